@@ -1,0 +1,1 @@
+//! Class files: format, bytecode and flow analysis.

@@ -1,0 +1,1 @@
+//! The run-time data areas, with loading, linking and initialisation.
