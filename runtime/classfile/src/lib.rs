@@ -1,1 +1,36 @@
-//! Class files: format, bytecode and flow analysis.
+//! Class files (JVMS chapter 4) and their bytecode (chapter 6), independent of any running VM.
+//!
+//! Nothing is copied: every name, attribute and instruction borrows the class file's bytes.
+//!
+//! - [`ClassFile`] parses a class and checks its format. [`ConstantPool`], [`Attributes`] and [`Code`] decode on demand.
+//! - [`Instruction`] is a decoded bytecode. One table of opcodes drives the decoder.
+//! - [`Flow`] finds a method's blocks, the kind of each frame slot and the live locals. Both tiers take their
+//!   reference maps from it.
+
+#![forbid(unsafe_code)]
+
+mod access;
+mod attributes;
+mod class_file;
+mod code;
+mod constant_pool;
+pub mod descriptor;
+mod flow;
+mod format_error;
+mod instruction;
+mod kind;
+mod opcode;
+mod reader;
+mod utf8;
+
+pub use access::Access;
+pub use attributes::{Attributes, InnerClass};
+pub use class_file::{Checks, ClassFile, Member, version};
+pub use code::{Code, Handler};
+pub use constant_pool::{Constant, ConstantPool, MemberRef};
+pub use flow::{Block, Flow, FlowError, Slot, Slots};
+pub use format_error::FormatError;
+pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Shuffle, Switch};
+pub use kind::Kind;
+pub use opcode::{DecodeError, mnemonic};
+pub use utf8::{Utf8, encode_utf8};

@@ -1,0 +1,104 @@
+//! The `Code` attribute (JVMS §4.7.3).
+
+use crate::reader::{Reader, Truncated, rows};
+use crate::{Attributes, ConstantPool, DecodeError, Instruction, Utf8, opcode};
+
+/// A method's bytecode, with its limits and tables.
+#[derive(Clone, Copy, Default)]
+pub struct Code<'a> {
+    pub max_stack: u16,
+    pub max_locals: u16,
+    pub bytecode: &'a [u8],
+    exception_table: &'a [u8],
+    pub attributes: Attributes<'a>,
+}
+
+/// One row of the exception table. It covers `start..end`, and a `catch_type` of 0 catches everything.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Handler {
+    pub start: u16,
+    pub end: u16,
+    pub handler: u16,
+    pub catch_type: u16,
+}
+
+impl Handler {
+    pub fn covers(&self, pc: u16) -> bool {
+        (self.start..self.end).contains(&pc)
+    }
+}
+
+impl<'a> Code<'a> {
+    #[inline]
+    pub(crate) fn read(reader: &mut Reader<'a>) -> Result<Self, Truncated> {
+        let (max_stack, max_locals, length) = (reader.u16()?, reader.u16()?, reader.u32()?);
+        let (bytecode, exception_table) = (reader.bytes(length as usize)?, reader.table(4)?);
+        Ok(Code { max_stack, max_locals, bytecode, exception_table, attributes: Attributes::read(reader)? })
+    }
+
+    /// The exception table, in the order in which it is searched.
+    #[inline]
+    pub fn handlers(&self) -> impl Iterator<Item = Handler> + Clone + use<'a> {
+        rows(self.exception_table).map(|[start, end, handler, catch_type]| Handler { start, end, handler, catch_type })
+    }
+
+    /// The source line of the instruction at `pc`.
+    pub fn line_number(&self, pool: ConstantPool, pc: u16) -> Option<u16> {
+        let mut best: Option<[u16; 2]> = None;
+        for [start, line] in self.table_rows(pool, "LineNumberTable") {
+            // With several rows for one pc, HotSpot takes the first on an exact match and the last otherwise.
+            if start == pc {
+                return Some(line);
+            }
+            if start < pc && best.is_none_or(|[closest, _]| start >= closest) {
+                best = Some([start, line]);
+            }
+        }
+        best.map(|[_, line]| line)
+    }
+
+    /// The source name of a local at `pc`, if the class was compiled with `-g`.
+    pub fn local_name<'p>(&self, pool: ConstantPool<'p>, slot: u16, pc: u16) -> Option<Utf8<'p>> {
+        self.table_rows(pool, "LocalVariableTable")
+            .find(|&[start, length, _, _, index]| index == slot && pc.checked_sub(start).is_some_and(|at| at <= length))
+            .map(|[_, _, name, _, _]| pool.utf8(name))
+    }
+
+    /// The rows of every attribute called `name`: a debug table may be split over several.
+    pub(crate) fn table_rows<const N: usize>(&self, pool: ConstantPool, name: &str) -> impl Iterator<Item = [u16; N]> {
+        self.attributes.all(pool, name).filter_map(|contents| Reader(contents).rows().ok()).flatten()
+    }
+
+    /// The instruction at `pc` and the pc after it, in code that may be malformed.
+    #[inline]
+    pub fn decode(&self, pc: u16) -> Result<(Instruction<'a>, u16), DecodeError> {
+        opcode::decode(self.bytecode, pc)
+    }
+
+    /// The instruction at `pc` and the pc after it.
+    ///
+    /// # Panics
+    /// If no valid instruction starts there, which the verifier rules out.
+    #[inline]
+    pub fn instruction(&self, pc: u16) -> (Instruction<'a>, u16) {
+        self.decode(pc).expect("verified code decodes")
+    }
+
+    /// Every instruction with its pc, in valid code.
+    #[inline]
+    pub fn instructions(&self) -> impl Iterator<Item = (u16, Instruction<'a>)> + use<'a> {
+        self.instructions_in(0, self.bytecode.len() as u16)
+    }
+
+    /// The instructions from `start` up to `end`, in valid code.
+    #[inline]
+    pub fn instructions_in(&self, start: u16, end: u16) -> impl Iterator<Item = (u16, Instruction<'a>)> + use<'a> {
+        let (code, mut pc) = (*self, start);
+        std::iter::from_fn(move || {
+            (pc < end).then(|| {
+                let (instruction, next) = code.instruction(pc);
+                (std::mem::replace(&mut pc, next), instruction)
+            })
+        })
+    }
+}

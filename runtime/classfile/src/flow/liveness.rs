@@ -1,0 +1,67 @@
+//! Which locals may still be read: a backward analysis over the blocks.
+//!
+//! Whatever a handler needs is live throughout the range that it covers. Return addresses are never live, since
+//! expanding the subroutines has made them constants.
+
+use super::Block;
+use crate::{Code, Instruction};
+use fixedbitset::FixedBitSet;
+
+/// What a run of instructions does to the locals.
+struct Transfer {
+    /// Read before being written.
+    read: FixedBitSet,
+    written: FixedBitSet,
+}
+
+impl Transfer {
+    fn of(code: Code, start: u16, end: u16) -> Transfer {
+        let none = FixedBitSet::with_capacity(code.max_locals.into());
+        let (mut read, mut written) = (none.clone(), none);
+        for (_, instruction) in code.instructions_in(start, end) {
+            match instruction {
+                Instruction::Load(_, local) | Instruction::Increment(local, _) if !written.contains(local.into()) => {
+                    read.insert(local.into());
+                }
+                Instruction::Store(kind, local) => {
+                    written.insert_range(local.into()..usize::from(local) + kind.slots())
+                }
+                _ => {}
+            }
+        }
+        Transfer { read, written }
+    }
+
+    /// Sets `live` to what is live before the run, which ends `block`.
+    fn apply(&self, blocks: &[Block], block: usize, live: &mut FixedBitSet) {
+        live.clear();
+        blocks[block].successors.iter().for_each(|&successor| live.union_with(&blocks[successor].live_in));
+        live.difference_with(&self.written);
+        live.union_with(&self.read);
+        blocks[block].handlers.iter().for_each(|&(_, handler)| live.union_with(&blocks[handler].live_in));
+    }
+}
+
+/// Fills in every block's `live_in`.
+pub(super) fn solve(blocks: &mut [Block], code: Code) {
+    let transfers: Vec<_> = blocks.iter().map(|block| Transfer::of(code, block.start, block.end)).collect();
+    let mut live = FixedBitSet::with_capacity(code.max_locals.into());
+    blocks.iter_mut().for_each(|block| block.live_in = live.clone());
+    let mut is_stale = true;
+    while std::mem::take(&mut is_stale) {
+        for (block, transfer) in transfers.iter().enumerate().rev() {
+            transfer.apply(blocks, block, &mut live);
+            if live != blocks[block].live_in {
+                std::mem::swap(&mut live, &mut blocks[block].live_in);
+                // In this order, only a loop header has predecessors that were visited before it.
+                is_stale |= blocks[block].is_loop_header;
+            }
+        }
+    }
+}
+
+pub(super) fn before(blocks: &[Block], code: Code, block: usize, pc: u16) -> FixedBitSet {
+    let mut live = FixedBitSet::with_capacity(code.max_locals.into());
+    Transfer::of(code, pc, blocks[block].end).apply(blocks, block, &mut live);
+    live
+}
