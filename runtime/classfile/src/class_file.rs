@@ -1,9 +1,14 @@
 //! The `ClassFile` structure (JVMS §4.1).
 
 use crate::reader::Reader;
-use crate::{Access, Attributes, ConstantPool, FormatError, Utf8, constant_pool};
+use crate::{Access, Attributes, ConstantPool, FormatError, Utf8, constant_pool, format, release};
 
 const MAGIC: u32 = 0xcafe_babe;
+
+/// The flags of JVMS tables 4.1-B (without `MODULE`), 4.5-A and 4.6-A.
+const CLASS_FLAGS: Access = Access::from_bits_retain(0x7631);
+const FIELD_FLAGS: Access = Access::from_bits_retain(0x50df);
+const METHOD_FLAGS: Access = Access::from_bits_retain(0x1dff);
 
 /// How far to trust a class file.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -49,39 +54,24 @@ pub fn version(bytes: &[u8]) -> Option<(u16, u16)> {
 
 impl<'a> ClassFile<'a> {
     /// Parses a class file of any version: which versions run depends on the JDK.
-    pub fn parse(bytes: &'a [u8], _checks: Checks) -> Result<ClassFile<'a>, FormatError> {
+    ///
+    /// Flags that mean nothing are cleared. A module descriptor is not a class, so it gets only the `Structure`
+    /// checks, and whoever defines classes must refuse [`Access::MODULE`].
+    pub fn parse(bytes: &'a [u8], checks: Checks) -> Result<ClassFile<'a>, FormatError> {
         let mut reader = Reader(bytes);
         let (magic, minor, major) = (reader.u32()?, reader.u16()?, reader.u16()?);
         if magic != MAGIC {
             return Err(FormatError::new(format_args!("Incompatible magic value {magic}")));
         }
         let offsets = constant_pool::scan(&mut reader, bytes.len())?;
-        let pool = ConstantPool { bytes, offsets: &offsets };
-        // The texts borrow the file, which outlives the table of offsets.
-        let text = |index| {
-            let (start, length) = (offsets.get(usize::from(index)), pool.utf8(index).len());
-            Utf8(start.and_then(|&start| bytes.get(start as usize + 3..)).map_or(&[], |rest| &rest[..length]))
-        };
-        let members = |reader: &mut Reader<'a>| -> Result<Vec<Member<'a>>, FormatError> {
-            let count = reader.u16()?;
-            let mut members = Vec::with_capacity(count.into());
-            for _ in 0..count {
-                let access = Access::from_bits_retain(reader.u16()?);
-                let (name, descriptor) = (text(reader.u16()?), text(reader.u16()?));
-                members.push(Member { access, name, descriptor, attributes: Attributes::read(reader)? });
-            }
-            Ok(members)
-        };
-        let access = Access::from_bits_retain(reader.u16()?);
+        let access = class_access(reader.u16()?, major);
         let (this_class, super_class, interfaces) = (reader.u16()?, reader.u16()?, reader.list()?);
-        let (fields, methods) = (members(&mut reader)?, members(&mut reader)?);
+        let mut fields = read_members(&mut reader, bytes, &offsets, "field")?;
+        let mut methods = read_members(&mut reader, bytes, &offsets, "method")?;
+        fields.iter_mut().for_each(|field| field.access &= FIELD_FLAGS);
+        methods.iter_mut().for_each(|method| method.access = method_access(method, major));
         let attributes = Attributes::read(&mut reader)?;
-        if !reader.0.is_empty() {
-            return Err(
-                FormatError::around("Extra bytes at the end of class file ", "").named(pool.class_name(this_class))
-            );
-        }
-        Ok(ClassFile {
+        let file = ClassFile {
             bytes,
             major,
             minor,
@@ -93,10 +83,56 @@ impl<'a> ClassFile<'a> {
             fields,
             methods,
             attributes,
-        })
+        };
+        if checks == Checks::All && !access.contains(Access::MODULE) {
+            format::check(&file)?;
+        }
+        if !reader.0.is_empty() {
+            let name = file.pool().class_name(this_class);
+            return Err(FormatError::around("Extra bytes at the end of class file ", "").named(name));
+        }
+        Ok(file)
     }
 
     pub fn pool(&self) -> ConstantPool<'_> {
         ConstantPool { bytes: self.bytes, offsets: &self.offsets }
     }
+}
+
+fn class_access(flags: u16, major: u16) -> Access {
+    let mut access = Access::from_bits_retain(flags);
+    // Old compilers left the flag out.
+    if access.contains(Access::INTERFACE) && major < release::JAVA_6 {
+        access |= Access::ABSTRACT;
+    }
+    access & if major < release::JAVA_9 { CLASS_FLAGS } else { CLASS_FLAGS | Access::MODULE }
+}
+
+/// A class initialiser has no flag but `STATIC`, which was implied before Java 7 (JVMS §2.9.2).
+fn method_access(method: &Member, major: u16) -> Access {
+    match method.name.0 {
+        b"<clinit>" if major < release::JAVA_7 => Access::STATIC,
+        b"<clinit>" => method.access & Access::STATIC,
+        _ => method.access & METHOD_FLAGS,
+    }
+}
+
+fn read_members<'a>(
+    reader: &mut Reader<'a>,
+    bytes: &'a [u8],
+    offsets: &[u32],
+    what: &str,
+) -> Result<Vec<Member<'a>>, FormatError> {
+    let text = |index: u16, part: &str| {
+        constant_pool::text(bytes, offsets, index)
+            .ok_or_else(|| FormatError::new(format_args!("Invalid constant pool index {index} for {what} {part}")))
+    };
+    let count = reader.u16()?;
+    let mut members = Vec::with_capacity(count.into());
+    for _ in 0..count {
+        let access = Access::from_bits_retain(reader.u16()?);
+        let (name, descriptor) = (text(reader.u16()?, "name")?, text(reader.u16()?, "signature")?);
+        members.push(Member { access, name, descriptor, attributes: Attributes::read(reader)? });
+    }
+    Ok(members)
 }

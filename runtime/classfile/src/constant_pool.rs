@@ -1,7 +1,7 @@
 //! The constant pool (JVMS §4.4), read in place through a table of each entry's offset.
 
 use crate::reader::Reader;
-use crate::{FormatError, Utf8};
+use crate::{FormatError, Kind, Utf8};
 
 /// The tags of JVMS table 4.4-B.
 pub(crate) mod tag {
@@ -109,6 +109,16 @@ pub(crate) fn scan(reader: &mut Reader, file_length: usize) -> Result<Vec<u32>, 
     Ok(offsets)
 }
 
+/// The `Utf8` entry at `index`. It borrows only the file, which may outlive the table of offsets.
+#[inline]
+pub(crate) fn text<'a>(bytes: &'a [u8], offsets: &[u32], index: u16) -> Option<Utf8<'a>> {
+    // An unusable index has offset 0, where the magic number is no tag.
+    match *bytes.get(*offsets.get(usize::from(index))? as usize..)? {
+        [tag::UTF8, high, low, ref rest @ ..] => rest.get(..u16::from_be_bytes([high, low]).into()).map(Utf8),
+        _ => None,
+    }
+}
+
 impl<'a> ConstantPool<'a> {
     /// The file's `constant_pool_count`: one more than the last index.
     #[inline]
@@ -176,8 +186,7 @@ impl<'a> ConstantPool<'a> {
 
     #[inline]
     pub fn utf8(&self, index: u16) -> Utf8<'a> {
-        let (tag::UTF8, mut contents) = self.entry(index) else { return Utf8::default() };
-        Utf8(contents.u16().and_then(|length| contents.bytes(length.into())).unwrap_or_default())
+        text(self.bytes, self.offsets, index).unwrap_or_default()
     }
 
     #[inline]
@@ -202,8 +211,7 @@ impl<'a> ConstantPool<'a> {
 
 impl Constant<'_> {
     /// The kind of value that `ldc` pushes for this entry, if it is loadable (JVMS table 4.4-C).
-    pub fn loadable_kind(self) -> Option<crate::Kind> {
-        use crate::Kind;
+    pub fn loadable_kind(self) -> Option<Kind> {
         Some(match self {
             Constant::Integer(_) => Kind::Int,
             Constant::Float(_) => Kind::Float,

@@ -3,6 +3,8 @@
 use crate::reader::Truncated;
 use std::fmt;
 
+const TRUNCATED: &str = "Truncated class file";
+
 /// A violation of JVMS §4.8.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatError {
@@ -28,6 +30,10 @@ impl FormatError {
         Self::around(format_args!("{text} in class file "), "")
     }
 
+    pub(crate) fn is_truncation(&self) -> bool {
+        self.text == TRUNCATED
+    }
+
     /// Supplies the name under which the class was asked for, in case the file was too broken to name itself.
     pub fn named(mut self, class: impl fmt::Display) -> Self {
         if let Some(at) = self.name_at.take() {
@@ -39,7 +45,7 @@ impl FormatError {
 
 impl From<Truncated> for FormatError {
     fn from(_: Truncated) -> Self {
-        Self::plain("Truncated class file")
+        Self::plain(TRUNCATED)
     }
 }
 

@@ -6,6 +6,8 @@
 //! - [`Instruction`] is a decoded bytecode. One table of opcodes drives the decoder.
 //! - [`Flow`] finds a method's blocks, the kind of each frame slot and the live locals. Both tiers take their
 //!   reference maps from it.
+//! - [`verify`] proves bytecode type-safe, asking about other classes through [`Hierarchy`].
+//! - [`null_pointer_message`] says what was null.
 
 #![forbid(unsafe_code)]
 
@@ -16,12 +18,16 @@ mod code;
 mod constant_pool;
 pub mod descriptor;
 mod flow;
+mod format;
 mod format_error;
 mod instruction;
 mod kind;
+mod null_pointer;
 mod opcode;
 mod reader;
+pub mod release;
 mod utf8;
+mod verifier;
 
 pub use access::Access;
 pub use attributes::{Attributes, InnerClass};
@@ -32,5 +38,7 @@ pub use flow::{Block, Flow, FlowError, Slot, Slots};
 pub use format_error::FormatError;
 pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Shuffle, Switch};
 pub use kind::Kind;
+pub use null_pointer::null_pointer_message;
 pub use opcode::{DecodeError, mnemonic};
 pub use utf8::{Utf8, encode_utf8};
+pub use verifier::{Hierarchy, Unloadable, VerifyError, verify};
