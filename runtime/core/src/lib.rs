@@ -1,1 +1,29 @@
-//! The run-time data areas, with loading, linking and initialisation.
+//! The run-time data areas of JVMS §2.5, and the loading, linking and initialisation that fill them.
+//!
+//! | Module | What it holds |
+//! |---|---|
+//! | [`method_area`] | classes, run-time constant pools, profiles and the code cache |
+//! | [`heap`] | objects and their collector |
+//! | [`thread`] | each thread's pc register, VM stack and native method stack; safepoints and monitors |
+//! | [`linking`] | JVMS chapter 5 |
+//! | [`execution`] | calls into and between the tiers, and the choice of tier |
+//! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
+
+pub mod arch;
+pub mod errors;
+pub mod execution;
+pub mod heap;
+pub mod known;
+pub mod linking;
+pub mod memory;
+pub mod method_area;
+mod options;
+pub mod thread;
+pub mod vm;
+
+pub use errors::{Thrown, Throws};
+pub use execution::Value;
+pub use heap::object::{Nullable, Object, Reference};
+pub use method_area::{Class, Field, Loader, Method};
+pub use options::{Mode, Options};
+pub use thread::{Handle, Slot, Thread};

@@ -1,0 +1,138 @@
+//! AArch64, AAPCS64. The thread is in `x21`. Cranelift keeps nothing in `x16` or `x17` across a call.
+
+use std::arch::{asm, naked_asm};
+
+use super::{Registers, Returned};
+use crate::execution::services::{enter_interpreter, serve};
+use crate::{Slot, Thread};
+
+/// As `os.arch` gives it.
+pub const NAME: &str = "aarch64";
+/// Whether plain stores become visible in program order, so that publishing needs no barrier.
+pub const STORES_ARE_ORDERED: bool = false;
+pub const INTEGER_REGISTERS: usize = 8;
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: reads a register.
+    unsafe { asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// Code that jumps to `target`, through `x16`.
+pub fn jump_to(target: usize) -> Vec<u8> {
+    const LOAD_X16: u32 = 0x5800_0050;
+    const BRANCH_X16: u32 = 0xd61f_0200;
+    [&LOAD_X16.to_le_bytes()[..], &BRANCH_X16.to_le_bytes(), &target.to_le_bytes()].concat()
+}
+
+/// Makes new code visible to every core's instruction fetch.
+pub fn flush_instructions(code: std::ops::Range<usize>) {
+    const REGISTER_SYNC_CORE: i32 = 1 << 6;
+    const SYNC_CORE: i32 = 1 << 5;
+    unsafe extern "C" {
+        fn __clear_cache(start: usize, end: usize);
+    }
+    // SAFETY: the range is mapped, and `membarrier` takes no pointers.
+    unsafe {
+        __clear_cache(code.start, code.end);
+        libc::syscall(libc::SYS_membarrier, REGISTER_SYNC_CORE, 0, 0);
+        libc::syscall(libc::SYS_membarrier, SYNC_CORE, 0, 0);
+    }
+}
+
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn call(
+    function: usize,
+    registers: *const Registers,
+    stack: *const Slot,
+    count: usize,
+    thread: *const Thread,
+) -> Returned {
+    naked_asm!(
+        "stp x29, x30, [sp, #-32]!",
+        "mov x29, sp",
+        "str x21, [sp, #16]",
+        "mov x21, x4",
+        "add x9, x3, #1",
+        "and x9, x9, #-2",
+        "sub sp, sp, x9, lsl #3",
+        "2: cbz x3, 3f",
+        "sub x3, x3, #1",
+        "ldr x9, [x2, x3, lsl #3]",
+        "str x9, [sp, x3, lsl #3]",
+        "b 2b",
+        "3: mov x16, x0",
+        "mov x9, x1",
+        "ldp x0, x1, [x9]",
+        "ldp x2, x3, [x9, #16]",
+        "ldp x4, x5, [x9, #32]",
+        "ldp x6, x7, [x9, #48]",
+        "ldp d0, d1, [x9, #64]",
+        "ldp d2, d3, [x9, #80]",
+        "ldp d4, d5, [x9, #96]",
+        "ldp d6, d7, [x9, #112]",
+        "blr x16",
+        "fmov x1, d0",
+        "mov sp, x29",
+        "ldr x21, [sp, #16]",
+        "ldp x29, x30, [sp], #32",
+        "ret",
+    )
+}
+
+/// What the entry cell of a method without compiled code leads to.
+#[unsafe(naked)]
+pub unsafe extern "C" fn interpreter_stub() {
+    naked_asm!(
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, sp",
+        "stp x0, x1, [sp, #-128]!",
+        "stp x2, x3, [sp, #16]",
+        "stp x4, x5, [sp, #32]",
+        "stp x6, x7, [sp, #48]",
+        "stp d0, d1, [sp, #64]",
+        "stp d2, d3, [sp, #80]",
+        "stp d4, d5, [sp, #96]",
+        "stp d6, d7, [sp, #112]",
+        "mov x0, x21",
+        "mov x1, sp",
+        "mov x2, x29",
+        "bl {enter}",
+        "fmov d0, x0",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        "ret",
+        enter = sym enter_interpreter,
+    )
+}
+
+/// Calls [`serve`] with the first three arguments, and preserves every register.
+#[unsafe(naked)]
+pub unsafe extern "C" fn runtime_stub() {
+    naked_asm!(
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, sp",
+        "sub sp, sp, #672",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18",
+        "str x\\n, [sp, #512 + 8 * \\n]",
+        ".endr",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
+        "str q\\n, [sp, #16 * \\n]",
+        ".endr",
+        "mov x3, x21",
+        "mov x4, x29",
+        "bl {serve}",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
+        "ldr q\\n, [sp, #16 * \\n]",
+        ".endr",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18",
+        "ldr x\\n, [sp, #512 + 8 * \\n]",
+        ".endr",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        "ret",
+        serve = sym serve,
+    )
+}

@@ -1,0 +1,115 @@
+//! The stubs that cross between Rust, C and compiled code. Only the modules below know an instruction set.
+//!
+//! Compiled methods use the platform's calling convention, with the method itself as a first argument and the thread
+//! in Cranelift's pinned register. So one stub that loads the argument registers calls compiled code, JNI functions
+//! and intrinsics alike, and no signature needs code of its own.
+
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod target;
+
+use brolga_classfile::Kind;
+use smallvec::SmallVec;
+pub use target::{NAME, STORES_ARE_ORDERED};
+pub(crate) use target::{flush_instructions, interpreter_stub, jump_to, runtime_stub, stack_pointer};
+
+use crate::{Slot, Thread};
+
+const FLOAT_REGISTERS: usize = 8;
+
+/// The argument registers, as the stubs load and save them.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Registers {
+    integers: [Slot; 8],
+    floats: [Slot; FLOAT_REGISTERS],
+}
+
+/// Hands out the argument registers in the order of the platform's convention.
+#[derive(Default)]
+struct Cursor {
+    integers: usize,
+    floats: usize,
+}
+
+impl Cursor {
+    /// `None` if the argument goes on the stack, where it takes 8 bytes.
+    #[inline(always)]
+    fn next<'a>(&mut self, registers: &'a mut Registers, kind: Kind) -> Option<&'a mut Slot> {
+        let (used, available) = match kind {
+            Kind::Float | Kind::Double => (&mut self.floats, &mut registers.floats[..]),
+            _ => (&mut self.integers, &mut registers.integers[..target::INTEGER_REGISTERS]),
+        };
+        *used += 1;
+        available.get_mut(*used - 1)
+    }
+}
+
+/// A call that is being put together.
+#[derive(Default)]
+pub struct Outgoing {
+    registers: Registers,
+    cursor: Cursor,
+    stack: SmallVec<[Slot; 8]>,
+}
+
+impl Outgoing {
+    #[inline(always)]
+    pub fn push(&mut self, kind: Kind, value: Slot) {
+        match self.cursor.next(&mut self.registers, kind) {
+            Some(register) => *register = value,
+            None => self.stack.push(value),
+        }
+    }
+
+    /// # Safety
+    /// `function` takes these arguments, and returns a `result`.
+    #[inline(always)]
+    pub unsafe fn call(&mut self, thread: &Thread, function: usize, result: Kind) -> Slot {
+        // SAFETY: the caller's contract.
+        let returned =
+            unsafe { target::call(function, &self.registers, self.stack.as_ptr(), self.stack.len(), thread) };
+        if matches!(result, Kind::Float | Kind::Double) { Slot(returned.float) } else { Slot(returned.integer) }
+    }
+}
+
+/// Both result registers.
+#[repr(C)]
+struct Returned {
+    integer: u64,
+    float: u64,
+}
+
+/// The arguments of a call from compiled code.
+pub(crate) struct Incoming<'a> {
+    registers: &'a mut Registers,
+    cursor: Cursor,
+    stack: *const Slot,
+}
+
+impl<'a> Incoming<'a> {
+    /// # Safety
+    /// The registers and the frame pointer are the interpreter stub's, and the arguments are read by their kinds.
+    pub unsafe fn new(registers: &'a mut Registers, frame_pointer: usize) -> Self {
+        Incoming { registers, cursor: Cursor::default(), stack: (frame_pointer as *const Slot).wrapping_add(2) }
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, kind: Kind) -> Slot {
+        self.cursor.next(self.registers, kind).copied().unwrap_or_else(|| {
+            self.stack = self.stack.wrapping_add(1);
+            // SAFETY: the contract of `new`.
+            unsafe { self.stack.sub(1).read() }
+        })
+    }
+}
+
+/// The caller's frame pointer, and the return address.
+///
+/// # Safety
+/// `frame_pointer` belongs to a live frame.
+pub(crate) unsafe fn caller_of(frame_pointer: usize) -> (usize, usize) {
+    // SAFETY: both architectures keep this pair at the frame pointer.
+    let [caller, return_address] = unsafe { (frame_pointer as *const [usize; 2]).read() };
+    (caller, return_address)
+}

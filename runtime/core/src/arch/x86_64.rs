@@ -1,0 +1,130 @@
+//! x86-64, System V. The thread is in `r15`.
+
+use std::arch::{asm, naked_asm};
+
+use super::{Registers, Returned};
+use crate::execution::services::{enter_interpreter, serve};
+use crate::{Slot, Thread};
+
+/// As `os.arch` gives it.
+pub const NAME: &str = "amd64";
+/// Whether plain stores become visible in program order, so that publishing needs no barrier.
+pub const STORES_ARE_ORDERED: bool = true;
+pub const INTEGER_REGISTERS: usize = 6;
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// Code that jumps to `target` and changes no register.
+pub fn jump_to(target: usize) -> Vec<u8> {
+    [&[0xff, 0x25, 0, 0, 0, 0][..], &target.to_le_bytes()].concat()
+}
+
+/// The instruction cache is coherent.
+pub fn flush_instructions(_code: std::ops::Range<usize>) {}
+
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn call(
+    function: usize,
+    registers: *const Registers,
+    stack: *const Slot,
+    count: usize,
+    thread: *const Thread,
+) -> Returned {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "push r15",
+        "mov r15, r8",
+        // An odd number of pushes in all restores the alignment.
+        "test cl, 1",
+        "jnz 2f",
+        "push rax",
+        "2: jrcxz 3f",
+        "push qword ptr [rdx + 8 * rcx - 8]",
+        "dec rcx",
+        "jmp 2b",
+        "3: mov r11, rdi",
+        "mov rax, rsi",
+        ".irp n, 0,1,2,3,4,5,6,7",
+        "movq xmm\\n, [rax + 64 + 8 * \\n]",
+        ".endr",
+        "mov rdi, [rax]",
+        "mov rsi, [rax + 8]",
+        "mov rdx, [rax + 16]",
+        "mov rcx, [rax + 24]",
+        "mov r8, [rax + 32]",
+        "mov r9, [rax + 40]",
+        "call r11",
+        "movq rdx, xmm0",
+        "mov r15, [rbp - 8]",
+        "leave",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// What the entry cell of a method without compiled code leads to.
+#[unsafe(naked)]
+pub unsafe extern "C" fn interpreter_stub() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "sub rsp, 128",
+        "mov [rsp], rdi",
+        "mov [rsp + 8], rsi",
+        "mov [rsp + 16], rdx",
+        "mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8",
+        "mov [rsp + 40], r9",
+        ".irp n, 0,1,2,3,4,5,6,7",
+        "movq [rsp + 64 + 8 * \\n], xmm\\n",
+        ".endr",
+        "mov rdi, r15",
+        "mov rsi, rsp",
+        "mov rdx, rbp",
+        "call {enter}",
+        "movq xmm0, rax",
+        "leave",
+        "ret",
+        enter = sym enter_interpreter,
+    )
+}
+
+/// Calls [`serve`] with the first three arguments, and preserves every register.
+#[unsafe(naked)]
+pub unsafe extern "C" fn runtime_stub() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        ".irp r, rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11",
+        "push \\r",
+        ".endr",
+        "sub rsp, 264",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+        "movaps [rsp + 16 * \\n], xmm\\n",
+        ".endr",
+        "mov rcx, r15",
+        "mov r8, rbp",
+        "call {serve}",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+        "movaps xmm\\n, [rsp + 16 * \\n]",
+        ".endr",
+        "add rsp, 264",
+        ".irp r, r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax",
+        "pop \\r",
+        ".endr",
+        "pop rbp",
+        "ret",
+        serve = sym serve,
+    )
+}

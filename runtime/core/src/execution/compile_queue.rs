@@ -1,0 +1,124 @@
+//! The background threads that compile, and the requests that wait for them.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, mpsc};
+use std::time::Instant;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::tiering::compiles_everything;
+use crate::method_area::OwnedRoot;
+use crate::method_area::code_cache::{self, CompiledMethod};
+use crate::vm::{Refusal, vm};
+use crate::{Method, Thread};
+
+const STACK_SIZE: usize = 64 << 20;
+/// A further thread starts when this many requests wait for each one that there is.
+const REQUESTS_PER_THREAD: usize = 16;
+
+struct Request {
+    method: &'static Method,
+    osr_pc: Option<u16>,
+    /// Keeps the method loaded.
+    _mirror: OwnedRoot,
+    /// Dropped when the request has been dealt with.
+    _done: mpsc::Sender<()>,
+}
+
+static QUEUE: Mutex<Vec<Request>> = Mutex::new(Vec::new());
+static HAS_WORK: Condvar = Condvar::new();
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
+pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
+    if method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let (sender, done) = mpsc::channel();
+    let mut queue = QUEUE.lock();
+    queue.push(Request { method, osr_pc, _mirror: OwnedRoot::global(method.class().mirror()), _done: sender });
+    let threads = THREADS.load(Ordering::Relaxed);
+    if queue.len() > threads * REQUESTS_PER_THREAD && threads < (vm().options.processors - 1).clamp(1, 4) {
+        LazyLock::force(&START);
+        let worker = std::thread::Builder::new().name("compiler".into()).stack_size(STACK_SIZE).spawn(work);
+        THREADS.fetch_add(worker.is_ok().into(), Ordering::Relaxed);
+    }
+    drop(queue);
+    HAS_WORK.notify_one();
+    if (vm().options.batch || compiles_everything()) && THREADS.load(Ordering::Relaxed) > 0 {
+        let _ = thread.outside(|| done.recv());
+    }
+}
+
+fn work() {
+    let thread = Thread::attach(vm().options.stack_size).unwrap_or_else(|error| crate::vm::fatal(error));
+    thread.leave();
+    loop {
+        let mut queue = QUEUE.lock();
+        HAS_WORK.wait_while(&mut queue, |queue| queue.is_empty());
+        // Methods go on being counted while they wait, so the hottest is the one that gains most.
+        let hottest = (0..queue.len()).max_by_key(|&index| queue[index].method.profile().heat());
+        let request = queue.swap_remove(hottest.expect("the queue is not empty"));
+        drop(queue);
+        compile(thread, request.method, request.osr_pc);
+        request.method.profile().tiering.is_queued[usize::from(request.osr_pc.is_some())]
+            .store(false, Ordering::Relaxed);
+        thread.inside(|| drop(request));
+    }
+}
+
+fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
+    let (start, profile) = (Instant::now(), method.profile());
+    let mut result = vm().compiler.compile(thread, method, osr_pc);
+    let is_full = matches!(result, Err(Refusal::CodeCacheFull));
+    if thread.inside(|| code_cache::sweep(thread, is_full)) && is_full {
+        result = vm().compiler.compile(thread, method, osr_pc);
+    }
+    match result.map(|code| thread.inside(|| code_cache::install(code))) {
+        Ok(Some(code)) => {
+            if osr_pc.is_some() {
+                profile.tiering.has_osr_code.store(true, Ordering::Relaxed);
+                profile.cool(1.0);
+            }
+            let (bytes, milliseconds) = (code.code.range().len(), start.elapsed().as_secs_f64() * 1e3);
+            log(method, osr_pc, format_args!("compiled to {bytes} bytes in {milliseconds:.1} ms"));
+            if vm().options.perf_map {
+                add_to_perf_map(&code);
+            }
+        }
+        Ok(None) => log(method, osr_pc, "discarded: a new class overrides a method"),
+        Err(Refusal::CodeCacheFull) => {
+            profile.cool(50.0 * profile.tiering.invalidations.bump().min(1000) as f32);
+            log(method, osr_pc, "not compiled: the code cache is full");
+        }
+        Err(Refusal::Unsupported(why)) => {
+            profile.tiering.is_refused.store(true, Ordering::Relaxed);
+            log(method, osr_pc, format_args!("not compiled: {why}"));
+        }
+    }
+}
+
+fn label(method: &Method, osr_pc: Option<u16>) -> String {
+    format!("{}::{}{}", method.class(), method.name, osr_pc.map(|pc| format!(" @ {pc}")).unwrap_or_default())
+}
+
+/// `-XX:+PrintCompilation`.
+pub fn log(method: &Method, osr_pc: Option<u16>, event: impl Display) {
+    if vm().options.print_compilation {
+        let _ = writeln!(std::io::stdout(), "{:7} {} {event}", START.elapsed().as_millis(), label(method, osr_pc));
+    }
+}
+
+/// `-XX:+PerfMap`: the file in which `perf` looks up generated code.
+fn add_to_perf_map(code: &CompiledMethod) {
+    use std::os::unix::fs::OpenOptionsExt;
+    let mut options = std::fs::File::options();
+    options.create(true).append(true).custom_flags(libc::O_NOFOLLOW);
+    let line = format!("{:x} {:x} {}\n", code.entry(), code.code.range().len(), label(code.method, code.osr_pc));
+    let _ = options
+        .open(format!("/tmp/perf-{}.map", std::process::id()))
+        .and_then(|mut map| map.write_all(line.as_bytes()));
+}

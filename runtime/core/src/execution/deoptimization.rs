@@ -1,0 +1,99 @@
+//! Turns a compiled frame back into interpreted ones, and lets the interpreter finish them.
+
+use crate::heap::allocation::{new_array, new_instance};
+use crate::method_area::code_cache::{self, Deoptimization, Reason, Source, VirtualObject};
+use crate::thread::{CompiledFrame, FrameKind, monitor};
+use crate::vm::vm;
+use crate::{Handle, Method, Object, Reference, Slot, Thread, Throws};
+
+/// A frame as both tiers understand it.
+pub struct FrameState {
+    pub method: &'static Method,
+    pub pc: u16,
+    /// `max_locals` locals, then the operand stack. Dead slots are zero.
+    pub slots: Vec<Slot>,
+    /// The object that the method has locked, if it is synchronized.
+    pub monitor: Option<Object>,
+}
+
+/// How the innermost frame goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Resume {
+    /// It executes the instruction at its pc.
+    Execute,
+    /// The instruction at its pc has thrown the pending exception. Its operand stack is empty.
+    Throw,
+    /// The method, which is not an inlined one, has not started: it is called again with the arguments in its locals.
+    /// The interpreter is never asked for this.
+    Restart,
+}
+
+/// After this many invalidations, a method's code is kept even though it deoptimises.
+const INVALIDATION_LIMIT: u32 = 200;
+
+/// Returns the result of the frame's method. The thread's top record stands for `frame`.
+pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
+    let plan = frame.site.deoptimization.as_deref().expect("a deoptimisation's site has a plan");
+    let code = frame.code;
+    if let Reason::Lost(method, pc, event) = plan.reason {
+        method.profile().record(pc, event);
+    }
+    if code.method.profile().invalidations() < INVALIDATION_LIMIT {
+        let scope = code.scopes[frame.site.scope as usize];
+        code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
+    }
+    let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else { return Slot::default() };
+    thread.top_frame().kind.set(FrameKind::Deoptimized);
+    if plan.how != Resume::Restart {
+        return vm().interpreter.resume(thread, &states, plan.how);
+    }
+    let arguments = thread.free_slots();
+    // SAFETY: the locals start with the arguments, for which the stack's reserve has room.
+    unsafe {
+        arguments.copy_from_nonoverlapping(states[0].slots.as_ptr(), code.method.argument_slots.into());
+        super::invoke(thread, code.method, arguments)
+    }
+}
+
+fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {
+    // The collector may run while objects are allocated, so nothing is read from the frame before they all exist.
+    let allocate_all = || plan.objects.iter().map(|object| allocate(thread, object)).collect::<Throws<Vec<_>>>();
+    let objects = if plan.objects.is_empty() {
+        Vec::new()
+    } else {
+        thread.with_reserves(allocate_all).unwrap_or_else(allocate_all)?
+    };
+    let read = |source: &Source| match *source {
+        Source::Bits(bits) => Slot(bits),
+        Source::Word(index) => frame.word(index).get(),
+        Source::Constant(root) => Slot::from_reference(root.get()),
+        Source::Virtual(index) => Slot::from_reference(objects[usize::from(index)]),
+    };
+    for (description, object) in plan.objects.iter().zip(&objects) {
+        for (offset, kind, source) in &description.fields {
+            // SAFETY: the compiler took the offsets and kinds from the object's class.
+            unsafe { read(source).store(object.object(), *offset as usize, *kind) };
+        }
+        // No other thread knows the object, so this does not block.
+        (0..description.locks).try_for_each(|_| monitor::enter(thread, object.object()).map(drop))?;
+    }
+    let mut scopes: Vec<_> = frame.code.scopes_at(frame.site).collect();
+    scopes.reverse();
+    let states = scopes.iter().zip(&plan.frames).map(|(scope, (slots, monitor))| FrameState {
+        method: scope.method,
+        pc: scope.pc,
+        slots: slots.iter().map(read).collect(),
+        // SAFETY: a monitor is a reference.
+        monitor: unsafe { read(monitor).reference() },
+    });
+    Ok(states.collect())
+}
+
+fn allocate(thread: &Thread, object: &VirtualObject) -> Throws<Handle> {
+    let VirtualObject { class, length, .. } = *object;
+    Ok(thread.handle(if class.is_array() {
+        new_array(thread, class, length as i32)
+    } else {
+        new_instance(thread, class)
+    }?))
+}

@@ -1,0 +1,115 @@
+//! Method invocation (JVMS §2.6.4 and §2.6.5): from Rust into Java, and between the tiers.
+
+mod compile_queue;
+mod deoptimization;
+pub mod intrinsics;
+pub mod method_handle;
+mod native;
+pub mod services;
+pub mod tiering;
+mod value;
+
+use std::sync::atomic::Ordering;
+
+use brolga_classfile::Kind;
+pub use deoptimization::{FrameState, Resume};
+pub use native::{Arguments, Builtin, Native, bind_native, unbind_native};
+pub use value::{Value, boxed, unboxed};
+
+use crate::arch::Outgoing;
+use crate::heap::allocation::instantiate;
+use crate::method_area::{address_of, dispatch};
+use crate::vm::vm;
+use crate::{Class, Handle, Method, Reference, Slot, Thread, Throws, errors, linking};
+
+/// Pairs each argument's kind with the index of its slot.
+#[inline]
+pub fn slot_indices(kinds: impl Iterator<Item = Kind>) -> impl Iterator<Item = (usize, Kind)> {
+    kinds.scan(0, |next, kind| Some((std::mem::replace(next, *next + kind.slots()), kind)))
+}
+
+/// Runs a method in whichever way it runs now. The result is raw, and means nothing if an exception is pending.
+///
+/// # Safety
+/// `arguments` holds the method's arguments, and the VM stack is free from there on. The callee takes them over:
+/// the caller's frame must not report them to the collector.
+#[inline]
+pub unsafe fn invoke(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if method.is_compiled() {
+            invoke_compiled(thread, method, arguments)
+        } else if method.runs_natively() {
+            native::invoke(thread, method, arguments).unwrap_or_default()
+        } else if method.is_abstract() {
+            thread.throw(errors::ABSTRACT_METHOD, format_args!("'{}'", method.signature()));
+            Slot::default()
+        } else if thread.check_native_stack().is_ok() {
+            vm().interpreter.execute(thread, method, arguments)
+        } else {
+            Slot::default()
+        }
+    }
+}
+
+/// Calls through the entry cell.
+///
+/// # Safety
+/// `arguments` holds the method's arguments.
+pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, arguments: *const Slot) -> Slot {
+    let mut call = Outgoing::default();
+    call.push(Kind::Int, Slot(address_of(method).into()));
+    for (index, kind) in slot_indices(method.argument_kinds()) {
+        // SAFETY: the caller's contract.
+        call.push(kind, unsafe { arguments.add(index).read() });
+    }
+    // SAFETY: whatever the cell leads to takes the method, then its arguments.
+    unsafe { call.call(thread, method.entry.load(Ordering::Acquire) as usize, method.result) }
+}
+
+/// Calls exactly this method, with `this` first among the arguments. Its class is initialised or being initialised.
+pub fn call(thread: &Thread, method: &'static Method, arguments: &[Value]) -> Throws<Value> {
+    let kinds = method.argument_kinds().map(Kind::widened);
+    assert!(kinds.clone().eq(arguments.iter().map(Value::kind)), "wrong arguments for {method}");
+    let slots = thread.free_slots();
+    // SAFETY: the stack's reserve has room for any method's arguments, and their kinds were just checked.
+    unsafe {
+        slot_indices(kinds).zip(arguments).for_each(|((index, _), value)| slots.add(index).write(value.to_slot()));
+        let result = invoke(thread, method, slots);
+        thread.check().map(|()| Value::from_slot(thread, method.result, result))
+    }
+}
+
+/// Calls the method that the receiver, which is the first argument, selects.
+pub fn call_selected(thread: &Thread, resolved: &'static Method, arguments: &[Value]) -> Throws<Value> {
+    let receiver = arguments[0].reference().ok_or_else(|| errors::null_pointer(thread))?;
+    call(thread, dispatch::select(receiver.class(), resolved).map_err(|failure| failure.throw(thread))?, arguments)
+}
+
+/// A method of the class or of one of its supertypes, or `NoSuchMethodError`.
+pub fn method_of(thread: &Thread, class: &'static Class, name: &str, descriptor: &str) -> Throws<&'static Method> {
+    linking::lookup::method(class, name.into(), descriptor.into()).map_err(|failure| failure.throw(thread))
+}
+
+/// Initialises one of the boot loader's classes, and calls a static method of it.
+pub fn call_static(thread: &Thread, class: &str, name: &str, descriptor: &str, arguments: &[Value]) -> Throws<Value> {
+    let class = linking::boot_class(thread, class)?;
+    linking::initialize(thread, class)?;
+    call(thread, method_of(thread, class, name, descriptor)?, arguments)
+}
+
+pub fn call_virtual(
+    thread: &Thread,
+    receiver: Handle,
+    name: &str,
+    descriptor: &str,
+    arguments: &[Value],
+) -> Throws<Value> {
+    call(thread, method_of(thread, receiver.class(), name, descriptor)?, &[&[receiver.into()], arguments].concat())
+}
+
+/// `new`, and the constructor with that descriptor.
+pub fn construct(thread: &Thread, class: &'static Class, descriptor: &str, arguments: &[Value]) -> Throws<Handle> {
+    let object = thread.handle(instantiate(thread, class)?);
+    call_virtual(thread, object, "<init>", descriptor, arguments).map(|_| object)
+}

@@ -1,0 +1,149 @@
+//! What compiled code calls: the interpreter through an entry cell, and the runtime through [`Service`]s.
+
+use brolga_classfile::Kind;
+
+use super::deoptimization::deoptimize;
+use super::slot_indices;
+use crate::arch::{Incoming, Registers};
+use crate::heap::allocation::{self, MAX_ARRAY_LENGTH, try_allocate};
+use crate::heap::object::array_bytes;
+use crate::method_area::{address_of, at, dispatch};
+use crate::thread::{CompiledFrame, Frame, FrameKind, monitor};
+use crate::{Class, Method, Slot, Thread, Throws, errors, linking};
+
+/// A request to the runtime, with up to two operands. It preserves every register, and answers in the thread.
+///
+/// One that *fails* answers zero and throws nothing: the code deoptimises, and the interpreter throws. A service that
+/// may fail also does so when the code has gone stale, so the code's assumptions still hold after it succeeds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum Service {
+    /// At a method's entry: polls, or throws `StackOverflowError`. Fails if it throws.
+    Enter,
+    /// May fail.
+    Poll,
+    /// Class, and length for an array. May fail.
+    Allocate,
+    /// Class. Throws.
+    Instantiate,
+    /// Class, length. Throws.
+    NewArray,
+    /// Class, and the address of the number of dimensions followed by the lengths, as `i32`s. Throws.
+    NewMultiArray,
+    /// Class. Throws.
+    Initialize,
+    /// Class, supertype. No safepoint.
+    IsSubtype,
+    /// Class, resolved method. No safepoint; fails if selection does.
+    Select,
+    /// Class, resolved method: throws what selection does.
+    ThrowSelection,
+    /// Object. May block; fails only if the lock stack is full.
+    Lock,
+    /// Object. No safepoint; fails if the thread is not the owner.
+    Unlock,
+    ThrowNullPointer,
+    ThrowDivisionByZero,
+    /// Index, length.
+    ThrowIndexOutOfBounds,
+    /// Object, class.
+    ThrowClassCast,
+    /// Object.
+    ThrowArrayStore,
+    /// Finishes the frame in the interpreter, and answers its result.
+    Deoptimize,
+}
+
+/// Runs `action` with the compiled frames above the stub's made visible to the stack walker.
+#[inline(always)]
+fn beneath_compiled_frames<R>(thread: &Thread, frame_pointer: usize, action: impl FnOnce() -> R) -> R {
+    // SAFETY: the record has no slots, and is popped before the stub returns.
+    unsafe {
+        thread.push_frame_into_reserve(Frame::new(FrameKind::Compiled, None, thread.free_slots(), 0, frame_pointer));
+        let result = action();
+        thread.pop_frame();
+        result
+    }
+}
+
+/// # Safety
+/// Only the interpreter stub calls this.
+pub(crate) unsafe extern "C" fn enter_interpreter(
+    thread: &Thread,
+    registers: &mut Registers,
+    frame_pointer: usize,
+) -> Slot {
+    // SAFETY: compiled code passes a method, then its arguments, for which the stack's reserve has room.
+    beneath_compiled_frames(thread, frame_pointer, || unsafe {
+        let mut incoming = Incoming::new(registers, frame_pointer);
+        let method: &Method = at(incoming.next(Kind::Int).0 as u32);
+        let slots = thread.free_slots();
+        slot_indices(method.argument_kinds()).for_each(|(index, kind)| slots.add(index).write(incoming.next(kind)));
+        super::invoke(thread, method, slots)
+    })
+}
+
+/// # Safety
+/// Only the runtime stub calls this, with the operands that the service documents.
+pub(crate) unsafe extern "C" fn serve(service: Service, a: Slot, b: Slot, thread: &Thread, frame_pointer: usize) {
+    // SAFETY: the caller's contract.
+    let answer =
+        beneath_compiled_frames(thread, frame_pointer, || unsafe { answer(thread, service, a, b, frame_pointer) });
+    thread.result.set(answer.unwrap_or_default());
+}
+
+/// # Safety
+/// As for [`serve`].
+#[inline(always)]
+unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_pointer: usize) -> Throws<Slot> {
+    // SAFETY: each service reads its operands as what the caller's contract says they are.
+    let (class, method, object, frame) = unsafe {
+        (
+            |slot: Slot| at::<Class>(slot.0 as u32),
+            |slot: Slot| at::<Method>(slot.0 as u32),
+            |slot: Slot| slot.reference().unwrap_unchecked(),
+            || CompiledFrame::calling(frame_pointer).expect("compiled code calls the stub"),
+        )
+    };
+    let truth = |holds: bool| Slot(holds.into());
+    Ok(match service {
+        Service::Enter | Service::Poll => {
+            if service == Service::Enter {
+                thread.check_native_stack()?;
+            }
+            thread.poll();
+            truth(!frame().code.is_stale())
+        }
+        Service::Allocate => {
+            let (class, length) = (class(a), b.0 as u32);
+            let bytes =
+                class.element_kind().map_or(class.instance_bytes as usize, |kind| array_bytes(kind, length as usize));
+            let object = (length as usize <= MAX_ARRAY_LENGTH).then(|| try_allocate(thread, class, bytes, length));
+            Slot::from_reference(object.flatten().filter(|_| !frame().code.is_stale()))
+        }
+        Service::Instantiate => Slot::from_reference(allocation::instantiate(thread, class(a))?),
+        Service::NewArray => Slot::from_reference(allocation::new_array(thread, class(a), b.int())?),
+        Service::NewMultiArray => {
+            let count = b.0 as *const i32;
+            // SAFETY: the caller's contract.
+            let lengths = unsafe { std::slice::from_raw_parts(count.add(1), count.read() as usize) };
+            Slot::from_reference(allocation::new_multi_array(thread, class(a), lengths)?)
+        }
+        Service::Initialize => truth(linking::initialize(thread, class(a)).is_ok()),
+        Service::IsSubtype => truth(dispatch::is_subtype(class(a), class(b))),
+        Service::Select => Slot(dispatch::select(class(a), method(b)).map_or(0, address_of).into()),
+        Service::ThrowSelection => {
+            Slot(address_of(dispatch::select(class(a), method(b)).map_err(|failure| failure.throw(thread))?).into())
+        }
+        Service::Lock => truth(monitor::has_room(thread) && monitor::enter(thread, object(a)).is_ok()),
+        Service::Unlock => truth(monitor::try_exit(thread, object(a))),
+        Service::ThrowNullPointer => return Err(errors::null_pointer(thread)),
+        Service::ThrowDivisionByZero => return Err(errors::division_by_zero(thread)),
+        Service::ThrowIndexOutOfBounds => return Err(errors::index_out_of_bounds(thread, a.int(), b.int())),
+        Service::ThrowClassCast => {
+            return Err(errors::class_cast(thread, crate::Reference::class(object(a)), class(b)));
+        }
+        Service::ThrowArrayStore => return Err(errors::array_store(thread, crate::Reference::class(object(a)))),
+        Service::Deoptimize => deoptimize(thread, frame()),
+    })
+}

@@ -1,0 +1,123 @@
+//! Decides when a method is hot, and moves a running frame from the interpreter into compiled code.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use brolga_classfile::Kind;
+
+use super::compile_queue;
+use crate::arch::Outgoing;
+use crate::method_area::address_of;
+use crate::method_area::code_cache::{self, CompiledMethod};
+use crate::method_area::profile::{Counter, Profile};
+use crate::thread::FrameKind;
+use crate::vm::vm;
+use crate::{Mode, Slot, Thread};
+
+/// How many loop iterations count as much as one call.
+const ITERATIONS_PER_CALL: u32 = 8;
+
+static HAS_BOOTED: AtomicBool = AtomicBool::new(false);
+
+/// A method's way through the tiers.
+#[derive(Default)]
+pub(crate) struct Progress {
+    /// Whether a request is in the queue: for the whole method, and for one of its loops.
+    pub is_queued: [AtomicBool; 2],
+    pub is_refused: AtomicBool,
+    /// Whether it has ever had code for on-stack replacement.
+    pub has_osr_code: AtomicBool,
+    pub invalidations: Counter,
+    /// The heat, and the iterations, that do not count towards the next compilation.
+    spent_heat: Counter,
+    spent_iterations: Counter,
+}
+
+impl Profile {
+    pub(crate) fn heat(&self) -> u32 {
+        self.invocations.get().wrapping_add(self.iterations.get() / ITERATIONS_PER_CALL)
+    }
+
+    /// Puts off the next compilation until `share` of the threshold has been reached again.
+    pub(crate) fn cool(&self, share: f32) {
+        let credit = (vm().options.compile_threshold as f32 * (1.0 - share)) as i32;
+        self.tiering.spent_heat.set(self.heat().wrapping_sub(credit as u32));
+        let credit = credit.saturating_mul(ITERATIONS_PER_CALL as i32);
+        self.tiering.spent_iterations.set(self.iterations.get().wrapping_sub(credit as u32));
+    }
+}
+
+/// Ticks come every 128 calls, and more often when the threshold is low. They are the interpreter's only polls.
+pub(crate) fn tick_mask() -> u32 {
+    match vm().options.mode {
+        Mode::Compiled => 0,
+        _ => (vm().options.compile_threshold / 8).next_power_of_two().min(128) - 1,
+    }
+}
+
+/// Lets `-Xcomp` take effect. Until now, methods have been compiled only when hot.
+pub fn finish_booting() {
+    HAS_BOOTED.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn compiles_everything() -> bool {
+    vm().options.mode == Mode::Compiled && HAS_BOOTED.load(Ordering::Relaxed)
+}
+
+pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
+    let profile = code.method.profile();
+    // The profile needs a little while to take in what has changed, and longer each time.
+    profile.cool(0.1 * profile.tiering.invalidations.bump() as f32);
+    compile_queue::log(code.method, code.osr_pc, format_args!("retired: {why}"));
+}
+
+/// What the interpreter calls when a counter says so. It polls, and may ask for a compilation.
+///
+/// The thread's top frame is an interpreted one: at its very start, before a synchronized method has locked, or with
+/// every slot in place at the loop header `osr_pc`. If compiled code has taken the frame over and run it to its end,
+/// unlocking included, this returns its raw result; the interpreter then pops the frame without looking for a handler.
+pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
+    thread.poll();
+    let frame = thread.top_frame();
+    let (method, options) = (frame.method(), &vm().options);
+    let (profile, progress) = (method.profile(), &method.profile().tiering);
+    if options.mode == Mode::Interpreted || progress.is_refused.load(Ordering::Relaxed) || thread.uses_reserves() {
+        return None;
+    }
+    let has_reached =
+        |count: u32, spent: &Counter, threshold: u32| count.wrapping_sub(spent.get()) as i32 >= threshold as i32;
+    let is_hot = has_reached(profile.heat(), &progress.spent_heat, options.compile_threshold);
+    let Some(pc) = osr_pc else {
+        let is_first_call = compiles_everything() && progress.invalidations.get() < 3;
+        if !method.is_compiled() && (is_hot || is_first_call) {
+            compile_queue::request(thread, method, None);
+        }
+        return method.is_compiled().then(|| {
+            frame.kind.set(FrameKind::Invisible);
+            // SAFETY: at its start, a frame's locals are its arguments.
+            unsafe { super::invoke_compiled(thread, method, frame.slots) }
+        });
+    };
+    let entry = || progress.has_osr_code.load(Ordering::Relaxed).then(|| code_cache::osr_entry(method, pc)).flatten();
+    let entry = entry().or_else(|| {
+        let threshold = options.compile_threshold.saturating_mul(ITERATIONS_PER_CALL).min(i32::MAX as u32);
+        if is_hot && !method.is_compiled() && profile.invocations.get() > 2 {
+            compile_queue::request(thread, method, None);
+        }
+        // A method that is called often soon starts again in its own code, and needs none for its loop.
+        let patience = if profile.invocations.get() > 2 { 4 } else { 1 };
+        has_reached(
+            profile.iterations.get(),
+            &progress.spent_iterations,
+            threshold.saturating_mul(patience).min(i32::MAX as u32),
+        )
+        .then(|| compile_queue::request(thread, method, osr_pc))?;
+        entry()
+    })?;
+    let mut call = Outgoing::default();
+    call.push(Kind::Int, Slot(address_of(method).into()));
+    call.push(Kind::Long, Slot(frame.slots as u64));
+    call.push(Kind::Reference, Slot::from_reference(frame.monitor.take()));
+    frame.kind.set(FrameKind::Invisible);
+    // SAFETY: the code was compiled for this method and pc, and reads the slots before its first safepoint.
+    Some(unsafe { call.call(thread, entry, method.result) })
+}

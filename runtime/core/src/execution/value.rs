@@ -1,0 +1,160 @@
+//! Java values as Rust code passes them, and their boxes.
+
+use brolga_classfile::Kind;
+
+use crate::{Field, Handle, Object, Reference, Slot, Thread, Throws};
+
+/// `boolean`, `byte`, `char` and `short` are `Int`s, as on the operand stack.
+#[derive(Clone, Copy, Debug)]
+pub enum Value {
+    Void,
+    Int(i32),
+    Long(i64),
+    Float(f32),
+    Double(f64),
+    Reference(Option<Handle>),
+}
+
+macro_rules! conversions {
+    ($($type:ty => $variant:ident),*) => {$(
+        impl From<$type> for Value {
+            fn from(value: $type) -> Value {
+                Value::$variant(value.into())
+            }
+        }
+    )*};
+}
+conversions!(bool => Int, i32 => Int, i64 => Long, f32 => Float, f64 => Double, Handle => Reference, Option<Handle> => Reference);
+
+impl Value {
+    pub const NULL: Value = Value::Reference(None);
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Value::Void => Kind::Void,
+            Value::Int(_) => Kind::Int,
+            Value::Long(_) => Kind::Long,
+            Value::Float(_) => Kind::Float,
+            Value::Double(_) => Kind::Double,
+            Value::Reference(_) => Kind::Reference,
+        }
+    }
+
+    /// `None` for null, and for a primitive.
+    pub fn reference(&self) -> Option<Handle> {
+        if let Value::Reference(handle) = *self { handle } else { None }
+    }
+
+    #[inline]
+    pub fn to_slot(&self) -> Slot {
+        match *self {
+            Value::Void => Slot::default(),
+            Value::Int(value) => Slot::from_int(value),
+            Value::Long(value) => Slot(value as u64),
+            Value::Float(value) => Slot(value.to_bits().into()),
+            Value::Double(value) => Slot(value.to_bits()),
+            Value::Reference(handle) => Slot::from_reference(handle),
+        }
+    }
+
+    /// # Safety
+    /// If `kind` is `Reference`, the slot holds a live one.
+    #[inline]
+    pub unsafe fn from_slot(thread: &Thread, kind: Kind, slot: Slot) -> Value {
+        match kind {
+            Kind::Void => Value::Void,
+            Kind::Long => Value::Long(slot.0 as i64),
+            Kind::Float => Value::Float(f32::from_bits(slot.0 as u32)),
+            Kind::Double => Value::Double(f64::from_bits(slot.0)),
+            // SAFETY: the caller's contract.
+            Kind::Reference => Value::Reference(thread.handle_of(unsafe { slot.reference() })),
+            _ => Value::Int(slot.int()),
+        }
+    }
+}
+
+impl Slot {
+    /// Reads a field or an element, widened as on the operand stack.
+    ///
+    /// # Safety
+    /// A value of that kind lies at `offset` in the object.
+    #[inline]
+    pub unsafe fn load(object: Object, offset: usize, kind: Kind) -> Slot {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match kind {
+                Kind::Boolean => Slot(object.read::<u8>(offset).into()),
+                Kind::Byte => Slot::from_int(object.read::<i8>(offset).into()),
+                Kind::Char => Slot(object.read::<u16>(offset).into()),
+                Kind::Short => Slot::from_int(object.read::<i16>(offset).into()),
+                Kind::Int | Kind::Float => Slot(object.read::<u32>(offset).into()),
+                Kind::Long | Kind::Double => Slot(object.read(offset)),
+                Kind::Reference => Slot::from_reference(object.read_reference(offset)),
+                Kind::Void => Slot::default(),
+            }
+        }
+    }
+
+    /// Writes a field or an element, narrowing the value.
+    ///
+    /// # Safety
+    /// A value of that kind lies at `offset` in the object, and the slot holds one.
+    #[inline]
+    pub unsafe fn store(self, object: Object, offset: usize, kind: Kind) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match kind {
+                Kind::Boolean => object.write(offset, self.0 as u8 & 1),
+                Kind::Byte => object.write(offset, self.0 as u8),
+                Kind::Char | Kind::Short => object.write(offset, self.0 as u16),
+                Kind::Int | Kind::Float => object.write(offset, self.0 as u32),
+                Kind::Long | Kind::Double => object.write(offset, self.0),
+                Kind::Reference => object.write_reference(offset, self.reference()),
+                Kind::Void => {}
+            }
+        }
+    }
+}
+
+impl Field {
+    /// The field's value in an instance, or in its class's mirror if it is static.
+    pub fn value(&self, thread: &Thread, holder: impl Reference) -> Value {
+        assert!(self.is_in(holder.object()));
+        // SAFETY: just checked.
+        unsafe { Value::from_slot(thread, self.kind, Slot::load(holder.object(), self.offset as usize, self.kind)) }
+    }
+
+    pub fn set_value(&self, holder: impl Reference, value: Value) {
+        assert!(self.is_in(holder.object()) && value.kind() == self.kind.widened());
+        // SAFETY: just checked.
+        unsafe { value.to_slot().store(holder.object(), self.offset as usize, self.kind) }
+    }
+}
+
+const BOXES: [(Kind, &str); 8] = [
+    (Kind::Int, "java/lang/Integer"),
+    (Kind::Long, "java/lang/Long"),
+    (Kind::Boolean, "java/lang/Boolean"),
+    (Kind::Double, "java/lang/Double"),
+    (Kind::Char, "java/lang/Character"),
+    (Kind::Byte, "java/lang/Byte"),
+    (Kind::Short, "java/lang/Short"),
+    (Kind::Float, "java/lang/Float"),
+];
+
+/// A new box for a primitive of that kind. A reference is returned as it is, and `void` as null.
+pub fn boxed(thread: &Thread, kind: Kind, value: Value) -> Throws<Option<Handle>> {
+    let Some((_, name)) = BOXES.iter().find(|&&(boxed, _)| boxed == kind) else { return Ok(value.reference()) };
+    let class = crate::linking::boot_class(thread, name)?;
+    let object = crate::heap::allocation::instantiate(thread, class)?;
+    class.field_named("value").expect("a box has a value").set_value(object, value);
+    Ok(thread.handle_of(object))
+}
+
+/// What is in a box, if the object is one.
+pub fn unboxed(object: impl Reference) -> Option<(Kind, Slot)> {
+    let class = object.class();
+    let &(kind, _) = BOXES.iter().find(|&&(_, name)| class.name == name && class.loader.is_boot())?;
+    // SAFETY: the field is the object's own.
+    Some((kind, unsafe { Slot::load(object.object(), class.field_named("value")?.offset as usize, kind) }))
+}

@@ -1,0 +1,133 @@
+//! Creates instances and arrays. Each function may collect, and its result is raw: root it before the next safepoint.
+
+use std::sync::atomic::{Ordering, fence};
+
+use brolga_classfile::{Access, Kind};
+
+use super::object::{HEADER_BYTES, LENGTH_OFFSET, array_bytes, mark_cards};
+use crate::known::known;
+use crate::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking, method_area};
+
+/// The longest array, as on HotSpot.
+pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
+
+/// Allocates `bytes` and writes the header. `second_word` is an array's length or a mirror's class, which the
+/// collector needs in order to size the object. `None` if the heap is full.
+#[inline]
+pub fn try_allocate(thread: &Thread, class: &'static Class, bytes: usize, second_word: u32) -> Option<Object> {
+    let top = thread.tlab.top.get();
+    let address = if top + bytes <= thread.tlab.end.get() {
+        thread.tlab.top.set(top + bytes);
+        top
+    } else {
+        super::allocate_slow(thread, bytes)?
+    };
+    // SAFETY: the memory is zeroed and ours, and a header makes it an object.
+    let object = unsafe {
+        let object = Object::at(address).unwrap_unchecked();
+        object.write(0, method_area::address_of(class));
+        if second_word != 0 {
+            object.write(LENGTH_OFFSET, second_word);
+        }
+        object
+    };
+    // A thread that sees the reference through a race must see the header too.
+    fence(Ordering::Release);
+    Some(object)
+}
+
+#[inline]
+pub(crate) fn allocate(thread: &Thread, class: &'static Class, bytes: usize, second_word: u32) -> Throws<Object> {
+    try_allocate(thread, class, bytes, second_word).ok_or_else(|| errors::out_of_memory(thread, "Java heap space"))
+}
+
+/// An instance whose constructor has not run. The class is concrete, and initialised or being initialised.
+#[inline]
+pub fn new_instance(thread: &Thread, class: &'static Class) -> Throws<Object> {
+    let object = allocate(thread, class, class.instance_bytes as usize, 0)?;
+    if class.has_finalizer { register_finalizer(thread, object) } else { Ok(object) }
+}
+
+/// What `new` does after resolution: checks the class, initialises it and allocates.
+pub fn instantiate(thread: &Thread, class: &'static Class) -> Throws<Object> {
+    if class.access.intersects(Access::INTERFACE | Access::ABSTRACT) {
+        return Err(thread.throw(errors::INSTANTIATION, class));
+    }
+    linking::initialize(thread, class)?;
+    new_instance(thread, class)
+}
+
+#[cold]
+fn register_finalizer(thread: &Thread, object: Object) -> Throws<Object> {
+    thread.scope(|| {
+        let object = thread.handle(object);
+        execution::call_static(
+            thread,
+            "java/lang/ref/Finalizer",
+            "register",
+            "(Ljava/lang/Object;)V",
+            &[object.into()],
+        )?;
+        Ok(object.object())
+    })
+}
+
+/// `class` is the array's own class.
+#[inline]
+pub fn new_array(thread: &Thread, class: &'static Class, length: i32) -> Throws<Object> {
+    let kind = class.element_kind().expect("an array class");
+    match usize::try_from(length) {
+        Ok(count @ ..=MAX_ARRAY_LENGTH) => allocate(thread, class, array_bytes(kind, count), length as u32),
+        Ok(_) => Err(errors::out_of_memory(thread, "Requested array size exceeds VM limit")),
+        Err(_) => Err(thread.throw(errors::NEGATIVE_ARRAY_SIZE, length)),
+    }
+}
+
+pub fn new_primitive_array(thread: &Thread, element: Kind, length: usize) -> Throws<Object> {
+    new_array(thread, known().array(element), length.try_into().unwrap_or(i32::MAX))
+}
+
+/// An array of `component` with the elements that `element` makes of the items. Each is made in a scope of its own.
+pub fn array_from<T, R: crate::Nullable>(
+    thread: &Thread,
+    component: &'static Class,
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    mut element: impl FnMut(T) -> Throws<R>,
+) -> Throws<Handle> {
+    let items = items.into_iter();
+    let array = thread.handle(new_array(thread, linking::array_of(thread, component)?, items.len() as i32)?);
+    for (index, item) in items.enumerate() {
+        thread.scope(|| element(item).map(|value| array.set_element(index, value)))?;
+    }
+    Ok(array)
+}
+
+/// `multianewarray`. `class` has at least as many dimensions as there are lengths.
+pub fn new_multi_array(thread: &Thread, class: &'static Class, lengths: &[i32]) -> Throws<Object> {
+    if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
+        return Err(thread.throw(errors::NEGATIVE_ARRAY_SIZE, negative));
+    }
+    let array = new_array(thread, class, lengths[0])?;
+    let (Some(component), inner @ [_, ..]) = (class.component, &lengths[1..]) else { return Ok(array) };
+    thread.scope(|| {
+        let array = thread.handle(array);
+        for index in 0..array.length() {
+            array.set_element(index, new_multi_array(thread, component, inner)?);
+        }
+        Ok(array.object())
+    })
+}
+
+/// A shallow copy, as `Object.clone` makes once it has checked for `Cloneable`.
+pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
+    let (class, bytes) = (original.class(), original.object().size());
+    let copy = allocate(thread, class, bytes, 0)?;
+    let [from, to] = [original.object(), copy].map(|object| object.address() + HEADER_BYTES);
+    // SAFETY: both objects have `bytes` bytes, and no safepoint comes before the copy has its length.
+    unsafe { std::ptr::copy_nonoverlapping(from as *const u64, to as *mut u64, (bytes - HEADER_BYTES) / 8) };
+    if class.element_kind().is_none_or(|kind| kind == Kind::Reference) {
+        mark_cards(copy.address(), bytes);
+    }
+    fence(Ordering::Release);
+    if class.has_finalizer { register_finalizer(thread, copy) } else { Ok(copy) }
+}

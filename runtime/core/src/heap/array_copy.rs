@@ -1,0 +1,116 @@
+//! `System.arraycopy`, for both tiers.
+
+use brolga_classfile::Kind;
+
+use super::object::{ELEMENTS_OFFSET, mark_cards};
+use crate::{Class, Object, Reference, Thread, Throws, errors};
+
+/// Copies if the whole copy is plainly legal, and otherwise does nothing and returns 0. Reaches no safepoint.
+pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Object>, to: i32, count: i32) -> i32 {
+    let (Some(source), Some(target)) = (source, target) else { return 0 };
+    let Some(kind) = target.class().element_kind() else { return 0 };
+    let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
+    if !source.is_instance_of(target.class()) || (from | to | count) < 0 || !fits(source, from) || !fits(target, to) {
+        return 0;
+    }
+    let [from, to] = [(source, from), (target, to)]
+        .map(|(array, index)| array.address() + ELEMENTS_OFFSET + index as usize * kind.bytes());
+    // SAFETY: both ranges were checked, and the source's elements fit the target's type.
+    unsafe {
+        match kind {
+            Kind::Reference => move_references(from, to, count as usize * kind.bytes()),
+            _ => move_bytes(from, to, count as usize * kind.bytes()),
+        }
+    }
+    1
+}
+
+/// # Safety
+/// Both ranges lie within primitive arrays.
+pub unsafe extern "C" fn move_bytes(from: usize, to: usize, bytes: usize) {
+    // SAFETY: the caller's contract.
+    unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes) }
+}
+
+/// # Safety
+/// Both ranges lie within reference arrays, and the source's elements fit the target's type.
+pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
+    const WORD: usize = size_of::<u32>();
+    /// Four references move as one unit, which keeps each of them whole for racing readers, unlike `memmove`.
+    type Chunk = std::mem::MaybeUninit<[u32; 4]>;
+    if bytes == 0 {
+        return;
+    }
+    let whole = bytes - bytes % size_of::<Chunk>();
+    // SAFETY: the caller's contract. The barrier stops the compiler from turning the loops back into `memmove`.
+    let chunk = |at: usize| unsafe {
+        ((to + at) as *mut Chunk).write(((from + at) as *const Chunk).read());
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    };
+    // SAFETY: the caller's contract.
+    let word =
+        |at: usize| unsafe { ((to + at) as *mut u32).write_volatile(((from + at) as *const u32).read_volatile()) };
+    let (chunks, words) = ((0..whole / 16).map(|i| i * 16), (whole / WORD..bytes / WORD).map(|i| i * WORD));
+    if to.wrapping_sub(from) >= bytes {
+        chunks.for_each(chunk);
+        words.for_each(word);
+    } else {
+        words.rev().for_each(word);
+        chunks.rev().for_each(chunk);
+    }
+    mark_cards(to, bytes);
+}
+
+/// Copies with every check. The arrays are not used after an exception has been allocated.
+pub fn copy(
+    thread: &Thread,
+    source: Option<Object>,
+    from: i32,
+    target: Option<Object>,
+    to: i32,
+    count: i32,
+) -> Throws<()> {
+    if try_copy(source, from, target, to, count) != 0 {
+        return Ok(());
+    }
+    let (Some(source), Some(target)) = (source, target) else { return Err(errors::null_pointer(thread)) };
+    let mismatch = |text: String| Err(thread.throw(errors::ARRAY_STORE, format_args!("arraycopy: {text}")));
+    let (Some(source_type), Some(target_type)) = (source.class().component, target.class().component) else {
+        let (side, object) = if source.class().is_array() { ("destination", target) } else { ("source", source) };
+        return mismatch(format!("{side} type {} is not an array", object.class()));
+    };
+    let name = |class: &Class| if class.is_primitive() { class.to_string() } else { "object array".into() };
+    if source_type != target_type && (source_type.is_primitive() || target_type.is_primitive()) {
+        return mismatch(format!("type mismatch: can not copy {}[] into {}[]", name(source_type), name(target_type)));
+    }
+    let (last_from, last_to) = (i64::from(from) + i64::from(count), i64::from(to) + i64::from(count));
+    let outside = |what: &str, index: i64, array: Object| {
+        format!("{what} index {index} out of bounds for {}[{}]", name(source_type), array.length())
+    };
+    let problem = match () {
+        _ if from < 0 => Some(outside("source", from.into(), source)),
+        _ if to < 0 => Some(outside("destination", to.into(), target)),
+        _ if count < 0 => Some(format!("length {count} is negative")),
+        _ if last_from > source.length() as i64 => Some(outside("last source", last_from, source)),
+        _ if last_to > target.length() as i64 => Some(outside("last destination", last_to, target)),
+        _ => None,
+    };
+    if let Some(problem) = problem {
+        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("arraycopy: {problem}")));
+    }
+    for index in 0..count as usize {
+        let element = source.element(from as usize + index);
+        if element.is_some_and(|element| !element.is_instance_of(target_type)) {
+            return mismatch(if target_type.is_subtype_of(source_type) {
+                format!(
+                    "element type mismatch: can not cast one of the elements of {source_type}[] \
+                     to the type of the destination array, {target_type}"
+                )
+            } else {
+                format!("type mismatch: can not copy {source_type}[] into {target_type}[]")
+            });
+        }
+        target.set_element(to as usize + index, element);
+    }
+    Ok(())
+}

@@ -1,0 +1,267 @@
+//! The layout of objects, and access to their fields and elements.
+//!
+//! ```text
+//! 0  class pointer (32 bits)      4  mark: locked, contended, age (4), hash (26)
+//! 8  fields, or an array's length                     16  an array's elements
+//! ```
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use brolga_classfile::Kind;
+
+use crate::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use crate::method_area::{self, Shape};
+use crate::{Class, Field, Thread};
+
+pub const MARK_OFFSET: usize = 4;
+pub const HEADER_BYTES: usize = 8;
+pub const LENGTH_OFFSET: usize = 8;
+pub const ELEMENTS_OFFSET: usize = 16;
+/// Where a mirror keeps the class that it stands for.
+pub const MIRROR_CLASS_OFFSET: usize = 8;
+/// Where a mirror's static fields start, references first.
+pub const STATICS_OFFSET: usize = 112;
+/// A reference in the heap is its address shifted right by this.
+pub const REFERENCE_SHIFT: u32 = 3;
+pub const ALIGNMENT: usize = 1 << REFERENCE_SHIFT;
+
+pub const LOCKED: u32 = 1;
+/// A thread may be parked, waiting for the lock.
+pub const CONTENDED: u32 = 2;
+pub const AGE_SHIFT: u32 = 2;
+/// A hash of zero has not been assigned yet.
+pub const HASH_SHIFT: u32 = 6;
+
+/// An object's address. It is valid until its thread's next safepoint: across one, keep a [`crate::Handle`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Object(NonZeroUsize);
+
+impl Object {
+    /// # Safety
+    /// `address` is zero or the current address of an object.
+    #[inline(always)]
+    pub unsafe fn at(address: usize) -> Option<Object> {
+        NonZeroUsize::new(address).map(Object)
+    }
+
+    /// # Safety
+    /// `bits` is a reference that was read from the heap since the last safepoint.
+    #[inline(always)]
+    pub unsafe fn decompress(bits: u32) -> Option<Object> {
+        NonZeroUsize::new((bits as usize) << REFERENCE_SHIFT).map(Object)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub fn mark<'a>(self) -> &'a AtomicU32 {
+        // SAFETY: every object has an aligned mark word.
+        unsafe { AtomicU32::from_ptr((self.address() + MARK_OFFSET) as *mut u32) }
+    }
+
+    /// The bytes that the object takes, padding included.
+    #[inline]
+    pub fn size(self) -> usize {
+        let class = self.class();
+        match class.shape {
+            Shape::Array(kind) => array_bytes(kind, self.length()),
+            Shape::Mirror => self.mirrored().mirror_bytes as usize,
+            _ => class.instance_bytes as usize,
+        }
+    }
+}
+
+#[inline(always)]
+pub fn array_bytes(element: Kind, length: usize) -> usize {
+    (ELEMENTS_OFFSET + length * element.bytes()).next_multiple_of(ALIGNMENT)
+}
+
+/// Records that a reference was stored at `address`, which is inside an object.
+#[inline(always)]
+pub fn mark_card(address: usize) {
+    mark_cards(address, 1);
+}
+
+/// Records that references were stored in `bytes` (not zero) bytes from `address`, which are inside an object.
+#[inline(always)]
+pub fn mark_cards(address: usize, bytes: usize) {
+    let (first, last) = (address >> CARD_SHIFT, (address + bytes - 1) >> CARD_SHIFT);
+    debug_assert!(last < CARD_TABLE.len());
+    // SAFETY: the table has a card for every heap address.
+    unsafe { ((CARD_TABLE.start + first) as *mut u8).write_bytes(DIRTY_CARD, last - first + 1) }
+}
+
+/// A type of which every bit pattern is a Java primitive value.
+pub trait Primitive: Copy + 'static {}
+macro_rules! primitives {
+    ($($type:ty)*) => { $(impl Primitive for $type {})* };
+}
+primitives!(i8 u8 i16 u16 i32 u32 i64 u64 f32 f64);
+
+/// An object or null.
+pub trait Nullable: Copy {
+    fn nullable(self) -> Option<Object>;
+
+    #[inline(always)]
+    fn address_or_zero(self) -> usize {
+        self.nullable().map_or(0, Object::address)
+    }
+
+    #[inline(always)]
+    fn compressed(self) -> u32 {
+        (self.address_or_zero() >> REFERENCE_SHIFT) as u32
+    }
+}
+
+impl<R: Reference> Nullable for R {
+    #[inline(always)]
+    fn nullable(self) -> Option<Object> {
+        Some(self.object())
+    }
+}
+
+impl<R: Reference> Nullable for Option<R> {
+    #[inline(always)]
+    fn nullable(self) -> Option<Object> {
+        self.map(R::object)
+    }
+}
+
+impl Reference for Object {
+    #[inline(always)]
+    fn object(self) -> Object {
+        self
+    }
+}
+
+/// Access to an object, through its address or through a handle. Nothing here reaches a safepoint.
+///
+/// A field must belong to the object's class; a static one is accessed on its class's mirror.
+pub trait Reference: Copy {
+    fn object(self) -> Object;
+
+    /// # Safety
+    /// A `T` lies at `offset` in the object.
+    #[inline(always)]
+    unsafe fn read<T: Primitive>(self, offset: usize) -> T {
+        // SAFETY: the caller's contract. Volatile, because Java threads may race.
+        unsafe { ((self.object().address() + offset) as *const T).read_volatile() }
+    }
+
+    /// # Safety
+    /// A `T` lies at `offset` in the object.
+    #[inline(always)]
+    unsafe fn write<T: Primitive>(self, offset: usize, value: T) {
+        // SAFETY: the caller's contract.
+        unsafe { ((self.object().address() + offset) as *mut T).write_volatile(value) }
+    }
+
+    /// # Safety
+    /// A reference lies at `offset` in the object.
+    #[inline(always)]
+    unsafe fn read_reference(self, offset: usize) -> Option<Object> {
+        // SAFETY: the caller's contract.
+        unsafe { Object::decompress(self.read(offset)) }
+    }
+
+    /// # Safety
+    /// A reference lies at `offset` in the object.
+    #[inline(always)]
+    unsafe fn write_reference(self, offset: usize, value: impl Nullable) {
+        // SAFETY: the caller's contract.
+        unsafe { self.write(offset, value.compressed()) };
+        mark_card(self.object().address() + offset);
+    }
+
+    #[inline(always)]
+    fn class(self) -> &'static Class {
+        // SAFETY: every object starts with its class.
+        unsafe { method_area::at(self.read(0)) }
+    }
+
+    #[inline]
+    fn is_instance_of(self, class: &'static Class) -> bool {
+        self.class().is_subtype_of(class)
+    }
+
+    /// The class that a `java.lang.Class` object stands for.
+    #[inline]
+    fn mirrored(self) -> &'static Class {
+        assert!(self.class().shape == Shape::Mirror);
+        // SAFETY: the pointer is stored when the mirror is allocated.
+        unsafe { method_area::at(self.read(MIRROR_CLASS_OFFSET)) }
+    }
+
+    #[inline]
+    fn get<T: Primitive>(self, field: &Field) -> T {
+        debug_assert!(field.is_in(self.object()) && field.kind.bytes() == size_of::<T>(), "{field}");
+        // SAFETY: the field belongs to the object.
+        unsafe { self.read(field.offset as usize) }
+    }
+
+    #[inline]
+    fn set<T: Primitive>(self, field: &Field, value: T) {
+        debug_assert!(field.is_in(self.object()) && field.kind.bytes() == size_of::<T>(), "{field}");
+        // SAFETY: the field belongs to the object.
+        unsafe { self.write(field.offset as usize, value) }
+    }
+
+    #[inline]
+    fn get_reference(self, field: &Field) -> Option<Object> {
+        debug_assert!(field.is_in(self.object()) && field.kind == Kind::Reference, "{field}");
+        // SAFETY: the field belongs to the object.
+        unsafe { self.read_reference(field.offset as usize) }
+    }
+
+    #[inline]
+    fn set_reference(self, field: &Field, value: impl Nullable) {
+        debug_assert!(field.is_in(self.object()) && field.kind == Kind::Reference, "{field}");
+        // SAFETY: the field belongs to the object.
+        unsafe { self.write_reference(field.offset as usize, value) }
+    }
+
+    /// An array's length.
+    #[inline(always)]
+    fn length(self) -> usize {
+        debug_assert!(self.class().is_array());
+        // SAFETY: an array has a length.
+        unsafe { self.read::<u32>(LENGTH_OFFSET) as usize }
+    }
+
+    /// A primitive array's elements, until the next safepoint.
+    #[inline]
+    fn elements<'a, T: Primitive>(self) -> &'a mut [T] {
+        let fits = |kind: Kind| kind != Kind::Reference && kind.bytes() == size_of::<T>();
+        assert!(self.class().element_kind().is_some_and(fits));
+        // SAFETY: the element type was just checked.
+        unsafe { std::slice::from_raw_parts_mut((self.object().address() + ELEMENTS_OFFSET) as *mut T, self.length()) }
+    }
+
+    #[inline]
+    fn element(self, index: usize) -> Option<Object> {
+        assert!(self.class().element_kind() == Some(Kind::Reference) && index < self.length());
+        // SAFETY: just checked.
+        unsafe { self.read_reference(ELEMENTS_OFFSET + 4 * index) }
+    }
+
+    /// Stores without `aastore`'s type check.
+    #[inline]
+    fn set_element(self, index: usize, value: impl Nullable) {
+        assert!(self.class().element_kind() == Some(Kind::Reference) && index < self.length());
+        // SAFETY: just checked.
+        unsafe { self.write_reference(ELEMENTS_OFFSET + 4 * index, value) }
+    }
+
+    #[inline]
+    fn identity_hash(self, thread: &Thread) -> u32 {
+        let assign = |mark: u32| (mark >> HASH_SHIFT == 0).then(|| mark | thread.next_hash() << HASH_SHIFT);
+        let mark = self.object().mark();
+        let _ = mark.fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
+        mark.load(Ordering::Relaxed) >> HASH_SHIFT
+    }
+}

@@ -1,0 +1,59 @@
+//! Conversions between `java.lang.String` objects and text.
+
+use brolga_classfile::{Kind, Utf8};
+use smallvec::SmallVec;
+
+use super::allocation::{new_instance, new_primitive_array};
+use crate::known::known;
+use crate::{Handle, Object, Reference, Thread, Throws};
+
+const LATIN1: u8 = 0;
+const UTF16: u8 = 1;
+
+pub fn from_units(thread: &Thread, units: &[u16]) -> Throws<Handle> {
+    let coder = if units.iter().all(|&unit| unit < 0x100) { LATIN1 } else { UTF16 };
+    let string = thread.handle(new_instance(thread, known().string)?);
+    let value = new_primitive_array(thread, Kind::Byte, units.len() << coder)?;
+    let bytes = value.elements::<u8>().iter_mut();
+    match coder {
+        LATIN1 => bytes.zip(units).for_each(|(byte, &unit)| *byte = unit as u8),
+        _ => bytes.zip(units.iter().flat_map(|unit| unit.to_ne_bytes())).for_each(|(byte, half)| *byte = half),
+    }
+    string.set_reference(known().string_value, value);
+    string.set(known().string_coder, coder);
+    Ok(string)
+}
+
+pub fn new(thread: &Thread, text: &str) -> Throws<Handle> {
+    from_units(thread, &text.encode_utf16().collect::<SmallVec<[u16; 64]>>())
+}
+
+pub fn from_utf8(thread: &Thread, text: Utf8) -> Throws<Handle> {
+    from_units(thread, &text.utf16().collect::<SmallVec<[u16; 64]>>())
+}
+
+pub fn interned(thread: &Thread, text: Utf8) -> Throws<Handle> {
+    Ok(super::intern(thread, from_utf8(thread, text)?))
+}
+
+/// A string's coder and bytes, until the next safepoint. Equal strings have equal contents.
+pub fn contents<'a>(string: Object) -> (u8, &'a [u8]) {
+    let value = string.get_reference(known().string_value);
+    (string.get(known().string_coder), value.map_or(&[], |value| value.elements()))
+}
+
+pub fn units(string: impl Reference) -> Vec<u16> {
+    match contents(string.object()) {
+        (LATIN1, bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
+        (_, bytes) => bytes.as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
+    }
+}
+
+pub fn text(string: impl Reference) -> String {
+    String::from_utf16_lossy(&units(string))
+}
+
+/// In the modified UTF-8 of class files and JNI.
+pub fn to_utf8(string: impl Reference) -> Vec<u8> {
+    brolga_classfile::encode_utf8(units(string))
+}

@@ -1,0 +1,109 @@
+//! The JDK's classes and fields that the runtime itself uses, and the first steps of booting that load them.
+
+use std::sync::OnceLock;
+
+use brolga_classfile::Kind;
+
+use crate::heap::allocation::new_instance;
+use crate::linking::{self, derived};
+use crate::method_area::Root;
+use crate::vm::fatal;
+use crate::{Class, Field, Loader, Thread, Throws, errors};
+
+pub struct Known {
+    pub object: &'static Class,
+    pub class: &'static Class,
+    pub string: &'static Class,
+    pub throwable: &'static Class,
+    pub cloneable: &'static Class,
+    pub serializable: &'static Class,
+    pub string_value: &'static Field,
+    pub string_coder: &'static Field,
+    pub class_loader: &'static Field,
+    pub class_component_type: &'static Field,
+    /// Injected into `ClassLoader`: the address of its [`Loader`].
+    pub loader_data: &'static Field,
+    pub loader_name: &'static Field,
+    pub loader_lock_map: &'static Field,
+    pub throwable_message: &'static Field,
+    pub throwable_cause: &'static Field,
+    pub thread_interrupted: &'static Field,
+    pub reference_referent: &'static Field,
+    pub handle_form: &'static Field,
+    pub form_entry: &'static Field,
+    /// Injected into `MemberName`: the address of the resolved [`crate::Method`] or [`Field`].
+    pub member_target: &'static Field,
+    /// Thrown when there is no room to construct an error. They have no stack trace.
+    pub(crate) spare_out_of_memory: &'static Root,
+    pub(crate) spare_stack_overflow: &'static Root,
+    primitives: Vec<&'static Class>,
+}
+
+static KNOWN: OnceLock<Known> = OnceLock::new();
+
+#[inline]
+pub fn known() -> &'static Known {
+    KNOWN.get().expect("the first classes have been loaded")
+}
+
+pub(crate) fn is_bootstrapped() -> bool {
+    KNOWN.get().is_some()
+}
+
+impl Known {
+    /// The class of a primitive type or of `void`.
+    pub fn primitive(&self, kind: Kind) -> &'static Class {
+        self.primitives.iter().find(|class| class.kind() == kind).expect("a primitive kind")
+    }
+
+    /// The class of arrays of a primitive type, or `Object[]`.
+    pub fn array(&self, element: Kind) -> &'static Class {
+        let component = if element == Kind::Reference { self.object } else { self.primitive(element) };
+        component.existing_array_class().expect("created while bootstrapping")
+    }
+}
+
+/// Loads the first classes and gives them mirrors. Runs no Java code, and initialises no class.
+pub fn bootstrap(thread: &Thread) -> Throws<()> {
+    let class = |name: &str| linking::boot_class(thread, name);
+    let field = |owner: &str, name: &str| {
+        let missing = || fatal(format_args!("this JDK's {owner} has no field {name}"));
+        Ok(class(owner)?.field_named(name).unwrap_or_else(missing))
+    };
+    let spare = || Root::new(Loader::boot(), None::<crate::Object>);
+    let loaded = Known {
+        object: class("java/lang/Object")?,
+        class: class("java/lang/Class")?,
+        string: class("java/lang/String")?,
+        throwable: class("java/lang/Throwable")?,
+        cloneable: class("java/lang/Cloneable")?,
+        serializable: class("java/io/Serializable")?,
+        string_value: field("java/lang/String", "value")?,
+        string_coder: field("java/lang/String", "coder")?,
+        class_loader: field("java/lang/Class", "classLoader")?,
+        class_component_type: field("java/lang/Class", "componentType")?,
+        loader_data: field("java/lang/ClassLoader", "vm_loader")?,
+        loader_name: field("java/lang/ClassLoader", "nameAndId")?,
+        loader_lock_map: field("java/lang/ClassLoader", "parallelLockMap")?,
+        throwable_message: field("java/lang/Throwable", "detailMessage")?,
+        throwable_cause: field("java/lang/Throwable", "cause")?,
+        thread_interrupted: field("java/lang/Thread", "interrupted")?,
+        reference_referent: field("java/lang/ref/Reference", "referent")?,
+        handle_form: field("java/lang/invoke/MethodHandle", "form")?,
+        form_entry: field("java/lang/invoke/LambdaForm", "vmentry")?,
+        member_target: field("java/lang/invoke/MemberName", "vm_target")?,
+        spare_out_of_memory: spare(),
+        spare_stack_overflow: spare(),
+        primitives: Kind::PRIMITIVES.map(derived::primitive_class).into(),
+    };
+    let known = KNOWN.get_or_init(|| loaded);
+    for class in Loader::boot().classes() {
+        thread.scope(|| derived::create_mirror(thread, class).map(drop))?;
+    }
+    for &component in known.primitives.iter().chain([&known.object]).filter(|class| class.kind() != Kind::Void) {
+        linking::array_of(thread, component)?;
+    }
+    known.spare_out_of_memory.set(new_instance(thread, class(errors::OUT_OF_MEMORY)?)?);
+    known.spare_stack_overflow.set(new_instance(thread, class(errors::STACK_OVERFLOW)?)?);
+    Ok(())
+}

@@ -1,0 +1,237 @@
+//! Links the invoke instructions. Method handles and dynamic call sites are linked by the JDK's
+//! `MethodHandleNatives`, which answers with a static method to call and an extra argument for it.
+
+use brolga_classfile::{Constant, InvokeKind, Kind, Utf8, descriptor};
+
+use super::resolution::once;
+use super::{
+    access, class_of_descriptor, lookup, resolve_class, resolve_constant, resolve_field, resolve_method, resolved_class,
+};
+use crate::errors::{self, Failure};
+use crate::execution::{boxed, call_static, method_handle::member_method};
+use crate::heap::allocation::{array_from, new_primitive_array};
+use crate::heap::string;
+use crate::known::known;
+use crate::method_area::{Entry, MethodFlags, Root};
+use crate::vm::vm;
+use crate::{Class, Handle, Method, Reference, Thread, Throws, Value};
+
+const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
+const INVOKE_VIRTUAL: i32 = 5;
+
+/// What the JDK has linked a call to.
+#[repr(align(8))]
+pub struct Linkage {
+    pub adapter: &'static Method,
+    /// Passed after the call's own arguments.
+    pub appendix: Option<&'static Root>,
+}
+
+/// What an invoke instruction does. Every call but a `Static` or `Linked` one first checks its receiver for null.
+#[derive(Clone, Copy)]
+pub enum Call {
+    /// The method's class must be initialised first.
+    Static(&'static Method),
+    /// An instance method that needs no selection.
+    Direct(&'static Method),
+    /// Selected by its `vtable_index`.
+    Virtual(&'static Method),
+    /// Selected by [`crate::method_area::dispatch::select`].
+    Interface(&'static Method),
+    /// `invokeinterface` of a private method or one of `Object`'s: the receiver must implement the interface, or the
+    /// call throws [`lookup::not_implemented`]. Then the method is selected as for `Interface`.
+    Checked { interface: &'static Class, method: &'static Method },
+    /// `invokedynamic`, or a signature-polymorphic call. The latter has a receiver, which must not be null.
+    Linked(&'static Linkage),
+    /// Calls [`crate::execution::method_handle::basic_target`] with the same arguments.
+    InvokeBasic,
+    /// Pops a trailing `MemberName` and calls its method, which is selected by the receiver if `selects`.
+    LinkTo { has_receiver: bool, selects: bool },
+}
+
+fn entry_cell(
+    method: &Method,
+    pc: u16,
+    kind: InvokeKind,
+    index: u16,
+) -> &'static crate::method_area::constant_pool::Cell {
+    let pool = &method.class().pool;
+    if kind == InvokeKind::Dynamic { pool.call_site(method, pc) } else { pool.cell(index) }
+}
+
+/// Links the instruction `Invoke(kind, index)` at `pc`.
+pub fn resolve_call(thread: &Thread, method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Throws<Call> {
+    let current = method.class();
+    let entry = once(thread, current, entry_cell(method, pc, kind, index), || {
+        if kind == InvokeKind::Dynamic {
+            return link_dynamic(thread, current, index);
+        }
+        let resolved = resolve_method(thread, current, index)?;
+        let is_primitive = resolved.name == "invokeBasic" || resolved.name.starts_with(b"linkTo");
+        match resolved.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) && !is_primitive {
+            true => link_polymorphic(thread, current, resolved, current.pool.symbolic.member(index).descriptor),
+            false => Ok(Entry::Method(resolved)),
+        }
+    })?;
+    classify(current, kind, index, entry).map_err(|failure| failure.throw(thread))
+}
+
+pub fn resolved_call(method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Option<Call> {
+    let entry = entry_cell(method, pc, kind, index).get().filter(|entry| !matches!(entry, Entry::Failed(_)))?;
+    classify(method.class(), kind, index, entry).ok()
+}
+
+fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry) -> Result<Call, Failure> {
+    let (resolved, is_static) = match entry {
+        Entry::Linked(linkage) if kind == InvokeKind::Dynamic || kind == InvokeKind::Virtual => {
+            return Ok(Call::Linked(linkage));
+        }
+        Entry::Method(resolved) => (resolved, kind == InvokeKind::Static),
+        _ => {
+            return Err(Failure::new(
+                errors::INCOMPATIBLE_CLASS_CHANGE,
+                "A signature-polymorphic method needs invokevirtual",
+            ));
+        }
+    };
+    if resolved.is_static() != is_static {
+        let expectation = if is_static { "Expected static" } else { "Expecting non-static" };
+        return Err(Failure::new(
+            errors::INCOMPATIBLE_CLASS_CHANGE,
+            format_args!("{expectation} method '{}'", resolved.signature()),
+        ));
+    }
+    let referenced =
+        resolved_class(current, current.pool.symbolic.member(index).class).expect("resolved with the method");
+    Ok(match kind {
+        _ if resolved.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) => match resolved.name.0 {
+            b"invokeBasic" => Call::InvokeBasic,
+            b"linkToStatic" => Call::LinkTo { has_receiver: false, selects: false },
+            b"linkToSpecial" => Call::LinkTo { has_receiver: true, selects: false },
+            b"linkToVirtual" | b"linkToInterface" => Call::LinkTo { has_receiver: true, selects: true },
+            _ => {
+                return Err(Failure::new(
+                    errors::UNSUPPORTED_OPERATION,
+                    "brolga does not support the foreign-function linker",
+                ));
+            }
+        },
+        InvokeKind::Static => Call::Static(resolved),
+        InvokeKind::Special => Call::Direct(lookup::select_special(current, referenced, resolved)?),
+        _ if resolved.selector != 0 => Call::Interface(resolved),
+        InvokeKind::Interface => Call::Checked { interface: referenced, method: resolved },
+        _ if resolved.is_final() || resolved.vtable_index.is_none() => Call::Direct(resolved),
+        _ => Call::Virtual(resolved),
+    })
+}
+
+fn mirror(thread: &Thread, class: &Class) -> Value {
+    thread.handle(class.mirror()).into()
+}
+
+/// The `MethodType` of a method descriptor, as `current` sees it.
+pub fn method_type(thread: &Thread, current: &'static Class, text: Utf8) -> Throws<Handle> {
+    let resolve = |part| {
+        let class = class_of_descriptor(thread, current.loader, part)?;
+        access::check_class(thread, current, class).map(|()| class)
+    };
+    let parameters = descriptor::parameters(text).map(resolve).collect::<Throws<Vec<_>>>()?;
+    let result = resolve(descriptor::result(text))?;
+    let parameters = array_from(thread, known().class, parameters, |class| Ok(class.mirror()))?;
+    let signature = "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;";
+    let found =
+        call_static(thread, NATIVES, "findMethodHandleType", signature, &[mirror(thread, result), parameters.into()])?;
+    Ok(found.reference().expect("a method type"))
+}
+
+pub(super) fn method_handle(thread: &Thread, current: &'static Class, kind: u8, index: u16) -> Throws<Value> {
+    let member = current.pool.symbolic.member(index);
+    let member_type = if let Constant::Field(_) = current.pool.symbolic.get(index) {
+        resolve_field(thread, current, index)?;
+        mirror(thread, class_of_descriptor(thread, current.loader, member.descriptor)?)
+    } else {
+        resolve_method(thread, current, index)?;
+        method_type(thread, current, member.descriptor)?.into()
+    };
+    let owner = mirror(thread, resolve_class(thread, current, member.class)?);
+    let arguments = [
+        mirror(thread, current),
+        i32::from(kind).into(),
+        owner,
+        string::interned(thread, member.name)?.into(),
+        member_type,
+    ];
+    let signature =
+        "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;";
+    call_static(thread, NATIVES, "linkMethodHandleConstant", signature, &arguments)
+}
+
+/// Calls `linkCallSite` with an appendix box, or `linkDynamicConstant` without one.
+fn bootstrap(thread: &Thread, current: &'static Class, index: u16, appendix: Option<Handle>) -> Throws<Value> {
+    let (Constant::Dynamic { bootstrap, name, descriptor } | Constant::InvokeDynamic { bootstrap, name, descriptor }) =
+        current.pool.symbolic.get(index)
+    else {
+        unreachable!("a dynamically computed entry")
+    };
+    let (handle, constants) = current.attributes.bootstrap_method(current.pool.symbolic, bootstrap);
+    let handle = resolve_constant(thread, current, handle)?;
+    let site_type = match appendix {
+        Some(_) => method_type(thread, current, descriptor)?.into(),
+        None => mirror(thread, class_of_descriptor(thread, current.loader, descriptor)?),
+    };
+    let constants = array_from(thread, known().object, constants, |index| {
+        let value = resolve_constant(thread, current, index)?;
+        let kind = if let Constant::Dynamic { descriptor, .. } = current.pool.symbolic.get(index) {
+            Kind::of(descriptor)
+        } else {
+            value.kind()
+        };
+        boxed(thread, kind, value)
+    })?;
+
+    let takes_index = vm().library.version() < 21;
+    let mut arguments = vec![mirror(thread, current)];
+    arguments.extend(takes_index.then_some(Value::from(i32::from(index))));
+    arguments.extend([handle, string::interned(thread, name)?.into(), site_type, constants.into()]);
+    arguments.extend(appendix.map(Value::from));
+    let (name, rest) = match appendix {
+        Some(_) => ("linkCallSite", "[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;"),
+        None => ("linkDynamicConstant", ")Ljava/lang/Object;"),
+    };
+    let signature =
+        format!("(Ljava/lang/Object;{}{}{rest}", if takes_index { "I" } else { "" }, "Ljava/lang/Object;".repeat(4));
+    call_static(thread, NATIVES, name, &signature, &arguments)
+}
+
+pub(super) fn dynamic_constant(thread: &Thread, current: &'static Class, index: u16) -> Throws<Value> {
+    bootstrap(thread, current, index, None)
+}
+
+fn link(thread: &Thread, current: &'static Class, upcall: impl FnOnce(Handle) -> Throws<Value>) -> Throws<Entry> {
+    let appendix = thread.handle(new_primitive_array(thread, Kind::Reference, 1)?);
+    let adapter = member_method(upcall(appendix)?.reference().expect("a linked member").object());
+    super::initialize(thread, adapter.class())?;
+    current.owner.depend_on(adapter.class());
+    let appendix = appendix.element(0).map(|object| Root::new(current.owner, object));
+    Ok(Entry::Linked(current.owner.arena.store(Linkage { adapter, appendix })))
+}
+
+fn link_dynamic(thread: &Thread, current: &'static Class, index: u16) -> Throws<Entry> {
+    link(thread, current, |appendix| bootstrap(thread, current, index, Some(appendix)))
+}
+
+fn link_polymorphic(thread: &Thread, current: &'static Class, method: &Method, descriptor: Utf8) -> Throws<Entry> {
+    link(thread, current, |appendix| {
+        let (name, site_type) = (string::interned(thread, method.name)?, method_type(thread, current, descriptor)?);
+        let arguments = [
+            mirror(thread, current),
+            INVOKE_VIRTUAL.into(),
+            mirror(thread, method.class()),
+            name.into(),
+            site_type.into(),
+            appendix.into(),
+        ];
+        let signature = "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
+        call_static(thread, NATIVES, "linkMethod", signature, &arguments)
+    })
+}

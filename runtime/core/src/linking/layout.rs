@@ -1,0 +1,195 @@
+//! Lays out a new class: the offsets of its fields, its vtable, and what the collector must know.
+
+use brolga_classfile::{Access, Attributes, ClassFile, Kind, Member, Utf8};
+
+use crate::errors::{self, Failure};
+use crate::execution::intrinsics;
+use crate::heap::object::{ALIGNMENT, HEADER_BYTES, MIRROR_CLASS_OFFSET, STATICS_OFFSET};
+use crate::method_area::{Link, MethodFlags, Shape, Strength, dispatch};
+use crate::{Class, Field, Method};
+
+/// Fields that the VM adds to the JDK's classes: class, name, descriptor.
+const INJECTED: [(&str, &str, &str); 6] = [
+    ("java/lang/Class", "vm_class", "I"),
+    ("java/lang/Class", "vm_protection_domain", "Ljava/lang/Object;"),
+    ("java/lang/Class", "vm_signers", "Ljava/lang/Object;"),
+    ("java/lang/ClassLoader", "vm_loader", "I"),
+    ("java/lang/Module", "vm_module", "I"),
+    ("java/lang/invoke/MemberName", "vm_target", "I"),
+];
+
+const ANNOTATIONS: [(&str, MethodFlags); 6] = [
+    ("Ljdk/internal/vm/annotation/Hidden;", MethodFlags::HIDDEN),
+    ("Ljdk/internal/vm/annotation/ForceInline;", MethodFlags::FORCE_INLINE),
+    ("Ljdk/internal/vm/annotation/DontInline;", MethodFlags::DONT_INLINE),
+    ("Ljdk/internal/vm/annotation/ReservedStackAccess;", MethodFlags::RESERVED_STACK_ACCESS),
+    ("Ljdk/internal/reflect/CallerSensitive;", MethodFlags::CALLER_SENSITIVE),
+    ("Ljava/lang/invoke/LambdaForm$Compiled;", MethodFlags::LAMBDA_FORM),
+];
+
+/// Gives each field an offset from `start` on, and returns the end. It takes the largest field that is aligned
+/// where it stands, so small fields fill the gaps; among equals, the first.
+fn place(mut fields: Vec<&mut Field>, start: usize) -> usize {
+    fields.sort_by_key(|field| {
+        (std::cmp::Reverse(field.kind.bytes()), !field.is_injected || field.kind == Kind::Reference)
+    });
+    let mut by_size: Vec<_> =
+        fields.chunk_by_mut(|a, b| a.kind.bytes() == b.kind.bytes()).map(|same| same.iter_mut().peekable()).collect();
+    let mut end = start;
+    while by_size.iter().any(|same| same.len() > 0) {
+        match by_size.iter_mut().find_map(|same| same.next_if(|field| end.is_multiple_of(field.kind.bytes()))) {
+            Some(field) => {
+                field.offset = end as u32;
+                end += field.kind.bytes();
+            }
+            None => end += 1,
+        }
+    }
+    end
+}
+
+fn shape(class: &Class) -> Shape {
+    match if class.loader.is_boot() { class.name.0 } else { b"" } {
+        b"java/lang/Class" => Shape::Mirror,
+        b"java/lang/ClassLoader" => Shape::Loader,
+        b"java/lang/ref/SoftReference" => Shape::Reference(Strength::Soft),
+        b"java/lang/ref/Reference" | b"java/lang/ref/WeakReference" => Shape::Reference(Strength::Weak),
+        b"java/lang/ref/FinalReference" => Shape::Reference(Strength::Final),
+        b"java/lang/ref/PhantomReference" => Shape::Reference(Strength::Phantom),
+        _ => class.superclass.map_or(Shape::Instance, |superclass| superclass.shape),
+    }
+}
+
+pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privileged: bool) {
+    let arena = &class.owner.arena;
+    let field = |member: &Member<'static>, is_injected| Field {
+        class: Link::null(),
+        offset: 0,
+        kind: Kind::of(member.descriptor),
+        access: member.access,
+        is_injected,
+        is_stable: is_privileged
+            && member
+                .attributes
+                .annotation_types(class.pool.symbolic)
+                .any(|name| name == "Ljdk/internal/vm/annotation/Stable;"),
+        name: member.name,
+        descriptor: member.descriptor,
+        attributes: member.attributes,
+    };
+    let text = |text: &str| arena.store_text(text.into());
+    let injected = INJECTED.iter().filter(|(owner, ..)| class.loader.is_boot() && class.name == *owner).map(
+        |(_, name, descriptor)| Member {
+            access: Access::PRIVATE,
+            name: text(name),
+            descriptor: text(descriptor),
+            attributes: Attributes::default(),
+        },
+    );
+    let declared = file.fields.iter().map(|member| field(member, false));
+    let fields = arena.store_all(declared.chain(injected.map(|member| field(&member, true))).collect::<Vec<_>>());
+
+    let (statics, instance): (Vec<_>, Vec<_>) = fields.iter_mut().partition(|field| field.is_static());
+    let (references, primitives): (Vec<_>, Vec<_>) =
+        statics.into_iter().partition(|field| field.kind == Kind::Reference);
+    class.static_references = references.len() as u32;
+    class.mirror_bytes = place(primitives, place(references, STATICS_OFFSET)).next_multiple_of(ALIGNMENT) as u32;
+    class.fields_end =
+        place(instance, class.superclass.map_or(HEADER_BYTES, |superclass| superclass.fields_end as usize)) as u32;
+    class.instance_bytes = class.fields_end.next_multiple_of(ALIGNMENT as u32);
+    class.fields = fields;
+    class.shape = shape(class);
+
+    let is_referent = |field: &Field| field.name == "referent" && class.name == "java/lang/ref/Reference";
+    let own =
+        class.fields.iter().filter(|field| field.kind == Kind::Reference && !field.is_static() && !is_referent(field));
+    let inherited = class.superclass.map_or(&[][..], |superclass| superclass.references);
+    class.references =
+        arena.store_all(inherited.iter().copied().chain(own.map(|field| field.offset)).collect::<Vec<_>>());
+    if class.shape == Shape::Mirror {
+        let pointer = class.field_named("vm_class").map(|field| field.offset as usize);
+        assert!(pointer == Some(MIRROR_CLASS_OFFSET) && class.instance_bytes as usize <= STATICS_OFFSET);
+    }
+}
+
+fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFlags {
+    let mut flags = if class.is_hidden { MethodFlags::HIDDEN } else { MethodFlags::empty() };
+    if is_privileged {
+        for name in member.attributes.annotation_types(class.pool.symbolic) {
+            flags.extend(ANNOTATIONS.iter().filter(|(known, _)| name == *known).map(|&(_, flag)| flag));
+        }
+        let is_polymorphic = member.access.contains(Access::NATIVE | Access::VARARGS)
+            && (class.name == "java/lang/invoke/MethodHandle" || class.name == "java/lang/invoke/VarHandle");
+        flags.set(MethodFlags::SIGNATURE_POLYMORPHIC, is_polymorphic);
+    }
+    flags
+}
+
+pub fn inherited_vtable(superclass: Option<&'static Class>) -> Vec<&'static Method> {
+    superclass.map_or(&[][..], Class::vtable).iter().filter_map(Link::get).collect()
+}
+
+/// The new class's vtable, and the inherited methods that it overrides (JVMS §5.4.5).
+pub struct Methods {
+    pub vtable: Vec<&'static Method>,
+    pub overridden: Vec<&'static Method>,
+}
+
+pub fn lay_out_methods(class: &mut Class, file: &ClassFile<'static>, is_privileged: bool) -> Result<Methods, Failure> {
+    let is_selectable = |method: &Member| {
+        !method.access.intersects(Access::STATIC | Access::PRIVATE) && method.name.first() != Some(&b'<')
+    };
+    let selectors = if class.is_interface() { dispatch::new_selectors(file.methods.len()) } else { 0 };
+    let methods = class.owner.arena.store_all(file.methods.iter().enumerate().map(|(index, member)| {
+        let selector = if class.is_interface() && is_selectable(member) { selectors + index as u32 } else { 0 };
+        Method::new(member, method_flags(class, member, is_privileged), selector)
+    }));
+    if class.loader.is_boot() {
+        intrinsics::mark(class.name, methods);
+    }
+
+    let mut vtable = inherited_vtable(class.superclass);
+    let package = Utf8(&class.name.0[..class.name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]);
+    let (mut entries, mut overridden, mut length) = (Vec::new(), Vec::new(), vtable.len());
+    for (position, (method, member)) in methods.iter_mut().zip(&file.methods).enumerate() {
+        if class.is_interface() || !is_selectable(member) {
+            continue;
+        }
+        for (index, &inherited) in
+            vtable.iter().enumerate().filter(|(_, m)| m.name == method.name && m.descriptor == method.descriptor)
+        {
+            let is_visible = inherited.access.intersects(Access::PUBLIC | Access::PROTECTED)
+                || (inherited.class().loader == class.loader && inherited.class().package() == package);
+            if is_visible && inherited.access.contains(Access::FINAL) {
+                let message = format_args!("class {class} overrides final method {inherited}{}", inherited.descriptor);
+                return Err(Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, message));
+            } else if is_visible {
+                method.vtable_index.get_or_insert(index as u32);
+                entries.push((index, position));
+                overridden.push(inherited);
+            }
+        }
+        if method.vtable_index.is_none() {
+            method.vtable_index = Some(length as u32);
+            entries.push((length, position));
+            length += 1;
+        }
+    }
+    class.methods = methods;
+    for (index, position) in entries {
+        match vtable.get_mut(index) {
+            Some(entry) => *entry = &class.methods[position],
+            None => vtable.push(&class.methods[position]),
+        }
+    }
+
+    const RETURN: u8 = 0xb1;
+    class.has_finalizer = match class
+        .declared_method("finalize".into(), "()V".into())
+        .filter(|method| !method.is_static())
+    {
+        Some(finalize) => finalize.attributes.code(class.pool.symbolic).is_none_or(|code| code.bytecode != [RETURN]),
+        None => class.superclass.is_some_and(|superclass| superclass.has_finalizer),
+    };
+    Ok(Methods { vtable, overridden })
+}

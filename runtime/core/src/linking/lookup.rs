@@ -1,0 +1,115 @@
+//! Finds members in a class hierarchy (JVMS §5.4.3.2 to §5.4.3.4, and §5.4.6). Nothing here reaches a safepoint.
+
+use brolga_classfile::{Access, Utf8};
+
+use crate::errors::{self, Failure};
+use crate::method_area::MethodFlags;
+use crate::{Class, Field, Method};
+
+pub fn field(class: &'static Class, name: Utf8, descriptor: Utf8) -> Option<&'static Field> {
+    let own =
+        class.fields.iter().find(|field| field.name == name && field.descriptor == descriptor && !field.is_injected);
+    own.or_else(|| {
+        class.interfaces.iter().chain(&class.superclass).find_map(|&supertype| field(supertype, name, descriptor))
+    })
+}
+
+/// Method lookup in a class or an interface. A signature-polymorphic method matches any descriptor.
+pub fn method(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'static Method, Failure> {
+    let matches = |method: &&Method| {
+        method.name == name
+            && (method.descriptor == descriptor || method.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC))
+    };
+    // An interface sees only the public instance methods of `Object`, and constructors are not inherited.
+    let is_inherited = |method: &&Method| {
+        method.class() == class
+            || !method.is_constructor()
+                && (!class.is_interface() || method.access.contains(Access::PUBLIC) && !method.is_static())
+    };
+    let in_classes =
+        class.superclasses().find_map(|ancestor| ancestor.methods.iter().find(matches)).filter(is_inherited);
+    let in_interfaces = || {
+        let candidates = maximally_specific(class, name, descriptor);
+        candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()
+    };
+    in_classes.or_else(in_interfaces).ok_or_else(|| {
+        Failure::new(
+            errors::NO_SUCH_METHOD,
+            format_args!("'{}'", Method::spell(format_args!("{class}.{name}"), descriptor)),
+        )
+    })
+}
+
+fn maximally_specific(class: &'static Class, name: Utf8, descriptor: Utf8) -> Vec<&'static Method> {
+    let declared = class.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
+    let all: Vec<_> = declared.filter(|method| !method.is_static() && !method.is_private()).collect();
+    let is_hidden = |method: &Method| all.iter().any(|other| other.class().all_interfaces.contains(&method.class()));
+    all.iter().copied().filter(|method| !is_hidden(method)).collect()
+}
+
+/// The one default method that a class inherits for `resolved`.
+fn default_method(class: &'static Class, resolved: &'static Method) -> Result<&'static Method, Failure> {
+    let mut defaults = maximally_specific(class, resolved.name, resolved.descriptor);
+    defaults.retain(|method| !method.is_abstract());
+    match defaults[..] {
+        [method] => Ok(method),
+        [] => Err(missing_implementation(class, resolved)),
+        _ => {
+            let names: Vec<_> =
+                defaults.iter().map(|method| format!("{}.{}", method.class().name, method.name)).collect();
+            Err(Failure::new(
+                errors::INCOMPATIBLE_CLASS_CHANGE,
+                format_args!("Conflicting default methods: {}", names.join(" ")),
+            ))
+        }
+    }
+}
+
+pub fn missing_implementation(class: &Class, resolved: &Method) -> Failure {
+    let sort = if resolved.class().is_interface() { "interface" } else { "abstract class" };
+    let modifier = if resolved.is_abstract() { "abstract " } else { "" };
+    let message = format_args!(
+        "Receiver class {class} does not define or inherit an implementation of the resolved method '{modifier}{}' of {sort} {}.",
+        Method::spell(resolved.name, resolved.descriptor),
+        resolved.class()
+    );
+    Failure::new(errors::ABSTRACT_METHOD, message)
+}
+
+pub fn not_implemented(class: &Class, interface: &Class) -> Failure {
+    let message = format_args!("Class {class} does not implement the requested interface {interface}");
+    Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, message)
+}
+
+pub fn select_interface_method(class: &'static Class, resolved: &'static Method) -> Result<&'static Method, Failure> {
+    if !class.all_interfaces.contains(&resolved.class()) {
+        return Err(not_implemented(class, resolved.class()));
+    }
+    let mut declared =
+        class.superclasses().filter_map(|ancestor| ancestor.declared_method(resolved.name, resolved.descriptor));
+    match declared.find(|method| !method.is_static() && !method.is_private()) {
+        None => default_method(class, resolved),
+        Some(method) if method.is_abstract() => Err(missing_implementation(class, resolved)),
+        Some(method) if method.access.contains(Access::PUBLIC) => Ok(method),
+        Some(method) => Err(Failure::new(errors::ILLEGAL_ACCESS, format_args!("'{}'", method.signature()))),
+    }
+}
+
+/// The method that `invokespecial` runs, when `current` names `resolved` through `referenced`.
+pub fn select_special(
+    current: &'static Class,
+    referenced: &'static Class,
+    resolved: &'static Method,
+) -> Result<&'static Method, Failure> {
+    let is_super_call = !resolved.is_constructor()
+        && !referenced.is_interface()
+        && referenced != current
+        && current.is_subtype_of(referenced);
+    let start = current.superclass.filter(|_| is_super_call).unwrap_or(referenced);
+    let selected = if start == referenced { resolved } else { method(start, resolved.name, resolved.descriptor)? };
+    match selected.class().is_interface() && selected.class() != start {
+        true => default_method(start, selected),
+        false if selected.is_static() => Ok(resolved),
+        false => Ok(selected),
+    }
+}

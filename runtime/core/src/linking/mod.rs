@@ -1,0 +1,24 @@
+//! Loading, linking and initialising (JVMS chapter 5). Resolution is lazy.
+//!
+//! The `resolve` functions may run Java code. The `resolved` ones only report what has already happened, so the
+//! compiler can ask them from its own thread.
+
+pub mod access;
+mod call_site;
+mod definition;
+pub(crate) mod derived;
+mod initialization;
+mod layout;
+mod loading;
+pub mod lookup;
+mod resolution;
+
+pub use call_site::{Call, Linkage, method_type, resolve_call, resolved_call};
+pub use definition::{Definition, Hidden, define_class};
+pub use derived::array_of;
+pub use initialization::{initialize, link};
+pub use loading::{boot_class, class_of_descriptor, find_class, load_class};
+pub use resolution::{
+    resolve_class, resolve_constant, resolve_field, resolve_field_access, resolve_method, resolved_class,
+    resolved_field_access,
+};

@@ -1,0 +1,146 @@
+//! Bump allocation in chunks of the method area, which are freed all at once.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use brolga_classfile::Utf8;
+use parking_lot::Mutex;
+
+use crate::memory::CLASS_DATA;
+use crate::vm::fatal;
+
+/// Programs make loaders by the hundred thousand, so an arena starts small.
+const UNIT: usize = 512;
+const LARGEST_CHUNK: usize = 64 << 10;
+
+/// Starts each chunk.
+#[repr(C)]
+struct Chunk {
+    previous: u32,
+    bytes: u32,
+}
+
+struct FreeSpace {
+    /// Nothing at or above this has been used.
+    top: usize,
+    /// The addresses of zeroed chunks, by size.
+    chunks: BTreeMap<usize, Vec<usize>>,
+}
+
+/// Also guards every arena's fields.
+static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace { top: CLASS_DATA.start, chunks: BTreeMap::new() });
+static USED: AtomicUsize = AtomicUsize::new(0);
+
+/// The bytes that arenas hold.
+pub fn used_bytes() -> usize {
+    USED.load(Relaxed)
+}
+
+impl FreeSpace {
+    fn take(&mut self, bytes: usize) -> usize {
+        USED.fetch_add(bytes, Relaxed);
+        if let Some((&size, addresses)) = self.chunks.range_mut(bytes..).next() {
+            let address = addresses.pop().expect("no list is empty");
+            if addresses.is_empty() {
+                self.chunks.remove(&size);
+            }
+            if size > bytes {
+                self.chunks.entry(size - bytes).or_default().push(address + bytes);
+            }
+            return address;
+        }
+        if self.top + bytes > CLASS_DATA.end {
+            fatal("the method area is full");
+        }
+        self.top += bytes;
+        self.top - bytes
+    }
+}
+
+/// Allocation cannot fail: the limit on the method area is enforced where classes are defined.
+#[derive(Default)]
+pub struct Arena {
+    top: AtomicU32,
+    end: AtomicU32,
+    last_chunk: AtomicU32,
+    bytes: AtomicU32,
+}
+
+impl Arena {
+    /// Zeroed memory, aligned to at least 4 bytes.
+    pub fn allocate_zeroed(&self, layout: Layout) -> *mut u8 {
+        let mut free = FREE.lock();
+        let align = layout.align().max(4);
+        let mut start = (self.top.load(Relaxed) as usize).next_multiple_of(align);
+        if start == 0 || start + layout.size() > self.end.load(Relaxed) as usize {
+            let header = size_of::<Chunk>().next_multiple_of(align);
+            let needed = (header + layout.size()).next_multiple_of(UNIT);
+            let usual = (self.bytes.load(Relaxed) as usize / 4).next_multiple_of(UNIT).clamp(2 * UNIT, LARGEST_CHUNK);
+            let bytes = needed.max(usual);
+            let chunk = free.take(bytes);
+            self.bytes.fetch_add(bytes as u32, Relaxed);
+            let previous = self.last_chunk.swap(chunk as u32, Relaxed);
+            // SAFETY: the chunk was just taken.
+            unsafe { (chunk as *mut Chunk).write(Chunk { previous, bytes: bytes as u32 }) };
+            start = chunk + header;
+            if needed > usual {
+                // The request has a chunk to itself, and the current one goes on serving small ones.
+                return start as *mut u8;
+            }
+            self.end.store((chunk + bytes) as u32, Relaxed);
+        }
+        self.top.store((start + layout.size()) as u32, Relaxed);
+        start as *mut u8
+    }
+
+    pub fn store<T>(&self, value: T) -> &'static mut T {
+        &mut self.store_all([value])[0]
+    }
+
+    pub fn store_all<T>(&self, values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> &'static mut [T] {
+        const { assert!(!std::mem::needs_drop::<T>(), "the method area holds plain data") };
+        let values = values.into_iter();
+        let capacity = values.len();
+        let start = self.allocate_zeroed(Layout::array::<T>(capacity).expect("a size that fits")).cast::<T>();
+        // SAFETY: there is room for `capacity` values, and the slice covers those that were written.
+        unsafe {
+            let count = values.take(capacity).enumerate().map(|(i, value)| start.add(i).write(value)).count();
+            std::slice::from_raw_parts_mut(start, count)
+        }
+    }
+
+    pub fn store_defaults<T: Default>(&self, count: usize) -> &'static mut [T] {
+        self.store_all((0..count).map(|_| T::default()))
+    }
+
+    pub fn store_bytes(&self, bytes: &[u8]) -> &'static [u8] {
+        let start = self.allocate_zeroed(Layout::for_value(bytes));
+        // SAFETY: the memory was just allocated.
+        let copy = unsafe { std::slice::from_raw_parts_mut(start, bytes.len()) };
+        copy.copy_from_slice(bytes);
+        copy
+    }
+
+    pub fn store_text(&self, text: Utf8) -> Utf8<'static> {
+        Utf8(self.store_bytes(text.0))
+    }
+
+    /// Frees every chunk.
+    ///
+    /// # Safety
+    /// Nothing in the arena is used again. That may include the arena itself.
+    pub unsafe fn free(&self) {
+        let mut free = FREE.lock();
+        let mut address = self.last_chunk.load(Relaxed) as usize;
+        while address != 0 {
+            // SAFETY: chunks form a list, and the caller has given them up.
+            let Chunk { previous, bytes } = unsafe { (address as *const Chunk).read() };
+            // SAFETY: as above.
+            unsafe { (address as *mut u8).write_bytes(0, bytes as usize) };
+            USED.fetch_sub(bytes as usize, Relaxed);
+            free.chunks.entry(bytes as usize).or_default().push(address);
+            address = previous as usize;
+        }
+    }
+}

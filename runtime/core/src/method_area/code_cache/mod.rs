@@ -1,0 +1,158 @@
+//! The code cache: the part of the method area that holds compiled methods.
+//!
+//! Code is *live* while calls can enter it. Once it is retired, the frames that are already in it run on, and a sweep
+//! frees it when there are none left.
+
+mod compiled_method;
+mod space;
+
+use std::io;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+pub use compiled_method::*;
+use hashbrown::{HashMap, HashSet};
+use memmap2::{MmapMut, MmapOptions};
+use parking_lot::Mutex;
+pub use space::CodeBlock;
+use space::GRANULE;
+
+use crate::execution::tiering;
+use crate::memory::CODE_CACHE;
+use crate::thread::safepoint::{World, stop_the_world};
+use crate::{Loader, Method, Thread, arch};
+
+/// The stubs are reached through jumps at fixed addresses, so the method area holds no address in the executable.
+pub const INTERPRETER_ENTRY: u32 = CODE_CACHE.start as u32;
+pub const RUNTIME_ENTRY: u32 = INTERPRETER_ENTRY + GRANULE as u32;
+
+/// Retired code is swept when there is this much of it, or when the cache is full.
+const SWEEP_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+struct Registry {
+    live: HashMap<(&'static Method, Option<u16>), Arc<CompiledMethod>>,
+    retired: Vec<Arc<CompiledMethod>>,
+}
+
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+/// The compiled method that each granule belongs to.
+static OWNERS: OnceLock<MmapMut> = OnceLock::new();
+
+pub(crate) fn initialize(bytes: usize) -> io::Result<()> {
+    space::initialize(bytes)?;
+    let owners =
+        MmapOptions::new().len(CODE_CACHE.len() / GRANULE * size_of::<usize>()).no_reserve_swap().map_anon()?;
+    OWNERS.get_or_init(|| owners);
+    for stub in [arch::interpreter_stub, arch::runtime_stub] {
+        let jump = CodeBlock::new(&arch::jump_to(stub as usize));
+        std::mem::forget(jump.ok_or_else(|| io::Error::other("cannot write to the code cache"))?);
+    }
+    Ok(())
+}
+
+fn owner(address: usize) -> Option<&'static AtomicPtr<CompiledMethod>> {
+    // SAFETY: the mapping has a zeroed pointer for each granule.
+    let owners = unsafe { std::slice::from_raw_parts(OWNERS.get()?.as_ptr().cast(), CODE_CACHE.len() / GRANULE) };
+    owners.get(address.wrapping_sub(CODE_CACHE.start) / GRANULE)
+}
+
+/// The compiled method that a call returns to.
+///
+/// # Safety
+/// A live frame returns to the address, for as long as the result is used.
+pub unsafe fn containing<'a>(return_address: usize) -> Option<&'a CompiledMethod> {
+    // SAFETY: the caller's contract keeps the code from being swept.
+    unsafe { owner(return_address - 1)?.load(Ordering::Acquire).as_ref() }
+}
+
+/// Makes code live, unless one of its assumptions no longer holds. The caller is inside the VM.
+pub(crate) fn install(code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
+    let mut registry = REGISTRY.lock();
+    for &Assumption::NotOverridden(method) in &code.assumptions {
+        method.has_dependents.store(true, Ordering::SeqCst);
+        if method.is_overridden() {
+            return None;
+        }
+    }
+    let code = Arc::new(code);
+    for granule in code.code.range().step_by(GRANULE) {
+        owner(granule)?.store(Arc::as_ptr(&code).cast_mut(), Ordering::Release);
+    }
+    if code.osr_pc.is_none() {
+        code.method.entry.store(code.entry() as u32, Ordering::Release);
+    }
+    let replaced = registry.live.insert((code.method, code.osr_pc), code.clone());
+    registry.retired.extend(replaced);
+    Some(code)
+}
+
+/// The entry of live code for on-stack replacement. It must be entered before the next safepoint.
+pub(crate) fn osr_entry(method: &'static Method, pc: u16) -> Option<usize> {
+    REGISTRY.lock().live.get(&(method, Some(pc))).map(|code| code.entry())
+}
+
+/// The size of a method's live code.
+pub fn code_size(method: &'static Method) -> Option<usize> {
+    REGISTRY.lock().live.get(&(method, None)).map(|code| code.code.range().len())
+}
+
+impl Registry {
+    fn retire(&mut self, code: &CompiledMethod, why: &str) {
+        let key = (code.method, code.osr_pc);
+        if self.live.get(&key).is_some_and(|live| std::ptr::eq(&**live, code)) {
+            if code.osr_pc.is_none() {
+                code.method.entry.store(INTERPRETER_ENTRY, Ordering::Release);
+            }
+            tiering::on_retired(code, why);
+            self.retired.extend(self.live.remove(&key));
+        }
+    }
+}
+
+/// Sends new calls back to the interpreter.
+pub(crate) fn retire(code: &CompiledMethod, why: &str) {
+    REGISTRY.lock().retire(code, why);
+}
+
+/// Records that a class which is being defined overrides these methods, and invalidates the code that assumed
+/// otherwise.
+pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
+    overridden.iter().for_each(|method| method.is_overridden.store(true, Ordering::SeqCst));
+    if !overridden.iter().any(|method| method.has_dependents.load(Ordering::SeqCst)) {
+        return;
+    }
+    // Each running frame is stopped at a site after which it tests the flag before relying on an assumption.
+    stop_the_world(thread, |_| {
+        let mut registry = REGISTRY.lock();
+        let is_broken = |&Assumption::NotOverridden(method): &Assumption| method.is_overridden();
+        let all = registry.live.values().chain(&registry.retired);
+        let stale: Vec<_> = all.filter(|code| code.assumptions.iter().any(is_broken)).cloned().collect();
+        for code in stale {
+            code.is_stale.store(1, Ordering::Relaxed);
+            registry.retire(&code, "a new class overrides a method");
+        }
+        overridden.iter().for_each(|method| method.has_dependents.store(false, Ordering::SeqCst));
+    });
+}
+
+/// Frees retired code that no frame is in: always if `is_urgent`, otherwise when enough has piled up.
+/// Returns whether it freed any.
+pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
+    let retired_bytes = || REGISTRY.lock().retired.iter().map(|code| code.code.range().len()).sum::<usize>();
+    let before = retired_bytes();
+    before > if is_urgent { 0 } else { SWEEP_BYTES }
+        && stop_the_world(thread, |world| {
+            let frames = world.threads.iter().flat_map(|thread| thread.compiled_frames());
+            let running: HashSet<usize> = frames.map(|frame| frame.code.entry()).collect();
+            REGISTRY.lock().retired.retain(|code| running.contains(&code.entry()));
+            retired_bytes() < before
+        })
+}
+
+/// For the collector: frees the code of methods that are about to be unloaded.
+pub fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
+    let mut registry = REGISTRY.lock();
+    registry.live.retain(|_, code| !is_dead(code.method.class().owner));
+    registry.retired.retain(|code| !is_dead(code.method.class().owner));
+}

@@ -1,0 +1,128 @@
+//! Each class's cache of the interface methods that it has selected and the secondary types it was tested against.
+//!
+//! Interface methods and classes have a unique selector. A lookup reads one 64-bit entry, at the selector's low
+//! bits: the selector in its low half, and in its high half the selected method, or 1 or 0 for a type test. Compiled
+//! code does that inline. The cache is filled on a miss, so linking builds no interface tables.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use super::{Class, Link, Loader, Method, address_of, at};
+use crate::errors::Failure;
+use crate::linking;
+
+/// Beyond this, a table grows only when it is half full, and colliding entries go to the following places.
+const COLLISION_FREE_ENTRIES: usize = 256;
+
+static FILL: Mutex<()> = Mutex::new(());
+
+/// The first of `count` consecutive selectors. Those of one interface thus never collide with each other.
+pub(crate) fn new_selectors(count: usize) -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    NEXT.fetch_add(count as u32, Ordering::Relaxed)
+}
+
+/// The table's address in the low half, and its length less one in the high half.
+#[repr(transparent)]
+pub(crate) struct Cache(AtomicU64);
+
+impl Cache {
+    pub fn empty() -> Cache {
+        static EMPTY: Link<AtomicU64> = Link::null();
+        let table = EMPTY.get().unwrap_or_else(|| EMPTY.set_once(Loader::boot().arena.store(AtomicU64::new(0))));
+        Cache(AtomicU64::new(address_of(table).into()))
+    }
+
+    #[inline(always)]
+    fn table(&self) -> &'static [AtomicU64] {
+        let bits = self.0.load(Ordering::Acquire);
+        // SAFETY: only a table's address and mask are stored.
+        unsafe { std::slice::from_raw_parts(bits as u32 as usize as *const _, (bits >> 32) as usize + 1) }
+    }
+
+    #[inline(always)]
+    fn places(table: &[AtomicU64], selector: u32) -> impl Iterator<Item = &AtomicU64> {
+        (0..table.len()).map(move |step| &table[(selector as usize + step) & (table.len() - 1)])
+    }
+
+    #[inline(always)]
+    fn get(&self, selector: u32) -> Option<u32> {
+        Self::places(self.table(), selector)
+            .map(|place| place.load(Ordering::Acquire))
+            .take_while(|&entry| entry != 0)
+            .find(|&entry| entry as u32 == selector)
+            .map(|entry| (entry >> 32) as u32)
+    }
+
+    fn insert(&self, owner: &Loader, selector: u32, value: u32) {
+        let _guard = FILL.lock();
+        let entry = u64::from(value) << 32 | u64::from(selector);
+        let old = self.table();
+        let mut entries: Vec<u64> = old.iter().map(|place| place.load(Ordering::Relaxed)).filter(|&e| e != 0).collect();
+        if entries.contains(&entry) {
+            return;
+        }
+        entries.push(entry);
+        let collides = |length: usize| {
+            let mut seen = vec![false; length];
+            entries.iter().any(|&entry| std::mem::replace(&mut seen[entry as usize & (length - 1)], true))
+        };
+        let mut length = old.len().max(4);
+        while length < 2 * entries.len() || (length < COLLISION_FREE_ENTRIES && collides(length)) {
+            length *= 2;
+        }
+        let (table, additions): (&'static [AtomicU64], _) =
+            if length == old.len() { (old, &[entry][..]) } else { (owner.arena.store_defaults(length), &entries[..]) };
+        for &entry in additions {
+            let place = Self::places(table, entry as u32).find(|place| place.load(Ordering::Relaxed) == 0);
+            place.expect("the table is at most half full").store(entry, Ordering::Release);
+        }
+        self.0.store((length as u64 - 1) << 32 | u64::from(address_of(&table[0])), Ordering::Release);
+    }
+}
+
+/// The subtype test through the cache. It works for any pair of classes.
+#[inline]
+pub fn is_subtype(class: &'static Class, other: &'static Class) -> bool {
+    class.cache.get(other.selector).map_or_else(|| test_and_record(class, other), |answer| answer != 0)
+}
+
+#[cold]
+fn test_and_record(class: &'static Class, other: &'static Class) -> bool {
+    let answer = match (class.component, other.component) {
+        (Some(mine), Some(theirs)) => mine.is_subtype_of(theirs),
+        _ => class.superclasses().any(|ancestor| ancestor == other) || class.all_interfaces.contains(&other),
+    };
+    // A negative answer about a class that may be unloaded sooner would only pile up.
+    if answer || other.owner == other.loader {
+        class.cache.insert(class.owner, other.selector, answer.into());
+    }
+    answer
+}
+
+/// The method that a virtual or interface call of `resolved` runs on an instance of `class` (JVMS §5.4.6). If
+/// `resolved` is not an interface's, `class` must be a subclass of its class. Reaches no safepoint.
+///
+/// An abstract method of a class is returned as it is: calling it throws.
+#[inline]
+pub fn select(class: &'static Class, resolved: &'static Method) -> Result<&'static Method, Failure> {
+    if let Some(index) = resolved.vtable_index {
+        return Ok(class.vtable()[index as usize].get().expect("a vtable is full"));
+    }
+    match class.cache.get(resolved.selector).filter(|_| resolved.selector != 0) {
+        // SAFETY: a method's selector is only ever paired with a method.
+        Some(address) => Ok(unsafe { at(address) }),
+        None => select_and_record(class, resolved),
+    }
+}
+
+#[cold]
+fn select_and_record(class: &'static Class, resolved: &'static Method) -> Result<&'static Method, Failure> {
+    if resolved.selector == 0 {
+        return Ok(resolved);
+    }
+    let selected = linking::lookup::select_interface_method(class, resolved)?;
+    class.cache.insert(class.owner, resolved.selector, address_of(selected));
+    Ok(selected)
+}

@@ -1,0 +1,143 @@
+//! The unit of unloading: a class loader's share of the method area, or that of one hidden class.
+
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+
+use super::{Arena, Class, Link, Root, Table, address_of, at, identity};
+use crate::known::known;
+use crate::{Nullable, Object, Reference};
+
+#[derive(Default)]
+pub struct Loader {
+    pub arena: Arena,
+    /// The classes of which this is an initiating loader (JVMS §5.3), array classes aside.
+    pub dictionary: Table<&'static Class>,
+    /// What the JDK interface keeps about the loader, such as its packages: an address in `arena`.
+    pub library_data: std::sync::atomic::AtomicU32,
+    /// For the collector.
+    pub is_marked: AtomicBool,
+    /// A hidden class is being defined here, and no object keeps it alive yet.
+    pub is_pinned: AtomicBool,
+    object: Link<Root>,
+    pub(super) roots: Link<Root>,
+    pub(super) free_roots: Link<Root>,
+    classes: Link<Class>,
+    next: Link<Loader>,
+}
+
+identity!(Loader);
+
+static BOOT: Link<Loader> = Link::null();
+/// Guards the list of loaders, which starts at the boot loader, and each loader's list of classes.
+static LISTS: Mutex<()> = Mutex::new(());
+
+impl Loader {
+    fn allocate(object: impl Nullable) -> &'static Loader {
+        let arena = Arena::default();
+        let loader = arena.store(Loader::default());
+        loader.arena = arena;
+        loader.object.set(Some(Root::new(loader, object)));
+        loader
+    }
+
+    pub(super) fn create_boot() {
+        BOOT.set(Some(Self::allocate(None::<Object>)));
+    }
+
+    /// Called under `LISTS`.
+    fn create(object: impl Nullable) -> &'static Loader {
+        let loader = Self::allocate(object);
+        loader.next.set(Self::boot().next.get());
+        Self::boot().next.set(Some(loader));
+        loader
+    }
+
+    #[inline]
+    pub fn boot() -> &'static Loader {
+        BOOT.get().expect("the method area is initialised")
+    }
+
+    /// The data of a `java.lang.ClassLoader`; null stands for the boot loader.
+    pub fn of(object: impl Nullable) -> &'static Loader {
+        let Some(object) = object.nullable() else { return Self::boot() };
+        let _guard = LISTS.lock();
+        Self::existing(object).unwrap_or_else(|| {
+            let loader = Self::create(object);
+            object.set(known().loader_data, address_of(loader));
+            loader
+        })
+    }
+
+    /// The data of a `java.lang.ClassLoader`, if it has any yet.
+    pub fn existing(object: Object) -> Option<&'static Loader> {
+        let address: u32 = object.get(known().loader_data);
+        // SAFETY: only `of` sets the field, and the data lives as long as the object.
+        (address != 0).then(|| unsafe { at(address) })
+    }
+
+    /// A home for one hidden class of this loader, so that it can be unloaded by itself.
+    pub(crate) fn for_hidden_class(&self) -> &'static Loader {
+        let _guard = LISTS.lock();
+        let owner = Self::create(self.object());
+        owner.is_pinned.store(true, std::sync::atomic::Ordering::Relaxed);
+        owner
+    }
+
+    pub fn is_boot(&self) -> bool {
+        self == Self::boot()
+    }
+
+    /// The `java.lang.ClassLoader`.
+    pub fn object(&self) -> Option<Object> {
+        self.object.get()?.get()
+    }
+
+    /// Every loader, the boot loader first.
+    pub fn all() -> impl Iterator<Item = &'static Loader> {
+        std::iter::successors(BOOT.get(), |loader| loader.next.get())
+    }
+
+    /// Takes the loaders for which `keep` returns false off the list. The boot loader stays.
+    pub fn retain(mut keep: impl FnMut(&'static Loader) -> bool) {
+        let _guard = LISTS.lock();
+        let mut previous = Self::boot();
+        while let Some(loader) = previous.next.get() {
+            if keep(loader) { previous = loader } else { previous.next.set(loader.next.get()) }
+        }
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &'static Root> + use<> {
+        std::iter::successors(self.roots.get(), |root| root.next.get())
+    }
+
+    /// The classes that live in this arena, newest first.
+    pub fn classes(&self) -> impl Iterator<Item = &'static Class> + use<> {
+        std::iter::successors(self.classes.get(), |class| class.next.get())
+    }
+
+    pub(crate) fn add_class(&self, class: &'static Class) {
+        let _guard = LISTS.lock();
+        class.next.set(self.classes.get());
+        self.classes.set(Some(class));
+    }
+
+    /// Keeps `class` loaded for as long as this loader is.
+    pub fn depend_on(&self, class: &Class) {
+        if class.owner != self && !class.owner.is_boot() {
+            Root::new(self, class.mirror());
+        }
+    }
+}
+
+/// As HotSpot's messages name a loader.
+impl fmt::Display for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Some(object) = self.object() else { return f.write_str("'bootstrap'") };
+        match object.get_reference(known().loader_name) {
+            Some(name) => f.write_str(&crate::heap::string::text(name)),
+            None => object.class().fmt(f),
+        }
+    }
+}

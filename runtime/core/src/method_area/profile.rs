@@ -1,0 +1,175 @@
+//! What the interpreter has seen a method do. The compiler takes it as a hint.
+//!
+//! Counters are updated without synchronisation, so counts may be lost. Both of a method's translations share them.
+
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+
+use brolga_classfile::{Instruction, InvokeKind, Kind};
+
+use super::{Class, Link, Method};
+
+/// A count that wraps around.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Counter(AtomicU32);
+
+impl Counter {
+    /// Returns the new count.
+    #[inline(always)]
+    pub fn bump(&self) -> u32 {
+        let count = self.get().wrapping_add(1);
+        self.0.store(count, Relaxed);
+        count
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> u32 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn set(&self, count: u32) {
+        self.0.store(count, Relaxed);
+    }
+}
+
+/// The first two classes that a site has seen, and how many objects were of any other.
+#[derive(Default)]
+#[repr(C)]
+pub struct Receivers {
+    pub classes: [Link<Class>; 2],
+    pub counts: [Counter; 2],
+    pub others: Counter,
+}
+
+impl Receivers {
+    #[inline(always)]
+    pub fn record(&self, class: &'static Class) {
+        for (seen, count) in self.classes.iter().zip(&self.counts) {
+            match seen.get() {
+                Some(seen) if seen != class => continue,
+                Some(_) => {}
+                None => seen.set(Some(class)),
+            }
+            count.bump();
+            return;
+        }
+        self.others.bump();
+    }
+}
+
+bitflags::bitflags! {
+    /// What has ever happened at one instruction. Each stops the compiler from betting that it will not.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Events: u8 {
+        /// The instruction threw, or an exception came out of the method that it called.
+        const THREW = 1;
+        /// `checkcast`, `instanceof` or `aastore` saw null.
+        const NULL = 1 << 1;
+        /// On the first instruction of an exception handler: it has been entered.
+        const CAUGHT = 1 << 2;
+        /// A bet of the compiler's about this instruction's operands was lost.
+        const MISPREDICTED = 1 << 3;
+        /// On a loop's header: a check that had been moved out of the loop failed.
+        const HOISTING_FAILED = 1 << 4;
+    }
+}
+
+/// The sites of one kind, in the order of their pcs.
+struct Sites<T: 'static> {
+    pcs: &'static [u16],
+    cells: &'static [T],
+}
+
+impl<T: Default> Sites<T> {
+    fn new(method: &Method, pcs: Vec<u16>) -> Self {
+        let arena = &method.class().owner.arena;
+        Sites { cells: arena.store_defaults(pcs.len()), pcs: arena.store_all(pcs) }
+    }
+
+    fn at(&self, pc: u16) -> &'static [T] {
+        &self.cells[self.pcs.partition_point(|&site| site < pc)..self.pcs.partition_point(|&site| site <= pc)]
+    }
+}
+
+pub struct Profile {
+    pub invocations: Counter,
+    /// Backward branches taken.
+    pub iterations: Counter,
+    tick_mask: u32,
+    pub(crate) tiering: crate::execution::tiering::Progress,
+    counters: Sites<Counter>,
+    receivers: Sites<Receivers>,
+    events: &'static [AtomicU8],
+}
+
+impl Profile {
+    pub(super) fn new(method: &Method) -> &'static Profile {
+        let code = method.code().expect("a method with bytecode");
+        let (mut counters, mut receivers) = (Vec::new(), Vec::new());
+        for (pc, instruction) in code.instructions() {
+            match instruction {
+                Instruction::If(..) | Instruction::IfCompare(..) | Instruction::IfNull(..) => counters.extend([pc; 2]),
+                Instruction::Switch(switch) => counters.extend(std::iter::repeat_n(pc, switch.len() + 1)),
+                Instruction::Invoke(InvokeKind::Virtual | InvokeKind::Interface, _)
+                | Instruction::CheckCast(_)
+                | Instruction::InstanceOf(_)
+                | Instruction::ArrayStore(Kind::Reference) => receivers.push(pc),
+                _ => {}
+            }
+        }
+        let arena = &method.class().owner.arena;
+        arena.store(Profile {
+            invocations: Counter::default(),
+            iterations: Counter::default(),
+            tick_mask: crate::execution::tiering::tick_mask(),
+            tiering: Default::default(),
+            counters: Sites::new(method, counters),
+            receivers: Sites::new(method, receivers),
+            events: arena.store_defaults(code.bytecode.len()),
+        })
+    }
+
+    /// Counts a call, and says whether it is time for [`crate::execution::tiering::tick`].
+    #[inline(always)]
+    pub fn count_invocation(&self) -> bool {
+        self.invocations.bump() & self.tick_mask == 0
+    }
+
+    /// Counts a backward branch, and says whether it is time for [`crate::execution::tiering::tick`].
+    #[inline(always)]
+    pub fn count_iteration(&self) -> bool {
+        self.iterations.bump() & (self.tick_mask << 3 | 7) == 0
+    }
+
+    /// How often compiled code of this method has been thrown away.
+    pub fn invalidations(&self) -> u32 {
+        self.tiering.invalidations.get()
+    }
+
+    /// For a conditional branch: taken, then not taken. For a switch: each case in order, then the default.
+    pub fn counters(&self, pc: u16) -> &'static [Counter] {
+        self.counters.at(pc)
+    }
+
+    /// The receivers of a virtual or interface call, the operands of `checkcast` and `instanceof`, or the
+    /// *arrays* of `aastore`.
+    pub fn receivers(&self, pc: u16) -> Option<&'static Receivers> {
+        self.receivers.at(pc).first()
+    }
+
+    /// For the collector, which forgets unloaded classes.
+    pub fn all_receivers(&self) -> &'static [Receivers] {
+        self.receivers.cells
+    }
+
+    pub fn events(&self, pc: u16) -> Events {
+        Events::from_bits_retain(self.events[usize::from(pc)].load(Relaxed))
+    }
+
+    #[inline]
+    pub fn record(&self, pc: u16, event: Events) {
+        if !self.events(pc).contains(event) {
+            self.events[usize::from(pc)].fetch_or(event.bits(), Relaxed);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The settings that the command line gives the data areas and the tiers.
+
+/// Which tiers run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// `-Xint`
+    Interpreted,
+    /// Hot methods are compiled.
+    Mixed,
+    /// `-Xcomp`: once the JDK has booted, a method is compiled at its first call.
+    Compiled,
+}
+
+/// Sizes are in bytes.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub mode: Mode,
+    /// `-Xbatch`: the thread that asks for a compilation waits for it.
+    pub batch: bool,
+    pub compile_threshold: u32,
+    pub print_compilation: bool,
+    /// Prints the graph of each compiled method whose name contains this.
+    pub print_graph: Option<String>,
+    pub disabled_passes: Vec<String>,
+    pub perf_map: bool,
+    pub code_cache_size: usize,
+    pub stack_size: usize,
+    pub initial_heap_size: usize,
+    pub max_heap_size: usize,
+    pub max_metaspace_size: usize,
+    pub processors: usize,
+    pub verify_heap: bool,
+    /// Collects at every Nth allocation.
+    pub collect_every: Option<u32>,
+    pub verbose_class: bool,
+    pub verbose_gc: bool,
+    pub enable_preview: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            mode: Mode::Mixed,
+            batch: false,
+            compile_threshold: 2000,
+            print_compilation: false,
+            print_graph: None,
+            disabled_passes: Vec::new(),
+            perf_map: false,
+            code_cache_size: 128 << 20,
+            stack_size: 1 << 20,
+            initial_heap_size: 0,
+            max_heap_size: 1 << 30,
+            max_metaspace_size: usize::MAX,
+            processors: 1,
+            verify_heap: false,
+            collect_every: None,
+            verbose_class: false,
+            verbose_gc: false,
+            enable_preview: false,
+        }
+    }
+}

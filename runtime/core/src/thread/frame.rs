@@ -1,0 +1,104 @@
+//! Frames (JVMS §2.6), as the VM stack records them.
+
+use std::cell::Cell;
+
+use crate::method_area::{self, RuntimeConstantPool};
+use crate::{Method, Nullable, Object};
+
+/// A local variable or an operand. An `int` or `float` is in the low half, and the high half may hold anything.
+/// A `long` or `double` takes two slots and is in the first. A reference is a full address.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct Slot(pub u64);
+
+impl Slot {
+    #[inline(always)]
+    pub fn from_int(value: i32) -> Slot {
+        Slot(u64::from(value as u32))
+    }
+
+    #[inline(always)]
+    pub fn from_reference(object: impl Nullable) -> Slot {
+        Slot(object.address_or_zero() as u64)
+    }
+
+    #[inline(always)]
+    pub fn int(self) -> i32 {
+        self.0 as i32
+    }
+
+    /// # Safety
+    /// The slot holds a live reference.
+    #[inline(always)]
+    pub unsafe fn reference(self) -> Option<Object> {
+        // SAFETY: the caller's contract.
+        unsafe { Object::at(self.0 as usize) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum FrameKind {
+    Interpreted,
+    /// A native method. Its slots are its arguments.
+    Native,
+    /// A run of compiled frames, which are on the native stack. `pc` is the frame pointer of the stub that the
+    /// innermost one called.
+    Compiled,
+    /// Like `Compiled`, but the interpreter has taken over the innermost frame.
+    Deoptimized,
+    /// Nothing that a stack walk sees: the bottom of the stack, a marker of the interpreter's, or an interpreted
+    /// frame that compiled code has taken over.
+    Invisible,
+}
+
+/// The record of one frame. The record of its caller, which holds the return address, is the next in memory.
+#[repr(C)]
+pub struct Frame {
+    /// The method's address, or zero.
+    pub method: u32,
+    /// How many slots the frame has: `max_locals` locals, then the operand stack.
+    pub size: u16,
+    pub kind: Cell<FrameKind>,
+    /// For the interpreter.
+    pub flags: Cell<u8>,
+    pub slots: *mut Slot,
+    /// An interpreted frame's instruction, saved before anything that may look at the stack.
+    pub pc: Cell<usize>,
+    /// The object that a synchronized method has locked.
+    pub monitor: Cell<Option<Object>>,
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn new(kind: FrameKind, method: Option<&'static Method>, slots: *mut Slot, size: u16, pc: usize) -> Frame {
+        let method = method.map_or(0, method_area::address_of);
+        Frame {
+            method,
+            size,
+            kind: Cell::new(kind),
+            flags: Cell::new(0),
+            slots,
+            pc: Cell::new(pc),
+            monitor: Cell::new(None),
+        }
+    }
+
+    /// The method of an interpreted or native frame.
+    #[inline(always)]
+    pub fn method(&self) -> &'static Method {
+        debug_assert!(self.method != 0);
+        // SAFETY: a frame keeps its method's class loaded.
+        unsafe { method_area::at(self.method) }
+    }
+
+    /// The frame's link to its run-time constant pool (JVMS §2.6.3).
+    pub fn constant_pool(&self) -> &'static RuntimeConstantPool {
+        &self.method().class().pool
+    }
+
+    #[inline(always)]
+    pub fn end(&self) -> *mut Slot {
+        self.slots.wrapping_add(self.size.into())
+    }
+}

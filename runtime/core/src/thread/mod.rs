@@ -1,0 +1,203 @@
+//! A Java thread and its own data areas (JVMS §2.5.1, §2.5.2 and §2.5.6).
+//!
+//! Each Java thread is an OS thread. Its state is in cells that only it uses, except that whoever has stopped the
+//! world may read them and update its roots.
+
+mod frame;
+mod handles;
+pub mod monitor;
+mod native_stack;
+mod parking;
+pub mod safepoint;
+mod vm_stack;
+mod walk;
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::mem::offset_of;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+
+pub use frame::{Frame, FrameKind, Slot};
+pub use handles::Handle;
+pub use native_stack::native_stack_size;
+pub use walk::{CompiledFrame, JavaFrame};
+
+use self::monitor::LockStack;
+use self::native_stack::NativeMethodStack;
+use self::vm_stack::VmStack;
+use crate::heap::Tlab;
+use crate::heap::object::HASH_SHIFT;
+use crate::{Loader, Nullable, Object, Reference, Thrown, Throws};
+
+/// What `Thread.getState` is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Runnable,
+    Blocked,
+    Waiting { timed: bool },
+    Parked { timed: bool },
+    Sleeping,
+}
+
+#[repr(C)]
+pub struct Thread {
+    /// The JNI function table. It comes first, so a `JNIEnv *` is the thread's address.
+    pub jni_functions: Cell<usize>,
+    exception: Cell<Option<Object>>,
+    pub tlab: Tlab,
+    /// See [`safepoint`].
+    state: AtomicU32,
+    native_method_stack: NativeMethodStack,
+    /// Where the runtime leaves a result for compiled code.
+    pub(crate) result: Cell<Slot>,
+    /// The current `java.lang.Thread`.
+    pub object: Cell<Option<Object>>,
+    locks: LockStack,
+    vm_stack: VmStack,
+    handles: handles::Handles,
+    /// The platform thread, which differs from `object` only while a virtual thread is mounted.
+    pub carrier: Cell<Option<Object>>,
+    pub scoped_value_cache: Cell<Option<Object>>,
+    /// The object whose lock the thread is waiting for, or in whose wait set it is.
+    pub awaited: Cell<Option<Object>>,
+    /// The key under which the thread is parked interruptibly, or zero.
+    parked_on: AtomicUsize,
+    has_permit: AtomicBool,
+    hash_state: Cell<u32>,
+    uses_reserves: Cell<bool>,
+    /// The classes that the thread is in the middle of defining.
+    pub(crate) defining: RefCell<Vec<(&'static Loader, Vec<u8>)>>,
+}
+
+// SAFETY: see the module's comment: the safepoint protocol orders other threads' use of the cells.
+unsafe impl Sync for Thread {}
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+}
+
+/// Where compiled code finds a thread's fields.
+pub mod offsets {
+    use super::*;
+
+    pub const EXCEPTION: usize = offset_of!(Thread, exception);
+    pub const TLAB_TOP: usize = offset_of!(Thread, tlab.top);
+    pub const TLAB_END: usize = offset_of!(Thread, tlab.end);
+    /// 32 bits that are not zero when the thread must stop.
+    pub const POLL: usize = offset_of!(Thread, state);
+    /// A stack pointer below this means an overflow, or that the thread must stop.
+    pub const STACK_LIMIT: usize = offset_of!(Thread, native_method_stack.tripwire);
+    pub const RESULT: usize = offset_of!(Thread, result);
+    pub const OBJECT: usize = offset_of!(Thread, object);
+    pub const CARRIER: usize = offset_of!(Thread, carrier);
+    pub const LOCKS_TOP: usize = offset_of!(Thread, locks.top);
+    pub const LOCKS_END: usize = offset_of!(Thread, locks.end);
+}
+
+impl Thread {
+    /// Makes the calling OS thread a VM thread, and enters the VM. `stack_size` is its `-Xss`; an OS thread that the
+    /// VM starts gets a stack of [`native_stack_size`] of it.
+    pub fn attach(stack_size: usize) -> io::Result<&'static Thread> {
+        static SEEDS: AtomicU32 = AtomicU32::new(1);
+        let thread = Box::leak(Box::new(Thread {
+            jni_functions: Cell::new(0),
+            exception: Cell::new(None),
+            tlab: Tlab::default(),
+            state: AtomicU32::new(0),
+            native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
+            result: Cell::default(),
+            object: Cell::new(None),
+            locks: LockStack::new(stack_size)?,
+            vm_stack: VmStack::new(stack_size)?,
+            handles: handles::Handles::new()?,
+            carrier: Cell::new(None),
+            scoped_value_cache: Cell::new(None),
+            awaited: Cell::new(None),
+            parked_on: AtomicUsize::new(0),
+            has_permit: AtomicBool::new(false),
+            hash_state: Cell::new(SEEDS.fetch_add(2, Ordering::Relaxed).wrapping_mul(0x9e37_79b9)),
+            uses_reserves: Cell::new(false),
+            defining: RefCell::default(),
+        }));
+        safepoint::register(thread);
+        CURRENT.set(Some(thread));
+        Ok(thread)
+    }
+
+    /// Leaves the VM for good, and frees the thread.
+    ///
+    /// # Safety
+    /// This is the calling thread, it has no frames, and nothing uses it afterwards.
+    pub unsafe fn detach(&'static self) {
+        monitor::release_all(self);
+        safepoint::unregister(self);
+        CURRENT.set(None);
+        // SAFETY: `attach` leaked it, and no other thread can find it any more.
+        drop(unsafe { Box::from_raw((&raw const *self).cast_mut()) });
+    }
+
+    pub fn current() -> Option<&'static Thread> {
+        CURRENT.get()
+    }
+
+    pub fn address(&self) -> usize {
+        &raw const *self as usize
+    }
+
+    #[inline(always)]
+    pub fn pending_exception(&self) -> Option<Object> {
+        self.exception.get()
+    }
+
+    /// `Err` if an exception is pending.
+    #[inline(always)]
+    pub fn check(&self) -> Throws<()> {
+        self.exception.get().map_or(Ok(()), |_| Err(Thrown(())))
+    }
+
+    #[inline]
+    pub fn throw_object(&self, exception: impl Reference) -> Thrown {
+        self.exception.set(exception.nullable());
+        Thrown(())
+    }
+
+    #[inline]
+    pub fn clear_exception(&self) -> Option<Object> {
+        self.exception.take()
+    }
+
+    pub fn take_exception(&self, _proof: Thrown) -> Handle {
+        self.handle(self.clear_exception().expect("an exception is pending"))
+    }
+
+    /// Whether the thread may go a little past the limits of its stacks and of the heap.
+    pub fn uses_reserves(&self) -> bool {
+        self.uses_reserves.get()
+    }
+
+    /// Runs what must not fail for want of room, such as constructing the error that says there is none.
+    /// `None` if the reserves are already in use.
+    pub fn with_reserves<R>(&self, action: impl FnOnce() -> R) -> Option<R> {
+        let set = |uses_reserves| {
+            self.uses_reserves.set(uses_reserves);
+            self.vm_stack.open_reserve(uses_reserves);
+            self.open_native_reserve(uses_reserves);
+        };
+        (!self.uses_reserves()).then(|| {
+            set(true);
+            let result = action();
+            set(false);
+            result
+        })
+    }
+
+    /// An identity hash: not zero, and small enough for the mark word.
+    pub(crate) fn next_hash(&self) -> u32 {
+        let mut state = self.hash_state.get();
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        self.hash_state.set(state);
+        (state >> HASH_SHIFT).max(1)
+    }
+}

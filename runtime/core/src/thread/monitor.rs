@@ -1,0 +1,224 @@
+//! Monitors (JVMS §2.11.10), with `wait` and `notify`.
+//!
+//! An object's mark says only that it is locked, and whether a thread may be waiting for it. The owner is the thread
+//! whose lock stack holds the object; each recursive entry adds it again, tagged with [`RECURSIVE`]. Waiting threads
+//! are parked under the object's identity hash, which does not move. So no monitor is ever inflated or deflated.
+//!
+//! Compiled code does the common cases inline: a swap of the mark, and a push or a pop.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+
+use memmap2::MmapMut;
+use parking_lot_core::FilterOp;
+
+use super::parking::wake;
+use super::vm_stack::map_lazily;
+use super::{Status, Thread};
+use crate::heap::object::{CONTENDED, LOCKED};
+use crate::{Handle, Object, Reference, Thrown, Throws, errors};
+
+pub const RECURSIVE: usize = 1;
+const SPINS: u32 = 10;
+
+/// Its first entry is zero, so the entry below `top` can always be read.
+#[repr(C)]
+pub(super) struct LockStack {
+    pub top: Cell<*mut usize>,
+    pub end: *mut usize,
+    memory: MmapMut,
+}
+
+impl LockStack {
+    pub fn new(stack_size: usize) -> io::Result<LockStack> {
+        let mut memory = map_lazily(stack_size.next_multiple_of(4096).saturating_mul(4))?;
+        let range = memory.as_mut_ptr_range();
+        Ok(LockStack { top: Cell::new(range.start.cast::<usize>().wrapping_add(1)), end: range.end.cast(), memory })
+    }
+
+    #[inline]
+    pub fn entries(&self) -> &[Cell<usize>] {
+        let first = self.memory.as_ptr().cast::<Cell<usize>>().wrapping_add(1);
+        // SAFETY: `top` stays within the mapping.
+        unsafe { std::slice::from_raw_parts(first, (self.top.get() as usize - first as usize) / size_of::<usize>()) }
+    }
+
+    #[inline]
+    fn find(&self, object: Object) -> Option<usize> {
+        self.entries().iter().rposition(|entry| entry.get() & !RECURSIVE == object.address())
+    }
+}
+
+/// Keys are odd, which keeps them apart from the addresses that others park under.
+fn entry_key(thread: &Thread, object: Object) -> usize {
+    (object.identity_hash(thread) as usize) << 2 | 1
+}
+
+fn wait_key(thread: &Thread, object: Object) -> usize {
+    entry_key(thread, object) | 2
+}
+
+#[inline]
+fn try_acquire(object: Object) -> bool {
+    object.mark().fetch_update(Acquire, Relaxed, |mark| (mark & LOCKED == 0).then_some(mark | LOCKED)).is_ok()
+}
+
+/// Returns the object, which may have moved.
+#[cold]
+fn acquire_contended(thread: &Thread, object: Object) -> Object {
+    let key = entry_key(thread, object);
+    thread.awaited.set(Some(object));
+    let object = || thread.awaited.get().expect("just set");
+    let mut spins = 0;
+    while !try_acquire(object()) {
+        if spins < SPINS {
+            (0..2 << spins.min(6)).for_each(|_| std::hint::spin_loop());
+            spins += 1;
+        } else {
+            let contend = |mark| (mark & LOCKED != 0).then_some(mark | CONTENDED);
+            let is_still_locked = || object().mark().fetch_update(Relaxed, Relaxed, contend).is_ok();
+            thread.block(key, Status::Blocked, None, is_still_locked, || ());
+            spins = 0;
+        }
+    }
+    thread.awaited.take().expect("just set")
+}
+
+#[inline]
+fn release(thread: &Thread, object: Object) {
+    let unlock = |mark| (mark & CONTENDED == 0).then_some(mark & !LOCKED);
+    if object.mark().fetch_update(Release, Relaxed, unlock).is_err() {
+        release_contended(thread, object);
+    }
+}
+
+#[cold]
+fn release_contended(thread: &Thread, object: Object) {
+    wake(entry_key(thread, object), awaiting(object, false), |are_more| {
+        object.mark().fetch_and(if are_more { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
+    });
+}
+
+/// Picks the first thread that awaits `object`, or all of them. Others under the same key share only its hash.
+fn awaiting(object: Object, all: bool) -> impl FnMut(&Thread) -> FilterOp {
+    let mut has_picked = false;
+    move |parked| match () {
+        _ if has_picked && !all => FilterOp::Stop,
+        _ if parked.awaited.get() != Some(object) => FilterOp::Skip,
+        _ => {
+            has_picked = true;
+            FilterOp::Unpark
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn has_room(thread: &Thread) -> bool {
+    thread.locks.top.get() != thread.locks.end
+}
+
+/// `monitorenter`. A safepoint; returns the object, which may have moved.
+#[inline]
+pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
+    let top = thread.locks.top.get();
+    if !has_room(thread) {
+        return Err(errors::stack_overflow(thread));
+    }
+    let (object, tag) = match () {
+        _ if try_acquire(object) => (object, 0),
+        _ if holds(thread, object) => (object, RECURSIVE),
+        _ => (acquire_contended(thread, object), 0),
+    };
+    // SAFETY: `top` is below `end`.
+    unsafe { top.write(object.address() | tag) };
+    thread.locks.top.set(top.wrapping_add(1));
+    Ok(object)
+}
+
+/// `monitorexit`, unless the thread is not the owner. Reaches no safepoint.
+#[inline]
+pub fn try_exit(thread: &Thread, object: Object) -> bool {
+    let Some(index) = thread.locks.find(object) else { return false };
+    let later = &thread.locks.entries()[index..];
+    let is_last = later[0].get() & RECURSIVE == 0;
+    later.windows(2).for_each(|pair| pair[0].set(pair[1].get()));
+    thread.locks.top.set(thread.locks.top.get().wrapping_sub(1));
+    if is_last {
+        release(thread, object);
+    }
+    true
+}
+
+/// `monitorexit`. An exception that is pending stays so, unless this throws.
+#[inline]
+pub fn exit(thread: &Thread, object: Object) -> Throws<()> {
+    if try_exit(thread, object) { Ok(()) } else { Err(not_owner(thread)) }
+}
+
+#[cold]
+fn not_owner(thread: &Thread) -> Thrown {
+    thread.clear_exception();
+    thread.throw(errors::ILLEGAL_MONITOR_STATE, "current thread is not owner")
+}
+
+/// Runs `action` with the object's lock held.
+pub fn synchronized<R>(thread: &Thread, object: Handle, action: impl FnOnce() -> Throws<R>) -> Throws<R> {
+    enter(thread, object.object())?;
+    let result = action();
+    exit(thread, object.object()).and(result)
+}
+
+pub fn holds(thread: &Thread, object: Object) -> bool {
+    thread.locks.find(object).is_some()
+}
+
+/// The objects that a thread has locked, outermost first. One that it is waiting on is among them.
+pub fn locked_objects(thread: &Thread) -> impl Iterator<Item = Object> {
+    let outermost = thread.locks.entries().iter().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
+    // SAFETY: the collector keeps the entries current.
+    outermost.filter_map(|entry| unsafe { Object::at(entry) })
+}
+
+pub(super) fn release_all(thread: &Thread) {
+    loop {
+        let Some(object) = locked_objects(thread).last() else { return };
+        try_exit(thread, object);
+    }
+}
+
+/// `Object.wait`.
+pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throws<()> {
+    if !holds(thread, object.object()) {
+        return Err(not_owner(thread));
+    }
+    let (key, status) = (wait_key(thread, object.object()), Status::Waiting { timed: timeout.is_some() });
+    let mut has_released = false;
+    thread.awaited.set(Some(object.object()));
+    let was_notified = thread.block_interruptibly(
+        key,
+        status,
+        timeout,
+        || true,
+        || {
+            release(thread, object.object());
+            has_released = true;
+        },
+    );
+    thread.awaited.set(None);
+    if has_released && !try_acquire(object.object()) {
+        acquire_contended(thread, object.object());
+    }
+    // A notification must not be lost to an interrupt (JLS §17.2.4).
+    if was_notified { Ok(()) } else { thread.check_interrupt(None) }
+}
+
+/// `Object.notify` and `notifyAll`.
+pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
+    if !holds(thread, object) {
+        return Err(not_owner(thread));
+    }
+    wake(wait_key(thread, object), awaiting(object, all), |_| ());
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! The native method stack (JVMS §2.5.6): the OS thread's own, which holds C, Rust and compiled frames.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use super::Thread;
+use crate::{Throws, arch, errors};
+
+/// Stays free below Java's limit, for Rust and C.
+const NATIVE_RESERVE: usize = 160 << 10;
+/// Room to construct a `StackOverflowError`.
+const ERROR_RESERVE: usize = 96 << 10;
+/// Compiled frames and crossings between the tiers take more room than HotSpot's, and a program that fits an
+/// `-Xss` there must fit it here.
+const FRAME_FACTOR: usize = 4;
+
+/// The size of the OS stack for a thread with this `-Xss`.
+pub fn native_stack_size(stack_size: usize) -> usize {
+    stack_size.saturating_mul(FRAME_FACTOR).saturating_add(NATIVE_RESERVE + ERROR_RESERVE + (64 << 10))
+}
+
+#[repr(C)]
+pub(super) struct NativeMethodStack {
+    /// `limit`, or the highest address when the thread must stop. So one comparison serves as check and as poll.
+    pub tripwire: AtomicUsize,
+    limit: AtomicUsize,
+    usual_limit: usize,
+}
+
+impl NativeMethodStack {
+    pub fn of_current_thread(stack_size: usize) -> io::Result<Self> {
+        let (mut attributes, mut lowest, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+        // SAFETY: the attributes are initialised by the first call, and destroyed by the last.
+        unsafe {
+            match libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) {
+                0 => libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size),
+                error => return Err(io::Error::from_raw_os_error(error)),
+            };
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+        // A thread that native code attaches may have a small stack.
+        let floor = lowest as usize + ERROR_RESERVE + NATIVE_RESERVE.min(size / 4);
+        let limit = floor.max(arch::stack_pointer().saturating_sub(stack_size.saturating_mul(FRAME_FACTOR)));
+        Ok(NativeMethodStack { tripwire: limit.into(), limit: limit.into(), usual_limit: limit })
+    }
+
+    pub fn trip(&self, must_stop: bool) {
+        self.tripwire.store(if must_stop { usize::MAX } else { self.limit.load(SeqCst) }, SeqCst);
+    }
+
+    #[inline(always)]
+    fn has_room(&self, pointer: usize) -> bool {
+        pointer >= self.limit.load(std::sync::atomic::Ordering::Relaxed)
+    }
+}
+
+impl Thread {
+    /// Comes before anything that may recurse through Rust or C.
+    #[inline]
+    pub fn check_native_stack(&self) -> Throws<()> {
+        match self.native_method_stack.has_room(arch::stack_pointer()) {
+            true => Ok(()),
+            false => Err(errors::stack_overflow(self)),
+        }
+    }
+
+    pub(super) fn open_native_reserve(&self, is_open: bool) {
+        let stack = &self.native_method_stack;
+        stack.limit.store(stack.usual_limit - if is_open { ERROR_RESERVE } else { 0 }, SeqCst);
+        stack.trip(false);
+        if self.must_stop() {
+            stack.trip(true);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Blocking: `park`, `sleep`, interruption, and the one way in which they and monitors wait.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+use std::time::{Duration, Instant};
+
+use parking_lot_core::{DEFAULT_UNPARK_TOKEN, FilterOp, ParkResult, ParkToken, UnparkToken};
+
+use super::{Status, Thread};
+use crate::known::known;
+use crate::vm::vm;
+use crate::{Reference, Throws, errors};
+
+/// Wakes a thread for a reason other than the one it waits for.
+const INTERRUPTED: UnparkToken = UnparkToken(1);
+
+/// Wakes the threads parked under `key` that `choose` picks, and tells `done` whether any is left. Both run under
+/// the queue's lock, and must not reach a safepoint.
+pub(super) fn wake(key: usize, mut choose: impl FnMut(&Thread) -> FilterOp, done: impl FnOnce(bool)) {
+    // SAFETY: a token is the address of a thread that is parked, and so still attached.
+    let choose = |token: ParkToken| choose(unsafe { &*(token.0 as *const Thread) });
+    // SAFETY: the keys are ours, and the callbacks do not park.
+    unsafe {
+        parking_lot_core::unpark_filter(key, choose, |result| {
+            done(result.have_more_threads);
+            DEFAULT_UNPARK_TOKEN
+        });
+    }
+}
+
+impl Thread {
+    /// Parks under `key` if `should_park`, which runs inside the VM under the queue's lock. `once_queued` follows it,
+    /// and may wake others. Returns whether [`wake`] ended the wait.
+    pub(super) fn block(
+        &self,
+        key: usize,
+        status: Status,
+        timeout: Option<Duration>,
+        should_park: impl FnOnce() -> bool,
+        once_queued: impl FnOnce(),
+    ) -> bool {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let before_sleep = || {
+            vm().library.set_status(self, status);
+            once_queued();
+            self.leave();
+        };
+        // SAFETY: the keys are ours, and the callbacks do not park.
+        let result = unsafe {
+            parking_lot_core::park(key, should_park, before_sleep, |_, _| (), ParkToken(self.address()), deadline)
+        };
+        if result != ParkResult::Invalid {
+            self.enter();
+            vm().library.set_status(self, Status::Runnable);
+        }
+        result == ParkResult::Unparked(DEFAULT_UNPARK_TOKEN)
+    }
+
+    /// Like [`Self::block`], but an interrupt prevents or ends the wait.
+    pub(super) fn block_interruptibly(
+        &self,
+        key: usize,
+        status: Status,
+        timeout: Option<Duration>,
+        should_park: impl FnOnce() -> bool,
+        once_queued: impl FnOnce(),
+    ) -> bool {
+        self.parked_on.store(key, SeqCst);
+        let was_woken = self.block(key, status, timeout, || !self.is_interrupted() && should_park(), once_queued);
+        self.parked_on.store(0, SeqCst);
+        was_woken
+    }
+
+    fn is_interrupted(&self) -> bool {
+        fence(SeqCst);
+        self.carrier.get().is_some_and(|object| object.get::<u8>(known().thread_interrupted) != 0)
+    }
+
+    /// Clears the interrupt status and throws `InterruptedException`, if it is set.
+    pub(super) fn check_interrupt(&self, message: Option<&str>) -> Throws<()> {
+        let Some(object) = self.carrier.get().filter(|_| self.is_interrupted()) else { return Ok(()) };
+        object.set(known().thread_interrupted, 0u8);
+        Err(self.throw_new(errors::INTERRUPTED, message, None))
+    }
+
+    /// Wakes this thread, whose `interrupted` field the caller has set. The caller keeps it from detaching.
+    pub fn interrupt(&self) {
+        fence(SeqCst);
+        self.has_permit.store(true, SeqCst);
+        let only_this = |token: ParkToken| if token.0 == self.address() { FilterOp::Unpark } else { FilterOp::Skip };
+        // SAFETY: the keys are ours, and the callbacks do not park.
+        unsafe { parking_lot_core::unpark_filter(self.parked_on.load(SeqCst), only_this, |_| INTERRUPTED) };
+    }
+
+    /// `LockSupport.park`.
+    pub fn park(&self, timeout: Option<Duration>) {
+        if !self.has_permit.swap(false, SeqCst) {
+            let status = Status::Parked { timed: timeout.is_some() };
+            self.block_interruptibly(self.address(), status, timeout, || !self.has_permit.load(SeqCst), || ());
+            self.has_permit.store(false, SeqCst);
+        }
+    }
+
+    /// `LockSupport.unpark` of this thread. The caller keeps it from detaching.
+    pub fn unpark(&self) {
+        if !self.has_permit.swap(true, SeqCst) && self.parked_on.load(SeqCst) == self.address() {
+            wake(self.address(), |_| FilterOp::Unpark, |_| ());
+        }
+    }
+
+    /// `Thread.sleep`.
+    pub fn sleep(&self, duration: Duration) -> Throws<()> {
+        let start = Instant::now();
+        loop {
+            self.check_interrupt(Some("sleep interrupted"))?;
+            let Some(left) = duration.checked_sub(start.elapsed()) else { return Ok(()) };
+            // Not the key of `park`: an unpark must not end a sleep.
+            self.block_interruptibly(self.address() + 8, Status::Sleeping, Some(left), || true, || ());
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Stopping the world.
+//!
+//! A thread is either inside the VM, where it may hold raw references and must poll, or outside: in native code or
+//! blocked. Outside counts as stopped, and a thread that comes back waits for the world to go on. A thread never
+//! blocks inside the VM on anything whose holder may reach a safepoint.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::Thread;
+
+const OUTSIDE: u32 = 1;
+const STOP: u32 = 2;
+
+/// Held for as long as the world is stopped.
+static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
+static SIGNAL: Mutex<()> = Mutex::new(());
+static STOPPED: Condvar = Condvar::new();
+static RESUMED: Condvar = Condvar::new();
+
+/// Proof that no other thread is inside the VM.
+pub struct World<'a> {
+    /// The calling thread is among them.
+    pub threads: &'a [&'static Thread],
+}
+
+pub(super) fn register(thread: &'static Thread) {
+    THREADS.lock().push(thread);
+}
+
+pub(super) fn unregister(thread: &Thread) {
+    thread.lock(&THREADS).retain(|other| other.address() != thread.address());
+}
+
+/// Runs `action` on the list of threads, while none of them can detach. It must not reach a safepoint.
+pub fn with_threads<R>(thread: &Thread, action: impl FnOnce(&[&'static Thread]) -> R) -> R {
+    action(&thread.lock(&THREADS))
+}
+
+/// Runs `action` while every other thread is outside the VM. This is itself a safepoint; `action` must not reach one.
+pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R {
+    let threads = thread.lock(&THREADS);
+    let others = || threads.iter().filter(|other| other.address() != thread.address());
+    for other in others() {
+        other.state.fetch_or(STOP, SeqCst);
+        other.native_method_stack.trip(true);
+    }
+    for other in others() {
+        wait_until(&STOPPED, || other.state.load(SeqCst) & OUTSIDE != 0);
+    }
+    let result = action(&World { threads: &threads });
+    for other in others() {
+        other.native_method_stack.trip(false);
+        other.state.fetch_and(!STOP, SeqCst);
+    }
+    signal(&RESUMED);
+    result
+}
+
+fn wait_until(event: &Condvar, condition: impl Fn() -> bool) {
+    // A running thread reaches its poll in less time than it takes to sleep and wake.
+    if !(0..500).any(|_| {
+        condition() || {
+            std::hint::spin_loop();
+            false
+        }
+    }) {
+        event.wait_while(&mut SIGNAL.lock(), |()| !condition());
+    }
+}
+
+#[cold]
+fn signal(event: &Condvar) {
+    let _guard = SIGNAL.lock();
+    event.notify_all();
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn must_stop(&self) -> bool {
+        self.state.load(SeqCst) & STOP != 0
+    }
+
+    /// A safepoint.
+    #[inline]
+    pub fn poll(&self) {
+        if self.must_stop() {
+            self.outside(|| ());
+        }
+    }
+
+    /// From here until [`Self::enter`], the thread touches no object, handle or frame.
+    #[inline]
+    pub fn leave(&self) {
+        if self.state.fetch_or(OUTSIDE, SeqCst) & STOP != 0 {
+            signal(&STOPPED);
+        }
+    }
+
+    #[inline]
+    pub fn enter(&self) {
+        while self.state.compare_exchange(OUTSIDE, 0, SeqCst, Relaxed).is_err() {
+            debug_assert!(self.is_outside());
+            wait_until(&RESUMED, || !self.must_stop());
+        }
+    }
+
+    pub fn is_outside(&self) -> bool {
+        self.state.load(Relaxed) & OUTSIDE != 0
+    }
+
+    /// Runs something that may block or take long.
+    #[inline]
+    pub fn outside<R>(&self, action: impl FnOnce() -> R) -> R {
+        self.leave();
+        let result = action();
+        self.enter();
+        result
+    }
+
+    /// Runs something that touches objects, on a thread that is outside.
+    #[inline]
+    pub fn inside<R>(&self, action: impl FnOnce() -> R) -> R {
+        self.enter();
+        let result = action();
+        self.leave();
+        result
+    }
+
+    /// Takes a lock whose holder may reach a safepoint. This is itself a safepoint.
+    pub fn lock<'a, T>(&self, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
+        mutex.try_lock().unwrap_or_else(|| self.outside(|| mutex.lock()))
+    }
+}

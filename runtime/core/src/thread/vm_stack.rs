@@ -1,0 +1,106 @@
+//! The Java virtual machine stack (JVMS §2.5.2).
+//!
+//! Slots grow up from the start of one mapping, and [`Frame`] records grow down from its end. A callee's locals
+//! overlap its caller's arguments. The stack overflows when the two sides come closer than a reserve.
+
+use std::cell::Cell;
+use std::io;
+
+use memmap2::{MmapMut, MmapOptions};
+
+use super::{Frame, FrameKind, Slot, Thread};
+
+/// Room for deoptimised frames, and for the arguments of a call that is about to overflow.
+const LAST_RESERVE: usize = 128 << 10;
+/// Room to construct a `StackOverflowError`.
+const ERROR_RESERVE: usize = 64 << 10;
+
+/// Zeroed memory that costs nothing until it is touched.
+pub(super) fn map_lazily(bytes: usize) -> io::Result<MmapMut> {
+    MmapOptions::new().len(bytes).no_reserve_swap().map_anon()
+}
+
+#[repr(C)]
+pub(super) struct VmStack {
+    top: Cell<*mut Frame>,
+    reserve: Cell<usize>,
+    memory: MmapMut,
+}
+
+impl VmStack {
+    pub fn new(size: usize) -> io::Result<VmStack> {
+        let mut memory = map_lazily(size.next_multiple_of(4096) + LAST_RESERVE + ERROR_RESERVE)?;
+        let range = memory.as_mut_ptr_range();
+        let top = range.end.cast::<Frame>().wrapping_sub(1);
+        // SAFETY: the record lies within the mapping, which is page-aligned.
+        unsafe { top.write(Frame::new(FrameKind::Invisible, None, range.start.cast(), 0, 0)) };
+        Ok(VmStack { top: Cell::new(top), reserve: Cell::new(LAST_RESERVE + ERROR_RESERVE), memory })
+    }
+
+    pub fn open_reserve(&self, is_open: bool) {
+        self.reserve.set(if is_open { LAST_RESERVE } else { LAST_RESERVE + ERROR_RESERVE });
+    }
+}
+
+impl Thread {
+    /// The current frame's record, until it is popped.
+    #[inline(always)]
+    pub fn top_frame(&self) -> &Frame {
+        // SAFETY: the stack always has its bottom record.
+        unsafe { &*self.vm_stack.top.get() }
+    }
+
+    /// Where the slots of a new frame may start. The reserve guarantees room for any method's arguments.
+    #[inline(always)]
+    pub fn free_slots(&self) -> *mut Slot {
+        self.top_frame().end()
+    }
+
+    /// Pushes a frame, unless that would overflow the stack.
+    ///
+    /// # Safety
+    /// The frame's slots start within those of the current frame, or at their end, and hold what its kind implies.
+    #[inline(always)]
+    #[must_use]
+    pub unsafe fn push_frame(&self, frame: Frame) -> bool {
+        let record = self.vm_stack.top.get().wrapping_sub(1);
+        if frame.end() as usize + self.vm_stack.reserve.get() > record as usize {
+            return false;
+        }
+        // SAFETY: the record lies above every slot.
+        unsafe { record.write(frame) };
+        self.vm_stack.top.set(record);
+        true
+    }
+
+    /// Pushes a frame that cannot be refused. Its slots may be written afterwards, before any safepoint.
+    ///
+    /// # Safety
+    /// As for [`Self::push_frame`].
+    #[inline]
+    pub unsafe fn push_frame_into_reserve(&self, frame: Frame) {
+        const ARGUMENTS: usize = 258 * size_of::<Slot>();
+        let record = self.vm_stack.top.get().wrapping_sub(1);
+        if frame.end() as usize + ARGUMENTS > record as usize {
+            crate::vm::fatal("a thread's stack overflowed its reserve");
+        }
+        // SAFETY: the record lies above every slot.
+        unsafe { record.write(frame) };
+        self.vm_stack.top.set(record);
+    }
+
+    /// # Safety
+    /// The caller pushed the current frame, and no longer uses its record.
+    #[inline(always)]
+    pub unsafe fn pop_frame(&self) {
+        self.vm_stack.top.set(self.vm_stack.top.get().wrapping_add(1));
+    }
+
+    /// Every record, innermost first.
+    pub fn frame_records(&self) -> &[Frame] {
+        let top = self.vm_stack.top.get();
+        let count = (self.vm_stack.memory.as_ptr_range().end as usize - top as usize) / size_of::<Frame>();
+        // SAFETY: records fill the mapping from `top` to its end.
+        unsafe { std::slice::from_raw_parts(top, count) }
+    }
+}

@@ -1,0 +1,139 @@
+//! The one stack walker. It serves stack traces, the collector and the code cache, in both tiers.
+//!
+//! A thread walks its own stack, or another's while the world is stopped.
+
+use std::cell::Cell;
+use std::iter::successors;
+
+use brolga_classfile::Kind;
+
+use super::monitor::RECURSIVE;
+use super::{Frame, FrameKind, Slot, Thread};
+use crate::method_area::code_cache::{self, CompiledMethod, Site};
+use crate::vm::vm;
+use crate::{Class, Method, Object, arch};
+
+/// A method's activation as a Java program sees it: the same whether it is interpreted, compiled or inlined.
+#[derive(Clone, Copy, Debug)]
+pub struct JavaFrame {
+    pub method: &'static Method,
+    /// Undefined in a native method (JVMS §2.5.1).
+    pub pc: Option<u16>,
+}
+
+/// A frame of compiled code, stopped at a call.
+#[derive(Clone, Copy)]
+pub struct CompiledFrame<'a> {
+    pub code: &'a CompiledMethod,
+    pub site: &'a Site,
+    frame_pointer: usize,
+}
+
+impl<'a> CompiledFrame<'a> {
+    /// The frame that called the function with this frame pointer, if it is a compiled one.
+    ///
+    /// # Safety
+    /// `callee` is the frame pointer of a live stub or compiled frame.
+    pub(crate) unsafe fn calling(callee: usize) -> Option<Self> {
+        // SAFETY: the caller's contract.
+        let (frame_pointer, return_address) = unsafe { arch::caller_of(callee) };
+        // SAFETY: code is not freed while a frame returns to it.
+        let code = unsafe { code_cache::containing(return_address) }?;
+        Some(CompiledFrame { code, site: code.site(return_address), frame_pointer })
+    }
+
+    fn caller(&self) -> Option<Self> {
+        // SAFETY: this frame is live.
+        unsafe { Self::calling(self.frame_pointer) }
+    }
+
+    /// One of the words in which the code keeps its references and hands over its state.
+    pub fn word(&self, index: u16) -> &'a Cell<Slot> {
+        let start = self.frame_pointer.wrapping_add_signed(self.code.words_offset as isize);
+        // SAFETY: the compiler's metadata names only words that the frame has.
+        unsafe { &*(start as *const Cell<Slot>).add(index.into()) }
+    }
+}
+
+impl Frame {
+    /// The compiled frames that this record stands for, innermost first, a deoptimised one included.
+    pub fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
+        let is_compiled = matches!(self.kind.get(), FrameKind::Compiled | FrameKind::Deoptimized);
+        // SAFETY: the record is popped before its stub returns.
+        let innermost = is_compiled.then(|| unsafe { CompiledFrame::calling(self.pc.get()) }).flatten();
+        successors(innermost, CompiledFrame::caller)
+    }
+
+    fn running_compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
+        self.compiled_frames().skip(usize::from(self.kind.get() == FrameKind::Deoptimized))
+    }
+
+    fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
+        let own = match self.kind.get() {
+            FrameKind::Interpreted => {
+                Some(JavaFrame { method: self.method(), pc: Some(vm().interpreter.bytecode_pc(self)) })
+            }
+            FrameKind::Native => Some(JavaFrame { method: self.method(), pc: None }),
+            _ => None,
+        };
+        let scopes = self.running_compiled_frames().flat_map(|frame| frame.code.scopes_at(frame.site));
+        own.into_iter().chain(scopes.map(|scope| JavaFrame { method: scope.method, pc: Some(scope.pc) }))
+    }
+}
+
+impl Thread {
+    /// The thread's frames, innermost first, hidden ones included.
+    pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
+        self.frame_records().iter().flat_map(Frame::java_frames)
+    }
+
+    /// The pc register (JVMS §2.5.1): undefined in a native method.
+    pub fn pc_register(&self) -> Option<u16> {
+        self.java_frames().next()?.pc
+    }
+
+    pub fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
+        self.frame_records().iter().flat_map(Frame::compiled_frames)
+    }
+
+    /// The classes that must stay loaded because their methods are running, with repeats.
+    pub fn running_classes(&self) -> impl Iterator<Item = &'static Class> {
+        let recorded = self.frame_records().iter().filter(|frame| frame.method != 0).map(Frame::method);
+        recorded.chain(self.compiled_frames().map(|frame| frame.code.method)).map(Method::class)
+    }
+
+    /// For the collector: replaces each of the thread's references, once, with what `forward` returns.
+    pub fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
+        let own = [&self.exception, &self.object, &self.carrier, &self.scoped_value_cache, &self.awaited];
+        let monitors = self.frame_records().iter().map(|frame| &frame.monitor);
+        for cell in own.into_iter().chain(self.handles.in_use()).chain(monitors) {
+            cell.set(cell.get().map(&mut *forward));
+        }
+        let mut update = |slot: Slot| {
+            // SAFETY: only slots that hold live references come here.
+            Slot::from_reference(unsafe { slot.reference() }.map(&mut *forward))
+        };
+        for entry in self.locks.entries() {
+            entry.set(update(Slot((entry.get() & !RECURSIVE) as u64)).0 as usize | entry.get() & RECURSIVE);
+        }
+        for frame in self.frame_records() {
+            // SAFETY: the index is that of one of the frame's slots.
+            let mut visit =
+                |index: usize| unsafe { frame.slots.add(index).write(update(frame.slots.add(index).read())) };
+            match frame.kind.get() {
+                FrameKind::Interpreted => vm().interpreter.visit_references(frame, &mut visit),
+                FrameKind::Native => {
+                    let arguments = crate::execution::slot_indices(frame.method().argument_kinds());
+                    arguments.filter(|&(_, kind)| kind == Kind::Reference).for_each(|(index, _)| visit(index));
+                }
+                _ => {
+                    for frame in frame.running_compiled_frames() {
+                        for word in frame.site.references.iter().map(|&index| frame.word(index)) {
+                            word.set(update(word.get()));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The one virtual machine of the process, and the interfaces through which its other parts plug in.
+
+use std::io;
+use std::sync::OnceLock;
+
+use brolga_classfile::Utf8;
+
+use crate::execution::{FrameState, Native, Resume};
+use crate::method_area::code_cache::{self, CompiledMethod};
+use crate::thread::{Frame, Status};
+use crate::{Class, Handle, Method, Options, Slot, Thread, Throws, heap, method_area};
+
+/// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc` and `flags`.
+///
+/// A result is raw, so it must be used before the next safepoint. It means nothing if an exception is pending.
+pub trait Interpreter: Sync {
+    /// Runs a method that has bytecode, taking its lock if it is synchronized.
+    ///
+    /// # Safety
+    /// `arguments` holds the method's arguments, and the VM stack is free from there on.
+    unsafe fn execute(&self, thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot;
+
+    /// Finishes the frames of deoptimised code, outermost first, and returns the outermost one's result.
+    ///
+    /// Each frame but the last is in the middle of its invoke instruction, with the arguments popped. The states
+    /// hold raw references: all frames are pushed, with [`Thread::push_frame_into_reserve`], before any safepoint.
+    fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot;
+
+    /// The bytecode pc of an interpreted frame.
+    fn bytecode_pc(&self, frame: &Frame) -> u16;
+
+    /// Visits the index of each slot of an interpreted frame that holds a live reference, once. Runs while the
+    /// world is stopped, and loads no class.
+    fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize));
+}
+
+/// The second tier.
+pub trait Compiler: Sync {
+    /// Compiles a method, or its entry at the loop header `osr_pc`, into the code cache.
+    /// `thread` is the compiler's own, and is outside the VM.
+    fn compile(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>)
+    -> Result<CompiledMethod, Refusal>;
+}
+
+/// Why a method was not compiled.
+#[derive(Debug)]
+pub enum Refusal {
+    /// Worth another try later.
+    CodeCacheFull,
+    Unsupported(String),
+}
+
+/// The JDK's side: where its classes are, and what it keeps in objects.
+pub trait Library: Sync {
+    /// The JDK's feature release, such as 25.
+    fn version(&self) -> u16;
+
+    /// The bytes of one of the boot loader's classes, and where they came from.
+    fn boot_class(&self, name: Utf8) -> Option<(Vec<u8>, String)>;
+
+    /// Sets the JDK's own fields of a new mirror (module, modifiers and so on). The class pointer, `classLoader`
+    /// and `componentType` are already set.
+    fn mirror_created(&self, thread: &Thread, class: &'static Class, mirror: Handle) -> Throws<()>;
+
+    /// If `from`'s module cannot read the public class `to`, or is not exported its package: why not.
+    fn module_denial(&self, thread: &Thread, from: &'static Class, to: &'static Class) -> Option<String>;
+
+    /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
+    fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native>;
+
+    /// Publishes what `Thread.getState` reports. Must not reach a safepoint.
+    fn set_status(&self, thread: &Thread, status: Status);
+}
+
+pub struct Vm {
+    pub options: Options,
+    pub interpreter: &'static dyn Interpreter,
+    pub compiler: &'static dyn Compiler,
+    pub library: &'static dyn Library,
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+/// Maps the shared data areas. Next, attach a thread and call [`crate::known::bootstrap`] on it.
+pub fn create(parts: Vm) -> io::Result<()> {
+    VM.set(parts).map_err(|_| io::Error::other("the process already has a virtual machine"))?;
+    method_area::initialize()?;
+    code_cache::initialize(vm().options.code_cache_size)?;
+    heap::initialize(&vm().options)
+}
+
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the virtual machine has been created")
+}
+
+/// Ends the process, when a limit is met where no Java error can be thrown.
+pub fn fatal(cause: impl std::fmt::Display) -> ! {
+    eprintln!("brolga: fatal: {cause}");
+    // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads could be holding up.
+    unsafe { libc::_exit(1) }
+}
