@@ -29,6 +29,8 @@ pub struct Known {
     pub throwable_cause: &'static Field,
     pub thread_interrupted: &'static Field,
     pub reference_referent: &'static Field,
+    pub reference_next: &'static Field,
+    pub reference_discovered: &'static Field,
     pub handle_form: &'static Field,
     pub form_entry: &'static Field,
     /// Injected into `MemberName`: the address of the resolved [`crate::Method`] or [`Field`].
@@ -89,6 +91,8 @@ pub fn bootstrap(thread: &Thread) -> Throws<()> {
         throwable_cause: field("java/lang/Throwable", "cause")?,
         thread_interrupted: field("java/lang/Thread", "interrupted")?,
         reference_referent: field("java/lang/ref/Reference", "referent")?,
+        reference_next: field("java/lang/ref/Reference", "next")?,
+        reference_discovered: field("java/lang/ref/Reference", "discovered")?,
         handle_form: field("java/lang/invoke/MethodHandle", "form")?,
         form_entry: field("java/lang/invoke/LambdaForm", "vmentry")?,
         member_target: field("java/lang/invoke/MemberName", "vm_target")?,

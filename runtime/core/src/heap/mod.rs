@@ -1,45 +1,42 @@
 //! The heap (JVMS §2.5.3): objects, their allocation and their collection.
+//!
+//! The collector is precise, moving and generational, and runs while the world is stopped.
+//!
+//! | Modules | Their job |
+//! |---|---|
+//! | [`object`], [`allocation`], [`array_copy`], [`string`] | what the rest of the VM does with objects |
+//! | `spaces`, `eden`, `old_space`, `large_space`, `cards` | where objects lie |
+//! | `collection`, `sizing` | when to collect, and what |
+//! | `scavenge` | the young collection |
+//! | `mark_compact`, `live_map`, `unloading` | the full collection |
+//! | [`references`], `weak` | references that keep nothing alive |
+//! | `checker` | `-XX:+VerifyHeap` |
 
 pub mod allocation;
 pub mod array_copy;
+mod cards;
+mod checker;
+mod collection;
+mod eden;
+mod large_space;
+mod live_map;
+mod mark_compact;
 pub mod object;
+mod old_space;
+mod pages;
+pub mod references;
+mod scavenge;
+mod sizing;
+mod slots;
+mod spaces;
 pub mod string;
+mod unloading;
+mod weak;
 
-use std::cell::Cell;
-use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use crate::{Handle, Object, Options, Thread, memory};
-
-/// A thread-local allocation buffer. Its free part is zeroed, and both tiers bump `top` inline.
-#[derive(Default)]
-#[repr(C)]
-pub struct Tlab {
-    pub top: Cell<usize>,
-    pub end: Cell<usize>,
-}
-
-static TOP: AtomicUsize = AtomicUsize::new(memory::HEAP.start);
-
-pub(crate) fn initialize(options: &Options) -> io::Result<()> {
-    memory::reserve(memory::CARD_TABLE)?;
-    memory::reserve(memory::HEAP.start..memory::HEAP.start + options.max_heap_size)
-}
-
-/// Finds `bytes` of zeroed memory when the TLAB has none, collecting if need be. `None` if the heap is full.
-///
-/// The memory is young: the stores that initialise a new object need no card mark until the next safepoint.
-pub(crate) fn allocate_slow(_thread: &Thread, bytes: usize) -> Option<usize> {
-    Some(TOP.fetch_add(bytes, Ordering::Relaxed))
-}
-
-/// Collects the whole heap.
-pub fn collect(_thread: &Thread) {}
-
-/// The canonical string with the same characters.
-pub fn intern(thread: &Thread, string: Handle) -> Handle {
-    use crate::Reference;
-    static TABLE: parking_lot::Mutex<std::collections::BTreeMap<Vec<u16>, Object>> =
-        parking_lot::Mutex::new(std::collections::BTreeMap::new());
-    thread.handle(*TABLE.lock().entry(string::units(string.object())).or_insert(string.object()))
-}
+pub use collection::{Collections, collect, collections, usage};
+pub(crate) use collection::{allocate_slow, initialize};
+pub use eden::Tlab;
+pub use large_space::is_pinned;
+pub use spaces::{MAX_HEAP_SIZE, MIN_HEAP_SIZE, Usage};
+pub use unloading::unloaded_classes;
+pub use weak::{WeakRoot, intern};

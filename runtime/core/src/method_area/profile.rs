@@ -55,6 +55,15 @@ impl Receivers {
         }
         self.others.bump();
     }
+
+    /// Makes room for other classes in place of those that are about to be unloaded.
+    pub(crate) fn forget(&self, is_dead: impl Fn(&Class) -> bool) {
+        for (seen, count) in self.classes.iter().zip(&self.counts).filter(|(seen, _)| seen.get().is_some_and(&is_dead))
+        {
+            seen.set(None);
+            count.set(0);
+        }
+    }
 }
 
 bitflags::bitflags! {

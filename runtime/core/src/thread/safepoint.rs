@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Thread;
+use crate::Object;
 
 const OUTSIDE: u32 = 1;
 const STOP: u32 = 2;
@@ -23,6 +24,13 @@ static RESUMED: Condvar = Condvar::new();
 pub struct World<'a> {
     /// The calling thread is among them.
     pub threads: &'a [&'static Thread],
+}
+
+impl World<'_> {
+    /// For the collector: see [`Thread::update_roots`].
+    pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
+        self.threads.iter().for_each(|thread| thread.update_roots(forward));
+    }
 }
 
 pub(super) fn register(thread: &'static Thread) {

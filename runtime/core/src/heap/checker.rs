@@ -1,0 +1,145 @@
+//! `-XX:+VerifyHeap`: traces the heap before and after each collection, and ends the process if it is damaged.
+//!
+//! It shares no tracing with the collectors. It finds references from the classes' field declarations, and not from
+//! the offsets that the collectors use.
+
+use std::ops::Range;
+
+use brolga_classfile::{Access, Kind};
+use hashbrown::{HashMap, HashSet};
+
+use super::object::{ALIGNMENT, ELEMENTS_OFFSET};
+use super::spaces::Spaces;
+use super::{cards, weak};
+use crate::memory::{CLASS_DATA, HEAP};
+use crate::method_area::{self, Shape};
+use crate::thread::safepoint::World;
+use crate::vm::fatal;
+use crate::{Class, Loader, Object, Reference};
+
+pub fn verify(world: &World, spaces: &Spaces, when: &str) {
+    let mut checker = Checker {
+        when,
+        moving: [spaces.old.used(), spaces.survivors.clone(), spaces.eden_used()],
+        large: spaces.large.blocks().map(|(object, block)| (object, block.is_young.get())).collect(),
+        words: vec![Word::Unseen as u8; (spaces.young.end - HEAP.start) / ALIGNMENT],
+        unscanned: Vec::new(),
+    };
+    world.update_roots(&mut |object| {
+        checker.reach(object, &|| "a thread".into());
+        object
+    });
+    let mut recent = HashSet::new();
+    method_area::visit_recent_roots(|root| recent.insert(method_area::address_of(root)));
+    for root in Loader::all().flat_map(Loader::roots) {
+        let Some(object) = root.get() else { continue };
+        checker.reach(object, &|| "the method area".into());
+        if checker.is_young(object) && !recent.contains(&method_area::address_of(root)) {
+            checker.fail(object, "the method area", "is young, and the root is not recent");
+        }
+    }
+    weak::objects().into_iter().for_each(|object| checker.reach(object, &|| "a weak table".into()));
+
+    let mut layouts: HashMap<&Class, Vec<usize>> = HashMap::new();
+    while let Some(object) = checker.unscanned.pop() {
+        let class = object.class();
+        let offsets = layouts
+            .entry(class)
+            .or_insert_with(|| class.superclasses().flat_map(|class| references(class, false)).collect());
+        offsets.iter().for_each(|&offset| checker.follow(object, offset));
+        match class.shape {
+            Shape::Mirror => references(object.mirrored(), true).for_each(|offset| checker.follow(object, offset)),
+            Shape::Array(Kind::Reference) => {
+                (0..object.length()).for_each(|i| checker.follow(object, ELEMENTS_OFFSET + 4 * i))
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Overwrites what a collection has left behind, so that a stale address fails at once.
+///
+/// # Safety
+/// The range is free.
+pub unsafe fn poison(range: Range<usize>) {
+    // SAFETY: the caller's contract.
+    unsafe { (range.start as *mut u8).write_bytes(0xbd, range.len()) }
+}
+
+fn references(class: &Class, statics: bool) -> impl Iterator<Item = usize> + use<> {
+    let fields = class.fields.iter().filter(move |field| field.access.contains(Access::STATIC) == statics);
+    fields.filter(|field| field.kind == Kind::Reference).map(|field| field.offset as usize)
+}
+
+enum Word {
+    Unseen,
+    Header,
+    Interior,
+}
+
+struct Checker<'a> {
+    when: &'a str,
+    /// The used parts of the old space, the survivor space and eden.
+    moving: [Range<usize>; 3],
+    /// Whether each large object is young.
+    large: HashMap<Object, bool>,
+    /// A [`Word`] for each word of the heap. It costs memory only where it is touched.
+    words: Vec<u8>,
+    unscanned: Vec<Object>,
+}
+
+impl Checker<'_> {
+    fn fail(&self, object: Object, holder: &str, problem: &str) -> ! {
+        fatal(format_args!("{} a collection, {holder} refers to {:#x}, which {problem}", self.when, object.address()))
+    }
+
+    fn is_young(&self, object: Object) -> bool {
+        !self.moving[0].contains(&object.address()) && self.large.get(&object).copied().unwrap_or(true)
+    }
+
+    fn follow(&mut self, holder: Object, offset: usize) {
+        // SAFETY: the holder has been checked, and its class declares a reference there.
+        let Some(object) = (unsafe { holder.read_reference(offset) }) else { return };
+        let describe = || format!("offset {offset} of the {} at {:#x}", holder.class(), holder.address());
+        self.reach(object, &describe);
+        if self.is_young(object) && !self.is_young(holder) && !cards::is_dirty(holder.address() + offset) {
+            self.fail(object, &describe(), "is young, and the card is clean");
+        }
+    }
+
+    fn reach(&mut self, object: Object, holder: &dyn Fn() -> String) {
+        if let Err(problem) = self.check(object) {
+            self.fail(object, &holder(), problem);
+        }
+    }
+
+    fn check(&mut self, object: Object) -> Result<(), &'static str> {
+        let address = object.address();
+        let space = self.moving.iter().find(|space| space.contains(&address) && address.is_multiple_of(ALIGNMENT));
+        if space.is_none() && !self.large.contains_key(&object) {
+            return Err("is not in use");
+        }
+        let first = (address - HEAP.start) / ALIGNMENT;
+        if self.words[first] == Word::Header as u8 {
+            return Ok(());
+        }
+        // SAFETY: the address is aligned, and in the heap.
+        let class = unsafe { object.read::<u32>(0) } as usize;
+        if !CLASS_DATA.contains(&class) || !class.is_multiple_of(align_of::<Class>()) || object.class().name.is_empty()
+        {
+            return Err("has no class");
+        }
+        let bytes = space.map_or(ALIGNMENT, |_| object.size());
+        if space.is_some_and(|space| address + bytes > space.end) {
+            return Err("runs past the end of its space");
+        }
+        let words = &mut self.words[first..first + bytes / ALIGNMENT];
+        if words.iter().any(|&word| word != Word::Unseen as u8) {
+            return Err("overlaps another object");
+        }
+        words.fill(Word::Interior as u8);
+        words[0] = Word::Header as u8;
+        self.unscanned.push(object);
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Allocation's slow path, and the choice of collection when it finds no room.
+//!
+//! It tries a young collection, then a full one, then a full one that clears soft references, and then gives up.
+
+use std::io::{self, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::large_space::{Claim, LARGE_BYTES};
+use super::spaces::{Spaces, Usage};
+use super::{checker, eden, mark_compact, scavenge, unloading};
+use crate::known::is_bootstrapped;
+use crate::thread::safepoint::{World, stop_the_world};
+use crate::vm::vm;
+use crate::{Options, Thread, memory, method_area};
+
+/// Under `-XX:CollectEvery`, one collection in this many is a full one.
+const STRESS_FULL_EVERY: u64 = 8;
+
+/// How many collections of one kind there have been, and how long they took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Collections {
+    pub count: u64,
+    pub time: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Extent {
+    Young,
+    Full,
+    /// Full, and soft references are cleared.
+    Exhaustive,
+}
+
+struct Heap {
+    spaces: Spaces,
+    young: Collections,
+    full: Collections,
+    started: Instant,
+    /// When the last pause ended.
+    resumed: Instant,
+}
+
+/// Held only inside the VM, and never across a safepoint.
+static HEAP: OnceLock<Mutex<Heap>> = OnceLock::new();
+
+fn heap() -> MutexGuard<'static, Heap> {
+    HEAP.get().expect("the heap is initialised").lock()
+}
+
+pub fn initialize(options: &Options) -> io::Result<()> {
+    memory::reserve(memory::CARD_TABLE)?;
+    let (spaces, now, none) = (Spaces::reserve(options)?, Instant::now(), Collections::default());
+    HEAP.get_or_init(|| Mutex::new(Heap { spaces, young: none, full: none, started: now, resumed: now }));
+    Ok(())
+}
+
+pub fn usage() -> Usage {
+    heap().spaces.usage()
+}
+
+/// The young collections so far, and the full ones.
+pub fn collections() -> [Collections; 2] {
+    let heap = heap();
+    [heap.young, heap.full]
+}
+
+/// Collects the whole heap, and unloads the classes that are unreachable.
+pub fn collect(thread: &Thread) {
+    stop_the_world(thread, |world| heap().collect(world, Extent::Full, "requested"));
+}
+
+/// Finds `bytes` of zeroed memory when the TLAB has none, collecting if need be. `None` if the heap is full.
+///
+/// The memory is young: the stores that initialise a new object need no card mark until the next safepoint.
+pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
+    let take_small = || match vm().options.collect_every {
+        // Without a buffer, every allocation comes here to be counted.
+        Some(_) => eden::take(bytes),
+        None => eden::refill(&thread.tlab, bytes),
+    };
+    if let Some(period) = vm().options.collect_every {
+        stress(thread, period);
+    }
+    if bytes < LARGE_BYTES {
+        return take_small().or_else(|| {
+            collect_until(
+                thread,
+                |_| take_small(),
+                |spaces| (spaces.room() >= spaces.sizing.reserve() || thread.uses_reserves()).then(take_small)?,
+            )
+        });
+    }
+    let within_budget =
+        |spaces: &mut Spaces| (!spaces.is_large_budget_spent(bytes)).then(|| spaces.allocate_large(bytes))?;
+    let claim = within_budget(&mut heap().spaces);
+    claim.or_else(|| collect_until(thread, within_budget, |spaces| spaces.allocate_large(bytes))).map(Claim::zeroed)
+}
+
+/// Collects more and more thoroughly until `attempt` succeeds. It runs before the world goes on, so no other thread
+/// can take the room first. `retry` comes before any of that, since another thread may have just collected.
+#[cold]
+fn collect_until<T>(
+    thread: &Thread,
+    retry: impl FnOnce(&mut Spaces) -> Option<T>,
+    attempt: impl Fn(&mut Spaces) -> Option<T>,
+) -> Option<T> {
+    stop_the_world(thread, |world| {
+        let heap = &mut *heap();
+        retry(&mut heap.spaces).or_else(|| {
+            let is_full_due = heap.spaces.sizing.is_full_due(heap.spaces.tenured_bytes(), method_area::used_bytes());
+            [Extent::Young, Extent::Full, Extent::Exhaustive].into_iter().skip(is_full_due.into()).find_map(|extent| {
+                heap.collect(world, extent, "allocation");
+                attempt(&mut heap.spaces)
+            })
+        })
+    })
+}
+
+#[cold]
+fn stress(thread: &Thread, period: u32) {
+    static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+    let (count, period) = (ALLOCATIONS.fetch_add(1, Relaxed) + 1, u64::from(period.max(1)));
+    if count.is_multiple_of(period) && is_bootstrapped() {
+        let extent = if count.is_multiple_of(period * STRESS_FULL_EVERY) { Extent::Full } else { Extent::Young };
+        stop_the_world(thread, |world| heap().collect(world, extent, "stress"));
+    }
+}
+
+impl Heap {
+    fn collect(&mut self, world: &World, extent: Extent, cause: &str) {
+        let (options, spaces) = (&vm().options, &mut self.spaces);
+        world.threads.iter().for_each(|thread| thread.tlab.retire());
+        if options.verify_heap {
+            checker::verify(world, spaces, "before");
+        }
+        let (start, before, emptied) =
+            (Instant::now(), spaces.usage().used, [spaces.eden_used(), spaces.survivors.clone()]);
+        let total = if extent == Extent::Young {
+            scavenge::collect(world, spaces);
+            spaces.sizing.after_young(start - self.resumed, start.elapsed(), spaces.kept_bytes());
+            &mut self.young
+        } else {
+            let old_top = spaces.old.used().end;
+            mark_compact::collect(world, spaces, extent == Extent::Exhaustive);
+            unloading::unload_unmarked(world);
+            spaces.sizing.after_full(spaces.kept_bytes(), method_area::used_bytes());
+            spaces.release_free(old_top);
+            &mut self.full
+        };
+        spaces.open_eden();
+        let pause = start.elapsed();
+        *total = Collections { count: total.count + 1, time: total.time + pause };
+        if options.verify_heap {
+            // SAFETY: the collection has emptied both.
+            emptied.into_iter().for_each(|range| unsafe { checker::poison(range) });
+            checker::verify(world, spaces, "after");
+        }
+        if options.verbose_gc {
+            let (time, pause) = ((start - self.started).as_secs_f64(), pause.as_secs_f64() * 1e3);
+            let Usage { used, committed, .. } = spaces.usage();
+            let sizes = format_args!("{}K->{}K({}K)", before >> 10, used >> 10, committed >> 10);
+            let _ = writeln!(io::stdout(), "[{time:.3}s][gc] Pause {extent:?} ({cause}) {sizes} {pause:.3}ms");
+        }
+        self.resumed = Instant::now();
+    }
+}

@@ -1,0 +1,112 @@
+//! Soft, weak, final and phantom references, for both collectors.
+//!
+//! A collector does not follow the referent of a reference that it discovers. Once it has traced all that is
+//! strongly reachable, [`process`] clears the references to the rest and links them into the pending list, from which
+//! the JDK's reference handler thread enqueues them.
+
+use std::sync::LazyLock;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::slots::HeapSlot;
+use crate::known::known;
+use crate::method_area::{Root, Shape, Strength};
+use crate::{Loader, Object, Reference, Thread};
+
+/// A collection in progress.
+pub(super) trait Tracer {
+    /// Where the object is now, or `None` if it has not been reached.
+    fn survivor(&self, object: Object) -> Option<Object>;
+
+    /// Treats the slot as a strong reference, and traces all that it leads to.
+    fn keep_alive(&mut self, slot: HeapSlot);
+
+    /// Takes the references that have been discovered since the last call.
+    fn take_discovered(&mut self) -> Vec<Object>;
+}
+
+pub(super) fn referent(reference: Object) -> HeapSlot {
+    debug_assert!(matches!(reference.class().shape, Shape::Reference(_)));
+    // SAFETY: every subclass of `Reference` has the field.
+    unsafe { HeapSlot::at(reference, known().reference_referent.offset) }
+}
+
+/// Whether a collector should discover a reference, and not treat its referent as strong.
+pub(super) fn is_discoverable(reference: Object, strength: Strength, clears_soft: bool) -> bool {
+    match strength {
+        Strength::Soft => clears_soft,
+        // It keeps its referent until the finalizer has run, so the JDK marks it as notified by setting `next`.
+        Strength::Final => reference.get_reference(known().reference_next).is_none(),
+        Strength::Weak | Strength::Phantom => true,
+    }
+}
+
+/// Decides on every discovered reference, strongest first. The pending list has been traced as a root.
+pub(super) fn process(tracer: &mut impl Tracer) {
+    let mut phantoms = Vec::new();
+    // Keeping an object for its finalizer can uncover more references.
+    loop {
+        let mut finals = Vec::new();
+        for reference in tracer.take_discovered() {
+            match reference.class().shape {
+                Shape::Reference(Strength::Phantom) => phantoms.push(reference),
+                Shape::Reference(Strength::Final) if !update(reference, tracer) => finals.push(reference),
+                Shape::Reference(Strength::Final) => {}
+                _ => update_or_clear(reference, tracer),
+            }
+        }
+        if finals.is_empty() {
+            break;
+        }
+        for reference in finals {
+            tracer.keep_alive(referent(reference));
+            reference.set_reference(known().reference_next, reference);
+            add_pending(reference);
+        }
+    }
+    phantoms.into_iter().for_each(|reference| update_or_clear(reference, tracer));
+}
+
+/// Points a reference at where its referent has moved to. False if the referent has not been reached.
+fn update(reference: Object, tracer: &impl Tracer) -> bool {
+    let Some(referent) = referent(reference).get() else { return true };
+    tracer.survivor(referent).map(|moved| reference.set_reference(known().reference_referent, moved)).is_some()
+}
+
+fn update_or_clear(reference: Object, tracer: &impl Tracer) {
+    if !update(reference, tracer) {
+        referent(reference).set(None::<Object>);
+        add_pending(reference);
+    }
+}
+
+/// The head of the pending list, which is linked through `Reference.discovered`.
+static PENDING: LazyLock<&Root> = LazyLock::new(|| Root::new(Loader::boot(), None::<Object>));
+/// Guards changes to the list.
+static LOCK: Mutex<()> = Mutex::new(());
+static FILLED: Condvar = Condvar::new();
+
+fn add_pending(reference: Object) {
+    let _guard = LOCK.lock();
+    reference.set_reference(known().reference_discovered, PENDING.get());
+    PENDING.set(reference);
+    FILLED.notify_all();
+}
+
+pub fn has_pending() -> bool {
+    PENDING.get().is_some()
+}
+
+/// Empties the pending list, and returns its head.
+pub fn take_pending() -> Option<Object> {
+    let _guard = LOCK.lock();
+    let head = PENDING.get();
+    PENDING.set(None::<Object>);
+    head
+}
+
+/// Blocks until the pending list has something on it.
+pub fn wait_for_pending(thread: &Thread) {
+    LazyLock::force(&PENDING);
+    thread.outside(|| FILLED.wait_while(&mut LOCK.lock(), |_| !has_pending()));
+}

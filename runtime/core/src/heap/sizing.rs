@@ -1,0 +1,121 @@
+//! How large eden is, and when the whole heap is collected.
+//!
+//! A young collection costs what survives it, and a larger eden gives objects longer to die. So eden starts small,
+//! doubles while its collections take a noticeable share of the time, and halves when they take next to none. The old
+//! space may double between full collections, so their cost is proportional to what is promoted.
+
+use std::time::Duration;
+
+use crate::Options;
+
+pub const FIRST_EDEN: usize = 4 << 20;
+/// Up to this, eden may grow however little is live. Beyond it, eden stays in proportion to what is.
+const FREE_EDEN: usize = 32 << 20;
+const GROW_ABOVE: f64 = 0.04;
+const SHRINK_BELOW: f64 = 0.004;
+/// The least growth of the tenured spaces, or of the method area, between two full collections.
+const LEAST_GROWTH: usize = 24 << 20;
+
+pub struct Sizing {
+    pub initial_heap: usize,
+    pub max_heap: usize,
+    /// What eden gets, if the heap has room.
+    pub eden: usize,
+    least_eden: usize,
+    most_eden: usize,
+    /// The tenured bytes at which the next full collection is due.
+    pub full_at: usize,
+    /// The same for the method area, since only a full collection unloads classes.
+    unload_at: usize,
+    /// The share of time that recent young collections of an eden of this size took, and how many there were.
+    share: f64,
+    samples: u32,
+}
+
+impl Sizing {
+    pub fn new(options: &Options, most_eden: usize) -> Sizing {
+        let (initial_heap, max_heap) = (options.initial_heap_size.min(options.max_heap_size), options.max_heap_size);
+        let eden = (initial_heap / 4).max(FIRST_EDEN).min(most_eden);
+        let mut sizing = Sizing {
+            initial_heap,
+            max_heap,
+            eden,
+            least_eden: eden,
+            most_eden,
+            full_at: 0,
+            unload_at: 0,
+            share: 0.0,
+            samples: 0,
+        };
+        sizing.after_full(0, 0);
+        sizing
+    }
+
+    /// The heap counts as full when less than this is free, since collections would then follow without pause.
+    pub fn reserve(&self) -> usize {
+        (self.max_heap / 50).max(512 << 10)
+    }
+
+    /// `running` is how long the program ran before a pause, and `kept` is what the heap holds after it.
+    pub fn after_young(&mut self, running: Duration, pause: Duration, kept: usize) {
+        self.samples += 1;
+        let share = pause.as_secs_f64() / (pause + running).as_secs_f64().max(1e-9);
+        self.share += (share - self.share) / f64::from(self.samples.min(8));
+        // One slow pause may be the scheduler's doing.
+        let wanted = match self.share {
+            ..SHRINK_BELOW if self.samples >= 16 => self.eden / 2,
+            GROW_ABOVE.. if self.samples >= 2 && share > GROW_ABOVE && self.eden < FREE_EDEN.max(kept) => self.eden * 2,
+            _ => self.eden,
+        };
+        let wanted = wanted.clamp(self.least_eden, self.most_eden);
+        if wanted != self.eden {
+            (self.eden, self.samples) = (wanted, 0);
+        }
+    }
+
+    pub fn is_full_due(&self, tenured: usize, class_data: usize) -> bool {
+        tenured >= self.full_at || class_data >= self.unload_at
+    }
+
+    pub fn after_full(&mut self, live: usize, class_data: usize) {
+        self.unload_at = class_data + class_data.max(LEAST_GROWTH);
+        let wanted = (live + live.max(LEAST_GROWTH)).max(self.initial_heap - self.initial_heap / 4);
+        // Leave eden a fair part of what is free.
+        self.full_at = wanted.min(self.max_heap - self.max_heap.saturating_sub(live) / 3);
+        while self.eden / 2 >= FREE_EDEN.max(live).max(self.least_eden) {
+            self.eden /= 2;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MB: usize = 1 << 20;
+
+    fn eden_after(sizing: &mut Sizing, collections: usize, pause_per_mille: u64, kept: usize) -> usize {
+        for _ in 0..collections {
+            sizing.after_young(Duration::from_millis(1000), Duration::from_millis(pause_per_mille), kept);
+        }
+        sizing.eden
+    }
+
+    #[test]
+    fn eden_follows_the_cost_of_its_collections() {
+        let sizing = &mut Sizing::new(&Options::default(), 256 * MB);
+        assert_eq!(eden_after(sizing, 100, 20, MB), FIRST_EDEN);
+        assert_eq!(eden_after(sizing, 100, 200, MB), FREE_EDEN);
+        assert_eq!(eden_after(sizing, 100, 200, 900 * MB), 256 * MB);
+        assert_eq!(eden_after(sizing, 200, 1, MB), FIRST_EDEN);
+    }
+
+    #[test]
+    fn a_full_collection_is_due_before_the_heap_is_full() {
+        let mut sizing = Sizing::new(&Options { max_heap_size: 100 * MB, ..Options::default() }, 32 * MB);
+        for live in (0..100).map(|megabytes| megabytes * MB) {
+            sizing.after_full(live, 0);
+            assert!((live + 1..100 * MB).contains(&sizing.full_at));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The places inside an object that hold references.
+
+use std::ops::Range;
+
+use brolga_classfile::Kind;
+
+use super::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
+use crate::method_area::Shape;
+use crate::{Nullable, Object, Reference};
+
+const SLOT_BYTES: usize = size_of::<u32>();
+
+/// The address of a compressed reference inside an object. It exists only while the world is stopped.
+#[derive(Clone, Copy)]
+pub struct HeapSlot(usize);
+
+impl HeapSlot {
+    /// # Safety
+    /// A reference lies at `offset` in the object.
+    #[inline(always)]
+    pub unsafe fn at(object: Object, offset: u32) -> Self {
+        HeapSlot(object.address() + offset as usize)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> Option<Object> {
+        // SAFETY: the slot holds a reference.
+        unsafe { Object::decompress((self.0 as *const u32).read()) }
+    }
+
+    /// Marks no card.
+    #[inline(always)]
+    pub fn set(self, value: impl Nullable) {
+        // SAFETY: the slot holds a reference.
+        unsafe { (self.0 as *mut u32).write(value.compressed()) }
+    }
+}
+
+/// The addresses of the slots that lie end to end in an object: an array's elements or a mirror's statics.
+#[inline(always)]
+fn packed(object: Object, shape: Shape) -> Range<usize> {
+    let (offset, count) = match shape {
+        Shape::Array(Kind::Reference) => (ELEMENTS_OFFSET, object.length()),
+        Shape::Mirror => (STATICS_OFFSET, object.mirrored().static_references as usize),
+        _ => (0, 0),
+    };
+    object.address() + offset..object.address() + offset + count * SLOT_BYTES
+}
+
+/// Visits the slots of an object's instance fields, last first, so that a stack of them yields the first first.
+/// A `java.lang.ref.Reference`'s referent is left out, here and in the other functions.
+#[inline(always)]
+pub fn for_each_field(object: Object, offsets: &[u32], mut visit: impl FnMut(HeapSlot)) {
+    offsets.iter().rev().for_each(|&offset| visit(HeapSlot(object.address() + offset as usize)));
+}
+
+#[inline(always)]
+pub fn for_each(object: Object, visit: impl FnMut(HeapSlot)) {
+    for_each_within(object, 0..usize::MAX, visit);
+}
+
+/// Visits the slots whose addresses lie in `range`, whose bounds are aligned.
+#[inline(always)]
+pub fn for_each_within(object: Object, range: Range<usize>, mut visit: impl FnMut(HeapSlot)) {
+    let class = object.class();
+    for_each_field(object, class.references, |slot| {
+        if range.contains(&slot.0) {
+            visit(slot);
+        }
+    });
+    if class.shape != Shape::Instance {
+        let packed = packed(object, class.shape);
+        let (start, mut address) = (packed.start.max(range.start), packed.end.min(range.end));
+        while address > start {
+            address -= SLOT_BYTES;
+            visit(HeapSlot(address));
+        }
+    }
+}
+
+/// Divides an object into pieces, so that scanning a huge array does not put all of it on a stack at once.
+pub fn pieces(object: Object) -> impl Iterator<Item = Range<usize>> {
+    const PIECE_BYTES: usize = 4 << 10;
+    let has_slots = object.class().element_kind().is_none_or(|kind| kind == Kind::Reference);
+    let end = object.address() + if has_slots { object.size() } else { 0 };
+    (object.address()..end).step_by(PIECE_BYTES).map(|start| start..start + PIECE_BYTES)
+}

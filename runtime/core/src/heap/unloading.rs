@@ -1,0 +1,35 @@
+//! Unloads the loaders that a full collection has left unmarked (JLS §12.7), with their classes and compiled code.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::Loader;
+use crate::method_area::code_cache;
+use crate::thread::safepoint::World;
+
+static UNLOADED: AtomicUsize = AtomicUsize::new(0);
+
+/// How many classes have been unloaded, array classes aside.
+pub fn unloaded_classes() -> usize {
+    UNLOADED.load(Relaxed)
+}
+
+/// Also clears the marks. No object of an unmarked loader's classes is left in the heap.
+pub fn unload_unmarked(world: &World) {
+    let is_dead = |loader: &Loader| !loader.is_marked.load(Relaxed);
+    let dead: Vec<_> = Loader::all().filter(|loader| is_dead(loader)).collect();
+    if !dead.is_empty() {
+        code_cache::unload(world, is_dead);
+        Loader::retain(|loader| !is_dead(loader));
+        // Profiles are the only links between loaders that keep nothing alive.
+        let methods = Loader::all().flat_map(Loader::classes).flat_map(|class| class.methods);
+        for receivers in methods.filter_map(|method| method.profile.get()).flat_map(|profile| profile.all_receivers()) {
+            receivers.forget(|class| is_dead(class.owner));
+        }
+    }
+    for loader in dead {
+        UNLOADED.fetch_add(loader.classes().filter(|class| !class.is_array()).count(), Relaxed);
+        // SAFETY: no object, frame, loader, profile or code refers to the loader any more.
+        unsafe { loader.arena.free() };
+    }
+    Loader::all().for_each(|loader| loader.is_marked.store(false, Relaxed));
+}
