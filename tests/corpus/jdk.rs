@@ -1,0 +1,71 @@
+//! The installed JDKs, and the one run of javac that compiles the corpus.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, process::Command, sync::OnceLock};
+
+use crate::program::{Program, files};
+
+/// Sources that programs may refer to.
+const LIBRARIES: [&str; 3] = ["tests/corpus/support/*.java", "benches/harness/*.java", "benches/suite/kernels/*.java"];
+
+pub struct Jdk {
+    pub version: u32,
+    pub home: PathBuf,
+}
+
+impl Jdk {
+    /// One JDK of each supported version, oldest first. `JAVA_HOME` wins over the system's folder.
+    pub fn find_all() -> Vec<Jdk> {
+        let installed = glob::glob("/usr/lib/jvm/*").expect("a valid pattern").flatten();
+        let homes = env::var_os("JAVA_HOME").map(PathBuf::from).into_iter().chain(installed);
+        let mut jdks: Vec<Jdk> = homes.filter_map(Jdk::at).collect();
+        jdks.sort_by_key(|jdk| jdk.version);
+        jdks.dedup_by_key(|jdk| jdk.version);
+        jdks
+    }
+
+    fn at(home: PathBuf) -> Option<Jdk> {
+        let release = fs::read_to_string(home.join("release")).ok()?;
+        let version = release.split_once("JAVA_VERSION=\"")?.1.split(['.', '"']).next()?.parse().ok()?;
+        (matches!(version, 17 | 21 | 25) && home.join("bin/javac").exists()).then_some(Jdk { version, home })
+    }
+
+    /// Compiles the corpus unless an earlier run did, and returns the folder of classes.
+    pub fn compile(&self, programs: &[Program]) -> Result<&'static Path, &'static str> {
+        static CLASSES: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+        let classes = CLASSES.get_or_init(|| {
+            let programs = programs.iter().map(|program| program.path.clone());
+            let sources: Vec<PathBuf> = programs.chain(LIBRARIES.into_iter().flat_map(files)).collect();
+            self.run_javac(&sources).map_err(|error| error.to_string())
+        });
+        classes.as_deref().map_err(String::as_str)
+    }
+
+    fn run_javac(&self, sources: &[PathBuf]) -> io::Result<PathBuf> {
+        let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("corpus");
+        // Under cargo-nextest each trial is a process of its own.
+        let lock = fs::File::create(classes.with_extension("lock"))?;
+        lock.lock()?;
+
+        let mut hasher = DefaultHasher::new();
+        for source in sources {
+            fs::read(source)?.hash(&mut hasher);
+        }
+        let stamp = classes.join(format!("{:x}.stamp", hasher.finish()));
+        if !stamp.exists() {
+            if classes.exists() {
+                fs::remove_dir_all(&classes)?;
+            }
+            let mut javac = Command::new(self.home.join("bin/javac"));
+            javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-encoding", "UTF-8"]);
+            // `--release` would hide sun.misc.Unsafe's module.
+            let output = javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources).output()?;
+            if !output.status.success() {
+                return Err(io::Error::other(String::from_utf8_lossy(&output.stderr)));
+            }
+            fs::write(stamp, "")?;
+        }
+        Ok(classes)
+    }
+}
