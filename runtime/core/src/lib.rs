@@ -12,6 +12,7 @@
 pub mod arch;
 pub mod errors;
 pub mod execution;
+mod free_ranges;
 pub mod heap;
 pub mod known;
 pub mod linking;

@@ -4,13 +4,13 @@
 //! while that is still mapped.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::cards::CARD_BYTES;
 use super::object::ELEMENTS_OFFSET;
 use super::pages;
 use crate::Object;
+use crate::free_ranges::FreeRanges;
 
 /// Objects of this size or more are large.
 pub const LARGE_BYTES: usize = 128 << 10;
@@ -59,12 +59,11 @@ impl Claim {
 }
 
 pub struct LargeSpace {
-    /// From the lowest block to the end of the space.
-    used: Range<usize>,
+    end: usize,
     /// Neither space has ever written here.
     untouched: Range<usize>,
-    /// The starts and ends of the gaps between blocks. No two are adjacent.
-    gaps: BTreeMap<usize, usize>,
+    /// The lowest of these holds the old space.
+    free: FreeRanges,
     objects: Vec<Object>,
     pub bytes: usize,
     /// The most that `bytes` has been since memory was last given back.
@@ -76,10 +75,12 @@ pub struct LargeSpace {
 
 impl LargeSpace {
     pub fn ending_at(end: usize) -> Self {
+        let mut free = FreeRanges::new();
+        free.add(0..end);
         LargeSpace {
-            used: end..end,
+            end,
             untouched: 0..end,
-            gaps: BTreeMap::new(),
+            free,
             objects: Vec::new(),
             bytes: 0,
             peak_bytes: 0,
@@ -88,8 +89,9 @@ impl LargeSpace {
         }
     }
 
+    /// From the lowest block to the end of the space.
     pub fn used(&self) -> Range<usize> {
-        self.used.clone()
+        self.free.iter().next().map_or(self.end, |lowest| lowest.end)..self.end
     }
 
     pub fn blocks<'a>(&self) -> impl Iterator<Item = (Object, &'a Block)> {
@@ -100,20 +102,7 @@ impl LargeSpace {
     /// Finds room at or above `floor`. The caller gives the object its header before the next collection.
     pub fn allocate(&mut self, object_bytes: usize, floor: usize) -> Option<Claim> {
         let bytes = (PREFIX_BYTES + object_bytes).next_multiple_of(CARD_BYTES);
-        let start = match self.gaps.iter_mut().rev().find(|(start, end)| **end - **start >= bytes) {
-            Some((&gap, end)) => {
-                *end -= bytes;
-                let start = *end;
-                if start == gap {
-                    self.gaps.remove(&gap);
-                }
-                start
-            }
-            None => {
-                self.used.start = self.used.start.checked_sub(bytes).filter(|&start| start >= floor)?;
-                self.used.start
-            }
-        };
+        let start = self.free.take_highest(bytes, floor)?.start;
         let object = start + PREFIX_BYTES;
         let zero_until = if self.untouched.contains(&start) { self.untouched.end } else { 0 };
         let stale = zero_until.clamp(object, start + bytes)..start + bytes;
@@ -144,20 +133,11 @@ impl LargeSpace {
                 self.objects.push(object);
                 self.young_bytes += if block.is_young.get() { block.bytes } else { 0 };
             } else {
-                self.free(block.extent());
+                self.bytes -= block.bytes;
+                self.free.add(block.extent());
             }
         }
         self.aged_bytes = self.young_bytes;
-    }
-
-    fn free(&mut self, extent: Range<usize>) {
-        self.bytes -= extent.len();
-        let end = self.gaps.remove(&extent.end).unwrap_or(extent.end);
-        let below = self.gaps.range(..extent.start).next_back().filter(|&(_, &end)| end == extent.start);
-        match below.map_or(extent.start, |(&start, _)| start) {
-            start if start == self.used.start => self.used.start = end,
-            start => drop(self.gaps.insert(start, end)),
-        }
     }
 
     /// Gives the free memory above `floor` back to the system, if there may be more of it than `spare`.
@@ -166,9 +146,9 @@ impl LargeSpace {
             return;
         }
         self.peak_bytes = self.bytes;
-        for (start, end) in self.gaps.iter().map(|(&start, &end)| (start, end)).chain([(floor, self.used.start)]) {
+        for gap in self.free.iter() {
             // SAFETY: no block lies there.
-            unsafe { pages::release(start..end) };
+            unsafe { pages::release(gap.start.max(floor)..gap.end) };
         }
     }
 }

@@ -3,7 +3,6 @@
 //! The region is a memory file that is mapped for reading and execution only. Code gets in by being written to the
 //! file, so no page is ever mapped writable.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -14,14 +13,14 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 use crate::arch;
+use crate::free_ranges::FreeRanges;
 use crate::memory::{self, CODE_CACHE};
 
 /// Code starts at multiples of this.
 pub const GRANULE: usize = 64;
 
 static FILE: OnceLock<File> = OnceLock::new();
-/// The end of each free range, by its start. No two touch.
-static FREE: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
     let region = CODE_CACHE.start..CODE_CACHE.start + bytes.clamp(1, CODE_CACHE.len()).next_multiple_of(4096);
@@ -32,7 +31,7 @@ pub fn initialize(bytes: usize) -> io::Result<()> {
         descriptor => FILE.get_or_init(|| unsafe { File::from_raw_fd(descriptor) }),
     };
     memory::map_at(region.clone(), libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED, file.as_raw_fd())?;
-    FREE.lock().insert(region.start, region.end);
+    FREE.lock().add(region);
     Ok(())
 }
 
@@ -42,16 +41,8 @@ pub struct CodeBlock(Range<usize>);
 impl CodeBlock {
     /// Copies position-independent code into the cache. `None` if there is no room.
     pub fn new(code: &[u8]) -> Option<CodeBlock> {
-        let bytes = code.len().next_multiple_of(GRANULE);
-        let mut free = FREE.lock();
-        let (&start, &end) = free.iter().find(|&(start, end)| end - start >= bytes)?;
-        free.remove(&start);
-        if start + bytes < end {
-            free.insert(start + bytes, end);
-        }
-        drop(free);
-        let block = CodeBlock(start..start + bytes);
-        FILE.get()?.write_all_at(code, (start - CODE_CACHE.start) as u64).ok()?;
+        let block = CodeBlock(FREE.lock().take_lowest(code.len().next_multiple_of(GRANULE))?);
+        FILE.get()?.write_all_at(code, (block.0.start - CODE_CACHE.start) as u64).ok()?;
         arch::flush_instructions(block.range());
         Some(block)
     }
@@ -63,10 +54,6 @@ impl CodeBlock {
 
 impl Drop for CodeBlock {
     fn drop(&mut self) {
-        let mut free = FREE.lock();
-        let end = free.remove(&self.0.end).unwrap_or(self.0.end);
-        let before = free.range(..self.0.start).next_back().filter(|&(_, &end)| end == self.0.start);
-        let start = before.map_or(self.0.start, |(&start, _)| start);
-        free.insert(start, end);
+        FREE.lock().add(self.range());
     }
 }
