@@ -36,6 +36,7 @@ public class Shuffles {
         // A value on the operand stack must not change when the local that it came from does.
         assembler.function("overwritten", "(I)I", "iload_0 iinc 0 5 iload_0 iconst_1 istore_0 iload_0 iadd imul ireturn");
         assembler.function("exchanged", "(II)I", "iload_0 iload_1 istore_0 istore_1 iload_0 bipush 10 imul iload_1 iadd ireturn");
+        assembler.function("retyped", "(I)D", "iload_0 i2f fstore_0 fload_0 f2d dstore_0 dload_0 dload_0 dmul dreturn");
         assembler.function("wide", "(I)D", """
             iload_0 wide istore 256 wide iinc 256 -30000 iload_0 i2l wide lstore 1000 iload_0 i2f wide fstore 257
             iload_0 i2d wide dstore 999 iload_0 i2l wide lstore 1001 iload_0 newarray 8 wide astore 400
@@ -48,6 +49,7 @@ public class Shuffles {
         }
         Check.show("overwritten", () -> Assembler.call(made, "overwritten", 3));
         Check.show("exchanged", () -> Assembler.call(made, "exchanged", 3, 4));
+        Check.show("retyped", () -> Assembler.call(made, "retyped", 3));
         Check.show("wide", () -> Assembler.call(made, "wide", 7));
     }
 }
@@ -75,4 +77,5 @@ public class Shuffles {
 //|FI swap IF: top_1.0_2
 //|overwritten: 27
 //|exchanged: 43
+//|retyped: 9.0
 //|wide: -209860.0
