@@ -1,1 +1,48 @@
-//! The interpreter.
+//! The first tier: an interpreter that profiles.
+//!
+//! On its first call a method is translated to register form, whose registers are the frame's own slots.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`op`] | the format of a translated instruction |
+//! | [`translate`] | bytecode to register form, and the reference maps; it needs no running VM |
+//! | [`translation`] | a method's translations and side tables, in the method area |
+//! | [`machine`] | the handlers that run them, and the loop around those |
+
+mod machine;
+mod op;
+mod translate;
+mod translation;
+
+use brolga_runtime::execution::{FrameState, Resume};
+use brolga_runtime::thread::Frame;
+use brolga_runtime::vm::Interpreter;
+use brolga_runtime::{Method, Slot, Thread};
+
+use op::Ip;
+use translation::Translation;
+
+/// The interpreter, as the runtime sees it.
+pub struct RegisterInterpreter;
+
+impl Interpreter for RegisterInterpreter {
+    unsafe fn execute(&self, thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+        // SAFETY: the trait's contract.
+        unsafe { machine::execute(thread, method, arguments) }
+    }
+
+    fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot {
+        machine::resume(thread, frames, how)
+    }
+
+    fn bytecode_pc(&self, frame: &Frame) -> u16 {
+        Ip::saved_in(frame).0.pc()
+    }
+
+    fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize)) {
+        let (ip, is_calling) = Ip::saved_in(frame);
+        let end = if is_calling { usize::from(ip.b()) } else { usize::MAX };
+        let references = Translation::containing(frame.method(), ip).references(frame.method(), ip);
+        references.iter().map(|&slot| usize::from(slot)).filter(|&slot| slot < end).for_each(visit);
+    }
+}

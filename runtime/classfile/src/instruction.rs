@@ -143,6 +143,7 @@ pub enum Shuffle {
 
 impl Shuffle {
     /// How many slots are popped, and which of them are pushed, with 0 for the deepest.
+    #[inline]
     pub fn effect(self) -> (usize, &'static [usize]) {
         match self {
             Shuffle::Pop => (1, &[]),

@@ -34,6 +34,7 @@ pub use attributes::{Attributes, InnerClass};
 pub use class_file::{Checks, ClassFile, Member, version};
 pub use code::{Code, Handler};
 pub use constant_pool::{Constant, ConstantPool, MemberRef};
+pub use fixedbitset::FixedBitSet;
 pub use flow::{Block, Flow, FlowError, Slot, Slots};
 pub use format_error::FormatError;
 pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Shuffle, Switch};

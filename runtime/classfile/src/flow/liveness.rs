@@ -65,3 +65,19 @@ pub(super) fn before(blocks: &[Block], code: Code, block: usize, pc: u16) -> Fix
     Transfer::of(code, pc, blocks[block].end).apply(blocks, block, &mut live);
     live
 }
+
+pub(super) fn backwards(blocks: &[Block], code: Code, block: usize) -> impl Iterator<Item = FixedBitSet> {
+    let Block { start, end, ref handlers, .. } = blocks[block];
+    let mut live = before(blocks, code, block, end);
+    code.instructions_in(start, end).collect::<Vec<_>>().into_iter().rev().map(move |(_, instruction)| {
+        match instruction {
+            Instruction::Load(_, local) | Instruction::Increment(local, _) => live.insert(local.into()),
+            Instruction::Store(kind, local) => {
+                live.remove_range(local.into()..usize::from(local) + kind.slots());
+                handlers.iter().for_each(|&(_, handler)| live.union_with(&blocks[handler].live_in));
+            }
+            _ => {}
+        }
+        live.clone()
+    })
+}

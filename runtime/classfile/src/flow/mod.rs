@@ -119,4 +119,9 @@ impl Flow {
     pub fn live_locals(&self, _pool: ConstantPool, code: Code, block: usize, pc: u16) -> FixedBitSet {
         liveness::before(&self.blocks, code, block, pc)
     }
+
+    /// [`Self::live_locals`] for every instruction of a block, from the last to the first, in linear time.
+    pub fn live_locals_backwards(&self, code: Code, block: usize) -> impl Iterator<Item = FixedBitSet> {
+        liveness::backwards(&self.blocks, code, block)
+    }
 }

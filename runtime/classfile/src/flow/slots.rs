@@ -31,12 +31,12 @@ impl From<Kind> for Slot {
 }
 
 /// A frame's `max_locals` locals, and then its operand stack.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Slots(pub Vec<Slot>);
 
 impl Slots {
     /// The frame when the method is entered.
-    pub(super) fn on_entry(code: Code, method: Utf8, is_static: bool) -> Result<Slots, FlowError> {
+    pub fn on_entry(code: Code, method: Utf8, is_static: bool) -> Result<Slots, FlowError> {
         let locals = usize::from(code.max_locals);
         let mut slots = Slots(Vec::with_capacity(locals + usize::from(code.max_stack)));
         if !is_static {

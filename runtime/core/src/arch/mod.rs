@@ -10,8 +10,8 @@ mod target;
 
 use brolga_classfile::Kind;
 use smallvec::SmallVec;
-pub use target::{NAME, STORES_ARE_ORDERED};
-pub(crate) use target::{flush_instructions, interpreter_stub, jump_to, runtime_stub, stack_pointer};
+pub use target::{NAME, STORES_ARE_ORDERED, stack_pointer};
+pub(crate) use target::{flush_instructions, interpreter_stub, jump_to, runtime_stub};
 
 use crate::{Slot, Thread};
 

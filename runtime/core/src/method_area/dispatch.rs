@@ -110,11 +110,14 @@ pub fn select(class: &'static Class, resolved: &'static Method) -> Result<&'stat
     if let Some(index) = resolved.vtable_index {
         return Ok(class.vtable()[index as usize].get().expect("a vtable is full"));
     }
-    match class.cache.get(resolved.selector).filter(|_| resolved.selector != 0) {
-        // SAFETY: a method's selector is only ever paired with a method.
-        Some(address) => Ok(unsafe { at(address) }),
-        None => select_and_record(class, resolved),
-    }
+    cached_selection(class, resolved).map_or_else(|| select_and_record(class, resolved), Ok)
+}
+
+/// What [`select`] has answered before about an interface's method, if it has.
+#[inline(always)]
+pub fn cached_selection(class: &'static Class, resolved: &'static Method) -> Option<&'static Method> {
+    // SAFETY: a method's selector is only ever paired with a method, and no entry has the selector zero.
+    class.cache.get(resolved.selector).map(|address| unsafe { at(address) })
 }
 
 #[cold]

@@ -1,0 +1,228 @@
+//! The handlers that call and return (JVMS §2.6.4).
+//!
+//! An interpreted callee gets a frame whose locals start at the caller's arguments, and its handlers follow on
+//! directly. Any other callee is the runtime's to call. A result goes to the `a` of the caller's instruction.
+
+use std::sync::atomic::{Ordering, fence};
+
+use brolga_classfile::Kind;
+use brolga_runtime::execution::{self, intrinsics, method_handle, tiering};
+use brolga_runtime::linking::{Linkage, lookup};
+use brolga_runtime::method_area::profile::Profile;
+use brolga_runtime::method_area::{self, address_of, dispatch};
+use brolga_runtime::thread::{Frame, FrameKind};
+use brolga_runtime::{Class, Method, Object, Reference, Slot, Thread, errors};
+
+use super::{Machine, Step, driver, operations};
+use crate::op::Ip;
+use crate::translation;
+
+/// Pushes the frame of a translated method, unless the stack is full.
+///
+/// # Safety
+/// `arguments` holds the method's arguments, and the VM stack is free from there on.
+#[inline(always)]
+unsafe fn try_push(thread: &Thread, method: &'static Method, entry: Ip, arguments: *mut Slot) -> bool {
+    // SAFETY: the caller's contract. The pc is saved before anything looks at it.
+    unsafe { thread.push_frame(Frame::new(FrameKind::Interpreted, Some(method), arguments, entry.a(), 0)) }
+}
+
+/// Pushes the frame of a method that has bytecode, and returns its first instruction.
+///
+/// # Safety
+/// As for [`try_push`].
+#[inline]
+pub(super) unsafe fn push(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Step {
+    let entry = translation::entry(thread, method)?;
+    // SAFETY: the caller's contract.
+    if unsafe { try_push(thread, method, entry, arguments) } { Ok(entry) } else { Err(errors::stack_overflow(thread)) }
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    fn method(self) -> &'static Method {
+        // SAFETY: the operations that ask have their method.
+        unsafe { self.ip.x_as() }
+    }
+
+    #[inline(always)]
+    fn call(self, method: &'static Method) -> Step {
+        let slots = self.slot(self.ip.b());
+        if let Some(entry) = translation::existing_entry(method).filter(|_| !method.is_compiled()) {
+            self.ip.save_as_caller(self.thread.top_frame());
+            // SAFETY: the arguments are the top of the operand stack.
+            if unsafe { try_push(self.thread, method, entry, slots) } {
+                return Machine { ip: entry, slots, ..self }.enter();
+            }
+        }
+        self.slowly(move |m| m.call_slowly(method))
+    }
+
+    /// Makes any call, as an action of [`Self::slowly`].
+    #[inline]
+    pub(super) fn call_slowly(self, method: &'static Method) -> Step {
+        self.ip.save_as_caller(self.thread.top_frame());
+        let arguments = self.slot(self.ip.b());
+        if !(method.is_compiled() || method.runs_natively() || method.is_abstract()) {
+            // SAFETY: the arguments are the top of the operand stack.
+            return unsafe { push(self.thread, method, arguments) };
+        }
+        // SAFETY: as above.
+        let result = unsafe { execution::invoke(self.thread, method, arguments) };
+        self.accept(method, result)
+    }
+
+    /// Completes this call with what a callee outside the interpreter has returned or thrown.
+    #[inline]
+    fn accept(self, callee: &Method, result: Slot) -> Step {
+        self.thread.check()?;
+        if callee.result == Kind::Void { Ok(self.ip.skip(1)) } else { self.finish_slowly(result) }
+    }
+
+    #[inline(always)]
+    pub(super) fn enter(self) -> Step {
+        // SAFETY: an `Enter` has the profile.
+        if unsafe { self.ip.y_as::<Profile>() }.count_invocation() {
+            return self.slowly(|m| m.tick(None, m.ip.skip(1)));
+        }
+        self.next()
+    }
+
+    /// Lets the runtime poll, compile and take the frame over. If it does not, the frame goes on at `next`.
+    pub(super) fn tick(self, osr_pc: Option<u16>, next: Ip) -> Step {
+        driver::check_native_stack_is_flat();
+        let method = self.thread.top_frame().method();
+        match tiering::tick(self.thread, osr_pc) {
+            Some(result) => self.pop().accept(method, result),
+            None => Ok(next),
+        }
+    }
+
+    /// Pops the frame, and returns the machine at the call that made it.
+    #[inline(always)]
+    fn pop(self) -> Self {
+        // SAFETY: the frame is the interpreter's own.
+        unsafe { self.thread.pop_frame() };
+        let caller = self.thread.top_frame();
+        Machine { ip: Ip::of_caller(caller), slots: caller.slots, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn leave(self, result: Option<Slot>) -> Step {
+        let caller = self.pop();
+        if let Some(result) = result {
+            caller.set(caller.ip.a(), result);
+        }
+        operations::dispatch(Machine { ip: caller.ip.skip(1), ..caller })
+    }
+
+    /// Other threads must see an object's final fields, however they come by the object (JLS §17.5).
+    #[inline(always)]
+    pub(super) fn leave_constructor(self) -> Step {
+        fence(Ordering::Release);
+        self.leave(None)
+    }
+
+    #[inline(always)]
+    fn receiver(self) -> Option<Object> {
+        self.reference(self.ip.b())
+    }
+
+    #[inline(always)]
+    pub(super) fn call_static(self) -> Step {
+        self.call(self.method())
+    }
+
+    #[inline(always)]
+    pub(super) fn call_direct(self) -> Step {
+        if self.receiver().is_none() { self.null_pointer() } else { self.call(self.method()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn call_virtual(self) -> Step {
+        let Some(receiver) = self.receiver() else { return self.null_pointer() };
+        let entry = address_of(receiver.class()).wrapping_add(self.ip.x());
+        self.record_receiver(receiver.class());
+        // SAFETY: the receiver's class has the resolved method's vtable entry, which is the address of a method.
+        self.call(unsafe { method_area::at(*method_area::at::<u32>(entry)) })
+    }
+
+    #[inline(always)]
+    pub(super) fn call_interface(self) -> Step {
+        let Some(receiver) = self.receiver() else { return self.null_pointer() };
+        self.record_receiver(receiver.class());
+        match dispatch::cached_selection(receiver.class(), self.method()) {
+            Some(method) => self.call(method),
+            None => self.slowly(move |m| m.select_slowly(receiver, m.method())),
+        }
+    }
+
+    fn select_slowly(self, receiver: Object, resolved: &'static Method) -> Step {
+        self.call_slowly(dispatch::select(receiver.class(), resolved).map_err(|failure| failure.throw(self.thread))?)
+    }
+
+    #[inline(always)]
+    pub(super) fn call_checked(self) -> Step {
+        self.slowly(|m| {
+            let receiver = m.receiver().ok_or_else(|| errors::null_pointer(m.thread))?;
+            // SAFETY: the operation has its interface.
+            let interface: &Class = unsafe { m.ip.y_as() };
+            if !receiver.is_instance_of(interface) {
+                return Err(lookup::not_implemented(receiver.class(), interface).throw(m.thread));
+            }
+            if let Some(receivers) = m.thread.top_frame().method().profile().receivers(m.ip.pc()) {
+                receivers.record(receiver.class());
+            }
+            m.select_slowly(receiver, m.method())
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn call_linked(self) -> Step {
+        if self.ip.y() != 0 && self.receiver().is_none() {
+            return self.null_pointer();
+        }
+        // SAFETY: the operation has its linkage.
+        let &Linkage { adapter, appendix } = unsafe { self.ip.x_as() };
+        if let Some(appendix) = appendix {
+            // This may be the slot just beyond the frame, which the stack's reserve covers.
+            self.set(
+                u32::from(self.ip.b()) + u32::from(adapter.argument_slots) - 1,
+                Slot::from_reference(appendix.get()),
+            );
+        }
+        self.call(adapter)
+    }
+
+    #[inline(always)]
+    pub(super) fn invoke_basic(self) -> Step {
+        #[inline(never)]
+        fn target(handle: Object) -> &'static Method {
+            method_handle::basic_target(handle)
+        }
+        let Some(handle) = self.receiver() else { return self.null_pointer() };
+        self.call(target(handle))
+    }
+
+    #[inline(always)]
+    pub(super) fn link_to(self, has_receiver: bool, selects: bool) -> Step {
+        #[inline(never)]
+        fn target(member: Object) -> &'static Method {
+            method_handle::member_method(member)
+        }
+        let Some(member) = self.reference(self.ip.x()) else { return self.null_pointer() };
+        match has_receiver.then(|| self.receiver()) {
+            Some(None) => self.null_pointer(),
+            Some(Some(receiver)) if selects => self.slowly(move |m| m.select_slowly(receiver, target(member))),
+            _ => self.call(target(member)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn call_math(self) -> Step {
+        let address = intrinsics::function(self.method()).expect("an intrinsic");
+        // SAFETY: an intrinsic has its method's signature.
+        let function: extern "C" fn(f64) -> f64 = unsafe { std::mem::transmute(address) };
+        self.unary(|argument| function(argument))
+    }
+}

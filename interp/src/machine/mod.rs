@@ -1,0 +1,142 @@
+//! Runs translated code.
+//!
+//! Each operation has a handler, which does its work and ends in a sibling call to the next instruction's, so the
+//! machine's state stays in the three argument registers. Whatever is rare or bulky goes through [`Machine::slowly`],
+//! and *returns* to the loop in [`driver`]. That keeps calls and address-taken locals out of the handlers, and bounds
+//! the native stack even where the compiler declines to turn a call into a jump.
+
+mod arithmetic;
+mod arrays;
+mod branches;
+mod calls;
+mod driver;
+mod fields;
+mod linking;
+mod objects;
+mod operations;
+
+use brolga_runtime::{Object, Slot, Thread, Throws, errors};
+
+pub use self::driver::{execute, resume};
+pub use self::operations::Operation;
+use crate::op::Ip;
+
+/// What a run of handlers gives back to the loop: where the top frame goes on.
+type Step = Throws<Ip>;
+
+/// The machine, at one instruction.
+///
+/// `ip` belongs to a translation of the method of `thread`'s top frame, and `slots` are that frame's. The bytecode was
+/// verified, so every register that an instruction names is in the frame and holds the kind of value that its
+/// operation expects. The methods are safe because [`operations`] calls each only for the operations that it is for.
+#[derive(Clone, Copy)]
+struct Machine<'t> {
+    ip: Ip,
+    slots: *mut Slot,
+    thread: &'t Thread,
+}
+
+/// A value as a slot holds it.
+trait Word: Copy {
+    fn from_bits(bits: u64) -> Self;
+    fn bits(self) -> u64;
+}
+
+macro_rules! words {
+    ($($type:ty: |$bits:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
+        impl Word for $type {
+            #[inline(always)]
+            fn from_bits($bits: u64) -> Self {
+                $from
+            }
+
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                let $value = self;
+                $to
+            }
+        }
+    )*};
+}
+
+words! {
+    i32: |bits| bits as i32, |value| u64::from(value as u32);
+    i64: |bits| bits as i64, |value| value as u64;
+    u32: |bits| bits as u32, |value| value.into();
+    u64: |bits| bits, |value| value;
+    f32: |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
+    f64: |bits| f64::from_bits(bits), |value| value.to_bits();
+    Slot: |bits| Slot(bits), |value| value.0;
+}
+
+impl<'t> Machine<'t> {
+    #[inline(always)]
+    fn slot(self, register: impl Into<u32>) -> *mut Slot {
+        self.slots.wrapping_add(register.into() as usize)
+    }
+
+    #[inline(always)]
+    fn get<T: Word>(self, register: impl Into<u32>) -> T {
+        // SAFETY: the type's invariant.
+        T::from_bits(unsafe { self.slot(register).read() }.0)
+    }
+
+    #[inline(always)]
+    fn set(self, register: impl Into<u32>, value: impl Word) {
+        // SAFETY: the type's invariant.
+        unsafe { self.slot(register).write(Slot(value.bits())) }
+    }
+
+    #[inline(always)]
+    fn reference(self, register: impl Into<u32>) -> Option<Object> {
+        // SAFETY: an instruction's operands are live.
+        unsafe { self.get::<Slot>(register).reference() }
+    }
+
+    /// Goes on at another instruction of the same frame.
+    #[inline(always)]
+    fn go(self, ip: Ip) -> Step {
+        operations::dispatch(Machine { ip, ..self })
+    }
+
+    #[inline(always)]
+    fn next(self) -> Step {
+        self.go(self.ip.skip(1))
+    }
+
+    /// Writes the result to `a`, and goes on.
+    #[inline(always)]
+    fn finish(self, result: impl Word) -> Step {
+        self.set(self.ip.a(), result);
+        self.next()
+    }
+
+    /// Saves the pc and runs `action` out of line. It may reach safepoints and throw, and must not dispatch.
+    #[inline(always)]
+    fn slowly(self, action: impl FnOnce(Machine<'t>) -> Step) -> Step {
+        #[cold]
+        #[inline(never)]
+        fn outlined<'t>(
+            ip: Ip,
+            slots: *mut Slot,
+            thread: &'t Thread,
+            action: impl FnOnce(Machine<'t>) -> Step,
+        ) -> Step {
+            ip.save(thread.top_frame());
+            action(Machine { ip, slots, thread })
+        }
+        outlined(self.ip, self.slots, self.thread, action)
+    }
+
+    /// How an action of [`Self::slowly`] ends: [`Self::finish`], but by way of the loop.
+    #[inline(always)]
+    fn finish_slowly(self, result: Slot) -> Step {
+        self.set(self.ip.a(), result);
+        Ok(self.ip.skip(1))
+    }
+
+    #[inline(always)]
+    fn null_pointer(self) -> Step {
+        self.slowly(|m| Err(errors::null_pointer(m.thread)))
+    }
+}
