@@ -63,7 +63,7 @@ pub trait Library: Sync {
     fn mirror_created(&self, thread: &Thread, class: &'static Class, mirror: Handle) -> Throws<()>;
 
     /// If `from`'s module cannot read the public class `to`, or is not exported its package: why not.
-    fn module_denial(&self, thread: &Thread, from: &'static Class, to: &'static Class) -> Option<String>;
+    fn module_denial(&self, thread: &Thread, from: &'static Class, to: &'static Class) -> Throws<Option<String>>;
 
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
     fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native>;

@@ -1,1 +1,41 @@
-//! What the JDK's class library expects of a virtual machine.
+//! What the JDK's class library expects of a virtual machine: everything that `libjvm.so` supplies.
+//!
+//! Brolga runs an installed JDK's classes unmodified, and loads that JDK's own `libjava`, `libnio`, `libnet` and
+//! `libzip`, so files, sockets and processes need no code here.
+//!
+//! | Module | What it does |
+//! |---|---|
+//! | `installation` | finds the JDK and reads its class files |
+//! | `boot`, `launch` | starts the class library, runs `main` and shuts down |
+//! | `library` | answers the runtime's questions about the JDK |
+//! | `natives` | the native methods that the VM implements, one file per part of the library |
+//! | `jni`, `native_libraries`, `exports` | the interface to C |
+//! | `threads`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
+//! | `diagnostics` | thread dumps, deadlocks and the crash report |
+//! | `release` | what differs between JDK 17, 21 and 25 |
+
+mod arch;
+mod backtrace;
+mod boot;
+mod diagnostics;
+mod exports;
+mod fields;
+mod installation;
+mod jni;
+mod launch;
+mod library;
+pub mod machine;
+mod mangling;
+mod modules;
+mod native_libraries;
+mod natives;
+mod properties;
+mod release;
+mod settings;
+mod signals;
+mod threads;
+
+pub use installation::{Jdk, is_jar};
+pub use launch::run;
+pub use library::ClassLibrary;
+pub use settings::{Action, Assertions, Launch, Settings, Stream};

@@ -9,8 +9,8 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 
 use super::tiering::compiles_everything;
-use crate::method_area::OwnedRoot;
 use crate::method_area::code_cache::{self, CompiledMethod};
+use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Refusal, vm};
 use crate::{Method, Thread};
 
@@ -34,7 +34,9 @@ static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
 pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
-    if method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].swap(true, Ordering::Relaxed) {
+    if method.flags.contains(MethodFlags::PRIVILEGED_ACTION)
+        || method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].swap(true, Ordering::Relaxed)
+    {
         return;
     }
     let (sender, done) = mpsc::channel();

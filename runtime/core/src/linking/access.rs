@@ -25,7 +25,7 @@ pub fn check_class(thread: &Thread, from: &'static Class, to: &'static Class) ->
         return Ok(());
     }
     let denial = match to.access.contains(Access::PUBLIC) {
-        true => vm().library.module_denial(thread, from, to),
+        true => vm().library.module_denial(thread, from, to)?,
         false => Some(format!("failed to access class {to} from class {from} ({})", places(to, from))),
     };
     denial.map_or(Ok(()), |message| Err(thread.throw(errors::ILLEGAL_ACCESS, message)))
@@ -97,7 +97,7 @@ pub(super) fn check_supertypes(thread: &Thread, class: &'static Class) -> Throws
             _ if is_near => None,
             _ if is_public => vm()
                 .library
-                .module_denial(thread, class, supertype)
+                .module_denial(thread, class, supertype)?
                 .map(|why| format!("{sort} access check failed: {why}")),
             _ => Some(format!("class {class} cannot access its {sort} {supertype} ({})", places(class, supertype))),
         };

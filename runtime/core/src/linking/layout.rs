@@ -14,8 +14,8 @@ const INJECTED: [(&str, &str, &str); 6] = [
     ("java/lang/Class", "vm_protection_domain", "Ljava/lang/Object;"),
     ("java/lang/Class", "vm_signers", "Ljava/lang/Object;"),
     ("java/lang/ClassLoader", "vm_loader", "I"),
-    ("java/lang/Module", "vm_module", "I"),
     ("java/lang/invoke/MemberName", "vm_target", "I"),
+    ("java/lang/invoke/ResolvedMethodName", "vm_target", "I"),
 ];
 
 const ANNOTATIONS: [(&str, MethodFlags); 6] = [
@@ -121,6 +121,9 @@ fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFl
         let is_polymorphic = member.access.contains(Access::NATIVE | Access::VARARGS)
             && (class.name == "java/lang/invoke/MethodHandle" || class.name == "java/lang/invoke/VarHandle");
         flags.set(MethodFlags::SIGNATURE_POLYMORPHIC, is_polymorphic);
+        if member.name == "executePrivileged" && class.name == "java/security/AccessController" {
+            flags |= MethodFlags::PRIVILEGED_ACTION | MethodFlags::DONT_INLINE;
+        }
     }
     flags
 }

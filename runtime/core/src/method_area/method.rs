@@ -25,6 +25,8 @@ bitflags::bitflags! {
         /// Runs as a Rust function in both tiers, although it may have bytecode.
         const INTRINSIC = 1 << 6;
         const RESERVED_STACK_ACCESS = 1 << 7;
+        /// Runs an action for `AccessController`, which reads the frame's locals. So it is always interpreted.
+        const PRIVILEGED_ACTION = 1 << 8;
     }
 }
 

@@ -181,7 +181,7 @@ pub fn locked_objects(thread: &Thread) -> impl Iterator<Item = Object> {
     outermost.filter_map(|entry| unsafe { Object::at(entry) })
 }
 
-pub(super) fn release_all(thread: &Thread) {
+pub fn release_all(thread: &Thread) {
     loop {
         let Some(object) = locked_objects(thread).last() else { return };
         try_exit(thread, object);

@@ -1,0 +1,183 @@
+//! Stack traces: how a `Throwable` records one, and how a frame becomes a `StackTraceElement`.
+//!
+//! Most exceptions are never asked where they came from, so recording is all that has to be fast. A backtrace is one
+//! `long[]` with a method's address and a pc in each element. If any of those methods could be unloaded, it is an
+//! `Object[]` of that array followed by the mirrors that keep them loaded.
+
+use brolga_classfile::{Kind, Utf8};
+use brolga_runtime::heap::allocation::{array_from, instantiate, new_array, new_primitive_array};
+use brolga_runtime::heap::{self, string};
+use brolga_runtime::known::known;
+use brolga_runtime::method_area::{self, Link, MethodFlags};
+use brolga_runtime::thread::JavaFrame;
+use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, execution, linking};
+use smallvec::SmallVec;
+
+use crate::fields::field;
+use crate::library::library;
+use crate::modules;
+use crate::natives::class::name_of;
+
+const THROWABLE: &str = "java/lang/Throwable";
+const ELEMENT: &str = "java/lang/StackTraceElement";
+const DEFAULT_DEPTH: usize = 1024;
+
+const HAS_PC: u64 = 1 << 16;
+/// Set on the first frame if the exception arose in a hidden frame above it.
+const IS_NOT_ORIGIN: u64 = 1 << 17;
+
+/// The platform and application loaders, which are never unloaded.
+static PERMANENT: [Link<Loader>; 2] = [Link::null(), Link::null()];
+
+pub fn note_permanent_loaders(thread: &Thread) -> Throws<()> {
+    for (link, getter) in PERMANENT.iter().zip(["platformClassLoader", "appClassLoader"]) {
+        let loader = execution::call_static(
+            thread,
+            "jdk/internal/loader/ClassLoaders",
+            getter,
+            "()Ljava/lang/ClassLoader;",
+            &[],
+        )?;
+        link.set(Some(Loader::of(loader.reference())));
+    }
+    Ok(())
+}
+
+#[inline]
+fn can_be_unloaded(class: &Class) -> bool {
+    !class.owner.is_boot() && PERMANENT.iter().all(|loader| loader.get() != Some(class.owner))
+}
+
+pub fn is_visible(frame: &JavaFrame) -> bool {
+    !frame.method.flags.contains(MethodFlags::HIDDEN)
+}
+
+pub fn depth_limit() -> usize {
+    match library().settings.stack_trace_depth {
+        Some(0) => usize::MAX,
+        depth => depth.unwrap_or(DEFAULT_DEPTH),
+    }
+}
+
+/// `Throwable.fillInStackTrace`. If the heap has no room, the throwable goes without a trace.
+pub fn record(thread: &Thread, throwable: Handle) {
+    let is_own = |frame: &JavaFrame, name| frame.method.name == name && throwable.is_instance_of(frame.method.class());
+    let frames = thread.java_frames().skip_while(|frame| is_own(frame, "fillInStackTrace"));
+    let mut words = SmallVec::<[u64; 128]>::new();
+    let mut unloadable = SmallVec::<[&'static Class; 8]>::new();
+    let (mut origin, limit) = (0, depth_limit());
+    for frame in frames.skip_while(|frame| is_own(frame, "<init>")) {
+        if !is_visible(&frame) {
+            origin |= if words.is_empty() { IS_NOT_ORIGIN } else { 0 };
+            continue;
+        }
+        let pc = frame.pc.map_or(0, |pc| HAS_PC | u64::from(pc));
+        words.push(u64::from(method_area::address_of(frame.method)) << 32 | std::mem::take(&mut origin) | pc);
+        let class = frame.method.class();
+        if can_be_unloaded(class) && unloadable.iter().all(|kept| kept.owner != class.owner) {
+            unloadable.push(class);
+        }
+        if words.len() == limit {
+            break;
+        }
+    }
+    let backtrace = pack(thread, &words, &unloadable).map_err(|_| thread.clear_exception()).ok();
+    throwable.set_reference(field!(THROWABLE, "backtrace"), backtrace);
+    throwable.set(field!(THROWABLE, "depth"), backtrace.map_or(0, |_| words.len() as i32));
+}
+
+fn pack(thread: &Thread, words: &[u64], unloadable: &[&'static Class]) -> Throws<Object> {
+    let frames = new_primitive_array(thread, Kind::Long, words.len())?;
+    frames.elements().copy_from_slice(words);
+    if unloadable.is_empty() {
+        return Ok(frames);
+    }
+    let frames = thread.handle(frames);
+    let holder = new_array(thread, known().array(Kind::Reference), 1 + unloadable.len() as i32)?;
+    let parts = [frames.object()].into_iter().chain(unloadable.iter().map(|class| class.mirror()));
+    parts.enumerate().for_each(|(index, part)| holder.set_element(index, part));
+    Ok(holder)
+}
+
+fn words<'a>(backtrace: Object) -> &'a [u64] {
+    match backtrace.class().element_kind() {
+        Some(Kind::Reference) => backtrace.element(0).map_or(&[], words),
+        _ => backtrace.elements(),
+    }
+}
+
+fn unpack(&word: &u64) -> JavaFrame {
+    // SAFETY: only `record` makes backtraces, and they keep their methods loaded.
+    JavaFrame {
+        method: unsafe { method_area::at((word >> 32) as u32) },
+        pc: (word & HAS_PC != 0).then_some(word as u16),
+    }
+}
+
+/// The frames, which are valid for as long as the backtrace is reachable.
+pub fn frames(backtrace: Object) -> Vec<JavaFrame> {
+    words(backtrace).iter().map(unpack).collect()
+}
+
+pub fn backtrace_of(throwable: Object) -> Option<Object> {
+    throwable.get_reference(field!(THROWABLE, "backtrace"))
+}
+
+pub fn of_throwable(throwable: Object) -> Vec<JavaFrame> {
+    backtrace_of(throwable).map(frames).unwrap_or_default()
+}
+
+/// The frame in which a throwable was made, unless that was hidden.
+pub fn origin(throwable: Object) -> Option<JavaFrame> {
+    words(backtrace_of(throwable)?).first().filter(|&word| word & IS_NOT_ORIGIN == 0).map(unpack)
+}
+
+fn line_number(frame: JavaFrame) -> Option<u16> {
+    frame.method.line_number(frame.pc?)
+}
+
+pub fn fill_element(thread: &Thread, element: Handle, frame: JavaFrame) -> Throws<()> {
+    let class = frame.method.class();
+    let module = modules::named_module_of(class);
+    let set_text = |field, text: Option<Utf8>| {
+        text.map(|text| string::interned(thread, text)).transpose().map(|text| element.set_reference(field, text))
+    };
+    set_text(field!(ELEMENT, "methodName"), Some(frame.method.name))?;
+    set_text(field!(ELEMENT, "fileName"), class.source_file())?;
+    set_text(field!(ELEMENT, "moduleName"), module.map(|module| module.name))?;
+    set_text(field!(ELEMENT, "moduleVersion"), module.and_then(|module| module.version))?;
+    element.set_reference(field!(ELEMENT, "declaringClass"), name_of(thread, class)?);
+    element.set_reference(field!(ELEMENT, "declaringClassObject"), class.mirror());
+    let loader_name =
+        class.loader.object().and_then(|loader| loader.get_reference(field!("java/lang/ClassLoader", "name")));
+    let loader_name = thread.handle_of(loader_name).map(|name| heap::intern(thread, name));
+    element.set_reference(field!(ELEMENT, "classLoaderName"), loader_name);
+    let unknown = if frame.pc.is_some() { -1 } else { -2 };
+    element.set(field!(ELEMENT, "lineNumber"), line_number(frame).map_or(unknown, i32::from));
+    Ok(())
+}
+
+/// A `StackTraceElement[]`. The caller keeps the frames' classes loaded.
+pub fn elements(thread: &Thread, frames: &[JavaFrame]) -> Throws<Handle> {
+    let class = linking::boot_class(thread, ELEMENT)?;
+    array_from(thread, class, frames, |&frame| {
+        let element = thread.handle(instantiate(thread, class)?);
+        fill_element(thread, element, frame).map(|()| element)
+    })
+}
+
+/// A frame as thread dumps print it.
+pub fn describe(frame: JavaFrame) -> String {
+    let class = frame.method.class();
+    let module = modules::named_module_of(class).map(|module| match module.version {
+        Some(version) => format!("{}@{version}/", module.name),
+        None => format!("{}/", module.name),
+    });
+    let place = match (frame.pc, class.source_file(), line_number(frame)) {
+        (None, ..) => "Native Method".to_owned(),
+        (_, None, _) => "Unknown Source".to_owned(),
+        (_, Some(file), None) => file.to_string(),
+        (_, Some(file), Some(line)) => format!("{file}:{line}"),
+    };
+    format!("{}({}{place})", frame.method, module.unwrap_or_default())
+}

@@ -1,0 +1,77 @@
+//! Takes the class library from nothing to a system class loader, and shuts it down again.
+
+use brolga_runtime::thread::safepoint;
+use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known, linking};
+
+use crate::release::ThreadFields;
+use crate::{backtrace, signals, threads};
+
+/// The library's initialisers depend on each other in cycles, which come out right only in this order.
+const FIRST: [&str; 5] =
+    ["java/lang/String", "java/lang/System", "java/lang/Class", "java/lang/ThreadGroup", "java/lang/Thread"];
+const BEFORE_PHASE_1: [&str; 3] = ["java/lang/Module", "java/lang/reflect/Method", "java/lang/ref/Finalizer"];
+
+/// Errors that must be throwable when there is no room to initialise them, and the classes of `java.lang.invoke`
+/// whose initialisers would deadlock if two threads began at different ends.
+const BEFORE_PHASE_2: [&str; 6] = [
+    errors::OUT_OF_MEMORY,
+    errors::STACK_OVERFLOW,
+    errors::NULL_POINTER,
+    "java/lang/invoke/MethodHandle",
+    "java/lang/invoke/MemberName",
+    "java/lang/invoke/MethodHandleNatives",
+];
+
+/// Boots on the main thread.
+pub fn boot(thread: &'static Thread) -> Throws<()> {
+    let initialize = |classes: &[&str]| {
+        classes.iter().try_for_each(|name| linking::initialize(thread, linking::boot_class(thread, name)?))
+    };
+    let phase =
+        |name, descriptor, arguments| execution::call_static(thread, "java/lang/System", name, descriptor, arguments);
+    known::bootstrap(thread)?;
+    linking::boot_class(thread, ThreadFields::class())?;
+    initialize(&FIRST)?;
+    threads::adopt_main(thread)?;
+    initialize(&BEFORE_PHASE_1)?;
+    phase("initPhase1", "()V", &[])?;
+    initialize(&BEFORE_PHASE_2)?;
+    // The second phase prints its own failure, on standard output and without a stack trace.
+    if !matches!(phase("initPhase2", "(ZZ)I", &[Value::Int(0), Value::Int(0)])?, Value::Int(0)) {
+        halt(thread, 1);
+    }
+    phase("initPhase3", "()V", &[])?;
+    backtrace::note_permanent_loaders(thread)?;
+    signals::start_dispatcher();
+    execution::tiering::finish_booting();
+    Ok(())
+}
+
+/// Waits for the last thread that is not a daemon, runs the shutdown hooks, and ends the process.
+pub fn shut_down(thread: &'static Thread, status: i32) -> ! {
+    threads::await_others(thread);
+    if execution::call_static(thread, "java/lang/Shutdown", "shutdown", "()V", &[]).is_err() {
+        thread.clear_exception();
+    }
+    halt(thread, status)
+}
+
+/// Ends the process. The other threads are stopped first, so that none runs while native libraries tear down.
+pub fn halt(thread: &Thread, status: i32) -> ! {
+    safepoint::stop_the_world(thread, |_| std::process::exit(status))
+}
+
+/// Describes the pending exception without running any Java code, for when the library cannot.
+pub fn describe_pending(thread: &Thread) -> String {
+    let cause = |exception: &brolga_runtime::Object| {
+        exception.get_reference(known::known().throwable_cause).filter(|cause| cause != exception)
+    };
+    let descriptions = std::iter::successors(thread.pending_exception(), cause).take(8).map(|exception| {
+        let message = exception.get_reference(known::known().throwable_message).map(brolga_runtime::heap::string::text);
+        let frames = backtrace::of_throwable(exception)
+            .into_iter()
+            .map(|frame| format!("\n\tat {}", backtrace::describe(frame)));
+        format!("{}: {}{}", exception.class(), message.unwrap_or_default(), frames.collect::<String>())
+    });
+    descriptions.collect::<Vec<_>>().join("\nCaused by: ")
+}

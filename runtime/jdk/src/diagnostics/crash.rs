@@ -1,0 +1,74 @@
+//! The report that is printed if the VM itself fails: what happened, the Java stack, and how to repeat the run.
+//!
+//! The process is beyond saving by then, so the report takes the risk of allocating in a signal handler. Each part is
+//! written before the next is attempted.
+
+use std::ffi::{c_int, c_void};
+use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use brolga_runtime::Thread;
+use brolga_runtime::method_area::code_cache;
+
+use crate::{arch, backtrace, signals};
+
+const FRAMES_SHOWN: usize = 64;
+
+pub fn report_failures() {
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print_panic(panic);
+        report("an internal check failed", None);
+    }));
+    for signal in signals::FAULTS {
+        // The default action is back for a second fault, and for this one when the handler returns.
+        let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESETHAND;
+        signals::swap_handler(signal, Some(on_fault as *const () as usize), flags);
+    }
+}
+
+extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes the context, and each of these signals comes with an address.
+    let (pc, address) = unsafe { (arch::program_counter(&*context.cast()), information.si_addr()) };
+    report(format_args!("SIG{} at pc {pc:#x}, for address {address:p}", signals::name(signal)), Some(pc));
+    signals::raise(signal);
+}
+
+fn report(cause: impl Display, pc: Option<usize>) {
+    static IS_REPORTING: AtomicBool = AtomicBool::new(false);
+    if IS_REPORTING.swap(true, Ordering::SeqCst) {
+        return;
+    }
+    eprintln!("\nbrolga {} has failed: {cause}", env!("CARGO_PKG_VERSION"));
+    let arguments =
+        std::env::args_os().map(|word| shlex::try_quote(&word.to_string_lossy()).unwrap_or_default().into_owned());
+    let home = crate::library::library().jdk.home.display();
+    eprintln!("To repeat the run: JAVA_HOME={home} {}", arguments.collect::<Vec<_>>().join(" "));
+    eprintln!(
+        "Add -Xint to rule out the compiler, -Xbatch to make it deterministic, or -XX:+VerifyHeap to check the heap."
+    );
+    // SAFETY: code is not freed while it is running.
+    if let Some(code) = pc.and_then(|pc| unsafe { code_cache::containing(pc) }) {
+        eprintln!("In the compiled code of {}", code.method.signature());
+    } else if let Some(library) = pc.and_then(library_at) {
+        eprintln!("In {library}");
+    }
+    let Some(thread) = Thread::current() else { return };
+    eprintln!("Java stack, as of each frame's last call:");
+    thread.java_frames().take(FRAMES_SHOWN).for_each(|frame| eprintln!("\tat {}", backtrace::describe(frame)));
+    if let Some(frame) = thread.compiled_frames().next() {
+        eprintln!("The innermost compiled method that has made a call is {}", frame.code.method.signature());
+    }
+}
+
+/// The file that machine code was loaded from, and its offset there.
+fn library_at(pc: usize) -> Option<String> {
+    // SAFETY: zero is a valid `Dl_info`, and `dladdr` sets the name when it succeeds.
+    unsafe {
+        let mut information: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(pc as *const c_void, &mut information) != 0).then(|| {
+            let file = std::ffi::CStr::from_ptr(information.dli_fname).to_string_lossy();
+            format!("{file}+{:#x}", pc - information.dli_fbase as usize)
+        })
+    }
+}

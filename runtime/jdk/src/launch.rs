@@ -1,0 +1,108 @@
+//! What the `java` launcher does with a booted VM. The library's `LauncherHelper` finds and checks the main class.
+
+use std::os::unix::ffi::OsStrExt;
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::heap::string;
+use brolga_runtime::known::known;
+use brolga_runtime::vm::{fatal, vm};
+use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
+
+use crate::{Action, Launch, Stream, boot, diagnostics, release, signals, threads};
+
+const HELPER: &str = "sun/launcher/LauncherHelper";
+
+/// Boots the class library on the VM that has been created, carries out `launch`, and ends the process.
+pub fn run(launch: Launch) -> ! {
+    diagnostics::crash::report_failures();
+    signals::install();
+    // The process's first thread has a stack whose size `-Xss` cannot choose.
+    let started = threads::spawn(vm().options.stack_size, move |thread| {
+        let thread = thread.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
+        if thread.scope(|| boot::boot(thread)).is_err() {
+            println!("Error occurred during initialization of VM\n{}", boot::describe_pending(thread));
+            boot::halt(thread, 1);
+        }
+        let status = thread.scope(|| carry_out(thread, &launch)).unwrap_or(1);
+        boot::shut_down(thread, status)
+    });
+    if let Err(error) = started {
+        fatal(format_args!("cannot start the main thread: {error}"));
+    }
+    loop {
+        std::thread::park();
+    }
+}
+
+/// Returns the exit status.
+fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
+    let helper =
+        |name, descriptor, arguments: &[Value]| execution::call_static(thread, HELPER, name, descriptor, arguments);
+    if let Some(option) = &launch.show_settings {
+        let options = &vm().options;
+        let [initial, max, stack] =
+            [options.initial_heap_size, options.max_heap_size, options.stack_size].map(|size| Value::Long(size as i64));
+        helper(
+            "showSettings",
+            "(ZLjava/lang/String;JJJ)V",
+            &[true.into(), string::new(thread, option)?.into(), initial, max, stack],
+        )?;
+    }
+    if let Some(stream) = launch.version {
+        execution::call_static(thread, "java/lang/VersionProps", "print", "(Z)V", &[(stream == Stream::Error).into()])?;
+    }
+    // The numbers are the helper's launch modes.
+    let (mode, what) = match &launch.action {
+        Action::Class(name) => (1, name.as_str()),
+        Action::Jar(path) => (2, path.as_str()),
+        Action::Module(name) => (3, name.as_str()),
+        Action::Source => (4, release::source_launcher()),
+        Action::Nothing => return Ok(0),
+        Action::ListModules => return helper("listModules", "()V", &[]).map(|_| 0),
+        Action::DescribeModule(name) => {
+            let found = helper("describeModule", "(Ljava/lang/String;)Z", &[string::new(thread, name)?.into()])?;
+            return Ok(matches!(found, Value::Int(0)).into());
+        }
+    };
+    let arguments = [true.into(), mode.into(), platform_string(thread, what.as_bytes())?.into()];
+    let main_class = helper("checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;", &arguments)?;
+    if let Some(main_class) = main_class.reference().filter(|_| !launch.is_dry_run) {
+        run_main(thread, main_class, launch)?;
+    }
+    Ok(0)
+}
+
+fn run_main(thread: &Thread, main_class: Handle, launch: &Launch) -> Throws<()> {
+    let class = main_class.mirrored();
+    let (is_static, takes_arguments) = release::main_form(linking::boot_class(thread, HELPER)?);
+    linking::initialize(thread, class)?;
+    let main =
+        execution::method_of(thread, class, "main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" })?;
+    let mut arguments = Vec::new();
+    if !is_static {
+        arguments.push(execution::construct(thread, class, "()V", &[])?.into());
+    }
+    if takes_arguments {
+        let strings =
+            array_from(thread, known().string, &launch.arguments, |text| platform_string(thread, text.as_bytes()))?;
+        arguments.push(strings.into());
+    }
+    if is_static {
+        execution::call(thread, main, &arguments)
+    } else {
+        execution::call_selected(thread, main, &arguments)
+    }
+    .map(drop)
+}
+
+/// Decodes an argument by the locale's encoding.
+fn platform_string(thread: &Thread, bytes: &[u8]) -> Throws<Option<Handle>> {
+    if bytes.is_ascii() {
+        return string::new(thread, &String::from_utf8_lossy(bytes)).map(Some);
+    }
+    let array = thread.handle(new_primitive_array(thread, Kind::Byte, bytes.len())?);
+    array.elements().copy_from_slice(bytes);
+    let arguments = [true.into(), array.into()];
+    Ok(execution::call_static(thread, HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;", &arguments)?.reference())
+}

@@ -1,0 +1,97 @@
+//! The class library of this process, and its answers to the runtime's questions.
+
+use std::sync::OnceLock;
+use std::time::{Instant, SystemTime};
+
+use brolga_classfile::Utf8;
+use brolga_runtime::execution::Native;
+use brolga_runtime::thread::Status;
+use brolga_runtime::vm::{Library, fatal};
+use brolga_runtime::{Class, Handle, Method, Reference, Thread, Throws};
+
+use crate::fields::{field, optional_field};
+use crate::installation::{Image, SearchPath};
+use crate::natives::class::modifiers;
+use crate::{Jdk, Settings, modules, native_libraries, natives, threads};
+
+pub struct ClassLibrary {
+    pub(crate) jdk: Jdk,
+    pub(crate) settings: Settings,
+    /// When the VM started, by each clock.
+    pub(crate) start: (Instant, SystemTime),
+    /// `-Xbootclasspath/a`.
+    pub(crate) appended: SearchPath,
+    patches: Vec<(String, SearchPath)>,
+    image: Image,
+}
+
+static LIBRARY: OnceLock<ClassLibrary> = OnceLock::new();
+
+pub(crate) fn library() -> &'static ClassLibrary {
+    LIBRARY.get().expect("the class library has been opened")
+}
+
+impl ClassLibrary {
+    /// Opens the one class library of the process.
+    pub fn open(jdk: Jdk, settings: Settings) -> Result<&'static ClassLibrary, String> {
+        let path = jdk.libraries().join("modules");
+        let library = ClassLibrary {
+            start: (Instant::now(), SystemTime::now()),
+            image: Image::open(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+            appended: SearchPath::open(&settings.boot_class_path),
+            patches: settings.patches.iter().map(|(module, path)| (module.clone(), SearchPath::open(path))).collect(),
+            jdk,
+            settings,
+        };
+        LIBRARY.set(library).map_err(|_| "the process already has a class library")?;
+        Ok(self::library())
+    }
+}
+
+impl Library for ClassLibrary {
+    fn version(&self) -> u16 {
+        self.jdk.release
+    }
+
+    fn boot_class(&self, name: Utf8) -> Option<(Vec<u8>, String)> {
+        let search = |path: &SearchPath| path.class_file(&name.to_string()).map(|(bytes, entry)| (bytes, entry.into()));
+        let Some(module) = modules::boot_module_of(name) else { return search(&self.appended) };
+        let mut patches = self.patches.iter().filter(|patch| module == patch.0.as_str());
+        patches.find_map(|patch| search(&patch.1)).or_else(|| match self.image.class_file(&module, &name) {
+            Ok(bytes) => Some((bytes?, format!("jrt:/{module}"))),
+            Err(error) => {
+                fatal(format_args!("cannot read {name} from the JDK in {}: {error}", self.jdk.home.display()))
+            }
+        })
+    }
+
+    fn mirror_created(&self, _: &Thread, class: &'static Class, mirror: Handle) -> Throws<()> {
+        mirror.set_reference(field!("java/lang/Class", "module"), modules::module_of(class));
+        if let Some(field) = optional_field!("java/lang/Class", "modifiers") {
+            mirror.set(field, modifiers(class).bits());
+        }
+        if let Some(field) = optional_field!("java/lang/Class", "primitive") {
+            mirror.set(field, u8::from(class.is_primitive()));
+        }
+        if let Some(component) = class.component {
+            let field = crate::release::protection_domain_field();
+            mirror.set_reference(field, component.mirror().get_reference(field));
+        }
+        Ok(())
+    }
+
+    fn module_denial(&self, thread: &Thread, from: &'static Class, to: &'static Class) -> Throws<Option<String>> {
+        modules::denial(thread, from, to)
+    }
+
+    fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native> {
+        match natives::builtin(method) {
+            Some(builtin) => Ok(Native::Builtin(builtin)),
+            None => native_libraries::link(thread, method).map(Native::Jni),
+        }
+    }
+
+    fn set_status(&self, thread: &Thread, status: Status) {
+        threads::publish_status(thread, status);
+    }
+}

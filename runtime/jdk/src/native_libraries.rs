@@ -1,0 +1,63 @@
+//! Shared libraries, and the linking of native methods to their functions.
+//!
+//! The class library keeps track of which loader has loaded which library. The VM itself opens only `libjava`, which
+//! the class library needs before it can do that.
+
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStringExt;
+use std::sync::LazyLock;
+
+use brolga_runtime::heap::string;
+use brolga_runtime::vm::fatal;
+use brolga_runtime::{Method, Thread, Throws, Value, errors};
+
+use crate::library::library;
+use crate::{mangling, release};
+
+static LIBJAVA: LazyLock<usize> = LazyLock::new(|| open_own("libjava.so") as usize);
+
+/// Opens one of the JDK's libraries that it cannot run without.
+pub fn open_own(name: &str) -> *mut c_void {
+    let path = CString::new(library().jdk.libraries().join(name).into_os_string().into_vec());
+    // SAFETY: the JDK is trusted.
+    unsafe { open(&path.unwrap_or_default()) }.unwrap_or_else(|error| fatal(error))
+}
+
+/// Opens a library, or says why not.
+///
+/// # Safety
+/// The library's initialisers run, so it must be trusted as any native code is.
+pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
+    // SAFETY: the caller's contract. After a failure, `dlerror` has a message for this thread.
+    unsafe {
+        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
+        if handle.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()) } else { Ok(handle) }
+    }
+}
+
+/// The address of the JNI function of a native method.
+pub fn link(thread: &Thread, method: &'static Method) -> Throws<usize> {
+    let class = method.class();
+    let symbols = mangling::symbols(class.name, method.name, method.descriptor);
+    let symbols = || symbols.iter().flatten();
+    if class.loader.is_boot()
+        && let Some(address) = symbols().find_map(|symbol| thread.outside(|| in_libjava(symbol)))
+    {
+        return Ok(address);
+    }
+    for symbol in symbols() {
+        let found =
+            release::find_native(thread, class, string::new(thread, symbol)?, string::from_utf8(thread, method.name)?)?;
+        if let Value::Long(address @ 1..) = found {
+            return Ok(address as usize);
+        }
+    }
+    Err(thread.throw(errors::UNSATISFIED_LINK, format_args!("'{}'", method.signature())))
+}
+
+fn in_libjava(symbol: &str) -> Option<usize> {
+    let symbol = CString::new(symbol).ok()?;
+    // SAFETY: the library stays open.
+    let address = unsafe { libc::dlsym(*LIBJAVA as *mut c_void, symbol.as_ptr()) };
+    (!address.is_null()).then_some(address as usize)
+}

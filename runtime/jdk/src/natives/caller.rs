@@ -1,0 +1,53 @@
+//! Who is calling: the frames that decide access, which leave out the machinery of reflection and method handles.
+
+use brolga_runtime::method_area::MethodFlags;
+use brolga_runtime::{Class, Method, Object, Reference, Thread, Throws, errors};
+
+use super::class::class_array;
+use super::{Natives, natives};
+
+pub const NATIVES: &[Natives] = natives! {
+    "jdk/internal/reflect/Reflection" {
+        "getCallerClass" => caller_class,
+    }
+    "jdk/internal/misc/VM" {
+        "latestUserDefinedLoader0" => latest_user_defined_loader,
+    }
+    "java/lang/SecurityManager" {
+        "getClassContext" => |thread: &Thread| {
+            class_array(thread, &callers(thread).filter(|method| !method.runs_natively()).map(Method::class).collect::<Vec<_>>())
+        },
+    }
+};
+
+fn extends(class: &Class, ancestor: &str) -> bool {
+    class.superclasses().any(|class| class.name == ancestor && class.loader.is_boot())
+}
+
+/// Whether a method only passes on someone else's call.
+fn is_intermediary(method: &Method) -> bool {
+    method.flags.contains(MethodFlags::LAMBDA_FORM)
+        || (method.name == "invoke" && extends(method.class(), "java/lang/reflect/Method"))
+        || extends(method.class(), "jdk/internal/reflect/MethodAccessorImpl")
+}
+
+/// The running methods, innermost first, without intermediaries.
+pub fn callers(thread: &Thread) -> impl Iterator<Item = &'static Method> {
+    thread.java_frames().map(|frame| frame.method).filter(|method| !is_intermediary(method))
+}
+
+/// The class that called the caller-sensitive method that asks.
+fn caller_class(thread: &Thread) -> Throws<Option<&'static Class>> {
+    let mut methods = thread.java_frames().map(|frame| frame.method).skip(1);
+    if methods.next().is_some_and(|asking| !asking.flags.contains(MethodFlags::CALLER_SENSITIVE)) {
+        return Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"));
+    }
+    Ok(methods.find(|method| !is_intermediary(method)).map(Method::class))
+}
+
+fn latest_user_defined_loader(thread: &Thread) -> Option<Object> {
+    let classes = callers(thread).map(Method::class);
+    let classes = classes.filter(|class| !extends(class, "jdk/internal/reflect/ConstructorAccessorImpl"));
+    let mut loaders = classes.filter_map(|class| class.loader.object());
+    loaders.find(|loader| !extends(loader.class(), "jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
+}

@@ -1,0 +1,194 @@
+//! What a `Class` says about itself and the classes around it. Its members are reflection's business.
+
+use brolga_classfile::{Access, InnerClass, Kind, Utf8};
+use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::heap::{self, string};
+use brolga_runtime::known::known;
+use brolga_runtime::linking::access::nest_host;
+use brolga_runtime::linking::resolve_class;
+use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors};
+
+use super::{Natives, natives};
+use crate::fields::field;
+use crate::library::library;
+use crate::release::protection_domain_field;
+
+const CLASS: &str = "java/lang/Class";
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/Class" {
+        "registerNatives" => || (),
+        "getPrimitiveClass" => primitive_class,
+        "initClassName" => name_of,
+        "isInstance" => |this: &'static Class, object: Option<Object>| object.is_some_and(|it| it.is_instance_of(this)),
+        "isAssignableFrom" => |this: &'static Class, other: &'static Class| other.is_subtype_of(this),
+        "isInterface" => Class::is_interface,
+        "isArray" => Class::is_array,
+        "isPrimitive" => Class::is_primitive,
+        "isHidden" => |this: &'static Class| this.is_hidden,
+        "isRecord0" => is_record,
+        "getModifiers" => |this: &'static Class| i32::from(modifiers(this).bits()),
+        "getClassAccessFlagsRaw0" => |this: &'static Class| if this.is_array() { 0 } else { access_flags(this) },
+        "getClassFileVersion0" => class_file_version,
+        "getSuperclass" => |this: &'static Class| this.superclass.filter(|_| !this.is_interface()),
+        "getInterfaces0" => |thread: &Thread, this: &'static Class| class_array(thread, this.interfaces),
+        "getGenericSignature0" => |thread: &Thread, this: &'static Class| {
+            text(thread, this.attributes.signature(this.pool.symbolic))
+        },
+        "getSimpleBinaryName0" => simple_binary_name,
+        "getDeclaringClass0" => declaring_class,
+        "getDeclaredClasses0" => declared_classes,
+        "getEnclosingMethod0" => enclosing_method,
+        "getNestHost0" => nest_host,
+        "getNestMembers0" => nest_members,
+        "getPermittedSubclasses0" => permitted_subclasses,
+        "getProtectionDomain0" => protection_domain,
+        "getSigners" => signers,
+        "setSigners" => |this: &'static Class, signers: Option<Object>| {
+            if !this.is_primitive() && !this.is_array() {
+                this.mirror().set_reference(field!(CLASS, "vm_signers"), signers);
+            }
+        },
+        "desiredAssertionStatus0" => |class: &'static Class| {
+            library().settings.assertions.are_enabled(&class.name.dotted(), class.loader.is_boot())
+        },
+    }
+    "jdk/internal/reflect/Reflection" {
+        "getClassAccessFlags" => access_flags,
+        "areNestMates" => |thread: &Thread, one: &'static Class, other: &'static Class| -> Throws<bool> {
+            Ok(nest_host(thread, one)? == nest_host(thread, other)?)
+        },
+    }
+};
+
+/// A `Class[]`.
+pub fn class_array(thread: &Thread, classes: &[&'static Class]) -> Throws<Handle> {
+    array_from(thread, known().class, classes, |class| Ok(class.mirror()))
+}
+
+fn text(thread: &Thread, text: Option<Utf8>) -> Throws<Option<Handle>> {
+    text.map(|text| string::interned(thread, text)).transpose()
+}
+
+fn primitive_class(thread: &Thread, name: String) -> Throws<&'static Class> {
+    let kind = Kind::PRIMITIVES.into_iter().find(|kind| kind.name() == name);
+    kind.map(|kind| known().primitive(kind)).ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))
+}
+
+/// `Class.getName`, which the mirror caches.
+pub fn name_of(thread: &Thread, class: &'static Class) -> Throws<Handle> {
+    if let Some(name) = class.mirror().get_reference(field!(CLASS, "name")) {
+        return Ok(thread.handle(name));
+    }
+    let name = heap::intern(thread, string::new(thread, &class.to_string())?);
+    class.mirror().set_reference(field!(CLASS, "name"), name);
+    Ok(name)
+}
+
+pub fn protection_domain(class: &'static Class) -> Option<Object> {
+    class.mirror().get_reference(protection_domain_field())
+}
+
+fn signers(thread: &Thread, this: &'static Class) -> Throws<Option<Object>> {
+    let signers = thread.handle_of(this.mirror().get_reference(field!(CLASS, "vm_signers")));
+    signers.map(|signers| heap::allocation::clone(thread, signers)).transpose()
+}
+
+fn is_record(class: &'static Class) -> bool {
+    class.attributes.record_components(class.pool.symbolic).is_some()
+}
+
+fn access_flags(class: &'static Class) -> i32 {
+    class.element_type().access.bits().into()
+}
+
+fn class_file_version(class: &'static Class) -> i32 {
+    let (major, minor) = if class.is_primitive() { known().object.version } else { class.element_type().version };
+    i32::from(minor) << 16 | i32::from(major)
+}
+
+/// The class's own entry in its `InnerClasses` attribute.
+fn as_inner(class: &Class) -> Option<InnerClass> {
+    let pool = class.pool.symbolic;
+    let entries = class.attributes.inner_classes(pool);
+    entries.into_iter().find(|entry| pool.class_name(entry.inner) == pool.class_name(class.pool.this_class))
+}
+
+/// `Class.getModifiers`: a nested class has those of its declaration, and an array its element's visibility.
+pub fn modifiers(class: &'static Class) -> Access {
+    let visibility = Access::PUBLIC | Access::PROTECTED | Access::PRIVATE;
+    match class.component {
+        Some(component) => modifiers(component) & visibility | Access::ABSTRACT | Access::FINAL,
+        None => as_inner(class).map_or(class.access, |entry| entry.access) - Access::SUPER - Access::MODULE,
+    }
+}
+
+fn simple_binary_name(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
+    text(thread, as_inner(this).filter(|entry| entry.name != 0).map(|entry| this.pool.symbolic.utf8(entry.name)))
+}
+
+fn declaring_class(thread: &Thread, this: &'static Class) -> Throws<Option<&'static Class>> {
+    let Some(entry) = as_inner(this).filter(|entry| entry.outer != 0) else { return Ok(None) };
+    let outer = resolve_class(thread, this, entry.outer)?;
+    check_nesting(thread, outer, this).map(|()| Some(outer))
+}
+
+fn declared_classes(thread: &Thread, this: &'static Class) -> Throws<Handle> {
+    let members = member_indices(this).map(|index| {
+        let inner = resolve_class(thread, this, index)?;
+        check_nesting(thread, this, inner).map(|()| inner)
+    });
+    class_array(thread, &members.collect::<Throws<Vec<_>>>()?)
+}
+
+/// The constants for the classes that a class says are its members.
+fn member_indices(class: &'static Class) -> impl Iterator<Item = u16> {
+    let pool = class.pool.symbolic;
+    let is_member = move |entry: &InnerClass| entry.outer != 0 && pool.class_name(entry.outer) == class.name;
+    class.attributes.inner_classes(pool).into_iter().filter(is_member).map(|entry| entry.inner)
+}
+
+fn check_nesting(thread: &Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
+    if member_indices(outer).any(|index| outer.pool.symbolic.class_name(index) == inner.name) {
+        return Ok(());
+    }
+    let message = format_args!("{outer} and {inner} disagree on InnerClasses attribute");
+    Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message))
+}
+
+/// The enclosing class, and the method's name and descriptor if there is a method.
+fn enclosing_method(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
+    let pool = this.pool.symbolic;
+    let Some((class, method)) = this.attributes.enclosing_method(pool) else { return Ok(None) };
+    let class = thread.handle(resolve_class(thread, this, class)?.mirror());
+    let (name, descriptor) = (method != 0).then(|| pool.name_and_type(method)).unzip();
+    array_from(thread, known().object, [Some(class), text(thread, name)?, text(thread, descriptor)?], Ok).map(Some)
+}
+
+/// The classes that an attribute lists, leaving out those that cannot be loaded.
+fn listed(thread: &Thread, class: &'static Class, attribute: &str) -> Throws<Option<Vec<&'static Class>>> {
+    let Some(indices) = class.attributes.class_list(class.pool.symbolic, attribute) else { return Ok(None) };
+    let mut classes = Vec::new();
+    for index in indices {
+        match resolve_class(thread, class, index) {
+            Ok(listed) => classes.push(listed),
+            Err(thrown) => drop(thread.catch(thrown, errors::LINKAGE)?),
+        }
+    }
+    Ok(Some(classes))
+}
+
+fn nest_members(thread: &Thread, this: &'static Class) -> Throws<Handle> {
+    let host = nest_host(thread, this)?;
+    let mut members = vec![host];
+    for member in listed(thread, host, "NestMembers")?.filter(|_| !host.is_hidden).unwrap_or_default() {
+        if nest_host(thread, member)? == host {
+            members.push(member);
+        }
+    }
+    class_array(thread, &members)
+}
+
+fn permitted_subclasses(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
+    listed(thread, this, "PermittedSubclasses")?.map(|classes| class_array(thread, &classes)).transpose()
+}

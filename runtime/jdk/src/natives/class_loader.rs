@@ -1,0 +1,207 @@
+//! Finding and defining classes, and the modules and packages that they are in.
+
+use brolga_classfile::{Kind, Utf8};
+use brolga_runtime::heap::allocation::{array_from, instantiate, new_primitive_array};
+use brolga_runtime::heap::string;
+use brolga_runtime::known::known;
+use brolga_runtime::linking::{self, Definition, Hidden};
+use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, errors};
+
+use super::system::string_array;
+use super::{Natives, natives};
+use crate::fields::field;
+use crate::library::library;
+use crate::modules::{self, internal_name};
+use crate::release::protection_domain_field;
+
+/// The flags of `Lookup.defineHiddenClass`.
+const NESTMATE: i32 = 1;
+const HIDDEN: i32 = 2;
+const STRONG: i32 = 4;
+const PRIVILEGED: i32 = 8;
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/Class" {
+        "forName0" => for_name,
+    }
+    "java/lang/ClassLoader" {
+        "registerNatives" => || (),
+        "defineClass0" => define_for_lookup,
+        "defineClass1" => define_from_array,
+        "defineClass2" => define_from_buffer,
+        "findBootstrapClass" => |thread: &Thread, name: Option<Object>| {
+            name.and_then(class_name).map_or(Ok(None), |name| linking::find_class(thread, Loader::boot(), Utf8(&name)))
+        },
+        "findLoadedClass0" => |this: &'static Loader, name: Option<Object>| this.dictionary.get(Utf8(&internal_name(name?))),
+        "retrieveDirectives" => assertion_directives,
+    }
+    "jdk/internal/loader/BootLoader" {
+        "setBootLoaderUnnamedModule0" => modules::set_boot_unnamed,
+        "getSystemPackageNames" => system_package_names,
+        "getSystemPackageLocation" => system_package_location,
+    }
+    "java/lang/Module" {
+        "defineModule0" => |thread: &Thread, module: Object, _: bool, version: Option<Object>, location: Option<Object>, packages: Object| {
+            modules::define(thread, module, version, location, packages)
+        },
+        "addExportsToAll0" => modules::export_to_all,
+        // The VM asks the `Module` objects for these when it needs them.
+        "addReads0" | "addExports0" | "addExportsToAllUnnamed0" => || (),
+    }
+};
+
+/// The internal form of a binary name, unless it is not one.
+fn class_name(name: Object) -> Option<Vec<u8>> {
+    let name = string::to_utf8(name);
+    let is_array = name.first() == Some(&b'[');
+    let is_valid = !name.contains(&b'/')
+        && name.split(|&byte| byte == b'.').all(|part| !part.is_empty())
+        && (is_array || !name.iter().any(|byte| b";[".contains(byte)));
+    is_valid.then(|| name.into_iter().map(|byte| if byte == b'.' { b'/' } else { byte }).collect())
+}
+
+fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Loader) -> Throws<&'static Class> {
+    let Some(name) = class_name(name) else {
+        return Err(thread.throw(errors::CLASS_NOT_FOUND, Utf8(&internal_name(name))));
+    };
+    let name = Utf8(&name);
+    let class =
+        linking::find_class(thread, loader, name)?.ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))?;
+    if initialize {
+        linking::initialize(thread, class)?;
+    }
+    Ok(class)
+}
+
+/// Copies a class file out of an array.
+fn class_file(thread: &Thread, array: Handle, offset: i32, length: i32) -> Throws<Vec<u8>> {
+    let range = usize::try_from(offset).ok().zip(usize::try_from(length).ok());
+    range
+        .and_then(|(offset, length)| array.elements::<u8>().get(offset..offset + length))
+        .map(<[u8]>::to_vec)
+        .ok_or_else(|| {
+            let (end, size) = (i64::from(offset) + i64::from(length), array.length());
+            thread.throw(
+                errors::ARRAY_INDEX_OUT_OF_BOUNDS,
+                format_args!("Array region {offset}..{end} out of bounds for length {size}"),
+            )
+        })
+}
+
+fn define(
+    thread: &Thread,
+    loader: &'static Loader,
+    name: Option<Handle>,
+    bytes: &[u8],
+    domain: Option<Handle>,
+    source: Option<String>,
+) -> Throws<&'static Class> {
+    let name = name.map(internal_name);
+    let definition = Definition {
+        name: name.as_deref().map(Utf8),
+        source: &source.unwrap_or_default(),
+        prepare_mirror: &|mirror| mirror.set_reference(protection_domain_field(), domain),
+        ..Definition::new(loader, bytes)
+    };
+    linking::define_class(thread, &definition)
+}
+
+#[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]
+fn define_from_array(
+    thread: &Thread,
+    loader: &'static Loader,
+    name: Option<Handle>,
+    array: Handle,
+    offset: i32,
+    length: i32,
+    domain: Option<Handle>,
+    source: Option<String>,
+) -> Throws<&'static Class> {
+    define(thread, loader, name, &class_file(thread, array, offset, length)?, domain, source)
+}
+
+#[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]
+fn define_from_buffer(
+    thread: &Thread,
+    loader: &'static Loader,
+    name: Option<Handle>,
+    buffer: Handle,
+    offset: i32,
+    length: i32,
+    domain: Option<Handle>,
+    source: Option<String>,
+) -> Throws<&'static Class> {
+    let start = buffer.get::<i64>(field!("java/nio/Buffer", "address")) + i64::from(offset);
+    // SAFETY: `ClassLoader` passes the position and the remaining bytes of a direct buffer.
+    let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, length as usize) };
+    define(thread, loader, name, bytes, domain, source)
+}
+
+#[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]
+fn define_for_lookup(
+    thread: &Thread,
+    _: Option<Object>,
+    lookup: &'static Class,
+    name: Option<Handle>,
+    array: Handle,
+    offset: i32,
+    length: i32,
+    domain: Option<Handle>,
+    initialize: bool,
+    flags: i32,
+    class_data: Option<Handle>,
+) -> Throws<&'static Class> {
+    let (name, bytes) = (name.map(internal_name), class_file(thread, array, offset, length)?);
+    let nest_host = (flags & NESTMATE != 0).then(|| linking::access::nest_host(thread, lookup)).transpose()?;
+    let definition = Definition {
+        name: name.as_deref().map(Utf8),
+        source: if flags & HIDDEN != 0 { &lookup.to_string() } else { "" },
+        hidden: (flags & HIDDEN != 0).then_some(Hidden { nest_host, is_strong: flags & STRONG != 0 }),
+        is_privileged: flags & PRIVILEGED != 0,
+        prepare_mirror: &|mirror| {
+            mirror.set_reference(protection_domain_field(), domain);
+            mirror.set_reference(field!("java/lang/Class", "classData"), class_data);
+        },
+        ..Definition::new(lookup.loader, &bytes)
+    };
+    let class = linking::define_class(thread, &definition)?;
+    if initialize { linking::initialize(thread, class) } else { linking::link(thread, class) }.map(|()| class)
+}
+
+fn assertion_directives(thread: &Thread) -> Throws<Handle> {
+    const CLASS: &str = "java/lang/AssertionStatusDirectives";
+    let assertions = &library().settings.assertions;
+    let directives = thread.handle(instantiate(thread, linking::boot_class(thread, CLASS)?)?);
+    let sorts = [
+        (&assertions.classes, field!(CLASS, "classes"), field!(CLASS, "classEnabled")),
+        (&assertions.packages, field!(CLASS, "packages"), field!(CLASS, "packageEnabled")),
+    ];
+    for (rules, names, enabled) in sorts {
+        directives.set_reference(names, string_array(thread, rules.iter().map(|rule| &rule.0))?);
+        let flags = new_primitive_array(thread, Kind::Boolean, rules.len())?;
+        flags.elements::<u8>().iter_mut().zip(rules).for_each(|(flag, rule)| *flag = rule.1.into());
+        directives.set_reference(enabled, flags);
+    }
+    directives.set(field!(CLASS, "deflt"), u8::from(assertions.user));
+    Ok(directives)
+}
+
+fn boot_classes() -> impl Iterator<Item = &'static Class> {
+    Loader::boot().classes().filter(|class| !class.is_array() && !class.is_primitive())
+}
+
+/// The packages of which the boot loader has loaded a class.
+fn system_package_names(thread: &Thread) -> Throws<Handle> {
+    let packages = boot_classes().map(|class| class.package().0).filter(|package| !package.is_empty());
+    let packages: std::collections::BTreeSet<_> = packages.collect();
+    array_from(thread, known().string, packages, |package| string::from_utf8(thread, Utf8(package)))
+}
+
+fn system_package_location(package: Object) -> Option<String> {
+    let package = string::to_utf8(package);
+    let class = boot_classes().find(|class| class.package().0 == package)?;
+    match modules::named_module_of(class) {
+        Some(module) => module.location.map(|location| location.to_string()),
+        None => library().appended.class_file(&class.name.to_string()).map(|(_, entry)| entry.to_owned()),
+    }
+}

@@ -1,0 +1,100 @@
+//! `Object`, and the classes whose instances the VM knows about: strings, throwables and references.
+
+use std::time::Duration;
+
+use brolga_classfile::null_pointer_message;
+use brolga_runtime::heap::{self, allocation, references};
+use brolga_runtime::known::known;
+use brolga_runtime::method_area::Shape;
+use brolga_runtime::thread::monitor;
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors};
+
+use super::{Natives, natives};
+use crate::backtrace;
+use crate::library::library;
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/Object" {
+        "getClass" => |this: Object| this.class(),
+        "hashCode" => |thread: &Thread, this: Object| this.identity_hash(thread) as i32,
+        "clone" => clone,
+        "notify" => |thread: &Thread, this: Object| monitor::notify(thread, this, false),
+        "notifyAll" => |thread: &Thread, this: Object| monitor::notify(thread, this, true),
+        "wait" | "wait0" => wait,
+    }
+    "java/lang/String" {
+        "intern" => heap::intern,
+    }
+    "java/lang/StringUTF16" {
+        "isBigEndian" => || cfg!(target_endian = "big"),
+    }
+    "java/lang/Float" {
+        "floatToRawIntBits" => |value: f32| value.to_bits() as i32,
+        "intBitsToFloat" => |bits: i32| f32::from_bits(bits as u32),
+    }
+    "java/lang/Double" {
+        "doubleToRawLongBits" => |value: f64| value.to_bits() as i64,
+        "longBitsToDouble" => |bits: i64| f64::from_bits(bits as u64),
+    }
+    "java/lang/Throwable" {
+        "fillInStackTrace" => |thread: &Thread, this: Handle| {
+            backtrace::record(thread, this);
+            this
+        },
+    }
+    "java/lang/StackTraceElement" {
+        "initStackTraceElements" => init_stack_trace_elements,
+    }
+    "java/lang/NullPointerException" {
+        "getExtendedNPEMessage" => extended_message,
+    }
+    "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" {
+        "refersTo0" => |this: Object, object: Option<Object>| this.get_reference(known().reference_referent) == object,
+        "clear0" => |this: Object| this.set_reference(known().reference_referent, None::<Object>),
+        "getAndClearReferencePendingList" => references::take_pending,
+        "hasReferencePendingList" => references::has_pending,
+        "waitForReferencePendingList" => references::wait_for_pending,
+    }
+    "java/lang/ref/Finalizer" {
+        "isFinalizationEnabled" => || true,
+        // Only feeds JFR's statistics.
+        "reportComplete" => || (),
+    }
+};
+
+fn clone(thread: &Thread, this: Handle) -> Throws<Object> {
+    if !this.is_instance_of(known().cloneable) || matches!(this.class().shape, Shape::Reference(_) | Shape::Loader) {
+        return Err(thread.throw("java/lang/CloneNotSupportedException", this.class()));
+    }
+    allocation::clone(thread, this)
+}
+
+fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
+    match u64::try_from(milliseconds) {
+        Ok(milliseconds) => {
+            monitor::wait(thread, this, (milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
+        }
+        Err(_) => Err(thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative")),
+    }
+}
+
+/// JDK 17 passes the throwable, and later releases its backtrace.
+fn init_stack_trace_elements(thread: &Thread, elements: Handle, source: Handle) -> Throws<()> {
+    let backtrace = match source.class().is_array() {
+        true => Some(source),
+        false => thread.handle_of(backtrace::backtrace_of(source.object())),
+    };
+    let frames = backtrace.map(|backtrace| backtrace::frames(backtrace.object())).unwrap_or_default();
+    (0..elements.length()).zip(frames).try_for_each(|(index, frame)| {
+        thread.scope(|| {
+            let element = thread.handle_of(elements.element(index)).ok_or_else(|| errors::null_pointer(thread))?;
+            backtrace::fill_element(thread, element, frame)
+        })
+    })
+}
+
+fn extended_message(this: Object) -> Option<String> {
+    let frame = backtrace::origin(this).filter(|_| !library().settings.hides_code_details)?;
+    let method = frame.method;
+    null_pointer_message(method.pool(), method.code()?, method.descriptor, method.is_static(), frame.pc?)
+}

@@ -1,0 +1,171 @@
+//! `StackWalker`, which takes the stack in batches.
+//!
+//! The first native calls back into the library with an anchor, and stays on the stack until the walk is over. The
+//! anchor is the address of its iterator, from which the second native draws the later batches.
+
+use brolga_classfile::Access;
+use brolga_runtime::heap::allocation::instantiate;
+use brolga_runtime::heap::string;
+use brolga_runtime::known::known;
+use brolga_runtime::method_area::{self, MethodFlags};
+use brolga_runtime::thread::JavaFrame;
+use brolga_runtime::{Class, Handle, Method, Object, Reference, Thread, Throws, Value, errors, execution, linking};
+
+use super::{Natives, natives, unsupported};
+use crate::fields::{field, optional_field};
+use crate::{backtrace, release};
+
+const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
+const FRAME: &str = "java/lang/StackFrameInfo";
+const CLASS_FRAME: &str = "java/lang/ClassFrameInfo";
+const MEMBER: &str = "java/lang/invoke/MemberName";
+const RESOLVED_METHOD: &str = "java/lang/invoke/ResolvedMethodName";
+
+/// The bits of a walk's mode.
+const CLASSES_ONLY: i64 = 0x2;
+const FINDS_CALLER: i64 = 0x4;
+const SHOWS_HIDDEN: i64 = 0x20;
+const LIVE_FRAMES: i64 = 0x100;
+
+type Frames<'a> = &'a mut dyn Iterator<Item = JavaFrame>;
+type Ignored = Option<Object>;
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/StackStreamFactory" {
+        "checkStackWalkModes" => || true,
+    }
+    "java/lang/StackStreamFactory$AbstractStackWalker" {
+        "callStackWalk" => walk,
+        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, _: Ignored, _: Ignored, count: i32, start: i32, buffer: Handle| {
+            walk(thread, this, mode, skip, count, start, buffer)
+        },
+        "callStackWalk" => |thread: &Thread, this: Handle, mode: i32, skip: i32, _: Ignored, _: Ignored, size: i32, start: i32, buffer: Handle| {
+            walk(thread, this, mode.into(), skip, size - start, start, buffer)
+        },
+        "fetchStackFrames" => |thread: &Thread, _: Object, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
+            fetch(thread, mode, anchor, count, start, buffer).map(|filled| start + filled)
+        },
+        "fetchStackFrames" => |thread: &Thread, _: Object, mode: i32, anchor: i64, _: i32, size: i32, start: i32, buffer: Handle| {
+            fetch(thread, mode.into(), anchor, size - start, start, buffer)
+        },
+    }
+    "java/lang/StackFrameInfo" {
+        "expandStackFrameInfo" => expand,
+    }
+    "java/lang/StackTraceElement" {
+        "initStackTraceElement" => |thread: &Thread, element: Handle, info: Handle| {
+            backtrace::fill_element(thread, element, frame_of(info))
+        },
+    }
+};
+
+fn is_walker(class: &Class) -> bool {
+    class.loader.is_boot()
+        && class.superclasses().any(|class| class.name == WALKER || class.name == "java/lang/StackWalker")
+}
+
+fn walk(
+    thread: &Thread,
+    this: Handle,
+    mode: i64,
+    skip: i32,
+    count: i32,
+    start: i32,
+    buffer: Handle,
+) -> Throws<Option<Handle>> {
+    if mode & LIVE_FRAMES != 0 {
+        return Err(unsupported(thread, "walking locals and operands"));
+    }
+    let shows_hidden = mode & SHOWS_HIDDEN != 0 && mode & FINDS_CALLER == 0;
+    let frames = thread.java_frames().skip_while(|frame| is_walker(frame.method.class())).skip(skip as usize);
+    let mut frames = frames.filter(|frame| shows_hidden || backtrace::is_visible(frame));
+    let mut frames: Frames = &mut frames;
+    let anchor = &raw mut frames as i64;
+    let filled = fetch(thread, mode, anchor, count, start, buffer)?;
+    let batch = if release::stack_walker_counts_frames() { filled } else { count };
+    let arguments: [Value; 5] = [anchor.into(), skip.into(), batch.into(), start.into(), (start + filled).into()];
+    Ok(execution::call_virtual(thread, this, "doStackWalk", "(JIIII)Ljava/lang/Object;", &arguments)?.reference())
+}
+
+/// Describes up to `count` more frames in the buffer, and returns how many.
+fn fetch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle) -> Throws<i32> {
+    // SAFETY: the library passes an anchor only on the thread that is walking, and only until the walk is over.
+    let frames = unsafe { &mut *(anchor as *mut Frames) };
+    let mut filled = 0;
+    for (index, frame) in (start as usize..buffer.length()).take(count as usize).zip(frames) {
+        let method = frame.method;
+        if mode & FINDS_CALLER != 0 && filled == 0 && method.flags.contains(MethodFlags::CALLER_SENSITIVE) {
+            let message = format_args!(
+                "StackWalker::getCallerClass called from @CallerSensitive '{}' method",
+                method.signature()
+            );
+            return Err(thread.throw(errors::UNSUPPORTED_OPERATION, message));
+        }
+        if buffer.class().component == Some(known().class) {
+            buffer.set_element(index, method.class().mirror());
+        } else if let Some(info) = buffer.element(index) {
+            thread.scope(|| describe(thread, thread.handle(info), frame, mode & CLASSES_ONLY != 0))?;
+        }
+        filled += 1;
+    }
+    Ok(filled)
+}
+
+/// A method's flags as a `MemberName` has them.
+fn member_flags(method: &Method) -> i32 {
+    let (sort, reference_kind) = match () {
+        _ if method.is_constructor() => (0x2_0000, 7),
+        _ if method.is_static() => (0x1_0000, 6),
+        _ => (0x1_0000, 7),
+    };
+    let bit = |flag, bit| if method.flags.contains(flag) { bit } else { 0 };
+    let marks = bit(MethodFlags::CALLER_SENSITIVE, 0x10_0000) | bit(MethodFlags::HIDDEN, 0x40_0000);
+    i32::from(method.access.bits()) | sort | marks | reference_kind << 24
+}
+
+fn describe(thread: &Thread, info: Handle, frame: JavaFrame, is_class_only: bool) -> Throws<()> {
+    let (method, address) = (frame.method, method_area::address_of(frame.method));
+    if release::stack_walker_counts_frames() {
+        let flags = field!(CLASS_FRAME, "flags");
+        info.set(flags, info.get::<i32>(flags) | member_flags(method) & 0xFF_FFFF);
+        if is_class_only {
+            info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), method.class().mirror());
+            return Ok(());
+        }
+        let resolved = instantiate(thread, linking::boot_class(thread, RESOLVED_METHOD)?)?;
+        resolved.set_reference(field!(RESOLVED_METHOD, "vmholder"), method.class().mirror());
+        resolved.set(field!(RESOLVED_METHOD, "vm_target"), address);
+        info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), resolved);
+    } else if let Some(member) = info.get_reference(field!(FRAME, "memberName")) {
+        member.set_reference(field!(MEMBER, "clazz"), method.class().mirror());
+        member.set(field!(MEMBER, "flags"), member_flags(method));
+        member.set(known().member_target, address);
+    }
+    info.set(field!(FRAME, "bci"), frame.pc.map_or(0, i32::from));
+    Ok(())
+}
+
+fn frame_of(info: Handle) -> JavaFrame {
+    let address = match optional_field!(FRAME, "memberName") {
+        Some(member) => info.get_reference(member).map(|member| member.get(known().member_target)),
+        None => info
+            .get_reference(field!(CLASS_FRAME, "classOrMemberName"))
+            .map(|it| it.get(field!(RESOLVED_METHOD, "vm_target"))),
+    };
+    // SAFETY: `describe` stored the address, next to the mirror that keeps the method loaded.
+    let method: &Method = unsafe { method_area::at(address.expect("a frame that has been described")) };
+    JavaFrame {
+        method,
+        pc: (!method.access.contains(Access::NATIVE)).then(|| info.get::<i32>(field!(FRAME, "bci")) as u16),
+    }
+}
+
+fn expand(thread: &Thread, this: Handle) -> Throws<()> {
+    let method = frame_of(this).method;
+    for (field, text) in [(field!(FRAME, "name"), method.name), (field!(FRAME, "type"), method.descriptor)] {
+        if this.get_reference(field).is_none() {
+            this.set_reference(field, string::interned(thread, text)?);
+        }
+    }
+    Ok(())
+}

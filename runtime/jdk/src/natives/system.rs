@@ -1,0 +1,155 @@
+//! `System`, `Runtime`, and the library's questions about the process and about the VM's features.
+
+use std::time::SystemTime;
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::heap::{self, array_copy, string};
+use brolga_runtime::known::known;
+use brolga_runtime::vm::vm;
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution};
+
+use super::{Natives, natives, unsupported};
+use crate::library::library;
+use crate::{boot, properties, signals};
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/System" {
+        "registerNatives" => || (),
+        "currentTimeMillis" => current_time_millis,
+        "nanoTime" => nano_time,
+        "arraycopy" => array_copy::copy,
+        "identityHashCode" => |thread: &Thread, object: Option<Object>| object.map_or(0, |it| it.identity_hash(thread) as i32),
+    }
+    "java/lang/Runtime" {
+        "availableProcessors" => processors,
+        "totalMemory" => || heap::usage().committed as i64,
+        "freeMemory" => || {
+            let usage = heap::usage();
+            usage.committed.saturating_sub(usage.used) as i64
+        },
+        "maxMemory" => || vm().options.max_heap_size as i64,
+        "gc" => |thread: &Thread| {
+            if !library().settings.ignores_explicit_collections {
+                heap::collect(thread);
+            }
+        },
+    }
+    "java/lang/Shutdown" {
+        "beforeHalt" => || (),
+        "halt0" => halt,
+    }
+    "jdk/internal/util/SystemProps$Raw" {
+        "vmProperties" => |thread: &Thread| {
+            string_array(thread, properties::all().into_iter().flat_map(<[String; 2]>::from).collect::<Vec<_>>())
+        },
+    }
+    "jdk/internal/misc/VM" {
+        "initialize" => || (),
+        "getNanoTimeAdjustment" => nano_time_adjustment,
+        "getRuntimeArguments" => vm_arguments,
+    }
+    "jdk/internal/misc/Signal" {
+        "findSignal0" => signals::number,
+        "handle0" => signals::handle,
+        "raise0" => signals::raise,
+    }
+    "jdk/internal/misc/PreviewFeatures" {
+        "isPreviewEnabled" => || vm().options.enable_preview,
+    }
+    "jdk/internal/platform/CgroupMetrics" {
+        "isUseContainerSupport" => || !library().settings.ignores_container,
+        "isContainerized0" => || crate::machine::container_memory().is_some_and(|limit| limit < crate::machine::physical_memory()),
+    }
+    "jdk/internal/vm/VMSupport" {
+        "initAgentProperties" => |properties: Handle| properties,
+        "getVMTemporaryDirectory" => || "/tmp".to_owned(),
+    }
+    // No class data is shared with HotSpot, so there is never an archive to read or write.
+    "jdk/internal/misc/CDS" {
+        "isDumpingClassList0" | "isDumpingArchive0" | "isSharingEnabled0" | "needsClassInitBarrier0" => || false,
+        "getCDSConfigStatus" => || 0,
+        "getRandomSeedForDumping" => || 0i64,
+        "initializeFromArchive" => || (),
+    }
+    // The library's counters work, but no other process can read them.
+    "jdk/internal/perf/Perf" {
+        "registerNatives" => || (),
+        "createLong" => |thread: &Thread, _: Object, _: Object, _: i32, _: i32, value: i64| counter(thread, &value.to_ne_bytes()),
+        "highResCounter" => || library().start.0.elapsed().as_nanos() as i64,
+        "highResFrequency" => || 1_000_000_000i64,
+        "createByteArray" | "attach" | "attach0" | "detach" => |thread: &Thread| unsupported(thread, "shared performance counters"),
+    }
+    "java/util/concurrent/atomic/AtomicLong" {
+        "VMSupportsCS8" => || true,
+    }
+    // So the library runs each virtual thread on a platform thread, and has no native linker.
+    "jdk/internal/vm/ContinuationSupport" | "jdk/internal/vm/ForeignLinkerSupport" {
+        "isSupported0" => || false,
+    }
+    // So the Vector API runs its own Java code.
+    "jdk/internal/vm/vector/VectorSupport" {
+        "registerNatives" => || 0,
+        "getMaxLaneCount" => || -1,
+        "getCPUFeatures" => String::new,
+    }
+    "jdk/internal/foreign/abi/NativeEntryPoint" | "jdk/internal/foreign/abi/UpcallLinker" | "jdk/internal/invoke/NativeEntryPoint"
+    | "jdk/internal/foreign/ProgrammableInvoker" | "jdk/internal/foreign/abi/ProgrammableInvoker" {
+        "registerNatives" => |thread: &Thread| unsupported(thread, "the foreign-function linker"),
+    }
+};
+
+/// A `String[]`.
+pub fn string_array(
+    thread: &Thread,
+    texts: impl IntoIterator<Item: AsRef<str>, IntoIter: ExactSizeIterator>,
+) -> Throws<Handle> {
+    array_from(thread, known().string, texts, |text| string::new(thread, text.as_ref()))
+}
+
+pub fn vm_arguments(thread: &Thread) -> Throws<Handle> {
+    string_array(thread, &library().settings.vm_arguments)
+}
+
+pub fn processors() -> i32 {
+    vm().options.processors as i32
+}
+
+fn halt(thread: &Thread, status: i32) {
+    boot::halt(thread, status)
+}
+
+fn since_epoch() -> std::time::Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+pub fn current_time_millis() -> i64 {
+    since_epoch().as_millis() as i64
+}
+
+/// The monotonic clock itself, as on HotSpot, so that values can be compared with other processes'.
+pub fn nano_time() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default()
+}
+
+/// In nanoseconds.
+pub fn read_clock(clock: libc::clockid_t) -> Option<i64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then(|| time.tv_sec * 1_000_000_000 + time.tv_nsec)
+}
+
+/// The nanoseconds since a second of the epoch, or -1 if that is too far away.
+fn nano_time_adjustment(second: i64) -> i64 {
+    let now = since_epoch();
+    let seconds = (now.as_secs() as i64).checked_sub(second).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
+    seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos()))
+}
+
+fn counter(thread: &Thread, initial: &[u8]) -> Throws<Option<Handle>> {
+    let bytes = thread.handle(new_primitive_array(thread, Kind::Byte, initial.len())?);
+    bytes.elements().copy_from_slice(initial);
+    let buffer =
+        execution::call_static(thread, "java/nio/ByteBuffer", "wrap", "([B)Ljava/nio/ByteBuffer;", &[bytes.into()])?;
+    Ok(buffer.reference())
+}

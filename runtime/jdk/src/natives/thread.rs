@@ -1,0 +1,88 @@
+//! `Thread`. A virtual thread runs on a platform thread of its own, so nothing is ever mounted.
+
+use std::time::Duration;
+
+use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::thread::{monitor, safepoint};
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking};
+
+use super::{Natives, natives, unsupported};
+use crate::diagnostics::Snapshot;
+use crate::fields::field;
+use crate::release::ThreadFields;
+use crate::{backtrace, threads};
+
+const THREAD: &str = "java/lang/Thread";
+
+/// The library draws thread identifiers from here. The main thread's is a constant below it.
+static NEXT_ID: std::sync::atomic::AtomicI64 = std::sync::atomic::AtomicI64::new(4);
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/Thread" {
+        "registerNatives" => || (),
+        "currentThread" => |thread: &Thread| thread.object.get(),
+        "currentCarrierThread" => |thread: &Thread| thread.carrier.get(),
+        "getNextThreadIdOffset" => || NEXT_ID.as_ptr() as i64,
+        "start0" => threads::start,
+        "isAlive" => |this: Object| threads::with_thread(this, |_| ()).is_some(),
+        "yield" | "yield0" => |thread: &Thread| thread.outside(std::thread::yield_now),
+        "sleep" => |thread: &Thread, milliseconds: i64| sleep(thread, milliseconds, Duration::from_millis),
+        "sleep0" | "sleepNanos0" => |thread: &Thread, nanoseconds: i64| sleep(thread, nanoseconds, Duration::from_nanos),
+        "interrupt0" => |this: Object| threads::with_thread(this, Thread::interrupt).unwrap_or_default(),
+        // Only Windows has such an event.
+        "clearInterruptEvent" => || (),
+        "holdsLock" => monitor::holds,
+        "setPriority0" => |this: Object, priority: i32| {
+            let fields = ThreadFields::get();
+            fields.of(this).map_or((), |holder| holder.set(fields.priority, priority))
+        },
+        "setNativeName" => |thread: &Thread, this: Object, name: String| {
+            if thread.carrier.get() == Some(this) {
+                threads::set_native_name(&name);
+            }
+        },
+        "getThreads" => all_threads,
+        "getStackTrace0" => stack_trace,
+        "dumpThreads" => dump_threads,
+        "scopedValueCache" => |thread: &Thread| thread.scoped_value_cache.get(),
+        "setScopedValueCache" => |thread: &Thread, cache: Option<Object>| thread.scoped_value_cache.set(cache),
+        // HotSpot clears the field after a stack overflow, and searches the stack. Here it is never cleared.
+        "findScopedValueBindings" => |thread: &Thread| thread.object.get()?.get_reference(field!(THREAD, "scopedValueBindings")),
+        "ensureMaterializedForStackWalk" => || (),
+        "stop0" | "suspend0" | "resume0" => |thread: &Thread| unsupported(thread, "stopping or suspending a thread"),
+    }
+    "java/lang/VirtualThread" | "jdk/internal/vm/Continuation" {
+        "registerNatives" => |thread: &Thread| unsupported(thread, "continuations"),
+    }
+};
+
+fn sleep(thread: &Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()> {
+    let time = u64::try_from(time).map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative"))?;
+    thread.sleep(unit(time))
+}
+
+/// The platform threads that are alive.
+pub fn all_threads(thread: &Thread) -> Throws<Handle> {
+    // Another thread's roots can be read here because no collection can start while this one is inside the VM.
+    let objects: Vec<_> = safepoint::with_threads(thread, |all| {
+        all.iter()
+            .filter_map(|other| thread.handle_of(other.carrier.get()))
+            .filter(|&it| !threads::is_virtual(it))
+            .collect()
+    });
+    array_from(thread, linking::boot_class(thread, THREAD)?, objects, Ok)
+}
+
+fn stack_trace(thread: &Thread, this: Handle) -> Throws<Option<Handle>> {
+    let snapshot = Snapshot::take(thread, |object| object == this.object()).pop();
+    snapshot.map(|snapshot| backtrace::elements(thread, &snapshot.frames)).transpose()
+}
+
+fn dump_threads(thread: &Thread, wanted: Handle) -> Throws<Handle> {
+    let indices = 0..wanted.length();
+    let snapshots = Snapshot::take(thread, |object| indices.clone().any(|index| wanted.element(index) == Some(object)));
+    array_from(thread, linking::boot_class(thread, "[Ljava/lang/StackTraceElement;")?, indices, |index| {
+        let snapshot = snapshots.iter().find(|snapshot| Some(snapshot.object.object()) == wanted.element(index));
+        snapshot.map(|snapshot| backtrace::elements(thread, &snapshot.frames)).transpose()
+    })
+}

@@ -1,0 +1,45 @@
+//! The system properties that come from the VM. The class library adds those of the platform.
+
+use brolga_runtime::Mode;
+use brolga_runtime::vm::vm;
+
+use crate::library::library;
+
+/// Where Debian's and other distributions' JDKs look for native libraries. `{}` is the multiarch triple.
+const LIBRARY_PATH: &str =
+    "/usr/java/packages/lib:/usr/lib/{}/jni:/lib/{}:/usr/lib/{}:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+
+/// Names and values. A later one replaces an earlier one.
+pub fn all() -> Vec<(String, String)> {
+    let (jdk, settings) = (&library().jdk, &library().settings);
+    let mut library_path = LIBRARY_PATH.replace("{}", &format!("{}-linux-gnu", std::env::consts::ARCH));
+    if let Ok(first) = std::env::var("LD_LIBRARY_PATH") {
+        library_path = format!("{first}:{library_path}");
+    }
+    let (mode, compiler) = match vm().options.mode {
+        Mode::Interpreted => ("interpreted mode", None),
+        Mode::Mixed => ("mixed mode", Some("Brolga JIT")),
+        Mode::Compiled => ("compiled mode", Some("Brolga JIT")),
+    };
+    let (release, libraries) = (jdk.release.to_string(), jdk.libraries());
+    let own = [
+        ("java.vm.specification.name", "Java Virtual Machine Specification"),
+        ("java.vm.specification.vendor", "Oracle Corporation"),
+        ("java.vm.specification.version", &release),
+        ("java.vm.name", "Brolga 64-Bit VM"),
+        ("java.vm.vendor", "Brolga"),
+        ("java.vm.version", env!("CARGO_PKG_VERSION")),
+        ("java.vm.info", mode),
+        ("jdk.debug", "release"),
+        ("java.home", &jdk.home.to_string_lossy()),
+        ("sun.boot.library.path", &libraries.to_string_lossy()),
+        ("java.library.path", &library_path),
+        ("java.class.path", ""),
+    ];
+    let optional = [
+        compiler.map(|name| ("sun.management.compiler", name)),
+        settings.boot_class_path.strip_prefix(':').map(|path| ("jdk.boot.class.path.append", path)),
+    ];
+    let own = own.into_iter().chain(optional.into_iter().flatten());
+    own.map(|(name, value)| (name.to_owned(), value.to_owned())).chain(settings.properties.iter().cloned()).collect()
+}

@@ -1,0 +1,126 @@
+//! Signals that reach Java: those with a `sun.misc.Signal` handler, and `SIGQUIT`, which dumps the threads.
+//!
+//! A handler may do next to nothing, so it only writes the signal's number to a pipe. A thread reads the pipe.
+
+use std::ffi::c_int;
+use std::io::{PipeReader, PipeWriter, Read, Write};
+use std::sync::OnceLock;
+
+use brolga_runtime::execution;
+use brolga_runtime::vm::vm;
+
+use crate::library::library;
+use crate::{diagnostics, threads};
+
+/// The signals that mean that the VM itself has failed.
+pub const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+/// How `jdk.internal.misc.Signal` names what a signal does. Any other value is the address of a C function.
+const DEFAULT: usize = 0;
+const IGNORED: usize = 1;
+const DISPATCHED: usize = 2;
+
+/// By their numbers on Linux, from 1.
+const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
+                     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+
+static PIPE: OnceLock<(PipeReader, PipeWriter)> = OnceLock::new();
+
+extern "C" fn forward(signal: c_int) {
+    // SAFETY: `errno` belongs to this thread, whose interrupted code may be about to read it.
+    let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    if let Some((_, pipe)) = PIPE.get() {
+        let _ = (&*pipe).write(&[signal as u8]);
+    }
+    // SAFETY: as above.
+    unsafe { *errno = saved };
+}
+
+/// Makes the failing system call return an error. Unlike ignoring the signal, a child does not inherit this.
+extern "C" fn disregard(_: c_int) {}
+
+/// Sets a signal's handler, or only reads it. `None` if the signal cannot be handled.
+pub fn swap_handler(signal: c_int, handler: Option<usize>, flags: c_int) -> Option<usize> {
+    // SAFETY: zero is a valid `sigaction`, and every handler here is one that takes the arguments that `flags` say.
+    unsafe {
+        let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+        (new.sa_sigaction, new.sa_flags) = (handler.unwrap_or(DEFAULT), flags | libc::SA_RESTART);
+        let new = if handler.is_some() { &raw const new } else { std::ptr::null() };
+        (libc::sigaction(signal, new, &mut old) == 0).then_some(old.sa_sigaction)
+    }
+}
+
+/// Installs the VM's own handlers. Signals queue up until [`start_dispatcher`].
+pub fn install() {
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        swap_handler(signal, Some(disregard as *const () as usize), 0);
+    }
+    if std::io::pipe().is_ok_and(|pipe| PIPE.set(pipe).is_ok()) && !library().settings.reduces_signals {
+        swap_handler(libc::SIGQUIT, Some(forward as *const () as usize), 0);
+    }
+}
+
+/// The dispatcher becomes a Java thread at the first signal, which most programs never get.
+pub fn start_dispatcher() {
+    let Some((pipe, _)) = PIPE.get() else { return };
+    let dispatch = move || {
+        let mut attached = None;
+        let mut signal = [0];
+        while (&*pipe).read_exact(&mut signal).is_ok() {
+            attached = attached.or_else(|| {
+                threads::attach(Some("Signal Dispatcher"), || threads::system_group().get(), true)
+                    .inspect(|thread| thread.leave())
+            });
+            let Some(thread) = attached else { continue };
+            thread.inside(|| thread.scope(|| deliver(thread, signal[0].into())));
+        }
+    };
+    let stack_size = brolga_runtime::thread::native_stack_size(vm().options.stack_size);
+    if let Err(error) = std::thread::Builder::new().stack_size(stack_size).spawn(dispatch) {
+        eprintln!("brolga: warning: signals will not be handled: {error}");
+    }
+}
+
+fn deliver(thread: &brolga_runtime::Thread, signal: c_int) {
+    if signal == libc::SIGQUIT {
+        let dump = diagnostics::thread_dump(thread);
+        let _ = thread.outside(|| std::io::stdout().write_all(dump.as_bytes()));
+    } else if let Err(thrown) =
+        execution::call_static(thread, "jdk/internal/misc/Signal", "dispatch", "(I)V", &[signal.into()])
+    {
+        eprintln!(
+            "brolga: warning: {} while dispatching signal {signal}",
+            brolga_runtime::Reference::class(thread.take_exception(thrown))
+        );
+    }
+}
+
+pub fn name(signal: c_int) -> &'static str {
+    NAMES.split(' ').nth(signal as usize - 1).unwrap_or_default()
+}
+
+/// `Signal.findSignal0`.
+pub fn number(name: String) -> i32 {
+    NAMES.split(' ').position(|known| known == name).map_or(-1, |index| index as i32 + 1)
+}
+
+/// `Signal.handle0`: the previous disposition, or -1 if the signal is not the program's to handle.
+pub fn handle(signal: i32, disposition: i64) -> i64 {
+    let ends_process = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].contains(&signal);
+    if FAULTS.contains(&signal) || signal == libc::SIGQUIT || (ends_process && library().settings.reduces_signals) {
+        return -1;
+    }
+    // A parent such as `nohup` has asked for these to be ignored.
+    if ends_process && swap_handler(signal, None, 0) == Some(IGNORED) {
+        return IGNORED as i64;
+    }
+    let forward = forward as *const () as usize;
+    let handler = if disposition as usize == DISPATCHED { forward } else { disposition as usize };
+    swap_handler(signal, Some(handler), 0).map_or(-1, |old| if old == forward { DISPATCHED } else { old } as i64)
+}
+
+/// `Signal.raise0`.
+pub fn raise(signal: i32) {
+    // SAFETY: `raise` has no preconditions.
+    unsafe { libc::raise(signal) };
+}

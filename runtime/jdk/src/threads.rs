@@ -1,0 +1,280 @@
+//! The life of a Java thread: how a `java.lang.Thread` gets a VM thread, and loses it again.
+//!
+//! While a thread is alive, its object's `eetop` is the address of its [`Thread`].
+
+use std::io;
+use std::sync::mpsc;
+
+use brolga_runtime::heap::allocation::new_instance;
+use brolga_runtime::heap::string;
+use brolga_runtime::method_area::OwnedRoot;
+use brolga_runtime::thread::{Status, monitor, native_stack_size};
+use brolga_runtime::vm::vm;
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, execution, linking};
+use parking_lot::{Condvar, Mutex, RwLock};
+
+use crate::fields::field;
+use crate::release::{self, ThreadFields};
+
+const THREAD: &str = "java/lang/Thread";
+const NORMAL_PRIORITY: i32 = 5;
+const SMALLEST_STACK: usize = 64 << 10;
+
+/// The bits of `threadStatus`, which are those of JVMTI.
+pub mod state {
+    pub const ALIVE: i32 = 0x1;
+    pub const TERMINATED: i32 = 0x2;
+    pub const RUNNABLE: i32 = 0x4;
+    pub const INDEFINITELY: i32 = 0x10;
+    pub const WITH_TIMEOUT: i32 = 0x20;
+    pub const SLEEPING: i32 = 0x40;
+    pub const WAITING: i32 = 0x80;
+    pub const IN_OBJECT_WAIT: i32 = 0x100;
+    pub const PARKED: i32 = 0x200;
+    pub const BLOCKED: i32 = 0x400;
+}
+
+/// How many threads there are, and have been.
+#[derive(Clone, Copy)]
+pub struct Census {
+    pub live: usize,
+    pub daemons: usize,
+    pub peak: usize,
+    pub started: usize,
+}
+
+pub static CENSUS: Mutex<Census> = Mutex::new(Census { live: 0, daemons: 0, peak: 0, started: 0 });
+static THREAD_ENDED: Condvar = Condvar::new();
+/// Held for writing to clear an `eetop`, so a reader's thread stays attached. Never held across a safepoint.
+static LIVES: RwLock<()> = RwLock::new(());
+/// The system group and the main group.
+static GROUPS: std::sync::OnceLock<[OwnedRoot; 2]> = std::sync::OnceLock::new();
+
+/// Runs `action`, which reaches no safepoint, on the VM thread of a `java.lang.Thread` that is alive.
+pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Thread) -> R) -> Option<R> {
+    let _guard = LIVES.read();
+    // SAFETY: the address is cleared, under the lock, before the thread detaches.
+    unsafe { (object.get::<u64>(field!(THREAD, "eetop")) as *const Thread).as_ref() }.map(action)
+}
+
+pub fn publish_status(thread: &Thread, status: Status) {
+    use state::*;
+    let waiting = |timed| WAITING | if timed { WITH_TIMEOUT } else { INDEFINITELY };
+    let bits = match status {
+        Status::Runnable => RUNNABLE,
+        Status::Blocked => BLOCKED,
+        Status::Waiting { timed } => waiting(timed) | IN_OBJECT_WAIT,
+        Status::Parked { timed } => waiting(timed) | PARKED,
+        Status::Sleeping => waiting(true) | SLEEPING,
+    };
+    if let Some(object) = thread.carrier.get() {
+        set_state(object, ALIVE | bits);
+    }
+}
+
+fn set_state(object: Object, bits: i32) {
+    let fields = ThreadFields::get();
+    fields.of(object).inspect(|holder| holder.set(fields.status, bits));
+}
+
+pub fn state_of(object: impl Reference) -> i32 {
+    let fields = ThreadFields::get();
+    fields.of(object).map_or(0, |holder| holder.get(fields.status))
+}
+
+pub fn is_daemon(object: impl Reference) -> bool {
+    let fields = ThreadFields::get();
+    fields.of(object).is_some_and(|holder| holder.get::<u8>(fields.daemon) != 0)
+}
+
+pub fn name_of(object: impl Reference) -> String {
+    object.get_reference(field!(THREAD, "name")).map(string::text).unwrap_or_default()
+}
+
+pub fn id_of(object: impl Reference) -> i64 {
+    object.get(field!(THREAD, "tid"))
+}
+
+/// Starts an OS thread, and hands `body` its VM thread, which has no `java.lang.Thread` yet.
+pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) + Send + 'static) -> io::Result<()> {
+    let builder = std::thread::Builder::new().stack_size(native_stack_size(stack_size));
+    builder.spawn(move || body(attach_bare(stack_size))).map(drop)
+}
+
+fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
+    Thread::attach(stack_size).inspect(|thread| thread.jni_functions.set(crate::jni::functions()))
+}
+
+/// `Thread.start`. When it returns, the new thread is alive or has been.
+pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
+    let fields = ThreadFields::get();
+    let requested = fields.of(object).and_then(|holder| usize::try_from(holder.get::<i64>(fields.stack_size)).ok());
+    let stack_size =
+        requested.filter(|&size| size > 0).map_or(vm().options.stack_size, |size| size.max(SMALLEST_STACK));
+    let root = OwnedRoot::global(object);
+    let (report, outcome) = mpsc::sync_channel(1);
+    let body = move |new: io::Result<&'static Thread>| {
+        let (Ok(new), Some(object)) = (new, root.get()) else { return };
+        drop(root);
+        bind(new, object);
+        enlist(new);
+        let _ = report.send(());
+        set_native_name(&name_of(object));
+        // An exception stays pending for the thread's handler.
+        let _ = new.scope(|| execution::call_virtual(new, new.handle(object), "run", "()V", &[]).map(drop));
+        // SAFETY: `run` has returned, and this closure is the thread's last code.
+        unsafe { detach(new) };
+    };
+    match thread.outside(|| spawn(stack_size, body).is_ok() && outcome.recv().is_ok()) {
+        true => Ok(()),
+        false => Err(errors::out_of_memory(
+            thread,
+            "unable to create native thread: possibly out of memory or process/resource limits reached",
+        )),
+    }
+}
+
+/// Names the calling thread for `top` and `perf`.
+pub fn set_native_name(name: &str) {
+    let mut bytes = [0u8; 16];
+    bytes.iter_mut().zip(name.bytes().take(15)).for_each(|(byte, source)| *byte = source);
+    // SAFETY: the name ends with a zero.
+    unsafe { libc::prctl(libc::PR_SET_NAME, bytes.as_ptr()) };
+}
+
+fn bind(thread: &Thread, object: Object) {
+    thread.object.set(Some(object));
+    thread.carrier.set(Some(object));
+    object.set(field!(THREAD, "eetop"), thread.address() as u64);
+}
+
+fn unbind(object: Object) {
+    let _guard = LIVES.write();
+    object.set(field!(THREAD, "eetop"), 0u64);
+}
+
+fn enlist(thread: &Thread) {
+    publish_status(thread, Status::Runnable);
+    let mut census = CENSUS.lock();
+    census.live += 1;
+    census.daemons += usize::from(thread.carrier.get().is_some_and(is_daemon));
+    census.peak = census.peak.max(census.live);
+    census.started += 1;
+}
+
+/// Makes the first thread groups, and the `java.lang.Thread` of the thread that is booting.
+pub fn adopt_main(thread: &Thread) -> Throws<()> {
+    let class = linking::boot_class(thread, "java/lang/ThreadGroup")?;
+    let system = execution::construct(thread, class, "()V", &[])?;
+    let name = string::new(thread, "main")?;
+    let main = execution::construct(
+        thread,
+        class,
+        "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
+        &[system.into(), name.into()],
+    )?;
+    GROUPS.get_or_init(|| [system, main].map(OwnedRoot::global));
+    // The library adds this one to its group itself.
+    construct_current(thread, Some("main"), main, false).map(drop)
+}
+
+/// The group of the VM's own threads.
+pub fn system_group() -> &'static OwnedRoot {
+    &GROUPS.get().expect("the main thread has been made")[0]
+}
+
+/// A thread's constructor asks for the current thread, so the object is bound before it runs.
+fn construct_current(thread: &Thread, name: Option<&str>, group: Handle, daemon: bool) -> Throws<Handle> {
+    let fields = ThreadFields::get();
+    let object = thread.handle(new_instance(thread, linking::boot_class(thread, THREAD)?)?);
+    let (descriptor, name) = match name {
+        Some(name) => ("(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", Some(string::new(thread, name)?)),
+        None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", None),
+    };
+    bind(thread, object.object());
+    fields.of(object).inspect(|holder| holder.set(fields.priority, NORMAL_PRIORITY));
+    if let Err(thrown) = execution::call_virtual(thread, object, "<init>", descriptor, &[group.into(), name.into()]) {
+        unbind(object.object());
+        thread.carrier.set(None);
+        return Err(thrown);
+    }
+    fields.of(object).inspect(|holder| holder.set(fields.daemon, u8::from(daemon)));
+    enlist(thread);
+    Ok(object)
+}
+
+fn adopt(thread: &Thread, name: Option<&str>, group: Option<Object>, daemon: bool) -> Throws<()> {
+    thread.scope(|| {
+        let group = group.or_else(|| GROUPS.get()?[1].get()).expect("the main thread has been made");
+        let group = thread.handle(group);
+        release::add_to_group(thread, group, construct_current(thread, name, group, daemon)?)
+    })
+}
+
+/// Makes the calling OS thread a Java thread, and leaves it inside the VM. `None` if there is no room for one.
+///
+/// `group` is called inside the VM. Without one, the thread joins the main group.
+pub fn attach(name: Option<&str>, group: impl FnOnce() -> Option<Object>, daemon: bool) -> Option<&'static Thread> {
+    let thread = attach_bare(vm().options.stack_size).ok()?;
+    if adopt(thread, name, group(), daemon).is_err() {
+        thread.clear_exception();
+        // SAFETY: nothing else knows of the thread.
+        unsafe { detach(thread) };
+        return None;
+    }
+    Some(thread)
+}
+
+/// Ends a Java thread, handing any pending exception to its handler.
+///
+/// # Safety
+/// As for [`Thread::detach`]. The thread is inside the VM.
+pub unsafe fn detach(thread: &'static Thread) {
+    thread.scope(|| terminate(thread));
+    // SAFETY: the caller's contract.
+    unsafe { thread.detach() }
+}
+
+fn terminate(thread: &Thread) {
+    let Some(object) = thread.handle_of(thread.carrier.get()) else { return };
+    let call = |name, descriptor, arguments: &[_]| {
+        let method = execution::method_of(thread, linking::boot_class(thread, THREAD)?, name, descriptor)?;
+        execution::call(thread, method, arguments)
+    };
+    if let Some(uncaught) = thread.handle_of(thread.clear_exception())
+        && let Err(thrown) =
+            call("dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &[object.into(), uncaught.into()])
+    {
+        let (class, name) = (thread.take_exception(thrown).class(), name_of(object));
+        eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+    }
+    // There is nobody left to tell about a failure.
+    let _ = call("exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
+    monitor::release_all(thread);
+    let was_daemon = is_daemon(object);
+    let _ = monitor::synchronized(thread, object, || {
+        set_state(object.object(), state::TERMINATED);
+        unbind(object.object());
+        thread.carrier.set(None);
+        let mut census = CENSUS.lock();
+        census.live -= 1;
+        census.daemons -= usize::from(was_daemon);
+        THREAD_ENDED.notify_all();
+        monitor::notify(thread, object.object(), true)
+    });
+}
+
+/// Ends the main thread, and waits under a new name until every other thread is a daemon.
+pub fn await_others(thread: &Thread) {
+    thread.scope(|| terminate(thread));
+    if adopt(thread, Some("DestroyJavaVM"), None, false).is_err() {
+        thread.clear_exception();
+    }
+    let own = usize::from(thread.carrier.get().is_some());
+    thread.outside(|| THREAD_ENDED.wait_while(&mut CENSUS.lock(), |census| census.live - census.daemons > own));
+}
+
+/// Whether the object is a virtual thread, although it has a VM thread like any other.
+pub fn is_virtual(object: impl Reference) -> bool {
+    object.class().superclass.is_some_and(|class| class.name == "java/lang/BaseVirtualThread")
+}

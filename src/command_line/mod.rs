@@ -1,0 +1,61 @@
+//! `java`'s command line.
+//!
+//! It is read in two steps, as in the JDK. The [launcher](launcher) expands argument files, finds what to run and
+//! respells its own options as options of the VM. Then [`Configuration`] applies the VM's options in order, so that a
+//! later one wins. An error is the whole text for standard error; the exit status is then 1.
+
+mod argument_file;
+mod class_path;
+mod flags;
+mod launcher;
+mod modules;
+mod sizes;
+mod vm_options;
+
+use std::ffi::OsString;
+
+use brolga_jdk::{Launch, Stream};
+pub use vm_options::Configuration;
+
+pub const USAGE: &str = include_str!("usage.txt");
+
+/// What a command line asks for.
+#[derive(Debug)]
+pub enum Request {
+    Help(Stream),
+    Run(Box<Configuration>, Launch),
+}
+
+/// The process's surroundings, which tests replace.
+pub trait Environment {
+    fn variable(&self, name: &str) -> Option<String>;
+    /// Tells the user something that does not stop the run.
+    fn notice(&mut self, text: String);
+}
+
+/// Reads the arguments after the program's name.
+pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Result<Request, String> {
+    let command = launcher::Command::parse(arguments, environment)?;
+    if let Some(stream) = command.help {
+        return Ok(Request::Help(stream));
+    }
+    let mut options = picked_up("JAVA_TOOL_OPTIONS", environment)?;
+    options.extend(command.vm_options);
+    options.extend(picked_up("_JAVA_OPTIONS", environment)?);
+    let configuration = Configuration::new(options, environment).map_err(|problem| {
+        format!(
+            "{problem}\nError: Could not create the Java Virtual Machine.\n\
+             Error: A fatal exception has occurred. Program will exit."
+        )
+    })?;
+    Ok(Request::Run(Box::new(configuration), command.launch))
+}
+
+fn picked_up(variable: &str, environment: &mut dyn Environment) -> Result<Vec<String>, String> {
+    let Some(text) = environment.variable(variable).filter(|text| !text.is_empty()) else { return Ok(Vec::new()) };
+    environment.notice(format!("Picked up {variable}: {text}"));
+    argument_file::split_variable(variable, &text)
+}
+
+#[cfg(test)]
+mod tests;

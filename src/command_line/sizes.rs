@@ -1,0 +1,76 @@
+//! Memory sizes: their syntax, and the heap's bounds on this machine.
+
+use brolga_runtime::heap::{MAX_HEAP_SIZE, MIN_HEAP_SIZE};
+
+const MB: usize = 1 << 20;
+/// On a machine too small for `MaxRAMPercentage` to give this much, `MinRAMPercentage` applies instead.
+const SMALL_HEAP: usize = 128 * MB;
+
+/// Reads a number of bytes, with an optional `k`, `m`, `g` or `t`.
+pub fn parse(text: &str) -> Option<usize> {
+    let unit = "kmgt".find(text.chars().last()?.to_ascii_lowercase());
+    let digits = if unit.is_some() { &text[..text.len() - 1] } else { text };
+    digits.parse::<usize>().ok()?.checked_mul(1 << unit.map_or(0, |unit| 10 * (unit + 1)))
+}
+
+/// What the options say about the heap's size.
+#[derive(Debug)]
+pub struct HeapRequest {
+    pub initial: Option<usize>,
+    pub max: Option<usize>,
+    /// `-XX:MaxRAM`, which stands in for the machine's memory.
+    pub memory: Option<usize>,
+    pub initial_percentage: f64,
+    pub max_percentage: f64,
+    pub min_percentage: f64,
+}
+
+impl Default for HeapRequest {
+    fn default() -> Self {
+        let (initial_percentage, max_percentage, min_percentage) = (0.0, 25.0, 50.0);
+        HeapRequest { initial: None, max: None, memory: None, initial_percentage, max_percentage, min_percentage }
+    }
+}
+
+impl HeapRequest {
+    /// The initial and the largest size. `memory` is asked only if they depend on it.
+    pub fn resolve(&self, memory: impl Fn() -> usize) -> Result<(usize, usize), String> {
+        let share = |percentage: f64| (self.memory.unwrap_or_else(&memory) as f64 * percentage / 100.0) as usize;
+        let max = self.max.unwrap_or_else(|| {
+            let usual = share(self.max_percentage);
+            let size = if usual < SMALL_HEAP { share(self.min_percentage).min(SMALL_HEAP) } else { usual };
+            size.min(MAX_HEAP_SIZE).max(MIN_HEAP_SIZE).max(self.initial.unwrap_or(0))
+        });
+        let initial = match self.initial {
+            None if self.initial_percentage > 0.0 => share(self.initial_percentage).min(max),
+            initial => initial.unwrap_or(0),
+        };
+        let problem = if max > MAX_HEAP_SIZE {
+            &format!("A heap of {} MB is beyond brolga's limit of {} MB", max / MB, MAX_HEAP_SIZE / MB)
+        } else if max < MIN_HEAP_SIZE {
+            "Too small maximum heap"
+        } else if initial > max {
+            "Initial heap size set to a larger value than the maximum heap size"
+        } else {
+            return Ok((initial, max));
+        };
+        Err(format!("Error occurred during initialization of VM\n{problem}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_units() {
+        assert_eq!(["512", "2k", "3M", "1g"].map(parse), [512, 2048, 3 * MB, 1024 * MB].map(Some));
+        assert_eq!(["", "m", "1x", "-1", "1.5g", "99999999t"].map(parse), [None; 6]);
+    }
+
+    #[test]
+    fn the_default_heap_follows_the_memory() {
+        let max = |megabytes: usize| HeapRequest::default().resolve(|| megabytes * MB).unwrap().1 / MB;
+        assert_eq!([100, 400, 4096, 1 << 20].map(max), [50, 128, 1024, MAX_HEAP_SIZE / MB]);
+    }
+}

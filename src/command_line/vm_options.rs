@@ -1,0 +1,136 @@
+//! The VM's share of the command line, from every source in order of precedence.
+
+use std::fmt::Display;
+
+use brolga_jdk::{Settings, machine};
+use brolga_runtime::memory::CODE_CACHE;
+use brolga_runtime::{Mode, Options};
+
+use super::sizes::{self, HeapRequest};
+use super::{Environment, flags, modules};
+
+const STACK_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
+
+/// HotSpot's options that change nothing here. One that ends in `:` or `=` is a prefix.
+const ACCEPTED: [&str; 15] = [
+    "-Xshare:",
+    "-Xverify",
+    "-Xverify:",
+    "-noverify",
+    "-Xnoclassgc",
+    "-Xcheck:jni",
+    "-Xfuture",
+    "-Xdebug",
+    "-Xlog",
+    "-Xlog:",
+    "-Xloggc:",
+    "-verbose:jni",
+    "-verbose:module",
+    "--illegal-access=",
+    "--finalization=enabled",
+];
+
+/// The properties through which the launcher talks to the class library. They are not among the VM's arguments.
+const LAUNCHER_PROPERTIES: [&str; 3] = ["java.class.path", "sun.java.command", "sun.java.launcher"];
+
+#[derive(Debug, Default)]
+pub struct Configuration {
+    pub options: Options,
+    pub settings: Settings,
+    pub(super) heap: HeapRequest,
+}
+
+impl Configuration {
+    pub(super) fn new(options: Vec<String>, environment: &mut dyn Environment) -> Result<Configuration, String> {
+        let mut configuration = Configuration::default();
+        let is_lenient = options.iter().any(|option| option == "-XX:+IgnoreUnrecognizedVMOptions");
+        for option in options {
+            match option.strip_prefix("-XX:") {
+                Some(flag) => flags::apply(flag, &mut configuration, is_lenient)?,
+                None => configuration.apply(&option, environment)?,
+            }
+            let property = option.strip_prefix("-D").and_then(|definition| definition.split('=').next());
+            if property.is_none_or(|property| !LAUNCHER_PROPERTIES.contains(&property)) {
+                configuration.settings.vm_arguments.push(option);
+            }
+        }
+        let Configuration { options, settings, heap } = &mut configuration;
+        let limit = std::cell::LazyCell::new(|| machine::container_memory().filter(|_| !settings.ignores_container));
+        (options.initial_heap_size, options.max_heap_size) =
+            heap.resolve(|| machine::physical_memory().min(limit.unwrap_or(usize::MAX)))?;
+        options.processors = settings.processors.unwrap_or_else(machine::processors);
+        Ok(configuration)
+    }
+
+    fn apply(&mut self, option: &str, environment: &mut dyn Environment) -> Result<(), String> {
+        let size = |what: &str| sizes::parse(&option[4..]).ok_or_else(|| format!("Invalid {what} size: {option}"));
+        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        let (kind, detail) = option.split_once(':').map_or((option, None), |(kind, detail)| (kind, Some(detail)));
+        match (kind, detail) {
+            _ if option.starts_with("-D") && modules::reserves(&name[2..]) => environment.notice(format!(
+                "Warning: ignoring {name}, which is reserved for the module options"
+            )),
+            _ if option.starts_with("-D") => self.define(&name[2..], value),
+            _ if option.starts_with("-Xms") => self.heap.initial = Some(size("initial heap")?),
+            _ if option.starts_with("-Xmx") => self.heap.max = Some(size("maximum heap")?),
+            _ if option.starts_with("-Xmn") => drop(size("initial young generation")?),
+            _ if option.starts_with("-Xss") => self.set_stack_size(size("thread stack")?)?,
+            ("-Xint", None) => self.options.mode = Mode::Interpreted,
+            ("-Xmixed", None) => self.options.mode = Mode::Mixed,
+            ("-Xcomp", None) => self.options.mode = Mode::Compiled,
+            ("-Xbatch", None) => self.options.batch = true,
+            ("-Xrs", None) => self.settings.reduces_signals = true,
+            ("-Xbootclasspath/a", Some(path)) => self.settings.boot_class_path += &format!(":{path}"),
+            ("-verbose", None | Some("class")) => self.options.verbose_class = true,
+            ("-verbose" | "-Xlog", Some("gc")) => self.options.verbose_gc = true,
+            ("-ea" | "-enableassertions", _) => self.set_assertions(detail, true),
+            ("-da" | "-disableassertions", _) => self.set_assertions(detail, false),
+            ("-esa" | "-enablesystemassertions", None) => self.settings.assertions.system = true,
+            ("-dsa" | "-disablesystemassertions", None) => self.settings.assertions.system = false,
+            ("--enable-preview", None) => self.options.enable_preview = true,
+            ("--show-module-resolution", None) => self.define("jdk.module.showModuleResolution", true),
+            ("--validate-modules", None) => self.define("jdk.module.validation", true),
+            ("-javaagent" | "-agentlib" | "-agentpath", _) => return Err(needs_agents(option)),
+            _ if option.starts_with("-Xrun") => return Err(needs_agents(option)),
+            _ if modules::apply(name, value, &mut self.settings)? || is_accepted(option) => {}
+            _ => return Err(format!("Unrecognized option: {option}")),
+        }
+        Ok(())
+    }
+
+    pub(super) fn define(&mut self, property: &str, value: impl Display) {
+        self.settings.properties.push((property.to_owned(), value.to_string()));
+    }
+
+    /// Zero asks for the default.
+    pub(super) fn set_stack_size(&mut self, size: usize) -> Result<(), String> {
+        if size != 0 && !STACK_SIZES.contains(&size) {
+            let (least, most) = (STACK_SIZES.start() >> 10, STACK_SIZES.end() >> 30);
+            return Err(format!("The Java thread stack size must be between {least}k and {most}g"));
+        }
+        self.options.stack_size = if size == 0 { Options::default().stack_size } else { size };
+        Ok(())
+    }
+
+    /// Start scripts ask HotSpot for more than the range that relative calls can span here.
+    pub(super) fn set_code_cache_size(&mut self, size: usize) {
+        self.options.code_cache_size = size.min(CODE_CACHE.len());
+    }
+
+    fn set_assertions(&mut self, scope: Option<&str>, enabled: bool) {
+        let assertions = &mut self.settings.assertions;
+        match scope.filter(|scope| !scope.is_empty()).map(|scope| (scope, scope.strip_suffix("..."))) {
+            None => assertions.user = enabled,
+            Some((_, Some(package))) => assertions.packages.push((package.to_owned(), enabled)),
+            Some((class, None)) => assertions.classes.push((class.to_owned(), enabled)),
+        }
+    }
+}
+
+fn is_accepted(option: &str) -> bool {
+    ACCEPTED.iter().any(|&known| option == known || (known.ends_with([':', '=']) && option.starts_with(known)))
+}
+
+fn needs_agents(option: &str) -> String {
+    format!("{option} needs agents and JVMTI, which brolga does not support")
+}
