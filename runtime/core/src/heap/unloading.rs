@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::Loader;
+use crate::linking::constraints;
 use crate::method_area::code_cache;
 use crate::thread::safepoint::World;
 
@@ -19,6 +20,7 @@ pub fn unload_unmarked(world: &World) {
     let dead: Vec<_> = Loader::all().filter(|loader| is_dead(loader)).collect();
     if !dead.is_empty() {
         code_cache::unload(world, is_dead);
+        constraints::forget(is_dead);
         Loader::retain(|loader| !is_dead(loader));
         // Profiles are the only links between loaders that keep nothing alive.
         let methods = Loader::all().flat_map(Loader::classes).flat_map(|class| class.methods);

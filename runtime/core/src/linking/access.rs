@@ -8,7 +8,7 @@ use crate::vm::vm;
 use crate::{Class, Thread, Throws};
 
 /// Reflection generates subclasses of this one, which reach into other classes.
-fn is_trusted(class: &'static Class) -> bool {
+pub(super) fn is_trusted(class: &'static Class) -> bool {
     let is_magic =
         |ancestor: &Class| ancestor.loader.is_boot() && ancestor.name == "jdk/internal/reflect/MagicAccessorImpl";
     class.loader.is_boot() || class.superclasses().any(is_magic)

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering;
 
 use brolga_classfile::{Access, Checks, ClassFile, ConstantPool, Utf8};
 
-use super::{access, derived, layout, load_class};
+use super::{access, constraints, derived, layout, load_class};
 use crate::errors::{self, Failure};
 use crate::known::is_bootstrapped;
 use crate::method_area::{self, Entry, RuntimeConstantPool, code_cache};
 use crate::vm::vm;
-use crate::{Class, Handle, Loader, Thread, Throws, heap};
+use crate::{Class, Handle, Loader, Reference, Thread, Throws, heap};
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
@@ -44,6 +44,13 @@ impl<'a> Definition<'a> {
             is_privileged: false,
             prepare_mirror: &|_| (),
         }
+    }
+
+    /// Whether the class is the boot loader's, or one of the JDK's loaders has read it from the JDK's image.
+    fn is_jdk_class(&self) -> bool {
+        let is_built_in =
+            |class: &Class| class.loader.is_boot() && class.name.starts_with(b"jdk/internal/loader/ClassLoaders$");
+        self.loader.object().is_none_or(|loader| self.source.starts_with("jrt:") && is_built_in(loader.class()))
     }
 }
 
@@ -81,6 +88,7 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     let supertypes = load_supertypes(thread, loader, name, &file)?;
     let mut class = Class::blank(name, file.access, loader, owner);
     class.is_hidden = definition.hidden.is_some();
+    class.needs_verification = !definition.is_jdk_class();
     class.version = (file.major, file.minor);
     class.pool = RuntimeConstantPool::new(arena, pool, file.this_class);
     class.attributes = file.attributes;
@@ -103,7 +111,7 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     code_cache::note_overriding(thread, &methods.overridden);
 
     if !class.is_hidden
-        && let Err(earlier) = loader.dictionary.insert(arena, name, class)
+        && let Some(earlier) = constraints::record(loader, class).map_err(throw)?
     {
         // The boot loader takes no lock, so two threads may load one class at once.
         if loader.is_boot() && !definition.source.is_empty() {
@@ -147,7 +155,7 @@ fn parse(definition: &Definition, bytes: &'static [u8]) -> Result<ClassFile<'sta
         };
         problem.map_or(Ok(()), |message| Err(Failure::new(errors::UNSUPPORTED_CLASS_VERSION, message)))?;
     }
-    let checks = if definition.loader.is_boot() { Checks::Structure } else { Checks::All };
+    let checks = if definition.is_jdk_class() { Checks::Structure } else { Checks::All };
     let file =
         ClassFile::parse(bytes, checks).map_err(|error| Failure::new(errors::CLASS_FORMAT, error.named(name)))?;
     if file.access.contains(Access::MODULE) && file.major >= 53 {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{boot_class, resolve_constant};
+use super::{boot_class, constraints, resolve_constant, verification};
 use crate::errors::{self, new_throwable};
 use crate::heap::string;
 use crate::known::known;
@@ -22,6 +22,8 @@ pub fn link(thread: &Thread, class: &'static Class) -> Throws<()> {
     }
     thread.check_native_stack()?;
     class.superclass.iter().chain(class.interfaces).try_for_each(|supertype| link(thread, supertype))?;
+    verification::verify(thread, class)?;
+    constraints::check_overriding(class).map_err(|failure| failure.throw(thread))?;
     let _guard = LOCK.lock();
     if class.state() == State::Loaded {
         class.set_state(State::Linked);

@@ -2,7 +2,7 @@
 
 use brolga_classfile::{Kind, Utf8, descriptor};
 
-use super::{Definition, array_of, define_class};
+use super::{Definition, array_of, constraints, define_class};
 use crate::heap::string;
 use crate::known::known;
 use crate::thread::monitor;
@@ -49,7 +49,8 @@ fn ask_loader(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throws<Op
     let Some(class) = mirror.reference().map(Reference::mirrored).filter(|class| class.name == name) else {
         return Ok(None);
     };
-    Ok(Some(loader.dictionary.insert(&loader.arena, class.name, class).err().unwrap_or_else(|| {
+    let earlier = constraints::record(loader, class).map_err(|failure| failure.throw(thread))?;
+    Ok(Some(earlier.unwrap_or_else(|| {
         loader.depend_on(class);
         class
     })))

@@ -5,6 +5,7 @@
 
 pub mod access;
 mod call_site;
+pub(crate) mod constraints;
 mod definition;
 pub(crate) mod derived;
 mod initialization;
@@ -12,6 +13,7 @@ mod layout;
 mod loading;
 pub mod lookup;
 mod resolution;
+mod verification;
 
 pub use call_site::{Call, Linkage, method_type, resolve_call, resolved_call};
 pub use definition::{Definition, Hidden, define_class};

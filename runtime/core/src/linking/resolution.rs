@@ -2,7 +2,7 @@
 
 use brolga_classfile::{Access, Constant, Instruction, Kind, descriptor};
 
-use super::{access, call_site, load_class, lookup};
+use super::{access, call_site, constraints, load_class, lookup};
 use crate::errors::{self, Failure};
 use crate::heap::string;
 use crate::method_area::{Entry, Root, constant_pool::Cell};
@@ -75,6 +75,7 @@ pub fn resolve_field(thread: &Thread, current: &'static Class, index: u16) -> Th
         if !access::can_access_member(thread, current, class, field.class(), field.access)? {
             return Err(denied(thread, current, field.class(), field.access, format!("field {field}")));
         }
+        constraints::check_field(current, field).map_err(|failure| failure.throw(thread))?;
         Ok(Entry::Field(field))
     })?;
     let Entry::Field(field) = entry else { unreachable!("a field entry resolves to a field") };
@@ -140,6 +141,7 @@ pub fn resolve_method(thread: &Thread, current: &'static Class, index: u16) -> T
     if !is_array_clone && !access::can_access_member(thread, current, class, method.class(), method.access)? {
         return Err(denied(thread, current, method.class(), method.access, format!("method '{}'", method.signature())));
     }
+    constraints::check_method(current, method).map_err(|failure| failure.throw(thread))?;
     Ok(method)
 }
 

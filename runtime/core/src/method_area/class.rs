@@ -54,6 +54,7 @@ pub struct Class {
     pub shape: Shape,
     pub has_finalizer: bool,
     pub is_hidden: bool,
+    pub(crate) needs_verification: bool,
     /// The size of an instance, padding included.
     pub instance_bytes: u32,
     /// The offsets of an instance's reference fields.
@@ -118,6 +119,7 @@ impl Class {
             shape: Shape::Instance,
             has_finalizer: false,
             is_hidden: false,
+            needs_verification: false,
             instance_bytes: 0,
             references: &[],
             selector: dispatch::new_selectors(1),

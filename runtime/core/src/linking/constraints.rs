@@ -1,0 +1,168 @@
+//! Loading constraints (JVMS §5.3.4): where the code of two loaders meets, both must mean the same class by each name
+//! in the descriptor. The verifier compares names, so type safety rests on this.
+//!
+//! Imposing a constraint loads nothing, and nothing here reaches a safepoint.
+
+use std::collections::BTreeMap;
+
+use brolga_classfile::{Utf8, descriptor};
+use parking_lot::Mutex;
+
+use super::lookup;
+use crate::errors::{self, Failure, places};
+use crate::{Class, Field, Loader, Method};
+
+/// Loaders that must agree on a name, and the class that they must agree on, once one of them has loaded it.
+struct Agreement {
+    loaders: Vec<&'static Loader>,
+    class: Option<&'static Class>,
+}
+
+/// By name. The lock also makes checking a class and entering it in a dictionary one step.
+static AGREEMENTS: Mutex<BTreeMap<Vec<u8>, Vec<Agreement>>> = Mutex::new(BTreeMap::new());
+
+/// The classes in a field or method descriptor on which two loaders could disagree. Only the JDK defines `java/`.
+fn contestable_names(member: Utf8) -> impl Iterator<Item = Utf8> {
+    let is_method = member.starts_with(b"(");
+    let last = if is_method { descriptor::result(member) } else { member };
+    let types = is_method.then(|| descriptor::parameters(member)).into_iter().flatten().chain([last]);
+    let elements = types.map(|field| &field.0[field.iter().take_while(|&&byte| byte == b'[').count()..]);
+    elements
+        .filter(|name| name.len() > 1 && !name.starts_with(b"Ljava/"))
+        .map(|name| descriptor::class_name(Utf8(name)))
+}
+
+/// Makes two loaders agree on a name, unless they already disagree.
+fn impose(name: Utf8, loaders: [&'static Loader; 2]) -> bool {
+    let mut all = AGREEMENTS.lock();
+    let mut classes = loaders.map(|loader| loader.dictionary.get(name));
+    if let [Some(one), Some(other)] = classes {
+        return one == other;
+    }
+    let agreements = all.entry(name.to_vec()).or_default();
+    for (class, loader) in classes.iter_mut().zip(&loaders) {
+        *class = class.or_else(|| agreements.iter().find(|agreement| agreement.loaders.contains(loader))?.class);
+    }
+    if matches!(classes, [Some(one), Some(other)] if one != other) {
+        return false;
+    }
+    let joined = agreements.extract_if(.., |agreement| loaders.iter().any(|loader| agreement.loaders.contains(loader)));
+    let mut members: Vec<_> = joined.flat_map(|agreement| agreement.loaders).collect();
+    for loader in loaders {
+        if !members.contains(&loader) {
+            members.push(loader);
+        }
+    }
+    agreements.push(Agreement { loaders: members, class: classes[0].or(classes[1]) });
+    true
+}
+
+/// Constrains the loaders of two classes on a descriptor. Returns a name on which they disagree, if there is one.
+fn disagreement<'a>(member: Utf8<'a>, one: &Class, other: &Class) -> Option<Utf8<'a>> {
+    if one.loader == other.loader {
+        return None;
+    }
+    contestable_names(member).find(|&name| !impose(name, [one.loader, other.loader]))
+}
+
+fn violation(message: impl std::fmt::Display) -> Failure {
+    Failure::new(errors::LINKAGE, format_args!("loader constraint violation: {message}"))
+}
+
+/// Records `loader` as an initiating loader of `class`, unless it already has a class of that name, which is returned.
+pub(super) fn record(loader: &'static Loader, class: &'static Class) -> Result<Option<&'static Class>, Failure> {
+    let mut all = AGREEMENTS.lock();
+    if let Some(earlier) = loader.dictionary.get(class.name) {
+        return Ok(Some(earlier));
+    }
+    let mut agreements = all.get_mut(class.name.0).into_iter().flatten();
+    if let Some(agreement) = agreements.find(|agreement| agreement.loaders.contains(&loader)) {
+        let agreed = *agreement.class.get_or_insert(class);
+        if agreed != class {
+            drop(all);
+            let sort = |class: &Class| if class.is_interface() { "interface" } else { "class" };
+            return Err(violation(format_args!(
+                "loader {loader} wants to load {} {class}. A different {} with the same name was previously loaded by \
+                 {}. ({agreed} is in {})",
+                sort(class),
+                sort(agreed),
+                agreed.loader,
+                errors::place(agreed)
+            )));
+        }
+    }
+    Ok(loader.dictionary.insert(&loader.arena, class.name, class).err())
+}
+
+pub(super) fn check_field(current: &'static Class, field: &Field) -> Result<(), Failure> {
+    let owner = field.class();
+    let Some(name) = disagreement(field.descriptor, current, owner) else { return Ok(()) };
+    let name = name.dotted();
+    Err(violation(format_args!(
+        "when resolving field \"{}\" of type {name}, the class loader {} of the current class, {current}, and the \
+         class loader {} for the field's defining class, {owner}, have different Class objects for type {name} ({})",
+        field.name,
+        current.loader,
+        owner.loader,
+        places(current, owner)
+    )))
+}
+
+pub(super) fn check_method(current: &'static Class, method: &Method) -> Result<(), Failure> {
+    let owner = method.class();
+    let Some(name) = disagreement(method.descriptor, current, owner) else { return Ok(()) };
+    Err(violation(format_args!(
+        "when resolving method '{}' the class loader {} of the current class, {}, and the class loader {} for the \
+         method's defining class, {}, have different Class objects for the type {name} used in the signature ({})",
+        method.signature(),
+        current.loader,
+        current.name,
+        owner.loader,
+        owner.name,
+        places(current, owner)
+    )))
+}
+
+/// Constrains each method that the class selects against the inherited one that it stands in for (JVMS §5.4.2).
+pub(super) fn check_overriding(class: &'static Class) -> Result<(), Failure> {
+    let supertypes = class.superclasses().chain(class.all_interfaces.iter().copied());
+    if supertypes.filter(|supertype| supertype.superclass.is_some()).all(|supertype| supertype.loader == class.loader) {
+        return Ok(());
+    }
+    let inherited = class.superclass.map_or(&[][..], Class::vtable);
+    let overridden = inherited.iter().zip(class.vtable()).filter_map(|(old, new)| old.get().zip(new.get()));
+    let declared = class.all_interfaces.iter().flat_map(|interface| interface.methods);
+    let implemented = declared
+        .filter(|method| {
+            method.selector != 0 && !class.is_interface() && contestable_names(method.descriptor).next().is_some()
+        })
+        .filter_map(|method| Some((method, lookup::select_interface_method(class, method).ok()?)));
+    for (inherited, selected) in overridden.chain(implemented) {
+        let (old, new) = (inherited.class(), selected.class());
+        if let Some(name) = disagreement(selected.descriptor, old, new) {
+            return Err(violation(format_args!(
+                "when selecting overriding method '{}' for class {class}, the class loader {} of the selected method's \
+                 type {new} and the class loader {} for its super type {old} have different Class objects for the \
+                 type {} used in the signature ({})",
+                selected.signature(),
+                new.loader,
+                old.loader,
+                name.dotted(),
+                places(new, old)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Forgets the loaders that are being unloaded. No object of their classes is left to be mistaken for another's.
+pub(crate) fn forget(is_dead: impl Fn(&Loader) -> bool) {
+    AGREEMENTS.lock().retain(|_, agreements| {
+        agreements.retain_mut(|agreement| {
+            agreement.loaders.retain(|loader| !is_dead(loader));
+            agreement.class.take_if(|class| is_dead(class.owner));
+            agreement.loaders.len() > 1 || (agreement.loaders.len() == 1 && agreement.class.is_some())
+        });
+        !agreements.is_empty()
+    });
+}
