@@ -141,13 +141,13 @@ impl<'a> ConstantPool<'a> {
     }
 
     #[inline]
-    pub(crate) fn tag(&self, index: u16) -> u8 {
+    pub fn tag(&self, index: u16) -> u8 {
         self.entry(index).0
     }
 
     /// The first two 16-bit numbers after the entry's tag. Some other item always follows a shorter entry.
     #[inline]
-    pub(crate) fn operands(&self, index: u16) -> [u16; 2] {
+    pub fn operands(&self, index: u16) -> [u16; 2] {
         let both = self.entry(index).1.u32().unwrap_or(0);
         [(both >> 16) as u16, both as u16]
     }

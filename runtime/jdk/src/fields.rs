@@ -8,16 +8,16 @@ use brolga_runtime::{Field, Loader};
 /// `field!("java/lang/Thread", "name")` is a field that every supported JDK has, or that this one is known to have.
 macro_rules! field {
     ($class:expr, $name:expr) => {{
-        static FIELD: std::sync::OnceLock<&'static brolga_runtime::Field> = std::sync::OnceLock::new();
-        *FIELD.get_or_init(|| $crate::fields::required($class, $name))
+        static FOUND_FIELD: std::sync::OnceLock<&'static brolga_runtime::Field> = std::sync::OnceLock::new();
+        *FOUND_FIELD.get_or_init(|| $crate::fields::required($class, $name))
     }};
 }
 
 /// `optional_field!("java/lang/Class", "modifiers")` is `None` in the JDKs that lack it.
 macro_rules! optional_field {
     ($class:expr, $name:expr) => {{
-        static FIELD: std::sync::OnceLock<Option<&'static brolga_runtime::Field>> = std::sync::OnceLock::new();
-        *FIELD.get_or_init(|| $crate::fields::find($class, $name))
+        static FOUND_FIELD: std::sync::OnceLock<Option<&'static brolga_runtime::Field>> = std::sync::OnceLock::new();
+        *FOUND_FIELD.get_or_init(|| $crate::fields::find($class, $name))
     }};
 }
 

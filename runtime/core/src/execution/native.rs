@@ -120,13 +120,9 @@ fn call_jni(
     let result = thread.outside(|| unsafe { call.call(thread, function, method.result) });
     thread.check()?;
     Ok(match method.result {
-        Kind::Boolean => Slot((result.0 as u8 != 0).into()),
-        Kind::Byte => Slot::from_int((result.0 as i8).into()),
-        Kind::Char => Slot((result.0 as u16).into()),
-        Kind::Short => Slot::from_int((result.0 as i16).into()),
         // SAFETY: every kind of `jobject` points at a root, give or take a tag in its low bits.
         Kind::Reference => Slot::from_reference(unsafe { Handle::of_cell((result.0 & !7) as *const _) }),
-        _ => result,
+        kind => result.narrowed(kind),
     })
 }
 

@@ -74,6 +74,18 @@ impl Value {
 }
 
 impl Slot {
+    /// The value of a primitive from C, whose bits above its type are undefined.
+    #[inline]
+    pub fn narrowed(self, kind: Kind) -> Slot {
+        match kind {
+            Kind::Boolean => Slot((self.0 as u8 != 0).into()),
+            Kind::Byte => Slot::from_int((self.0 as i8).into()),
+            Kind::Char => Slot((self.0 as u16).into()),
+            Kind::Short => Slot::from_int((self.0 as i16).into()),
+            _ => self,
+        }
+    }
+
     /// Reads a field or an element, widened as on the operand stack.
     ///
     /// # Safety

@@ -42,10 +42,19 @@ pub fn contents<'a>(string: Object) -> (u8, &'a [u8]) {
     (string.get(known().string_coder), value.map_or(&[], |value| value.elements()))
 }
 
+pub fn length(string: impl Reference) -> usize {
+    let (coder, bytes) = contents(string.object());
+    bytes.len() >> coder
+}
+
 pub fn units(string: impl Reference) -> Vec<u16> {
+    units_in(string, 0..length(string))
+}
+
+pub fn units_in(string: impl Reference, range: std::ops::Range<usize>) -> Vec<u16> {
     match contents(string.object()) {
-        (LATIN1, bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
-        (_, bytes) => bytes.as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
+        (LATIN1, bytes) => bytes[range].iter().map(|&byte| byte.into()).collect(),
+        (_, bytes) => bytes.as_chunks().0[range].iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
     }
 }
 

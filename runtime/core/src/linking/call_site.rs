@@ -67,8 +67,7 @@ pub fn resolve_call(thread: &Thread, method: &'static Method, pc: u16, kind: Inv
             return link_dynamic(thread, current, index);
         }
         let resolved = resolve_method(thread, current, index)?;
-        let is_primitive = resolved.name == "invokeBasic" || resolved.name.starts_with(b"linkTo");
-        match resolved.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) && !is_primitive {
+        match resolved.is_linked_by_library() {
             true => link_polymorphic(thread, current, resolved, current.pool.symbolic.member(index).descriptor),
             false => Ok(Entry::Method(resolved)),
         }
@@ -94,13 +93,7 @@ fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry)
             ));
         }
     };
-    if resolved.is_static() != is_static {
-        let expectation = if is_static { "Expected static" } else { "Expecting non-static" };
-        return Err(Failure::new(
-            errors::INCOMPATIBLE_CLASS_CHANGE,
-            format_args!("{expectation} method '{}'", resolved.signature()),
-        ));
-    }
+    lookup::check_static(resolved, is_static)?;
     let referenced =
         resolved_class(current, current.pool.symbolic.member(index).class).expect("resolved with the method");
     Ok(match kind {

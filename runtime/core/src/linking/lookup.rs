@@ -14,6 +14,26 @@ pub fn field(class: &'static Class, name: Utf8, descriptor: Utf8) -> Option<&'st
     })
 }
 
+pub fn required_field(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'static Field, Failure> {
+    field(class, name, descriptor).ok_or_else(|| {
+        let sort = brolga_classfile::descriptor::java_name(descriptor);
+        let message = match crate::vm::vm().library.version() {
+            ..21 => name.to_string(),
+            _ => format!("Class {class} does not have member field '{sort} {name}'"),
+        };
+        Failure::new(errors::NO_SUCH_FIELD, message)
+    })
+}
+
+/// Checks that a method is static exactly if its call is.
+pub fn check_static(method: &Method, is_static: bool) -> Result<(), Failure> {
+    if method.is_static() == is_static {
+        return Ok(());
+    }
+    let expectation = if is_static { "Expected static" } else { "Expecting non-static" };
+    Err(Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expectation} method '{}'", method.signature())))
+}
+
 /// Method lookup in a class or an interface. A signature-polymorphic method matches any descriptor.
 pub fn method(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'static Method, Failure> {
     let matches = |method: &&Method| {

@@ -21,6 +21,6 @@ pub use derived::array_of;
 pub use initialization::{initialize, link};
 pub use loading::{boot_class, class_of_descriptor, find_class, load_class};
 pub use resolution::{
-    resolve_class, resolve_constant, resolve_field, resolve_field_access, resolve_method, resolved_class,
-    resolved_field_access,
+    resolve_class, resolve_constant, resolve_field, resolve_field_access, resolve_method, resolve_method_in,
+    resolved_class, resolved_field_access,
 };

@@ -1,6 +1,6 @@
 //! Resolves the symbolic references of the run-time constant pool (JVMS §5.4.3).
 
-use brolga_classfile::{Access, Constant, Instruction, Kind, descriptor};
+use brolga_classfile::{Access, Constant, Instruction, Kind, Utf8};
 
 use super::{access, call_site, constraints, load_class, lookup};
 use crate::errors::{self, Failure};
@@ -62,16 +62,8 @@ pub fn resolve_field(thread: &Thread, current: &'static Class, index: u16) -> Th
     let entry = once(thread, current, current.pool.cell(index), || {
         let member = current.pool.symbolic.member(index);
         let class = resolve_class(thread, current, member.class)?;
-        let Some(field) = lookup::field(class, member.name, member.descriptor) else {
-            let (sort, name) = (descriptor::java_name(member.descriptor), member.name);
-            return Err(match crate::vm::vm().library.version() {
-                ..21 => thread.throw(errors::NO_SUCH_FIELD, name),
-                _ => thread.throw(
-                    errors::NO_SUCH_FIELD,
-                    format_args!("Class {class} does not have member field '{sort} {name}'"),
-                ),
-            });
-        };
+        let field =
+            lookup::required_field(class, member.name, member.descriptor).map_err(|failure| failure.throw(thread))?;
         if !access::can_access_member(thread, current, class, field.class(), field.access)? {
             return Err(denied(thread, current, field.class(), field.access, format!("field {field}")));
         }
@@ -131,12 +123,25 @@ pub fn resolved_field_access(method: &Method, instruction: Instruction) -> Optio
 pub fn resolve_method(thread: &Thread, current: &'static Class, index: u16) -> Throws<&'static Method> {
     let member = current.pool.symbolic.member(index);
     let class = resolve_class(thread, current, member.class)?;
-    if class.is_interface() != member.is_interface {
-        let [found, expected] = if member.is_interface { ["class", "interface"] } else { ["interface", "class"] };
+    resolve_method_in(thread, Some(current), class, member.name, member.descriptor, member.is_interface)
+}
+
+/// Like [`resolve_method`], for a reference whose class is known. Without a `current` class, any access is allowed.
+pub fn resolve_method_in(
+    thread: &Thread,
+    current: Option<&'static Class>,
+    class: &'static Class,
+    name: Utf8,
+    descriptor: Utf8,
+    is_interface: bool,
+) -> Throws<&'static Method> {
+    if class.is_interface() != is_interface {
+        let [found, expected] = if is_interface { ["class", "interface"] } else { ["interface", "class"] };
         let message = format_args!("Found {found} {class}, but {expected} was expected");
         return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message));
     }
-    let method = lookup::method(class, member.name, member.descriptor).map_err(|failure| failure.throw(thread))?;
+    let method = lookup::method(class, name, descriptor).map_err(|failure| failure.throw(thread))?;
+    let Some(current) = current else { return Ok(method) };
     let is_array_clone = class.is_array() && method.name == "clone";
     if !is_array_clone && !access::can_access_member(thread, current, class, method.class(), method.access)? {
         return Err(denied(thread, current, method.class(), method.access, format!("method '{}'", method.signature())));

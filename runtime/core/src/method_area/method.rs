@@ -128,6 +128,13 @@ impl Method {
         self.access.contains(Access::NATIVE) || self.flags.contains(MethodFlags::INTRINSIC)
     }
 
+    /// Whether it is signature polymorphic, and not one of the primitives that lambda forms call.
+    pub fn is_linked_by_library(&self) -> bool {
+        self.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC)
+            && self.name != "invokeBasic"
+            && !self.name.starts_with(b"linkTo")
+    }
+
     /// Whether no subclass, loaded or not, can override it.
     pub fn is_final(&self) -> bool {
         self.access.intersects(Access::FINAL | Access::PRIVATE | Access::STATIC)

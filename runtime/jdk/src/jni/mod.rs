@@ -1,6 +1,24 @@
-//! The Java Native Interface.
+//! The Java Native Interface: the functions through which C code uses the VM. A `JNIEnv *` is a thread's address.
+//!
+//! [`entry`] says how a Rust function becomes an entry, and [`table`] lists them all.
 
-/// The address of the function table.
-pub fn functions() -> usize {
-    0
+mod arrays;
+mod classes;
+mod entry;
+mod exceptions;
+mod invocation;
+mod members;
+mod references;
+mod strings;
+mod table;
+
+pub use invocation::java_vm;
+use jni_sys::*;
+pub use table::functions;
+
+pub fn is_supported_version(version: i32) -> bool {
+    const OLD: [i32; 5] = [JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8];
+    const NEW: [i32; 6] =
+        [JNI_VERSION_9, JNI_VERSION_10, JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21, JNI_VERSION_24];
+    (OLD.contains(&version) || NEW.contains(&version)) && version <= crate::release::jni_version()
 }

@@ -35,6 +35,12 @@ pub const NATIVES: &[Natives] = natives! {
         "findLoadedClass0" => |this: &'static Loader, name: Option<Object>| this.dictionary.get(Utf8(&internal_name(name?))),
         "retrieveDirectives" => assertion_directives,
     }
+    "jdk/internal/misc/Unsafe" {
+        "defineClass0" => |thread: &Thread, _: Handle, name: Option<Handle>, array: Handle, offset: i32, length: i32,
+                           loader: &'static Loader, domain: Option<Handle>| {
+            define_from_array(thread, loader, name, array, offset, length, domain, None)
+        },
+    }
     "jdk/internal/loader/BootLoader" {
         "setBootLoaderUnnamedModule0" => modules::set_boot_unnamed,
         "getSystemPackageNames" => system_package_names,

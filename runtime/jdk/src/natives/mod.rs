@@ -8,10 +8,13 @@ mod binding;
 pub mod caller;
 pub mod class;
 pub mod class_loader;
+pub mod method_handles;
 mod object;
+pub mod reflection;
 mod stack_walker;
 pub mod system;
 mod thread;
+pub mod unsafe_access;
 
 pub(crate) use binding::natives;
 pub use binding::{Binding, Natives};
@@ -27,6 +30,12 @@ const TABLES: &[&[Natives]] = &[
     caller::NATIVES,
     stack_walker::NATIVES,
     access_control::NATIVES,
+    unsafe_access::NATIVES,
+    method_handles::NATIVES,
+    reflection::MEMBERS,
+    reflection::INVOCATION,
+    reflection::ARRAY,
+    reflection::CONSTANT_POOL,
 ];
 
 pub fn builtin(method: &Method) -> Option<Builtin> {

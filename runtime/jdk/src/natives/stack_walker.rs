@@ -11,6 +11,7 @@ use brolga_runtime::method_area::{self, MethodFlags};
 use brolga_runtime::thread::JavaFrame;
 use brolga_runtime::{Class, Handle, Method, Object, Reference, Thread, Throws, Value, errors, execution, linking};
 
+use super::method_handles::{method_flags, set_method};
 use super::{Natives, natives, unsupported};
 use crate::fields::{field, optional_field};
 use crate::{backtrace, release};
@@ -18,7 +19,6 @@ use crate::{backtrace, release};
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 const FRAME: &str = "java/lang/StackFrameInfo";
 const CLASS_FRAME: &str = "java/lang/ClassFrameInfo";
-const MEMBER: &str = "java/lang/invoke/MemberName";
 const RESOLVED_METHOD: &str = "java/lang/invoke/ResolvedMethodName";
 
 /// The bits of a walk's mode.
@@ -111,23 +111,11 @@ fn fetch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer
     Ok(filled)
 }
 
-/// A method's flags as a `MemberName` has them.
-fn member_flags(method: &Method) -> i32 {
-    let (sort, reference_kind) = match () {
-        _ if method.is_constructor() => (0x2_0000, 7),
-        _ if method.is_static() => (0x1_0000, 6),
-        _ => (0x1_0000, 7),
-    };
-    let bit = |flag, bit| if method.flags.contains(flag) { bit } else { 0 };
-    let marks = bit(MethodFlags::CALLER_SENSITIVE, 0x10_0000) | bit(MethodFlags::HIDDEN, 0x40_0000);
-    i32::from(method.access.bits()) | sort | marks | reference_kind << 24
-}
-
 fn describe(thread: &Thread, info: Handle, frame: JavaFrame, is_class_only: bool) -> Throws<()> {
     let (method, address) = (frame.method, method_area::address_of(frame.method));
     if release::stack_walker_counts_frames() {
         let flags = field!(CLASS_FRAME, "flags");
-        info.set(flags, info.get::<i32>(flags) | member_flags(method) & 0xFF_FFFF);
+        info.set(flags, info.get::<u32>(flags) | method_flags(method));
         if is_class_only {
             info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), method.class().mirror());
             return Ok(());
@@ -137,9 +125,7 @@ fn describe(thread: &Thread, info: Handle, frame: JavaFrame, is_class_only: bool
         resolved.set(field!(RESOLVED_METHOD, "vm_target"), address);
         info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), resolved);
     } else if let Some(member) = info.get_reference(field!(FRAME, "memberName")) {
-        member.set_reference(field!(MEMBER, "clazz"), method.class().mirror());
-        member.set(field!(MEMBER, "flags"), member_flags(method));
-        member.set(known().member_target, address);
+        set_method(member, method);
     }
     info.set(field!(FRAME, "bci"), frame.pc.map_or(0, i32::from));
     Ok(())

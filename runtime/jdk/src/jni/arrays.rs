@@ -1,0 +1,149 @@
+//! Arrays and direct buffers. An array's class tells its element type, so one function serves every type.
+//!
+//! `Get<Type>ArrayElements` copies. A critical section does not: the thread stays inside the VM, which holds off
+//! collections, unless the array is one of the large ones that never move.
+
+use std::cell::Cell;
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::allocation::new_array;
+use brolga_runtime::heap::is_pinned;
+use brolga_runtime::heap::object::ELEMENTS_OFFSET;
+use brolga_runtime::known::known;
+use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking};
+
+use super::entry::Buffer;
+use super::references::Jobject;
+use crate::fields::field;
+use crate::release::release;
+
+const BUFFER: &str = "java/nio/Buffer";
+
+pub fn new_primitive(thread: &Thread, element: Kind, length: i32) -> Throws<Object> {
+    new_array(thread, known().array(element), length)
+}
+
+pub fn new_objects(thread: &Thread, length: i32, component: &'static Class, initial: Option<Handle>) -> Throws<Object> {
+    linking::initialize(thread, component)?;
+    let array = new_array(thread, linking::array_of(thread, component)?, length)?;
+    if initial.is_some() {
+        (0..array.length()).for_each(|index| array.set_element(index, initial));
+    }
+    Ok(array)
+}
+
+fn check_index(thread: &Thread, array: Object, index: i32) -> Throws<usize> {
+    let valid = usize::try_from(index).ok().filter(|&index| index < array.length());
+    valid.ok_or_else(|| errors::index_out_of_bounds(thread, index, array.length() as i32))
+}
+
+pub fn get_element(thread: &Thread, array: Object, index: i32) -> Throws<Option<Object>> {
+    Ok(array.element(check_index(thread, array, index)?))
+}
+
+pub fn set_element(thread: &Thread, array: Object, index: i32, value: Option<Object>) -> Throws<()> {
+    let index = check_index(thread, array, index)?;
+    if let Some((value, component)) = value.zip(array.class().component)
+        && !value.is_instance_of(component)
+    {
+        let (class, element) = (value.class(), component.element_type());
+        let inner = "[]".repeat(component.name.iter().take_while(|&&byte| byte == b'[').count());
+        let message = format_args!("type mismatch: can not store {class} to {element}[{index}]{inner}");
+        return Err(thread.throw(errors::ARRAY_STORE, message));
+    }
+    array.set_element(index, value);
+    Ok(())
+}
+
+/// The bytes of `count` elements of a primitive array, until the next safepoint.
+fn region<'a>(thread: &Thread, array: Object, start: i32, count: i32) -> Throws<&'a mut [u8]> {
+    let Some(kind) = array.class().element_kind().filter(|&kind| kind != Kind::Reference) else {
+        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Argument is not an array of primitive type"));
+    };
+    let (end, length) = (i64::from(start) + i64::from(count), array.length());
+    if count < 0 {
+        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Length {count} is negative")));
+    } else if start < 0 || end > length as i64 {
+        let message = format_args!("Array region {start}..{end} out of bounds for length {length}");
+        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, message));
+    }
+    let address = array.address() + ELEMENTS_OFFSET + start as usize * kind.bytes();
+    // SAFETY: the range was just checked.
+    Ok(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, count as usize * kind.bytes()) })
+}
+
+pub fn get_region(thread: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Throws<()> {
+    region(thread, array, start, count).map(|bytes| buffer.write(bytes))
+}
+
+pub fn set_region(thread: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Throws<()> {
+    let bytes = region(thread, array, start, count)?;
+    let source = buffer.items(bytes.len());
+    bytes[..source.len()].copy_from_slice(source);
+    Ok(())
+}
+
+pub fn get_elements(thread: &Thread, array: Object, is_copy: Buffer<bool>) -> Throws<Buffer<u8>> {
+    is_copy.write(&[true]);
+    Buffer::allocate(thread, region(thread, array, 0, array.length() as i32)?)
+}
+
+pub fn release_elements(thread: &Thread, array: Object, elements: Buffer<u8>, mode: i32) -> Throws<()> {
+    if mode != jni_sys::JNI_ABORT {
+        set_region(thread, array, 0, array.length() as i32, Buffer(elements.0))?;
+    }
+    if mode != jni_sys::JNI_COMMIT {
+        elements.free();
+    }
+    Ok(())
+}
+
+thread_local! {
+    /// How many movable arrays the thread holds in critical sections.
+    static HELD: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Changes the count of held arrays for `array`, and leaves the thread inside the VM only if it holds any.
+fn count_critical(thread: &Thread, array: Jobject, change: i32) -> Option<Object> {
+    if thread.is_outside() {
+        thread.enter();
+    }
+    let array = array.get();
+    if array.is_some_and(|array| !is_pinned(array)) {
+        HELD.set(HELD.get().saturating_add_signed(change));
+    }
+    if HELD.get() == 0 {
+        thread.leave();
+    }
+    array
+}
+
+pub extern "C" fn get_critical(thread: &Thread, array: Jobject, is_copy: Buffer<bool>) -> usize {
+    is_copy.write(&[false]);
+    count_critical(thread, array, 1).map_or(0, |array| array.address() + ELEMENTS_OFFSET)
+}
+
+pub extern "C" fn release_critical(thread: &Thread, array: Jobject) {
+    count_critical(thread, array, -1);
+}
+
+pub fn new_direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws<Handle> {
+    let class = linking::boot_class(thread, "java/nio/DirectByteBuffer")?;
+    match release() {
+        ..21 => execution::construct(thread, class, "(JI)V", &[address.into(), (capacity as i32).into()]),
+        _ => execution::construct(thread, class, "(JJ)V", &[address.into(), capacity.into()]),
+    }
+}
+
+fn direct(buffer: Option<Object>) -> Option<Object> {
+    let is_direct = |interface: &&Class| interface.name == "sun/nio/ch/DirectBuffer" && interface.loader.is_boot();
+    buffer.filter(|buffer| buffer.class().all_interfaces.iter().any(is_direct))
+}
+
+pub fn buffer_address(_: &Thread, buffer: Option<Object>) -> i64 {
+    direct(buffer).map_or(0, |buffer| buffer.get(field!(BUFFER, "address")))
+}
+
+pub fn buffer_capacity(_: &Thread, buffer: Option<Object>) -> i64 {
+    direct(buffer).map_or(-1, |buffer| buffer.get::<i32>(field!(BUFFER, "capacity")).into())
+}

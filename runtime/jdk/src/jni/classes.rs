@@ -1,0 +1,42 @@
+//! Finds and defines classes.
+
+use brolga_classfile::Utf8;
+use brolga_runtime::linking::{self, Definition};
+use brolga_runtime::{Class, Handle, Loader, Reference, Thread, Throws, execution};
+
+use super::entry::Buffer;
+
+/// The loader of the native method that is running. In `JNI_OnLoad` it is that of the class that is loading the
+/// library, and on a thread with no Java frames it is the system class loader.
+fn context_loader(thread: &Thread) -> Throws<&'static Loader> {
+    const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
+    Ok(match thread.java_frames().next().map(|frame| frame.method.class()) {
+        Some(class) if class.name == LIBRARIES && class.loader.is_boot() => {
+            let loading = execution::call_static(thread, LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?;
+            loading.reference().map_or(Loader::boot(), |mirror| mirror.mirrored().loader)
+        }
+        Some(class) => class.loader,
+        None => {
+            let (name, descriptor) = ("getSystemClassLoader", "()Ljava/lang/ClassLoader;");
+            Loader::of(execution::call_static(thread, "java/lang/ClassLoader", name, descriptor, &[])?.reference())
+        }
+    })
+}
+
+pub fn find(thread: &Thread, name: Utf8<'static>) -> Throws<&'static Class> {
+    // HotSpot also takes a class's descriptor, and libraries rely on it.
+    let name = if let [b'L', inner @ .., b';'] = name.0 { Utf8(inner) } else { name };
+    let class = linking::load_class(thread, context_loader(thread)?, name)?;
+    linking::initialize(thread, class).map(|()| class)
+}
+
+pub fn define(
+    thread: &Thread,
+    name: Option<Utf8<'static>>,
+    loader: Option<Handle>,
+    bytes: Buffer<u8>,
+    length: i32,
+) -> Throws<&'static Class> {
+    let bytes = bytes.items(length.max(0) as usize);
+    linking::define_class(thread, &Definition { name, ..Definition::new(Loader::of(loader), bytes) })
+}

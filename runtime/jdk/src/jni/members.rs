@@ -1,0 +1,208 @@
+//! Finds methods and fields, calls the former and accesses the latter. An ID is the member's address.
+
+use brolga_classfile::{Access, Kind, Utf8, descriptor};
+use brolga_runtime::execution::{self, Native, bind_native, unbind_native};
+use brolga_runtime::linking::{self, lookup};
+use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Slot, Thread, Throws, Value, errors};
+use jni_sys::JNINativeMethod;
+use smallvec::SmallVec;
+
+use super::entry::{Argument, Buffer, Register, Returned, Status, run};
+use super::references::Jobject;
+use crate::arch::{VaList, variadic};
+use crate::natives::reflection;
+use crate::natives::unsafe_access::allocate_instance;
+
+pub fn method_id<const IS_STATIC: bool>(
+    thread: &Thread,
+    class: &'static Class,
+    name: Option<Utf8<'static>>,
+    descriptor: Utf8<'static>,
+) -> Throws<&'static Method> {
+    linking::initialize(thread, class)?;
+    let name = name.unwrap_or("<init>".into());
+    lookup::method(class, name, descriptor).ok().filter(|method| method.is_static() == IS_STATIC).ok_or_else(|| {
+        let (modifier, class) = (if IS_STATIC { "static " } else { "" }, class.descriptor());
+        thread.throw(errors::NO_SUCH_METHOD, format_args!("{modifier}{}.{name}{descriptor}", Utf8(&class)))
+    })
+}
+
+pub fn field_id<const IS_STATIC: bool>(
+    thread: &Thread,
+    class: &'static Class,
+    name: Utf8<'static>,
+    descriptor: Utf8<'static>,
+) -> Throws<&'static Field> {
+    linking::initialize(thread, class)?;
+    let field = lookup::field(class, name, descriptor).filter(|field| field.is_static() == IS_STATIC);
+    field.ok_or_else(|| match IS_STATIC {
+        true => thread.throw(errors::NO_SUCH_FIELD, name),
+        false => thread.throw(errors::NO_SUCH_FIELD, format_args!("{class}.{name} {descriptor}")),
+    })
+}
+
+/// The Java value of a C argument, whose bits above its type are undefined.
+fn value(thread: &Thread, kind: Kind, bits: u64) -> Value {
+    match kind {
+        Kind::Reference => thread.handle_of(Jobject(bits).get()).into(),
+        // SAFETY: the kind is a primitive one.
+        _ => unsafe { Value::from_slot(thread, kind, Slot(bits).narrowed(kind)) },
+    }
+}
+
+/// A static field's subject is a class, which may have inherited it.
+fn holder(subject: Object, field: &Field) -> Object {
+    if field.is_static() { field.class().mirror() } else { subject }
+}
+
+pub fn get_field<R: Register>(thread: &Thread, subject: Object, field: &'static Field) -> Returned<R> {
+    Returned::new(field.value(thread, holder(subject, field)))
+}
+
+pub fn set_field<R: Register>(thread: &Thread, subject: Object, field: &'static Field, new: R) {
+    field.set_value(holder(subject, field), value(thread, field.kind, new.bits()));
+}
+
+/// Where the arguments of a call come from.
+pub trait Source {
+    /// # Safety
+    /// The next argument is of that kind.
+    unsafe fn next(&mut self, kind: Kind) -> u64;
+}
+
+/// An array of `jvalue`.
+impl Source for *const u64 {
+    unsafe fn next(&mut self, _: Kind) -> u64 {
+        // SAFETY: the caller's contract.
+        unsafe { std::mem::replace(self, self.add(1)).read_volatile() }
+    }
+}
+
+impl Source for &mut VaList {
+    unsafe fn next(&mut self, kind: Kind) -> u64 {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match kind {
+                Kind::Float => (self.double() as f32).to_bits().into(),
+                Kind::Double => self.double().to_bits(),
+                _ => self.word(),
+            }
+        }
+    }
+}
+
+/// How a call uses its subject, which is an object or a class.
+pub mod mode {
+    pub const VIRTUAL: u8 = 0;
+    pub const NONVIRTUAL: u8 = 1;
+    pub const STATIC: u8 = 2;
+    pub const NEW: u8 = 3;
+}
+
+fn invoke(
+    thread: &Thread,
+    mode: u8,
+    subject: Jobject,
+    method: &'static Method,
+    mut source: impl Source,
+) -> Throws<Value> {
+    let subject = || thread.handle_of(subject.get()).ok_or_else(|| errors::null_pointer(thread));
+    let receiver = match mode {
+        mode::STATIC => linking::initialize(thread, method.class()).map(|()| None)?,
+        mode::NEW => Some(thread.handle(allocate_instance(thread, subject()?.mirrored())?)),
+        _ => Some(subject()?),
+    };
+    let mut arguments: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
+    for kind in descriptor::parameters(method.descriptor).map(Kind::of) {
+        // SAFETY: JNI's contract: the arguments are those of the method's descriptor.
+        arguments.push(value(thread, kind, unsafe { source.next(kind) }));
+    }
+    match mode {
+        mode::VIRTUAL => execution::call_selected(thread, method, &arguments),
+        mode::NEW => execution::call(thread, method, &arguments).map(|_| receiver.into()),
+        _ => execution::call(thread, method, &arguments),
+    }
+}
+
+/// The `A` and `V` forms of `Call<Type>Method`, `CallStatic<Type>Method` and `NewObject`.
+pub extern "C" fn call<const MODE: u8, R: Register, S: Source>(
+    thread: &Thread,
+    subject: Jobject,
+    method: Option<&'static Method>,
+    source: S,
+) -> R {
+    run(thread, || {
+        let method = method.ok_or_else(|| errors::null_pointer(thread))?;
+        invoke(thread, MODE, subject, method, source).map(Returned::<R>::new)
+    })
+}
+
+pub extern "C" fn call_nonvirtual<R: Register, S: Source>(
+    thread: &Thread,
+    receiver: Jobject,
+    _class: Jobject,
+    method: Option<&'static Method>,
+    source: S,
+) -> R {
+    call::<{ mode::NONVIRTUAL }, R, S>(thread, receiver, method, source)
+}
+
+type List = &'static mut VaList;
+
+variadic!(pub fn new_object(3) => call::<{ mode::NEW }, u64, List>);
+variadic!(pub fn call_virtual_word(3) => call::<{ mode::VIRTUAL }, u64, List>);
+variadic!(pub fn call_virtual_float(3) => call::<{ mode::VIRTUAL }, f64, List>);
+variadic!(pub fn call_virtual_void(3) => call::<{ mode::VIRTUAL }, (), List>);
+variadic!(pub fn call_static_word(3) => call::<{ mode::STATIC }, u64, List>);
+variadic!(pub fn call_static_float(3) => call::<{ mode::STATIC }, f64, List>);
+variadic!(pub fn call_static_void(3) => call::<{ mode::STATIC }, (), List>);
+variadic!(pub fn call_nonvirtual_word(4) => call_nonvirtual::<u64, List>);
+variadic!(pub fn call_nonvirtual_float(4) => call_nonvirtual::<f64, List>);
+variadic!(pub fn call_nonvirtual_void(4) => call_nonvirtual::<(), List>);
+
+pub fn register_natives(
+    thread: &Thread,
+    class: &'static Class,
+    natives: Buffer<JNINativeMethod>,
+    count: i32,
+) -> Throws<Status> {
+    for native in natives.items(count.max(0) as usize) {
+        // SAFETY: JNI's contract.
+        let [name, descriptor] = [native.name, native.signature].map(|text| unsafe { Utf8::from_c(thread, text) });
+        let (name, descriptor) = name.zip(descriptor).ok_or_else(|| errors::null_pointer(thread))?;
+        let refuse = |problem| {
+            let method = Method::spell(format_args!("{class}.{name}"), descriptor);
+            Err(thread.throw(errors::NO_SUCH_METHOD, format_args!("Method '{method}' {problem}")))
+        };
+        match lookup::method(class, name, descriptor).ok() {
+            None => return refuse("name or signature does not match"),
+            Some(method) if !method.access.contains(Access::NATIVE) => return refuse("is not declared as native"),
+            Some(method) if native.fnPtr.is_null() => unbind_native(method),
+            Some(method) => bind_native(method, Native::Jni(native.fnPtr as usize)),
+        }
+    }
+    Ok(Status)
+}
+
+pub fn unregister_natives(_: &Thread, class: &'static Class) -> Status {
+    class.methods.iter().filter(|method| method.access.contains(Access::NATIVE)).for_each(unbind_native);
+    Status
+}
+
+pub fn from_reflected_method(thread: &Thread, reflected: Object) -> Throws<&'static Method> {
+    let method = reflection::method_of(reflected);
+    linking::initialize(thread, method.class()).map(|()| method)
+}
+
+pub fn from_reflected_field(thread: &Thread, reflected: Object) -> Throws<&'static Field> {
+    let field = reflection::field_of(reflected);
+    linking::initialize(thread, field.class()).map(|()| field)
+}
+
+pub fn to_reflected_method(thread: &Thread, _class: Option<Object>, method: &'static Method) -> Throws<Handle> {
+    reflection::reflect_method(thread, method)
+}
+
+pub fn to_reflected_field(thread: &Thread, _class: Option<Object>, field: &'static Field) -> Throws<Handle> {
+    reflection::reflect_field(thread, field)
+}

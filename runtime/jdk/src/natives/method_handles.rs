@@ -1,0 +1,237 @@
+//! `java.lang.invoke.MethodHandleNatives`: resolves `MemberName`s, and reports what they have resolved to.
+//!
+//! A resolved `MemberName` holds the address of its method or field in an injected field. Its `clazz` is the
+//! declaring class or a subtype of it, and so keeps that address valid.
+
+use std::sync::atomic::{Ordering, fence};
+
+use brolga_classfile::{Kind, Utf8};
+use brolga_runtime::errors::{self, Failure};
+use brolga_runtime::execution::boxed;
+use brolga_runtime::execution::method_handle::member_method;
+use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::heap::string;
+use brolga_runtime::known::known;
+use brolga_runtime::linking::{self, lookup};
+use brolga_runtime::method_area::{self, MethodFlags, Shape, address_of};
+use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Thread, Throws};
+
+use super::reflection::{field_of, is_trusted_final, method_of};
+use super::{Natives, natives};
+use crate::fields::field;
+
+const MEMBER: &str = "java/lang/invoke/MemberName";
+const METHOD_TYPE: &str = "java/lang/invoke/MethodType";
+
+/// What a `MemberName`'s flags hold above the member's modifiers.
+const IS_METHOD: u32 = 1 << 16;
+const IS_CONSTRUCTOR: u32 = 1 << 17;
+const IS_FIELD: u32 = 1 << 18;
+const CALLER_SENSITIVE: u32 = 1 << 20;
+const TRUSTED_FINAL: u32 = 1 << 21;
+const HIDDEN_MEMBER: u32 = 1 << 22;
+const KIND_SHIFT: u32 = 24;
+
+/// The reference kinds of JVMS table 5.4.3.5-A.
+const GET_FIELD: u32 = 1;
+const PUT_FIELD: u32 = 3;
+const INVOKE_VIRTUAL: u32 = 5;
+const INVOKE_STATIC: u32 = 6;
+const INVOKE_SPECIAL: u32 = 7;
+const NEW_INVOKE_SPECIAL: u32 = 8;
+const INVOKE_INTERFACE: u32 = 9;
+
+pub const NATIVES: &[Natives] = natives! {
+    "java/lang/invoke/MethodHandleNatives" {
+        // Compiled code never depends on a call site's target, so there is no context to clear.
+        "registerNatives" | "clearCallSiteContext" => || (),
+        "init" => init,
+        "expand" => expand,
+        "resolve" => resolve,
+        "objectFieldOffset" | "staticFieldOffset" => |thread: &Thread, member: Object| {
+            member_field(thread, member).map(|field| i64::from(field.offset))
+        },
+        "staticFieldBase" => |thread: &Thread, member: Object| member_field(thread, member).map(Field::class),
+        "getMemberVMInfo" => member_info,
+        "setCallSiteTargetNormal" | "setCallSiteTargetVolatile" => set_call_site_target,
+        // An assertion compares the constants that the VM lists with the library's. The list may be empty.
+        "getNamedCon" => || 0,
+    }
+    "java/lang/invoke/MethodHandle" {
+        "invoke" => |thread: &Thread| refuse_reflection(thread, "invoke"),
+        "invokeExact" => |thread: &Thread| refuse_reflection(thread, "invokeExact"),
+    }
+};
+
+fn refuse_reflection(thread: &Thread, name: &str) -> brolga_runtime::Thrown {
+    thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("MethodHandle.{name} cannot be invoked reflectively"))
+}
+
+fn flags(member: impl Reference) -> u32 {
+    member.get(field!(MEMBER, "flags"))
+}
+
+fn is_resolved(member: impl Reference) -> bool {
+    member.get::<u32>(known().member_target) != 0
+}
+
+fn set_target(member: impl Reference, class: &Class, flags: u32, address: u32) {
+    member.set_reference(field!(MEMBER, "clazz"), class.mirror());
+    member.set(field!(MEMBER, "flags"), flags);
+    member.set(known().member_target, address);
+}
+
+fn set_field(member: impl Reference, field: &'static Field, writes: bool) {
+    let kind = if writes { PUT_FIELD } else { GET_FIELD } + u32::from(field.is_static());
+    let trust = if is_trusted_final(field) { TRUSTED_FINAL } else { 0 };
+    let flags = u32::from(field.access.bits()) | IS_FIELD | trust | kind << KIND_SHIFT;
+    set_target(member, field.class(), flags, address_of(field));
+}
+
+/// Makes a `MemberName` stand for a method, which is to be called in the way that its declaration implies.
+pub fn set_method(member: impl Reference, method: &'static Method) {
+    set_call(member, method.class(), method, false);
+}
+
+/// `referenced` is the class through which the method was named.
+fn set_call(member: impl Reference, referenced: &'static Class, method: &'static Method, is_special: bool) {
+    let (kind, class) = match () {
+        _ if method.is_static() => (INVOKE_STATIC, method.class()),
+        _ if is_special || method.is_final() || method.is_constructor() => (INVOKE_SPECIAL, method.class()),
+        _ if !method.class().is_interface() => (INVOKE_VIRTUAL, method.class()),
+        _ if referenced.is_interface() => (INVOKE_INTERFACE, method.class()),
+        _ => (INVOKE_VIRTUAL, referenced),
+    };
+    set_target(member, class, method_flags(method) | kind << KIND_SHIFT, address_of(method));
+}
+
+/// A method's flags as a `MemberName` has them, but for the reference kind.
+pub fn method_flags(method: &Method) -> u32 {
+    let bit = |flag, bit| if method.flags.contains(flag) { bit } else { 0 };
+    let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
+    let marks = bit(MethodFlags::CALLER_SENSITIVE, CALLER_SENSITIVE) | bit(MethodFlags::HIDDEN, HIDDEN_MEMBER);
+    u32::from(method.access.bits()) | sort | marks
+}
+
+fn member_field(thread: &Thread, member: Object) -> Throws<&'static Field> {
+    if flags(member) & IS_FIELD == 0 || !is_resolved(member) {
+        return Err(thread.throw(errors::INTERNAL, "not a resolved field"));
+    }
+    // SAFETY: only `set_field` makes a resolved member a field.
+    Ok(unsafe { method_area::at(member.get(known().member_target)) })
+}
+
+/// From a `Field`, `Method` or `Constructor`. A signature-polymorphic method is left to the library.
+fn init(member: Object, reflected: Object) {
+    if reflected.class().name == "java/lang/reflect/Field" {
+        set_field(member, field_of(reflected), false);
+    } else if !method_of(reflected).flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) {
+        set_method(member, method_of(reflected));
+    }
+}
+
+/// Fills in the name and the type of a resolved member. The library parses the descriptor when it needs the type.
+pub fn expand(thread: &Thread, member: Handle) -> Throws<()> {
+    let (name, descriptor) = match is_resolved(member) && flags(member) & IS_FIELD == 0 {
+        true => (member_method(member.object()).name, member_method(member.object()).descriptor),
+        false => member_field(thread, member.object()).map(|field| (field.name, field.descriptor))?,
+    };
+    for (part, text) in [(field!(MEMBER, "name"), name), (field!(MEMBER, "type"), descriptor)] {
+        if member.get_reference(part).is_none() {
+            member.set_reference(part, string::interned(thread, text)?);
+        }
+    }
+    Ok(())
+}
+
+/// The descriptor that a `Class`, `String` or `MethodType` spells.
+fn descriptor_of(member_type: Object) -> Option<Vec<u8>> {
+    match member_type.class() {
+        class if class.shape == Shape::Mirror => Some(member_type.mirrored().descriptor()),
+        class if class == known().string => Some(string::to_utf8(member_type)),
+        class if class.name == METHOD_TYPE => {
+            let parameters = member_type.get_reference(field!(METHOD_TYPE, "ptypes"))?;
+            let mut text = vec![b'('];
+            for index in 0..parameters.length() {
+                text.extend(parameters.element(index)?.mirrored().descriptor());
+            }
+            text.push(b')');
+            text.extend(member_type.get_reference(field!(METHOD_TYPE, "rtype"))?.mirrored().descriptor());
+            Some(text)
+        }
+        _ => None,
+    }
+}
+
+fn resolve(
+    thread: &Thread,
+    member: Handle,
+    caller: Option<&'static Class>,
+    _lookup_mode: i32,
+    is_speculative: bool,
+) -> Throws<Option<Handle>> {
+    match resolve_member(thread, member, caller) {
+        Err(thrown) if is_speculative => thread.catch(thrown, errors::LINKAGE).map(|_| None),
+        outcome => outcome.map(|()| Some(member)),
+    }
+}
+
+fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class>) -> Throws<()> {
+    if is_resolved(member) {
+        return Ok(());
+    }
+    let (Some(class), Some(name), Some(descriptor)) = (
+        member.get_reference(field!(MEMBER, "clazz")).map(Object::mirrored),
+        member.get_reference(field!(MEMBER, "name")).map(string::to_utf8),
+        member.get_reference(field!(MEMBER, "type")).and_then(descriptor_of),
+    ) else {
+        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "nothing to resolve"));
+    };
+    let (name, descriptor, kind) = (Utf8(&name), Utf8(&descriptor), flags(member) >> KIND_SHIFT & 0xf);
+    let throw = |failure: Failure| failure.throw(thread);
+    linking::link(thread, class)?;
+    if flags(member) & IS_FIELD != 0 {
+        // The library checks access to fields.
+        set_field(member, lookup::required_field(class, name, descriptor).map_err(throw)?, kind >= PUT_FIELD);
+        return Ok(());
+    }
+
+    let is_interface = if kind == INVOKE_VIRTUAL { false } else { kind == INVOKE_INTERFACE || class.is_interface() };
+    let method = linking::resolve_method_in(thread, caller, class, name, descriptor, is_interface)?;
+    if method.name == "<clinit>"
+        || method.is_constructor() != (flags(member) & IS_CONSTRUCTOR != 0)
+        || method.is_linked_by_library()
+    {
+        return Err(thread.throw(errors::NO_SUCH_METHOD, "method resolution failed"));
+    }
+    lookup::check_static(method, kind == INVOKE_STATIC).map_err(throw)?;
+    let is_special = matches!(kind, INVOKE_SPECIAL | NEW_INVOKE_SPECIAL);
+    let method = match is_special {
+        true => lookup::select_special(caller.unwrap_or(class), class, method).map_err(throw)?,
+        false => method,
+    };
+    if is_special && method.is_abstract() {
+        return Err(thread.throw(errors::ABSTRACT_METHOD, format_args!("'{}'", method.signature())));
+    }
+    set_call(member, class, method, is_special);
+    Ok(())
+}
+
+/// For the library's assertions: an index that is negative if the member is called directly, and a target.
+fn member_info(thread: &Thread, member: Handle) -> Throws<Handle> {
+    let (index, target) = match flags(member) >> KIND_SHIFT & 0xf {
+        ..INVOKE_VIRTUAL => {
+            let field = member_field(thread, member.object())?;
+            (field.offset.into(), thread.handle(field.class().mirror()))
+        }
+        INVOKE_VIRTUAL | INVOKE_INTERFACE => (member_method(member.object()).vtable_index.unwrap_or(0).into(), member),
+        _ => (-1i64, member),
+    };
+    array_from(thread, known().object, [boxed(thread, Kind::Long, index.into())?, Some(target)], Ok)
+}
+
+fn set_call_site_target(site: Object, target: Object) {
+    fence(Ordering::Release);
+    site.set_reference(field!("java/lang/invoke/CallSite", "target"), target);
+    fence(Ordering::SeqCst);
+}
