@@ -79,7 +79,7 @@ mod tests {
     #[test]
     fn files_have_comments_quotes_and_escapes() {
         assert_eq!(split_file("-a  -b # -c\n\t-d"), ["-a", "-b", "-d"]);
-        assert_eq!(split_file(r#"-Dx="a b"c '"#' "" c:\d "\t\\\q""#), ["-Dx=a bc", "\"#", "", "c:\\d", "\t\\q"]);
+        assert_eq!(split_file(r##"-Dx="a b"c '"#' "" c:\d "\t\\\q""##), ["-Dx=a bc", "\"#", "", "c:\\d", "\t\\q"]);
     }
 
     #[test]

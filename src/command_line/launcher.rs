@@ -95,7 +95,9 @@ impl Command {
         let mut arguments = Arguments { rest, from_file: VecDeque::new(), expands_files: true };
         while let Some(argument) = arguments.next()? {
             if TERMINAL.contains(&argument.as_str()) || argument.starts_with("--module=") {
-                return Err(format!("Error: Option {argument} is not allowed in environment variable {OPTIONS_VARIABLE}"));
+                return Err(format!(
+                    "Error: Option {argument} is not allowed in environment variable {OPTIONS_VARIABLE}"
+                ));
             }
             if !argument.starts_with('-') {
                 return Err(format!("Error: Cannot specify main class in environment variable {OPTIONS_VARIABLE}"));

@@ -45,5 +45,6 @@ pub fn apply(name: &str, value: &str, settings: &mut Settings) -> Result<bool, S
 /// Whether only a module option may set this property.
 pub fn reserves(property: &str) -> bool {
     property.starts_with("jdk.module.")
-        && (SINGLE.iter().any(|entry| entry.1 == property) || REPEATED.iter().any(|entry| property.starts_with(entry.1)))
+        && (SINGLE.iter().any(|entry| entry.1 == property)
+            || REPEATED.iter().any(|entry| property.starts_with(entry.1)))
 }

@@ -67,9 +67,9 @@ impl Configuration {
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let (kind, detail) = option.split_once(':').map_or((option, None), |(kind, detail)| (kind, Some(detail)));
         match (kind, detail) {
-            _ if option.starts_with("-D") && modules::reserves(&name[2..]) => environment.notice(format!(
-                "Warning: ignoring {name}, which is reserved for the module options"
-            )),
+            _ if option.starts_with("-D") && modules::reserves(&name[2..]) => {
+                environment.notice(format!("Warning: ignoring {name}, which is reserved for the module options"))
+            }
             _ if option.starts_with("-D") => self.define(&name[2..], value),
             _ if option.starts_with("-Xms") => self.heap.initial = Some(size("initial heap")?),
             _ if option.starts_with("-Xmx") => self.heap.max = Some(size("maximum heap")?),
