@@ -7,52 +7,51 @@ use brolga_runtime::{Object, Reference, Slot, errors};
 use super::{Machine, Step};
 
 impl Machine<'_> {
-    /// Runs `access` on the array and the element's offset, or throws if there is no such element.
+    /// The array and the element's offset, if there is such an element.
     #[inline(always)]
-    fn element(self, kind: Kind, access: impl FnOnce(Object, usize) -> Step) -> Step {
-        let Some(array) = self.reference(self.ip.b()) else { return self.null_pointer() };
-        let index = self.get::<u32>(self.ip.x()) as usize;
-        if index >= array.length() {
-            return self
-                .slowly(move |m| Err(errors::index_out_of_bounds(m.thread, m.get(m.ip.x()), array.length() as i32)));
-        }
-        access(array, ELEMENTS_OFFSET + index * kind.bytes())
+    fn element(self, kind: Kind) -> Option<(Object, usize)> {
+        let (array, index) = (self.reference(self.ip.b())?, self.get::<u32>(self.ip.x()) as usize);
+        (index < array.length()).then_some((array, ELEMENTS_OFFSET + index * kind.bytes()))
+    }
+
+    #[inline(always)]
+    fn no_element(self) -> Step {
+        self.slowly(|m| {
+            let array = m.reference(m.ip.b()).ok_or_else(|| errors::null_pointer(m.thread))?;
+            Err(errors::index_out_of_bounds(m.thread, m.get(m.ip.x()), array.length() as i32))
+        })
     }
 
     #[inline(always)]
     pub(super) fn load_element(self, kind: Kind) -> Step {
+        let Some((array, offset)) = self.element(kind) else { return self.no_element() };
         // SAFETY: the element exists, and has that size.
-        self.element(kind, |array, offset| self.finish(unsafe { Slot::load(array, offset, kind) }))
+        self.finish(unsafe { Slot::load(array, offset, kind) })
     }
 
     #[inline(always)]
     pub(super) fn store_element(self, kind: Kind) -> Step {
-        self.element(kind, |array, offset| {
-            let is_boolean = kind == Kind::Byte && array.class().element_kind() == Some(Kind::Boolean);
-            let value = self.get::<u64>(self.ip.a());
-            // SAFETY: the element exists, and has that size.
-            unsafe { Slot(if is_boolean { value & 1 } else { value }).store(array, offset, kind) };
-            self.next()
-        })
+        let Some((array, offset)) = self.element(kind) else { return self.no_element() };
+        let is_boolean = kind == Kind::Byte && array.class().element_kind() == Some(Kind::Boolean);
+        let value = self.get::<u64>(self.ip.a());
+        // SAFETY: the element exists, and has that size.
+        unsafe { Slot(if is_boolean { value & 1 } else { value }).store(array, offset, kind) };
+        self.next()
     }
 
     #[inline(always)]
     pub(super) fn store_reference_element(self) -> Step {
-        self.element(Kind::Reference, |array, offset| {
-            let value = self.reference(self.ip.a());
-            self.record_receiver(array.class());
-            if let (Some(value), Some(component)) = (value, array.class().component)
-                && !value.is_instance_of(component)
-            {
-                return self.slowly(move |m| Err(errors::array_store(m.thread, value.class())));
-            }
-            // SAFETY: the element exists, and the value fits it.
-            unsafe { array.write_reference(offset, value) };
-            if value.is_none() {
-                self.record_null();
-            }
-            self.next()
-        })
+        let Some((array, offset)) = self.element(Kind::Reference) else { return self.no_element() };
+        let (class, value) = (array.class(), self.reference(self.ip.a()));
+        self.record_receiver(class);
+        match (value.map(Object::class), class.component) {
+            (None, _) => self.record_null(),
+            (Some(actual), Some(component)) if actual.is_subtype_of(component) => {}
+            (Some(actual), _) => return self.slowly(move |m| Err(errors::array_store(m.thread, actual))),
+        }
+        // SAFETY: the element exists, and the value fits it.
+        unsafe { array.write_reference(offset, value) };
+        self.next()
     }
 
     #[inline(always)]

@@ -211,7 +211,7 @@ impl Machine<'_> {
             method_handle::member_method(member)
         }
         let Some(member) = self.reference(self.ip.x()) else { return self.null_pointer() };
-        match has_receiver.then(|| self.receiver()) {
+        match if has_receiver { Some(self.receiver()) } else { None } {
             Some(None) => self.null_pointer(),
             Some(Some(receiver)) if selects => self.slowly(move |m| m.select_slowly(receiver, target(member))),
             _ => self.call(target(member)),

@@ -91,7 +91,8 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn instance_of(self) -> Step {
-        self.finish(i32::from(self.tested_class().is_some_and(|actual| actual.is_subtype_of(self.class()))))
+        let Some(actual) = self.tested_class() else { return self.finish(0) };
+        self.finish(i32::from(actual.is_subtype_of(self.class())))
     }
 
     /// Runs `action` on the object in `b`, out of line.
