@@ -6,7 +6,7 @@
 
 use crate::{Code, ConstantPool, Instruction};
 use fixedbitset::FixedBitSet;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, hash_map::Entry};
 
 /// The slots that hold a return address, each with the pc that it stands for.
 #[derive(Clone, PartialEq, Eq, Hash, Default)]
@@ -55,32 +55,39 @@ pub(super) struct ReturnLocals {
 }
 
 impl ReturnLocals {
-    /// Analyses code that decodes. A `jsr` is taken to lead both into its subroutine and past it.
+    /// Analyses code that decodes. Any `ret` is taken to lead to the instruction after any `jsr`.
     pub fn new(code: Code) -> Self {
         let length = code.bytecode.len();
         let mut predecessors = vec![Vec::new(); length + 1];
-        let mut returns = Vec::new();
+        let (mut returns, mut follows_call) = (Vec::new(), FixedBitSet::with_capacity(length + 1));
         for (pc, instruction) in code.instructions() {
+            let next = usize::from(code.instruction(pc).1);
             instruction.for_each_target(|target| predecessors[usize::from(target)].push(pc));
-            if instruction.falls_through() || matches!(instruction, Instruction::Jsr(_)) {
-                predecessors[usize::from(code.instruction(pc).1)].push(pc);
-            }
-            for handler in code.handlers().filter(|handler| handler.covers(pc)) {
-                let sources = &mut predecessors[usize::from(handler.handler)];
-                sources.extend((sources.last() != Some(&pc)).then_some(pc));
-            }
-            if let Instruction::Ret(local) = instruction {
-                returns.push((pc, local));
+            match instruction {
+                Instruction::Jsr(_) => follows_call.insert(next),
+                Instruction::Ret(local) => returns.push((pc, local)),
+                _ if instruction.falls_through() => predecessors[next].push(pc),
+                _ => {}
             }
         }
         let mut needed = HashMap::new();
-        for (pc, local) in returns {
-            let reaching = needed.entry(local.into()).or_insert_with(|| FixedBitSet::with_capacity(length));
-            let mut pending = vec![pc];
+        for &(_, local) in &returns {
+            let Entry::Vacant(entry) = needed.entry(local.into()) else { continue };
+            let reaching = entry.insert(FixedBitSet::with_capacity(length));
+            let mut pending: Vec<u16> = returns.iter().filter(|&&(_, read)| read == local).map(|&(pc, _)| pc).collect();
+            let mut other_returns = returns.iter().map(|&(pc, _)| pc);
             while let Some(pc) = pending.pop() {
                 let overwrites = matches!(code.instruction(pc).0, Instruction::Store(_, stored) if stored == local);
-                if !overwrites && !reaching.put(pc.into()) {
-                    pending.extend(&predecessors[usize::from(pc)]);
+                if overwrites || reaching.put(pc.into()) {
+                    continue;
+                }
+                pending.extend(&predecessors[usize::from(pc)]);
+                if follows_call.contains(pc.into()) {
+                    pending.extend(&mut other_returns);
+                }
+                for row in code.handlers().filter(|row| row.handler == pc) {
+                    let covered = code.instructions_in(row.start, row.end).map(|(pc, _)| pc);
+                    pending.extend(covered.filter(|&pc| !reaching.contains(pc.into())));
                 }
             }
         }

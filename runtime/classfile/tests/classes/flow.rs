@@ -46,3 +46,9 @@ fn leaving_a_subroutine_by_a_jump_copies_nothing_after_it() {
     let flow = flow("m(I)V", "jsr @sub, jsr @sub, out: return, sub: astore_1, iload_0, ifeq @out, ret 1");
     assert_eq!(flow.blocks.iter().filter(|block| block.start == 6).count(), 1);
 }
+
+#[test]
+fn a_return_address_outlives_a_nested_subroutine() {
+    let flow = flow("m()V", "jsr @outer, return, outer: astore_0, jsr @inner, ret 0, inner: astore_1, ret 1");
+    assert_eq!(flow.blocks.iter().map(|block| block.start).collect::<Vec<_>>(), [0, 4, 10, 8, 3]);
+}
