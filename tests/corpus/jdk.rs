@@ -9,6 +9,9 @@ use crate::program::{Program, files};
 /// Sources that programs may refer to.
 const LIBRARIES: [&str; 3] = ["tests/corpus/support/*.java", "benches/harness/*.java", "benches/suite/kernels/*.java"];
 
+/// `Name.c` becomes `libName.so`, among the classes.
+const C_SOURCES: &str = "tests/corpus/*/*.c";
+
 pub struct Jdk {
     pub version: u32,
     pub home: PathBuf,
@@ -49,7 +52,7 @@ impl Jdk {
         lock.lock()?;
 
         let mut hasher = DefaultHasher::new();
-        for source in sources {
+        for source in sources.iter().cloned().chain(files(C_SOURCES)) {
             fs::read(source)?.hash(&mut hasher);
         }
         let stamp = classes.join(format!("{:x}.stamp", hasher.finish()));
@@ -60,12 +63,20 @@ impl Jdk {
             let mut javac = Command::new(self.home.join("bin/javac"));
             javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-encoding", "UTF-8"]);
             // `--release` would hide sun.misc.Unsafe's module.
-            let output = javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources).output()?;
-            if !output.status.success() {
-                return Err(io::Error::other(String::from_utf8_lossy(&output.stderr)));
+            succeed(javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources))?;
+            for source in files(C_SOURCES) {
+                let library = classes.join(format!("lib{}.so", source.file_stem().unwrap_or_default().display()));
+                let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+                cc.args(["include", "include/linux"].map(|folder| format!("-I{}", self.home.join(folder).display())));
+                succeed(cc.args(["-shared", "-fPIC", "-pthread", "-o"]).arg(library).arg(source))?;
             }
             fs::write(stamp, "")?;
         }
         Ok(classes)
     }
+}
+
+fn succeed(command: &mut Command) -> io::Result<()> {
+    let output = command.output()?;
+    output.status.success().then_some(()).ok_or_else(|| io::Error::other(String::from_utf8_lossy(&output.stderr)))
 }

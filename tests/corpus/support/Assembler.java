@@ -43,7 +43,8 @@ final class Assembler {
 
     private final Bytes pool = new Bytes(), header = new Bytes(), fields = new Bytes(), methods = new Bytes();
     private final Map<String, Integer> constants = new HashMap<>();
-    private int fieldCount, methodCount;
+    private final Bytes bootstraps = new Bytes();
+    private int fieldCount, methodCount, bootstrapCount;
 
     Assembler(String name) { this(PUBLIC, name, "java/lang/Object"); }
 
@@ -75,9 +76,23 @@ final class Assembler {
     }
 
     byte[] bytes() {
-        Bytes file = new Bytes().u4(0xCAFEBABE).u4(49).u2(constants.size() + 1).add(pool).add(header);
-        return file.u2(fieldCount).add(fields).u2(methodCount).add(methods).u2(0).toByteArray();
+        // Dynamic constants need version 55, and then the code must have no branches: there are no stack maps.
+        Bytes attributes = new Bytes().u2(Math.min(bootstrapCount, 1));
+        if (bootstrapCount > 0) attributes.u2(utf8("BootstrapMethods")).u4(2 + bootstraps.size()).u2(bootstrapCount).add(bootstraps);
+        Bytes file = new Bytes().u4(0xCAFEBABE).u4(bootstrapCount > 0 ? 55 : 49).u2(nextConstant()).add(pool).add(header);
+        return file.u2(fieldCount).add(fields).u2(methodCount).add(methods).add(attributes).toByteArray();
     }
+
+    /** Adds a dynamic constant, and returns its index. Its bootstrap method is static: "class name descriptor". */
+    int dynamic(String name, String descriptor, String bootstrap, int... arguments) {
+        bootstraps.u2(constant(new Bytes().u1(15).u1(6).u2(member(10, List.of(bootstrap.split(" ")).iterator())))).u2(arguments.length);
+        for (int argument : arguments) bootstraps.u2(argument);
+        int nameAndType = constant(new Bytes().u1(12).u2(utf8(name)).u2(utf8(descriptor)));
+        return constant(new Bytes().u1(17).u2(bootstrapCount++).u2(nameAndType));
+    }
+
+    /** The index that the next constant will have. */
+    int nextConstant() { return constants.size() + 1; }
 
     /** Calls a static method, and throws what it throws. */
     static Object call(Class<?> owner, String name, Object... arguments) throws Throwable {
@@ -112,9 +127,9 @@ final class Assembler {
             }
             code.u1(opcode);
             switch (word) {
-                case "bipush", "newarray", "ret", "iload", "lload", "fload", "dload", "aload", "istore", "lstore", "fstore", "dstore", "astore" ->
+                case "bipush", "ldc", "newarray", "ret", "iload", "lload", "fload", "dload", "aload", "istore", "lstore", "fstore", "dstore", "astore" ->
                     code.u1(Integer.parseInt(words.next()));
-                case "sipush" -> code.u2(Integer.parseInt(words.next()));
+                case "sipush", "ldc2_w" -> code.u2(Integer.parseInt(words.next()));
                 case "iinc" -> code.u1(Integer.parseInt(words.next())).u1(Integer.parseInt(words.next()));
                 case "ldc_w" -> code.u2(constant(new Bytes().u1(8).u2(utf8(words.next()))));
                 case "new", "anewarray", "checkcast", "instanceof" -> code.u2(type(words.next()));

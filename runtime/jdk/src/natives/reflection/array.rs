@@ -109,7 +109,7 @@ fn set_primitive<T: Outcome>(thread: &Thread, array: Object, index: i32, value: 
 /// The class of arrays of `component` with one more dimension for each length.
 fn array_class(thread: &Thread, component: &'static Class, lengths: &[i32]) -> Throws<&'static Class> {
     if !(1..=255).contains(&lengths.len()) {
-        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Wrong number of dimensions"));
+        return Err(thread.throw_new(errors::ILLEGAL_ARGUMENT, None, None));
     }
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         return Err(thread.throw(errors::NEGATIVE_ARRAY_SIZE, negative));
