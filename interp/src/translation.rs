@@ -4,6 +4,7 @@
 
 use std::sync::atomic::Ordering;
 
+use brolga_classfile::Code;
 use brolga_runtime::method_area::{Link, address_of};
 use brolga_runtime::{Method, Thread, Throws, errors};
 
@@ -17,8 +18,7 @@ pub struct Translation {
     /// The index of the first instruction that stands for a bytecode.
     body: u8,
     form: Form,
-    /// Where an exception handler finds its exception.
-    pub max_locals: u16,
+    pub code: Code<'static>,
     catches: &'static [Catch],
     /// Made when the collector first meets a frame.
     maps: Link<Maps>,
@@ -61,7 +61,7 @@ fn translate(thread: &Thread, method: &'static Method) -> Throws<Ip> {
     Ok(publish(method, &source, translated))
 }
 
-fn publish(method: &'static Method, source: &Source, translated: Translated) -> Ip {
+fn publish(method: &'static Method, source: &Source<'static>, translated: Translated) -> Ip {
     let installed = Translation::install(method, source, Form::Fused, translated);
     let _ = method.translation.compare_exchange(0, installed.start, Ordering::AcqRel, Ordering::Acquire);
     existing_entry(method).expect("just published")
@@ -70,7 +70,7 @@ fn publish(method: &'static Method, source: &Source, translated: Translated) -> 
 impl Translation {
     fn install(
         method: &'static Method,
-        source: &Source,
+        source: &Source<'static>,
         form: Form,
         mut translated: Translated,
     ) -> &'static Translation {
@@ -89,7 +89,7 @@ impl Translation {
             length: ops.len() as u32,
             body: translated.body as u8,
             form,
-            max_locals: source.code.max_locals,
+            code: source.code,
             catches: if translated.catches.is_empty() { &[] } else { arena.store_all(translated.catches) },
             maps: Link::null(),
             stepwise: Link::null(),

@@ -46,6 +46,15 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
+    pub(super) fn moves<const N: usize>(self, pairs: [u32; N]) -> Step {
+        self.set(self.ip.a(), self.get::<Slot>(self.ip.b()));
+        for pair in pairs {
+            self.set(pair & 0xffff, self.get::<Slot>(pair >> 16));
+        }
+        self.next()
+    }
+
+    #[inline(always)]
     pub(super) fn shuffle(self, shuffle: Shuffle) -> Step {
         let ((popped, pushed), base) = (shuffle.effect(), u32::from(self.ip.a()));
         let operand = |index: u32| if (index as usize) < popped { self.get(base + index) } else { Slot(0) };

@@ -135,7 +135,7 @@ fn catch(thread: &Thread) -> Option<Ip> {
     // A loop may consist of nothing but throwing and catching.
     thread.poll();
     let machine = Machine { ip: translation.op(row.handler), slots: frame.slots, thread };
-    machine.set(translation.max_locals, Slot::from_reference(thread.clear_exception()));
+    machine.set(translation.code.max_locals, Slot::from_reference(thread.clear_exception()));
     Some(machine.ip)
 }
 

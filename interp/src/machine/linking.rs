@@ -12,6 +12,7 @@ use brolga_runtime::{Class, Field, Method, Slot};
 
 use super::Operation::{self, *};
 use super::{Machine, Step};
+use crate::translation::Translation;
 
 /// The operations that read and write a field that is not volatile.
 fn accessors(field: &Field) -> (Operation, Operation) {
@@ -46,7 +47,7 @@ impl Machine<'_> {
     }
 
     fn resolve(self, method: &'static Method) -> Step {
-        let instruction = method.code().expect("the method has bytecode").instruction(self.ip.pc()).0;
+        let instruction = Translation::containing(method, self.ip).code.instruction(self.ip.pc()).0;
         let class = |index| linking::resolve_class(self.thread, method.class(), index);
         match instruction {
             Instruction::Ldc(index) => self.resolve_constant(method.class(), index),

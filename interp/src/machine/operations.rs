@@ -45,6 +45,10 @@ operations! { |m|
     Link => m.link(),
     Nop => m.next(),
     Move => m.finish(m.get::<Slot>(m.ip.b())),
+    /// Then moves between the registers in the halves of `x`, from the high to the low.
+    Move2 => m.moves([m.ip.x()]),
+    /// Then does the same with `y`.
+    Move3 => m.moves([m.ip.x(), m.ip.y()]),
     Constant => m.finish(Slot(m.ip.constant())),
     /// `x` is the root.
     LoadRoot => m.load_root(),

@@ -6,7 +6,7 @@
 use brolga_classfile::{Access, Condition, Instruction, Kind, Switch, descriptor};
 
 use super::operands::Operand;
-use super::{Cell, Form, Translator, values};
+use super::{Cell, Translator, values};
 use crate::machine::Operation::{self, *};
 use crate::op::Op;
 
@@ -23,9 +23,9 @@ const FLOAT: Branches = [IfEqFloat, IfNeFloat, IfLtFloat, IfGeFloat, IfGtFloat, 
 const DOUBLE: Branches = [IfEqDouble, IfNeDouble, IfLtDouble, IfGeDouble, IfGtDouble, IfLeDouble];
 
 impl Translator<'_> {
-    /// Translates `instruction` if it ends the block, whose first instruction has the index `first`.
-    pub(super) fn control(&mut self, instruction: Instruction, first: usize) -> bool {
-        match instruction {
+    /// Translates `instruction` if it ends the block.
+    pub(super) fn control(&mut self, instruction: &Instruction) -> bool {
+        match *instruction {
             Instruction::If(condition, _) | Instruction::IfNull(condition, _) => {
                 self.stack.push(Operand::Constant(0));
                 let is_int = matches!(instruction, Instruction::If(..));
@@ -35,8 +35,9 @@ impl Translator<'_> {
             // Subroutines are expanded, so a return address needs no value.
             Instruction::Goto(_) | Instruction::Jsr(_) | Instruction::Ret(_) => {
                 self.mark_step(self.out.ops.len());
-                self.settle(0..self.stack.len());
-                self.jump(self.flow.blocks[self.block].successors[0], first);
+                self.push_in_place(matches!(instruction, Instruction::Jsr(_)).into());
+                self.leave_block(self.stack.len());
+                self.jump(self.flow.blocks[self.block].successors[0]);
             }
             Instruction::Switch(switch) => self.switch(switch),
             Instruction::Return(kind) => self.leave(kind),
@@ -54,17 +55,18 @@ impl Translator<'_> {
         self.jumps.push((self.out.ops.len(), self.block, target));
     }
 
-    /// Passes control to another block. The instructions from index `fusible` on are in this one.
-    pub(super) fn jump(&mut self, target: usize, fusible: usize) {
+    /// Passes control to another block.
+    pub(super) fn jump(&mut self, target: usize) {
         if target <= self.block {
-            let is_increment =
-                |op: &mut Op| op.operation == AddIntConstant && op.a == op.b && op.x == op.x as i16 as u32;
-            let may_fuse = self.form == Form::Fused && self.out.ops.len() > fusible;
-            let increment = self.out.ops.pop_if(|op| may_fuse && is_increment(op));
-            self.emit_loop(
-                increment.map_or(Op::new(Loop, 0, 0, 0), |op| Op::new(IncrementLoop, op.a, op.x as u16, 0)),
-                target,
-            );
+            let mut op = Op::new(Loop, 0, 0, 0);
+            if let Some(&mut Op { operation: AddIntConstant, a, b, x, .. }) = self.last_fusible()
+                && a == b
+                && let Ok(amount) = i16::try_from(x as i32)
+            {
+                op = Op::new(IncrementLoop, a, amount as u16, 0);
+                self.out.ops.pop();
+            }
+            self.emit_loop(op, target);
         } else if target != self.block + 1 {
             self.aim(target);
             self.emit(Op::new(Jump, 0, 0, 0));
@@ -81,7 +83,7 @@ impl Translator<'_> {
     /// Compares the top two operands. `unordered` is what the bytecode makes of a NaN.
     pub(super) fn branch(&mut self, kind: Kind, mut condition: Condition, unordered: i8) {
         let base = self.stack.len() - 2 * kind.slots();
-        self.settle(0..base);
+        self.leave_block(base);
         let (mut left, mut right) = (base, base + kind.slots());
         let is_integral = !matches!(kind, Kind::Float | Kind::Double);
         if unordered < 0 || (is_integral && matches!(self.stack[left], Operand::Constant(_))) {
@@ -105,12 +107,12 @@ impl Translator<'_> {
         let successors = &self.flow.blocks[self.block].successors;
         self.aim(successors[0]);
         self.emit_profiled(Op::new(branches[condition as usize], left, right, 0), Cell::Counters);
-        self.jump(successors[1], self.out.ops.len());
+        self.jump(successors[1]);
     }
 
     fn switch(&mut self, switch: Switch) {
         let top = self.stack.len() - 1;
-        self.settle(0..top);
+        self.leave_block(top);
         let keys = switch.cases().map(|(key, _)| key);
         let is_dense = keys.clone().is_sorted_by(|earlier, later| earlier + 1 == *later);
         let op = Op::new(if is_dense { DenseSwitch } else { SparseSwitch }, switch.len() as u16, self.register(top), 0);

@@ -9,9 +9,12 @@
 mod control;
 mod operands;
 mod references;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use brolga_classfile::{Access, Code, ConstantPool, Flow, FlowError, Instruction, Kind, Utf8};
+use smallvec::{SmallVec, smallvec};
 
 pub use self::references::ReferenceMaps;
 use self::{operands::Operand, references::Recorder};
@@ -59,7 +62,7 @@ pub struct Translated {
     pub ops: Vec<Op>,
     /// The index of the first instruction that stands for a bytecode.
     pub body: usize,
-    pub cells: Vec<(u32, Cell)>,
+    pub cells: SmallVec<[(u32, Cell); 16]>,
     pub catches: Vec<Catch>,
 }
 
@@ -71,12 +74,16 @@ struct Translator<'a> {
     /// The block and the bytecode being translated.
     block: usize,
     pc: u16,
-    /// The next bytecode, if it may be fused with this one.
-    following: Option<Instruction<'a>>,
+    /// The pc of the next bytecode, if it may be fused with this one.
+    following: Option<u16>,
+    /// The index of the first instruction in this block.
+    fusible: usize,
+    /// The height of the operand stack at each block, once a predecessor has been translated.
+    heights: SmallVec<[u16; 32]>,
     /// Where the value of each operand slot is.
     stack: Vec<Operand>,
     /// Each jump's index, the block that it is in and the block that it leads to.
-    jumps: Vec<(usize, usize, usize)>,
+    jumps: SmallVec<[(usize, usize, usize); 8]>,
     recorder: Option<Recorder>,
 }
 
@@ -92,7 +99,7 @@ impl Source<'_> {
 
     /// The method must have a [`Self::frame_size`].
     pub fn translate(self, form: Form) -> Result<Translated, FlowError> {
-        let flow = Flow::without_liveness(self.pool, self.code, self.descriptor, self.is_static())?;
+        let flow = Flow::outline(self.pool, self.code, self.descriptor, self.is_static())?;
         Ok(Translator::run(self, form, &flow, None).out)
     }
 
@@ -105,11 +112,22 @@ impl Source<'_> {
 
 impl<'a> Translator<'a> {
     fn run(source: Source<'a>, form: Form, flow: &'a Flow, recorder: Option<Recorder>) -> Self {
-        let out = Translated { ops: Vec::with_capacity(source.code.bytecode.len() / 2 + 4), ..Translated::default() };
-        let (stack, jumps) = (Vec::with_capacity(source.code.max_stack.into()), Vec::new());
-        let mut this = Translator { source, form, flow, out, block: 0, pc: 0, following: None, stack, jumps, recorder };
+        let mut this = Translator {
+            source,
+            form,
+            flow,
+            out: Translated { ops: Vec::with_capacity(source.code.bytecode.len() / 2 + 4), ..Translated::default() },
+            block: 0,
+            pc: 0,
+            following: None,
+            fusible: 0,
+            heights: smallvec![0; flow.blocks.len()],
+            stack: Vec::with_capacity(usize::from(source.code.max_stack) + 1),
+            jumps: SmallVec::new(),
+            recorder,
+        };
         this.prologue();
-        let mut starts = Vec::with_capacity(flow.blocks.len() + 1);
+        let mut starts = SmallVec::<[usize; 32]>::new();
         for block in 0..flow.blocks.len() {
             starts.push(this.out.ops.len());
             this.translate_block(block);
@@ -132,35 +150,65 @@ impl<'a> Translator<'a> {
     }
 
     fn translate_block(&mut self, index: usize) {
-        let (block, code) = (&self.flow.blocks[index], self.source.code);
-        self.block = index;
+        let block = &self.flow.blocks[index];
+        (self.block, self.fusible) = (index, self.out.ops.len());
+        block.handlers.iter().for_each(|&(_, handler)| self.heights[handler] = 1);
         self.stack.clear();
-        self.push_in_place(block.entry.len() - usize::from(code.max_locals));
+        self.push_in_place(self.heights[index].into());
         self.start_recording();
-        let first = self.out.ops.len();
-        let mut instructions = code.instructions_in(block.start, block.end).peekable();
-        while let Some((pc, instruction)) = instructions.next() {
-            self.pc = pc;
-            self.following = instructions.peek().map(|&(_, next)| next).filter(|_| self.form == Form::Fused);
-            if let (Instruction::Compare(kind, unordered), Some(Instruction::If(condition, _))) =
-                (instruction, self.following)
+        let (mut next, mut instruction) = (block.start, Instruction::Nop);
+        while next < block.end {
+            self.pc = next;
+            next = self.source.code.read_instruction(next, &mut instruction);
+            self.following = Some(next).filter(|&next| next < block.end && self.form == Form::Fused);
+            if let Instruction::Compare(kind, unordered) = instruction
+                && let Some(Instruction::If(condition, _)) = self.following()
             {
-                self.pc += 1;
+                self.pc = next;
                 return self.branch(kind, condition, unordered);
             }
-            let before = self.out.ops.len();
-            if self.control(instruction, first) {
+            if next == block.end && self.control(&instruction) {
                 return;
             }
-            self.instruction(instruction);
+            let before = self.out.ops.len();
+            self.instruction(&instruction);
             if self.form == Form::Stepwise {
                 self.settle(0..self.stack.len());
                 self.mark_step(before);
             }
             self.step_recording(&instruction);
         }
-        self.settle(0..self.stack.len());
-        self.jump(block.successors[0], first);
+        self.leave_block(self.stack.len());
+        self.jump(block.successors[0]);
+    }
+
+    /// The next bytecode, if it may be fused with this one.
+    #[inline(always)]
+    fn following(&self) -> Option<Instruction<'a>> {
+        self.following.map(|pc| self.source.code.instruction(pc).0)
+    }
+
+    /// The local that the next bytecode stores to, if it does and may be fused with this one.
+    #[inline(always)]
+    fn following_store(&self) -> Option<u16> {
+        const ISTORE: u8 = 0x36;
+        const ASTORE_3: u8 = 0x4e;
+        // A glance at the opcode spares most of the decoding.
+        if !matches!(self.source.code.bytecode[usize::from(self.following?)], ISTORE..=ASTORE_3) {
+            return None;
+        }
+        if let Some(Instruction::Store(_, local)) = self.following() { Some(local) } else { None }
+    }
+
+    /// Puts the `height` operands that the block's successors receive in their own slots.
+    fn leave_block(&mut self, height: usize) {
+        self.settle(0..height);
+        self.flow.blocks[self.block].successors.iter().for_each(|&successor| self.heights[successor] = height as u16);
+    }
+
+    /// The last instruction, if the next one could be fused with it.
+    fn last_fusible(&mut self) -> Option<&mut Op> {
+        self.out.ops[self.fusible..].last_mut().filter(|_| self.form == Form::Fused)
     }
 
     /// Makes sure that a stepwise translation has emitted something for this bytecode since `before`.
@@ -186,10 +234,10 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates a bytecode that does not end a block.
-    fn instruction(&mut self, instruction: Instruction) {
+    fn instruction(&mut self, instruction: &Instruction) {
         use Instruction::*;
         let height = self.stack.len();
-        match instruction {
+        match *instruction {
             Nop => {}
             Null => self.push(Kind::Reference, Operand::Constant(0)),
             Int(value) => self.push(Kind::Int, Operand::Constant((value as u32).into())),
@@ -228,7 +276,7 @@ impl<'a> Translator<'a> {
             MonitorEnter | MonitorExit => {
                 let object = self.register(height - 1);
                 self.emit_safepoint(
-                    if instruction == MonitorEnter { Operation::Lock } else { Operation::Unlock },
+                    if matches!(instruction, MonitorEnter) { Operation::Lock } else { Operation::Unlock },
                     0,
                     object,
                     0,
@@ -240,7 +288,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates a bytecode that refers to something that the runtime must resolve first.
-    fn link(&mut self, instruction: Instruction) {
+    fn link(&mut self, instruction: &Instruction) {
         use Instruction::*;
         let (popped, result) = instruction.stack_effect(self.source.pool).expect("the flow analysis has passed it");
         let base = self.stack.len() - popped;
@@ -259,7 +307,7 @@ impl<'a> Translator<'a> {
                 self.stack.truncate(base);
             }
             // The object stays where it is, unless the cast can double as the store that follows.
-            CheckCast(_) if !matches!(self.following, Some(Store(..))) => {
+            CheckCast(_) if self.following_store().is_none() => {
                 self.emit_safepoint(Operation::Link, operand, operand, 0);
             }
             _ => self.produce(popped, result, |this, to| this.emit_safepoint(Operation::Link, to, operand, 0)),

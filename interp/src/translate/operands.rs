@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use brolga_classfile::{Instruction, Kind, Shuffle};
+use brolga_classfile::{Kind, Shuffle};
 
 use super::{Form, Translator};
 use crate::machine::Operation;
@@ -26,8 +26,14 @@ impl Translator<'_> {
         self.source.code.max_locals + index as u16
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, kind: Kind, operand: Operand) {
-        self.stack.extend(&[operand, Operand::Nothing][..kind.slots()]);
+        if kind != Kind::Void {
+            self.stack.push(operand);
+        }
+        if kind.slots() == 2 {
+            self.stack.push(Operand::Nothing);
+        }
     }
 
     /// Pushes operands that are in their own slots.
@@ -37,9 +43,19 @@ impl Translator<'_> {
 
     fn copy(&mut self, to: u16, operand: Operand) {
         match operand {
-            Operand::Register(from) if from != to => self.emit(Op::new(Operation::Move, to, from, 0)),
+            Operand::Register(from) if from != to => self.emit_move(to, from),
             Operand::Constant(bits) => self.emit(Op::with_constant(Operation::Constant, to, 0, bits)),
             _ => {}
+        }
+    }
+
+    /// Moves come in runs before calls, and one instruction holds up to three.
+    fn emit_move(&mut self, to: u16, from: u16) {
+        let pair = u32::from(to) | u32::from(from) << 16;
+        match self.last_fusible() {
+            Some(op) if op.operation == Operation::Move => (op.operation, op.x) = (Operation::Move2, pair),
+            Some(op) if op.operation == Operation::Move2 => (op.operation, op.y) = (Operation::Move3, pair),
+            _ => self.emit(Op::new(Operation::Move, to, from, 0)),
         }
     }
 
@@ -82,8 +98,8 @@ impl Translator<'_> {
     /// Replaces `popped` slots with a result, which `emit` must write to the register that it is given.
     pub(super) fn produce(&mut self, popped: usize, result: Kind, emit: impl FnOnce(&mut Self, u16)) {
         let base = self.stack.len() - popped;
-        let destination = match self.following {
-            Some(Instruction::Store(_, local)) if result != Kind::Void => {
+        let destination = match self.following_store() {
+            Some(local) if result != Kind::Void => {
                 self.protect(local, base);
                 local
             }

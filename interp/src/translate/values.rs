@@ -97,11 +97,11 @@ pub(super) fn element_store(kind: Kind) -> Operation {
 impl Translator<'_> {
     pub(super) fn load_constant(&mut self, index: u16) {
         match self.source.pool.get(index) {
-            Constant::Integer(value) => self.instruction(Instruction::Int(value)),
-            Constant::Long(value) => self.instruction(Instruction::Long(value)),
-            Constant::Float(value) => self.instruction(Instruction::Float(value)),
-            Constant::Double(value) => self.instruction(Instruction::Double(value)),
-            _ => self.link(Instruction::Ldc(index)),
+            Constant::Integer(value) => self.instruction(&Instruction::Int(value)),
+            Constant::Long(value) => self.instruction(&Instruction::Long(value)),
+            Constant::Float(value) => self.instruction(&Instruction::Float(value)),
+            Constant::Double(value) => self.instruction(&Instruction::Double(value)),
+            _ => self.link(&Instruction::Ldc(index)),
         }
     }
 

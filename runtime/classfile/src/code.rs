@@ -1,7 +1,7 @@
 //! The `Code` attribute (JVMS §4.7.3).
 
 use crate::reader::{Reader, Truncated, rows};
-use crate::{Attributes, ConstantPool, DecodeError, Instruction, Utf8, opcode};
+use crate::{Attributes, ConstantPool, DecodeError, Instruction, Selection, Utf8, opcode};
 
 /// A method's bytecode, with its limits and tables.
 #[derive(Clone, Copy, Default)]
@@ -72,16 +72,47 @@ impl<'a> Code<'a> {
     /// The instruction at `pc` and the pc after it, in code that may be malformed.
     #[inline]
     pub fn decode(&self, pc: u16) -> Result<(Instruction<'a>, u16), DecodeError> {
-        opcode::decode(self.bytecode, pc)
+        let mut instruction = Instruction::Nop;
+        let next = opcode::decode(self.bytecode, pc, &mut instruction)?;
+        Ok((instruction, next))
     }
 
     /// The instruction at `pc` and the pc after it.
     ///
     /// # Panics
     /// If no valid instruction starts there, which the verifier rules out.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, pc: u16) -> (Instruction<'a>, u16) {
-        self.decode(pc).expect("verified code decodes")
+        let mut instruction = Instruction::Nop;
+        let next = self.read_instruction(pc, &mut instruction);
+        (instruction, next)
+    }
+
+    /// [`Self::instruction`] for a hot loop, which must not copy the result.
+    #[inline(always)]
+    pub fn read_instruction(&self, pc: u16, instruction: &mut Instruction<'a>) -> u16 {
+        opcode::decode(self.bytecode, pc, instruction).expect("verified code decodes")
+    }
+
+    /// Calls `visit` with the pc of every instruction, and with the instruction itself if it is selected.
+    #[inline(always)]
+    pub fn scan(
+        &self,
+        selection: &Selection,
+        mut visit: impl FnMut(u16, Option<(&Instruction<'a>, u16)>),
+    ) -> Result<(), DecodeError> {
+        let (mut pc, mut instruction) = (0, Instruction::Nop);
+        while let Some(&opcode) = self.bytecode.get(pc) {
+            if let Some(length) = selection.skips(opcode) {
+                visit(pc as u16, None);
+                pc += length;
+            } else {
+                let next = opcode::decode(self.bytecode, pc as u16, &mut instruction)?;
+                visit(pc as u16, Some((&instruction, next)));
+                pc = next.into();
+            }
+        }
+        if pc == self.bytecode.len() { Ok(()) } else { Err(DecodeError::Truncated) }
     }
 
     /// Every instruction with its pc, in valid code.

@@ -148,8 +148,11 @@ impl<'a> ConstantPool<'a> {
     /// The first two 16-bit numbers after the entry's tag. Some other item always follows a shorter entry.
     #[inline]
     pub fn operands(&self, index: u16) -> [u16; 2] {
-        let both = self.entry(index).1.u32().unwrap_or(0);
-        [(both >> 16) as u16, both as u16]
+        let offset = self.offsets.get(usize::from(index)).map_or(0, |&offset| offset as usize);
+        match self.bytes.get(offset + 1..offset + 5) {
+            Some(&[a, b, c, d]) if offset != 0 => [u16::from_be_bytes([a, b]), u16::from_be_bytes([c, d])],
+            _ => [0; 2],
+        }
     }
 
     pub fn get(&self, index: u16) -> Constant<'a> {
@@ -198,6 +201,12 @@ impl<'a> ConstantPool<'a> {
     pub fn name_and_type(&self, index: u16) -> (Utf8<'a>, Utf8<'a>) {
         let [name, descriptor] = self.operands(index);
         (self.utf8(name), self.utf8(descriptor))
+    }
+
+    /// The descriptor of a field, a method or a dynamic entry.
+    #[inline]
+    pub fn member_descriptor(&self, index: u16) -> Utf8<'a> {
+        self.utf8(self.operands(self.operands(index)[1])[1])
     }
 
     /// A field or method reference. For a dynamic entry, the name and descriptor are right and `class` is not.

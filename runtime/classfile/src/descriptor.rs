@@ -9,7 +9,7 @@ use crate::{Kind, Utf8};
 fn field_length(text: &[u8]) -> usize {
     let dimensions = text.iter().take_while(|&&byte| byte == b'[').count();
     match text.get(dimensions) {
-        Some(b'L') => text.iter().position(|&byte| byte == b';').map_or(text.len(), |end| end + 1),
+        Some(b'L') => memchr::memchr(b';', text).map_or(text.len(), |end| end + 1),
         Some(_) => dimensions + 1,
         None => dimensions,
     }
@@ -56,7 +56,15 @@ pub fn result(method: Utf8<'_>) -> Utf8<'_> {
 
 /// How many frame slots the parameters take, without a receiver.
 pub fn parameter_slots(method: Utf8) -> usize {
-    parameters(method).map(|parameter| Kind::of(parameter).slots()).sum()
+    shape(method).0
+}
+
+/// [`parameter_slots`] and the kind of the [`result`], in one pass.
+#[inline]
+pub fn shape(method: Utf8) -> (usize, Kind) {
+    let mut parameters = Parameters::of(method);
+    let slots = parameters.by_ref().map(|parameter| 1 + usize::from(matches!(parameter.0, b"J" | b"D"))).sum();
+    (slots, Kind::of(Utf8(parameters.0.get(1..).unwrap_or_default())))
 }
 
 /// The class that a reference type's descriptor names: `Lx;` is `x`, and an array is named by its descriptor.

@@ -230,7 +230,7 @@ impl Instruction<'_> {
     #[inline]
     pub fn stack_effect(&self, pool: ConstantPool) -> Option<(usize, Kind)> {
         use Instruction::*;
-        let field = |index| Kind::of(pool.member(index).descriptor);
+        let field = |index| Kind::of(pool.member_descriptor(index));
         Some(match *self {
             Nop | Increment(..) | Goto(_) | Ret(_) => (0, Kind::Void),
             Null | New(_) | Jsr(_) => (0, Kind::Reference),
@@ -255,9 +255,8 @@ impl Instruction<'_> {
             GetField(index) => (1, field(index)),
             PutField(index) => (1 + field(index).slots(), Kind::Void),
             Invoke(kind, index) => {
-                let method = pool.member(index).descriptor;
-                let arguments = descriptor::parameter_slots(method) + usize::from(kind.has_receiver());
-                (arguments, Kind::of(descriptor::result(method)))
+                let (parameters, result) = descriptor::shape(pool.member_descriptor(index));
+                (parameters + usize::from(kind.has_receiver()), result)
             }
             NewArray(_) | NewReferenceArray(_) | CheckCast(_) => (1, Kind::Reference),
             NewMultiArray(_, dimensions) => (dimensions.into(), Kind::Reference),

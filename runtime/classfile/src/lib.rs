@@ -40,6 +40,6 @@ pub use format_error::FormatError;
 pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Shuffle, Switch};
 pub use kind::Kind;
 pub use null_pointer::null_pointer_message;
-pub use opcode::{DecodeError, mnemonic};
+pub use opcode::{DecodeError, Selection, mnemonic};
 pub use utf8::{Utf8, encode_utf8};
 pub use verifier::{Hierarchy, Unloadable, VerifyError, verify};

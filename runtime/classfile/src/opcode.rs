@@ -239,6 +239,52 @@ pub fn mnemonic(opcode: u8) -> Option<&'static str> {
     OPCODES.get(usize::from(opcode)).map(|&(name, _)| name)
 }
 
+/// The opcodes that a pass wants decoded. It steps over the others by their length, which is much faster.
+pub struct Selection {
+    /// By opcode: the instruction's length, or 0 if it is selected.
+    lengths: [u8; 256],
+}
+
+impl Selection {
+    /// The opcodes with these mnemonics, all that transfer control, and all that may be malformed.
+    pub const fn with(mnemonics: &[&str]) -> Selection {
+        let (mut lengths, mut opcode) = ([0; 256], 0);
+        while opcode < OPCODES.len() {
+            let (name, format) = OPCODES[opcode];
+            lengths[opcode] = match format {
+                _ if is_among(name, mnemonics) || is_among(name, &["ret"]) => 0,
+                Plain(I::Return(_) | I::Throw)
+                | Branch(_)
+                | FarBranch(_)
+                | TableSwitch
+                | LookupSwitch
+                | ArrayType
+                | Wide => 0,
+                Plain(_) => 1,
+                Narrow(_) | Local(_) => 2,
+                Index(_) | Increment => 3,
+                Dimensions => 4,
+                PaddedInvoke(_) => 5,
+            };
+            opcode += 1;
+        }
+        Selection { lengths }
+    }
+
+    /// The length of an instruction that is not selected.
+    #[inline]
+    pub(crate) fn skips(&self, opcode: u8) -> Option<usize> {
+        Some(self.lengths[usize::from(opcode)].into()).filter(|&length| length != 0)
+    }
+}
+
+const fn is_among(name: &str, names: &[&str]) -> bool {
+    match names {
+        [] => false,
+        [first, rest @ ..] => first.eq_ignore_ascii_case(name) || is_among(name, rest),
+    }
+}
+
 /// Why some bytes are not an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum DecodeError {
@@ -278,34 +324,36 @@ fn format(opcode: u8) -> Result<&'static Format, DecodeError> {
     OPCODES.get(usize::from(opcode)).map(|(_, format)| format).ok_or(DecodeError::Opcode(opcode))
 }
 
-/// The instruction at `pc`, and the pc after it. Every branch target lies within `bytecode`.
-#[inline]
-pub(crate) fn decode(bytecode: &[u8], pc: u16) -> Result<(I<'_>, u16), DecodeError> {
+/// Writes the instruction at `pc` to `decoded`, and returns the pc after it. Branch targets lie within `bytecode`.
+///
+/// It is written in place because copying it as a whole, just after writing it by parts, stalls the processor.
+pub(crate) fn decode<'a>(bytecode: &'a [u8], pc: u16, decoded: &mut I<'a>) -> Result<u16, DecodeError> {
     let mut reader = Reader(bytecode.get(usize::from(pc)..).ok_or(Truncated)?);
     let target = |offset| branch_target(bytecode, pc, offset);
-    let instruction = match *format(reader.u8()?)? {
-        Plain(instruction) => instruction,
-        Narrow(make) => make(reader.u8()?),
-        Index(make) => make(reader.u16()?),
-        Local(make) => make(reader.u8()?.into()),
-        Branch(make) => make(target((reader.u16()? as i16).into())?),
-        FarBranch(make) => make(target(reader.u32()? as i32)?),
-        PaddedInvoke(kind) => I::Invoke(kind, (reader.u32()? >> 16) as u16),
-        Increment => I::Increment(reader.u8()?.into(), (reader.u8()? as i8).into()),
-        TableSwitch => I::Switch(decode_switch(bytecode, pc, &mut reader, true)?),
-        LookupSwitch => I::Switch(decode_switch(bytecode, pc, &mut reader, false)?),
+    match format(reader.u8()?)? {
+        Plain(instruction) => *decoded = *instruction,
+        Narrow(make) => *decoded = make(reader.u8()?),
+        Index(make) => *decoded = make(reader.u16()?),
+        Local(make) => *decoded = make(reader.u8()?.into()),
+        Branch(make) => *decoded = make(target((reader.u16()? as i16).into())?),
+        FarBranch(make) => *decoded = make(target(reader.u32()? as i32)?),
+        PaddedInvoke(kind) => *decoded = I::Invoke(*kind, (reader.u32()? >> 16) as u16),
+        Increment => *decoded = I::Increment(reader.u8()?.into(), (reader.u8()? as i8).into()),
+        TableSwitch => *decoded = I::Switch(decode_switch(bytecode, pc, &mut reader, true)?),
+        LookupSwitch => *decoded = I::Switch(decode_switch(bytecode, pc, &mut reader, false)?),
         ArrayType => {
             let kinds = [Boolean, Char, Float, Double, Byte, Short, Int, Long];
-            I::NewArray(*kinds.get(usize::from(reader.u8()?.wrapping_sub(4))).ok_or(DecodeError::ArrayType)?)
+            *decoded =
+                I::NewArray(*kinds.get(usize::from(reader.u8()?.wrapping_sub(4))).ok_or(DecodeError::ArrayType)?);
         }
-        Dimensions => I::NewMultiArray(reader.u16()?, reader.u8()?),
+        Dimensions => *decoded = I::NewMultiArray(reader.u16()?, reader.u8()?),
         Wide => match format(reader.u8()?) {
-            Ok(Local(make)) => make(reader.u16()?),
-            Ok(Increment) => I::Increment(reader.u16()?, reader.u16()? as i16),
+            Ok(Local(make)) => *decoded = make(reader.u16()?),
+            Ok(Increment) => *decoded = I::Increment(reader.u16()?, reader.u16()? as i16),
             _ => return Err(DecodeError::Wide),
         },
-    };
-    Ok((instruction, (bytecode.len() - reader.0.len()) as u16))
+    }
+    Ok((bytecode.len() - reader.0.len()) as u16)
 }
 
 #[inline]

@@ -2,43 +2,63 @@
 
 use super::subroutines::{Context, ReturnLocals};
 use super::{Block, Flow, FlowError, Slot, Slots};
-use crate::{Code, ConstantPool, DecodeError, Instruction};
-use fixedbitset::FixedBitSet;
+use crate::{Code, ConstantPool, DecodeError, Instruction, Selection};
 use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 /// Bounds the expansion of subroutines, in bytes of code and slots of entry states. It can be exponential.
 const MAX_EXPANSION: usize = 1 << 22;
 
+/// What is known about one pc, as a set of these bits.
+const STARTS_INSTRUCTION: u8 = 1;
+const STARTS_BLOCK: u8 = 2;
+
 struct Discovery<'a> {
     pool: ConstantPool<'a>,
     code: Code<'a>,
-    /// The pcs at which a block starts.
-    leaders: FixedBitSet,
+    /// Whether to follow the kinds in the slots. Otherwise every frame is empty.
+    follows_slots: bool,
+    /// By pc, the end of the code included.
+    marks: SmallVec<[u8; 256]>,
     /// Present if the method has subroutines.
     return_locals: Option<ReturnLocals>,
     blocks: Vec<Block>,
-    contexts: Vec<Context>,
-    index: HashMap<(u16, Context), usize>,
-    pending: Vec<usize>,
-    is_pending: Vec<bool>,
+    /// By pc: one more than the block that starts there with no return address pending, or zero.
+    originals: SmallVec<[u32; 128]>,
+    /// The other blocks, and the return addresses of each.
+    copies: HashMap<(u16, Context), u32>,
+    contexts: HashMap<usize, Context>,
+    pending: SmallVec<[usize; 16]>,
+    is_pending: SmallVec<[bool; 64]>,
     expansion: usize,
 }
 
-pub(super) fn discover(pool: ConstantPool, code: Code, mut slots: Slots) -> Result<Flow, FlowError> {
-    let (leaders, has_subroutines) = find_leaders(code)?;
-    let count = leaders.count_ones(..);
+/// Finds the blocks. `entry` makes the first frame, and is called only if the slots must be followed.
+pub(super) fn discover(
+    pool: ConstantPool,
+    code: Code,
+    wants_slots: bool,
+    entry: impl FnOnce() -> Result<Slots, FlowError>,
+) -> Result<Flow, FlowError> {
     let mut discovery = Discovery {
         pool,
         code,
-        leaders,
-        return_locals: has_subroutines.then(|| ReturnLocals::new(code)),
-        blocks: Vec::with_capacity(count),
-        contexts: Vec::with_capacity(count),
-        index: HashMap::with_capacity(count),
-        pending: Vec::new(),
-        is_pending: Vec::with_capacity(count),
+        follows_slots: wants_slots,
+        marks: smallvec![0; code.bytecode.len() + 1],
+        return_locals: None,
+        blocks: Vec::new(),
+        originals: smallvec![0; code.bytecode.len()],
+        copies: HashMap::new(),
+        contexts: HashMap::new(),
+        pending: SmallVec::new(),
+        is_pending: SmallVec::new(),
         expansion: 0,
     };
+    let has_subroutines = discovery.mark()?;
+    if has_subroutines {
+        (discovery.follows_slots, discovery.return_locals) = (true, Some(ReturnLocals::new(code)));
+    }
+    let mut slots = if discovery.follows_slots { entry()? } else { Slots::default() };
     discovery.merge(0, &slots.0, &Context::default())?;
     while let Some(block) = discovery.pending.pop() {
         discovery.is_pending[block] = false;
@@ -47,53 +67,67 @@ pub(super) fn discover(pool: ConstantPool, code: Code, mut slots: Slots) -> Resu
     Ok(Flow { blocks: in_reverse_postorder(discovery.blocks), has_subroutines })
 }
 
-/// Decodes the whole method, and returns where blocks start and whether there is a `jsr`.
-fn find_leaders(code: Code) -> Result<(FixedBitSet, bool), FlowError> {
-    let length = code.bytecode.len();
-    let (mut starts, mut leaders) = (FixedBitSet::with_capacity(length + 1), FixedBitSet::with_capacity(length + 1));
-    let (mut pc, mut has_subroutines) = (0, false);
-    while usize::from(pc) < length {
-        let (instruction, next) = code.decode(pc)?;
-        starts.insert(pc.into());
-        let mut ends_block = !instruction.falls_through();
-        instruction.for_each_target(|target| {
-            leaders.insert(target.into());
-            ends_block = true;
-        });
-        if ends_block {
-            leaders.insert(next.into());
-        }
-        has_subroutines |= matches!(instruction, Instruction::Jsr(_));
-        pc = next;
-    }
-    starts.insert(length);
-    leaders.insert(length);
-    if !leaders.is_subset(&starts) {
-        return Err(DecodeError::Target.into());
-    }
-    for handler in code.handlers() {
-        let pcs = [handler.start, handler.end, handler.handler].map(usize::from);
-        if handler.start >= handler.end || pcs[2] == length || !pcs.iter().all(|&pc| starts.contains(pc)) {
-            return Err(FlowError::HandlerRange);
-        }
-        leaders.extend(pcs);
-    }
-    Ok((leaders, has_subroutines))
-}
-
 impl Discovery<'_> {
+    /// Marks where instructions and blocks start, and returns whether there is a `jsr`.
+    fn mark(&mut self) -> Result<bool, FlowError> {
+        static CONTROL: Selection = Selection::with(&[]);
+        let (marks, mut has_subroutines) = (&mut self.marks[..], false);
+        self.code.scan(&CONTROL, |pc, selected| {
+            marks[usize::from(pc)] |= STARTS_INSTRUCTION;
+            let Some((instruction, next)) = selected else { return };
+            let mut ends_block = !instruction.falls_through();
+            instruction.for_each_target(|target| {
+                marks[usize::from(target)] |= STARTS_BLOCK;
+                ends_block = true;
+            });
+            if ends_block {
+                marks[usize::from(next)] |= STARTS_BLOCK;
+            }
+            has_subroutines |= matches!(instruction, Instruction::Jsr(_));
+        })?;
+        let length = self.code.bytecode.len();
+        marks[length] = STARTS_INSTRUCTION | STARTS_BLOCK;
+        if marks.contains(&STARTS_BLOCK) {
+            return Err(DecodeError::Target.into());
+        }
+        for handler in self.code.handlers() {
+            let pcs = [handler.start, handler.end, handler.handler].map(usize::from);
+            if handler.start >= handler.end
+                || pcs[2] == length
+                || pcs.iter().any(|&pc| marks.get(pc).is_none_or(|&m| m == 0))
+            {
+                return Err(FlowError::HandlerRange);
+            }
+            pcs.iter().for_each(|&pc| marks[pc] |= STARTS_BLOCK);
+        }
+        self.blocks.reserve_exact(marks.iter().filter(|&&mark| mark & STARTS_BLOCK != 0).count());
+        Ok(has_subroutines)
+    }
+
+    /// The block at `pc` for these return addresses. If there is none yet, it is the next to be added.
+    fn identify(&mut self, pc: u16, context: &Context) -> Result<usize, FlowError> {
+        let fresh = self.blocks.len();
+        let number = match self.return_locals.as_ref().map(|locals| locals.prune(context, pc)) {
+            Some(context) if context != Context::default() => {
+                self.copies.entry((pc, context.clone())).or_insert_with(|| {
+                    self.contexts.insert(fresh, context);
+                    0
+                })
+            }
+            _ => self.originals.get_mut(usize::from(pc)).ok_or(FlowError::FallsOffEnd)?,
+        };
+        if *number == 0 {
+            *number = fresh as u32 + 1;
+        }
+        Ok(*number as usize - 1)
+    }
+
     /// Lets `slots` flow into the block at `pc`, and returns that block.
     fn merge(&mut self, pc: u16, slots: &[Slot], context: &Context) -> Result<usize, FlowError> {
-        if usize::from(pc) == self.code.bytecode.len() {
-            return Err(FlowError::FallsOffEnd);
-        }
-        let context = self.return_locals.as_ref().map_or_else(Context::default, |locals| locals.prune(context, pc));
-        let fresh = self.blocks.len();
-        let block = *self.index.entry((pc, context.clone())).or_insert(fresh);
-        let mut changed = block == fresh;
+        let block = self.identify(pc, context)?;
+        let mut changed = block == self.blocks.len();
         if changed {
             self.blocks.push(Block { start: pc, entry: slots.to_vec(), ..Block::default() });
-            self.contexts.push(context);
             self.is_pending.push(false);
         } else if self.blocks[block].entry.len() != slots.len() {
             return Err(FlowError::InconsistentStack);
@@ -111,57 +145,75 @@ impl Discovery<'_> {
 
     /// Lets the locals flow into the handlers of `block`.
     fn merge_handlers(&mut self, block: usize, slots: &Slots, context: &Context) -> Result<(), FlowError> {
-        if self.code.max_stack == 0 {
+        let (start, locals) = (self.blocks[block].start, usize::from(self.code.max_locals));
+        let mut covering = self.code.handlers().filter(|handler| handler.covers(start)).peekable();
+        if covering.peek().is_none() {
+            return Ok(());
+        } else if self.code.max_stack == 0 {
             return Err(FlowError::StackOverflow);
         }
-        let (start, locals) = (self.blocks[block].start, usize::from(self.code.max_locals));
-        let caught = [&slots.0[..locals], &[Slot::Reference]].concat();
+        let caught = if self.follows_slots { [&slots.0[..locals], &[Slot::Reference]].concat() } else { Vec::new() };
         let context = context.below(locals);
-        let covering = self.code.handlers().filter(|handler| handler.covers(start));
-        let handlers = covering.map(|row| Ok((row.catch_type, self.merge(row.handler, &caught, &context)?)));
-        let handlers = handlers.collect::<Result<_, FlowError>>()?;
-        self.blocks[block].handlers = handlers;
+        self.blocks[block].handlers.clear();
+        for row in covering {
+            let handler = self.merge(row.handler, &caught, &context)?;
+            self.blocks[block].handlers.push((row.catch_type, handler));
+        }
+        Ok(())
+    }
+
+    /// Steps `slots` and `context` over a block's instructions.
+    fn follow(&mut self, block: usize, slots: &mut Slots, context: &mut Context) -> Result<(), FlowError> {
+        let (mut pc, end, mut instruction) = (self.blocks[block].start, self.blocks[block].end, Instruction::Nop);
+        while pc < end {
+            if matches!(instruction, Instruction::Store(..)) && !self.blocks[block].handlers.is_empty() {
+                self.merge_handlers(block, slots, context)?;
+            }
+            pc = self.code.read_instruction(pc, &mut instruction);
+            let height = slots.0.len();
+            slots.advance(self.pool, &self.code, &instruction)?;
+            if self.return_locals.is_some() {
+                context.advance(self.pool, &instruction, height, pc);
+            }
+        }
         Ok(())
     }
 
     fn visit(&mut self, block: usize, slots: &mut Slots) -> Result<(), FlowError> {
-        slots.0.clone_from(&self.blocks[block].entry);
-        let (start, mut context) = (self.blocks[block].start, self.contexts[block].clone());
-        let is_covered = self.code.handlers().any(|handler| handler.covers(start));
-        let (mut pc, mut locals_changed) = (start, true);
-        let last = loop {
-            if is_covered && locals_changed {
-                self.merge_handlers(block, slots, &context)?;
+        let start = usize::from(self.blocks[block].start);
+        let length = self.marks[start + 1..].iter().position(|mark| mark & STARTS_BLOCK != 0);
+        let end = start + 1 + length.ok_or(FlowError::FallsOffEnd)?;
+        let mut context = Context::default();
+        if self.return_locals.is_some() {
+            context = self.contexts.get(&block).cloned().unwrap_or_default();
+            if self.blocks[block].end == 0 {
+                self.expansion += end - start + self.blocks[block].entry.len() + size_of::<Block>() / 8;
             }
-            let (instruction, next) = self.code.decode(pc)?;
-            let height = slots.0.len();
-            slots.advance(self.pool, &self.code, &instruction)?;
-            if self.return_locals.is_some() {
-                context.advance(self.pool, &instruction, height, next);
-            }
-            (pc, locals_changed) = (next, matches!(instruction, Instruction::Store(..)));
-            if self.leaders.contains(pc.into()) {
-                break instruction;
-            }
-        };
-        if self.return_locals.is_some() && self.blocks[block].end == 0 {
-            self.expansion += usize::from(pc - start) + slots.0.len() + size_of::<Block>() / 8;
             if self.expansion > MAX_EXPANSION {
                 return Err(FlowError::TooComplex);
             }
         }
-        self.blocks[block].end = pc;
+        self.blocks[block].end = end as u16;
+        slots.0.clone_from(&self.blocks[block].entry);
+        self.merge_handlers(block, slots, &context)?;
+        if self.follows_slots {
+            self.follow(block, slots, &mut context)?;
+        }
 
-        let mut targets = smallvec::SmallVec::<[u16; 2]>::new();
+        let (mut last, mut targets) = (Instruction::Nop, SmallVec::<[u16; 4]>::new());
+        self.code
+            .read_instruction(self.marks[..end].iter().rposition(|&mark| mark != 0).unwrap_or(0) as u16, &mut last);
         last.for_each_target(|target| targets.push(target));
         if let Instruction::Ret(local) = last {
             targets.push(context.take(local.into()).ok_or(FlowError::NoReturnAddress(local))?);
         } else if last.falls_through() {
-            targets.push(pc);
+            targets.push(end as u16);
         }
-        let successors = targets.iter().map(|&target| self.merge(target, &slots.0, &context));
-        let successors = successors.collect::<Result<_, _>>()?;
-        self.blocks[block].successors = successors;
+        self.blocks[block].successors.clear();
+        for &target in &targets {
+            let successor = self.merge(target, &slots.0, &context)?;
+            self.blocks[block].successors.push(successor);
+        }
         Ok(())
     }
 }
@@ -174,35 +226,44 @@ fn in_reverse_postorder(mut blocks: Vec<Block>) -> Vec<Block> {
         return blocks;
     }
     const UNSEEN: usize = usize::MAX;
-    let mut number = vec![UNSEEN; blocks.len()];
-    let mut order = Vec::with_capacity(blocks.len());
-    // Handlers are explored first and fall-throughs last, which keeps the result close to the bytecode's order.
-    let edges = |block: usize| {
-        let block = &blocks[block];
-        block.handlers.iter().map(|&(_, handler)| handler).chain(block.successors.iter().copied())
-    };
-    let mut path = vec![(0, edges(0))];
-    number[0] = 0;
-    while let Some((block, remaining)) = path.last_mut() {
-        if let Some(next) = remaining.find(|&next| number[next] == UNSEEN) {
-            number[next] = 0;
-            path.push((next, edges(next)));
-        } else {
-            number[*block] = blocks.len() - 1 - order.len();
-            order.push(*block);
-            path.pop();
+    let mut numbers: SmallVec<[usize; 32]> = smallvec![UNSEEN; blocks.len()];
+    let mut unnumbered = blocks.len();
+    // Each block on the path, and how many of its edges have been explored. Handlers come first and fall-throughs
+    // last, which keeps the result close to the bytecode's order.
+    let mut path: SmallVec<[(usize, usize); 16]> = smallvec![(0, 0)];
+    numbers[0] = 0;
+    while let Some((block, explored)) = path.last_mut() {
+        let Block { handlers, successors, .. } = &blocks[*block];
+        let edge = std::mem::replace(explored, *explored + 1);
+        match handlers.get(edge).map(|(_, handler)| handler).or_else(|| successors.get(edge - handlers.len())) {
+            Some(&next) if numbers[next] == UNSEEN => {
+                numbers[next] = 0;
+                path.push((next, 0));
+            }
+            Some(_) => {}
+            None => {
+                unnumbered -= 1;
+                numbers[*block] = unnumbered;
+                path.pop();
+            }
         }
     }
-    drop(path);
-    let mut sorted: Vec<Block> = order.iter().rev().map(|&old| std::mem::take(&mut blocks[old])).collect();
-    for from in 0..sorted.len() {
-        let mut block = std::mem::take(&mut sorted[from]);
+    let mut headers = SmallVec::<[usize; 8]>::new();
+    for (block, &from) in blocks.iter_mut().zip(&numbers) {
         for to in block.successors.iter_mut().chain(block.handlers.iter_mut().map(|(_, handler)| handler)) {
-            *to = number[*to];
-            sorted[*to].is_loop_header |= *to <= from;
+            *to = numbers[*to];
+            if *to <= from {
+                headers.push(*to);
+            }
         }
-        block.is_loop_header |= sorted[from].is_loop_header;
-        sorted[from] = block;
     }
-    sorted
+    for place in 0..blocks.len() {
+        while numbers[place] != place {
+            let destination = numbers[place];
+            blocks.swap(place, destination);
+            numbers.swap(place, destination);
+        }
+    }
+    headers.iter().for_each(|&header| blocks[header].is_loop_header = true);
+    blocks
 }

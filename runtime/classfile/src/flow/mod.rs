@@ -104,7 +104,12 @@ impl Flow {
         descriptor: Utf8,
         is_static: bool,
     ) -> Result<Flow, FlowError> {
-        blocks::discover(pool, code, Slots::on_entry(code, descriptor, is_static)?)
+        blocks::discover(pool, code, true, || Slots::on_entry(code, descriptor, is_static))
+    }
+
+    /// The same graph of verified code, found without looking inside the blocks: `entry` may be left empty too.
+    pub fn outline(pool: ConstantPool, code: Code, descriptor: Utf8, is_static: bool) -> Result<Flow, FlowError> {
+        blocks::discover(pool, code, false, || Slots::on_entry(code, descriptor, is_static))
     }
 
     /// The block that contains `pc`. With subroutines, it is the first of the copies.

@@ -4,7 +4,8 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
-use brolga_classfile::{Instruction, InvokeKind, Kind};
+use brolga_classfile::{Instruction, Selection};
+use smallvec::SmallVec;
 
 use super::{Class, Link, Method};
 
@@ -90,7 +91,10 @@ struct Sites<T: 'static> {
 }
 
 impl<T: Default> Sites<T> {
-    fn new(method: &Method, pcs: Vec<u16>) -> Self {
+    fn new(method: &Method, pcs: SmallVec<[u16; 64]>) -> Self {
+        if pcs.is_empty() {
+            return Sites { pcs: &[], cells: &[] };
+        }
         let arena = &method.class().owner.arena;
         Sites { cells: arena.store_defaults(pcs.len()), pcs: arena.store_all(pcs) }
     }
@@ -113,19 +117,25 @@ pub struct Profile {
 
 impl Profile {
     pub(super) fn new(method: &Method) -> &'static Profile {
+        static SITES: Selection =
+            Selection::with(&["invokevirtual", "invokeinterface", "checkcast", "instanceof", "aastore"]);
         let code = method.code().expect("a method with bytecode");
-        let (mut counters, mut receivers) = (Vec::new(), Vec::new());
-        for (pc, instruction) in code.instructions() {
-            match instruction {
-                Instruction::If(..) | Instruction::IfCompare(..) | Instruction::IfNull(..) => counters.extend([pc; 2]),
-                Instruction::Switch(switch) => counters.extend(std::iter::repeat_n(pc, switch.len() + 1)),
-                Instruction::Invoke(InvokeKind::Virtual | InvokeKind::Interface, _)
+        let (mut counters, mut receivers) = (SmallVec::new(), SmallVec::new());
+        let scanned = code.scan(&SITES, |pc, selected| match selected {
+            Some((Instruction::If(..) | Instruction::IfCompare(..) | Instruction::IfNull(..), _)) => {
+                counters.extend([pc; 2])
+            }
+            Some((Instruction::Switch(switch), _)) => counters.extend(std::iter::repeat_n(pc, switch.len() + 1)),
+            Some((
+                Instruction::Invoke(..)
                 | Instruction::CheckCast(_)
                 | Instruction::InstanceOf(_)
-                | Instruction::ArrayStore(Kind::Reference) => receivers.push(pc),
-                _ => {}
-            }
-        }
+                | Instruction::ArrayStore(_),
+                _,
+            )) => receivers.push(pc),
+            _ => {}
+        });
+        scanned.expect("verified code decodes");
         let arena = &method.class().owner.arena;
         arena.store(Profile {
             invocations: Counter::default(),
