@@ -81,6 +81,7 @@ public class Reflection {
         AccessibleObject.setAccessible(new Field[] {fixed, low}, true);
         Check.show("final field", () -> { fixed.setInt(sample, 9); return fixed.get(sample); });
         Check.show("record field", () -> { low.setInt(new Range(1, null), 9); return null; });
+        Check.show("caller sensitive in the platform loader", () -> java.sql.DriverManager.getDrivers().hasMoreElements());
         Check.show("static field", () -> Sample.class.getDeclaredField("CONSTANT").get(null));
     }
 
@@ -149,6 +150,7 @@ public class Reflection {
 //|polymorphic: java.lang.UnsupportedOperationException: MethodHandle.invokeExact cannot be invoked reflectively
 //|final field: 9
 //|record field: java.lang.IllegalAccessException: Can not set final int field Reflection$Range.low to (int)9
+//|caller sensitive in the platform loader: false
 //|static field: constant
 //|boolean[] get: [false, java.lang.IllegalArgumentException: argument type mismatch, java.lang.IllegalArgumentException: argument type mismatch]
 //|boolean[] set: java.lang.IllegalArgumentException: argument type mismatch

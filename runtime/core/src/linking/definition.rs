@@ -20,7 +20,7 @@ pub struct Definition<'a> {
     /// For `-verbose:class`.
     pub source: &'a str,
     pub hidden: Option<Hidden>,
-    /// Whether the JDK's internal annotations count, as they always do in the boot loader's classes.
+    /// Whether the JDK's internal annotations count, as they always do in the boot and platform loaders' classes.
     pub is_privileged: bool,
     /// Completes the mirror before any other thread can see it.
     pub prepare_mirror: &'a dyn Fn(Handle),
@@ -95,7 +95,10 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     class.superclass = supertypes.0;
     class.interfaces = arena.store_all(supertypes.1);
     class.all_interfaces = all_interfaces(&class);
-    let is_privileged = definition.is_privileged || loader.is_boot();
+    let is_privileged = definition.is_privileged
+        || loader.object().is_none_or(|object| {
+            object.class().name == "jdk/internal/loader/ClassLoaders$PlatformClassLoader" && object.class().loader.is_boot()
+        });
     layout::lay_out_fields(&mut class, &file, is_privileged);
     let methods = layout::lay_out_methods(&mut class, &file, is_privileged).map_err(throw)?;
     let class = class.store(&methods.vtable);
