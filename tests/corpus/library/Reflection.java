@@ -113,6 +113,8 @@ public class Reflection {
         });
         Check.show("proxy", proxy::greet);
         Check.show("proxy throws", proxy::hashCode);
+        Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (self, method, with) -> null);
+        Check.that("a proxy's package is not listed as null", !Arrays.asList(Package.getPackages()).contains(null));
 
         Sample<Integer> sample = new Sample<>();
         sample.items = new ArrayList<>(List.of(1, 2));

@@ -197,15 +197,19 @@ fn boot_classes() -> impl Iterator<Item = &'static Class> {
 }
 
 /// The packages of which the boot loader has loaded a class.
+/// A package whose classes were all generated, such as a proxy's, has no location and is left out.
 fn system_package_names(thread: &Thread) -> Throws<Handle> {
-    let packages = boot_classes().map(|class| class.package().0).filter(|package| !package.is_empty());
-    let packages: std::collections::BTreeSet<_> = packages.collect();
+    let packages = boot_classes().filter(|class| location_of(class).is_some()).map(|class| class.package().0);
+    let packages: std::collections::BTreeSet<_> = packages.filter(|package| !package.is_empty()).collect();
     array_from(thread, known().string, packages, |package| string::from_utf8(thread, Utf8(package)))
 }
 
 fn system_package_location(package: Object) -> Option<String> {
     let package = string::to_utf8(package);
-    let class = boot_classes().find(|class| class.package().0 == package)?;
+    boot_classes().filter(|class| class.package().0 == package).find_map(location_of)
+}
+
+fn location_of(class: &'static Class) -> Option<String> {
     match modules::named_module_of(class) {
         Some(module) => module.location.map(|location| location.to_string()),
         None => library().appended.class_file(&class.name.to_string()).map(|(_, entry)| entry.to_owned()),
