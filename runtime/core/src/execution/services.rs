@@ -36,8 +36,8 @@ pub enum Service {
     IsSubtype,
     /// Class, resolved method. No safepoint; fails if selection does.
     Select,
-    /// Class, resolved method: throws what selection does.
-    ThrowSelection,
+    /// Class, resolved method. Throws.
+    SelectOrThrow,
     /// Object. May block; fails only if the lock stack is full.
     Lock,
     /// Object. No safepoint; fails if the thread is not the owner.
@@ -132,7 +132,7 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
         Service::Initialize => truth(linking::initialize(thread, class(a)).is_ok()),
         Service::IsSubtype => truth(dispatch::is_subtype(class(a), class(b))),
         Service::Select => Slot(dispatch::select(class(a), method(b)).map_or(0, address_of).into()),
-        Service::ThrowSelection => {
+        Service::SelectOrThrow => {
             Slot(address_of(dispatch::select(class(a), method(b)).map_err(|failure| failure.throw(thread))?).into())
         }
         Service::Lock => truth(monitor::has_room(thread) && monitor::enter(thread, object(a)).is_ok()),

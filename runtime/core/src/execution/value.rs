@@ -40,6 +40,14 @@ impl Value {
         }
     }
 
+    /// An element of an array of any type.
+    pub fn of_element(thread: &Thread, array: Object, index: usize) -> Value {
+        let kind = array.class().element_kind().filter(|_| index < array.length()).expect("an index into an array");
+        let offset = crate::heap::object::ELEMENTS_OFFSET + index * kind.bytes();
+        // SAFETY: just checked.
+        unsafe { Value::from_slot(thread, kind, Slot::load(array, offset, kind)) }
+    }
+
     /// `None` for null, and for a primitive.
     pub fn reference(&self) -> Option<Handle> {
         if let Value::Reference(handle) = *self { handle } else { None }

@@ -97,7 +97,8 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     class.all_interfaces = all_interfaces(&class);
     let is_privileged = definition.is_privileged
         || loader.object().is_none_or(|object| {
-            object.class().name == "jdk/internal/loader/ClassLoaders$PlatformClassLoader" && object.class().loader.is_boot()
+            object.class().name == "jdk/internal/loader/ClassLoaders$PlatformClassLoader"
+                && object.class().loader.is_boot()
         });
     layout::lay_out_fields(&mut class, &file, is_privileged);
     let methods = layout::lay_out_methods(&mut class, &file, is_privileged).map_err(throw)?;

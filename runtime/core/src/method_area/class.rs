@@ -110,6 +110,10 @@ identity!(Class);
 impl Class {
     pub const CACHE_OFFSET: usize = std::mem::offset_of!(Class, cache);
     pub const DISPLAY_OFFSET: usize = std::mem::offset_of!(Class, display);
+    pub const SELECTOR_OFFSET: usize = std::mem::offset_of!(Class, selector);
+    pub const STATE_OFFSET: usize = std::mem::offset_of!(Class, state);
+    pub const MIRROR_ROOT_OFFSET: usize = std::mem::offset_of!(Class, mirror_root);
+    pub const COMPONENT_OFFSET: usize = std::mem::offset_of!(Class, component);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();
 
     /// A class with no members yet.

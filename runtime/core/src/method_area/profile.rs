@@ -79,8 +79,9 @@ bitflags::bitflags! {
         const CAUGHT = 1 << 2;
         /// A bet of the compiler's about this instruction's operands was lost.
         const MISPREDICTED = 1 << 3;
-        /// On a loop's header: a check that had been moved out of the loop failed.
-        const HOISTING_FAILED = 1 << 4;
+        /// On a loop's header: a check that had been moved out of the loop has failed once, and a second time.
+        const HOISTING_DOUBTED = 1 << 4;
+        const HOISTING_FAILED = 1 << 5;
     }
 }
 

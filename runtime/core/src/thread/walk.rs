@@ -99,7 +99,7 @@ impl Thread {
     /// The classes that must stay loaded because their methods are running, with repeats.
     pub fn running_classes(&self) -> impl Iterator<Item = &'static Class> {
         let recorded = self.frame_records().iter().filter(|frame| frame.method != 0).map(Frame::method);
-        recorded.chain(self.compiled_frames().map(|frame| frame.code.method)).map(Method::class)
+        recorded.map(Method::class).chain(self.compiled_frames().flat_map(|frame| frame.code.needed_classes()))
     }
 
     /// For the collector: replaces each of the thread's references, once, with what `forward` returns.

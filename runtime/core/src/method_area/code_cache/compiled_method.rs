@@ -25,8 +25,13 @@ pub struct CompiledMethod {
     /// In the order of their offsets.
     pub sites: Vec<Site>,
     pub scopes: Vec<Scope>,
-    /// The objects that the code uses, and the mirrors of the classes that it needs to stay loaded.
+    /// The objects that the code uses.
     pub constants: Vec<OwnedRoot>,
+    /// Classes of other loaders that the code has built in. A frame in the code keeps them loaded; the code alone does
+    /// not, and is freed with them.
+    pub classes: Vec<&'static Class>,
+    /// Keep `classes` loaded until the code is installed.
+    pub pins: Vec<OwnedRoot>,
     pub assumptions: Vec<Assumption>,
     /// Set when an assumption stops holding. Running frames test it before they rely on one.
     pub is_stale: &'static AtomicU32,
@@ -99,6 +104,11 @@ pub struct VirtualObject {
 impl CompiledMethod {
     pub fn entry(&self) -> usize {
         self.code.range().start
+    }
+
+    /// The classes whose unloading ends the code.
+    pub fn needed_classes(&self) -> impl Iterator<Item = &'static Class> {
+        self.classes.iter().copied().chain([self.method.class()])
     }
 
     pub fn is_stale(&self) -> bool {

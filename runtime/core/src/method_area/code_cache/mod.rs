@@ -67,7 +67,8 @@ pub unsafe fn containing<'a>(return_address: usize) -> Option<&'a CompiledMethod
 }
 
 /// Makes code live, unless one of its assumptions no longer holds. The caller is inside the VM.
-pub(crate) fn install(code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
+pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
+    code.pins.clear();
     let mut registry = REGISTRY.lock();
     for &Assumption::NotOverridden(method) in &code.assumptions {
         method.has_dependents.store(true, Ordering::SeqCst);
@@ -153,6 +154,8 @@ pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
 /// For the collector: frees the code of methods that are about to be unloaded.
 pub fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
     let mut registry = REGISTRY.lock();
-    registry.live.retain(|_, code| !is_dead(code.method.class().owner));
-    registry.retired.retain(|code| !is_dead(code.method.class().owner));
+    let is_doomed = |code: &CompiledMethod| code.needed_classes().any(|class| is_dead(class.owner));
+    let doomed: Vec<_> = registry.live.values().filter(|code| is_doomed(code)).cloned().collect();
+    doomed.iter().for_each(|code| registry.retire(code, "a class is unloaded"));
+    registry.retired.retain(|code| !is_doomed(code));
 }

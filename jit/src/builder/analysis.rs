@@ -1,0 +1,86 @@
+//! What the builder needs to know about a method's loops before it parses them.
+
+use brolga_classfile::{Code, Flow, Instruction};
+use brolga_runtime::Method;
+use fixedbitset::FixedBitSet;
+use hashbrown::HashMap;
+
+use crate::oracle::Oracle;
+
+const DEFAULT_TRIPS: f32 = 8.0;
+const MAX_TRIPS: f32 = 1000.0;
+
+pub struct Analysis {
+    pub flow: Flow,
+    /// By header.
+    pub loops: HashMap<usize, LoopSummary>,
+    /// Whether some loop has more than one way in. `loops` then means nothing.
+    pub is_irreducible: bool,
+    pub assigns_this: bool,
+}
+
+pub struct LoopSummary {
+    pub assigned_locals: FixedBitSet,
+    pub trips: f32,
+}
+
+impl Analysis {
+    /// `None` for a method with subroutines, whose pcs do not tell their copies apart.
+    pub fn new(oracle: &dyn Oracle, method: &'static Method) -> Option<Analysis> {
+        let code = method.code()?;
+        let flow = Flow::new(method.pool(), code, method.descriptor, method.is_static())
+            .ok()
+            .filter(|flow| !flow.has_subroutines)?;
+        let mut predecessors = vec![Vec::new(); flow.blocks.len()];
+        for (index, block) in flow.blocks.iter().enumerate() {
+            block.edges().for_each(|target| predecessors[target].push(index));
+        }
+        let (mut loops, mut is_irreducible) = (HashMap::new(), false);
+        for header in (0..flow.blocks.len()).filter(|&index| flow.blocks[index].is_loop_header) {
+            let mut body = FixedBitSet::with_capacity(flow.blocks.len());
+            body.insert(header);
+            let mut work: Vec<_> = predecessors[header].iter().copied().filter(|&source| source >= header).collect();
+            while let Some(block) = work.pop() {
+                is_irreducible |= block < header;
+                if !body.put(block) {
+                    work.extend(&predecessors[block]);
+                }
+            }
+            let trips = estimate_trips(oracle, method, code, &flow, &body);
+            loops.insert(header, LoopSummary { assigned_locals: assigned_locals(code, &flow, body.ones()), trips });
+        }
+        let assigns_this = assigned_locals(code, &flow, 0..flow.blocks.len()).contains(0);
+        Some(Analysis { flow, loops, is_irreducible, assigns_this })
+    }
+}
+
+fn assigned_locals(code: Code, flow: &Flow, blocks: impl Iterator<Item = usize>) -> FixedBitSet {
+    let mut assigned = FixedBitSet::with_capacity(code.max_locals.into());
+    for (_, instruction) in
+        blocks.flat_map(|index| code.instructions_in(flow.blocks[index].start, flow.blocks[index].end))
+    {
+        if let Instruction::Store(_, local) | Instruction::Increment(local, _) = instruction {
+            assigned.insert(local.into());
+        }
+    }
+    assigned
+}
+
+/// How often the loop's first branch ran, for each time that the loop was left.
+fn estimate_trips(oracle: &dyn Oracle, method: &'static Method, code: Code, flow: &Flow, body: &FixedBitSet) -> f32 {
+    let (mut iterations, mut exits) = (None, 0.0);
+    for block in body.ones().map(|index| &flow.blocks[index]).filter(|block| block.successors.len() > 1) {
+        let Some((pc, _)) = code.instructions_in(block.start, block.end).last() else { continue };
+        let counts = oracle.counts(method, pc);
+        iterations.get_or_insert(counts.iter().map(|&count| count as f32).sum::<f32>());
+        exits += counts
+            .iter()
+            .zip(&block.successors)
+            .filter(|&(_, &target)| !body.contains(target))
+            .map(|(&count, _)| count as f32)
+            .sum::<f32>();
+    }
+    iterations
+        .filter(|&count| count > 0.0)
+        .map_or(DEFAULT_TRIPS, |count| (count / exits.max(1.0)).clamp(1.0, MAX_TRIPS))
+}

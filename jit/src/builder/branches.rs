@@ -1,0 +1,168 @@
+//! Conditional branches, switches and returns.
+
+use std::cmp::Ordering;
+
+use brolga_classfile::{Condition, Kind, Switch};
+use brolga_runtime::method_area::code_cache::Reason;
+
+use super::paths::Path;
+use super::{Builder, Frame};
+use crate::ir::{Comparison, Control, Edge, Op, Test, Value};
+
+/// A branch that has run less often than this says too little about where it does not go.
+const MIN_SAMPLES: u32 = 20;
+
+impl Builder<'_> {
+    /// Moves to a new block that the current one leads to, and returns the edge.
+    fn open_successor(&mut self, from: crate::ir::BlockId, probability: f32) -> Edge {
+        let frequency = self.graph()[from].frequency * probability;
+        let block = self.graph().add_block(frequency);
+        self.emitter.enter(block, from);
+        Edge::new(block, &[], probability)
+    }
+
+    /// Splits the current path into the one on which the test holds and the one on which it fails.
+    pub(super) fn fork(&mut self, test: Test, probability: f32) -> [Option<Path>; 2] {
+        if let Some(holds) = self.emitter.outcome(test) {
+            return [holds, !holds].map(|is_taken| is_taken.then(|| self.path()));
+        }
+        let (from, probability) = (self.emitter.block, probability.clamp(0.0001, 0.9999));
+        let [(holds, first), (fails, second)] =
+            [(test, probability), (!test, 1.0 - probability)].map(|(test, probability)| {
+                let edge = self.open_successor(from, probability);
+                self.emitter.assume(test);
+                (edge, self.path())
+            });
+        self.graph()[from].branch(test, holds, fails);
+        [Some(first), Some(second)]
+    }
+
+    /// Runs `action` only where the test holds, and goes on where both paths meet.
+    pub(super) fn when(
+        &mut self,
+        test: Test,
+        probability: f32,
+        action: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let [holds, fails] = self.fork(test, probability);
+        let done = self.along(holds, action);
+        self.merge(fails.into_iter().chain(done).collect())
+    }
+
+    /// Runs `action` on a path that has been set aside, and sets it aside again.
+    pub(super) fn along(&mut self, path: Option<Path>, action: impl FnOnce(&mut Self) -> Option<()>) -> Option<Path> {
+        self.resume(path?);
+        action(self).map(|()| self.path())
+    }
+
+    fn test(&mut self, condition: Condition, left: Value, right: Value) -> Test {
+        let node = &self.emitter.graph[left];
+        let (mut a, mut b, mut holds_if_unordered) = (left, right, false);
+        if let (Op::ThreeWay(unordered), Some(0)) = (node.op, self.emitter.graph.as_integer(right)) {
+            (a, b) = (node.args[0], node.args[1]);
+            holds_if_unordered = condition.holds(unordered.cmp(&0));
+        }
+        let is_float = matches!(self.emitter.graph[a].kind, Kind::Float | Kind::Double);
+        // Every comparison fails on NaN, so a condition that holds on it is the negation of one.
+        let is_negated = match condition {
+            Condition::Eq | Condition::Ne => condition == Condition::Ne,
+            _ if is_float => holds_if_unordered,
+            _ => condition.holds(Ordering::Equal),
+        };
+        let test = match if is_negated { condition.negated() } else { condition } {
+            Condition::Eq | Condition::Ne => self.emitter.compare(Comparison::Eq, a, b),
+            Condition::Lt => self.emitter.compare(Comparison::Lt, a, b),
+            Condition::Gt => self.emitter.compare(Comparison::Lt, b, a),
+            Condition::Le => self.emitter.compare(Comparison::Le, a, b),
+            Condition::Ge => self.emitter.compare(Comparison::Le, b, a),
+        };
+        if is_negated { !test } else { test }
+    }
+
+    /// The share of each successor of the current instruction. One that can be left out has none.
+    fn shares(&self) -> Vec<f32> {
+        let counts = self.oracle.counts(self.method(), self.top().pc);
+        let total: f32 = counts.iter().map(|&count| count as f32).sum();
+        let prior = if self.trusts_profile() && total >= MIN_SAMPLES as f32 { 0.0 } else { 0.5 };
+        counts.iter().map(|&count| (count as f32 + prior) / (total + prior * counts.len() as f32)).collect()
+    }
+
+    fn successor(&self, index: usize) -> usize {
+        self.top().analysis.flow.blocks[self.top().block].successors[index]
+    }
+
+    pub(super) fn branch(&mut self, condition: Condition, left: Value, right: Value) -> Option<()> {
+        let (test, shares) = (self.test(condition, left, right), self.shares());
+        if self.emitter.outcome(test).is_none() && shares.contains(&0.0) {
+            self.guard(if shares[0] == 0.0 { !test } else { test }, Reason::Unexpected)?;
+        }
+        for (index, path) in self.fork(test, shares[0]).into_iter().enumerate() {
+            self.along(path, |this| this.jump(index));
+        }
+        None
+    }
+
+    /// Goes to one of the successors of the current block of bytecode.
+    pub(super) fn jump(&mut self, index: usize) -> Option<()> {
+        self.go_to(self.successor(index));
+        None
+    }
+
+    pub(super) fn switch(&mut self, switch: Switch, value: Value) -> Option<()> {
+        let (shares, default) = (self.shares(), switch.len());
+        if let Some(key) = self.emitter.stamp(value).single_value() {
+            return self.jump(switch.cases().position(|(case, _)| i64::from(case) == key).unwrap_or(default));
+        }
+        // Cases with one target share a block, and so do those that have never been taken.
+        let mut groups: Vec<(Option<usize>, f32)> = Vec::new();
+        let mut group_of = Vec::new();
+        let is_taken = |target| (0..=default).any(|index| shares[index] > 0.0 && self.successor(index) == target);
+        for (index, share) in shares.iter().enumerate() {
+            let target = Some(self.successor(index)).filter(|&target| *share > 0.0 || is_taken(target));
+            let group = groups.iter().position(|&(other, _)| other == target).unwrap_or(groups.len());
+            groups.resize(groups.len().max(group + 1), (target, 0.0));
+            groups[group].1 += share;
+            group_of.push(group);
+        }
+        let (from, start) = (self.emitter.block, self.path());
+        let mut edges = Vec::new();
+        for &(target, share) in &groups {
+            self.resume(start.clone());
+            edges.push(self.open_successor(from, share));
+            match target {
+                Some(target) => self.go_to(target),
+                None => drop(self.deoptimize::<()>(Reason::Unexpected)),
+            }
+        }
+        let cases: Vec<_> =
+            switch.cases().enumerate().filter(|&(index, _)| group_of[index] != group_of[default]).collect();
+        let block = &mut self.graph()[from];
+        block.control = Control::Switch(cases.iter().map(|&(_, (key, _))| key).collect());
+        block.operand = Some(value);
+        let indices = cases.iter().map(|&(index, _)| index).chain([default]);
+        block.edges =
+            indices.map(|index| Edge { probability: shares[index], ..edges[group_of[index]].clone() }).collect();
+        None
+    }
+
+    pub(super) fn complete_normally(&mut self, kind: Kind) -> Option<()> {
+        let result = (kind != Kind::Void).then(|| self.pop(kind));
+        let result = result.map(|value| self.emitter.narrow(value, self.method().result));
+        if self.method().is_synchronized() {
+            self.with_exit(Op::Unlock, &[self.top().monitor], Kind::Void);
+        }
+        if self.method().is_constructor()
+            && self.method().class().fields.iter().any(|field| field.access.contains(brolga_classfile::Access::FINAL))
+        {
+            self.emit(Op::Fence(crate::ir::Fence::Publish), &[], Kind::Void);
+        }
+        if self.activations.len() == 1 {
+            let block = &mut self.emitter.graph[self.emitter.block];
+            (block.control, block.operand) = (Control::Return, result);
+        } else {
+            let path = self.path_with(Frame { slots: vec![result.unwrap_or(Value::DEAD)], top: 1 });
+            self.top_mut().returns.push(path);
+        }
+        None
+    }
+}

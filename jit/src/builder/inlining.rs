@@ -1,0 +1,87 @@
+//! Which calls are inlined, and how.
+
+use brolga_classfile::Kind;
+use brolga_runtime::Method;
+use brolga_runtime::method_area::MethodFlags;
+
+use super::Builder;
+use super::paths::Path;
+use crate::ir::{Op, Stamp, Value};
+
+/// Sizes in bytes of bytecode: no larger than the call, worth it wherever the call is not rare, and where it is hot.
+const TRIVIAL: usize = 12;
+const SMALL: usize = 40;
+const LARGE: usize = 330;
+/// Frequencies for each call of the compiled method.
+const RARE: f32 = 0.005;
+const HOT: f32 = 0.15;
+/// A callee whose own code is larger than this gains little from being inlined, and costs much.
+const LARGE_CODE: usize = 3000;
+/// The graph's size, in nodes, from which only hot, then only trivial, then no methods are inlined.
+const BUDGETS: [usize; 3] = [2000, 4000, 12_000];
+const MAX_DEPTH: usize = 16;
+const MAX_FORCED_DEPTH: usize = 80;
+
+impl Builder<'_> {
+    fn can_inline(&self, method: &Method) -> bool {
+        !method.runs_natively()
+            && !method.is_abstract()
+            && !method.flags.contains(MethodFlags::DONT_INLINE)
+            && self.is_enabled("inlining")
+    }
+
+    /// Whether knowing that a call runs this method is worth a test of the receiver's class.
+    pub(super) fn is_worth_testing_for(&self, method: &'static Method) -> bool {
+        self.can_inline(method) && self.oracle.code_size(method).is_none_or(|bytes| bytes <= LARGE_CODE)
+    }
+
+    pub(super) fn should_inline(&mut self, method: &'static Method, args: &[Value]) -> bool {
+        let Some(size) = method.code().map(|code| code.bytecode.len()).filter(|_| self.can_inline(method)) else {
+            return false;
+        };
+        let (graph, frequency) = (&self.emitter.graph, self.frequency());
+        let nodes = graph.node_count();
+        let is_forced = |method: &Method| method.flags.intersects(MethodFlags::FORCE_INLINE | MethodFlags::LAMBDA_FORM);
+        let depth = self.activations.iter().filter(|activation| !is_forced(activation.method)).count();
+        let recursion = self.activations.iter().filter(|activation| activation.method == method).count();
+        // Inlining is what lets a new object stay out of the heap, and a lambda's body into its loop.
+        let takes_new_object = args.iter().any(|&arg| matches!(graph[self.likely_origin(arg)].op, Op::Allocate(_)));
+        let is_constructing_exception =
+            method.is_constructor() && method.class().is_subtype_of(brolga_runtime::known::known().throwable);
+        let is_wanted = match () {
+            _ if nodes > BUDGETS[2] || self.activations.len() > MAX_FORCED_DEPTH => false,
+            // What has never run has nothing resolved, and would only deoptimise.
+            _ if self.oracle.invocations(method) == 0 => false,
+            _ if is_forced(method) => true,
+            _ if size <= TRIVIAL && recursion == 0 => !is_constructing_exception || frequency >= HOT,
+            _ if nodes > BUDGETS[1] || depth > MAX_DEPTH || frequency < RARE => false,
+            _ if recursion > if size <= SMALL { 2 } else { 1 } => false,
+            _ if recursion > 0 => frequency >= HOT && size <= LARGE && nodes < BUDGETS[0] / 4,
+            _ if frequency < HOT && (nodes > BUDGETS[0] || is_constructing_exception) => false,
+            _ if !takes_new_object && !self.is_worth_testing_for(method) => false,
+            _ => size <= if frequency >= HOT { LARGE } else { SMALL },
+        };
+        is_wanted && self.analysis(method).is_some()
+    }
+
+    pub(super) fn inline(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Vec<Path> {
+        let analysis = self.analysis(method).expect("checked when it was chosen");
+        self.checkpoint();
+        let caller_state = self.state(self.top().frame.top);
+        if !method.is_static() {
+            self.emitter.refine(args[0], Stamp::declared(Some(method.class())));
+        }
+        self.activate(method, analysis, caller_state);
+        self.set_arguments(args);
+        self.lock_method(args);
+        self.parse_from(0);
+        let returns = self.activations.pop().expect("just activated").returns;
+        let frame = self.top().frame.clone();
+        let finish = |mut path: Path| {
+            let value = std::mem::replace(&mut path.frame, frame.clone()).slots[0];
+            self.resume(path);
+            self.returning(value, result)
+        };
+        returns.into_iter().flat_map(finish).collect()
+    }
+}

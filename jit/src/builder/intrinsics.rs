@@ -1,0 +1,221 @@
+//! The JDK's leaf methods that become nodes of the graph. Each does exactly what its bytecode or native code does.
+
+use brolga_classfile::Kind;
+use brolga_runtime::Method;
+use brolga_runtime::known::known;
+use brolga_runtime::method_area::MethodFlags;
+
+use super::Builder;
+use super::checks::USUALLY;
+use super::paths::Path;
+use crate::ir::{Access, Binary, Comparison, Leaf, Op, Stamp, Test, Unary, Value};
+
+/// The methods that are one operation on their arguments.
+fn operation(class: &[u8], name: &[u8]) -> Option<Op> {
+    Some(match (class, name) {
+        (b"Math" | b"StrictMath", _) => match name {
+            b"sqrt" => Op::Unary(Unary::Sqrt),
+            b"abs" => Op::Unary(Unary::Abs),
+            b"floor" => Op::Unary(Unary::Floor),
+            b"ceil" => Op::Unary(Unary::Ceil),
+            b"rint" => Op::Unary(Unary::Rint),
+            b"min" => Op::Binary(Binary::Min),
+            b"max" => Op::Binary(Binary::Max),
+            b"multiplyHigh" => Op::Binary(Binary::MulHigh),
+            b"unsignedMultiplyHigh" => Op::Binary(Binary::UnsignedMulHigh),
+            b"fma" => Op::MulAdd,
+            _ => return None,
+        },
+        (b"Integer" | b"Long", _) => match name {
+            b"bitCount" => Op::Unary(Unary::BitCount),
+            b"numberOfLeadingZeros" => Op::Unary(Unary::LeadingZeros),
+            b"numberOfTrailingZeros" => Op::Unary(Unary::TrailingZeros),
+            b"reverseBytes" => Op::Unary(Unary::ReverseBytes),
+            b"rotateLeft" => Op::Binary(Binary::RotateLeft),
+            _ => return None,
+        },
+        (b"Float", b"floatToRawIntBits" | b"intBitsToFloat")
+        | (b"Double", b"doubleToRawLongBits" | b"longBitsToDouble") => Op::Reinterpret,
+        _ => return None,
+    })
+}
+
+impl Builder<'_> {
+    /// The paths after the call. `None`, with nothing emitted, if the method is to be called as usual.
+    pub(super) fn intrinsic(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
+        if !method.class().loader.is_boot() || !self.is_enabled("intrinsics") || result != method.result.widened() {
+            return None;
+        }
+        let class = method.class().name.0;
+        let (class, name) = (class.strip_prefix(b"java/lang/").unwrap_or(class), method.name.0);
+        let constant_class = |index: usize| self.oracle.mirrored(self.emitter.graph.as_object(args[index])?);
+        let value = match (class, name) {
+            _ if let Some(op) = operation(class, name) => {
+                let kind = if op == Op::Reinterpret { result } else { self.emitter.graph[args[0]].kind };
+                let value = self.emit(op, args, kind);
+                if kind == result { value } else { self.emitter.convert(value, result) }
+            }
+            _ if method.flags.contains(MethodFlags::INTRINSIC) => {
+                let stamp = if result == Kind::Reference { Stamp::of(result) } else { Stamp::of(method.result) };
+                self.emit_stamped(Op::Leaf(Leaf::Intrinsic(method)), args, result, stamp)
+            }
+            (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_access(method, args, result),
+            (b"Integer" | b"Long", b"rotateRight") => {
+                let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
+                self.emitter.binary(Binary::RotateLeft, args[0], distance)
+            }
+            (b"Object", b"<init>") => Value::DEAD,
+            (b"Object", b"getClass") => {
+                let class = self.class_of(args[0]);
+                self.emit(Op::MirrorOf, &[class], result)
+            }
+            (b"Object", b"hashCode") => return Some(self.identity_hash(method, args[0])),
+            (b"Object", b"clone") => {
+                let class = self.emitter.stamp(args[0]).exact_class().filter(|class| class.is_array())?;
+                return Some(
+                    self.clone_array(class, args[0]).map_or_else(Vec::new, |copy| self.returning(copy, result)),
+                );
+            }
+            (b"System", b"identityHashCode") => {
+                let is_null = self.emitter.is_zero(args[0]);
+                return Some(self.push_unless_null(is_null, |this| {
+                    let paths = this.identity_hash(method, args[0]);
+                    this.merge(paths).map(|()| this.pop(Kind::Int))
+                }));
+            }
+            (b"System", b"arraycopy") => return Some(self.array_copy(method, args).unwrap_or_default()),
+            (b"Thread", b"currentThread" | b"currentCarrierThread") => {
+                let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
+                self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
+            }
+            (b"Class", b"isInstance") => {
+                let (class, is_null) = (self.emit(Op::Mirrored, &args[..1], Kind::Int), self.emitter.is_zero(args[1]));
+                return Some(self.push_unless_null(is_null, |this| Some(this.is_instance(args[1], class).condition)));
+            }
+            (b"Class", b"isAssignableFrom") if self.may_bet() => {
+                let is_null = self.emitter.is_zero(args[1]);
+                let Some(()) = self.bet(!is_null) else { return Some(Vec::new()) };
+                let classes = [args[1], args[0]].map(|mirror| self.emit(Op::Mirrored, &[mirror], Kind::Int));
+                self.emit(Op::IsSubtype, &classes, result)
+            }
+            (b"Class", b"isArray" | b"isPrimitive" | b"isInterface") => {
+                let class = constant_class(0)?;
+                let answer = [
+                    (&b"isArray"[..], class.is_array()),
+                    (b"isPrimitive", class.is_primitive()),
+                    (b"isInterface", class.is_interface()),
+                ];
+                self.graph().int(answer.contains(&(name, true)).into())
+            }
+            (b"reflect/Array", b"newArray") if self.may_bet() => {
+                let (class, zero) = (self.oracle.array_of(constant_class(0)?)?, self.graph().int(0));
+                let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
+                let array = self.bet(!is_negative).and_then(|()| self.new_array(class, args[1]));
+                return Some(array.map_or_else(Vec::new, |array| self.returning(array, result)));
+            }
+            (b"ref/Reference", b"get0") => self.load_field(args[0], known().reference_referent),
+            (b"ref/Reference" | b"ref/PhantomReference", b"refersTo0") => {
+                let referent = self.load_field(args[0], known().reference_referent);
+                self.emit(Op::Compare(Comparison::Eq), &[referent, args[1]], result)
+            }
+            (b"ref/Reference", b"reachabilityFence") => self.emit(Op::KeepAlive, args, result),
+            (b"invoke/MethodHandleImpl", b"isCompileConstant") => {
+                let is_constant = self.emitter.graph.as_constant(args[0]).is_some();
+                self.graph().int(is_constant.into())
+            }
+            (b"invoke/MethodHandleImpl", b"profileBoolean") => args[0],
+            (b"jdk/internal/util/Preconditions", b"checkIndex") if self.may_bet() => {
+                let zero = self.graph().integer(result, 0);
+                let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
+                let is_within = |this: &mut Self| this.emitter.compare(Comparison::Below, args[0], args[1]);
+                let Some(()) = self.bet(!is_negative).map(|()| is_within(self)).and_then(|test| self.bet(test)) else {
+                    return Some(Vec::new());
+                };
+                args[0]
+            }
+            // Their callers have checked the index.
+            (b"StringUTF16", b"getChar" | b"putChar") => {
+                let access = Access { kind: Kind::Char, ..Access::element(Kind::Byte) };
+                let is_null = self.emitter.is_zero(args[0]);
+                let Some(()) = self.guard(!is_null, brolga_runtime::method_area::code_cache::Reason::Unexpected) else {
+                    return Some(Vec::new());
+                };
+                self.emit_stamped(
+                    if name == b"getChar" { Op::Load(access) } else { Op::Store(access) },
+                    args,
+                    result,
+                    Stamp::of(method.result),
+                )
+            }
+            _ => return None,
+        };
+        Some(self.returning(value, result))
+    }
+
+    /// Calls `method` where the test fails, and gives `value` where it holds.
+    fn unless_slow(&mut self, is_done: Test, value: Value, method: &'static Method, args: &[Value]) -> Vec<Path> {
+        let (result, mut paths) = (method.result.widened(), Vec::new());
+        let [done, slow] = self.fork(is_done, USUALLY);
+        if let Some(path) = slow {
+            self.resume(path);
+            paths.extend(self.call_out_of_line(method, args, result).into_iter().flatten());
+        }
+        if let Some(path) = done {
+            self.resume(path);
+            paths.extend(self.returning(value, result));
+        }
+        paths
+    }
+
+    fn identity_hash(&mut self, method: &'static Method, object: Value) -> Vec<Path> {
+        let hash = self.emit(Op::IdentityHash, &[object], Kind::Int);
+        let is_missing = self.emitter.is_zero(hash);
+        self.unless_slow(!is_missing, hash, method, &[object])
+    }
+
+    fn clone_array(&mut self, class: &'static brolga_runtime::Class, array: Value) -> Option<Value> {
+        let (length, zero) = (self.emit(Op::Length, &[array], Kind::Int), self.graph().int(0));
+        let copy = self.new_array(class, length)?;
+        self.copy_elements(class.element_kind()?, &[array, zero, copy, zero, length]);
+        Some(copy)
+    }
+
+    fn copy_elements(&mut self, kind: Kind, args: &[Value]) {
+        self.emit(Op::Leaf(Leaf::Copy(if kind == Kind::Boolean { Kind::Byte } else { kind })), args, Kind::Void);
+    }
+
+    fn array_copy(&mut self, method: &'static Method, args: &[Value]) -> Option<Vec<Path>> {
+        let &[source, from, target, to, count] = args else { return None };
+        let (source_type, target_type) = (self.emitter.stamp(source).class, self.emitter.stamp(target).exact_class());
+        let kind = target_type
+            .filter(|&target| source_type.is_some_and(|source| source.is_subtype_of(target)))
+            .and_then(|class| class.element_kind());
+        let Some(kind) = kind.filter(|_| self.may_bet()) else {
+            // A copy that fails has done nothing, so the interpreter may start it again.
+            let checkpoint = self.checkpoint();
+            let has_copied = self.emit_stamped(Op::Leaf(Leaf::TryCopy), args, Kind::Int, Stamp::BOOLEAN);
+            if !self.may_bet() {
+                return Some(self.unless_slow(Test::is(has_copied), Value::DEAD, method, args));
+            }
+            self.checkpoint = Some(checkpoint);
+            self.bet(Test::is(has_copied))?;
+            self.checkpoint = None;
+            return Some(vec![self.path()]);
+        };
+        let zero = self.graph().int(0);
+        for operand in [from, to, count] {
+            let is_negative = self.emitter.compare(Comparison::Lt, operand, zero);
+            self.bet(!is_negative)?;
+        }
+        for (array, start) in [(source, from), (target, to)] {
+            let is_null = self.emitter.is_zero(array);
+            self.bet(!is_null)?;
+            let (length, end) =
+                (self.emit(Op::Length, &[array], Kind::Int), self.emitter.binary(Binary::Add, start, count));
+            let is_beyond = self.emitter.compare(Comparison::Below, length, end);
+            self.bet(!is_beyond)?;
+        }
+        self.copy_elements(kind, args);
+        Some(vec![self.path()])
+    }
+}

@@ -1,0 +1,334 @@
+//! Builds the graph from bytecode, by abstract interpretation, inlining as it goes.
+//!
+//! What the profile has never seen is left out: the code deoptimises if it gets there. A function here that returns
+//! `None` has ended the current path, by deoptimising or throwing.
+
+mod analysis;
+mod branches;
+mod calls;
+mod checks;
+mod exceptions;
+mod inlining;
+mod instructions;
+mod intrinsics;
+mod objects;
+mod paths;
+mod unsafe_access;
+
+use std::rc::Rc;
+
+use brolga_classfile::{Code, Kind, Slot, Utf8, descriptor};
+use brolga_runtime::Method;
+use brolga_runtime::execution::{Resume, slot_indices};
+use brolga_runtime::method_area::code_cache::{Reason, Scope};
+use brolga_runtime::method_area::profile::Events;
+use hashbrown::HashMap;
+
+use self::analysis::Analysis;
+use self::paths::{Header, Path};
+use crate::ir::{BlockId, Constant, Emitter, Exit, Graph, Node, Op, Stamp, Value};
+use crate::oracle::Oracle;
+
+/// From this many invalidations on, the code stops betting on the profile.
+const CAUTIOUS_AFTER: u32 = 12;
+/// From this many on, guards resume at their own instruction, so the interpreter is sure to see what went wrong.
+const EXACT_STATES_AFTER: u32 = 3;
+
+/// The locals, then the operand stack. Popping leaves the values in place, for the instruction's own state.
+#[derive(Clone)]
+struct Frame {
+    slots: Vec<Value>,
+    top: usize,
+}
+
+/// A method that is being parsed: the compiled one, or one that is inlined into it.
+struct Activation {
+    method: &'static Method,
+    code: Code<'static>,
+    analysis: Rc<Analysis>,
+    caller_scope: Option<u32>,
+    caller_state: Value,
+    monitor: Value,
+    /// The graph's block in which the method starts.
+    start: BlockId,
+
+    frame: Frame,
+    /// The current instruction: its block of bytecode, its pc, and the frame's top before it.
+    block: usize,
+    pc: u16,
+    top_before: usize,
+
+    /// The paths that wait for each block of bytecode.
+    pending: Vec<Vec<Path>>,
+    headers: HashMap<usize, Header>,
+    /// The paths that have returned. Each has the result as its only slot.
+    returns: Vec<Path>,
+}
+
+struct Builder<'a> {
+    emitter: Emitter<'a>,
+    oracle: &'a dyn Oracle,
+    activations: Vec<Activation>,
+    /// A state from which the interpreter could get here without repeating an effect.
+    checkpoint: Option<Value>,
+    scopes: HashMap<Scope, u32>,
+    analyses: HashMap<&'static Method, Option<Rc<Analysis>>>,
+    /// What was last stored in each field of a new object. Only a hint.
+    stored: HashMap<(Value, &'static brolga_runtime::Field), Value>,
+    invalidations: u32,
+    disabled: &'a [String],
+}
+
+pub fn build(
+    oracle: &dyn Oracle,
+    method: &'static Method,
+    osr_pc: Option<u16>,
+    disabled: &[String],
+) -> Result<Graph, String> {
+    let mut graph = Graph::new(method.result.widened());
+    let mut builder = Builder {
+        emitter: Emitter::new(&mut graph, oracle),
+        oracle,
+        activations: Vec::new(),
+        checkpoint: None,
+        scopes: HashMap::new(),
+        analyses: HashMap::new(),
+        stored: HashMap::new(),
+        invalidations: oracle.invalidations(method),
+        disabled,
+    };
+    let analysis = builder.analysis(method).ok_or("it has subroutines")?;
+    builder.activate(method, analysis, Value::DEAD);
+    let first = match osr_pc {
+        None => builder.enter_method(),
+        Some(pc) => builder.enter_loop(pc),
+    };
+    builder.parse_from(first);
+    Ok(graph)
+}
+
+impl Builder<'_> {
+    fn graph(&mut self) -> &mut Graph {
+        self.emitter.graph
+    }
+
+    fn top(&self) -> &Activation {
+        self.activations.last().expect("a method is being parsed")
+    }
+
+    fn top_mut(&mut self) -> &mut Activation {
+        self.activations.last_mut().expect("a method is being parsed")
+    }
+
+    fn method(&self) -> &'static Method {
+        self.top().method
+    }
+
+    fn events(&self) -> Events {
+        self.oracle.events(self.method(), self.top().pc)
+    }
+
+    fn is_enabled(&self, pass: &str) -> bool {
+        !self.disabled.iter().any(|name| name == pass)
+    }
+
+    /// Whether to leave out what the profile has not seen.
+    fn trusts_profile(&self) -> bool {
+        self.invalidations < CAUTIOUS_AFTER && self.is_enabled("speculation")
+    }
+
+    fn frequency(&self) -> f32 {
+        self.emitter.graph[self.emitter.block].frequency
+    }
+
+    fn analysis(&mut self, method: &'static Method) -> Option<Rc<Analysis>> {
+        self.analyses.entry(method).or_insert_with(|| Analysis::new(self.oracle, method).map(Rc::new)).clone()
+    }
+
+    fn activate(&mut self, method: &'static Method, analysis: Rc<Analysis>, caller_state: Value) {
+        let code = method.code().expect("a method with bytecode");
+        let caller_scope = (!self.activations.is_empty()).then(|| self.scope());
+        let top = usize::from(code.max_locals);
+        self.activations.push(Activation {
+            method,
+            code,
+            caller_scope,
+            caller_state,
+            monitor: Value::DEAD,
+            start: self.emitter.block,
+            frame: Frame { slots: vec![Value::DEAD; top + usize::from(code.max_stack)], top },
+            block: 0,
+            pc: 0,
+            top_before: top,
+            pending: vec![Vec::new(); analysis.flow.blocks.len()],
+            headers: HashMap::new(),
+            returns: Vec::new(),
+            analysis,
+        });
+    }
+
+    /// What a value of a declared type is known to be.
+    fn declared_stamp(&self, context: &'static brolga_runtime::Class, text: Utf8) -> Stamp {
+        match Kind::of(text) {
+            Kind::Reference => Stamp::declared(self.oracle.class_named(context, text)),
+            // The verifier lets any `int` stand for a narrower type.
+            kind => Stamp::of(kind.widened()),
+        }
+    }
+
+    fn set_arguments(&mut self, arguments: &[Value]) {
+        for ((index, _), &argument) in slot_indices(self.method().argument_kinds()).zip(arguments) {
+            self.top_mut().frame.slots[index] = argument;
+        }
+    }
+
+    /// Returns the first block of bytecode.
+    fn enter_method(&mut self) -> usize {
+        let method = self.method();
+        let receiver = (!method.is_static()).then(|| Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL));
+        let declared = descriptor::parameters(method.descriptor).map(|text| self.declared_stamp(method.class(), text));
+        let stamps: Vec<_> = receiver.into_iter().chain(declared).collect();
+        let mut arguments = Vec::new();
+        for (kind, stamp) in method.argument_kinds().zip(stamps) {
+            let argument = self.graph().add_param(BlockId::ENTRY, kind.widened());
+            self.graph()[argument].stamp = stamp;
+            arguments.push(argument);
+        }
+        self.set_arguments(&arguments);
+        let slots = self.top().frame.slots[..method.argument_slots.into()].to_vec();
+        self.checkpoint = Some(self.state_of(Resume::Restart, &slots));
+        self.with_exit(Op::Enter, &[], Kind::Void);
+        self.lock_method(&arguments);
+        self.checkpoint = None;
+        0
+    }
+
+    fn lock_method(&mut self, arguments: &[Value]) {
+        let method = self.method();
+        if method.is_synchronized() {
+            let monitor = if method.is_static() { self.mirror(method.class()) } else { arguments[0] };
+            self.with_exit(Op::Lock, &[monitor], Kind::Void);
+            self.top_mut().monitor = monitor;
+        }
+    }
+
+    /// Takes over an interpreted frame at a loop's header, and returns that block of bytecode.
+    fn enter_loop(&mut self, pc: u16) -> usize {
+        let (analysis, method) = (self.top().analysis.clone(), self.method());
+        let [slots, monitor] = [Kind::Long, Kind::Reference].map(|kind| self.graph().add_param(BlockId::ENTRY, kind));
+        let first = analysis.flow.block_at(pc);
+        let (block, locals) = (&analysis.flow.blocks[first], self.top().frame.top);
+        for (index, slot) in
+            block.entry.iter().enumerate().filter(|&(index, _)| index >= locals || block.live_in.contains(index))
+        {
+            let kind = match slot {
+                Slot::Int => Kind::Int,
+                Slot::Long => Kind::Long,
+                Slot::Float => Kind::Float,
+                Slot::Double => Kind::Double,
+                Slot::Reference => Kind::Reference,
+                Slot::Unusable | Slot::ReturnAddress => continue,
+            };
+            let mut node = Node::new(Op::FrameSlot(index as u16), &[slots], kind);
+            if index == 0 && !method.is_static() && !analysis.assigns_this {
+                node.stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
+            }
+            self.top_mut().frame.slots[index] = self.emitter.emit_node(node);
+        }
+        let activation = self.top_mut();
+        (activation.frame.top, activation.top_before) = (block.entry.len(), block.entry.len());
+        (activation.block, activation.pc) = (first, pc);
+        if method.is_synchronized() {
+            activation.monitor = monitor;
+        }
+        first
+    }
+
+    fn push(&mut self, value: Value) {
+        let slots = self.emitter.graph[value].kind.slots();
+        let frame = &mut self.top_mut().frame;
+        frame.slots[frame.top..frame.top + slots].copy_from_slice(&[value, Value::DEAD][..slots]);
+        frame.top += slots;
+    }
+
+    fn pop(&mut self, kind: Kind) -> Value {
+        let frame = &mut self.top_mut().frame;
+        frame.top -= kind.slots();
+        frame.slots[frame.top]
+    }
+
+    fn mirror(&mut self, class: &'static brolga_runtime::Class) -> Value {
+        self.emitter.constant(Constant::Object(self.oracle.mirror(class)))
+    }
+
+    /// The current instruction's position.
+    fn scope(&mut self) -> u32 {
+        let Activation { method, pc, caller_scope: caller, .. } = *self.top();
+        let (scope, scopes) = (Scope { method, pc, caller }, &mut self.emitter.graph.scopes);
+        *self.scopes.entry(scope).or_insert_with(|| {
+            scopes.push(scope);
+            scopes.len() as u32 - 1
+        })
+    }
+
+    fn state_of(&mut self, how: Resume, slots: &[Value]) -> Value {
+        let args = [&[self.top().caller_state, self.top().monitor], slots].concat();
+        let node = Node::new(Op::State { scope: self.scope(), how }, &args, Kind::Void);
+        self.graph().add(node)
+    }
+
+    /// The state at the current instruction with the first `height` slots, of which only `live` locals.
+    fn state_with(&mut self, how: Resume, height: usize, live: &fixedbitset::FixedBitSet) -> Value {
+        let locals = usize::from(self.top().code.max_locals);
+        let slots = self.top().frame.slots[..height].iter().enumerate();
+        let slots: Vec<_> = slots
+            .map(|(index, &value)| if index >= locals || live.contains(index) { value } else { Value::DEAD })
+            .collect();
+        self.state_of(how, &slots)
+    }
+
+    fn state(&mut self, height: usize) -> Value {
+        let Activation { method, code, block, pc, ref analysis, .. } = *self.top();
+        self.state_with(Resume::Execute, height, &analysis.flow.live_locals(method.pool(), code, block, pc))
+    }
+
+    /// The state for a guard. The current instruction must not have pushed anything yet.
+    fn checkpoint(&mut self) -> Value {
+        let state = self.checkpoint.unwrap_or_else(|| self.state(self.top().top_before));
+        *self.checkpoint.insert(state)
+    }
+
+    fn exit(&mut self, reason: Reason) -> Exit {
+        Exit { state: self.checkpoint(), reason }
+    }
+
+    /// Emits a node at the current instruction.
+    fn emit_node(&mut self, mut node: Node) -> Value {
+        let graph = &self.emitter.graph;
+        // The interpreter would allocate such an object anew, so what is stored in it is no effect.
+        let is_fresh = |object: Value| {
+            matches!(graph[object].op, Op::Allocate(_)) && self.checkpoint.is_some_and(|state| state < object)
+        };
+        if node.op.has_effect() && !(matches!(node.op, Op::Store(_)) && is_fresh(node.args[0])) {
+            self.checkpoint = None;
+        }
+        if node.op.is_safepoint() {
+            node.scope = self.scope();
+        }
+        self.emitter.emit_node(node)
+    }
+
+    fn emit(&mut self, op: Op, args: &[Value], kind: Kind) -> Value {
+        self.emit_node(Node::new(op, args, kind))
+    }
+
+    fn emit_stamped(&mut self, op: Op, args: &[Value], kind: Kind, stamp: Stamp) -> Value {
+        self.emit_node(Node { stamp, ..Node::new(op, args, kind) })
+    }
+
+    /// Emits a node that leaves its rare failures to the interpreter.
+    fn with_exit(&mut self, op: Op, args: &[Value], kind: Kind) -> Value {
+        let exit = Some(self.exit(Reason::Unexpected));
+        self.emit_node(Node { exit, ..Node::new(op, args, kind) })
+    }
+}

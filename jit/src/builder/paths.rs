@@ -1,0 +1,212 @@
+//! The order in which blocks of bytecode are parsed, and the merging of the paths that meet in them.
+//!
+//! A *sweep* parses blocks in reverse postorder, so a block is parsed after all the forward paths to it. On-stack
+//! replacement starts inside loops. When it gets to the header of a loop around its start, that begins a new sweep:
+//! the first, partial iteration is peeled, and the loops stay natural.
+
+use brolga_classfile::{Instruction, Kind};
+use brolga_runtime::method_area::profile::Events;
+
+use super::{Builder, EXACT_STATES_AFTER, Frame};
+use crate::ir::{BlockId, Op, Value, Values};
+
+/// A way through the code that has got as far as the unfinished end of `block`.
+#[derive(Clone)]
+pub struct Path {
+    block: BlockId,
+    checkpoint: Option<Value>,
+    pub frame: Frame,
+}
+
+/// A loop's header in the graph.
+pub struct Header {
+    block: BlockId,
+    /// The slots that are its parameters.
+    slots: Vec<usize>,
+}
+
+impl Builder<'_> {
+    /// Sets the current path aside.
+    pub(super) fn path(&self) -> Path {
+        self.path_with(self.top().frame.clone())
+    }
+
+    pub(super) fn path_with(&self, frame: Frame) -> Path {
+        Path { block: self.emitter.block, checkpoint: self.checkpoint, frame }
+    }
+
+    pub(super) fn resume(&mut self, path: Path) {
+        (self.emitter.block, self.checkpoint) = (path.block, path.checkpoint);
+        self.top_mut().frame = path.frame;
+    }
+
+    /// Goes on where the paths meet, if there are any.
+    pub(super) fn merge(&mut self, mut paths: Vec<Path>) -> Option<()> {
+        let mut merged = paths.pop()?;
+        if !paths.is_empty() {
+            paths.push(merged.clone());
+            let differs =
+                |&index: &usize| paths.iter().any(|path| path.frame.slots[index] != merged.frame.slots[index]);
+            let slots: Vec<_> = (0..merged.frame.top).filter(differs).collect();
+            let dominator = paths.iter().map(|path| path.block).reduce(|a, b| self.emitter.common_dominator(a, b))?;
+            let frequency = paths.iter().map(|path| self.emitter.graph[path.block].frequency).sum();
+            let header = self.open_block(&mut merged.frame, slots, dominator, frequency);
+            for &index in &header.slots {
+                let stamps = paths.iter().map(|path| self.emitter.stamp_in(path.block, path.frame.slots[index]));
+                self.emitter.graph[merged.frame.slots[index]].stamp = stamps.reduce(|a, b| a.or(b))?;
+            }
+            for path in &paths {
+                let args: Values = header.slots.iter().map(|&index| path.frame.slots[index]).collect();
+                self.graph()[path.block].jump(header.block, &args);
+            }
+            merged.block = header.block;
+            merged.checkpoint =
+                merged.checkpoint.filter(|_| paths.iter().all(|path| path.checkpoint == merged.checkpoint));
+        }
+        self.resume(merged);
+        Some(())
+    }
+
+    /// Enters a new block, with those of the frame's slots as its parameters.
+    fn open_block(&mut self, frame: &mut Frame, slots: Vec<usize>, dominator: BlockId, frequency: f32) -> Header {
+        let block = self.graph().add_block(frequency);
+        self.emitter.enter(block, dominator);
+        for &index in &slots {
+            frame.slots[index] = self.graph().add_param_like(block, frame.slots[index]);
+        }
+        Header { block, slots }
+    }
+
+    /// Ends the current path with a jump to a block of bytecode.
+    pub(super) fn go_to(&mut self, target: usize) {
+        let activation = self.activations.last_mut().expect("a method is being parsed");
+        let is_back_edge = target <= activation.block || activation.analysis.is_irreducible;
+        if let Some(header) = activation.headers.get(&target).filter(|_| is_back_edge) {
+            let args: Values = header.slots.iter().map(|&index| activation.frame.slots[index]).collect();
+            return self.emitter.graph[self.emitter.block].jump(header.block, &args);
+        }
+        let mut path = self.path();
+        let activation = self.top_mut();
+        let live = &activation.analysis.flow.blocks[target].live_in;
+        (0..activation.code.max_locals.into())
+            .filter(|&local| !live.contains(local))
+            .for_each(|local| path.frame.slots[local] = Value::DEAD);
+        activation.pending[target].push(path);
+    }
+
+    /// Parses the current method, starting on the current path.
+    pub(super) fn parse_from(&mut self, first: usize) {
+        self.go_to(first);
+        // Of the headers that wait, the last is the innermost.
+        while let Some(start) = self.top().pending.iter().rposition(|paths| !paths.is_empty()) {
+            if !self.top().analysis.is_irreducible {
+                self.top_mut().headers.clear();
+            }
+            for index in start..self.top().pending.len() {
+                let paths = std::mem::take(&mut self.top_mut().pending[index]);
+                if !paths.is_empty() {
+                    self.parse_block(index, paths);
+                }
+            }
+        }
+    }
+
+    fn parse_block(&mut self, index: usize, mut paths: Vec<Path>) -> Option<()> {
+        let analysis = self.top().analysis.clone();
+        let block = &analysis.flow.blocks[index];
+        let activation = self.top_mut();
+        (activation.block, activation.pc, activation.top_before) = (index, block.start, block.entry.len());
+        if block.is_loop_header {
+            self.merge(paths)?;
+            self.open_loop(index);
+            paths = vec![self.path()];
+        }
+        let mut pc = block.start;
+        while pc < block.end {
+            let (instruction, next) = self.top().code.instruction(pc);
+            self.top_mut().pc = pc;
+            if paths.len() > 1 && self.is_better_duplicated(instruction, &paths) {
+                for path in paths {
+                    self.resume(path);
+                    self.step(instruction);
+                }
+                return None;
+            }
+            if !paths.is_empty() {
+                self.merge(paths)?;
+            }
+            paths = self.step(instruction)?;
+            pc = next;
+        }
+        if !paths.is_empty() {
+            for path in paths {
+                self.resume(path);
+                self.go_to(block.successors[0]);
+            }
+        } else {
+            self.go_to(block.successors[0]);
+        }
+        None
+    }
+
+    /// Parses one instruction. It goes on along the current path, unless this returns several.
+    fn step(&mut self, instruction: Instruction<'static>) -> Option<Vec<Path>> {
+        let activation = self.top_mut();
+        activation.top_before = activation.frame.top;
+        if self.invalidations >= EXACT_STATES_AFTER {
+            self.checkpoint = None;
+        }
+        match instruction {
+            Instruction::Invoke(kind, index) => self.invoke(kind, index),
+            Instruction::InstanceOf(index) => self.instance_of(self.oracle.class_at(self.method(), index)),
+            _ => return self.instruction(instruction).map(|()| Vec::new()),
+        }
+        .filter(|paths| !paths.is_empty())
+    }
+
+    /// Whether to parse an instruction that ends its block once for each path. That keeps a `boolean` or a null which
+    /// one path has chosen from being merged and then tested again.
+    fn is_better_duplicated(&self, instruction: Instruction, paths: &[Path]) -> bool {
+        let graph = &self.emitter.graph;
+        match instruction {
+            Instruction::Return(_) => !self.method().is_synchronized(),
+            Instruction::If(..) | Instruction::IfNull(..) => {
+                paths.iter().filter(|path| graph.as_constant(path.frame.slots[path.frame.top - 1]).is_none()).count()
+                    <= 1
+            }
+            _ => false,
+        }
+    }
+
+    fn open_loop(&mut self, index: usize) {
+        let (analysis, preheader) = (self.top().analysis.clone(), self.emitter.block);
+        let (summary, locals) = (&analysis.loops[&index], usize::from(self.top().code.max_locals));
+        let (entry, mut frame) = (self.top().frame.clone(), self.top().frame.clone());
+        let varies =
+            |&slot: &usize| slot >= locals || analysis.is_irreducible || summary.assigned_locals.contains(slot);
+        let slots = (0..frame.top).filter(varies).filter(|&slot| entry.slots[slot] != Value::DEAD).collect();
+        // With other ways in, nothing since the method's start is sure to have happened.
+        let dominator = if analysis.is_irreducible { self.top().start } else { preheader };
+        let header =
+            self.open_block(&mut frame, slots, dominator, self.emitter.graph[preheader].frequency * summary.trips);
+        let args: Values = header.slots.iter().map(|&slot| entry.slots[slot]).collect();
+        self.graph()[preheader].jump(header.block, &args);
+        self.top_mut().frame = frame;
+        self.top_mut().headers.insert(index, header);
+        self.checkpoint = None;
+        self.with_exit(Op::LoopEntry { polls: true }, &[], Kind::Void);
+        self.mark_loop_entry();
+    }
+
+    /// Gives the loop's entry the reason with which a check that is moved out of the loop fails, unless one has.
+    fn mark_loop_entry(&mut self) {
+        if self.trusts_profile() && !self.events().contains(Events::HOISTING_FAILED) {
+            // A first failure may only mean that the profile was incomplete.
+            let is_doubted = self.events().contains(Events::HOISTING_DOUBTED);
+            let reason = self.lost(if is_doubted { Events::HOISTING_FAILED } else { Events::HOISTING_DOUBTED });
+            let block = self.emitter.block;
+            let entry = self.graph()[block].nodes[0];
+            self.graph()[entry].exit.iter_mut().for_each(|exit| exit.reason = reason);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The intrinsics of `jdk.internal.misc.Unsafe`: loads, stores, atomic updates and fences.
+
+use brolga_classfile::{Kind, descriptor};
+use brolga_runtime::{Field, Method};
+
+use super::Builder;
+use super::paths::Path;
+use crate::ir::{Access, Atomic, Comparison, Fence, Location, Op, Order, Stamp, Value};
+
+const TYPES: [(&str, Kind); 9] = [
+    ("Reference", Kind::Reference),
+    ("Boolean", Kind::Boolean),
+    ("Byte", Kind::Byte),
+    ("Char", Kind::Char),
+    ("Short", Kind::Short),
+    ("Int", Kind::Int),
+    ("Long", Kind::Long),
+    ("Float", Kind::Float),
+    ("Double", Kind::Double),
+];
+
+/// Splits a name such as `getIntAcquire` into its verb, its type and its mode.
+fn parse_name(name: &str) -> Option<(&str, Kind, &str)> {
+    TYPES.iter().find_map(|&(text, kind)| name.split_once(text).map(|(verb, mode)| (verb, kind, mode)))
+}
+
+impl Builder<'_> {
+    pub(super) fn unsafe_access(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
+        let value = match str::from_utf8(method.name.0).ok()? {
+            "fullFence" => self.emit(Op::Fence(Fence::Full), &[], result),
+            "loadFence" | "storeFence" => self.emit(Op::Fence(Fence::AcquireRelease), &[], result),
+            "storeStoreFence" => self.emit(Op::Fence(Fence::Publish), &[], result),
+            "allocateInstance" => {
+                let class = self.oracle.mirrored(self.emitter.graph.as_object(args[1])?)?;
+                let is_plain = !class.access.contains(brolga_classfile::Access::ABSTRACT)
+                    && class != brolga_runtime::known::known().class;
+                (is_plain && self.oracle.is_initialized(class)).then_some(())?;
+                return Some(self.new_instance(class).map_or_else(Vec::new, |object| self.returning(object, result)));
+            }
+            name => {
+                let mut parameters = descriptor::parameters(method.descriptor).map(Kind::of);
+                parameters.by_ref().take(2).eq([Kind::Reference, Kind::Long]).then_some(())?;
+                self.access_memory(parse_name(name)?, &args[1..], result)?
+            }
+        };
+        Some(self.returning(value, result))
+    }
+
+    /// The field at a constant offset in an object whose class is known.
+    fn field_at_offset(&self, object: Value, offset: Value, kind: Kind) -> Option<&'static Field> {
+        let (stamp, offset) = (self.emitter.stamp(object), self.emitter.graph.as_integer(offset)?);
+        let mut fields = stamp.class.filter(|_| stamp.min == 1)?.superclasses().flat_map(|class| class.fields);
+        fields.find(|field| i64::from(field.offset) == offset && field.kind == kind && !field.is_static())
+    }
+
+    /// `args` starts with the base and the offset.
+    fn access_memory(&mut self, (verb, kind, mode): (&str, Kind, &str), args: &[Value], result: Kind) -> Option<Value> {
+        let order = match mode {
+            "" | "Unaligned" | "Plain" => Order::Plain,
+            "Acquire" | "Release" | "Opaque" => Order::Ordered,
+            "Volatile" => Order::Volatile,
+            _ => return None,
+        };
+        let field = self.field_at_offset(args[0], args[1], kind);
+        let access = Access { location: field.map_or(Location::Raw, Location::Field), kind, order, displacement: 0 };
+        let address = &args[..access.address_operands()];
+        let is_word = matches!(kind, Kind::Int | Kind::Long | Kind::Reference);
+        Some(match (verb, &args[2..]) {
+            // Memory may hold any byte where a `boolean` is read.
+            ("get", []) if kind != Kind::Boolean || field.is_some() => {
+                self.emit_stamped(Op::Load(access), address, result, Stamp::of(kind))
+            }
+            ("put", &[value]) => {
+                let value = self.emitter.narrow(value, kind);
+                self.emit(Op::Store(access), &[address, &[value]].concat(), result)
+            }
+            ("compareAndExchange", [_, _]) if is_word => self.emit(Op::Atomic(Atomic::CompareExchange), args, kind),
+            ("compareAndSet" | "weakCompareAndSet", &[expected, _]) if is_word => {
+                let old = self.emit(Op::Atomic(Atomic::CompareExchange), args, kind);
+                self.emit(Op::Compare(Comparison::Eq), &[old, expected], result)
+            }
+            ("getAndSet", [_]) if is_word => self.emit(Op::Atomic(Atomic::Exchange), args, kind),
+            ("getAndAdd", [_]) if is_word => self.emit(Op::Atomic(Atomic::Add), args, kind),
+            _ => return None,
+        })
+    }
+}

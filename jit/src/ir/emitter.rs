@@ -1,0 +1,245 @@
+//! Places nodes in a block, folding them and numbering their values on the way. The builder and the simplifier
+//! share it.
+//!
+//! It keeps what each test has established, with the block from which that holds. Blocks must be entered after their
+//! dominators.
+
+use brolga_classfile::Kind;
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::{Binary, BlockId, Comparison, Constant, Graph, Node, Op, Stamp, Value, Values};
+use crate::oracle::Oracle;
+
+/// A condition, which is a value that is 1 or 0, and the outcome in question.
+#[derive(Clone, Copy)]
+pub struct Test {
+    pub condition: Value,
+    pub expected: bool,
+}
+
+impl Test {
+    pub fn is(condition: Value) -> Test {
+        Test { condition, expected: true }
+    }
+}
+
+impl std::ops::Not for Test {
+    type Output = Test;
+
+    fn not(self) -> Test {
+        Test { expected: !self.expected, ..self }
+    }
+}
+
+pub struct Emitter<'a> {
+    pub graph: &'a mut Graph,
+    pub oracle: &'a dyn Oracle,
+    pub block: BlockId,
+    /// Each block's immediate dominator and depth.
+    dominators: Vec<(BlockId, u32)>,
+    numbered: HashMap<(Op, Kind, Values), SmallVec<[Value; 2]>>,
+    facts: HashMap<Value, SmallVec<[(BlockId, Stamp); 2]>>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(graph: &'a mut Graph, oracle: &'a dyn Oracle) -> Self {
+        let (numbered, facts) = (HashMap::with_capacity(graph.node_count() / 2), HashMap::new());
+        Emitter { graph, oracle, block: BlockId::ENTRY, dominators: vec![(BlockId::ENTRY, 0)], numbered, facts }
+    }
+
+    /// Moves to a block for the first time.
+    pub fn enter(&mut self, block: BlockId, dominator: BlockId) {
+        self.dominators.resize(self.graph.block_count(), (BlockId::ENTRY, 0));
+        self.dominators[block.index()] = (dominator, self.dominators[dominator.index()].1 + 1);
+        self.block = block;
+    }
+
+    pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+        while a != b {
+            let ((above_a, depth_a), (above_b, depth_b)) = (self.dominators[a.index()], self.dominators[b.index()]);
+            if depth_a > depth_b { a = above_a } else { b = above_b }
+        }
+        a
+    }
+
+    fn dominates(&self, dominator: BlockId, mut block: BlockId) -> bool {
+        let depth = self.dominators[dominator.index()].1;
+        while self.dominators[block.index()].1 > depth {
+            block = self.dominators[block.index()].0;
+        }
+        block == dominator
+    }
+
+    /// What is known of a value at the end of a block.
+    pub fn stamp_in(&self, block: BlockId, value: Value) -> Stamp {
+        let facts = self.facts.get(&value).into_iter().flatten().filter(|&&(from, _)| self.dominates(from, block));
+        facts.fold(self.graph[value].stamp, |stamp, &(_, fact)| stamp.and(fact))
+    }
+
+    pub fn stamp(&self, value: Value) -> Stamp {
+        self.stamp_in(self.block, value)
+    }
+
+    /// Records something that holds from here on.
+    pub fn refine(&mut self, value: Value, stamp: Stamp) {
+        if !self.graph[value].op.is_floating() {
+            self.facts.entry(value).or_default().push((self.block, stamp));
+        }
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        let value = self.graph.constant(constant);
+        if let (Constant::Object(object), None) = (constant, self.graph[value].stamp.class) {
+            self.graph[value].stamp = Stamp::exact(self.oracle.class_of(object));
+        }
+        value
+    }
+
+    /// An existing value that the node would only repeat. Otherwise, this leaves the node in canonical form.
+    fn find(&mut self, node: &mut Node) -> Option<Value> {
+        if node.is_vector {
+            return None;
+        }
+        if let Some(folded) = self.fold(node) {
+            return Some(folded);
+        }
+        if !node.op.is_pure() {
+            return None;
+        }
+        node.stamp = self.derive_stamp(node);
+        let candidates = self.numbered.get(&(node.op, node.kind, node.args.clone())).into_iter().flatten();
+        let earlier = candidates.copied().find(|&value| self.dominates(self.graph[value].block, self.block));
+        let stamp = earlier.map_or(node.stamp, |value| self.stamp(value).and(node.stamp));
+        match stamp.single_value() {
+            Some(value) if matches!(node.kind, Kind::Int | Kind::Long) => Some(self.graph.integer(node.kind, value)),
+            _ => earlier,
+        }
+    }
+
+    fn place(&mut self, value: Value) -> Value {
+        self.graph.place(self.block, value);
+        let node = &self.graph[value];
+        if node.op.is_pure() && !node.is_vector {
+            self.numbered.entry((node.op, node.kind, node.args.clone())).or_default().push(value);
+        }
+        value
+    }
+
+    pub fn emit_node(&mut self, mut node: Node) -> Value {
+        self.find(&mut node).unwrap_or_else(|| {
+            let value = self.graph.add(node);
+            self.place(value)
+        })
+    }
+
+    /// Places a node that has been taken out of its block, or returns what replaces it.
+    pub fn emit_again(&mut self, value: Value) -> Value {
+        let mut node = std::mem::replace(&mut self.graph[value], Node::new(Op::Parameter, &[], Kind::Void));
+        let found = self.find(&mut node);
+        self.graph[value] = node;
+        found.unwrap_or_else(|| self.place(value))
+    }
+
+    pub fn emit(&mut self, op: Op, args: &[Value], kind: Kind) -> Value {
+        self.emit_node(Node::new(op, args, kind))
+    }
+
+    pub fn binary(&mut self, op: Binary, left: Value, right: Value) -> Value {
+        self.emit(Op::Binary(op), &[left, right], self.graph[left].kind)
+    }
+
+    pub fn convert(&mut self, value: Value, to: Kind) -> Value {
+        self.emit(Op::Convert(to), &[value], to.widened())
+    }
+
+    /// What a field or a result of that kind keeps of an `int`.
+    pub fn narrow(&mut self, value: Value, kind: Kind) -> Value {
+        match kind {
+            Kind::Boolean => {
+                let one = self.graph.int(1);
+                self.binary(Binary::And, value, one)
+            }
+            Kind::Byte | Kind::Char | Kind::Short => self.convert(value, kind),
+            _ => value,
+        }
+    }
+
+    pub fn compare(&mut self, comparison: Comparison, left: Value, right: Value) -> Test {
+        let condition = self.emit(Op::Compare(comparison), &[left, right], Kind::Int);
+        self.canonical(Test::is(condition))
+    }
+
+    /// Looks through comparisons of a condition with zero.
+    pub fn canonical(&self, test: Test) -> Test {
+        let is_condition = |value: Value| matches!(self.graph[value].op, Op::Compare(_) | Op::IsSubtype);
+        match self.graph.operands(test.condition, Op::Compare(Comparison::Eq)) {
+            Some([inner, zero]) if self.graph.as_integer(zero) == Some(0) && is_condition(inner) => {
+                self.canonical(Test { condition: inner, expected: !test.expected })
+            }
+            _ => test,
+        }
+    }
+
+    /// For a reference: whether it is null.
+    pub fn is_zero(&mut self, value: Value) -> Test {
+        let zero = self.graph.integer(self.graph[value].kind, 0);
+        self.compare(Comparison::Eq, value, zero)
+    }
+
+    /// Whether the test holds here, if that is known.
+    pub fn outcome(&self, test: Test) -> Option<bool> {
+        self.stamp(test.condition).single_value().map(|value| (value != 0) == test.expected)
+    }
+
+    /// Records that the test holds from here on, and what follows for its operands.
+    pub fn assume(&mut self, test: Test) {
+        let holds = test.expected;
+        self.refine(test.condition, Stamp::range(holds.into(), holds.into()));
+        let Node { op, ref args, .. } = self.graph[test.condition];
+        let &[a, b] = &args[..] else { return };
+        if matches!(self.graph[a].kind, Kind::Float | Kind::Double) {
+            return;
+        }
+        let (left, right) = (self.stamp(a), self.stamp(b));
+        let at_least = |min: i64| Stamp::range(min, i64::MAX);
+        let at_most = |max: i64| Stamp::range(i64::MIN, max);
+        match (op, self.graph.operands::<1>(a, Op::ClassOf), self.graph.as_class(b)) {
+            (Op::IsSubtype, Some([object]), class @ Some(_)) if holds => self.refine(object, Stamp::declared(class)),
+            (Op::Compare(Comparison::Eq), Some([object]), Some(class)) if holds => {
+                self.refine(object, Stamp::exact(class))
+            }
+            (Op::Compare(Comparison::Eq), ..) if holds => self.refine(a, right),
+            (Op::Compare(Comparison::Eq), ..) => match right.single_value() {
+                // Two references that are not null can still differ.
+                Some(1) if self.graph[a].kind == Kind::Reference => {}
+                Some(value) if value == left.min => self.refine(a, at_least(value.saturating_add(1))),
+                Some(value) if value == left.max => self.refine(a, at_most(value.saturating_sub(1))),
+                _ => {}
+            },
+            (Op::Compare(Comparison::Lt), ..) if holds => {
+                self.refine(a, at_most(right.max.saturating_sub(1)));
+                self.refine(b, at_least(left.min.saturating_add(1)));
+            }
+            (Op::Compare(Comparison::Lt), ..) => {
+                self.refine(a, at_least(right.min));
+                self.refine(b, at_most(left.max));
+            }
+            (Op::Compare(Comparison::Below), ..) if holds && right.min >= 0 => {
+                self.refine(a, Stamp::range(0, right.max - 1));
+                self.refine(b, at_least(left.min.max(0).saturating_add(1)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether a comparison that has already been made is known to hold here.
+    pub(super) fn known_comparison(&self, comparison: Comparison, left: Value, right: Value) -> Option<bool> {
+        let candidates =
+            self.numbered.get(&(Op::Compare(comparison), Kind::Int, Values::from_slice(&[left, right])))?;
+        candidates
+            .iter()
+            .filter(|&&value| self.dominates(self.graph[value].block, self.block))
+            .find_map(|&value| self.outcome(Test::is(value)))
+    }
+}

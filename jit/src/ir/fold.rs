@@ -1,0 +1,309 @@
+//! The rules that fold a node into a simpler value, and that derive its range. Floating-point arithmetic is left to
+//! Cranelift, which keeps IEEE results.
+
+use brolga_classfile::Kind;
+use brolga_runtime::known::known;
+use brolga_runtime::{Class, Method};
+
+use super::stamp::has_no_subtypes;
+use super::{Access, Binary, Comparison, Constant, Emitter, Location, Node, Op, Stamp, Test, Unary, Value};
+
+fn evaluate(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
+    let bits = 8 * kind.bytes() as u32;
+    let (distance, unsigned) = (b as u32 % bits, a as u64 & u64::MAX >> (64 - bits));
+    Some(match op {
+        Binary::Add => a.wrapping_add(b),
+        Binary::Sub => a.wrapping_sub(b),
+        Binary::Mul => a.wrapping_mul(b),
+        Binary::Div if b != 0 => a.wrapping_div(b),
+        Binary::Rem if b != 0 => a.wrapping_rem(b),
+        Binary::Shl => a << distance,
+        Binary::Shr => a >> distance,
+        Binary::Ushr => (unsigned >> distance) as i64,
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::Xor => a ^ b,
+        Binary::Min => a.min(b),
+        Binary::Max => a.max(b),
+        _ => return None,
+    })
+}
+
+/// The range of an integer operation's result, if it cannot overflow.
+fn binary_range(op: Binary, kind: Kind, a: Stamp, b: Stamp) -> Option<Stamp> {
+    let bits = 8 * kind.bytes() as u32;
+    let distance = b.single_value().map(|distance| distance as u32 % bits);
+    let (min, max) = match op {
+        Binary::Add => (a.min.checked_add(b.min)?, a.max.checked_add(b.max)?),
+        Binary::Sub => (a.min.checked_sub(b.max)?, a.max.checked_sub(b.min)?),
+        Binary::Mul if a.min >= 0 && b.min >= 0 => (a.min.checked_mul(b.min)?, a.max.checked_mul(b.max)?),
+        Binary::Div if b.min > 0 => (a.min.min(0) / b.min, a.max.max(0) / b.min),
+        Binary::Rem if b.min > 0 => (if a.min >= 0 { 0 } else { 1 - b.max }, b.max - 1),
+        Binary::Shl => {
+            let factor = 1i64.checked_shl(distance?).filter(|&factor| factor > 0)?;
+            (a.min.checked_mul(factor)?, a.max.checked_mul(factor)?)
+        }
+        Binary::Shr | Binary::Ushr if a.min >= 0 => distance.map_or((0, a.max), |by| (a.min >> by, a.max >> by)),
+        Binary::Shr => (a.min >> distance?, a.max >> distance?),
+        Binary::Ushr => (0, (u64::MAX >> (64 - bits) >> distance.filter(|&by| by > 0)?) as i64),
+        Binary::And => (0, [a, b].iter().filter(|side| side.min >= 0).map(|side| side.max).min()?),
+        Binary::Or | Binary::Xor if a.min >= 0 && b.min >= 0 => {
+            (0, i64::MAX >> (a.max | b.max | 1).leading_zeros() - 1)
+        }
+        Binary::Min => (a.min.min(b.min), a.max.min(b.max)),
+        Binary::Max => (a.min.max(b.min), a.max.max(b.max)),
+        _ => return None,
+    };
+    Some(Stamp::range(min, max))
+}
+
+impl Emitter<'_> {
+    /// What holds of a pure node's result.
+    pub(super) fn derive_stamp(&self, node: &Node) -> Stamp {
+        let (any, arg) = (Stamp::of(node.kind), |index: usize| self.stamp(node.args[index]));
+        let is_integer = |kind| matches!(kind, Kind::Int | Kind::Long);
+        let derived = match node.op {
+            Op::Binary(op) if is_integer(node.kind) => binary_range(op, node.kind, arg(0), arg(1)).unwrap_or(any),
+            Op::Unary(Unary::BitCount | Unary::LeadingZeros | Unary::TrailingZeros) => {
+                Stamp::range(0, 8 * node.kind.bytes() as i64)
+            }
+            Op::Convert(to)
+                if is_integer(node.kind)
+                    && is_integer(self.graph[node.args[0]].kind)
+                    && arg(0).is_within(Stamp::of(to)) =>
+            {
+                arg(0)
+            }
+            Op::Convert(to) => Stamp::of(to),
+            Op::Compare(_) | Op::IsSubtype => Stamp::BOOLEAN,
+            Op::ThreeWay(_) => Stamp::range(-1, 1),
+            Op::Select => arg(1).or(arg(2)),
+            Op::Length => Stamp::range(0, brolga_runtime::heap::allocation::MAX_ARRAY_LENGTH as i64),
+            Op::Dispatch(method) if method.vtable_index.is_some() => Stamp::range(1, i32::MAX.into()),
+            Op::MirrorOf => Stamp::exact(known().class),
+            Op::CurrentThread { .. } => node.stamp,
+            _ => any,
+        };
+        if derived.is_within(any) { derived } else { any }
+    }
+
+    /// A simpler value for the node. It may also put the node's operands in their canonical order.
+    pub(super) fn fold(&mut self, node: &mut Node) -> Option<Value> {
+        use Binary::*;
+        let is_integer = matches!(node.kind, Kind::Int | Kind::Long);
+        let commutes = match node.op {
+            Op::Binary(Add | Mul | And | Or | Xor | Min | Max) => is_integer,
+            op => op == Op::Compare(Comparison::Eq),
+        };
+        if commutes && self.graph.as_constant(node.args[0]).is_some() {
+            node.args.swap(0, 1);
+        }
+        match (node.op, &node.args[..]) {
+            (Op::Binary(op), &[a, b]) if is_integer => self.fold_binary(op, node.kind, a, b),
+            (Op::Unary(op), &[a]) if is_integer => self.fold_unary(op, node.kind, a),
+            (Op::Convert(to), &[a]) => self.fold_conversion(to, a),
+            (Op::Compare(comparison), &[a, b]) => self.fold_comparison(comparison, a, b),
+            (Op::ThreeWay(_), &[a, b]) => {
+                let ordering = self.graph.as_integer(a)?.cmp(&self.graph.as_integer(b)?);
+                Some(self.graph.int(ordering as i32))
+            }
+            (Op::Select, &[_, a, b]) if a == b => Some(a),
+            (Op::Select, &[condition, a, b]) => {
+                self.outcome(Test::is(condition)).map(|holds| if holds { a } else { b })
+            }
+            (Op::ClassOf, &[object]) => {
+                self.stamp(object).exact_class().map(|class| self.constant(Constant::Class(class)))
+            }
+            (Op::Length, &[array]) => match self.graph[array].op {
+                Op::Allocate(_) => self.graph[array].args.first().copied(),
+                _ => self.oracle.length(self.graph.as_object(array)?).map(|length| self.graph.int(length)),
+            },
+            (Op::IsSubtype, &[class, supertype]) if class == supertype => Some(self.graph.int(1)),
+            (Op::IsSubtype, &[class, supertype]) => self.fold_subtype_test(class, self.graph.as_class(supertype)?),
+            (Op::ComponentOf, &[class]) => {
+                self.graph.as_class(class)?.component.map(|class| self.constant(Constant::Class(class)))
+            }
+            (Op::MirrorOf, &[class]) => {
+                Some(self.constant(Constant::Object(self.oracle.mirror(self.graph.as_class(class)?))))
+            }
+            (Op::Mirrored, &[mirror]) => self.known_mirrored(mirror),
+            (Op::Dispatch(method), &[class]) => {
+                let selected: &Method = self.oracle.select(self.graph.as_class(class)?, method)?;
+                Some(self.constant(Constant::Method(selected)))
+            }
+            (Op::Load(access), args) => self.constant_load(access, args).map(|constant| self.constant(constant)),
+            _ => None,
+        }
+    }
+
+    fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {
+        let constant = || Some(Constant::Class(self.oracle.mirrored(self.graph.as_object(mirror)?)?));
+        match self.graph.operands(mirror, Op::MirrorOf) {
+            Some([class]) => Some(class),
+            None => constant().map(|class| self.constant(class)),
+        }
+    }
+
+    fn constant_load(&self, access: Access, args: &[Value]) -> Option<Constant> {
+        let object = self.graph.as_object(args[0])?;
+        match access.location {
+            Location::Field(field) => self.oracle.constant_field(object, field),
+            Location::Element(_) => {
+                let index = (self.graph.as_integer(args[1])? as i32).checked_add(access.displacement)?;
+                self.oracle.constant_element(object, index, access.kind)
+            }
+            Location::Raw => None,
+        }
+    }
+
+    fn fold_binary(&mut self, op: Binary, kind: Kind, a: Value, b: Value) -> Option<Value> {
+        use Binary::*;
+        let (left, right) = (self.stamp(a), self.stamp(b));
+        match op {
+            Sub | Xor if a == b => return Some(self.graph.integer(kind, 0)),
+            Min if left.max <= right.min => return Some(a),
+            Max if left.min >= right.max => return Some(a),
+            Min if right.max <= left.min => return Some(b),
+            Max if right.min >= left.max => return Some(b),
+            _ => {}
+        }
+        let number = right.single_value()?;
+        if let Some(result) = left.single_value().and_then(|left| evaluate(op, kind, left, number)) {
+            return Some(self.graph.integer(kind, result));
+        }
+        let is_power_of_two = number > 0 && number.count_ones() == 1;
+        let (op, a, number) = match (op, number) {
+            (Add | Sub | Or | Xor | Shl | Shr | Ushr | RotateLeft, 0) | (Mul | Div, 1) | (And, -1) => return Some(a),
+            (Mul | And, 0) | (Rem, 1 | -1) => return Some(self.graph.integer(kind, 0)),
+            (Div, -1) => return Some(self.emit(Op::Unary(Unary::Neg), &[a], kind)),
+            (And, mask) if mask & mask.wrapping_add(1) == 0 && left.is_within(Stamp::range(0, mask)) => return Some(a),
+            (Sub, _) => (Add, a, number.wrapping_neg()),
+            (Div, _) if is_power_of_two && left.min >= 0 => (Shr, a, number.trailing_zeros().into()),
+            (Rem, _) if is_power_of_two && left.min >= 0 => (And, a, number - 1),
+            (Add | Mul | And | Or | Xor, _) => {
+                let [inner, earlier] = self.graph.operands(a, Op::Binary(op))?;
+                (op, inner, evaluate(op, kind, self.graph.as_integer(earlier)?, number)?)
+            }
+            _ => return None,
+        };
+        let number = self.graph.integer(if op == Shr { Kind::Int } else { kind }, number);
+        Some(self.binary(op, a, number))
+    }
+
+    fn fold_unary(&mut self, op: Unary, kind: Kind, a: Value) -> Option<Value> {
+        let stamp = self.stamp(a);
+        if op == Unary::Abs && stamp.min >= 0 {
+            return Some(a);
+        }
+        let bits = 8 * kind.bytes() as u32;
+        let number = stamp.single_value()?;
+        let unsigned = number as u64 & u64::MAX >> (64 - bits);
+        let result = match op {
+            Unary::Neg | Unary::Abs => number.wrapping_neg(),
+            Unary::BitCount => unsigned.count_ones().into(),
+            Unary::LeadingZeros => (unsigned.leading_zeros() - (64 - bits)).into(),
+            Unary::TrailingZeros => unsigned.trailing_zeros().min(bits).into(),
+            _ => return None,
+        };
+        Some(self.graph.integer(kind, result))
+    }
+
+    fn fold_conversion(&mut self, to: Kind, a: Value) -> Option<Value> {
+        let from = self.graph[a].kind;
+        if from == to.widened() && self.stamp(a).is_within(Stamp::of(to)) {
+            return Some(a);
+        }
+        if let (Kind::Int, Some([int])) = (to, self.graph.operands(a, Op::Convert(Kind::Long))) {
+            return (self.graph[int].kind == Kind::Int).then_some(int);
+        }
+        let number = self.graph.as_integer(a)?;
+        Some(self.graph.constant(match to {
+            Kind::Byte => Constant::Int((number as i8).into()),
+            Kind::Char => Constant::Int((number as u16).into()),
+            Kind::Short => Constant::Int((number as i16).into()),
+            Kind::Float => Constant::Float((number as f32).to_bits()),
+            Kind::Double => Constant::Double((number as f64).to_bits()),
+            _ => Constant::from_bits(to, number as u64),
+        }))
+    }
+
+    fn fold_comparison(&mut self, comparison: Comparison, a: Value, b: Value) -> Option<Value> {
+        let kind = self.graph[a].kind;
+        if matches!(kind, Kind::Float | Kind::Double) {
+            return None;
+        }
+        let (left, right) = (self.stamp(a), self.stamp(b));
+        let is_number = kind != Kind::Reference;
+        let both_are = |test: &dyn Fn(Value) -> bool| test(a) && test(b);
+        let outcome = match comparison {
+            _ if a == b => Some(comparison == Comparison::Eq),
+            Comparison::Eq if left.max < right.min || right.max < left.min => Some(false),
+            Comparison::Eq if left.min == right.max && left.max == right.min && (is_number || left.max == 0) => {
+                Some(true)
+            }
+            Comparison::Eq if both_are(&|value| matches!(self.graph[value].op, Op::Const(_) | Op::Allocate(_))) => {
+                Some(false)
+            }
+            Comparison::Eq => return self.fold_equality(a, b),
+            Comparison::Below if left.min < 0 || right.min < 0 => None,
+            _ if left.max < right.min => Some(true),
+            _ if left.min >= right.max => Some(false),
+            Comparison::Below => {
+                self.known_comparison(Comparison::Lt, a, b).or_else(|| self.is_reduced_by(a, b).then_some(true))
+            }
+            _ => None,
+        };
+        let implied = || {
+            let is_below = right.min >= 0 && self.known_comparison(Comparison::Below, a, b) == Some(true);
+            (comparison == Comparison::Lt && is_below).then_some(true)
+        };
+        outcome.or_else(implied).map(|holds| self.graph.int(holds.into()))
+    }
+
+    /// Whether `index`, which is not negative, is less than `length` by construction: `x % length`,
+    /// `x & (length - 1)` or `length - 1`.
+    fn is_reduced_by(&self, index: Value, length: Value) -> bool {
+        let is_less = |value| {
+            let sum = self.graph.operands(value, Op::Binary(Binary::Add));
+            sum.is_some_and(|[base, by]| base == length && self.graph.as_integer(by).is_some_and(|by| by < 0))
+                && self.stamp(value).min >= 0
+        };
+        match (self.graph[index].op, &self.graph[index].args[..]) {
+            (Op::Binary(Binary::Rem), &[_, divisor]) => divisor == length,
+            (Op::Binary(Binary::And), &[a, b]) => is_less(a) || is_less(b),
+            _ => is_less(index),
+        }
+    }
+
+    fn fold_equality(&mut self, a: Value, b: Value) -> Option<Value> {
+        // Mirrors are the same exactly when their classes are.
+        if let Some([class]) = self.graph.operands(a, Op::MirrorOf) {
+            let other = self.known_mirrored(b)?;
+            return Some(self.emit(Op::Compare(Comparison::Eq), &[class, other], Kind::Int));
+        }
+        if let (Some([object]), Some(class)) = (self.graph.operands(a, Op::ClassOf), self.graph.as_class(b)) {
+            return (!class.is_subtype_of(self.stamp(object).class?)).then(|| self.graph.int(0));
+        }
+        let is_condition = matches!(self.graph[a].op, Op::Compare(_) | Op::IsSubtype);
+        (is_condition && self.graph.as_integer(b) == Some(1)).then_some(a)
+    }
+
+    fn fold_subtype_test(&mut self, class: Value, supertype: &'static Class) -> Option<Value> {
+        if let Some(class) = self.graph.as_class(class) {
+            return Some(self.graph.int(class.is_subtype_of(supertype).into()));
+        }
+        // The class of an object is never a primitive type or an interface.
+        let [object] = self.graph.operands(class, Op::ClassOf)?;
+        let bound = self.stamp(object).class.unwrap_or(known().object);
+        if bound.is_subtype_of(supertype) {
+            Some(self.graph.int(1))
+        } else if !supertype.element_type().is_interface() && !supertype.is_subtype_of(bound) {
+            Some(self.graph.int(0))
+        } else if has_no_subtypes(supertype) {
+            let exact = self.constant(Constant::Class(supertype));
+            Some(self.emit(Op::Compare(Comparison::Eq), &[class, exact], Kind::Int))
+        } else {
+            None
+        }
+    }
+}

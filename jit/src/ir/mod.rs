@@ -1,0 +1,298 @@
+//! The SSA graph: basic blocks with parameters, whose nodes are in execution order.
+//!
+//! A check that is expected to hold is a guard, which does not end its block. When it fails, it *exits*: the
+//! interpreter takes over from a frame state. That state may be from some way back, as long as nothing with an effect
+//! has happened since.
+
+mod cfg;
+mod check;
+mod emitter;
+mod fold;
+mod op;
+mod print;
+mod rewrite;
+mod stamp;
+
+use std::ops::{Index, IndexMut};
+
+use brolga_classfile::Kind;
+use brolga_runtime::method_area::code_cache::{Reason, Scope};
+pub use cfg::{Cfg, Loop};
+pub use emitter::{Emitter, Test};
+use hashbrown::HashMap;
+pub use op::*;
+pub use rewrite::{Substitution, Variables};
+use smallvec::SmallVec;
+pub use stamp::Stamp;
+
+/// A node, and the value that it gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(u32);
+
+impl Value {
+    pub const DEAD: Value = Value(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Exit {
+    pub state: Value,
+    pub reason: Reason,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub op: Op,
+    pub args: Values,
+    /// One of the operand stack's kinds, or `Void`. For a vector, its lanes' kind as in memory.
+    pub kind: Kind,
+    pub is_vector: bool,
+    /// What holds of the value wherever it is used.
+    pub stamp: Stamp,
+    pub block: BlockId,
+    /// Where a stack trace puts it: an index into [`Graph::scopes`].
+    pub scope: u32,
+    pub exit: Option<Exit>,
+}
+
+impl Node {
+    pub fn new(op: Op, args: &[Value], kind: Kind) -> Node {
+        Node {
+            op,
+            args: args.into(),
+            kind,
+            is_vector: false,
+            stamp: Stamp::of(kind),
+            block: BlockId::ENTRY,
+            scope: 0,
+            exit: None,
+        }
+    }
+
+    /// The operands, and the state of the exit.
+    pub fn inputs(&self) -> impl Iterator<Item = Value> {
+        self.args.iter().copied().chain(self.exit.map(|exit| exit.state))
+    }
+}
+
+#[derive(Clone)]
+pub struct Edge {
+    pub target: BlockId,
+    pub args: Values,
+    pub probability: f32,
+}
+
+impl Edge {
+    pub fn new(target: BlockId, args: &[Value], probability: f32) -> Edge {
+        Edge { target, args: args.into(), probability }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Control {
+    /// The last node is [`Op::Deoptimize`], or the block is still being built.
+    #[default]
+    None,
+    Jump,
+    /// To the first edge if the operand, a condition, is 1.
+    Branch,
+    /// One edge for each key, then the default.
+    Switch(Vec<i32>),
+    Return,
+    /// Returns with the exception pending.
+    Unwind,
+}
+
+#[derive(Clone, Default)]
+pub struct Block {
+    pub params: Values,
+    pub nodes: Vec<Value>,
+    pub control: Control,
+    pub operand: Option<Value>,
+    pub edges: SmallVec<[Edge; 2]>,
+    /// How often it is expected to run for each call of the method.
+    pub frequency: f32,
+}
+
+impl Block {
+    /// What its end uses.
+    pub fn outputs(&self) -> impl Iterator<Item = Value> {
+        self.operand.into_iter().chain(self.edges.iter().flat_map(|edge| edge.args.iter().copied()))
+    }
+
+    pub fn jump(&mut self, target: BlockId, args: &[Value]) {
+        (self.control, self.operand) = (Control::Jump, None);
+        self.edges = SmallVec::from_iter([Edge::new(target, args, 1.0)]);
+    }
+
+    pub fn branch(&mut self, test: Test, holds: Edge, fails: Edge) {
+        (self.control, self.operand) = (Control::Branch, Some(test.condition));
+        self.edges = if test.expected { [holds, fails] } else { [fails, holds] }.into();
+    }
+}
+
+pub struct Graph {
+    nodes: Vec<Node>,
+    /// Some may be unreachable. The entry's parameters are the code's arguments.
+    blocks: Vec<Block>,
+    pub scopes: Vec<Scope>,
+    pub result: Kind,
+    constants: HashMap<Constant, Value>,
+}
+
+impl Graph {
+    pub fn new(result: Kind) -> Graph {
+        let mut graph =
+            Graph { nodes: Vec::new(), blocks: Vec::new(), scopes: Vec::new(), result, constants: HashMap::new() };
+        graph.constant(Constant::Dead);
+        graph.add_block(1.0);
+        graph
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Adds a node without placing it in a block.
+    pub fn add(&mut self, node: Node) -> Value {
+        self.nodes.push(node);
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn append(&mut self, block: BlockId, node: Node) -> Value {
+        let value = self.add(node);
+        self.place(block, value);
+        value
+    }
+
+    /// Appends an operation that has no exit.
+    pub fn push(&mut self, block: BlockId, op: Op, args: &[Value], kind: Kind) -> Value {
+        self.append(block, Node::new(op, args, kind))
+    }
+
+    pub fn place(&mut self, block: BlockId, value: Value) {
+        self[value].block = block;
+        self[block].nodes.push(value);
+    }
+
+    pub fn add_block(&mut self, frequency: f32) -> BlockId {
+        self.blocks.push(Block { frequency, ..Block::default() });
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    pub fn add_param(&mut self, block: BlockId, kind: Kind) -> Value {
+        let param = self.add(Node { block, ..Node::new(Op::Parameter, &[], kind) });
+        self[block].params.push(param);
+        param
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        if let Some(&value) = self.constants.get(&constant) {
+            return value;
+        }
+        let value = self
+            .add(Node { stamp: Stamp::of_constant(constant), ..Node::new(Op::Const(constant), &[], constant.kind()) });
+        self.constants.insert(constant, value);
+        value
+    }
+
+    pub fn int(&mut self, value: i32) -> Value {
+        self.constant(Constant::Int(value))
+    }
+
+    /// An `int` or a `long`, wrapped to fit.
+    pub fn integer(&mut self, kind: Kind, value: i64) -> Value {
+        self.constant(Constant::from_bits(kind, value as u64))
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<Constant> {
+        if let Op::Const(constant) = self[value].op { Some(constant) } else { None }
+    }
+
+    pub fn as_integer(&self, value: Value) -> Option<i64> {
+        match self.as_constant(value)? {
+            Constant::Int(value) => Some(value.into()),
+            Constant::Long(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_object(&self, value: Value) -> Option<ObjectId> {
+        if let Constant::Object(object) = self.as_constant(value)? { Some(object) } else { None }
+    }
+
+    pub fn as_class(&self, value: Value) -> Option<&'static brolga_runtime::Class> {
+        if let Constant::Class(class) = self.as_constant(value)? { Some(class) } else { None }
+    }
+
+    /// The operands of a node, if it is that operation.
+    pub fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        (self[value].op == op).then(|| self[value].args[..].try_into().ok())?
+    }
+
+    /// Visits the values that belong to blocks, among `value` and everything in it if it is a state.
+    pub fn visit_placed(&self, value: Value, visit: &mut impl FnMut(Value)) {
+        match self[value].op.is_floating() {
+            true => self[value].args.iter().for_each(|&arg| self.visit_placed(arg, visit)),
+            false => visit(value),
+        }
+    }
+
+    pub fn constants_in_use(&self) -> impl Iterator<Item = &Node> {
+        let mut is_used = vec![false; self.nodes.len()];
+        let blocks = Cfg::new(self).order.into_iter().map(|block| &self[block]);
+        let mut work: Vec<_> = blocks
+            .flat_map(|block| block.nodes.iter().flat_map(|&node| self[node].inputs()).chain(block.outputs()))
+            .collect();
+        while let Some(value) = work.pop() {
+            if self[value].op.is_floating() && !std::mem::replace(&mut is_used[value.index()], true) {
+                work.extend(&self[value].args);
+            }
+        }
+        self.nodes
+            .iter()
+            .zip(is_used)
+            .filter(|(node, is_used)| *is_used && matches!(node.op, Op::Const(_)))
+            .map(|(node, _)| node)
+    }
+}
+
+macro_rules! index {
+    ($key:ty => $field:ident: $item:ty) => {
+        impl Index<$key> for Graph {
+            type Output = $item;
+
+            fn index(&self, key: $key) -> &$item {
+                &self.$field[key.index()]
+            }
+        }
+
+        impl IndexMut<$key> for Graph {
+            fn index_mut(&mut self, key: $key) -> &mut $item {
+                &mut self.$field[key.index()]
+            }
+        }
+    };
+}
+index!(Value => nodes: Node);
+index!(BlockId => blocks: Block);

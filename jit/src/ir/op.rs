@@ -1,0 +1,394 @@
+//! The operations of the graph, and what each may do.
+
+use std::fmt;
+
+use brolga_classfile::Kind;
+use brolga_runtime::execution::Resume;
+use brolga_runtime::execution::services::Service;
+use brolga_runtime::{Class, Field, Method};
+
+/// An object that the oracle has handed out. Different ids are different objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectId(pub u32);
+
+/// Pointers into the method area have the kind `Int`. They stay symbolic until lowering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Int(i32),
+    Long(i64),
+    Float(u32),
+    Double(u64),
+    Null,
+    Object(ObjectId),
+    Class(&'static Class),
+    Method(&'static Method),
+    /// A slot that holds nothing.
+    Dead,
+}
+
+impl Constant {
+    /// For a reference, the bits are zero.
+    pub fn from_bits(kind: Kind, bits: u64) -> Constant {
+        match kind {
+            Kind::Long => Constant::Long(bits as i64),
+            Kind::Float => Constant::Float(bits as u32),
+            Kind::Double => Constant::Double(bits),
+            Kind::Reference => Constant::Null,
+            Kind::Void => Constant::Dead,
+            _ => Constant::Int(bits as i32),
+        }
+    }
+
+    pub fn kind(self) -> Kind {
+        match self {
+            Constant::Int(_) | Constant::Class(_) | Constant::Method(_) => Kind::Int,
+            Constant::Long(_) => Kind::Long,
+            Constant::Float(_) => Kind::Float,
+            Constant::Double(_) => Kind::Double,
+            Constant::Null | Constant::Object(_) => Kind::Reference,
+            Constant::Dead => Kind::Void,
+        }
+    }
+
+    pub fn is_zero(self) -> bool {
+        self == Constant::from_bits(self.kind(), 0)
+    }
+}
+
+/// With Java's semantics. A divisor has been checked for zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    Ushr,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    RotateLeft,
+    MulHigh,
+    UnsignedMulHigh,
+}
+
+/// The result has the operand's kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    BitCount,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBytes,
+}
+
+/// Gives 1 or 0, and 0 for NaN. The other comparisons are these with swapped operands or the opposite outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Eq,
+    Lt,
+    /// For floating point only.
+    Le,
+    /// Unsigned.
+    Below,
+}
+
+/// What an access reads or writes, and so which others it may alias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// Operand: the object, or the mirror.
+    Field(&'static Field),
+    /// In arrays of that kind; `Byte` includes `boolean`. Operands: the array, and an index in units of the access.
+    Element(Kind),
+    /// Anywhere. Operands: an object or null, and a `long` offset.
+    Raw,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Plain,
+    /// Acquire for a load, release for a store.
+    Ordered,
+    Volatile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub location: Location,
+    /// As it lies in memory.
+    pub kind: Kind,
+    pub order: Order,
+    /// Added to an element's index.
+    pub displacement: i32,
+}
+
+impl Access {
+    pub fn field(field: &'static Field) -> Access {
+        // The collector clears a referent behind the code's back.
+        let is_referent = field.name == "referent" && field.class().name == "java/lang/ref/Reference";
+        let order = match () {
+            _ if field.is_volatile() => Order::Volatile,
+            _ if is_referent => Order::Ordered,
+            _ => Order::Plain,
+        };
+        Access { location: Location::Field(field), kind: field.kind, order, displacement: 0 }
+    }
+
+    pub fn element(kind: Kind) -> Access {
+        Access { location: Location::Element(kind), kind, order: Order::Plain, displacement: 0 }
+    }
+
+    /// How many operands make the address.
+    pub fn address_operands(self) -> usize {
+        if let Location::Field(_) = self.location { 1 } else { 2 }
+    }
+}
+
+/// A volatile update of a raw location, which gives the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    /// Takes the expected value, then the new one.
+    CompareExchange,
+    Exchange,
+    Add,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fence {
+    /// Orders a constructor's stores before the object's publication.
+    Publish,
+    AcquireRelease,
+    Full,
+}
+
+/// A Rust function that reaches no safepoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Leaf {
+    Intrinsic(&'static Method),
+    Remainder,
+    /// `System.arraycopy`'s operands. Gives 0, having done nothing, unless the copy is plainly legal.
+    TryCopy,
+    /// The same operands, already checked, for arrays of that kind.
+    Copy(Kind),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // These belong to no block.
+    Const(Constant),
+    /// A frame state. Operands: the caller's state, the monitor, then the slots.
+    State {
+        scope: u32,
+        how: Resume,
+    },
+    /// In a state, an object whose allocation was removed. Operands: its fields or elements, in order.
+    Virtual {
+        id: u32,
+        class: &'static Class,
+        locks: u32,
+    },
+
+    /// A block's parameter.
+    Parameter,
+    Binary(Binary),
+    Unary(Unary),
+    /// Java's conversion to that kind.
+    Convert(Kind),
+    /// The same bits as another kind.
+    Reinterpret,
+    Compare(Comparison),
+    /// -1, 0 or 1, and this for NaN.
+    ThreeWay(i8),
+    /// Condition, then the values for 1 and for 0.
+    Select,
+    MulAdd,
+    /// Fills a vector with a scalar.
+    Splat,
+    /// One lane of a vector.
+    Lane(u8),
+
+    // These read what never changes, but only after their operand has been checked.
+    ClassOf,
+    Length,
+    /// Class, supertype.
+    IsSubtype,
+    /// An array class's component.
+    ComponentOf,
+    MirrorOf,
+    /// The class that a mirror stands for.
+    Mirrored,
+    /// The method that a class selects for this one, or 0 if selection fails.
+    Dispatch(&'static Method),
+    /// The `java.lang.Thread`, or its carrier.
+    CurrentThread {
+        is_carrier: bool,
+    },
+    /// A slot of the interpreted frame that on-stack replacement takes over. Operand: the slots' address.
+    FrameSlot(u16),
+
+    Load(Access),
+    /// The address, then the value.
+    Store(Access),
+    Atomic(Atomic),
+    Fence(Fence),
+    /// An object's identity hash, or 0 if it has none yet.
+    IdentityHash,
+    IsInitialized(&'static Class),
+    /// Operand: an array's length. Exits if the heap is full or the length is negative.
+    Allocate(&'static Class),
+    Lock,
+    Unlock,
+    /// The stack check and poll at a method's entry.
+    Enter,
+    /// Starts each loop. Its exit is also where checks that are moved out of the loop get their state.
+    LoopEntry {
+        polls: bool,
+    },
+    /// Exits unless its operand, a condition, is this. Without an exit, it unwinds.
+    Guard(bool),
+    /// Exits if the code has gone stale.
+    CheckAssumptions,
+    /// Always exits. It ends its block.
+    Deoptimize,
+    /// The method, then the arguments.
+    Call,
+    Service(Service),
+    Leaf(Leaf),
+    HasException,
+    TakeException,
+    SetException,
+    KeepAlive,
+}
+
+/// What an operation does to memory that others may read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writes {
+    Nothing,
+    Only(Location),
+    /// Or it orders other threads' writes before later reads.
+    Anything,
+}
+
+impl Op {
+    pub fn is_floating(self) -> bool {
+        matches!(self, Op::Const(_) | Op::State { .. } | Op::Virtual { .. })
+    }
+
+    /// Whether the result depends on the operands alone, and nothing else happens.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        match self {
+            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat
+            | Lane(_) => true,
+            ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
+                true
+            }
+            Leaf(self::Leaf::Remainder) => true,
+            Leaf(self::Leaf::Intrinsic(method)) => method.argument_kinds().all(|kind| kind != Kind::Reference),
+            _ => false,
+        }
+    }
+
+    /// Whether it may run where the checks before it have not.
+    pub fn is_speculable(self) -> bool {
+        use Op::*;
+        match self {
+            Binary(self::Binary::Div | self::Binary::Rem) => false,
+            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat => {
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it can go if its result is not used.
+    pub fn is_removable(self) -> bool {
+        match self {
+            Op::Load(access) => access.order == Order::Plain,
+            Op::Parameter | Op::FrameSlot(_) | Op::IdentityHash | Op::IsInitialized(_) | Op::HasException => true,
+            _ => self.is_pure(),
+        }
+    }
+
+    pub fn writes(self) -> Writes {
+        match self {
+            Op::Load(Access { order: Order::Plain, .. }) | Op::Fence(Fence::Publish) => Writes::Nothing,
+            Op::Store(Access { order: Order::Plain | Order::Ordered, location, .. }) if location != Location::Raw => {
+                Writes::Only(location)
+            }
+            Op::Leaf(Leaf::Copy(kind)) => Writes::Only(Location::Element(kind)),
+            Op::Leaf(_) if self.is_pure() => Writes::Nothing,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) | Op::IsInitialized(_) => Writes::Anything,
+            Op::Lock | Op::Call | Op::Service(_) | Op::Leaf(_) => Writes::Anything,
+            _ => Writes::Nothing,
+        }
+    }
+
+    /// Whether the interpreter must not do it a second time after a deoptimisation.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Service(_) => true,
+            Op::TakeException | Op::SetException => true,
+            Op::Leaf(_) => !self.is_pure(),
+            _ => false,
+        }
+    }
+
+    /// Whether it always calls something that may collect.
+    pub fn is_call(self) -> bool {
+        matches!(self, Op::Call | Op::Service(_))
+    }
+
+    /// Whether the collector may run during it.
+    pub fn is_safepoint(self) -> bool {
+        self.is_call() || matches!(self, Op::Allocate(_) | Op::Lock | Op::Enter | Op::LoopEntry { polls: true })
+    }
+
+    /// Whether the code may be stale after it. The other safepoints exit if it is.
+    pub fn may_go_stale(self) -> bool {
+        self.is_call() || self == Op::Lock
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut access = |verb: &str, access: &Access| {
+            write!(f, "{verb} {:?}", access.location)?;
+            if access.order != Order::Plain {
+                write!(f, " {:?}", access.order)?;
+            }
+            if access.displacement != 0 { write!(f, " {:+}", access.displacement) } else { Ok(()) }
+        };
+        match self {
+            Op::Load(read) => access("Load", read),
+            Op::Store(written) => access("Store", written),
+            Op::Binary(op) => write!(f, "{op:?}"),
+            Op::Unary(op) => write!(f, "{op:?}"),
+            Op::Compare(op) => write!(f, "{op:?}"),
+            _ => write!(f, "{self:?}"),
+        }
+    }
+}
+
+/// The offset and kind of each operand of an [`Op::Virtual`]: an instance's fields, or `length` elements.
+pub fn parts_of(class: &'static Class, length: usize) -> Vec<(u32, Kind)> {
+    use brolga_runtime::heap::object::ELEMENTS_OFFSET;
+    match class.element_kind() {
+        Some(kind) => (0..length).map(|index| ((ELEMENTS_OFFSET + index * kind.bytes()) as u32, kind)).collect(),
+        None => class
+            .superclasses()
+            .flat_map(|class| class.fields)
+            .filter(|field| !field.is_static())
+            .map(|field| (field.offset, field.kind))
+            .collect(),
+    }
+}

@@ -1,0 +1,65 @@
+//! The graph as text, for `-XX:PrintGraph` and for tests.
+
+use std::fmt;
+
+use brolga_classfile::Kind;
+
+use super::{BlockId, Cfg, Constant, Control, Graph, Op, Value};
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "v{}", self.0)
+    }
+}
+
+impl fmt::Display for BlockId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "b{}", self.0)
+    }
+}
+
+impl Graph {
+    fn spell(&self, value: Value) -> String {
+        match self[value].op {
+            Op::Const(Constant::Dead) => "_".into(),
+            Op::Const(Constant::Int(value)) => value.to_string(),
+            Op::Const(constant) => format!("{constant:?}"),
+            Op::State { scope, .. } => {
+                let scope = self.scopes.get(scope as usize).map(|scope| format!("{}@{}", scope.method.name, scope.pc));
+                format!("{}[{}]", scope.unwrap_or_default(), self.list(&self[value].args))
+            }
+            Op::Virtual { class, .. } => format!("{class}{{{}}}", self.list(&self[value].args)),
+            _ => value.to_string(),
+        }
+    }
+
+    fn list(&self, values: &[Value]) -> String {
+        values.iter().map(|&value| self.spell(value)).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for id in Cfg::new(self).order {
+            let block = &self[id];
+            writeln!(f, "{id}({}): ×{:.3}", self.list(&block.params), block.frequency)?;
+            for &value in &block.nodes {
+                let node = &self[value];
+                let result = if node.kind == Kind::Void { String::new() } else { format!("{value} = ") };
+                let exit = node.exit.map(|exit| format!(" else {}", self.spell(exit.state))).unwrap_or_default();
+                let vector = if node.is_vector { "vector " } else { "" };
+                writeln!(
+                    f,
+                    "  {}",
+                    format!("{result}{vector}{} {}", node.op, self.list(&node.args)).trim_end().to_owned() + &exit
+                )?;
+            }
+            if block.control != Control::None {
+                let edges = block.edges.iter().map(|edge| format!(" {}({})", edge.target, self.list(&edge.args)));
+                let operand = block.operand.map(|operand| format!(" {}", self.spell(operand)));
+                writeln!(f, "  {:?}{}", block.control, operand.into_iter().chain(edges).collect::<String>())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,187 @@
+//! Ways of changing a graph that several passes need: replacing values, copying blocks, and restoring SSA form.
+
+use brolga_classfile::Kind;
+use hashbrown::HashMap;
+
+use super::{BlockId, Cfg, Edge, Graph, Node, Op, Value, Values};
+
+impl Graph {
+    /// `value` with each placed value in it replaced. States are shared, so one that changes is copied.
+    pub fn map(&mut self, value: Value, replace: &mut impl FnMut(&mut Graph, Value) -> Value) -> Value {
+        if !self[value].op.is_floating() {
+            return replace(self, value);
+        }
+        let args: Values =
+            (0..self[value].args.len()).map(|index| self.map(self[value].args[index], replace)).collect();
+        if args == self[value].args { value } else { self.add(Node { args, ..self[value].clone() }) }
+    }
+
+    /// Replaces what a node uses, its exit's state included.
+    pub fn map_inputs(&mut self, node: Value, replace: &mut impl FnMut(&mut Graph, Value) -> Value) {
+        for index in 0..self[node].args.len() {
+            self[node].args[index] = replace(self, self[node].args[index]);
+        }
+        if let Some(exit) = self[node].exit {
+            self[node].exit = Some(super::Exit { state: replace(self, exit.state), ..exit });
+        }
+    }
+
+    /// Replaces what a block's end uses.
+    pub fn map_outputs(&mut self, block: BlockId, replace: &mut impl FnMut(&mut Graph, Value) -> Value) {
+        self[block].operand = self[block].operand.map(|operand| replace(self, operand));
+        for edge in 0..self[block].edges.len() {
+            for index in 0..self[block].edges[edge].args.len() {
+                self[block].edges[edge].args[index] = replace(self, self[block].edges[edge].args[index]);
+            }
+        }
+    }
+
+    pub fn map_block(&mut self, block: BlockId, replace: &mut impl FnMut(&mut Graph, Value) -> Value) {
+        for index in 0..self[block].nodes.len() {
+            self.map_inputs(self[block].nodes[index], replace);
+        }
+        self.map_outputs(block, replace);
+    }
+
+    /// Appends a copy of a node to `block`, and makes `copies` map the node to it.
+    pub fn copy_node(&mut self, node: Value, block: BlockId, copies: &mut Substitution) -> Value {
+        let copy = self.append(block, self[node].clone());
+        self.map_inputs(copy, &mut |graph, input| copies.apply(graph, input));
+        copies.insert(node, copy);
+        copy
+    }
+
+    /// Adds a parameter to `block` that can hold what `like` does.
+    pub fn add_param_like(&mut self, block: BlockId, like: Value) -> Value {
+        let param = self.add_param(block, self[like].kind);
+        self[param].is_vector = self[like].is_vector;
+        param
+    }
+
+    /// Sends the edges, which share a target, through a new block.
+    pub fn funnel(&mut self, edges: &[(BlockId, usize)]) -> BlockId {
+        let frequency =
+            edges.iter().map(|&(source, index)| self[source].frequency * self[source].edges[index].probability).sum();
+        let block = self.add_block(frequency);
+        let Edge { target, mut args, .. } = self[edges[0].0].edges[edges[0].1].clone();
+        match *edges {
+            [(source, index)] => self[source].edges[index].args.clear(),
+            _ => {
+                args = self[target].params.clone().into_iter().map(|param| self.add_param_like(block, param)).collect()
+            }
+        }
+        edges.iter().for_each(|&(source, index)| self[source].edges[index].target = block);
+        self[block].jump(target, &args);
+        block
+    }
+
+    /// Gives each natural loop a preheader and a single back edge, and returns the graph's new shape.
+    pub fn normalize_loops(&mut self) -> Cfg {
+        let cfg = Cfg::new(self);
+        let count = self.block_count();
+        for found in cfg.loops() {
+            if found.preheader(self).is_none() {
+                self.funnel(&found.entries);
+            }
+            if found.back_edges.len() > 1 {
+                self.funnel(&found.back_edges);
+            }
+        }
+        if self.block_count() == count { cfg } else { Cfg::new(self) }
+    }
+}
+
+/// A replacement of values by others. It remembers the states that it has rewritten, so they stay shared: a value
+/// must be inserted before any state that holds it is rewritten.
+#[derive(Default)]
+pub struct Substitution(HashMap<Value, Value>);
+
+impl Substitution {
+    pub fn of(old: &[Value], new: &[Value]) -> Substitution {
+        Substitution(old.iter().copied().zip(new.iter().copied()).collect())
+    }
+
+    pub fn insert(&mut self, old: Value, new: Value) {
+        self.0.insert(old, new);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn get(&self, value: Value) -> Value {
+        self.0.get(&value).copied().unwrap_or(value)
+    }
+
+    /// Follows replacements of replacements to their end.
+    pub fn last(&self, mut value: Value) -> Value {
+        while self.get(value) != value {
+            value = self.get(value);
+        }
+        value
+    }
+
+    pub fn apply(&mut self, graph: &mut Graph, value: Value) -> Value {
+        if !matches!(graph[value].op, Op::State { .. } | Op::Virtual { .. }) || self.0.contains_key(&value) {
+            return self.get(value);
+        }
+        let args: Values =
+            (0..graph[value].args.len()).map(|index| self.apply(graph, graph[value].args[index])).collect();
+        let new = if args == graph[value].args { value } else { graph.add(Node { args, ..graph[value].clone() }) };
+        self.insert(value, new);
+        new
+    }
+
+    /// Replaces every use in the graph. A replacement may itself be replaced.
+    pub fn apply_everywhere(mut self, graph: &mut Graph, cfg: &Cfg) {
+        if self.is_empty() {
+            return;
+        }
+        self.0 = self.0.keys().map(|&old| (old, self.last(old))).collect();
+        for &block in &cfg.order {
+            graph.map_block(block, &mut |graph, value| self.apply(graph, value));
+        }
+    }
+}
+
+/// Builds SSA form for variables whose assignments are all known, adding parameters where they are read.
+/// Some of those turn out redundant, and are left for the clean-up.
+pub struct Variables<'a, Key> {
+    cfg: &'a Cfg,
+    at_end: HashMap<(Key, BlockId), Value>,
+    at_start: HashMap<(Key, BlockId), Value>,
+}
+
+impl<'a, Key: Copy + Eq + std::hash::Hash> Variables<'a, Key> {
+    pub fn new(cfg: &'a Cfg) -> Self {
+        Variables { cfg, at_end: HashMap::new(), at_start: HashMap::new() }
+    }
+
+    /// Records the last assignment in a block. Every path to a read must pass one.
+    pub fn assign(&mut self, key: Key, block: BlockId, value: Value) {
+        self.at_end.insert((key, block), value);
+    }
+
+    pub fn at_start(&mut self, graph: &mut Graph, key: Key, kind: Kind, block: BlockId) -> Value {
+        if let Some(&value) = self.at_start.get(&(key, block)) {
+            return value;
+        }
+        assert!(block != BlockId::ENTRY, "a variable is assigned before it is read");
+        let at_end = |this: &mut Self, graph: &mut Graph, source| {
+            this.at_end.get(&(key, source)).copied().unwrap_or_else(|| this.at_start(graph, key, kind, source))
+        };
+        let predecessors = self.cfg.predecessors(block);
+        if let [(source, _)] = *predecessors {
+            let value = at_end(self, graph, source);
+            self.at_start.insert((key, block), value);
+            return value;
+        }
+        let param = graph.add_param(block, kind);
+        self.at_start.insert((key, block), param);
+        for &(source, index) in predecessors {
+            let value = at_end(self, graph, source);
+            graph[source].edges[index].args.push(value);
+        }
+        param
+    }
+}

@@ -1,0 +1,141 @@
+//! Operations on numbers, scalar or vector, with Java's results at the edges.
+
+use brolga_classfile::Kind;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+
+use super::{Lowering, memory_type, register_type};
+use crate::ir::{Binary, Comparison, Op, Unary, Value};
+
+fn is_float(kind: Kind) -> bool {
+    matches!(kind, Kind::Float | Kind::Double)
+}
+
+impl Lowering<'_> {
+    pub(super) fn arithmetic(&mut self, value: Value) -> clif::Value {
+        let (node, of_type) = (&self.graph[value], self.type_of(value));
+        let from = self.graph[node.args[0]].kind;
+        let a = if node.op == Op::Select { self.condition(node.args[0]) } else { self.get(node.args[0]) };
+        let [b, c] = [1, 2].map(|index| node.args.get(index).map_or(a, |&arg| self.get(arg)));
+        match node.op {
+            Op::Binary(op) if is_float(from) => self.float_binary(op, a, b),
+            Op::Binary(Binary::Div) => self.divide(a, b, node.args[1]),
+            Op::Binary(op) => self.integer_binary(op, a, b),
+            Op::Unary(op) => self.unary(op, is_float(from), a),
+            Op::Convert(to) => self.convert(a, from, to),
+            Op::Reinterpret => self.reinterpret(a, of_type),
+            Op::Compare(comparison) => self.compare(comparison, from, a, b),
+            Op::ThreeWay(unordered) => {
+                let (less, greater) = match (is_float(from), unordered < 0) {
+                    (false, _) => {
+                        (self.ins().icmp(IntCC::SignedLessThan, a, b), self.ins().icmp(IntCC::SignedGreaterThan, a, b))
+                    }
+                    (true, true) => (
+                        self.ins().fcmp(FloatCC::UnorderedOrLessThan, a, b),
+                        self.ins().fcmp(FloatCC::GreaterThan, a, b),
+                    ),
+                    (true, false) => (
+                        self.ins().fcmp(FloatCC::LessThan, a, b),
+                        self.ins().fcmp(FloatCC::UnorderedOrGreaterThan, a, b),
+                    ),
+                };
+                let [less, greater] = [less, greater].map(|truth| self.ins().uextend(I32, truth));
+                self.ins().isub(greater, less)
+            }
+            Op::Select => self.ins().select(a, b, c),
+            Op::MulAdd => self.ins().fma(a, b, c),
+            Op::Splat => self.ins().splat(of_type, a),
+            Op::Lane(lane) => self.ins().extractlane(a, lane),
+            _ => unreachable!("not arithmetic"),
+        }
+    }
+
+    fn float_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
+        match op {
+            Binary::Add => self.ins().fadd(a, b),
+            Binary::Sub => self.ins().fsub(a, b),
+            Binary::Mul => self.ins().fmul(a, b),
+            Binary::Div => self.ins().fdiv(a, b),
+            Binary::Min => self.ins().fmin(a, b),
+            Binary::Max => self.ins().fmax(a, b),
+            _ => unreachable!("not an operation on floating point"),
+        }
+    }
+
+    /// Cranelift's division traps on the most negative value divided by -1.
+    fn divide(&mut self, a: clif::Value, b: clif::Value, divisor: Value) -> clif::Value {
+        if self.graph.as_integer(divisor).is_some_and(|divisor| divisor != -1) {
+            return self.ins().sdiv(a, b);
+        }
+        let (is_minus_one, one) = (self.ins().icmp_imm_s(IntCC::Equal, b, -1), self.integer(self.type_of(divisor), 1));
+        let negated = self.ins().ineg(a);
+        let (a, b) = (self.ins().select(is_minus_one, negated, a), self.ins().select(is_minus_one, one, b));
+        self.ins().sdiv(a, b)
+    }
+
+    fn integer_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
+        let ins = self.ins();
+        match op {
+            Binary::Add => ins.iadd(a, b),
+            Binary::Sub => ins.isub(a, b),
+            Binary::Mul => ins.imul(a, b),
+            Binary::Div => unreachable!("division has a case of its own"),
+            Binary::Rem => ins.srem(a, b),
+            Binary::Shl => ins.ishl(a, b),
+            Binary::Shr => ins.sshr(a, b),
+            Binary::Ushr => ins.ushr(a, b),
+            Binary::And => ins.band(a, b),
+            Binary::Or => ins.bor(a, b),
+            Binary::Xor => ins.bxor(a, b),
+            Binary::Min => ins.smin(a, b),
+            Binary::Max => ins.smax(a, b),
+            Binary::RotateLeft => ins.rotl(a, b),
+            Binary::MulHigh => ins.smulhi(a, b),
+            Binary::UnsignedMulHigh => ins.umulhi(a, b),
+        }
+    }
+
+    fn unary(&mut self, op: Unary, is_float: bool, a: clif::Value) -> clif::Value {
+        let ins = self.ins();
+        match op {
+            Unary::Neg if is_float => ins.fneg(a),
+            Unary::Neg => ins.ineg(a),
+            Unary::Abs if is_float => ins.fabs(a),
+            Unary::Abs => ins.iabs(a),
+            Unary::Sqrt => ins.sqrt(a),
+            Unary::Floor => ins.floor(a),
+            Unary::Ceil => ins.ceil(a),
+            Unary::Rint => ins.nearest(a),
+            Unary::BitCount => ins.popcnt(a),
+            Unary::LeadingZeros => ins.clz(a),
+            Unary::TrailingZeros => ins.ctz(a),
+            Unary::ReverseBytes => ins.bswap(a),
+        }
+    }
+
+    fn convert(&mut self, a: clif::Value, from: Kind, to: Kind) -> clif::Value {
+        let of_type = register_type(to);
+        match (is_float(from), to) {
+            (true, Kind::Double) => self.ins().fpromote(of_type, a),
+            (true, Kind::Float) => self.ins().fdemote(of_type, a),
+            (true, _) => self.ins().fcvt_to_sint_sat(of_type, a),
+            (false, Kind::Float | Kind::Double) => self.ins().fcvt_from_sint(of_type, a),
+            (false, Kind::Long) => self.ins().sextend(of_type, a),
+            (false, _) => {
+                let low = self.ins().ireduce(memory_type(to), a);
+                self.unpacked(low, to)
+            }
+        }
+    }
+
+    fn compare(&mut self, comparison: Comparison, kind: Kind, a: clif::Value, b: clif::Value) -> clif::Value {
+        let (integer, float) = match comparison {
+            Comparison::Eq => (IntCC::Equal, FloatCC::Equal),
+            Comparison::Lt => (IntCC::SignedLessThan, FloatCC::LessThan),
+            Comparison::Le => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+            Comparison::Below => (IntCC::UnsignedLessThan, FloatCC::LessThan),
+        };
+        if is_float(kind) { self.ins().fcmp(float, a, b) } else { self.ins().icmp(integer, a, b) }
+    }
+}

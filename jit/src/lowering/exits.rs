@@ -1,0 +1,191 @@
+//! Guards, polls, and the cold blocks in which they hand a frame state over to the interpreter.
+
+use brolga_classfile::Kind;
+use brolga_runtime::execution::services::Service;
+use brolga_runtime::method_area::address_of;
+use brolga_runtime::method_area::code_cache::{Deoptimization, Site, Source, VirtualObject};
+use brolga_runtime::thread::offsets;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::references::Places;
+use super::{FLAGS, Lowering, register_type};
+use crate::ir::{Constant, Exit, Node, Op, Value, parts_of};
+
+/// A block that any guard with the same exit can use, if it has the references in the same places.
+struct SharedExit {
+    block: clif::Block,
+    exit: Exit,
+    /// Has each of the state's references in one place.
+    places: Places,
+}
+
+#[derive(Default)]
+pub struct Exits {
+    shared: Vec<SharedExit>,
+    by_exit: HashMap<Exit, SmallVec<[usize; 2]>>,
+    unwind: Option<clif::Block>,
+}
+
+/// A frame state on its way into the frame's words.
+#[derive(Default)]
+struct Description {
+    words: HashMap<Value, u16>,
+    next_word: u16,
+    references: SmallVec<[u16; 8]>,
+    objects: Vec<VirtualObject>,
+    object_ids: Vec<u32>,
+}
+
+impl Lowering<'_> {
+    /// The block that deoptimises from here, or that unwinds if there is no exit.
+    pub(super) fn exit_block(&mut self, exit: Option<Exit>) -> clif::Block {
+        let Some(exit) = exit else {
+            let block = self.exits.unwind.unwrap_or_else(|| self.new_block(true));
+            return *self.exits.unwind.insert(block);
+        };
+        let fits = |shared: &&SharedExit| {
+            shared.places.in_word.is_subset(&self.places.in_word)
+                && shared.places.in_register.is_subset(&self.places.in_register)
+        };
+        let earlier =
+            self.exits.by_exit.get(&exit).into_iter().flatten().map(|&index| &self.exits.shared[index]).find(fits);
+        if let Some(shared) = earlier {
+            return shared.block;
+        }
+        let mut places = Places::empty(self.liveness);
+        self.graph.visit_placed(exit.state, &mut |value| {
+            if let Some(index) = self.crossing_index(value) {
+                if self.places.in_word.contains(index) { &mut places.in_word } else { &mut places.in_register }
+                    .insert(index);
+            }
+        });
+        let block = self.new_block(true);
+        self.exits.by_exit.entry(exit).or_default().push(self.exits.shared.len());
+        self.exits.shared.push(SharedExit { block, exit, places });
+        block
+    }
+
+    pub(super) fn exit_unless(&mut self, condition: clif::Value, expected: bool, exit: Option<Exit>) {
+        let block = self.exit_block(exit);
+        self.continue_if(condition, expected, block);
+    }
+
+    pub(super) fn guard(&mut self, node: &Node) {
+        match node.op {
+            Op::Guard(expected) => {
+                let condition = self.condition(node.args[0]);
+                self.exit_unless(condition, expected, node.exit);
+            }
+            Op::CheckAssumptions => {
+                let flag = self.address(I64, address_of(self.vm.is_stale) as usize);
+                let is_stale = self.load(I32, flag, 0);
+                self.exit_unless(is_stale, false, node.exit);
+            }
+            _ => {
+                let block = self.exit_block(node.exit);
+                self.jump(block, &[]);
+            }
+        }
+    }
+
+    pub(super) fn poll(&mut self, value: Value) {
+        let (node, slow, done) = (&self.graph[value], self.new_block(true), self.new_block(false));
+        let must_stop = if node.op == Op::Enter {
+            let (limit, pointer) = (self.load_thread(I64, offsets::STACK_LIMIT), self.ins().get_stack_pointer(I64));
+            self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit)
+        } else {
+            self.load_poll_word()
+        };
+        self.ins().brif(must_stop, slow, &[], done, &[]);
+        self.switch_to(slow);
+        self.slow_path(value, if node.op == Op::Enter { Service::Enter } else { Service::Poll }, &[]);
+        self.jump(done, &[]);
+        self.switch_to(done);
+    }
+
+    /// An atomic load, since Cranelift would reuse what a plain one gave, and keeps no load across this one.
+    pub(super) fn load_poll_word(&mut self) -> clif::Value {
+        let thread = self.ins().get_pinned_reg(I64);
+        let word = self.ins().iadd_imm_u(thread, offsets::POLL as i64);
+        self.ins().atomic_load(I32, FLAGS, word)
+    }
+
+    pub(super) fn fill_exits(&mut self) {
+        let mut finish = None;
+        for SharedExit { block, exit, places } in std::mem::take(&mut self.exits.shared) {
+            self.switch_to(block);
+            self.places = places;
+            let site = self.describe_state(exit);
+            self.call_runtime(Service::Deoptimize, &[], Some(site));
+            let finish = *finish.get_or_insert_with(|| self.new_block(true));
+            self.jump(finish, &[]);
+        }
+        if let Some(block) = finish {
+            self.switch_to(block);
+            let result = (self.graph.result != Kind::Void)
+                .then(|| self.load_thread(register_type(self.graph.result), offsets::RESULT));
+            self.ins().return_(result.as_slice());
+        }
+        if let Some(block) = self.exits.unwind {
+            self.switch_to(block);
+            self.return_nothing();
+        }
+    }
+
+    fn describe_state(&mut self, exit: Exit) -> Site {
+        let graph = self.graph;
+        let Op::State { scope, how } = graph[exit.state].op else { unreachable!("an exit has a state") };
+        let mut description = Description { next_word: self.liveness.word_count as u16, ..Description::default() };
+        let mut frames = Vec::new();
+        for state in std::iter::successors(Some(exit.state), |&state| {
+            Some(graph[state].args[0]).filter(|&caller| caller != Value::DEAD)
+        }) {
+            let mut sources: Vec<_> =
+                graph[state].args[1..].iter().map(|&value| self.describe(value, &mut description)).collect();
+            let monitor = sources.remove(0);
+            frames.insert(0, (sources, monitor));
+        }
+        let plan = Deoptimization { reason: exit.reason, how, frames, objects: description.objects };
+        Site { offset: 0, scope, references: description.references, deoptimization: Some(Box::new(plan)) }
+    }
+
+    fn describe(&mut self, value: Value, description: &mut Description) -> Source {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Const(Constant::Object(object)) => Source::Constant(self.vm.root(object)),
+            Op::Const(Constant::Int(int)) => Source::Bits((int as u32).into()),
+            Op::Const(Constant::Long(long)) => Source::Bits(long as u64),
+            Op::Const(Constant::Float(bits)) => Source::Bits(bits.into()),
+            Op::Const(Constant::Double(bits)) => Source::Bits(bits),
+            Op::Const(_) => Source::Bits(0),
+            Op::Virtual { id, class, locks } => {
+                if !description.object_ids.contains(&id) {
+                    let parts = parts_of(class, node.args.len()).into_iter().zip(&node.args);
+                    let fields =
+                        parts.map(|((offset, kind), &part)| (offset, kind, self.describe(part, description))).collect();
+                    description.objects.push(VirtualObject { class, length: node.args.len() as u32, fields, locks });
+                    description.object_ids.push(id);
+                }
+                Source::Virtual(description.object_ids.iter().position(|&other| other == id).expect("just added") as u16)
+            }
+            _ => Source::Word(*description.words.entry(value).or_insert_with(|| {
+                let home = self
+                    .crossing_index(value)
+                    .filter(|&index| self.places.in_word.contains(index))
+                    .map(|index| self.liveness.homes[index]);
+                let word = home.unwrap_or_else(|| {
+                    let lowered = self.get(value);
+                    self.store_word(lowered, description.next_word.into());
+                    description.next_word += 1;
+                    description.next_word - 1
+                });
+                description.references.extend((node.kind == Kind::Reference).then_some(word));
+                word
+            })),
+        }
+    }
+}

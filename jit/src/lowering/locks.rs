@@ -1,0 +1,80 @@
+//! The common cases of `monitorenter` and `monitorexit`, as `brolga_runtime::thread::monitor` defines them.
+
+use brolga_runtime::execution::services::Service;
+use brolga_runtime::heap::object::{CONTENDED, LOCKED, MARK_OFFSET};
+use brolga_runtime::thread::monitor::RECURSIVE;
+use brolga_runtime::thread::offsets;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+
+use super::{FLAGS, Lowering};
+use crate::ir::Value;
+
+const ENTRY_BYTES: i64 = 8;
+
+impl Lowering<'_> {
+    /// Flips the lock bit, provided that the bits `clear` are, and says whether it did.
+    fn flip_lock(&mut self, object: clif::Value, clear: u32) -> clif::Value {
+        let (mark, address) = (self.load(I32, object, MARK_OFFSET), self.ins().iadd_imm_u(object, MARK_OFFSET as i64));
+        let expected = self.ins().band_imm_s(mark, !i64::from(clear));
+        let new = self.ins().bxor_imm_u(expected, i64::from(LOCKED));
+        let old = self.ins().atomic_cas(FLAGS, address, expected, new);
+        self.ins().icmp(IntCC::Equal, old, expected)
+    }
+
+    fn set_lock_top(&mut self, top: clif::Value, by: i64, done: clif::Block) {
+        let top = self.ins().iadd_imm_s(top, by);
+        self.store_thread(top, offsets::LOCKS_TOP);
+        self.jump(done, &[]);
+    }
+
+    pub(super) fn lock(&mut self, node: Value) {
+        let object = self.get(self.graph[node].args[0]);
+        let (held, slow, done) = (self.new_block(true), self.new_block(true), self.new_block(false));
+        let (top, end) = (self.load_thread(I64, offsets::LOCKS_TOP), self.load_thread(I64, offsets::LOCKS_END));
+        let has_room = self.ins().icmp(IntCC::NotEqual, top, end);
+        self.continue_if(has_room, true, slow);
+        let has_locked = self.flip_lock(object, LOCKED);
+        self.continue_if(has_locked, true, held);
+        self.store(object, top, 0);
+        self.set_lock_top(top, ENTRY_BYTES, done);
+
+        self.switch_to(held);
+        let last = self.ins().load(I64, FLAGS, top, -ENTRY_BYTES as i32);
+        let [last, again] = [last, object].map(|entry| self.ins().bor_imm_u(entry, RECURSIVE as i64));
+        let is_recursive = self.ins().icmp(IntCC::Equal, last, again);
+        self.continue_if(is_recursive, true, slow);
+        self.store(again, top, 0);
+        self.set_lock_top(top, ENTRY_BYTES, done);
+
+        self.switch_to(slow);
+        self.slow_path(node, Service::Lock, &[object]);
+        self.jump(done, &[]);
+        self.switch_to(done);
+    }
+
+    pub(super) fn unlock(&mut self, node: Value) {
+        let object = self.get(self.graph[node].args[0]);
+        let (other, slow, done) = (self.new_block(true), self.new_block(true), self.new_block(false));
+        let top = self.load_thread(I64, offsets::LOCKS_TOP);
+        let last = self.ins().load(I64, FLAGS, top, -ENTRY_BYTES as i32);
+        let is_last = self.ins().icmp(IntCC::Equal, last, object);
+        self.continue_if(is_last, true, other);
+        let has_unlocked = self.flip_lock(object, CONTENDED);
+        self.continue_if(has_unlocked, true, slow);
+        self.set_lock_top(top, -ENTRY_BYTES, done);
+
+        self.switch_to(other);
+        let again = self.ins().bor_imm_u(object, RECURSIVE as i64);
+        let is_recursive = self.ins().icmp(IntCC::Equal, last, again);
+        self.continue_if(is_recursive, true, slow);
+        self.set_lock_top(top, -ENTRY_BYTES, done);
+
+        self.switch_to(slow);
+        self.call_runtime(Service::Unlock, &[object], None);
+        let (was_owner, exit) = (self.load_thread(I32, offsets::RESULT), self.exit_block(self.graph[node].exit));
+        self.ins().brif(was_owner, done, &[], exit, &[]);
+        self.switch_to(done);
+    }
+}

@@ -1,0 +1,172 @@
+//! Loads, stores and atomic updates, with the compression of references, card marks and the memory model's barriers.
+
+use brolga_classfile::Kind;
+use brolga_runtime::arch::STORES_ARE_ORDERED;
+use brolga_runtime::heap::object::{ELEMENTS_OFFSET, HASH_SHIFT, LENGTH_OFFSET, MARK_OFFSET, REFERENCE_SHIFT};
+use brolga_runtime::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+
+use super::{FLAGS, Lowering, memory_type};
+use crate::ir::{Access, Atomic, Constant, Fence, Location, Op, Order, Value};
+
+#[derive(Clone, Copy)]
+struct Address {
+    base: clif::Value,
+    offset: i32,
+}
+
+impl Lowering<'_> {
+    /// The bytes that a count of elements takes. The count is not negative.
+    pub(super) fn scaled(&mut self, count: clif::Value, kind: Kind) -> clif::Value {
+        let count = self.ins().uextend(I64, count);
+        self.ins().ishl_imm_u(count, i64::from(kind.bytes().ilog2()))
+    }
+
+    /// Without the offset of the array's first element.
+    pub(super) fn element_address(&mut self, array: clif::Value, index: clif::Value, kind: Kind) -> clif::Value {
+        let distance = self.scaled(index, kind);
+        self.ins().iadd(array, distance)
+    }
+
+    fn locate(&mut self, access: Access, args: &[Value]) -> Address {
+        let object = self.get(args[0]);
+        match access.location {
+            Location::Field(field) => Address { base: object, offset: field.offset as i32 },
+            Location::Element(_) => {
+                let index = self.get(args[1]);
+                let offset = ELEMENTS_OFFSET as i32 + access.displacement * access.kind.bytes() as i32;
+                Address { base: self.element_address(object, index, access.kind), offset }
+            }
+            Location::Raw => {
+                let offset = self.get(args[1]);
+                Address { base: self.ins().iadd(object, offset), offset: 0 }
+            }
+        }
+    }
+
+    fn whole(&mut self, address: Address) -> clif::Value {
+        self.ins().iadd_imm_s(address.base, i64::from(address.offset))
+    }
+
+    /// A value as memory holds it.
+    fn packed(&mut self, value: Value, kind: Kind) -> clif::Value {
+        let mut lowered = self.get(value);
+        if kind == Kind::Reference {
+            lowered = self.ins().ushr_imm_u(lowered, i64::from(REFERENCE_SHIFT));
+        }
+        if self.graph[value].is_vector || self.type_of(value) == memory_type(kind) {
+            lowered
+        } else {
+            self.ins().ireduce(memory_type(kind), lowered)
+        }
+    }
+
+    pub(super) fn unpacked(&mut self, bits: clif::Value, kind: Kind) -> clif::Value {
+        match kind {
+            Kind::Boolean | Kind::Char => self.ins().uextend(I32, bits),
+            Kind::Byte | Kind::Short => self.ins().sextend(I32, bits),
+            Kind::Reference => {
+                let wide = self.ins().uextend(I64, bits);
+                self.ins().ishl_imm_u(wide, i64::from(REFERENCE_SHIFT))
+            }
+            _ => bits,
+        }
+    }
+
+    pub(super) fn reinterpret(&mut self, value: clif::Value, to: clif::Type) -> clif::Value {
+        let flags = MemFlagsData::new().with_endianness(clif::Endianness::Little);
+        if self.builder.func.dfg.value_type(value) == to { value } else { self.ins().bitcast(to, flags, value) }
+    }
+
+    fn mark_card(&mut self, address: Address, object: Value, stored: Value) {
+        let node = &self.graph[stored];
+        if node.kind == Kind::Reference && node.op != Op::Const(Constant::Null) && !self.young.contains(&object) {
+            let (slot, dirty) = (self.whole(address), self.integer(I8, DIRTY_CARD.into()));
+            let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
+            self.store(dirty, card, CARD_TABLE.start);
+        }
+    }
+
+    pub(super) fn memory(&mut self, value: Value) -> Option<clif::Value> {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Length => {
+                let array = self.get(node.args[0]);
+                Some(self.load(I32, array, LENGTH_OFFSET))
+            }
+            Op::IdentityHash => {
+                let object = self.get(node.args[0]);
+                let mark = self.load(I32, object, MARK_OFFSET);
+                Some(self.ins().ushr_imm_u(mark, i64::from(HASH_SHIFT)))
+            }
+            Op::Load(access) => {
+                let (address, of_type) = (self.locate(access, &node.args), self.type_of(value));
+                Some(if node.is_vector {
+                    self.ins().load(of_type, FLAGS, address.base, address.offset)
+                } else {
+                    self.read(access, address)
+                })
+            }
+            Op::Store(access) => {
+                let (address, stored) = (self.locate(access, &node.args), node.args[access.address_operands()]);
+                self.write(access, address, stored);
+                self.mark_card(address, node.args[0], stored);
+                None
+            }
+            Op::Atomic(atomic) => Some(self.update(atomic, node.kind, &node.args)),
+            Op::Fence(fence) => {
+                if fence == Fence::Full || !STORES_ARE_ORDERED {
+                    self.ins().fence();
+                } else if fence == Fence::AcquireRelease {
+                    self.load_poll_word();
+                }
+                None
+            }
+            _ => unreachable!("not an operation on memory"),
+        }
+    }
+
+    fn read(&mut self, access: Access, address: Address) -> clif::Value {
+        let of_type = memory_type(access.kind);
+        let bits = if access.order == Order::Plain {
+            self.ins().load(of_type, FLAGS, address.base, address.offset)
+        } else {
+            let address = self.whole(address);
+            let bits = self.ins().atomic_load(of_type.as_int(), FLAGS, address);
+            self.reinterpret(bits, of_type)
+        };
+        self.unpacked(bits, access.kind)
+    }
+
+    fn write(&mut self, access: Access, address: Address, value: Value) {
+        let bits = self.packed(value, access.kind);
+        if access.order == Order::Plain || access.order == Order::Ordered && STORES_ARE_ORDERED {
+            self.ins().store(FLAGS, bits, address.base, address.offset);
+            return;
+        }
+        let (of_type, address) = (memory_type(access.kind).as_int(), self.whole(address));
+        let bits = self.reinterpret(bits, of_type);
+        // Where stores are ordered, an exchange is cheaper than the fence that Cranelift's atomic store has.
+        if STORES_ARE_ORDERED {
+            self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address, bits);
+        } else {
+            self.ins().atomic_store(FLAGS, bits, address);
+        }
+    }
+
+    fn update(&mut self, atomic: Atomic, kind: Kind, args: &[Value]) -> clif::Value {
+        let address =
+            self.locate(Access { location: Location::Raw, kind, order: Order::Volatile, displacement: 0 }, args);
+        let operands: Vec<_> = args[2..].iter().map(|&operand| self.packed(operand, kind)).collect();
+        let old = match atomic {
+            Atomic::CompareExchange => self.ins().atomic_cas(FLAGS, address.base, operands[0], operands[1]),
+            Atomic::Exchange => {
+                self.ins().atomic_rmw(memory_type(kind), FLAGS, AtomicRmwOp::Xchg, address.base, operands[0])
+            }
+            Atomic::Add => self.ins().atomic_rmw(memory_type(kind), FLAGS, AtomicRmwOp::Add, address.base, operands[0]),
+        };
+        self.mark_card(address, args[0], args[args.len() - 1]);
+        self.unpacked(old, kind)
+    }
+}

@@ -1,0 +1,266 @@
+//! Translates the graph to Cranelift's IR.
+//!
+//! Cranelift is not told which values are references. This module keeps them in the frame's *words* across every
+//! safepoint (see [`references`]), and describes each call that may walk the stack in a [`Site`].
+
+mod allocation;
+mod arithmetic;
+mod calls;
+mod classes;
+mod control;
+mod exits;
+mod liveness;
+mod locks;
+mod memory;
+mod references;
+
+use brolga_classfile::Kind;
+use brolga_runtime::method_area::address_of;
+use brolga_runtime::method_area::code_cache::Site;
+use brolga_runtime::thread::offsets;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Type};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use hashbrown::HashMap;
+
+use self::liveness::Liveness;
+use self::references::Places;
+use crate::ir::{BlockId, Cfg, Constant, Graph, Op, Value};
+use crate::oracle::LiveVm;
+
+/// The VM has checked every address. Some are not aligned.
+const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+
+pub struct Lowered {
+    /// Their offsets are not known yet.
+    pub sites: Vec<Site>,
+    pub words: clif::StackSlot,
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    cfg: &'a Cfg,
+    vm: &'a LiveVm<'a>,
+    liveness: &'a Liveness,
+    builder: FunctionBuilder<'a>,
+    convention: CallConv,
+    signatures: HashMap<clif::Signature, clif::SigRef>,
+    /// A condition is held as Cranelift's 8-bit truth value.
+    values: Vec<Option<clif::Value>>,
+    /// One for each reference that is reloaded after safepoints.
+    variables: Vec<Option<cranelift_frontend::Variable>>,
+    places: Places,
+    /// Objects that have been allocated since the last safepoint, and so need no card marks.
+    young: Vec<Value>,
+    words: clif::StackSlot,
+    word_count: usize,
+    sites: Vec<Site>,
+    exits: exits::Exits,
+    blocks: control::Blocks,
+}
+
+/// The type of a value of that kind in a register.
+fn register_type(kind: Kind) -> Type {
+    match kind {
+        Kind::Long | Kind::Reference => I64,
+        Kind::Float => F32,
+        Kind::Double => F64,
+        _ => I32,
+    }
+}
+
+fn memory_type(kind: Kind) -> Type {
+    match kind {
+        Kind::Boolean | Kind::Byte => I8,
+        Kind::Char | Kind::Short => I16,
+        Kind::Reference => I32,
+        _ => register_type(kind),
+    }
+}
+
+pub fn lower(
+    graph: &Graph,
+    vm: &LiveVm,
+    isa: &dyn TargetIsa,
+    function: &mut clif::Function,
+    context: &mut FunctionBuilderContext,
+) -> Lowered {
+    let cfg = Cfg::new(graph);
+    let liveness = Liveness::new(graph, &cfg);
+    let convention = isa.default_call_conv();
+    let parameters = graph[BlockId::ENTRY].params.iter().map(|&param| register_type(graph[param].kind));
+    function.signature = calls::signature(convention, [I32].into_iter().chain(parameters), graph.result);
+    let mut builder = FunctionBuilder::new(function, context);
+    let words = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
+    let variables = (0..liveness.references.len())
+        .map(|index| liveness.crossing.contains(index).then(|| builder.declare_var(I64)))
+        .collect();
+    let mut lowering = Lowering {
+        graph,
+        cfg: &cfg,
+        vm,
+        liveness: &liveness,
+        builder,
+        convention,
+        signatures: HashMap::new(),
+        values: vec![None; graph.node_count()],
+        variables,
+        places: Places::empty(&liveness),
+        young: Vec::new(),
+        words,
+        word_count: liveness.word_count,
+        sites: Vec::new(),
+        exits: exits::Exits::default(),
+        blocks: control::Blocks::new(graph, &cfg),
+    };
+    for &block in &cfg.order {
+        lowering.start_block(block);
+        graph[block].nodes.iter().for_each(|&node| lowering.node(node));
+        lowering.end_block(block);
+    }
+    lowering.fill_exits();
+    let Lowering { mut builder, sites, word_count, .. } = lowering;
+    builder.func.sized_stack_slots[words].size = 8 * word_count as u32;
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    Lowered { sites, words }
+}
+
+impl<'a> Lowering<'a> {
+    fn ins<'short>(&'short mut self) -> cranelift_frontend::FuncInstBuilder<'short, 'a> {
+        self.builder.ins()
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        let node = &self.graph[value];
+        match node.is_vector {
+            true => memory_type(node.kind).by(16 / node.kind.bytes() as u32).expect("a vector type"),
+            false => register_type(node.kind),
+        }
+    }
+
+    fn integer(&mut self, of_type: Type, value: i64) -> clif::Value {
+        self.ins().iconst(of_type, value & (u64::MAX >> (64 - of_type.bits())) as i64)
+    }
+
+    /// Every address outside the code enters it here.
+    fn address(&mut self, of_type: Type, address: usize) -> clif::Value {
+        self.integer(of_type, address as i64)
+    }
+
+    fn constant(&mut self, constant: Constant) -> clif::Value {
+        match constant {
+            Constant::Int(value) => self.integer(I32, value.into()),
+            Constant::Long(value) => self.integer(I64, value),
+            Constant::Float(bits) => self.ins().f32const(clif::immediates::Ieee32::with_bits(bits)),
+            Constant::Double(bits) => self.ins().f64const(clif::immediates::Ieee64::with_bits(bits)),
+            Constant::Null | Constant::Dead => self.integer(I64, 0),
+            Constant::Class(class) => self.address(I32, address_of(class) as usize),
+            Constant::Method(method) => self.address(I32, address_of(method) as usize),
+            Constant::Object(object) => {
+                let root = self.address(I64, address_of(self.vm.root(object)) as usize);
+                self.load(I64, root, 0)
+            }
+        }
+    }
+
+    fn get(&mut self, value: Value) -> clif::Value {
+        if let Some(constant) = self.graph.as_constant(value) {
+            return self.constant(constant);
+        }
+        if let Some(index) = self.crossing_index(value) {
+            return self.reference(index);
+        }
+        let lowered = self.values[value.index()].expect("a value is defined before it is used");
+        if self.builder.func.dfg.value_type(lowered) == I8 { self.ins().uextend(I32, lowered) } else { lowered }
+    }
+
+    /// Something that is not zero exactly when the value is not.
+    fn condition(&mut self, value: Value) -> clif::Value {
+        self.values[value.index()].unwrap_or_else(|| self.get(value))
+    }
+
+    fn define(&mut self, value: Value, lowered: clif::Value) {
+        match self.crossing_index(value) {
+            Some(index) => self.define_reference(index, lowered),
+            None => self.values[value.index()] = Some(lowered),
+        }
+    }
+
+    fn load(&mut self, of_type: Type, base: clif::Value, offset: usize) -> clif::Value {
+        self.ins().load(of_type, FLAGS, base, offset as i32)
+    }
+
+    fn store(&mut self, value: clif::Value, base: clif::Value, offset: usize) {
+        self.ins().store(FLAGS, value, base, offset as i32);
+    }
+
+    fn load_thread(&mut self, of_type: Type, offset: usize) -> clif::Value {
+        let thread = self.ins().get_pinned_reg(I64);
+        self.load(of_type, thread, offset)
+    }
+
+    fn store_thread(&mut self, value: clif::Value, offset: usize) {
+        let thread = self.ins().get_pinned_reg(I64);
+        self.store(value, thread, offset);
+    }
+
+    fn node(&mut self, value: Value) {
+        let node = &self.graph[value];
+        let result = match node.op {
+            Op::Const(_) | Op::State { .. } | Op::Virtual { .. } | Op::Parameter => {
+                unreachable!("not among a block's nodes")
+            }
+            Op::Binary(_)
+            | Op::Unary(_)
+            | Op::Convert(_)
+            | Op::Reinterpret
+            | Op::Compare(_)
+            | Op::ThreeWay(_)
+            | Op::Select
+            | Op::MulAdd
+            | Op::Splat
+            | Op::Lane(_) => Some(self.arithmetic(value)),
+            Op::ClassOf
+            | Op::IsSubtype
+            | Op::ComponentOf
+            | Op::MirrorOf
+            | Op::Mirrored
+            | Op::Dispatch(_)
+            | Op::IsInitialized(_) => Some(self.class_query(node)),
+            Op::Length | Op::IdentityHash | Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) => {
+                self.memory(value)
+            }
+            Op::CurrentThread { is_carrier } => {
+                Some(self.load_thread(I64, if is_carrier { offsets::CARRIER } else { offsets::OBJECT }))
+            }
+            Op::FrameSlot(index) => {
+                let slots = self.get(node.args[0]);
+                Some(self.load(register_type(node.kind), slots, 8 * usize::from(index)))
+            }
+            Op::Allocate(class) => Some(self.allocate(value, class)),
+            Op::Call | Op::Service(_) | Op::Leaf(_) => self.call(value),
+            Op::HasException => {
+                let exception = self.load_thread(I64, offsets::EXCEPTION);
+                Some(self.ins().icmp_imm_u(IntCC::NotEqual, exception, 0))
+            }
+            Op::TakeException | Op::SetException => {
+                let old = (node.op == Op::TakeException).then(|| self.load_thread(I64, offsets::EXCEPTION));
+                let new = self.get(node.args.first().copied().unwrap_or(Value::DEAD));
+                self.store_thread(new, offsets::EXCEPTION);
+                old
+            }
+            Op::Lock => return self.lock(value),
+            Op::Unlock => return self.unlock(value),
+            Op::Enter | Op::LoopEntry { .. } => return self.poll(value),
+            Op::Guard(_) | Op::CheckAssumptions | Op::Deoptimize => return self.guard(node),
+            // Its operand is live up to here, which is all that it asks.
+            Op::KeepAlive => None,
+        };
+        if let Some(lowered) = result {
+            self.define(value, lowered);
+        }
+    }
+}

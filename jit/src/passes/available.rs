@@ -1,0 +1,127 @@
+//! What memory is known to hold at one point, so that a load can take the value of an earlier load or store.
+
+use crate::ir::{Access, BlockId, Graph, Location, Node, Op, Order, Value, Writes};
+use crate::oracle::is_trusted_final;
+
+/// Keeps each step quick in huge blocks.
+const CAPACITY: usize = 96;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Address {
+    access: Access,
+    object: Value,
+    index: Option<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Entry {
+    address: Address,
+    value: Value,
+    /// Whether only a store that is in plain sight can change it.
+    is_final: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Available {
+    entries: Vec<Entry>,
+    /// Whether the code may have gone stale since it last checked.
+    pub may_be_stale: bool,
+}
+
+impl Address {
+    fn of(access: Access, args: &[Value]) -> Option<Address> {
+        let index = (access.address_operands() == 2).then(|| args[1]);
+        (access.location != Location::Raw && access.order == Order::Plain).then_some(Address {
+            access,
+            object: args[0],
+            index,
+        })
+    }
+
+    fn may_alias(&self, other: &Address, graph: &Graph) -> bool {
+        let is_new = |object: Value| matches!(graph[object].op, Op::Allocate(_));
+        let is_given = |object: Value| graph[object].op.is_floating() || graph[BlockId::ENTRY].params.contains(&object);
+        let (a, b) = (self.object, other.object);
+        let are_other_objects = || a != b && (is_new(a) && (is_new(b) || is_given(b)) || is_new(b) && is_given(a));
+        let position =
+            |address: &Address| Some(graph.as_integer(address.index?)? + i64::from(address.access.displacement));
+        let are_other_elements = || {
+            self.access.kind == other.access.kind && position(self).zip(position(other)).is_some_and(|(a, b)| a != b)
+        };
+        self.access.location == other.access.location && !are_other_objects() && !are_other_elements()
+    }
+}
+
+impl Available {
+    /// Nothing is known.
+    pub fn unknown() -> Available {
+        Available { entries: Vec::new(), may_be_stale: true }
+    }
+
+    /// Keeps what also holds on another path.
+    pub fn intersect(&mut self, other: &Available) {
+        self.entries.retain(|entry| other.entries.contains(entry));
+        self.may_be_stale |= other.may_be_stale;
+    }
+
+    /// What a load would give, before it is narrowed to the access's kind.
+    pub fn get(&self, access: Access, args: &[Value]) -> Option<Value> {
+        let address = Address::of(access, args)?;
+        self.entries.iter().find(|entry| entry.address == address).map(|entry| entry.value)
+    }
+
+    /// Forgets what the operation may change, whatever its operands are.
+    pub fn forget(&mut self, op: Op) {
+        self.may_be_stale |= op.may_go_stale();
+        match op.writes() {
+            Writes::Nothing => {}
+            Writes::Only(location) => self.entries.retain(|entry| entry.address.access.location != location),
+            Writes::Anything => self.entries.retain(|entry| entry.is_final && !matches!(op, Op::Store(_))),
+        }
+    }
+
+    fn insert(&mut self, address: Address, value: Value, is_final: bool) {
+        if self.entries.len() == CAPACITY {
+            self.entries.remove(0);
+        }
+        self.entries.push(Entry { address, value, is_final });
+    }
+
+    /// Moves past a node.
+    pub fn advance(&mut self, graph: &mut Graph, value: Value) {
+        let Node { op, ref args, .. } = graph[value];
+        match op {
+            Op::Load(access) | Op::Store(access) if let Some(address) = Address::of(access, args) => {
+                let content = args.get(access.address_operands()).copied().unwrap_or(value);
+                if graph[content].is_vector {
+                    return self.forget(op);
+                }
+                if let Op::Store(_) = op {
+                    self.entries.retain(|entry| !entry.address.may_alias(&address, graph));
+                }
+                self.insert(
+                    address,
+                    content,
+                    matches!(access.location, Location::Field(field) if is_trusted_final(field)),
+                );
+            }
+            Op::Allocate(class) => {
+                let fields = class.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static());
+                for field in fields.take(CAPACITY / 8) {
+                    let zero = graph.integer(field.kind, 0);
+                    self.insert(Address { access: Access::field(field), object: value, index: None }, zero, false);
+                }
+            }
+            Op::CheckAssumptions => self.may_be_stale = false,
+            _ => self.forget(op),
+        }
+    }
+
+    /// Whether a store puts a zero where a new object still has one.
+    pub fn is_redundant(&self, graph: &Graph, access: Access, args: &[Value]) -> bool {
+        let stored = args[access.address_operands()];
+        matches!(graph[args[0]].op, Op::Allocate(_))
+            && graph.as_constant(stored).is_some_and(|constant| constant.is_zero())
+            && self.get(access, args) == Some(stored)
+    }
+}

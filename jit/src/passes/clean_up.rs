@@ -1,0 +1,106 @@
+//! Removes what other passes leave behind: redundant parameters, unused nodes, and jumps that lead nowhere new.
+//!
+//! Afterwards a block with one predecessor has no parameters, and follows a branch or a switch.
+
+use crate::ir::{BlockId, Cfg, Control, Edge, Graph, Op, Substitution, Value};
+
+pub fn run(graph: &mut Graph) {
+    let cfg = Cfg::new(graph);
+    remove_redundant_params(graph, &cfg);
+    remove_unused(graph, &cfg, |_| false);
+    join_blocks(graph, &cfg);
+}
+
+/// After the last pass, drops the polls that are not needed, and what only their states used.
+pub fn finish(graph: &mut Graph) {
+    let cfg = Cfg::new(graph);
+    // A method that calls nothing cannot overflow the stack's reserve, and soon returns to one that polls.
+    let is_leaf = !cfg.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op.is_call());
+    remove_unused(graph, &cfg, |op| op == Op::LoopEntry { polls: false } || op == Op::Enter && is_leaf);
+}
+
+fn retain_params(graph: &mut Graph, cfg: &Cfg, block: BlockId, keep: impl Fn(Value) -> bool) {
+    if block == BlockId::ENTRY || graph[block].params.iter().all(|&param| keep(param)) {
+        return;
+    }
+    let params = graph[block].params.clone();
+    for &(source, index) in cfg.predecessors(block) {
+        let mut params = params.iter();
+        graph[source].edges[index].args.retain(|_| params.next().is_some_and(|&param| keep(param)));
+    }
+    graph[block].params.retain(|param| keep(*param));
+}
+
+/// A parameter that only ever gets one value, or itself, is that value.
+fn remove_redundant_params(graph: &mut Graph, cfg: &Cfg) {
+    let mut same = Substitution::default();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &block in &cfg.order[1..] {
+            for (position, &param) in graph[block].params.iter().enumerate() {
+                let args = cfg
+                    .predecessors(block)
+                    .iter()
+                    .map(|&(source, index)| same.last(graph[source].edges[index].args[position]));
+                let mut others = args.filter(|&arg| arg != param);
+                if let Some(only) =
+                    others.next().filter(|&first| same.get(param) == param && others.all(|other| other == first))
+                {
+                    same.insert(param, only);
+                    has_changed = true;
+                }
+            }
+        }
+    }
+    for &block in &cfg.order {
+        retain_params(graph, cfg, block, |param| same.get(param) == param);
+    }
+    same.apply_everywhere(graph, cfg);
+}
+
+fn remove_unused(graph: &mut Graph, cfg: &Cfg, is_obsolete: impl Fn(Op) -> bool) {
+    let nodes = cfg.order.iter().flat_map(|&block| graph[block].nodes.iter().copied());
+    let is_needed = |&node: &Value| !graph[node].op.is_removable() && !is_obsolete(graph[node].op);
+    let mut work: Vec<_> =
+        nodes.filter(is_needed).chain(cfg.order.iter().filter_map(|&block| graph[block].operand)).collect();
+    let mut is_used = vec![false; graph.node_count()];
+    while let Some(value) = work.pop() {
+        if std::mem::replace(&mut is_used[value.index()], true) {
+            continue;
+        }
+        let node = &graph[value];
+        work.extend(node.inputs());
+        if node.op == Op::Parameter
+            && let Some(position) = graph[node.block].params.iter().position(|&param| param == value)
+        {
+            work.extend(
+                cfg.predecessors(node.block).iter().map(|&(source, index)| graph[source].edges[index].args[position]),
+            );
+        }
+    }
+    for &block in &cfg.order {
+        graph[block].nodes.retain(|node| is_used[node.index()]);
+        retain_params(graph, cfg, block, |param| is_used[param.index()]);
+    }
+}
+
+fn join_blocks(graph: &mut Graph, cfg: &Cfg) {
+    for &block in &cfg.order {
+        while graph[block].control == Control::Jump && cfg.predecessors(graph[block].edges[0].target).len() == 1 {
+            let target = graph[block].edges[0].target;
+            let next = std::mem::take(&mut graph[target]);
+            next.nodes.iter().for_each(|&node| graph.place(block, node));
+            let end = &mut graph[block];
+            (end.control, end.operand, end.edges) = (next.control, next.operand, next.edges);
+        }
+    }
+    for &block in cfg.order.iter().rev() {
+        for index in 0..graph[block].edges.len() {
+            let target = &graph[graph[block].edges[index].target];
+            if target.control == Control::Jump && target.nodes.is_empty() && target.params.is_empty() {
+                graph[block].edges[index] =
+                    Edge { probability: graph[block].edges[index].probability, ..target.edges[0].clone() };
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Recognises a rotated loop whose `int` counter moves by a constant step towards a limit that does not change.
+
+use brolga_classfile::Kind;
+
+use crate::ir::{Binary, BlockId, Comparison, Control, Graph, Loop, Op, Value};
+
+/// Keeps the products of coefficients and `int`s far from overflowing a `long`.
+const MAX_COEFFICIENT: i64 = 1 << 20;
+
+/// A parameter of the header that grows by a constant in each iteration.
+#[derive(Clone, Copy)]
+pub struct Induction {
+    pub param: Value,
+    pub initial: Value,
+    pub step: i64,
+}
+
+/// The body runs once, and again for as long as the next value of the counter has not passed the bound.
+pub struct CountedLoop<'a> {
+    pub found: &'a Loop,
+    pub preheader: BlockId,
+    pub counter: Induction,
+    pub inductions: Vec<Induction>,
+    limit: Value,
+    is_inclusive: bool,
+}
+
+impl<'a> CountedLoop<'a> {
+    pub fn of(graph: &Graph, found: &'a Loop) -> Option<Self> {
+        let (preheader, &[(latch, back)]) = (found.preheader(graph)?, &found.back_edges[..]) else { return None };
+        let latch = &graph[latch];
+        (latch.control == Control::Branch && !found.contains(latch.edges[1 - back].target)).then_some(())?;
+        let induction = |(position, &param): (usize, &Value)| {
+            let next = latch.edges[back].args[position];
+            let [base, step] =
+                graph.operands(next, Op::Binary(Binary::Add)).filter(|_| graph[param].kind == Kind::Int)?;
+            let step =
+                graph.as_integer(step).filter(|step| base == param && (1..MAX_COEFFICIENT).contains(&step.abs()))?;
+            Some((next, Induction { param, initial: graph[preheader].edges[0].args[position], step }))
+        };
+        let (nexts, inductions): (Vec<_>, Vec<_>) =
+            graph[found.header].params.iter().enumerate().filter_map(induction).unzip();
+        let [left, right] = graph.operands(latch.operand?, Op::Compare(Comparison::Lt))?;
+        let (next, limit) = if nexts.contains(&left) { (left, right) } else { (right, left) };
+        let counter = inductions[nexts.iter().position(|&other| other == next)?];
+        let goes_up = (next == left) == (back == 0);
+        let is_counted = found.is_invariant(graph, limit) && goes_up == (counter.step > 0);
+        is_counted.then_some(CountedLoop { found, preheader, counter, inductions, limit, is_inclusive: back == 1 })
+    }
+
+    /// Appends `long` arithmetic to the preheader.
+    pub fn compute(&self, graph: &mut Graph, op: Binary, left: Value, right: Value) -> Value {
+        graph.push(self.preheader, Op::Binary(op), &[left, right], Kind::Long)
+    }
+
+    pub fn compute_with(&self, graph: &mut Graph, op: Binary, left: Value, right: i64) -> Value {
+        let right = graph.integer(Kind::Long, right);
+        self.compute(graph, op, left, right)
+    }
+
+    pub fn widen(&self, graph: &mut Graph, value: Value) -> Value {
+        graph.push(self.preheader, Op::Convert(Kind::Long), &[value], Kind::Long)
+    }
+
+    /// The furthest value of the counter that goes round again, as a `long`.
+    pub fn bound(&self, graph: &mut Graph) -> Value {
+        let limit = self.widen(graph, self.limit);
+        self.compute_with(graph, Binary::Add, limit, if self.is_inclusive { 0 } else { -self.counter.step.signum() })
+    }
+
+    /// How often the back edge is taken if the loop runs to its end and the counter does not overflow, as a `long`.
+    pub fn back_edges_taken(&self, graph: &mut Graph) -> Value {
+        let (bound, initial) = (self.bound(graph), self.widen(graph, self.counter.initial));
+        let [from, to] = if self.counter.step > 0 { [initial, bound] } else { [bound, initial] };
+        let distance = self.compute(graph, Binary::Sub, to, from);
+        let distance = self.compute_with(graph, Binary::Max, distance, 0);
+        self.compute_with(graph, Binary::Div, distance, self.counter.step.abs())
+    }
+
+    /// Whether the loop is sure to end within this many iterations, before its counter can overflow.
+    pub fn is_shorter_than(&self, graph: &Graph, iterations: i64) -> bool {
+        [self.counter.initial, self.limit]
+            .iter()
+            .all(|&end| graph[end].stamp.is_within(crate::ir::Stamp::range(-iterations / 2, iterations / 2)))
+    }
+
+    /// How much an `int` grows in each iteration, if it is a sum of induction variables and invariants.
+    pub fn growth(&self, graph: &Graph, value: Value) -> Option<i64> {
+        self.growth_within(graph, value, 6)
+    }
+
+    fn growth_within(&self, graph: &Graph, value: Value, depth: u32) -> Option<i64> {
+        if self.found.is_invariant(graph, value) {
+            return Some(0);
+        }
+        let (node, depth) = (&graph[value], depth.checked_sub(1)?);
+        let of = |index: usize| self.growth_within(graph, node.args[index], depth);
+        let growth = match node.op {
+            Op::Parameter => self.inductions.iter().find(|induction| induction.param == value)?.step,
+            Op::Binary(Binary::Add) => of(0)? + of(1)?,
+            Op::Binary(Binary::Sub) => of(0)? - of(1)?,
+            Op::Binary(Binary::Mul) => of(0)? * graph.as_integer(node.args[1])?,
+            Op::Binary(Binary::Shl) => of(0)? << (graph.as_integer(node.args[1])? & 31),
+            _ => return None,
+        };
+        (growth.abs() < MAX_COEFFICIENT).then_some(growth)
+    }
+
+    /// Computes in the preheader what a value that has a [`Self::growth`] is in the first iteration.
+    pub fn first_value(&self, graph: &mut Graph, value: Value) -> Value {
+        if let Some(induction) = self.inductions.iter().find(|induction| induction.param == value) {
+            return induction.initial;
+        }
+        if self.found.is_invariant(graph, value) {
+            return value;
+        }
+        let args = [0, 1].map(|index| self.first_value(graph, graph[value].args[index]));
+        graph.push(self.preheader, graph[value].op, &args, Kind::Int)
+    }
+}

@@ -1,0 +1,111 @@
+//! Moves what does not change out of loops: arithmetic, loads that the loop does not overwrite, and guards.
+//!
+//! A guard that fails before the loop resumes the interpreter at the loop's entry, so an exception is still thrown in
+//! the iteration that causes it. A load is safe only after the tests of its operands. So a value that a test inside
+//! the loop has looked at is *doubted*, and nothing that depends on a check moves if it uses one.
+
+use brolga_classfile::Kind;
+use brolga_runtime::method_area::code_cache::Reason;
+use hashbrown::HashSet;
+
+use crate::ir::{Access, BlockId, Cfg, Exit, Graph, Location, Loop, Op, Order, Substitution, Value, Writes};
+use crate::oracle::{Oracle, is_trusted_final};
+
+/// What runs in a smaller share of the iterations stays where it is.
+const FREQUENT: f32 = 0.2;
+
+pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
+    let cfg = graph.normalize_loops();
+    cfg.loops().iter().filter(|found| hoist(graph, &cfg, found).is_some()).count() > 0
+}
+
+/// The exit for a check that is moved to the end of the preheader, unless moving checks has failed before.
+pub fn exit_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
+    let entry = &graph[*graph[found.header].nodes.first()?];
+    let exit =
+        entry.exit.filter(|exit| matches!(entry.op, Op::LoopEntry { .. }) && exit.reason != Reason::Unexpected)?;
+    let mut initial = Substitution::of(&graph[found.header].params, &graph[found.preheader(graph)?].edges[0].args);
+    Some(Exit { state: initial.apply(graph, exit.state), ..exit })
+}
+
+#[derive(Default)]
+struct Doubts {
+    values: HashSet<Value>,
+    /// Arrays whose length is.
+    lengths: HashSet<Value>,
+}
+
+impl Doubts {
+    fn add_test(&mut self, graph: &Graph, condition: Value) {
+        for &operand in
+            graph[condition].args.iter().chain([&condition]).filter(|&&operand| !graph[operand].op.is_floating())
+        {
+            self.values.insert(operand);
+            self.values.extend(graph.operands::<1>(operand, Op::ClassOf).into_iter().flatten());
+            self.lengths.extend(graph.operands::<1>(operand, Op::Length).into_iter().flatten());
+        }
+    }
+
+    fn concern(&self, graph: &Graph, value: Value) -> bool {
+        let node = &graph[value];
+        let is_element = matches!(node.op, Op::Load(Access { location: Location::Element(_), .. }));
+        node.args.iter().any(|arg| self.values.contains(arg)) || is_element && self.lengths.contains(&node.args[0])
+    }
+}
+
+/// `None` if nothing moved.
+fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
+    let (preheader, exit) = (found.preheader(graph)?, exit_before(graph, found));
+    let writes: Vec<_> =
+        found.nodes(graph).map(|node| graph[node].op.writes()).filter(|&writes| writes != Writes::Nothing).collect();
+    let writes_anything = writes.contains(&Writes::Anything);
+    let may_go_stale = found.nodes(graph).any(|node| graph[node].op.may_go_stale());
+    let is_unchanged = |location| match location {
+        _ if writes.contains(&Writes::Only(location)) => false,
+        Location::Field(field) => !writes_anything || is_trusted_final(field),
+        Location::Element(_) => !writes_anything,
+        Location::Raw => false,
+    };
+    let (mut doubts, before) = (Doubts::default(), graph[preheader].nodes.len());
+    for &block in &found.blocks {
+        let always_runs = runs_in_every_iteration(cfg, found, block);
+        let is_frequent = always_runs || graph[block].frequency >= FREQUENT * graph[found.header].frequency;
+        for value in std::mem::take(&mut graph[block].nodes) {
+            let (node, is_doubted) = (&graph[value], doubts.concern(graph, value));
+            let can_move = match node.op {
+                Op::Guard(_) => {
+                    exit.is_some() && node.exit.is_some() && (always_runs || tests_reference(graph, node.args[0]))
+                }
+                Op::CheckAssumptions => exit.is_some() && !may_go_stale,
+                Op::Load(access) => !is_doubted && access.order == Order::Plain && is_unchanged(access.location),
+                op => op.is_speculable() || op.is_pure() && !is_doubted,
+            };
+            let moves = can_move && is_frequent && node.args.iter().all(|&arg| found.is_invariant(graph, arg));
+            if moves && is_doubted {
+                doubts.values.insert(value);
+            } else if !moves && matches!(node.op, Op::Guard(_)) {
+                doubts.add_test(graph, node.args[0]);
+            }
+            if moves && node.exit.is_some() {
+                graph[value].exit = exit;
+            }
+            graph.place(if moves { preheader } else { block }, value);
+        }
+        if let Some(tested) = graph[block].operand {
+            doubts.add_test(graph, tested);
+        }
+    }
+    (graph[preheader].nodes.len() > before).then_some(())
+}
+
+pub fn runs_in_every_iteration(cfg: &Cfg, found: &Loop, block: BlockId) -> bool {
+    found.back_edges.iter().all(|&(latch, _)| cfg.dominates(block, latch))
+}
+
+/// Whether a condition is about an object's class or nullness, which seldom depends on the path that leads to it.
+fn tests_reference(graph: &Graph, condition: Value) -> bool {
+    graph[condition]
+        .args
+        .first()
+        .is_some_and(|&operand| graph[operand].op == Op::ClassOf || graph[operand].kind == Kind::Reference)
+}

@@ -1,0 +1,49 @@
+//! Turns an unpredictable branch that only chooses between values into selects.
+
+use brolga_classfile::Kind;
+
+use crate::ir::{BlockId, Cfg, Control, Edge, Graph, Op, Values};
+use crate::oracle::Oracle;
+
+/// A branch that goes one way more often than this is predicted well enough.
+const PREDICTABLE: f32 = 0.88;
+/// The most nodes, the selects among them, that may run needlessly.
+const MAX_COST: usize = 6;
+
+pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
+    let cfg = Cfg::new(graph);
+    cfg.order.iter().filter(|&&block| convert(graph, &cfg, block).is_some()).count() > 0
+}
+
+/// Where one side of a branch ends up, and the block that it passes through.
+fn arm(graph: &Graph, cfg: &Cfg, edge: &Edge) -> (Edge, Option<BlockId>) {
+    let block = &graph[edge.target];
+    let is_light = block.control == Control::Jump && block.nodes.iter().all(|&node| graph[node].op.is_speculable());
+    match is_light && cfg.predecessors(edge.target).len() == 1 && block.params.is_empty() {
+        true => (block.edges[0].clone(), Some(edge.target)),
+        false => (edge.clone(), None),
+    }
+}
+
+fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
+    let block = &graph[id];
+    let condition = block.operand.filter(|_| {
+        block.control == Control::Branch && block.edges.iter().all(|edge| edge.probability < PREDICTABLE)
+    })?;
+    let [(holds, first), (fails, second)] = [0, 1].map(|index| arm(graph, cfg, &block.edges[index]));
+    let nodes: Vec<_> = first.into_iter().chain(second).flat_map(|arm| graph[arm].nodes.clone()).collect();
+    let pairs = || holds.args.iter().copied().zip(fails.args.iter().copied());
+    let mut choices = pairs().filter(|(a, b)| a != b);
+    // Cranelift selects between floating-point values with a branch.
+    let is_worthwhile = holds.target == fails.target
+        && nodes.len() + choices.clone().count() <= MAX_COST
+        && choices.all(|(a, _)| !matches!(graph[a].kind, Kind::Float | Kind::Double));
+    is_worthwhile.then_some(())?;
+    nodes.into_iter().for_each(|node| graph.place(id, node));
+    first.into_iter().chain(second).for_each(|arm| graph[arm] = Default::default());
+    let args: Values = pairs()
+        .map(|(a, b)| if a == b { a } else { graph.push(id, Op::Select, &[condition, a, b], graph[a].kind) })
+        .collect();
+    graph[id].jump(holds.target, &args);
+    Some(())
+}

@@ -1,0 +1,90 @@
+//! Moves the test at a loop's top to its bottom, and puts a copy before the loop.
+//!
+//! An iteration then takes one branch, and whatever is moved out of the loop runs only if the loop does. The loop's
+//! entry moves along with its state, from which the interpreter repeats the test: so the test must have no effect.
+
+use hashbrown::HashSet;
+
+use crate::ir::{BlockId, Cfg, Control, Graph, Loop, Op, Substitution, Value, Variables};
+use crate::oracle::Oracle;
+
+const MAX_HEADER_NODES: usize = 24;
+
+pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
+    let mut cfg = graph.normalize_loops();
+    let headers: Vec<_> = cfg.loops().iter().map(|found| found.header).collect();
+    for &header in &headers {
+        if let Some(found) = cfg.natural_loop(header)
+            && rotate(graph, &cfg, &found).is_some()
+        {
+            cfg = graph.normalize_loops();
+        }
+    }
+    !headers.is_empty()
+}
+
+fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
+    let (header, preheader) = (found.header, found.preheader(graph)?);
+    let block = graph[header].clone();
+    let inward = block.edges.iter().position(|edge| found.contains(edge.target))?;
+    let (&entry, test) = block.nodes.split_first()?;
+    let is_tested_at_top = block.control == Control::Branch
+        && !found.contains(block.edges[1 - inward].target)
+        && found.back_edges.iter().all(|&(latch, _)| graph[latch].edges.iter().all(|edge| found.contains(edge.target)));
+    let is_repeatable = |&node: &Value| !graph[node].op.has_effect() && !graph[node].op.is_safepoint();
+    (is_tested_at_top
+        && matches!(graph[entry].op, Op::LoopEntry { .. })
+        && test.len() <= MAX_HEADER_NODES
+        && test.iter().all(is_repeatable))
+    .then_some(())?;
+
+    let body = graph.funnel(&[(header, inward)]);
+    graph[header].nodes.remove(0);
+    graph.place(body, entry);
+    let mut copies = Substitution::of(&block.params, &graph[preheader].edges[0].args);
+    for &node in test {
+        graph.copy_node(node, preheader, &mut copies);
+    }
+    let edges = graph[header].edges.clone();
+    let end = &mut graph[preheader];
+    (end.control, end.operand, end.edges) = (Control::Branch, block.operand, edges);
+    graph.map_outputs(preheader, &mut |graph, output| copies.apply(graph, output));
+
+    let users =
+        cfg.order.iter().copied().filter(|&other| other != header && cfg.dominates(header, other)).chain([body]);
+    let defined = block.params.iter().chain(test).copied().collect();
+    merge_definitions(graph, users.collect(), &defined, [(header, &Substitution::default()), (preheader, &copies)]);
+    Some(())
+}
+
+/// Makes each use, in `users`, of a value that is now defined in two blocks take the one that reaches it.
+fn merge_definitions(
+    graph: &mut Graph,
+    users: Vec<BlockId>,
+    defined: &HashSet<Value>,
+    homes: [(BlockId, &Substitution); 2],
+) {
+    let cfg = Cfg::new(graph);
+    let mut variables = Variables::new(&cfg);
+    for (block, copies) in homes {
+        defined.iter().for_each(|&value| variables.assign(value, block, copies.get(value)));
+    }
+    // Kept from block to block for as long as it fits, so that states stay shared.
+    let mut reaching = Substitution::default();
+    for block in users {
+        let mut used = Vec::new();
+        for input in graph[block].nodes.iter().flat_map(|&node| graph[node].inputs()).chain(graph[block].outputs()) {
+            graph.visit_placed(input, &mut |value| {
+                used.extend(defined.get(&value).filter(|value| !used.contains(*value)).copied())
+            });
+        }
+        let values: Vec<_> =
+            used.iter().map(|&value| variables.at_start(graph, value, graph[value].kind, block)).collect();
+        if used.iter().zip(&values).any(|(&old, &new)| reaching.get(old) != new) {
+            reaching = Substitution::of(&used, &values);
+        }
+        if !used.is_empty() {
+            graph.map_block(block, &mut |graph, input| reaching.apply(graph, input));
+        }
+    }
+}

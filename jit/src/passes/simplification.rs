@@ -1,0 +1,161 @@
+//! Emits every node again, in dominator order. That folds constants, numbers values, drops tests whose outcome is
+//! known, and replaces loads whose value is at hand.
+//!
+//! Adds no blocks. May leave some unreachable.
+
+use super::available::Available;
+use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Op, Substitution, Test, Value};
+use crate::oracle::Oracle;
+
+struct Simplifier<'a> {
+    emitter: Emitter<'a>,
+    replaced: Substitution,
+    /// At the end of each block that has been visited.
+    available: Vec<Option<Available>>,
+    /// The edges into each block that have survived.
+    incoming: Vec<Vec<(BlockId, usize)>>,
+}
+
+pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
+    let (cfg, count) = (Cfg::new(graph), graph.block_count());
+    let emitter = Emitter::new(graph, oracle);
+    let mut pass = Simplifier {
+        emitter,
+        replaced: Substitution::default(),
+        available: vec![None; count],
+        incoming: vec![Vec::new(); count],
+    };
+    for &block in &cfg.order {
+        let Some(mut available) =
+            (if block == BlockId::ENTRY { Some(Available::default()) } else { pass.enter(&cfg, block) })
+        else {
+            continue;
+        };
+        let nodes = std::mem::take(&mut pass.emitter.graph[block].nodes);
+        if nodes.into_iter().try_for_each(|node| pass.visit(node, &mut available)).is_some() {
+            pass.finish(block);
+        } else {
+            let end = &mut pass.emitter.graph[block];
+            (end.control, end.operand, end.edges) = Default::default();
+        }
+        pass.available[block.index()] = Some(available);
+    }
+    true
+}
+
+impl Simplifier<'_> {
+    /// `None` if the block can no longer be reached.
+    fn enter(&mut self, cfg: &Cfg, block: BlockId) -> Option<Available> {
+        let natural_loop = cfg.natural_loop(block);
+        if natural_loop.is_none() && cfg.is_cycle_header(block) {
+            self.available[cfg.dominator(block).index()].as_ref()?;
+            self.emitter.enter(block, cfg.dominator(block));
+            return Some(Available::unknown());
+        }
+        let incoming = std::mem::take(&mut self.incoming[block.index()]);
+        let dominator =
+            incoming.iter().map(|&(source, _)| source).reduce(|a, b| self.emitter.common_dominator(a, b))?;
+        self.emitter.enter(block, dominator);
+        let mut states = incoming.iter().filter_map(|(source, _)| self.available[source.index()].as_ref());
+        let mut available = states.next()?.clone();
+        states.for_each(|other| available.intersect(other));
+
+        let graph = &*self.emitter.graph;
+        if let [(source, index)] = incoming[..]
+            && graph[source].control == Control::Branch
+            && let Some(condition) = graph[source].operand
+        {
+            self.emitter.assume(Test { condition, expected: index == 0 });
+        }
+        for (position, param) in self.emitter.graph[block].params.clone().into_iter().enumerate() {
+            let graph = &*self.emitter.graph;
+            let arg = |&(source, index): &(BlockId, usize)| graph[source].edges[index].args[position];
+            let back_edges = natural_loop.iter().flat_map(|found| &found.back_edges);
+            let first = arg(&incoming[0]);
+            if incoming.iter().chain(back_edges.clone()).all(|edge| arg(edge) == first || arg(edge) == param) {
+                self.replaced.insert(param, first);
+                continue;
+            }
+            let forward = incoming.iter().map(|edge| self.emitter.stamp_in(edge.0, arg(edge)));
+            // What comes round a loop has not been visited, but a declared type holds whatever the code is.
+            let is_declared =
+                |value: Value| matches!(graph[value].op, Op::Load(_) | Op::Allocate(_) | Op::Call | Op::Const(_));
+            let backward = back_edges.map(arg).filter(|&value| value != param);
+            let backward =
+                backward.map(|value| if is_declared(value) { graph[value].stamp } else { graph[param].stamp });
+            self.emitter.graph[param].stamp = graph[param].stamp.and(forward.chain(backward).reduce(|a, b| a.or(b))?);
+        }
+        if let Some(found) = natural_loop {
+            found.nodes(self.emitter.graph).for_each(|node| available.forget(self.emitter.graph[node].op));
+        }
+        Some(available)
+    }
+
+    /// `None` if the node always exits.
+    fn visit(&mut self, value: Value, available: &mut Available) -> Option<()> {
+        let graph = &mut *self.emitter.graph;
+        graph.map_inputs(value, &mut |graph, input| self.replaced.apply(graph, input));
+        let node = &graph[value];
+        match node.op {
+            Op::Guard(expected) => return self.visit_guard(value, expected),
+            Op::CheckAssumptions if !available.may_be_stale => return Some(()),
+            Op::Store(access) if available.is_redundant(graph, access, &node.args) => return Some(()),
+            Op::Load(access) if let Some(known) = available.get(access, &node.args).filter(|_| !node.is_vector) => {
+                let stamp = node.stamp;
+                let known = self.emitter.narrow(known, access.kind);
+                self.emitter.refine(known, stamp);
+                self.replaced.insert(value, known);
+                return Some(());
+            }
+            _ => {}
+        }
+        match self.emitter.emit_again(value) {
+            same if same == value => available.advance(self.emitter.graph, value),
+            other => self.replaced.insert(value, other),
+        }
+        Some(())
+    }
+
+    fn visit_guard(&mut self, guard: Value, expected: bool) -> Option<()> {
+        let test = self.emitter.canonical(Test { condition: self.emitter.graph[guard].args[0], expected });
+        let outcome = self.emitter.outcome(test);
+        let node = &mut self.emitter.graph[guard];
+        (node.op, node.args[0]) = (Op::Guard(test.expected), test.condition);
+        match outcome {
+            Some(true) => return Some(()),
+            Some(false) if node.exit.is_some() => (node.op, node.args) = (Op::Deoptimize, Default::default()),
+            _ => self.emitter.assume(test),
+        }
+        self.emitter.graph.place(self.emitter.block, guard);
+        (self.emitter.graph[guard].op != Op::Deoptimize).then_some(())
+    }
+
+    fn finish(&mut self, id: BlockId) {
+        self.emitter.graph.map_outputs(id, &mut |graph, output| self.replaced.apply(graph, output));
+        let block = &self.emitter.graph[id];
+        let taken = match (&block.control, block.operand) {
+            (Control::Branch, Some(condition)) => {
+                let test = self.emitter.canonical(Test::is(condition));
+                let (holds, fails) = (block.edges[0].clone(), block.edges[1].clone());
+                let are_alike = holds.target == fails.target && holds.args == fails.args;
+                self.emitter.graph[id].branch(test, holds, fails);
+                self.emitter
+                    .outcome(Test::is(test.condition))
+                    .map(|holds| usize::from(!holds))
+                    .or(are_alike.then_some(0))
+            }
+            (Control::Switch(keys), Some(value)) => {
+                let key = self.emitter.stamp(value).single_value();
+                key.map(|key| keys.iter().position(|&case| i64::from(case) == key).unwrap_or(keys.len()))
+            }
+            _ => None,
+        };
+        let block = &mut self.emitter.graph[id];
+        if let Some(edge) = taken.map(|index| block.edges[index].clone()) {
+            block.jump(edge.target, &edge.args);
+        }
+        for (index, edge) in block.edges.iter().enumerate() {
+            self.incoming[edge.target.index()].push((id, index));
+        }
+    }
+}
