@@ -21,6 +21,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("CompileThreshold", Value(|c, v| within(v, 0, 1 << 30).map(|n| c.options.compile_threshold = n))),
     ("DisableExplicitGC", Switch(|c, on| c.settings.ignores_explicit_collections = on)),
     ("DisablePasses", Value(|c, v| list(v).map(|passes| c.options.disabled_passes.extend(passes)))),
+    ("ExitOnOutOfMemoryError", Switch(|c, on| c.options.exits_on_out_of_memory = on)),
     ("InitialHeapSize", Value(|c, v| sizes::parse(v).map(|size| c.heap.initial = Some(size)))),
     ("InitialRAMPercentage", Value(|c, v| within(v, 0.0, 100.0).map(|share| c.heap.initial_percentage = share))),
     ("MaxDirectMemorySize", Value(|c, v| sizes::parse(v).map(|size| c.define("sun.nio.MaxDirectMemorySize", size)))),

@@ -122,6 +122,10 @@ fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) 
 
 #[cold]
 pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
+    if crate::vm::vm().options.exits_on_out_of_memory {
+        println!("Terminating due to java.lang.OutOfMemoryError: {what}");
+        std::process::exit(3);
+    }
     exhausted(thread, OUT_OF_MEMORY, Some(what), known().spare_out_of_memory)
 }
 

@@ -28,6 +28,8 @@ pub struct Options {
     pub initial_heap_size: usize,
     pub max_heap_size: usize,
     pub max_metaspace_size: usize,
+    /// Ends the process with status 3 when the heap or the method area is full.
+    pub exits_on_out_of_memory: bool,
     pub processors: usize,
     pub verify_heap: bool,
     /// Collects at every Nth allocation.
@@ -52,6 +54,7 @@ impl Default for Options {
             initial_heap_size: 0,
             max_heap_size: 1 << 30,
             max_metaspace_size: usize::MAX,
+            exits_on_out_of_memory: false,
             processors: 1,
             verify_heap: false,
             collect_every: None,

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use brolga_runtime::heap::allocation::new_instance;
 use brolga_runtime::heap::string;
 use brolga_runtime::method_area::OwnedRoot;
-use brolga_runtime::thread::{Status, monitor, native_stack_size};
+use brolga_runtime::thread::{Status, monitor, native_stack_size, safepoint};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, execution, linking};
 use parking_lot::{Condvar, Mutex, RwLock};
@@ -55,6 +55,13 @@ pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Thread) -> R)
     let _guard = LIVES.read();
     // SAFETY: the address is cleared, under the lock, before the thread detaches.
     unsafe { (object.get::<u64>(field!(THREAD, "eetop")) as *const Thread).as_ref() }.map(action)
+}
+
+/// Collects what `action`, which reaches no safepoint, makes of each platform thread and its object.
+pub fn map_platform_threads<R>(thread: &Thread, action: impl Fn(&Thread, Object) -> Option<R>) -> Vec<R> {
+    // Another thread's root can be read, because no collection can start while this one is inside the VM.
+    let visit = |&other: &&Thread| action(other, other.carrier.get().filter(|&object| !is_virtual(object))?);
+    safepoint::with_threads(thread, |all| all.iter().filter_map(visit).collect())
 }
 
 pub fn publish_status(thread: &Thread, status: Status) {

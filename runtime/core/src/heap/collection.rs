@@ -39,6 +39,8 @@ struct Heap {
     spaces: Spaces,
     young: Collections,
     full: Collections,
+    /// The most that was in use before a collection.
+    peak: Usage,
     started: Instant,
     /// When the last pause ended.
     resumed: Instant,
@@ -54,12 +56,24 @@ fn heap() -> MutexGuard<'static, Heap> {
 pub fn initialize(options: &Options) -> io::Result<()> {
     memory::reserve(memory::CARD_TABLE)?;
     let (spaces, now, none) = (Spaces::reserve(options)?, Instant::now(), Collections::default());
-    HEAP.get_or_init(|| Mutex::new(Heap { spaces, young: none, full: none, started: now, resumed: now }));
+    HEAP.get_or_init(|| {
+        Mutex::new(Heap { peak: spaces.usage(), spaces, young: none, full: none, started: now, resumed: now })
+    });
     Ok(())
 }
 
 pub fn usage() -> Usage {
     heap().spaces.usage()
+}
+
+/// The usage at its highest, since the start or since [`reset_peak`].
+pub fn peak_usage() -> Usage {
+    heap().note_peak()
+}
+
+pub fn reset_peak() {
+    let heap = &mut *heap();
+    heap.peak = heap.spaces.usage();
 }
 
 /// The young collections so far, and the full ones.
@@ -131,7 +145,13 @@ fn stress(thread: &Thread, period: u32) {
 }
 
 impl Heap {
+    fn note_peak(&mut self) -> Usage {
+        self.peak = std::cmp::max_by_key(self.peak, self.spaces.usage(), |usage| usage.used);
+        self.peak
+    }
+
     fn collect(&mut self, world: &World, extent: Extent, cause: &str) {
+        self.note_peak();
         let (options, spaces) = (&vm().options, &mut self.spaces);
         world.threads.iter().for_each(|thread| thread.tlab.retire());
         if options.verify_heap {

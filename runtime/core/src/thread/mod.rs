@@ -65,6 +65,11 @@ pub struct Thread {
     has_permit: AtomicBool,
     hash_state: Cell<u32>,
     uses_reserves: Cell<bool>,
+    /// The kernel's number for the thread.
+    pub os_id: libc::pid_t,
+    /// How often it has blocked on a monitor, and how often it has waited in any other way.
+    pub times_blocked: Cell<u64>,
+    pub times_waited: Cell<u64>,
     /// The classes that the thread is in the middle of defining.
     pub(crate) defining: RefCell<Vec<(&'static Loader, Vec<u8>)>>,
 }
@@ -117,6 +122,10 @@ impl Thread {
             has_permit: AtomicBool::new(false),
             hash_state: Cell::new(SEEDS.fetch_add(2, Ordering::Relaxed).wrapping_mul(0x9e37_79b9)),
             uses_reserves: Cell::new(false),
+            // SAFETY: `gettid` has no preconditions.
+            os_id: unsafe { libc::gettid() },
+            times_blocked: Cell::new(0),
+            times_waited: Cell::new(0),
             defining: RefCell::default(),
         }));
         safepoint::register(thread);

@@ -41,6 +41,7 @@ impl Thread {
     ) -> bool {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let before_sleep = || {
+            if status == Status::Blocked { &self.times_blocked } else { &self.times_waited }.update(|times| times + 1);
             vm().library.set_status(self, status);
             once_queued();
             self.leave();

@@ -3,6 +3,8 @@
 pub mod crash;
 mod dump;
 
+use std::collections::HashSet;
+
 use brolga_runtime::thread::{JavaFrame, monitor, safepoint};
 use brolga_runtime::{Handle, Object, Reference, Thread};
 pub use dump::thread_dump;
@@ -27,6 +29,10 @@ pub struct Snapshot {
     pub owner: Option<Handle>,
     /// The monitors that it holds, innermost first.
     pub locked: Vec<Handle>,
+    /// The locks of `java.util.concurrent` that it holds and that another thread is parked for.
+    pub contended_synchronizers: Vec<Handle>,
+    pub times_blocked: u64,
+    pub times_waited: u64,
 }
 
 impl Snapshot {
@@ -47,20 +53,33 @@ impl Snapshot {
         for frame in frames.iter().filter(|frame| !frame.method.class().owner.is_boot()) {
             thread.handle(frame.method.class().mirror());
         }
-        let state = threads::state_of(object);
-        let parked_for =
-            object.get_reference(field!("java/lang/Thread", "parkBlocker")).filter(|_| state & state::PARKED != 0);
         let owner = match subject.awaited.get() {
             Some(monitor) => {
                 all.iter().find(|other| held(other).any(|it| it == monitor)).and_then(|other| other.carrier.get())
             }
-            None => parked_for.and_then(synchronizer_owner),
+            None => parked_for(object).and_then(synchronizer_owner),
         };
         let mut locked: Vec<_> = held(subject).map(|monitor| thread.handle(monitor)).collect();
         locked.reverse();
-        let blocker = thread.handle_of(subject.awaited.get().or(parked_for));
-        Snapshot { object: thread.handle(object), state, frames, blocker, owner: thread.handle_of(owner), locked }
+        let wanted = all.iter().filter_map(|other| parked_for(other.carrier.get()?));
+        let owned: HashSet<_> = wanted.filter(|&lock| synchronizer_owner(lock) == Some(object)).collect();
+        Snapshot {
+            object: thread.handle(object),
+            state: threads::state_of(object),
+            frames,
+            blocker: thread.handle_of(subject.awaited.get().or(parked_for(object))),
+            owner: thread.handle_of(owner),
+            locked,
+            contended_synchronizers: owned.into_iter().map(|lock| thread.handle(lock)).collect(),
+            times_blocked: subject.times_blocked.get(),
+            times_waited: subject.times_waited.get(),
+        }
     }
+}
+
+fn parked_for(object: Object) -> Option<Object> {
+    let is_parked = threads::state_of(object) & state::PARKED != 0;
+    object.get_reference(field!("java/lang/Thread", "parkBlocker")).filter(|_| is_parked)
 }
 
 /// A thread that waits on a monitor has let go of it for now.

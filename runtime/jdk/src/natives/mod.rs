@@ -8,12 +8,13 @@ mod binding;
 pub mod caller;
 pub mod class;
 pub mod class_loader;
+mod management;
 pub mod method_handles;
 mod object;
 pub mod reflection;
 mod stack_walker;
 pub mod system;
-mod thread;
+pub mod thread;
 pub mod unsafe_access;
 
 pub(crate) use binding::natives;
@@ -30,6 +31,9 @@ const TABLES: &[&[Natives]] = &[
     caller::NATIVES,
     stack_walker::NATIVES,
     access_control::NATIVES,
+    management::NATIVES,
+    management::MEMORY,
+    management::THREADS,
     unsafe_access::NATIVES,
     method_handles::NATIVES,
     reflection::MEMBERS,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use brolga_runtime::heap::allocation::array_from;
-use brolga_runtime::thread::{monitor, safepoint};
+use brolga_runtime::thread::monitor;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking};
 
 use super::{Natives, natives, unsupported};
@@ -61,16 +61,15 @@ fn sleep(thread: &Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()> {
     thread.sleep(unit(time))
 }
 
+/// A `Thread[]`.
+pub fn thread_array(thread: &Thread, objects: Vec<Handle>) -> Throws<Handle> {
+    array_from(thread, linking::boot_class(thread, THREAD)?, objects, Ok)
+}
+
 /// The platform threads that are alive.
 pub fn all_threads(thread: &Thread) -> Throws<Handle> {
-    // Another thread's roots can be read here because no collection can start while this one is inside the VM.
-    let objects: Vec<_> = safepoint::with_threads(thread, |all| {
-        all.iter()
-            .filter_map(|other| thread.handle_of(other.carrier.get()))
-            .filter(|&it| !threads::is_virtual(it))
-            .collect()
-    });
-    array_from(thread, linking::boot_class(thread, THREAD)?, objects, Ok)
+    let objects = threads::map_platform_threads(thread, |_, object| Some(thread.handle(object)));
+    thread_array(thread, objects)
 }
 
 fn stack_trace(thread: &Thread, this: Handle) -> Throws<Option<Handle>> {

@@ -1,0 +1,120 @@
+//! The thread bean. It sees platform threads only, and names them by their identifiers.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::known::known;
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
+
+use crate::backtrace;
+use crate::diagnostics::{Snapshot, deadlocks};
+use crate::natives::system::read_clock;
+use crate::natives::thread::{all_threads, thread_array};
+use crate::natives::{Natives, natives};
+use crate::threads::{CENSUS, id_of, is_virtual, map_platform_threads};
+
+const INFO: &str = "java/lang/management/ThreadInfo";
+const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
+                                [Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I[Ljava/lang/Object;)V";
+
+/// Linux's CPU clocks for a thread.
+const USER_TIME: libc::clockid_t = 0b101;
+const TOTAL_TIME: libc::clockid_t = 0b110;
+
+static REPORTS_CPU_TIME: AtomicBool = AtomicBool::new(true);
+
+pub const NATIVES: &[Natives] = natives! {
+    "sun/management/VMManagementImpl" {
+        "getTotalThreadCount" => || CENSUS.lock().started as i64,
+        "getLiveThreadCount" => || CENSUS.lock().live as i32,
+        "getPeakThreadCount" => || CENSUS.lock().peak as i32,
+        "getDaemonThreadCount" => || CENSUS.lock().daemons as i32,
+        "isThreadCpuTimeEnabled" => || REPORTS_CPU_TIME.load(Ordering::Relaxed),
+        "isThreadContentionMonitoringEnabled" | "isThreadAllocatedMemoryEnabled" => || false,
+    }
+    "sun/management/ThreadImpl" {
+        "getThreads" => all_threads,
+        "resetPeakThreadCount0" => || {
+            let mut census = CENSUS.lock();
+            census.peak = census.live;
+        },
+        "getThreadInfo1" => |thread: &Thread, ids: Handle, depth: i32, results: Handle| -> Throws<()> {
+            let found = describe_threads(thread, Some(ids), false, false, depth)?;
+            (0..found.length()).for_each(|index| results.set_element(index, found.element(index)));
+            Ok(())
+        },
+        "dumpThreads0" => describe_threads,
+        "findMonitorDeadlockedThreads0" => |thread: &Thread| deadlocked(thread, false),
+        "findDeadlockedThreads0" => |thread: &Thread| deadlocked(thread, true),
+        "setThreadCpuTimeEnabled0" => |is_enabled: bool| REPORTS_CPU_TIME.store(is_enabled, Ordering::Relaxed),
+        "getThreadTotalCpuTime0" => cpu_time::<TOTAL_TIME>,
+        "getThreadUserCpuTime0" => cpu_time::<USER_TIME>,
+        "getThreadTotalCpuTime1" => cpu_times::<TOTAL_TIME>,
+        "getThreadUserCpuTime1" => cpu_times::<USER_TIME>,
+    }
+};
+
+/// In nanoseconds, or -1 if there is no such thread. The identifier 0 is the current thread's.
+fn cpu_time<const CLOCK: libc::clockid_t>(thread: &Thread, id: i64) -> i64 {
+    let read = |subject: &Thread| read_clock(!subject.os_id << 3 | CLOCK);
+    let of_other = || map_platform_threads(thread, |other, object| (id_of(object) == id).then(|| read(other))?).pop();
+    if id == 0 { read(thread) } else { of_other() }.unwrap_or(-1)
+}
+
+fn cpu_times<const CLOCK: libc::clockid_t>(thread: &Thread, ids: Handle, results: Handle) {
+    let times: Vec<_> = ids.elements::<i64>().to_vec().into_iter().map(|id| cpu_time::<CLOCK>(thread, id)).collect();
+    results.elements().copy_from_slice(&times);
+}
+
+fn deadlocked(thread: &Thread, with_synchronizers: bool) -> Throws<Option<Handle>> {
+    let snapshots = Snapshot::take(thread, |object| !is_virtual(object));
+    let members: Vec<_> = deadlocks(&snapshots, with_synchronizers).concat().iter().map(|it| it.object).collect();
+    (!members.is_empty()).then(|| thread_array(thread, members)).transpose()
+}
+
+/// A `ThreadInfo[]` for these threads, or for all. A negative depth has no limit.
+fn describe_threads(
+    thread: &Thread,
+    ids: Option<Handle>,
+    monitors: bool,
+    synchronizers: bool,
+    depth: i32,
+) -> Throws<Handle> {
+    let ids = ids.map(|ids| ids.elements::<i64>().to_vec());
+    let is_wanted = |object: Object| !is_virtual(object) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
+    let snapshots = Snapshot::take(thread, is_wanted);
+    let in_order: Vec<_> = match &ids {
+        Some(ids) => ids.iter().map(|&id| snapshots.iter().find(|snapshot| id_of(snapshot.object) == id)).collect(),
+        None => snapshots.iter().map(Some).collect(),
+    };
+    array_from(thread, linking::boot_class(thread, INFO)?, in_order, |snapshot| {
+        snapshot.map(|snapshot| describe(thread, snapshot, monitors, synchronizers, depth)).transpose()
+    })
+}
+
+fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers: bool, depth: i32) -> Throws<Handle> {
+    let objects =
+        |all: &[Handle], is_wanted| array_from(thread, known().object, if is_wanted { all } else { &[] }, |&it| Ok(it));
+    let monitors = objects(&snapshot.locked, monitors)?;
+    let synchronizers = objects(&snapshot.contended_synchronizers, synchronizers)?;
+    let trace = backtrace::elements(thread, &snapshot.frames[..snapshot.frames.len().min(depth as usize)])?;
+    // A lock stack does not say which frame took a lock, nor is the time spent waiting measured.
+    let (depths, unmeasured) = (thread.handle(new_primitive_array(thread, Kind::Int, monitors.length())?), -1i64);
+    depths.elements::<i32>().fill(-1);
+    let arguments = [
+        snapshot.object.into(),
+        snapshot.state.into(),
+        snapshot.blocker.into(),
+        snapshot.owner.into(),
+        (snapshot.times_blocked as i64).into(),
+        unmeasured.into(),
+        (snapshot.times_waited as i64).into(),
+        unmeasured.into(),
+        trace.into(),
+        monitors.into(),
+        depths.into(),
+        synchronizers.into(),
+    ];
+    execution::construct(thread, linking::boot_class(thread, INFO)?, INFO_CONSTRUCTOR, &arguments)
+}
