@@ -40,6 +40,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("ShowCodeDetailsInExceptionMessages", Switch(|c, on| c.settings.hides_code_details = !on)),
     ("ThreadStackSize", Value(|c, v| c.set_stack_size(sizes::parse(v)?.checked_mul(1024)?).ok())),
     ("UseContainerSupport", Switch(|c, on| c.settings.ignores_container = !on)),
+    ("UseIntrinsics", Switch(|c, on| c.options.uses_intrinsics = on)),
     ("VerifyHeap", Switch(|c, on| c.options.verify_heap = on)),
 ];
 

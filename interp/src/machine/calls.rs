@@ -219,10 +219,14 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn call_math(self) -> Step {
-        let address = intrinsics::function(self.method()).expect("an intrinsic");
-        // SAFETY: an intrinsic has its method's signature.
-        let function: extern "C" fn(f64) -> f64 = unsafe { std::mem::transmute(address) };
-        self.unary(|argument| function(argument))
+    pub(super) fn call_intrinsic(self, has_result: bool) -> Step {
+        let arguments = self.slot(self.ip.b());
+        // SAFETY: the arguments are the top of the operand stack.
+        match intrinsics::of(self.method()).and_then(|intrinsic| unsafe { intrinsic.call(arguments) }) {
+            Some(result) if has_result => self.finish(result),
+            Some(_) => self.next(),
+            None if self.method().is_static() => self.call_static(),
+            None => self.call_direct(),
+        }
     }
 }

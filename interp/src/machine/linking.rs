@@ -4,10 +4,11 @@
 //! the instruction stays a `Link` and is carried out from here.
 
 use brolga_classfile::{Constant, Instruction, InvokeKind, Kind, descriptor};
+use brolga_runtime::execution::intrinsics;
 use brolga_runtime::heap::allocation::instantiate;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
-use brolga_runtime::method_area::{Entry, MethodFlags, address_of};
+use brolga_runtime::method_area::{Entry, address_of};
 use brolga_runtime::{Class, Field, Method, Slot};
 
 use super::Operation::{self, *};
@@ -28,6 +29,16 @@ fn accessors(field: &Field) -> (Operation, Operation) {
         }
     };
     if field.is_static() { of_class } else { instance }
+}
+
+/// The operation that calls a method which needs no selecting.
+fn exact_call(method: &Method) -> Operation {
+    match intrinsics::of(method) {
+        Some(_) if method.result == Kind::Void => CallVoidIntrinsic,
+        Some(_) => CallIntrinsic,
+        None if method.is_static() => CallStatic,
+        None => CallDirect,
+    }
 }
 
 impl Machine<'_> {
@@ -115,14 +126,13 @@ impl Machine<'_> {
                 if !method.class().is_initialized() {
                     return self.call_slowly(method);
                 }
-                let is_math = method.flags.contains(MethodFlags::INTRINSIC) && method.descriptor == "(D)D";
-                self.quicken(if is_math { CallMath } else { CallStatic }, address_of(method), 0)
+                self.quicken(exact_call(method), address_of(method), 0)
             }
             // It is empty, and finalizers are registered on allocation.
             Call::Direct(method) if method.class() == known().object && method.is_constructor() => {
                 self.quicken(Nop, 0, 0)
             }
-            Call::Direct(method) => self.quicken(CallDirect, address_of(method), 0),
+            Call::Direct(method) => self.quicken(exact_call(method), address_of(method), 0),
             Call::Virtual(method) => {
                 let entry = method.vtable_index.expect("a virtual method") * size_of::<u32>() as u32;
                 self.quicken(CallVirtual, Class::VTABLE_OFFSET as u32 + entry, self.receivers(caller))

@@ -269,8 +269,9 @@ operations! { |m|
     LinkToStatic => m.link_to(false, false),
     LinkToSpecial => m.link_to(true, false),
     LinkToVirtual => m.link_to(true, true),
-    /// `x` is an intrinsic that takes a double and returns one.
-    CallMath => m.call_math(),
+    /// A static or direct call that tries the method's intrinsic first.
+    CallIntrinsic => m.call_intrinsic(true),
+    CallVoidIntrinsic => m.call_intrinsic(false),
 
     /// Starts each translation. `a` is the frame's size, `x` the translation and `y` the profile.
     Enter => m.enter(),

@@ -194,7 +194,7 @@ impl Builder<'_> {
         self.call_through_entry(symbol, args, result, self.result_stamp(method, result))
     }
 
-    fn result_stamp(&self, method: &'static Method, result: Kind) -> Stamp {
+    pub(super) fn result_stamp(&self, method: &'static Method, result: Kind) -> Stamp {
         match method.result {
             Kind::Reference => self.declared_stamp(method.class(), descriptor::result(method.descriptor)),
             kind if kind.widened() == result => Stamp::of(kind),

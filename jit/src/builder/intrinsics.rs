@@ -2,8 +2,8 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::Method;
+use brolga_runtime::execution::intrinsics;
 use brolga_runtime::known::known;
-use brolga_runtime::method_area::MethodFlags;
 
 use super::Builder;
 use super::checks::USUALLY;
@@ -46,6 +46,37 @@ impl Builder<'_> {
         if !method.class().loader.is_boot() || !self.is_enabled("intrinsics") || result != method.result.widened() {
             return None;
         }
+        self.as_nodes(method, args, result).or_else(|| self.as_leaf(method, args, result))
+    }
+
+    /// Calls the method's function from the runtime's table.
+    fn as_leaf(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
+        let leaf = Op::Leaf(Leaf::Intrinsic(method));
+        if intrinsics::of(method)?.is_replacement {
+            let value = self.emit_stamped(leaf, args, result, Stamp::of(method.result));
+            return Some(self.returning(value, result));
+        }
+        // One that declines has done nothing, so the interpreter may start the call again.
+        let checkpoint = self.checkpoint();
+        let (value, has_declined) = if result == Kind::Reference {
+            let object = self.emit_stamped(leaf, args, result, self.result_stamp(method, result));
+            (object, self.emitter.is_zero(object))
+        } else {
+            let answer = self.emit(leaf, args, Kind::Long);
+            let declined = self.graph().integer(Kind::Long, intrinsics::DECLINED);
+            let value = if result == Kind::Int { self.emitter.convert(answer, result) } else { answer };
+            (value, self.emitter.compare(Comparison::Eq, answer, declined))
+        };
+        if !self.may_bet() {
+            return Some(self.unless_slow(!has_declined, value, method, args));
+        }
+        let after = self.checkpoint.replace(checkpoint);
+        let Some(()) = self.bet(!has_declined) else { return Some(Vec::new()) };
+        self.checkpoint = after;
+        Some(self.returning(value, result))
+    }
+
+    fn as_nodes(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let class = method.class().name.0;
         let (class, name) = (class.strip_prefix(b"java/lang/").unwrap_or(class), method.name.0);
         let constant_class = |index: usize| self.oracle.mirrored(self.emitter.graph.as_object(args[index])?);
@@ -54,10 +85,6 @@ impl Builder<'_> {
                 let kind = if op == Op::Reinterpret { result } else { self.emitter.graph[args[0]].kind };
                 let value = self.emit(op, args, kind);
                 if kind == result { value } else { self.emitter.convert(value, result) }
-            }
-            _ if method.flags.contains(MethodFlags::INTRINSIC) => {
-                let stamp = if result == Kind::Reference { Stamp::of(result) } else { Stamp::of(method.result) };
-                self.emit_stamped(Op::Leaf(Leaf::Intrinsic(method)), args, result, stamp)
             }
             (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_access(method, args, result),
             (b"Integer" | b"Long", b"rotateRight") => {

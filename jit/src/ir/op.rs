@@ -3,8 +3,8 @@
 use std::fmt;
 
 use brolga_classfile::Kind;
-use brolga_runtime::execution::Resume;
 use brolga_runtime::execution::services::Service;
+use brolga_runtime::execution::{Resume, intrinsics};
 use brolga_runtime::{Class, Field, Method};
 
 /// An object that the oracle has handed out. Different ids are different objects.
@@ -181,6 +181,16 @@ pub enum Leaf {
     Copy(Kind),
 }
 
+impl Leaf {
+    fn writes(self) -> bool {
+        match self {
+            Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
+            Leaf::Remainder => false,
+            Leaf::TryCopy | Leaf::Copy(_) => true,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     // These belong to no block.
@@ -326,7 +336,7 @@ impl Op {
                 Writes::Only(location)
             }
             Op::Leaf(Leaf::Copy(kind)) => Writes::Only(Location::Element(kind)),
-            Op::Leaf(_) if self.is_pure() => Writes::Nothing,
+            Op::Leaf(leaf) if !leaf.writes() => Writes::Nothing,
             Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) | Op::IsInitialized(_) => Writes::Anything,
             Op::Lock | Op::Call | Op::Service(_) | Op::Leaf(_) => Writes::Anything,
             _ => Writes::Nothing,
@@ -338,7 +348,7 @@ impl Op {
         match self {
             Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Service(_) => true,
             Op::TakeException | Op::SetException => true,
-            Op::Leaf(_) => !self.is_pure(),
+            Op::Leaf(leaf) => leaf.writes(),
             _ => false,
         }
     }

@@ -118,7 +118,7 @@ impl Lowering<'_> {
 
     fn call_leaf(&mut self, leaf: Leaf, mut args: Vec<clif::Value>, result: Kind) -> Option<clif::Value> {
         let function = match leaf {
-            Leaf::Intrinsic(method) => intrinsics::function(method).expect("an intrinsic") as *const (),
+            Leaf::Intrinsic(method) => intrinsics::of(method).expect("an intrinsic").address() as *const (),
             Leaf::Remainder if result == Kind::Float => float_remainder as *const (),
             Leaf::Remainder => double_remainder as *const (),
             Leaf::TryCopy => array_copy::try_copy as *const (),

@@ -22,6 +22,7 @@ pub struct Options {
     /// Prints the graph of each compiled method whose name contains this.
     pub print_graph: Option<String>,
     pub disabled_passes: Vec<String>,
+    pub uses_intrinsics: bool,
     pub perf_map: bool,
     pub code_cache_size: usize,
     pub stack_size: usize,
@@ -48,6 +49,7 @@ impl Default for Options {
             print_compilation: false,
             print_graph: None,
             disabled_passes: Vec::new(),
+            uses_intrinsics: true,
             perf_map: false,
             code_cache_size: 128 << 20,
             stack_size: 1 << 20,

@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::{intrinsics, slot_indices};
 use crate::arch::Outgoing;
-use crate::method_area::MethodFlags;
 use crate::thread::{Frame, FrameKind, monitor};
 use crate::vm::vm;
 use crate::{Handle, Method, Slot, Thread, Throws, errors};
@@ -66,9 +65,9 @@ pub fn unbind_native(method: &Method) {
 /// As for [`super::invoke`].
 pub(super) unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
     let arguments = Arguments(slots);
-    if method.flags.contains(MethodFlags::INTRINSIC) {
-        // SAFETY: the caller's contract.
-        return Ok(unsafe { call_intrinsic(thread, method, arguments) });
+    // SAFETY: the caller's contract.
+    if let Some(result) = intrinsics::of(method).and_then(|intrinsic| unsafe { intrinsic.call(slots) }) {
+        return Ok(result);
     }
     thread.check_native_stack()?;
     // SAFETY: the caller's contract.
@@ -124,15 +123,4 @@ fn call_jni(
         Kind::Reference => Slot::from_reference(unsafe { Handle::of_cell((result.0 & !7) as *const _) }),
         kind => result.narrowed(kind),
     })
-}
-
-/// # Safety
-/// `arguments` holds the method's arguments.
-unsafe fn call_intrinsic(thread: &Thread, method: &'static Method, arguments: Arguments) -> Slot {
-    let mut call = Outgoing::default();
-    // SAFETY: the caller's contract, and the table's: an intrinsic has its method's signature.
-    unsafe {
-        slot_indices(method.argument_kinds()).for_each(|(index, kind)| call.push(kind, arguments.slot(index)));
-        call.call(thread, intrinsics::function(method).expect("an intrinsic"), method.result)
-    }
 }

@@ -50,6 +50,8 @@ pub struct Method {
     pub(crate) is_overridden: AtomicBool,
     /// Whether compiled code has assumed that no class does.
     pub(crate) has_dependents: AtomicBool,
+    /// One more than the index of its intrinsic, or zero.
+    pub(crate) intrinsic: u16,
     pub(crate) profile: Link<Profile>,
     /// One more than the index of its implementation among the bound natives, or zero.
     pub(crate) native: AtomicU32,
@@ -77,6 +79,7 @@ impl Method {
             result: Kind::of(descriptor::result(member.descriptor)),
             is_overridden: AtomicBool::new(false),
             has_dependents: AtomicBool::new(false),
+            intrinsic: 0,
             profile: Link::null(),
             native: AtomicU32::new(0),
             name: member.name,

@@ -1,0 +1,110 @@
+//! Loops over every element of a slice.
+
+use crate::vectors::{WIDEST, wide};
+
+/// The elements that one step of a vector loop takes.
+const LANES: usize = 32;
+
+#[inline]
+pub fn fill<T: Copy>(target: &mut [T], value: T) {
+    if size_of_val(target) < 2 * WIDEST { target.fill(value) } else { wide!(target.fill(value)) }
+}
+
+/// The slices have the same length.
+#[inline]
+pub fn widen(source: &[u8], target: &mut [u16]) {
+    #[inline(always)]
+    fn each(source: &[u8], target: &mut [u16]) {
+        target.iter_mut().zip(source).for_each(|(wide, &narrow)| *wide = narrow.into());
+    }
+    if source.len() < 2 * WIDEST { each(source, target) } else { wide!(each(source, target)) }
+}
+
+/// Narrows the whole runs of `N` at the start in which none is above `limit`, and returns their length.
+#[inline(always)]
+fn narrow_runs<const N: usize>(source: &[u16], target: &mut [u8], limit: u16) -> usize {
+    let mut length = 0;
+    for (&run, narrow) in source.as_chunks::<N>().0.iter().zip(target.as_chunks_mut::<N>().0) {
+        if run.iter().fold(0, |bits, unit| bits | unit) > limit {
+            break;
+        }
+        narrow.iter_mut().zip(run).for_each(|(narrow, unit)| *narrow = unit as u8);
+        length += N;
+    }
+    length
+}
+
+/// Copies up to the first unit above `limit`, which is 127 or 255, and returns the count.
+#[inline]
+pub fn narrow(source: &[u16], target: &mut [u8], limit: u16) -> usize {
+    let start = &mut *target;
+    let mut done = if source.len() < WIDEST { 0 } else { wide!(narrow_runs::<LANES>(source, start, limit)) };
+    done += narrow_runs::<8>(&source[done..], &mut target[done..], limit);
+    done + narrow_runs::<1>(&source[done..], &mut target[done..], limit)
+}
+
+/// 31 to the powers of `N - 1` down to 0.
+const fn weights<const N: usize>() -> [i32; N] {
+    let (mut weights, mut index) = ([1; N], 0);
+    while index < N {
+        weights[index] = 31_i32.wrapping_pow((N - 1 - index) as u32);
+        index += 1;
+    }
+    weights
+}
+
+#[inline(always)]
+fn weighted_sum<T: Copy + Into<i32>, const N: usize>(run: &[T; N]) -> i32 {
+    let terms = run.iter().zip(const { weights::<N>() });
+    terms.fold(0, |sum, (&element, weight)| sum.wrapping_add(element.into().wrapping_mul(weight)))
+}
+
+#[inline(always)]
+fn hash_runs<T: Copy + Into<i32>, const N: usize>(start: i32, runs: &[[T; N]]) -> i32 {
+    let factor = const { 31_i32.wrapping_pow(N as u32) };
+    runs.iter().fold(start, |hash, run| hash.wrapping_mul(factor).wrapping_add(weighted_sum(run)))
+}
+
+/// Continues the hash `31 * hash + element` from `start`.
+#[inline]
+pub fn hash<T: Copy + Into<i32>>(mut start: i32, elements: &[T]) -> i32 {
+    let (runs, rest) = elements.as_chunks::<LANES>();
+    if !runs.is_empty() {
+        start = wide!({
+            let (factor, mut lanes, mut start) = (const { 31_i32.wrapping_pow(LANES as u32) }, [0_i32; LANES], start);
+            for run in runs {
+                for (lane, &element) in lanes.iter_mut().zip(run) {
+                    *lane = lane.wrapping_mul(factor).wrapping_add(element.into());
+                }
+                start = start.wrapping_mul(factor);
+            }
+            start.wrapping_add(weighted_sum(&lanes))
+        });
+    }
+    let (fours, ones) = rest.as_chunks::<4>();
+    hash_runs(hash_runs(start, fours), ones.as_chunks::<1>().0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hash_is_the_plain_loops() {
+        let elements: Vec<i8> = (0..200_i32).map(|i| (i * 77) as i8).collect();
+        for elements in (0..elements.len()).map(|length| &elements[..length]) {
+            let plainly = elements.iter().fold(7_i32, |hash, &e| hash.wrapping_mul(31).wrapping_add(e.into()));
+            assert_eq!(hash(7, elements), plainly);
+        }
+    }
+
+    #[test]
+    fn narrowing_writes_nothing_from_the_first_large_unit_on() {
+        for at in 0..150 {
+            let (mut source, mut target) = ([127; 150], [0; 150]);
+            source[at] = 128;
+            assert_eq!(narrow(&source, &mut target, 127), at);
+            assert_eq!(target, std::array::from_fn(|index| if index < at { 127 } else { 0 }));
+        }
+    }
+}

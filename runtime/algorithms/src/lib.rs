@@ -1,0 +1,19 @@
+//! The algorithms on slices behind the intrinsics. They know nothing of the VM.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`search`] | the first difference, the first byte that is not ASCII, a character, a substring |
+//! | [`elements`] | filling, widening, narrowing and hashing |
+//! | [`magnitude`] | multiplying and shifting large numbers |
+//! | [`digest`] | checksums, message digests and GHASH |
+//! | [`aes`], [`chacha`], [`base64`] | ciphers and codings |
+//! | `vectors` | choosing the CPU's widest vectors at run time |
+
+pub mod aes;
+pub mod base64;
+pub mod chacha;
+pub mod digest;
+pub mod elements;
+pub mod magnitude;
+pub mod search;
+mod vectors;

@@ -1,0 +1,52 @@
+//! Filling, comparing and hashing primitive arrays.
+
+use brolga_algorithms::{elements, search};
+use brolga_classfile::Kind;
+
+use super::operands::{Array, Element, Output};
+use crate::heap::object::ELEMENTS_OFFSET;
+use crate::{Object, Reference};
+
+pub fn fill<T: Element>(array: Output<T>, value: T) -> Option<()> {
+    elements::fill(array.view(), value);
+    Some(())
+}
+
+pub fn fill_range<T: Element>(array: Output<T>, from: usize, to: usize, value: T) -> Option<()> {
+    array.view().get_mut(from..to).map(|range| elements::fill(range, value))
+}
+
+pub fn equals<T: Element>(a: Array<T>, b: Array<T>) -> Option<bool> {
+    Some(a.len() == b.len() && search::common_prefix(a.padded(), b.padded()) >= size_of_val(&*a))
+}
+
+/// Part of a primitive array, by its offset from the object's start.
+#[inline(always)]
+fn bytes_at<'a>(array: Object, offset: u64, count: usize) -> Option<&'a [u8]> {
+    let kind = array.class().element_kind().filter(|&kind| kind != Kind::Reference)?;
+    let start = (array.address() + ELEMENTS_OFFSET) as *const u8;
+    // SAFETY: these are the array's elements.
+    let bytes = unsafe { std::slice::from_raw_parts(start, array.length() * kind.bytes()) };
+    bytes.get((offset as usize).wrapping_sub(ELEMENTS_OFFSET)..)?.get(..count)
+}
+
+/// The index of the first difference, or else the complement of the number of elements that were left unchecked.
+pub fn mismatch(a: Object, a_offset: u64, b: Object, b_offset: u64, length: usize, shift: usize) -> Option<i32> {
+    let count = (shift <= 3).then(|| length << shift)?;
+    let same = search::common_prefix(bytes_at(a, a_offset, count)?, bytes_at(b, b_offset, count)?);
+    Some(if same == count { !0 } else { (same >> shift) as i32 })
+}
+
+/// `code` is one of `newarray`'s, except that the one for `boolean` stands for unsigned bytes.
+pub fn hash(array: Object, from: usize, count: usize, start: i32, code: i32) -> Option<i32> {
+    let bytes = Array::<u8>::of(array, Kind::Byte);
+    Some(match (code, bytes) {
+        (4, Some(bytes)) => elements::hash(start, bytes.part(from, count)?),
+        (8, Some(bytes)) => elements::hash(start, bytes.view::<i8>().get(from..from + count)?),
+        (5, Some(bytes)) => elements::hash(start, bytes.view::<u16>().get(from..from + count)?),
+        (5, _) => elements::hash(start, Array::<u16>::of(array, Kind::Char)?.part(from, count)?),
+        (9, _) => elements::hash(start, Array::<i16>::of(array, Kind::Short)?.part(from, count)?),
+        (10, _) => elements::hash(start, Array::<i32>::of(array, Kind::Int)?.part(from, count)?),
+        _ => return None,
+    })
+}

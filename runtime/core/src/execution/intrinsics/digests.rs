@@ -1,0 +1,62 @@
+//! Checksums, message digests and GHASH.
+
+use brolga_algorithms::digest;
+use brolga_classfile::Kind;
+
+use super::operands::{Array, Element, Instance, Member, Output};
+
+type Bytes = Array<u8>;
+
+pub fn crc32_of_byte(checksum: u32, byte: u32) -> Option<u32> {
+    Some(digest::crc32(checksum, &[byte as u8]))
+}
+
+pub fn crc32(checksum: u32, bytes: Bytes, from: usize, count: usize) -> Option<u32> {
+    Some(digest::crc32(checksum, bytes.part(from, count)?))
+}
+
+pub fn adler32(checksum: u32, bytes: Bytes, from: usize, count: usize) -> Option<u32> {
+    Some(digest::adler32(checksum, bytes.part(from, count)?))
+}
+
+/// `state` is the checksum's complement.
+pub fn crc32c(state: u32, bytes: Bytes, from: usize, end: usize) -> Option<u32> {
+    Some(!digest::crc32c(!state, bytes.get(from..end)?))
+}
+
+/// Compresses the blocks that start from `from` to `last` if `this` is a digest with that state, and returns their end.
+#[inline(always)]
+fn compress_with<Word: Element, const WORDS: usize, const BLOCK: usize>(
+    (this, bytes, from, last): (Instance, Bytes, usize, usize),
+    (state, kind): (&Member, Kind),
+    function: fn(&mut [Word; WORDS], &[[u8; BLOCK]]),
+) -> Option<usize> {
+    let state = state.elements(this, kind)?.try_into().ok()?;
+    let count = (last.checked_sub(from)? / BLOCK + 1) * BLOCK;
+    function(state, bytes.part(from, count)?.as_chunks().0);
+    Some(from + count)
+}
+
+pub fn compress_blocks(this: Instance, bytes: Bytes, from: usize, last: usize) -> Option<usize> {
+    static MD5: Member = Member::new("sun/security/provider/MD5", "state");
+    static SHA1: Member = Member::new("sun/security/provider/SHA", "state");
+    static SHA256: Member = Member::new("sun/security/provider/SHA2", "state");
+    static SHA512: Member = Member::new("sun/security/provider/SHA5", "state");
+    let blocks = (this, bytes, from, last);
+    compress_with(blocks, (&SHA256, Kind::Int), digest::sha256)
+        .or_else(|| compress_with(blocks, (&SHA1, Kind::Int), digest::sha1))
+        .or_else(|| compress_with(blocks, (&MD5, Kind::Int), digest::md5))
+        .or_else(|| compress_with(blocks, (&SHA512, Kind::Long), digest::sha512))
+}
+
+pub fn compress_block(this: Instance, bytes: Bytes, from: usize) -> Option<()> {
+    compress_blocks(this, bytes, from, from).map(drop)
+}
+
+pub fn ghash(bytes: Bytes, from: usize, blocks: usize, state: Output<u64>, key: Array<u64>) -> Option<()> {
+    let join = |&[high, low]: &[u64; 2]| u128::from(high) << 64 | u128::from(low);
+    let (key, state) = (join(key.first_chunk()?), state.view().first_chunk_mut()?);
+    let hash = digest::ghash(join(state), key, bytes.part(from, 16 * blocks)?.as_chunks().0);
+    *state = [(hash >> 64) as u64, hash as u64];
+    Some(())
+}

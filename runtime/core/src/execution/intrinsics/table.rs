@@ -1,0 +1,153 @@
+//! The one list of intrinsics. An entry whose method a JDK lacks is ignored there.
+
+use super::binding::Intrinsic;
+use super::operands::Array;
+use super::{arrays, big_integers, ciphers, digests, math, strings};
+
+macro_rules! table {
+    ($($class:literal { $($name:literal $descriptor:literal => $function:expr,)* })*) => {
+        pub static TABLE: &[Intrinsic] = &[$($(Intrinsic::new($class, $name, $descriptor, $function),)*)*];
+    };
+}
+
+table! {
+    "java/lang/Math" {
+        "sin" "(D)D" => f64::sin,
+        "cos" "(D)D" => f64::cos,
+        "tan" "(D)D" => f64::tan,
+        "exp" "(D)D" => f64::exp,
+        "log" "(D)D" => f64::ln,
+        "log10" "(D)D" => libm::log10,
+        "cbrt" "(D)D" => libm::cbrt,
+        "tanh" "(D)D" => f64::tanh,
+        "sqrt" "(D)D" => f64::sqrt,
+        "pow" "(DD)D" => math::pow,
+        "fma" "(DDD)D" => f64::mul_add,
+        "fma" "(FFF)F" => f32::mul_add,
+    }
+    "java/lang/StrictMath" {
+        "sqrt" "(D)D" => f64::sqrt,
+    }
+    "java/lang/StringLatin1" {
+        "equals" "([B[B)Z" => arrays::equals::<u8>,
+        "hashCode" "([B)I" => strings::hash::<u8>,
+        "compareTo" "([B[B)I" => strings::compare::<u8>,
+        "compareToUTF16" "([B[B)I" => strings::compare_mixed::<u8, u16>,
+        "indexOfChar" "([BIII)I" => strings::index_of_unit::<1>,
+        "indexOf" "([BI[BII)I" => strings::index_of::<1>,
+        "indexOf" "([B[B)I" => |text: Array<u8>, s: Array<u8>| strings::index_of::<1>(text, text.len(), s, s.len(), 0),
+        "inflate" "([BI[CII)V" => strings::inflate::<u16>,
+        "inflate" "([BI[BII)V" => strings::inflate::<u8>,
+    }
+    "java/lang/StringUTF16" {
+        "equals" "([B[B)Z" => arrays::equals::<u8>,
+        "hashCode" "([B)I" => strings::hash::<u16>,
+        "compareTo" "([B[B)I" => strings::compare::<u16>,
+        "compareToLatin1" "([B[B)I" => strings::compare_mixed::<u16, u8>,
+        "indexOfChar" "([BIII)I" => strings::index_of_unit::<2>,
+        "indexOfUnsafe" "([BI[BII)I" => strings::index_of::<2>,
+        "indexOfLatin1Unsafe" "([BI[BII)I" => strings::index_of_latin1,
+        "compress" "([CI[BII)I" => strings::compress::<u16, 0xff>,
+        "compress" "([BI[BII)I" => strings::compress::<u8, 0xff>,
+        "getChars" "([BII[CI)V" => strings::get_chars,
+    }
+    "java/lang/StringCoding" {
+        "countPositives" "([BII)I" => strings::count_positives,
+        "hasNegatives" "([BII)Z" => strings::has_negatives,
+        "implEncodeISOArray" "([BI[BII)I" => strings::compress::<u8, 0xff>,
+        "implEncodeAsciiArray" "([CI[BII)I" => strings::compress::<u16, 0x7f>,
+    }
+    "sun/nio/cs/ISO_8859_1$Encoder" {
+        "implEncodeISOArray" "([CI[BII)I" => strings::compress::<u16, 0xff>,
+    }
+    "java/util/Arrays" {
+        "equals" "([B[B)Z" => arrays::equals::<u8>,
+        "equals" "([C[C)Z" => arrays::equals::<u16>,
+        "equals" "([I[I)Z" => arrays::equals::<u32>,
+        "equals" "([J[J)Z" => arrays::equals::<u64>,
+        "fill" "([ZZ)V" => arrays::fill::<u8>,
+        "fill" "([BB)V" => arrays::fill::<u8>,
+        "fill" "([CC)V" => arrays::fill::<u16>,
+        "fill" "([SS)V" => arrays::fill::<u16>,
+        "fill" "([II)V" => arrays::fill::<u32>,
+        "fill" "([JJ)V" => arrays::fill::<u64>,
+        "fill" "([FF)V" => arrays::fill::<f32>,
+        "fill" "([DD)V" => arrays::fill::<f64>,
+        "fill" "([ZIIZ)V" => arrays::fill_range::<u8>,
+        "fill" "([BIIB)V" => arrays::fill_range::<u8>,
+        "fill" "([CIIC)V" => arrays::fill_range::<u16>,
+        "fill" "([SIIS)V" => arrays::fill_range::<u16>,
+        "fill" "([IIII)V" => arrays::fill_range::<u32>,
+        "fill" "([JIIJ)V" => arrays::fill_range::<u64>,
+        "fill" "([FIIF)V" => arrays::fill_range::<f32>,
+        "fill" "([DIID)V" => arrays::fill_range::<f64>,
+    }
+    "jdk/internal/util/ArraysSupport" {
+        "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => arrays::mismatch,
+        "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => arrays::hash,
+    }
+    "java/math/BigInteger" {
+        "implMultiplyToLen" "([II[II[I)[I" => big_integers::multiply,
+        "implSquareToLen" "([II[II)[I" => big_integers::square,
+        "implMontgomeryMultiply" "([I[I[IIJ[I)[I" => big_integers::montgomery_multiply,
+        "implMontgomerySquare" "([I[IIJ[I)[I" => big_integers::montgomery_square,
+        "implMulAdd" "([I[IIII)I" => big_integers::multiply_and_add,
+        "shiftLeftImplWorker" "([I[IIII)V" => big_integers::shift_left,
+        "shiftRightImplWorker" "([I[IIII)V" => big_integers::shift_right,
+    }
+    "java/math/MutableBigInteger" {
+        "mulsub" "([I[IIII)I" => big_integers::multiply_and_subtract,
+    }
+    "java/util/zip/CRC32" {
+        "update" "(II)I" => digests::crc32_of_byte,
+        "updateBytes0" "(I[BII)I" => digests::crc32,
+    }
+    "java/util/zip/CRC32C" {
+        "updateBytes" "(I[BII)I" => digests::crc32c,
+    }
+    "java/util/zip/Adler32" {
+        "updateBytes" "(I[BII)I" => digests::adler32,
+    }
+    "sun/security/provider/DigestBase" {
+        "implCompressMultiBlock0" "([BII)I" => digests::compress_blocks,
+    }
+    "sun/security/provider/MD5" {
+        "implCompress0" "([BI)V" => digests::compress_block,
+    }
+    "sun/security/provider/SHA" {
+        "implCompress0" "([BI)V" => digests::compress_block,
+    }
+    "sun/security/provider/SHA2" {
+        "implCompress0" "([BI)V" => digests::compress_block,
+    }
+    "sun/security/provider/SHA5" {
+        "implCompress0" "([BI)V" => digests::compress_block,
+    }
+    "com/sun/crypto/provider/GHASH" {
+        "processBlocks" "([BII[J[J)V" => digests::ghash,
+    }
+    "com/sun/crypto/provider/AESCrypt" {
+        "implEncryptBlock" "([BI[BI)V" => ciphers::block::<false>,
+        "implDecryptBlock" "([BI[BI)V" => ciphers::block::<true>,
+    }
+    "com/sun/crypto/provider/ElectronicCodeBook" {
+        "implECBEncrypt" "([BII[BI)I" => ciphers::code_book::<false>,
+        "implECBDecrypt" "([BII[BI)I" => ciphers::code_book::<true>,
+    }
+    "com/sun/crypto/provider/CipherBlockChaining" {
+        "implEncrypt" "([BII[BI)I" => ciphers::chained::<false>,
+        "implDecrypt" "([BII[BI)I" => ciphers::chained::<true>,
+    }
+    "com/sun/crypto/provider/CounterMode" {
+        "implCrypt" "([BII[BI)I" => ciphers::counter,
+    }
+    "com/sun/crypto/provider/ChaCha20Cipher" {
+        "implChaCha20Block" "([I[B)I" => ciphers::chacha20,
+    }
+    "java/util/Base64$Encoder" {
+        "encodeBlock" "([BII[BIZ)V" => ciphers::encode_base64,
+    }
+    "java/util/Base64$Decoder" {
+        "decodeBlock" "([BII[BIZZ)I" => ciphers::decode_base64,
+    }
+}

@@ -1,0 +1,186 @@
+import static java.nio.charset.StandardCharsets.*;
+
+import java.math.BigInteger;
+import java.nio.*;
+import java.security.MessageDigest;
+import java.util.*;
+import java.util.zip.*;
+import javax.crypto.Cipher;
+import javax.crypto.spec.*;
+
+/** Reaches each shortcut of the intrinsics' table at many sizes and offsets, and prints a hash of the outcomes. */
+public class LeafMethods {
+    interface Subject { void exercise(int size) throws Exception; }
+
+    static final Random random = new Random(1);
+    static long hash;
+
+    /** Uses nothing that is under test. */
+    static void note(long... values) {
+        for (long value : values) hash = (hash ^ value) * 0x9e37_79b9_7f4a_7c15L + (hash >>> 29);
+    }
+
+    static void note(boolean value) { note(value ? 1 : 0); }
+    static void note(byte[] bytes) { for (byte b : bytes) note(b); }
+    static void note(String text) { for (int i = 0; i < text.length(); i++) note(text.charAt(i)); }
+    static void note(BigInteger number) { note(number.toByteArray()); }
+
+    static void noteFailure(Runnable action) {
+        try {
+            action.run();
+            note(false);
+        } catch (RuntimeException e) {
+            note(e.getClass().getName());
+        }
+    }
+
+    static byte[] bytes(int size) {
+        byte[] bytes = new byte[size];
+        random.nextBytes(bytes);
+        return bytes;
+    }
+
+    /** Mostly two letters, so that searches often nearly succeed. */
+    static String text(int size, char rare) {
+        char[] letters = new char[size];
+        for (int i = 0; i < size; i++) letters[i] = random.nextInt(8) == 0 ? 'b' : 'a';
+        if (size > 0) letters[random.nextInt(size)] = rare;
+        return new String(letters);
+    }
+
+    static void strings(int size) {
+        for (char rare : "\0\u007f\u0080\u00ff\u0100\u6100\uffff".toCharArray()) {
+            String text = text(size, rare), other = text(1 + size % 9, size % 3 == 0 ? rare : 'a');
+            int at = random.nextInt(size + 1);
+            String start = text.substring(0, at), end = text.substring(at), changed = start + other;
+            note(text.hashCode(), text.compareTo(changed), changed.compareTo(text), start.compareTo(text));
+            note(text.equals(start + end));
+            note(text.equals(text.replace(rare, (char) (rare ^ 1))));
+            note(text.indexOf(rare), text.indexOf('b', at), text.indexOf(-1), text.indexOf('a', size + 1));
+            note(text.indexOf(other), text.indexOf(other, at), text.indexOf(end), text.indexOf(""));
+            StringBuilder builder = new StringBuilder(text).append(other).append('\u03b1').append(text);
+            builder.setLength(size + 1);
+            note(builder.indexOf(other, at));
+            note(builder.toString());
+            char[] letters = new char[size + 3];
+            text.getChars(at, size, letters, 2);
+            note(new String(letters));
+            for (var charset : List.of(UTF_8, ISO_8859_1, US_ASCII)) {
+                note(text.getBytes(charset));
+                note(new String(text.getBytes(UTF_8), charset));
+                note(charset.decode(charset.encode(CharBuffer.wrap(letters))).toString());
+            }
+        }
+    }
+
+    static void arrays(int size) {
+        int from = random.nextInt(size + 1), to = from + random.nextInt(size - from + 1);
+        byte[] b = bytes(size), b2 = b.clone();
+        char[] c = new char[size]; short[] s = new short[size]; int[] i = new int[size]; long[] j = new long[size];
+        float[] f = new float[size]; double[] d = new double[size]; boolean[] z = new boolean[size];
+        Arrays.fill(c, '\uf00d'); Arrays.fill(s, (short) -2); Arrays.fill(i, -3); Arrays.fill(j, -4L << 40);
+        Arrays.fill(f, 0.5f); Arrays.fill(d, -0.25); Arrays.fill(z, true);
+        char[] c2 = c.clone(); int[] i2 = i.clone(); long[] j2 = j.clone(); double[] d2 = d.clone();
+        Arrays.fill(b, from, to, (byte) -1); Arrays.fill(c, from, to, 'x'); Arrays.fill(s, from, to, (short) 5);
+        Arrays.fill(i, from, to, 6); Arrays.fill(j, from, to, 7); Arrays.fill(f, from, to, -0f);
+        Arrays.fill(d, from, to, Double.NaN); Arrays.fill(z, from, to, false);
+        note(Arrays.hashCode(b), Arrays.hashCode(c), Arrays.hashCode(s), Arrays.hashCode(i), Arrays.hashCode(j));
+        note(Arrays.hashCode(f), Arrays.hashCode(d), Arrays.hashCode(z));
+        note(Arrays.mismatch(b, b2), Arrays.mismatch(c, c2), Arrays.mismatch(i, i2), Arrays.mismatch(d, d2));
+        note(Arrays.compare(j, from / 2, size, j2, 0, to), ByteBuffer.wrap(b).mismatch(ByteBuffer.wrap(b2)));
+        note(ByteBuffer.allocateDirect(size).put(b).flip().mismatch(ByteBuffer.wrap(b2)));
+        note(Arrays.equals(b, b2)); note(Arrays.equals(c, c2)); note(Arrays.equals(i, i2)); note(Arrays.equals(j, j2));
+        // Late, so that compiled code meets them first.
+        if (size < 100) return;
+        note(Arrays.equals(b, null)); note(Arrays.equals((int[]) null, null));
+        noteFailure(() -> Arrays.fill(i, to, from, 0));
+        noteFailure(() -> Arrays.fill(i, from - 9, to + 9, 0));
+        noteFailure(() -> Arrays.fill((byte[]) null, (byte) 0));
+        note(Arrays.hashCode(i));
+    }
+
+    static void numbers(int size) {
+        BigInteger ones = BigInteger.ONE.shiftLeft(16 * size + 32).subtract(BigInteger.ONE);
+        for (BigInteger a : List.of(new BigInteger(13 * size + 2, random).setBit(1), ones)) {
+            BigInteger b = new BigInteger(1 + random.nextInt(9 * size + 70), random).setBit(0);
+            note(a.multiply(b)); note(a.multiply(a)); note(a.pow(3));
+            note(a.shiftLeft(size)); note(a.shiftRight(size)); note(a.negate().shiftRight(size + 7));
+            note(a.divide(b)); note(a.multiply(ones).mod(b));
+            note(b.modPow(BigInteger.valueOf(size + 2), a.setBit(0)));
+            note(a.subtract(BigInteger.TWO).modPow(BigInteger.valueOf(23), a));
+        }
+    }
+
+    static void digests(int size) throws Exception {
+        byte[] data = bytes(3 * size);
+        for (Checksum checksum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
+            checksum.update(size);
+            checksum.update(data, size / 2, 2 * size);
+            checksum.update(data);
+            note(checksum.getValue());
+        }
+        for (String name : List.of("MD5", "SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA3-256")) {
+            MessageDigest digest = MessageDigest.getInstance(name);
+            digest.update(data, 0, size % 50);
+            digest.update(data, size / 2, 2 * size);
+            note(digest.digest());
+        }
+    }
+
+    static void ciphers(int size) throws Exception {
+        String[] names = {"AES/ECB/PKCS5Padding", "AES/CBC/PKCS5Padding", "AES/CTR/NoPadding", "AES/GCM/NoPadding",
+            "AES/CFB/NoPadding", "DESede/CBC/PKCS5Padding", "ChaCha20"};
+        String name = names[size % names.length], family = name.split("/")[0];
+        var key = new SecretKeySpec(bytes(family.equals("AES") ? 16 + size % 3 * 8 : name.contains("/") ? 24 : 32), family);
+        byte[] iv = bytes(family.equals("AES") ? 16 : 8), plain = bytes(7 * size);
+        // The counter carries into its upper half.
+        Arrays.fill(iv, iv.length / 2, iv.length, (byte) -1);
+        java.security.spec.AlgorithmParameterSpec parameters = name.contains("ECB") ? null
+            : name.contains("GCM") ? new GCMParameterSpec(128, iv)
+            : name.contains("/") ? new IvParameterSpec(iv) : new ChaCha20ParameterSpec(bytes(12), size);
+        Cipher encrypting = Cipher.getInstance(name), decrypting = Cipher.getInstance(name);
+        encrypting.init(Cipher.ENCRYPT_MODE, key, parameters);
+        decrypting.init(Cipher.DECRYPT_MODE, key, parameters);
+        byte[] secret = new byte[plain.length + 40];
+        int end = 3 + encrypting.update(plain, 0, size, secret, 3);
+        end += encrypting.update(plain, size, size % 5, secret, end);
+        end += encrypting.doFinal(plain, size + size % 5, 6 * size - size % 5, secret, end);
+        note(secret);
+        int length = decrypting.doFinal(secret, 3, end - 3, secret, size % 4);
+        Check.that(name, Arrays.equals(plain, Arrays.copyOfRange(secret, size % 4, size % 4 + length)));
+    }
+
+    static void base64(int size) {
+        byte[] data = bytes(2 * size), plain = Base64.getEncoder().encode(data);
+        byte[] url = Base64.getUrlEncoder().encode(data), mime = Base64.getMimeEncoder().encode(data);
+        note(plain); note(url); note(mime);
+        note(Base64.getDecoder().decode(plain));
+        note(Base64.getUrlDecoder().decode(url));
+        note(Base64.getMimeDecoder().decode(mime));
+        if (size > 0) plain[random.nextInt(plain.length)] = (byte) size;
+        noteFailure(() -> note(Base64.getDecoder().decode(plain)));
+    }
+
+    static void show(String name, Subject subject) throws Exception {
+        hash = 0;
+        for (int size = 0; size < 260; size += size < 70 ? 1 : 3) subject.exercise(size);
+        System.out.println(name + ": " + Long.toHexString(hash));
+    }
+
+    public static void main(String[] args) throws Exception {
+        show("strings", LeafMethods::strings);
+        show("arrays", LeafMethods::arrays);
+        show("numbers", LeafMethods::numbers);
+        show("digests", LeafMethods::digests);
+        show("ciphers", LeafMethods::ciphers);
+        show("Base64", LeafMethods::base64);
+    }
+}
+
+// Expected:
+//|strings: 3fa837ea7812957a
+//|arrays: d1b89ac08983e00a
+//|numbers: 23ba35697c640cb
+//|digests: b789bc6530bffcd4
+//|ciphers: 9e7a0c4f20208af6
+//|Base64: af89dd9ae561f54b
