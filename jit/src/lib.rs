@@ -18,6 +18,7 @@ mod lowering;
 pub mod oracle;
 pub mod passes;
 
+use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::CompiledMethod;
 use brolga_runtime::vm::{Compiler, Refusal, vm};
 use brolga_runtime::{Method, Thread};
@@ -33,9 +34,10 @@ impl Compiler for Jit {
     ) -> Result<CompiledMethod, Refusal> {
         let options = &vm().options;
         let oracle = oracle::LiveVm::new(thread, method);
-        let mut graph =
-            builder::build(&oracle, method, osr_pc, &options.disabled_passes).map_err(Refusal::Unsupported)?;
-        passes::optimize(&mut graph, &oracle, &options.disabled_passes);
+        let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
+        disabled.extend_from_slice(&options.disabled_passes);
+        let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
+        passes::optimize(&mut graph, &oracle, &disabled);
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         if prints {
             println!("{method}{}\n{graph}", method.descriptor);

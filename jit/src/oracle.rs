@@ -10,6 +10,7 @@ use std::sync::atomic::AtomicU32;
 
 use brolga_classfile::{Instruction, InvokeKind, Kind, Utf8, descriptor};
 use brolga_runtime::execution::method_handle::member_method;
+use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
 use brolga_runtime::method_area::code_cache::{self, Assumption, CompiledMethod};
@@ -60,6 +61,10 @@ pub trait Oracle {
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32>;
     fn types(&self, method: &'static Method, pc: u16) -> TypeProfile;
     fn events(&self, method: &'static Method, pc: u16) -> Events;
+    /// Whether to inline the method, where that has been decided for the compiler.
+    fn inlines(&self, _: &'static Method) -> Option<bool> {
+        None
+    }
 }
 
 /// Whether an instance field keeps the value that its constructor gave it. Reflection can change other final fields.
@@ -318,7 +323,9 @@ impl Oracle for LiveVm<'_> {
     }
 
     fn invalidations(&self, method: &'static Method) -> u32 {
-        method.profile().invalidations()
+        let mut count = method.profile().invalidations();
+        schedule::distort(method, Hint::Invalidations(&mut count));
+        count
     }
 
     fn code_size(&self, method: &'static Method) -> Option<usize> {
@@ -326,7 +333,9 @@ impl Oracle for LiveVm<'_> {
     }
 
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {
-        method.profile().counters(pc).iter().map(|counter| counter.get()).collect()
+        let mut counts: Vec<_> = method.profile().counters(pc).iter().map(|counter| counter.get()).collect();
+        schedule::distort(method, Hint::Counts(pc, &mut counts));
+        counts
     }
 
     fn types(&self, method: &'static Method, pc: u16) -> TypeProfile {
@@ -335,11 +344,19 @@ impl Oracle for LiveVm<'_> {
         let mut classes: Vec<_> = self
             .thread
             .inside(|| seen.filter_map(|(class, count)| Some((self.keep_loaded(class.get()?), count.get()))).collect());
+        let mut others = receivers.others.get();
+        schedule::distort(method, Hint::Types(pc, &mut classes, &mut others));
         classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        TypeProfile { classes, others: receivers.others.get() }
+        TypeProfile { classes, others }
     }
 
     fn events(&self, method: &'static Method, pc: u16) -> Events {
-        method.profile().events(pc)
+        let mut events = method.profile().events(pc);
+        schedule::distort(method, Hint::Events(pc, &mut events));
+        events
+    }
+
+    fn inlines(&self, method: &'static Method) -> Option<bool> {
+        schedule::current()?.inlines(method)
     }
 }

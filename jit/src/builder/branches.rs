@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use brolga_classfile::{Condition, Kind, Switch};
+use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::code_cache::Reason;
 
 use super::paths::Path;
@@ -94,6 +95,7 @@ impl Builder<'_> {
     pub(super) fn branch(&mut self, condition: Condition, left: Value, right: Value) -> Option<()> {
         let (test, shares) = (self.test(condition, left, right), self.shares());
         if self.emitter.outcome(test).is_none() && shares.contains(&0.0) {
+            schedule::note(Event::Optimized("speculation"));
             self.guard(if shares[0] == 0.0 { !test } else { test }, Reason::Unexpected)?;
         }
         for (index, path) in self.fork(test, shares[0]).into_iter().enumerate() {

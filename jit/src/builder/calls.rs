@@ -3,6 +3,7 @@
 //! A call may end in several paths, each with the result pushed.
 
 use brolga_classfile::{Constant as Symbolic, InvokeKind, Kind, descriptor};
+use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::execution::services::Service;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::Call;
@@ -101,6 +102,7 @@ impl Builder<'_> {
         let may_assume = |method: &Method| !method.class().is_interface() && self.is_enabled("class-hierarchy");
         if let Some(method) = inherited.filter(|method| may_assume(method) && self.oracle.assume_not_overridden(method))
         {
+            schedule::note(Event::Optimized("class-hierarchy"));
             self.with_exit(Op::CheckAssumptions, &[], Kind::Void);
             return self.call_method(method, args, result);
         }
@@ -175,6 +177,7 @@ impl Builder<'_> {
             && (result == Kind::Void || result == method.result.widened())
         {
             if let Some(paths) = self.intrinsic(method, args, result) {
+                schedule::note(Event::Optimized("intrinsics"));
                 return Some(paths);
             }
             if self.should_inline(method, args) {

@@ -2,6 +2,7 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::Method;
+use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::MethodFlags;
 
 use super::Builder;
@@ -53,6 +54,7 @@ impl Builder<'_> {
             // What has never run has nothing resolved, and would only deoptimise.
             _ if self.oracle.invocations(method) == 0 => false,
             _ if is_forced(method) => true,
+            _ if let Some(is_wanted) = self.oracle.inlines(method) => is_wanted && recursion < 2 && nodes < BUDGETS[0],
             _ if size <= TRIVIAL && recursion == 0 => !is_constructing_exception || frequency >= HOT,
             _ if nodes > BUDGETS[1] || depth > MAX_DEPTH || frequency < RARE => false,
             _ if recursion > if size <= SMALL { 2 } else { 1 } => false,
@@ -66,6 +68,7 @@ impl Builder<'_> {
 
     pub(super) fn inline(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Vec<Path> {
         let analysis = self.analysis(method).expect("checked when it was chosen");
+        schedule::note(Event::Optimized("inlining"));
         self.checkpoint();
         let caller_state = self.state(self.top().frame.top);
         if !method.is_static() {

@@ -5,6 +5,7 @@
 //! the first, partial iteration is peeled, and the loops stay natural.
 
 use brolga_classfile::{Instruction, Kind};
+use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::profile::Events;
 
 use super::{Builder, EXACT_STATES_AFTER, Frame};
@@ -153,6 +154,7 @@ impl Builder<'_> {
     fn step(&mut self, instruction: Instruction<'static>) -> Option<Vec<Path>> {
         let activation = self.top_mut();
         activation.top_before = activation.frame.top;
+        schedule::note(Event::Parsed(activation.method, activation.pc));
         if self.invalidations >= EXACT_STATES_AFTER {
             self.checkpoint = None;
         }

@@ -8,6 +8,7 @@ mod arithmetic;
 mod calls;
 mod classes;
 mod control;
+mod countdowns;
 mod exits;
 mod liveness;
 mod locks;
@@ -209,6 +210,7 @@ impl<'a> Lowering<'a> {
 
     fn node(&mut self, value: Value) {
         let node = &self.graph[value];
+        self.exit_on_schedule(node);
         let result = match node.op {
             Op::Const(_) | Op::State { .. } | Op::Virtual { .. } | Op::Parameter => {
                 unreachable!("not among a block's nodes")

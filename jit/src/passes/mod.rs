@@ -11,6 +11,8 @@ mod rotation;
 mod simplification;
 mod unrolling;
 
+use brolga_runtime::execution::schedule::{self, Event};
+
 use crate::ir::Graph;
 use crate::oracle::Oracle;
 
@@ -40,6 +42,7 @@ pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {
     let run = |graph: &mut Graph, (name, pass): Pass| {
         let has_changed = !disabled.iter().any(|other| other == name) && pass(graph, oracle);
         if has_changed {
+            schedule::note(Event::Optimized(name));
             check(graph, name);
             clean_up::run(graph);
             check(graph, "the clean-up");

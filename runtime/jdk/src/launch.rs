@@ -15,6 +15,11 @@ const HELPER: &str = "sun/launcher/LauncherHelper";
 
 /// Boots the class library on the VM that has been created, carries out `launch`, and ends the process.
 pub fn run(launch: Launch) -> ! {
+    run_as_main(move |thread| carry_out(thread, &launch))
+}
+
+/// The same with a function, which returns the exit status, in place of the launcher.
+pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -> ! {
     diagnostics::crash::report_failures();
     signals::install();
     // The process's first thread has a stack whose size `-Xss` cannot choose.
@@ -24,7 +29,7 @@ pub fn run(launch: Launch) -> ! {
             println!("Error occurred during initialization of VM\n{}", boot::describe_pending(thread));
             boot::halt(thread, 1);
         }
-        let status = thread.scope(|| carry_out(thread, &launch)).unwrap_or(1);
+        let status = thread.scope(|| main(thread)).unwrap_or(1);
         boot::shut_down(thread, status)
     });
     if let Err(error) = started {

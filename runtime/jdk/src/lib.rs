@@ -36,6 +36,6 @@ mod signals;
 mod threads;
 
 pub use installation::{Jdk, is_jar};
-pub use launch::run;
+pub use launch::{run, run_as_main};
 pub use library::ClassLibrary;
 pub use settings::{Action, Assertions, Launch, Settings, Stream};

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::schedule::{self, Event};
 use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::{MethodFlags, OwnedRoot};
@@ -50,7 +51,9 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     }
     drop(queue);
     HAS_WORK.notify_one();
-    if (vm().options.batch || compiles_everything()) && THREADS.load(Ordering::Relaxed) > 0 {
+    if (vm().options.batch || compiles_everything() || schedule::current().is_some())
+        && THREADS.load(Ordering::Relaxed) > 0
+    {
         let _ = thread.outside(|| done.recv());
     }
 }
@@ -74,6 +77,7 @@ fn work() {
 
 fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     let (start, profile) = (Instant::now(), method.profile());
+    schedule::note(Event::Compiling(method, osr_pc));
     let mut result = vm().compiler.compile(thread, method, osr_pc);
     let is_full = matches!(result, Err(Refusal::CodeCacheFull));
     if thread.inside(|| code_cache::sweep(thread, is_full)) && is_full {

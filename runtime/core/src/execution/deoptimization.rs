@@ -1,5 +1,6 @@
 //! Turns a compiled frame back into interpreted ones, and lets the interpreter finish them.
 
+use super::schedule::{self, Event};
 use crate::heap::allocation::{new_array, new_instance};
 use crate::method_area::code_cache::{self, Deoptimization, Reason, Source, VirtualObject};
 use crate::thread::{CompiledFrame, FrameKind, monitor};
@@ -35,6 +36,7 @@ const INVALIDATION_LIMIT: u32 = 200;
 pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let plan = frame.site.deoptimization.as_deref().expect("a deoptimisation's site has a plan");
     let code = frame.code;
+    schedule::note(Event::Deoptimized);
     if let Reason::Lost(method, pc, event) = plan.reason {
         method.profile().record(pc, event);
     }

@@ -5,6 +5,7 @@ mod deoptimization;
 pub mod intrinsics;
 pub mod method_handle;
 mod native;
+pub mod schedule;
 pub mod services;
 pub mod tiering;
 mod value;

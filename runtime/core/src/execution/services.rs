@@ -3,7 +3,7 @@
 use brolga_classfile::Kind;
 
 use super::deoptimization::deoptimize;
-use super::slot_indices;
+use super::{schedule, slot_indices};
 use crate::arch::{Incoming, Registers};
 use crate::heap::allocation::{self, MAX_ARRAY_LENGTH, try_allocate};
 use crate::heap::object::array_bytes;
@@ -112,6 +112,7 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
                 thread.check_native_stack()?;
             }
             thread.poll();
+            schedule::current().inspect(|schedule| schedule.at_poll(thread));
             truth(!frame().code.is_stale())
         }
         Service::Allocate => {

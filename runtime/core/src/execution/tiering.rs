@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::Kind;
 
-use super::compile_queue;
+use super::{compile_queue, schedule};
 use crate::arch::Outgoing;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile};
 use crate::thread::FrameKind;
 use crate::vm::vm;
-use crate::{Mode, Slot, Thread};
+use crate::{Method, Mode, Slot, Thread};
 
 /// How many loop iterations count as much as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
@@ -47,8 +47,9 @@ impl Profile {
 }
 
 /// Ticks come every 128 calls, and more often when the threshold is low. They are the interpreter's only polls.
-pub(crate) fn tick_mask() -> u32 {
+pub(crate) fn tick_mask(method: &Method) -> u32 {
     match vm().options.mode {
+        _ if schedule::current().is_some_and(|schedule| schedule.watches(method)) => 0,
         Mode::Compiled => 0,
         _ => (vm().options.compile_threshold / 8).next_power_of_two().min(128) - 1,
     }
@@ -86,9 +87,10 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     let has_reached =
         |count: u32, spent: &Counter, threshold: u32| count.wrapping_sub(spent.get()) as i32 >= threshold as i32;
     let is_hot = has_reached(profile.heat(), &progress.spent_heat, options.compile_threshold);
+    let is_scheduled = || schedule::current().map(|schedule| schedule.compiles(method, osr_pc));
     let Some(pc) = osr_pc else {
         let is_first_call = compiles_everything() && progress.invalidations.get() < 3;
-        if !method.is_compiled() && (is_hot || is_first_call) {
+        if !method.is_compiled() && is_scheduled().unwrap_or(is_hot || is_first_call) {
             compile_queue::request(thread, method, None);
         }
         return method.is_compiled().then(|| {
@@ -99,6 +101,9 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     };
     let entry = || progress.has_osr_code.load(Ordering::Relaxed).then(|| code_cache::osr_entry(method, pc)).flatten();
     let entry = entry().or_else(|| {
+        if let Some(is_due) = is_scheduled() {
+            return is_due.then(|| compile_queue::request(thread, method, osr_pc)).and_then(|()| entry());
+        }
         let threshold = options.compile_threshold.saturating_mul(ITERATIONS_PER_CALL).min(i32::MAX as u32);
         if is_hot && !method.is_compiled() && profile.invocations.get() > 2 {
             compile_queue::request(thread, method, None);

@@ -12,6 +12,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::large_space::{Claim, LARGE_BYTES};
 use super::spaces::{Spaces, Usage};
 use super::{checker, eden, mark_compact, scavenge, unloading};
+use crate::execution::schedule;
 use crate::known::is_bootstrapped;
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::vm::vm;
@@ -87,15 +88,19 @@ pub fn collect(thread: &Thread) {
     stop_the_world(thread, |world| heap().collect(world, Extent::Full, "requested"));
 }
 
+/// Collects the young generation alone.
+pub fn collect_young(thread: &Thread) {
+    stop_the_world(thread, |world| heap().collect(world, Extent::Young, "requested"));
+}
+
 /// Finds `bytes` of zeroed memory when the TLAB has none, collecting if need be. `None` if the heap is full.
 ///
 /// The memory is young: the stores that initialise a new object need no card mark until the next safepoint.
 pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
-    let take_small = || match vm().options.collect_every {
-        // Without a buffer, every allocation comes here to be counted.
-        Some(_) => eden::take(bytes),
-        None => eden::refill(&thread.tlab, bytes),
-    };
+    // Without a buffer, every allocation comes here to be counted.
+    let is_counted = schedule::current().is_some_and(|schedule| schedule.at_allocation(thread))
+        || vm().options.collect_every.is_some();
+    let take_small = || if is_counted { eden::take(bytes) } else { eden::refill(&thread.tlab, bytes) };
     if let Some(period) = vm().options.collect_every {
         stress(thread, period);
     }

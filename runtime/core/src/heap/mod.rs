@@ -33,7 +33,7 @@ pub mod string;
 mod unloading;
 mod weak;
 
-pub use collection::{Collections, collect, collections, peak_usage, reset_peak, usage};
+pub use collection::{Collections, collect, collect_young, collections, peak_usage, reset_peak, usage};
 pub(crate) use collection::{allocate_slow, initialize};
 pub use eden::Tlab;
 pub use large_space::is_pinned;

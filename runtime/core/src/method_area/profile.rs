@@ -141,7 +141,7 @@ impl Profile {
         arena.store(Profile {
             invocations: Counter::default(),
             iterations: Counter::default(),
-            tick_mask: crate::execution::tiering::tick_mask(),
+            tick_mask: crate::execution::tiering::tick_mask(method),
             tiering: Default::default(),
             counters: Sites::new(method, counters),
             receivers: Sites::new(method, receivers),

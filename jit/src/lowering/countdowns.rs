@@ -1,0 +1,42 @@
+//! Lets a schedule send code down its slow ways, by counting down a word at each. Without one, nothing is emitted.
+//!
+//! This comes after the passes, so the exits that it takes are the very ones that optimised code has.
+
+use brolga_runtime::execution::Resume;
+use brolga_runtime::execution::schedule::{self, Countdown};
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+
+use super::Lowering;
+use crate::ir::{Node, Op};
+
+impl Lowering<'_> {
+    /// What is left of the count.
+    fn count_down(&mut self, at: Countdown) -> Option<clif::Value> {
+        let word = self.address(I64, schedule::current()?.countdown(at)?.as_ptr() as usize);
+        let count = self.load(I32, word, 0);
+        let left = self.ins().iadd_imm_s(count, -1);
+        self.store(left, word, 0);
+        Some(left)
+    }
+
+    /// Comes before the node. Its exit may be taken for no reason, unless that stands for an exception, or undoes an
+    /// operation that has no effect only when it fails.
+    pub(super) fn exit_on_schedule(&mut self, node: &Node) {
+        let Some(exit) = node.exit else { return };
+        let throws = matches!(self.graph[exit.state].op, Op::State { how: Resume::Throw, .. });
+        let tests_effect = matches!(node.op, Op::Guard(_)) && matches!(self.graph[node.args[0]].op, Op::Leaf(_));
+        if !throws
+            && !tests_effect
+            && let Some(left) = self.count_down(Countdown::Exit)
+        {
+            self.exit_unless(left, true, node.exit);
+        }
+    }
+
+    pub(super) fn poll_on_schedule(&mut self, slow: clif::Block) {
+        if let Some(left) = self.count_down(Countdown::Poll) {
+            self.continue_if(left, true, slow);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The choices that no program can observe, gathered so that a test can make them: what is compiled when, what the
+//! compiler is told about the profile, and where the VM deoptimises and collects.
+//!
+//! An ordinary run has no schedule. The VM asks for one only on its slow paths, and code that is compiled without one
+//! has no trace of it.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+
+use crate::method_area::profile::Events;
+use crate::{Class, Method, Thread};
+
+/// Something that the VM has done.
+#[derive(Clone, Copy)]
+pub enum Event {
+    /// The compiler starts on a method, or on the entry at one of its loops.
+    Compiling(&'static Method, Option<u16>),
+    /// The compiler has read the instruction at this pc.
+    Parsed(&'static Method, u16),
+    /// The pass of this name has changed the graph.
+    Optimized(&'static str),
+    Deoptimized,
+}
+
+/// A part of the profile on its way to the compiler.
+pub enum Hint<'a> {
+    Invalidations(&'a mut u32),
+    /// Each of these is about the instruction at a pc.
+    Counts(u16, &'a mut [u32]),
+    Events(u16, &'a mut Events),
+    /// The classes that were seen, and the count of all others.
+    Types(u16, &'a mut Vec<(&'static Class, u32)>, &'a mut u32),
+}
+
+/// The places at which compiled code can count down a word. Where the word reaches zero, the code takes its slow way.
+#[derive(Clone, Copy)]
+pub enum Countdown {
+    /// Wherever the code could deoptimise.
+    Exit,
+    Poll,
+}
+
+pub trait Schedule: Sync {
+    /// Whether [`Self::compiles`] is to be asked at each of the method's calls, and at every eighth iteration.
+    fn watches(&self, method: &Method) -> bool;
+    /// Whether to compile the method now, or its entry at a loop. The thread waits for the code.
+    fn compiles(&self, method: &'static Method, osr_pc: Option<u16>) -> bool;
+    fn disabled_passes(&self) -> Vec<String>;
+    /// `None` leaves it to the compiler, which also keeps its limits on the graph's size.
+    fn inlines(&self, callee: &'static Method) -> Option<bool>;
+    fn distort(&self, method: &'static Method, hint: Hint);
+    /// The word that the code which is being compiled counts down, if any.
+    fn countdown(&self, at: Countdown) -> Option<&'static AtomicU32>;
+
+    /// Compiled code has stopped at a poll. This may collect.
+    fn at_poll(&self, thread: &Thread);
+    /// An allocation has found no room in the thread's buffer. This may collect. Returns whether to withhold a new
+    /// buffer, so that the next allocation comes here too.
+    fn at_allocation(&self, thread: &Thread) -> bool;
+    fn note(&self, event: Event);
+}
+
+static SCHEDULE: OnceLock<&'static dyn Schedule> = OnceLock::new();
+
+/// Gives the process its one schedule, before the VM is created.
+pub fn install(schedule: &'static dyn Schedule) {
+    assert!(SCHEDULE.set(schedule).is_ok(), "the process already has a schedule");
+}
+
+#[inline]
+pub fn current() -> Option<&'static dyn Schedule> {
+    SCHEDULE.get().copied()
+}
+
+#[inline]
+pub fn note(event: Event) {
+    current().inspect(|schedule| schedule.note(event));
+}
+
+#[inline]
+pub fn distort(method: &'static Method, hint: Hint) {
+    current().inspect(|schedule| schedule.distort(method, hint));
+}
