@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use brolga_cache::Policy;
 use brolga_jdk::{Settings, machine};
 use brolga_runtime::memory::CODE_CACHE;
 use brolga_runtime::{Mode, Options};
@@ -37,6 +38,7 @@ const LAUNCHER_PROPERTIES: [&str; 3] = ["java.class.path", "sun.java.command", "
 pub struct Configuration {
     pub options: Options,
     pub settings: Settings,
+    pub cache: Policy,
     pub(super) heap: HeapRequest,
 }
 
@@ -54,7 +56,7 @@ impl Configuration {
                 configuration.settings.vm_arguments.push(option);
             }
         }
-        let Configuration { options, settings, heap } = &mut configuration;
+        let Configuration { options, settings, heap, .. } = &mut configuration;
         let limit = std::cell::LazyCell::new(|| machine::container_memory().filter(|_| !settings.ignores_container));
         (options.initial_heap_size, options.max_heap_size) =
             heap.resolve(|| machine::physical_memory().min(limit.unwrap_or(usize::MAX)))?;
@@ -82,6 +84,7 @@ impl Configuration {
             ("-Xrs", None) => self.settings.reduces_signals = true,
             ("-Xbootclasspath/a", Some(path)) => self.settings.boot_class_path += &format!(":{path}"),
             ("-verbose", None | Some("class")) => self.options.verbose_class = true,
+            ("-verbose" | "-Xlog", Some("cache")) => self.cache.is_verbose = true,
             ("-verbose" | "-Xlog", Some("gc")) => self.options.verbose_gc = true,
             ("-ea" | "-enableassertions", _) => self.set_assertions(detail, true),
             ("-da" | "-disableassertions", _) => self.set_assertions(detail, false),

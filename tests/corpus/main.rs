@@ -83,6 +83,7 @@ fn observe<'a>(
     let mut command = Command::new("timeout");
     command.args(["--kill-after=1", TIME_LIMIT]).arg(vm).args(flags).args(program.setting("flags"));
     command.arg("-cp").arg(classes).arg(program.class()).env("JAVA_HOME", &jdk.home).stdin(Stdio::null());
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
     let shown = format!("{command:?}").replace('"', "");
     for variable in ["JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::OnceLock;
 
+use brolga_cache::Store;
 use brolga_classfile::Utf8;
 
 use crate::execution::{FrameState, Native, Resume};
@@ -40,6 +41,9 @@ pub trait Compiler: Sync {
     /// `thread` is the compiler's own, and is outside the VM.
     fn compile(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>)
     -> Result<CompiledMethod, Refusal>;
+
+    /// Runs once, on the thread that ends the process, with the world stopped. A compilation may be under way.
+    fn before_exit(&self, _thread: &Thread) {}
 }
 
 /// Why a method was not compiled.
@@ -77,6 +81,8 @@ pub struct Vm {
     pub interpreter: &'static dyn Interpreter,
     pub compiler: &'static dyn Compiler,
     pub library: &'static dyn Library,
+    /// What earlier runs left, unless it is turned off or unsafe to use.
+    pub cache: Option<Store>,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();

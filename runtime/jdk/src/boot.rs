@@ -1,6 +1,7 @@
 //! Takes the class library from nothing to a system class loader, and shuts it down again.
 
 use brolga_runtime::thread::safepoint;
+use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known, linking};
 
 use crate::release::ThreadFields;
@@ -58,7 +59,10 @@ pub fn shut_down(thread: &'static Thread, status: i32) -> ! {
 
 /// Ends the process. The other threads are stopped first, so that none runs while native libraries tear down.
 pub fn halt(thread: &Thread, status: i32) -> ! {
-    safepoint::stop_the_world(thread, |_| std::process::exit(status))
+    safepoint::stop_the_world(thread, |_| {
+        vm().compiler.before_exit(thread);
+        std::process::exit(status)
+    })
 }
 
 /// Describes the pending exception without running any Java code, for when the library cannot.

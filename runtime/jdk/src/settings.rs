@@ -28,6 +28,12 @@ pub struct Settings {
     pub hides_code_details: bool,
 }
 
+impl Settings {
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.properties.iter().rfind(|property| property.0 == name).map(|property| property.1.as_str())
+    }
+}
+
 /// Which classes have their assertions enabled: `-ea`, `-da`, `-esa` and `-dsa`.
 #[derive(Debug, Default)]
 pub struct Assertions {

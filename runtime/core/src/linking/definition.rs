@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::atomic::Ordering;
 
+use brolga_cache::Key;
 use brolga_classfile::{Access, Checks, ClassFile, ConstantPool, Utf8};
 
 use super::{access, constraints, derived, layout, load_class};
@@ -89,6 +90,7 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     let mut class = Class::blank(name, file.access, loader, owner);
     class.is_hidden = definition.hidden.is_some();
     class.needs_verification = !definition.is_jdk_class();
+    class.digest = digest(definition, bytes, pool.class_name(file.this_class));
     class.version = (file.major, file.minor);
     class.pool = RuntimeConstantPool::new(arena, pool, file.this_class);
     class.attributes = file.attributes;
@@ -132,6 +134,18 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
         let _ = writeln!(std::io::stdout(), "[class,load] {class} source: {}", definition.source);
     }
     Ok(class)
+}
+
+/// `own_name` lies within `bytes`, after its length.
+fn digest(definition: &Definition, bytes: &[u8], own_name: Utf8) -> Key {
+    if definition.hidden.is_some() {
+        let start = own_name.as_ptr() as usize - bytes.as_ptr() as usize;
+        Key::of(&bytes[..start - 2]).with(Key::of(&bytes[start + own_name.len()..]))
+    } else if definition.source.starts_with("jrt:") && definition.is_jdk_class() {
+        Key::default()
+    } else {
+        Key::of(bytes)
+    }
 }
 
 fn parse(definition: &Definition, bytes: &'static [u8]) -> Result<ClassFile<'static>, Failure> {

@@ -4,6 +4,7 @@ use std::alloc::Layout;
 use std::fmt;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
+use brolga_cache::Key;
 use brolga_classfile::{Access, Attributes, Kind, Utf8};
 
 use super::dispatch::{self, Cache};
@@ -74,6 +75,9 @@ pub struct Class {
     pub access: Access,
     /// The class file's major and minor version.
     pub version: (u16, u16),
+    /// A hash of the class file, without the name if the class is hidden. Zero for array classes and for those of the
+    /// JDK's image, which the cache's own key covers.
+    pub digest: Key,
     /// The defining loader.
     pub loader: &'static Loader,
     /// Whose arena the class lives in: its loader's, unless it is a hidden class that can be unloaded alone.
@@ -135,6 +139,7 @@ impl Class {
             name,
             access,
             version: (0, 0),
+            digest: Key::default(),
             loader,
             owner,
             superclass: None,

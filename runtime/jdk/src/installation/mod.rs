@@ -6,6 +6,8 @@ mod image;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use brolga_cache::Key;
+
 pub(crate) use boot_path::SearchPath;
 pub use boot_path::is_jar;
 pub(crate) use image::Image;
@@ -65,6 +67,12 @@ impl Jdk {
             return Err(format!("{shown} has no lib/modules"));
         }
         Ok(Jdk { home, release })
+    }
+
+    /// Changes when the JDK is moved, upgraded or edited.
+    pub fn key(&self) -> Key {
+        let files = ["lib/modules", "lib/libjava.so", "release"];
+        files.iter().fold(Key::default().with(&self.home), |key, file| key.with_file(&self.home.join(file)))
     }
 
     /// The folder of the JDK's native libraries.

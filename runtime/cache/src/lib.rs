@@ -1,0 +1,24 @@
+//! The files that one run leaves for the next.
+//!
+//! A [`Store`] maps a [`Name`] to bytes. It hands back exactly what the same build of brolga wrote under that name on
+//! the same JDK, or nothing. It never fails a run: what goes wrong is only logged.
+//!
+//! | Module | What it does |
+//! |---|---|
+//! | `key` | hashes of what an entry depends on |
+//! | `entry` | the format of a file, and its checksum |
+//! | `folder` | where the files are, who may own them, and which are evicted |
+//! | `store` | reading and writing by name |
+
+mod entry;
+mod folder;
+mod key;
+mod store;
+
+pub use entry::Entry;
+pub use folder::{Folder, Listed};
+pub use key::Key;
+pub use store::{Name, Policy, Store};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,100 @@
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::*;
+
+fn open(path: &Path, jdk: &str, application: &str, limit: u64) -> Option<Store> {
+    let subject = |text: &str| (Key::of(text.as_bytes()), text.to_owned());
+    Store::open(|| Ok(Folder::at(path)), Policy { limit, ..Policy::default() }, subject(jdk), subject(application))
+}
+
+fn fresh(limit: u64) -> (tempfile::TempDir, PathBuf, Store) {
+    let parent = tempfile::tempdir().unwrap();
+    let path = parent.path().join("a b/brolga");
+    let store = open(&path, "jdk", "app", limit).unwrap();
+    (parent, path, store)
+}
+
+fn files(path: &Path) -> Vec<PathBuf> {
+    fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn an_entry_is_found_only_under_its_own_name() {
+    let (_parent, path, store) = fresh(1000);
+    assert!(store.write(&store.for_application("code"), &[b"ab", b"c"]));
+    assert!(store.write(&store.for_jdk("code"), &[]));
+    assert_eq!(&*store.read(&store.for_application("code")).unwrap(), b"abc");
+    assert!(store.read(&store.for_application("code").with(1)).is_none());
+    let other = open(&path, "jdk", "other", 1000).unwrap();
+    assert!(other.read(&other.for_application("code")).is_none());
+    assert!(other.read(&other.for_jdk("code")).unwrap().is_empty());
+    let other = open(&path, "other", "app", 1000).unwrap();
+    assert!(other.read(&other.for_application("code")).is_none() && other.read(&other.for_jdk("code")).is_none());
+}
+
+#[test]
+fn every_truncation_and_every_changed_byte_is_refused() {
+    let (_parent, path, store) = fresh(1000);
+    let name = store.for_jdk("code");
+    store.write(&name, &[b"some contents"]);
+    let file = files(&path).remove(0);
+    let whole = fs::read(&file).unwrap();
+    for index in 0..whole.len() {
+        let mut changed = whole.clone();
+        changed[index] ^= 1;
+        for bytes in [&changed[..], &whole[..index]] {
+            fs::write(&file, bytes).unwrap();
+            assert!(store.read(&name).is_none(), "at {index}");
+        }
+    }
+}
+
+#[test]
+fn what_others_can_write_is_not_used() {
+    let (_parent, path, store) = fresh(1000);
+    store.write(&store.for_jdk("code"), &[b"x"]);
+    let file = files(&path).remove(0);
+    assert_eq!([&path, &file].map(|path| path.metadata().unwrap().permissions().mode() & 0o777), [0o700, 0o600]);
+    fs::set_permissions(&file, Permissions::from_mode(0o620)).unwrap();
+    assert!(store.read(&store.for_jdk("code")).is_none());
+    fs::set_permissions(&path, Permissions::from_mode(0o707)).unwrap();
+    assert!(open(&path, "jdk", "app", 1000).is_none());
+}
+
+#[test]
+fn the_least_recently_used_entry_is_evicted() {
+    let (_parent, path, store) = fresh(1000);
+    let [first, second, third] = ["first", "second", "third"].map(|kind| store.for_jdk(kind));
+    store.write(&first, &[&[0; 400]]);
+    store.write(&second, &[&[0; 400]]);
+    fs::write(path.join("notes.txt"), [0; 2000]).unwrap();
+    for file in files(&path) {
+        File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(86_400)).unwrap();
+    }
+    store.read(&first).unwrap();
+    store.write(&third, &[&[0; 400]]);
+    assert_eq!([&first, &second, &third].map(|name| store.read(name).is_some()), [true, false, true]);
+    assert!(!store.write(&second, &[&[0; 1001]]));
+    assert_eq!(files(&path).len(), 3);
+}
+
+#[test]
+fn a_reader_sees_one_writer_whole() {
+    let (_parent, _, store) = fresh(1 << 30);
+    let name = store.for_jdk("code");
+    std::thread::scope(|scope| {
+        for writer in 0..4 {
+            let (store, name) = (&store, &name);
+            scope.spawn(move || {
+                for _ in 0..20 {
+                    assert!(store.write(name, &[&[writer; 5000], &[writer; 5000]]));
+                    let entry = store.read(name).unwrap();
+                    assert_eq!(*entry, [entry[0]; 10_000]);
+                }
+            });
+        }
+    });
+}
