@@ -163,6 +163,7 @@ impl Builder<'_> {
     }
 
     fn dispatch(&mut self, resolved: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
+        self.decide(resolved, Some("the call is megamorphic: its receivers are of many classes"));
         let class = self.class_of(args[0]);
         let selected = self.emit(Op::Dispatch(resolved), &[class], Kind::Int);
         let (has_failed, symbol) = (self.emitter.is_zero(selected), self.emitter.constant(Constant::Method(resolved)));

@@ -3,11 +3,12 @@
 use brolga_classfile::Kind;
 use brolga_runtime::Method;
 use brolga_runtime::execution::schedule::{self, Event};
+use brolga_runtime::known::known;
 use brolga_runtime::method_area::MethodFlags;
 
 use super::Builder;
 use super::paths::Path;
-use crate::ir::{Op, Stamp, Value};
+use crate::ir::{Decision, Op, Stamp, Value};
 
 /// Sizes in bytes of bytecode: no larger than the call, worth it wherever the call is not rare, and where it is hot.
 const TRIVIAL: usize = 12;
@@ -23,6 +24,11 @@ const BUDGETS: [usize; 3] = [2000, 4000, 12_000];
 const MAX_DEPTH: usize = 16;
 const MAX_FORCED_DEPTH: usize = 80;
 
+const CALLER_IS_LARGE: &str = "the caller has grown too large";
+const TOO_DEEP: &str = "inlining is too deep";
+const RARELY_CALLED: &str = "the call is rare";
+const RECURSIVE: &str = "it is recursive";
+
 impl Builder<'_> {
     fn can_inline(&self, method: &Method) -> bool {
         !method.runs_natively()
@@ -36,9 +42,21 @@ impl Builder<'_> {
         self.can_inline(method) && self.oracle.code_size(method).is_none_or(|bytes| bytes <= LARGE_CODE)
     }
 
+    /// Whether to inline the call. The decision is kept, with its reason.
     pub(super) fn should_inline(&mut self, method: &'static Method, args: &[Value]) -> bool {
+        let refusal = self.reason_not_to_inline(method, args);
+        self.decide(method, refusal);
+        refusal.is_none()
+    }
+
+    pub(super) fn decide(&mut self, callee: &'static Method, refusal: Option<&'static str>) {
+        let scope = self.scope();
+        self.graph().decisions.push(Decision { scope, callee, refusal });
+    }
+
+    fn reason_not_to_inline(&mut self, method: &'static Method, args: &[Value]) -> Option<&'static str> {
         let Some(size) = method.code().map(|code| code.bytecode.len()).filter(|_| self.can_inline(method)) else {
-            return false;
+            return Some(if method.runs_natively() { "it is native" } else { "inlining is ruled out" });
         };
         let (graph, frequency) = (&self.emitter.graph, self.frequency());
         let nodes = graph.node_count();
@@ -47,23 +65,31 @@ impl Builder<'_> {
         let recursion = self.activations.iter().filter(|activation| activation.method == method).count();
         // Inlining is what lets a new object stay out of the heap, and a lambda's body into its loop.
         let takes_new_object = args.iter().any(|&arg| matches!(graph[self.likely_origin(arg)].op, Op::Allocate(_)));
-        let is_constructing_exception =
-            method.is_constructor() && method.class().is_subtype_of(brolga_runtime::known::known().throwable);
-        let is_wanted = match () {
-            _ if nodes > BUDGETS[2] || self.activations.len() > MAX_FORCED_DEPTH => false,
+        let makes_exception = method.is_constructor() && method.class().is_subtype_of(known().throwable);
+        let is_hot = frequency >= HOT;
+        let refusal = match () {
+            _ if nodes > BUDGETS[2] => Some(CALLER_IS_LARGE),
+            _ if self.activations.len() > MAX_FORCED_DEPTH => Some(TOO_DEEP),
             // What has never run has nothing resolved, and would only deoptimise.
-            _ if self.oracle.invocations(method) == 0 => false,
-            _ if is_forced(method) => true,
-            _ if let Some(is_wanted) = self.oracle.inlines(method) => is_wanted && recursion < 2 && nodes < BUDGETS[0],
-            _ if size <= TRIVIAL && recursion == 0 => !is_constructing_exception || frequency >= HOT,
-            _ if nodes > BUDGETS[1] || depth > MAX_DEPTH || frequency < RARE => false,
-            _ if recursion > if size <= SMALL { 2 } else { 1 } => false,
-            _ if recursion > 0 => frequency >= HOT && size <= LARGE && nodes < BUDGETS[0] / 4,
-            _ if frequency < HOT && (nodes > BUDGETS[0] || is_constructing_exception) => false,
-            _ if !takes_new_object && !self.is_worth_testing_for(method) => false,
-            _ => size <= if frequency >= HOT { LARGE } else { SMALL },
+            _ if self.oracle.invocations(method) == 0 => Some("it has never run"),
+            _ if is_forced(method) => None,
+            _ if let Some(is_wanted) = self.oracle.inlines(method) => {
+                (!is_wanted || recursion >= 2 || nodes >= BUDGETS[0]).then_some("the schedule says so")
+            }
+            _ if makes_exception && !is_hot => Some(RARELY_CALLED),
+            _ if size <= TRIVIAL && recursion == 0 => None,
+            _ if frequency < RARE => Some(RARELY_CALLED),
+            _ if nodes > BUDGETS[usize::from(is_hot)] => Some(CALLER_IS_LARGE),
+            _ if depth > MAX_DEPTH => Some(TOO_DEEP),
+            _ if recursion > if size <= SMALL { 2 } else { 1 } => Some(RECURSIVE),
+            _ if recursion > 0 && (!is_hot || nodes >= BUDGETS[0] / 4) => Some(RECURSIVE),
+            _ if size > LARGE => Some("its bytecode is too long"),
+            _ if recursion == 0 && !takes_new_object && !self.is_worth_testing_for(method) => {
+                Some("its own code is large")
+            }
+            _ => (size > SMALL && !is_hot).then_some("it is long for how seldom it is called here"),
         };
-        is_wanted && self.analysis(method).is_some()
+        refusal.or_else(|| self.analysis(method).is_none().then_some("it has subroutines"))
     }
 
     pub(super) fn inline(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Vec<Path> {

@@ -147,19 +147,35 @@ impl Block {
     }
 }
 
+/// What the builder did with a call.
+pub struct Decision {
+    /// The call's position: an index into [`Graph::scopes`].
+    pub scope: u32,
+    pub callee: &'static brolga_runtime::Method,
+    /// Why it was not inlined.
+    pub refusal: Option<&'static str>,
+}
+
 pub struct Graph {
     nodes: Vec<Node>,
     /// Some may be unreachable. The entry's parameters are the code's arguments.
     blocks: Vec<Block>,
     pub scopes: Vec<Scope>,
+    pub decisions: Vec<Decision>,
     pub result: Kind,
     constants: HashMap<Constant, Value>,
 }
 
 impl Graph {
     pub fn new(result: Kind) -> Graph {
-        let mut graph =
-            Graph { nodes: Vec::new(), blocks: Vec::new(), scopes: Vec::new(), result, constants: HashMap::new() };
+        let mut graph = Graph {
+            nodes: Vec::new(),
+            blocks: Vec::new(),
+            scopes: Vec::new(),
+            decisions: Vec::new(),
+            result,
+            constants: HashMap::new(),
+        };
         graph.constant(Constant::Dead);
         graph.add_block(1.0);
         graph

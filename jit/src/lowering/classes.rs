@@ -79,7 +79,8 @@ impl Lowering<'_> {
         let entry = self.load(I64, place, 0);
         let (key, answer) = self.halves(entry);
         let is_hit = self.ins().icmp(IntCC::Equal, key, selector);
-        self.ins().brif(is_hit, done, &[answer.into()], miss, &[]);
+        self.continue_if(is_hit, true, miss);
+        self.jump(done, &[answer]);
         self.switch_to(miss);
         self.call_runtime(service, &[class, subject], None);
         let answer = self.load_thread(I32, offsets::RESULT);

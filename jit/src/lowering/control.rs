@@ -4,8 +4,8 @@
 //! the target is reached, so the blocks of forward edges are filled then.
 
 use brolga_classfile::Kind;
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder};
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData};
 use cranelift_frontend::Switch;
 
 use super::Lowering;
@@ -63,9 +63,26 @@ impl Lowering<'_> {
     pub(super) fn continue_if(&mut self, condition: clif::Value, expected: bool, other: clif::Block) {
         let is_cold = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
         let next = self.new_block(is_cold);
-        let [if_true, if_false] = if expected { [next, other] } else { [other, next] };
-        self.ins().brif(condition, if_true, &[], if_false, &[]);
+        self.branch(condition, expected, next, other);
         self.switch_to(next);
+    }
+
+    /// Goes to `usual` if `condition` is as expected.
+    ///
+    /// Cranelift lays a branch's second target out first, and its register allocator finds loops by that order. So the
+    /// second target must be the one that stays in the loop, or else the likelier one.
+    pub(super) fn branch(&mut self, condition: clif::Value, expected: bool, usual: clif::Block, other: clif::Block) {
+        let is_unusual = if expected { self.negated(condition) } else { condition };
+        self.ins().brif(is_unusual, other, &[], usual, &[]);
+    }
+
+    fn negated(&mut self, condition: clif::Value) -> clif::Value {
+        let dfg = &self.builder.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.ins().fcmp(cond.complement(), a, b),
+            _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        }
     }
 
     pub(super) fn start_block(&mut self, id: BlockId) {
@@ -135,7 +152,16 @@ impl Lowering<'_> {
         let targets = self.open_edges(id);
         match (&block.control, operand) {
             (Control::Jump, _) => self.jump(targets[0], &[]),
-            (Control::Branch, Some(condition)) => _ = self.ins().brif(condition, targets[0], &[], targets[1], &[]),
+            (Control::Branch, Some(condition)) => {
+                let rank = |edge: &Edge| {
+                    (
+                        self.blocks.loop_depth[edge.target.index()].min(self.blocks.loop_depth[id.index()]),
+                        edge.probability,
+                    )
+                };
+                let usual = usize::from(rank(&block.edges[0]) < rank(&block.edges[1]));
+                self.branch(condition, usual == 0, targets[usual], targets[1 - usual]);
+            }
             (Control::Switch(keys), Some(value)) => {
                 let mut switch = Switch::new();
                 for ((&key, &target), edge) in keys.iter().zip(&targets).zip(&block.edges) {

@@ -101,7 +101,7 @@ impl Lowering<'_> {
         } else {
             self.load_poll_word()
         };
-        self.ins().brif(must_stop, slow, &[], done, &[]);
+        self.branch(must_stop, false, done, slow);
         self.switch_to(slow);
         self.slow_path(value, if node.op == Op::Enter { Service::Enter } else { Service::Poll }, &[]);
         self.jump(done, &[]);

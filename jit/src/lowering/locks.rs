@@ -74,7 +74,7 @@ impl Lowering<'_> {
         self.switch_to(slow);
         self.call_runtime(Service::Unlock, &[object], None);
         let (was_owner, exit) = (self.load_thread(I32, offsets::RESULT), self.exit_block(self.graph[node].exit));
-        self.ins().brif(was_owner, done, &[], exit, &[]);
+        self.branch(was_owner, true, done, exit);
         self.switch_to(done);
     }
 }
