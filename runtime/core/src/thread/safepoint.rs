@@ -4,9 +4,10 @@
 //! blocked. Outside counts as stopped, and a thread that comes back waits for the world to go on. A thread never
 //! blocks inside the VM on anything whose holder may reach a safepoint.
 
+use std::sync::Condvar;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Thread;
 use crate::Object;
@@ -16,7 +17,8 @@ const STOP: u32 = 2;
 
 /// Held for as long as the world is stopped.
 static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
-static SIGNAL: Mutex<()> = Mutex::new(());
+/// Not `parking_lot`'s: a thread signals when it is already in one of that crate's queues, and cannot join a second.
+static SIGNAL: std::sync::Mutex<()> = std::sync::Mutex::new(());
 static STOPPED: Condvar = Condvar::new();
 static RESUMED: Condvar = Condvar::new();
 
@@ -74,7 +76,7 @@ fn wait_until(event: &Condvar, condition: impl Fn() -> bool) {
             false
         }
     }) {
-        event.wait_while(&mut SIGNAL.lock(), |()| !condition());
+        drop(SIGNAL.lock().and_then(|guard| event.wait_while(guard, |()| !condition())));
     }
 }
 
