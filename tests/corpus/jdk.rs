@@ -61,7 +61,7 @@ impl Jdk {
                 fs::remove_dir_all(&classes)?;
             }
             let mut javac = Command::new(self.home.join("bin/javac"));
-            javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-encoding", "UTF-8"]);
+            javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-XDignore.symbol.file", "-encoding", "UTF-8"]);
             // `--release` would hide sun.misc.Unsafe's module.
             succeed(javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources))?;
             for source in files(C_SOURCES) {

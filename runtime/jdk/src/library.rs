@@ -73,10 +73,6 @@ impl Library for ClassLibrary {
         if let Some(field) = optional_field!("java/lang/Class", "primitive") {
             mirror.set(field, u8::from(class.is_primitive()));
         }
-        if let Some(component) = class.component {
-            let field = crate::release::protection_domain_field();
-            mirror.set_reference(field, component.mirror().get_reference(field));
-        }
         Ok(())
     }
 

@@ -1,0 +1,49 @@
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.locks.LockSupport;
+
+/** Virtual threads, by reflection so that this compiles for JDK 17, where platform threads stand in. */
+public class VirtualThreads {
+    static final boolean ARE_AVAILABLE = Runtime.version().feature() >= 21;
+
+    static boolean isVirtual() throws Exception {
+        return !ARE_AVAILABLE || (boolean) Thread.class.getMethod("isVirtual").invoke(Thread.currentThread());
+    }
+
+    public static void main(String[] args) throws Exception {
+        var executor = ARE_AVAILABLE ? (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null)
+                : Executors.newCachedThreadPool();
+        CountDownLatch started = new CountDownLatch(200);
+        List<Future<Integer>> results = new ArrayList<>();
+        for (int task = 0; task < 200; task++) {
+            int value = task;
+            results.add(executor.submit(() -> {
+                started.countDown();
+                started.await();
+                Thread.sleep(1);
+                Thread.yield();
+                return isVirtual() ? value : -1;
+            }));
+        }
+        int sum = 0;
+        for (Future<Integer> result : results) sum += result.get();
+        System.out.println(sum);
+
+        SynchronousQueue<Thread> exchange = new SynchronousQueue<>();
+        Future<Boolean> parked = executor.submit(() -> {
+            exchange.put(Thread.currentThread());
+            while (!Thread.interrupted()) LockSupport.park();
+            return true;
+        });
+        Thread thread = exchange.take();
+        System.out.println("is listed as a platform thread: " + (ARE_AVAILABLE && Thread.getAllStackTraces().containsKey(thread)));
+        thread.interrupt();
+        System.out.println(parked.get());
+        executor.shutdown();
+    }
+}
+
+// Expected:
+//|19900
+//|is listed as a platform thread: false
+//|true
