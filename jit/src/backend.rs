@@ -1,38 +1,42 @@
-//! Compiles Cranelift's IR for this machine, and puts the code into the code cache.
+//! Compiles Cranelift's IR for this machine.
 
 use std::cell::RefCell;
 use std::io;
 use std::sync::{Arc, LazyLock};
 
-use brolga_runtime::method_area::code_cache::{CodeBlock, Site};
+use brolga_runtime::method_area::code_cache::Site;
 use brolga_runtime::vm::Refusal;
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{CompiledCode, Context};
+use cranelift_codegen::{CompiledCode, Context, FinalizedMachReloc, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Module, ModuleReloc, ModuleResult};
 use parking_lot::Mutex;
 
 use crate::ir::Graph;
-use crate::lowering;
-use crate::oracle::LiveVm;
+use crate::linking::{Form, MachineCode, Relocation, Symbol};
+use crate::lowering::{self, Lowered};
 
 /// A frame is set up before the stack is checked, so it must fit well within the stack's reserve.
 const MAX_FRAME_BYTES: u32 = 48 << 10;
 
 pub struct Output {
-    pub code: CodeBlock,
-    pub words_offset: i32,
-    pub sites: Vec<Site>,
+    pub machine_code: MachineCode<'static>,
+    pub symbols: Vec<Symbol>,
+    /// False if it has the address of a function of the C library, which stands in for an instruction on old CPUs.
+    pub is_self_contained: bool,
 }
 
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
     let settings = [
-        ("opt_level", "speed"),
+        // The graph has been optimised. Cranelift's own passes would take a third of the time, and would lift the
+        // addresses of symbols out of loops into registers that are better spent.
+        ("opt_level", "none"),
         ("preserve_frame_pointers", "true"),
         ("enable_pinned_reg", "true"),
         ("unwind_info", "false"),
@@ -49,12 +53,17 @@ thread_local! {
     static CONTEXTS: RefCell<(Context, FunctionBuilderContext)> = RefCell::new((Context::new(), FunctionBuilderContext::new()));
 }
 
-pub fn generate(graph: &Graph, vm: &LiveVm, prints: bool) -> Result<Output, Refusal> {
+/// The CPU's features that code may use.
+pub fn features() -> Vec<Option<bool>> {
+    ISA.iter().flat_map(|isa| isa.isa_flags()).map(|flag| flag.as_bool()).collect()
+}
+
+pub fn generate(graph: &Graph, prints: bool) -> Result<Output, Refusal> {
     let isa = ISA.as_ref().map_err(|why| Refusal::Unsupported(why.clone()))?;
     CONTEXTS.with_borrow_mut(|(context, builder)| {
         context.clear();
         context.set_disasm(prints);
-        let lowered = lowering::lower(graph, vm, &**isa, &mut context.func, builder);
+        let Lowered { sites, details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
         if let Err(error) = context.compile(&**isa, &mut ControlPlane::default()) {
             let why = cranelift_codegen::print_errors::pretty_error(error.func, error.inner);
             debug_assert!(false, "{why}\n{graph}");
@@ -64,11 +73,23 @@ pub fn generate(graph: &Graph, vm: &LiveVm, prints: bool) -> Result<Output, Refu
         compiled.vcode.iter().for_each(|listing| println!("{listing}"));
         let layout = compiled.buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset <= MAX_FRAME_BYTES);
         let layout = layout.ok_or_else(|| Refusal::Unsupported("its frame is too large".into()))?;
-        let words_offset = layout.stackslots[lowered.words].offset as i32 - layout.frame_to_fp_offset as i32;
-        let code = install(isa, context)
-            .map_err(|error| Refusal::Unsupported(error.to_string()))?
-            .ok_or(Refusal::CodeCacheFull)?;
-        Ok(Output { code, words_offset, sites: locate(compiled, lowered.sites) })
+        let words_offset = layout.stackslots[words].offset as i32 - layout.frame_to_fp_offset as i32;
+        let (mut relocations, mut library_calls) = (Vec::new(), Vec::new());
+        for relocation in compiled.buffer.relocs() {
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
+                library_calls.push(relocation);
+                continue;
+            };
+            let form = Form::of(relocation.kind, relocation.addend);
+            let form =
+                form.ok_or_else(|| Refusal::Unsupported(format!("it needs the relocation {}", relocation.kind)))?;
+            let symbol = context.func.params.user_named_funcs()[name].index;
+            relocations.push(Relocation { offset: relocation.offset, form, symbol });
+        }
+        let bytes = define(isa, context, &library_calls).map_err(|error| Refusal::Unsupported(error.to_string()))?;
+        let (sites, details) = (locate(compiled, sites), details.into());
+        let machine_code = MachineCode { bytes, relocations, words_offset, sites, details };
+        Ok(Output { machine_code, symbols, is_self_contained: library_calls.is_empty() })
     })
 }
 
@@ -80,46 +101,44 @@ fn locate(compiled: &CompiledCode, sites: Vec<Site>) -> Vec<Site> {
         let location = locations
             .get(locations.partition_point(|range| range.end < offset))
             .filter(|range| range.start < offset)?;
-        Some(Site { offset, ..sites.get_mut(location.loc.bits() as usize)?.take()? })
+        let mut site = sites.get_mut(location.loc.bits() as usize)?.take()?;
+        site.offset = offset;
+        Some(site)
     };
     compiled.buffer.call_sites().map(|call| call.ret_addr).filter_map(site_of).collect()
 }
 
-/// Links the code's calls to the C library, which are absolute, and copies it into the cache.
-fn install(isa: &OwnedTargetIsa, context: &Context) -> Result<Option<CodeBlock>, Box<dyn std::error::Error>> {
-    let (compiled, installed) = (context.compiled_code().expect("compiled"), Arc::default());
+/// The function's bytes, with its calls to the C library linked. Those are absolute.
+fn define(
+    isa: &OwnedTargetIsa,
+    context: &Context,
+    calls: &[&FinalizedMachReloc],
+) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let (compiled, bytes) = (context.compiled_code().expect("compiled"), Arc::default());
     let mut builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
-    builder.memory_provider(Box::new(Staging { bytes: Vec::new(), installed: Arc::clone(&installed) }));
+    builder.memory_provider(Box::new(Staging(Arc::clone(&bytes))));
     let mut module = JITModule::new(builder);
     let function = module.declare_anonymous_function(&context.func.signature)?;
-    let relocations: Vec<_> = compiled
-        .buffer
-        .relocs()
-        .iter()
-        .map(|reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, function))
-        .collect();
-    module.define_function_bytes(function, compiled.buffer.alignment.into(), compiled.code_buffer(), &relocations)?;
+    let calls: Vec<_> = calls.iter().map(|call| ModuleReloc::from_mach_reloc(call, &context.func, function)).collect();
+    module.define_function_bytes(function, compiled.buffer.alignment.into(), compiled.code_buffer(), &calls)?;
     module.finalize_definitions()?;
-    Ok(installed.lock().take())
+    Ok(std::mem::take(&mut bytes.lock()))
 }
 
-/// Holds one function while it is linked, since the cache itself is never writable.
-struct Staging {
-    bytes: Vec<u8>,
-    installed: Arc<Mutex<Option<CodeBlock>>>,
-}
+/// Holds one function while it is linked, since the code cache itself is never writable.
+struct Staging(Arc<Mutex<Vec<u8>>>);
 
 impl JITMemoryProvider for Staging {
     fn allocate(&mut self, size: usize, _align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
-        self.bytes = vec![0; size];
-        Ok(self.bytes.as_mut_ptr())
+        let mut bytes = self.0.lock();
+        *bytes = vec![0; size];
+        Ok(bytes.as_mut_ptr())
     }
 
     #[expect(unsafe_code, reason = "the trait declares it so")]
     unsafe fn free_memory(&mut self) {}
 
     fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
-        *self.installed.lock() = CodeBlock::new(&self.bytes);
         Ok(())
     }
 }

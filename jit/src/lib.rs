@@ -7,21 +7,31 @@
 //! | `builder` | bytecode to graph, with inlining and speculation |
 //! | [`passes`] | one optimisation per file |
 //! | `lowering` | graph to Cranelift, with the metadata for stack walks and deoptimisation |
-//! | `backend` | Cranelift to the code cache |
+//! | `backend` | Cranelift to machine code |
+//! | `linking` | machine code to the code cache |
+//! | `reuse` | code and profiles from earlier runs |
 
 #![deny(unsafe_code)]
 
 mod backend;
 mod builder;
 pub mod ir;
+mod linking;
 mod lowering;
 pub mod oracle;
 pub mod passes;
+mod reuse;
+
+use std::time::Instant;
 
 use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::CompiledMethod;
-use brolga_runtime::vm::{Compiler, Refusal, vm};
+use brolga_runtime::vm::{Absence, Compiler, Refusal, vm};
 use brolga_runtime::{Method, Thread};
+
+use self::linking::Unit;
+use self::oracle::Witness;
+use self::reuse::Memory;
 
 pub struct Jit;
 
@@ -32,8 +42,8 @@ impl Compiler for Jit {
         method: &'static Method,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Refusal> {
-        let options = &vm().options;
-        let oracle = oracle::LiveVm::new(thread, method);
+        let (options, memory, start) = (&vm().options, Memory::get(), Instant::now());
+        let (oracle, generation) = (Witness::new(thread, method, memory), method.profile().generation(osr_pc));
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
@@ -42,7 +52,17 @@ impl Compiler for Jit {
         if prints {
             println!("{method}{}\n{graph}", method.descriptor);
         }
-        let output = backend::generate(&graph, &oracle, prints)?;
-        Ok(oracle.finish(&graph, osr_pc, output))
+        let backend::Output { machine_code, symbols, is_self_contained } = backend::generate(&graph, prints)?;
+        let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };
+        memory.filter(|_| is_self_contained).inspect(|memory| memory.remember(&unit, &oracle, start.elapsed()));
+        unit.link(&oracle.vm).ok_or(Refusal::CodeCacheFull)
+    }
+
+    fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence> {
+        Memory::get().ok_or(Absence::FirstRun)?.recall(thread, method, osr_pc)
+    }
+
+    fn before_exit(&self, _: &Thread) {
+        Memory::save();
     }
 }

@@ -20,7 +20,7 @@ const WORTHWHILE_SHARE: f32 = 0.3;
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Option<Vec<Path>> {
         let (caller, pc) = (self.method(), self.top().pc);
-        let call = self.resolved(self.oracle.call_at(caller, pc, kind, index))?;
+        let call = self.resolved(self.oracle.call_at(caller, pc))?;
         let signature = match caller.pool().get(index) {
             Symbolic::InvokeDynamic { descriptor, .. } => descriptor,
             _ => caller.pool().member(index).descriptor,
@@ -46,7 +46,7 @@ impl Builder<'_> {
                 self.call_selected(method, &args, result)
             }
             Call::Linked(linkage) => {
-                args.extend(linkage.appendix.map(|root| self.emitter.constant(self.oracle.content(root))));
+                args.extend(self.oracle.appendix_at(caller, pc).map(|appendix| self.emitter.constant(appendix)));
                 self.call_method(linkage.adapter, &args, result)
             }
             Call::InvokeBasic => {

@@ -16,8 +16,8 @@ use crate::ir::{Comparison, Constant, Exit, Node, Op, Test, Value};
 pub const USUALLY: f32 = 0.99;
 
 impl Builder<'_> {
-    pub(super) fn lost(&self, event: Events) -> Reason {
-        Reason::Lost(self.method(), self.top().pc, event)
+    pub(super) fn lost(&mut self, event: Events) -> Reason {
+        Reason::Lost { scope: self.scope(), events: event.bits() }
     }
 
     pub(super) fn leave<T>(&mut self, exit: Exit) -> Option<T> {
@@ -58,7 +58,8 @@ impl Builder<'_> {
 
     /// A guard whose failure [`Self::may_bet`] remembers.
     pub(super) fn bet(&mut self, test: Test) -> Option<()> {
-        self.guard(test, self.lost(Events::MISPREDICTED))
+        let reason = self.lost(Events::MISPREDICTED);
+        self.guard(test, reason)
     }
 
     /// Goes on if the test holds, and otherwise has the service throw.

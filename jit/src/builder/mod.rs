@@ -168,7 +168,7 @@ impl Builder<'_> {
     }
 
     /// What a value of a declared type is known to be.
-    fn declared_stamp(&self, context: &'static brolga_runtime::Class, text: Utf8) -> Stamp {
+    fn declared_stamp(&self, context: &'static brolga_runtime::Class, text: Utf8<'static>) -> Stamp {
         match Kind::of(text) {
             Kind::Reference => Stamp::declared(self.oracle.class_named(context, text)),
             // The verifier lets any `int` stand for a narrower type.

@@ -15,7 +15,7 @@ const NOT_NULL: f32 = 0.8;
 
 impl Builder<'_> {
     pub(super) fn access_field(&mut self, instruction: Instruction) -> Option<()> {
-        let field = self.resolved(self.oracle.field_at(self.method(), instruction))?;
+        let field = self.resolved(self.oracle.field_at(self.method(), self.top().pc))?;
         let writes = matches!(instruction, Instruction::PutField(_) | Instruction::PutStatic(_));
         let value = writes.then(|| self.pop(field.kind));
         let holder = if field.is_static() {
@@ -101,7 +101,8 @@ impl Builder<'_> {
     fn profiled_null_test(&mut self, object: Value) -> Option<Test> {
         let is_null = self.emitter.is_zero(object);
         if self.emitter.outcome(is_null).is_none() && self.trusts_profile() && !self.events().contains(Events::NULL) {
-            self.guard(!is_null, self.lost(Events::NULL))?;
+            let reason = self.lost(Events::NULL);
+            self.guard(!is_null, reason)?;
         }
         Some(is_null)
     }

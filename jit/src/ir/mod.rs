@@ -273,24 +273,6 @@ impl Graph {
             false => visit(value),
         }
     }
-
-    pub fn constants_in_use(&self) -> impl Iterator<Item = &Node> {
-        let mut is_used = vec![false; self.nodes.len()];
-        let blocks = Cfg::new(self).order.into_iter().map(|block| &self[block]);
-        let mut work: Vec<_> = blocks
-            .flat_map(|block| block.nodes.iter().flat_map(|&node| self[node].inputs()).chain(block.outputs()))
-            .collect();
-        while let Some(value) = work.pop() {
-            if self[value].op.is_floating() && !std::mem::replace(&mut is_used[value.index()], true) {
-                work.extend(&self[value].args);
-            }
-        }
-        self.nodes
-            .iter()
-            .zip(is_used)
-            .filter(|(node, is_used)| *is_used && matches!(node.op, Op::Const(_)))
-            .map(|(node, _)| node)
-    }
 }
 
 macro_rules! index {

@@ -8,7 +8,7 @@ use brolga_runtime::execution::{Resume, intrinsics};
 use brolga_runtime::{Class, Field, Method};
 
 /// An object that the oracle has handed out. Different ids are different objects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ObjectId(pub u32);
 
 /// Pointers into the method area have the kind `Int`. They stay symbolic until lowering.
@@ -386,19 +386,5 @@ impl fmt::Display for Op {
             Op::Compare(op) => write!(f, "{op:?}"),
             _ => write!(f, "{self:?}"),
         }
-    }
-}
-
-/// The offset and kind of each operand of an [`Op::Virtual`]: an instance's fields, or `length` elements.
-pub fn parts_of(class: &'static Class, length: usize) -> Vec<(u32, Kind)> {
-    use brolga_runtime::heap::object::ELEMENTS_OFFSET;
-    match class.element_kind() {
-        Some(kind) => (0..length).map(|index| ((ELEMENTS_OFFSET + index * kind.bytes()) as u32, kind)).collect(),
-        None => class
-            .superclasses()
-            .flat_map(|class| class.fields)
-            .filter(|field| !field.is_static())
-            .map(|field| (field.offset, field.kind))
-            .collect(),
     }
 }

@@ -20,7 +20,13 @@ impl Lowering<'_> {
         let [b, c] = [1, 2].map(|index| node.args.get(index).map_or(a, |&arg| self.get(arg)));
         match node.op {
             Op::Binary(op) if is_float(from) => self.float_binary(op, a, b),
-            Op::Binary(Binary::Div) => self.divide(a, b, node.args[1]),
+            Op::Binary(op @ (Binary::Div | Binary::Rem)) => self.divide(op, &node.args, a, b),
+            Op::Binary(Binary::Mul) if let Some(factor) = self.graph.as_integer(node.args[1]) => {
+                self.multiply_by_constant(a, factor)
+            }
+            Op::Binary(Binary::And) if let Some(low) = self.unextended(a, node.args[1]) => {
+                self.ins().uextend(of_type, low)
+            }
             Op::Binary(op) => self.integer_binary(op, a, b),
             Op::Unary(op) => self.unary(op, is_float(from), a),
             Op::Convert(to) => self.convert(a, from, to),
@@ -51,6 +57,12 @@ impl Lowering<'_> {
         }
     }
 
+    /// The narrow value that `a` is the sign extension of, if `mask` keeps just its bits.
+    fn unextended(&self, a: clif::Value, mask: Value) -> Option<clif::Value> {
+        let low = self.operand(a, clif::Opcode::Sextend)?;
+        (self.graph.as_integer(mask)? == (1 << self.builder.func.dfg.value_type(low).bits()) - 1).then_some(low)
+    }
+
     fn float_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
         match op {
             Binary::Add => self.ins().fadd(a, b),
@@ -63,25 +75,13 @@ impl Lowering<'_> {
         }
     }
 
-    /// Cranelift's division traps on the most negative value divided by -1.
-    fn divide(&mut self, a: clif::Value, b: clif::Value, divisor: Value) -> clif::Value {
-        if self.graph.as_integer(divisor).is_some_and(|divisor| divisor != -1) {
-            return self.ins().sdiv(a, b);
-        }
-        let (is_minus_one, one) = (self.ins().icmp_imm_s(IntCC::Equal, b, -1), self.integer(self.type_of(divisor), 1));
-        let negated = self.ins().ineg(a);
-        let (a, b) = (self.ins().select(is_minus_one, negated, a), self.ins().select(is_minus_one, one, b));
-        self.ins().sdiv(a, b)
-    }
-
     fn integer_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
         let ins = self.ins();
         match op {
             Binary::Add => ins.iadd(a, b),
             Binary::Sub => ins.isub(a, b),
             Binary::Mul => ins.imul(a, b),
-            Binary::Div => unreachable!("division has a case of its own"),
-            Binary::Rem => ins.srem(a, b),
+            Binary::Div | Binary::Rem => unreachable!("division has a case of its own"),
             Binary::Shl => ins.ishl(a, b),
             Binary::Shr => ins.sshr(a, b),
             Binary::Ushr => ins.ushr(a, b),

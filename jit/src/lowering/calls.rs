@@ -2,11 +2,9 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::Method;
-use brolga_runtime::execution::intrinsics;
 use brolga_runtime::execution::services::Service;
-use brolga_runtime::heap::array_copy;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
-use brolga_runtime::method_area::code_cache::{RUNTIME_ENTRY, Site};
+use brolga_runtime::method_area::code_cache::Site;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
@@ -16,25 +14,23 @@ use cranelift_codegen::isa::CallConv;
 
 use super::{Lowering, register_type};
 use crate::ir::{Leaf, Op, Value};
+use crate::linking::{Fixed, Symbol};
 
 pub fn signature(convention: CallConv, parameters: impl Iterator<Item = Type>, result: Kind) -> Signature {
     let returns = (result != Kind::Void).then(|| AbiParam::new(register_type(result))).into_iter().collect();
     Signature { params: parameters.map(AbiParam::new).collect(), returns, call_conv: convention }
 }
 
-extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
-    a % b
-}
-
-extern "C" fn double_remainder(a: f64, b: f64) -> f64 {
-    a % b
+enum Callee {
+    Symbol(Symbol),
+    Address(clif::Value),
 }
 
 impl Lowering<'_> {
-    fn call_address(
+    fn emit_call(
         &mut self,
         convention: CallConv,
-        callee: clif::Value,
+        callee: Callee,
         args: &[clif::Value],
         result: Kind,
         site: Option<Site>,
@@ -48,24 +44,26 @@ impl Lowering<'_> {
             self.builder.set_srcloc(SourceLoc::new(self.sites.len() as u32));
             self.sites.push(site);
         }
-        let call = self.ins().call_indirect(signature, callee, args);
+        let call = match callee {
+            Callee::Symbol(symbol) => {
+                let function = self.function(symbol, signature);
+                self.ins().call(function, args)
+            }
+            Callee::Address(address) => self.ins().call_indirect(signature, address, args),
+        };
         self.builder.set_srcloc(SourceLoc::default());
         self.builder.inst_results(call).first().copied()
     }
 
     /// A service without a site must not reach a safepoint.
     pub(super) fn call_runtime(&mut self, service: Service, operands: &[clif::Value], site: Option<Site>) {
-        let (stub, service) = (self.address(I64, RUNTIME_ENTRY as usize), self.integer(I32, service as i64));
-        self.call_address(CallConv::PreserveAll, stub, &[&[service], operands].concat(), Kind::Void, site);
+        let (stub, service) = (Callee::Symbol(Symbol::Fixed(Fixed::Runtime)), self.integer(I32, service as i64));
+        self.emit_call(CallConv::PreserveAll, stub, &[&[service], operands].concat(), Kind::Void, site);
     }
 
     fn site(&mut self, node: Value) -> Option<Site> {
-        Some(Site {
-            offset: 0,
-            scope: self.graph[node].scope,
-            references: self.prepare_safepoint(node),
-            deoptimization: None,
-        })
+        let references = self.prepare_safepoint(node);
+        Some(Site::new(self.graph[node].scope, &references, None, &mut self.details))
     }
 
     /// In a cold block: calls a service that may collect and may fail, and leaves every reference where it was.
@@ -96,10 +94,10 @@ impl Lowering<'_> {
             }
             Op::Leaf(leaf) => self.call_leaf(leaf, args, node.kind),
             _ => {
-                let (site, method) = (self.site(value), self.ins().uextend(I64, args[0]));
+                let (method, site) = (self.unsigned(args[0]), self.site(value));
                 let entry = self.load(I32, method, Method::ENTRY_OFFSET);
                 let entry = self.ins().uextend(I64, entry);
-                self.call_address(self.convention, entry, &args, node.kind, site)
+                self.emit_call(self.convention, Callee::Address(entry), &args, node.kind, site)
             }
         }
     }
@@ -118,24 +116,20 @@ impl Lowering<'_> {
 
     fn call_leaf(&mut self, leaf: Leaf, mut args: Vec<clif::Value>, result: Kind) -> Option<clif::Value> {
         let function = match leaf {
-            Leaf::Intrinsic(method) => intrinsics::of(method).expect("an intrinsic").address() as *const (),
-            Leaf::Remainder if result == Kind::Float => float_remainder as *const (),
-            Leaf::Remainder => double_remainder as *const (),
-            Leaf::TryCopy => array_copy::try_copy as *const (),
+            Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
+            Leaf::Remainder if result == Kind::Float => Symbol::Fixed(Fixed::FloatRemainder),
+            Leaf::Remainder => Symbol::Fixed(Fixed::DoubleRemainder),
+            Leaf::TryCopy => Symbol::Fixed(Fixed::TryCopy),
             Leaf::Copy(kind) => {
                 let [from, to] = [0, 2].map(|at| {
                     let element = self.element_address(args[at], args[at + 1], kind);
                     self.ins().iadd_imm_u(element, ELEMENTS_OFFSET as i64)
                 });
                 args = vec![from, to, self.scaled(args[4], kind)];
-                if kind == Kind::Reference {
-                    array_copy::move_references as *const ()
-                } else {
-                    array_copy::move_bytes as *const ()
-                }
+                Symbol::Fixed(if kind == Kind::Reference { Fixed::MoveReferences } else { Fixed::MoveBytes })
             }
         };
-        let callee = self.address(I64, function as usize);
-        self.call_address(self.convention, callee, &args, result, None)
+        self.recent.clear();
+        self.emit_call(self.convention, Callee::Symbol(function), &args, result, None)
     }
 }

@@ -12,10 +12,11 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, Type};
 
 use super::{FLAGS, Lowering};
 use crate::ir::{Constant, Node, Op};
+use crate::linking::Symbol;
 
 impl Lowering<'_> {
     fn load_from_class(&mut self, of_type: Type, class: clif::Value, offset: usize) -> clif::Value {
-        let class = self.ins().uextend(I64, class);
+        let class = self.unsigned(class);
         self.load(of_type, class, offset)
     }
 
@@ -33,7 +34,7 @@ impl Lowering<'_> {
                 self.load(I64, root, 0)
             }
             Op::IsInitialized(_) => {
-                let class = self.ins().uextend(I64, subject);
+                let class = self.unsigned(subject);
                 let address = self.ins().iadd_imm_u(class, Class::STATE_OFFSET as i64);
                 let state = self.ins().atomic_load(I8, FLAGS, address);
                 self.ins().icmp_imm_u(IntCC::Equal, state, State::Initialized as i64)
@@ -41,20 +42,23 @@ impl Lowering<'_> {
             Op::Dispatch(method) => match method.vtable_index {
                 Some(index) => self.load_from_class(I32, subject, Class::VTABLE_OFFSET + 4 * index as usize),
                 None => {
-                    let (selector, method) =
-                        (self.integer(I32, method.selector.into()), self.constant(Constant::Method(method)));
-                    self.look_up(subject, selector, Service::Select, method)
+                    let selector = self.narrow_address(Symbol::MethodSelector(method));
+                    self.look_up(subject, selector, Service::Select, |this| this.constant(Constant::Method(method)))
                 }
             },
             _ => {
-                let (known, supertype) = (self.graph.as_class(node.args[1]), self.get(node.args[1]));
+                let (known, supertype) = (self.graph.as_class(node.args[1]), |this: &mut Self| this.get(node.args[1]));
                 if let Some(index) = known.and_then(|class| class.display_index) {
-                    let ancestor = self.load_from_class(I32, subject, Class::DISPLAY_OFFSET + 4 * usize::from(index));
-                    return self.ins().icmp(IntCC::Equal, ancestor, supertype);
+                    let (supertype, offset) = (supertype(self), Class::DISPLAY_OFFSET + 4 * usize::from(index));
+                    let ancestor = self.load_from_class(I32, subject, offset);
+                    return self.ins().icmp(IntCC::Equal, supertype, ancestor);
                 }
                 let selector = match known {
-                    Some(class) => self.integer(I32, class.selector.into()),
-                    None => self.load_from_class(I32, supertype, Class::SELECTOR_OFFSET),
+                    Some(class) => self.narrow_address(Symbol::ClassSelector(class)),
+                    None => {
+                        let supertype = supertype(self);
+                        self.load_from_class(I32, supertype, Class::SELECTOR_OFFSET)
+                    }
                 };
                 self.look_up(subject, selector, Service::IsSubtype, supertype)
             }
@@ -67,7 +71,7 @@ impl Lowering<'_> {
         class: clif::Value,
         selector: clif::Value,
         service: Service,
-        subject: clif::Value,
+        subject: impl FnOnce(&mut Self) -> clif::Value,
     ) -> clif::Value {
         let (miss, done) = (self.new_block(true), self.new_block(false));
         let result = self.builder.append_block_param(done, I32);
@@ -82,6 +86,7 @@ impl Lowering<'_> {
         self.continue_if(is_hit, true, miss);
         self.jump(done, &[answer]);
         self.switch_to(miss);
+        let subject = subject(self);
         self.call_runtime(service, &[class, subject], None);
         let answer = self.load_thread(I32, offsets::RESULT);
         self.jump(done, &[answer]);

@@ -49,6 +49,10 @@ impl Lowering<'_> {
         block
     }
 
+    pub(super) fn is_in_cold_block(&self) -> bool {
+        self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block))
+    }
+
     /// Moves to a block whose predecessors are all known.
     pub(super) fn switch_to(&mut self, block: clif::Block) {
         self.builder.switch_to_block(block);
@@ -61,8 +65,7 @@ impl Lowering<'_> {
 
     /// Goes on if `condition` is as expected, and otherwise to `other`.
     pub(super) fn continue_if(&mut self, condition: clif::Value, expected: bool, other: clif::Block) {
-        let is_cold = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
-        let next = self.new_block(is_cold);
+        let next = self.new_block(self.is_in_cold_block());
         self.branch(condition, expected, next, other);
         self.switch_to(next);
     }
@@ -77,8 +80,7 @@ impl Lowering<'_> {
     }
 
     fn negated(&mut self, condition: clif::Value) -> clif::Value {
-        let dfg = &self.builder.func.dfg;
-        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+        match self.definition(condition) {
             Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
             Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.ins().fcmp(cond.complement(), a, b),
             _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
@@ -89,6 +91,7 @@ impl Lowering<'_> {
         let (graph, mut edges) = (self.graph, std::mem::take(&mut self.blocks.pending[id.index()]));
         let (params, is_header) = (&graph[id].params, self.cfg.is_cycle_header(id));
         self.young.clear();
+        self.recent.clear();
         self.blocks.is_in_cold_code = id != BlockId::ENTRY && edges.iter().all(|edge| edge.is_cold);
         if let ([edge], [], false) = (&edges[..], &params[..], is_header) {
             self.places.clone_from(&edge.places);
@@ -121,6 +124,7 @@ impl Lowering<'_> {
         let args: Vec<_> = edge.args.iter().map(|&arg| self.get(arg)).collect();
         self.conform(&wanted, &self.liveness.live_in[target.index()]);
         self.jump(block, &args);
+        self.recent.clear();
     }
 
     /// The block to branch to for each edge.

@@ -4,16 +4,18 @@
 
 use brolga_runtime::execution::Resume;
 use brolga_runtime::execution::schedule::{self, Countdown};
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
 use super::Lowering;
 use crate::ir::{Node, Op};
+use crate::linking::{Fixed, Symbol};
 
 impl Lowering<'_> {
     /// What is left of the count.
     fn count_down(&mut self, at: Countdown) -> Option<clif::Value> {
-        let word = self.address(I64, schedule::current()?.countdown(at)?.as_ptr() as usize);
+        schedule::current()?.countdown(at)?;
+        let word = self.address(Symbol::Fixed(Fixed::Countdown(at)));
         let count = self.load(I32, word, 0);
         let left = self.ins().iadd_imm_s(count, -1);
         self.store(left, word, 0);

@@ -2,7 +2,6 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::services::Service;
-use brolga_runtime::method_area::address_of;
 use brolga_runtime::method_area::code_cache::{Deoptimization, Site, Source, VirtualObject};
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -13,7 +12,8 @@ use smallvec::SmallVec;
 
 use super::references::Places;
 use super::{FLAGS, Lowering, register_type};
-use crate::ir::{Constant, Exit, Node, Op, Value, parts_of};
+use crate::ir::{Constant, Exit, Node, Op, Value};
+use crate::linking::{Fixed, Symbol};
 
 /// A block that any guard with the same exit can use, if it has the references in the same places.
 struct SharedExit {
@@ -81,7 +81,7 @@ impl Lowering<'_> {
                 self.exit_unless(condition, expected, node.exit);
             }
             Op::CheckAssumptions => {
-                let flag = self.address(I64, address_of(self.vm.is_stale) as usize);
+                let flag = self.address(Symbol::Fixed(Fixed::IsStale));
                 let is_stale = self.load(I32, flag, 0);
                 self.exit_unless(is_stale, false, node.exit);
             }
@@ -151,24 +151,28 @@ impl Lowering<'_> {
             frames.insert(0, (sources, monitor));
         }
         let plan = Deoptimization { reason: exit.reason, how, frames, objects: description.objects };
-        Site { offset: 0, scope, references: description.references, deoptimization: Some(Box::new(plan)) }
+        Site::new(scope, &description.references, Some(&plan), &mut self.details)
     }
 
     fn describe(&mut self, value: Value, description: &mut Description) -> Source {
         let node = &self.graph[value];
         match node.op {
-            Op::Const(Constant::Object(object)) => Source::Constant(self.vm.root(object)),
+            Op::Const(Constant::Object(object)) => {
+                Source::Constant(self.symbols.number(Symbol::Fixed(Fixed::Root(object))))
+            }
             Op::Const(Constant::Int(int)) => Source::Bits((int as u32).into()),
             Op::Const(Constant::Long(long)) => Source::Bits(long as u64),
             Op::Const(Constant::Float(bits)) => Source::Bits(bits.into()),
             Op::Const(Constant::Double(bits)) => Source::Bits(bits),
-            Op::Const(_) => Source::Bits(0),
+            Op::Const(_) => Source::Zero,
             Op::Virtual { id, class, locks } => {
                 if !description.object_ids.contains(&id) {
-                    let parts = parts_of(class, node.args.len()).into_iter().zip(&node.args);
-                    let fields =
-                        parts.map(|((offset, kind), &part)| (offset, kind, self.describe(part, description))).collect();
-                    description.objects.push(VirtualObject { class, length: node.args.len() as u32, fields, locks });
+                    let parts = node.args.iter().map(|&part| self.describe(part, description)).collect();
+                    description.objects.push(VirtualObject {
+                        class: self.symbols.number(Symbol::Class(class)),
+                        parts,
+                        locks,
+                    });
                     description.object_ids.push(id);
                 }
                 Source::Virtual(description.object_ids.iter().position(|&other| other == id).expect("just added") as u16)

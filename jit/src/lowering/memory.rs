@@ -19,8 +19,8 @@ struct Address {
 impl Lowering<'_> {
     /// The bytes that a count of elements takes. The count is not negative.
     pub(super) fn scaled(&mut self, count: clif::Value, kind: Kind) -> clif::Value {
-        let count = self.ins().uextend(I64, count);
-        self.ins().ishl_imm_u(count, i64::from(kind.bytes().ilog2()))
+        let count = self.unsigned(count);
+        if kind.bytes() == 1 { count } else { self.ins().ishl_imm_u(count, i64::from(kind.bytes().ilog2())) }
     }
 
     /// Without the offset of the array's first element.
@@ -34,8 +34,11 @@ impl Lowering<'_> {
         match access.location {
             Location::Field(field) => Address { base: object, offset: field.offset as i32 },
             Location::Element(_) => {
-                let index = self.get(args[1]);
                 let offset = ELEMENTS_OFFSET as i32 + access.displacement * access.kind.bytes() as i32;
+                if let Some(index) = self.graph.as_integer(args[1]).filter(|index| (0..1 << 20).contains(index)) {
+                    return Address { base: object, offset: offset + index as i32 * access.kind.bytes() as i32 };
+                }
+                let index = self.get(args[1]);
                 Address { base: self.element_address(object, index, access.kind), offset }
             }
             Location::Raw => {
@@ -46,11 +49,17 @@ impl Lowering<'_> {
     }
 
     fn whole(&mut self, address: Address) -> clif::Value {
-        self.ins().iadd_imm_s(address.base, i64::from(address.offset))
+        if address.offset == 0 { address.base } else { self.ins().iadd_imm_s(address.base, i64::from(address.offset)) }
     }
 
     /// A value as memory holds it.
     fn packed(&mut self, value: Value, kind: Kind) -> clif::Value {
+        if self.graph.as_constant(value) == Some(Constant::Null) {
+            return self.integer(I32, 0);
+        }
+        if let Some(number) = self.graph.as_integer(value).filter(|_| memory_type(kind).is_int()) {
+            return self.integer(memory_type(kind), number);
+        }
         let mut lowered = self.get(value);
         if kind == Kind::Reference {
             lowered = self.ins().ushr_imm_u(lowered, i64::from(REFERENCE_SHIFT));

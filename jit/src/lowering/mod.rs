@@ -9,27 +9,29 @@ mod calls;
 mod classes;
 mod control;
 mod countdowns;
+mod dead_code;
+mod division;
 mod exits;
 mod liveness;
 mod locks;
 mod memory;
 mod references;
+mod symbols;
 
 use brolga_classfile::Kind;
-use brolga_runtime::method_area::address_of;
 use brolga_runtime::method_area::code_cache::Site;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Type};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, Opcode, StackSlotData, StackSlotKind, Type};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use hashbrown::HashMap;
 
 use self::liveness::Liveness;
 use self::references::Places;
-use crate::ir::{BlockId, Cfg, Constant, Graph, Op, Value};
-use crate::oracle::LiveVm;
+use crate::ir::{BlockId, Cfg, Constant, Graph, ObjectId, Op, Value};
+use crate::linking::{Fixed, Symbol};
 
 /// The VM has checked every address. Some are not aligned.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -37,13 +39,14 @@ const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 pub struct Lowered {
     /// Their offsets are not known yet.
     pub sites: Vec<Site>,
+    pub details: Vec<u8>,
+    pub symbols: Vec<Symbol>,
     pub words: clif::StackSlot,
 }
 
 struct Lowering<'a> {
     graph: &'a Graph,
     cfg: &'a Cfg,
-    vm: &'a LiveVm<'a>,
     liveness: &'a Liveness,
     builder: FunctionBuilder<'a>,
     convention: CallConv,
@@ -58,8 +61,18 @@ struct Lowering<'a> {
     words: clif::StackSlot,
     word_count: usize,
     sites: Vec<Site>,
+    details: Vec<u8>,
+    symbols: symbols::Symbols,
+    /// What the block has already widened or loaded from a root, since its start or its last safepoint.
+    recent: HashMap<Recent, clif::Value>,
     exits: exits::Exits,
     blocks: control::Blocks,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Recent {
+    Unsigned(clif::Value),
+    Object(ObjectId),
 }
 
 /// The type of a value of that kind in a register.
@@ -83,7 +96,6 @@ fn memory_type(kind: Kind) -> Type {
 
 pub fn lower(
     graph: &Graph,
-    vm: &LiveVm,
     isa: &dyn TargetIsa,
     function: &mut clif::Function,
     context: &mut FunctionBuilderContext,
@@ -101,7 +113,6 @@ pub fn lower(
     let mut lowering = Lowering {
         graph,
         cfg: &cfg,
-        vm,
         liveness: &liveness,
         builder,
         convention,
@@ -113,6 +124,9 @@ pub fn lower(
         words,
         word_count: liveness.word_count,
         sites: Vec::new(),
+        details: Vec::new(),
+        symbols: Default::default(),
+        recent: HashMap::new(),
         exits: exits::Exits::default(),
         blocks: control::Blocks::new(graph, &cfg),
     };
@@ -122,11 +136,12 @@ pub fn lower(
         lowering.end_block(block);
     }
     lowering.fill_exits();
-    let Lowering { mut builder, sites, word_count, .. } = lowering;
+    let Lowering { mut builder, sites, details, symbols, word_count, .. } = lowering;
     builder.func.sized_stack_slots[words].size = 8 * word_count as u32;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
-    Lowered { sites, words }
+    dead_code::remove(function);
+    Lowered { sites, details, symbols: symbols.list, words }
 }
 
 impl<'a> Lowering<'a> {
@@ -146,9 +161,32 @@ impl<'a> Lowering<'a> {
         self.ins().iconst(of_type, value & (u64::MAX >> (64 - of_type.bits())) as i64)
     }
 
-    /// Every address outside the code enters it here.
-    fn address(&mut self, of_type: Type, address: usize) -> clif::Value {
-        self.integer(of_type, address as i64)
+    fn definition(&self, value: clif::Value) -> Option<clif::InstructionData> {
+        let dfg = &self.builder.func.dfg;
+        dfg.value_def(dfg.resolve_aliases(value)).inst().map(|inst| dfg.insts[inst])
+    }
+
+    /// The operand of the instruction that gives `value`, if that is one with this opcode.
+    fn operand(&self, value: clif::Value, wanted: Opcode) -> Option<clif::Value> {
+        let clif::InstructionData::Unary { opcode, arg } = self.definition(value)? else { return None };
+        (opcode == wanted).then_some(arg)
+    }
+
+    fn remembered(&mut self, key: Recent, make: impl FnOnce(&mut Self) -> clif::Value) -> clif::Value {
+        let value = self.recent.get(&key).copied().unwrap_or_else(|| make(self));
+        // What a cold block makes is not there on the way past it.
+        if !self.is_in_cold_block() {
+            self.recent.insert(key, value);
+        }
+        value
+    }
+
+    /// Widens an index, or a pointer into the method area.
+    fn unsigned(&mut self, value: clif::Value) -> clif::Value {
+        let is_symbol =
+            |&wide: &clif::Value| self.definition(wide).is_some_and(|it| it.opcode() == Opcode::SymbolValue);
+        let symbol = self.operand(value, Opcode::Ireduce).filter(is_symbol);
+        symbol.unwrap_or_else(|| self.remembered(Recent::Unsigned(value), |this| this.ins().uextend(I64, value)))
     }
 
     fn constant(&mut self, constant: Constant) -> clif::Value {
@@ -158,12 +196,12 @@ impl<'a> Lowering<'a> {
             Constant::Float(bits) => self.ins().f32const(clif::immediates::Ieee32::with_bits(bits)),
             Constant::Double(bits) => self.ins().f64const(clif::immediates::Ieee64::with_bits(bits)),
             Constant::Null | Constant::Dead => self.integer(I64, 0),
-            Constant::Class(class) => self.address(I32, address_of(class) as usize),
-            Constant::Method(method) => self.address(I32, address_of(method) as usize),
-            Constant::Object(object) => {
-                let root = self.address(I64, address_of(self.vm.root(object)) as usize);
-                self.load(I64, root, 0)
-            }
+            Constant::Class(class) => self.narrow_address(Symbol::Class(class)),
+            Constant::Method(method) => self.narrow_address(Symbol::Method(method)),
+            Constant::Object(object) => self.remembered(Recent::Object(object), |this| {
+                let root = this.address(Symbol::Fixed(Fixed::Root(object)));
+                this.load(I64, root, 0)
+            }),
         }
     }
 

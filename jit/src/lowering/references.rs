@@ -79,6 +79,7 @@ impl Lowering<'_> {
         live.ones().for_each(|index| self.spill(index));
         self.places.in_register.clear();
         self.young.clear();
+        self.recent.clear();
         live.ones().map(|index| liveness.homes[index]).collect()
     }
 

@@ -9,9 +9,7 @@ use brolga_runtime::Class;
 use brolga_runtime::method_area::Shape;
 use hashbrown::HashMap;
 
-use crate::ir::{
-    Access, BlockId, Cfg, Control, Exit, Graph, Location, Node, Op, Substitution, Value, Variables, parts_of,
-};
+use crate::ir::{Access, BlockId, Cfg, Control, Exit, Graph, Location, Node, Op, Substitution, Value, Variables};
 use crate::oracle::Oracle;
 
 const MAX_PARTS: usize = 32;
@@ -30,7 +28,7 @@ impl Candidate {
     fn of(graph: &Graph, node: &Node) -> Option<Candidate> {
         let Op::Allocate(class) = node.op else { return None };
         let length = node.args.first().map_or(Some(0), |&length| graph.as_integer(length))?;
-        let parts = parts_of(class, usize::try_from(length).ok().filter(|&length| length <= MAX_PARTS)?);
+        let parts = class.parts(usize::try_from(length).ok().filter(|&length| length <= MAX_PARTS)?);
         (!matches!(class.shape, Shape::Reference(_)) && parts.len() <= MAX_PARTS).then(|| Candidate {
             class,
             parts,

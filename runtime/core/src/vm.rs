@@ -42,8 +42,23 @@ pub trait Compiler: Sync {
     fn compile(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>)
     -> Result<CompiledMethod, Refusal>;
 
+    /// Looks for code that has been compiled before, and that is valid now. `thread` runs the method, and is outside
+    /// the VM.
+    fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence>;
+
     /// Runs once, on the thread that ends the process, with the world stopped. A compilation may be under way.
     fn before_exit(&self, _thread: &Thread) {}
+}
+
+/// Why no code was recalled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Absence {
+    /// Nothing is known about the application.
+    FirstRun,
+    /// Earlier runs did not find the method hot.
+    NeverCompiled,
+    /// There is code, but it needs something that has not been loaded, initialised or linked yet.
+    NotYet,
 }
 
 /// Why a method was not compiled.

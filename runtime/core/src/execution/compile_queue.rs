@@ -12,7 +12,7 @@ use super::schedule::{self, Event};
 use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::{MethodFlags, OwnedRoot};
-use crate::vm::{Refusal, vm};
+use crate::vm::{Absence, Refusal, vm};
 use crate::{Method, Thread};
 
 const STACK_SIZE: usize = 64 << 20;
@@ -83,19 +83,8 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     if thread.inside(|| code_cache::sweep(thread, is_full)) && is_full {
         result = vm().compiler.compile(thread, method, osr_pc);
     }
-    match result.map(|code| thread.inside(|| code_cache::install(code))) {
-        Ok(Some(code)) => {
-            if osr_pc.is_some() {
-                profile.tiering.has_osr_code.store(true, Ordering::Relaxed);
-                profile.cool(1.0);
-            }
-            let (bytes, milliseconds) = (code.code.range().len(), start.elapsed().as_secs_f64() * 1e3);
-            log(method, osr_pc, format_args!("compiled to {bytes} bytes in {milliseconds:.1} ms"));
-            if vm().options.perf_map {
-                add_to_perf_map(&code);
-            }
-        }
-        Ok(None) => log(method, osr_pc, "discarded: a new class overrides a method"),
+    match result {
+        Ok(code) => thread.inside(|| install(code, "compiled to", start)),
         Err(Refusal::CodeCacheFull) => {
             profile.cool(50.0 * profile.tiering.invalidations.bump().min(1000) as f32);
             log(method, osr_pc, "not compiled: the code cache is full");
@@ -104,6 +93,32 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
             profile.tiering.is_refused.store(true, Ordering::Relaxed);
             log(method, osr_pc, format_args!("not compiled: {why}"));
         }
+    }
+}
+
+/// Installs saved code if there is any that is valid, and otherwise says why there is none. This is a safepoint.
+pub fn recall(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Option<Absence> {
+    if vm().cache.is_none() {
+        return Some(Absence::FirstRun);
+    }
+    let start = Instant::now();
+    let code = thread.outside(|| vm().compiler.recall(thread, method, osr_pc));
+    code.map(|code| install(code, "reused", start)).err()
+}
+
+fn install(code: CompiledMethod, verb: &str, start: Instant) {
+    let (method, osr_pc) = (code.method, code.osr_pc);
+    let Some(code) = code_cache::install(code) else {
+        return log(method, osr_pc, "discarded: a new class overrides a method");
+    };
+    if osr_pc.is_some() {
+        method.profile().tiering.has_osr_code.store(true, Ordering::Relaxed);
+        method.profile().cool(1.0);
+    }
+    let (bytes, milliseconds) = (code.code.range().len(), start.elapsed().as_secs_f64() * 1e3);
+    log(method, osr_pc, format_args!("{verb} {bytes} bytes in {milliseconds:.2} ms"));
+    if vm().options.perf_map {
+        add_to_perf_map(&code);
     }
 }
 

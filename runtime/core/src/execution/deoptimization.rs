@@ -1,11 +1,14 @@
 //! Turns a compiled frame back into interpreted ones, and lets the interpreter finish them.
 
+use serde::{Deserialize, Serialize};
+
 use super::schedule::{self, Event};
 use crate::heap::allocation::{new_array, new_instance};
-use crate::method_area::code_cache::{self, Deoptimization, Reason, Source, VirtualObject};
+use crate::method_area::code_cache::{self, Deoptimization, Reason, Source};
+use crate::method_area::profile::Events;
 use crate::thread::{CompiledFrame, FrameKind, monitor};
 use crate::vm::vm;
-use crate::{Handle, Method, Object, Reference, Slot, Thread, Throws};
+use crate::{Class, Handle, Method, Object, Reference, Slot, Thread, Throws};
 
 /// A frame as both tiers understand it.
 pub struct FrameState {
@@ -18,7 +21,7 @@ pub struct FrameState {
 }
 
 /// How the innermost frame goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Resume {
     /// It executes the instruction at its pc.
     Execute,
@@ -34,11 +37,12 @@ const INVALIDATION_LIMIT: u32 = 200;
 
 /// Returns the result of the frame's method. The thread's top record stands for `frame`.
 pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
-    let plan = frame.site.deoptimization.as_deref().expect("a deoptimisation's site has a plan");
+    let plan = &frame.code.deoptimization(frame.site).expect("a deoptimisation's site has a plan");
     let code = frame.code;
     schedule::note(Event::Deoptimized);
-    if let Reason::Lost(method, pc, event) = plan.reason {
-        method.profile().record(pc, event);
+    if let Reason::Lost { scope, events } = plan.reason {
+        let scope = code.scopes[scope as usize];
+        scope.method.profile().record(scope.pc, Events::from_bits_retain(events));
     }
     if code.method.profile().invalidations() < INVALIDATION_LIMIT {
         let scope = code.scopes[frame.site.scope as usize];
@@ -59,22 +63,30 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
 
 fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {
     // The collector may run while objects are allocated, so nothing is read from the frame before they all exist.
-    let allocate_all = || plan.objects.iter().map(|object| allocate(thread, object)).collect::<Throws<Vec<_>>>();
+    let allocate_all = || {
+        plan.objects
+            .iter()
+            .map(|object| allocate(thread, frame.code.class_of(object), object.parts.len()))
+            .collect::<Throws<Vec<_>>>()
+    };
     let objects = if plan.objects.is_empty() {
         Vec::new()
     } else {
         thread.with_reserves(allocate_all).unwrap_or_else(allocate_all)?
     };
     let read = |source: &Source| match *source {
+        Source::Zero => Slot::default(),
         Source::Bits(bits) => Slot(bits),
         Source::Word(index) => frame.word(index).get(),
-        Source::Constant(root) => Slot::from_reference(root.get()),
+        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
         Source::Virtual(index) => Slot::from_reference(objects[usize::from(index)]),
     };
     for (description, object) in plan.objects.iter().zip(&objects) {
-        for (offset, kind, source) in &description.fields {
-            // SAFETY: the compiler took the offsets and kinds from the object's class.
-            unsafe { read(source).store(object.object(), *offset as usize, *kind) };
+        for ((offset, kind), source) in
+            object.class().parts(description.parts.len()).into_iter().zip(&description.parts)
+        {
+            // SAFETY: the offset and the kind are from the object's class.
+            unsafe { read(source).store(object.object(), offset as usize, kind) };
         }
         // No other thread knows the object, so this does not block.
         (0..description.locks).try_for_each(|_| monitor::enter(thread, object.object()).map(drop))?;
@@ -91,8 +103,7 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
     Ok(states.collect())
 }
 
-fn allocate(thread: &Thread, object: &VirtualObject) -> Throws<Handle> {
-    let VirtualObject { class, length, .. } = *object;
+fn allocate(thread: &Thread, class: &'static Class, length: usize) -> Throws<Handle> {
     Ok(thread.handle(if class.is_array() {
         new_array(thread, class, length as i32)
     } else {

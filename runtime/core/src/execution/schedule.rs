@@ -33,7 +33,7 @@ pub enum Hint<'a> {
 }
 
 /// The places at which compiled code can count down a word. Where the word reaches zero, the code takes its slow way.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Countdown {
     /// Wherever the code could deoptimise.
     Exit,

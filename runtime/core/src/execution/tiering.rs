@@ -10,30 +10,38 @@ use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile};
 use crate::thread::FrameKind;
-use crate::vm::vm;
+use crate::vm::{Absence, vm};
 use crate::{Method, Mode, Slot, Thread};
 
 /// How many loop iterations count as much as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
 
+/// How many times the threshold a method waits for its saved code to become valid.
+const PATIENCE: i64 = 2;
+/// An application that has run before will run again, so it pays to compile what is this much less hot.
+const EAGERNESS: i64 = 8;
+
 static HAS_BOOTED: AtomicBool = AtomicBool::new(false);
 
-/// A method's way through the tiers.
+/// A method's way through the tiers. Each pair is for the whole method, and for its loops.
 #[derive(Default)]
 pub(crate) struct Progress {
-    /// Whether a request is in the queue: for the whole method, and for one of its loops.
     pub is_queued: [AtomicBool; 2],
     pub is_refused: AtomicBool,
     /// Whether it has ever had code for on-stack replacement.
     pub has_osr_code: AtomicBool,
     pub invalidations: Counter,
+    /// One more than that of the last code that was retired.
+    pub generation: [Counter; 2],
+    /// The heat at which to ask for saved code again.
+    next_recall: [Counter; 2],
     /// The heat, and the iterations, that do not count towards the next compilation.
     spent_heat: Counter,
     spent_iterations: Counter,
 }
 
 impl Profile {
-    pub(crate) fn heat(&self) -> u32 {
+    pub fn heat(&self) -> u32 {
         self.invocations.get().wrapping_add(self.iterations.get() / ITERATIONS_PER_CALL)
     }
 
@@ -46,12 +54,12 @@ impl Profile {
     }
 }
 
-/// Ticks come every 128 calls, and more often when the threshold is low. They are the interpreter's only polls.
+/// Ticks come every 32 calls, and more often when the threshold is low. They are the interpreter's only polls.
 pub(crate) fn tick_mask(method: &Method) -> u32 {
     match vm().options.mode {
         _ if schedule::current().is_some_and(|schedule| schedule.watches(method)) => 0,
         Mode::Compiled => 0,
-        _ => (vm().options.compile_threshold / 8).next_power_of_two().min(128) - 1,
+        _ => (vm().options.compile_threshold / 8).next_power_of_two().min(32) - 1,
     }
 }
 
@@ -68,6 +76,9 @@ pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
     let profile = code.method.profile();
     // The profile needs a little while to take in what has changed, and longer each time.
     profile.cool(0.1 * profile.tiering.invalidations.bump() as f32);
+    let entry = usize::from(code.osr_pc.is_some());
+    profile.tiering.generation[entry].set(code.generation + 1);
+    profile.tiering.next_recall[entry].set(0);
     compile_queue::log(code.method, code.osr_pc, format_args!("retired: {why}"));
 }
 
@@ -84,14 +95,9 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     if options.mode == Mode::Interpreted || progress.is_refused.load(Ordering::Relaxed) || thread.uses_reserves() {
         return None;
     }
-    let has_reached =
-        |count: u32, spent: &Counter, threshold: u32| count.wrapping_sub(spent.get()) as i32 >= threshold as i32;
-    let is_hot = has_reached(profile.heat(), &progress.spent_heat, options.compile_threshold);
-    let is_scheduled = || schedule::current().map(|schedule| schedule.compiles(method, osr_pc));
     let Some(pc) = osr_pc else {
-        let is_first_call = compiles_everything() && progress.invalidations.get() < 3;
-        if !method.is_compiled() && is_scheduled().unwrap_or(is_hot || is_first_call) {
-            compile_queue::request(thread, method, None);
+        if !method.is_compiled() {
+            seek_code(thread, method, None);
         }
         return method.is_compiled().then(|| {
             frame.kind.set(FrameKind::Invisible);
@@ -101,21 +107,10 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     };
     let entry = || progress.has_osr_code.load(Ordering::Relaxed).then(|| code_cache::osr_entry(method, pc)).flatten();
     let entry = entry().or_else(|| {
-        if let Some(is_due) = is_scheduled() {
-            return is_due.then(|| compile_queue::request(thread, method, osr_pc)).and_then(|()| entry());
+        if !method.is_compiled() && profile.invocations.get() > 2 && schedule::current().is_none() {
+            seek_code(thread, method, None);
         }
-        let threshold = options.compile_threshold.saturating_mul(ITERATIONS_PER_CALL).min(i32::MAX as u32);
-        if is_hot && !method.is_compiled() && profile.invocations.get() > 2 {
-            compile_queue::request(thread, method, None);
-        }
-        // A method that is called often soon starts again in its own code, and needs none for its loop.
-        let patience = if profile.invocations.get() > 2 { 4 } else { 1 };
-        has_reached(
-            profile.iterations.get(),
-            &progress.spent_iterations,
-            threshold.saturating_mul(patience).min(i32::MAX as u32),
-        )
-        .then(|| compile_queue::request(thread, method, osr_pc))?;
+        seek_code(thread, method, osr_pc);
         entry()
     })?;
     let mut call = Outgoing::default();
@@ -125,4 +120,46 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     frame.kind.set(FrameKind::Invisible);
     // SAFETY: the code was compiled for this method and pc, and reads the slots before its first safepoint.
     Some(unsafe { call.call(thread, entry, method.result) })
+}
+
+/// Installs saved code for an entry, or asks for a compilation if it is time for one.
+fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
+    let (profile, entry) = (method.profile(), usize::from(osr_pc.is_some()));
+    let (progress, heat) = (&profile.tiering, profile.heat());
+    if progress.is_queued[entry].load(Ordering::Relaxed) {
+        return;
+    }
+    if let Some(schedule) = schedule::current() {
+        if schedule.compiles(method, osr_pc) && compile_queue::recall(thread, method, osr_pc).is_some() {
+            compile_queue::request(thread, method, osr_pc);
+        }
+        return;
+    }
+    let (count, spent) = match osr_pc {
+        None => (heat, &progress.spent_heat),
+        Some(_) => (profile.iterations.get(), &progress.spent_iterations),
+    };
+    let weight = match osr_pc {
+        None => 1,
+        // A method that is called often soon starts again in its own code, and needs none for its loop.
+        Some(_) if profile.invocations.get() > 2 => 4 * ITERATIONS_PER_CALL,
+        Some(_) => ITERATIONS_PER_CALL,
+    };
+    let threshold = i64::from(vm().options.compile_threshold) * i64::from(weight);
+    let count = i64::from(count.wrapping_sub(spent.get()) as i32);
+    let is_forced = compiles_everything() && osr_pc.is_none() && progress.invalidations.get() < 3;
+    // Each look at the cache puts the next one further off, until the method is hot.
+    if count < threshold && heat < progress.next_recall[entry].get() && !is_forced {
+        return;
+    }
+    progress.next_recall[entry].set(heat.saturating_add(heat / 4));
+    let threshold = match compile_queue::recall(thread, method, osr_pc) {
+        None => return,
+        Some(Absence::NotYet) => threshold * PATIENCE,
+        Some(Absence::NeverCompiled) if osr_pc.is_none() && progress.invalidations.get() == 0 => threshold / EAGERNESS,
+        Some(_) => threshold,
+    };
+    if count >= threshold || is_forced {
+        compile_queue::request(thread, method, osr_pc);
+    }
 }

@@ -289,6 +289,16 @@ impl Class {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    /// The offset and kind of each of an instance's fields, or of `length` elements.
+    pub fn parts(&self, length: usize) -> Vec<(u32, Kind)> {
+        use crate::heap::object::ELEMENTS_OFFSET;
+        let fields = self.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static());
+        match self.element_kind() {
+            Some(kind) => (0..length).map(|index| ((ELEMENTS_OFFSET + index * kind.bytes()) as u32, kind)).collect(),
+            None => fields.map(|field| (field.offset, field.kind)).collect(),
+        }
+    }
+
     pub fn source_file(&self) -> Option<Utf8<'static>> {
         self.attributes.source_file(self.pool.symbolic)
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
-use super::{Arena, Class, Link, Root, Table, address_of, at, identity};
+use super::{Arena, Class, Link, Root, Table, address_of, at, fingerprints, identity};
 use crate::known::known;
 use crate::{Nullable, Object, Reference};
 
@@ -104,7 +104,12 @@ impl Loader {
         let _guard = LISTS.lock();
         let mut previous = Self::boot();
         while let Some(loader) = previous.next.get() {
-            if keep(loader) { previous = loader } else { previous.next.set(loader.next.get()) }
+            if keep(loader) {
+                previous = loader
+            } else {
+                previous.next.set(loader.next.get());
+                fingerprints::forget_all();
+            }
         }
     }
 
@@ -121,6 +126,7 @@ impl Loader {
         let _guard = LISTS.lock();
         class.next.set(self.classes.get());
         self.classes.set(Some(class));
+        fingerprints::add(class);
     }
 
     /// Keeps `class` loaded for as long as this loader is.

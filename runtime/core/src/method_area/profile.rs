@@ -45,16 +45,21 @@ pub struct Receivers {
 impl Receivers {
     #[inline(always)]
     pub fn record(&self, class: &'static Class) {
+        self.counter(class).bump();
+    }
+
+    /// Where objects of the class are counted.
+    #[inline(always)]
+    pub fn counter(&self, class: &'static Class) -> &Counter {
         for (seen, count) in self.classes.iter().zip(&self.counts) {
             match seen.get() {
                 Some(seen) if seen != class => continue,
                 Some(_) => {}
                 None => seen.set(Some(class)),
             }
-            count.bump();
-            return;
+            return count;
         }
-        self.others.bump();
+        &self.others
     }
 
     /// Makes room for other classes in place of those that are about to be unloaded.
@@ -166,6 +171,20 @@ impl Profile {
         self.tiering.invalidations.get()
     }
 
+    /// The generation that the next code for an entry has.
+    pub fn generation(&self, osr_pc: Option<u16>) -> u32 {
+        self.tiering.generation[usize::from(osr_pc.is_some())].get()
+    }
+
+    pub fn all_counters(&self) -> &'static [Counter] {
+        self.counters.cells
+    }
+
+    /// Each pc at which anything has happened.
+    pub fn all_events(&self) -> impl Iterator<Item = (u16, Events)> {
+        (0..self.events.len()).map(|pc| (pc as u16, self.events(pc as u16))).filter(|(_, events)| !events.is_empty())
+    }
+
     /// For a conditional branch: taken, then not taken. For a switch: each case in order, then the default.
     pub fn counters(&self, pc: u16) -> &'static [Counter] {
         self.counters.at(pc)
@@ -177,7 +196,6 @@ impl Profile {
         self.receivers.at(pc).first()
     }
 
-    /// For the collector, which forgets unloaded classes.
     pub fn all_receivers(&self) -> &'static [Receivers] {
         self.receivers.cells
     }

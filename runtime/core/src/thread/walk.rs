@@ -128,7 +128,7 @@ impl Thread {
                 }
                 _ => {
                     for frame in frame.running_compiled_frames() {
-                        for word in frame.site.references.iter().map(|&index| frame.word(index)) {
+                        for word in frame.code.references(frame.site).map(|index| frame.word(index)) {
                             word.set(update(word.get()));
                         }
                     }

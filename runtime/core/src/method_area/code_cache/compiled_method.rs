@@ -3,15 +3,14 @@
 //! A compiled frame has an area of *words*. At a call, every live reference is in one of them and none is in a
 //! register, so the collector needs no register map. At a deoptimisation, so is the rest of the frame state.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use brolga_classfile::Kind;
-use smallvec::SmallVec;
+use serde::{Deserialize, Serialize};
 
 use super::CodeBlock;
 use crate::execution::Resume;
-use crate::method_area::profile::Events;
-use crate::method_area::{OwnedRoot, Root};
+use crate::method_area::{OwnedRoot, Root, at};
 use crate::{Class, Method};
 
 pub struct CompiledMethod {
@@ -19,11 +18,17 @@ pub struct CompiledMethod {
     /// The loop header at which the code is entered, if it is for on-stack replacement. Its arguments are then the
     /// method, the interpreted frame's slots, and the object that the method has locked.
     pub osr_pc: Option<u16>,
+    /// How much code for the same entry came before it, in this run and in those that it builds on.
+    pub generation: u32,
     pub code: CodeBlock,
     /// Where the words start, from the frame pointer.
     pub words_offset: i32,
     /// In the order of their offsets.
     pub sites: Vec<Site>,
+    /// Encoded, since few are ever read: see [`Site::details`].
+    pub details: Cow<'static, [u8]>,
+    /// The address of each thing in the method area that the code names.
+    pub symbols: Vec<u32>,
     pub scopes: Vec<Scope>,
     /// The objects that the code uses.
     pub constants: Vec<OwnedRoot>,
@@ -44,14 +49,26 @@ pub enum Assumption {
 }
 
 /// A call at which the stack may be walked.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Site {
     /// Of the return address, in the code.
     pub offset: u32,
     /// The innermost inlined method's.
     pub scope: u32,
-    /// The words that hold references.
-    pub references: SmallVec<[u16; 8]>,
-    pub deoptimization: Option<Box<Deoptimization>>,
+    /// Where in the method's details to find a bitmap of the words that hold references, and then the plan if the
+    /// call deoptimises.
+    details: u32,
+}
+
+impl Site {
+    /// Appends the site's details to the method's. Its offset is not known yet.
+    pub fn new(scope: u32, references: &[u16], plan: Option<&Deoptimization>, details: &mut Vec<u8>) -> Site {
+        let mut bitmap = vec![0u8; references.iter().max().map_or(0, |&last| usize::from(last) / 8 + 1)];
+        references.iter().for_each(|&word| bitmap[usize::from(word) / 8] |= 1 << (word % 8));
+        let site = Site { offset: 0, scope, details: details.len() as u32 };
+        *details = postcard::to_extend(&(bitmap, plan), std::mem::take(details)).expect("plain data");
+        site
+    }
 }
 
 /// A position in the compiled method or in one inlined into it.
@@ -63,6 +80,7 @@ pub struct Scope {
 }
 
 /// How to rebuild the interpreter's frames.
+#[derive(Serialize, Deserialize)]
 pub struct Deoptimization {
     pub reason: Reason,
     pub how: Resume,
@@ -72,31 +90,34 @@ pub struct Deoptimization {
     pub objects: Vec<VirtualObject>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reason {
     /// The code met something that its profile did not have. The interpreter adds it as it goes over the same ground.
     Unexpected,
-    /// The code lost a bet that leaves no trace in the interpreter, so the event is recorded at this position.
-    Lost(&'static Method, u16, Events),
+    /// The code lost a bet that leaves no trace in the interpreter, so these bits of
+    /// [`Events`](crate::method_area::profile::Events) are recorded at that position.
+    Lost { scope: u32, events: u8 },
 }
 
 /// Where a value of a frame state is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Source {
-    /// A primitive constant, null, or a dead slot.
+    /// Also null, and a dead slot.
+    Zero,
     Bits(u64),
     Word(u16),
-    Constant(&'static Root),
+    /// The symbol of a root.
+    Constant(u32),
     /// An index into [`Deoptimization::objects`].
     Virtual(u16),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct VirtualObject {
-    pub class: &'static Class,
-    /// For an array.
-    pub length: u32,
-    /// By offset.
-    pub fields: Vec<(u32, Kind, Source)>,
+    /// A symbol.
+    pub class: u32,
+    /// In the order of [`Class::parts`].
+    pub parts: Vec<Source>,
     /// How often the code has locked it.
     pub locks: u32,
 }
@@ -119,6 +140,31 @@ impl CompiledMethod {
         let offset = (return_address - self.entry()) as u32;
         let index = self.sites.binary_search_by_key(&offset, |site| site.offset);
         &self.sites[index.expect("every call that may walk the stack has a site")]
+    }
+
+    fn details<'a, T: Deserialize<'a>>(&'a self, site: &Site) -> T {
+        postcard::from_bytes(&self.details[site.details as usize..]).expect("what `Site::new` wrote")
+    }
+
+    /// The words that hold references at a site.
+    pub(crate) fn references(&self, site: &Site) -> impl Iterator<Item = u16> {
+        let bitmap: &[u8] = self.details(site);
+        (0..8 * bitmap.len()).filter(|word| bitmap[word / 8] >> (word % 8) & 1 != 0).map(|word| word as u16)
+    }
+
+    pub fn deoptimization(&self, site: &Site) -> Option<Deoptimization> {
+        self.details::<(&[u8], _)>(site).1
+    }
+
+    /// What a plan's [`Source::Constant`] names.
+    pub(crate) fn root(&self, symbol: u32) -> &'static Root {
+        // SAFETY: the compiler put a root there, which the code keeps alive.
+        unsafe { at(self.symbols[symbol as usize]) }
+    }
+
+    pub(crate) fn class_of(&self, object: &VirtualObject) -> &'static Class {
+        // SAFETY: the compiler put a class there, which the code's frames keep loaded.
+        unsafe { at(self.symbols[object.class as usize]) }
     }
 
     /// Innermost first.

@@ -45,7 +45,7 @@ pub(crate) fn initialize(bytes: usize) -> io::Result<()> {
         MmapOptions::new().len(CODE_CACHE.len() / GRANULE * size_of::<usize>()).no_reserve_swap().map_anon()?;
     OWNERS.get_or_init(|| owners);
     for stub in [arch::interpreter_stub, arch::runtime_stub] {
-        let jump = CodeBlock::new(&arch::jump_to(stub as usize));
+        let jump = CodeBlock::new(&mut arch::jump_to(stub as usize), |_, _| ());
         std::mem::forget(jump.ok_or_else(|| io::Error::other("cannot write to the code cache"))?);
     }
     Ok(())

@@ -39,9 +39,10 @@ pub fn initialize(bytes: usize) -> io::Result<()> {
 pub struct CodeBlock(Range<usize>);
 
 impl CodeBlock {
-    /// Copies position-independent code into the cache. `None` if there is no room.
-    pub fn new(code: &[u8]) -> Option<CodeBlock> {
+    /// Copies code into the cache, once `relocate` has fitted it to its address. `None` if there is no room.
+    pub fn new(code: &mut [u8], relocate: impl FnOnce(&mut [u8], usize)) -> Option<CodeBlock> {
         let block = CodeBlock(FREE.lock().take_lowest(code.len().next_multiple_of(GRANULE))?);
+        relocate(code, block.0.start);
         FILE.get()?.write_all_at(code, (block.0.start - CODE_CACHE.start) as u64).ok()?;
         arch::flush_instructions(block.range());
         Some(block)

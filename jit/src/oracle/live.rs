@@ -1,86 +1,17 @@
-//! The compiler's questions about the running VM.
-//!
-//! The compiler reads what a class file fixes (names, bytecode, layout) straight from the method area. Everything
-//! that depends on the run is asked here: what has been resolved, initialised or overridden, what a constant holds,
-//! and the profile. So code is valid wherever the same questions get the same answers. No question loads or
-//! initialises a class: "not yet" is an answer.
+//! Answers the compiler's questions from the running VM.
 
 use std::cell::RefCell;
-use std::sync::atomic::AtomicU32;
 
-use brolga_classfile::{Instruction, InvokeKind, Kind, Utf8, descriptor};
+use brolga_classfile::{Instruction, Kind, Utf8, descriptor};
 use brolga_runtime::execution::method_handle::member_method;
-use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
-use brolga_runtime::method_area::code_cache::{self, Assumption, CompiledMethod};
-use brolga_runtime::method_area::profile::Events;
+use brolga_runtime::method_area::code_cache::Assumption;
 use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape, dispatch};
 use brolga_runtime::{Class, Field, Method, Object, Reference, Thread};
 
-use crate::backend::Output;
-use crate::ir::{Constant, Graph, ObjectId, Op};
-
-/// The classes that a site has seen, most frequent first.
-#[derive(Default)]
-pub struct TypeProfile {
-    pub classes: Vec<(&'static Class, u32)>,
-    pub others: u32,
-}
-
-pub trait Oracle {
-    fn class_at(&self, method: &'static Method, index: u16) -> Option<&'static Class>;
-    fn field_at(&self, method: &'static Method, instruction: Instruction) -> Option<&'static Field>;
-    fn call_at(&self, method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Option<Call>;
-    /// What `ldc` pushes.
-    fn constant_at(&self, method: &'static Method, index: u16) -> Option<Constant>;
-    /// The class that a field descriptor means to `context`.
-    fn class_named(&self, context: &'static Class, descriptor: Utf8) -> Option<&'static Class>;
-    fn array_of(&self, component: &'static Class) -> Option<&'static Class>;
-    fn is_initialized(&self, class: &'static Class) -> bool;
-    fn select(&self, class: &'static Class, resolved: &'static Method) -> Option<&'static Method>;
-    /// If no class overrides the method, makes the code depend on that.
-    fn assume_not_overridden(&self, method: &'static Method) -> bool;
-
-    fn mirror(&self, class: &'static Class) -> ObjectId;
-    fn content(&self, root: &'static Root) -> Constant;
-    fn class_of(&self, object: ObjectId) -> &'static Class;
-    /// The class that the object stands for, if it is a mirror.
-    fn mirrored(&self, object: ObjectId) -> Option<&'static Class>;
-    fn length(&self, array: ObjectId) -> Option<i32>;
-    /// The value of a field that can no longer change.
-    fn constant_field(&self, object: ObjectId, field: &'static Field) -> Option<Constant>;
-    /// The value of an element of a `@Stable` array, once it is set.
-    fn constant_element(&self, array: ObjectId, index: i32, kind: Kind) -> Option<Constant>;
-    fn member_method(&self, member: ObjectId) -> Option<&'static Method>;
-
-    // Hints: wrong answers cost only time.
-    fn invocations(&self, method: &'static Method) -> u32;
-    fn invalidations(&self, method: &'static Method) -> u32;
-    fn code_size(&self, method: &'static Method) -> Option<usize>;
-    fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32>;
-    fn types(&self, method: &'static Method, pc: u16) -> TypeProfile;
-    fn events(&self, method: &'static Method, pc: u16) -> Events;
-    /// Whether to inline the method, where that has been decided for the compiler.
-    fn inlines(&self, _: &'static Method) -> Option<bool> {
-        None
-    }
-}
-
-/// Whether an instance field keeps the value that its constructor gave it. Reflection can change other final fields.
-pub fn is_trusted_final(field: &Field) -> bool {
-    const PACKAGES: [&str; 3] = ["java/lang", "java/lang/invoke", "sun/invoke"];
-    let class = field.class();
-    let is_internal = || {
-        (PACKAGES.iter().any(|&package| class.package() == package) && class.name != "java/lang/invoke/CallSite")
-            || class.name.starts_with(b"java/util/concurrent/atomic/Atomic") && class.name.ends_with(b"UpdaterImpl")
-    };
-    field.access.contains(brolga_classfile::Access::FINAL)
-        && !field.is_static()
-        && (class.is_hidden
-            || class.superclass.is_some_and(|parent| parent.name == "java/lang/Record")
-            || class.loader.is_boot() && is_internal())
-}
+use super::{ClassName, Facts, is_trusted_final};
+use crate::ir::{Constant, ObjectId};
 
 struct KnownObject {
     root: &'static Root,
@@ -90,27 +21,25 @@ struct KnownObject {
     stable_dimensions: usize,
 }
 
-/// Answers from the VM, on a compiler thread that is outside it.
+/// Its thread is outside the VM.
 pub(crate) struct LiveVm<'a> {
-    thread: &'a Thread,
-    method: &'static Method,
+    pub thread: &'a Thread,
+    /// The one that is being compiled.
+    pub method: &'static Method,
     objects: RefCell<Vec<KnownObject>>,
     /// The classes that `method`'s own does not keep loaded, and what keeps them so during the compilation.
-    classes: RefCell<Vec<(&'static Class, OwnedRoot)>>,
-    assumptions: RefCell<Vec<Assumption>>,
-    pub is_stale: &'static AtomicU32,
+    pub classes: RefCell<Vec<(&'static Class, OwnedRoot)>>,
+    pub assumptions: RefCell<Vec<Assumption>>,
 }
 
 impl<'a> LiveVm<'a> {
     pub fn new(thread: &'a Thread, method: &'static Method) -> Self {
-        let is_stale = method.class().owner.arena.store(AtomicU32::new(0));
         LiveVm {
             thread,
             method,
             objects: RefCell::default(),
             classes: RefCell::default(),
             assumptions: RefCell::default(),
-            is_stale,
         }
     }
 
@@ -119,34 +48,17 @@ impl<'a> LiveVm<'a> {
         self.objects.borrow()[object.0 as usize].root
     }
 
-    pub fn finish(self, graph: &Graph, osr_pc: Option<u16>, output: Output) -> CompiledMethod {
-        let mut objects = self.objects.take();
-        let used = graph.constants_in_use().filter_map(|node| match node.op {
-            Op::Const(Constant::Object(object)) => objects[object.0 as usize].owned.take(),
-            _ => None,
-        });
-        let constants = used.collect();
-        let (classes, pins) = self.classes.take().into_iter().unzip();
-        self.thread.inside(|| drop(objects));
-        let Output { code, words_offset, sites } = output;
-        let (method, scopes, assumptions) = (self.method, graph.scopes.clone(), self.assumptions.take());
-        CompiledMethod {
-            method,
-            osr_pc,
-            code,
-            words_offset,
-            sites,
-            scopes,
-            constants,
-            classes,
-            pins,
-            assumptions,
-            is_stale: self.is_stale,
-        }
+    /// Hands over what keeps that cell, unless it is a mirror's.
+    pub fn take_root(&self, object: ObjectId) -> Option<OwnedRoot> {
+        self.objects.borrow_mut()[object.0 as usize].owned.take()
+    }
+
+    fn content(&self, root: &'static Root) -> Constant {
+        self.thread.inside(|| self.constant(root.get(), 0))
     }
 
     /// Called inside the VM.
-    fn keep_loaded(&self, class: &'static Class) -> &'static Class {
+    pub fn keep_loaded(&self, class: &'static Class) -> &'static Class {
         let mut classes = self.classes.borrow_mut();
         let is_kept = class.owner.is_boot() || class.owner == self.method.class().owner;
         if !is_kept && !classes.iter().any(|(other, _)| other.owner == class.owner) {
@@ -184,17 +96,23 @@ impl<'a> LiveVm<'a> {
     }
 }
 
-impl Oracle for LiveVm<'_> {
+impl Facts for LiveVm<'_> {
     fn class_at(&self, method: &'static Method, index: u16) -> Option<&'static Class> {
         linking::resolved_class(method.class(), index)
     }
 
-    fn field_at(&self, method: &'static Method, instruction: Instruction) -> Option<&'static Field> {
-        linking::resolved_field_access(method, instruction)
+    fn field_at(&self, method: &'static Method, pc: u16) -> Option<&'static Field> {
+        linking::resolved_field_access(method, method.code()?.instruction(pc).0)
     }
 
-    fn call_at(&self, method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Option<Call> {
+    fn call_at(&self, method: &'static Method, pc: u16) -> Option<Call> {
+        let Instruction::Invoke(kind, index) = method.code()?.instruction(pc).0 else { return None };
         linking::resolved_call(method, pc, kind, index)
+    }
+
+    fn appendix_at(&self, method: &'static Method, pc: u16) -> Option<Constant> {
+        let Call::Linked(linkage) = self.call_at(method, pc)? else { return None };
+        linkage.appendix.map(|root| self.content(root))
     }
 
     fn constant_at(&self, method: &'static Method, index: u16) -> Option<Constant> {
@@ -216,7 +134,7 @@ impl Oracle for LiveVm<'_> {
         })
     }
 
-    fn class_named(&self, context: &'static Class, text: Utf8) -> Option<&'static Class> {
+    fn class_named(&self, context: &'static Class, text: Utf8<'static>) -> Option<&'static Class> {
         match text.0 {
             [b'[', component @ ..] => self.class_named(context, Utf8(component))?.existing_array_class(),
             [b'L', ..] => {
@@ -228,6 +146,10 @@ impl Oracle for LiveVm<'_> {
             }
             _ => Some(known().primitive(Kind::of(text))),
         }
+    }
+
+    fn find(&self, name: ClassName) -> Option<&'static Class> {
+        self.thread.inside(|| name.find().map(|class| self.keep_loaded(class)))
     }
 
     fn array_of(&self, component: &'static Class) -> Option<&'static Class> {
@@ -256,10 +178,6 @@ impl Oracle for LiveVm<'_> {
     fn mirror(&self, class: &'static Class) -> ObjectId {
         let Constant::Object(mirror) = self.content(class.mirror_root) else { unreachable!("a class has a mirror") };
         mirror
-    }
-
-    fn content(&self, root: &'static Root) -> Constant {
-        self.thread.inside(|| self.constant(root.get(), 0))
     }
 
     fn class_of(&self, object: ObjectId) -> &'static Class {
@@ -317,46 +235,11 @@ impl Oracle for LiveVm<'_> {
             Some(method)
         })
     }
+}
 
-    fn invocations(&self, method: &'static Method) -> u32 {
-        method.profile().invocations.get()
-    }
-
-    fn invalidations(&self, method: &'static Method) -> u32 {
-        let mut count = method.profile().invalidations();
-        schedule::distort(method, Hint::Invalidations(&mut count));
-        count
-    }
-
-    fn code_size(&self, method: &'static Method) -> Option<usize> {
-        method.is_compiled().then(|| code_cache::code_size(method))?
-    }
-
-    fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {
-        let mut counts: Vec<_> = method.profile().counters(pc).iter().map(|counter| counter.get()).collect();
-        schedule::distort(method, Hint::Counts(pc, &mut counts));
-        counts
-    }
-
-    fn types(&self, method: &'static Method, pc: u16) -> TypeProfile {
-        let Some(receivers) = method.profile().receivers(pc) else { return TypeProfile::default() };
-        let seen = receivers.classes.iter().zip(&receivers.counts);
-        let mut classes: Vec<_> = self
-            .thread
-            .inside(|| seen.filter_map(|(class, count)| Some((self.keep_loaded(class.get()?), count.get()))).collect());
-        let mut others = receivers.others.get();
-        schedule::distort(method, Hint::Types(pc, &mut classes, &mut others));
-        classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        TypeProfile { classes, others }
-    }
-
-    fn events(&self, method: &'static Method, pc: u16) -> Events {
-        let mut events = method.profile().events(pc);
-        schedule::distort(method, Hint::Events(pc, &mut events));
-        events
-    }
-
-    fn inlines(&self, method: &'static Method) -> Option<bool> {
-        schedule::current()?.inlines(method)
+impl Drop for LiveVm<'_> {
+    /// The collector must not see roots change.
+    fn drop(&mut self) {
+        self.thread.inside(|| drop((self.objects.take(), self.classes.take())));
     }
 }

@@ -1,0 +1,210 @@
+//! Ties machine code to the running VM. Every address outside the code enters it here, through a [`Symbol`], so the
+//! same code can be linked again in a later run.
+
+use std::borrow::Cow;
+use std::sync::atomic::AtomicU32;
+
+use brolga_runtime::execution::intrinsics;
+use brolga_runtime::execution::schedule::{self, Countdown};
+use brolga_runtime::heap::array_copy;
+use brolga_runtime::method_area::address_of;
+use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, RUNTIME_ENTRY, Scope, Site};
+use brolga_runtime::{Class, Method};
+use cranelift_codegen::binemit::Reloc;
+use serde::{Deserialize, Serialize};
+
+use crate::ir::ObjectId;
+use crate::oracle::{Argument, LiveVm, MemberName, Named, Numbering};
+
+/// The parameters are how a class and a method are named.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Symbol<C = &'static Class, M = &'static Method> {
+    Class(C),
+    Method(M),
+    /// A selector is small enough to pass for an address.
+    ClassSelector(C),
+    MethodSelector(M),
+    Intrinsic(M),
+    Fixed(Fixed),
+}
+
+/// The symbols that name no class.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fixed {
+    /// The cell that holds an object.
+    Root(ObjectId),
+    /// The code's own flag.
+    IsStale,
+    Runtime,
+    FloatRemainder,
+    DoubleRemainder,
+    TryCopy,
+    MoveBytes,
+    MoveReferences,
+    Countdown(Countdown),
+}
+
+impl<C, M> Symbol<C, M> {
+    /// Whether it lies below 2 GB with the code, in reach of a relative address.
+    pub fn is_near(&self) -> bool {
+        match self {
+            Symbol::Fixed(fixed) => matches!(fixed, Fixed::Root(_) | Fixed::IsStale | Fixed::Runtime),
+            other => !matches!(other, Symbol::Intrinsic(_)),
+        }
+    }
+
+    fn map<D, N>(self, class: impl Fn(C) -> Option<D>, method: impl Fn(M) -> Option<N>) -> Option<Symbol<D, N>> {
+        Some(match self {
+            Symbol::Class(it) => Symbol::Class(class(it)?),
+            Symbol::Method(it) => Symbol::Method(method(it)?),
+            Symbol::ClassSelector(it) => Symbol::ClassSelector(class(it)?),
+            Symbol::MethodSelector(it) => Symbol::MethodSelector(method(it)?),
+            Symbol::Intrinsic(it) => Symbol::Intrinsic(method(it)?),
+            Symbol::Fixed(it) => Symbol::Fixed(it),
+        })
+    }
+}
+
+impl Named for Symbol {
+    type Name = Symbol<u32, MemberName>;
+
+    fn name(&self, number: &Numbering) -> Self::Name {
+        self.map(|class| Some(class.name(number)), |method| Some(method.name(number))).expect("all have names")
+    }
+}
+
+impl Argument for Symbol {
+    fn named(name: Self::Name, classes: &[&'static Class]) -> Option<Self> {
+        name.map(|class| Argument::named(class, classes), |method| Argument::named(method, classes))
+    }
+}
+
+extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
+    a % b
+}
+
+extern "C" fn double_remainder(a: f64, b: f64) -> f64 {
+    a % b
+}
+
+impl Symbol {
+    fn address(self, vm: &LiveVm, is_stale: &'static AtomicU32) -> Option<usize> {
+        Some(match self {
+            Symbol::Class(class) => address_of(class) as usize,
+            Symbol::Method(method) => address_of(method) as usize,
+            Symbol::ClassSelector(class) => class.selector as usize,
+            Symbol::MethodSelector(method) => method.selector as usize,
+            Symbol::Intrinsic(method) => intrinsics::of(method)?.address(),
+            Symbol::Fixed(Fixed::Root(object)) => address_of(vm.root(object)) as usize,
+            Symbol::Fixed(Fixed::IsStale) => address_of(is_stale) as usize,
+            Symbol::Fixed(Fixed::Runtime) => RUNTIME_ENTRY as usize,
+            Symbol::Fixed(Fixed::FloatRemainder) => float_remainder as *const () as usize,
+            Symbol::Fixed(Fixed::DoubleRemainder) => double_remainder as *const () as usize,
+            Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
+            Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
+            Symbol::Fixed(Fixed::MoveReferences) => array_copy::move_references as *const () as usize,
+            Symbol::Fixed(Fixed::Countdown(at)) => schedule::current()?.countdown(at)?.as_ptr() as usize,
+        })
+    }
+}
+
+/// How an instruction holds an address.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Form {
+    Absolute,
+    /// 32 bits, from the instruction's end.
+    Relative,
+    /// AArch64's `adrp`, the `add` after it, and `bl`.
+    Page,
+    OffsetInPage,
+    Branch,
+}
+
+impl Form {
+    pub fn of(relocation: Reloc, addend: i64) -> Option<Form> {
+        Some(match (relocation, addend) {
+            (Reloc::Abs8, 0) => Form::Absolute,
+            (Reloc::X86PCRel4 | Reloc::X86CallPCRel4, -4) => Form::Relative,
+            (Reloc::Aarch64AdrPrelPgHi21, 0) => Form::Page,
+            (Reloc::Aarch64AddAbsLo12Nc, 0) => Form::OffsetInPage,
+            (Reloc::Arm64Call, 0) => Form::Branch,
+            _ => return None,
+        })
+    }
+
+    /// `code` starts at `address`, with zeroes where `target` belongs.
+    fn apply(self, code: &mut [u8], address: usize, target: usize) {
+        let bits = match self {
+            Form::Absolute => return code[..8].copy_from_slice(&target.to_le_bytes()),
+            Form::Relative => target.wrapping_sub(address + 4),
+            Form::Page => {
+                let pages = (target >> 12).wrapping_sub(address >> 12);
+                (pages & 3) << 29 | (pages >> 2 & 0x7_ffff) << 5
+            }
+            Form::OffsetInPage => (target & 0xfff) << 10,
+            Form::Branch => target.wrapping_sub(address) >> 2 & 0x3ff_ffff,
+        };
+        code.iter_mut().zip((bits as u32).to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: u32,
+    pub form: Form,
+    pub symbol: u32,
+}
+
+/// What is the same in every run.
+#[derive(Serialize, Deserialize)]
+pub struct MachineCode<'a> {
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub words_offset: i32,
+    pub sites: Vec<Site>,
+    #[serde(with = "serde_bytes", borrow)]
+    pub details: Cow<'a, [u8]>,
+}
+
+/// Compiled code before it is linked.
+pub struct Unit {
+    pub osr_pc: Option<u16>,
+    pub generation: u32,
+    pub machine_code: MachineCode<'static>,
+    pub symbols: Vec<Symbol>,
+    pub scopes: Vec<Scope>,
+}
+
+impl Unit {
+    /// `vm` has answered the questions that the code relies on. `None` if the code cache is full.
+    pub fn link(self, vm: &LiveVm) -> Option<CompiledMethod> {
+        let Unit { osr_pc, generation, machine_code, symbols, scopes } = self;
+        let MachineCode { mut bytes, relocations, words_offset, sites, details } = machine_code;
+        let is_stale = &*vm.method.class().owner.arena.store(AtomicU32::new(0));
+        let addresses = symbols.iter().map(|symbol| symbol.address(vm, is_stale)).collect::<Option<Vec<_>>>()?;
+        let code = CodeBlock::new(&mut bytes, |bytes, start| {
+            for Relocation { offset, form, symbol } in relocations {
+                form.apply(&mut bytes[offset as usize..], start + offset as usize, addresses[symbol as usize]);
+            }
+        })?;
+        let root = |symbol| if let Symbol::Fixed(Fixed::Root(object)) = symbol { vm.take_root(object) } else { None };
+        let (classes, pins) = vm.classes.take().into_iter().unzip();
+        Some(CompiledMethod {
+            method: vm.method,
+            osr_pc,
+            generation,
+            code,
+            words_offset,
+            sites,
+            details,
+            symbols: addresses.into_iter().map(|address| address as u32).collect(),
+            scopes,
+            constants: symbols.into_iter().filter_map(root).collect(),
+            classes,
+            pins,
+            assumptions: vm.assumptions.take(),
+            is_stale,
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! Integer division and remainder. By a constant, they are a multiplication (Granlund and Montgomery, 1994).
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+
+use super::Lowering;
+use crate::ir::{Binary, Value};
+
+impl Lowering<'_> {
+    /// `a` and `b` are the lowered `operands`.
+    pub(super) fn divide(&mut self, op: Binary, operands: &[Value], a: clif::Value, b: clif::Value) -> clif::Value {
+        let Some(divisor) = self.graph.as_integer(operands[1]).filter(|divisor| divisor.unsigned_abs() > 1) else {
+            return if op == Binary::Rem { self.ins().srem(a, b) } else { self.divide_by_variable(a, b, operands[1]) };
+        };
+        let quotient = self.divide_by_constant(a, divisor.unsigned_abs(), self.graph[operands[0]].stamp.min < 0);
+        if op == Binary::Div {
+            return if divisor < 0 { self.ins().ineg(quotient) } else { quotient };
+        }
+        let whole = self.multiply_by_constant(quotient, divisor.wrapping_abs());
+        self.ins().isub(a, whole)
+    }
+
+    /// Cranelift's division traps on the most negative value divided by -1.
+    fn divide_by_variable(&mut self, a: clif::Value, b: clif::Value, divisor: Value) -> clif::Value {
+        if self.graph[divisor].stamp.min >= 0 {
+            return self.ins().sdiv(a, b);
+        }
+        let (is_minus_one, one) = (self.ins().icmp_imm_s(IntCC::Equal, b, -1), self.integer(self.type_of(divisor), 1));
+        let negated = self.ins().ineg(a);
+        let (a, b) = (self.ins().select(is_minus_one, negated, a), self.ins().select(is_minus_one, one, b));
+        self.ins().sdiv(a, b)
+    }
+
+    fn divide_by_constant(&mut self, a: clif::Value, divisor: u64, may_be_negative: bool) -> clif::Value {
+        let of_type = self.builder.func.dfg.value_type(a);
+        let (bits, log) = (i64::from(of_type.bits()), i64::from((divisor - 1).ilog2() + 1));
+        let sign = self.ins().sshr_imm_u(a, bits - 1);
+        if divisor.is_power_of_two() {
+            let bias = self.ins().ushr_imm_u(sign, bits - log);
+            let biased = self.ins().iadd(a, bias);
+            return self.ins().sshr_imm_u(biased, log);
+        }
+        // It has as many bits as `a`, the highest set.
+        let multiplier = self.integer(I64, ((1u128 << (bits + log - 1)) / u128::from(divisor) + 1) as i64);
+        let floor = if of_type == I32 {
+            let wide = self.ins().sextend(I64, a);
+            let product = self.ins().imul(wide, multiplier);
+            let shifted = self.ins().sshr_imm_u(product, bits + log - 1);
+            self.ins().ireduce(I32, shifted)
+        } else if may_be_negative {
+            let high = self.ins().smulhi(a, multiplier);
+            let high = self.ins().iadd(high, a);
+            self.ins().sshr_imm_u(high, log - 1)
+        } else {
+            let high = self.ins().umulhi(a, multiplier);
+            self.ins().ushr_imm_u(high, log - 1)
+        };
+        if may_be_negative { self.ins().isub(floor, sign) } else { floor }
+    }
+
+    /// A shift and an addition are quicker than a multiplication.
+    pub(super) fn multiply_by_constant(&mut self, a: clif::Value, factor: i64) -> clif::Value {
+        let of_type = self.builder.func.dfg.value_type(a);
+        let power = |rest: &i64| {
+            factor
+                .checked_sub(*rest)
+                .filter(|&power| power > 1 && power.count_ones() == 1 && power.ilog2() < of_type.bits())
+        };
+        let Some((rest, power)) = [0, 1, -1].iter().find_map(|rest| Some((rest, power(rest)?))) else {
+            let factor = self.integer(of_type, factor);
+            return self.ins().imul(a, factor);
+        };
+        let shifted = self.ins().ishl_imm_u(a, i64::from(power.ilog2()));
+        match rest {
+            0 => shifted,
+            1 => self.ins().iadd(a, shifted),
+            _ => self.ins().isub(shifted, a),
+        }
+    }
+}

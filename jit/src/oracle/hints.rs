@@ -1,0 +1,61 @@
+//! Reads profiles for the compiler, with what earlier runs have added to them.
+
+use brolga_runtime::Method;
+use brolga_runtime::execution::schedule::{self, Hint};
+use brolga_runtime::method_area::code_cache;
+use brolga_runtime::method_area::profile::{Events, Profile};
+
+use super::{Hints, TypeProfile, Witness};
+
+impl Witness<'_> {
+    fn profile(&self, method: &'static Method) -> &'static Profile {
+        if let Some(memory) = self.memory.filter(|_| self.profiled.borrow_mut().insert(method)) {
+            self.vm.thread.inside(|| memory.exchange_profile(method));
+        }
+        method.profile()
+    }
+}
+
+impl Hints for Witness<'_> {
+    fn invocations(&self, method: &'static Method) -> u32 {
+        method.profile().invocations.get()
+    }
+
+    fn invalidations(&self, method: &'static Method) -> u32 {
+        let mut count = method.profile().invalidations();
+        schedule::distort(method, Hint::Invalidations(&mut count));
+        count
+    }
+
+    fn code_size(&self, method: &'static Method) -> Option<usize> {
+        method.is_compiled().then(|| code_cache::code_size(method))?
+    }
+
+    fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {
+        let mut counts: Vec<_> = self.profile(method).counters(pc).iter().map(|counter| counter.get()).collect();
+        schedule::distort(method, Hint::Counts(pc, &mut counts));
+        counts
+    }
+
+    fn types(&self, method: &'static Method, pc: u16) -> TypeProfile {
+        let Some(receivers) = self.profile(method).receivers(pc) else { return TypeProfile::default() };
+        let seen = receivers.classes.iter().zip(&receivers.counts);
+        let mut classes: Vec<_> = self.vm.thread.inside(|| {
+            seen.filter_map(|(class, count)| Some((self.vm.keep_loaded(class.get()?), count.get()))).collect()
+        });
+        let mut others = receivers.others.get();
+        schedule::distort(method, Hint::Types(pc, &mut classes, &mut others));
+        classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        TypeProfile { classes, others }
+    }
+
+    fn events(&self, method: &'static Method, pc: u16) -> Events {
+        let mut events = self.profile(method).events(pc);
+        schedule::distort(method, Hint::Events(pc, &mut events));
+        events
+    }
+
+    fn inlines(&self, method: &'static Method) -> Option<bool> {
+        schedule::current()?.inlines(method)
+    }
+}

@@ -1,0 +1,100 @@
+//! The compiler's questions about the running VM.
+//!
+//! The compiler reads what a class file fixes (names, bytecode, layout) straight from the method area. Everything
+//! that depends on the run is asked here: what has been resolved, initialised or overridden, what a constant holds,
+//! and the profile. So code is valid wherever the same questions get the same answers. No question loads or
+//! initialises a class: "not yet" is an answer.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `live` | answers from the running VM |
+//! | `witness` | keeps a transcript of the answers, and checks one from an earlier run |
+//! | `names` | how a transcript names classes and their members |
+//! | `hints` | reads profiles |
+
+mod hints;
+mod live;
+mod names;
+mod witness;
+
+use brolga_classfile::{Kind, Utf8};
+use brolga_runtime::linking::Call;
+use brolga_runtime::method_area::profile::Events;
+use brolga_runtime::{Class, Field, Method};
+
+pub(crate) use self::live::LiveVm;
+pub use self::names::ClassName;
+pub(crate) use self::names::{Argument, MemberName, Named, Numbering};
+pub(crate) use self::witness::{Disagreement, Witness};
+use crate::ir::{Constant, ObjectId};
+
+/// The classes that a site has seen, most frequent first.
+#[derive(Default)]
+pub struct TypeProfile {
+    pub classes: Vec<(&'static Class, u32)>,
+    pub others: u32,
+}
+
+pub trait Oracle: Facts + Hints {}
+
+impl<T: Facts + Hints> Oracle for T {}
+
+/// Code relies on these answers, but never on `None` or `false`.
+pub trait Facts {
+    fn class_at(&self, method: &'static Method, index: u16) -> Option<&'static Class>;
+    fn field_at(&self, method: &'static Method, pc: u16) -> Option<&'static Field>;
+    fn call_at(&self, method: &'static Method, pc: u16) -> Option<Call>;
+    /// The extra argument of a [`Call::Linked`], if it has one.
+    fn appendix_at(&self, method: &'static Method, pc: u16) -> Option<Constant>;
+    /// What `ldc` pushes.
+    fn constant_at(&self, method: &'static Method, index: u16) -> Option<Constant>;
+    /// The class that a field descriptor means to `context`.
+    fn class_named(&self, context: &'static Class, descriptor: Utf8<'static>) -> Option<&'static Class>;
+    /// Some class that fits the name.
+    fn find(&self, name: ClassName) -> Option<&'static Class>;
+    fn array_of(&self, component: &'static Class) -> Option<&'static Class>;
+    fn is_initialized(&self, class: &'static Class) -> bool;
+    fn select(&self, class: &'static Class, resolved: &'static Method) -> Option<&'static Method>;
+    /// If no class overrides the method, makes the code depend on that.
+    fn assume_not_overridden(&self, method: &'static Method) -> bool;
+
+    fn mirror(&self, class: &'static Class) -> ObjectId;
+    fn class_of(&self, object: ObjectId) -> &'static Class;
+    /// The class that the object stands for, if it is a mirror.
+    fn mirrored(&self, object: ObjectId) -> Option<&'static Class>;
+    fn length(&self, array: ObjectId) -> Option<i32>;
+    /// The value of a field that can no longer change.
+    fn constant_field(&self, object: ObjectId, field: &'static Field) -> Option<Constant>;
+    /// The value of an element of a `@Stable` array, once it is set.
+    fn constant_element(&self, array: ObjectId, index: i32, kind: Kind) -> Option<Constant>;
+    fn member_method(&self, member: ObjectId) -> Option<&'static Method>;
+}
+
+/// Wrong answers cost only time.
+pub trait Hints {
+    fn invocations(&self, method: &'static Method) -> u32;
+    fn invalidations(&self, method: &'static Method) -> u32;
+    fn code_size(&self, method: &'static Method) -> Option<usize>;
+    fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32>;
+    fn types(&self, method: &'static Method, pc: u16) -> TypeProfile;
+    fn events(&self, method: &'static Method, pc: u16) -> Events;
+    /// Whether to inline the method, where that has been decided for the compiler.
+    fn inlines(&self, _: &'static Method) -> Option<bool> {
+        None
+    }
+}
+
+/// Whether an instance field keeps the value that its constructor gave it. Reflection can change other final fields.
+pub fn is_trusted_final(field: &Field) -> bool {
+    const PACKAGES: [&str; 3] = ["java/lang", "java/lang/invoke", "sun/invoke"];
+    let class = field.class();
+    let is_internal = || {
+        (PACKAGES.iter().any(|&package| class.package() == package) && class.name != "java/lang/invoke/CallSite")
+            || class.name.starts_with(b"java/util/concurrent/atomic/Atomic") && class.name.ends_with(b"UpdaterImpl")
+    };
+    field.access.contains(brolga_classfile::Access::FINAL)
+        && !field.is_static()
+        && (class.is_hidden
+            || class.superclass.is_some_and(|parent| parent.name == "java/lang/Record")
+            || class.loader.is_boot() && is_internal())
+}

@@ -1,0 +1,218 @@
+//! Keeps compiled code and profiles from one run for the next.
+//!
+//! An application's archive is read when its first method gets warm, and written at exit. An application that has none
+//! starts from the JDK's, which holds the code that names only the JDK's classes.
+
+mod archive;
+mod profiles;
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use brolga_cache::{Key, Name, Store};
+use brolga_runtime::method_area::code_cache::{CompiledMethod, Scope};
+use brolga_runtime::vm::{Absence, vm};
+use brolga_runtime::{Class, Field, Method, Thread};
+use parking_lot::Mutex;
+
+use self::archive::{Archive, MethodKey, SavedProfile, Version};
+use crate::linking::{Symbol, Unit};
+use crate::oracle::{Disagreement, Witness};
+
+/// What one run adds at most, since that stays in memory until exit.
+const MAX_NEW_BYTES: usize = 24 << 20;
+/// An archive is written only if the run spent longer on compiling than this for each of its bytes, which is a few
+/// times what writing takes.
+const COST_PER_BYTE: Duration = Duration::from_nanos(3);
+/// A run this short is not worth reading the JDK's archive for.
+const SHARING_HEAT: u32 = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Nothing,
+    Jdk,
+    Application,
+}
+
+struct State {
+    archive: Archive,
+    origin: Origin,
+    new_bytes: usize,
+    compile_time: Duration,
+    reused: usize,
+}
+
+pub struct Memory {
+    store: &'static Store,
+    state: Mutex<State>,
+}
+
+static MEMORY: OnceLock<Option<Memory>> = OnceLock::new();
+
+fn key_of(method: &Method) -> MethodKey {
+    (method.class().fingerprint(), method.index() as u16)
+}
+
+fn is_of_jdk(class: &'static Class) -> bool {
+    class.element_type().loader.is_boot() || class.element_type().digest == Key::default()
+}
+
+/// Where a number in a static field varies, it does for all code. In an instance field, it may be one object's alone.
+fn key_of_field(compiled: &Method, field: &Field) -> u64 {
+    let is_general = field.is_static() && !field.class().is_hidden;
+    let context = if is_general { 0 } else { compiled.class().fingerprint().rotate_left(1) };
+    (field.class().fingerprint() ^ context).wrapping_add(field.offset.into())
+}
+
+/// Adds to a name all else that code depends on.
+fn specialized(name: Name) -> Name {
+    let options = &vm().options;
+    let tiering = (options.mode as u8, options.compile_threshold, &options.disabled_passes, options.uses_intrinsics);
+    name.with((crate::backend::features(), tiering))
+}
+
+fn read(store: &Store, name: Name) -> Option<Archive> {
+    Archive::decode(Box::leak(Box::new(store.read(&specialized(name))?)))
+}
+
+impl Memory {
+    /// `None` without a cache, or if the user wants to see compilations.
+    pub fn get() -> Option<&'static Memory> {
+        let open = || {
+            let store = vm().cache.as_ref().filter(|_| vm().options.print_graph.is_none())?;
+            let own = read(store, store.for_application("code"));
+            let origin = if own.is_some() { Origin::Application } else { Origin::Nothing };
+            let state = State {
+                archive: own.unwrap_or_default(),
+                origin,
+                new_bytes: 0,
+                compile_time: Duration::ZERO,
+                reused: 0,
+            };
+            Some(Memory { store, state: state.into() })
+        };
+        MEMORY.get_or_init(open).as_ref()
+    }
+
+    pub fn recall(
+        &self,
+        thread: &Thread,
+        method: &'static Method,
+        osr_pc: Option<u16>,
+    ) -> Result<CompiledMethod, Absence> {
+        let (key, profile) = ((key_of(method), osr_pc), method.profile());
+        let mut state = self.state.lock();
+        if state.origin == Origin::Nothing && (profile.heat() >= SHARING_HEAT || state.new_bytes > 0) {
+            let Archive { code, profiles, varied } = read(self.store, self.store.for_jdk("code")).unwrap_or_default();
+            state.archive.code.extend(code);
+            state.archive.profiles.extend(profiles);
+            state.archive.varied.extend(varied);
+            state.origin = Origin::Jdk;
+        }
+        let versions = state.archive.code.get(&key).cloned().unwrap_or_default();
+        let is_own = state.origin == Origin::Application;
+        // Replaying enters the VM, where a thread must not wait for one that holds this lock.
+        drop(state);
+        let mut absence = if is_own { Absence::NeverCompiled } else { Absence::FirstRun };
+        for version in versions.iter().filter(|version| version.generation >= profile.generation(osr_pc)) {
+            let witness = Witness::new(thread, method, Some(self));
+            match witness.replay(version.transcript) {
+                Ok(()) => {
+                    let code =
+                        decode(version, osr_pc, &witness).and_then(|unit| unit.link(&witness.vm)).ok_or(absence)?;
+                    let state = &mut *self.state.lock();
+                    let versions = state.archive.code.get_mut(&key).into_iter().flatten();
+                    versions
+                        .filter(|other| std::ptr::eq(other.unit, version.unit))
+                        .for_each(|used| used.idle_saves = 0);
+                    state.archive.profiles.get_mut(&key.0).into_iter().for_each(|profile| profile.idle_saves = 0);
+                    state.reused += 1;
+                    return Ok(code);
+                }
+                Err(disagreement) if disagreement.is_early && is_own => absence = Absence::NotYet,
+                Err(disagreement) => self.reject(method, &disagreement),
+            }
+        }
+        Err(absence)
+    }
+
+    fn reject(&self, method: &Method, disagreement: &Disagreement) {
+        let Disagreement { question, is_early, field } = *disagreement;
+        match field {
+            _ if is_early => {}
+            Some(field) => {
+                self.state.lock().archive.varied.insert(key_of_field(method, field));
+                self.store.log(format_args!("rejected code of {method}: {field} has another value"));
+            }
+            None => self.store.log(format_args!("rejected code of {method}: `{question:?}` has another answer")),
+        }
+    }
+
+    pub fn has_varied(&self, compiled: &Method, field: &Field) -> bool {
+        // The JDK draws these at random in each run.
+        let is_salt = field.class().name == "java/util/ImmutableCollections" && field.is_static();
+        is_salt || self.state.lock().archive.varied.contains(&key_of_field(compiled, field))
+    }
+
+    /// Completes a method's profile with the saved one, and saves the result. The caller is inside the VM.
+    pub fn exchange_profile(&self, method: &'static Method) {
+        let (profile, state) = (method.profile(), &mut *self.state.lock());
+        if let Some(SavedProfile { bytes: Cow::Borrowed(bytes), .. }) = state.archive.profiles.get(&key_of(method)) {
+            profiles::restore(profile, bytes);
+        }
+        if state.new_bytes < MAX_NEW_BYTES {
+            let saved = SavedProfile {
+                idle_saves: 0,
+                is_shareable: is_of_jdk(method.class()),
+                bytes: profiles::encode(profile).into(),
+            };
+            state.archive.profiles.insert(key_of(method), saved);
+        }
+    }
+
+    /// Keeps what has just been compiled, in `time`.
+    pub fn remember(&self, unit: &Unit, witness: &Witness, time: Duration) {
+        if self.state.lock().new_bytes >= MAX_NEW_BYTES {
+            return;
+        }
+        let contents = (witness.introduce(&unit.symbols), witness.introduce(&unit.scopes), &unit.machine_code);
+        // They are needed until exit, and classes with the same bytes may use them before then.
+        let [transcript, bytes] = [witness.transcript(), postcard::to_allocvec(&contents).expect("plain data")]
+            .map(|bytes| &*Box::leak(bytes.into_boxed_slice()));
+        let is_shareable = witness.classes().into_iter().all(is_of_jdk);
+        let version = Version { generation: unit.generation, idle_saves: 0, is_shareable, transcript, unit: bytes };
+        let mut state = self.state.lock();
+        state.archive.add((key_of(witness.vm.method), unit.osr_pc), version);
+        state.new_bytes += transcript.len() + bytes.len();
+        state.compile_time += time;
+    }
+
+    /// Writes the archives, if the run has learned enough.
+    pub fn save() {
+        let Some(Memory { store, state }) = MEMORY.get().and_then(Option::as_ref) else { return };
+        let State { archive, origin, new_bytes, compile_time, reused } = &mut *state.lock();
+        store.log(format_args!("reused {reused} compilations, and spent {compile_time:.1?} on new ones"));
+        let mut own = archive.clone();
+        own.age(*origin != Origin::Application);
+        let is_worthwhile = |archive: &Archive| *compile_time > COST_PER_BYTE * archive.bytes() as u32;
+        let has_learned = if *origin == Origin::Application { is_worthwhile(&own) } else { *new_bytes + *reused > 0 };
+        if !has_learned || !store.is_writable() {
+            return;
+        }
+        store.write(&specialized(store.for_application("code")), &[&own.encode()]);
+        if *origin == Origin::Jdk {
+            archive.keep_shareable();
+            archive.age(false);
+            if is_worthwhile(archive) {
+                store.write(&specialized(store.for_jdk("code")), &[&archive.encode()]);
+            }
+        }
+    }
+}
+
+fn decode(version: &Version<'static>, osr_pc: Option<u16>, witness: &Witness) -> Option<Unit> {
+    let (symbols, scopes, machine_code) = postcard::from_bytes(version.unit).ok()?;
+    let (symbols, scopes) = (witness.follow::<Vec<Symbol>>(symbols)?, witness.follow::<Vec<Scope>>(scopes)?);
+    Some(Unit { osr_pc, generation: version.generation, machine_code, symbols, scopes })
+}

@@ -1,0 +1,58 @@
+//! Finds classes by what they were made from, whichever loader has them. That is how one run names a class to the next.
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::{Class, Loader};
+
+type Index = HashMap<u64, SmallVec<[&'static Class; 1]>>;
+
+/// Built when it is first asked, and again after classes have been unloaded.
+static INDEX: Mutex<Option<Index>> = Mutex::new(None);
+
+impl Class {
+    /// The same in every run for the same class file. Zero for an array class.
+    pub fn fingerprint(&self) -> u64 {
+        let key = match self.digest {
+            _ if self.is_array() => return 0,
+            digest if digest == Default::default() => brolga_cache::Key::of(self.name.0),
+            digest => digest,
+        };
+        u128::from_le_bytes(key.0) as u64
+    }
+
+    /// Whether the boot loader's dictionary finds it, so that it need not be in the index.
+    pub fn is_named_by_boot_loader(&self) -> bool {
+        self.loader.is_boot() && !self.is_hidden
+    }
+}
+
+fn insert(index: &mut Index, class: &'static Class) {
+    if !class.is_named_by_boot_loader() && !class.is_array() {
+        let twins = index.entry(class.fingerprint()).or_default();
+        // Selectors are handed out in order.
+        if let Err(place) = twins.binary_search_by_key(&class.selector, |twin| twin.selector) {
+            twins.insert(place, class);
+        }
+    }
+}
+
+/// Shows `action` the classes with a fingerprint, oldest first. The caller is inside the VM.
+pub fn with_fingerprint<R>(fingerprint: u64, action: impl FnOnce(&[&'static Class]) -> R) -> R {
+    let mut index = INDEX.lock();
+    let index = index.get_or_insert_with(|| {
+        let mut index = Index::new();
+        Loader::all().flat_map(Loader::classes).for_each(|class| insert(&mut index, class));
+        index
+    });
+    action(index.get(&fingerprint).map_or(&[], |twins| twins))
+}
+
+pub(super) fn add(class: &'static Class) {
+    INDEX.lock().iter_mut().for_each(|index| insert(index, class));
+}
+
+pub(super) fn forget_all() {
+    *INDEX.lock() = None;
+}
