@@ -1,6 +1,7 @@
 //! Base64 (RFC 4648) in whole groups. The digits are computed and not looked up, so that the loops become vectors.
 
-use crate::vectors::{WIDEST, wide};
+use crate::vectors::WIDEST;
+use crate::wide;
 
 /// The digits for 62 and 63.
 fn symbols(is_for_urls: bool) -> [u8; 2] {

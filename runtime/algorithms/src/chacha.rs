@@ -1,6 +1,6 @@
 //! ChaCha20's key stream (RFC 8439), with one block in each lane of a vector.
 
-use crate::vectors::wide;
+use crate::wide;
 
 pub const BLOCKS: usize = 16;
 const COUNTER: usize = 12;

@@ -1,6 +1,7 @@
 //! Loops over every element of a slice.
 
-use crate::vectors::{WIDEST, wide};
+use crate::vectors::WIDEST;
+use crate::wide;
 
 /// The elements that one step of a vector loop takes.
 const LANES: usize = 32;

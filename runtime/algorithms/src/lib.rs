@@ -7,7 +7,7 @@
 //! | [`magnitude`] | multiplying and shifting large numbers |
 //! | [`digest`] | checksums, message digests and GHASH |
 //! | [`aes`], [`chacha`], [`base64`] | ciphers and codings |
-//! | `vectors` | choosing the CPU's widest vectors at run time |
+//! | [`vectors`] | choosing the CPU's widest vectors at run time |
 
 pub mod aes;
 pub mod base64;
@@ -16,4 +16,4 @@ pub mod digest;
 pub mod elements;
 pub mod magnitude;
 pub mod search;
-mod vectors;
+pub mod vectors;

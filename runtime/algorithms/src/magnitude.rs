@@ -5,7 +5,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::vectors::wide;
+use crate::wide;
 
 /// Numbers of up to 4096 bits need no allocation.
 type Limbs = SmallVec<[u64; 64]>;

@@ -3,7 +3,8 @@
 //! Most inputs are short or have their answer near the start, so a search begins a word at a time, and only then
 //! turns to vectors.
 
-use crate::vectors::{WIDEST, wide};
+use crate::vectors::WIDEST;
+use crate::wide;
 
 const WORD: usize = size_of::<u64>();
 /// How far a search goes before it uses vectors.

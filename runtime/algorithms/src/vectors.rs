@@ -41,6 +41,7 @@ pub fn widest<R>(body: impl FnOnce() -> R) -> R {
 }
 
 /// [`widest`] of an expression.
+#[macro_export]
 macro_rules! wide {
     ($body:expr) => {
         $crate::vectors::widest(
@@ -49,4 +50,3 @@ macro_rules! wide {
         )
     };
 }
-pub(crate) use wide;

@@ -20,6 +20,13 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    // SAFETY: a hint, which never faults.
+    unsafe { asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
+}
+
 /// Code that jumps to `target`, through `x16`.
 pub fn jump_to(target: usize) -> Vec<u8> {
     const LOAD_X16: u32 = 0x5800_0050;

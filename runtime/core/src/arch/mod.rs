@@ -11,10 +11,11 @@ mod target;
 use brolga_classfile::Kind;
 use smallvec::SmallVec;
 pub use target::{NAME, STORES_ARE_ORDERED, stack_pointer};
-pub(crate) use target::{flush_instructions, interpreter_stub, jump_to, runtime_stub};
+pub(crate) use target::{flush_instructions, interpreter_stub, jump_to, prefetch, runtime_stub};
 
 use crate::{Slot, Thread};
 
+pub(crate) const CACHE_LINE: usize = 64;
 const FLOAT_REGISTERS: usize = 8;
 
 /// The argument registers, as the stubs load and save them.

@@ -20,6 +20,13 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    // SAFETY: a hint, which never faults.
+    unsafe { asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
+}
+
 /// Code that jumps to `target` and changes no register.
 pub fn jump_to(target: usize) -> Vec<u8> {
     [&[0xff, 0x25, 0, 0, 0, 0][..], &target.to_le_bytes()].concat()

@@ -21,7 +21,7 @@ pub fn verify(world: &World, spaces: &Spaces, when: &str) {
     let mut checker = Checker {
         when,
         moving: [spaces.old.used(), spaces.survivors.clone(), spaces.eden_used()],
-        large: spaces.large.blocks().map(|(object, block)| (object, block.is_young.get())).collect(),
+        large: spaces.large.blocks().map(|(object, block)| (object, block.is_young())).collect(),
         words: vec![Word::Unseen as u8; (spaces.young.end - HEAP.start) / ALIGNMENT],
         unscanned: Vec::new(),
     };

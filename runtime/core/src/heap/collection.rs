@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::large_space::{Claim, LARGE_BYTES};
+use super::mark_compact::Thoroughness;
 use super::spaces::{Spaces, Usage};
 use super::{checker, eden, mark_compact, scavenge, unloading};
 use crate::execution::schedule;
@@ -28,13 +29,15 @@ pub struct Collections {
     pub time: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Extent {
     Young,
-    Full,
-    /// Full, and soft references are cleared.
-    Exhaustive,
+    Full(Thoroughness),
 }
+
+/// What is tried, in order, when allocation finds no room.
+const ESCALATION: [Extent; 3] =
+    [Extent::Young, Extent::Full(Thoroughness::Thrifty), Extent::Full(Thoroughness::Exhaustive)];
 
 struct Heap {
     spaces: Spaces,
@@ -85,7 +88,7 @@ pub fn collections() -> [Collections; 2] {
 
 /// Collects the whole heap, and unloads the classes that are unreachable.
 pub fn collect(thread: &Thread) {
-    stop_the_world(thread, |world| heap().collect(world, Extent::Full, "requested"));
+    stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exact), "requested"));
 }
 
 /// Collects the young generation alone.
@@ -131,7 +134,7 @@ fn collect_until<T>(
         let heap = &mut *heap();
         retry(&mut heap.spaces).or_else(|| {
             let is_full_due = heap.spaces.sizing.is_full_due(heap.spaces.tenured_bytes(), method_area::used_bytes());
-            [Extent::Young, Extent::Full, Extent::Exhaustive].into_iter().skip(is_full_due.into()).find_map(|extent| {
+            ESCALATION.into_iter().skip(is_full_due.into()).find_map(|extent| {
                 heap.collect(world, extent, "allocation");
                 attempt(&mut heap.spaces)
             })
@@ -144,7 +147,7 @@ fn stress(thread: &Thread, period: u32) {
     static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
     let (count, period) = (ALLOCATIONS.fetch_add(1, Relaxed) + 1, u64::from(period.max(1)));
     if count.is_multiple_of(period) && is_bootstrapped() {
-        let extent = if count.is_multiple_of(period * STRESS_FULL_EVERY) { Extent::Full } else { Extent::Young };
+        let extent = ESCALATION[usize::from(count.is_multiple_of(period * STRESS_FULL_EVERY))];
         stop_the_world(thread, |world| heap().collect(world, extent, "stress"));
     }
 }
@@ -164,17 +167,18 @@ impl Heap {
         }
         let (start, before, emptied) =
             (Instant::now(), spaces.usage().used, [spaces.eden_used(), spaces.survivors.clone()]);
-        let total = if extent == Extent::Young {
-            scavenge::collect(world, spaces);
-            spaces.sizing.after_young(start - self.resumed, start.elapsed(), spaces.kept_bytes());
-            &mut self.young
-        } else {
+        let (total, kind) = if let Extent::Full(thoroughness) = extent {
             let old_top = spaces.old.used().end;
-            mark_compact::collect(world, spaces, extent == Extent::Exhaustive);
+            mark_compact::collect(world, spaces, thoroughness, options.processors);
             unloading::unload_unmarked(world);
             spaces.sizing.after_full(spaces.kept_bytes(), method_area::used_bytes());
             spaces.release_free(old_top);
-            &mut self.full
+            (&mut self.full, if thoroughness == Thoroughness::Exhaustive { "Exhaustive" } else { "Full" })
+        } else {
+            let survival = scavenge::collect(world, spaces, options.processors);
+            spaces.sizing.note_survival(survival);
+            spaces.sizing.after_young(start - self.resumed, start.elapsed(), spaces.kept_bytes());
+            (&mut self.young, "Young")
         };
         spaces.open_eden();
         let pause = start.elapsed();
@@ -188,7 +192,7 @@ impl Heap {
             let (time, pause) = ((start - self.started).as_secs_f64(), pause.as_secs_f64() * 1e3);
             let Usage { used, committed, .. } = spaces.usage();
             let sizes = format_args!("{}K->{}K({}K)", before >> 10, used >> 10, committed >> 10);
-            let _ = writeln!(io::stdout(), "[{time:.3}s][gc] Pause {extent:?} ({cause}) {sizes} {pause:.3}ms");
+            let _ = writeln!(io::stdout(), "[{time:.3}s][gc] Pause {kind} ({cause}) {sizes} {pause:.3}ms");
         }
         self.resumed = Instant::now();
     }

@@ -3,8 +3,8 @@
 //! A large object is born young, so a young collection frees it if it is dead, and the next one reuses its memory
 //! while that is still mapped.
 
-use std::cell::Cell;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::cards::CARD_BYTES;
 use super::object::ELEMENTS_OFFSET;
@@ -25,9 +25,9 @@ pub fn is_pinned(object: Object) -> bool {
 /// Starts the whole cards that one large object takes.
 pub struct Block {
     bytes: usize,
-    pub is_young: Cell<bool>,
+    is_young: AtomicBool,
     /// Set during a collection on the blocks that it finds live.
-    pub is_marked: Cell<bool>,
+    is_marked: AtomicBool,
 }
 
 impl Block {
@@ -36,6 +36,31 @@ impl Block {
     pub unsafe fn of<'a>(object: Object) -> &'a Block {
         // SAFETY: the caller's contract.
         unsafe { &*((object.address() - PREFIX_BYTES) as *const Block) }
+    }
+
+    #[inline(always)]
+    pub fn is_young(&self) -> bool {
+        self.is_young.load(Relaxed)
+    }
+
+    pub fn tenure(&self) {
+        self.is_young.store(false, Relaxed);
+    }
+
+    /// Whether it was old when the current young collection began.
+    pub fn was_tenured(&self) -> bool {
+        !self.is_young() && !self.is_marked()
+    }
+
+    #[inline(always)]
+    pub fn is_marked(&self) -> bool {
+        self.is_marked.load(Relaxed)
+    }
+
+    /// False if it was marked already.
+    #[inline(always)]
+    pub fn mark(&self) -> bool {
+        !self.is_marked() && !self.is_marked.swap(true, Relaxed)
     }
 
     pub fn extent(&self) -> Range<usize> {
@@ -129,9 +154,9 @@ impl LargeSpace {
         self.objects.clear();
         self.young_bytes = 0;
         for (object, block) in blocks {
-            if block.is_marked.replace(false) || only_young && !block.is_young.get() {
+            if block.is_marked.swap(false, Relaxed) || only_young && !block.is_young() {
                 self.objects.push(object);
-                self.young_bytes += if block.is_young.get() { block.bytes } else { 0 };
+                self.young_bytes += if block.is_young() { block.bytes } else { 0 };
             } else {
                 self.bytes -= block.bytes;
                 self.free.add(block.extent());

@@ -1,47 +1,48 @@
 //! The full collection: marks what is reachable, then slides the old space's objects down and the young ones in after
-//! them, in order. Large objects stay where they are.
+//! them, in order. Large objects stay where they are. Afterwards no object is young and no card is dirty.
 //!
-//! A loader is reachable through its `ClassLoader`, through any of its classes' instances or mirrors, or through a
-//! running method. Only then do its roots count. Afterwards no object is young and no card is dirty.
+//! References are updated first, region by region and in any order, and then whole runs of live words are moved. The
+//! start of the old space stays where it is if it is nearly all live, and a region there that refers to nothing beyond
+//! it is not even read.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::large_space::Block;
-use super::live_map::LiveMap;
-use super::references::{self, Tracer};
+use super::crew::{self, Work, Worker};
+use super::live_map::{self, LiveMap};
+use super::old_space::OldSpace;
 use super::slots::{self, HeapSlot};
 use super::spaces::Spaces;
-use super::{cards, weak};
+use super::{cards, marking, references, weak};
 use crate::memory::HEAP;
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
+use crate::vm::fatal;
 use crate::{Loader, Object, Reference};
 
-pub fn collect(world: &World, spaces: &mut Spaces, clears_soft: bool) {
-    let mut marker = Marker {
-        map: LiveMap::covering(HEAP.start..spaces.young.end),
-        large: spaces.large.used(),
-        clears_soft,
-        stack: Vec::new(),
-        large_objects: Vec::new(),
-        loaders: Vec::new(),
-        discovered: Vec::new(),
-    };
-    let pinned = Loader::all().filter(|loader| loader.is_boot() || loader.is_pinned.load(Relaxed));
-    let running = world.threads.iter().flat_map(|thread| thread.running_classes()).map(|class| class.owner);
-    pinned.chain(running).for_each(|loader| marker.mark_loader(loader));
-    world.update_roots(&mut |object| {
-        marker.mark(object);
-        object
-    });
-    marker.finish();
-    references::process(&mut marker);
+/// One part in this many of the unmoved start may be dead.
+const DEAD_SHARE: usize = 32;
 
-    let mut ranges = [spaces.old.used(), spaces.survivors.clone(), spaces.eden_used()];
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// May leave a little garbage where that spares moving much.
+    Thrifty,
+    Exact,
+    /// Exact, and soft references are cleared.
+    Exhaustive,
+}
+
+pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, threads: usize) {
+    let (old, large) = (spaces.old.used(), spaces.large.used());
+    let mut map = LiveMap::covering(HEAP.start..spaces.young.end, old.len())
+        .unwrap_or_else(|error| fatal(format_args!("no memory for a full collection: {error}")));
+    marking::mark(world, &map, large.clone(), thoroughness == Thoroughness::Exhaustive, threads);
+
+    let mut ranges = [old.clone(), spaces.survivors.clone(), spaces.eden_used()];
     ranges.sort_by_key(|range| range.start);
-    marker.map.plan(&ranges);
-    let plan = Plan { unmoved_end: marker.map.next(spaces.old.used(), false), marker: &marker };
+    map.plan(&ranges);
+    let (unmoved_end, dead_bytes) = unmoved_start(&map, old.clone(), thoroughness == Thoroughness::Thrifty);
+    let plan = Plan { map: &map, old: &spaces.old, large, unmoved_end, dead_bytes };
 
     // Frames are walked before anything moves, in case finding their references reads the heap.
     world.update_roots(&mut |object| plan.destination(object));
@@ -49,159 +50,138 @@ pub fn collect(world: &World, spaces: &mut Spaces, clears_soft: bool) {
         loader.roots().for_each(|root| root.update(|object| plan.destination(object)));
     }
     method_area::visit_recent_roots(|_| false);
-    weak::sweep_all(|object| marker.survivor(object).map(|object| plan.destination(object)));
+    weak::sweep_all(|object| map.is_live(object.address()).then(|| plan.destination(object)));
+    let mut updater = Updater { plan: &plan, work: Work::new() };
     for (object, block) in spaces.large.blocks() {
         cards::clean(block.extent());
-        block.is_young.set(false);
-        if block.is_marked.get() {
-            plan.update_slots(object);
+        block.tenure();
+        if block.is_marked() {
+            updater.work.jobs.extend(slots::pieces(object).map(|piece| Job::Slots(object, piece)));
         }
+    }
+    let is_affected =
+        |region: &Range<usize>| region.end > unmoved_end || map.highest_target(region.start) >= unmoved_end;
+    updater.work.jobs.extend(ranges.iter().cloned().flat_map(live_map::regions).filter(is_affected).map(Job::Region));
+    crew::finish(&mut updater, threads);
+
+    cards::clean(old.clone());
+    // SAFETY: nothing live lies there.
+    map.runs(HEAP.start..unmoved_end, false).for_each(|gap| unsafe { spaces.old.fill(gap) });
+    ranges[0].start = unmoved_end;
+    spaces.old.top = unmoved_end;
+    for run in ranges.into_iter().flat_map(|range| map.runs(range, true)) {
+        // SAFETY: all that lay at the destination has moved already.
+        unsafe { (spaces.old.top as *mut u8).copy_from(run.start as *const u8, run.len()) };
+        spaces.old.top += run.len();
     }
     spaces.large.sweep(false);
-
-    cards::clean(spaces.old.used());
-    spaces.large.note_old_top(spaces.old.used().end);
-    spaces.old.truncate(HEAP.start);
-    for range in ranges {
-        let mut address = marker.map.next(range.clone(), true);
-        // SAFETY: a run of live words starts with an object, and each object is followed by the next or by a gap.
-        while let Some(object) = unsafe { Object::at(address) }.filter(|_| address < range.end) {
-            let bytes = object.size();
-            plan.update_slots(object);
-            let destination = spaces.old.allocate(bytes);
-            if destination != address {
-                // SAFETY: all that lay at the destination has moved already.
-                unsafe { (destination as *mut u8).copy_from(address as *const u8, bytes) };
-            }
-            address = marker.map.next(address + bytes..range.end, true);
-        }
-    }
+    spaces.large.note_old_top(old.end);
     spaces.survivors.end = spaces.survivors.start;
 }
 
-struct Marker {
-    map: LiveMap,
-    large: Range<usize>,
-    clears_soft: bool,
-    /// Objects that have been reached, and may not have been marked.
-    stack: Vec<Object>,
-    /// These and the loaders are marked and not yet scanned.
-    large_objects: Vec<Object>,
-    loaders: Vec<&'static Loader>,
-    discovered: Vec<Object>,
-}
-
-impl Marker {
-    #[inline(always)]
-    fn block<'a>(&self, object: Object) -> Option<&'a Block> {
-        // SAFETY: the object lies in the large space.
-        self.large.contains(&object.address()).then(|| unsafe { Block::of(object) })
-    }
-
-    #[inline(always)]
-    fn mark(&mut self, object: Object) {
-        if !self.map.is_live(object.address()) {
-            self.stack.push(object);
-        }
-    }
-
-    #[inline(always)]
-    fn mark_slot(&mut self, slot: HeapSlot) {
-        if let Some(object) = slot.get() {
-            self.mark(object);
-        }
-    }
-
-    #[inline(always)]
-    fn mark_loader(&mut self, loader: &'static Loader) {
-        if !loader.is_marked.load(Relaxed) {
-            loader.is_marked.store(true, Relaxed);
-            self.loaders.push(loader);
-        }
-    }
-
-    fn drain(&mut self) {
-        while let Some(object) = self.stack.pop() {
-            if self.map.is_live(object.address()) {
-                continue;
-            }
-            let class = object.class();
-            self.mark_loader(class.owner);
-            if let Some(block) = self.block(object) {
-                self.map.set_live(object.address(), super::object::ALIGNMENT);
-                block.is_marked.set(true);
-                self.large_objects.push(object);
-            } else {
-                self.map.set_live(object.address(), object.size());
-                slots::for_each(object, |slot| self.mark_slot(slot));
-            }
-            match class.shape {
-                Shape::Mirror => self.mark_loader(object.mirrored().owner),
-                Shape::Loader => Loader::existing(object).into_iter().for_each(|loader| self.mark_loader(loader)),
-                Shape::Reference(strength) if references::is_discoverable(object, strength, self.clears_soft) => {
-                    self.discovered.push(object);
-                }
-                Shape::Reference(_) => self.mark_slot(references::referent(object)),
-                _ => {}
-            }
-        }
-    }
-
-    fn finish(&mut self) {
-        loop {
-            self.drain();
-            if let Some(loader) = self.loaders.pop() {
-                loader.roots().filter_map(|root| root.get()).for_each(|object| self.mark(object));
-            } else if let Some(object) = self.large_objects.pop() {
-                for piece in slots::pieces(object) {
-                    slots::for_each_within(object, piece, |slot| self.mark_slot(slot));
-                    self.drain();
-                }
-            } else {
-                return;
-            }
-        }
-    }
-}
-
-impl Tracer for Marker {
-    fn survivor(&self, object: Object) -> Option<Object> {
-        self.map.is_live(object.address()).then_some(object)
-    }
-
-    fn keep_alive(&mut self, slot: HeapSlot) {
-        self.mark_slot(slot);
-        self.finish();
-    }
-
-    fn take_discovered(&mut self) -> Vec<Object> {
-        std::mem::take(&mut self.discovered)
-    }
+/// The end of the part of the old space that stays where it is, and how much of that is dead.
+fn unmoved_start(map: &LiveMap, old: Range<usize>, may_leave_garbage: bool) -> (usize, usize) {
+    let firsts = live_map::regions(old.clone()).rev().filter_map(|region| map.first_object(region));
+    let (last_kept, dead_bytes) = firsts
+        .map(|address| (address, address - map.destination(address)))
+        .find(|&(address, dead_bytes)| may_leave_garbage && dead_bytes <= (address - old.start) / DEAD_SHARE)
+        .unwrap_or((old.start, 0));
+    (map.next(last_kept..old.end, false), dead_bytes)
 }
 
 /// Where each live object goes.
 struct Plan<'a> {
-    marker: &'a Marker,
-    /// The first gap in the old space. Nothing before it moves.
+    map: &'a LiveMap,
+    old: &'a OldSpace,
+    large: Range<usize>,
     unmoved_end: usize,
+    /// What is dead before `unmoved_end`.
+    dead_bytes: usize,
 }
 
 impl Plan<'_> {
     #[inline(always)]
     fn destination(&self, object: Object) -> Object {
-        if object.address() < self.unmoved_end || self.marker.large.contains(&object.address()) {
+        if object.address() < self.unmoved_end || self.large.contains(&object.address()) {
             return object;
         }
         // SAFETY: the object will be there before anything reads it.
-        unsafe { Object::at(self.marker.map.destination(object.address())).unwrap_unchecked() }
+        unsafe { Object::at(self.map.destination(object.address()) + self.dead_bytes).unwrap_unchecked() }
     }
 
     #[inline(always)]
-    fn update_slots(&self, object: Object) {
-        let update = |slot: HeapSlot| slot.set(slot.get().map(|object| self.destination(object)));
-        slots::for_each(object, update);
-        if let Shape::Reference(_) = object.class().shape {
-            update(references::referent(object));
+    fn update(&self, slot: HeapSlot) {
+        if let Some(object) = slot.get().filter(|object| object.address() >= self.unmoved_end) {
+            slot.set(self.destination(object));
         }
     }
+
+    /// Updates the object's slots whose addresses lie in `range`.
+    #[inline(always)]
+    fn update_slots(&self, object: Object, range: Range<usize>) {
+        slots::for_each_within(
+            object,
+            range.clone(),
+            #[inline(always)]
+            |slot| self.update(slot),
+        );
+        if matches!(object.class().shape, Shape::Reference(_)) && range.contains(&object.address()) {
+            self.update(references::referent(object));
+        }
+    }
+
+    /// Updates the objects that start in a region, and tells the old space where they will lie.
+    #[inline(always)]
+    fn update_region(&self, region: Range<usize>) {
+        let Some(mut address) = self.map.first_object(region.clone()) else { return };
+        // SAFETY: a run of live words starts with an object, and each object is followed by the next or by a gap.
+        let object_at = |address| unsafe { Object::at(address).unwrap_unchecked() };
+        let mut destination = self.destination(object_at(address)).address();
+        while address < region.end {
+            let (object, bytes) = (object_at(address), object_at(address).size());
+            self.update_slots(object, 0..usize::MAX);
+            if address < self.unmoved_end {
+                destination = address;
+            }
+            self.old.describe(destination, bytes);
+            destination += bytes;
+            address = self.map.next(address + bytes..region.end, true);
+        }
+    }
+}
+
+enum Job {
+    Region(Range<usize>),
+    /// A part of a large object.
+    Slots(Object, Range<usize>),
+}
+
+struct Updater<'a> {
+    plan: &'a Plan<'a>,
+    work: Work<(), Job>,
+}
+
+impl Worker for Updater<'_> {
+    type Item = ();
+    type Job = Job;
+
+    fn work(&mut self) -> &mut Work<(), Job> {
+        &mut self.work
+    }
+
+    fn start(&mut self, job: Job) {
+        // For the sake of the instruction that counts bits.
+        brolga_algorithms::wide!(match job {
+            Job::Region(region) => self.plan.update_region(region),
+            Job::Slots(object, piece) => self.plan.update_slots(object, piece),
+        })
+    }
+
+    fn step(&mut self) {}
+
+    fn recruit(&mut self) -> Self {
+        Updater { plan: self.plan, work: Work::new() }
+    }
+
+    fn dismiss(&mut self, _helper: Self) {}
 }

@@ -5,10 +5,11 @@
 //! | Modules | Their job |
 //! |---|---|
 //! | [`object`], [`allocation`], [`array_copy`], [`string`] | what the rest of the VM does with objects |
-//! | `spaces`, `eden`, `old_space`, `large_space`, `cards` | where objects lie |
+//! | `spaces`, `eden`, `old_space`, `large_space`, `cards`, `side_table` | where objects lie |
 //! | `collection`, `sizing` | when to collect, and what |
-//! | `scavenge` | the young collection |
-//! | `mark_compact`, `live_map`, `unloading` | the full collection |
+//! | `scavenge`, `copy_buffer` | the young collection |
+//! | `mark_compact`, `marking`, `live_map`, `unloading` | the full collection |
+//! | `crew` | sharing either among threads |
 //! | [`references`], `weak` | references that keep nothing alive |
 //! | `checker` | `-XX:+VerifyHeap` |
 
@@ -17,15 +18,19 @@ pub mod array_copy;
 mod cards;
 mod checker;
 mod collection;
+mod copy_buffer;
+mod crew;
 mod eden;
 mod large_space;
 mod live_map;
 mod mark_compact;
+mod marking;
 pub mod object;
 mod old_space;
 mod pages;
 pub mod references;
 mod scavenge;
+mod side_table;
 mod sizing;
 mod slots;
 mod spaces;

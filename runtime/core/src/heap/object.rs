@@ -67,11 +67,19 @@ impl Object {
     /// The bytes that the object takes, padding included.
     #[inline]
     pub fn size(self) -> usize {
-        let class = self.class();
-        match class.shape {
-            Shape::Array(kind) => array_bytes(kind, self.length()),
-            Shape::Mirror => self.mirrored().mirror_bytes as usize,
-            _ => class.instance_bytes as usize,
+        self.size_as(self.class())
+    }
+
+    /// [`Self::size`], given the object's class. It does not read the header, which a collector may have replaced.
+    #[inline(always)]
+    pub(super) fn size_as(self, class: &Class) -> usize {
+        // SAFETY: an array has a length, and a mirror has its class.
+        unsafe {
+            match class.shape {
+                Shape::Array(kind) => array_bytes(kind, self.read::<u32>(LENGTH_OFFSET) as usize),
+                Shape::Mirror => method_area::at::<Class>(self.read(MIRROR_CLASS_OFFSET)).mirror_bytes as usize,
+                _ => class.instance_bytes as usize,
+            }
         }
     }
 }

@@ -1,66 +1,72 @@
 //! The old space: objects packed end to end, and a table that finds the one under any card.
+//!
+//! A gap is filled with objects that nothing refers to, so that a walk can pass over it.
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-use memmap2::{MmapMut, MmapOptions};
+use brolga_classfile::Kind;
 
 use super::cards::CARD_BYTES;
 use super::large_space::LARGE_BYTES;
-use super::object::ALIGNMENT;
-use crate::Object;
+use super::object::{ALIGNMENT, ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET};
+use super::side_table::SideTable;
+use crate::known::known;
 use crate::memory::HEAP;
+use crate::method_area::address_of;
+use crate::{Object, Reference};
 
 const _: () = assert!(LARGE_BYTES / ALIGNMENT <= u16::MAX as usize);
 
 pub struct OldSpace {
-    top: usize,
-    /// The start of the first card that `first_objects` does not describe yet.
-    next_card: usize,
-    /// For each card, a `u16`: how many words before the card the object that covers its first byte starts.
-    first_objects: MmapMut,
+    /// The end of the last object.
+    pub top: usize,
+    /// For each card, how many words before it the object that covers its first byte starts.
+    first_objects: SideTable<AtomicU16>,
 }
 
 impl OldSpace {
     /// A space at the start of the heap. The sizing policy keeps it within `capacity`.
     pub fn new(capacity: usize) -> io::Result<Self> {
-        let first_objects = MmapOptions::new().len(capacity / CARD_BYTES * 2).no_reserve_swap().map_anon()?;
-        Ok(OldSpace { top: HEAP.start, next_card: HEAP.start, first_objects })
+        Ok(OldSpace { top: HEAP.start, first_objects: SideTable::new(capacity / CARD_BYTES)? })
     }
 
     pub fn used(&self) -> Range<usize> {
         HEAP.start..self.top
     }
 
-    /// Makes room for an object that is about to be copied in.
+    /// Records that an object lies at `start`, or is about to.
     #[inline(always)]
-    pub fn allocate(&mut self, bytes: usize) -> usize {
-        let start = self.top;
-        self.top += bytes;
-        if self.top > self.next_card {
-            self.describe_cards(start);
-        }
-        start
-    }
-
-    #[cold]
-    fn describe_cards(&mut self, object: usize) {
-        while self.next_card < self.top {
-            let words = ((self.next_card - object) / ALIGNMENT) as u16;
-            self.first_objects.as_chunks_mut().0[(self.next_card - HEAP.start) / CARD_BYTES] = words.to_ne_bytes();
-            self.next_card += CARD_BYTES;
+    pub fn describe(&self, start: usize, bytes: usize) {
+        let mut card = start.next_multiple_of(CARD_BYTES);
+        while card < start + bytes {
+            self.first_objects[(card - HEAP.start) / CARD_BYTES].store(((card - start) / ALIGNMENT) as u16, Relaxed);
+            card += CARD_BYTES;
         }
     }
 
-    /// Frees everything from `top`, which is the end of an object.
-    pub fn truncate(&mut self, top: usize) {
-        self.top = top;
-        self.next_card = top.next_multiple_of(CARD_BYTES);
+    /// # Safety
+    /// The range is aligned, lies in this space, and holds nothing that is needed.
+    pub unsafe fn fill(&self, gap: Range<usize>) {
+        for start in gap.clone().step_by(LARGE_BYTES / 2) {
+            let bytes = (gap.end - start).min(LARGE_BYTES / 2);
+            let class = if bytes == HEADER_BYTES { known().object } else { known().array(Kind::Byte) };
+            // SAFETY: the caller's contract. The header makes it an object.
+            unsafe {
+                let filler = Object::at(start).unwrap_unchecked();
+                filler.write(0, u64::from(address_of(class)));
+                if class.is_array() {
+                    filler.write(LENGTH_OFFSET, (bytes - ELEMENTS_OFFSET) as u32);
+                }
+            }
+            self.describe(start, bytes);
+        }
     }
 
     /// The objects that overlap `range`, which starts at a card and lies in the used part.
     pub fn objects_in(&self, range: Range<usize>) -> impl Iterator<Item = Object> + use<> {
-        let words = u16::from_ne_bytes(self.first_objects.as_chunks().0[(range.start - HEAP.start) / CARD_BYTES]);
+        let words = self.first_objects[(range.start - HEAP.start) / CARD_BYTES].load(Relaxed);
         let mut address = range.start - usize::from(words) * ALIGNMENT;
         std::iter::from_fn(move || {
             // SAFETY: the table gives the start of an object, and each object is followed by the next.

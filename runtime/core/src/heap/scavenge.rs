@@ -3,74 +3,105 @@
 //!
 //! Its roots are the threads, the method area's recent roots and the dirty cards. It copies depth first, so a parent
 //! and its children stay neighbours. Afterwards, only the cards that hold a reference to a young object are dirty.
+//!
+//! Workers race to forward an object, and only the winner copies it. The others need no more than its new address.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use smallvec::SmallVec;
+
+use super::cards::{self, CARD_BYTES};
+use super::copy_buffer::{self, Buffer, Frontier};
+use super::crew::{self, Work, Worker};
 use super::large_space::Block;
-use super::object::{AGE_SHIFT, REFERENCE_SHIFT, mark_card};
+use super::object::{AGE_SHIFT, ALIGNMENT, REFERENCE_SHIFT, mark_card};
 use super::old_space::OldSpace;
 use super::references::{self, Tracer};
+use super::sizing::{Survival, TENURING_AGE};
 use super::slots::{self, HeapSlot};
 use super::spaces::Spaces;
-use super::{cards, weak};
+use super::weak;
+use crate::arch::{CACHE_LINE, prefetch};
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
-use crate::{Object, Reference};
+use crate::{Class, Object, Reference};
 
-/// An object is promoted by the collection that finds it with this age.
-const TENURING_AGE: u32 = 2;
 const AGE_MASK: u32 = 0xf << AGE_SHIFT;
 /// Replaces the class of an object that has been copied. Its mark word then holds a reference to the copy.
 const FORWARDED: u32 = 1;
+/// The part of a space whose cards are one job.
+const STRIPE: usize = 1 << 20;
 
-pub fn collect(world: &World, spaces: &mut Spaces) {
-    let (old_objects, spare, condemned) = (spaces.old.used(), spaces.spare_survivor_space(), spaces.condemned());
-    let old_blocks: Vec<_> = spaces.large.blocks().filter(|(_, block)| !block.is_young.get()).collect();
-    let mut scavenger = Scavenger {
+pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Survival {
+    let (old_top, spare, condemned) = (spaces.old.top, spaces.spare_survivor_space(), spaces.condemned());
+    // The cards that promotion marks must not be among those that are being cleaned.
+    let first_promoted = old_top.next_multiple_of(CARD_BYTES);
+    let tenured = first_promoted..spaces.large.used().start;
+    // Several workers leave gaps, for which the old space is not sure to have room.
+    let young_bytes = spaces.eden_used().len() + spaces.survivors.len();
+    let threads = if tenured.len() > 2 * young_bytes + processors * STRIPE { processors } else { 1 };
+    let (survivors, promoted) = (Frontier::new(spare.clone()), Frontier::new(tenured.clone()));
+    let mut scavenger = Scavenger::new(Scene {
         condemned_start: condemned.start,
         condemned_bytes: condemned.len(),
-        large_start: spaces.large.used().start,
+        large_start: tenured.end,
         young_start: spaces.young.start,
-        free: spare.clone(),
-        old: &mut spaces.old,
-        stack: Vec::with_capacity(1 << 10),
-        large_objects: Vec::new(),
-        discovered: Vec::new(),
-    };
+        of_age: spaces.sizing.tenuring_age() << AGE_SHIFT,
+        old: &spaces.old,
+        survivors: &survivors,
+        promoted: &promoted,
+        threads,
+        is_shared: false,
+    });
 
     world.update_roots(&mut |object| scavenger.forward(object));
     method_area::visit_recent_roots(|root| {
         root.update(|object| scavenger.forward(object));
-        root.get().is_some_and(|object| scavenger.is_young(object))
+        root.get().is_some_and(|object| scavenger.scene.is_young(object))
     });
-    scavenger.scan_dirty_cards(old_objects, |old, run| old.objects_in(run));
-    for (object, block) in old_blocks {
-        scavenger.scan_dirty_cards(block.extent(), |_, _| std::iter::once(object));
+    let old_blocks = spaces.large.blocks().filter(|&(object, block)| block.was_tenured() && slots::has_any(object));
+    for (holder, extent) in
+        old_blocks.map(|(object, block)| (Some(object), block.extent())).chain([(None, spaces.old.used())])
+    {
+        let stripes = extent.clone().step_by(STRIPE).map(|start| start..extent.end.min(start + STRIPE));
+        scavenger.work.jobs.extend(stripes.rev().map(|stripe| Job::Cards(holder, stripe)));
     }
-    scavenger.finish();
+    crew::finish(&mut scavenger, threads);
 
     references::process(&mut scavenger);
-    weak::sweep_young(|object| scavenger.survivor(object), |object| scavenger.is_young(object));
-    spaces.survivors = spare.start..scavenger.free.start;
+    weak::sweep_young(|object| scavenger.survivor(object), |object| scavenger.scene.is_young(object));
+    scavenger.retire_buffers();
+    let [newborn, aged] = scavenger.copied;
+    let survival = Survival { born: spaces.eden_used().len(), newborn, offered: spaces.survivors.len(), aged };
+    if promoted.top() > first_promoted {
+        // SAFETY: nothing was put there.
+        unsafe { spaces.old.fill(old_top..first_promoted) };
+        spaces.old.top = promoted.top();
+    }
+    spaces.survivors = spare.start..survivors.top();
     spaces.large.sweep(true);
+    survival
 }
 
-struct Scavenger<'a> {
+/// What every worker knows.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
     condemned_start: usize,
     condemned_bytes: usize,
     large_start: usize,
     young_start: usize,
-    /// What is left of the survivor space that is being filled.
-    free: Range<usize>,
-    old: &'a mut OldSpace,
-    /// Slots of live objects that may refer to young ones.
-    stack: Vec<HeapSlot>,
-    /// Young large objects that have been reached and not scanned.
-    large_objects: Vec<Object>,
-    discovered: Vec<Object>,
+    /// The age, as it lies in a mark word, at which an object is promoted.
+    of_age: u32,
+    old: &'a OldSpace,
+    survivors: &'a Frontier,
+    promoted: &'a Frontier,
+    threads: usize,
+    /// Whether other workers may be running.
+    is_shared: bool,
 }
 
-impl Scavenger<'_> {
+impl Scene<'_> {
     #[inline(always)]
     fn is_condemned(&self, object: Object) -> bool {
         object.address().wrapping_sub(self.condemned_start) < self.condemned_bytes
@@ -84,53 +115,116 @@ impl Scavenger<'_> {
 
     #[inline(always)]
     fn is_young(&self, object: Object) -> bool {
-        object.address() >= self.young_start || self.block(object).is_some_and(|block| block.is_young.get())
+        object.address() >= self.young_start || self.block(object).is_some_and(Block::is_young)
+    }
+}
+
+enum Job {
+    /// The dirty cards in a part of a large object, or of the old space.
+    Cards(Option<Object>, Range<usize>),
+    /// A part of a large object that was young.
+    Slots(Object, Range<usize>),
+}
+
+struct Scavenger<'a> {
+    scene: Scene<'a>,
+    /// The items are slots of live objects that may refer to young ones.
+    work: Work<HeapSlot, Job>,
+    survivors: Buffer,
+    promoted: Buffer,
+    /// The bytes that have been copied from eden, and from the survivor space.
+    copied: [usize; 2],
+    discovered: Vec<Object>,
+}
+
+impl<'a> Scavenger<'a> {
+    fn new(scene: Scene<'a>) -> Self {
+        let (survivors, promoted) = Default::default();
+        Scavenger { scene, work: Work::new(), survivors, promoted, copied: [0; 2], discovered: Vec::new() }
     }
 
     #[inline(always)]
     fn push(&mut self, slot: HeapSlot) {
-        if slot.get().map_or(0, Object::address) >= self.large_start {
-            self.stack.push(slot);
+        let target = slot.get().map_or(0, Object::address);
+        if target >= self.scene.large_start {
+            prefetch(target);
+            prefetch(target + CACHE_LINE - ALIGNMENT);
+            self.work.items.push(slot);
         }
     }
 
     /// Keeps an object alive, and returns where it is now.
     #[inline(always)]
     fn forward(&mut self, object: Object) -> Object {
-        if self.is_condemned(object) {
-            return copy_of(object).unwrap_or_else(|| self.evacuate(object));
+        if self.scene.is_condemned(object) {
+            let header = header_of(object).load(Relaxed);
+            return copy_in(header).unwrap_or_else(|| self.evacuate(object, header));
         }
-        if let Some(block) = self.block(object).filter(|block| block.is_young.get() && !block.is_marked.get()) {
+        if let Some(block) = self.scene.block(object).filter(|block| block.is_young() && block.mark()) {
             self.keep_large(object, block);
         }
         object
     }
 
     #[inline(always)]
-    fn evacuate(&mut self, object: Object) -> Object {
-        let (class, bytes) = (object.class(), object.size());
-        let mut mark = object.mark().load(std::sync::atomic::Ordering::Relaxed);
-        let address = if is_of_age(mark) || self.free.start + bytes > self.free.end {
-            self.old.allocate(bytes)
-        } else {
-            mark += 1 << AGE_SHIFT;
-            self.free.start += bytes;
-            self.free.start - bytes
-        };
-        // SAFETY: the destination was just allocated, both spaces have slack at their ends, and the original is
-        // reached from now on only through `copy_of`.
+    fn evacuate(&mut self, object: Object, header: u64) -> Object {
+        // SAFETY: a header that is not forwarded starts with its class.
+        let (class, age): (&Class, _) = (unsafe { method_area::at(header as u32) }, (header >> 32) as u32 & AGE_MASK);
+        let bytes = object.size_as(class);
+        let address = if age < self.scene.of_age { self.survivors.take(bytes) } else { self.promoted.take(bytes) };
+        let address = address.unwrap_or_else(|| self.find_room(bytes, age));
+        let stays_young = address >= self.scene.young_start;
+        let forwarded = u64::from(FORWARDED) | (address as u64 >> REFERENCE_SHIFT) << 32;
+        if !self.scene.is_shared {
+            header_of(object).store(forwarded, Relaxed);
+        } else if let Err(winner) = header_of(object).compare_exchange(header, forwarded, Relaxed, Relaxed) {
+            if stays_young { &mut self.survivors } else { &mut self.promoted }.give_back(bytes);
+            return copy_in(winner).expect("only forwarding changes a header");
+        }
+        if !stays_young {
+            self.scene.old.describe(address, bytes);
+        }
+        self.copied[usize::from(age != 0)] += bytes;
+        // SAFETY: the destination was just taken from a buffer, and the young spaces have slack at their end.
         let copy = unsafe {
-            copy_in_chunks(object.address(), address, bytes);
+            copy_buffer::copy_body(object.address(), address, bytes);
             let copy = Object::at(address).unwrap_unchecked();
-            copy.write(super::object::MARK_OFFSET, mark);
-            object.write(0, u64::from(FORWARDED) | (address as u64 >> REFERENCE_SHIFT) << 32);
+            copy.write(0, header + (u64::from(stays_young) << (32 + AGE_SHIFT)));
             copy
         };
         match class.shape {
-            Shape::Instance => slots::for_each_field(copy, class.references, |slot| self.push(slot)),
-            _ => self.scan_other(copy),
+            Shape::Instance => {
+                for slot in slots::fields(copy, class.references) {
+                    self.push(slot);
+                }
+            }
+            _ if slots::has_any(copy) => self.scan_other(copy),
+            _ => {}
         }
         copy
+    }
+
+    #[cold]
+    fn find_room(&mut self, bytes: usize, age: u32) -> usize {
+        if age < self.scene.of_age {
+            if self.survivors.refill(self.scene.survivors, bytes).is_some() {
+                return self.survivors.take(bytes).expect("just refilled");
+            }
+            // The survivor space is full.
+            self.scene.of_age = 0;
+        }
+        self.promoted.take(bytes).unwrap_or_else(|| {
+            let gap = self.promoted.refill(self.scene.promoted, bytes).expect("the old space has room for the young");
+            // SAFETY: it is the rest of this worker's last buffer.
+            unsafe { self.scene.old.fill(gap) };
+            self.promoted.take(bytes).expect("just refilled")
+        })
+    }
+
+    fn retire_buffers(&mut self) {
+        self.survivors.retire(self.scene.survivors);
+        // SAFETY: it is the rest of this worker's buffer.
+        unsafe { self.scene.old.fill(self.promoted.retire(self.scene.promoted)) };
     }
 
     #[inline(never)]
@@ -140,7 +234,7 @@ impl Scavenger<'_> {
             let slot = references::referent(object);
             if !references::is_discoverable(object, strength, false) {
                 self.push(slot);
-            } else if slot.get().is_some_and(|referent| self.is_young(referent)) {
+            } else if slot.get().is_some_and(|referent| self.scene.is_young(referent)) {
                 self.discovered.push(object);
             }
         }
@@ -148,69 +242,98 @@ impl Scavenger<'_> {
 
     #[cold]
     fn keep_large(&mut self, object: Object, block: &Block) {
-        block.is_marked.set(true);
-        let mark = object.mark().fetch_add(1 << AGE_SHIFT, std::sync::atomic::Ordering::Relaxed);
-        block.is_young.set(!is_of_age(mark));
-        self.large_objects.push(object);
+        if object.mark().fetch_add(1 << AGE_SHIFT, Relaxed) & AGE_MASK >= TENURING_AGE << AGE_SHIFT {
+            block.tenure();
+        }
+        self.work.jobs.extend(slots::pieces(object).map(|piece| Job::Slots(object, piece)));
     }
 
-    #[inline(never)]
-    fn drain(&mut self) {
-        while let Some(slot) = self.stack.pop() {
+    /// Scans the first few runs of dirty cards, and returns the rest of the range.
+    fn scan_cards(&mut self, holder: Option<Object>, mut range: Range<usize>) -> Range<usize> {
+        /// How many bytes are fetched together, so that their cache misses overlap.
+        const BATCH: usize = 8 * CARD_BYTES;
+        let (mut runs, mut bytes) = (SmallVec::<[_; BATCH / CARD_BYTES]>::new(), 0);
+        while bytes < BATCH {
+            let run = cards::take_dirty(range.clone());
+            range.start = run.as_ref().map_or(range.end, |run| run.end);
+            let Some(run) = run else { break };
+            (run.start - CACHE_LINE..run.end).step_by(CACHE_LINE).for_each(prefetch);
+            bytes += run.len();
+            runs.push(run);
+        }
+        for run in runs {
+            let old = self.scene.old;
+            let mut scan = |object: Object| {
+                slots::for_each_within(object, run.clone(), |slot| self.push(slot));
+                // An old reference's referent counts as strong until a full collection.
+                if matches!(object.class().shape, Shape::Reference(_))
+                    && run.contains(&references::referent(object).address())
+                {
+                    self.push(references::referent(object));
+                }
+            };
+            match holder {
+                Some(object) => scan(object),
+                None => old.objects_in(run.clone()).for_each(scan),
+            }
+        }
+        range
+    }
+}
+
+impl Worker for Scavenger<'_> {
+    type Item = HeapSlot;
+    type Job = Job;
+
+    fn work(&mut self) -> &mut Work<HeapSlot, Job> {
+        &mut self.work
+    }
+
+    fn start(&mut self, job: Job) {
+        match job {
+            Job::Cards(holder, range) => {
+                let rest = self.scan_cards(holder, range);
+                self.work.jobs.extend((!rest.is_empty()).then_some(Job::Cards(holder, rest)));
+            }
+            Job::Slots(object, piece) => slots::for_each_within(object, piece, |slot| self.push(slot)),
+        }
+    }
+
+    fn step(&mut self) {
+        for _ in 0..crew::STEP {
+            let Some(slot) = self.work.items.pop() else { return };
             let Some(object) = slot.get() else { continue };
             let moved = self.forward(object);
             slot.set(moved);
-            if slot.address() < self.young_start && self.is_young(moved) {
+            if slot.address() < self.scene.young_start && self.scene.is_young(moved) {
                 mark_card(slot.address());
             }
         }
     }
 
-    fn finish(&mut self) {
-        self.drain();
-        while let Some(object) = self.large_objects.pop() {
-            for piece in slots::pieces(object) {
-                slots::for_each_within(object, piece, |slot| self.push(slot));
-                self.drain();
-            }
-        }
+    fn recruit(&mut self) -> Self {
+        self.scene.is_shared = true;
+        Scavenger::new(self.scene)
     }
 
-    fn scan_dirty_cards<I: Iterator<Item = Object>>(
-        &mut self,
-        mut range: Range<usize>,
-        objects_in: impl Fn(&OldSpace, Range<usize>) -> I,
-    ) {
-        // Promotion has been adding objects to the last card, and their marks must outlast its cleaning.
-        let has_shared_card = !range.end.is_multiple_of(cards::CARD_BYTES);
-        while let Some(run) = cards::take_dirty(range.clone()) {
-            range.start = run.end;
-            if has_shared_card && run.end == range.end {
-                mark_card(run.end);
-            }
-            for object in objects_in(self.old, run.clone()) {
-                slots::for_each_within(object, run.clone(), |slot| self.push(slot));
-                // An old reference's referent counts as strong until a full collection.
-                if let Shape::Reference(_) = object.class().shape {
-                    self.push(references::referent(object));
-                }
-            }
-            self.drain();
-        }
+    fn dismiss(&mut self, mut helper: Self) {
+        helper.retire_buffers();
+        self.copied = [0, 1].map(|source| self.copied[source] + helper.copied[source]);
+        self.discovered.append(&mut helper.discovered);
     }
 }
 
 impl Tracer for Scavenger<'_> {
     fn survivor(&self, object: Object) -> Option<Object> {
-        if self.is_condemned(object) {
-            return copy_of(object);
+        if self.scene.is_condemned(object) {
+            return copy_in(header_of(object).load(Relaxed));
         }
-        self.block(object).is_none_or(|block| block.is_marked.get() || !block.is_young.get()).then_some(object)
+        self.scene.block(object).is_none_or(|block| block.is_marked() || !block.is_young()).then_some(object)
     }
 
     fn keep_alive(&mut self, slot: HeapSlot) {
         self.push(slot);
-        self.finish();
+        crew::finish(self, self.scene.threads);
     }
 
     fn take_discovered(&mut self) -> Vec<Object> {
@@ -219,32 +342,14 @@ impl Tracer for Scavenger<'_> {
 }
 
 #[inline(always)]
-fn is_of_age(mark: u32) -> bool {
-    mark & AGE_MASK >= TENURING_AGE << AGE_SHIFT
+fn header_of<'a>(object: Object) -> &'a AtomicU64 {
+    // SAFETY: every object starts with an aligned header.
+    unsafe { AtomicU64::from_ptr(object.address() as *mut u64) }
 }
 
-/// The copy of a condemned object, if it has one.
+/// The copy that a condemned object's header names, if it is forwarded.
 #[inline(always)]
-fn copy_of(object: Object) -> Option<Object> {
-    // SAFETY: every object has a header, and a forwarded one's second half is a reference.
-    unsafe {
-        let header: u64 = object.read(0);
-        (header as u32 == FORWARDED).then(|| Object::decompress((header >> 32) as u32).unwrap_unchecked())
-    }
-}
-
-/// # Safety
-/// The ranges are valid, do not overlap, and have 32 spare bytes after them.
-#[inline(always)]
-unsafe fn copy_in_chunks(from: usize, to: usize, bytes: usize) {
-    // Most objects are small, and a copy of a fixed size has no branch to mispredict.
-    const CHUNK: usize = 32;
-    // SAFETY: the caller's contract.
-    let copy = |at: usize, bytes| unsafe { ((to + at) as *mut u8).copy_from_nonoverlapping((from + at) as _, bytes) };
-    copy(0, CHUNK);
-    if bytes > 2 * CHUNK {
-        copy(CHUNK, bytes - CHUNK);
-    } else if bytes > CHUNK {
-        copy(CHUNK, CHUNK);
-    }
+fn copy_in(header: u64) -> Option<Object> {
+    // SAFETY: a forwarded header's second half is a reference.
+    (header as u32 == FORWARDED).then(|| unsafe { Object::decompress((header >> 32) as u32).unwrap_unchecked() })
 }

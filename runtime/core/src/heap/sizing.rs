@@ -1,8 +1,10 @@
-//! How large eden is, and when the whole heap is collected.
+//! How large eden is, when objects are promoted, and when the whole heap is collected.
 //!
 //! A young collection costs what survives it, and a larger eden gives objects longer to die. So eden starts small,
 //! doubles while its collections take a noticeable share of the time, and halves when they take next to none. The old
 //! space may double between full collections, so their cost is proportional to what is promoted.
+//!
+//! Ageing pays only if survivors die. While they do not, it is suspended, and each object is copied once.
 
 use std::time::Duration;
 
@@ -13,8 +15,24 @@ pub const FIRST_EDEN: usize = 4 << 20;
 const FREE_EDEN: usize = 32 << 20;
 const GROW_ABOVE: f64 = 0.04;
 const SHRINK_BELOW: f64 = 0.004;
-/// The least growth of the tenured spaces, or of the method area, between two full collections.
+/// The least growth of the tenured spaces, and of the method area, between two full collections.
 const LEAST_GROWTH: usize = 24 << 20;
+const LEAST_CLASS_GROWTH: usize = 64 << 20;
+/// An object is promoted by the collection that finds it with this age.
+pub const TENURING_AGE: u32 = 2;
+/// The most young collections between two trials of ageing.
+const LONGEST_SUSPENSION: u32 = 16;
+
+/// What a young collection found, in bytes.
+#[derive(Clone, Copy)]
+pub struct Survival {
+    /// What eden held, and how much of that was live.
+    pub born: usize,
+    pub newborn: usize,
+    /// The same for the survivor space.
+    pub offered: usize,
+    pub aged: usize,
+}
 
 pub struct Sizing {
     pub initial_heap: usize,
@@ -23,6 +41,8 @@ pub struct Sizing {
     pub eden: usize,
     least_eden: usize,
     most_eden: usize,
+    /// What the last full collection kept.
+    live: usize,
     /// The tenured bytes at which the next full collection is due.
     pub full_at: usize,
     /// The same for the method area, since only a full collection unloads classes.
@@ -30,6 +50,9 @@ pub struct Sizing {
     /// The share of time that recent young collections of an eden of this size took, and how many there were.
     share: f64,
     samples: u32,
+    /// For how many more young collections ageing is suspended, and for how many it was last.
+    suspended: u32,
+    last_suspension: u32,
 }
 
 impl Sizing {
@@ -42,10 +65,13 @@ impl Sizing {
             eden,
             least_eden: eden,
             most_eden,
+            live: 0,
             full_at: 0,
             unload_at: 0,
             share: 0.0,
             samples: 0,
+            suspended: 0,
+            last_suspension: 0,
         };
         sizing.after_full(0, 0);
         sizing
@@ -56,6 +82,20 @@ impl Sizing {
         (self.max_heap / 50).max(512 << 10)
     }
 
+    pub fn tenuring_age(&self) -> u32 {
+        if self.suspended > 0 { 0 } else { TENURING_AGE }
+    }
+
+    pub fn note_survival(&mut self, Survival { born, newborn, offered, aged }: Survival) {
+        self.suspended = self.suspended.saturating_sub(1);
+        if newborn <= born / 32 || aged < offered * 2 / 3 {
+            (self.suspended, self.last_suspension) = (0, 0);
+        } else if offered > 0 {
+            self.last_suspension = (2 * self.last_suspension).clamp(4, LONGEST_SUSPENSION);
+            self.suspended = self.last_suspension;
+        }
+    }
+
     /// `running` is how long the program ran before a pause, and `kept` is what the heap holds after it.
     pub fn after_young(&mut self, running: Duration, pause: Duration, kept: usize) {
         self.samples += 1;
@@ -64,12 +104,15 @@ impl Sizing {
         // One slow pause may be the scheduler's doing.
         let wanted = match self.share {
             ..SHRINK_BELOW if self.samples >= 16 => self.eden / 2,
-            GROW_ABOVE.. if self.samples >= 2 && share > GROW_ABOVE && self.eden < FREE_EDEN.max(kept) => self.eden * 2,
+            GROW_ABOVE.. if self.samples >= 2 && share > GROW_ABOVE && self.eden < FREE_EDEN.max(kept / 4) => {
+                self.eden * 2
+            }
             _ => self.eden,
         };
         let wanted = wanted.clamp(self.least_eden, self.most_eden);
         if wanted != self.eden {
             (self.eden, self.samples) = (wanted, 0);
+            self.schedule_full();
         }
     }
 
@@ -78,13 +121,19 @@ impl Sizing {
     }
 
     pub fn after_full(&mut self, live: usize, class_data: usize) {
-        self.unload_at = class_data + class_data.max(LEAST_GROWTH);
-        let wanted = (live + live.max(LEAST_GROWTH)).max(self.initial_heap - self.initial_heap / 4);
-        // Leave eden a fair part of what is free.
-        self.full_at = wanted.min(self.max_heap - self.max_heap.saturating_sub(live) / 3);
-        while self.eden / 2 >= FREE_EDEN.max(live).max(self.least_eden) {
+        self.unload_at = class_data + class_data.max(LEAST_CLASS_GROWTH);
+        while self.eden / 2 >= FREE_EDEN.max(live / 4).max(self.least_eden) {
             self.eden /= 2;
         }
+        self.live = live;
+        self.schedule_full();
+    }
+
+    fn schedule_full(&mut self) {
+        let growth = self.live.max(LEAST_GROWTH).max(2 * self.eden);
+        let wanted = (self.live + growth).max(self.initial_heap - self.initial_heap / 4);
+        // Leave eden a fair part of what is free.
+        self.full_at = wanted.min(self.max_heap - self.max_heap.saturating_sub(self.live) / 3);
     }
 }
 
@@ -108,6 +157,20 @@ mod tests {
         assert_eq!(eden_after(sizing, 100, 200, MB), FREE_EDEN);
         assert_eq!(eden_after(sizing, 100, 200, 900 * MB), 256 * MB);
         assert_eq!(eden_after(sizing, 200, 1, MB), FIRST_EDEN);
+    }
+
+    #[test]
+    fn ageing_is_suspended_while_survivors_do_not_die() {
+        let mut sizing = Sizing::new(&Options::default(), 256 * MB);
+        let mut age_after = |newborn, offered, aged| {
+            sizing.note_survival(Survival { born: 8 * MB, newborn, offered, aged });
+            sizing.tenuring_age()
+        };
+        assert_eq!(age_after(MB, 2 * MB, MB), TENURING_AGE);
+        assert_eq!(age_after(MB, MB, MB), 0);
+        assert_eq!([(); 4].map(|()| age_after(MB, 0, 0)), [0, 0, 0, TENURING_AGE]);
+        assert_eq!(age_after(MB, MB, MB), 0);
+        assert_eq!(age_after(1000, 0, 0), TENURING_AGE);
     }
 
     #[test]

@@ -52,11 +52,11 @@ fn packed(object: Object, shape: Shape) -> Range<usize> {
     object.address() + offset..object.address() + offset + count * SLOT_BYTES
 }
 
-/// Visits the slots of an object's instance fields, last first, so that a stack of them yields the first first.
+/// The slots of an object's instance fields, last first, so that a stack of them yields the first first.
 /// A `java.lang.ref.Reference`'s referent is left out, here and in the other functions.
 #[inline(always)]
-pub fn for_each_field(object: Object, offsets: &[u32], mut visit: impl FnMut(HeapSlot)) {
-    offsets.iter().rev().for_each(|&offset| visit(HeapSlot(object.address() + offset as usize)));
+pub fn fields(object: Object, offsets: &[u32]) -> impl Iterator<Item = HeapSlot> {
+    offsets.iter().rev().map(move |&offset| HeapSlot(object.address() + offset as usize))
 }
 
 #[inline(always)]
@@ -68,11 +68,11 @@ pub fn for_each(object: Object, visit: impl FnMut(HeapSlot)) {
 #[inline(always)]
 pub fn for_each_within(object: Object, range: Range<usize>, mut visit: impl FnMut(HeapSlot)) {
     let class = object.class();
-    for_each_field(object, class.references, |slot| {
+    for slot in fields(object, class.references) {
         if range.contains(&slot.0) {
             visit(slot);
         }
-    });
+    }
     if class.shape != Shape::Instance {
         let packed = packed(object, class.shape);
         let (start, mut address) = (packed.start.max(range.start), packed.end.min(range.end));
@@ -83,10 +83,15 @@ pub fn for_each_within(object: Object, range: Range<usize>, mut visit: impl FnMu
     }
 }
 
-/// Divides an object into pieces, so that scanning a huge array does not put all of it on a stack at once.
+/// False for an array of primitives.
+#[inline(always)]
+pub fn has_any(object: Object) -> bool {
+    object.class().element_kind().is_none_or(|kind| kind == Kind::Reference)
+}
+
+/// Divides an object into pieces, last first, so that a huge array is not put on one worker's stack at once.
 pub fn pieces(object: Object) -> impl Iterator<Item = Range<usize>> {
-    const PIECE_BYTES: usize = 4 << 10;
-    let has_slots = object.class().element_kind().is_none_or(|kind| kind == Kind::Reference);
-    let end = object.address() + if has_slots { object.size() } else { 0 };
-    (object.address()..end).step_by(PIECE_BYTES).map(|start| start..start + PIECE_BYTES)
+    const PIECE_BYTES: usize = 8 << 10;
+    let end = object.address() + if has_any(object) { object.size() } else { 0 };
+    (object.address()..end).step_by(PIECE_BYTES).rev().map(|start| start..start + PIECE_BYTES)
 }

@@ -1,0 +1,196 @@
+//! Shares one phase of a collection among threads.
+//!
+//! A phase starts on the collecting thread alone, which needs no atomic operations. Only if it lasts do helpers join,
+//! and they are given work as they ask for it. So a short pause pays nothing, and nothing waits for a helper that has
+//! found no free core, except at the very end.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+/// How long a phase runs before helpers are worth their start.
+const ALONE: Duration = Duration::from_millis(2);
+/// Memory's bandwidth gives more threads nothing to do.
+const MOST_THREADS: usize = 12;
+const STACK_SIZE: usize = 256 << 10;
+/// How many items a worker takes before it looks up.
+pub const STEP: usize = 1024;
+
+/// What one worker has left to do.
+pub struct Work<Item, Job> {
+    /// Small things, such as slots. They come first, and the last is next.
+    pub items: Vec<Item>,
+    /// Larger things, which yield items.
+    pub jobs: Vec<Job>,
+}
+
+impl<Item, Job> Work<Item, Job> {
+    pub fn new() -> Self {
+        Work { items: Vec::new(), jobs: Vec::new() }
+    }
+
+    fn len(&self) -> usize {
+        self.items.len() + self.jobs.len()
+    }
+
+    /// Takes about half.
+    fn split(&mut self) -> Self {
+        if !self.jobs.is_empty() {
+            return Work { items: Vec::new(), jobs: self.jobs.drain(..self.jobs.len().div_ceil(2)).collect() };
+        }
+        // The deeper an item lies in the stack of a depth-first search, the more it leads to.
+        let mut turns = [true, false].into_iter().cycle();
+        Work { items: self.items.extract_if(.., |_| turns.next() == Some(true)).collect(), jobs: Vec::new() }
+    }
+}
+
+pub trait Worker: Send + Sized {
+    type Item: Send;
+    type Job: Send;
+
+    fn work(&mut self) -> &mut Work<Self::Item, Self::Job>;
+
+    /// Does a job or its first part, and puts the rest back.
+    fn start(&mut self, job: Self::Job);
+
+    /// Takes up to [`STEP`] items.
+    fn step(&mut self);
+
+    /// A helper with no work. From now on, both must allow for each other.
+    fn recruit(&mut self) -> Self;
+
+    /// Takes what a helper has found.
+    fn dismiss(&mut self, helper: Self);
+}
+
+/// False if there was nothing to do.
+fn advance(worker: &mut impl Worker) -> bool {
+    if worker.work().items.is_empty() {
+        let Some(job) = worker.work().jobs.pop() else { return false };
+        worker.start(job);
+    }
+    worker.step();
+    true
+}
+
+/// Does all of the leader's work, and all that comes of it, on at most that many threads.
+pub fn finish<W: Worker>(leader: &mut W, threads: usize) {
+    let start = Instant::now();
+    while advance(leader) {
+        if threads > 1 && leader.work().len() > 1 && start.elapsed() > ALONE {
+            return finish_together(leader, threads.min(MOST_THREADS));
+        }
+    }
+}
+
+fn finish_together<W: Worker>(leader: &mut W, threads: usize) {
+    let shelf = Mutex::new(Shelf { parcels: Vec::new(), busy: 1 });
+    let crew = &Crew { shelf, changed: Condvar::new(), wanted: (threads - 1).into() };
+    thread::scope(|scope| {
+        let spawn = |mut helper: W| {
+            thread::Builder::new().name("collector".into()).stack_size(STACK_SIZE).spawn_scoped(scope, move || {
+                crew.serve(&mut helper);
+                helper
+            })
+        };
+        let helpers: Vec<_> = (1..threads).map_while(|_| spawn(leader.recruit()).ok()).collect();
+        crew.exhaust(leader);
+        crew.serve(leader);
+        helpers.into_iter().for_each(|helper| leader.dismiss(helper.join().expect("a helper does not panic")));
+    });
+}
+
+struct Shelf<W: Worker> {
+    parcels: Vec<Work<W::Item, W::Job>>,
+    /// How many workers have work of their own.
+    busy: usize,
+}
+
+struct Crew<W: Worker> {
+    shelf: Mutex<Shelf<W>>,
+    changed: Condvar,
+    /// How many workers have neither work nor a parcel waiting.
+    wanted: AtomicUsize,
+}
+
+impl<W: Worker> Crew<W> {
+    /// Takes parcels until no one has work left.
+    fn serve(&self, worker: &mut W) {
+        loop {
+            let mut shelf = self.shelf.lock();
+            self.changed.wait_while(&mut shelf, |shelf| shelf.parcels.is_empty() && shelf.busy > 0);
+            let Some(parcel) = shelf.parcels.pop() else { return };
+            shelf.busy += 1;
+            drop(shelf);
+            *worker.work() = parcel;
+            self.exhaust(worker);
+        }
+    }
+
+    /// Finishes a busy worker's work, giving some away whenever another wants it.
+    fn exhaust(&self, worker: &mut W) {
+        while advance(worker) {
+            if worker.work().len() > 1 && self.wanted.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok() {
+                let parcel = worker.work().split();
+                self.shelf.lock().parcels.push(parcel);
+                self.changed.notify_one();
+            }
+        }
+        self.wanted.fetch_add(1, Relaxed);
+        let mut shelf = self.shelf.lock();
+        shelf.busy -= 1;
+        if shelf.busy == 0 {
+            self.changed.notify_all();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Counts the leaves of binary trees, given their depths.
+    struct Counter {
+        work: Work<u32, u32>,
+        leaves: usize,
+    }
+
+    impl Worker for Counter {
+        type Item = u32;
+        type Job = u32;
+
+        fn work(&mut self) -> &mut Work<u32, u32> {
+            &mut self.work
+        }
+
+        fn start(&mut self, depth: u32) {
+            self.work.items.push(depth);
+        }
+
+        fn step(&mut self) {
+            match self.work.items.pop() {
+                Some(0) => self.leaves += 1,
+                depth => self.work.items.extend(depth.into_iter().flat_map(|depth| [depth - 1; 2])),
+            }
+        }
+
+        fn recruit(&mut self) -> Self {
+            Counter { work: Work::new(), leaves: 0 }
+        }
+
+        fn dismiss(&mut self, helper: Self) {
+            self.leaves += helper.leaves;
+        }
+    }
+
+    #[test]
+    fn everything_is_done_once_by_any_number_of_threads() {
+        for threads in 1..=6 {
+            let mut leader = Counter { work: Work { items: vec![17], jobs: (0..17).collect() }, leaves: 0 };
+            finish_together(&mut leader, threads);
+            assert_eq!(leader.leaves, (1 << 18) - 1);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The first half of a full collection: finds what is reachable.
+//!
+//! A loader is reachable through its `ClassLoader`, through any of its classes' instances or mirrors, or through a
+//! running method. Only then do its roots count.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::crew::{self, Work, Worker};
+use super::large_space::Block;
+use super::live_map::LiveMap;
+use super::object::ALIGNMENT;
+use super::references::{self, Tracer};
+use super::slots::{self, HeapSlot};
+use crate::arch::prefetch;
+use crate::method_area::Shape;
+use crate::thread::safepoint::World;
+use crate::{Loader, Object, Reference};
+
+/// How many objects are on their way into the cache while one is scanned.
+const LOOKAHEAD: usize = 16;
+
+/// Fills the map, marks the live blocks and loaders, and processes the references. `large` is the large space.
+pub fn mark(world: &World, map: &LiveMap, large: Range<usize>, clears_soft: bool, threads: usize) {
+    let mut marker =
+        Marker { map, large, clears_soft, threads, is_shared: false, work: Work::new(), discovered: Vec::new() };
+    let pinned = Loader::all().filter(|loader| loader.is_boot() || loader.is_pinned.load(Relaxed));
+    let running = world.threads.iter().flat_map(|thread| thread.running_classes()).map(|class| class.owner);
+    pinned.chain(running).for_each(|loader| marker.mark_loader(loader));
+    world.update_roots(&mut |object| {
+        marker.work.items.push(object);
+        object
+    });
+    crew::finish(&mut marker, threads);
+    references::process(&mut marker);
+}
+
+enum Job {
+    Roots(&'static Loader),
+    /// A part of a large object.
+    Slots(Object, Range<usize>),
+}
+
+struct Marker<'a> {
+    map: &'a LiveMap,
+    large: Range<usize>,
+    clears_soft: bool,
+    threads: usize,
+    /// Whether other workers may be running.
+    is_shared: bool,
+    /// The items are objects that have been reached, and may not have been marked.
+    work: Work<Object, Job>,
+    discovered: Vec<Object>,
+}
+
+impl Marker<'_> {
+    #[inline(always)]
+    fn mark_loader(&mut self, loader: &'static Loader) {
+        if !loader.is_marked.load(Relaxed) && !loader.is_marked.swap(true, Relaxed) {
+            self.work.jobs.push(Job::Roots(loader));
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, object: Object) {
+        if self.map.is_live(object.address()) {
+            return;
+        }
+        let (class, is_large) = (object.class(), self.large.contains(&object.address()));
+        if !self.map.set_live(object.address(), if is_large { ALIGNMENT } else { object.size() }, self.is_shared) {
+            return;
+        }
+        self.mark_loader(class.owner);
+        if is_large {
+            // SAFETY: the object lies in the large space.
+            unsafe { Block::of(object) }.mark();
+            self.work.jobs.extend(slots::pieces(object).map(|piece| Job::Slots(object, piece)));
+        } else {
+            let mut highest = 0;
+            slots::for_each(object, |slot| {
+                if let Some(target) = slot.get() {
+                    self.work.items.push(target);
+                    highest = highest.max(if self.large.contains(&target.address()) { 0 } else { target.address() });
+                }
+            });
+            self.map.note_target(object.address(), highest);
+        }
+        match class.shape {
+            Shape::Mirror => self.mark_loader(object.mirrored().owner),
+            Shape::Loader => Loader::existing(object).into_iter().for_each(|loader| self.mark_loader(loader)),
+            Shape::Reference(strength) => {
+                // Processing may link it to any other.
+                self.map.note_target(object.address(), usize::MAX);
+                if references::is_discoverable(object, strength, self.clears_soft) {
+                    self.discovered.push(object);
+                } else {
+                    self.work.items.extend(references::referent(object).get());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Worker for Marker<'_> {
+    type Item = Object;
+    type Job = Job;
+
+    fn work(&mut self) -> &mut Work<Object, Job> {
+        &mut self.work
+    }
+
+    fn start(&mut self, job: Job) {
+        match job {
+            Job::Roots(loader) => self.work.items.extend(loader.roots().filter_map(|root| root.get())),
+            Job::Slots(object, piece) => {
+                slots::for_each_within(object, piece, |slot| self.work.items.extend(slot.get()))
+            }
+        }
+    }
+
+    fn step(&mut self) {
+        let (mut ring, mut entered, mut left) = ([None; LOOKAHEAD], 0, 0);
+        loop {
+            while entered - left < LOOKAHEAD
+                && entered < crew::STEP
+                && let Some(object) = self.work.items.pop()
+            {
+                prefetch(object.address());
+                self.map.prefetch(object.address());
+                ring[entered % LOOKAHEAD] = Some(object);
+                entered += 1;
+            }
+            let Some(object) = ring[left % LOOKAHEAD].take() else { return };
+            left += 1;
+            self.visit(object);
+        }
+    }
+
+    fn recruit(&mut self) -> Self {
+        self.is_shared = true;
+        Marker { large: self.large.clone(), work: Work::new(), discovered: Vec::new(), ..*self }
+    }
+
+    fn dismiss(&mut self, mut helper: Self) {
+        self.discovered.append(&mut helper.discovered);
+    }
+}
+
+impl Tracer for Marker<'_> {
+    fn survivor(&self, object: Object) -> Option<Object> {
+        self.map.is_live(object.address()).then_some(object)
+    }
+
+    fn keep_alive(&mut self, slot: HeapSlot) {
+        self.work.items.extend(slot.get());
+        crew::finish(self, self.threads);
+    }
+
+    fn take_discovered(&mut self) -> Vec<Object> {
+        std::mem::take(&mut self.discovered)
+    }
+}
