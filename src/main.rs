@@ -3,12 +3,13 @@
 mod cache;
 mod command_line;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use brolga_jdk::{ClassLibrary, Jdk, Stream};
+use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream};
 use brolga_runtime::vm::{self, Vm};
-use command_line::{Environment, Request, USAGE};
+use command_line::{Configuration, Environment, Request, USAGE};
 
 struct Process;
 
@@ -23,28 +24,41 @@ impl Environment for Process {
 }
 
 fn main() -> ExitCode {
-    let Err(complaint) = run() else { return ExitCode::SUCCESS };
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some(status) = brolga_tools::dispatch(&arguments, create_vm_for_tool) {
+        return status;
+    }
+    let Err(complaint) = run(arguments) else { return ExitCode::SUCCESS };
     eprintln!("{complaint}");
     ExitCode::FAILURE
 }
 
 /// Returns only if the VM was not started.
-fn run() -> Result<(), String> {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+fn run(arguments: Vec<OsString>) -> Result<(), String> {
     if arguments.first().is_some_and(|word| word == "cache") {
         return cache::command(&arguments[1..]);
     }
-    let (configuration, launch) = match command_line::parse(arguments, &mut Process)? {
-        Request::Run(configuration, launch) => (configuration, launch),
-        Request::Help(Stream::Output) => return std::io::stdout().write_all(USAGE.as_bytes()).map_err(failure),
-        Request::Help(Stream::Error) => return std::io::stderr().write_all(USAGE.as_bytes()).map_err(failure),
-    };
+    match command_line::parse(arguments, &mut Process)? {
+        Request::Run(configuration, launch) => brolga_jdk::run(create_vm(*configuration, launch)?),
+        Request::Help(Stream::Output) => std::io::stdout().write_all(USAGE.as_bytes()).map_err(failure),
+        Request::Help(Stream::Error) => std::io::stderr().write_all(USAGE.as_bytes()).map_err(failure),
+    }
+}
+
+fn create_vm_for_tool(arguments: Vec<OsString>) -> Result<Launch, String> {
+    match command_line::parse(arguments, &mut Process)? {
+        Request::Run(configuration, launch) => create_vm(*configuration, launch),
+        Request::Help(_) => Err("Error: the arguments name no program to run".into()),
+    }
+}
+
+fn create_vm(configuration: Configuration, launch: Launch) -> Result<Launch, String> {
     let jdk = Jdk::find().map_err(failure)?;
     let cache = cache::open(&jdk, &configuration, &launch);
     let library = ClassLibrary::open(jdk, configuration.settings).map_err(failure)?;
     let (interpreter, compiler) = (&brolga_interp::RegisterInterpreter, &brolga_jit::Jit);
     vm::create(Vm { options: configuration.options, interpreter, compiler, library, cache }).map_err(failure)?;
-    brolga_jdk::run(launch)
+    Ok(launch)
 }
 
 fn failure(cause: impl std::fmt::Display) -> String {

@@ -1,0 +1,238 @@
+//! Hands out the numbered programs of a campaign, or the schedules for the user's program, to its jobs.
+//!
+//! A number and the campaign's seed decide everything about a run, so jobs and shards change only who does what.
+
+use std::fs;
+use std::hash::BuildHasher;
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::finding::Finding;
+use super::generator::generate;
+use super::runner::{OwnProgram, Runner};
+use super::schedule::{STABLE_HASH, Schedule};
+use super::summary::{self, Summary};
+use super::tree::Node;
+use super::trial::{Rival, Subject, Symptom};
+use super::{Arguments, Stop, watchdog};
+
+const SCHEDULES_PER_PROGRAM: u64 = 4;
+const DEFAULT_SECONDS: u32 = 60;
+const DEFAULT_OWN_SCHEDULES: u64 = 20;
+/// By about how much the user's program has more calls than a generated one.
+const OWN_SCALES: [u32; 3] = [10, 40, 200];
+
+struct Campaign<'a> {
+    arguments: &'a Arguments,
+    seed: u64,
+    deadline: Option<Instant>,
+    count: u64,
+    against: Option<PathBuf>,
+    /// The user's program, and its transcript.
+    own: Option<(Subject, String)>,
+    /// How many numbers this shard has handed out.
+    taken: AtomicU64,
+    has_failed: AtomicBool,
+    summary: Mutex<Summary>,
+}
+
+/// Returns whether anything was found.
+pub fn run(arguments: &Arguments) -> Result<bool, Stop> {
+    watchdog::catch_interruptions();
+    let (is_own, seed) = (arguments.has_own_program(), arguments.seed.unwrap_or_else(|| fastrand::u64(..1 << 32)));
+    let is_unbounded = arguments.seconds.is_none() && arguments.count.is_none();
+    let seconds = arguments.seconds.or((is_unbounded && !is_own).then_some(DEFAULT_SECONDS));
+    let resolve =
+        |java: &PathBuf| if java.components().count() > 1 { std::path::absolute(java) } else { Ok(java.clone()) };
+    let mut campaign = Campaign {
+        arguments,
+        seed,
+        deadline: seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds.into())),
+        count: arguments.count.unwrap_or(if is_unbounded && is_own { DEFAULT_OWN_SCHEDULES } else { u64::MAX }),
+        against: arguments.against.as_ref().map(resolve).transpose()?,
+        own: None,
+        taken: AtomicU64::new(0),
+        has_failed: AtomicBool::new(false),
+        summary: Mutex::new(Summary::new(seed)),
+    };
+    // A folder that cannot be made should not be noticed only when there is something to lose.
+    let is_out_new = !arguments.out.exists();
+    fs::create_dir_all(&arguments.out).map_err(|error| format!("cannot make {}: {error}", arguments.out.display()))?;
+    let outcome = if is_own { campaign.prepare_own() } else { Ok(()) }.and_then(|()| campaign.run_jobs());
+    if is_out_new {
+        let _ = fs::remove_dir(&arguments.out);
+    }
+    let summary = campaign.summary.into_inner();
+    match outcome {
+        Err(Stop::Failed(cause)) if summary.findings.is_empty() => return Err(cause.into()),
+        Err(Stop::Failed(cause)) => eprintln!("brolga fuzz: {cause}"),
+        Err(Stop::Interrupted) | Ok(()) => {}
+    }
+    summary::print(&if arguments.json { summary.json() } else { summary.text() });
+    match summary.findings.is_empty() {
+        true if summary.tally.compilations == 0 => Err("nothing was compiled, so nothing was tested".to_owned().into()),
+        is_clean => Ok(!is_clean),
+    }
+}
+
+impl Campaign<'_> {
+    fn runner(&self) -> Runner {
+        Runner::new(if self.arguments.has_own_program() { Vec::new() } else { self.arguments.java.clone() })
+    }
+
+    /// Runs the user's program interpreted, twice, since no other run can be judged unless those agree.
+    fn prepare_own(&mut self) -> Result<(), Stop> {
+        let (arguments, start) = (self.arguments.java.clone(), Instant::now());
+        let mut program = OwnProgram { arguments, folder: std::env::current_dir()?, limit: u32::MAX };
+        let (subject, runner) = (Subject::Own(program.clone()), &mut self.runner());
+        self.summary.lock().programs = 1;
+        let expected = match subject.interpret(runner)? {
+            Ok(transcript) => transcript,
+            Err(symptom) => {
+                self.count = 0;
+                return self.report(runner, 0, (subject, None), Rival::interpreter(), symptom);
+            }
+        };
+        if let Some(line) =
+            expected.lines().find(|line| line.starts_with("Error: ")).filter(|_| expected.starts_with("\n--- "))
+        {
+            return Err(format!("the program does not start: {line}").into());
+        }
+        // A schedule waits for thousands of compilations.
+        program.limit = 120 + 10 * start.elapsed().as_secs() as u32;
+        let subject = Subject::Own(program);
+        if let Some(symptom) = subject.try_out(runner, &Rival::interpreter(), Some(&expected))? {
+            let problem = "the program does not repeat itself when it is interpreted, so schedules cannot be compared";
+            return Err(format!("{problem}\n{}", symptom.detail()).into());
+        }
+        if let Some(java) = &self.against {
+            self.compare(runner, 0, (&subject, None), &expected, [Rival::Against(java.clone())])?;
+        }
+        self.own = Some((subject, expected));
+        Ok(())
+    }
+
+    fn run_jobs(&self) -> Result<(), Stop> {
+        let jobs = self.arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        std::thread::scope(|scope| {
+            let work = || self.work().inspect_err(|_| self.has_failed.store(true, Relaxed));
+            let handles = (0..jobs).map(|_| std::thread::Builder::new().spawn_scoped(scope, work));
+            let handles =
+                handles.collect::<Result<Vec<_>, _>>().inspect_err(|_| self.has_failed.store(true, Relaxed))?;
+            if std::io::stderr().is_terminal() {
+                while !handles.iter().all(|handle| handle.is_finished()) {
+                    eprint!("\r\x1b[K{}", self.summary.lock().progress());
+                    std::thread::sleep(watchdog::INTERVAL);
+                }
+                eprint!("\r\x1b[K");
+            }
+            let outcomes: Vec<_> =
+                handles.into_iter().map(|handle| handle.join().expect("a job does not panic")).collect();
+            outcomes.into_iter().collect()
+        })
+    }
+
+    fn next_number(&self) -> Option<u64> {
+        let (part, parts) = self.arguments.shard.unwrap_or((1, 1));
+        let has_enough =
+            self.arguments.max_findings.is_some_and(|most| self.summary.lock().findings.len() >= most.get());
+        let is_over =
+            has_enough || self.has_failed.load(Relaxed) || self.deadline.is_some_and(|end| Instant::now() >= end);
+        let number = self.taken.fetch_add(1, Relaxed).checked_mul(parts)?.checked_add(part - 1)?;
+        (!is_over && number < self.count).then_some(number)
+    }
+
+    fn work(&self) -> Result<(), Stop> {
+        let runner = &mut self.runner();
+        while let Some(number) = self.next_number() {
+            watchdog::check_interruption()?;
+            let seed = STABLE_HASH.hash_one((self.seed, number));
+            match &self.own {
+                Some((subject, expected)) => {
+                    let schedule = Schedule::random(seed, number, OWN_SCALES[number as usize % OWN_SCALES.len()]);
+                    self.compare(runner, number, (subject, None), expected, [Rival::Schedule(schedule)])?;
+                }
+                None => self.try_generated(runner, number, seed)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn try_generated(&self, runner: &mut Runner, number: u64, seed: u64) -> Result<(), Stop> {
+        let program = generate(seed, self.against.is_some());
+        let subject =
+            Subject::generated(program.tree.listing()).map_err(|cause| format!("program {number}: {cause}"))?;
+        let interpreted = subject.interpret(runner)?;
+        self.summary.lock().add_program(program.bytecodes);
+        let expected = match interpreted {
+            Ok(transcript) => transcript,
+            Err(symptom) => {
+                return self.report(runner, number, (subject, Some(&program.tree)), Rival::interpreter(), symptom);
+            }
+        };
+        let schedule =
+            |position| Rival::Schedule(Schedule::random(STABLE_HASH.hash_one((seed, position)), position, 1));
+        let rivals =
+            self.against.clone().map(Rival::Against).into_iter().chain((0..SCHEDULES_PER_PROGRAM).map(schedule));
+        self.compare(runner, number, (&subject, Some(&program.tree)), &expected, rivals)
+    }
+
+    /// Goes no further than the first failure.
+    fn compare(
+        &self,
+        runner: &mut Runner,
+        number: u64,
+        (subject, tree): (&Subject, Option<&Node>),
+        expected: &str,
+        rivals: impl IntoIterator<Item = Rival>,
+    ) -> Result<(), Stop> {
+        for rival in rivals {
+            let run = subject.run(runner, &rival)?;
+            self.summary.lock().add_run(&rival, &run.tally);
+            if let Some(symptom) = subject.judge(expected, &rival, run) {
+                return self.report(runner, number, (subject.clone(), tree), rival, symptom);
+            }
+        }
+        Ok(())
+    }
+
+    /// Saves a finding before anything else, and again as it gets smaller, however that ends.
+    fn report(
+        &self,
+        runner: &mut Runner,
+        number: u64,
+        (subject, tree): (Subject, Option<&Node>),
+        rival: Rival,
+        symptom: Symptom,
+    ) -> Result<(), Stop> {
+        self.summary.lock().add_failure(symptom.kind);
+        let folder = self.arguments.out.join(format!("{}-{}-{number}", symptom.kind, self.seed));
+        let patience = Duration::from_secs(self.arguments.reduce_seconds.into());
+        let mut finding = Finding::new(folder, subject, rival, symptom, &runner.options, patience);
+        finding.save()?;
+        let is_narrowed = finding.signature().is_none();
+        let mut outcome = if is_narrowed { finding.narrow(runner) } else { Ok(()) };
+        let Some(position) = self.summary.lock().file(finding.signature(), &finding.record, number)? else {
+            fs::remove_dir_all(&finding.record.folder)?;
+            return outcome;
+        };
+        if !is_narrowed {
+            outcome = outcome.and_then(|()| finding.narrow(runner));
+        }
+        outcome = outcome.and_then(|()| tree.map_or(Ok(()), |tree| finding.reduce(runner, tree.clone())));
+        let mut summary = self.summary.lock();
+        finding.record.duplicates = std::mem::take(&mut summary.findings[position].1.duplicates);
+        let saved = finding.save();
+        let clear = if std::io::stderr().is_terminal() { "\r\x1b[K" } else { "" };
+        eprintln!("{clear}Found a {} in {}", finding.record.kind, finding.record.folder.display());
+        summary.findings[position].1 = finding.record;
+        // A wrong store may have damaged the worker.
+        runner.restart();
+        saved.and(outcome)
+    }
+}

@@ -1,0 +1,240 @@
+//! Answers the VM's questions from a [`Schedule`], inside a worker, and counts what the VM does.
+//!
+//! A choice depends on the schedule and on names, never on addresses or on earlier runs. So in a worker for generated
+//! programs the class library stays interpreted, and the compiler is not shown the profile that it has gathered.
+
+use std::fs::File;
+use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use brolga_runtime::execution::schedule::{self as hooks, Countdown, Event, Hint};
+use brolga_runtime::method_area::profile::Events;
+use brolga_runtime::{Method, Thread, heap};
+use parking_lot::{Mutex, RwLock};
+
+use super::harness::DRIVER;
+use super::protocol::{self, Report, Tally};
+use super::schedule::{STABLE_HASH, Schedule};
+
+/// Limits on one run of a generated program, which keep it to milliseconds.
+const MAX_COMPILATIONS: u64 = 12;
+const MAX_COLLECTIONS: u64 = 16;
+
+/// Goes off again and again, after more and more events.
+#[derive(Default)]
+struct Fuse {
+    left: AtomicU32,
+    period: AtomicU32,
+}
+
+impl Fuse {
+    /// `growth` is in percent.
+    fn light(&self, seed: u64, period: u32, growth: u32) {
+        let gap = STABLE_HASH.hash_one((seed, period)) % (2 * u64::from(period) + 1);
+        self.left.store(1 + gap as u32, Relaxed);
+        self.period.store((period + 1 + (u64::from(period) * u64::from(growth) / 100) as u32).min(1 << 29), Relaxed);
+    }
+
+    /// Threads that race may count it past zero.
+    fn is_spent(&self) -> bool {
+        self.left.load(Relaxed) as i32 <= 0
+    }
+}
+
+pub struct Conductor {
+    /// Whether the program is the user's, which has the process to itself, the class library included.
+    is_own_program: bool,
+    reports: File,
+    schedule: RwLock<Schedule>,
+    tally: Mutex<Tally>,
+    exits: &'static Fuse,
+    polls: &'static Fuse,
+    allocations: Fuse,
+}
+
+/// The part of a class's name that is the same in every run.
+fn stable_name(method: &Method) -> &[u8] {
+    let name = method.class().name.0;
+    let end = name.windows(2).position(|pair| pair == b"$$" || pair == b"+0");
+    &name[..end.filter(|_| method.class().is_hidden).unwrap_or(name.len())]
+}
+
+fn label(method: &Method) -> String {
+    format!("{}.{}", String::from_utf8_lossy(stable_name(method)).replace('/', "."), method.name)
+}
+
+impl Schedule {
+    fn draw(&self, method: &Method, question: impl Hash) -> u32 {
+        STABLE_HASH.hash_one((self.seed, stable_name(method), method.name.0, question)) as u32
+    }
+}
+
+impl Conductor {
+    pub fn install(is_own_program: bool, reports: File) -> &'static Conductor {
+        let [exits, polls] = [(); 2].map(|()| &*Box::leak(Box::default()));
+        let (schedule, tally, allocations) = Default::default();
+        let conductor =
+            Box::leak(Box::new(Conductor { is_own_program, reports, schedule, tally, exits, polls, allocations }));
+        hooks::install(conductor);
+        conductor
+    }
+
+    pub fn begin(&self, schedule: Schedule) {
+        self.exits.light(schedule.seed, schedule.exit_period, 0);
+        self.polls.light(schedule.seed, 8 * schedule.collection_period, 0);
+        self.allocations.light(schedule.seed, schedule.collection_period, 0);
+        *self.schedule.write() = schedule;
+    }
+
+    pub fn finish(&self, transcript: String) {
+        *self.schedule.write() = Schedule::default();
+        let tally = std::mem::take(&mut *self.tally.lock());
+        self.report(&Report::Finished { transcript, tally });
+    }
+
+    /// If nobody listens, the next read ends the worker.
+    pub fn report(&self, report: &Report) {
+        let _ = protocol::send(&self.reports, report);
+    }
+
+    fn is_subject(&self, method: &Method) -> bool {
+        self.is_own_program
+            || !method.class().loader.is_boot() && method.class().name != DRIVER && method.name != "describe"
+    }
+
+    /// Lights a fuse again if it is spent, and says whether it was.
+    fn has_gone_off(&self, fuse: &Fuse) -> bool {
+        let growth = if self.is_own_program { 3 } else { 20 };
+        let light = || fuse.light(self.schedule.read().seed, fuse.period.load(Relaxed), growth);
+        fuse.is_spent().then(light).is_some()
+    }
+
+    fn may_collect(&self) -> bool {
+        self.schedule.read().collection_period > 0
+            && (self.is_own_program || self.tally.lock().collections < MAX_COLLECTIONS)
+    }
+
+    fn collect(&self, thread: &Thread) {
+        // Three in a row make every object old, and so show a missing card mark.
+        let count = if self.tally.lock().collections % 8 == 2 { 3 } else { 1 };
+        self.tally.lock().collections += count;
+        (0..count).for_each(|_| heap::collect_young(thread));
+    }
+}
+
+impl hooks::Schedule for Conductor {
+    fn watches(&self, method: &Method) -> bool {
+        !self.is_own_program && self.is_subject(method)
+    }
+
+    fn compiles(&self, method: &'static Method, osr_pc: Option<u16>) -> bool {
+        let (schedule, profile) = (self.schedule.read(), method.profile());
+        let (count, mean) = match osr_pc {
+            None => (profile.invocations.get(), schedule.calls),
+            Some(_) => (profile.iterations.get(), schedule.iterations),
+        };
+        let invalidations = profile.invalidations();
+        mean > 0
+            && self.is_subject(method)
+            && invalidations <= schedule.recompilations
+            && count >= mean / 2 + schedule.draw(method, "threshold") % mean
+            && schedule.draw(method, "skipped") % 100 >= schedule.skipped
+            && (invalidations == 0 || schedule.draw(method, count).is_multiple_of(2))
+            && schedule.only.as_ref().is_none_or(|only| only.contains(&label(method)))
+            && (self.is_own_program || self.tally.lock().compilations < MAX_COMPILATIONS)
+    }
+
+    fn disabled_passes(&self) -> Vec<String> {
+        self.schedule.read().disabled_passes.clone()
+    }
+
+    fn inlines(&self, callee: &'static Method) -> Option<bool> {
+        if !self.is_subject(callee) {
+            let is_harness = !callee.class().name.contains(&b'/');
+            return is_harness.then_some(false);
+        }
+        let schedule = self.schedule.read();
+        schedule.inlined.map(|percentage| schedule.draw(callee, "inlined") % 100 < percentage)
+    }
+
+    fn distort(&self, method: &'static Method, hint: Hint) {
+        let schedule = self.schedule.read();
+        let lie = |pc: u16| {
+            Some(schedule.draw(method, pc)).filter(|draw| draw % 100 < schedule.falsified).map(|draw| draw / 100)
+        };
+        match (hint, self.is_subject(method)) {
+            (Hint::Invalidations(count), _) => *count += schedule.caution,
+            (Hint::Counts(_, counts), false) => counts.fill(100),
+            (Hint::Events(_, events), false) => *events = Events::empty(),
+            (Hint::Types(_, classes, others), false) => (*classes, *others) = (Vec::new(), 100),
+            (Hint::Counts(pc, counts), true) => {
+                let factor = if schedule.is_confident { 20 } else { 1 };
+                for (index, count) in counts.iter_mut().enumerate() {
+                    let false_count = |lie: u32| [0, 1, 50, 5000][(lie >> (2 * (index % 8))) as usize % 4];
+                    *count = lie(pc).map_or(count.saturating_mul(factor), false_count);
+                }
+            }
+            (Hint::Events(pc, events), true) => {
+                *events = lie(pc).map_or(*events, |lie| Events::from_bits_truncate(lie as u8))
+            }
+            (Hint::Types(pc, classes, others), true) => {
+                if let Some(lie) = lie(pc) {
+                    let first = lie as usize % classes.len().max(1);
+                    classes.rotate_left(first);
+                    classes.truncate(lie as usize / 2 % 3);
+                    *others = lie / 6 % 2;
+                }
+            }
+        }
+    }
+
+    fn countdown(&self, at: Countdown) -> Option<&'static AtomicU32> {
+        let schedule = self.schedule.read();
+        let (period, fuse) = match at {
+            Countdown::Exit => (schedule.exit_period, self.exits),
+            Countdown::Poll => (schedule.collection_period, self.polls),
+        };
+        (period > 0).then_some(&fuse.left)
+    }
+
+    fn at_poll(&self, thread: &Thread) {
+        if self.may_collect() && self.has_gone_off(self.polls) {
+            self.collect(thread);
+        }
+    }
+
+    fn at_allocation(&self, thread: &Thread) -> bool {
+        if !self.may_collect() {
+            return false;
+        }
+        let is_compiled_subject = |frame: brolga_runtime::thread::CompiledFrame| self.is_subject(frame.code.method);
+        if thread.compiled_frames().next().is_some_and(is_compiled_subject) {
+            self.allocations.left.fetch_sub(1, Relaxed);
+            if self.has_gone_off(&self.allocations) {
+                self.collect(thread);
+            }
+        }
+        // A long program would crawl without buffers, so after a while an event is the end of one.
+        !self.is_own_program || self.allocations.period.load(Relaxed) < 2000
+    }
+
+    fn note(&self, event: Event) {
+        let mut tally = self.tally.lock();
+        match event {
+            Event::Compiling(method, osr_pc) => {
+                tally.compilations += 1;
+                tally.loop_entries += u64::from(osr_pc.is_some());
+                self.report(&Report::Compiling(label(method)));
+            }
+            Event::Parsed(method, pc) if self.is_subject(method) => {
+                tally.opcodes.extend(method.code().map(|code| code.bytecode[usize::from(pc)]));
+            }
+            Event::Parsed(..) => {}
+            Event::Optimized(pass) => *tally.passes.entry(pass.into()).or_default() += 1,
+            Event::Deoptimized => {
+                tally.deoptimisations += 1;
+                self.has_gone_off(self.exits);
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! A failure as it is kept: a folder with the program, both transcripts, and how to run it again.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::runner::{OwnProgram, Runner};
+use super::tree::Node;
+use super::trial::{Kind, Rival, Subject, Symptom};
+use super::{Arguments, Stop, harness, narrowing, reduction, watchdog};
+use crate::assembler::assemble;
+
+const RECORD: &str = "finding.json";
+const LISTING: &str = "program.listing";
+
+/// What `finding.json` holds, and the summary shows.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub kind: Kind,
+    pub detail: String,
+    /// The methods that must be compiled, once it has been narrowed.
+    pub methods: Vec<String>,
+    pub pass: Option<String>,
+    /// Whether it happened again in a new process. `None` until that has been tried.
+    pub repeats: Option<bool>,
+    /// The campaign's other programs, or schedules, that failed in the same way.
+    pub duplicates: Vec<u64>,
+    pub folder: PathBuf,
+    pub command: String,
+    #[serde(flatten)]
+    pub rival: Rival,
+    pub options: Vec<String>,
+    pub own_program: Option<OwnProgram>,
+}
+
+pub struct Finding {
+    pub record: Record,
+    subject: Subject,
+    symptom: Symptom,
+    deadline: Instant,
+}
+
+fn replay_command(folder: &Path) -> String {
+    let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+    let home = std::env::var_os("JAVA_HOME").map(|home| format!("JAVA_HOME={} ", quoted(home.as_ref())));
+    let program = std::env::args_os().next().unwrap_or_default();
+    format!("{}{} fuzz --replay {}", home.unwrap_or_default(), quoted(program.as_ref()), quoted(folder))
+}
+
+fn in_folder<T>(folder: &Path, result: Result<T, impl std::fmt::Display>) -> Result<T, Stop> {
+    result.map_err(|error| Stop::Failed(format!("{}: {error}", folder.display())))
+}
+
+impl Record {
+    pub fn save(&self) -> Result<(), Stop> {
+        let text = in_folder(&self.folder, serde_json::to_string_pretty(self))?;
+        in_folder(&self.folder, fs::write(self.folder.join(RECORD), text + "\n"))
+    }
+
+    pub fn describe(&self) -> String {
+        let mut text = self.kind.to_string();
+        match &self.rival {
+            Rival::Against(java) => text += &format!(" against {}", java.display()),
+            Rival::Schedule(schedule) if !schedule.compiles() => text += " in the interpreter",
+            Rival::Schedule(_) if self.methods.is_empty() => {}
+            Rival::Schedule(_) => {
+                let pass =
+                    self.pass.as_ref().map_or("with every pass off".into(), |pass| format!("by the pass {pass}"));
+                text += &format!(" in {}, {pass}", self.methods.join(" and "));
+            }
+        }
+        if self.repeats == Some(false) {
+            text += ", which did not happen again in a new process";
+        }
+        if !self.duplicates.is_empty() {
+            text += &format!(" (and {} more like it)", self.duplicates.len());
+        }
+        let lines = self.detail.lines().chain([&self.command[..]]);
+        lines.fold(text, |text, line| format!("{text}\n    {line}"))
+    }
+}
+
+impl Finding {
+    /// It has `patience` to spend on narrowing and reducing.
+    pub fn new(
+        folder: PathBuf,
+        subject: Subject,
+        rival: Rival,
+        symptom: Symptom,
+        options: &[String],
+        patience: Duration,
+    ) -> Finding {
+        let record = Record {
+            kind: symptom.kind,
+            detail: symptom.detail(),
+            methods: Vec::new(),
+            pass: None,
+            repeats: None,
+            duplicates: Vec::new(),
+            command: replay_command(&folder),
+            folder,
+            rival,
+            options: options.into(),
+            own_program: if let Subject::Own(program) = &subject { Some(program.clone()) } else { None },
+        };
+        Finding { record, subject, symptom, deadline: Instant::now() + patience }
+    }
+
+    pub fn save(&mut self) -> Result<(), Stop> {
+        self.record.detail = self.symptom.detail();
+        let folder = &self.record.folder;
+        let write = || {
+            fs::create_dir_all(folder)?;
+            if let Subject::Generated { listing, .. } = &self.subject {
+                fs::write(folder.join(LISTING), listing)?;
+                let (classes, class_path) = (assemble(listing).map_err(std::io::Error::other)?, folder.join("classes"));
+                let _ = fs::remove_dir_all(&class_path);
+                harness::write(classes.iter().chain(harness::CLASSES.iter()), &class_path)?;
+            }
+            fs::write(folder.join("expected.txt"), &self.symptom.expected)?;
+            fs::write(folder.join("actual.txt"), &self.symptom.actual)
+        };
+        in_folder(folder, write())?;
+        self.record.save()
+    }
+
+    /// What a duplicate has in common with it. `None` if that is not known before it is narrowed.
+    pub fn signature(&self) -> Option<String> {
+        let Record { kind, pass, repeats, rival, .. } = &self.record;
+        match rival {
+            _ if !self.symptom.cause.is_empty() => Some(self.symptom.cause.clone()),
+            Rival::Against(_) => {
+                let words = self.symptom.detail().replace(|letter: char| !letter.is_alphabetic(), "");
+                Some(format!("{kind} against {words}"))
+            }
+            Rival::Schedule(_) => repeats.map(|repeats| format!("{kind} {repeats} {pass:?}")),
+        }
+    }
+
+    /// Adopts a variation if it fails in the same way. None does once the time is up.
+    fn still_fails(&mut self, runner: &mut Runner, subject: Option<Subject>, rival: Rival) -> Result<bool, Stop> {
+        watchdog::check_interruption()?;
+        if Instant::now() >= self.deadline {
+            return Ok(false);
+        }
+        let expected = self.record.own_program.is_some().then_some(&self.symptom.expected[..]);
+        let symptom = subject.as_ref().unwrap_or(&self.subject).try_out(runner, &rival, expected)?;
+        let Some(symptom) = symptom.filter(|symptom| symptom.is_like(&self.symptom)) else { return Ok(false) };
+        (self.symptom, self.record.rival) = (symptom, rival);
+        subject.into_iter().for_each(|subject| self.subject = subject);
+        Ok(true)
+    }
+
+    pub fn narrow(&mut self, runner: &mut Runner) -> Result<(), Stop> {
+        if Instant::now() >= self.deadline {
+            return Ok(());
+        }
+        runner.restart();
+        let repeats = self.still_fails(runner, None, self.record.rival.clone())?;
+        self.record.repeats = Some(repeats);
+        let (Rival::Schedule(mut schedule), true) = (self.record.rival.clone(), repeats) else { return Ok(()) };
+        if schedule.compiles() {
+            let compiled = self.symptom.compiled.clone();
+            narrowing::narrow(&mut schedule, compiled, |schedule| {
+                self.still_fails(runner, None, Rival::Schedule(schedule.clone()))
+            })?;
+            // A narrowing that was cut short has not tried to do without every pass.
+            if Instant::now() < self.deadline {
+                self.record.pass = narrowing::blamed_pass(&schedule).map(String::from);
+                self.record.methods = schedule.only.unwrap_or_default();
+            }
+        }
+        Ok(())
+    }
+
+    pub fn reduce(&mut self, runner: &mut Runner, mut program: Node) -> Result<(), Stop> {
+        // Almost any cut makes a program that does not link, for a reason of its own.
+        if self.record.repeats != Some(true) || self.record.kind == Kind::Rejection {
+            return Ok(());
+        }
+        reduction::reduce(&mut program, |candidate| {
+            let Some(Ok(subject)) = (Instant::now() < self.deadline).then(|| Subject::generated(candidate.listing()))
+            else {
+                return Ok(false);
+            };
+            self.still_fails(runner, Some(subject), self.record.rival.clone())
+        })?;
+        self.narrow(runner)
+    }
+}
+
+/// `--replay`. Returns whether the finding still fails.
+pub fn replay(folder: &Path, arguments: &Arguments) -> Result<bool, Stop> {
+    if arguments.has_own_program() {
+        return Err("--replay takes only -X options for the VM, and no program".to_owned().into());
+    }
+    let read = |name: &str| in_folder(&folder.join(name), fs::read_to_string(folder.join(name)));
+    let record: Record = in_folder(&folder.join(RECORD), serde_json::from_str(&read(RECORD)?))?;
+    let subject = match record.own_program {
+        Some(program) => Subject::Own(program),
+        None => in_folder(&folder.join(LISTING), Subject::generated(read(LISTING)?))?,
+    };
+    watchdog::catch_interruptions();
+    let mut runner = Runner::new([&record.options[..], &arguments.java].concat());
+    let symptom = subject.try_out(&mut runner, &record.rival, None)?;
+    eprint!("{}", runner.log()?);
+    symptom.iter().filter(|symptom| symptom.kind == Kind::Crash).for_each(|symptom| eprint!("{}", symptom.actual));
+    let (kind, detail) = symptom.as_ref().map(|symptom| (symptom.kind, symptom.detail())).unzip();
+    super::summary::print(&match kind.zip(detail.as_ref()) {
+        _ if arguments.json => serde_json::json!({ "kind": kind, "detail": detail }).to_string(),
+        Some((kind, detail)) => format!("{kind}\n{detail}"),
+        None => "The runs agree.".into(),
+    });
+    Ok(symptom.is_some())
+}

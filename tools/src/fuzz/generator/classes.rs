@@ -1,0 +1,195 @@
+//! Puts the generated methods and fields into classes, with the code that gives the fields values and runs the rounds.
+
+use super::methods::SUBCLASSES;
+use super::places::{Field, LAZY};
+use super::types::{self, BASE, INT, LONG, OBJECT, SHAPE, STRING, Type, VOID};
+use super::values::ROUND;
+use super::{Generator, Program, is_instruction};
+use crate::fuzz::harness::DRIVER;
+use crate::fuzz::tree::{self, Node, Sort};
+
+const FAULT: &str = "class Fault extends java/lang/RuntimeException, field static final SHARED:LFault;,
+    method <init>()V, aload 0, invokespecial java/lang/RuntimeException.<init>()V, return,
+    method static <clinit>()V, new Fault, dup, invokespecial Fault.<init>()V, putstatic Fault.SHARED:LFault;, return";
+const MAKER: &str =
+    "class Maker, method static late()LBase;, new Late, dup, push 3, invokespecial Late.<init>(I)V, areturn";
+const OTHER: &str =
+    "class Other implements Shape, method <init>(I)V, aload 0, invokespecial java/lang/Object.<init>()V, return";
+
+fn plain(text: impl Into<String>) -> Node {
+    Node::new(Sort::Statement, text, Vec::new())
+}
+
+fn method(declaration: &str, statements: Vec<Node>) -> Node {
+    Node::new(Sort::Statement, format!("method {declaration}, _, return"), vec![Node::sequence(statements)])
+}
+
+fn instructions(node: &Node) -> usize {
+    tree::lines(&node.text).filter(|line| is_instruction(line)).count()
+        + node.children.iter().map(instructions).sum::<usize>()
+}
+
+impl Generator {
+    pub(super) fn program(mut self) -> Program {
+        let mut parameters = vec![INT, INT];
+        parameters.extend(types::NUMBERS.into_iter().filter(|&of| self.uses(of)));
+        let run = format!("run{}", types::method_descriptor(&parameters, LONG));
+        self.define("Main", &format!("static {run}"), &parameters, |this| this.body(LONG, u32::MAX));
+        let lazy_effects = self.fields_of(LAZY).first().map(|_| self.lazy_effects());
+        let bytecodes = self.methods.iter().map(|(_, method)| instructions(method)).sum();
+
+        let (constructor, describe) = (self.constructor(), self.describe("Base"));
+        let constants = self.initial_values("Main", |field| field.modifier == "final");
+        let statics = [plain("field static round:I, field static sum:J"), method("static <clinit>()V", constants)];
+        let mut classes = vec![
+            self.class("Main", "class Main", statics),
+            self.class(
+                "Base",
+                "class Base implements Shape implements Observed",
+                [constructor, method("describe()V", describe)],
+            ),
+            self.class("Shape", "class interface Shape version 52", []),
+            self.class("Links", "class Links version 52", []),
+        ];
+        for (class, superclass) in SUBCLASSES {
+            let constructor =
+                method("<init>(I)V", vec![plain(format!("aload 0, iload 1, invokespecial {superclass}.<init>(I)V"))]);
+            let modifier = if class == "Right" { "final" } else { "" };
+            classes.push(self.class(class, &format!("class {modifier} {class} extends {superclass}"), [constructor]));
+        }
+        if let Some(effects) = lazy_effects {
+            let statements = self.initial_values(LAZY, |_| true).into_iter().chain([effects]).collect();
+            classes.push(self.class(LAZY, "class Lazy", [method("static <clinit>()V", statements)]));
+        }
+        classes.extend([FAULT, MAKER, OTHER].map(plain));
+        classes.push(self.driver(&parameters, &run));
+        Program { tree: Node::sequence(classes), bytecodes }
+    }
+
+    fn fields_of(&self, class: &str) -> Vec<Field> {
+        self.fields.iter().filter(|field| field.class == class).cloned().collect()
+    }
+
+    fn class(&self, name: &str, declaration: &str, others: impl IntoIterator<Item = Node>) -> Node {
+        let sharing = if name == "Base" { "" } else { "static" };
+        let declare = |Field { name, of, modifier, .. }| plain(format!("field {sharing} {modifier} {name}:{of}"));
+        let methods = self.methods.iter().rev().filter(|(class, _)| *class == name).map(|(_, method)| method.clone());
+        let members = self.fields_of(name).into_iter().map(declare).chain(methods).chain(others).collect();
+        Node::new(Sort::Statement, format!("{declaration}, _"), vec![Node::sequence(members)])
+    }
+
+    /// What `Lazy` does once it has set its fields. Methods that use them may be compiled meanwhile, and it may fail.
+    fn lazy_effects(&mut self) -> Node {
+        (self.room, self.cost) = (50, 0);
+        let name = self.name("initialize");
+        self.define("Main", &format!("static {name}()V"), &[], |this| this.body(VOID, 2));
+        let call = format!("invokestatic Main.{name}()V,").repeat(self.rng.usize(1..8));
+        plain(call + if self.chance(15) { "getstatic Fault.SHARED:LFault;, athrow" } else { "" })
+    }
+
+    fn constructor(&mut self) -> Node {
+        let mut statements = vec![plain("aload 0, invokespecial java/lang/Object.<init>()V")];
+        for field in self.fields_of("Base") {
+            let value = match field.of {
+                _ if self.chance(35) => continue,
+                BASE | SHAPE | OBJECT if self.chance(30) => "aload 0".into(),
+                _ if types::is_reference(field.of) => continue,
+                LONG | "F" | "D" => format!("iload 1, i2{}", types::prefix(field.of)),
+                _ => "iload 1".into(),
+            };
+            statements.push(plain(format!("aload 0, {value}, putfield {field}")));
+        }
+        method("<init>(I)V", statements)
+    }
+
+    /// Shows a class's fields to the observer.
+    fn describe(&self, class: &str) -> Vec<Node> {
+        let show = |field: Field| {
+            let load = if class == "Base" { "aload 0, getfield" } else { "getstatic" };
+            let of = if types::is_reference(field.of) { OBJECT } else { types::widened(field.of) };
+            plain(format!("{load} {field}, invokestatic Observer.see({of})V"))
+        };
+        self.fields_of(class).into_iter().map(show).collect()
+    }
+
+    fn initial_values(&mut self, class: &str, is_wanted: impl Fn(&Field) -> bool) -> Vec<Node> {
+        let (fields, mut statements) = (self.fields_of(class), Vec::new());
+        for (position, field) in fields.iter().enumerate().filter(|(_, field)| is_wanted(field)) {
+            let alias = fields[..position].iter().find(|other| other.of == field.of && is_wanted(other));
+            let value = match alias.filter(|_| self.chance(25)) {
+                Some(other) => format!("getstatic {other}"),
+                None => self.initial_value(field.of),
+            };
+            statements.push(plain(format!("{value}, putstatic {field}")));
+        }
+        statements
+    }
+
+    fn initial_value(&mut self, of: Type) -> String {
+        let seed = format!("getstatic {ROUND}, push {}, iadd", self.rng.i32(0..1000));
+        match of {
+            OBJECT => {
+                let other = self.type_that(|of| types::is_reference(of) && of != OBJECT);
+                self.initial_value(other)
+            }
+            BASE | SHAPE => {
+                let classes =
+                    [(); 2].map(|()| if of == SHAPE && self.chance(30) { "Other" } else { self.some_class() });
+                let [early, late] =
+                    classes.map(|class| format!("new {class}, dup, {seed}, invokespecial {class}.<init>(I)V"));
+                format!("{}, ifne .late, {early}, goto .made, .late:, {late}, .made:", self.drift())
+            }
+            _ if types::is_array(of) && of.len() == 2 => {
+                format!("{}, dup, {seed}, invokestatic Elements.fill({OBJECT}I)V", self.new_array(of))
+            }
+            // An array of a subtype refuses some of what its variable's type allows.
+            "[LBase;" | "[Ljava/lang/Object;" => {
+                let array = if self.scope.hazards > 0 && self.chance(30) { "[LLeft;" } else { of };
+                let element = format!("new Left, dup, {seed}, invokespecial Left.<init>(I)V");
+                format!("{}, dup, push 1, {element}, aastore", self.new_array(array))
+            }
+            "[[I" => self.new_array(of),
+            _ if of == STRING || !types::is_reference(of) => format!("push {}", self.input(of)),
+            _ => {
+                let (class, number) = (
+                    types::class_name(of),
+                    if of.contains("Integer") {
+                        INT
+                    } else if of.contains("Long") {
+                        LONG
+                    } else {
+                        "D"
+                    },
+                );
+                format!("new {class}, dup, push {}, invokespecial {class}.<init>({number})V", self.input(number))
+            }
+        }
+    }
+
+    fn driver(&mut self, parameters: &[Type], run: &str) -> Node {
+        let round = format!("round{}", types::method_descriptor(&[&[INT], parameters].concat(), VOID));
+        let (mut rounds, resets_every) = (Vec::new(), self.pick(&[1, 2, 4, 8]));
+        for number in 1..=self.rounds {
+            rounds.extend(((number - 1) % resets_every == 0).then(|| plain("invokestatic Driver.reset()V")));
+            let arguments: String = parameters.iter().map(|of| format!("push {}, ", self.input(of))).collect();
+            rounds.push(plain(format!("push {number}, {arguments}invokestatic Driver.{round}")));
+        }
+        self.scope.next_slot = 1;
+        let loads: String = parameters.iter().map(|of| self.declare(of, true).load() + ", ").collect();
+        let play = format!(
+            "method static {round}, iload 0, putstatic {ROUND}, push 0L, putstatic Main.sum:J,
+             .try:, {loads}invokestatic Main.{run}, goto .end, catch .try .thrown .thrown any,
+             .thrown:, invokestatic Observer.caught(Ljava/lang/Throwable;)V, push 0L,
+             .end:, getstatic Main.sum:J, ladd, lstore 1, _, iload 0, lload 1, invokestatic Observer.end(IJ)V, return"
+        );
+        let print = "getstatic java/lang/System.out:Ljava/io/PrintStream;, invokestatic Observer.transcript()Ljava/lang/String;,
+             invokevirtual java/io/PrintStream.print(Ljava/lang/String;)V";
+        let members = [
+            Node::new(Sort::Statement, play, vec![Node::sequence(self.describe("Main"))]),
+            method("static reset()V", self.initial_values("Main", |field| field.modifier != "final")),
+            method("static <clinit>()V", rounds),
+            plain(format!("method static main([Ljava/lang/String;)V, {print}, return")),
+        ];
+        self.class(DRIVER, "class Driver", members)
+    }
+}

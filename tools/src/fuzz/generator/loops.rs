@@ -1,0 +1,254 @@
+//! Loops. Each ends by its form, or has *fuel*: a second counter that stops it when the first would wrap around.
+
+use super::types::{self, INT, LONG, Type};
+use super::{Bounded, Generator, Local};
+use crate::fuzz::tree::Node;
+
+/// The bytecodes that an iteration is allowed, at least.
+const ITERATION_COST: u64 = 25;
+
+/// How a counted loop counts.
+struct Counting {
+    counter: Local,
+    /// Sets the counter and the limit. It may have places for `operands`.
+    setup: String,
+    operands: Vec<Node>,
+    limit: String,
+    /// What must hold between the counter and the limit for the loop to go on.
+    comparison: &'static str,
+    step: i32,
+    needs_fuel: bool,
+    trips: i32,
+}
+
+fn negated(comparison: &str) -> &'static str {
+    [("lt", "ge"), ("ge", "lt"), ("gt", "le"), ("le", "gt"), ("eq", "ne")]
+        .iter()
+        .find(|pair| pair.0 == comparison)
+        .map_or("eq", |pair| pair.1)
+}
+
+fn mirrored(comparison: &str) -> &'static str {
+    [("lt", "gt"), ("gt", "lt"), ("le", "ge"), ("ge", "le"), ("eq", "eq")]
+        .iter()
+        .find(|pair| pair.0 == comparison)
+        .map_or("ne", |pair| pair.1)
+}
+
+impl Generator {
+    fn most_trips(&self) -> i32 {
+        (self.allowance() / ITERATION_COST).min(5000) as i32
+    }
+
+    pub(super) fn counted_loop(&mut self, (): ()) -> Option<Node> {
+        let body = |this: &mut Self| this.block(3);
+        if self.chance(55)
+            && let Some(node) = self.loop_over_arrays(body)
+        {
+            return Some(node);
+        }
+        self.loop_anywhere(body)
+    }
+
+    pub(super) fn loop_over_arrays(&mut self, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
+        let length = self.length;
+        let end = self.pick(&[length, length, length, length - 1, length - 4, length - 7, length / 2, length / 3]);
+        self.loop_below(if end > 0 { end } else { length }, body)
+    }
+
+    /// A loop whose counter is never negative, and is less than `end` unless that is a hazard.
+    pub(super) fn loop_below(&mut self, end: i32, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
+        (end <= self.most_trips()).then_some(())?;
+        self.scoped(|this| {
+            let (mut operands, stride) = (Vec::new(), this.pick(&[1, 1, 1, 1, 1, 1, 2, 3, 4]));
+            let (low, is_low_known) = match this.rng.u32(..6) {
+                0 if end > 3 => {
+                    operands.push(this.leaf(INT));
+                    ("_, push 3, iand".into(), false)
+                }
+                least => (format!("push {}", i32::from(least == 1).min(end - 1)), true),
+            };
+            let high = match this.rng.u32(..6) {
+                0 | 1 => {
+                    operands.push(this.leaf(INT));
+                    format!("_, push 1, iushr, push {end}, irem, push 1, iadd")
+                }
+                2 | 3 => {
+                    let array = this.type_that(|of| types::is_array(of) && of.len() == 2);
+                    let shortfall = (this.length - end).max(0);
+                    operands.push(this.leaf(array));
+                    if shortfall == 0 {
+                        "_, arraylength".into()
+                    } else {
+                        format!("_, arraylength, push {shortfall}, isub")
+                    }
+                }
+                _ => format!("push {end}"),
+            };
+            // An array may be longer than a small `end` that is not about arrays.
+            let high = if high.ends_with("arraylength") && end > this.length {
+                format!("{high}, push {end}, iand")
+            } else {
+                high
+            };
+            let slip = if this.is_hazard() { format!("{}, iadd", this.drift()) } else { String::new() };
+            let (counter, limit, goes_up) = (this.declare(INT, true), this.reserve(INT), this.chance(75));
+            let is_inclusive = this.chance(if goes_up { 20 } else { 70 });
+            let one_less = |is_wanted: bool| if is_wanted { "push 1, isub" } else { "" };
+            let (low, high) = (
+                format!("{low}, {}", one_less(!goes_up && !is_inclusive)),
+                format!("{high}, {slip}, {}", one_less(!goes_up || is_inclusive)),
+            );
+            let [first, second] = if goes_up { [counter.slot, limit] } else { [limit, counter.slot] };
+            let comparison = match (goes_up, is_inclusive) {
+                (_, false) if stride == 1 && is_low_known && this.chance(12) => "ne",
+                (true, false) => "lt",
+                (true, true) => "le",
+                (false, false) => "gt",
+                (false, true) => "ge",
+            };
+            this.scope.bounded.push(Bounded { code: counter.load(), least: 0, most: end - 1 });
+            let needs_fuel = comparison == "ne" && !operands.is_empty();
+            let counting = Counting {
+                counter,
+                setup: format!("{low}, istore {first}, {high}, istore {second}"),
+                operands,
+                limit: format!("iload {limit}"),
+                comparison,
+                step: if goes_up { stride } else { -stride },
+                needs_fuel,
+                trips: end / stride + 1,
+            };
+            Some(this.counted(counting, body))
+        })
+    }
+
+    /// A loop over a short stretch of the `int`s or the `long`s, often at one of their ends.
+    pub(super) fn loop_anywhere(&mut self, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
+        let wanted = self.pick(&[3, 7, 15, 31, 63, 63, 127, 4095, 1 << self.length.ilog2() >> 1]);
+        let mask = (1 << (wanted.min(self.most_trips() - 2) + 1).checked_ilog2().filter(|&bits| bits > 0)?) - 1;
+        let of: Type = if self.uses(LONG) && self.chance(20) { LONG } else { INT };
+        let (prefix, suffix, widen) = if of == LONG { ("l", "L", "i2l") } else { ("i", "", "") };
+        let step: i32 = self.pick(&[1, 1, 1, 1, 2, 3, 7, 100, 32767]) * self.pick(&[1, 1, -1]);
+        let (span, wall) = (i64::from(mask * step), if of == LONG { i64::MAX } else { i32::MAX.into() });
+        let wall = if step > 0 { wall } else { !wall };
+        self.scoped(|this| {
+            let (start, mut operands) = match this.rng.u32(..5) {
+                0 | 1 => ("_".into(), vec![this.with_depth(1, |this| this.value(of))]),
+                2 => (format!("push 0{suffix}"), Vec::new()),
+                _ => (format!("push {}{suffix}", wall - span / this.pick(&[1, 1, 2])), Vec::new()),
+            };
+            let is_variable = this.chance(50);
+            operands.extend(is_variable.then(|| this.leaf(INT)));
+            let distance =
+                if is_variable { format!("_, push {mask}, iand, push {step}, imul") } else { format!("push {span}") };
+            let [counter, first, limit] = [(); 3].map(|()| this.declare(of, true));
+            let comparison = this.pick(&["lt", "lt", "lt", "le", "le", "ne"]);
+            if step.abs() == 1 && of == INT {
+                let [from, to] = if step > 0 { [first, counter] } else { [counter, first] };
+                let code = format!("{}, {}, isub", to.load(), from.load());
+                this.scope.bounded.push(Bounded { code, least: 0, most: mask });
+            }
+            let (load, store) = (first.load(), first.store());
+            let counting = Counting {
+                counter,
+                setup: format!(
+                    "{start}, {store}, {load}, {}, {load}, {distance}, {widen}, {prefix}add, {}",
+                    counter.store(),
+                    limit.store()
+                ),
+                operands,
+                limit: limit.load(),
+                comparison: if step > 0 { comparison } else { mirrored(comparison) },
+                step,
+                needs_fuel: comparison == "le" || (comparison == "lt" && step.abs() > 1),
+                trips: mask + 1,
+            };
+            Some(this.counted(counting, body))
+        })
+    }
+
+    fn counted(&mut self, counting: Counting, body: impl FnOnce(&mut Self) -> Node) -> Node {
+        let Counting { counter, mut setup, mut operands, limit, comparison, step, needs_fuel, trips } = counting;
+        let [exit, next] = ["exit", "next"].map(|label| self.name(label));
+        let mut advance = match counter.of {
+            INT => format!("iinc {} {step}", counter.slot),
+            _ => format!("{}, push {step}L, ladd, {}", counter.load(), counter.store()),
+        };
+        if self.chance(15) {
+            let (follower, by) = (self.declare(INT, true), self.pick(&[1, 1, 2, -1]));
+            setup += &format!(", push 0, {}", follower.store());
+            advance += &format!(", iinc {} {by}", follower.slot);
+            let last = by * (trips - 1);
+            self.scope.bounded.push(Bounded { code: follower.load(), least: last.min(0), most: last.max(0) });
+        }
+        let mut check = String::new();
+        if needs_fuel {
+            let fuel = self.reserve(INT);
+            setup += &format!(", push {}, istore {fuel}", trips + self.rng.i32(0..3));
+            check = format!("iinc {fuel} -1, iload {fuel}, iflt {exit}");
+        }
+        let test = if counter.of == INT { "if_icmp" } else { "lcmp, if" };
+        let (test, comparison) = match self.chance(80) {
+            true => (format!("{}, {limit}, {test}", counter.load()), comparison),
+            false => (format!("{limit}, {}, {test}", counter.load()), mirrored(comparison)),
+        };
+        let (leave, again) = (format!("{test}{} {exit}", negated(comparison)), format!("{test}{comparison} .body"));
+        let iteration = format!("{check}, _, {next}:, {advance}");
+        let text = match self.rng.u32(..10) {
+            0..6 => format!(".test:, {leave}, {iteration}, goto .test"),
+            6..8 => format!("goto .test, .body:, {iteration}, .test:, {again}"),
+            _ => format!("{leave}, .body:, {iteration}, {again}"),
+        };
+        operands.push(self.loop_body(trips, [&exit, &next], body));
+        let looping = self.statement_of(format!("{setup}, {text}, {exit}:"), operands);
+        let last_value = self.chance(25).then(|| self.observe_local(counter));
+        Node::sequence([looping].into_iter().chain(last_value).collect())
+    }
+
+    fn loop_body(&mut self, trips: i32, exits: [&str; 2], body: impl FnOnce(&mut Self) -> Node) -> Node {
+        self.scoped(|this| {
+            this.scope.trips *= trips as u64;
+            this.scope.exits.extend(exits.map(String::from));
+            this.charge(6);
+            body(this)
+        })
+    }
+
+    /// Makes the text of a loop from the code that spends fuel and goes back to `.body`, and its children.
+    fn fuelled(&mut self, make: impl FnOnce(&mut Self, &str) -> (String, Vec<Node>)) -> Option<Node> {
+        let trips = self.rng.i32(2..40);
+        (2 * trips <= self.most_trips()).then_some(())?;
+        self.scoped(|this| {
+            let fuel = this.declare(INT, true);
+            this.scope.bounded.push(Bounded { code: fuel.load(), least: 1, most: trips });
+            this.scope.trips *= trips as u64;
+            let (text, children) = make(this, &format!("iinc {} -1, {}, ifle .end", fuel.slot, fuel.load()));
+            Some(this.statement_of(format!("push {trips}, {}, {text}, .end:", fuel.store()), children))
+        })
+    }
+
+    pub(super) fn conditional_loop(&mut self, (): ()) -> Option<Node> {
+        self.fuelled(|this, spend| {
+            let children = vec![this.block(3), this.with_depth(2, Self::condition)];
+            let back = if this.chance(50) { "_ .end, goto .body" } else { "_ .body" };
+            (format!(".body:, _, {spend}, {back}"), children)
+        })
+    }
+
+    /// A cycle of blocks that can be entered at more than one of them.
+    pub(super) fn irreducible_loop(&mut self, (): ()) -> Option<Node> {
+        self.fuelled(|this, spend| {
+            let mut children = vec![this.with_depth(1, Self::condition), this.block(2), this.block(2)];
+            if this.chance(50) {
+                return (format!("_ .second, .first:, _, .second:, _, {spend}, goto .first"), children);
+            }
+            children.extend([this.with_depth(1, Self::condition), this.block(1), this.leaf(INT)]);
+            let switch = "push 3, iand, tableswitch 0 .third .first .second";
+            (
+                format!("_ .third, .first:, _, .second:, _, {spend}, _ .first, .third:, _, {spend}, _, {switch}"),
+                children,
+            )
+        })
+    }
+}

@@ -1,0 +1,318 @@
+//! Makes a program from a seed. Every program verifies, ends soon, and does the same on every correct JVM.
+//!
+//! A program is `Main.run`, which the class `Driver` calls for some *rounds* with different arguments, and whatever
+//! that needs: fields and methods are made up when an expression first wants one. Each program draws on its own random
+//! part of the productions and types, so that the few it has meet each other often.
+//!
+//! Programs keep these rules, except for the rare *hazard* that is meant to throw: a variable is not null unless its
+//! type is `Object`, an array is as long as [`Generator::length_of`] says, and a string is not empty.
+
+mod classes;
+mod constants;
+mod control;
+mod idioms;
+mod kernels;
+mod loops;
+mod methods;
+mod places;
+mod statements;
+pub mod types;
+mod values;
+
+use std::hash::{BuildHasher, Hash};
+
+use fastrand::Rng;
+
+use self::methods::Callable;
+use self::places::{Field, Place};
+use self::types::{BASE, INT, OBJECT, Type};
+use super::schedule::STABLE_HASH;
+use super::tree::{self, Node, Sort};
+
+/// About how many bytecodes one round may execute.
+const ROUND_BUDGET: u64 = 40_000;
+
+pub struct Program {
+    pub tree: Node,
+    /// In the methods that were generated to be compiled.
+    pub bytecodes: usize,
+}
+
+/// A way to make something, with its weight. It gives `None`, having changed nothing, where it does not apply.
+type Production<Wanted> = (u32, fn(&mut Generator, Wanted) -> Option<Node>);
+
+#[derive(Clone, Copy)]
+struct Local {
+    slot: u16,
+    of: Type,
+    /// Whether nothing may be assigned to it.
+    is_fixed: bool,
+}
+
+/// Code that pushes an `int` which is known to lie in a range, and so can make an index.
+#[derive(Clone)]
+struct Bounded {
+    code: String,
+    least: i32,
+    most: i32,
+}
+
+/// What is visible at one point of a method.
+#[derive(Clone, Default)]
+struct Scope {
+    locals: Vec<Local>,
+    next_slot: u16,
+    bounded: Vec<Bounded>,
+    /// Earlier code that is cheap, for the optimiser to meet again.
+    values: Vec<Node>,
+    conditions: Vec<Node>,
+    places: Vec<Place>,
+    /// The labels that `break` and `continue` may go to.
+    exits: Vec<String>,
+    /// The `long` local into which values are folded, so that they are not dead.
+    checksum: Option<u16>,
+    /// The method's result, where it may return.
+    result: Option<Type>,
+    /// Whether the operand stack holds something, which a handler would lose.
+    is_stacked: bool,
+    /// Whether there may be no statement within an expression.
+    is_flat: bool,
+    /// How often this point may be reached in one round.
+    trips: u64,
+    nesting: u32,
+    /// Of a hundred places where something could go wrong, in how many it may.
+    hazards: u32,
+}
+
+struct Generator {
+    rng: Rng,
+    /// Decides which productions and types this program favours.
+    style: u64,
+    /// Whether to leave out what another JVM may round differently.
+    is_portable: bool,
+    types: Vec<Type>,
+    /// Of the arrays of primitive types.
+    length: i32,
+    rounds: i32,
+    /// The numbers that this program uses over and over, so that its comparisons hit their edges.
+    favourites: Vec<i64>,
+
+    fields: Vec<Field>,
+    callables: Vec<Callable>,
+    /// Each method, with the name of its class.
+    methods: Vec<(&'static str, Node)>,
+    /// Numbers the methods, and the labels that several nodes share.
+    names: u32,
+
+    scope: Scope,
+    /// How many more levels the current expression may have.
+    depth: u32,
+    /// How many more bytecodes the program should have.
+    room: i32,
+    /// How many bytecodes one round may execute, of those generated so far.
+    cost: u64,
+}
+
+pub fn generate(seed: u64, is_portable: bool) -> Program {
+    let mut rng = Rng::with_seed(seed);
+    let lengths = [1..9, 9..40, 9..40, 40..80, 40..80, 80..150];
+    let is_long = rng.u32(..40) == 0;
+    let length = if is_long { 1000..2200 } else { lengths[rng.usize(..lengths.len())].clone() };
+    let mut generator = Generator {
+        style: rng.u64(..),
+        is_portable,
+        types: Vec::new(),
+        length: rng.i32(length),
+        rounds: if is_long { 12 } else { rng.i32(20..40) },
+        favourites: Vec::new(),
+        fields: Vec::new(),
+        callables: Vec::new(),
+        methods: Vec::new(),
+        names: 0,
+        scope: Scope { trips: 1, hazards: [0, 0, 1, 3][rng.usize(..4)], ..Scope::default() },
+        depth: 0,
+        room: rng.i32(130..330),
+        cost: 0,
+        rng,
+    };
+    generator.choose_types();
+    generator.favourites = (0..3).map(|_| generator.edge_number()).collect();
+    generator.program()
+}
+
+impl Generator {
+    fn choose_types(&mut self) {
+        let array = self.pick(&["[B", "[C", "[S", "[I", "[I", "[I", "[J", "[F", "[D"]);
+        self.types = vec![INT, OBJECT, BASE, array, types::widened(&array[1..])];
+        for other in types::NUMBERS.into_iter().chain(types::ARRAYS).chain(types::CLASSES) {
+            if self.chance(if types::is_reference(other) { 20 } else { 45 }) {
+                self.types.push(other);
+                self.types.extend(other.strip_prefix('[').map(types::widened));
+            }
+        }
+    }
+
+    fn uses(&self, of: Type) -> bool {
+        self.types.contains(&types::widened(of))
+    }
+
+    fn some_type(&mut self) -> Type {
+        if self.chance(65) { self.number_type() } else { self.type_that(types::is_reference) }
+    }
+
+    fn number_type(&mut self) -> Type {
+        if self.chance(30) { INT } else { self.type_that(|of| !types::is_reference(of)) }
+    }
+
+    /// Each sort of type has one that is in use.
+    fn type_that(&mut self, is_wanted: impl Fn(Type) -> bool) -> Type {
+        let wanted: Vec<_> = self.types.iter().copied().filter(|of| is_wanted(of)).collect();
+        self.pick(&wanted)
+    }
+
+    fn length_of(&self, array: Type) -> i32 {
+        if types::is_reference(&array[1..]) { 4 } else { self.length }
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    fn is_hazard(&mut self) -> bool {
+        self.chance(self.scope.hazards)
+    }
+
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())]
+    }
+
+    /// An index below `count`, more often a late one.
+    fn recent(&mut self, count: usize) -> Option<usize> {
+        (count > 0)
+            .then(|| if self.chance(35) { count - 1 } else { self.rng.usize(..count).max(self.rng.usize(..count)) })
+    }
+
+    /// By how much this program multiplies the weight of something.
+    fn favour(&self, key: impl Hash) -> u32 {
+        [0, 0, 1, 1, 1, 1, 2, 5][(STABLE_HASH.hash_one((self.style, key)) % 8) as usize]
+    }
+
+    fn weighted(&mut self, weights: &[u32]) -> Option<usize> {
+        let total: u32 = weights.iter().sum();
+        let mut left = (total > 0).then(|| self.rng.u32(..total))?;
+        weights.iter().position(|&weight| left.checked_sub(weight).map(|rest| left = rest).is_none())
+    }
+
+    fn produce<Wanted: Copy>(&mut self, productions: &[Production<Wanted>], wanted: Wanted) -> Option<Node> {
+        let favoured = |(index, &(weight, _)): (usize, &Production<Wanted>)| weight * self.favour((index, weight));
+        let mut weights: Vec<_> = productions.iter().enumerate().map(favoured).collect();
+        loop {
+            let index = self.weighted(&weights)?;
+            if let Some(node) = productions[index].1(self, wanted) {
+                return Some(node);
+            }
+            weights[index] = 0;
+        }
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn charge(&mut self, bytecodes: u64) {
+        self.cost += bytecodes * self.scope.trips;
+    }
+
+    /// How many more bytecodes this point may execute each time that it is reached.
+    fn allowance(&self) -> u64 {
+        (ROUND_BUDGET + 30 * self.length as u64).saturating_sub(self.cost) / self.scope.trips
+    }
+
+    /// Makes a node, and accounts for its own instructions.
+    fn node(&mut self, sort: Sort, text: impl Into<String>, children: Vec<Node>) -> Node {
+        let node = Node::new(sort, text, children);
+        let count = tree::lines(&node.text).filter(|line| is_instruction(line)).count();
+        self.room -= count as i32;
+        self.charge(count as u64);
+        node
+    }
+
+    fn statement_of(&mut self, text: impl Into<String>, children: Vec<Node>) -> Node {
+        self.node(Sort::Statement, text, children)
+    }
+
+    /// Whatever `make` declares or changes in the scope ends with it.
+    fn scoped<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = self.scope.clone();
+        let result = make(self);
+        self.scope = outer;
+        result
+    }
+
+    /// A slot that no expression will name.
+    fn reserve(&mut self, of: Type) -> u16 {
+        self.scope.next_slot += types::slots(of);
+        self.scope.next_slot - types::slots(of)
+    }
+
+    fn declare(&mut self, of: Type, is_fixed: bool) -> Local {
+        let local = Local { slot: self.reserve(of), of, is_fixed };
+        self.scope.locals.push(local);
+        local
+    }
+
+    fn local_that(&mut self, is_wanted: impl Fn(&Local) -> bool) -> Option<Local> {
+        let wanted: Vec<_> = self.scope.locals.iter().copied().filter(is_wanted).collect();
+        self.recent(wanted.len()).map(|index| wanted[index])
+    }
+}
+
+fn is_instruction(line: &str) -> bool {
+    !line.ends_with(':') && !["_", "catch ", "method ", "field ", "class "].iter().any(|word| line.starts_with(word))
+}
+
+impl Local {
+    fn load(self) -> String {
+        format!("{}load {}", types::prefix(self.of), self.slot)
+    }
+
+    fn store(self) -> String {
+        format!("{}store {}", types::prefix(self.of), self.slot)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use brolga_classfile::{Checks, ClassFile, mnemonic};
+
+    use super::generate;
+    use crate::assembler::assemble;
+
+    #[test]
+    fn a_seed_gives_one_program() {
+        assert_eq!(generate(7, false).tree, generate(7, false).tree);
+        assert_ne!(generate(7, false).tree, generate(8, false).tree);
+    }
+
+    #[test]
+    fn programs_are_large_enough_and_use_every_opcode() {
+        let mut unused: BTreeSet<_> = (0..=u8::MAX).filter_map(mnemonic).collect();
+        let mut sizes = Vec::new();
+        for program in (0..1500).map(|seed| generate(seed, false)) {
+            sizes.push(program.bytecodes);
+            for class in assemble(&program.tree.listing()).unwrap() {
+                let file = ClassFile::parse(&class.bytes, Checks::All).unwrap();
+                for code in file.methods.iter().filter_map(|method| method.attributes.code(file.pool())) {
+                    let opcodes = code.instructions().map(|(pc, _)| code.bytecode[usize::from(pc)]);
+                    opcodes.flat_map(mnemonic).for_each(|name| _ = unused.remove(name));
+                }
+            }
+        }
+        sizes.sort();
+        assert_eq!(unused, BTreeSet::new());
+        assert!(sizes[sizes.len() / 2] >= 200);
+    }
+}

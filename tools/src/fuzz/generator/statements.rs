@@ -1,0 +1,227 @@
+//! Blocks, and the statements that do not branch.
+
+use super::types::{self, BASE, INT, LONG, OBJECT, Type, VOID};
+use super::{Bounded, Generator, Local, Production};
+use crate::fuzz::tree::{Node, Sort};
+
+const MAX_NESTING: u32 = 4;
+
+const SIMPLE: &[Production<()>] = &[
+    (30, Generator::assignment),
+    (20, Generator::declaration),
+    (25, Generator::write),
+    (10, Generator::update),
+    (15, Generator::observation),
+    (6, Generator::increment),
+    (4, Generator::bounded_declaration),
+    (8, Generator::jump),
+    (9, |this, ()| this.with_depth(2, |this| this.idiom(VOID))),
+    (7, |this, ()| this.with_depth(1, |this| this.call(VOID))),
+];
+
+const COMPOUND: &[Production<()>] = &[
+    (20, Generator::branch),
+    (6, Generator::switch),
+    (22, Generator::counted_loop),
+    (18, Generator::kernel),
+    (3, Generator::conditional_loop),
+    (3, Generator::irreducible_loop),
+    (9, Generator::try_catch),
+    (4, Generator::synchronized),
+    (14, Generator::fresh_object),
+    (5, Generator::type_test),
+    (1, Generator::oddity),
+];
+
+impl Generator {
+    pub(super) fn statement(&mut self) -> Node {
+        let is_compound = self.scope.nesting < MAX_NESTING
+            && self.room > 15
+            && self.allowance() > 100
+            && self.chance(55 - 10 * self.scope.nesting);
+        let compound = is_compound.then(|| self.produce(COMPOUND, ())).flatten();
+        compound.or_else(|| self.produce(SIMPLE, ())).or_else(|| self.write(())).expect("there is always a place")
+    }
+
+    /// At least one statement, in a scope of their own.
+    pub(super) fn block(&mut self, most: u32) -> Node {
+        let count = self.rng.u32(1..=most);
+        self.scoped(|this| {
+            this.scope.nesting += 1;
+            this.statements(count, this.scope.locals.len())
+        })
+    }
+
+    /// Statements, and then some that observe most of the locals from `first_local` on.
+    pub(super) fn statements(&mut self, most: u32, first_local: usize) -> Node {
+        let mut statements = vec![self.statement()];
+        while statements.len() < most as usize && self.room > 0 && self.allowance() > 20 {
+            statements.push(self.statement());
+        }
+        for index in first_local..self.scope.locals.len() {
+            let local = self.scope.locals[index];
+            statements.extend((!local.is_fixed && self.chance(85)).then(|| self.observe_local(local)));
+        }
+        Node::sequence(statements)
+    }
+
+    /// Folds a number into the method's checksum.
+    pub(super) fn observe(&mut self, of: Type, value: Node) -> Node {
+        let Some(checksum) = self.scope.checksum else {
+            return self.statement_of(format!("_, invokestatic Observer.see({of})V"), vec![value]);
+        };
+        let bits = match of {
+            INT => "i2l",
+            LONG => "",
+            "F" => "invokestatic java/lang/Float.floatToIntBits(F)I, i2l",
+            _ => "invokestatic java/lang/Double.doubleToLongBits(D)J",
+        };
+        self.statement_of(format!("_, {bits}, lload {checksum}, ladd, push 31L, lmul, lstore {checksum}"), vec![value])
+    }
+
+    pub(super) fn observe_local(&mut self, local: Local) -> Node {
+        let value = self.node(Sort::Value(local.of), local.load(), Vec::new());
+        if !types::is_reference(local.of) {
+            return self.observe(local.of, value);
+        }
+        if self.chance(50) && self.allowance() > 30 * self.length as u64 + 500 {
+            self.charge(10 * self.length as u64 + 300);
+            return self.statement_of(format!("_, invokestatic Observer.inspect({OBJECT})V"), vec![value]);
+        }
+        if self.chance(40) {
+            return self.escape(local.of, value, 50);
+        }
+        self.observe_part(local)
+    }
+
+    /// Observes a number that is read from the object in a local, which does not make it escape.
+    fn observe_part(&mut self, local: Local) -> Node {
+        let object = self.node(Sort::Value(local.of), local.load(), Vec::new());
+        let place = match local.of.strip_prefix('[') {
+            Some(element) if !types::is_reference(element) => {
+                let index = self.with_depth(0, |this| this.index(this.length));
+                super::Place::element(local.of, object, index)
+            }
+            _ if local.of == BASE => {
+                let of = self.number_type();
+                self.instance_place(object, of, false)
+            }
+            _ if local.of.starts_with("Ljava") && local.of != OBJECT && !local.of.contains("atomic") => {
+                let call = format!("_, invokevirtual {}.hashCode()I", types::class_name(local.of));
+                let hash = self.node(Sort::Value(INT), call, vec![object]);
+                return self.observe(INT, hash);
+            }
+            _ => return self.escape(local.of, object, 50),
+        };
+        let (of, value) = (types::widened(place.of), self.load(place));
+        self.observe(of, value)
+    }
+
+    /// Stores a reference in a static field. In `rarely` of a hundred cases, it does so only now and then.
+    fn escape(&mut self, of: Type, value: Node, rarely: u32) -> Node {
+        let store = format!("_, putstatic {}", self.static_field(of, true));
+        if !self.chance(rarely) {
+            return self.statement_of(store, vec![value]);
+        }
+        let children = vec![self.rare_condition(), value];
+        self.statement_of(format!("_ .skip, {store}, .skip:"), children)
+    }
+
+    fn observation(&mut self, (): ()) -> Option<Node> {
+        let of = self.number_type();
+        let value = self.with_depth(3, |this| this.value(of));
+        Some(self.observe(of, value))
+    }
+
+    pub(super) fn initialized(&mut self, of: Type, value: Node) -> (Local, Node) {
+        let local = self.declare(of, false);
+        (local, self.statement_of(format!("_, {}", local.store()), vec![value]))
+    }
+
+    pub(super) fn declaration(&mut self, (): ()) -> Option<Node> {
+        let of = self.some_type();
+        let value = self.expression(of);
+        Some(self.initialized(of, value).1)
+    }
+
+    pub(super) fn bounded_declaration(&mut self, (): ()) -> Option<Node> {
+        let (most, value) = (self.pick(&[1, 3, 3, 7]), self.expression(INT));
+        let local = self.declare(INT, true);
+        self.scope.bounded.push(Bounded { code: local.load(), least: 0, most });
+        Some(self.statement_of(format!("_, push {most}, iand, {}", local.store()), vec![value]))
+    }
+
+    fn assignment(&mut self, (): ()) -> Option<Node> {
+        let local = self.local_that(|local| !local.is_fixed)?;
+        let value = self.expression(local.of);
+        if types::is_reference(local.of) || self.chance(50) {
+            return Some(self.statement_of(format!("_, {}", local.store()), vec![value]));
+        }
+        let operation = format!("{}{}", types::prefix(local.of), self.pick(&["add", "sub"]));
+        Some(self.statement_of(format!("{}, _, {operation}, {}", local.load(), local.store()), vec![value]))
+    }
+
+    fn increment(&mut self, (): ()) -> Option<Node> {
+        let local = self.local_that(|local| local.of == INT && !local.is_fixed)?;
+        let by = self.number() as i16;
+        Some(self.statement_of(format!("iinc {} {by}", local.slot), Vec::new()))
+    }
+
+    /// A new object and its uses, among which it may escape, be locked, or be replaced by another.
+    fn fresh_object(&mut self, (): ()) -> Option<Node> {
+        let of = if self.chance(55) { BASE } else { self.type_that(types::is_reference) };
+        let object = self.with_depth(1, |this| this.allocation(of))?;
+        self.scoped(|this| {
+            let (local, declaration) = this.initialized(of, object);
+            let mut statements = vec![declaration];
+            statements.extend((0..this.rng.u32(2..6)).map(|_| this.use_of(local)));
+            statements.push(this.observe_part(local));
+            Some(Node::sequence(statements))
+        })
+    }
+
+    fn use_of(&mut self, local: Local) -> Node {
+        let object = |this: &mut Self| this.node(Sort::Value(local.of), local.load(), Vec::new());
+        match self.rng.u32(..12) {
+            0..3 if local.of == BASE => {
+                let (of, object) = (if self.chance(25) { BASE } else { self.some_type() }, object(self));
+                let place = self.instance_place(object, of, true);
+                let fresh = self.chance(60).then(|| self.with_depth(0, |this| this.allocation(of))).flatten();
+                let value = fresh.unwrap_or_else(|| self.expression(of));
+                self.store(Sort::Statement, place, value, "")
+            }
+            0..3 if types::is_array(local.of) => {
+                let index = self.with_depth(0, |this| this.index(this.length_of(local.of)));
+                let (place, value) =
+                    (super::Place::element(local.of, object(self), index), self.expression(&local.of[1..]));
+                self.store(Sort::Statement, place, value, "")
+            }
+            3 => self.observe_part(local),
+            4 | 5 => {
+                let object = object(self);
+                self.escape(local.of, object, 100)
+            }
+            6 if let Some(other) = self.with_depth(1, |this| this.allocation(local.of)) => {
+                let children = vec![self.with_depth(1, Self::condition), other];
+                self.statement_of(format!("_ .skip, _, {}, .skip:", local.store()), children)
+            }
+            7 | 8 if self.scope.nesting < MAX_NESTING && self.allowance() > 100 => {
+                let (is_loop, trips) = (self.chance(40), self.rng.i32(2..12));
+                let body = |this: &mut Self| {
+                    this.scope.nesting += 1;
+                    Node::sequence((0..2).map(|_| this.use_of(local)).collect())
+                };
+                if is_loop && let Some(node) = self.loop_below(trips, body) {
+                    return node;
+                }
+                if local.of != OBJECT && !self.scope.is_stacked && self.chance(40) {
+                    let object = object(self);
+                    return self.locked(object, body);
+                }
+                let children = vec![self.with_depth(1, Self::condition), self.scoped(body)];
+                self.statement_of("_ .skip, _, .skip:", children)
+            }
+            _ => self.block(1),
+        }
+    }
+}

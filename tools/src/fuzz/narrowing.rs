@@ -1,0 +1,98 @@
+//! Takes from a schedule whatever its failure does not need, which leaves the method and the pass to blame.
+
+use brolga_jit::passes;
+
+use super::Stop;
+use super::schedule::Schedule;
+
+/// Each turns off one thing that a schedule does.
+const SIMPLIFICATIONS: [fn(&mut Schedule); 10] = [
+    |schedule| schedule.collection_period = 0,
+    |schedule| schedule.exit_period = 0,
+    |schedule| schedule.falsified = 0,
+    |schedule| schedule.caution = 0,
+    |schedule| schedule.is_confident = false,
+    |schedule| schedule.iterations = 0,
+    |schedule| schedule.calls = 0,
+    |schedule| schedule.skipped = 0,
+    |schedule| schedule.inlined = None,
+    |schedule| schedule.recompilations = 0,
+];
+
+/// A part of `items` that is enough, and from which no one item can go. The whole is enough.
+fn minimize<T: Clone>(
+    mut items: Vec<T>,
+    mut is_enough: impl FnMut(&[T]) -> Result<bool, Stop>,
+) -> Result<Vec<T>, Stop> {
+    let mut chunk = items.len();
+    while chunk > 0 {
+        let mut end = items.len();
+        while end > 0 {
+            let start = end.saturating_sub(chunk);
+            let rest = [&items[..start], &items[end..]].concat();
+            if is_enough(&rest)? {
+                items = rest;
+            }
+            end = start;
+        }
+        chunk = if chunk == 1 { 0 } else { chunk.min(items.len()).div_ceil(2) };
+    }
+    Ok(items)
+}
+
+/// `fails` says whether a schedule still shows the failure. `compiled` has the methods that the first one compiled.
+pub fn narrow(
+    schedule: &mut Schedule,
+    compiled: Vec<String>,
+    mut fails: impl FnMut(&Schedule) -> Result<bool, Stop>,
+) -> Result<(), Stop> {
+    let mut attempt = |change: &dyn Fn(&mut Schedule)| {
+        let mut changed = schedule.clone();
+        change(&mut changed);
+        let still_fails = changed == *schedule || fails(&changed)?;
+        if still_fails {
+            *schedule = changed;
+        }
+        Ok(still_fails)
+    };
+    minimize(compiled, |methods| attempt(&|schedule| schedule.only = Some(methods.to_vec())))
+        .and_then(|methods| attempt(&|schedule| schedule.only = Some(methods.clone())))?;
+    SIMPLIFICATIONS.iter().try_for_each(|simplify| attempt(simplify).map(drop))?;
+    // The last first, since an early pass is more often needed only to prepare for a later one.
+    for pass in passes::names().collect::<Vec<_>>().into_iter().rev() {
+        attempt(&|schedule| {
+            if !schedule.disabled_passes.iter().any(|other| other == pass) {
+                schedule.disabled_passes.push(pass.into());
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// The last of the passes that a narrowed schedule leaves on. The others have prepared its ground.
+pub fn blamed_pass(schedule: &Schedule) -> Option<&'static str> {
+    passes::names().filter(|&pass| !schedule.disabled_passes.iter().any(|other| other == pass)).last()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leaves_what_the_failure_needs() {
+        let mut schedule =
+            Schedule { calls: 3, exit_period: 9, collection_period: 4, caution: 3, ..Schedule::default() };
+        let mut runs = 0;
+        let fails = |schedule: &Schedule| {
+            runs += 1;
+            let is_on = |pass: &str| !schedule.disabled_passes.contains(&pass.into());
+            let has_method = schedule.only.as_ref().is_none_or(|only| only.contains(&"m617".into()));
+            Ok(has_method && schedule.calls > 0 && schedule.exit_period > 0 && is_on("inlining") && is_on("hoisting"))
+        };
+        narrow(&mut schedule, (0..1000).map(|number| format!("m{number}")).collect(), fails).unwrap();
+        assert_eq!(schedule.only, Some(vec!["m617".into()]));
+        assert_eq!((schedule.exit_period, schedule.collection_period, schedule.caution), (9, 0, 0));
+        assert_eq!(blamed_pass(&schedule), Some("hoisting"));
+        assert!(runs < 60, "{runs}");
+    }
+}

@@ -1,0 +1,84 @@
+//! What a worker is sent and what it reports. Each message is a *frame*: a big-endian length, then that many bytes.
+//!
+//! A worker is sent a schedule, and for a generated program its classes too. Another JVM is sent only the classes, and
+//! answers with the bare transcript.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::assembler::Assembled;
+
+/// No message is nearly this long, so such a length is the sign of a broken peer.
+const MAX_FRAME: usize = 1 << 28;
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// The VM has been created, for this Java release.
+    Started(u16),
+    /// Sent before the compiler starts, in case it never ends.
+    Compiling(String),
+    Finished {
+        transcript: String,
+        tally: Tally,
+    },
+}
+
+/// What the VM did during some runs.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub compilations: u64,
+    /// Those of them that were for on-stack replacement.
+    pub loop_entries: u64,
+    pub deoptimisations: u64,
+    /// Those that a schedule asked for.
+    pub collections: u64,
+    /// How often each pass changed a graph.
+    pub passes: BTreeMap<String, u64>,
+    /// The opcodes that were compiled.
+    pub opcodes: BTreeSet<u8>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Tally) {
+        self.compilations += other.compilations;
+        self.loop_entries += other.loop_entries;
+        self.deoptimisations += other.deoptimisations;
+        self.collections += other.collections;
+        other.passes.iter().for_each(|(pass, count)| *self.passes.entry(pass.clone()).or_default() += count);
+        self.opcodes.extend(&other.opcodes);
+    }
+}
+
+fn frame(contents: &[u8]) -> Vec<u8> {
+    [&(contents.len() as u32).to_be_bytes(), contents].concat()
+}
+
+/// A frame for each class's name, and one for its bytes.
+pub fn pack(classes: &[Assembled]) -> Vec<u8> {
+    let frames = classes.iter().flat_map(|class| [frame(class.name.as_bytes()), frame(&class.bytes)]);
+    frames.collect::<Vec<_>>().concat()
+}
+
+pub fn send_bytes(mut to: impl Write, contents: &[u8]) -> io::Result<()> {
+    to.write_all(&frame(contents))
+}
+
+pub fn receive_bytes(mut from: impl Read) -> io::Result<Vec<u8>> {
+    let mut length = [0; 4];
+    from.read_exact(&mut length)?;
+    let length = Some(u32::from_be_bytes(length) as usize).filter(|&length| length <= MAX_FRAME);
+    let mut contents = vec![0; length.ok_or(io::ErrorKind::InvalidData)?];
+    from.read_exact(&mut contents)?;
+    Ok(contents)
+}
+
+pub fn send(to: impl Write, message: &impl Serialize) -> io::Result<()> {
+    send_bytes(to, &serde_json::to_vec(message)?)
+}
+
+pub fn receive<T: DeserializeOwned>(from: impl Read) -> io::Result<T> {
+    Ok(serde_json::from_slice(&receive_bytes(from)?)?)
+}

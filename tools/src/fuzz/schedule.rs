@@ -1,0 +1,79 @@
+//! The choices of one run, as a few numbers that narrowing can turn off one by one.
+
+use std::hash::{BuildHasherDefault, DefaultHasher};
+
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+
+/// Gives the same hashes in every process.
+pub const STABLE_HASH: BuildHasherDefault<DefaultHasher> = BuildHasherDefault::new();
+
+/// The default compiles nothing. A number of events that is zero means never.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Schedule {
+    /// Makes the choices for each method and site.
+    pub seed: u64,
+    /// About how many calls get a method compiled.
+    pub calls: u32,
+    /// About how many iterations get a loop compiled for on-stack replacement.
+    pub iterations: u32,
+    /// The percentage of methods that are never compiled by themselves.
+    pub skipped: u32,
+    /// If given, no other method is.
+    pub only: Option<Vec<String>>,
+    /// How often a method may be compiled again after its code is thrown away.
+    pub recompilations: u32,
+    /// The percentage of methods that are inlined. Without one, the compiler decides.
+    pub inlined: Option<u32>,
+    pub disabled_passes: Vec<String>,
+    /// Whether a few runs of a branch pass for many, so that the compiler bets on them.
+    pub is_confident: bool,
+    /// Added to each method's count of invalidations, which makes the compiler cautious.
+    pub caution: u32,
+    /// The percentage of sites whose profile is falsified.
+    pub falsified: u32,
+    /// About how many exits compiled code passes before it takes one for no reason.
+    pub exit_period: u32,
+    /// About how many polls, or allocations, there are between collections.
+    pub collection_period: u32,
+}
+
+impl Schedule {
+    /// `number` sets the schedule's character: the first four enter methods, enter loops, deoptimise and collect.
+    /// `scale` is 1 for a generated program, and more for one that runs longer.
+    pub fn random(seed: u64, number: u64, scale: u32) -> Schedule {
+        let mut rng = Rng::with_seed(seed);
+        let mut pick = |numbers: &[u32]| numbers[rng.usize(..numbers.len())];
+        let character = number % 4;
+        let mut schedule = Schedule {
+            seed,
+            calls: scale * if character == 1 { pick(&[0, 0, 16]) } else { pick(&[3, 5, 8, 12]) },
+            iterations: scale * if character == 1 { pick(&[8, 50, 200, 1000]) } else { 0 },
+            skipped: pick(&[0, 0, 0, 30]),
+            only: None,
+            recompilations: pick(&[1, 2, 3]) * scale.isqrt(),
+            inlined: [None, None, None, Some(0), Some(50), Some(100), Some(100)][pick(&[0, 1, 2, 3, 4, 5, 6]) as usize],
+            disabled_passes: Vec::new(),
+            is_confident: pick(&[0, 0, 1]) == 1,
+            caution: pick(&[0, 0, 0, 0, 1, 3, 12]),
+            falsified: pick(&[0, 0, 0, 5, 30]),
+            exit_period: scale * if character == 2 { pick(&[10, 40, 200, 1000]) } else { 0 },
+            collection_period: scale * if character == 3 { pick(&[2, 6, 30]) } else { 0 },
+        };
+        // Another pass can hide a fault, by taking away what it is about.
+        if pick(&[0, 0, 0, 1]) == 1 {
+            let names = brolga_jit::passes::names().filter(|_| pick(&[0, 0, 0, 1]) == 1);
+            schedule.disabled_passes = names.map(String::from).collect();
+        }
+        // A method that is called once has only its loops.
+        if scale > 1 && schedule.iterations == 0 {
+            schedule.iterations = scale * pick(&[200, 1000]);
+        }
+        schedule
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.calls > 0 || self.iterations > 0
+    }
+}

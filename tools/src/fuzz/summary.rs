@@ -1,0 +1,163 @@
+//! What a campaign has run, exercised and found.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::time::Instant;
+
+use brolga_classfile::mnemonic;
+use brolga_jit::passes;
+use serde_json::json;
+
+use super::finding::Record;
+use super::protocol::Tally;
+use super::trial::{Kind, Rival};
+use super::{Stop, watchdog};
+
+/// The compiler leaves methods with subroutines to the interpreter.
+const NEVER_COMPILED: [&str; 3] = ["jsr", "jsr_w", "ret"];
+/// No more missing opcodes than this are named in the text.
+const MOST_NAMED: usize = 12;
+
+pub struct Summary {
+    seed: u64,
+    start: Instant,
+    pub programs: u64,
+    /// How many generated programs have each number of bytecodes.
+    sizes: BTreeMap<usize, u64>,
+    schedules: u64,
+    /// The runs on another JVM.
+    comparisons: u64,
+    pub tally: Tally,
+    /// Duplicates included.
+    failures: Vec<Kind>,
+    /// Each with its signature.
+    pub findings: Vec<(Option<String>, Record)>,
+}
+
+/// A reader that has gone away is no error.
+pub fn print(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+impl Summary {
+    pub fn new(seed: u64) -> Summary {
+        let (programs, sizes, schedules, comparisons, tally, failures, findings) = Default::default();
+        Summary { seed, start: Instant::now(), programs, sizes, schedules, comparisons, tally, failures, findings }
+    }
+
+    pub fn add_program(&mut self, bytecodes: usize) {
+        self.programs += 1;
+        *self.sizes.entry(bytecodes).or_default() += 1;
+    }
+
+    pub fn add_run(&mut self, rival: &Rival, tally: &Tally) {
+        *if matches!(rival, Rival::Schedule(_)) { &mut self.schedules } else { &mut self.comparisons } += 1;
+        self.tally.add(tally);
+    }
+
+    pub fn add_failure(&mut self, kind: Kind) {
+        self.failures.push(kind);
+    }
+
+    /// Returns the place of a new finding. A duplicate is noted in the record of the first.
+    pub fn file(&mut self, signature: Option<String>, record: &Record, number: u64) -> Result<Option<usize>, Stop> {
+        if let Some((_, first)) = self.findings.iter_mut().find(|(other, _)| signature.is_some() && *other == signature)
+        {
+            first.duplicates.push(number);
+            return first.save().map(|()| None);
+        }
+        self.findings.push((signature, record.clone()));
+        Ok(Some(self.findings.len() - 1))
+    }
+
+    fn count(&self, kind: Kind) -> usize {
+        self.failures.iter().filter(|&&other| other == kind).count()
+    }
+
+    fn median_bytecodes(&self) -> Option<usize> {
+        let mut seen = 0;
+        let is_past_half = |&(_, count): &(&usize, &u64)| {
+            seen += count;
+            2 * seen > self.programs
+        };
+        self.sizes.iter().find(is_past_half).map(|(&size, _)| size)
+    }
+
+    fn missing_opcodes(&self) -> Vec<&'static str> {
+        let missing = (0..=u8::MAX).filter(|opcode| !self.tally.opcodes.contains(opcode)).filter_map(mnemonic);
+        missing.filter(|name| !NEVER_COMPILED.contains(name)).collect()
+    }
+
+    /// Every pass, even one that has done nothing.
+    fn passes(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        passes::names().map(|pass| (pass, self.tally.passes.get(pass).copied().unwrap_or(0)))
+    }
+
+    pub fn progress(&self) -> String {
+        let (Summary { programs, schedules, .. }, seconds) = (self, self.start.elapsed().as_secs());
+        let (compilations, findings) = (self.tally.compilations, self.findings.len());
+        format!(
+            "{seconds} s: {programs} programs, {schedules} schedules, {compilations} compilations, {findings} findings"
+        )
+    }
+
+    pub fn text(&self) -> String {
+        let (seconds, processor) = (self.start.elapsed().as_secs_f64(), watchdog::processor_time().as_secs_f64());
+        let Summary { seed, programs, schedules, comparisons, .. } = self;
+        let Tally { compilations, loop_entries, deoptimisations, collections, opcodes, .. } = &self.tally;
+        let mut lines =
+            vec![("Seed", seed.to_string()), ("Time", format!("{seconds:.1} s, and {processor:.1} s of CPU"))];
+        lines.extend(self.median_bytecodes().map(|median| {
+            let [rate, processor_rate] = [seconds, processor].map(|time| *programs as f64 / time.max(0.01));
+            let rates = format!("{rate:.0} a second, {processor_rate:.0} a CPU second");
+            ("Programs", format!("{programs} ({rates}), with a median of {median} bytecodes"))
+        }));
+        let elsewhere = if *comparisons > 0 { format!(", and {comparisons} on another JVM") } else { String::new() };
+        lines.push(("Runs", format!("{schedules} under a schedule{elsewhere}")));
+        let compiled = format!("{compilations} compilations ({loop_entries} for on-stack replacement)");
+        lines.push((
+            "Events",
+            format!("{compiled}, {deoptimisations} deoptimisations, {collections} forced collections"),
+        ));
+        let missing = self.missing_opcodes();
+        let named =
+            if (1..=MOST_NAMED).contains(&missing.len()) { format!("; not {}", missing.join(", ")) } else { "".into() };
+        lines.push(("Opcodes", format!("{} of {} compiled{named}", opcodes.len(), opcodes.len() + missing.len())));
+        lines.push((
+            "Passes",
+            self.passes().map(|(pass, count)| format!("{pass} {count}")).collect::<Vec<_>>().join(", "),
+        ));
+        lines
+            .push(("Findings", if self.findings.is_empty() { "none".into() } else { self.findings.len().to_string() }));
+        let table = lines.iter().map(|(name, text)| format!("{name:10}{text}"));
+        table
+            .chain(self.findings.iter().map(|(_, record)| format!("\n{}", record.describe())))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    pub fn json(&self) -> String {
+        let object = json!({
+            "seed": self.seed,
+            "seconds": self.start.elapsed().as_secs_f64(),
+            "cpu_seconds": watchdog::processor_time().as_secs_f64(),
+            "programs": self.programs,
+            "median_bytecodes": self.median_bytecodes(),
+            "schedules": self.schedules,
+            "runs_on_other_jvm": self.comparisons,
+            "compilations": self.tally.compilations,
+            "on_stack_replacements": self.tally.loop_entries,
+            "deoptimisations": self.tally.deoptimisations,
+            "collections": self.tally.collections,
+            "opcodes_compiled": self.tally.opcodes.len(),
+            "opcodes_missing": self.missing_opcodes(),
+            "passes": self.passes().collect::<BTreeMap<_, _>>(),
+            "mismatches": self.count(Kind::Mismatch),
+            "crashes": self.count(Kind::Crash),
+            "hangs": self.count(Kind::Hang),
+            "rejections": self.count(Kind::Rejection),
+            "findings": self.findings.iter().map(|(_, record)| serde_json::to_value(record).ok()).collect::<Vec<_>>(),
+        });
+        object.to_string()
+    }
+}
