@@ -15,22 +15,33 @@ use parking_lot::Mutex;
 use crate::arch;
 use crate::free_ranges::FreeRanges;
 use crate::memory::{self, CODE_CACHE};
+use crate::vm::vm;
 
 /// Code starts at multiples of this.
 pub const GRANULE: usize = 64;
 
-static FILE: OnceLock<File> = OnceLock::new();
+/// With the address at which the file starts.
+static FILE: OnceLock<(File, usize)> = OnceLock::new();
 static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
     let region = CODE_CACHE.start..CODE_CACHE.start + bytes.clamp(1, CODE_CACHE.len()).next_multiple_of(4096);
-    // SAFETY: the name is a C string.
-    let file = match unsafe { libc::memfd_create(c"brolga-code-cache".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => return Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, and ours.
-        descriptor => FILE.get_or_init(|| unsafe { File::from_raw_fd(descriptor) }),
+    let protection = libc::PROT_READ | libc::PROT_EXEC;
+    let file = if vm().options.perf_map {
+        // `perf` reads its map only for anonymous memory. The kernel lets a process write to that as a debugger would.
+        memory::map_at(region.clone(), protection, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
+        (File::options().write(true).open("/proc/self/mem")?, 0)
+    } else {
+        // SAFETY: the name is a C string.
+        let file = match unsafe { libc::memfd_create(c"brolga-code-cache".as_ptr(), libc::MFD_CLOEXEC) } {
+            -1 => return Err(io::Error::last_os_error()),
+            // SAFETY: the descriptor is new, and ours.
+            descriptor => unsafe { File::from_raw_fd(descriptor) },
+        };
+        memory::map_at(region.clone(), protection, libc::MAP_SHARED, file.as_raw_fd())?;
+        (file, region.start)
     };
-    memory::map_at(region.clone(), libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED, file.as_raw_fd())?;
+    FILE.get_or_init(|| file);
     FREE.lock().add(region);
     Ok(())
 }
@@ -43,7 +54,8 @@ impl CodeBlock {
     pub fn new(code: &mut [u8], relocate: impl FnOnce(&mut [u8], usize)) -> Option<CodeBlock> {
         let block = CodeBlock(FREE.lock().take_lowest(code.len().next_multiple_of(GRANULE))?);
         relocate(code, block.0.start);
-        FILE.get()?.write_all_at(code, (block.0.start - CODE_CACHE.start) as u64).ok()?;
+        let (file, start) = FILE.get()?;
+        file.write_all_at(code, (block.0.start - start) as u64).ok()?;
         arch::flush_instructions(block.range());
         Some(block)
     }
