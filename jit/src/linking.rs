@@ -84,7 +84,10 @@ extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
 }
 
 extern "C" fn double_remainder(a: f64, b: f64) -> f64 {
-    a % b
+    // Scripting languages keep their integers in doubles.
+    let (dividend, divisor) = (a as i32, b as i32);
+    let are_integers = f64::from(dividend) == a && f64::from(divisor) == b && divisor > 0;
+    if are_integers { f64::from(dividend % divisor).copysign(a) } else { a % b }
 }
 
 impl Symbol {

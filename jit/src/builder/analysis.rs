@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use crate::oracle::Oracle;
 
 const DEFAULT_TRIPS: f32 = 8.0;
-const MAX_TRIPS: f32 = 1000.0;
+pub const MAX_TRIPS: f32 = 1000.0;
 
 pub struct Analysis {
     pub flow: Flow,
@@ -22,6 +22,8 @@ pub struct Analysis {
 pub struct LoopSummary {
     pub assigned_locals: FixedBitSet,
     pub trips: f32,
+    /// Its blocks of bytecode.
+    pub body: FixedBitSet,
 }
 
 impl Analysis {
@@ -47,10 +49,17 @@ impl Analysis {
                 }
             }
             let trips = estimate_trips(oracle, method, code, &flow, &body);
-            loops.insert(header, LoopSummary { assigned_locals: assigned_locals(code, &flow, body.ones()), trips });
+            loops.insert(
+                header,
+                LoopSummary { assigned_locals: assigned_locals(code, &flow, body.ones()), trips, body },
+            );
         }
         let assigns_this = assigned_locals(code, &flow, 0..flow.blocks.len()).contains(0);
         Some(Analysis { flow, loops, is_irreducible, assigns_this })
+    }
+
+    pub fn leaves_loop(&self, from: usize, to: usize) -> bool {
+        self.loops.values().any(|summary| summary.body.contains(from) && !summary.body.contains(to))
     }
 }
 

@@ -6,12 +6,16 @@ use brolga_classfile::{Condition, Kind, Switch};
 use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::code_cache::Reason;
 
+use super::analysis::MAX_TRIPS;
 use super::paths::Path;
 use super::{Builder, Frame};
 use crate::ir::{Comparison, Control, Edge, Op, Test, Value};
 
 /// A branch that has run less often than this says too little about where it does not go.
 const MIN_SAMPLES: u32 = 20;
+
+/// An allocation may be moved to a side of a branch that has a smaller share.
+const UNUSUAL: f32 = 0.7;
 
 impl Builder<'_> {
     /// Moves to a new block that the current one leads to, and returns the edge.
@@ -98,10 +102,26 @@ impl Builder<'_> {
             schedule::note(Event::Optimized("speculation"));
             self.guard(if shares[0] == 0.0 { !test } else { test }, Reason::Unexpected)?;
         }
-        for (index, path) in self.fork(test, shares[0]).into_iter().enumerate() {
-            self.along(path, |this| this.jump(index));
+        // Frequencies must add up again after a loop whose count of iterations has been capped.
+        let least = |index: usize| {
+            if self.top().analysis.leaves_loop(self.top().block, self.successor(index)) { 1.0 / MAX_TRIPS } else { 0.0 }
+        };
+        let probability = shares[0].clamp(least(0), 1.0 - least(1));
+        let may_sink = self.emitter.outcome(test).is_none() && self.holds_new_object();
+        for (index, path) in self.fork(test, probability).into_iter().enumerate() {
+            self.along(path, |this| {
+                if may_sink && shares[index] < UNUSUAL {
+                    this.with_exit(Op::Checkpoint, &[], Kind::Void);
+                }
+                this.jump(index)
+            });
         }
         None
+    }
+
+    fn holds_new_object(&self) -> bool {
+        let mut slots = self.activations.iter().flat_map(|activation| &activation.frame.slots[..activation.top_before]);
+        slots.any(|&value| matches!(self.emitter.graph[self.likely_origin(value)].op, Op::Allocate(_) | Op::Box(_)))
     }
 
     /// Goes to one of the successors of the current block of bytecode.

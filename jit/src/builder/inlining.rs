@@ -64,7 +64,8 @@ impl Builder<'_> {
         let depth = self.activations.iter().filter(|activation| !is_forced(activation.method)).count();
         let recursion = self.activations.iter().filter(|activation| activation.method == method).count();
         // Inlining is what lets a new object stay out of the heap, and a lambda's body into its loop.
-        let takes_new_object = args.iter().any(|&arg| matches!(graph[self.likely_origin(arg)].op, Op::Allocate(_)));
+        let takes_new_object =
+            args.iter().any(|&arg| matches!(graph[self.likely_origin(arg)].op, Op::Allocate(_) | Op::Box(_)));
         let makes_exception = method.is_constructor() && method.class().is_subtype_of(known().throwable);
         let is_hot = frequency >= HOT;
         let refusal = match () {

@@ -1,9 +1,9 @@
 //! The JDK's leaf methods that become nodes of the graph. Each does exactly what its bytecode or native code does.
 
 use brolga_classfile::Kind;
-use brolga_runtime::Method;
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::known::known;
+use brolga_runtime::{Class, Method};
 
 use super::Builder;
 use super::checks::USUALLY;
@@ -90,6 +90,9 @@ impl Builder<'_> {
             (b"Integer" | b"Long", b"rotateRight") => {
                 let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
                 self.emitter.binary(Binary::RotateLeft, args[0], distance)
+            }
+            (b"Integer" | b"Long", b"valueOf") if method.argument_kinds().all(|kind| kind != Kind::Reference) => {
+                self.box_number(method.class(), args[0])?
             }
             (b"Object", b"<init>") => Value::DEAD,
             (b"Object", b"getClass") => {
@@ -194,13 +197,28 @@ impl Builder<'_> {
         paths
     }
 
+    fn box_number(&mut self, class: &'static Class, number: Value) -> Option<Value> {
+        let name = if class.name == "java/lang/Long" {
+            "Ljava/lang/Long$LongCache;"
+        } else {
+            "Ljava/lang/Integer$IntegerCache;"
+        };
+        let holder = self.oracle.class_named(class, name.into()).filter(|holder| self.oracle.is_initialized(holder))?;
+        let cache = self.oracle.constant_field(self.oracle.mirror(holder), holder.field_named("cache")?)?;
+        let cache = self.emitter.constant(cache);
+        let length = self.emit(Op::Length, &[cache], Kind::Int);
+        let object = self.with_exit(Op::Box(class), &[number, cache, length], Kind::Reference);
+        self.graph()[object].stamp = Stamp::exact(class);
+        Some(object)
+    }
+
     fn identity_hash(&mut self, method: &'static Method, object: Value) -> Vec<Path> {
         let hash = self.emit(Op::IdentityHash, &[object], Kind::Int);
         let is_missing = self.emitter.is_zero(hash);
         self.unless_slow(!is_missing, hash, method, &[object])
     }
 
-    fn clone_array(&mut self, class: &'static brolga_runtime::Class, array: Value) -> Option<Value> {
+    fn clone_array(&mut self, class: &'static Class, array: Value) -> Option<Value> {
         let (length, zero) = (self.emit(Op::Length, &[array], Kind::Int), self.graph().int(0));
         let copy = self.new_array(class, length)?;
         self.copy_elements(class.element_kind()?, &[array, zero, copy, zero, length]);
@@ -208,7 +226,7 @@ impl Builder<'_> {
     }
 
     fn copy_elements(&mut self, kind: Kind, args: &[Value]) {
-        self.emit(Op::Leaf(Leaf::Copy(if kind == Kind::Boolean { Kind::Byte } else { kind })), args, Kind::Void);
+        self.emit(Op::Leaf(Leaf::Copy(Access::element_kind(kind))), args, Kind::Void);
     }
 
     fn array_copy(&mut self, method: &'static Method, args: &[Value]) -> Option<Vec<Path>> {

@@ -75,6 +75,8 @@ struct Builder<'a> {
     analyses: HashMap<&'static Method, Option<Rc<Analysis>>>,
     /// What was last stored in each field of a new object. Only a hint.
     stored: HashMap<(Value, &'static brolga_runtime::Field), Value>,
+    /// The block of bytecode at which on-stack replacement enters.
+    osr_block: Option<usize>,
     invalidations: u32,
     disabled: &'a [String],
 }
@@ -94,6 +96,7 @@ pub fn build(
         scopes: HashMap::new(),
         analyses: HashMap::new(),
         stored: HashMap::new(),
+        osr_block: None,
         invalidations: oracle.invalidations(method),
         disabled,
     };
@@ -216,7 +219,7 @@ impl Builder<'_> {
     fn enter_loop(&mut self, pc: u16) -> usize {
         let (analysis, method) = (self.top().analysis.clone(), self.method());
         let [slots, monitor] = [Kind::Long, Kind::Reference].map(|kind| self.graph().add_param(BlockId::ENTRY, kind));
-        let first = analysis.flow.block_at(pc);
+        let first = *self.osr_block.insert(analysis.flow.block_at(pc));
         let (block, locals) = (&analysis.flow.blocks[first], self.top().frame.top);
         for (index, slot) in
             block.entry.iter().enumerate().filter(|&(index, _)| index >= locals || block.live_in.contains(index))
@@ -312,7 +315,7 @@ impl Builder<'_> {
         if node.op.has_effect() && !(matches!(node.op, Op::Store(_)) && is_fresh(node.args[0])) {
             self.checkpoint = None;
         }
-        if node.op.is_safepoint() {
+        if node.op.is_safepoint() || node.op == Op::Checkpoint {
             node.scope = self.scope();
         }
         self.emitter.emit_node(node)

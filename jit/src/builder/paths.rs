@@ -11,6 +11,10 @@ use brolga_runtime::method_area::profile::Events;
 use super::{Builder, EXACT_STATES_AFTER, Frame};
 use crate::ir::{BlockId, Op, Value, Values};
 
+const TRIPS_TO_COME: f32 = 30.0;
+/// How many moves of values may be parsed once for each path, to get to a branch or a return.
+const MAX_DUPLICATED: usize = 5;
+
 /// A way through the code that has got as far as the unfinished end of `block`.
 #[derive(Clone)]
 pub struct Path {
@@ -126,10 +130,13 @@ impl Builder<'_> {
         while pc < block.end {
             let (instruction, next) = self.top().code.instruction(pc);
             self.top_mut().pc = pc;
-            if paths.len() > 1 && self.is_better_duplicated(instruction, &paths) {
+            if paths.len() > 1 && self.is_better_duplicated(pc, block.end, &paths) {
                 for path in paths {
                     self.resume(path);
-                    self.step(instruction);
+                    for (pc, instruction) in self.top().code.instructions_in(pc, block.end) {
+                        self.top_mut().pc = pc;
+                        self.step(instruction);
+                    }
                 }
                 return None;
             }
@@ -166,18 +173,39 @@ impl Builder<'_> {
         .filter(|paths| !paths.is_empty())
     }
 
-    /// Whether to parse an instruction that ends its block once for each path. That keeps a `boolean` or a null which
-    /// one path has chosen from being merged and then tested again.
-    fn is_better_duplicated(&self, instruction: Instruction, paths: &[Path]) -> bool {
-        let graph = &self.emitter.graph;
-        match instruction {
-            Instruction::Return(_) => !self.method().is_synchronized(),
-            Instruction::If(..) | Instruction::IfNull(..) => {
-                paths.iter().filter(|path| graph.as_constant(path.frame.slots[path.frame.top - 1]).is_none()).count()
-                    <= 1
+    /// Whether to parse the rest of a block once for each path. That keeps a `boolean`, a sign or a null which one path
+    /// has chosen from being merged and then tested again.
+    fn is_better_duplicated(&self, pc: u16, end: u16, paths: &[Path]) -> bool {
+        use Instruction::*;
+        let mut rest =
+            self.top().code.instructions_in(pc, end).map(|(_, instruction)| instruction).take(MAX_DUPLICATED + 1);
+        let last = rest.find(|instruction| !matches!(instruction, Load(..) | Store(..) | Shuffle(_) | Int(_) | Null));
+        let first = &paths[0].frame;
+        // The topmost slot in which the paths differ is most likely what is tested.
+        let differs = |&slot: &usize| paths.iter().any(|path| path.frame.slots[slot] != first.slots[slot]);
+        let is_open = |path: &&Path, slot: usize| self.emitter.graph.as_constant(path.frame.slots[slot]).is_none();
+        match last {
+            Some(Return(_)) => !self.method().is_synchronized(),
+            Some(If(..) | IfNull(..) | IfCompare(..)) => {
+                let slot = (0..first.top).rfind(differs).filter(|&slot| self.is_tested(slot, pc, end, first.top));
+                slot.is_some_and(|slot| paths.iter().filter(|path| is_open(path, slot)).count() <= 1)
             }
             _ => false,
         }
+    }
+
+    /// Whether the moves from `pc` on take what is in a slot, and nothing else but constants, to the branch after them.
+    fn is_tested(&self, slot: usize, pc: u16, end: u16, top: usize) -> bool {
+        let (mut stored, mut is_loaded) = (None, slot + 1 == top && slot >= self.top().code.max_locals.into());
+        for (_, instruction) in self.top().code.instructions_in(pc, end) {
+            match instruction {
+                Instruction::Store(_, local) if is_loaded => stored = Some(usize::from(local)),
+                Instruction::Load(_, local) if [Some(slot), stored].contains(&Some(local.into())) => is_loaded = true,
+                Instruction::Load(..) => return false,
+                _ => {}
+            }
+        }
+        is_loaded
     }
 
     fn open_loop(&mut self, index: usize) {
@@ -189,8 +217,11 @@ impl Builder<'_> {
         let slots = (0..frame.top).filter(varies).filter(|&slot| entry.slots[slot] != Value::DEAD).collect();
         // With other ways in, nothing since the method's start is sure to have happened.
         let dominator = if analysis.is_irreducible { self.top().start } else { preheader };
-        let header =
-            self.open_block(&mut frame, slots, dominator, self.emitter.graph[preheader].frequency * summary.trips);
+        // A loop around the start of on-stack replacement has hardly begun, and its profile undercounts it.
+        let is_under_way =
+            self.activations.len() == 1 && self.osr_block.is_some_and(|start| summary.body.contains(start));
+        let trips = if is_under_way { summary.trips.max(TRIPS_TO_COME) } else { summary.trips };
+        let header = self.open_block(&mut frame, slots, dominator, self.emitter.graph[preheader].frequency * trips);
         let args: Values = header.slots.iter().map(|&slot| entry.slots[slot]).collect();
         self.graph()[preheader].jump(header.block, &args);
         self.top_mut().frame = frame;

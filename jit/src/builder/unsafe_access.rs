@@ -62,7 +62,11 @@ impl Builder<'_> {
             _ => return None,
         };
         let field = self.field_at_offset(args[0], args[1], kind);
-        let access = Access { location: field.map_or(Location::Raw, Location::Field), kind, order, displacement: 0 };
+        let base = self.emitter.stamp(args[0]);
+        let element = base.class.and_then(|class| class.element_kind()).map(Access::element_kind);
+        let within = if base.max == 0 { Some(Kind::Void) } else { element };
+        let access =
+            Access { location: field.map_or(Location::Raw(within), Location::Field), kind, order, displacement: 0 };
         let address = &args[..access.address_operands()];
         let is_word = matches!(kind, Kind::Int | Kind::Long | Kind::Reference);
         Some(match (verb, &args[2..]) {

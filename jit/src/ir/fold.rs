@@ -1,5 +1,5 @@
-//! The rules that fold a node into a simpler value, and that derive its range. Floating-point arithmetic is left to
-//! Cranelift, which keeps IEEE results.
+//! The rules that fold a node into a simpler value, and that derive its range. Floating-point arithmetic is
+//! changed only where the result is the same to the bit.
 
 use brolga_classfile::Kind;
 use brolga_runtime::known::known;
@@ -100,6 +100,7 @@ impl Emitter<'_> {
         }
         match (node.op, &node.args[..]) {
             (Op::Binary(op), &[a, b]) if is_integer => self.fold_binary(op, node.kind, a, b),
+            (Op::Binary(Div), &[a, b]) => self.multiply_by_reciprocal(a, b),
             (Op::Unary(op), &[a]) if is_integer => self.fold_unary(op, node.kind, a),
             (Op::Convert(to), &[a]) => self.fold_conversion(to, a),
             (Op::Compare(comparison), &[a, b]) => self.fold_comparison(comparison, a, b),
@@ -108,6 +109,10 @@ impl Emitter<'_> {
                 Some(self.graph.int(ordering as i32))
             }
             (Op::Select, &[_, a, b]) if a == b => Some(a),
+            (Op::Select, &[condition, a, b]) if let Some(op) = self.as_extreme(condition, a, b) => {
+                Some(self.binary(op, a, b))
+            }
+            (Op::Select, &[condition, a, b]) if [a, b] == [1, 0].map(|truth| self.graph.int(truth)) => Some(condition),
             (Op::Select, &[condition, a, b]) => {
                 self.outcome(Test::is(condition)).map(|holds| if holds { a } else { b })
             }
@@ -131,9 +136,17 @@ impl Emitter<'_> {
                 let selected: &Method = self.oracle.select(self.graph.as_class(class)?, method)?;
                 Some(self.constant(Constant::Method(selected)))
             }
+            (Op::Load(_), &[object]) if matches!(self.graph[object].op, Op::Box(_)) => Some(self.graph[object].args[0]),
             (Op::Load(access), args) => self.constant_load(access, args).map(|constant| self.constant(constant)),
             _ => None,
         }
+    }
+
+    /// `Min` or `Max`, if that is what the condition chooses between two integers.
+    fn as_extreme(&self, condition: Value, a: Value, b: Value) -> Option<Binary> {
+        let compared = self.graph.operands(condition, Op::Compare(Comparison::Lt))?;
+        let op = [([a, b], Binary::Min), ([b, a], Binary::Max)].into_iter().find(|&(order, _)| order == compared)?.1;
+        matches!(self.graph[a].kind, Kind::Int | Kind::Long).then_some(op)
     }
 
     fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {
@@ -152,7 +165,7 @@ impl Emitter<'_> {
                 let index = (self.graph.as_integer(args[1])? as i32).checked_add(access.displacement)?;
                 self.oracle.constant_element(object, index, access.kind)
             }
-            Location::Raw => None,
+            Location::Raw(_) => None,
         }
     }
 
@@ -161,6 +174,11 @@ impl Emitter<'_> {
         let (left, right) = (self.stamp(a), self.stamp(b));
         match op {
             Sub | Xor if a == b => return Some(self.graph.integer(kind, 0)),
+            Or | Xor | Add
+                if let Some([value, distance]) = self.as_rotation(op, a, b).or(self.as_rotation(op, b, a)) =>
+            {
+                return Some(self.binary(RotateLeft, value, distance));
+            }
             Min if left.max <= right.min => return Some(a),
             Max if left.min >= right.max => return Some(a),
             Min if right.max <= left.min => return Some(b),
@@ -190,6 +208,34 @@ impl Emitter<'_> {
         Some(self.binary(op, a, number))
     }
 
+    /// The value and the distance, if `left` and `right` are the two parts of a rotation to the left.
+    fn as_rotation(&self, op: Binary, left: Value, right: Value) -> Option<[Value; 2]> {
+        let (graph, bits) = (&*self.graph, 8 * self.graph[left].kind.bytes() as i64);
+        let [value, up] = graph.operands(left, Op::Binary(Binary::Shl))?;
+        let [same, down] = graph.operands(right, Op::Binary(Binary::Ushr))?;
+        let is_opposite = |a: Value, b: Value| {
+            let difference = graph.operands(a, Op::Binary(Binary::Sub));
+            graph.operands(a, Op::Unary(Unary::Neg)) == Some([b])
+                || difference.is_some_and(|[whole, part]| {
+                    part == b && graph.as_integer(whole).is_some_and(|whole| whole % bits == 0)
+                })
+        };
+        let are_complements = match graph.as_integer(up).zip(graph.as_integer(down)) {
+            Some((up, down)) => up % bits != 0 && (up + down) % bits == 0,
+            // At a distance of zero the parts overlap.
+            None => op == Binary::Or && (is_opposite(up, down) || is_opposite(down, up)),
+        };
+        (value == same && are_complements).then_some([value, up])
+    }
+
+    /// The reciprocal of a power of two is exact.
+    fn multiply_by_reciprocal(&mut self, a: Value, b: Value) -> Option<Value> {
+        let Constant::Double(bits) = self.graph.as_constant(b)? else { return None };
+        let reciprocal = Some(f64::from_bits(bits).recip()).filter(|it| it.is_normal() && bits << 12 == 0)?;
+        let reciprocal = self.graph.constant(Constant::Double(reciprocal.to_bits()));
+        Some(self.binary(Binary::Mul, a, reciprocal))
+    }
+
     fn fold_unary(&mut self, op: Unary, kind: Kind, a: Value) -> Option<Value> {
         let stamp = self.stamp(a);
         if op == Unary::Abs && stamp.min >= 0 {
@@ -215,6 +261,9 @@ impl Emitter<'_> {
         }
         if let (Kind::Int, Some([int])) = (to, self.graph.operands(a, Op::Convert(Kind::Long))) {
             return (self.graph[int].kind == Kind::Int).then_some(int);
+        }
+        if let (Kind::Double, Some(Constant::Float(bits))) = (to, self.graph.as_constant(a)) {
+            return Some(self.graph.constant(Constant::Double(f64::from(f32::from_bits(bits)).to_bits())));
         }
         let number = self.graph.as_integer(a)?;
         Some(self.graph.constant(match to {
@@ -245,6 +294,9 @@ impl Emitter<'_> {
                 Some(false)
             }
             Comparison::Eq => return self.fold_equality(a, b),
+            Comparison::Below if left.min >= 0 && self.known_comparison(Comparison::Lt, a, b) == Some(true) => {
+                Some(true)
+            }
             Comparison::Below if left.min < 0 || right.min < 0 => None,
             _ if left.max < right.min => Some(true),
             _ if left.min >= right.max => Some(false),

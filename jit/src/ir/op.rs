@@ -109,8 +109,8 @@ pub enum Location {
     Field(&'static Field),
     /// In arrays of that kind; `Byte` includes `boolean`. Operands: the array, and an index in units of the access.
     Element(Kind),
-    /// Anywhere. Operands: an object or null, and a `long` offset.
-    Raw,
+    /// Operands: an object or null, and a `long` offset. With a kind, it is in such an array or outside the heap.
+    Raw(Option<Kind>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -145,6 +145,11 @@ impl Access {
 
     pub fn element(kind: Kind) -> Access {
         Access { location: Location::Element(kind), kind, order: Order::Plain, displacement: 0 }
+    }
+
+    /// The kind in [`Location::Element`] for arrays of that kind.
+    pub fn element_kind(kind: Kind) -> Kind {
+        if kind == Kind::Boolean { Kind::Byte } else { kind }
     }
 
     /// How many operands make the address.
@@ -200,11 +205,13 @@ pub enum Op {
         scope: u32,
         how: Resume,
     },
-    /// In a state, an object whose allocation was removed. Operands: its fields or elements, in order.
+    /// In a state, an object whose allocation was removed. Operands: its fields or elements, in order. A box also
+    /// has its cache.
     Virtual {
         id: u32,
         class: &'static Class,
         locks: u32,
+        is_box: bool,
     },
 
     /// A block's parameter.
@@ -225,6 +232,18 @@ pub enum Op {
     Splat,
     /// One lane of a vector.
     Lane(u8),
+    /// A vector of `int`s that start at `first` and grow by `step`.
+    Ramp {
+        first: i32,
+        step: i32,
+    },
+    /// Half of a vector's lanes, twice as wide.
+    Widen {
+        is_upper_half: bool,
+        is_signed: bool,
+    },
+    /// The low halves of two vectors' lanes.
+    Pack,
 
     // These read what never changes, but only after their operand has been checked.
     ClassOf,
@@ -255,8 +274,12 @@ pub enum Op {
     IsInitialized(&'static Class),
     /// Operand: an array's length. Exits if the heap is full or the length is negative.
     Allocate(&'static Class),
+    /// `Integer.valueOf` or `Long.valueOf`. Operands: the number, the cache of boxes from -128 up, and its length.
+    Box(&'static Class),
     Lock,
     Unlock,
+    /// Does nothing. Its exit is for allocations that are moved here.
+    Checkpoint,
     /// The stack check and poll at a method's entry.
     Enter,
     /// Starts each loop. Its exit is also where checks that are moved out of the loop get their state.
@@ -302,7 +325,7 @@ impl Op {
             ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
                 true
             }
-            Leaf(self::Leaf::Remainder) => true,
+            Ramp { .. } | Widen { .. } | Pack | Leaf(self::Leaf::Remainder) => true,
             Leaf(self::Leaf::Intrinsic(method)) => method.argument_kinds().all(|kind| kind != Kind::Reference),
             _ => false,
         }
@@ -332,9 +355,10 @@ impl Op {
     pub fn writes(self) -> Writes {
         match self {
             Op::Load(Access { order: Order::Plain, .. }) | Op::Fence(Fence::Publish) => Writes::Nothing,
-            Op::Store(Access { order: Order::Plain | Order::Ordered, location, .. }) if location != Location::Raw => {
-                Writes::Only(location)
-            }
+            Op::Store(Access { order: Order::Plain | Order::Ordered, location, .. }) => match location {
+                Location::Raw(kind) => kind.map_or(Writes::Anything, |kind| Writes::Only(Location::Element(kind))),
+                _ => Writes::Only(location),
+            },
             Op::Leaf(Leaf::Copy(kind)) => Writes::Only(Location::Element(kind)),
             Op::Leaf(leaf) if !leaf.writes() => Writes::Nothing,
             Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) | Op::IsInitialized(_) => Writes::Anything,
@@ -360,7 +384,8 @@ impl Op {
 
     /// Whether the collector may run during it.
     pub fn is_safepoint(self) -> bool {
-        self.is_call() || matches!(self, Op::Allocate(_) | Op::Lock | Op::Enter | Op::LoopEntry { polls: true })
+        self.is_call()
+            || matches!(self, Op::Allocate(_) | Op::Box(_) | Op::Lock | Op::Enter | Op::LoopEntry { polls: true })
     }
 
     /// Whether the code may be stale after it. The other safepoints exit if it is.

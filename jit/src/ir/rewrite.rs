@@ -1,7 +1,7 @@
 //! Ways of changing a graph that several passes need: replacing values, copying blocks, and restoring SSA form.
 
 use brolga_classfile::Kind;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{BlockId, Cfg, Edge, Graph, Node, Op, Value, Values};
 
@@ -73,6 +73,41 @@ impl Graph {
         edges.iter().for_each(|&(source, index)| self[source].edges[index].target = block);
         self[block].jump(target, &args);
         block
+    }
+
+    /// Makes each use, in `users`, of a value that now has a twin take the one that reaches it. `twin` gives the block
+    /// at whose end that is defined, and the twin.
+    pub fn merge_definitions(
+        &mut self,
+        users: Vec<BlockId>,
+        defined: &HashSet<Value>,
+        twin: impl Fn(Value) -> (BlockId, Value),
+    ) {
+        let cfg = Cfg::new(self);
+        let mut variables = Variables::new(&cfg);
+        for &value in defined {
+            let (block, copy) = twin(value);
+            variables.assign(value, self[value].block, value);
+            variables.assign(value, block, copy);
+        }
+        // Kept from block to block for as long as it fits, so that states stay shared.
+        let mut reaching = Substitution::default();
+        for block in users {
+            let mut used = Vec::new();
+            for input in self[block].nodes.iter().flat_map(|&node| self[node].inputs()).chain(self[block].outputs()) {
+                self.visit_placed(input, &mut |value| {
+                    used.extend(defined.get(&value).filter(|value| !used.contains(*value)).copied())
+                });
+            }
+            let values: Vec<_> =
+                used.iter().map(|&value| variables.at_start(self, value, self[value].kind, block)).collect();
+            if used.iter().zip(&values).any(|(&old, &new)| reaching.get(old) != new) {
+                reaching = Substitution::of(&used, &values);
+            }
+            if !used.is_empty() {
+                self.map_block(block, &mut |graph, input| reaching.apply(graph, input));
+            }
+        }
     }
 
     /// Gives each natural loop a preheader and a single back edge, and returns the graph's new shape.

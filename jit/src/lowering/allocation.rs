@@ -1,5 +1,6 @@
 //! Allocation in the thread's TLAB, whose free part is already zero.
 
+use brolga_classfile::Kind;
 use brolga_runtime::execution::services::Service;
 use brolga_runtime::heap::object::{ALIGNMENT, ELEMENTS_OFFSET, LENGTH_OFFSET, array_bytes};
 use brolga_runtime::thread::offsets;
@@ -13,8 +14,9 @@ use crate::ir::{Constant, Value};
 
 impl Lowering<'_> {
     pub(super) fn allocate(&mut self, node: Value, class: &'static Class) -> clif::Value {
-        let length = self.graph[node].args.first().map(|&length| self.get(length));
-        let known_length = self.graph[node].args.first().and_then(|&length| self.graph.as_integer(length));
+        let count = self.graph[node].args.first().copied().filter(|_| class.is_array());
+        let (length, known_length) =
+            (count.map(|count| self.get(count)), count.and_then(|count| self.graph.as_integer(count)));
         let bytes = match length.zip(class.element_kind()) {
             Some((_, kind)) if let Some(length) = known_length => {
                 self.integer(I64, array_bytes(kind, length as u32 as usize) as i64)
@@ -49,6 +51,31 @@ impl Lowering<'_> {
         self.jump(done, &[object]);
         self.switch_to(done);
         self.young.push(node);
+        result
+    }
+
+    pub(super) fn box_number(&mut self, node: Value, class: &'static Class) -> clif::Value {
+        let &[number, cache, length] = &self.graph[node].args[..] else { unreachable!("a box has three operands") };
+        let (of_type, length) = (self.type_of(number), self.graph.as_integer(length).expect("a constant's length"));
+        let (number, cached, done) = (self.get(number), self.new_block(false), self.new_block(false));
+        let (result, index) = (self.builder.append_block_param(done, I64), self.ins().iadd_imm_s(number, 128));
+        let is_cached = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, index, length);
+        self.continue_if(is_cached, false, cached);
+        let object = self.allocate(node, class);
+        self.store(number, object, class.parts(0)[0].0 as usize);
+        if !arch::STORES_ARE_ORDERED {
+            self.ins().fence();
+        }
+        self.jump(done, &[object]);
+
+        self.switch_to(cached);
+        let (cache, index) = (self.get(cache), if of_type == I64 { self.ins().ireduce(I32, index) } else { index });
+        let element = self.element_address(cache, index, Kind::Reference);
+        let bits = self.load(I32, element, ELEMENTS_OFFSET);
+        let object = self.unpacked(bits, Kind::Reference);
+        self.jump(done, &[object]);
+        self.switch_to(done);
+        self.recent.clear();
         result
     }
 }

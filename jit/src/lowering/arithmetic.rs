@@ -29,6 +29,7 @@ impl Lowering<'_> {
             }
             Op::Binary(op) => self.integer_binary(op, a, b),
             Op::Unary(op) => self.unary(op, is_float(from), a),
+            Op::Convert(_) if node.is_vector => self.ins().fcvt_from_sint(of_type, a),
             Op::Convert(to) => self.convert(a, from, to),
             Op::Reinterpret => self.reinterpret(a, of_type),
             Op::Compare(comparison) => self.compare(comparison, from, a, b),
@@ -49,10 +50,12 @@ impl Lowering<'_> {
                 let [less, greater] = [less, greater].map(|truth| self.ins().uextend(I32, truth));
                 self.ins().isub(greater, less)
             }
+            Op::Select if node.is_vector => {
+                let mask = self.reinterpret(a, of_type);
+                self.ins().bitselect(mask, b, c)
+            }
             Op::Select => self.ins().select(a, b, c),
             Op::MulAdd => self.ins().fma(a, b, c),
-            Op::Splat => self.ins().splat(of_type, a),
-            Op::Lane(lane) => self.ins().extractlane(a, lane),
             _ => unreachable!("not arithmetic"),
         }
     }

@@ -95,8 +95,7 @@ impl Lowering<'_> {
             Op::Leaf(leaf) => self.call_leaf(leaf, args, node.kind),
             _ => {
                 let (method, site) = (self.unsigned(args[0]), self.site(value));
-                let entry = self.load(I32, method, Method::ENTRY_OFFSET);
-                let entry = self.ins().uextend(I64, entry);
+                let entry = self.load_unsigned(method, Method::ENTRY_OFFSET as i32);
                 self.emit_call(self.convention, Callee::Address(entry), &args, node.kind, site)
             }
         }

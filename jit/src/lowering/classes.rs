@@ -26,7 +26,7 @@ impl Lowering<'_> {
             _ => self.get(node.args[0]),
         };
         match node.op {
-            Op::ClassOf => self.load(I32, subject, 0),
+            Op::ClassOf => self.load_pointer(subject, 0),
             Op::Mirrored => self.load(I32, subject, MIRROR_CLASS_OFFSET),
             Op::ComponentOf => self.load_from_class(I32, subject, Class::COMPONENT_OFFSET),
             Op::MirrorOf => {
@@ -40,7 +40,10 @@ impl Lowering<'_> {
                 self.ins().icmp_imm_u(IntCC::Equal, state, State::Initialized as i64)
             }
             Op::Dispatch(method) => match method.vtable_index {
-                Some(index) => self.load_from_class(I32, subject, Class::VTABLE_OFFSET + 4 * index as usize),
+                Some(index) => {
+                    let class = self.unsigned(subject);
+                    self.load_pointer(class, Class::VTABLE_OFFSET + 4 * index as usize)
+                }
                 None => {
                     let selector = self.narrow_address(Symbol::MethodSelector(method));
                     self.look_up(subject, selector, Service::Select, |this| this.constant(Constant::Method(method)))

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::references::Places;
-use super::{FLAGS, Lowering, register_type};
+use super::{Lowering, register_type};
 use crate::ir::{Constant, Exit, Node, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
@@ -99,20 +99,13 @@ impl Lowering<'_> {
             let (limit, pointer) = (self.load_thread(I64, offsets::STACK_LIMIT), self.ins().get_stack_pointer(I64));
             self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit)
         } else {
-            self.load_poll_word()
+            self.load_thread(I32, offsets::POLL)
         };
         self.branch(must_stop, false, done, slow);
         self.switch_to(slow);
         self.slow_path(value, if node.op == Op::Enter { Service::Enter } else { Service::Poll }, &[]);
         self.jump(done, &[]);
         self.switch_to(done);
-    }
-
-    /// An atomic load, since Cranelift would reuse what a plain one gave, and keeps no load across this one.
-    pub(super) fn load_poll_word(&mut self) -> clif::Value {
-        let thread = self.ins().get_pinned_reg(I64);
-        let word = self.ins().iadd_imm_u(thread, offsets::POLL as i64);
-        self.ins().atomic_load(I32, FLAGS, word)
     }
 
     pub(super) fn fill_exits(&mut self) {
@@ -165,13 +158,15 @@ impl Lowering<'_> {
             Op::Const(Constant::Float(bits)) => Source::Bits(bits.into()),
             Op::Const(Constant::Double(bits)) => Source::Bits(bits),
             Op::Const(_) => Source::Zero,
-            Op::Virtual { id, class, locks } => {
+            Op::Virtual { id, class, locks, is_box } => {
                 if !description.object_ids.contains(&id) {
-                    let parts = node.args.iter().map(|&part| self.describe(part, description)).collect();
+                    let mut parts: Vec<_> = node.args.iter().map(|&part| self.describe(part, description)).collect();
+                    let cache = parts.pop_if(|_| is_box);
                     description.objects.push(VirtualObject {
                         class: self.symbols.number(Symbol::Class(class)),
                         parts,
                         locks,
+                        cache,
                     });
                     description.object_ids.push(id);
                 }

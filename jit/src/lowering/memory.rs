@@ -41,7 +41,7 @@ impl Lowering<'_> {
                 let index = self.get(args[1]);
                 Address { base: self.element_address(object, index, access.kind), offset }
             }
-            Location::Raw => {
+            Location::Raw(_) => {
                 let offset = self.get(args[1]);
                 Address { base: self.ins().iadd(object, offset), offset: 0 }
             }
@@ -127,8 +127,6 @@ impl Lowering<'_> {
             Op::Fence(fence) => {
                 if fence == Fence::Full || !STORES_ARE_ORDERED {
                     self.ins().fence();
-                } else if fence == Fence::AcquireRelease {
-                    self.load_poll_word();
                 }
                 None
             }
@@ -138,6 +136,10 @@ impl Lowering<'_> {
 
     fn read(&mut self, access: Access, address: Address) -> clif::Value {
         let of_type = memory_type(access.kind);
+        if access.order == Order::Plain && access.kind == Kind::Reference {
+            let bits = self.load_unsigned(address.base, address.offset);
+            return self.ins().ishl_imm_u(bits, i64::from(REFERENCE_SHIFT));
+        }
         let bits = if access.order == Order::Plain {
             self.ins().load(of_type, FLAGS, address.base, address.offset)
         } else {
@@ -166,7 +168,7 @@ impl Lowering<'_> {
 
     fn update(&mut self, atomic: Atomic, kind: Kind, args: &[Value]) -> clif::Value {
         let address =
-            self.locate(Access { location: Location::Raw, kind, order: Order::Volatile, displacement: 0 }, args);
+            self.locate(Access { location: Location::Raw(None), kind, order: Order::Volatile, displacement: 0 }, args);
         let operands: Vec<_> = args[2..].iter().map(|&operand| self.packed(operand, kind)).collect();
         let old = match atomic {
             Atomic::CompareExchange => self.ins().atomic_cas(FLAGS, address.base, operands[0], operands[1]),

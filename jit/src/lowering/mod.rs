@@ -12,11 +12,11 @@ mod countdowns;
 mod dead_code;
 mod division;
 mod exits;
-mod liveness;
 mod locks;
 mod memory;
 mod references;
 mod symbols;
+mod vectors;
 
 use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::Site;
@@ -28,9 +28,8 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use hashbrown::HashMap;
 
-use self::liveness::Liveness;
 use self::references::Places;
-use crate::ir::{BlockId, Cfg, Constant, Graph, ObjectId, Op, Value};
+use crate::ir::{BlockId, Cfg, Constant, Graph, Liveness, ObjectId, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
 /// The VM has checked every address. Some are not aligned.
@@ -183,10 +182,11 @@ impl<'a> Lowering<'a> {
 
     /// Widens an index, or a pointer into the method area.
     fn unsigned(&mut self, value: clif::Value) -> clif::Value {
-        let is_symbol =
-            |&wide: &clif::Value| self.definition(wide).is_some_and(|it| it.opcode() == Opcode::SymbolValue);
-        let symbol = self.operand(value, Opcode::Ireduce).filter(is_symbol);
-        symbol.unwrap_or_else(|| self.remembered(Recent::Unsigned(value), |this| this.ins().uextend(I64, value)))
+        let fits = |&wide: &clif::Value| {
+            self.definition(wide).is_some_and(|it| matches!(it.opcode(), Opcode::SymbolValue | Opcode::Uload32))
+        };
+        let wide = self.operand(value, Opcode::Ireduce).filter(fits);
+        wide.unwrap_or_else(|| self.remembered(Recent::Unsigned(value), |this| this.ins().uextend(I64, value)))
     }
 
     fn constant(&mut self, constant: Constant) -> clif::Value {
@@ -232,6 +232,17 @@ impl<'a> Lowering<'a> {
         self.ins().load(of_type, FLAGS, base, offset as i32)
     }
 
+    /// Loads 32 bits into a whole register.
+    fn load_unsigned(&mut self, base: clif::Value, offset: i32) -> clif::Value {
+        self.ins().uload32(FLAGS, base, offset)
+    }
+
+    /// Loads a pointer into the method area, which [`Self::unsigned`] then widens for nothing.
+    fn load_pointer(&mut self, base: clif::Value, offset: usize) -> clif::Value {
+        let wide = self.load_unsigned(base, offset as i32);
+        self.ins().ireduce(I32, wide)
+    }
+
     fn store(&mut self, value: clif::Value, base: clif::Value, offset: usize) {
         self.ins().store(FLAGS, value, base, offset as i32);
     }
@@ -250,9 +261,10 @@ impl<'a> Lowering<'a> {
         let node = &self.graph[value];
         self.exit_on_schedule(node);
         let result = match node.op {
-            Op::Const(_) | Op::State { .. } | Op::Virtual { .. } | Op::Parameter => {
+            Op::Const(_) | Op::State { .. } | Op::Virtual { .. } | Op::Parameter | Op::Checkpoint => {
                 unreachable!("not among a block's nodes")
             }
+            Op::Splat | Op::Lane(_) | Op::Ramp { .. } | Op::Widen { .. } | Op::Pack => Some(self.rearrange(value)),
             Op::Binary(_)
             | Op::Unary(_)
             | Op::Convert(_)
@@ -260,9 +272,7 @@ impl<'a> Lowering<'a> {
             | Op::Compare(_)
             | Op::ThreeWay(_)
             | Op::Select
-            | Op::MulAdd
-            | Op::Splat
-            | Op::Lane(_) => Some(self.arithmetic(value)),
+            | Op::MulAdd => Some(self.arithmetic(value)),
             Op::ClassOf
             | Op::IsSubtype
             | Op::ComponentOf
@@ -281,6 +291,7 @@ impl<'a> Lowering<'a> {
                 Some(self.load(register_type(node.kind), slots, 8 * usize::from(index)))
             }
             Op::Allocate(class) => Some(self.allocate(value, class)),
+            Op::Box(class) => Some(self.box_number(value, class)),
             Op::Call | Op::Service(_) | Op::Leaf(_) => self.call(value),
             Op::HasException => {
                 let exception = self.load_thread(I64, offsets::EXCEPTION);

@@ -10,8 +10,7 @@ use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use super::Lowering;
-use super::liveness::Liveness;
-use crate::ir::{BlockId, Value};
+use crate::ir::{BlockId, Liveness, Value};
 
 /// A loop that calls in at least this share of its iterations keeps no reference in a register.
 const CALLS_OFTEN: f32 = 0.3;

@@ -199,7 +199,8 @@ impl Facts for LiveVm<'_> {
             && field.access.contains(brolga_classfile::Access::FINAL)
             && field.class().is_initialized()
             && !is_stream();
-        if !is_settled && !field.is_stable && !is_trusted_final(field) {
+        // A lambda form's entry is replaced only by one that does the same.
+        if !is_settled && !field.is_stable && !is_trusted_final(field) && field != known().form_entry {
             return None;
         }
         let dimensions =

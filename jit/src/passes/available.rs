@@ -31,7 +31,7 @@ pub struct Available {
 impl Address {
     fn of(access: Access, args: &[Value]) -> Option<Address> {
         let index = (access.address_operands() == 2).then(|| args[1]);
-        (access.location != Location::Raw && access.order == Order::Plain).then_some(Address {
+        (!matches!(access.location, Location::Raw(_)) && access.order == Order::Plain).then_some(Address {
             access,
             object: args[0],
             index,
@@ -117,11 +117,8 @@ impl Available {
         }
     }
 
-    /// Whether a store puts a zero where a new object still has one.
-    pub fn is_redundant(&self, graph: &Graph, access: Access, args: &[Value]) -> bool {
-        let stored = args[access.address_operands()];
-        matches!(graph[args[0]].op, Op::Allocate(_))
-            && graph.as_constant(stored).is_some_and(|constant| constant.is_zero())
-            && self.get(access, args) == Some(stored)
+    /// Whether a store puts there what is there already.
+    pub fn is_redundant(&self, access: Access, args: &[Value]) -> bool {
+        self.get(access, args) == Some(args[access.address_operands()])
     }
 }

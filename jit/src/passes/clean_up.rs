@@ -11,6 +11,14 @@ pub fn run(graph: &mut Graph) {
     join_blocks(graph, &cfg);
 }
 
+pub fn drop_checkpoints(graph: &mut Graph) {
+    let cfg = Cfg::new(graph);
+    if cfg.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op == Op::Checkpoint) {
+        remove_unused(graph, &cfg, |op| op == Op::Checkpoint);
+        join_blocks(graph, &cfg);
+    }
+}
+
 /// After the last pass, drops the polls that are not needed, and what only their states used.
 pub fn finish(graph: &mut Graph) {
     let cfg = Cfg::new(graph);

@@ -2,7 +2,8 @@
 
 use brolga_classfile::Kind;
 
-use crate::ir::{Binary, BlockId, Comparison, Control, Graph, Loop, Op, Value};
+use super::hoisting::runs_in_every_iteration;
+use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Graph, Location, Loop, Op, Stamp, Value};
 
 /// Keeps the products of coefficients and `int`s far from overflowing a `long`.
 const MAX_COEFFICIENT: i64 = 1 << 20;
@@ -81,7 +82,7 @@ impl<'a> CountedLoop<'a> {
     pub fn is_shorter_than(&self, graph: &Graph, iterations: i64) -> bool {
         [self.counter.initial, self.limit]
             .iter()
-            .all(|&end| graph[end].stamp.is_within(crate::ir::Stamp::range(-iterations / 2, iterations / 2)))
+            .all(|&end| graph[end].stamp.is_within(Stamp::range(-iterations / 2, iterations / 2)))
     }
 
     /// How much an `int` grows in each iteration, if it is a sum of induction variables and invariants.
@@ -117,4 +118,40 @@ impl<'a> CountedLoop<'a> {
         let args = [0, 1].map(|index| self.first_value(graph, graph[value].args[index]));
         graph.push(self.preheader, graph[value].op, &args, Kind::Int)
     }
+}
+
+/// The range of a header's parameter that moves by a constant step, in a loop that tests it at the top against a limit
+/// which keeps it from wrapping around. It starts within `initial`.
+pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, initial: Stamp) -> Option<Stamp> {
+    let param = graph[found.header].params[position];
+    let step_of = |&(latch, index): &(BlockId, usize)| {
+        let [base, step] = graph.operands(graph[latch].edges[index].args[position], Op::Binary(Binary::Add))?;
+        graph.as_integer(step).filter(|_| base == param)
+    };
+    let step = step_of(&found.back_edges[0])
+        .filter(|&step| found.back_edges.iter().all(|edge| step_of(edge) == Some(step)))?;
+    let (any, tests) = (
+        Stamp::of(graph[param].kind),
+        found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block)),
+    );
+    let bound_by = |block: &Block| {
+        let [left, right] =
+            graph.operands(block.operand.filter(|_| block.control == Control::Branch)?, Op::Compare(Comparison::Lt))?;
+        let stays = [0, 1].map(|index| found.contains(block.edges[index].target));
+        let (limit, strictly) = (graph[if left == param { right } else { left }].stamp, i64::from(stays[0]));
+        (stays[0] != stays[1] && (left == param) != (right == param) && (step > 0) == ((left == param) == stays[0]))
+            .then_some(())?;
+        let range = match step > 0 {
+            true => Stamp::range(initial.min, limit.max.checked_add(step - strictly)?.max(initial.max)),
+            false => Stamp::range(limit.min.checked_add(step + strictly)?.min(initial.min), initial.max),
+        };
+        range.is_within(any).then_some(range)
+    };
+    tests.into_iter().find_map(|&block| bound_by(&graph[block]))
+}
+
+/// The index, if the node reads or writes an element.
+pub fn element_index(graph: &Graph, node: Value) -> Option<Value> {
+    let (Op::Load(access) | Op::Store(access)) = graph[node].op else { return None };
+    matches!(access.location, Location::Element(_)).then(|| graph[node].args[1])
 }

@@ -64,7 +64,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         _ if writes.contains(&Writes::Only(location)) => false,
         Location::Field(field) => !writes_anything || is_trusted_final(field),
         Location::Element(_) => !writes_anything,
-        Location::Raw => false,
+        Location::Raw(_) => false,
     };
     let (mut doubts, before) = (Doubts::default(), graph[preheader].nodes.len());
     for &block in &found.blocks {

@@ -1,15 +1,20 @@
 //! The optimisations, and their order. Each can be turned off by name with `-XX:DisablePasses`.
 
+mod allocation_sinking;
 mod available;
+mod candidates;
 mod clean_up;
 mod counted_loop;
 mod escape_analysis;
 mod hoisting;
 mod if_conversion;
+mod main_loop;
 mod range_checks;
 mod rotation;
 mod simplification;
 mod unrolling;
+mod unswitching;
+mod vectorization;
 
 use brolga_runtime::execution::schedule::{self, Event};
 
@@ -21,21 +26,34 @@ type Pass = (&'static str, fn(&mut Graph, &dyn Oracle) -> bool);
 
 const SIMPLIFICATION: Pass = ("simplification", simplification::run);
 
-/// Each with how often it may run in a row. One that changes the graph is followed by the simplifier.
-const PIPELINE: &[(Pass, usize)] = &[
-    (("escape-analysis", escape_analysis::run), 4),
-    (("if-conversion", if_conversion::run), 2),
-    (("rotation", rotation::run), 1),
-    (("hoisting", hoisting::run), 1),
-    (("range-checks", range_checks::run), 1),
-    (("unrolling", unrolling::run), 1),
+const ESCAPE_ANALYSIS: Pass = ("escape-analysis", escape_analysis::run);
+const ALLOCATION_SINKING: Pass = ("allocation-sinking", allocation_sinking::run);
+const HOISTING: Pass = ("hoisting", hoisting::run);
+
+/// Each group runs up to that many times, for as long as its passes change the graph. A pass that does is followed
+/// by the simplifier.
+type Pipeline = &'static [(&'static [Pass], usize)];
+
+/// These use the builder's checkpoints, which would be in the way of the others.
+const OBJECTS: Pipeline = &[(&[ESCAPE_ANALYSIS], 4), (&[ALLOCATION_SINKING, ESCAPE_ANALYSIS], 3)];
+const CONTROL: Pipeline = &[
+    (&[("if-conversion", if_conversion::run)], 2),
+    (&[("rotation", rotation::run)], 1),
+    (&[HOISTING], 1),
+    (&[("unswitching", unswitching::run), HOISTING], 3),
+    (&[("range-checks", range_checks::run)], 1),
+    (&[("vectorization", vectorization::run)], 1),
+    (&[("unrolling", unrolling::run)], 1),
 ];
 
 /// What the builder does on its way, under names of the same sort.
 const BUILDER_PASSES: [&str; 4] = ["inlining", "speculation", "class-hierarchy", "intrinsics"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(PIPELINE.iter().map(|&((name, _), _)| name))
+    BUILDER_PASSES
+        .into_iter()
+        .chain([SIMPLIFICATION.0])
+        .chain(OBJECTS.iter().chain(CONTROL).map(|(group, _)| group[0].0))
 }
 
 pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {
@@ -52,14 +70,15 @@ pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {
     check(graph, "the builder");
     clean_up::run(graph);
     run(graph, SIMPLIFICATION);
-    for &(pass, rounds) in PIPELINE {
-        for _ in 0..rounds {
-            if !run(graph, pass) {
-                break;
-            }
-            run(graph, SIMPLIFICATION);
+    let run_all = |graph: &mut Graph, pipeline: Pipeline| {
+        let mut step = |pass: Pass| run(graph, pass).then(|| run(graph, SIMPLIFICATION));
+        for &(group, rounds) in pipeline {
+            (0..rounds).try_for_each(|_| group.iter().try_for_each(|&pass| step(pass).map(drop)));
         }
-    }
+    };
+    run_all(graph, OBJECTS);
+    clean_up::drop_checkpoints(graph);
+    run_all(graph, CONTROL);
     clean_up::finish(graph);
 }
 

@@ -7,7 +7,7 @@
 
 use brolga_classfile::Kind;
 
-use super::counted_loop::CountedLoop;
+use super::counted_loop::{CountedLoop, element_index};
 use super::hoisting::{exit_before, runs_in_every_iteration};
 use crate::ir::{Binary, Cfg, Comparison, Exit, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
@@ -31,17 +31,18 @@ fn movable_check(graph: &Graph, counted: &CountedLoop, node: Value) -> Option<(V
 
 fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let counted = CountedLoop::of(graph, found)?;
-    if counted.is_shorter_than(graph, SHORT) {
-        stop_polling(graph, found);
-    }
-    (graph[found.header].frequency >= MIN_TRIPS * graph[counted.preheader].frequency).then_some(())?;
-    let nodes = found
-        .blocks
-        .iter()
-        .filter(|&&block| runs_in_every_iteration(cfg, found, block))
-        .flat_map(|&block| &graph[block].nodes);
+    let every_iteration = || found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block));
+    let steps_through_array = |&node: &Value| {
+        element_index(graph, node).and_then(|index| counted.growth(graph, index)).is_some_and(|growth| growth != 0)
+    };
+    // One pass over an array holds up a collection little longer than copying it would.
+    let is_short = counted.is_shorter_than(graph, SHORT)
+        || every_iteration().flat_map(|&block| &graph[block].nodes).any(steps_through_array);
+    let has_stopped_polling = is_short && stop_polling(graph, found);
+    let nodes = every_iteration().flat_map(|&block| &graph[block].nodes);
     let checks: Vec<_> = nodes.filter_map(|&node| Some((node, movable_check(graph, &counted, node)?))).collect();
-    let exit = exit_before(graph, found).filter(|_| !checks.is_empty())?;
+    let pays = !checks.is_empty() && graph[found.header].frequency >= MIN_TRIPS * graph[counted.preheader].frequency;
+    let Some(exit) = exit_before(graph, found).filter(|_| pays) else { return has_stopped_polling.then_some(()) };
 
     let taken = counted.back_edges_taken(graph);
     let last_of = |graph: &mut Graph, first: Value, growth: i64| {
@@ -63,8 +64,6 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         let block = graph[guard].block;
         graph[block].nodes.retain(|&node| node != guard);
     }
-    // One pass over an array holds up a collection little longer than copying it would.
-    stop_polling(graph, found);
     Some(())
 }
 
@@ -73,9 +72,11 @@ fn guard_below(graph: &mut Graph, counted: &CountedLoop, value: Value, limit: Va
     graph.append(counted.preheader, Node { exit: Some(exit), ..Node::new(Op::Guard(true), &[is_below], Kind::Void) });
 }
 
-fn stop_polling(graph: &mut Graph, found: &Loop) {
+fn stop_polling(graph: &mut Graph, found: &Loop) -> bool {
     let entry = graph[found.header].nodes[0];
-    if found.is_innermost && matches!(graph[entry].op, Op::LoopEntry { .. }) {
+    let polls = found.is_innermost && graph[entry].op == Op::LoopEntry { polls: true };
+    if polls {
         graph[entry].op = Op::LoopEntry { polls: false };
     }
+    polls
 }

@@ -3,9 +3,7 @@
 //! An iteration then takes one branch, and whatever is moved out of the loop runs only if the loop does. The loop's
 //! entry moves along with its state, from which the interpreter repeats the test: so the test must have no effect.
 
-use hashbrown::HashSet;
-
-use crate::ir::{BlockId, Cfg, Control, Graph, Loop, Op, Substitution, Value, Variables};
+use crate::ir::{Cfg, Control, Graph, Loop, Op, Substitution, Value};
 use crate::oracle::Oracle;
 
 const MAX_HEADER_NODES: usize = 24;
@@ -53,38 +51,6 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let users =
         cfg.order.iter().copied().filter(|&other| other != header && cfg.dominates(header, other)).chain([body]);
     let defined = block.params.iter().chain(test).copied().collect();
-    merge_definitions(graph, users.collect(), &defined, [(header, &Substitution::default()), (preheader, &copies)]);
+    graph.merge_definitions(users.collect(), &defined, |value| (preheader, copies.get(value)));
     Some(())
-}
-
-/// Makes each use, in `users`, of a value that is now defined in two blocks take the one that reaches it.
-fn merge_definitions(
-    graph: &mut Graph,
-    users: Vec<BlockId>,
-    defined: &HashSet<Value>,
-    homes: [(BlockId, &Substitution); 2],
-) {
-    let cfg = Cfg::new(graph);
-    let mut variables = Variables::new(&cfg);
-    for (block, copies) in homes {
-        defined.iter().for_each(|&value| variables.assign(value, block, copies.get(value)));
-    }
-    // Kept from block to block for as long as it fits, so that states stay shared.
-    let mut reaching = Substitution::default();
-    for block in users {
-        let mut used = Vec::new();
-        for input in graph[block].nodes.iter().flat_map(|&node| graph[node].inputs()).chain(graph[block].outputs()) {
-            graph.visit_placed(input, &mut |value| {
-                used.extend(defined.get(&value).filter(|value| !used.contains(*value)).copied())
-            });
-        }
-        let values: Vec<_> =
-            used.iter().map(|&value| variables.at_start(graph, value, graph[value].kind, block)).collect();
-        if used.iter().zip(&values).any(|(&old, &new)| reaching.get(old) != new) {
-            reaching = Substitution::of(&used, &values);
-        }
-        if !used.is_empty() {
-            graph.map_block(block, &mut |graph, input| reaching.apply(graph, input));
-        }
-    }
 }

@@ -4,7 +4,8 @@
 //! Adds no blocks. May leave some unreachable.
 
 use super::available::Available;
-use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Op, Substitution, Test, Value};
+use super::counted_loop::counter_range;
+use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Op, Stamp, Substitution, Test, Value};
 use crate::oracle::Oracle;
 
 struct Simplifier<'a> {
@@ -78,12 +79,16 @@ impl Simplifier<'_> {
             }
             let forward = incoming.iter().map(|edge| self.emitter.stamp_in(edge.0, arg(edge)));
             // What comes round a loop has not been visited, but a declared type holds whatever the code is.
-            let is_declared =
-                |value: Value| matches!(graph[value].op, Op::Load(_) | Op::Allocate(_) | Op::Call | Op::Const(_));
+            let is_declared = |value: Value| {
+                matches!(graph[value].op, Op::Load(_) | Op::Allocate(_) | Op::Box(_) | Op::Call | Op::Const(_))
+            };
             let backward = back_edges.map(arg).filter(|&value| value != param);
             let backward =
                 backward.map(|value| if is_declared(value) { graph[value].stamp } else { graph[param].stamp });
-            self.emitter.graph[param].stamp = graph[param].stamp.and(forward.chain(backward).reduce(|a, b| a.or(b))?);
+            let initial = forward.reduce(|a, b| a.or(b))?;
+            let counted = natural_loop.as_ref().and_then(|found| counter_range(graph, cfg, found, position, initial));
+            self.emitter.graph[param].stamp =
+                graph[param].stamp.and(counted.unwrap_or_else(|| backward.fold(initial, Stamp::or)));
         }
         if let Some(found) = natural_loop {
             found.nodes(self.emitter.graph).for_each(|node| available.forget(self.emitter.graph[node].op));
@@ -99,7 +104,7 @@ impl Simplifier<'_> {
         match node.op {
             Op::Guard(expected) => return self.visit_guard(value, expected),
             Op::CheckAssumptions if !available.may_be_stale => return Some(()),
-            Op::Store(access) if available.is_redundant(graph, access, &node.args) => return Some(()),
+            Op::Store(access) if available.is_redundant(access, &node.args) => return Some(()),
             Op::Load(access) if let Some(known) = available.get(access, &node.args).filter(|_| !node.is_vector) => {
                 let stamp = node.stamp;
                 let known = self.emitter.narrow(known, access.kind);

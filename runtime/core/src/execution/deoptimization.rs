@@ -1,14 +1,15 @@
 //! Turns a compiled frame back into interpreted ones, and lets the interpreter finish them.
 
+use brolga_classfile::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::{self, Event};
 use crate::heap::allocation::{new_array, new_instance};
-use crate::method_area::code_cache::{self, Deoptimization, Reason, Source};
+use crate::method_area::code_cache::{self, Deoptimization, Reason, Source, VirtualObject};
 use crate::method_area::profile::Events;
 use crate::thread::{CompiledFrame, FrameKind, monitor};
 use crate::vm::vm;
-use crate::{Class, Handle, Method, Object, Reference, Slot, Thread, Throws};
+use crate::{Class, Method, Object, Reference, Slot, Thread, Throws};
 
 /// A frame as both tiers understand it.
 pub struct FrameState {
@@ -62,24 +63,32 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
 }
 
 fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {
-    // The collector may run while objects are allocated, so nothing is read from the frame before they all exist.
-    let allocate_all = || {
-        plan.objects
-            .iter()
-            .map(|object| allocate(thread, frame.code.class_of(object), object.parts.len()))
-            .collect::<Throws<Vec<_>>>()
+    // The collector may run while objects are allocated, so no reference is read from the frame before they all exist.
+    let plain = |source: &Source| match *source {
+        Source::Zero | Source::Virtual(_) => Slot::default(),
+        Source::Bits(bits) => Slot(bits),
+        Source::Word(index) => frame.word(index).get(),
+        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
     };
+    let create = |object: &VirtualObject| {
+        let (class, length) = (frame.code.class_of(object), object.parts.len());
+        // SAFETY: a cache is an array.
+        let cache = object.cache.and_then(|cache| unsafe { plain(&cache).reference() });
+        Ok(thread.handle(match cache.and_then(|cache| cached_box(cache, class, plain(&object.parts[0]))) {
+            Some(cached) => cached,
+            None if class.is_array() => new_array(thread, class, length as i32)?,
+            None => new_instance(thread, class)?,
+        }))
+    };
+    let allocate_all = || plan.objects.iter().map(create).collect::<Throws<Vec<_>>>();
     let objects = if plan.objects.is_empty() {
         Vec::new()
     } else {
         thread.with_reserves(allocate_all).unwrap_or_else(allocate_all)?
     };
     let read = |source: &Source| match *source {
-        Source::Zero => Slot::default(),
-        Source::Bits(bits) => Slot(bits),
-        Source::Word(index) => frame.word(index).get(),
-        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
         Source::Virtual(index) => Slot::from_reference(objects[usize::from(index)]),
+        _ => plain(source),
     };
     for (description, object) in plan.objects.iter().zip(&objects) {
         for ((offset, kind), source) in
@@ -103,10 +112,7 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
     Ok(states.collect())
 }
 
-fn allocate(thread: &Thread, class: &'static Class, length: usize) -> Throws<Handle> {
-    Ok(thread.handle(if class.is_array() {
-        new_array(thread, class, length as i32)
-    } else {
-        new_instance(thread, class)
-    }?))
+fn cached_box(cache: Object, class: &Class, number: Slot) -> Option<Object> {
+    let number = if class.parts(0)[0].1 == Kind::Long { number.0 as i64 } else { number.int().into() };
+    cache.element(usize::try_from(number.checked_add(128)?).ok().filter(|&index| index < cache.length())?)
 }

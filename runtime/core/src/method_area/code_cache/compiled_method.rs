@@ -120,6 +120,8 @@ pub struct VirtualObject {
     pub parts: Vec<Source>,
     /// How often the code has locked it.
     pub locks: u32,
+    /// For an `Integer` or a `Long`: the array of the boxes from -128 up, which are not allocated anew.
+    pub cache: Option<Source>,
 }
 
 impl CompiledMethod {

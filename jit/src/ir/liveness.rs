@@ -4,7 +4,7 @@ use brolga_classfile::Kind;
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
-use crate::ir::{BlockId, Cfg, Graph, Value};
+use super::{BlockId, Cfg, Graph, Value};
 
 /// Sets hold indices into `references`.
 pub struct Liveness {
@@ -54,6 +54,10 @@ impl Liveness {
 
     pub fn index(&self, value: Value) -> Option<usize> {
         self.indices[value.index()].map(|index| index as usize)
+    }
+
+    pub fn is_live_into(&self, block: BlockId, value: Value) -> bool {
+        self.index(value).is_some_and(|index| self.live_in[block.index()].contains(index))
     }
 
     /// Walks a block backwards, and returns what is live into it.

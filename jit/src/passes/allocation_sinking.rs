@@ -1,0 +1,99 @@
+//! Makes escape analysis partial: an object that escapes only on rare paths is copied where each of them starts.
+//!
+//! The copy takes the object's place from there on, so the object itself no longer escapes, and escape analysis removes
+//! it. That needs a path which does not rejoin the others while the object is in use, and a checkpoint at its start.
+
+use brolga_classfile::Kind;
+
+use super::candidates::{Candidate, Use};
+use crate::ir::{Access, BlockId, Cfg, Graph, Liveness, Node, Op, Order, Substitution, Value};
+use crate::oracle::Oracle;
+
+/// The share of an object's allocations that may remain.
+const WORTHWHILE: f32 = 0.7;
+/// Each attempt looks at the whole graph.
+const MAX_ATTEMPTS: usize = 16;
+
+pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
+    let cfg = Cfg::new(graph);
+    let nodes = || cfg.order.iter().flat_map(|&block| graph[block].nodes.iter().copied());
+    if !nodes().any(|node| graph[node].op == Op::Checkpoint) {
+        return false;
+    }
+    let mut objects: Vec<_> = nodes().filter_map(|node| Some((node, Candidate::of(graph, &graph[node])?))).collect();
+    objects.sort_by(|a, b| graph[graph[b.0].block].frequency.total_cmp(&graph[graph[a.0].block].frequency));
+    // Copying one object does not change where another is live.
+    let (liveness, mut has_changed) = (Liveness::new(graph, &cfg), false);
+    for (object, candidate) in objects.into_iter().take(MAX_ATTEMPTS) {
+        for start in rare_paths(graph, &cfg, &liveness, object, &candidate).unwrap_or_default() {
+            copy_at(graph, &cfg, start, object, &candidate);
+            has_changed = true;
+        }
+    }
+    has_changed
+}
+
+/// The blocks that between them dominate every escape.
+fn rare_paths(
+    graph: &Graph,
+    cfg: &Cfg,
+    liveness: &Liveness,
+    object: Value,
+    candidate: &Candidate,
+) -> Option<Vec<BlockId>> {
+    let (home, mut starts) = (graph[object].block, Vec::new());
+    let is_final = |start: BlockId| {
+        let mut edges =
+            cfg.order.iter().filter(|&&block| cfg.dominates(start, block)).flat_map(|&block| &graph[block].edges);
+        edges.all(|edge| {
+            edge.target != start && cfg.dominates(start, edge.target) || !liveness.is_live_into(edge.target, object)
+        })
+    };
+    let has_checkpoint =
+        |block: BlockId| graph[block].nodes.first().is_some_and(|&node| graph[node].op == Op::Checkpoint);
+    for &block in cfg.order.iter().filter(|&&block| cfg.precedes(home, block) || block == home) {
+        let mut escapes = graph[block].outputs().any(|output| output == object);
+        for node in graph[block].nodes.iter().map(|&node| &graph[node]).filter(|node| node.args.contains(&object)) {
+            match candidate.use_by(graph, node).filter(|_| !node.args[1..].contains(&object)) {
+                Some(Use::Locking) => return None,
+                harmless => escapes |= harmless.is_none(),
+            }
+        }
+        if escapes && !starts.iter().any(|&start| cfg.dominates(start, block)) {
+            let dominators = std::iter::successors(Some(block), |&block| Some(cfg.dominator(block)));
+            let start = dominators
+                .take_while(|&block| block != home)
+                .find(|&block| has_checkpoint(block) && is_final(block))?;
+            starts.retain(|&other| !cfg.dominates(start, other));
+            starts.push(start);
+        }
+    }
+    (starts.iter().map(|&start| graph[start].frequency).sum::<f32>() <= WORTHWHILE * graph[home].frequency)
+        .then_some(starts)
+}
+
+fn copy_at(graph: &mut Graph, cfg: &Cfg, start: BlockId, object: Value, candidate: &Candidate) {
+    let rest = graph[start].nodes.split_off(1);
+    let Node { exit, scope, .. } = graph[graph[start].nodes[0]];
+    let copy = graph.append(start, Node { exit, scope, ..graph[object].clone() });
+    let fields = candidate.class.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static());
+    let addresses: Vec<(Access, Option<Value>)> = match candidate.class.element_kind() {
+        _ if candidate.cache.is_some() => Vec::new(),
+        Some(kind) => (0..candidate.parts.len())
+            .map(|index| (Access::element(Access::element_kind(kind)), Some(graph.int(index as i32))))
+            .collect(),
+        None => fields.map(|field| (Access { order: Order::Plain, ..Access::field(field) }, None)).collect(),
+    };
+    for (access, index) in addresses {
+        let part = graph.push(start, Op::Load(access), &[&[object], index.as_slice()].concat(), access.kind.widened());
+        graph.push(start, Op::Store(access), &[&[copy], index.as_slice(), &[part]].concat(), Kind::Void);
+    }
+    graph.push(start, Op::Fence(crate::ir::Fence::Publish), &[], Kind::Void);
+
+    let mut renaming = Substitution::of(&[object], &[copy]);
+    let copying = std::mem::replace(&mut graph[start].nodes, rest);
+    for &block in cfg.order.iter().filter(|&&block| cfg.dominates(start, block)) {
+        graph.map_block(block, &mut |graph, value| renaming.apply(graph, value));
+    }
+    graph[start].nodes.splice(0..0, copying);
+}
