@@ -14,8 +14,8 @@ use super::Builder;
 use super::paths::Path;
 use crate::ir::{Constant, Op, Stamp, Value, Values};
 
-/// A receiver class with less than this share of a site's calls is not tested for.
-const WORTHWHILE_SHARE: f32 = 0.3;
+/// A site that has seen no more classes than this tests for each, even if it then inlines nothing.
+const ALWAYS_TESTED: usize = 2;
 
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Option<Vec<Path>> {
@@ -129,12 +129,11 @@ impl Builder<'_> {
             .filter_map(|&(class, count)| Some((class, self.oracle.select(class, resolved)?, count as f32 + 1.0)))
             .collect();
         let mut remaining = candidates.iter().map(|&(.., count)| count).sum::<f32>() + profile.others as f32;
-        let is_complete = profile.others == 0 && !candidates.is_empty() && self.may_bet();
-        if !is_complete {
-            candidates.retain(|&(_, method, count)| {
-                count >= remaining * WORTHWHILE_SHARE && self.is_worth_testing_for(method)
-            });
+        let seen = candidates.len();
+        if profile.others > 0 || seen > ALWAYS_TESTED || !self.may_bet() {
+            candidates.retain(|&(_, method, count)| self.is_worth_testing_for_share(method, count / remaining));
         }
+        let is_complete = profile.others == 0 && candidates.len() == seen && self.may_bet();
         let mut paths = Vec::new();
         for (index, &(class, method, count)) in candidates.iter().enumerate() {
             let test = self.has_class(args[0], class);

@@ -37,8 +37,16 @@ impl Builder<'_> {
             && self.is_enabled("inlining")
     }
 
-    /// Whether knowing that a call runs this method is worth a test of the receiver's class.
-    pub(super) fn is_worth_testing_for(&self, method: &'static Method) -> bool {
+    /// Whether to test the receiver's class for a method that has this share of a site's calls.
+    pub(super) fn is_worth_testing_for_share(&self, method: &'static Method, share: f32) -> bool {
+        let (size, frequency) =
+            (method.code().map_or(usize::MAX, |code| code.bytecode.len()), self.frequency() * share);
+        let is_likely_inlined =
+            size <= TRIVIAL || size <= SMALL && frequency >= RARE || size <= LARGE && frequency >= HOT;
+        is_likely_inlined && share >= if size <= SMALL { 0.1 } else { 0.3 } && self.is_compact(method)
+    }
+
+    fn is_compact(&self, method: &'static Method) -> bool {
         self.can_inline(method) && self.oracle.code_size(method).is_none_or(|bytes| bytes <= LARGE_CODE)
     }
 
@@ -85,9 +93,7 @@ impl Builder<'_> {
             _ if recursion > if size <= SMALL { 2 } else { 1 } => Some(RECURSIVE),
             _ if recursion > 0 && (!is_hot || nodes >= BUDGETS[0] / 4) => Some(RECURSIVE),
             _ if size > LARGE => Some("its bytecode is too long"),
-            _ if recursion == 0 && !takes_new_object && !self.is_worth_testing_for(method) => {
-                Some("its own code is large")
-            }
+            _ if recursion == 0 && !takes_new_object && !self.is_compact(method) => Some("its own code is large"),
             _ => (size > SMALL && !is_hot).then_some("it is long for how seldom it is called here"),
         };
         refusal.or_else(|| self.analysis(method).is_none().then_some("it has subroutines"))

@@ -143,8 +143,7 @@ impl Builder<'_> {
             let class = this.resolved(class)?;
             let wanted = this.class(class);
             let test = this.is_instance(object, wanted);
-            // An exact class pays only where the general test is the slower one.
-            if class.display_index.is_none() && this.emitter.outcome(test).is_none() {
+            if this.emitter.graph[test.condition].op == Op::IsSubtype {
                 this.bet_on_profiled_class(object)?;
             }
             let test = this.is_instance(object, wanted);
@@ -159,10 +158,11 @@ impl Builder<'_> {
         let is_null = self.profiled_null_test(object)?;
         Some(self.push_unless_null(is_null, |this| {
             let class = this.resolved(class)?;
-            if class.display_index.is_none() {
+            let class = this.class(class);
+            let test = this.is_instance(object, class);
+            if this.emitter.graph[test.condition].op == Op::IsSubtype {
                 this.bet_on_profiled_class(object)?;
             }
-            let class = this.class(class);
             Some(this.is_instance(object, class).condition)
         }))
     }

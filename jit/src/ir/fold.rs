@@ -297,6 +297,7 @@ impl Emitter<'_> {
             Comparison::Below if left.min >= 0 && self.known_comparison(Comparison::Lt, a, b) == Some(true) => {
                 Some(true)
             }
+            Comparison::Below if left.max < 0 && right.min >= 0 => Some(false),
             Comparison::Below if left.min < 0 || right.min < 0 => None,
             _ if left.max < right.min => Some(true),
             _ if left.min >= right.max => Some(false),

@@ -13,7 +13,7 @@ use super::references::Places;
 use crate::ir::{BlockId, Cfg, Constant, Control, Edge, Graph, Values};
 
 /// An edge that is taken less often than this leads out of line, unless it is how a loop ends.
-const COLD: f32 = 0.02;
+const COLD: f32 = 0.08;
 
 struct PendingEdge {
     block: clif::Block,

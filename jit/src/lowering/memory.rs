@@ -26,6 +26,9 @@ impl Lowering<'_> {
     /// Without the offset of the array's first element.
     pub(super) fn element_address(&mut self, array: clif::Value, index: clif::Value, kind: Kind) -> clif::Value {
         let distance = self.scaled(index, kind);
+        // An address has room for one shift. This keeps Cranelift from taking the one that unpacked the reference.
+        let is_shifted = self.definition(array).is_some_and(|it| it.opcode() == clif::Opcode::Ishl);
+        let array = if is_shifted { self.ins().bitcast(I64, MemFlagsData::new(), array) } else { array };
         self.ins().iadd(array, distance)
     }
 

@@ -19,13 +19,32 @@ const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
 const REQUESTS_PER_THREAD: usize = 16;
 
+const MEASURING_SECONDS: f32 = 0.001;
+/// How far back a method's rate looks.
+const MEMORY_SECONDS: f32 = 0.03;
+
 struct Request {
     method: &'static Method,
     osr_pc: Option<u16>,
+    /// The method's heat when it was last measured, and its recent growth per second.
+    heat: (Instant, u32),
+    rate: f32,
     /// Keeps the method loaded.
     _mirror: OwnedRoot,
     /// Dropped when the request has been dealt with.
     _done: mpsc::Sender<()>,
+}
+
+impl Request {
+    /// Methods go on being counted while they wait. One that a compiled caller has inlined meanwhile cools down.
+    fn measure(&mut self, now: Instant) {
+        let (seconds, heat) = ((now - self.heat.0).as_secs_f32(), self.method.profile().heat());
+        if seconds >= MEASURING_SECONDS {
+            let weight = (seconds / MEMORY_SECONDS).min(1.0);
+            self.rate += weight * (heat.wrapping_sub(self.heat.1) as f32 / seconds - self.rate);
+            self.heat = (now, heat);
+        }
+    }
 }
 
 static QUEUE: Mutex<Vec<Request>> = Mutex::new(Vec::new());
@@ -42,10 +61,18 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     }
     let (sender, done) = mpsc::channel();
     let mut queue = QUEUE.lock();
-    queue.push(Request { method, osr_pc, _mirror: OwnedRoot::global(method.class().mirror()), _done: sender });
+    let heat = method.profile().heat();
+    let rate = heat as f32 / (START.elapsed().as_secs_f32() + MEMORY_SECONDS);
+    queue.push(Request {
+        method,
+        osr_pc,
+        heat: (Instant::now(), heat),
+        rate,
+        _mirror: OwnedRoot::global(method.class().mirror()),
+        _done: sender,
+    });
     let threads = THREADS.load(Ordering::Relaxed);
     if queue.len() > threads * REQUESTS_PER_THREAD && threads < (vm().options.processors - 1).clamp(1, 4) {
-        LazyLock::force(&START);
         let worker = std::thread::Builder::new().name("compiler".into()).stack_size(STACK_SIZE).spawn(work);
         THREADS.fetch_add(worker.is_ok().into(), Ordering::Relaxed);
     }
@@ -64,8 +91,9 @@ fn work() {
     loop {
         let mut queue = QUEUE.lock();
         HAS_WORK.wait_while(&mut queue, |queue| queue.is_empty());
-        // Methods go on being counted while they wait, so the hottest is the one that gains most.
-        let hottest = (0..queue.len()).max_by_key(|&index| queue[index].method.profile().heat());
+        let now = Instant::now();
+        queue.iter_mut().for_each(|request| request.measure(now));
+        let hottest = (0..queue.len()).max_by(|&a, &b| queue[a].rate.total_cmp(&queue[b].rate));
         let request = queue.swap_remove(hottest.expect("the queue is not empty"));
         drop(queue);
         compile(thread, request.method, request.osr_pc);

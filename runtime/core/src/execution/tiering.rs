@@ -8,7 +8,7 @@ use super::{compile_queue, schedule};
 use crate::arch::Outgoing;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
-use crate::method_area::profile::{Counter, Profile};
+use crate::method_area::profile::{Counter, Profile, Receivers};
 use crate::thread::FrameKind;
 use crate::vm::{Absence, vm};
 use crate::{Method, Mode, Slot, Thread};
@@ -152,6 +152,7 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     if count < threshold && heat < progress.next_recall[entry].get() && !is_forced {
         return;
     }
+    profile.all_receivers().iter().for_each(Receivers::make_room);
     progress.next_recall[entry].set(heat.saturating_add(heat / 4));
     let threshold = match compile_queue::recall(thread, method, osr_pc) {
         None => return,

@@ -33,12 +33,12 @@ impl Counter {
     }
 }
 
-/// The first two classes that a site has seen, and how many objects were of any other.
+/// The commonest classes that a site has seen, roughly, and how many objects were of any other.
 #[derive(Default)]
 #[repr(C)]
 pub struct Receivers {
-    pub classes: [Link<Class>; 2],
-    pub counts: [Counter; 2],
+    pub classes: [Link<Class>; 4],
+    pub counts: [Counter; 4],
     pub others: Counter,
 }
 
@@ -60,6 +60,16 @@ impl Receivers {
             return count;
         }
         &self.others
+    }
+
+    /// Frees the place of a class that has turned out to be rare, for one that came later. It is called now and then.
+    pub(crate) fn make_room(&self) {
+        let rarest = self.counts.iter().zip(&self.classes).min_by_key(|(count, _)| count.get());
+        if let Some((count, class)) = rarest.filter(|(count, _)| count.get() < self.others.get() / 8) {
+            self.others.set(self.others.get() / 4 + count.get());
+            count.set(0);
+            class.set(None);
+        }
     }
 
     /// Makes room for other classes in place of those that are about to be unloaded.
