@@ -43,6 +43,11 @@ impl Compiler for Jit {
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Refusal> {
         let (options, memory, start) = (&vm().options, Memory::get(), Instant::now());
+        if !options.compile_only.is_empty()
+            && !options.compile_only.iter().any(|name| method.to_string().contains(name))
+        {
+            return Err(Refusal::Unsupported("-XX:CompileOnly leaves it out".into()));
+        }
         let (oracle, generation) = (Witness::new(thread, method, memory), method.profile().generation(osr_pc));
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
@@ -50,7 +55,7 @@ impl Compiler for Jit {
         passes::optimize(&mut graph, &oracle, &disabled);
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         if prints {
-            println!("{method}{}\n{graph}", method.descriptor);
+            println!("\n{method}{}\n{graph}", method.descriptor);
         }
         let backend::Output { machine_code, symbols, is_self_contained } = backend::generate(&graph, prints)?;
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };

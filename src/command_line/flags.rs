@@ -18,9 +18,13 @@ const FLAGS: &[(&str, Effect)] = &[
     ("ActiveProcessorCount", Value(|c, v| v.parse::<i32>().ok().map(|n| c.settings.processors = positive(n)))),
     ("BackgroundCompilation", Switch(|c, on| c.options.batch = !on)),
     ("CollectEvery", Value(|c, v| within(v, 1, u32::MAX).map(|n| c.options.collect_every = Some(n)))),
+    ("CompileOnly", Value(|c, v| list(&v.replace("::", ".")).map(|names| c.options.compile_only.extend(names)))),
     ("CompileThreshold", Value(|c, v| within(v, 0, 1 << 30).map(|n| c.options.compile_threshold = n))),
     ("DisableExplicitGC", Switch(|c, on| c.settings.ignores_explicit_collections = on)),
-    ("DisablePasses", Value(|c, v| list(v).map(|passes| c.options.disabled_passes.extend(passes)))),
+    (
+        "DisablePasses",
+        Value(|c, v| list(v).filter(|names| are_passes(names)).map(|passes| c.options.disabled_passes.extend(passes))),
+    ),
     ("ExitOnOutOfMemoryError", Switch(|c, on| c.options.exits_on_out_of_memory = on)),
     ("InitialHeapSize", Value(|c, v| sizes::parse(v).map(|size| c.heap.initial = Some(size)))),
     ("InitialRAMPercentage", Value(|c, v| within(v, 0.0, 100.0).map(|share| c.heap.initial_percentage = share))),
@@ -40,6 +44,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("ReservedCodeCacheSize", Value(|c, v| sizes::parse(v).map(|size| c.set_code_cache_size(size)))),
     ("ShowCodeDetailsInExceptionMessages", Switch(|c, on| c.settings.hides_code_details = !on)),
     ("ThreadStackSize", Value(|c, v| c.set_stack_size(sizes::parse(v)?.checked_mul(1024)?).ok())),
+    ("ReuseCode", Switch(|c, on| c.options.reuses_code = on)),
     ("UseCache", Switch(|c, on| c.cache.is_enabled = on)),
     ("UseContainerSupport", Switch(|c, on| c.settings.ignores_container = !on)),
     ("UseIntrinsics", Switch(|c, on| c.options.uses_intrinsics = on)),
@@ -97,4 +102,8 @@ fn positive(number: i32) -> Option<usize> {
 
 fn list(text: &str) -> Option<Vec<String>> {
     text.split(',').map(|item| (!item.is_empty()).then(|| item.to_owned())).collect()
+}
+
+fn are_passes(names: &[String]) -> bool {
+    names.iter().all(|name| brolga_jit::passes::names().any(|pass| pass == name))
 }

@@ -6,6 +6,7 @@
 //! - `BLESS=1` runs the chosen programs on HotSpot and writes what they print into their files.
 //! - `BROLGA=command` runs that command in place of the built executable, as in `BROLGA=scripts/aarch64`.
 
+mod graphs;
 mod jdk;
 mod program;
 
@@ -43,26 +44,53 @@ fn main() {
         for jdk in jdks {
             for (mode, flags) in MODES.into_iter().filter(|(mode, _)| program.runs_in(mode)) {
                 let name = format!("jdk{}::{mode}::{}", jdk.version, program.name);
-                trials.push(Trial::test(name, move || check(program, jdk, flags, jdks[0].compile(programs)?)));
+                trials.push(Trial::test(name, move || check(program, jdk, flags, jdks[0].compile(programs)?, None)));
             }
+        }
+        let (newest, classes) = (&jdks[jdks.len() - 1], || jdks[0].compile(programs));
+        if program.setting("pass").next().is_some() {
+            let run = move |flags: &[&str]| run(program, newest, flags, classes()?, None).map(|(_, output)| output);
+            trials.push(Trial::test(format!("graphs::{}", program.name), move || Ok(graphs::check(program, run)?)));
+        }
+        if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {
+            trials
+                .push(Trial::test(format!("warm::{}", program.name), move || check_warm(program, newest, classes()?)));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-fn check(program: &Program, jdk: &Jdk, mode: &[&str], classes: &Path) -> Result<(), Failed> {
+/// Without a cache of its own, a run shares the booted VM with the others, but no code.
+fn run(
+    program: &Program,
+    jdk: &Jdk,
+    mode: &[&str],
+    classes: &Path,
+    cache: Option<&Path>,
+) -> Result<(String, String), String> {
     let brolga = env::var("BROLGA").unwrap_or_else(|_| env!("CARGO_BIN_EXE_brolga").to_owned());
     // The program's own flags come last, so they override the mode's.
-    let flags = mode.iter().copied().chain(program.setting("brolga flags"));
-    let (command, actual) = observe(Path::new(&brolga), flags, program, jdk, classes)?;
+    let flags = cache.is_none().then_some("-XX:-ReuseCode").into_iter().chain(mode.iter().copied());
+    observe(Path::new(&brolga), flags.chain(program.setting("brolga flags")), program, jdk, classes, cache)
+        .map_err(|error| error.to_string())
+}
+
+fn check(program: &Program, jdk: &Jdk, mode: &[&str], classes: &Path, cache: Option<&Path>) -> Result<(), Failed> {
+    let (command, actual) = run(program, jdk, mode, classes, cache)?;
     compare(&program.expected(), &actual).map_err(|difference| format!("{command}\n{difference}").into())
+}
+
+/// The second run uses the first one's code.
+fn check_warm(program: &Program, jdk: &Jdk, classes: &Path) -> Result<(), Failed> {
+    let cache = tempfile::tempdir()?;
+    (0..2).try_for_each(|_| check(program, jdk, &["-Xbatch", "-XX:CompileThreshold=100"], classes, Some(cache.path())))
 }
 
 fn bless(program: &Program, jdks: &[Jdk], classes: &Path) -> Result<(), Failed> {
     let on_hotspot = |jdk: &Jdk| {
         // Left to itself, HotSpot drops the message and trace of an exception that compiled code often throws.
         let flags = ["-XX:-OmitStackTraceInFastThrow"];
-        observe(&jdk.home.join("bin/java"), flags, program, jdk, classes).map(|(_, output)| output)
+        observe(&jdk.home.join("bin/java"), flags, program, jdk, classes, None).map(|(_, output)| output)
     };
     let expected = on_hotspot(&jdks[0])?;
     for jdk in &jdks[1..] {
@@ -79,11 +107,12 @@ fn observe<'a>(
     program: &Program,
     jdk: &Jdk,
     classes: &Path,
-) -> Result<(String, String), Failed> {
+    cache: Option<&Path>,
+) -> std::io::Result<(String, String)> {
     let mut command = Command::new("timeout");
     command.args(["--kill-after=1", TIME_LIMIT]).arg(vm).args(flags).args(program.setting("flags"));
     command.arg("-cp").arg(classes).arg(program.class()).env("JAVA_HOME", &jdk.home).stdin(Stdio::null());
-    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    command.env("XDG_CACHE_HOME", cache.unwrap_or(Path::new(env!("CARGO_TARGET_TMPDIR"))));
     let shown = format!("{command:?}").replace('"', "");
     for variable in ["JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);

@@ -5,7 +5,8 @@
 //!
 //! - `// flags: ...` go to brolga, and to HotSpot when the output is blessed;
 //! - `// brolga flags: ...` go to brolga alone;
-//! - `// modes: ...` limits the modes in which the program runs.
+//! - `// modes: ...` limits the modes in which the program runs;
+//! - `// pass: ...` and `// graph: ...` are for [`crate::graphs`].
 //!
 //! `support/` holds classes that programs share. All classes are in the unnamed package.
 
@@ -41,10 +42,15 @@ impl Program {
         self.name.rsplit('/').next().unwrap_or(&self.name)
     }
 
+    /// The lines of a setting.
+    pub fn settings(&self, name: &str) -> impl Iterator<Item = &str> {
+        let header = self.source.lines().map_while(|line| line.strip_prefix("// "));
+        header.filter_map(move |line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+    }
+
     /// The words of a setting, or none.
     pub fn setting(&self, name: &str) -> impl Iterator<Item = &str> {
-        let header = self.source.lines().map_while(|line| line.strip_prefix("// "));
-        header.filter_map(move |line| line.strip_prefix(name)?.strip_prefix(':')).flat_map(str::split_whitespace)
+        self.settings(name).flat_map(str::split_whitespace)
     }
 
     pub fn runs_in(&self, mode: &str) -> bool {

@@ -69,7 +69,7 @@ fn key_of_field(compiled: &Method, field: &Field) -> u64 {
 fn specialized(name: Name) -> Name {
     let options = &vm().options;
     let tiering = (options.mode as u8, options.compile_threshold, &options.disabled_passes, options.uses_intrinsics);
-    name.with((crate::backend::features(), tiering))
+    name.with((crate::backend::features(), tiering, &options.compile_only))
 }
 
 fn read(store: &Store, name: Name) -> Option<Archive> {
@@ -80,7 +80,8 @@ impl Memory {
     /// `None` without a cache, or if the user wants to see compilations.
     pub fn get() -> Option<&'static Memory> {
         let open = || {
-            let store = vm().cache.as_ref().filter(|_| vm().options.print_graph.is_none())?;
+            let store =
+                vm().cache.as_ref().filter(|_| vm().options.reuses_code && vm().options.print_graph.is_none())?;
             let own = read(store, store.for_application("code"));
             let origin = if own.is_some() { Origin::Application } else { Origin::Nothing };
             let state = State {

@@ -21,9 +21,13 @@ pub struct Options {
     pub print_compilation: bool,
     /// Prints the graph of each compiled method whose name contains this.
     pub print_graph: Option<String>,
+    /// Unless it is empty, only methods whose names contain one of these are compiled.
+    pub compile_only: Vec<String>,
     pub disabled_passes: Vec<String>,
     pub uses_intrinsics: bool,
     pub perf_map: bool,
+    /// Whether compiled code and profiles go into the cache, and come from it.
+    pub reuses_code: bool,
     pub code_cache_size: usize,
     pub stack_size: usize,
     pub initial_heap_size: usize,
@@ -48,9 +52,11 @@ impl Default for Options {
             compile_threshold: 2000,
             print_compilation: false,
             print_graph: None,
+            compile_only: Vec::new(),
             disabled_passes: Vec::new(),
             uses_intrinsics: true,
             perf_map: false,
+            reuses_code: true,
             code_cache_size: 128 << 20,
             stack_size: 1 << 20,
             initial_heap_size: 0,

@@ -1,0 +1,64 @@
+//! Checks what a pass does to a method's graph, by compiling the method without the pass and with it.
+//!
+//! A program names its pass with `// pass: NAME`, and makes claims in lines such as `// graph: sum loses Below in loops`.
+//! A claim has a method, a verb, and a text to look for in the printed graph, or only in its loops:
+//!
+//! | Verb | Without the pass | With it |
+//! |---|---|---|
+//! | `loses` | there | not there |
+//! | `gains` | not there | there |
+//! | `keeps` | there | there |
+//! | `lacks` | not there | not there |
+
+use crate::program::Program;
+
+/// A block that runs more often than this for each call is taken to be in a loop.
+const LOOP_FREQUENCY: f32 = 3.5;
+
+/// `run` runs the program with more flags, and returns what it printed.
+pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>) -> Result<(), String> {
+    let pass = program.setting("pass").collect::<String>();
+    // A caller would get hot first, and inline the method.
+    let methods = program.settings("graph").filter_map(|claim| claim.split(' ').next());
+    let only = methods.map(|method| format!("{}.{method}", program.class())).collect::<Vec<_>>().join(",");
+    let flags =
+        ["-Xbatch", "-XX:PrintGraph=.", &format!("-XX:CompileOnly={only}"), &format!("-XX:DisablePasses={pass}")];
+    let outputs = [run(&flags)?, run(&flags[..3])?];
+    let check_claim = |claim: &str| {
+        let (text, only_loops) = claim.strip_suffix(" in loops").map_or((claim, false), |text| (text, true));
+        let [method, verb, text] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            return Err(format!("cannot read `{claim}`"));
+        };
+        let expected = [matches!(verb, "loses" | "keeps"), matches!(verb, "gains" | "keeps")];
+        let graphs = outputs.each_ref().map(|output| last_graph(output, &format!("{}.{method}(", program.class())));
+        let holds = graphs
+            .iter()
+            .zip(expected)
+            .all(|(graph, is_there)| !graph.is_empty() && has(graph, text, only_loops) == is_there);
+        holds
+            .then_some(())
+            .ok_or_else(|| format!("not so: {claim}\nwithout {pass}:\n{}\nwith it:\n{}\n", graphs[0], graphs[1]))
+    };
+    let faults: String = program.settings("graph").filter_map(|claim| check_claim(claim).err()).collect();
+    if faults.is_empty() { Ok(()) } else { Err(faults) }
+}
+
+/// A graph follows its method's name, and ends with an empty line. One for on-stack replacement does not count.
+fn last_graph<'a>(output: &'a str, title: &str) -> &'a str {
+    let mut graphs = output
+        .rmatch_indices(&format!("\n{title}"))
+        .filter_map(|(at, _)| output[at..].split("\n\n").next())
+        .collect::<Vec<_>>();
+    graphs.retain(|graph| !graph.contains("FrameSlot"));
+    graphs.first().unwrap_or(&"")
+}
+
+fn has(graph: &str, text: &str, only_loops: bool) -> bool {
+    let mut frequency = 0.0;
+    graph.lines().skip(2).any(|line| {
+        frequency = line.split_once('×').and_then(|(_, number)| number.parse().ok()).unwrap_or(frequency);
+        // What follows `else` is a frame state.
+        let node = line.split(" else ").next().unwrap_or(line);
+        node.contains(text) && (!only_loops || frequency > LOOP_FREQUENCY)
+    })
+}

@@ -1,0 +1,49 @@
+// pass: hoisting
+// modes: default eager
+// graph: scaled loses Hoisting.factor in loops
+// graph: scaled loses Null in loops
+// graph: overwritten keeps Load Field in loops
+
+/** What does not change leaves the loop, and a check that has left it still throws in the right iteration. */
+public class Hoisting {
+    int factor = 3;
+    static int done;
+
+    static int scaled(Hoisting by, int n) {
+        int sum = 0;
+        for (int i = 0; i < n; i++) {
+            done = i;
+            sum += i * by.factor;
+        }
+        return sum;
+    }
+
+    static int overwritten(Hoisting a, Hoisting b, int n) {
+        int sum = 0;
+        for (int i = 0; i < n; i++) {
+            sum += a.factor;
+            b.factor = i;
+        }
+        return sum;
+    }
+
+    static int failing(Hoisting by, int n) {
+        for (int i = 0; i < n; i++) done = ++done + by.factor;
+        return done;
+    }
+
+    public static void main(String[] args) {
+        Hoisting a = new Hoisting(), b = new Hoisting();
+        Warm.up("scaled", n -> scaled(a, 10));
+        Warm.up("overwritten", n -> overwritten(a, n % 2 == 0 ? a : b, 10));
+        Warm.up("failing", n -> failing(a, 10));
+        done = 0;
+        System.out.println(failing(null, 0) + " " + Check.outcome(() -> failing(null, 5)).contains("NullPointer") + " " + done);
+    }
+}
+
+// Expected:
+//|scaled: 8446038491843014784
+//|overwritten: -4055151627764605070
+//|failing: 514643380766977904
+//|0 true 1

@@ -1,0 +1,88 @@
+// pass: vectorization
+// modes: default eager
+// graph: axpy gains vector Mul
+// graph: widen gains Widen
+// graph: narrow gains Pack
+// graph: largest gains vector Max
+// graph: ramp gains Ramp
+// graph: clamp gains vector Select
+// graph: smear gains vector Add
+// graph: floatSum lacks vector
+// graph: prefix lacks vector
+import java.util.Arrays;
+
+/** Maps and reductions, with every length of tail and every overlap. */
+public class Vectorization {
+    static void axpy(double[] y, double[] x, double a, int n) {
+        for (int i = 0; i < n; i++) y[i] += a * x[i];
+    }
+
+    static long widen(byte[] bytes, char[] chars, int n) {
+        long sum = 5;
+        for (int i = 0; i < n; i++) sum += bytes[i] * chars[i] - (bytes[i] & 0xff);
+        return sum;
+    }
+
+    static void narrow(byte[] bytes, int[] a, int n) {
+        for (int i = 0; i < n; i++) bytes[i] = (byte) ((a[i] >> 5) + bytes[i]);
+    }
+
+    static int largest(int[] a, int n) {
+        int largest = -7;
+        for (int i = 0; i < n; i++) largest = Math.max(largest, a[i] >>> 3 ^ a[i]);
+        return largest;
+    }
+
+    static void ramp(char[] chars, int start, int n) {
+        for (int i = 0; i < n; i++) chars[i] = (char) (start + 1001 * i);
+    }
+
+    static void clamp(int[] to, int[] from, int n) {
+        for (int i = 0; i < n; i++) {
+            int value = from[i];
+            to[i] = value < 0 ? 1 : value + 2;
+        }
+    }
+
+    static void smear(int[] to, int[] from, int distance, int n) {
+        for (int i = 20; i < n; i++) to[i] = from[i + distance] + 1;
+    }
+
+    static double floatSum(double[] x, int n) {
+        double sum = 0;
+        for (int i = 0; i < n; i++) sum += x[i];
+        return sum;
+    }
+
+    static void prefix(int[] a, int n) {
+        int sum = 0;
+        for (int i = 0; i < n; i++) a[i] = sum += a[i];
+    }
+
+    public static void main(String[] args) {
+        int[] random = Warm.ints(160), a = Warm.ints(160);
+        double[] x = Arrays.stream(random).asDoubleStream().map(it -> it / 7).toArray(), y = new double[160];
+        byte[] bytes = new byte[160];
+        char[] chars = new char[160];
+        Warm.up("axpy", n -> { axpy(y, x, 0.1 * n, n % 140); return Arrays.hashCode(y); });
+        Warm.up("narrow", n -> { narrow(bytes, random, n % 140); return Arrays.hashCode(bytes); });
+        Warm.up("ramp", n -> { ramp(chars, n * 77, n % 140); return Arrays.hashCode(chars); });
+        Warm.up("widen", n -> widen(bytes, chars, n % 140));
+        Warm.up("largest", n -> largest(random, n % 140));
+        Warm.up("clamp", n -> { clamp(a, random, n % 140); return Arrays.hashCode(a); });
+        Warm.up("smear", n -> { smear(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
+        Warm.up("floatSum", n -> Double.doubleToLongBits(floatSum(x, n % 140)));
+        Warm.up("prefix", n -> { prefix(a, n % 140); return Arrays.hashCode(a); });
+    }
+}
+
+// Expected:
+//|axpy: 1624615710949906820
+//|narrow: 7880196644476234405
+//|ramp: -7588542683621378340
+//|widen: 7213966686341339626
+//|largest: -6198422295569572930
+//|clamp: -7771492839627493828
+//|smear: 1985335920790062975
+//|floatSum: 5282057696170770858
+//|prefix: 7507184833691333121
