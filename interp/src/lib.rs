@@ -17,7 +17,7 @@ mod translation;
 use brolga_runtime::execution::{FrameState, Resume};
 use brolga_runtime::thread::Frame;
 use brolga_runtime::vm::Interpreter;
-use brolga_runtime::{Method, Slot, Thread};
+use brolga_runtime::{Method, Slot, Thread, Throws};
 
 use op::Ip;
 use translation::Translation;
@@ -29,6 +29,10 @@ impl Interpreter for RegisterInterpreter {
     unsafe fn execute(&self, thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
         // SAFETY: the trait's contract.
         unsafe { machine::execute(thread, method, arguments) }
+    }
+
+    fn prepare(&self, thread: &Thread, method: &'static Method) -> Throws<()> {
+        machine::prepare(thread, method)
     }
 
     fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot {

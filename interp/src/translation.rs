@@ -126,6 +126,10 @@ impl Translation {
         unsafe { Ip::at(self.start as usize) }.skip(index as usize)
     }
 
+    pub fn ops(&self) -> impl Iterator<Item = Ip> {
+        (0..self.length).map(|index| self.op(index))
+    }
+
     fn index_of(&self, ip: Ip) -> usize {
         ip.address().wrapping_sub(self.start as usize) / size_of::<Op>()
     }

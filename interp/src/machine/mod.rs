@@ -18,6 +18,7 @@ mod operations;
 use brolga_runtime::{Object, Slot, Thread, Throws, errors};
 
 pub use self::driver::{execute, resume};
+pub(crate) use self::linking::prepare;
 pub use self::operations::Operation;
 use crate::op::Ip;
 

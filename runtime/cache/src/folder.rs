@@ -93,6 +93,10 @@ impl Folder {
         written.inspect_err(|_| _ = fs::remove_file(&unfinished))
     }
 
+    pub(crate) fn remove(&self, kind: &str, key: Key) -> io::Result<()> {
+        fs::remove_file(self.file(kind, key))
+    }
+
     /// The cache's files, the most recently used first. Files of any other name are left alone.
     pub fn list(&self) -> io::Result<Vec<Listed>> {
         let entries = match fs::read_dir(&self.0) {

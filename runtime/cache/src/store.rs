@@ -103,6 +103,17 @@ impl Store {
         entry.ok()
     }
 
+    /// Reads an entry and removes it. Of the processes that try at once, one gets it.
+    pub fn take(&self, name: &Name) -> Option<Entry> {
+        let file = self.folder.open(name.kind, name.key).ok().filter(|_| self.is_writable())?;
+        self.folder.remove(name.kind, name.key).ok()?;
+        Entry::check(file, name.key).inspect_err(|error| self.log(format_args!("rejected {name}: {error}"))).ok()
+    }
+
+    pub fn has(&self, name: &Name) -> bool {
+        self.folder.open(name.kind, name.key).is_ok()
+    }
+
     /// Whether it is worth preparing something to write.
     pub fn is_writable(&self) -> bool {
         self.folder.prepare().inspect_err(|error| self.log(format_args!("cannot save anything: {error}"))).is_ok()

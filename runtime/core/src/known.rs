@@ -1,12 +1,10 @@
 //! The JDK's classes and fields that the runtime itself uses, and the first steps of booting that load them.
 
-use std::sync::OnceLock;
-
 use brolga_classfile::Kind;
 
 use crate::heap::allocation::new_instance;
 use crate::linking::{self, derived};
-use crate::method_area::Root;
+use crate::method_area::{Link, Root};
 use crate::vm::fatal;
 use crate::{Class, Field, Loader, Thread, Throws, errors};
 
@@ -38,10 +36,10 @@ pub struct Known {
     /// Thrown when there is no room to construct an error. They have no stack trace.
     pub(crate) spare_out_of_memory: &'static Root,
     pub(crate) spare_stack_overflow: &'static Root,
-    primitives: Vec<&'static Class>,
+    primitives: [&'static Class; Kind::PRIMITIVES.len()],
 }
 
-static KNOWN: OnceLock<Known> = OnceLock::new();
+crate::saved! { static KNOWN: Link<Known> = Link::null(); }
 
 #[inline]
 pub fn known() -> &'static Known {
@@ -98,9 +96,9 @@ pub fn bootstrap(thread: &Thread) -> Throws<()> {
         member_target: field("java/lang/invoke/MemberName", "vm_target")?,
         spare_out_of_memory: spare(),
         spare_stack_overflow: spare(),
-        primitives: Kind::PRIMITIVES.map(derived::primitive_class).into(),
+        primitives: Kind::PRIMITIVES.map(derived::primitive_class),
     };
-    let known = KNOWN.get_or_init(|| loaded);
+    let known = KNOWN.set_once(Loader::boot().arena.store(loaded));
     for class in Loader::boot().classes() {
         thread.scope(|| derived::create_mirror(thread, class).map(drop))?;
     }

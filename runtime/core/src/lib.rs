@@ -7,6 +7,7 @@
 //! | [`thread`] | each thread's pc register, VM stack and native method stack; safepoints and monitors |
 //! | [`linking`] | JVMS chapter 5 |
 //! | [`execution`] | calls into and between the tiers, and the choice of tier |
+//! | [`snapshot`] | the method area and the heap, saved for a later process |
 //! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
 
 pub mod arch;
@@ -19,6 +20,7 @@ pub mod linking;
 pub mod memory;
 pub mod method_area;
 mod options;
+pub mod snapshot;
 pub mod thread;
 pub mod vm;
 

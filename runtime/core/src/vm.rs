@@ -21,6 +21,10 @@ pub trait Interpreter: Sync {
     /// `arguments` holds the method's arguments, and the VM stack is free from there on.
     unsafe fn execute(&self, thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot;
 
+    /// Does ahead of time what it can of a first call's work, for a method that has bytecode. Resolves nothing, and
+    /// initialises no class.
+    fn prepare(&self, thread: &Thread, method: &'static Method) -> Throws<()>;
+
     /// Finishes the frames of deoptimised code, outermost first, and returns the outermost one's result.
     ///
     /// Each frame but the last is in the middle of its invoke instruction, with the arguments popped. The states

@@ -5,7 +5,8 @@ use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known, linking};
 
 use crate::release::ThreadFields;
-use crate::{backtrace, signals, threads};
+use crate::snapshot::surroundings;
+use crate::{backtrace, signals, snapshot, threads};
 
 /// The library's initialisers depend on each other in cycles, which come out right only in this order.
 const FIRST: [&str; 5] =
@@ -23,29 +24,49 @@ const BEFORE_PHASE_2: [&str; 6] = [
     "java/lang/invoke/MethodHandleNatives",
 ];
 
-/// Boots on the main thread.
-pub fn boot(thread: &'static Thread) -> Throws<()> {
-    let initialize = |classes: &[&str]| {
-        classes.iter().try_for_each(|name| linking::initialize(thread, linking::boot_class(thread, name)?))
-    };
-    let phase =
-        |name, descriptor, arguments| execution::call_static(thread, "java/lang/System", name, descriptor, arguments);
-    known::bootstrap(thread)?;
-    linking::boot_class(thread, ThreadFields::class())?;
-    initialize(&FIRST)?;
-    threads::adopt_main(thread)?;
-    initialize(&BEFORE_PHASE_1)?;
-    phase("initPhase1", "()V", &[])?;
-    initialize(&BEFORE_PHASE_2)?;
-    // The second phase prints its own failure, on standard output and without a stack trace.
-    if !matches!(phase("initPhase2", "(ZZ)I", &[Value::Int(0), Value::Int(0)])?, Value::Int(0)) {
-        halt(thread, 1);
+/// Boots on the main thread, from the start or from a snapshot that has been restored.
+pub fn boot(thread: &'static Thread, has_snapshot: bool) -> Throws<()> {
+    if has_snapshot {
+        surroundings::reattach(thread)?;
+        surroundings::renew(thread)?;
+        threads::resume_others(thread)?;
+    } else {
+        load_first_classes(thread)?;
+        start_library(thread)?;
     }
-    phase("initPhase3", "()V", &[])?;
+    phase(thread, "initPhase3", "()V", &[])?;
     backtrace::note_permanent_loaders(thread)?;
     signals::start_dispatcher();
     execution::tiering::finish_booting();
     Ok(())
+}
+
+fn phase(thread: &Thread, name: &str, descriptor: &str, arguments: &[Value]) -> Throws<Value> {
+    execution::call_static(thread, "java/lang/System", name, descriptor, arguments)
+}
+
+/// Runs no Java code.
+pub fn load_first_classes(thread: &Thread) -> Throws<()> {
+    known::bootstrap(thread)?;
+    linking::boot_class(thread, ThreadFields::class()).map(drop)
+}
+
+/// The part of booting that a snapshot holds.
+pub fn start_library(thread: &Thread) -> Throws<()> {
+    let initialize = |classes: &[&str]| {
+        classes.iter().try_for_each(|name| linking::initialize(thread, linking::boot_class(thread, name)?))
+    };
+    initialize(&FIRST)?;
+    threads::adopt_main(thread)?;
+    initialize(&BEFORE_PHASE_1)?;
+    phase(thread, "initPhase1", "()V", &[])?;
+    initialize(&BEFORE_PHASE_2)?;
+    // The second phase prints its own failure, on standard output and without a stack trace.
+    if !matches!(phase(thread, "initPhase2", "(ZZ)I", &[Value::Int(0), Value::Int(0)])?, Value::Int(0)) {
+        halt(thread, 1);
+    }
+    // Every program finds the cleaner's thread running, as it does on HotSpot.
+    initialize(&["jdk/internal/ref/CleanerFactory"])
 }
 
 /// Waits for the last thread that is not a daemon, runs the shutdown hooks, and ends the process.
@@ -60,7 +81,10 @@ pub fn shut_down(thread: &'static Thread, status: i32) -> ! {
 /// Ends the process. The other threads are stopped first, so that none runs while native libraries tear down.
 pub fn halt(thread: &Thread, status: i32) -> ! {
     safepoint::stop_the_world(thread, |_| {
-        vm().compiler.before_exit(thread);
+        if !brolga_runtime::snapshot::is_building() {
+            vm().compiler.before_exit(thread);
+            snapshot::before_exit();
+        }
         std::process::exit(status)
     })
 }

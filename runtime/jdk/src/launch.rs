@@ -9,7 +9,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::vm::{fatal, vm};
 use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
 
-use crate::{Action, Launch, Stream, boot, diagnostics, release, signals, threads};
+use crate::{Action, Launch, Stream, boot, diagnostics, release, signals, snapshot, threads};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 
@@ -22,10 +22,12 @@ pub fn run(launch: Launch) -> ! {
 pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -> ! {
     diagnostics::crash::report_failures();
     signals::install();
+    // SAFETY: the VM has just been created, and no thread has been started.
+    let has_snapshot = unsafe { snapshot::restore() };
     // The process's first thread has a stack whose size `-Xss` cannot choose.
     let started = threads::spawn(vm().options.stack_size, move |thread| {
         let thread = thread.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
-        if thread.scope(|| boot::boot(thread)).is_err() {
+        if thread.scope(|| boot::boot(thread, has_snapshot)).is_err() {
             println!("Error occurred during initialization of VM\n{}", boot::describe_pending(thread));
             boot::halt(thread, 1);
         }
@@ -81,6 +83,8 @@ fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
 fn run_main(thread: &Thread, main_class: Handle, launch: &Launch) -> Throws<()> {
     let class = main_class.mirrored();
     let (is_static, takes_arguments) = release::main_form(linking::boot_class(thread, HELPER)?);
+    // The program's first identity hashes do not depend on how the VM has started.
+    thread.seed_hashes(u32::MAX);
     linking::initialize(thread, class)?;
     let main =
         execution::method_of(thread, class, "main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" })?;

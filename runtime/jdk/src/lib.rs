@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `installation` | finds the JDK and reads its class files |
 //! | `boot`, `launch` | starts the class library, runs `main` and shuts down |
+//! | `snapshot` | starts from where an earlier boot ended |
 //! | `library` | answers the runtime's questions about the JDK |
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
 //! | `jni`, `native_libraries`, `exports` | the interface to C |
@@ -33,6 +34,7 @@ mod properties;
 mod release;
 mod settings;
 mod signals;
+mod snapshot;
 mod threads;
 
 pub use installation::{Jdk, is_jar};

@@ -36,8 +36,8 @@ struct Modules {
     packages: Table<&'static Package>,
 }
 
-static BASE: Link<Module> = Link::null();
-static BOOT_UNNAMED: Link<Root> = Link::null();
+brolga_runtime::saved! { static BASE: Link<Module> = Link::null(); }
+brolga_runtime::saved! { static BOOT_UNNAMED: Link<Root> = Link::null(); }
 
 fn modules_of(loader: &Loader) -> Option<&'static Modules> {
     let address = loader.library_data.load(Ordering::Acquire);

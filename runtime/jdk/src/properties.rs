@@ -41,5 +41,7 @@ pub fn all() -> Vec<(String, String)> {
         settings.boot_class_path.strip_prefix(':').map(|path| ("jdk.boot.class.path.append", path)),
     ];
     let own = own.into_iter().chain(optional.into_iter().flatten());
-    own.map(|(name, value)| (name.to_owned(), value.to_owned())).chain(settings.properties.iter().cloned()).collect()
+    own.map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .chain(crate::snapshot::surroundings::defined_properties())
+        .collect()
 }

@@ -86,6 +86,21 @@ pub fn add_to_group(thread: &Thread, group: Handle, member: Handle) -> Throws<()
     Ok(())
 }
 
+/// Before JDK 21 the first phase of booting adds the main thread to its group, so it must not be there yet.
+pub fn leave_group_before_first_phase(thread: &Thread) -> Throws<()> {
+    if release() < 21 {
+        let main = thread.handle(thread.object.get().expect("the main thread has been made"));
+        let group = thread.handle(main.get_reference(field!("java/lang/Thread", "group")).expect("a live thread"));
+        execution::call_virtual(thread, group, "threadStartFailed", "(Ljava/lang/Thread;)V", &[main.into()])?;
+    }
+    Ok(())
+}
+
+/// The static field in which `java.io.File` keeps its file system.
+pub fn file_system_field() -> &'static str {
+    if release() < 21 { "fs" } else { "FS" }
+}
+
 /// Asks a class's loader for the address of a symbol in the libraries that it has loaded; zero if there is none.
 pub fn find_native(thread: &Thread, class: &'static Class, symbol: Handle, method_name: Handle) -> Throws<Value> {
     let loader = thread.handle_of(class.loader.object()).into();

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 /// What the class library can observe of the command line.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// System properties, in order. A later one replaces an earlier one.
     pub properties: Vec<(String, String)>,
@@ -35,7 +35,7 @@ impl Settings {
 }
 
 /// Which classes have their assertions enabled: `-ea`, `-da`, `-esa` and `-dsa`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Assertions {
     /// The default for the classes of the boot loader.
     pub system: bool,

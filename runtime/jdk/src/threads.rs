@@ -3,14 +3,15 @@
 //! While a thread is alive, its object's `eetop` is the address of its [`Thread`].
 
 use std::io;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::mpsc;
 
 use brolga_runtime::heap::allocation::new_instance;
 use brolga_runtime::heap::string;
-use brolga_runtime::method_area::OwnedRoot;
+use brolga_runtime::method_area::{Link, OwnedRoot, Root};
 use brolga_runtime::thread::{Status, monitor, native_stack_size, safepoint};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, execution, linking};
+use brolga_runtime::{Handle, Loader, Object, Reference, Thread, Throws, errors, execution, linking, saved, snapshot};
 use parking_lot::{Condvar, Mutex, RwLock};
 
 use crate::fields::field;
@@ -47,8 +48,53 @@ pub static CENSUS: Mutex<Census> = Mutex::new(Census { live: 0, daemons: 0, peak
 static THREAD_ENDED: Condvar = Condvar::new();
 /// Held for writing to clear an `eetop`, so a reader's thread stays attached. Never held across a safepoint.
 static LIVES: RwLock<()> = RwLock::new(());
-/// The system group and the main group.
-static GROUPS: std::sync::OnceLock<[OwnedRoot; 2]> = std::sync::OnceLock::new();
+/// While this is set, `Thread.start` does nothing.
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+saved! {
+    /// The system group and the main group.
+    static GROUPS: [Link<Root>; 2] = [const { Link::null() }; 2];
+}
+saved! {
+    /// In a snapshot: the main thread, then the threads that were to start while it was built.
+    static SUSPENDED: [Link<Root>; 8] = [const { Link::null() }; 8];
+}
+
+/// The library draws thread identifiers from here, and keeps the address. The main thread's is a constant below them.
+pub fn next_id() -> &'static AtomicI64 {
+    saved! { static NEXT_ID: Link<AtomicI64> = Link::null(); }
+    NEXT_ID.get().unwrap_or_else(|| NEXT_ID.set_once(Loader::boot().arena.store(AtomicI64::new(4))))
+}
+
+fn suspend(object: Handle) {
+    let free = SUSPENDED.iter().find(|link| link.get().is_none()).expect("the library starts few threads");
+    free.set(Some(Root::new(Loader::boot(), object)));
+}
+
+fn suspended() -> impl Iterator<Item = Object> {
+    SUSPENDED.iter().filter_map(|link| link.get()?.get())
+}
+
+/// Makes the calling thread the main thread of a snapshot.
+pub fn resume_main(thread: &Thread) {
+    bind(thread, suspended().next().expect("a snapshot has a main thread"));
+    enlist(thread);
+}
+
+/// Starts the other threads of a snapshot.
+pub fn resume_others(thread: &Thread) -> Throws<()> {
+    suspended().skip(1).try_for_each(|object| start(thread, thread.handle(object)))
+}
+
+/// Runs an action that would start a second copy of some of the library's threads. They leave no trace.
+pub fn without_new_threads<R>(action: impl FnOnce() -> R) -> R {
+    let id = next_id().load(Relaxed);
+    IS_MUTED.store(true, Relaxed);
+    let result = action();
+    IS_MUTED.store(false, Relaxed);
+    next_id().store(id, Relaxed);
+    result
+}
 
 /// Runs `action`, which reaches no safepoint, on the VM thread of a `java.lang.Thread` that is alive.
 pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Thread) -> R) -> Option<R> {
@@ -108,12 +154,19 @@ pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) +
     builder.spawn(move || body(attach_bare(stack_size))).map(drop)
 }
 
-fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
+pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
     Thread::attach(stack_size).inspect(|thread| thread.jni_functions.set(crate::jni::functions()))
 }
 
 /// `Thread.start`. When it returns, the new thread is alive or has been.
 pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
+    if IS_MUTED.load(Relaxed) {
+        return Ok(());
+    }
+    if snapshot::is_building() {
+        suspend(object);
+        return Ok(());
+    }
     let fields = ThreadFields::get();
     let requested = fields.of(object).and_then(|holder| usize::try_from(holder.get::<i64>(fields.stack_size)).ok());
     let stack_size =
@@ -180,14 +233,18 @@ pub fn adopt_main(thread: &Thread) -> Throws<()> {
         "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
         &[system.into(), name.into()],
     )?;
-    GROUPS.get_or_init(|| [system, main].map(OwnedRoot::global));
+    GROUPS.iter().zip([system, main]).for_each(|(link, group)| link.set(Some(Root::new(Loader::boot(), group))));
     // The library adds this one to its group itself.
-    construct_current(thread, Some("main"), main, false).map(drop)
+    construct_current(thread, Some("main"), main, false).map(|object| {
+        if snapshot::is_building() {
+            suspend(object);
+        }
+    })
 }
 
 /// The group of the VM's own threads.
-pub fn system_group() -> &'static OwnedRoot {
-    &GROUPS.get().expect("the main thread has been made")[0]
+pub fn system_group() -> &'static Root {
+    GROUPS[0].get().expect("the main thread has been made")
 }
 
 /// A thread's constructor asks for the current thread, so the object is bound before it runs.
@@ -212,7 +269,7 @@ fn construct_current(thread: &Thread, name: Option<&str>, group: Handle, daemon:
 
 fn adopt(thread: &Thread, name: Option<&str>, group: Option<Object>, daemon: bool) -> Throws<()> {
     thread.scope(|| {
-        let group = group.or_else(|| GROUPS.get()?[1].get()).expect("the main thread has been made");
+        let group = group.or_else(|| GROUPS[1].get()?.get()).expect("the main thread has been made");
         let group = thread.handle(group);
         release::add_to_group(thread, group, construct_current(thread, name, group, daemon)?)
     })

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering;
 
 use brolga_classfile::Kind;
 pub use deoptimization::{FrameState, Resume};
-pub use native::{Arguments, Builtin, Native, bind_native, unbind_native};
+pub use native::{Arguments, Builtin, Native, bind_native, is_bound, unbind_native};
 pub use value::{Value, boxed, unboxed};
 
 use crate::arch::Outgoing;

@@ -57,6 +57,10 @@ pub fn bind_native(method: &Method, native: Native) {
     method.native.store(index + 1, Ordering::Release);
 }
 
+pub fn is_bound(method: &Method) -> bool {
+    method.native.load(Ordering::Relaxed) != 0
+}
+
 pub fn unbind_native(method: &Method) {
     method.native.store(0, Ordering::Release);
 }

@@ -9,9 +9,9 @@ use crate::arch::Outgoing;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile, Receivers};
-use crate::thread::FrameKind;
+use crate::thread::{Frame, FrameKind};
 use crate::vm::{Absence, vm};
-use crate::{Method, Mode, Slot, Thread};
+use crate::{Method, Mode, Object, Slot, Thread};
 
 /// How many loop iterations count as much as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
@@ -56,10 +56,45 @@ impl Profile {
 
 /// Ticks come every 32 calls, and more often when the threshold is low. They are the interpreter's only polls.
 pub(crate) fn tick_mask(method: &Method) -> u32 {
+    if schedule::current().is_some_and(|schedule| schedule.watches(method)) { 0 } else { general_tick_mask() }
+}
+
+pub(crate) const USUAL_TICK_MASK: u32 = 31;
+
+fn general_tick_mask() -> u32 {
     match vm().options.mode {
-        _ if schedule::current().is_some_and(|schedule| schedule.watches(method)) => 0,
         Mode::Compiled => 0,
-        _ => (vm().options.compile_threshold / 8).next_power_of_two().min(32) - 1,
+        _ => USUAL_TICK_MASK.min((vm().options.compile_threshold / 8).next_power_of_two() - 1),
+    }
+}
+
+/// Whether every method ticks as the profiles in a snapshot do.
+pub(crate) fn ticks_as_usual() -> bool {
+    schedule::current().is_none() && general_tick_mask() == USUAL_TICK_MASK
+}
+
+pub(crate) fn choose_ticks(method: &Method) {
+    method.profile.get().inspect(|profile| profile.tick_mask.set(tick_mask(method)));
+}
+
+type Watcher = fn(Option<Object>);
+
+static WATCHED: boxcar::Vec<(&Method, Watcher)> = boxcar::Vec::new();
+
+/// While a snapshot is built, shows `watcher` the first argument, after any receiver, of each call of the method.
+/// It is ignored unless that is a reference.
+pub fn watch(method: &'static Method, watcher: Watcher) {
+    if method.argument_kinds().nth(usize::from(!method.is_static())) == Some(Kind::Reference) {
+        method.profile().tick_mask.set(0);
+        WATCHED.push((method, watcher));
+    }
+}
+
+#[cold]
+fn tell_watchers(frame: &Frame) {
+    for (_, (method, watcher)) in WATCHED.iter().filter(|(_, watched)| watched.0 == frame.method()) {
+        // SAFETY: at its start, a frame's locals are its arguments, and `watch` has checked this one's kind.
+        watcher(unsafe { frame.slots.add(usize::from(!method.is_static())).read().reference() });
     }
 }
 
@@ -92,6 +127,10 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     let frame = thread.top_frame();
     let (method, options) = (frame.method(), &vm().options);
     let (profile, progress) = (method.profile(), &method.profile().tiering);
+    if crate::snapshot::is_building() {
+        osr_pc.is_none().then(|| tell_watchers(frame));
+        return None;
+    }
     if options.mode == Mode::Interpreted || progress.is_refused.load(Ordering::Relaxed) || thread.uses_reserves() {
         return None;
     }

@@ -66,6 +66,10 @@ pub fn initialize(options: &Options) -> io::Result<()> {
     Ok(())
 }
 
+pub(super) fn with_spaces<R>(action: impl FnOnce(&mut Spaces) -> R) -> R {
+    action(&mut heap().spaces)
+}
+
 pub fn usage() -> Usage {
     heap().spaces.usage()
 }

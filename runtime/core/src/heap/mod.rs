@@ -11,6 +11,7 @@
 //! | `mark_compact`, `marking`, `live_map`, `unloading` | the full collection |
 //! | `crew` | sharing either among threads |
 //! | [`references`], `weak` | references that keep nothing alive |
+//! | `image` | the heap's part of a snapshot |
 //! | `checker` | `-XX:+VerifyHeap` |
 
 pub mod allocation;
@@ -21,6 +22,7 @@ mod collection;
 mod copy_buffer;
 mod crew;
 mod eden;
+mod image;
 mod large_space;
 mod live_map;
 mod mark_compact;
@@ -41,6 +43,7 @@ mod weak;
 pub use collection::{Collections, collect, collect_young, collections, peak_usage, reset_peak, usage};
 pub(crate) use collection::{allocate_slow, initialize};
 pub use eden::Tlab;
+pub(crate) use image::{Image, adopt, image};
 pub use large_space::is_pinned;
 pub use spaces::{MAX_HEAP_SIZE, MIN_HEAP_SIZE, Usage};
 pub use unloading::unloaded_classes;

@@ -64,6 +64,20 @@ impl OldSpace {
         }
     }
 
+    /// The part of the table that is in use.
+    pub fn table(&self) -> Vec<u8> {
+        let cards = 0..self.used().len().div_ceil(CARD_BYTES);
+        cards.flat_map(|card| self.first_objects[card].load(Relaxed).to_ne_bytes()).collect()
+    }
+
+    /// Takes over `bytes` of objects that lie at the start of the empty space, with their [`Self::table`].
+    pub fn adopt(&mut self, bytes: usize, table: &[u8]) {
+        for (card, &words) in table.as_chunks().0.iter().enumerate() {
+            self.first_objects[card].store(u16::from_ne_bytes(words), Relaxed);
+        }
+        self.top = HEAP.start + bytes;
+    }
+
     /// The objects that overlap `range`, which starts at a card and lies in the used part.
     pub fn objects_in(&self, range: Range<usize>) -> impl Iterator<Item = Object> + use<> {
         let words = self.first_objects[(range.start - HEAP.start) / CARD_BYTES].load(Relaxed);

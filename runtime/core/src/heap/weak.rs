@@ -91,6 +91,26 @@ pub(super) fn sweep_all(survivor: impl Fn(Object) -> Option<Object>) {
     [&YOUNG_STRINGS, &OLD_STRINGS].iter().for_each(|table| table.lock().shrink_to_fit(|entry| entry.1));
 }
 
+/// The interned strings, all of which are old, for a snapshot. `None` if there is a weak root, which cannot be saved.
+pub(super) fn save() -> Option<Vec<u8>> {
+    let strings = OLD_STRINGS.lock();
+    let words = strings.iter().flat_map(|&(string, hash)| [string.address() as u64, hash]);
+    CELLS.lock().all.is_empty().then(|| words.flat_map(u64::to_ne_bytes).collect())
+}
+
+/// # Safety
+/// `saved` came from [`save`], and the strings are back where they were.
+pub(super) unsafe fn restore(saved: &[u8]) {
+    let entries: &[[[u8; 8]; 2]] = saved.as_chunks().0.as_chunks().0;
+    let mut strings = OLD_STRINGS.lock();
+    strings.reserve(entries.len(), |entry| entry.1);
+    for [address, hash] in entries.iter().map(|entry| entry.map(u64::from_ne_bytes)) {
+        // SAFETY: the caller's contract.
+        let string = unsafe { Object::at(address as usize) }.expect("an interned string");
+        strings.insert_unique(hash, (string, hash), |entry| entry.1);
+    }
+}
+
 /// For the checker: every object that is weakly held.
 pub(super) fn objects() -> Vec<Object> {
     let mut objects: Vec<_> = CELLS.lock().all.iter().filter_map(|cell| cell.get()).collect();

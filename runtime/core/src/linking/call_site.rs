@@ -139,19 +139,33 @@ pub fn method_type(thread: &Thread, current: &'static Class, text: Utf8) -> Thro
 
 pub(super) fn method_handle(thread: &Thread, current: &'static Class, kind: u8, index: u16) -> Throws<Value> {
     let member = current.pool.symbolic.member(index);
-    let member_type = if let Constant::Field(_) = current.pool.symbolic.get(index) {
+    if let Constant::Field(_) = current.pool.symbolic.get(index) {
         resolve_field(thread, current, index)?;
-        mirror(thread, class_of_descriptor(thread, current.loader, member.descriptor)?)
     } else {
         resolve_method(thread, current, index)?;
-        method_type(thread, current, member.descriptor)?.into()
+    }
+    let owner = resolve_class(thread, current, member.class)?;
+    member_handle(thread, current, kind.into(), owner, member.name, member.descriptor)
+}
+
+/// The `MethodHandle` of a field or method, as `current` sees it. `kind` is from JVMS table 5.4.3.5-A.
+pub fn member_handle(
+    thread: &Thread,
+    current: &'static Class,
+    kind: i32,
+    owner: &'static Class,
+    name: Utf8,
+    descriptor: Utf8,
+) -> Throws<Value> {
+    let member_type = match descriptor.starts_with(b"(") {
+        true => method_type(thread, current, descriptor)?.into(),
+        false => mirror(thread, class_of_descriptor(thread, current.loader, descriptor)?),
     };
-    let owner = mirror(thread, resolve_class(thread, current, member.class)?);
     let arguments = [
         mirror(thread, current),
-        i32::from(kind).into(),
-        owner,
-        string::interned(thread, member.name)?.into(),
+        kind.into(),
+        mirror(thread, owner),
+        string::interned(thread, name)?.into(),
         member_type,
     ];
     let signature =

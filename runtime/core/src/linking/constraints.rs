@@ -155,6 +155,10 @@ pub(super) fn check_overriding(class: &'static Class) -> Result<(), Failure> {
     Ok(())
 }
 
+pub(crate) fn is_empty() -> bool {
+    AGREEMENTS.lock().is_empty()
+}
+
 /// Forgets the loaders that are being unloaded. No object of their classes is left to be mistaken for another's.
 pub(crate) fn forget(is_dead: impl Fn(&Loader) -> bool) {
     AGREEMENTS.lock().retain(|_, agreements| {

@@ -130,10 +130,15 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
         return Err(thread.throw(errors::LINKAGE, message));
     }
     owner.add_class(class);
-    if vm().options.verbose_class {
-        let _ = writeln!(std::io::stdout(), "[class,load] {class} source: {}", definition.source);
-    }
+    log_loading(class, definition.source);
     Ok(class)
+}
+
+/// `-verbose:class`.
+pub fn log_loading(class: &Class, source: &str) {
+    if vm().options.verbose_class {
+        let _ = writeln!(std::io::stdout(), "[class,load] {class} source: {source}");
+    }
 }
 
 /// `own_name` lies within `bytes`, after its length.

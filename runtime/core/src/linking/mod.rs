@@ -15,8 +15,8 @@ pub mod lookup;
 mod resolution;
 mod verification;
 
-pub use call_site::{Call, Linkage, method_type, resolve_call, resolved_call};
-pub use definition::{Definition, Hidden, define_class};
+pub use call_site::{Call, Linkage, member_handle, method_type, resolve_call, resolved_call};
+pub use definition::{Definition, Hidden, define_class, log_loading};
 pub use derived::array_of;
 pub use initialization::{initialize, link};
 pub use loading::{boot_class, class_of_descriptor, find_class, load_class};

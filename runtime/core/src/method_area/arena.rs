@@ -22,15 +22,21 @@ struct Chunk {
 }
 
 struct FreeSpace {
-    /// Nothing at or above this has been used.
-    top: usize,
     /// The addresses of zeroed chunks, by size.
     chunks: BTreeMap<usize, Vec<usize>>,
 }
 
 /// Also guards every arena's fields.
-static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace { top: CLASS_DATA.start, chunks: BTreeMap::new() });
-static USED: AtomicUsize = AtomicUsize::new(0);
+static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace { chunks: BTreeMap::new() });
+crate::saved! {
+    /// Nothing at or above this has been used.
+    static TOP: AtomicUsize = AtomicUsize::new(CLASS_DATA.start);
+}
+crate::saved! { static USED: AtomicUsize = AtomicUsize::new(0); }
+
+pub(crate) fn top() -> usize {
+    TOP.load(Relaxed)
+}
 
 /// The bytes that arenas hold.
 pub fn used_bytes() -> usize {
@@ -50,11 +56,10 @@ impl FreeSpace {
             }
             return address;
         }
-        if self.top + bytes > CLASS_DATA.end {
+        if top() + bytes > CLASS_DATA.end {
             fatal("the method area is full");
         }
-        self.top += bytes;
-        self.top - bytes
+        TOP.fetch_add(bytes, Relaxed)
     }
 }
 

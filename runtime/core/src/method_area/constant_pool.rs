@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use brolga_classfile::ConstantPool;
+use brolga_classfile::{ConstantPool, Instruction};
 
 use super::{Arena, Class, Field, Method, Root, Table, address_of, at};
 use crate::linking::Linkage;
@@ -83,6 +83,17 @@ impl RuntimeConstantPool {
     #[inline]
     pub(crate) fn cell(&self, index: u16) -> &'static Cell {
         &self.cells[usize::from(index)]
+    }
+
+    /// The entries of the `invokedynamic` instructions that have been linked. `methods` are those of the pool's class.
+    pub fn linked_call_sites(&self, methods: &[Method]) -> impl Iterator<Item = u16> {
+        self.call_sites.entries().into_iter().filter_map(|(key, cell)| {
+            let key = u32::from_ne_bytes(key.0.try_into().ok()?);
+            match (cell.get()?, methods[key as usize >> 16].code()?.instruction(key as u16).0) {
+                (Entry::Linked(_), Instruction::Invoke(_, index)) => Some(index),
+                _ => None,
+            }
+        })
     }
 
     pub(crate) fn call_site(&self, method: &Method, pc: u16) -> &'static Cell {

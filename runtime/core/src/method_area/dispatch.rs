@@ -19,7 +19,7 @@ static FILL: Mutex<()> = Mutex::new(());
 
 /// The first of `count` consecutive selectors. Those of one interface thus never collide with each other.
 pub(crate) fn new_selectors(count: usize) -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(1);
+    crate::saved! { static NEXT: AtomicU32 = AtomicU32::new(1); }
     NEXT.fetch_add(count as u32, Ordering::Relaxed)
 }
 
@@ -29,7 +29,7 @@ pub(crate) struct Cache(AtomicU64);
 
 impl Cache {
     pub fn empty() -> Cache {
-        static EMPTY: Link<AtomicU64> = Link::null();
+        crate::saved! { static EMPTY: Link<AtomicU64> = Link::null(); }
         let table = EMPTY.get().unwrap_or_else(|| EMPTY.set_once(Loader::boot().arena.store(AtomicU64::new(0))));
         Cache(AtomicU64::new(address_of(table).into()))
     }

@@ -29,7 +29,7 @@ pub struct Loader {
 
 identity!(Loader);
 
-static BOOT: Link<Loader> = Link::null();
+crate::saved! { static BOOT: Link<Loader> = Link::null(); }
 /// Guards the list of loaders, which starts at the boot loader, and each loader's list of classes.
 static LISTS: Mutex<()> = Mutex::new(());
 

@@ -153,6 +153,11 @@ impl Method {
         self.entry.load(Ordering::Relaxed) != INTERPRETER_ENTRY
     }
 
+    /// Whether the interpreter has run it, or has been told that it will.
+    pub fn has_run(&self) -> bool {
+        self.translation.load(Ordering::Relaxed) != 0
+    }
+
     /// The kinds of the arguments, `this` first.
     pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + Clone + use<> {
         let receiver = (!self.is_static()).then_some(Kind::Reference);

@@ -21,6 +21,7 @@ use std::io;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+pub(crate) use arena::top;
 pub use arena::{Arena, used_bytes};
 pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
 pub use constant_pool::{Entry, RuntimeConstantPool};

@@ -124,7 +124,7 @@ pub struct Profile {
     pub invocations: Counter,
     /// Backward branches taken.
     pub iterations: Counter,
-    tick_mask: u32,
+    pub(crate) tick_mask: Counter,
     pub(crate) tiering: crate::execution::tiering::Progress,
     counters: Sites<Counter>,
     receivers: Sites<Receivers>,
@@ -156,7 +156,7 @@ impl Profile {
         arena.store(Profile {
             invocations: Counter::default(),
             iterations: Counter::default(),
-            tick_mask: crate::execution::tiering::tick_mask(method),
+            tick_mask: Counter(crate::execution::tiering::tick_mask(method).into()),
             tiering: Default::default(),
             counters: Sites::new(method, counters),
             receivers: Sites::new(method, receivers),
@@ -164,16 +164,27 @@ impl Profile {
         })
     }
 
+    /// Makes it as new, for a method that has never been compiled.
+    pub(crate) fn clear(&self) {
+        self.tick_mask.set(crate::execution::tiering::USUAL_TICK_MASK);
+        [&self.invocations, &self.iterations].into_iter().chain(self.counters.cells).for_each(|count| count.set(0));
+        for receivers in self.receivers.cells {
+            receivers.forget(|_| true);
+            receivers.others.set(0);
+        }
+        self.events.iter().for_each(|events| events.store(0, Relaxed));
+    }
+
     /// Counts a call, and says whether it is time for [`crate::execution::tiering::tick`].
     #[inline(always)]
     pub fn count_invocation(&self) -> bool {
-        self.invocations.bump() & self.tick_mask == 0
+        self.invocations.bump() & self.tick_mask.get() == 0
     }
 
     /// Counts a backward branch, and says whether it is time for [`crate::execution::tiering::tick`].
     #[inline(always)]
     pub fn count_iteration(&self) -> bool {
-        self.iterations.bump() & (self.tick_mask << 3 | 7) == 0
+        self.iterations.bump() & (self.tick_mask.get() << 3 | 7) == 0
     }
 
     /// How often compiled code of this method has been thrown away.

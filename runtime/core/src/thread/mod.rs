@@ -120,7 +120,7 @@ impl Thread {
             awaited: Cell::new(None),
             parked_on: AtomicUsize::new(0),
             has_permit: AtomicBool::new(false),
-            hash_state: Cell::new(SEEDS.fetch_add(2, Ordering::Relaxed).wrapping_mul(0x9e37_79b9)),
+            hash_state: Cell::new(0),
             uses_reserves: Cell::new(false),
             // SAFETY: `gettid` has no preconditions.
             os_id: unsafe { libc::gettid() },
@@ -128,6 +128,7 @@ impl Thread {
             times_waited: Cell::new(0),
             defining: RefCell::default(),
         }));
+        thread.seed_hashes(SEEDS.fetch_add(2, Ordering::Relaxed));
         safepoint::register(thread);
         CURRENT.set(Some(thread));
         Ok(thread)
@@ -198,6 +199,11 @@ impl Thread {
             set(false);
             result
         })
+    }
+
+    /// Chooses the identity hashes that the thread gives out from now on.
+    pub fn seed_hashes(&self, seed: u32) {
+        self.hash_state.set((seed | 1).wrapping_mul(0x9e37_79b9));
     }
 
     /// An identity hash: not zero, and small enough for the mark word.

@@ -14,15 +14,12 @@ use crate::{backtrace, threads};
 
 const THREAD: &str = "java/lang/Thread";
 
-/// The library draws thread identifiers from here. The main thread's is a constant below it.
-static NEXT_ID: std::sync::atomic::AtomicI64 = std::sync::atomic::AtomicI64::new(4);
-
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/Thread" {
         "registerNatives" => || (),
         "currentThread" => |thread: &Thread| thread.object.get(),
         "currentCarrierThread" => |thread: &Thread| thread.carrier.get(),
-        "getNextThreadIdOffset" => || NEXT_ID.as_ptr() as i64,
+        "getNextThreadIdOffset" => || threads::next_id().as_ptr() as i64,
         "start0" => threads::start,
         "isAlive" => |this: Object| threads::with_thread(this, |_| ()).is_some(),
         "yield" | "yield0" => |thread: &Thread| thread.outside(std::thread::yield_now),

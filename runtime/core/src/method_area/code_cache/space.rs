@@ -52,6 +52,8 @@ pub struct CodeBlock(Range<usize>);
 impl CodeBlock {
     /// Copies code into the cache, once `relocate` has fitted it to its address. `None` if there is no room.
     pub fn new(code: &mut [u8], relocate: impl FnOnce(&mut [u8], usize)) -> Option<CodeBlock> {
+        // A builder shares the file with its parent.
+        assert!(!crate::snapshot::is_building());
         let block = CodeBlock(FREE.lock().take_lowest(code.len().next_multiple_of(GRANULE))?);
         relocate(code, block.0.start);
         let (file, start) = FILE.get()?;

@@ -1,0 +1,120 @@
+//! Builds a snapshot in a child process, which has ended before the program starts.
+//!
+//! The child boots, or restores the last snapshot, among placeholders for the run's surroundings. Whatever goes wrong
+//! in it, the parent is untouched, and boots by itself.
+
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::time::Instant;
+
+use brolga_runtime::snapshot::{self, Image};
+use brolga_runtime::{Options, Thread, Throws, execution, heap};
+
+use super::audit::{self, Stage};
+use super::surroundings::{self, Placeholder};
+use super::{Entries, rehearsal, usage};
+use crate::{boot, threads};
+
+/// A child that is stuck must not hold up the program for good.
+const TIME_LIMIT_SECONDS: u32 = 60;
+
+/// Says whether a snapshot was saved.
+///
+/// # Safety
+/// As for [`super::restore`].
+pub unsafe fn in_child(entries: &Entries, usage: &[u8]) -> bool {
+    let start = Instant::now();
+    // The parent learns the outcome through a pipe, because it may have inherited a `SIGCHLD` that is ignored.
+    let Ok((mut outcome, report)) = std::io::pipe() else { return false };
+    // SAFETY: the process has one thread, so the child may do anything.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        // SAFETY: the caller's contract.
+        let problem = unsafe { in_isolation(entries, usage) }.err();
+        _ = std::io::Write::write_all(&mut &report, problem.as_deref().unwrap_or(SAVED).as_bytes());
+        // SAFETY: `_exit` has no preconditions. The exit handlers are the parent's.
+        unsafe { libc::_exit(0) }
+    }
+    drop(report);
+    let outcome = std::io::read_to_string(&mut outcome).unwrap_or_default();
+    if child > 0 {
+        // SAFETY: the child is ours.
+        unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
+    }
+    let name = &entries.snapshot;
+    match outcome.as_str() {
+        SAVED => entries.store.log(format_args!("built {name} in {} ms", start.elapsed().as_millis())),
+        "" => entries.store.log(format_args!("could not build {name}: the builder did not finish")),
+        why => entries.store.log(format_args!("could not build {name}: {why}")),
+    }
+    outcome == SAVED
+}
+
+const SAVED: &str = "saved";
+
+/// # Safety
+/// As for [`super::restore`].
+unsafe fn in_isolation(entries: &Entries, usage: &[u8]) -> Result<(), String> {
+    let null = File::options().read(true).write(true).open("/dev/null").map_err(|error| error.to_string())?;
+    // SAFETY: these calls touch no memory. Standard error stays if it carries the log.
+    unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        libc::alarm(TIME_LIMIT_SECONDS);
+        (0..if entries.store.is_verbose() { 2 } else { 3 }).for_each(|stream| _ = libc::dup2(null.as_raw_fd(), stream));
+    }
+    snapshot::start_building();
+    let earlier = entries.snapshot();
+    let is_growing = earlier.is_some();
+    if let Some(earlier) = earlier {
+        audit::inherit(&earlier);
+        // SAFETY: the caller's contract.
+        unsafe { earlier.restore() }.map_err(|error| error.to_string())?;
+    }
+    let work = || {
+        let thread = threads::attach_bare(Options::default().stack_size).map_err(|error| error.to_string())?;
+        build(thread, is_growing, entries, usage)
+    };
+    let builder = std::thread::Builder::new().stack_size(16 << 20);
+    std::thread::scope(|scope| builder.spawn_scoped(scope, work).ok()?.join().ok())
+        .unwrap_or(Err("it has no thread".into()))
+}
+
+fn build(thread: &'static Thread, is_growing: bool, entries: &Entries, usage: &[u8]) -> Result<(), String> {
+    let run = |step: &dyn Fn() -> Throws<()>| thread.scope(step).map_err(|_| boot::describe_pending(thread));
+    // Identity hashes should not repeat those of the objects that are already there.
+    thread.seed_hashes(brolga_runtime::method_area::used_bytes() as u32);
+    Placeholder::First.choose();
+    run(&|| if is_growing { surroundings::reattach(thread) } else { boot::load_first_classes(thread) })?;
+    run(&|| audit::watch_properties(thread))?;
+    run(&|| if is_growing { surroundings::renew(thread) } else { boot::start_library(thread) })?;
+    audit::check_natives(Stage::Booting)?;
+
+    if !is_growing {
+        run(&|| rehearsal::perform(thread))?;
+    }
+    run(&|| usage::prepare(thread, usage))?;
+    audit::check_natives(Stage::Preparing)?;
+
+    // Whatever still holds a first placeholder after this would keep a stale value in a real run.
+    Placeholder::Second.choose();
+    run(&|| surroundings::renew(thread))?;
+    run(&|| settle(thread))?;
+    let write = |image: Image| {
+        if Placeholder::First.is_in(image.objects) {
+            return Err("the class library has kept a property that differs between runs".into());
+        }
+        entries.store.write(&entries.snapshot, image.parts).then_some(()).ok_or("it could not be saved".into())
+    };
+    snapshot::save(thread, &audit::notes(), write)?
+}
+
+/// Collects, and does the work of the reference handler, until there is none left.
+fn settle(thread: &Thread) -> Throws<()> {
+    loop {
+        heap::collect(thread);
+        if !heap::references::has_pending() {
+            return Ok(());
+        }
+        execution::call_static(thread, "java/lang/ref/Reference", "processPendingReferences", "()V", &[])?;
+    }
+}

@@ -1,0 +1,107 @@
+//! Starts from a snapshot of the booted class library, and decides when to build one.
+//!
+//! A run that had no snapshot, or that loaded many of the JDK's classes beyond it, leaves a note of its [`usage`]. The
+//! next run finds the note, and first waits for a child process to [`build`] a snapshot that covers it. So a JDK that
+//! runs once pays for nothing, and a snapshot never holds anything of a program's.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `surroundings` | what is part of a snapshot's key, and what is set again in each run |
+//! | `usage` | which of the JDK's classes, methods and constants a run used, and how to get them ready |
+//! | `rehearsal` | the first use of lambdas, string concatenation and records |
+//! | `audit` | proof that the builder has captured nothing else |
+//! | `build` | the child process |
+
+mod audit;
+mod build;
+mod rehearsal;
+pub mod surroundings;
+mod usage;
+
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use brolga_cache::{Name, Store};
+use brolga_runtime::Loader;
+use brolga_runtime::execution::schedule;
+use brolga_runtime::snapshot::Snapshot;
+use brolga_runtime::vm::{fatal, vm};
+
+/// A run that loads fewer of the JDK's classes than this has learned nothing worth a new snapshot.
+const LEAST_NEW_CLASSES: usize = 40;
+/// Each run checks the whole snapshot, so it stops growing at this size.
+const LARGEST_SNAPSHOT: usize = 16 << 20;
+
+struct Entries {
+    store: &'static Store,
+    snapshot: Name,
+    usage: Name,
+    /// Says that building has failed today.
+    refusal: Name,
+}
+
+/// Set if this run may leave a note of its usage: where, and the newest class that it did not load itself.
+static GROWTH: OnceLock<(Entries, Option<&'static brolga_runtime::Class>)> = OnceLock::new();
+
+impl Entries {
+    fn of_this_run() -> Option<Entries> {
+        let store = vm().cache.as_ref()?;
+        let key = surroundings::key().inspect_err(|why| store.log(format_args!("using no snapshot: {why}"))).ok()?;
+        let [snapshot, usage, refusal] = ["snapshot", "usage", "refusal"].map(|kind| store.for_jdk(kind).with(key));
+        let day = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400;
+        Some(Entries { store, snapshot, usage, refusal: refusal.with(day) })
+    }
+
+    fn snapshot(&self) -> Option<Snapshot> {
+        // SAFETY: only the builder writes under this name.
+        self.store.read(&self.snapshot).map(|entry| unsafe { Snapshot::new(entry) })
+    }
+}
+
+/// Puts a snapshot in place, if there is one for this run, and says whether there was.
+///
+/// # Safety
+/// The VM has only just been created, and the process has one thread.
+pub unsafe fn restore() -> bool {
+    let Some(entries) = Entries::of_this_run() else { return false };
+    let store = entries.store;
+    // A schedule would take part in the builder's run.
+    let may_build = schedule::current().is_none();
+    if may_build && let Some(usage) = store.take(&entries.usage) {
+        // SAFETY: the caller's contract.
+        if !unsafe { build::in_child(&entries, &usage) } {
+            store.write(&entries.refusal, &[]);
+        }
+    }
+    let Some(snapshot) = entries.snapshot() else {
+        GROWTH.get_or_init(|| (entries, None));
+        return false;
+    };
+    if let Some(property) = surroundings::conflict(&audit::properties_in(&snapshot)) {
+        store.log(format_args!("rejected {}: it was built without the property {property}", entries.snapshot));
+        return false;
+    }
+    let has_room = snapshot.size() < LARGEST_SNAPSHOT;
+    // SAFETY: the caller's contract.
+    unsafe { snapshot.restore() }.unwrap_or_else(|error| fatal(format_args!("cannot map the snapshot: {error}")));
+    store.log(format_args!("reused {}", entries.snapshot));
+    if vm().options.verbose_class {
+        let classes: Vec<_> = Loader::all().flat_map(Loader::classes).collect();
+        let loaded = classes.into_iter().rev().filter(|class| !class.is_array() && !class.is_primitive());
+        loaded.for_each(|class| brolga_runtime::linking::log_loading(class, "snapshot"));
+    }
+    if has_room {
+        GROWTH.get_or_init(|| (entries, Loader::boot().classes().next()));
+    }
+    true
+}
+
+/// Leaves a note for the next run, if this one could have started warmer. The world is stopped.
+pub fn before_exit() {
+    let Some((entries, newest)) = GROWTH.get() else { return };
+    let loaded = Loader::boot().classes().take_while(|&class| Some(class) != *newest);
+    let has_learned = loaded.filter(|class| usage::covers(class)).nth(LEAST_NEW_CLASSES).is_some();
+    if has_learned && entries.store.is_writable() && !entries.store.has(&entries.refusal) {
+        entries.store.write(&entries.usage, &[&usage::record()]);
+    }
+}
