@@ -18,12 +18,13 @@ use crate::natives::system::nano_time;
 use crate::{Settings, machine, release, threads};
 
 /// The properties that the builder is given, so that they are in the key. A name that ends in a dot is a prefix.
-const KEYED: [&str; 21] = [
+const KEYED: &[&str] = &[
     "file.encoding",
     "line.separator",
     "stderr.encoding",
     "stdin.encoding",
     "stdout.encoding",
+    "sun.java.launcher.mode",
     "sun.jnu.encoding",
     "sun.stderr.encoding",
     "sun.stdout.encoding",
