@@ -2,7 +2,8 @@
 //!
 //! A guard that fails before the loop resumes the interpreter at the loop's entry, so an exception is still thrown in
 //! the iteration that causes it. A load is safe only after the tests of its operands. So a value that a test inside
-//! the loop has looked at is *doubted*, and nothing that depends on a check moves if it uses one.
+//! the loop has looked at is *doubted*, and so is whatever is computed from it, even before the loop. Nothing that
+//! depends on a check moves if it uses one.
 
 use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::Reason;
@@ -47,9 +48,23 @@ impl Doubts {
     }
 
     fn concern(&self, graph: &Graph, value: Value) -> bool {
-        let node = &graph[value];
-        let is_element = matches!(node.op, Op::Load(Access { location: Location::Element(_), .. }));
-        node.args.iter().any(|arg| self.values.contains(arg)) || is_element && self.lengths.contains(&node.args[0])
+        let (mut work, mut seen) = (vec![value], HashSet::new());
+        while let Some(node) = work.pop().map(|value| &graph[value]) {
+            let reads_length = matches!(node.op, Op::Load(Access { location: Location::Element(_), .. }))
+                || node.op == Op::Length && !seen.is_empty();
+            if node.args.iter().any(|arg| self.values.contains(arg))
+                || reads_length && self.lengths.contains(&node.args[0])
+            {
+                return true;
+            }
+            // What is known of these follows from what is known of their operands.
+            let is_derived = |op: Op| match op {
+                Op::Load(access) => access.location == Location::Element(Kind::Reference),
+                _ => op.is_pure() || matches!(op, Op::Allocate(_)),
+            };
+            work.extend(node.args.iter().filter(|&&arg| is_derived(graph[arg].op) && seen.insert(arg)));
+        }
+        false
     }
 }
 
@@ -71,7 +86,9 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         let always_runs = runs_in_every_iteration(cfg, found, block);
         let is_frequent = always_runs || graph[block].frequency >= FREQUENT * graph[found.header].frequency;
         for value in std::mem::take(&mut graph[block].nodes) {
-            let (node, is_doubted) = (&graph[value], doubts.concern(graph, value));
+            let node = &graph[value];
+            let is_invariant = node.args.iter().all(|&arg| found.is_invariant(graph, arg));
+            let is_doubted = is_invariant && doubts.concern(graph, value);
             let can_move = match node.op {
                 Op::Guard(_) => {
                     exit.is_some() && node.exit.is_some() && (always_runs || tests_reference(graph, node.args[0]))
@@ -80,10 +97,9 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
                 Op::Load(access) => !is_doubted && access.order == Order::Plain && is_unchanged(access.location),
                 op => op.is_speculable() || op.is_pure() && !is_doubted,
             };
-            let moves = can_move && is_frequent && node.args.iter().all(|&arg| found.is_invariant(graph, arg));
-            if moves && is_doubted {
-                doubts.values.insert(value);
-            } else if !moves && matches!(node.op, Op::Guard(_)) {
+            let moves = can_move && is_frequent && is_invariant;
+            // A guard that moves still passes a doubt on from one of its operands to the other.
+            if matches!(node.op, Op::Guard(_)) && (!moves || is_doubted) {
                 doubts.add_test(graph, node.args[0]);
             }
             if moves && node.exit.is_some() {
