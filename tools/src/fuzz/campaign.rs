@@ -6,7 +6,7 @@ use std::fs;
 use std::hash::BuildHasher;
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,7 @@ struct Campaign<'a> {
 /// Returns whether anything was found.
 pub fn run(arguments: &Arguments) -> Result<bool, Stop> {
     watchdog::catch_interruptions();
+    arguments.against.iter().for_each(|java| share_class_library(java));
     let (is_own, seed) = (arguments.has_own_program(), arguments.seed.unwrap_or_else(|| fastrand::u64(..1 << 32)));
     let is_unbounded = arguments.seconds.is_none() && arguments.count.is_none();
     let seconds = arguments.seconds.or((is_unbounded && !is_own).then_some(DEFAULT_SECONDS));
@@ -77,6 +78,15 @@ pub fn run(arguments: &Arguments) -> Result<bool, Stop> {
     match summary.findings.is_empty() {
         true if summary.tally.compilations == 0 => Err("nothing was compiled, so nothing was tested".to_owned().into()),
         is_clean => Ok(!is_clean),
+    }
+}
+
+/// Unless the user has chosen a JDK, workers take the one that the other JVM belongs to.
+fn share_class_library(java: &Path) {
+    let home = java.canonicalize().ok().and_then(|java| Some(java.parent()?.parent()?.to_owned()));
+    if let (Some(home), None) = (home.filter(|home| home.join("lib/modules").exists()), std::env::var_os("JAVA_HOME")) {
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::set_var("JAVA_HOME", home) };
     }
 }
 

@@ -15,8 +15,19 @@ use crate::assembler::assemble;
 const RECORD: &str = "finding.json";
 const LISTING: &str = "program.listing";
 
-/// What `finding.json` holds, and the summary shows.
+/// All that a replay needs, besides a generated program's listing.
 #[derive(Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    #[serde(flatten)]
+    rival: Rival,
+    /// For the VM.
+    #[serde(default)]
+    options: Vec<String>,
+    own_program: Option<OwnProgram>,
+}
+
+/// What `finding.json` holds, and the summary shows.
+#[derive(Clone, Serialize)]
 pub struct Record {
     pub kind: Kind,
     pub detail: String,
@@ -30,9 +41,7 @@ pub struct Record {
     pub folder: PathBuf,
     pub command: String,
     #[serde(flatten)]
-    pub rival: Rival,
-    pub options: Vec<String>,
-    pub own_program: Option<OwnProgram>,
+    recipe: Recipe,
 }
 
 pub struct Finding {
@@ -61,7 +70,7 @@ impl Record {
 
     pub fn describe(&self) -> String {
         let mut text = self.kind.to_string();
-        match &self.rival {
+        match &self.recipe.rival {
             Rival::Against(java) => text += &format!(" against {}", java.display()),
             Rival::Schedule(schedule) if !schedule.compiles() => text += " in the interpreter",
             Rival::Schedule(_) if self.methods.is_empty() => {}
@@ -92,6 +101,7 @@ impl Finding {
         options: &[String],
         patience: Duration,
     ) -> Finding {
+        let own_program = if let Subject::Own(program) = &subject { Some(program.clone()) } else { None };
         let record = Record {
             kind: symptom.kind,
             detail: symptom.detail(),
@@ -101,9 +111,7 @@ impl Finding {
             duplicates: Vec::new(),
             command: replay_command(&folder),
             folder,
-            rival,
-            options: options.into(),
-            own_program: if let Subject::Own(program) = &subject { Some(program.clone()) } else { None },
+            recipe: Recipe { rival, options: options.into(), own_program },
         };
         Finding { record, subject, symptom, deadline: Instant::now() + patience }
     }
@@ -128,8 +136,8 @@ impl Finding {
 
     /// What a duplicate has in common with it. `None` if that is not known before it is narrowed.
     pub fn signature(&self) -> Option<String> {
-        let Record { kind, pass, repeats, rival, .. } = &self.record;
-        match rival {
+        let Record { kind, pass, repeats, recipe, .. } = &self.record;
+        match recipe.rival {
             _ if !self.symptom.cause.is_empty() => Some(self.symptom.cause.clone()),
             Rival::Against(_) => {
                 let words = self.symptom.detail().replace(|letter: char| !letter.is_alphabetic(), "");
@@ -145,10 +153,10 @@ impl Finding {
         if Instant::now() >= self.deadline {
             return Ok(false);
         }
-        let expected = self.record.own_program.is_some().then_some(&self.symptom.expected[..]);
+        let expected = self.record.recipe.own_program.is_some().then_some(&self.symptom.expected[..]);
         let symptom = subject.as_ref().unwrap_or(&self.subject).try_out(runner, &rival, expected)?;
         let Some(symptom) = symptom.filter(|symptom| symptom.is_like(&self.symptom)) else { return Ok(false) };
-        (self.symptom, self.record.rival) = (symptom, rival);
+        (self.symptom, self.record.recipe.rival) = (symptom, rival);
         subject.into_iter().for_each(|subject| self.subject = subject);
         Ok(true)
     }
@@ -158,9 +166,9 @@ impl Finding {
             return Ok(());
         }
         runner.restart();
-        let repeats = self.still_fails(runner, None, self.record.rival.clone())?;
+        let repeats = self.still_fails(runner, None, self.record.recipe.rival.clone())?;
         self.record.repeats = Some(repeats);
-        let (Rival::Schedule(mut schedule), true) = (self.record.rival.clone(), repeats) else { return Ok(()) };
+        let (Rival::Schedule(mut schedule), true) = (self.record.recipe.rival.clone(), repeats) else { return Ok(()) };
         if schedule.compiles() {
             let compiled = self.symptom.compiled.clone();
             narrowing::narrow(&mut schedule, compiled, |schedule| {
@@ -185,7 +193,7 @@ impl Finding {
             else {
                 return Ok(false);
             };
-            self.still_fails(runner, Some(subject), self.record.rival.clone())
+            self.still_fails(runner, Some(subject), self.record.recipe.rival.clone())
         })?;
         self.narrow(runner)
     }
@@ -197,19 +205,24 @@ pub fn replay(folder: &Path, arguments: &Arguments) -> Result<bool, Stop> {
         return Err("--replay takes only -X options for the VM, and no program".to_owned().into());
     }
     let read = |name: &str| in_folder(&folder.join(name), fs::read_to_string(folder.join(name)));
-    let record: Record = in_folder(&folder.join(RECORD), serde_json::from_str(&read(RECORD)?))?;
-    let subject = match record.own_program {
+    let recipe: Recipe = in_folder(&folder.join(RECORD), serde_json::from_str(&read(RECORD)?))?;
+    let subject = match recipe.own_program {
         Some(program) => Subject::Own(program),
         None => in_folder(&folder.join(LISTING), Subject::generated(read(LISTING)?))?,
     };
     watchdog::catch_interruptions();
-    let mut runner = Runner::new([&record.options[..], &arguments.java].concat());
-    let symptom = subject.try_out(&mut runner, &record.rival, None)?;
+    let mut runner = Runner::new([&recipe.options[..], &arguments.java].concat());
+    let (transcript, symptom) = match subject.interpret(&mut runner)? {
+        Ok(transcript) => (Some(transcript.clone()), subject.try_out(&mut runner, &recipe.rival, Some(&transcript))?),
+        Err(symptom) => (None, Some(symptom)),
+    };
     eprint!("{}", runner.log()?);
     symptom.iter().filter(|symptom| symptom.kind == Kind::Crash).for_each(|symptom| eprint!("{}", symptom.actual));
     let (kind, detail) = symptom.as_ref().map(|symptom| (symptom.kind, symptom.detail())).unzip();
     super::summary::print(&match kind.zip(detail.as_ref()) {
-        _ if arguments.json => serde_json::json!({ "kind": kind, "detail": detail }).to_string(),
+        _ if arguments.json => {
+            serde_json::json!({ "kind": kind, "detail": detail, "expected": transcript }).to_string()
+        }
         Some((kind, detail)) => format!("{kind}\n{detail}"),
         None => "The runs agree.".into(),
     });

@@ -5,8 +5,8 @@ use brolga_jit::passes;
 use super::Stop;
 use super::schedule::Schedule;
 
-/// Each turns off one thing that a schedule does.
-const SIMPLIFICATIONS: [fn(&mut Schedule); 10] = [
+/// Each turns off one thing that a schedule does, or brings it forward.
+const SIMPLIFICATIONS: [fn(&mut Schedule); 12] = [
     |schedule| schedule.collection_period = 0,
     |schedule| schedule.exit_period = 0,
     |schedule| schedule.falsified = 0,
@@ -14,6 +14,8 @@ const SIMPLIFICATIONS: [fn(&mut Schedule); 10] = [
     |schedule| schedule.is_confident = false,
     |schedule| schedule.iterations = 0,
     |schedule| schedule.calls = 0,
+    |schedule| schedule.iterations = schedule.iterations.min(8),
+    |schedule| schedule.calls = schedule.calls.min(4),
     |schedule| schedule.skipped = 0,
     |schedule| schedule.inlined = None,
     |schedule| schedule.recompilations = 0,

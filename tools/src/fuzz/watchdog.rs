@@ -66,7 +66,7 @@ impl Watchdog {
         self.last_look = Instant::now();
         let folder = format!("/proc/{}", self.process);
         let mut tasks = fs::read_dir(format!("{folder}/task"))?.flatten().filter_map(|task| status(task.path()));
-        if tasks.all(|(state, _)| state == 'S') {
+        if tasks.all(|(state, _)| !matches!(state, 'R' | 'D')) {
             self.asleep += INTERVAL;
         }
         let time = status(&folder).map(|(_, time)| time).unwrap_or_default();
