@@ -191,7 +191,8 @@ impl Unit {
                 form.apply(&mut bytes[offset as usize..], start + offset as usize, addresses[symbol as usize]);
             }
         })?;
-        let root = |symbol| if let Symbol::Fixed(Fixed::Root(object)) = symbol { vm.take_root(object) } else { None };
+        let root = |symbol| if let Symbol::Fixed(Fixed::Root(object)) = symbol { Some(object) } else { None };
+        let objects = symbols.into_iter().filter_map(root).chain(vm.watched.take());
         let (classes, pins) = vm.classes.take().into_iter().unzip();
         Some(CompiledMethod {
             method: vm.method,
@@ -203,7 +204,7 @@ impl Unit {
             details,
             symbols: addresses.into_iter().map(|address| address as u32).collect(),
             scopes,
-            constants: symbols.into_iter().filter_map(root).collect(),
+            constants: objects.filter_map(|object| vm.take_root(object)).collect(),
             classes,
             pins,
             assumptions: vm.assumptions.take(),

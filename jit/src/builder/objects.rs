@@ -42,6 +42,12 @@ impl Builder<'_> {
     }
 
     pub(super) fn load_field(&mut self, holder: Value, field: &'static Field) -> Value {
+        let site =
+            self.emitter.graph.as_object(holder).filter(|_| field == known().call_site_target && self.trusts_profile());
+        if let Some(target) = site.and_then(|site| self.oracle.assume_target(site)) {
+            self.with_exit(Op::CheckAssumptions, &[], Kind::Void);
+            return self.emitter.constant(Constant::Object(target));
+        }
         let stamp = if field.kind == Kind::Reference {
             self.declared_stamp(field.class(), field.descriptor)
         } else {

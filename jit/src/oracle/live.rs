@@ -8,7 +8,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
 use brolga_runtime::method_area::code_cache::Assumption;
 use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape, dispatch};
-use brolga_runtime::{Class, Field, Method, Object, Reference, Thread};
+use brolga_runtime::{Class, Field, Loader, Method, Object, Reference, Thread};
 
 use super::{ClassName, Facts, is_trusted_final};
 use crate::ir::{Constant, ObjectId};
@@ -17,6 +17,8 @@ struct KnownObject {
     root: &'static Root,
     /// `None` for a mirror, which has a root of its own.
     owned: Option<OwnedRoot>,
+    /// What it was reached from. Its root is that loader's, so that code never keeps a loader alive.
+    owner: &'static Loader,
     /// How many levels of arrays below it are `@Stable`.
     stable_dimensions: usize,
 }
@@ -30,6 +32,8 @@ pub(crate) struct LiveVm<'a> {
     /// The classes that `method`'s own does not keep loaded, and what keeps them so during the compilation.
     pub classes: RefCell<Vec<(&'static Class, OwnedRoot)>>,
     pub assumptions: RefCell<Vec<Assumption>>,
+    /// The objects that those are about.
+    pub watched: RefCell<Vec<ObjectId>>,
 }
 
 impl<'a> LiveVm<'a> {
@@ -40,6 +44,7 @@ impl<'a> LiveVm<'a> {
             objects: RefCell::default(),
             classes: RefCell::default(),
             assumptions: RefCell::default(),
+            watched: RefCell::default(),
         }
     }
 
@@ -53,8 +58,9 @@ impl<'a> LiveVm<'a> {
         self.objects.borrow_mut()[object.0 as usize].owned.take()
     }
 
-    fn content(&self, root: &'static Root) -> Constant {
-        self.thread.inside(|| self.constant(root.get(), 0))
+    /// What one of the class's roots holds.
+    fn content(&self, class: &'static Class, root: &'static Root) -> Constant {
+        self.thread.inside(|| self.constant(root.get(), self.keep_loaded(class).owner, 0))
     }
 
     /// Called inside the VM.
@@ -68,15 +74,17 @@ impl<'a> LiveVm<'a> {
     }
 
     /// Called inside the VM.
-    fn constant(&self, object: Option<Object>, stable_dimensions: usize) -> Constant {
+    fn constant(&self, object: Option<Object>, owner: &'static Loader, stable_dimensions: usize) -> Constant {
         let Some(object) = object else { return Constant::Null };
         let mut objects = self.objects.borrow_mut();
         let index = objects.iter().position(|known| known.root.get() == Some(object)).unwrap_or_else(|| {
-            let owned =
-                (object.class().shape != Shape::Mirror).then(|| OwnedRoot::new(self.method.class().owner, object));
-            let root = owned.as_deref().copied().unwrap_or_else(|| self.keep_loaded(object.mirrored()).mirror_root);
-            self.keep_loaded(object.class());
-            objects.push(KnownObject { root, owned, stable_dimensions });
+            objects.push(if self.keep_loaded(object.class()).shape == Shape::Mirror {
+                let class = self.keep_loaded(object.mirrored());
+                KnownObject { root: class.mirror_root, owned: None, owner: class.owner, stable_dimensions }
+            } else {
+                let owned = OwnedRoot::new(owner, object);
+                KnownObject { root: *owned, owned: Some(owned), owner, stable_dimensions }
+            });
             objects.len() - 1
         });
         objects[index].stable_dimensions = objects[index].stable_dimensions.max(stable_dimensions);
@@ -88,9 +96,12 @@ impl<'a> LiveVm<'a> {
     }
 
     /// Called inside the VM.
-    fn constant_of(&self, value: brolga_runtime::Value, stable_dimensions: usize) -> Constant {
+    fn constant_in(&self, holder: ObjectId, value: brolga_runtime::Value, stable_dimensions: usize) -> Constant {
+        let owner = self.objects.borrow()[holder.0 as usize].owner;
         match value {
-            brolga_runtime::Value::Reference(handle) => self.constant(handle.map(Reference::object), stable_dimensions),
+            brolga_runtime::Value::Reference(handle) => {
+                self.constant(handle.map(Reference::object), owner, stable_dimensions)
+            }
             primitive => Constant::from_bits(primitive.kind(), primitive.to_slot().0),
         }
     }
@@ -112,7 +123,7 @@ impl Facts for LiveVm<'_> {
 
     fn appendix_at(&self, method: &'static Method, pc: u16) -> Option<Constant> {
         let Call::Linked(linkage) = self.call_at(method, pc)? else { return None };
-        linkage.appendix.map(|root| self.content(root))
+        linkage.appendix.map(|root| self.content(method.class(), root))
     }
 
     fn constant_at(&self, method: &'static Method, index: u16) -> Option<Constant> {
@@ -129,7 +140,7 @@ impl Facts for LiveVm<'_> {
                 let (kind, slot) = self.thread.inside(|| brolga_runtime::execution::unboxed(root.get()?))?;
                 Constant::from_bits(kind, slot.0)
             }
-            (_, Some(Entry::Object(root))) => self.content(root),
+            (_, Some(Entry::Object(root))) => self.content(method.class(), root),
             _ => return None,
         })
     }
@@ -168,15 +179,30 @@ impl Facts for LiveVm<'_> {
     }
 
     fn assume_not_overridden(&self, method: &'static Method) -> bool {
-        let (holds, assumption) = (!method.is_overridden(), Assumption::NotOverridden(method));
-        if holds && !self.assumptions.borrow().contains(&assumption) {
-            self.assumptions.borrow_mut().push(assumption);
+        let (holds, mut assumptions) = (!method.is_overridden(), self.assumptions.borrow_mut());
+        if holds
+            && !assumptions.iter().any(|other| matches!(other, Assumption::NotOverridden(other) if *other == method))
+        {
+            assumptions.push(Assumption::NotOverridden(method));
         }
         holds
     }
 
+    fn assume_target(&self, site: ObjectId) -> Option<ObjectId> {
+        let field = known().call_site_target;
+        let read = |holder| field.is_in(holder).then(|| self.constant_in(site, field.value(self.thread, holder), 0));
+        let Constant::Object(target) = self.with_object(site, |holder| self.thread.scope(|| read(holder)))? else {
+            return None;
+        };
+        self.assumptions.borrow_mut().push(Assumption::Target { site: self.root(site), target: self.root(target) });
+        self.watched.borrow_mut().extend([site, target]);
+        Some(target)
+    }
+
     fn mirror(&self, class: &'static Class) -> ObjectId {
-        let Constant::Object(mirror) = self.content(class.mirror_root) else { unreachable!("a class has a mirror") };
+        let Constant::Object(mirror) = self.content(class, class.mirror_root) else {
+            unreachable!("a class has a mirror")
+        };
         mirror
     }
 
@@ -205,7 +231,9 @@ impl Facts for LiveVm<'_> {
         }
         let dimensions =
             if field.is_stable { field.descriptor.iter().take_while(|&&byte| byte == b'[').count() } else { 0 };
-        let read = |holder| field.is_in(holder).then(|| self.constant_of(field.value(self.thread, holder), dimensions));
+        let read = |holder| {
+            field.is_in(holder).then(|| self.constant_in(object, field.value(self.thread, holder), dimensions))
+        };
         // A stable field that is zero may still be set. So may a final one, but only by a running constructor.
         let may_be_zero = is_settled
             || field.access.contains(brolga_classfile::Access::FINAL)
@@ -215,13 +243,17 @@ impl Facts for LiveVm<'_> {
             .filter(|value| may_be_zero || !value.is_zero())
     }
 
-    fn constant_element(&self, array: ObjectId, index: i32, kind: Kind) -> Option<Constant> {
-        let dimensions = self.objects.borrow()[array.0 as usize].stable_dimensions.checked_sub(1)?;
-        let value = self.with_object(array, |array| {
+    fn constant_element(&self, id: ObjectId, index: i32, kind: Kind) -> Option<Constant> {
+        let dimensions = self.objects.borrow()[id.0 as usize].stable_dimensions.checked_sub(1)?;
+        let value = self.with_object(id, |array| {
             let is_there = array.class().element_kind() == Some(kind) && (index as usize) < array.length();
             is_there.then(|| {
                 self.thread.scope(|| {
-                    self.constant_of(brolga_runtime::Value::of_element(self.thread, array, index as usize), dimensions)
+                    self.constant_in(
+                        id,
+                        brolga_runtime::Value::of_element(self.thread, array, index as usize),
+                        dimensions,
+                    )
                 })
             })
         });

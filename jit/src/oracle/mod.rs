@@ -58,6 +58,9 @@ pub trait Facts {
     /// If no class overrides the method, makes the code depend on that.
     fn assume_not_overridden(&self, method: &'static Method) -> bool;
 
+    /// A `CallSite`'s target. It makes the code depend on that.
+    fn assume_target(&self, site: ObjectId) -> Option<ObjectId>;
+
     fn mirror(&self, class: &'static Class) -> ObjectId;
     fn class_of(&self, object: ObjectId) -> &'static Class;
     /// The class that the object stands for, if it is a mirror.

@@ -229,6 +229,7 @@ questions! {
     is_initialized(class: &'static Class) -> bool;
     select(class: &'static Class, resolved: &'static Method) -> Option<&'static Method>;
     assume_not_overridden(method: &'static Method) -> bool;
+    assume_target(site: ObjectId) -> Option<ObjectId>;
     mirror(class: &'static Class) -> ObjectId;
     class_of(object: ObjectId) -> &'static Class;
     mirrored(object: ObjectId) -> Option<&'static Class>;

@@ -31,6 +31,7 @@ pub struct Known {
     pub reference_discovered: &'static Field,
     pub handle_form: &'static Field,
     pub form_entry: &'static Field,
+    pub call_site_target: &'static Field,
     /// Injected into `MemberName`: the address of the resolved [`crate::Method`] or [`Field`].
     pub member_target: &'static Field,
     /// Thrown when there is no room to construct an error. They have no stack trace.
@@ -92,6 +93,7 @@ pub fn bootstrap(thread: &Thread) -> Throws<()> {
         reference_next: field("java/lang/ref/Reference", "next")?,
         reference_discovered: field("java/lang/ref/Reference", "discovered")?,
         handle_form: field("java/lang/invoke/MethodHandle", "form")?,
+        call_site_target: field("java/lang/invoke/CallSite", "target")?,
         form_entry: field("java/lang/invoke/LambdaForm", "vmentry")?,
         member_target: field("java/lang/invoke/MemberName", "vm_target")?,
         spare_out_of_memory: spare(),

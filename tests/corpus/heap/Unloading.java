@@ -9,8 +9,10 @@ public class Unloading {
     static Assembler plugin(int value) {
         return new Assembler(Assembler.PUBLIC, "Plugin", "java/lang/Object", "java/util/function/IntSupplier", "java/lang/Runnable")
             .field(Assembler.STATIC, "kept", "[I")
-            .method(Assembler.STATIC, "<clinit>", "()V", "sipush " + value + " newarray 10 putstatic Plugin kept [I return")
-            .method(Assembler.PUBLIC, "getAsInt", "()I", "getstatic Plugin kept [I arraylength ireturn")
+            // Compiled code has this one built in.
+            .field(Assembler.STATIC | Assembler.FINAL, "sole", "Ljava/lang/Object;")
+            .method(Assembler.STATIC, "<clinit>", "()V", "sipush " + value + " newarray 10 putstatic Plugin kept [I new Plugin dup invokespecial Plugin <init> ()V putstatic Plugin sole Ljava/lang/Object; return")
+            .method(Assembler.PUBLIC, "getAsInt", "()I", "getstatic Plugin sole Ljava/lang/Object; invokevirtual java/lang/Object hashCode ()I pop getstatic Plugin kept [I arraylength ireturn")
             // Only the running frame keeps the class while this collects.
             .method(Assembler.PUBLIC, "run", "()V", "aconst_null astore_0 invokestatic java/lang/System gc ()V getstatic Plugin kept [I arraylength pop return");
     }

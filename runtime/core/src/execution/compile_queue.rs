@@ -137,7 +137,7 @@ pub fn recall(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> 
 fn install(code: CompiledMethod, verb: &str, start: Instant) {
     let (method, osr_pc) = (code.method, code.osr_pc);
     let Some(code) = code_cache::install(code) else {
-        return log(method, osr_pc, "discarded: a new class overrides a method");
+        return log(method, osr_pc, "discarded: an assumption no longer holds");
     };
     if osr_pc.is_some() {
         method.profile().tiering.has_osr_code.store(true, Ordering::Relaxed);

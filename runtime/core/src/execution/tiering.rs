@@ -107,10 +107,14 @@ pub(crate) fn compiles_everything() -> bool {
     vm().options.mode == Mode::Compiled && HAS_BOOTED.load(Ordering::Relaxed)
 }
 
+pub(crate) fn on_lost_bet(method: &Method) {
+    method.profile().tiering.invalidations.bump();
+}
+
 pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
     let profile = code.method.profile();
     // The profile needs a little while to take in what has changed, and longer each time.
-    profile.cool(0.1 * profile.tiering.invalidations.bump() as f32);
+    profile.cool(0.1 * (code.generation + 1) as f32);
     let entry = usize::from(code.osr_pc.is_some());
     profile.tiering.generation[entry].set(code.generation + 1);
     profile.tiering.next_recall[entry].set(0);

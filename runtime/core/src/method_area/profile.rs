@@ -187,7 +187,7 @@ impl Profile {
         self.iterations.bump() & (self.tick_mask.get() << 3 | 7) == 0
     }
 
-    /// How often compiled code of this method has been thrown away.
+    /// How often compiled code of this method has been thrown away for losing a bet.
     pub fn invalidations(&self) -> u32 {
         self.tiering.invalidations.get()
     }

@@ -230,8 +230,9 @@ fn member_info(thread: &Thread, member: Handle) -> Throws<Handle> {
     array_from(thread, known().object, [boxed(thread, Kind::Long, index.into())?, Some(target)], Ok)
 }
 
-fn set_call_site_target(site: Object, target: Object) {
+fn set_call_site_target(thread: &Thread, site: Object, target: Object) {
     fence(Ordering::Release);
-    site.set_reference(field!("java/lang/invoke/CallSite", "target"), target);
+    site.set_reference(known().call_site_target, target);
     fence(Ordering::SeqCst);
+    brolga_runtime::method_area::code_cache::note_new_target(thread);
 }

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::CodeBlock;
 use crate::execution::Resume;
+use crate::known::known;
 use crate::method_area::{OwnedRoot, Root, at};
-use crate::{Class, Method};
+use crate::{Class, Method, Reference};
 
 pub struct CompiledMethod {
     pub method: &'static Method,
@@ -43,9 +44,26 @@ pub struct CompiledMethod {
 }
 
 /// Something that holds now, and whose change invalidates the code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Assumption {
     NotOverridden(&'static Method),
+    /// A `CallSite` has this target. The roots are among the code's constants.
+    Target {
+        site: &'static Root,
+        target: &'static Root,
+    },
+}
+
+impl Assumption {
+    /// The caller is inside the VM.
+    pub(super) fn holds(&self) -> bool {
+        match self {
+            Assumption::NotOverridden(method) => !method.is_overridden(),
+            Assumption::Target { site, target } => {
+                site.get().and_then(|site| site.get_reference(known().call_site_target)) == target.get()
+            }
+        }
+    }
 }
 
 /// A call at which the stack may be walked.

@@ -8,7 +8,7 @@ mod space;
 
 use std::io;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 pub use compiled_method::*;
 use hashbrown::{HashMap, HashSet};
@@ -33,6 +33,8 @@ const SWEEP_BYTES: usize = 1 << 20;
 struct Registry {
     live: HashMap<(&'static Method, Option<u16>), Arc<CompiledMethod>>,
     retired: Vec<Arc<CompiledMethod>>,
+    /// The code that has assumed a target.
+    with_call_sites: Vec<Weak<CompiledMethod>>,
 }
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
@@ -70,11 +72,13 @@ pub unsafe fn containing<'a>(return_address: usize) -> Option<&'a CompiledMethod
 pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     code.pins.clear();
     let mut registry = REGISTRY.lock();
-    for &Assumption::NotOverridden(method) in &code.assumptions {
-        method.has_dependents.store(true, Ordering::SeqCst);
-        if method.is_overridden() {
-            return None;
+    for assumption in &code.assumptions {
+        if let Assumption::NotOverridden(method) = assumption {
+            method.has_dependents.store(true, Ordering::SeqCst);
         }
+    }
+    if !code.assumptions.iter().all(Assumption::holds) {
+        return None;
     }
     let code = Arc::new(code);
     for granule in code.code.range().step_by(GRANULE) {
@@ -82,6 +86,10 @@ pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     }
     if code.osr_pc.is_none() {
         code.method.entry.store(code.entry() as u32, Ordering::Release);
+    }
+    if code.assumptions.iter().any(|assumption| matches!(assumption, Assumption::Target { .. })) {
+        registry.with_call_sites.retain(|code| code.strong_count() > 0);
+        registry.with_call_sites.push(Arc::downgrade(&code));
     }
     let replaced = registry.live.insert((code.method, code.osr_pc), code.clone());
     registry.retired.extend(replaced);
@@ -99,21 +107,26 @@ pub fn code_size(method: &'static Method) -> Option<usize> {
 }
 
 impl Registry {
-    fn retire(&mut self, code: &CompiledMethod, why: &str) {
+    /// Returns whether it was live.
+    fn retire(&mut self, code: &CompiledMethod, why: &str) -> bool {
         let key = (code.method, code.osr_pc);
-        if self.live.get(&key).is_some_and(|live| std::ptr::eq(&**live, code)) {
+        let is_live = self.live.get(&key).is_some_and(|live| std::ptr::eq(&**live, code));
+        if is_live {
             if code.osr_pc.is_none() {
                 code.method.entry.store(INTERPRETER_ENTRY, Ordering::Release);
             }
             tiering::on_retired(code, why);
             self.retired.extend(self.live.remove(&key));
         }
+        is_live
     }
 }
 
-/// Sends new calls back to the interpreter.
+/// Sends new calls back to the interpreter, because the code has lost a bet.
 pub(crate) fn retire(code: &CompiledMethod, why: &str) {
-    REGISTRY.lock().retire(code, why);
+    if REGISTRY.lock().retire(code, why) {
+        tiering::on_lost_bet(code.method);
+    }
 }
 
 /// Records that a class which is being defined overrides these methods, and invalidates the code that assumed
@@ -123,18 +136,32 @@ pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
     if !overridden.iter().any(|method| method.has_dependents.load(Ordering::SeqCst)) {
         return;
     }
-    // Each running frame is stopped at a site after which it tests the flag before relying on an assumption.
-    stop_the_world(thread, |_| {
-        let mut registry = REGISTRY.lock();
-        let is_broken = |&Assumption::NotOverridden(method): &Assumption| method.is_overridden();
-        let all = registry.live.values().chain(&registry.retired);
-        let stale: Vec<_> = all.filter(|code| code.assumptions.iter().any(is_broken)).cloned().collect();
-        for code in stale {
-            code.is_stale.store(1, Ordering::Relaxed);
-            registry.retire(&code, "a new class overrides a method");
-        }
+    stop_the_world(thread, |world| {
+        invalidate(world, "a new class overrides a method", |_| ());
         overridden.iter().for_each(|method| method.has_dependents.store(false, Ordering::SeqCst));
     });
+}
+
+/// Invalidates the code that assumed the former target of a call site which has just been given another.
+pub fn note_new_target(thread: &Thread) {
+    let is_broken = |code: Arc<CompiledMethod>| !code.is_stale() && !code.assumptions.iter().all(Assumption::holds);
+    if REGISTRY.lock().with_call_sites.iter().filter_map(Weak::upgrade).any(is_broken) {
+        // A site that keeps changing soon counts as not worth a bet.
+        stop_the_world(thread, |world| invalidate(world, "a call site has a new target", tiering::on_lost_bet));
+    }
+}
+
+/// Each running frame is stopped at a site after which it tests its code's flag before relying on an assumption.
+fn invalidate(_world: &World, why: &str, on_retired: fn(&Method)) {
+    let mut registry = REGISTRY.lock();
+    let all = registry.live.values().chain(&registry.retired);
+    let stale: Vec<_> = all.filter(|code| !code.assumptions.iter().all(Assumption::holds)).cloned().collect();
+    for code in stale {
+        code.is_stale.store(1, Ordering::Relaxed);
+        if registry.retire(&code, why) {
+            on_retired(code.method);
+        }
+    }
 }
 
 /// Frees retired code that no frame is in: always if `is_urgent`, otherwise when enough has piled up.
@@ -156,6 +183,6 @@ pub fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
     let mut registry = REGISTRY.lock();
     let is_doomed = |code: &CompiledMethod| code.needed_classes().any(|class| is_dead(class.owner));
     let doomed: Vec<_> = registry.live.values().filter(|code| is_doomed(code)).cloned().collect();
-    doomed.iter().for_each(|code| registry.retire(code, "a class is unloaded"));
+    doomed.iter().for_each(|code| _ = registry.retire(code, "a class is unloaded"));
     registry.retired.retain(|code| !is_doomed(code));
 }
