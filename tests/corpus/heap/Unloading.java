@@ -10,7 +10,7 @@ public class Unloading {
         return new Assembler(Assembler.PUBLIC, "Plugin", "java/lang/Object", "java/util/function/IntSupplier", "java/lang/Runnable")
             .field(Assembler.STATIC, "kept", "[I")
             // Compiled code has this one built in.
-            .field(Assembler.STATIC | Assembler.FINAL, "sole", "Ljava/lang/Object;")
+            .field(Assembler.STATIC | java.lang.reflect.Modifier.FINAL, "sole", "Ljava/lang/Object;")
             .method(Assembler.STATIC, "<clinit>", "()V", "sipush " + value + " newarray 10 putstatic Plugin kept [I new Plugin dup invokespecial Plugin <init> ()V putstatic Plugin sole Ljava/lang/Object; return")
             .method(Assembler.PUBLIC, "getAsInt", "()I", "getstatic Plugin sole Ljava/lang/Object; invokevirtual java/lang/Object hashCode ()I pop getstatic Plugin kept [I arraylength ireturn")
             // Only the running frame keeps the class while this collects.

@@ -28,3 +28,8 @@ public class CallSites {
         System.out.println(loop(30_000, 500));
     }
 }
+
+// Expected:
+//|1200600000
+//|40020
+//|443100000
