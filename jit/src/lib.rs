@@ -32,6 +32,7 @@ use brolga_runtime::{Method, Thread};
 use self::linking::Unit;
 use self::oracle::Witness;
 use self::reuse::Memory;
+pub use self::reuse::forget_saved_code;
 
 pub struct Jit;
 

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use brolga_cache::{Key, Name, Store};
+use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::{CompiledMethod, Scope};
 use brolga_runtime::vm::{Absence, vm};
 use brolga_runtime::{Class, Field, Method, Thread};
@@ -93,7 +94,7 @@ impl Memory {
             };
             Some(Memory { store, state: state.into() })
         };
-        MEMORY.get_or_init(open).as_ref()
+        MEMORY.get_or_init(open).as_ref().filter(|_| schedule::current().is_none_or(|schedule| schedule.reuses_code()))
     }
 
     pub fn recall(
@@ -209,6 +210,14 @@ impl Memory {
                 store.write(&specialized(store.for_jdk("code")), &[&archive.encode()]);
             }
         }
+    }
+}
+
+/// Empties the archive in memory, for a process that tests one program after another.
+pub fn forget_saved_code() {
+    if let Some(Memory { state, .. }) = MEMORY.get().and_then(Option::as_ref) {
+        let state = &mut *state.lock();
+        (state.archive, state.new_bytes) = Default::default();
     }
 }
 

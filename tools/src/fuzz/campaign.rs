@@ -21,7 +21,8 @@ use super::tree::Node;
 use super::trial::{Rival, Subject, Symptom};
 use super::{Arguments, Stop, watchdog};
 
-const SCHEDULES_PER_PROGRAM: u64 = 4;
+/// One program in this many has a fifth schedule, which reuses code.
+const REUSE_EVERY: u64 = 4;
 const DEFAULT_SECONDS: u32 = 60;
 const DEFAULT_OWN_SCHEDULES: u64 = 20;
 /// By about how much the user's program has more calls than a generated one.
@@ -187,8 +188,12 @@ impl Campaign<'_> {
         };
         let schedule =
             |position| Rival::Schedule(Schedule::random(STABLE_HASH.hash_one((seed, position)), position, 1));
-        let rivals =
-            self.against.clone().map(Rival::Against).into_iter().chain((0..SCHEDULES_PER_PROGRAM).map(schedule));
+        let rivals = self
+            .against
+            .clone()
+            .map(Rival::Against)
+            .into_iter()
+            .chain((0..4 + u64::from(seed.is_multiple_of(REUSE_EVERY))).map(schedule));
         self.compare(runner, number, (&subject, Some(&program.tree)), &expected, rivals)
     }
 

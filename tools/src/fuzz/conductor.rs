@@ -87,7 +87,6 @@ impl Conductor {
     }
 
     pub fn finish(&self, transcript: String) {
-        *self.schedule.write() = Schedule::default();
         let tally = std::mem::take(&mut *self.tally.lock());
         self.report(&Report::Finished { transcript, tally });
     }
@@ -138,10 +137,15 @@ impl hooks::Schedule for Conductor {
             && self.is_subject(method)
             && invalidations <= schedule.recompilations
             && count >= mean / 2 + schedule.draw(method, "threshold") % mean
-            && schedule.draw(method, "skipped") % 100 >= schedule.skipped
+            && (schedule.draw(method, "skipped") % 100 >= schedule.skipped
+                || !self.is_own_program && method.name == "run")
             && (invalidations == 0 || schedule.draw(method, count).is_multiple_of(2))
             && schedule.only.as_ref().is_none_or(|only| only.contains(&label(method)))
             && (self.is_own_program || self.tally.lock().compilations < MAX_COMPILATIONS)
+    }
+
+    fn reuses_code(&self) -> bool {
+        self.schedule.read().after.is_some()
     }
 
     fn disabled_passes(&self) -> Vec<String> {
@@ -230,6 +234,10 @@ impl hooks::Schedule for Conductor {
                 tally.opcodes.extend(method.code().map(|code| code.bytecode[usize::from(pc)]));
             }
             Event::Parsed(..) => {}
+            Event::Reused(method) => {
+                tally.reuses += 1;
+                self.report(&Report::Compiling(label(method)));
+            }
             Event::Optimized(pass) => *tally.passes.entry(pass.into()).or_default() += 1,
             Event::Deoptimized => {
                 tally.deoptimisations += 1;

@@ -6,7 +6,8 @@ use super::Stop;
 use super::schedule::Schedule;
 
 /// Each turns off one thing that a schedule does, or brings it forward.
-const SIMPLIFICATIONS: [fn(&mut Schedule); 12] = [
+const SIMPLIFICATIONS: [fn(&mut Schedule); 13] = [
+    |schedule| schedule.after = None,
     |schedule| schedule.collection_period = 0,
     |schedule| schedule.exit_period = 0,
     |schedule| schedule.falsified = 0,

@@ -32,6 +32,8 @@ pub struct Tally {
     pub compilations: u64,
     /// Those of them that were for on-stack replacement.
     pub loop_entries: u64,
+    /// How often saved code was used in place of a compilation.
+    pub reuses: u64,
     pub deoptimisations: u64,
     /// Those that a schedule asked for.
     pub collections: u64,
@@ -45,6 +47,7 @@ impl Tally {
     pub fn add(&mut self, other: &Tally) {
         self.compilations += other.compilations;
         self.loop_entries += other.loop_entries;
+        self.reuses += other.reuses;
         self.deoptimisations += other.deoptimisations;
         self.collections += other.collections;
         other.passes.iter().for_each(|(pass, count)| *self.passes.entry(pass.clone()).or_default() += count);

@@ -22,6 +22,8 @@ use super::{Stop, harness};
 /// A generated program takes milliseconds. Starting a JVM, or another one's first runs, may take longer.
 const RUN_LIMIT: Duration = Duration::from_secs(3);
 const SLOW_LIMIT: Duration = Duration::from_secs(60);
+/// A worker never frees the code that it has saved, so it is replaced after this many runs, between two programs.
+const MAX_RUNS: u32 = 10_000;
 
 /// Without these, HotSpot leaves the message and the stack trace out of an exception that is thrown often.
 const OTHER_OPTIONS: [&str; 2] = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-OmitStackTraceInFastThrow"];
@@ -45,6 +47,16 @@ pub struct Run {
 impl Run {
     fn ended(ending: Ending) -> Run {
         Run { ending, compiled: Vec::new(), tally: Tally::default() }
+    }
+
+    /// Goes on with another run, unless this one has not finished.
+    pub fn then(self, next: impl FnOnce() -> Result<Run, Stop>) -> Result<Run, Stop> {
+        let Ending::Finished(_) = self.ending else { return Ok(self) };
+        let mut run = next()?;
+        run.tally.add(&self.tally);
+        run.compiled.retain(|method| !self.compiled.contains(method));
+        run.compiled.extend(self.compiled);
+        Ok(run)
     }
 
     /// Takes in reports, up to the last. Without that one, the ending is for the caller to set.
@@ -91,10 +103,11 @@ impl Drop for Process {
     }
 }
 
-fn fuzzer() -> Command {
+/// Its cache is in that folder, so that it depends on no run that the fuzzer has not chosen.
+fn fuzzer(cache: &TempDir) -> Command {
     // Unlike its path, this is still the same executable after a rebuild.
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("brolga").arg("fuzz");
+    command.arg0("brolga").arg("fuzz").env("XDG_CACHE_HOME", cache.path());
     command
 }
 
@@ -111,6 +124,9 @@ struct Server {
     socket: UnixStream,
     /// Its standard output and standard error.
     log: File,
+    /// Its cache, or its class path.
+    _folder: TempDir,
+    runs: u32,
 }
 
 /// Reads from a server for as long as its watchdog allows.
@@ -132,14 +148,14 @@ impl Read for Watched<'_> {
 
 impl Server {
     /// Also returns its first message.
-    fn start(command: &mut Command) -> Result<(Server, Vec<u8>), Stop> {
+    fn start(command: &mut Command, folder: TempDir) -> Result<(Server, Vec<u8>), Stop> {
         let ((socket, other_end), log) = (UnixStream::pair()?, tempfile::tempfile()?);
         socket.set_read_timeout(Some(watchdog::INTERVAL))?;
         command.stdin(OwnedFd::from(other_end)).stdout(log.try_clone()?).stderr(log.try_clone()?);
         let process = Process::spawn(command);
         // The command's copy of the socket would hide the server's end.
         command.stdin(Stdio::null());
-        let mut server = Server { process: process?, socket, log };
+        let mut server = Server { process: process?, socket, log, _folder: folder, runs: 0 };
         match protocol::receive_bytes(server.watched(SLOW_LIMIT)) {
             Ok(greeting) => Ok((server, greeting)),
             Err(error) => Err(Stop::Failed(match server.failure(&error)? {
@@ -169,8 +185,8 @@ pub struct Runner {
     worker: Option<Server>,
     /// The worker's Java release.
     release: u16,
-    /// Another JVM, and its class path.
-    other: Option<(Server, TempDir)>,
+    /// Another JVM.
+    other: Option<Server>,
 }
 
 impl Runner {
@@ -189,16 +205,18 @@ impl Runner {
     }
 
     pub fn run_generated(&mut self, classes: &[u8], schedule: &Schedule) -> Result<Run, Stop> {
-        let mut worker = match self.worker.take() {
+        let mut worker = match self.worker.take().filter(|worker| worker.runs < MAX_RUNS || schedule.compiles()) {
             Some(worker) => worker,
             None => {
-                let (worker, greeting) = Server::start(fuzzer().arg("--serve").args(&self.options))?;
+                let cache = tempfile::tempdir()?;
+                let (worker, greeting) = Server::start(fuzzer(&cache).arg("--serve").args(&self.options), cache)?;
                 if let Ok(Report::Started(release)) = serde_json::from_slice(&greeting) {
                     self.release = release;
                 }
                 worker
             }
         };
+        worker.runs += 1;
         let mut run = Run::ended(Ending::Hung);
         let sent =
             protocol::send(&worker.socket, schedule).and_then(|()| protocol::send_bytes(&worker.socket, classes));
@@ -211,32 +229,32 @@ impl Runner {
 
     /// Comes after a run of brolga's own.
     pub fn run_generated_on(&mut self, java: &Path, classes: &[u8]) -> Result<Run, Stop> {
-        let (mut server, folder) = match self.other.take() {
+        let mut server = match self.other.take() {
             Some(other) => other,
             None => self.start_other(java)?,
         };
         let sent = protocol::send_bytes(&server.socket, classes);
         Ok(Run::ended(match sent.and_then(|()| protocol::receive_bytes(server.watched(SLOW_LIMIT))) {
             Ok(transcript) => {
-                self.other = Some((server, folder));
+                self.other = Some(server);
                 Ending::Finished(String::from_utf8_lossy(&transcript).into())
             }
             Err(error) => server.failure(&error)?,
         }))
     }
 
-    fn start_other(&self, java: &Path) -> Result<(Server, TempDir), Stop> {
+    fn start_other(&self, java: &Path) -> Result<Server, Stop> {
         let folder = tempfile::tempdir()?;
         harness::write(harness::CLASSES.iter(), folder.path())?;
         let (server, release) =
-            Server::start(Command::new(java).args(OTHER_OPTIONS).arg("-cp").arg(folder.path()).arg("Runner"))?;
+            Server::start(Command::new(java).args(OTHER_OPTIONS).arg("-cp").arg(folder.path()).arg("Runner"), folder)?;
         let (release, own) = (String::from_utf8_lossy(&release), self.release);
         if release != own.to_string() {
             let problem =
                 format!("{} is Java {release}, and brolga runs the class library of Java {own}", java.display());
             return Err(format!("{problem}: set JAVA_HOME to a JDK of the same release").into());
         }
-        Ok((server, folder))
+        Ok(server)
     }
 }
 
@@ -266,10 +284,10 @@ impl OwnProgram {
         run_to_end(command.args(&self.arguments).current_dir(&self.folder), Duration::from_secs(self.limit.into()))
     }
 
-    pub fn run(&self, options: &[String], schedule: &Schedule) -> Result<Run, Stop> {
+    pub fn run(&self, options: &[String], schedule: &Schedule, cache: &TempDir) -> Result<Run, Stop> {
         let journal = NamedTempFile::new()?;
         protocol::send(&journal, schedule)?;
-        let ending = self.run_with(fuzzer().arg("--journal").arg(journal.path()).arg("--").args(options))?;
+        let ending = self.run_with(fuzzer(cache).arg("--journal").arg(journal.path()).arg("--").args(options))?;
         let (written, mut run) = (fs::read(journal.path())?, Run::ended(Ending::Hung));
         let mut reports = &written[..];
         protocol::receive_bytes(&mut reports)?;

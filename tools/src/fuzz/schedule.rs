@@ -5,6 +5,8 @@ use std::hash::{BuildHasherDefault, DefaultHasher};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::generator::Difference;
+
 /// Gives the same hashes in every process.
 pub const STABLE_HASH: BuildHasherDefault<DefaultHasher> = BuildHasherDefault::new();
 
@@ -18,7 +20,7 @@ pub struct Schedule {
     pub calls: u32,
     /// About how many iterations get a loop compiled for on-stack replacement.
     pub iterations: u32,
-    /// The percentage of methods that are never compiled by themselves.
+    /// The percentage of methods that are never compiled by themselves. A generated `Main.run` is not among them.
     pub skipped: u32,
     /// If given, no other method is.
     pub only: Option<Vec<String>>,
@@ -37,22 +39,24 @@ pub struct Schedule {
     pub exit_period: u32,
     /// About how many polls, or allocations, there are between collections.
     pub collection_period: u32,
+    /// If given, a run under this same schedule goes first and saves its code. A generated program differs in it.
+    pub after: Option<Difference>,
 }
 
 impl Schedule {
-    /// `number` sets the schedule's character: the first four enter methods, enter loops, deoptimise and collect.
+    /// `number` sets the schedule's character: each five enter methods, enter loops, deoptimise, collect and reuse.
     /// `scale` is 1 for a generated program, and more for one that runs longer.
     pub fn random(seed: u64, number: u64, scale: u32) -> Schedule {
         let mut rng = Rng::with_seed(seed);
         let mut pick = |numbers: &[u32]| numbers[rng.usize(..numbers.len())];
-        let character = number % 4;
+        let character = number % 5;
         let mut schedule = Schedule {
             seed,
             calls: scale * if character == 1 { pick(&[0, 0, 16]) } else { pick(&[3, 5, 8, 12]) },
             iterations: scale * if character == 1 { pick(&[8, 50, 200, 1000]) } else { 0 },
-            skipped: pick(&[0, 0, 0, 30]),
+            skipped: if scale == 1 { pick(&[0, 50, 75, 100]) } else { pick(&[0, 0, 30]) },
             only: None,
-            recompilations: pick(&[1, 2, 3]) * scale.isqrt(),
+            recompilations: pick(&[1, 1, 2, 3]) * scale.isqrt(),
             inlined: [None, None, None, Some(0), Some(50), Some(100), Some(100)][pick(&[0, 1, 2, 3, 4, 5, 6]) as usize],
             disabled_passes: Vec::new(),
             is_confident: pick(&[0, 0, 1]) == 1,
@@ -60,6 +64,7 @@ impl Schedule {
             falsified: pick(&[0, 0, 0, 5, 30]),
             exit_period: scale * if character == 2 { pick(&[10, 40, 200, 1000]) } else { 0 },
             collection_period: scale * if character == 3 { pick(&[2, 6, 30]) } else { 0 },
+            after: (character == 4).then(|| Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]),
         };
         // Another pass can hide a fault, by taking away what it is about.
         if pick(&[0, 0, 0, 1]) == 1 {

@@ -104,7 +104,7 @@ impl Summary {
     pub fn text(&self) -> String {
         let (seconds, processor) = (self.start.elapsed().as_secs_f64(), watchdog::processor_time().as_secs_f64());
         let Summary { seed, programs, schedules, comparisons, .. } = self;
-        let Tally { compilations, loop_entries, deoptimisations, collections, opcodes, .. } = &self.tally;
+        let Tally { compilations, loop_entries, reuses, deoptimisations, collections, opcodes, .. } = &self.tally;
         let mut lines =
             vec![("Seed", seed.to_string()), ("Time", format!("{seconds:.1} s, and {processor:.1} s of CPU"))];
         lines.extend(self.median_bytecodes().map(|median| {
@@ -114,7 +114,8 @@ impl Summary {
         }));
         let elsewhere = if *comparisons > 0 { format!(", and {comparisons} on another JVM") } else { String::new() };
         lines.push(("Runs", format!("{schedules} under a schedule{elsewhere}")));
-        let compiled = format!("{compilations} compilations ({loop_entries} for on-stack replacement)");
+        let compiled =
+            format!("{compilations} compilations ({loop_entries} for on-stack replacement), {reuses} reuses");
         lines.push((
             "Events",
             format!("{compiled}, {deoptimisations} deoptimisations, {collections} forced collections"),
@@ -147,6 +148,7 @@ impl Summary {
             "runs_on_other_jvm": self.comparisons,
             "compilations": self.tally.compilations,
             "on_stack_replacements": self.tally.loop_entries,
+            "reuses": self.tally.reuses,
             "deoptimisations": self.tally.deoptimisations,
             "collections": self.tally.collections,
             "opcodes_compiled": self.tally.opcodes.len(),

@@ -22,8 +22,7 @@ use crate::CreateVm;
 fn start(conductor: &Conductor, arguments: &[&[String]], create_vm: CreateVm) -> Result<Launch, Stop> {
     // SAFETY: this only sets a signal, which ends a worker that hangs if the fuzzer is killed.
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-    // A run must not depend on what an earlier one has left behind.
-    let launch = create_vm(["-XX:-UseCache".into()].into_iter().chain(arguments.concat()).map(Into::into).collect())?;
+    let launch = create_vm(arguments.concat().into_iter().map(Into::into).collect())?;
     conductor.report(&Report::Started(vm().library.version()));
     Ok(launch)
 }
@@ -51,6 +50,9 @@ fn run_generated(thread: &Thread, conductor: &Conductor, schedule: Schedule, cla
     // What is left of the thread's buffer would decide which allocations are counted.
     if schedule.collection_period > 0 {
         heap::collect_young(thread);
+    }
+    if schedule.after.is_none() {
+        brolga_jit::forget_saved_code();
     }
     conductor.begin(schedule);
     let transcript = execution::call_static(thread, "Runner", "run", "([B)[B", &[argument.into()])?.reference();

@@ -131,6 +131,7 @@ pub fn recall(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> 
     }
     let start = Instant::now();
     let code = thread.outside(|| vm().compiler.recall(thread, method, osr_pc));
+    let code = code.inspect(|_| schedule::note(Event::Reused(method)));
     code.map(|code| install(code, "reused", start)).err()
 }
 

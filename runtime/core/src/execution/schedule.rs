@@ -15,6 +15,8 @@ use crate::{Class, Method, Thread};
 pub enum Event {
     /// The compiler starts on a method, or on the entry at one of its loops.
     Compiling(&'static Method, Option<u16>),
+    /// Saved code has been installed for the method.
+    Reused(&'static Method),
     /// The compiler has read the instruction at this pc.
     Parsed(&'static Method, u16),
     /// The pass of this name has changed the graph.
@@ -45,6 +47,8 @@ pub trait Schedule: Sync {
     fn watches(&self, method: &Method) -> bool;
     /// Whether to compile the method now, or its entry at a loop. The thread waits for the code.
     fn compiles(&self, method: &'static Method, osr_pc: Option<u16>) -> bool;
+    /// Whether code is saved, and saved code is used. It takes a cache as well.
+    fn reuses_code(&self) -> bool;
     fn disabled_passes(&self) -> Vec<String>;
     /// `None` leaves it to the compiler, which also keeps its limits on the graph's size.
     fn inlines(&self, callee: &'static Method) -> Option<bool>;

@@ -16,6 +16,9 @@ const MAKER: &str =
 const OTHER: &str =
     "class Other implements Shape, method <init>(I)V, aload 0, invokespecial java/lang/Object.<init>()V, return";
 
+/// The driver's method that gives 0, and 1 in an earlier version of the program.
+pub const SALT: &str = "salt()I";
+
 fn plain(text: impl Into<String>) -> Node {
     Node::new(Sort::Statement, text, Vec::new())
 }
@@ -118,26 +121,35 @@ impl Generator {
             let alias = fields[..position].iter().find(|other| other.of == field.of && is_wanted(other));
             let value = match alias.filter(|_| self.chance(25)) {
                 Some(other) => format!("getstatic {other}"),
-                None => self.initial_value(field.of),
+                None if field.modifier == "final" => {
+                    let [now, earlier] = [(); 2].map(|()| self.initial_value(field.of, false));
+                    format!("invokestatic Driver.{SALT}, ifne .earlier, {now}, goto .set, .earlier:, {earlier}, .set:")
+                }
+                None => self.initial_value(field.of, true),
             };
             statements.push(plain(format!("{value}, putstatic {field}")));
         }
         statements
     }
 
-    fn initial_value(&mut self, of: Type) -> String {
+    /// With `may_drift`, an object may be of another class in the last rounds.
+    fn initial_value(&mut self, of: Type, may_drift: bool) -> String {
         let seed = format!("getstatic {ROUND}, push {}, iadd", self.rng.i32(0..1000));
         match of {
             OBJECT => {
                 let other = self.type_that(|of| types::is_reference(of) && of != OBJECT);
-                self.initial_value(other)
+                self.initial_value(other, may_drift)
             }
             BASE | SHAPE => {
                 let classes =
                     [(); 2].map(|()| if of == SHAPE && self.chance(30) { "Other" } else { self.some_class() });
                 let [early, late] =
                     classes.map(|class| format!("new {class}, dup, {seed}, invokespecial {class}.<init>(I)V"));
-                format!("{}, ifne .late, {early}, goto .made, .late:, {late}, .made:", self.drift())
+                if may_drift {
+                    format!("{}, ifne .late, {early}, goto .made, .late:, {late}, .made:", self.drift())
+                } else {
+                    early
+                }
             }
             _ if types::is_array(of) && of.len() == 2 => {
                 format!("{}, dup, {seed}, invokestatic Elements.fill({OBJECT}I)V", self.new_array(of))
@@ -188,6 +200,7 @@ impl Generator {
             Node::new(Sort::Statement, play, vec![Node::sequence(self.describe("Main"))]),
             method("static reset()V", self.initial_values("Main", |field| field.modifier != "final")),
             method("static <clinit>()V", rounds),
+            plain(format!("method static {SALT}, push 0, ireturn")),
             plain(format!("method static main([Ljava/lang/String;)V, {print}, return")),
         ];
         self.class(DRIVER, "class Driver", members)

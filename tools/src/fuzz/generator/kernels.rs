@@ -28,17 +28,21 @@ impl Generator {
                 local
             };
             let mut array_types = vec![main; this.rng.usize(1..4)];
-            array_types.extend(this.chance(20).then(|| primitive_array(this)));
+            // Lanes of different widths meet even where the program has no other use for one of them.
+            let other = this.pick(&["[Z", "[B", "[B", "[C", "[S", "[I", "[I", "[J", "[F", "[D"]);
+            array_types.extend((this.uses(&other[1..]) && this.chance(45)).then_some(other));
             let lane = types::widened(&main[1..]);
             let invariants = this.scope.locals.iter().copied().filter(|local| !types::is_reference(local.of)).collect();
             let arrays = array_types.into_iter().map(|of| declare(this, of)).collect();
-            let reduced = if this.chance(80) { lane } else { this.number_type() };
+            let reduced = if this.chance(65) { lane } else { this.number_type() };
             let kernel = Kernel { arrays, invariants, reduction: declare(this, reduced) };
             statements.extend(this.chance(25).then(|| this.bounded_declaration(())).flatten());
             let body = |this: &mut Self| {
                 Node::sequence((0..this.pick(&[1, 1, 1, 2, 2, 3])).map(|_| this.lane_statement(&kernel)).collect())
             };
-            statements.extend(if this.chance(85) { this.loop_over_arrays(body) } else { this.loop_anywhere(body) });
+            this.scope.is_regular = this.chance(70);
+            let is_over_arrays = this.scope.is_regular || this.chance(70);
+            statements.extend(if is_over_arrays { this.loop_over_arrays(body) } else { this.loop_anywhere(body) });
             // An array that is a new one is seen by nothing else.
             for index in first_local..this.scope.locals.len() {
                 let local = this.scope.locals[index];
@@ -58,7 +62,8 @@ impl Generator {
 
     fn lane_statement(&mut self, kernel: &Kernel) -> Node {
         let depth = self.pick(&[0, 1, 1, 1, 2, 2]);
-        match self.rng.u32(..20) {
+        let rarest = if self.scope.is_regular { 17 } else { 20 };
+        match self.rng.u32(..rarest) {
             0..10 => {
                 let array = self.pick(&kernel.arrays);
                 let (place, value) = (self.lane_place(array), self.lane(kernel, types::widened(&array.of[1..]), depth));
@@ -106,7 +111,11 @@ impl Generator {
             Hole::Value(of) => Some(this.lane(kernel, of, depth - 1)),
             _ => None,
         };
-        let sections: &[_] = if self.chance(85) { &["lanes"] } else { &["conversions", "bits", "division", "math"] };
+        let sections: &[_] = if self.scope.is_regular || self.chance(70) {
+            &["lanes", "widths", "selections"]
+        } else {
+            &["conversions", "bits", "division", "math"]
+        };
         if depth > 0
             && let Some(node) = self.idiom_among(of, |section| sections.contains(&section.name), fill)
         {
@@ -114,7 +123,7 @@ impl Generator {
         }
         let array = self.pick(&kernel.arrays);
         let element = types::widened(&array.of[1..]);
-        if self.chance(25) || types::widened(of) != of {
+        if self.chance(18) || types::widened(of) != of {
             return self.with_depth(0, |this| this.value(of));
         }
         let place = self.lane_place(array);

@@ -52,7 +52,17 @@ impl Generator {
 
     pub(super) fn loop_over_arrays(&mut self, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
         let length = self.length;
-        let end = self.pick(&[length, length, length, length - 1, length - 4, length - 7, length / 2, length / 3]);
+        let end = self.pick(&[
+            length,
+            length,
+            length,
+            length - 1,
+            length - 4,
+            length - 7,
+            length - 18,
+            length / 2,
+            length / 3,
+        ]);
         self.loop_below(if end > 0 { end } else { length }, body)
     }
 
@@ -61,6 +71,7 @@ impl Generator {
         (end <= self.most_trips()).then_some(())?;
         self.scoped(|this| {
             let (mut operands, stride) = (Vec::new(), this.pick(&[1, 1, 1, 1, 1, 1, 2, 3, 4]));
+            let stride = if this.scope.is_regular { 1 } else { stride };
             let (low, is_low_known) = match this.rng.u32(..6) {
                 0 if end > 3 => {
                     operands.push(this.leaf(INT));
@@ -93,6 +104,7 @@ impl Generator {
             };
             let slip = if this.is_hazard() { format!("{}, iadd", this.drift()) } else { String::new() };
             let (counter, limit, goes_up) = (this.declare(INT, true), this.reserve(INT), this.chance(75));
+            let goes_up = goes_up || this.scope.is_regular;
             let is_inclusive = this.chance(if goes_up { 20 } else { 70 });
             let one_less = |is_wanted: bool| if is_wanted { "push 1, isub" } else { "" };
             let (low, high) = (
@@ -101,7 +113,7 @@ impl Generator {
             );
             let [first, second] = if goes_up { [counter.slot, limit] } else { [limit, counter.slot] };
             let comparison = match (goes_up, is_inclusive) {
-                (_, false) if stride == 1 && is_low_known && this.chance(12) => "ne",
+                (_, false) if stride == 1 && is_low_known && !this.scope.is_regular && this.chance(12) => "ne",
                 (true, false) => "lt",
                 (true, true) => "le",
                 (false, false) => "gt",

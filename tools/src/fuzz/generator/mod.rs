@@ -10,6 +10,7 @@
 mod classes;
 mod constants;
 mod control;
+mod earlier;
 mod idioms;
 mod kernels;
 mod loops;
@@ -23,6 +24,7 @@ use std::hash::{BuildHasher, Hash};
 
 use fastrand::Rng;
 
+pub use self::earlier::Difference;
 use self::methods::Callable;
 use self::places::{Field, Place};
 use self::types::{BASE, INT, OBJECT, Type};
@@ -39,7 +41,8 @@ pub struct Program {
 }
 
 /// A way to make something, with its weight. It gives `None`, having changed nothing, where it does not apply.
-type Production<Wanted> = (u32, fn(&mut Generator, Wanted) -> Option<Node>);
+type Production<Wanted> = (u32, Maker<Wanted>);
+type Maker<Wanted> = fn(&mut Generator, Wanted) -> Option<Node>;
 
 #[derive(Clone, Copy)]
 struct Local {
@@ -77,6 +80,8 @@ struct Scope {
     is_stacked: bool,
     /// Whether there may be no statement within an expression.
     is_flat: bool,
+    /// Whether loops and indices keep to the forms that can be vectorised.
+    is_regular: bool,
     /// How often this point may be reached in one round.
     trips: u64,
     nesting: u32,
@@ -88,6 +93,8 @@ struct Generator {
     rng: Rng,
     /// Decides which productions and types this program favours.
     style: u64,
+    /// A kind of statement that most of its outermost ones are.
+    theme: Option<Maker<()>>,
     /// Whether to leave out what another JVM may round differently.
     is_portable: bool,
     types: Vec<Type>,
@@ -117,9 +124,14 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
     let mut rng = Rng::with_seed(seed);
     let lengths = [1..9, 9..40, 9..40, 40..80, 40..80, 80..150];
     let is_long = rng.u32(..40) == 0;
-    let length = if is_long { 1000..2200 } else { lengths[rng.usize(..lengths.len())].clone() };
+    let (theme, length): (Option<Maker<()>>, _) = match rng.u32(..10) {
+        _ if is_long => (None, 1000..2200),
+        0 | 1 => (Some(Generator::kernel), 36..150),
+        other => ((other == 2).then_some(Generator::fresh_object as _), lengths[rng.usize(..lengths.len())].clone()),
+    };
     let mut generator = Generator {
         style: rng.u64(..),
+        theme,
         is_portable,
         types: Vec::new(),
         length: rng.i32(length),

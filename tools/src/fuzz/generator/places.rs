@@ -142,11 +142,12 @@ impl Generator {
     /// A sum of multiples of bounded values, moved so that it stays within the length.
     pub(super) fn affine_index(&mut self, length: i32) -> Option<String> {
         let last = self.scope.bounded.len().checked_sub(1)?;
-        let first = if self.chance(75) { last } else { self.rng.usize(..=last) };
+        let first = if self.scope.is_regular || self.chance(75) { last } else { self.rng.usize(..=last) };
         let mut sum = self.scope.bounded[first].clone();
         let Bounded { code, least, most } = sum.clone();
         let other = self.scope.bounded[self.rng.usize(..=last)].clone();
-        let (rest, least, most) = match self.rng.u32(..12) {
+        let (rest, least, most) = match self.rng.u32(if self.scope.is_regular { 4..12 } else { 0..12 }) {
+            4..7 if self.scope.is_regular && other.code == code => (String::new(), least, most),
             0 => ("push 2, imul".into(), 2 * least, 2 * most),
             1 => ("push 1, ishl".into(), 2 * least, 2 * most),
             2 => ("push -3, imul".into(), -3 * most, -3 * least),
@@ -160,7 +161,8 @@ impl Generator {
         }
         let (lowest, highest) = (-sum.least, length - 1 - sum.most);
         (lowest <= highest).then_some(())?;
-        Some(match self.pick(&[0, 0, 0, 1, -1, 2, 4, lowest, highest]).clamp(lowest, highest) {
+        let any = self.rng.i32(lowest..=highest);
+        Some(match self.pick(&[0, 0, 0, 1, -1, 3, any, any, lowest, highest]).clamp(lowest, highest) {
             0 => sum.code,
             offset => format!("{}, push {offset}, iadd", sum.code),
         })

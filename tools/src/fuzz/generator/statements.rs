@@ -35,6 +35,11 @@ const COMPOUND: &[Production<()>] = &[
 
 impl Generator {
     pub(super) fn statement(&mut self) -> Node {
+        if let Some(make) = self.theme.filter(|_| self.scope.nesting == 0 && self.chance(75))
+            && let Some(statement) = make(self, ())
+        {
+            return statement;
+        }
         let is_compound = self.scope.nesting < MAX_NESTING
             && self.room > 15
             && self.allowance() > 100
@@ -168,7 +173,7 @@ impl Generator {
     }
 
     /// A new object and its uses, among which it may escape, be locked, or be replaced by another.
-    fn fresh_object(&mut self, (): ()) -> Option<Node> {
+    pub(super) fn fresh_object(&mut self, (): ()) -> Option<Node> {
         let of = if self.chance(55) { BASE } else { self.type_that(types::is_reference) };
         let object = self.with_depth(1, |this| this.allocation(of))?;
         self.scoped(|this| {
@@ -176,6 +181,11 @@ impl Generator {
             let mut statements = vec![declaration];
             statements.extend((0..this.rng.u32(2..6)).map(|_| this.use_of(local)));
             statements.push(this.observe_part(local));
+            // An object that is dead after its rare escape need be allocated only there.
+            if this.chance(40) {
+                let object = this.node(Sort::Value(of), local.load(), Vec::new());
+                statements.push(this.escape(of, object, 100));
+            }
             Some(Node::sequence(statements))
         })
     }
