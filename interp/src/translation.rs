@@ -24,6 +24,8 @@ pub struct Translation {
     maps: Link<Maps>,
     /// Of a fused translation: made when a frame is first deoptimised.
     stepwise: Link<Translation>,
+    /// Of a fused translation: made when a frame is first traced.
+    traced: Link<Translation>,
 }
 
 /// See [`crate::translate::ReferenceMaps`].
@@ -93,6 +95,7 @@ impl Translation {
             catches: if translated.catches.is_empty() { &[] } else { arena.store_all(translated.catches) },
             maps: Link::null(),
             stepwise: Link::null(),
+            traced: Link::null(),
         });
         ops[0].x = address_of(translation);
         translation
@@ -106,7 +109,8 @@ impl Translation {
     /// The translation in which a frame of `method` is at `ip`.
     pub fn containing(method: &Method, ip: Ip) -> &'static Translation {
         let fused = Self::of_entry(existing_entry(method).expect("a running method has been translated"));
-        fused.stepwise.get().filter(|stepwise| stepwise.index_of(ip) < stepwise.length as usize).unwrap_or(fused)
+        let has_ip = |other: &&Translation| other.index_of(ip) < other.length as usize;
+        fused.stepwise.get().filter(has_ip).or_else(|| fused.traced.get().filter(has_ip)).unwrap_or(fused)
     }
 
     /// The stepwise translation of a method that the compiler has accepted. Reaches no safepoint.
@@ -117,6 +121,15 @@ impl Translation {
         );
         fused.stepwise.get().unwrap_or_else(|| {
             fused.stepwise.set_once(Self::install(method, &source(method), Form::Stepwise, translate(Form::Stepwise)))
+        })
+    }
+
+    /// The traced translation of a running method. Reaches no safepoint.
+    pub fn traced(method: &'static Method) -> &'static Translation {
+        let fused = Self::of_entry(existing_entry(method).expect("a running method has been translated"));
+        fused.traced.get().unwrap_or_else(|| {
+            let translated = source(method).translate(Form::Traced).expect("it has been translated before");
+            fused.traced.set_once(Self::install(method, &source(method), Form::Traced, translated))
         })
     }
 

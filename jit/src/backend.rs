@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::io;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use brolga_runtime::method_area::code_cache::Site;
@@ -18,7 +19,7 @@ use parking_lot::Mutex;
 
 use crate::ir::Graph;
 use crate::linking::{Form, MachineCode, Relocation, Symbol};
-use crate::lowering::{self, Lowered};
+use crate::lowering::{self, Lowered, SCOPE_LOCATIONS};
 
 /// A frame is set up before the stack is checked, so it must fit well within the stack's reserve.
 const MAX_FRAME_BYTES: u32 = 48 << 10;
@@ -28,6 +29,9 @@ pub struct Output {
     pub symbols: Vec<Symbol>,
     /// False if it has the address of a function of the C library, which stands in for an instruction on old CPUs.
     pub is_self_contained: bool,
+    /// See [`brolga_runtime::observer::Notes::positions`].
+    pub positions: Vec<(Range<u32>, u32)>,
+    pub listing: Option<String>,
 }
 
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
@@ -58,11 +62,11 @@ pub fn features() -> Vec<Option<bool>> {
     ISA.iter().flat_map(|isa| isa.isa_flags()).map(|flag| flag.as_bool()).collect()
 }
 
-pub fn generate(graph: &Graph, prints: bool) -> Result<Output, Refusal> {
+pub fn generate(graph: &Graph, lists: bool) -> Result<Output, Refusal> {
     let isa = ISA.as_ref().map_err(|why| Refusal::Unsupported(why.clone()))?;
     CONTEXTS.with_borrow_mut(|(context, builder)| {
         context.clear();
-        context.set_disasm(prints);
+        context.set_disasm(lists);
         let Lowered { sites, details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
         if let Err(error) = context.compile(&**isa, &mut ControlPlane::default()) {
             let why = cranelift_codegen::print_errors::pretty_error(error.func, error.inner);
@@ -70,7 +74,6 @@ pub fn generate(graph: &Graph, prints: bool) -> Result<Output, Refusal> {
             return Err(Refusal::Unsupported(why));
         }
         let compiled = context.compiled_code().expect("just compiled");
-        compiled.vcode.iter().for_each(|listing| println!("{listing}"));
         let layout = compiled.buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset <= MAX_FRAME_BYTES);
         let layout = layout.ok_or_else(|| Refusal::Unsupported("its frame is too large".into()))?;
         let words_offset = layout.stackslots[words].offset as i32 - layout.frame_to_fp_offset as i32;
@@ -89,8 +92,14 @@ pub fn generate(graph: &Graph, prints: bool) -> Result<Output, Refusal> {
         let bytes = define(isa, context, &library_calls).map_err(|error| Refusal::Unsupported(error.to_string()))?;
         let (sites, details) = (locate(compiled, sites), details.into());
         let machine_code = MachineCode { bytes, relocations, words_offset, sites, details };
-        Ok(Output { machine_code, symbols, is_self_contained: library_calls.is_empty() })
+        let (positions, listing) = (positions(compiled), compiled.vcode.clone());
+        Ok(Output { machine_code, symbols, is_self_contained: library_calls.is_empty(), positions, listing })
     })
+}
+
+fn positions(compiled: &CompiledCode) -> Vec<(Range<u32>, u32)> {
+    let ranges = compiled.buffer.get_srclocs_sorted().iter().filter(|it| SCOPE_LOCATIONS.contains(&it.loc.bits()));
+    ranges.map(|it| (it.start..it.end, it.loc.bits() - SCOPE_LOCATIONS.start)).collect()
 }
 
 /// Gives each site its call's offset. A call's source location is the index of its site.

@@ -26,6 +26,7 @@ use std::time::Instant;
 
 use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::CompiledMethod;
+use brolga_runtime::observer::{self, Detail, Notes};
 use brolga_runtime::vm::{Absence, Compiler, Refusal, vm};
 use brolga_runtime::{Method, Thread};
 
@@ -58,10 +59,15 @@ impl Compiler for Jit {
         if prints {
             println!("\n{method}{}\n{graph}", method.descriptor);
         }
-        let backend::Output { machine_code, symbols, is_self_contained } = backend::generate(&graph, prints)?;
+        let text = (observer::detail(method) == Detail::Listings).then(|| graph.to_string());
+        let backend::Output { machine_code, symbols, is_self_contained, positions, listing } =
+            backend::generate(&graph, prints || text.is_some())?;
+        listing.iter().filter(|_| prints).for_each(|listing| println!("{listing}"));
+        let notes = Notes { decisions: graph.decisions, positions, graph: text, machine_code: listing };
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };
         memory.filter(|_| is_self_contained).inspect(|memory| memory.remember(&unit, &oracle, start.elapsed()));
-        unit.link(&oracle.vm).ok_or(Refusal::CodeCacheFull)
+        let code = unit.link(&oracle.vm).ok_or(Refusal::CodeCacheFull)?;
+        Ok(CompiledMethod { notes: graph.is_observed.then(|| Box::new(notes)), ..code })
     }
 
     fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence> {

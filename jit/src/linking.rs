@@ -209,6 +209,7 @@ impl Unit {
             pins,
             assumptions: vm.assumptions.take(),
             is_stale,
+            notes: None,
         })
     }
 }

@@ -11,11 +11,11 @@ use brolga_runtime::linking::{Linkage, lookup};
 use brolga_runtime::method_area::profile::Profile;
 use brolga_runtime::method_area::{self, address_of, dispatch};
 use brolga_runtime::thread::{Frame, FrameKind};
-use brolga_runtime::{Class, Method, Object, Reference, Slot, Thread, errors};
+use brolga_runtime::{Class, Method, Object, Reference, Slot, Thread, errors, observer};
 
 use super::{Machine, Step, driver, operations};
 use crate::op::Ip;
-use crate::translation;
+use crate::translation::{self, Translation};
 
 /// Pushes the frame of a translated method, unless the stack is full.
 ///
@@ -94,6 +94,9 @@ impl Machine<'_> {
         let method = self.thread.top_frame().method();
         match tiering::tick(self.thread, osr_pc) {
             Some(result) => self.pop().accept(method, result),
+            None if osr_pc.is_none() && observer::tracer().is_some_and(|tracer| tracer.traces(self.thread)) => {
+                Ok(Translation::traced(method).op(1))
+            }
             None => Ok(next),
         }
     }

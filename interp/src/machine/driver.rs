@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use brolga_runtime::execution::{FrameState, Resume};
 use brolga_runtime::method_area::profile::Events;
+use brolga_runtime::observer::{self, Event};
 use brolga_runtime::thread::{Frame, FrameKind};
 use brolga_runtime::{Method, Reference, Slot, Thread, Throws, arch, linking};
 
@@ -111,6 +112,7 @@ fn unwind(thread: &Thread) -> Option<Ip> {
         if let Some(handler) = catch(thread) {
             return Some(handler);
         }
+        observer::notify(Event::Unwinding(thread, None));
         // If this fails, its exception replaces the pending one.
         let _: Throws<()> = release_method_lock(thread);
         // SAFETY: the frame is the interpreter's own.
@@ -132,6 +134,7 @@ fn catch(thread: &Thread) -> Option<Ip> {
     let row =
         translation.catches(ip).iter().find(|row| row.catch_type == 0 || matches(thread, method, row.catch_type))?;
     method.profile().record(row.handler_pc, Events::CAUGHT);
+    observer::notify(Event::Unwinding(thread, Some(row.handler_pc)));
     // A loop may consist of nothing but throwing and catching.
     thread.poll();
     let machine = Machine { ip: translation.op(row.handler), slots: frame.slots, thread };

@@ -15,6 +15,7 @@ mod linking;
 mod objects;
 mod operations;
 
+use brolga_runtime::observer::{self, Event};
 use brolga_runtime::{Object, Slot, Thread, Throws, errors};
 
 pub use self::driver::{execute, resume};
@@ -134,6 +135,14 @@ impl<'t> Machine<'t> {
     fn finish_slowly(self, result: Slot) -> Step {
         self.set(self.ip.a(), result);
         Ok(self.ip.skip(1))
+    }
+
+    #[inline(always)]
+    fn trace(self) -> Step {
+        self.slowly(|m| {
+            observer::notify(Event::Step(m.thread, m.ip.pc()));
+            Ok(m.ip.skip(1))
+        })
     }
 
     #[inline(always)]

@@ -44,6 +44,8 @@ operations! { |m|
     /// Whatever needs resolving, until it has been. It is then quickened, and keeps `a` and `b`.
     Link => m.link(),
     Nop => m.next(),
+    /// Tells the observer of the step that follows. It is no safepoint.
+    Trace => m.trace(),
     Move => m.finish(m.get::<Slot>(m.ip.b())),
     /// Then moves between the registers in the halves of `x`, from the high to the low.
     Move2 => m.moves([m.ip.x()]),

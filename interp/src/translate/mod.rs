@@ -36,6 +36,8 @@ pub enum Form {
     Fused,
     /// Before each bytecode the frame is exactly as the JVMS describes it, so execution can start anywhere.
     Stepwise,
+    /// Stepwise, with a `Trace` before each bytecode.
+    Traced,
 }
 
 /// The part of the method's profile whose address an instruction needs in `y`.
@@ -159,6 +161,9 @@ impl<'a> Translator<'a> {
         let (mut next, mut instruction) = (block.start, Instruction::Nop);
         while next < block.end {
             self.pc = next;
+            if self.form == Form::Traced {
+                self.emit(Op::new(Operation::Trace, 0, 0, 0));
+            }
             next = self.source.code.read_instruction(next, &mut instruction);
             self.following = Some(next).filter(|&next| next < block.end && self.form == Form::Fused);
             if let Instruction::Compare(kind, unordered) = instruction
@@ -172,7 +177,7 @@ impl<'a> Translator<'a> {
             }
             let before = self.out.ops.len();
             self.instruction(&instruction);
-            if self.form == Form::Stepwise {
+            if self.form != Form::Fused {
                 self.settle(0..self.stack.len());
                 self.mark_step(before);
             }

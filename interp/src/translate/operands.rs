@@ -117,7 +117,7 @@ impl Translator<'_> {
         let lives_here = |operand: &Operand| matches!(*operand, Operand::Register(register) if register >= home);
         let reorders = pushed.first().is_some_and(|&first| first != 0);
         let must_move = self.stack[base..].iter().any(lives_here) && reorders;
-        if !(must_move || (self.form == Form::Stepwise && !pushed.is_empty())) {
+        if !(must_move || (self.form != Form::Fused && !pushed.is_empty())) {
             return shuffle.apply(&mut self.stack);
         }
         self.settle(base..self.stack.len());

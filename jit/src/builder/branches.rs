@@ -153,7 +153,10 @@ impl Builder<'_> {
             edges.push(self.open_successor(from, share));
             match target {
                 Some(target) => self.go_to(target),
-                None => drop(self.deoptimize::<()>(Reason::Unexpected)),
+                None => {
+                    let reason = self.located(Reason::Unexpected);
+                    self.deoptimize::<()>(reason);
+                }
             }
         }
         let cases: Vec<_> =

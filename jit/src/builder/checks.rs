@@ -38,7 +38,13 @@ impl Builder<'_> {
         })
     }
 
+    /// An exit's state may be from some way back, so for an observer the reason names the current instruction.
+    pub(super) fn located(&mut self, reason: Reason) -> Reason {
+        if self.graph().is_observed && reason == Reason::Unexpected { self.lost(Events::empty()) } else { reason }
+    }
+
     pub(super) fn guard(&mut self, test: Test, reason: Reason) -> Option<()> {
+        let reason = self.located(reason);
         match self.emitter.outcome(test) {
             Some(true) => {}
             Some(false) => return self.deoptimize(reason),

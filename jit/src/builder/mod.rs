@@ -22,6 +22,7 @@ use brolga_runtime::Method;
 use brolga_runtime::execution::{Resume, slot_indices};
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
 use brolga_runtime::method_area::profile::Events;
+use brolga_runtime::observer::{self, Detail};
 use hashbrown::HashMap;
 
 use self::analysis::Analysis;
@@ -88,6 +89,7 @@ pub fn build(
     disabled: &[String],
 ) -> Result<Graph, String> {
     let mut graph = Graph::new(method.result.widened());
+    graph.is_observed = observer::detail(method) > Detail::None;
     let mut builder = Builder {
         emitter: Emitter::new(&mut graph, oracle),
         oracle,

@@ -165,6 +165,13 @@ impl Builder<'_> {
         if self.invalidations >= EXACT_STATES_AFTER {
             self.checkpoint = None;
         }
+        let start = self.graph().is_observed.then(|| (self.graph().node_count(), self.scope()));
+        let paths = self.parse(instruction);
+        start.inspect(|&(count, scope)| self.graph().locate_since(count, scope));
+        paths
+    }
+
+    fn parse(&mut self, instruction: Instruction<'static>) -> Option<Vec<Path>> {
         match instruction {
             Instruction::Invoke(kind, index) => self.invoke(kind, index),
             Instruction::InstanceOf(index) => self.instance_of(self.oracle.class_at(self.method(), index)),

@@ -18,6 +18,7 @@ use std::ops::{Index, IndexMut};
 
 use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
+pub use brolga_runtime::observer::Decision;
 pub use cfg::{Cfg, Loop};
 pub use emitter::{Emitter, Test};
 use hashbrown::HashMap;
@@ -149,21 +150,14 @@ impl Block {
     }
 }
 
-/// What the builder did with a call.
-pub struct Decision {
-    /// The call's position: an index into [`Graph::scopes`].
-    pub scope: u32,
-    pub callee: &'static brolga_runtime::Method,
-    /// Why it was not inlined.
-    pub refusal: Option<&'static str>,
-}
-
 pub struct Graph {
     nodes: Vec<Node>,
     /// Some may be unreachable. The entry's parameters are the code's arguments.
     blocks: Vec<Block>,
     pub scopes: Vec<Scope>,
     pub decisions: Vec<Decision>,
+    /// Whether an observer wants the position of every node and of every guard, and not only of safepoints.
+    pub is_observed: bool,
     pub result: Kind,
     constants: HashMap<Constant, Value>,
 }
@@ -175,6 +169,7 @@ impl Graph {
             blocks: Vec::new(),
             scopes: Vec::new(),
             decisions: Vec::new(),
+            is_observed: false,
             result,
             constants: HashMap::new(),
         };
@@ -185,6 +180,14 @@ impl Graph {
 
     pub fn node_count(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Gives a scope to the nodes that have been added since there were `count`, and have none.
+    pub fn locate_since(&mut self, count: usize, scope: u32) {
+        self.nodes[count..]
+            .iter_mut()
+            .filter(|it| it.scope == 0 && !it.op.is_safepoint())
+            .for_each(|it| it.scope = scope);
     }
 
     pub fn block_count(&self) -> usize {

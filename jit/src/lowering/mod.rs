@@ -35,6 +35,9 @@ use crate::linking::{Fixed, Symbol};
 /// The VM has checked every address. Some are not aligned.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
+/// The source locations that stand for a scope, for an observer. Lower ones are the indices of sites.
+pub const SCOPE_LOCATIONS: std::ops::Range<u32> = 1 << 30..1 << 31;
+
 pub struct Lowered {
     /// Their offsets are not known yet.
     pub sites: Vec<Site>,
@@ -259,6 +262,9 @@ impl<'a> Lowering<'a> {
 
     fn node(&mut self, value: Value) {
         let node = &self.graph[value];
+        if self.graph.is_observed {
+            self.builder.set_srcloc(clif::SourceLoc::new(SCOPE_LOCATIONS.start + node.scope));
+        }
         self.exit_on_schedule(node);
         let result = match node.op {
             Op::Const(_) | Op::State { .. } | Op::Virtual { .. } | Op::Parameter | Op::Checkpoint => {

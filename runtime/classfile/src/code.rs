@@ -64,6 +64,13 @@ impl<'a> Code<'a> {
             .map(|[_, _, name, _, _]| pool.utf8(name))
     }
 
+    /// The source name and the descriptor of the variable that is in a local at `pc`, if the class has them.
+    pub fn local_variable<'p>(&self, pool: ConstantPool<'p>, slot: u16, pc: u16) -> Option<(Utf8<'p>, Utf8<'p>)> {
+        self.table_rows(pool, "LocalVariableTable")
+            .find(|&[start, length, _, _, index]| index == slot && pc.checked_sub(start).is_some_and(|at| at < length))
+            .map(|[_, _, name, descriptor, _]| (pool.utf8(name), pool.utf8(descriptor)))
+    }
+
     /// The rows of every attribute called `name`: a debug table may be split over several.
     pub(crate) fn table_rows<const N: usize>(&self, pool: ConstantPool, name: &str) -> impl Iterator<Item = [u16; N]> {
         self.attributes.all(pool, name).filter_map(|contents| Reader(contents).rows().ok()).flatten()

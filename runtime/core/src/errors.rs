@@ -5,6 +5,7 @@ use std::fmt::Display;
 use crate::heap::string;
 use crate::known::{is_bootstrapped, known};
 use crate::method_area::Root;
+use crate::observer::{self, Event};
 use crate::{Class, Handle, Nullable, Reference, Thread, execution, linking};
 
 /// Proof that an exception is pending on the thread.
@@ -122,8 +123,10 @@ fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) 
 
 #[cold]
 pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
+    observer::notify(Event::Exhausted { thread, class: OUT_OF_MEMORY, message: Some(what) });
     if crate::vm::vm().options.exits_on_out_of_memory {
         println!("Terminating due to java.lang.OutOfMemoryError: {what}");
+        observer::notify(Event::Halting(thread, 3));
         std::process::exit(3);
     }
     exhausted(thread, OUT_OF_MEMORY, Some(what), known().spare_out_of_memory)
@@ -131,6 +134,7 @@ pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
 
 #[cold]
 pub fn stack_overflow(thread: &Thread) -> Thrown {
+    observer::notify(Event::Exhausted { thread, class: STACK_OVERFLOW, message: None });
     exhausted(thread, STACK_OVERFLOW, None, known().spare_stack_overflow)
 }
 

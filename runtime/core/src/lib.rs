@@ -8,6 +8,7 @@
 //! | [`linking`] | JVMS chapter 5 |
 //! | [`execution`] | calls into and between the tiers, and the choice of tier |
 //! | [`snapshot`] | the method area and the heap, saved for a later process |
+//! | [`observer`] | the interface through which a tool watches all of that |
 //! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
 
 pub mod arch;
@@ -19,6 +20,7 @@ pub mod known;
 pub mod linking;
 pub mod memory;
 pub mod method_area;
+pub mod observer;
 mod options;
 pub mod snapshot;
 pub mod thread;

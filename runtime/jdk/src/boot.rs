@@ -1,5 +1,6 @@
 //! Takes the class library from nothing to a system class loader, and shuts it down again.
 
+use brolga_runtime::observer::{self, Event};
 use brolga_runtime::thread::safepoint;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known, linking};
@@ -80,6 +81,7 @@ pub fn shut_down(thread: &'static Thread, status: i32) -> ! {
 
 /// Ends the process. The other threads are stopped first, so that none runs while native libraries tear down.
 pub fn halt(thread: &Thread, status: i32) -> ! {
+    observer::notify(Event::Halting(thread, status));
     safepoint::stop_the_world(thread, |_| {
         if !brolga_runtime::snapshot::is_building() {
             vm().compiler.before_exit(thread);

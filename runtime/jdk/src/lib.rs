@@ -41,3 +41,5 @@ pub use installation::{Jdk, is_jar};
 pub use launch::{run, run_as_main};
 pub use library::ClassLibrary;
 pub use settings::{Action, Assertions, Launch, Settings, Stream};
+pub use signals::swap_handler;
+pub use threads::name_of as thread_name;

@@ -2,8 +2,9 @@
 
 use std::arch::{asm, naked_asm};
 
-use super::{Registers, Returned};
+use super::{Interruption, Registers, Returned};
 use crate::execution::services::{enter_interpreter, serve};
+use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};
 
 /// As `os.arch` gives it.
@@ -29,9 +30,24 @@ pub fn prefetch(address: usize) {
 
 /// Code that jumps to `target`, through `x16`.
 pub fn jump_to(target: usize) -> Vec<u8> {
-    const LOAD_X16: u32 = 0x5800_0050;
-    const BRANCH_X16: u32 = 0xd61f_0200;
     [&LOAD_X16.to_le_bytes()[..], &BRANCH_X16.to_le_bytes(), &target.to_le_bytes()].concat()
+}
+
+const LOAD_X16: u32 = 0x5800_0050;
+const BRANCH_X16: u32 = 0xd61f_0200;
+
+pub const DWARF_FRAME_POINTER: i32 = 29;
+
+/// # Safety
+/// The calling thread is in the signal handler that was given `context`.
+pub unsafe fn interruption(context: &libc::ucontext_t) -> Interruption {
+    /// `stp x29, x30, [sp, #-16]!`, `mov x29, sp`, `ret`, and the jump to a stub.
+    const FRAMELESS: [u32; 5] = [0xa9bf_7bfd, 0x9100_03fd, 0xd65f_03c0, LOAD_X16, BRANCH_X16];
+    let (pc, registers) = (context.uc_mcontext.pc as usize, &context.uc_mcontext.regs);
+    // SAFETY: the code cache is readable.
+    let is_frameless = CODE_CACHE.contains(&pc) && FRAMELESS.contains(&unsafe { (pc as *const u32).read() });
+    let return_address = is_frameless.then_some(registers[30] as usize);
+    Interruption { pc, frame_pointer: registers[29] as usize, return_address }
 }
 
 /// Makes new code visible to every core's instruction fetch.

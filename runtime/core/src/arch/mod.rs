@@ -10,13 +10,23 @@ mod target;
 
 use brolga_classfile::Kind;
 use smallvec::SmallVec;
+pub(crate) use target::{
+    DWARF_FRAME_POINTER, flush_instructions, interpreter_stub, interruption, jump_to, prefetch, runtime_stub,
+};
 pub use target::{NAME, STORES_ARE_ORDERED, stack_pointer};
-pub(crate) use target::{flush_instructions, interpreter_stub, jump_to, prefetch, runtime_stub};
 
 use crate::{Slot, Thread};
 
 pub(crate) const CACHE_LINE: usize = 64;
 const FLOAT_REGISTERS: usize = 8;
+
+/// Where a signal has interrupted a thread.
+pub(crate) struct Interruption {
+    pub pc: usize,
+    pub frame_pointer: usize,
+    /// Set if compiled code is setting its frame up or taking it down. The frame pointer is then its caller's.
+    pub return_address: Option<usize>,
+}
 
 /// The argument registers, as the stubs load and save them.
 #[derive(Default)]

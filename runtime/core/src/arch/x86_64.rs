@@ -2,8 +2,9 @@
 
 use std::arch::{asm, naked_asm};
 
-use super::{Registers, Returned};
+use super::{Interruption, Registers, Returned};
 use crate::execution::services::{enter_interpreter, serve};
+use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};
 
 /// As `os.arch` gives it.
@@ -30,6 +31,28 @@ pub fn prefetch(address: usize) {
 /// Code that jumps to `target` and changes no register.
 pub fn jump_to(target: usize) -> Vec<u8> {
     [&[0xff, 0x25, 0, 0, 0, 0][..], &target.to_le_bytes()].concat()
+}
+
+pub const DWARF_FRAME_POINTER: i32 = 6;
+
+/// # Safety
+/// The calling thread is in the signal handler that was given `context`.
+pub unsafe fn interruption(context: &libc::ucontext_t) -> Interruption {
+    let [pc, frame_pointer, stack] =
+        [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|index| context.uc_mcontext.gregs[index as usize] as usize);
+    // SAFETY: each byte that is read belongs to the interrupted instruction, and each word to the stack.
+    let return_address = unsafe {
+        let starts_with = |bytes: &[u8]| bytes.iter().zip(pc..).all(|(&byte, at)| (at as *const u8).read() == byte);
+        match () {
+            _ if !CODE_CACHE.contains(&pc) => None,
+            // `push rbp`, `ret`, and the jump to a stub.
+            _ if starts_with(&[0x55]) || starts_with(&[0xc3]) || starts_with(&[0xff, 0x25]) => Some(stack),
+            // `mov rbp, rsp`
+            _ => starts_with(&[0x48, 0x89, 0xe5]).then_some(stack + 8),
+        }
+        .map(|address| (address as *const usize).read())
+    };
+    Interruption { pc, frame_pointer, return_address }
 }
 
 /// The instruction cache is coherent.

@@ -13,7 +13,7 @@ use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Absence, Refusal, vm};
-use crate::{Method, Thread};
+use crate::{Method, Thread, observer};
 
 const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
@@ -111,6 +111,11 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     if thread.inside(|| code_cache::sweep(thread, is_full)) && is_full {
         result = vm().compiler.compile(thread, method, osr_pc);
     }
+    let refusal = result.as_ref().err().map(|refusal| match refusal {
+        Refusal::CodeCacheFull => "the code cache is full",
+        Refusal::Unsupported(why) => why,
+    });
+    observer::notify(observer::Event::Compiled { method, osr_pc, time: start.elapsed(), refusal });
     match result {
         Ok(code) => thread.inside(|| install(code, "compiled to", start)),
         Err(Refusal::CodeCacheFull) => {

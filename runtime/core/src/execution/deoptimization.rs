@@ -9,7 +9,7 @@ use crate::method_area::code_cache::{self, Deoptimization, Reason, Source, Virtu
 use crate::method_area::profile::Events;
 use crate::thread::{CompiledFrame, FrameKind, monitor};
 use crate::vm::vm;
-use crate::{Class, Method, Object, Reference, Slot, Thread, Throws};
+use crate::{Class, Method, Object, Reference, Slot, Thread, Throws, observer};
 
 /// A frame as both tiers understand it.
 pub struct FrameState {
@@ -41,6 +41,7 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let plan = &frame.code.deoptimization(frame.site).expect("a deoptimisation's site has a plan");
     let code = frame.code;
     schedule::note(Event::Deoptimized);
+    observer::notify(observer::Event::Deoptimizing(frame));
     if let Reason::Lost { scope, events } = plan.reason {
         let scope = code.scopes[scope as usize];
         scope.method.profile().record(scope.pc, Events::from_bits_retain(events));

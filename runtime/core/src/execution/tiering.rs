@@ -11,7 +11,7 @@ use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile, Receivers};
 use crate::thread::{Frame, FrameKind};
 use crate::vm::{Absence, vm};
-use crate::{Method, Mode, Object, Slot, Thread};
+use crate::{Method, Mode, Object, Slot, Thread, observer};
 
 /// How many loop iterations count as much as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
@@ -63,6 +63,7 @@ pub(crate) const USUAL_TICK_MASK: u32 = 31;
 
 fn general_tick_mask() -> u32 {
     match vm().options.mode {
+        _ if observer::tracer().is_some() => 0,
         Mode::Compiled => 0,
         _ => USUAL_TICK_MASK.min((vm().options.compile_threshold / 8).next_power_of_two() - 1),
     }
@@ -136,6 +137,9 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
         return None;
     }
     if options.mode == Mode::Interpreted || progress.is_refused.load(Ordering::Relaxed) || thread.uses_reserves() {
+        return None;
+    }
+    if observer::tracer().is_some() {
         return None;
     }
     let Some(pc) = osr_pc else {

@@ -12,9 +12,10 @@ use parking_lot::{Mutex, MutexGuard};
 use super::large_space::{Claim, LARGE_BYTES};
 use super::mark_compact::Thoroughness;
 use super::spaces::{Spaces, Usage};
-use super::{checker, eden, mark_compact, scavenge, unloading};
+use super::{Contents, checker, eden, mark_compact, scavenge, unloading};
 use crate::execution::schedule;
 use crate::known::is_bootstrapped;
+use crate::observer::{self, Event};
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::vm::vm;
 use crate::{Options, Thread, memory, method_area};
@@ -88,6 +89,10 @@ pub fn reset_peak() {
 pub fn collections() -> [Collections; 2] {
     let heap = heap();
     [heap.young, heap.full]
+}
+
+pub fn inspect<R>(_world: &World, action: impl FnOnce(Contents) -> R) -> R {
+    action(Contents(&heap().spaces))
 }
 
 /// Collects the whole heap, and unloads the classes that are unreachable.
@@ -169,6 +174,7 @@ impl Heap {
         if options.verify_heap {
             checker::verify(world, spaces, "before");
         }
+        observer::notify(Event::Collecting(Contents(spaces)));
         let (start, before, emptied) =
             (Instant::now(), spaces.usage().used, [spaces.eden_used(), spaces.survivors.clone()]);
         let (total, kind) = if let Extent::Full(thoroughness) = extent {
@@ -198,6 +204,11 @@ impl Heap {
             let sizes = format_args!("{}K->{}K({}K)", before >> 10, used >> 10, committed >> 10);
             let _ = writeln!(io::stdout(), "[{time:.3}s][gc] Pause {kind} ({cause}) {sizes} {pause:.3}ms");
         }
+        observer::notify(Event::Collected {
+            contents: Contents(spaces),
+            is_full: matches!(extent, Extent::Full(_)),
+            pause,
+        });
         self.resumed = Instant::now();
     }
 }

@@ -71,6 +71,17 @@ impl Buffer {
     }
 }
 
+/// Zeroes a gap in a survivor space, so that a walk can pass over it.
+///
+/// # Safety
+/// The range holds nothing that is needed.
+pub unsafe fn clear(gap: Range<usize>) {
+    if !gap.is_empty() {
+        // SAFETY: the caller's contract.
+        unsafe { (gap.start as *mut u8).write_bytes(0, gap.len()) }
+    }
+}
+
 /// Copies all of an object but its header.
 ///
 /// # Safety

@@ -12,6 +12,7 @@
 //! | `crew` | sharing either among threads |
 //! | [`references`], `weak` | references that keep nothing alive |
 //! | `image` | the heap's part of a snapshot |
+//! | `contents` | what an observer sees |
 //! | `checker` | `-XX:+VerifyHeap` |
 
 pub mod allocation;
@@ -19,6 +20,7 @@ pub mod array_copy;
 mod cards;
 mod checker;
 mod collection;
+mod contents;
 mod copy_buffer;
 mod crew;
 mod eden;
@@ -40,8 +42,9 @@ pub mod string;
 mod unloading;
 mod weak;
 
-pub use collection::{Collections, collect, collect_young, collections, peak_usage, reset_peak, usage};
+pub use collection::{Collections, collect, collect_young, collections, inspect, peak_usage, reset_peak, usage};
 pub(crate) use collection::{allocate_slow, initialize};
+pub use contents::{Contents, Space};
 pub use eden::Tlab;
 pub(crate) use image::{Image, adopt, image};
 pub use large_space::is_pinned;

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use smallvec::SmallVec;
 
 use super::cards::{self, CARD_BYTES};
-use super::copy_buffer::{self, Buffer, Frontier};
+use super::copy_buffer::{self, Buffer, Frontier, clear};
 use super::crew::{self, Work, Worker};
 use super::large_space::Block;
 use super::object::{AGE_SHIFT, ALIGNMENT, REFERENCE_SHIFT, mark_card};
@@ -207,7 +207,9 @@ impl<'a> Scavenger<'a> {
     #[cold]
     fn find_room(&mut self, bytes: usize, age: u32) -> usize {
         if age < self.scene.of_age {
-            if self.survivors.refill(self.scene.survivors, bytes).is_some() {
+            if let Some(gap) = self.survivors.refill(self.scene.survivors, bytes) {
+                // SAFETY: it is the rest of this worker's last buffer.
+                unsafe { clear(gap) };
                 return self.survivors.take(bytes).expect("just refilled");
             }
             // The survivor space is full.
@@ -222,9 +224,11 @@ impl<'a> Scavenger<'a> {
     }
 
     fn retire_buffers(&mut self) {
-        self.survivors.retire(self.scene.survivors);
-        // SAFETY: it is the rest of this worker's buffer.
-        unsafe { self.scene.old.fill(self.promoted.retire(self.scene.promoted)) };
+        // SAFETY: each is the rest of one of this worker's buffers.
+        unsafe {
+            clear(self.survivors.retire(self.scene.survivors));
+            self.scene.old.fill(self.promoted.retire(self.scene.promoted));
+        }
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crate::Loader;
 use crate::linking::constraints;
 use crate::method_area::code_cache;
+use crate::observer::{self, Event};
 use crate::thread::safepoint::World;
 
 static UNLOADED: AtomicUsize = AtomicUsize::new(0);
@@ -19,6 +20,7 @@ pub fn unload_unmarked(world: &World) {
     let is_dead = |loader: &Loader| !loader.is_marked.load(Relaxed);
     let dead: Vec<_> = Loader::all().filter(|loader| is_dead(loader)).collect();
     if !dead.is_empty() {
+        observer::notify(Event::Unloading);
         code_cache::unload(world, is_dead);
         constraints::forget(is_dead);
         Loader::retain(|loader| !is_dead(loader));

@@ -5,6 +5,7 @@
 
 mod frame;
 mod handles;
+mod interruption;
 pub mod monitor;
 mod native_stack;
 mod parking;
@@ -19,6 +20,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
+pub use interruption::Place;
 pub use native_stack::native_stack_size;
 pub use walk::{CompiledFrame, JavaFrame};
 

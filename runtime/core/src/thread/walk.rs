@@ -26,7 +26,7 @@ pub struct JavaFrame {
 pub struct CompiledFrame<'a> {
     pub code: &'a CompiledMethod,
     pub site: &'a Site,
-    frame_pointer: usize,
+    pub frame_pointer: usize,
 }
 
 impl<'a> CompiledFrame<'a> {

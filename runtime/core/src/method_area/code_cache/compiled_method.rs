@@ -12,6 +12,7 @@ use super::CodeBlock;
 use crate::execution::Resume;
 use crate::known::known;
 use crate::method_area::{OwnedRoot, Root, at};
+use crate::observer::Notes;
 use crate::{Class, Method, Reference};
 
 pub struct CompiledMethod {
@@ -41,6 +42,8 @@ pub struct CompiledMethod {
     pub assumptions: Vec<Assumption>,
     /// Set when an assumption stops holding. Running frames test it before they rely on one.
     pub is_stale: &'static AtomicU32,
+    /// For an observer, which gets them when the code is installed.
+    pub notes: Option<Box<Notes>>,
 }
 
 /// Something that holds now, and whose change invalidates the code.

@@ -19,6 +19,7 @@ use space::GRANULE;
 
 use crate::execution::tiering;
 use crate::memory::CODE_CACHE;
+use crate::observer::{self, Event};
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::{Loader, Method, Thread, arch};
 
@@ -80,6 +81,8 @@ pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     if !code.assumptions.iter().all(Assumption::holds) {
         return None;
     }
+    let notes = code.notes.take();
+    observer::notify(Event::Installed(&code, notes.as_deref()));
     let code = Arc::new(code);
     for granule in code.code.range().step_by(GRANULE) {
         owner(granule)?.store(Arc::as_ptr(&code).cast_mut(), Ordering::Release);
@@ -115,6 +118,7 @@ impl Registry {
             if code.osr_pc.is_none() {
                 code.method.entry.store(INTERPRETER_ENTRY, Ordering::Release);
             }
+            observer::notify(Event::Retired(code, why));
             tiering::on_retired(code, why);
             self.retired.extend(self.live.remove(&key));
         }
