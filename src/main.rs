@@ -9,9 +9,12 @@ use std::process::ExitCode;
 
 use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream};
 use brolga_runtime::vm::{self, Vm};
+use brolga_tools::Launcher;
 use command_line::{Configuration, Environment, Request, USAGE};
 
-struct Process;
+struct Process {
+    is_quiet: bool,
+}
 
 impl Environment for Process {
     fn variable(&self, name: &str) -> Option<String> {
@@ -19,13 +22,15 @@ impl Environment for Process {
     }
 
     fn notice(&mut self, text: String) {
-        eprintln!("{text}");
+        if !self.is_quiet {
+            eprintln!("{text}");
+        }
     }
 }
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    if let Some(status) = brolga_tools::dispatch(&arguments, create_vm_for_tool) {
+    if let Some(status) = brolga_tools::dispatch(&arguments, &LAUNCHER) {
         return status;
     }
     let Err(complaint) = run(arguments) else { return ExitCode::SUCCESS };
@@ -38,16 +43,27 @@ fn run(arguments: Vec<OsString>) -> Result<(), String> {
     if arguments.first().is_some_and(|word| word == "cache") {
         return cache::command(&arguments[1..]);
     }
-    match command_line::parse(arguments, &mut Process)? {
+    match command_line::parse(arguments, &mut Process { is_quiet: false })? {
         Request::Run(configuration, launch) => brolga_jdk::run(create_vm(*configuration, launch)?),
         Request::Help(Stream::Output) => std::io::stdout().write_all(USAGE.as_bytes()).map_err(failure),
         Request::Help(Stream::Error) => std::io::stderr().write_all(USAGE.as_bytes()).map_err(failure),
     }
 }
 
-fn create_vm_for_tool(arguments: Vec<OsString>) -> Result<Launch, String> {
-    match command_line::parse(arguments, &mut Process)? {
-        Request::Run(configuration, launch) => create_vm(*configuration, launch),
+const LAUNCHER: Launcher = Launcher {
+    takes_value: command_line::takes_value,
+    read: |arguments| {
+        read_for_tool(arguments, &mut Process { is_quiet: true }).map(|(it, launch)| (it.settings, launch))
+    },
+    create_vm: |arguments| {
+        let (configuration, launch) = read_for_tool(arguments, &mut Process { is_quiet: false })?;
+        create_vm(configuration, launch)
+    },
+};
+
+fn read_for_tool(arguments: Vec<OsString>, process: &mut Process) -> Result<(Configuration, Launch), String> {
+    match command_line::parse(arguments, process)? {
+        Request::Run(configuration, launch) => Ok((*configuration, launch)),
         Request::Help(_) => Err("Error: the arguments name no program to run".into()),
     }
 }

@@ -46,6 +46,17 @@ const TERMINAL: [&str; 14] = [
     "--help-extra",
 ];
 
+/// The long name of an option that has a value, and what that is.
+fn with_value(spelling: &str) -> Option<(&'static str, &'static str)> {
+    let known = WITH_VALUE.iter().find(|(name, short, _)| *name == spelling || short.contains(&spelling));
+    known.map(|&(name, _, what)| (name, what))
+}
+
+/// Whether the argument after this one is its value.
+pub fn takes_value(option: &str) -> bool {
+    with_value(option).is_some()
+}
+
 #[derive(Default)]
 pub struct Command {
     /// The options for the VM. Each is one argument, with any value after `=`.
@@ -140,8 +151,7 @@ impl Command {
             Some((name, value)) if name.starts_with("--") => (name, Some(value.to_owned())),
             _ => (option.as_str(), None),
         };
-        let known = WITH_VALUE.iter().find(|(name, short, _)| *name == spelling || short.contains(&spelling));
-        let Some(&(name, _, what)) = known else {
+        let Some((name, what)) = with_value(spelling) else {
             self.vm_options.push(option);
             return Ok(false);
         };

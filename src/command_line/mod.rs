@@ -15,6 +15,7 @@ mod vm_options;
 use std::ffi::OsString;
 
 use brolga_jdk::{Launch, Stream};
+pub use launcher::takes_value;
 pub use vm_options::Configuration;
 
 pub const USAGE: &str = include_str!("usage.txt");

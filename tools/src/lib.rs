@@ -3,26 +3,55 @@
 //! | Module | Job |
 //! |---|---|
 //! | `fuzz` | `brolga fuzz`: runs programs under many schedules, and reduces those that tell them apart |
-//! | `assembler` | class files from text |
+//! | `bench` | `brolga bench`: times a program or a method in each tier |
+//! | `trace` | `brolga trace`: each bytecode that a method executes, with its frame |
+//! | `explain` | `brolga explain`: where a program's time and memory went |
+//! | `arguments`, `pattern` | a tool's command line, and the methods that it names |
+//! | `assembler`, `disassembly` | class files from text, and methods as text |
+//! | `clock`, `collections` | what two of the tools measure |
+//! | `report` | text, JSON and pages |
 
+mod arguments;
 mod assembler;
+mod bench;
+mod clock;
+mod collections;
+mod disassembly;
+mod explain;
 mod fuzz;
+mod pattern;
+mod report;
+mod trace;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use brolga_jdk::Launch;
+use brolga_jdk::{Launch, Settings};
 
 /// Creates the process's VM from the arguments of `java`, and says what they ask it to run.
 pub type CreateVm = fn(Vec<OsString>) -> Result<Launch, String>;
+
+/// The executable's reader of `java`'s command line.
+pub struct Launcher {
+    /// Whether the argument after an option is its value.
+    pub takes_value: fn(&str) -> bool,
+    pub read: ReadArguments,
+    pub create_vm: CreateVm,
+}
+
+/// Says what the arguments of `java` ask for, and does none of it.
+pub type ReadArguments = fn(Vec<OsString>) -> Result<(Settings, Launch), String>;
 
 /// The exit status of a tool that could not do its job.
 const TROUBLE: u8 = 2;
 
 /// Runs a tool if the first argument names one.
-pub fn dispatch(arguments: &[OsString], create_vm: CreateVm) -> Option<ExitCode> {
+pub fn dispatch(arguments: &[OsString], launcher: &Launcher) -> Option<ExitCode> {
     let outcome = match arguments.first()?.to_str()? {
-        "fuzz" => fuzz::main(arguments, create_vm),
+        "bench" => bench::main(arguments[1..].to_vec(), launcher),
+        "explain" => explain::main(arguments[1..].to_vec(), launcher),
+        "fuzz" => fuzz::main(arguments, launcher.create_vm),
+        "trace" => trace::main(arguments[1..].to_vec(), launcher),
         _ => return None,
     };
     Some(outcome.unwrap_or_else(|complaint| {
