@@ -1,4 +1,4 @@
-/** Adds up the areas of shapes of four classes: a megamorphic call, for `brolga explain` to find. */
+/** Adds up the areas of shapes of eight classes: a megamorphic call, for `brolga explain` to find. */
 public class Shapes {
     interface Shape {
         double area();
@@ -20,6 +20,22 @@ public class Shapes {
         public double area() { return base * height / 2; }
     }
 
+    record Ellipse(double major, double minor) implements Shape {
+        public double area() { return Math.PI * major * minor; }
+    }
+
+    record Ring(double outer, double inner) implements Shape {
+        public double area() { return Math.PI * (outer * outer - inner * inner); }
+    }
+
+    record Kite(double across, double along) implements Shape {
+        public double area() { return across * along / 2; }
+    }
+
+    record Hexagon(double side) implements Shape {
+        public double area() { return 2.598 * side * side; }
+    }
+
     static Shape[] make(int count, int kinds) {
         Shape[] shapes = new Shape[count];
         for (int i = 0; i < count; i++) {
@@ -27,7 +43,11 @@ public class Shapes {
                 case 0 -> new Circle(i);
                 case 1 -> new Square(i);
                 case 2 -> new Rectangle(i, 2, true);
-                default -> new Triangle(i, 3);
+                case 3 -> new Triangle(i, 3);
+                case 4 -> new Ellipse(i, 4);
+                case 5 -> new Ring(i, 5);
+                case 6 -> new Kite(i, 6);
+                default -> new Hexagon(i);
             };
         }
         return shapes;
@@ -46,7 +66,7 @@ public class Shapes {
         double sum = 0;
         for (int round = 0; round < rounds; round++) {
             // The first rounds have only circles, so the first compiled code is deoptimised.
-            Shape[] shapes = make(10_000, round < rounds / 10 ? 1 : 4);
+            Shape[] shapes = make(10_000, round < rounds / 10 ? 1 : 8);
             for (int pass = 0; pass < 10; pass++) sum += total(shapes);
         }
         System.out.println(sum);

@@ -23,12 +23,18 @@ pub fn open(jdk: &Jdk, configuration: &Configuration, launch: &Launch) -> Option
     Store::open(Folder::of_user, configuration.cache, jdk, (application, main.to_owned()))
 }
 
+const USAGE: &str = "Usage: brolga cache [clear]\n\nLists the start-up cache's files, or removes them.";
+
 /// Takes the arguments after `cache`.
 pub fn command(arguments: &[OsString]) -> Result<(), String> {
     let act = match arguments {
         [] => show,
         [word] if word == "clear" => clear,
-        _ => return Err("Usage: brolga cache [clear]".to_owned()),
+        [word] if word == "--help" || word == "-h" => {
+            println!("{USAGE}");
+            return Ok(());
+        }
+        _ => return Err(USAGE.to_owned()),
     };
     let folder = Folder::of_user().map_err(|error| format!("Error: there is no cache: {error}"))?;
     match act(&folder, &mut io::stdout()) {

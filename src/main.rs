@@ -2,6 +2,8 @@
 
 mod cache;
 mod command_line;
+mod completions;
+mod home;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -10,7 +12,7 @@ use std::process::ExitCode;
 use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream};
 use brolga_runtime::vm::{self, Vm};
 use brolga_tools::Launcher;
-use command_line::{Configuration, Environment, Request, USAGE};
+use command_line::{Configuration, Environment, Request};
 
 struct Process {
     is_quiet: bool,
@@ -40,13 +42,16 @@ fn main() -> ExitCode {
 
 /// Returns only if the VM was not started.
 fn run(arguments: Vec<OsString>) -> Result<(), String> {
-    if arguments.first().is_some_and(|word| word == "cache") {
-        return cache::command(&arguments[1..]);
+    match arguments.first().and_then(|word| word.to_str()) {
+        Some("cache") => return cache::command(&arguments[1..]),
+        Some("completions") => return completions::command(&arguments[1..]),
+        Some("home") => return home::command(&arguments[1..]),
+        _ => {}
     }
     match command_line::parse(arguments, &mut Process { is_quiet: false })? {
         Request::Run(configuration, launch) => brolga_jdk::run(create_vm(*configuration, launch)?),
-        Request::Help(Stream::Output) => std::io::stdout().write_all(USAGE.as_bytes()).map_err(failure),
-        Request::Help(Stream::Error) => std::io::stderr().write_all(USAGE.as_bytes()).map_err(failure),
+        Request::Help(Stream::Output, text) => std::io::stdout().write_all(text.as_bytes()).map_err(failure),
+        Request::Help(Stream::Error, text) => std::io::stderr().write_all(text.as_bytes()).map_err(failure),
     }
 }
 
@@ -64,7 +69,7 @@ const LAUNCHER: Launcher = Launcher {
 fn read_for_tool(arguments: Vec<OsString>, process: &mut Process) -> Result<(Configuration, Launch), String> {
     match command_line::parse(arguments, process)? {
         Request::Run(configuration, launch) => Ok((*configuration, launch)),
-        Request::Help(_) => Err("Error: the arguments name no program to run".into()),
+        Request::Help(..) => Err("Error: the arguments name no program to run".into()),
     }
 }
 

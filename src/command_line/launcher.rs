@@ -7,7 +7,7 @@ use std::path::Path;
 
 use brolga_jdk::{Action, Launch, Stream};
 
-use super::{Environment, USAGE, argument_file, class_path};
+use super::{EXTRA_USAGE, Environment, USAGE, argument_file, class_path};
 
 const OPTIONS_VARIABLE: &str = "JDK_JAVA_OPTIONS";
 
@@ -62,7 +62,7 @@ pub struct Command {
     /// The options for the VM. Each is one argument, with any value after `=`.
     pub vm_options: Vec<String>,
     pub launch: Launch,
-    pub help: Option<Stream>,
+    pub help: Option<(Stream, &'static str)>,
     source_version: Option<String>,
     runs_jar: bool,
 }
@@ -122,8 +122,10 @@ impl Command {
     /// Takes an option, and says whether it ends the options.
     fn take_option(&mut self, option: String, arguments: &mut Arguments) -> Result<bool, String> {
         match option.as_str() {
-            "-h" | "-help" | "-?" | "-X" => self.help = Some(Stream::Error),
-            "--help" | "--help-extra" => self.help = Some(Stream::Output),
+            "-h" | "-help" | "-?" => self.help = Some((Stream::Error, USAGE)),
+            "--help" => self.help = Some((Stream::Output, USAGE)),
+            "-X" => self.help = Some((Stream::Error, EXTRA_USAGE)),
+            "--help-extra" => self.help = Some((Stream::Output, EXTRA_USAGE)),
             "-version" | "-fullversion" | "--version" | "--full-version" => {
                 self.launch.version = Some(if option.starts_with("--") { Stream::Output } else { Stream::Error });
                 self.launch.action = Action::Nothing;

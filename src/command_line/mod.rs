@@ -18,12 +18,13 @@ use brolga_jdk::{Launch, Stream};
 pub use launcher::takes_value;
 pub use vm_options::Configuration;
 
-pub const USAGE: &str = include_str!("usage.txt");
+const USAGE: &str = include_str!("usage.txt");
+const EXTRA_USAGE: &str = include_str!("extra_usage.txt");
 
 /// What a command line asks for.
 #[derive(Debug)]
 pub enum Request {
-    Help(Stream),
+    Help(Stream, &'static str),
     Run(Box<Configuration>, Launch),
 }
 
@@ -37,8 +38,8 @@ pub trait Environment {
 /// Reads the arguments after the program's name.
 pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Result<Request, String> {
     let command = launcher::Command::parse(arguments, environment)?;
-    if let Some(stream) = command.help {
-        return Ok(Request::Help(stream));
+    if let Some((stream, text)) = command.help {
+        return Ok(Request::Help(stream, text));
     }
     let mut options = picked_up("JAVA_TOOL_OPTIONS", environment)?;
     options.extend(command.vm_options);

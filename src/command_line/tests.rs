@@ -26,7 +26,7 @@ impl Environment for Fake {
 fn run_in(environment: &mut Fake, line: &str) -> Result<(Configuration, Launch), String> {
     match parse(line.split_whitespace().map(OsString::from).collect(), environment)? {
         Request::Run(configuration, launch) => Ok((*configuration, launch)),
-        Request::Help(_) => panic!("{line} asks for help"),
+        Request::Help(..) => panic!("{line} asks for help"),
     }
 }
 

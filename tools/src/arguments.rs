@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use brolga_jdk::{Launch, Settings};
+use brolga_runtime::vm::vm;
 use clap::Parser;
 
 use crate::Launcher;
@@ -59,6 +60,12 @@ impl JavaCommand {
             return Err("name the program to run. --help shows how.".into());
         }
         (launcher.read)(self.after(&[]))
+    }
+
+    /// Code from the cache comes without its bytecode having run, and without the compiler's reasons.
+    pub fn create_vm_without_cache(&self, defaults: &[&str], launcher: &Launcher) -> Result<Launch, String> {
+        let launch = (launcher.create_vm)(self.after(&[&["-XX:-UseCache"], defaults].concat()))?;
+        if vm().cache.is_some() { Err("it cannot watch a run that has -XX:+UseCache.".into()) } else { Ok(launch) }
     }
 
     /// As a shell would take it.

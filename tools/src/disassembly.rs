@@ -52,13 +52,15 @@ impl Disassembly {
         let shown = lines().min().unwrap_or(0).saturating_sub(1)..=lines().max().map_or(0, |last| last + 1);
         let text = sources.text_of(method).unwrap_or_default();
         let source = (1..).zip(text.lines()).filter(|(number, _)| shown.contains(number));
+        let source: Vec<_> = source.map(|(number, line)| (number, line.replace('\t', "    "))).collect();
+        let indent = source.iter().filter_map(|(_, line)| line.find(|letter| letter != ' ')).min().unwrap_or(0);
         Disassembly {
             name: method.to_string(),
             signature: method.signature(),
             max_stack: code.max_stack,
             max_locals: code.max_locals,
             exception_table: code.handlers().map(handler).collect(),
-            source: source.map(|(number, line)| (number, line.replace('\t', "    "))).collect(),
+            source: source.iter().map(|(number, line)| (*number, line.get(indent..).unwrap_or("").into())).collect(),
             instructions,
         }
     }

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use brolga_classfile::descriptor;
+use brolga_classfile::{Access, descriptor};
 use brolga_runtime::heap::string;
+use brolga_runtime::method_area::MethodFlags;
 use brolga_runtime::{Class, Loader, Method, Reference};
 
 const SUGGESTIONS: usize = 3;
@@ -115,6 +116,12 @@ pub fn suggest(wanted: &str, candidates: impl Iterator<Item = (String, bool)>) -
 /// The caller is inside the VM.
 pub fn loaded_classes() -> impl Iterator<Item = &'static Class> {
     Loader::all().flat_map(Loader::classes)
+}
+
+/// Whether the method only passes on a call to a lambda's body, or to a method handle's target.
+pub fn is_adapter(method: &Method) -> bool {
+    let class = method.class();
+    method.flags.contains(MethodFlags::HIDDEN) && (class.loader.is_boot() || class.access.contains(Access::SYNTHETIC))
 }
 
 /// Some of the JDK's modules, such as the compiler's, belong to the application's loader.

@@ -245,10 +245,12 @@ public final class MethodHarness {
         while (true) {
             long[] last = batch(count);
             warming.add(last);
-            count = Math.max(1, (long) Math.min(2.0 * count, (double) BATCH_NANOS * count / last[1]));
+            // It changes slowly, so that one disturbed batch does not make the next ones tiny.
+            double scale = Math.max(0.5, Math.min(2, (double) BATCH_NANOS / last[1]));
+            count = Math.max(1, Math.round(scale * count));
             window = last[1] > 10 * BATCH_NANOS ? 2 : 10;
             int size = warming.size();
-            if (last[0] - start > LEAST_WARM_UP_NANOS && size >= 2 * window) {
+            if (last[0] - start > LEAST_WARM_UP_NANOS && size >= 2 * window && last[1] > BATCH_NANOS / 2) {
                 double ratio = median(warming.subList(size - window, size)) / median(warming.subList(size - 2 * window, size - window));
                 if (Math.abs(ratio - 1) < STEADY) break;
             }

@@ -60,7 +60,7 @@ struct Options {
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "interpreted,cold,warm")]
     tiers: Vec<Tier>,
     /// How many runs of each are measured
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(3..))]
     runs: u16,
     /// Compare with an earlier --json result, and fail if time or memory has grown
     #[arg(long, value_name = "FILE")]
@@ -128,7 +128,7 @@ fn measure(
     };
     for (index, subject) in subjects.iter_mut().enumerate() {
         progress.show(index, total, &format!("warming up: {}", subject.name));
-        let least = subject.least_warm_up_runs(workload);
+        let least = subject.least_warm_up_runs();
         while subject.warm_up.len() < least
             || subject.warm_up.len() < MAX_WARM_UP_RUNS && is_improving(&subject.warm_up)
         {

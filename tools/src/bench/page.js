@@ -64,7 +64,7 @@ section("figures", `${subjects[0].runs.length} runs of each, with 99% confidence
 
 if (comparisons.length > 0) {
   section("ratios", "How many times as fast", ratioPlot(comparisons.map(({ faster, slower, ratio, is_significant }) =>
-    ({ label: `${faster} against ${slower}${is_significant ? "" : ": no difference"}`, ratio, colour: is_significant ? BLUE : GREY }))));
+    ({ label: `${faster} against ${slower}${is_significant ? "" : " (not significant)"}`, ratio, colour: is_significant ? BLUE : GREY }))));
 }
 if (changes.length > 0) {
   section("changes", "Since the baseline", ratioPlot(changes.map(({ subject, measure, ratio, is_regression }) =>

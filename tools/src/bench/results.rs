@@ -10,6 +10,8 @@ use super::subject::{Subject, Workload};
 /// A standard deviation above this share of the mean is noise, and so is a run this many times the median.
 const NOISY: f64 = 0.1;
 const OUTLYING: f64 = 1.5;
+/// An interval whose ends are this many times apart says little.
+const VAGUE: f64 = 1.5;
 
 #[derive(Default, Serialize)]
 pub struct Run {
@@ -159,8 +161,12 @@ impl Report {
     pub fn new(command: String, workload: &Workload, subjects: Vec<Subject>) -> Report {
         let subjects: Vec<_> = subjects.into_iter().map(Summary::new).collect();
         let pairs = (0..subjects.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
-        let comparisons = pairs.map(|(earlier, later)| Comparison::new(&subjects[earlier], &subjects[later])).collect();
+        let comparisons: Vec<_> =
+            pairs.map(|(earlier, later)| Comparison::new(&subjects[earlier], &subjects[later])).collect();
         let mut warnings: Vec<_> = subjects.iter().filter_map(Summary::warning).collect();
+        let is_vague = |it: &Comparison| !it.is_significant && it.ratio.high > VAGUE * it.ratio.low;
+        let advice = "Some intervals are wide enough to hide a real difference. More --runs would narrow them.";
+        warnings.extend(comparisons.iter().any(is_vague).then(|| advice.to_owned()));
         warnings.extend(busy_machine());
         let is_method = matches!(workload, Workload::Method(_));
         Report { command, is_method, confidence: 0.99, subjects, comparisons, changes: Vec::new(), warnings }

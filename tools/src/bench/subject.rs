@@ -85,11 +85,12 @@ impl Subject {
         Ok(subjects)
     }
 
-    /// One run brings the files into memory, and more fill a cache. A method warms up within each run.
-    pub fn least_warm_up_runs(&self, workload: &Workload) -> usize {
-        match (self.tier, workload) {
-            (Some(Tier::Interpreted | Tier::Cold), _) | (_, Workload::Method(_)) => 1,
-            _ => 3,
+    /// One run brings the files into memory. A cache takes more, and compiled code is the last to settle in it.
+    pub fn least_warm_up_runs(&self) -> usize {
+        match self.tier {
+            Some(Tier::Cold) => 1,
+            Some(Tier::Interpreted) => 3,
+            Some(Tier::Warm) | None => 4,
         }
     }
 

@@ -15,7 +15,9 @@ pub fn of(report: &Report) -> String {
         let (gap, faster, slower) = (if index == 0 { "\n" } else { "" }, &it.faster, &it.slower);
         text += &match it.is_significant {
             true => format!("{gap}  \"{faster}\" is {} as fast as \"{slower}\"\n", ratio(it.ratio)),
-            false => format!("{gap}  No difference between \"{faster}\" and \"{slower}\": {}\n", ratio(it.ratio)),
+            false => {
+                format!("{gap}  No significant difference between \"{faster}\" and \"{slower}\": {}\n", ratio(it.ratio))
+            }
         };
     }
     if !report.changes.is_empty() {

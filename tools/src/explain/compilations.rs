@@ -216,13 +216,15 @@ impl Call {
 }
 
 fn receivers(method: &Method, pc: u16) -> Option<String> {
-    let seen = method.profile().receivers(pc).filter(|seen| seen.others.get() > 0)?;
+    let seen = method.profile().receivers(pc)?;
     let named =
         seen.classes.iter().zip(&seen.counts).filter_map(|(class, n)| Some((class.get()?.to_string(), n.get())));
-    let all: Vec<_> = named.chain([("others".to_owned(), seen.others.get())]).collect();
+    let mut all: Vec<_> = named.collect();
+    all.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    all.extend(Some(("others".to_owned(), seen.others.get())).filter(|&(_, count)| count > 0));
     let total: f64 = all.iter().map(|&(_, count)| f64::from(count)).sum();
     let shares: Vec<_> = all.iter().map(|(name, n)| format!("{name} {:.0}%", 100.0 * f64::from(*n) / total)).collect();
-    Some(shares.join(", "))
+    (all.len() > 2).then(|| shares.join(", "))
 }
 
 /// The instruction whose assumption has failed, and what that was.

@@ -100,9 +100,10 @@ fn costly_calls(report: &Report) -> Vec<String> {
     let mut sites: Vec<_> = sites.into_values().filter(|(_, samples)| is_costly(samples)).collect();
     sites.sort_by_key(|(_, samples)| Reverse(samples.near));
     let sentences = sites.into_iter().take(EACH_KIND).map(|(call, samples)| {
-        let advice = call.receivers.as_ref().map(|receivers| {
-            format!(" It saw {receivers}. A call is inlined if it sees one or two classes, or mostly one.")
-        });
+        let advice = call
+            .receivers
+            .as_ref()
+            .map(|receivers| format!(" It saw {receivers}. Only a call's few commonest classes can be inlined."));
         format!(
             "{} of the time goes to the call of {} in {}, which is not inlined because {}.{}",
             report.share(samples.near),

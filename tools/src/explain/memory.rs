@@ -158,7 +158,10 @@ impl Memory {
             stacks.len() - 1
         });
         let (stack, depth) = (&mut stacks[index], depth(thread, at));
-        (stack.thread, stack.deepest) = (name, std::cmp::max_by_key(depth, stack.deepest, |depth| depth.frames));
+        // The main thread takes another name when it ends.
+        if depth.frames > stack.deepest.frames || stack.thread.is_empty() {
+            (stack.thread, stack.deepest) = (name, depth);
+        }
         stack.depths.offer(depth);
         Some((stack, depth))
     }

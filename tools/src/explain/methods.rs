@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 
 use brolga_runtime::Method;
-use brolga_runtime::method_area::{MethodFlags, address_of};
+use brolga_runtime::method_area::address_of;
 use hashbrown::HashMap;
 use serde::Serialize;
 
-use crate::pattern::loaded_classes;
+use crate::pattern::{is_adapter, loaded_classes};
 
 pub type Id = u32;
 
@@ -22,7 +22,7 @@ const STAND_INS: [&str; 4] = ["[collector]", "[compiler]", "[VM]", "[outer frame
 pub struct Name {
     pub name: String,
     pub descriptor: String,
-    /// Left out of stack traces, as the adapters of lambdas and method handles are.
+    /// An adapter of a lambda or a method handle, which a stack leaves out.
     pub is_hidden: bool,
 }
 
@@ -41,7 +41,7 @@ impl Default for Methods {
 impl Methods {
     pub fn id(&mut self, method: &'static Method) -> Id {
         *self.by_address.entry(address_of(method)).or_insert_with(|| {
-            let is_hidden = method.flags.contains(MethodFlags::HIDDEN);
+            let is_hidden = is_adapter(method);
             self.names.push(Name { name: method.to_string(), descriptor: method.descriptor.to_string(), is_hidden });
             self.names.len() as Id - 1
         })

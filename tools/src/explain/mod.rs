@@ -95,8 +95,7 @@ pub fn main(arguments: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, S
     let recorder =
         &*Box::leak(Box::new(Recorder::new(options, java.spelled(), sources, output).map_err(cannot_sample)?));
     observer::install(recorder);
-    // Code from the cache would come without the compiler's reasons.
-    let launch = (launcher.create_vm)(java.after(&["-XX:-UseCache"]))?;
+    let launch = java.create_vm_without_cache(&[], launcher)?;
     recorder.start().map_err(cannot_sample)?;
     brolga_jdk::run(launch)
 }

@@ -1,6 +1,7 @@
 //! The report, for a terminal.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::census::Census;
 use super::compilations::{Call, Compilation};
@@ -74,10 +75,14 @@ fn compiler(report: &Report) -> String {
     );
     let mut hottest: Vec<_> = all.iter().filter(|it| it.samples > 0).collect();
     hottest.sort_by_key(|it| Reverse(it.samples));
+    let mut entries = HashSet::new();
+    hottest.retain(|it| entries.insert((it.method, it.osr_pc)));
     for compilation in hottest.into_iter().take(COMPILATIONS_SHOWN) {
+        let mut sites = HashSet::new();
         let mut refused: Vec<_> = compilation.calls.iter().filter(|call| call.refusal.is_some()).collect();
         text += &heading(report, compilation);
         refused.sort_by_key(|call| Reverse(compilation.samples_at(call).near));
+        refused.retain(|call| sites.insert((call.caller, call.pc)));
         text.extend(refused.into_iter().take(CALLS_SHOWN).map(|it| format!("    {}\n", call(report, compilation, it))));
         // A method's earlier code explains how it came to be as it is.
         let versions = all.iter().filter(|it| (it.method, it.osr_pc) == (compilation.method, compilation.osr_pc));
@@ -87,16 +92,20 @@ fn compiler(report: &Report) -> String {
 }
 
 fn heading(report: &Report, it: &Compilation) -> String {
+    let inlined = it.calls.iter().filter(|call| call.refusal.is_none()).count();
     format!(
-        "  {}{}: {} of the time; compiled at {} in {} to {}; inlines {} of {}\n",
+        "  {}{}: {} of the time; compiled at {} in {} to {}{}\n",
         report.name(it.method),
         it.osr_pc.map(|pc| format!(", entered at the loop at pc {pc}")).unwrap_or_default(),
         percent(it.samples, report.profile.samples),
         time(it.at),
         time(it.time),
         bytes(it.bytes),
-        it.calls.iter().filter(|call| call.refusal.is_none()).count(),
-        count(it.calls.len(), "call")
+        if it.calls.is_empty() {
+            String::new()
+        } else {
+            format!("; inlines {inlined} of {}", count(it.calls.len(), "call"))
+        }
     )
 }
 

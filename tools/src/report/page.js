@@ -55,13 +55,13 @@ const listing = (lines) =>
 const NO_SOURCE = "The source was not found. Name its folder with --source-path.";
 
 // Round values that cover low to high, and the share of the axis at which a value lies.
-function axis(low, high, { isLogarithmic, isBinary }) {
+function axis(low, high, { isLogarithmic, isBinary, parts = 5 }) {
   if (isLogarithmic) {
     const [first, last] = [Math.floor(Math.log10(low)), Math.floor(Math.log10(high)) + 1];
     const ticks = Array.from({ length: last - first + 1 }, (_, index) => 10 ** (first + index));
     return { ticks, share: (value) => (Math.log10(value) - first) / (last - first) };
   }
-  const [rough, base] = [(high || 1) / 5, isBinary ? 2 : 10];
+  const [rough, base] = [(high || 1) / parts, isBinary ? 2 : 10];
   const unit = base ** Math.floor(Math.log(rough) / Math.log(base));
   const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
   const count = Math.ceil((high || 1) / step);
@@ -79,7 +79,7 @@ function chart({ series, marks = [], formatX = time, formatY, isStacked, isLogar
   const all = lines.flat();
   const values = all.map(([, y]) => y);
   const least = values.reduce((least, value) => Math.min(least, value), Infinity);
-  const across = axis(0, largest([...all.map(([x]) => x), ...marks.map((mark) => mark.x)]), {});
+  const across = axis(0, largest([...all.map(([x]) => x), ...marks.map((mark) => mark.x)]), { parts: 9 });
   const up = axis(least, largest(values), { isLogarithmic, isBinary: formatY === bytes });
   const toX = (x) => (left + across.share(x) * (right - left)).toFixed(1);
   const toY = (y) => (bottom - up.share(y) * (bottom - top)).toFixed(1);

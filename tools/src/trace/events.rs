@@ -5,13 +5,15 @@ use serde::Serialize;
 use super::values::Value;
 use crate::disassembly::{Bytecode, Disassembly, Handler};
 
-const INSTRUCTION_WIDTH: usize = 28;
-const STACK_WIDTH: usize = 26;
+const INSTRUCTION_WIDTH: usize = 34;
+const STACK_WIDTH: usize = 30;
 /// Deeper frames are indented no further.
 const MAX_INDENT: usize = 12;
 const FREED_SHOWN: usize = 6;
 
-pub const HEADING: &str = " step   pc  instruction                  operand stack              local variables\n";
+pub fn heading() -> String {
+    format!(" step   pc  {:INSTRUCTION_WIDTH$}  {:STACK_WIDTH$}  local variables\n", "instruction", "operand stack")
+}
 
 #[derive(Default, Serialize)]
 pub struct Trace {
@@ -92,7 +94,7 @@ impl Event {
                 let stack = format!("[{}]", stack.iter().map(Value::to_string).collect::<Vec<_>>().join(", "));
                 let locals = locals.iter().map(Local::text).collect::<Vec<_>>().join("  ");
                 let (pc, instruction) = (instruction.pc, format!("{indent}│ {}", instruction.text()));
-                let line = format!("{step:5} {pc:4}  {instruction:INSTRUCTION_WIDTH$} {stack:STACK_WIDTH$} {locals}");
+                let line = format!("{step:5} {pc:4}  {instruction:INSTRUCTION_WIDTH$}  {stack:STACK_WIDTH$}  {locals}");
                 return line.trim_end().to_owned() + "\n";
             }
             Action::Push { thread_name } => {

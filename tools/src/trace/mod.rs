@@ -49,6 +49,6 @@ pub fn main(arguments: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, S
     let (settings, launch) = java.read(launcher)?;
     let (sources, output) = (Sources::new(&options.sources, &settings, &launch), Output::open(&options.output)?);
     observer::install(Box::leak(Box::new(Tracer::new(options, java.spelled(), sources, output))));
-    // Code from the cache, and an intrinsic, would run a method without its bytecode.
-    brolga_jdk::run((launcher.create_vm)(java.after(&["-XX:-UseCache", "-XX:-UseIntrinsics"]))?)
+    // An intrinsic would run a method without its bytecode.
+    brolga_jdk::run(java.create_vm_without_cache(&["-XX:-UseIntrinsics"], launcher)?)
 }

@@ -37,8 +37,8 @@ function slot(x, row, { value, name = "", isChanged }) {
     svg("text", { x: x + 5, y: y + height / 2 + 4 }, shortened(shown, 24)));
 }
 
-function drawFrame({ method, step, before }) {
-  const differs = (now, earlier) => before && JSON.stringify(now) !== JSON.stringify(earlier);
+function drawFrame({ method, step, before }, callees) {
+  const differs = (now, earlier) => !callees && before && JSON.stringify(now) !== JSON.stringify(earlier);
   const unset = Array.from({ length: method.max_locals }, (_, slot) => ({ slot }));
   const locals = (step?.locals ?? unset).map(({ slot: row, name, is_in_scope, value }) => slot(18, row, {
     value,

@@ -8,17 +8,17 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use brolga_classfile::{Code, Instruction, Kind, Slot as SlotKind, Slots};
-use brolga_runtime::method_area::{MethodFlags, OwnedRoot, address_of};
+use brolga_runtime::method_area::{OwnedRoot, address_of};
 use brolga_runtime::observer::{self, Observer};
 use brolga_runtime::thread::safepoint::stop_the_world;
 use brolga_runtime::{Method, Object, Slot, Thread};
 use parking_lot::Mutex;
 
 use super::Options;
-use super::events::{Action, Event, HEADING, Local, Trace};
+use super::events::{Action, Event, Local, Trace, heading};
 use super::values::{Objects, Value};
-use crate::disassembly::{Disassembly, Sources};
-use crate::pattern::is_jdk_class;
+use crate::disassembly::{Disassembly, Handler, Sources};
+use crate::pattern::{is_adapter, is_jdk_class};
 use crate::report::{Output, text};
 
 pub struct Tracer {
@@ -118,7 +118,7 @@ impl Tracer {
     }
 
     fn wants(&self, thread: &Thread, method: &Method, caller: Option<&Shadow>) -> bool {
-        let is_own = || !method.flags.contains(MethodFlags::HIDDEN) && !is_jdk_class(method.class());
+        let is_own = || !is_adapter(method) && !is_jdk_class(method.class());
         if !self.has_program_started.load(Relaxed) {
             if !is_own() {
                 return false;
@@ -134,7 +134,7 @@ impl Tracer {
     fn push(&self, thread: &Thread, method: &'static Method, shadows: &mut Vec<Shadow>) {
         let state = &mut *self.state.lock();
         if state.trace.methods.is_empty() {
-            self.output.print(HEADING);
+            self.output.print(&heading());
         }
         let index = *state.methods.entry(address_of(method)).or_insert_with(|| {
             state.trace.methods.push(Disassembly::new(method, &self.sources));
@@ -189,12 +189,10 @@ impl Tracer {
         let rows = state.trace.methods[shadow.method].exception_table.iter();
         let mut rows = rows.filter(|row| row.handler == handler && (row.start..row.end).contains(&pc));
         // The rows of a `catch (A | B e)` differ only in their classes.
-        let row = rows.next().cloned().map(|first| {
-            rows.fold(first, |all, row| crate::disassembly::Handler {
-                catches: all.catches + " | " + &row.catches,
-                ..all
-            })
-        });
+        let row = rows
+            .next()
+            .cloned()
+            .map(|first| rows.fold(first, |all, row| Handler { catches: all.catches + " | " + &row.catches, ..all }));
         self.emit(state, thread, shadows, Action::Catch { exception, row });
     }
 
