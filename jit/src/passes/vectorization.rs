@@ -82,7 +82,10 @@ fn vectorize(graph: &mut Graph, found: &Loop) -> Option<()> {
         reductions.map(|(position, _)| Some((position, reduction(graph, found, position)?))).collect::<Option<_>>()?;
 
     let kinds = || accesses.iter().map(|&node| access_of(graph, node).kind);
-    let mut stride = kinds().chain([Kind::Int]).map(lanes).max()?;
+    // A stride fills a vector of the narrowest lanes, even if only a conversion has those.
+    let converted =
+        original.nodes.iter().filter_map(|&node| if let Op::Convert(to) = graph[node].op { Some(to) } else { None });
+    let mut stride = kinds().chain(converted).chain([Kind::Int]).map(lanes).max()?;
     while kinds().map(|kind| 2 * stride / lanes(kind)).sum::<usize>() <= MAX_VECTORS
         && 16 * stride <= trips
         && stride < 16
