@@ -48,7 +48,7 @@ impl Machine<'_> {
         if unsafe { self.ip.y_as::<Profile>() }.count_iteration() {
             return self.slowly(|m| m.tick(Some(m.ip.pc()), m.ip.target()));
         }
-        self.go(self.ip.target())
+        self.proceed(self.ip.target())
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@ use brolga_runtime::method_area::{self, address_of, dispatch};
 use brolga_runtime::thread::{Frame, FrameKind};
 use brolga_runtime::{Class, Method, Object, Reference, Slot, Thread, errors, observer};
 
-use super::{Machine, Step, driver, operations};
+use super::{Machine, Step, driver};
 use crate::op::Ip;
 use crate::translation::{self, Translation};
 
@@ -38,6 +38,22 @@ pub(super) unsafe fn push(thread: &Thread, method: &'static Method, arguments: *
     if unsafe { try_push(thread, method, entry, arguments) } { Ok(entry) } else { Err(errors::stack_overflow(thread)) }
 }
 
+/// The rest of a call to a method that is compiled, or that has no translation. It is a function of its own, so that
+/// the handlers save no registers.
+#[inline(never)]
+fn call_outside<const IS_COMPILED: bool>(ip: Ip, slots: *mut Slot, thread: &Thread, method: &'static Method) -> Step {
+    let machine = Machine::new(ip, slots, thread);
+    if !IS_COMPILED && !method.runs_natively() {
+        return machine.slowly(move |m| m.call_slowly(method));
+    }
+    ip.save_as_caller(thread.top_frame());
+    let invoke = if IS_COMPILED { execution::invoke_compiled } else { execution::invoke_native };
+    // SAFETY: the arguments are the top of the operand stack.
+    let result = unsafe { invoke(thread, method, machine.slot(ip.b())) };
+    thread.check()?;
+    if method.result == Kind::Void { machine.next() } else { machine.finish(result) }
+}
+
 impl Machine<'_> {
     #[inline(always)]
     fn method(self) -> &'static Method {
@@ -48,12 +64,16 @@ impl Machine<'_> {
     #[inline(always)]
     fn call(self, method: &'static Method) -> Step {
         let slots = self.slot(self.ip.b());
-        if let Some(entry) = translation::existing_entry(method).filter(|_| !method.is_compiled()) {
-            self.ip.save_as_caller(self.thread.top_frame());
-            // SAFETY: the arguments are the top of the operand stack.
-            if unsafe { try_push(self.thread, method, entry, slots) } {
-                return Machine { ip: entry, slots, ..self }.enter();
-            }
+        if method.is_compiled() {
+            return call_outside::<true>(self.ip, self.slots, self.thread, method);
+        }
+        let Some(entry) = translation::existing_entry(method) else {
+            return call_outside::<false>(self.ip, self.slots, self.thread, method);
+        };
+        self.ip.save_as_caller(self.thread.top_frame());
+        // SAFETY: the arguments are the top of the operand stack.
+        if unsafe { try_push(self.thread, method, entry, slots) } {
+            return Machine::new(entry, slots, self.thread).enter();
         }
         self.slowly(move |m| m.call_slowly(method))
     }
@@ -107,7 +127,7 @@ impl Machine<'_> {
         // SAFETY: the frame is the interpreter's own.
         unsafe { self.thread.pop_frame() };
         let caller = self.thread.top_frame();
-        Machine { ip: Ip::of_caller(caller), slots: caller.slots, ..self }
+        Machine::new(Ip::of_caller(caller), caller.slots, self.thread)
     }
 
     #[inline(always)]
@@ -116,7 +136,7 @@ impl Machine<'_> {
         if let Some(result) = result {
             caller.set(caller.ip.a(), result);
         }
-        operations::dispatch(Machine { ip: caller.ip.skip(1), ..caller })
+        caller.next()
     }
 
     /// Other threads must see an object's final fields, however they come by the object (JLS §17.5).

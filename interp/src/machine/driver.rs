@@ -85,7 +85,7 @@ unsafe fn run(thread: &Thread, slots: *mut Slot, start: impl FnOnce() -> Step) -
     unsafe { thread.push_frame_into_reserve(Frame::new(FrameKind::Invisible, None, slots, 0, call.address())) };
     let mut step = start();
     while let Some(ip) = step.ok().or_else(|| unwind(thread)).filter(|&ip| ip != call.skip(1)) {
-        step = dispatch(Machine { ip, slots: thread.top_frame().slots, thread });
+        step = dispatch(Machine::new(ip, thread.top_frame().slots, thread));
     }
     // SAFETY: only the boundary is left, and the stack's reserve covers its first slot.
     unsafe {
@@ -137,7 +137,7 @@ fn catch(thread: &Thread) -> Option<Ip> {
     observer::notify(Event::Unwinding(thread, Some(row.handler_pc)));
     // A loop may consist of nothing but throwing and catching.
     thread.poll();
-    let machine = Machine { ip: translation.op(row.handler), slots: frame.slots, thread };
+    let machine = Machine::new(translation.op(row.handler), frame.slots, thread);
     machine.set(translation.code.max_locals, Slot::from_reference(thread.clear_exception()));
     Some(machine.ip)
 }

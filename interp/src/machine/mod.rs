@@ -26,6 +26,8 @@ use crate::op::Ip;
 /// What a run of handlers gives back to the loop: where the top frame goes on.
 type Step = Throws<Ip>;
 
+type Handler = fn(Ip, *mut Slot, &Thread) -> Step;
+
 /// The machine, at one instruction.
 ///
 /// `ip` belongs to a translation of the method of `thread`'s top frame, and `slots` are that frame's. The bytecode was
@@ -36,6 +38,8 @@ struct Machine<'t> {
     ip: Ip,
     slots: *mut Slot,
     thread: &'t Thread,
+    /// In the first half of a fused operation: the handler of the instruction that follows.
+    then: Option<Handler>,
 }
 
 /// A value as a slot holds it.
@@ -73,6 +77,11 @@ words! {
 
 impl<'t> Machine<'t> {
     #[inline(always)]
+    fn new(ip: Ip, slots: *mut Slot, thread: &'t Thread) -> Self {
+        Machine { ip, slots, thread, then: None }
+    }
+
+    #[inline(always)]
     fn slot(self, register: impl Into<u32>) -> *mut Slot {
         self.slots.wrapping_add(register.into() as usize)
     }
@@ -101,9 +110,18 @@ impl<'t> Machine<'t> {
         operations::dispatch(Machine { ip, ..self })
     }
 
+    /// Goes on at the instruction that follows this one, unless it is a conditional branch that is taken.
+    #[inline(always)]
+    fn proceed(self, ip: Ip) -> Step {
+        match self.then {
+            Some(handler) => handler(ip, self.slots, self.thread),
+            None => self.go(ip),
+        }
+    }
+
     #[inline(always)]
     fn next(self) -> Step {
-        self.go(self.ip.skip(1))
+        self.proceed(self.ip.skip(1))
     }
 
     /// Writes the result to `a`, and goes on.
@@ -125,7 +143,7 @@ impl<'t> Machine<'t> {
             action: impl FnOnce(Machine<'t>) -> Step,
         ) -> Step {
             ip.save(thread.top_frame());
-            action(Machine { ip, slots, thread })
+            action(Machine::new(ip, slots, thread))
         }
         outlined(self.ip, self.slots, self.thread, action)
     }

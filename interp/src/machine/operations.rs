@@ -7,14 +7,12 @@ use brolga_runtime::{Slot, Thread};
 
 use super::arithmetic::Mode::{Immediate, Register};
 use super::fields::Holder::{Instance, Static};
-use super::{Machine, Step};
+use super::{Handler, Machine, Step};
 use crate::op::Ip;
-
-type Handler = fn(Ip, *mut Slot, &Thread) -> Step;
 
 /// Runs the instruction at `ip`, and those after it. It must be called in tail position.
 #[inline(always)]
-pub(super) fn dispatch(Machine { ip, slots, thread }: Machine) -> Step {
+pub(super) fn dispatch(Machine { ip, slots, thread, .. }: Machine) -> Step {
     // SAFETY: an instruction holds an `Operation`, and the table has a handler for each.
     let handler = unsafe { HANDLERS.as_ptr().wrapping_add(ip.operation()).read() };
     handler(ip, slots, thread)
@@ -32,7 +30,7 @@ macro_rules! operations {
         static HANDLERS: [Handler; [$(Operation::$name),*].len()] = [$({
             #[allow(non_snake_case, reason = "a profiler then shows the operation's name")]
             fn $name(ip: Ip, slots: *mut Slot, thread: &Thread) -> Step {
-                let $m = Machine { ip, slots, thread };
+                let $m = Machine::new(ip, slots, thread);
                 $body
             }
             $name

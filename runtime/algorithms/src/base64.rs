@@ -11,14 +11,18 @@ fn symbols(is_for_urls: bool) -> [u8; 2] {
 /// The slices have the same length.
 pub fn encode(source: &[[u8; 3]], target: &mut [[u8; 4]], is_for_urls: bool) {
     let symbols = symbols(is_for_urls);
-    wide!(for (&[a, b, c], digits) in source.iter().zip(target) {
+    let (count, source, target) = (source.len().min(target.len()), source.as_flattened(), target.as_flattened_mut());
+    wide!(for (group, digits) in source[..3 * count].chunks_exact(3).zip(target[..4 * count].chunks_exact_mut(4)) {
         let digit = |value: u8| {
             let digit = if value == 62 { symbols[0] } else { symbols[1] };
             let digit = if value < 62 { value.wrapping_sub(52 - b'0') } else { digit };
             let digit = if value < 52 { value.wrapping_add(b'a' - 26) } else { digit };
             if value < 26 { value.wrapping_add(b'A') } else { digit }
         };
-        *digits = [digit(a >> 2), digit((a << 4 | b >> 4) & 63), digit((b << 2 | c >> 6) & 63), digit(c & 63)];
+        digits[0] = digit(group[0] >> 2);
+        digits[1] = digit((group[0] << 4 | group[1] >> 4) & 63);
+        digits[2] = digit((group[1] << 2 | group[2] >> 6) & 63);
+        digits[3] = digit(group[2] & 63);
     })
 }
 

@@ -8,7 +8,8 @@ use crate::wide;
 
 const WORD: usize = size_of::<u64>();
 /// How far a search goes before it uses vectors.
-const NEAR: usize = 4 * WORD;
+const NEAR: usize = 2 * WORD;
+const LONG: usize = NEAR + WIDEST;
 
 /// Fewer than eight bytes as a word, padded with zeros.
 #[inline(always)]
@@ -26,44 +27,63 @@ fn short_word(bytes: &[u8]) -> u64 {
 /// The position of the first byte in which `marks` sets a bit, given a word of each slice. The shorter slice's length
 /// if there is none.
 #[inline(always)]
-fn first_marked(a: &[u8], b: &[u8], marks: impl Fn(u64, u64) -> u64 + Copy) -> usize {
+fn first_marked(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
     let length = a.len().min(b.len());
-    let (a, b, first) = (&a[..length], &b[..length], |bits: u64| bits.trailing_zeros() as usize / 8);
-    if length < WORD {
-        return first(marks(short_word(a), short_word(b))).min(length);
+    let (a, b) = (&a[..length], &b[..length]);
+    match length {
+        ..WORD => first_byte(marks(short_word(a), short_word(b))).min(length),
+        ..LONG => by_words(a, b, 0, marks),
+        _ => by_vectors(a, b, marks),
     }
-    let word = |bytes: &[u8]| u64::from_le_bytes(*bytes.first_chunk().expect("a whole word"));
-    let mut at = 0;
-    while at < length - WORD {
-        match marks(word(&a[at..]), word(&b[at..])) {
-            0 => at += WORD,
-            bits => return at + first(bits),
-        }
-        if at == NEAR && length >= NEAR + WIDEST {
-            at += unmarked_blocks(&a[NEAR..], &b[NEAR..], marks);
-        }
-    }
-    let last = length - WORD;
-    last + first(marks(word(&a[last..]), word(&b[last..])))
 }
 
-/// The length of the whole vectors at the start in which nothing is marked.
+trait Marks: Fn(u64, u64) -> u64 + Copy {}
+impl<F: Fn(u64, u64) -> u64 + Copy> Marks for F {}
+
 #[inline(always)]
-fn unmarked_blocks(a: &[u8], b: &[u8], marks: impl Fn(u64, u64) -> u64 + Copy) -> usize {
+fn first_byte(bits: u64) -> usize {
+    bits.trailing_zeros() as usize / 8
+}
+
+/// [`first_marked`] in slices of one length, a word or more, in which nothing is marked before `from`.
+#[inline(always)]
+fn by_words(a: &[u8], b: &[u8], from: usize, marks: impl Marks) -> usize {
+    let marked = |(a, b): (&[u8; WORD], &[u8; WORD])| marks(u64::from_le_bytes(*a), u64::from_le_bytes(*b));
+    let (before_last, last) = (from.min(a.len() - 1)..a.len() - 1, a.last_chunk().zip(b.last_chunk()));
+    let words = a[before_last.clone()].as_chunks().0.iter().zip(b[before_last].as_chunks().0);
+    match words.map(marked).enumerate().find(|&(_, bits)| bits != 0) {
+        Some((index, bits)) => from + WORD * index + first_byte(bits),
+        None => a.len() - WORD + first_byte(last.map_or(0, marked)),
+    }
+}
+
+#[inline(never)]
+fn by_vectors(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
+    let near = by_words(&a[..NEAR], &b[..NEAR], 0, marks);
+    if near < NEAR {
+        return near;
+    }
     wide!({
-        let mut length = 0;
-        for (a, b) in a.as_chunks::<WIDEST>().0.iter().zip(b.as_chunks::<WIDEST>().0) {
-            let mut bits = 0;
-            for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
-                bits |= marks(u64::from_le_bytes(a), u64::from_le_bytes(b));
-            }
-            if bits != 0 {
-                break;
-            }
-            length += WIDEST;
-        }
-        length
+        // Finding out whether any lane is marked costs more than marking them.
+        let from = skip_unmarked::<{ 4 * WIDEST }>(a, b, NEAR, marks);
+        by_words(a, b, skip_unmarked::<WIDEST>(a, b, from, marks), marks)
     })
+}
+
+/// The end of the whole blocks from `from` in which nothing is marked.
+#[inline(always)]
+fn skip_unmarked<const BLOCK: usize>(a: &[u8], b: &[u8], mut from: usize, marks: impl Marks) -> usize {
+    for (a, b) in a[from..].as_chunks::<BLOCK>().0.iter().zip(b[from..].as_chunks::<BLOCK>().0) {
+        let mut bits = 0;
+        for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+            bits |= marks(u64::from_le_bytes(a), u64::from_le_bytes(b));
+        }
+        if bits != 0 {
+            break;
+        }
+        from += BLOCK;
+    }
+    from
 }
 
 /// How many bytes at the start are the same.
@@ -87,6 +107,17 @@ fn repeated<const WIDTH: usize>(unit: u64) -> u64 {
 #[inline(always)]
 fn zero_units<const WIDTH: usize>(word: u64) -> u64 {
     word.wrapping_sub(repeated::<WIDTH>(1)) & !word & repeated::<WIDTH>(1 << (8 * WIDTH - 1))
+}
+
+/// The index of the first unit of `text` that is `unit`.
+#[inline]
+pub fn find_unit<const WIDTH: usize>(text: &[u8], unit: u16) -> Option<usize> {
+    if WIDTH == 1 && text.len() >= LONG {
+        return memchr::memchr(unit as u8, text);
+    }
+    let units = repeated::<WIDTH>(unit.into());
+    let at = first_marked(text, text, move |word, _| zero_units::<WIDTH>(word ^ units));
+    (at < text.len()).then_some(at / WIDTH)
 }
 
 /// The index of the first unit of `text` at which `pattern`, which is not empty, occurs.
@@ -113,7 +144,7 @@ mod tests {
 
     /// Every length up to a few vectors, with every position in it and the one beyond.
     fn lengths_and_positions() -> impl Iterator<Item = (usize, usize)> {
-        (0..240).flat_map(|length| (0..=length).map(move |at| (length, at)))
+        (0..100).chain(330..370).flat_map(|length| (0..=length).map(move |at| (length, at)))
     }
 
     #[test]
@@ -123,6 +154,8 @@ mod tests {
             odd[at] = 0x80;
             assert_eq!(common_prefix(&odd, &vec![0x7f; length]), at);
             assert_eq!(ascii_prefix(&odd[..length]), at);
+            assert_eq!(find_unit::<1>(&odd[..length], 0x80), (at < length).then_some(at));
+            assert_eq!(find_unit::<2>(&odd[..length & !1], 0x7f80), (at % 2 == 0 && at + 1 < length).then_some(at / 2));
         }
     }
 

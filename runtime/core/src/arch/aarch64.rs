@@ -3,6 +3,7 @@
 use std::arch::{asm, naked_asm};
 
 use super::{Interruption, Registers, Returned};
+use super::register_plan::{FLOATS, INTEGERS};
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};
@@ -63,6 +64,38 @@ pub fn flush_instructions(code: std::ops::Range<usize>) {
         libc::syscall(libc::SYS_membarrier, REGISTER_SYNC_CORE, 0, 0);
         libc::syscall(libc::SYS_membarrier, SYNC_CORE, 0, 0);
     }
+}
+
+/// # Safety
+/// `function` takes the method, and then some of these arguments.
+#[inline(always)]
+pub(super) unsafe fn call_planned(
+    function: usize,
+    method: u32,
+    integers: [u64; INTEGERS],
+    floats: [u64; FLOATS],
+    thread: &Thread,
+) -> Returned {
+    let (integer, float);
+    // SAFETY: the caller's contract. Compiled code keeps the platform's convention, and the thread's register.
+    unsafe {
+        asm!(
+            "blr x16",
+            in("x16") function,
+            in("x21") thread,
+            inlateout("x0") u64::from(method) => integer,
+            in("x1") integers[0],
+            in("x2") integers[1],
+            in("x3") integers[2],
+            in("x4") integers[3],
+            in("x5") integers[4],
+            inlateout("d0") floats[0] => float,
+            in("d1") floats[1],
+            in("d2") floats[2],
+            clobber_abi("C"),
+        );
+    }
+    Returned { integer, float }
 }
 
 #[unsafe(naked)]

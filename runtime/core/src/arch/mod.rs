@@ -4,11 +4,13 @@
 //! in Cranelift's pinned register. So one stub that loads the argument registers calls compiled code, JNI functions
 //! and intrinsics alike, and no signature needs code of its own.
 
+mod register_plan;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod target;
 
 use brolga_classfile::Kind;
+pub(crate) use register_plan::RegisterPlan;
 use smallvec::SmallVec;
 pub(crate) use target::{
     DWARF_FRAME_POINTER, flush_instructions, interpreter_stub, interruption, jump_to, prefetch, runtime_stub,
@@ -78,9 +80,8 @@ impl Outgoing {
     #[inline(always)]
     pub unsafe fn call(&mut self, thread: &Thread, function: usize, result: Kind) -> Slot {
         // SAFETY: the caller's contract.
-        let returned =
-            unsafe { target::call(function, &self.registers, self.stack.as_ptr(), self.stack.len(), thread) };
-        if matches!(result, Kind::Float | Kind::Double) { Slot(returned.float) } else { Slot(returned.integer) }
+        unsafe { target::call(function, &self.registers, self.stack.as_ptr(), self.stack.len(), thread) }
+            .of_kind(result)
     }
 }
 
@@ -89,6 +90,13 @@ impl Outgoing {
 struct Returned {
     integer: u64,
     float: u64,
+}
+
+impl Returned {
+    #[inline(always)]
+    fn of_kind(self, kind: Kind) -> Slot {
+        Slot(if matches!(kind, Kind::Float | Kind::Double) { self.float } else { self.integer })
+    }
 }
 
 /// The arguments of a call from compiled code.
@@ -103,6 +111,10 @@ impl<'a> Incoming<'a> {
     /// The registers and the frame pointer are the interpreter stub's, and the arguments are read by their kinds.
     pub unsafe fn new(registers: &'a mut Registers, frame_pointer: usize) -> Self {
         Incoming { registers, cursor: Cursor::default(), stack: (frame_pointer as *const Slot).wrapping_add(2) }
+    }
+
+    pub fn registers(&self) -> &Registers {
+        self.registers
     }
 
     #[inline(always)]

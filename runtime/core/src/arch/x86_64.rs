@@ -3,6 +3,7 @@
 use std::arch::{asm, naked_asm};
 
 use super::{Interruption, Registers, Returned};
+use super::register_plan::{FLOATS, INTEGERS};
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};
@@ -57,6 +58,39 @@ pub unsafe fn interruption(context: &libc::ucontext_t) -> Interruption {
 
 /// The instruction cache is coherent.
 pub fn flush_instructions(_code: std::ops::Range<usize>) {}
+
+/// # Safety
+/// `function` takes the method, and then some of these arguments.
+#[inline(always)]
+pub(super) unsafe fn call_planned(
+    function: usize,
+    method: u32,
+    integers: [u64; INTEGERS],
+    floats: [u64; FLOATS],
+    thread: &Thread,
+) -> Returned {
+    let (integer, float);
+    // SAFETY: the caller's contract. Compiled code keeps the platform's convention, and the thread's register.
+    unsafe {
+        asm!(
+            "call r11",
+            in("r11") function,
+            in("r15") thread,
+            in("edi") method,
+            lateout("rax") integer,
+            in("rsi") integers[0],
+            in("rdx") integers[1],
+            in("rcx") integers[2],
+            in("r8") integers[3],
+            in("r9") integers[4],
+            inlateout("xmm0") floats[0] => float,
+            in("xmm1") floats[1],
+            in("xmm2") floats[2],
+            clobber_abi("C"),
+        );
+    }
+    Returned { integer, float }
+}
 
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn call(

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering;
 
 use brolga_classfile::Kind;
 pub use deoptimization::{FrameState, Resume};
-pub use native::{Arguments, Builtin, Native, bind_native, is_bound, unbind_native};
+pub use native::{Arguments, Builtin, Native, bind_native, invoke_native, is_bound, unbind_native};
 pub use value::{Value, boxed, unboxed};
 
 use crate::arch::Outgoing;
@@ -41,7 +41,7 @@ pub unsafe fn invoke(thread: &Thread, method: &'static Method, arguments: *mut S
         if method.is_compiled() {
             invoke_compiled(thread, method, arguments)
         } else if method.runs_natively() {
-            native::invoke(thread, method, arguments).unwrap_or_default()
+            invoke_native(thread, method, arguments)
         } else if method.is_abstract() {
             thread.throw(errors::ABSTRACT_METHOD, format_args!("'{}'", method.signature()));
             Slot::default()
@@ -56,8 +56,24 @@ pub unsafe fn invoke(thread: &Thread, method: &'static Method, arguments: *mut S
 /// Calls through the entry cell.
 ///
 /// # Safety
-/// `arguments` holds the method's arguments.
-pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, arguments: *const Slot) -> Slot {
+/// `arguments` holds the method's arguments, on the VM stack.
+#[inline(always)]
+pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+    let entry = method.entry.load(Ordering::Acquire) as usize;
+    // SAFETY: whatever the cell leads to takes the method, then its arguments. The stack's reserve can be read.
+    unsafe {
+        match method.known_register_plan() {
+            Some(plan) => plan.call(thread, entry, address_of(method), arguments, method.result),
+            None => invoke_unplanned(thread, method, arguments),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`invoke_compiled`].
+#[inline(never)]
+unsafe fn invoke_unplanned(thread: &Thread, method: &'static Method, arguments: *const Slot) -> Slot {
+    method.plan_registers();
     let mut call = Outgoing::default();
     call.push(Kind::Int, Slot(address_of(method).into()));
     for (index, kind) in slot_indices(method.argument_kinds()) {

@@ -65,9 +65,20 @@ pub fn unbind_native(method: &Method) {
     method.native.store(0, Ordering::Release);
 }
 
+/// [`super::invoke`] for a method that [runs natively](Method::runs_natively).
+///
 /// # Safety
 /// As for [`super::invoke`].
-pub(super) unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
+#[inline(never)]
+pub unsafe fn invoke_native(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Slot {
+    // SAFETY: the caller's contract.
+    unsafe { invoke(thread, method, slots) }.unwrap_or_default()
+}
+
+/// # Safety
+/// As for [`super::invoke`].
+#[inline(always)]
+unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
     let arguments = Arguments(slots);
     // SAFETY: the caller's contract.
     if let Some(result) = intrinsics::of(method).and_then(|intrinsic| unsafe { intrinsic.call(slots) }) {
@@ -102,6 +113,7 @@ fn run(thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws
     if method.is_synchronized() { monitor::synchronized(thread, subject(), call) } else { call() }
 }
 
+#[inline(never)]
 fn call_jni(
     thread: &Thread,
     method: &'static Method,

@@ -78,7 +78,12 @@ pub(crate) unsafe extern "C" fn enter_interpreter(
         let mut incoming = Incoming::new(registers, frame_pointer);
         let method: &Method = at(incoming.next(Kind::Int).0 as u32);
         let slots = thread.free_slots();
-        slot_indices(method.argument_kinds()).for_each(|(index, kind)| slots.add(index).write(incoming.next(kind)));
+        if let Some(plan) = method.known_register_plan() {
+            plan.receive(incoming.registers(), slots);
+        } else {
+            method.plan_registers();
+            slot_indices(method.argument_kinds()).for_each(|(index, kind)| slots.add(index).write(incoming.next(kind)));
+        }
         super::invoke(thread, method, slots)
     })
 }

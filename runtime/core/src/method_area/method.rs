@@ -1,6 +1,7 @@
 //! A method of a loaded class, with the entry cell through which the tiers call each other.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use brolga_classfile::{Access, Attributes, Code, ConstantPool, Kind, Member, Utf8, descriptor};
@@ -8,6 +9,8 @@ use brolga_classfile::{Access, Attributes, Code, ConstantPool, Kind, Member, Utf
 use super::code_cache::INTERPRETER_ENTRY;
 use super::profile::Profile;
 use super::{Class, Link, identity};
+use crate::arch::RegisterPlan;
+use crate::execution::slot_indices;
 
 bitflags::bitflags! {
     /// What the JDK's own annotations, and the VM, say about a method.
@@ -36,6 +39,8 @@ pub struct Method {
     pub(crate) entry: AtomicU32,
     /// The interpreter's translation: an address in the class's arena, or zero.
     pub translation: AtomicU32,
+    /// The bits of its [`RegisterPlan`], or zero until it has been found to have one.
+    register_plan: AtomicU32,
     pub(crate) class: Link<Class>,
     /// An interface method's key in dispatch caches.
     pub selector: u32,
@@ -70,6 +75,7 @@ impl Method {
         Method {
             entry: AtomicU32::new(INTERPRETER_ENTRY),
             translation: AtomicU32::new(0),
+            register_plan: AtomicU32::new(0),
             class: Link::null(),
             selector,
             vtable_index: None,
@@ -162,6 +168,18 @@ impl Method {
     pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + Clone + use<> {
         let receiver = (!self.is_static()).then_some(Kind::Reference);
         receiver.into_iter().chain(descriptor::parameters(self.descriptor).map(Kind::of))
+    }
+
+    #[inline(always)]
+    pub(crate) fn known_register_plan(&self) -> Option<RegisterPlan> {
+        NonZeroU32::new(self.register_plan.load(Ordering::Relaxed)).map(RegisterPlan)
+    }
+
+    /// Makes the plan known, if the method can have one.
+    pub(crate) fn plan_registers(&self) {
+        if let Some(plan) = RegisterPlan::new(slot_indices(self.argument_kinds())) {
+            self.register_plan.store(plan.0.get(), Ordering::Relaxed);
+        }
     }
 
     /// The profile, created on first use. The method has bytecode.

@@ -51,15 +51,22 @@ impl Receivers {
     /// Where objects of the class are counted.
     #[inline(always)]
     pub fn counter(&self, class: &'static Class) -> &Counter {
-        for (seen, count) in self.classes.iter().zip(&self.counts) {
-            match seen.get() {
-                Some(seen) if seen != class => continue,
-                Some(_) => {}
-                None => seen.set(Some(class)),
-            }
-            return count;
+        // Most sites only ever see one class.
+        if self.classes[0].get() == Some(class) {
+            return &self.counts[0];
         }
-        &self.others
+        std::hint::cold_path();
+        let takes = |seen: &Link<Class>| {
+            if seen.get().is_none() {
+                seen.set(Some(class));
+            }
+            seen.get() == Some(class)
+        };
+        match () {
+            _ if takes(&self.classes[0]) => &self.counts[0],
+            _ if takes(&self.classes[1]) => &self.counts[1],
+            _ => &self.others,
+        }
     }
 
     /// Frees the place of a class that has turned out to be rare, for one that came later. It is called now and then.
