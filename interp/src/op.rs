@@ -40,7 +40,8 @@ impl Op {
 
 /// Points at an instruction of a translation that is installed.
 ///
-/// Only a `Link` ever changes, once: its `x` and `y` are written before its operation, and are read after it.
+/// Only a `Link` ever changes its meaning, once: its `x` and `y` are written before its operation, and are read after
+/// it. Other operations may be replaced by fused ones that do the same.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Ip(NonNull<Op>);
@@ -109,7 +110,7 @@ impl Ip {
         unsafe { method_area::at(self.y()) }
     }
 
-    /// A later instruction. The translator ends every path with one that does not fall through.
+    /// A later instruction, or with `usize::MAX` the one before. The translator ends every path with one that does not fall through.
     #[inline(always)]
     pub fn skip(self, count: usize) -> Ip {
         // SAFETY: see above.
@@ -134,7 +135,31 @@ impl Ip {
                 (*self.0.as_ptr()).y = y;
             }
             self.operation_cell().store(operation as u16, Ordering::Release);
+            self.fuse();
+            // The `Enter` fuses with nothing, which ends this within the translation.
+            let mut earlier = self.skip(usize::MAX);
+            while earlier.fuse() {
+                earlier = earlier.skip(usize::MAX);
+            }
         }
+    }
+
+    fn decoded(self) -> Operation {
+        // SAFETY: only an `Operation` is ever stored there.
+        unsafe { std::mem::transmute(self.operation() as u16) }
+    }
+
+    /// Fuses the instruction with the one that follows it, if some operation does both. False if nothing changed.
+    pub fn fuse(self) -> bool {
+        let (current, first) = (self.decoded(), self.decoded().unfused());
+        if !first.leads() {
+            return false;
+        }
+        let is_loop = matches!(first, Operation::Loop | Operation::IncrementLoop);
+        let second = if is_loop { self.target() } else { self.skip(1) }.decoded();
+        let fused = first.fused_with(second).or_else(|| first.fused_with(second.unfused())).unwrap_or(current);
+        self.operation_cell().store(fused as u16, Ordering::Release);
+        fused != current
     }
 
     /// Makes this the frame's pc, before anything that may look at the stack.

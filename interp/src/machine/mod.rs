@@ -148,6 +148,22 @@ impl<'t> Machine<'t> {
         outlined(self.ip, self.slots, self.thread, action)
     }
 
+    /// [`Self::slowly`] for what is bulky and not rare: the handler goes on afterwards.
+    #[inline(always)]
+    fn apart<R>(self, action: impl FnOnce(Machine<'t>) -> Throws<R>) -> Throws<R> {
+        #[inline(never)]
+        fn outlined<'t, R>(
+            ip: Ip,
+            slots: *mut Slot,
+            thread: &'t Thread,
+            action: impl FnOnce(Machine<'t>) -> Throws<R>,
+        ) -> Throws<R> {
+            ip.save(thread.top_frame());
+            action(Machine::new(ip, slots, thread))
+        }
+        outlined(self.ip, self.slots, self.thread, action)
+    }
+
     /// How an action of [`Self::slowly`] ends: [`Self::finish`], but by way of the loop.
     #[inline(always)]
     fn finish_slowly(self, result: Slot) -> Step {

@@ -37,27 +37,15 @@ impl Machine<'_> {
         self.finish(Slot::from_reference(unsafe { self.ip.x_as::<Root>() }.get()))
     }
 
-    /// Allocates in a function of its own, but without going back to the loop.
-    #[inline(always)]
-    fn allocate(self, make: impl FnOnce(&Thread) -> Throws<Object>) -> Step {
-        #[inline(never)]
-        fn outlined(thread: &Thread, make: impl FnOnce(&Thread) -> Throws<Object>) -> Throws<Object> {
-            make(thread)
-        }
-        self.ip.save(self.thread.top_frame());
-        self.finish(Slot::from_reference(outlined(self.thread, make)?))
-    }
-
     #[inline(always)]
     pub(super) fn new_instance(self) -> Step {
-        let class = self.class();
-        self.allocate(move |thread| allocation::new_instance(thread, class))
+        self.finish(Slot::from_reference(self.apart(|m| allocation::new_instance(m.thread, m.class()))?))
     }
 
     #[inline(always)]
     pub(super) fn new_array(self) -> Step {
-        let (class, length) = (self.class(), self.get(self.ip.b()));
-        self.allocate(move |thread| allocation::new_array(thread, class, length))
+        let array = self.apart(|m| allocation::new_array(m.thread, m.class(), m.get(m.ip.b())))?;
+        self.finish(Slot::from_reference(array))
     }
 
     #[inline(always)]
@@ -68,71 +56,84 @@ impl Machine<'_> {
         })
     }
 
-    /// Profiles the operand of a type test, and returns its class unless it is null.
-    #[inline(always)]
-    fn tested_class(self) -> Option<&'static Class> {
+    /// Profiles the operand of a type test, and returns its class and whether it passes, unless it is null.
+    fn test_type(self) -> Option<(&'static Class, bool)> {
         let class = self.reference(self.ip.b()).map(Object::class);
         match class {
             Some(class) => self.record_receiver(class),
             None => self.record_null(),
         }
-        class
+        class.map(|class| (class, class.is_subtype_of(self.class())))
+    }
+
+    /// [`Self::test_type`]'s answer, if it can be had without a call. If not, or if it is not `is_usable`, nothing
+    /// has been counted.
+    #[inline(always)]
+    fn test_type_quickly(self, is_usable: impl FnOnce(bool) -> bool) -> Option<bool> {
+        let class = self.reference(self.ip.b())?.class();
+        let passes = class.is_known_subtype_of(self.class()).filter(|&passes| is_usable(passes))?;
+        self.record_receiver(class);
+        Some(passes)
     }
 
     #[inline(always)]
     pub(super) fn check_cast(self) -> Step {
-        match self.tested_class() {
-            Some(actual) if !actual.is_subtype_of(self.class()) => {
-                self.slowly(move |m| Err(errors::class_cast(m.thread, actual, m.class())))
-            }
-            _ => self.finish(self.get::<Slot>(self.ip.b())),
+        if self.test_type_quickly(|passes| passes).is_some() {
+            return self.finish(self.get::<Slot>(self.ip.b()));
         }
+        self.slowly(|m| match m.test_type() {
+            Some((actual, false)) => Err(errors::class_cast(m.thread, actual, m.class())),
+            _ => m.finish_slowly(m.get(m.ip.b())),
+        })
     }
 
     #[inline(always)]
     pub(super) fn instance_of(self) -> Step {
-        let Some(actual) = self.tested_class() else { return self.finish(0) };
-        self.finish(i32::from(actual.is_subtype_of(self.class())))
+        match self.test_type_quickly(|_| true) {
+            Some(passes) => self.finish(i32::from(passes)),
+            None => self.slowly(|m| m.finish_slowly(Slot(m.test_type().is_some_and(|(_, passes)| passes).into()))),
+        }
     }
 
-    /// Runs `action` on the object in `b`, out of line.
+    /// The object in `b`, or `NullPointerException`. The pc has been saved.
     #[inline(always)]
-    fn with_object(self, action: impl FnOnce(&Thread, Object) -> Throws<()>) -> Step {
-        self.slowly(|m| {
-            action(m.thread, m.reference(m.ip.b()).ok_or_else(|| errors::null_pointer(m.thread))?)?;
-            Ok(m.ip.skip(1))
-        })
+    fn object(self) -> Throws<Object> {
+        self.reference(self.ip.b()).ok_or_else(|| errors::null_pointer(self.thread))
     }
 
     #[inline(always)]
     pub(super) fn lock(self) -> Step {
-        self.with_object(|thread, object| monitor::enter(thread, object).map(drop))
+        self.apart(|m| monitor::enter(m.thread, m.object()?))?;
+        self.next()
     }
 
     #[inline(always)]
     pub(super) fn unlock(self) -> Step {
-        self.with_object(monitor::exit)
+        self.apart(|m| monitor::exit(m.thread, m.object()?))?;
+        self.next()
     }
 
     #[inline(always)]
     pub(super) fn throw(self) -> Step {
-        self.with_object(|thread, exception| Err(thread.throw_object(exception)))
+        self.slowly(|m| Err(m.thread.throw_object(m.object()?)))
     }
 
     #[inline(always)]
     pub(super) fn lock_method(self) -> Step {
-        self.slowly(|m| {
+        self.apart(|m| {
             let (frame, method) = (m.thread.top_frame(), m.thread.top_frame().method());
             let subject =
                 if method.is_static() { method.class().mirror() } else { m.reference(0u16).expect("a receiver") };
             frame.monitor.set(Some(monitor::enter(m.thread, subject)?));
-            Ok(m.ip.skip(1))
-        })
+            Ok(())
+        })?;
+        self.next()
     }
 
     #[inline(always)]
     pub(super) fn unlock_method(self) -> Step {
-        self.slowly(|m| release_method_lock(m.thread).map(|()| m.ip.skip(1)))
+        self.apart(|m| release_method_lock(m.thread))?;
+        self.next()
     }
 }
 

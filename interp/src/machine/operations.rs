@@ -19,22 +19,68 @@ pub(super) fn dispatch(Machine { ip, slots, thread, .. }: Machine) -> Step {
 }
 
 macro_rules! operations {
-    (|$m:ident| $($(#[$doc:meta])* $name:ident => $body:expr,)*) => {
+    (
+        |$m:ident| $($(#[$doc:meta])* $name:ident => $body:expr,)*
+        @fused $($fused:ident = $first:ident + $second:ident,)*
+    ) => {
         /// What an [`Op`](crate::op::Op) does.
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
         #[repr(u16)]
         pub enum Operation {
             $($(#[$doc])* $name,)*
+            $($fused,)*
         }
 
-        static HANDLERS: [Handler; [$(Operation::$name),*].len()] = [$({
-            #[allow(non_snake_case, reason = "a profiler then shows the operation's name")]
-            fn $name(ip: Ip, slots: *mut Slot, thread: &Thread) -> Step {
-                let $m = Machine::new(ip, slots, thread);
-                $body
+        impl Operation {
+            /// What its own instruction does, if it is fused, and otherwise itself.
+            pub fn unfused(self) -> Operation {
+                match self {
+                    $(Operation::$fused => Operation::$first,)*
+                    _ => self,
+                }
             }
-            $name
-        }),*];
+
+            /// Whether some fused operation starts with it.
+            pub fn leads(self) -> bool {
+                [$(Operation::$first),*].contains(&self)
+            }
+
+            /// The operation that does this one, and then `second` on the instruction that follows.
+            pub fn fused_with(self, second: Operation) -> Option<Operation> {
+                match (self, second) {
+                    $((Operation::$first, Operation::$second) => Some(Operation::$fused),)*
+                    _ => None,
+                }
+            }
+        }
+
+        #[allow(non_snake_case, reason = "they are named after the operations")]
+        mod bodies {
+            use super::*;
+
+            $(#[inline(always)]
+            pub fn $name($m: Machine) -> Step {
+                $body
+            })*
+        }
+
+        #[allow(non_snake_case, reason = "a profiler then shows the operation's name")]
+        mod handlers {
+            use super::*;
+
+            $(#[inline]
+            pub fn $name(ip: Ip, slots: *mut Slot, thread: &Thread) -> Step {
+                bodies::$name(Machine::new(ip, slots, thread))
+            })*
+
+            $(#[inline]
+            pub fn $fused(ip: Ip, slots: *mut Slot, thread: &Thread) -> Step {
+                bodies::$first(Machine { ip, slots, thread, then: Some($second) })
+            })*
+        }
+
+        static HANDLERS: [Handler; [$(Operation::$name,)* $(Operation::$fused),*].len()] =
+            [$(handlers::$name,)* $(handlers::$fused),*];
     };
 }
 
@@ -284,4 +330,84 @@ operations! { |m|
     ReturnConstructed => m.leave_constructor(),
     /// Hands control back to the native code that called the interpreter.
     Exit => Ok(m.ip),
+
+    // These do the first operation, and go straight on to the second, which keeps its own instruction and operands.
+    // They are the pairs that are most frequent in a range of programs.
+    @fused
+
+    // Arguments.
+    MoveCallStatic = Move + CallStatic,
+    MoveCallDirect = Move + CallDirect,
+    MoveCallVirtual = Move + CallVirtual,
+    MoveCallInterface = Move + CallInterface,
+    Move2CallStatic = Move2 + CallStatic,
+    Move2CallDirect = Move2 + CallDirect,
+    Move2CallVirtual = Move2 + CallVirtual,
+    Move2CallInterface = Move2 + CallInterface,
+    Move3CallStatic = Move3 + CallStatic,
+    Move3CallDirect = Move3 + CallDirect,
+    Move3CallVirtual = Move3 + CallVirtual,
+    Move3CallInterface = Move3 + CallInterface,
+    ConstantCallStatic = Constant + CallStatic,
+    ConstantCallDirect = Constant + CallDirect,
+    ConstantCallVirtual = Constant + CallVirtual,
+    ConstantCallInterface = Constant + CallInterface,
+    MoveConstant = Move + Constant,
+    MoveNop = Move + Nop,
+    GetStaticReferenceMove2 = GetStaticReference + Move2,
+
+    // Uses of a field.
+    GetFieldReferenceMove = GetFieldReference + Move,
+    GetFieldReferenceMove2 = GetFieldReference + Move2,
+    GetFieldReferenceGetFieldReference = GetFieldReference + GetFieldReference,
+    GetFieldReferenceGetField32 = GetFieldReference + GetField32,
+    GetFieldReferenceArrayLength = GetFieldReference + ArrayLength,
+    GetFieldReferenceLoadByte = GetFieldReference + LoadByte,
+    GetFieldReferenceIfEqLongConstant = GetFieldReference + IfEqLongConstant,
+    GetFieldReferenceIfNeLongConstant = GetFieldReference + IfNeLongConstant,
+    GetFieldReferenceReturn = GetFieldReference + Return,
+    GetFieldReferenceCallVirtual = GetFieldReference + CallVirtual,
+    GetFieldReferenceCallInterface = GetFieldReference + CallInterface,
+    GetFieldReferenceMoveCallDirect = GetFieldReference + MoveCallDirect,
+    GetFieldReferenceMoveCallVirtual = GetFieldReference + MoveCallVirtual,
+    GetFieldReferenceMoveCallInterface = GetFieldReference + MoveCallInterface,
+    GetField32Return = GetField32 + Return,
+    GetField32GetField32 = GetField32 + GetField32,
+    GetField64GetField64 = GetField64 + GetField64,
+    GetField64MulDouble = GetField64 + MulDouble,
+    GetField64SubDouble = GetField64 + SubDouble,
+    GetFieldByteIfEqIntConstant = GetFieldByte + IfEqIntConstant,
+    GetFieldByteIfNeIntConstant = GetFieldByte + IfNeIntConstant,
+    GetStaticByteIfEqIntConstant = GetStaticByte + IfEqIntConstant,
+    GetStaticByteIfNeIntConstant = GetStaticByte + IfNeIntConstant,
+
+    // Loops, and the ends of conditional expressions.
+    ArrayLengthIfGeInt = ArrayLength + IfGeInt,
+    IncrementLoopIfGeInt = IncrementLoop + IfGeInt,
+    IncrementLoopIfGeIntConstant = IncrementLoop + IfGeIntConstant,
+    IncrementLoopArrayLengthIfGeInt = IncrementLoop + ArrayLengthIfGeInt,
+    LoopArrayLengthIfGeInt = Loop + ArrayLengthIfGeInt,
+    AddIntLoop = AddInt + Loop,
+    Store8IncrementLoop = Store8 + IncrementLoop,
+    Store32IncrementLoop = Store32 + IncrementLoop,
+    Store64IncrementLoop = Store64 + IncrementLoop,
+    ConstantJump = Constant + Jump,
+    MoveJump = Move + Jump,
+    ConstantReturnBoolean = Constant + ReturnBoolean,
+    MoveReturn = Move + Return,
+    InstanceOfIfEqIntConstant = InstanceOf + IfEqIntConstant,
+
+    // Elements and arithmetic.
+    AddIntLoadByte = AddInt + LoadByte,
+    AddIntConstantLoad32 = AddIntConstant + Load32,
+    LoadByteAndConstant = LoadByte + AndConstant,
+    ConstantStore8 = Constant + Store8,
+    IntToByteStore8 = IntToByte + Store8,
+    Load64MulDouble = Load64 + MulDouble,
+    MulDoubleAddDouble = MulDouble + AddDouble,
+    MulDoubleSubDouble = MulDouble + SubDouble,
+    AddDoubleStore64 = AddDouble + Store64,
+    AddIntAddInt = AddInt + AddInt,
+    UshrIntConstantAndConstant = UshrIntConstant + AndConstant,
+    ShlIntConstantOrBits = ShlIntConstant + OrBits,
 }

@@ -136,7 +136,7 @@ impl Translator<'_> {
             ));
         }
         let declared = if kind == Kind::Int { Kind::of(descriptor::result(self.source.descriptor)) } else { kind };
-        if matches!(declared, Kind::Byte | Kind::Char | Kind::Short) {
+        if matches!(declared, Kind::Byte | Kind::Char | Kind::Short) && !self.is_narrow(declared) {
             self.unary(values::conversion(Kind::Int, declared), kind, kind);
         }
         let top = self.stack.len() - kind.slots();
@@ -147,6 +147,13 @@ impl Translator<'_> {
             _ => Op::new(Return, 0, self.register(top), 0),
         };
         self.emit(op);
+    }
+
+    /// Whether the top operand has just been narrowed to that kind, or loaded as one.
+    fn is_narrow(&mut self, kind: Kind) -> bool {
+        let (top, sources) =
+            (self.stack.last().copied(), [values::conversion(Kind::Int, kind), values::element_load(kind)]);
+        self.last_fusible().is_some_and(|op| sources.contains(&op.operation) && top == Some(Operand::Register(op.a)))
     }
 
     /// Fills in each jump's distance, given where the blocks start.

@@ -68,22 +68,26 @@ fn hash_runs<T: Copy + Into<i32>, const N: usize>(start: i32, runs: &[[T; N]]) -
 
 /// Continues the hash `31 * hash + element` from `start`.
 #[inline]
-pub fn hash<T: Copy + Into<i32>>(mut start: i32, elements: &[T]) -> i32 {
-    let (runs, rest) = elements.as_chunks::<LANES>();
-    if !runs.is_empty() {
-        start = wide!({
-            let (factor, mut lanes, mut start) = (const { 31_i32.wrapping_pow(LANES as u32) }, [0_i32; LANES], start);
-            for run in runs {
-                for (lane, &element) in lanes.iter_mut().zip(run) {
-                    *lane = lane.wrapping_mul(factor).wrapping_add(element.into());
-                }
-                start = start.wrapping_mul(factor);
-            }
-            start.wrapping_add(weighted_sum(&lanes))
-        });
+pub fn hash<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
+    #[inline(always)]
+    fn short<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
+        let (fours, ones) = elements.as_chunks::<4>();
+        hash_runs(hash_runs(start, fours), ones.as_chunks::<1>().0)
     }
-    let (fours, ones) = rest.as_chunks::<4>();
-    hash_runs(hash_runs(start, fours), ones.as_chunks::<1>().0)
+    let (runs, rest) = elements.as_chunks::<LANES>();
+    if runs.is_empty() {
+        return short(start, rest);
+    }
+    wide!({
+        let (factor, mut lanes, mut start) = (const { 31_i32.wrapping_pow(LANES as u32) }, [0_i32; LANES], start);
+        for run in runs {
+            for (lane, &element) in lanes.iter_mut().zip(run) {
+                *lane = lane.wrapping_mul(factor).wrapping_add(element.into());
+            }
+            start = start.wrapping_mul(factor);
+        }
+        short(start.wrapping_add(weighted_sum(&lanes)), rest)
+    })
 }
 
 #[cfg(test)]

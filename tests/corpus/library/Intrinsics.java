@@ -59,12 +59,31 @@ public class Intrinsics {
         close("exp", StrictMath.exp(a), Math.exp(a));
         close("log", StrictMath.log(a), Math.log(a));
         close("log10", StrictMath.log10(a), Math.log10(a));
+        close("cbrt", StrictMath.cbrt(a), Math.cbrt(a));
+        close("tanh", StrictMath.tanh(a), Math.tanh(a));
         close("pow", StrictMath.pow(a, b), Math.pow(a, b));
         return Arrays.hashCode(new double[] {
             Math.sqrt(a), Math.abs(a), Math.abs((float) a), Math.floor(a), Math.ceil(a), Math.rint(a), Math.round(a), Math.round((float) a), Math.signum(a),
             Math.min(a, b), Math.max(a, b), Math.min((float) a, (float) b), Math.copySign(1, a == a ? a : 1), Math.fma(a, b, 0.1),
             Double.longBitsToDouble(Double.doubleToRawLongBits(a)), Float.intBitsToFloat(Float.floatToRawIntBits((float) a)),
         });
+    }
+
+    /** Each function rises, or falls, all the way from 0 to 1.5, so it must not turn between neighbouring doubles. */
+    static void monotonic(double x) {
+        List<java.util.function.DoubleUnaryOperator> rising = List.of(
+            Math::sin, y -> -Math.cos(y), Math::tan, Math::exp, Math::log, Math::log10, Math::cbrt, y -> Math.pow(y, 0.3));
+        for (var function : rising) {
+            Check.that("monotonic", function.applyAsDouble(x) <= function.applyAsDouble(Math.nextUp(x)));
+        }
+    }
+
+    static void exactCases() {
+        long power = 1;
+        for (int n = 0; n < 19; n++, power *= 10) {
+            Check.that("log10 of a power of ten", Math.log10(power) == n && Math.pow(10, n) == power);
+            Check.that("cbrt of a cube", Math.cbrt(-n * n * n) == -n);
+        }
     }
 
     static void text(char[] letters, int at) {
@@ -86,6 +105,8 @@ public class Intrinsics {
     }
 
     public static void main(String[] args) {
+        exactCases();
+        new Random(2).doubles(2000, 0, 1.5).forEach(Intrinsics::monotonic);
         Random random = new Random(1);
         long[] edges = {0, 1, -1, 1L << 31, 1L << 32, Integer.MAX_VALUE, Integer.MIN_VALUE, Long.MAX_VALUE, Long.MIN_VALUE};
         double[] reals = {0.0, -0.0, 0.5, -0.5, 1, -1, 2, 2.5, -3.5, 0.49999999999999994, 1e22, Double.MIN_VALUE, Double.NaN, 1 / 0.0, -1 / 0.0};

@@ -9,6 +9,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::eden;
 use super::large_space::{Claim, LargeSpace};
@@ -19,6 +20,8 @@ use crate::Options;
 use crate::memory::{self, HEAP};
 
 const LARGEST_EDEN: usize = 512 << 20;
+/// How long the young spaces keep memory that they have stopped using.
+const KEEP_UNUSED: Duration = Duration::from_secs(5);
 /// Copying reads and writes in whole chunks, a little beyond an object's end.
 const SLACK: usize = 4 << 10;
 
@@ -40,6 +43,9 @@ pub(super) struct Spaces {
     pub young: Range<usize>,
     survivor_limit: usize,
     eden_bytes: usize,
+    /// The largest eden whose memory has not been given back, and when eden last had that size.
+    backed_eden: usize,
+    last_fully_used: Instant,
     /// The objects that survived the last young collection and stayed young.
     pub survivors: Range<usize>,
     pub sizing: Sizing,
@@ -62,6 +68,8 @@ impl Spaces {
             large: LargeSpace::ending_at(young.start),
             survivor_limit: eden_limit / 2,
             eden_bytes: 0,
+            backed_eden: 0,
+            last_fully_used: Instant::now(),
             survivors: young.start..young.start,
             sizing: Sizing::new(options, eden_limit),
             young,
@@ -116,17 +124,27 @@ impl Spaces {
     pub fn open_eden(&mut self) {
         // Half, because what survives is in two places while it is copied.
         let bytes = self.sizing.eden.min(self.room() / 2) / SLACK * SLACK;
-        if bytes < self.eden_bytes {
-            for (start, divisor) in
-                [(self.eden_start(), 1), (self.young.start, 2), (self.young.end - self.survivor_limit, 2)]
-            {
-                let kept = if start == self.survivors.start { self.survivors.len() } else { 0 };
-                // SAFETY: eden and the spare survivor space are empty.
-                unsafe { pages::release(start + kept.max(bytes / divisor)..start + self.eden_bytes / divisor) };
-            }
+        // An eden that has just shrunk often grows again, and new pages cost far more than they do to keep.
+        let is_short = self.backed_eden > self.room() / 2;
+        if bytes < self.backed_eden && (is_short || self.last_fully_used.elapsed() > KEEP_UNUSED) {
+            self.release_young(bytes);
+        }
+        if bytes >= self.backed_eden {
+            (self.backed_eden, self.last_fully_used) = (bytes, Instant::now());
         }
         self.eden_bytes = bytes;
         eden::reset(self.eden_start()..self.eden_start() + bytes);
+    }
+
+    /// Gives back the memory of the young spaces that an eden of `bytes` does not need. Eden is empty.
+    fn release_young(&mut self, bytes: usize) {
+        let second = self.young.end - self.survivor_limit;
+        for (start, divisor) in [(self.eden_start(), 1), (self.young.start, 2), (second, 2)] {
+            let kept = if start == self.survivors.start { self.survivors.len() } else { 0 };
+            // SAFETY: eden and the spare survivor space are empty.
+            unsafe { pages::release(start + kept.max(bytes / divisor)..start + self.backed_eden / divisor) };
+        }
+        self.backed_eden = bytes;
     }
 
     /// After a full collection, gives back the memory that will not be needed before the next one.

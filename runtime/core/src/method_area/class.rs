@@ -256,9 +256,16 @@ impl Class {
     /// The rule of `checkcast`. Reaches no safepoint.
     #[inline]
     pub fn is_subtype_of(&'static self, other: &'static Class) -> bool {
+        self.is_known_subtype_of(other).unwrap_or_else(|| dispatch::test_and_record(self, other))
+    }
+
+    /// [`Self::is_subtype_of`], if the answer is at hand.
+    #[inline(always)]
+    pub fn is_known_subtype_of(&'static self, other: &'static Class) -> Option<bool> {
         match other.display_index {
-            Some(index) => self.display[usize::from(index) % DISPLAY_DEPTH].get() == Some(other),
-            None => self == other || dispatch::is_subtype(self, other),
+            Some(index) => Some(self.display[usize::from(index) % DISPLAY_DEPTH].get() == Some(other)),
+            None if self == other => Some(true),
+            None => dispatch::cached_test(self, other),
         }
     }
 

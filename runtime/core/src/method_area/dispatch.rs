@@ -48,11 +48,16 @@ impl Cache {
 
     #[inline(always)]
     fn get(&self, selector: u32) -> Option<u32> {
-        Self::places(self.table(), selector)
-            .map(|place| place.load(Ordering::Acquire))
-            .take_while(|&entry| entry != 0)
-            .find(|&entry| entry as u32 == selector)
-            .map(|entry| (entry >> 32) as u32)
+        let (table, mut index) = (self.table(), selector as usize);
+        // No table is full, so this ends.
+        loop {
+            // SAFETY: the length is a power of two.
+            match unsafe { table.get_unchecked(index & (table.len() - 1)) }.load(Ordering::Acquire) {
+                0 => return None,
+                entry if entry as u32 == selector => return Some((entry >> 32) as u32),
+                _ => index += 1,
+            }
+        }
     }
 
     fn insert(&self, owner: &Loader, selector: u32, value: u32) {
@@ -85,11 +90,16 @@ impl Cache {
 /// The subtype test through the cache. It works for any pair of classes.
 #[inline]
 pub fn is_subtype(class: &'static Class, other: &'static Class) -> bool {
-    class.cache.get(other.selector).map_or_else(|| test_and_record(class, other), |answer| answer != 0)
+    cached_test(class, other).unwrap_or_else(|| test_and_record(class, other))
+}
+
+#[inline(always)]
+pub(super) fn cached_test(class: &'static Class, other: &'static Class) -> Option<bool> {
+    class.cache.get(other.selector).map(|answer| answer != 0)
 }
 
 #[cold]
-fn test_and_record(class: &'static Class, other: &'static Class) -> bool {
+pub(super) fn test_and_record(class: &'static Class, other: &'static Class) -> bool {
     let answer = match (class.component, other.component) {
         (Some(mine), Some(theirs)) => mine.is_subtype_of(theirs),
         _ => class.superclasses().any(|ancestor| ancestor == other) || class.all_interfaces.contains(&other),

@@ -38,7 +38,8 @@ fn find<const WIDTH: usize>(text: Bytes, from: usize, end: usize, pattern: &[u8]
 }
 
 pub fn index_of_unit<const WIDTH: usize>(text: Bytes, unit: u32, from: usize, end: usize) -> Option<i32> {
-    find::<WIDTH>(text, from.min(end), end, &unit.to_le_bytes()[..WIDTH]).filter(|_| unit >> (8 * WIDTH) == 0)
+    let text = text.get(WIDTH * from.min(end)..WIDTH * end).filter(|_| unit >> (8 * WIDTH) == 0)?;
+    Some(search::find_unit::<WIDTH>(text, unit as u16).map_or(-1, |index| (from + index) as i32))
 }
 
 pub fn index_of<const WIDTH: usize>(text: Bytes, end: usize, pattern: Bytes, count: usize, from: usize) -> Option<i32> {
