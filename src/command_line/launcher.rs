@@ -7,6 +7,7 @@ use std::path::Path;
 
 use brolga_jdk::{Action, Launch, Stream};
 
+use super::vm_options::needs_agents;
 use super::{EXTRA_USAGE, Environment, USAGE, argument_file, class_path};
 
 const OPTIONS_VARIABLE: &str = "JDK_JAVA_OPTIONS";
@@ -63,6 +64,8 @@ pub struct Command {
     pub vm_options: Vec<String>,
     pub launch: Launch,
     pub help: Option<(Stream, &'static str)>,
+    /// Nothing says what to run.
+    pub lacks_target: bool,
     source_version: Option<String>,
     runs_jar: bool,
 }
@@ -94,10 +97,8 @@ impl Command {
         if command.runs_jar {
             return Err(format!("Error: -jar requires jar file specification\n{}", USAGE.trim_end()));
         }
-        let validates = command.vm_options.iter().any(|option| option == "--validate-modules");
-        if command.launch.action == Action::Nothing && !validates {
-            return Err(USAGE.trim_end().to_owned());
-        }
+        command.lacks_target = command.launch.action == Action::Nothing
+            && !command.vm_options.iter().any(|option| option == "--validate-modules");
         Ok(command)
     }
 
@@ -126,7 +127,7 @@ impl Command {
             "--help" => self.help = Some((Stream::Output, USAGE)),
             "-X" => self.help = Some((Stream::Error, EXTRA_USAGE)),
             "--help-extra" => self.help = Some((Stream::Output, EXTRA_USAGE)),
-            "-version" | "-fullversion" | "--version" | "--full-version" => {
+            "-version" | "-fullversion" | "-Xinternalversion" | "--version" | "--full-version" => {
                 self.launch.version = Some(if option.starts_with("--") { Stream::Output } else { Stream::Error });
                 self.launch.action = Action::Nothing;
                 return Ok(true);
@@ -142,6 +143,7 @@ impl Command {
             "--disable-@files" => arguments.expands_files = false,
             "-Xdiag" => self.define("sun.java.launcher.diag", "true"),
             "-server" | "-client" => {}
+            "-XX:+PrintFlagsFinal" => self.launch.prints_flags = true,
             _ if option.split(':').next() == Some("-XshowSettings") => self.launch.show_settings = Some(option),
             _ => return self.take_option_with_value(option, arguments),
         }
@@ -186,12 +188,7 @@ impl Command {
             return Ok(());
         }
         self.launch.action = if self.runs_jar {
-            if !Path::new(&target).exists() {
-                return Err(format!("Error: Unable to access jarfile {target}"));
-            }
-            if !brolga_jdk::is_jar(&target) {
-                return Err(format!("Error: Invalid or corrupt jarfile {target}"));
-            }
+            check_jar(&target)?;
             self.define("java.class.path", &target);
             Action::Jar(target)
         } else if self.source_version.is_some() || (target.ends_with(".java") && Path::new(&target).exists()) {
@@ -227,6 +224,18 @@ impl Command {
     }
 }
 
+fn check_jar(path: &str) -> Result<(), String> {
+    if !Path::new(path).is_file() {
+        let problem = if Path::new(path).exists() { "Invalid or corrupt" } else { "Unable to access" };
+        return Err(format!("Error: {problem} jarfile {path}"));
+    }
+    let manifest = brolga_jdk::manifest(path).ok_or_else(|| format!("Error: Invalid or corrupt jarfile {path}"))?;
+    match String::from_utf8_lossy(&manifest).lines().any(|line| line.starts_with("Launcher-Agent-Class:")) {
+        true => Err(format!("Error: {}", needs_agents(&format!("The Launcher-Agent-Class of {path}")))),
+        false => Ok(()),
+    }
+}
+
 /// The arguments still to be read. A file is expanded only when it is reached, so the program's own are left alone.
 struct Arguments {
     from_file: VecDeque<String>,
@@ -240,6 +249,10 @@ impl Arguments {
             let Some(argument) = self.rest.pop_front() else { break };
             let argument = argument.to_string_lossy();
             match argument.strip_prefix('@').filter(|file| self.expands_files && !file.is_empty()) {
+                // The kernel passes the options of a `#!` line as one argument.
+                None if argument.starts_with("--source ") => {
+                    self.from_file = argument_file::split_file(&argument).into()
+                }
                 None => return Ok(Some(argument.into_owned())),
                 Some(escaped) if escaped.starts_with('@') => return Ok(Some(escaped.to_owned())),
                 Some(file) => {

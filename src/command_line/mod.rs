@@ -50,6 +50,9 @@ pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Res
              Error: A fatal exception has occurred. Program will exit."
         )
     })?;
+    if command.lacks_target {
+        return Err(USAGE.trim_end().to_owned());
+    }
     Ok(Request::Run(Box::new(configuration), command.launch))
 }
 

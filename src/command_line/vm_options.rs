@@ -1,6 +1,7 @@
 //! The VM's share of the command line, from every source in order of precedence.
 
 use std::fmt::Display;
+use std::fs;
 
 use brolga_cache::Policy;
 use brolga_jdk::{Settings, machine};
@@ -8,7 +9,7 @@ use brolga_runtime::memory::CODE_CACHE;
 use brolga_runtime::{Mode, Options};
 
 use super::sizes::{self, HeapRequest};
-use super::{Environment, flags, modules};
+use super::{Environment, argument_file, flags, modules};
 
 const STACK_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
 
@@ -28,7 +29,7 @@ const ACCEPTED: [&str; 15] = [
     "-verbose:jni",
     "-verbose:module",
     "--illegal-access=",
-    "--finalization=enabled",
+    "-splash:",
 ];
 
 /// The properties through which the launcher talks to the class library. They are not among the VM's arguments.
@@ -45,11 +46,12 @@ pub struct Configuration {
 impl Configuration {
     pub(super) fn new(options: Vec<String>, environment: &mut dyn Environment) -> Result<Configuration, String> {
         let mut configuration = Configuration::default();
+        let options = options.into_iter().map(expand_file).collect::<Result<Vec<_>, _>>()?.concat();
         let is_lenient = options.iter().any(|option| option == "-XX:+IgnoreUnrecognizedVMOptions");
         for option in options {
             match option.strip_prefix("-XX:") {
                 Some(flag) => flags::apply(flag, &mut configuration, is_lenient)?,
-                None => configuration.apply(&option, environment)?,
+                None => configuration.apply(&option, environment, is_lenient)?,
             }
             let property = option.strip_prefix("-D").and_then(|definition| definition.split('=').next());
             if property.is_none_or(|property| !LAUNCHER_PROPERTIES.contains(&property)) {
@@ -60,11 +62,14 @@ impl Configuration {
         let limit = std::cell::LazyCell::new(|| machine::container_memory().filter(|_| !settings.ignores_container));
         (options.initial_heap_size, options.max_heap_size) =
             heap.resolve(|| machine::physical_memory().min(limit.unwrap_or(usize::MAX)))?;
+        if settings.properties.iter().any(|property| property.0.starts_with("com.sun.management.jmxremote")) {
+            environment.notice("Warning: brolga does not support the JMX agent, so it is not started".to_owned());
+        }
         options.processors = settings.processors.unwrap_or_else(machine::processors);
         Ok(configuration)
     }
 
-    fn apply(&mut self, option: &str, environment: &mut dyn Environment) -> Result<(), String> {
+    fn apply(&mut self, option: &str, environment: &mut dyn Environment, is_lenient: bool) -> Result<(), String> {
         let size = |what: &str| sizes::parse(&option[4..]).ok_or_else(|| format!("Invalid {what} size: {option}"));
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let (kind, detail) = option.split_once(':').map_or((option, None), |(kind, detail)| (kind, Some(detail)));
@@ -81,11 +86,16 @@ impl Configuration {
             ("-Xmixed", None) => self.options.mode = Mode::Mixed,
             ("-Xcomp", None) => self.options.mode = Mode::Compiled,
             ("-Xbatch", None) => self.options.batch = true,
+            // What the cache holds was linked without those checks.
+            ("-Xverify", Some("all")) => (self.options.verifies_jdk, self.cache.is_enabled) = (true, false),
             ("-Xrs", None) => self.settings.reduces_signals = true,
             ("-Xbootclasspath/a", Some(path)) => self.settings.boot_class_path += &format!(":{path}"),
-            ("-verbose", None | Some("class")) => self.options.verbose_class = true,
+            ("--finalization=enabled" | "--finalization=disabled", None) => self.options.finalizes = value == "enabled",
+            ("-Xlog", Some("class+load" | "class+load=info")) | ("-verbose", None | Some("class")) => {
+                self.options.verbose_class = true
+            }
             ("-verbose" | "-Xlog", Some("cache")) => self.cache.is_verbose = true,
-            ("-verbose" | "-Xlog", Some("gc")) => self.options.verbose_gc = true,
+            ("-verbose" | "-Xlog", Some("gc" | "gc*" | "gc=info" | "gc:stdout")) => self.options.verbose_gc = true,
             ("-ea" | "-enableassertions", _) => self.set_assertions(detail, true),
             ("-da" | "-disableassertions", _) => self.set_assertions(detail, false),
             ("-esa" | "-enablesystemassertions", None) => self.settings.assertions.system = true,
@@ -95,7 +105,7 @@ impl Configuration {
             ("--validate-modules", None) => self.define("jdk.module.validation", true),
             ("-javaagent" | "-agentlib" | "-agentpath", _) => return Err(needs_agents(option)),
             _ if option.starts_with("-Xrun") => return Err(needs_agents(option)),
-            _ if modules::apply(name, value, &mut self.settings)? || is_accepted(option) => {}
+            _ if modules::apply(name, value, &mut self.settings)? || is_accepted(option) || is_lenient => {}
             _ => return Err(format!("Unrecognized option: {option}")),
         }
         Ok(())
@@ -130,10 +140,22 @@ impl Configuration {
     }
 }
 
+/// The options in the file that an option names, or else the option itself.
+fn expand_file(option: String) -> Result<Vec<String>, String> {
+    let (file, prefix) = match option.split_once('=') {
+        Some(("-XX:VMOptionsFile", file)) => (file, ""),
+        Some(("-XX:Flags", file)) => (file, "-XX:"),
+        _ => return Ok(vec![option]),
+    };
+    let text = fs::read(file).map_err(|error| format!("Could not open options file '{file}': {error}"))?;
+    let words = argument_file::split_file(&String::from_utf8_lossy(&text));
+    Ok(words.into_iter().map(|word| format!("{prefix}{word}")).collect())
+}
+
 fn is_accepted(option: &str) -> bool {
     ACCEPTED.iter().any(|&known| option == known || (known.ends_with([':', '=']) && option.starts_with(known)))
 }
 
-fn needs_agents(option: &str) -> String {
+pub(super) fn needs_agents(option: &str) -> String {
     format!("{option} needs agents and JVMTI, which brolga does not support")
 }

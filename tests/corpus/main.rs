@@ -38,7 +38,8 @@ fn main() {
     let mut trials = Vec::new();
     for program in programs {
         if env::var_os("BLESS").is_some() {
-            trials.push(Trial::test(&program.name, move || bless(program, jdks, jdks[0].compile(programs)?)));
+            let trial = Trial::test(&program.name, move || bless(program, jdks, jdks[0].compile(programs)?));
+            trials.push(trial.with_ignored_flag(program.setting("unlike HotSpot").next().is_some()));
             continue;
         }
         for jdk in jdks {
@@ -113,6 +114,8 @@ fn observe<'a>(
     command.args(["--kill-after=1", TIME_LIMIT]).arg(vm).args(flags).args(program.setting("flags"));
     command.arg("-cp").arg(classes).arg(program.class()).env("JAVA_HOME", &jdk.home).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", cache.unwrap_or(Path::new(env!("CARGO_TARGET_TMPDIR"))));
+    // For `support/Child.java`.
+    command.env("VM", vm);
     let shown = format!("{command:?}").replace('"', "");
     for variable in ["JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);

@@ -3,6 +3,7 @@
 use brolga_classfile::Kind;
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::known::known;
+use brolga_runtime::method_area::MethodFlags;
 use brolga_runtime::{Class, Method};
 
 use super::Builder;
@@ -142,6 +143,12 @@ impl Builder<'_> {
                 let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
                 let array = self.bet(!is_negative).and_then(|()| self.new_array(class, args[1]));
                 return Some(array.map_or_else(Vec::new, |array| self.returning(array, result)));
+            }
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass") => {
+                let mut methods = self.activations.iter().rev().map(|activation| activation.method);
+                methods.next().filter(|asking| asking.flags.contains(MethodFlags::CALLER_SENSITIVE))?;
+                let caller = methods.find(|method| !method.is_intermediary())?;
+                self.mirror(caller.class())
             }
             (b"ref/Reference", b"get0") => self.load_field(args[0], known().reference_referent),
             (b"ref/Reference" | b"ref/PhantomReference", b"refersTo0") => {

@@ -1,6 +1,9 @@
 //! The exceptions that the VM itself throws, with HotSpot's messages. Both tiers take them from here.
 
 use std::fmt::Display;
+use std::io::{self, Write};
+use std::process;
+use std::sync::Once;
 
 use crate::heap::string;
 use crate::known::{is_bootstrapped, known};
@@ -87,9 +90,8 @@ impl Thread {
 
     /// Takes the pending exception if it is an instance of the boot loader's class of that name.
     pub fn catch(&self, thrown: Thrown, class: &str) -> Throws<Handle> {
-        let matches = |ancestor: &Class| ancestor.name == class && ancestor.loader.is_boot();
         match self.pending_exception() {
-            Some(exception) if exception.class().superclasses().any(matches) => Ok(self.take_exception(thrown)),
+            Some(exception) if exception.class().extends(class) => Ok(self.take_exception(thrown)),
             _ => Err(thrown),
         }
     }
@@ -124,12 +126,29 @@ fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) 
 #[cold]
 pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
     observer::notify(Event::Exhausted { thread, class: OUT_OF_MEMORY, message: Some(what) });
-    if crate::vm::vm().options.exits_on_out_of_memory {
-        println!("Terminating due to java.lang.OutOfMemoryError: {what}");
-        observer::notify(Event::Halting(thread, 3));
-        std::process::exit(3);
-    }
+    static FIRST: Once = Once::new();
+    thread.outside(|| FIRST.call_once(|| react_to_out_of_memory(thread, what)));
     exhausted(thread, OUT_OF_MEMORY, Some(what), known().spare_out_of_memory)
+}
+
+fn react_to_out_of_memory(thread: &Thread, what: &str) {
+    let wanted = &crate::vm::vm().options.on_out_of_memory;
+    let report = |action: &str| drop(writeln!(io::stdout(), "{action} due to java.lang.OutOfMemoryError: {what}"));
+    for command in wanted.commands.iter().map(|command| command.replace("%p", &process::id().to_string())) {
+        report(&format!("Executing \"{command}\""));
+        if let Err(error) = process::Command::new("/bin/sh").args(["-c", &command]).status() {
+            eprintln!("brolga: warning: cannot run /bin/sh: {error}");
+        }
+    }
+    if wanted.aborts {
+        report("Aborting");
+        process::abort();
+    }
+    if wanted.exits {
+        report("Terminating");
+        thread.inside(|| observer::notify(Event::Halting(thread, 3)));
+        process::exit(3);
+    }
 }
 
 #[cold]

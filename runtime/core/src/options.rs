@@ -11,6 +11,16 @@ pub enum Mode {
     Compiled,
 }
 
+/// What happens the first time that the heap or the method area is full, in this order, before the error is thrown.
+#[derive(Clone, Debug, Default)]
+pub struct OnOutOfMemory {
+    /// For the shell. `%p` stands for the process's number.
+    pub commands: Vec<String>,
+    pub aborts: bool,
+    /// With status 3.
+    pub exits: bool,
+}
+
 /// Sizes are in bytes.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -33,8 +43,11 @@ pub struct Options {
     pub initial_heap_size: usize,
     pub max_heap_size: usize,
     pub max_metaspace_size: usize,
-    /// Ends the process with status 3 when the heap or the method area is full.
-    pub exits_on_out_of_memory: bool,
+    pub on_out_of_memory: OnOutOfMemory,
+    /// `--finalization`.
+    pub finalizes: bool,
+    /// `-Xverify:all`: the JDK's own classes are checked as any others are.
+    pub verifies_jdk: bool,
     pub processors: usize,
     pub verify_heap: bool,
     /// Collects at every Nth allocation.
@@ -62,7 +75,9 @@ impl Default for Options {
             initial_heap_size: 0,
             max_heap_size: 1 << 30,
             max_metaspace_size: usize::MAX,
-            exits_on_out_of_memory: false,
+            on_out_of_memory: OnOutOfMemory::default(),
+            finalizes: true,
+            verifies_jdk: false,
             processors: 1,
             verify_heap: false,
             collect_every: None,

@@ -1,5 +1,6 @@
 //! What the `java` launcher does with a booted VM. The library's `LauncherHelper` finds and checks the main class.
 
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use brolga_classfile::Kind;
@@ -9,6 +10,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::vm::{fatal, vm};
 use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
 
+use crate::natives::management;
 use crate::{Action, Launch, Stream, boot, diagnostics, release, signals, snapshot, threads};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
@@ -28,7 +30,11 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
     let started = threads::spawn(vm().options.stack_size, move |thread| {
         let thread = thread.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
         if thread.scope(|| boot::boot(thread, has_snapshot)).is_err() {
-            println!("Error occurred during initialization of VM\n{}", boot::describe_pending(thread));
+            let _ = writeln!(
+                io::stdout(),
+                "Error occurred during initialization of VM\n{}\n",
+                boot::describe_pending(thread)
+            );
             boot::halt(thread, 1);
         }
         let status = thread.scope(|| main(thread)).unwrap_or(1);
@@ -46,6 +52,9 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
 fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
     let helper =
         |name, descriptor, arguments: &[Value]| execution::call_static(thread, HELPER, name, descriptor, arguments);
+    if launch.prints_flags {
+        let _ = thread.outside(|| io::stdout().write_all(management::flags_table().as_bytes()));
+    }
     if let Some(option) = &launch.show_settings {
         let options = &vm().options;
         let [initial, max, stack] =
@@ -68,8 +77,7 @@ fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
         Action::Nothing => return Ok(0),
         Action::ListModules => return helper("listModules", "()V", &[]).map(|_| 0),
         Action::DescribeModule(name) => {
-            let found = helper("describeModule", "(Ljava/lang/String;)Z", &[string::new(thread, name)?.into()])?;
-            return Ok(matches!(found, Value::Int(0)).into());
+            return helper("describeModule", "(Ljava/lang/String;)V", &[string::new(thread, name)?.into()]).map(|_| 0);
         }
     };
     let arguments = [true.into(), mode.into(), platform_string(thread, what.as_bytes())?.into()];

@@ -30,6 +30,7 @@ mod mangling;
 mod modules;
 mod native_libraries;
 mod natives;
+mod os_thread;
 mod properties;
 mod release;
 mod settings;
@@ -37,7 +38,7 @@ mod signals;
 mod snapshot;
 mod threads;
 
-pub use installation::{Jdk, is_jar};
+pub use installation::{Jdk, manifest};
 pub use launch::{run, run_as_main};
 pub use library::ClassLibrary;
 pub use settings::{Action, Assertions, Launch, Settings, Stream};

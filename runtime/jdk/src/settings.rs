@@ -69,6 +69,8 @@ pub struct Launch {
     pub version: Option<Stream>,
     /// The whole `-XshowSettings` option.
     pub show_settings: Option<String>,
+    /// `-XX:+PrintFlagsFinal`.
+    pub prints_flags: bool,
     /// `--dry-run`: loads the main class but does not run it.
     pub is_dry_run: bool,
 }

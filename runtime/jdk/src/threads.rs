@@ -15,6 +15,7 @@ use brolga_runtime::{Handle, Loader, Object, Reference, Thread, Throws, errors, 
 use parking_lot::{Condvar, Mutex, RwLock};
 
 use crate::fields::field;
+use crate::os_thread;
 use crate::release::{self, ThreadFields};
 
 const THREAD: &str = "java/lang/Thread";
@@ -150,8 +151,7 @@ pub fn id_of(object: impl Reference) -> i64 {
 
 /// Starts an OS thread, and hands `body` its VM thread, which has no `java.lang.Thread` yet.
 pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) + Send + 'static) -> io::Result<()> {
-    let builder = std::thread::Builder::new().stack_size(native_stack_size(stack_size));
-    builder.spawn(move || body(attach_bare(stack_size))).map(drop)
+    os_thread::spawn(native_stack_size(stack_size), move || body(attach_bare(stack_size)))
 }
 
 pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
@@ -179,7 +179,7 @@ pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
         bind(new, object);
         enlist(new);
         let _ = report.send(());
-        set_native_name(&name_of(object));
+        os_thread::set_name(&name_of(object));
         // An exception stays pending for the thread's handler.
         let _ = new.scope(|| execution::call_virtual(new, new.handle(object), "run", "()V", &[]).map(drop));
         // SAFETY: `run` has returned, and this closure is the thread's last code.
@@ -187,19 +187,11 @@ pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
     };
     match thread.outside(|| spawn(stack_size, body).is_ok() && outcome.recv().is_ok()) {
         true => Ok(()),
-        false => Err(errors::out_of_memory(
-            thread,
+        false => Err(thread.throw(
+            errors::OUT_OF_MEMORY,
             "unable to create native thread: possibly out of memory or process/resource limits reached",
         )),
     }
-}
-
-/// Names the calling thread for `top` and `perf`.
-pub fn set_native_name(name: &str) {
-    let mut bytes = [0u8; 16];
-    bytes.iter_mut().zip(name.bytes().take(15)).for_each(|(byte, source)| *byte = source);
-    // SAFETY: the name ends with a zero.
-    unsafe { libc::prctl(libc::PR_SET_NAME, bytes.as_ptr()) };
 }
 
 fn bind(thread: &Thread, object: Object) {

@@ -40,6 +40,10 @@ public class Management {
     static void memory() {
         MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
         byte[] kept = new byte[20 << 20];
+        for (var collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+            ((NotificationEmitter) collector).addNotificationListener((notification, handback) -> {}, null, null);
+            ((com.sun.management.GarbageCollectorMXBean) collector).getLastGcInfo();
+        }
         long before = collections();
         memory.gc();
         Check.that("a collection is counted", collections() > before);

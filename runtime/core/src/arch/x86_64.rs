@@ -2,8 +2,8 @@
 
 use std::arch::{asm, naked_asm};
 
-use super::{Interruption, Registers, Returned};
 use super::register_plan::{FLOATS, INTEGERS};
+use super::{Interruption, Registers, Returned};
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};

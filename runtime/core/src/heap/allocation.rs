@@ -59,6 +59,9 @@ pub fn instantiate(thread: &Thread, class: &'static Class) -> Throws<Object> {
 
 #[cold]
 fn register_finalizer(thread: &Thread, object: Object) -> Throws<Object> {
+    if !crate::vm::vm().options.finalizes {
+        return Ok(object);
+    }
     thread.scope(|| {
         let object = thread.handle(object);
         execution::call_static(

@@ -47,6 +47,10 @@ impl<'a> Definition<'a> {
         }
     }
 
+    fn is_trusted(&self) -> bool {
+        self.is_jdk_class() && !vm().options.verifies_jdk
+    }
+
     /// Whether the class is the boot loader's, or one of the JDK's loaders has read it from the JDK's image.
     fn is_jdk_class(&self) -> bool {
         let is_built_in =
@@ -89,7 +93,7 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     let supertypes = load_supertypes(thread, loader, name, &file)?;
     let mut class = Class::blank(name, file.access, loader, owner);
     class.is_hidden = definition.hidden.is_some();
-    class.needs_verification = !definition.is_jdk_class();
+    class.needs_verification = !definition.is_trusted();
     class.digest = digest(definition, bytes, pool.class_name(file.this_class));
     class.version = (file.major, file.minor);
     class.pool = RuntimeConstantPool::new(arena, pool, file.this_class);
@@ -178,7 +182,7 @@ fn parse(definition: &Definition, bytes: &'static [u8]) -> Result<ClassFile<'sta
         };
         problem.map_or(Ok(()), |message| Err(Failure::new(errors::UNSUPPORTED_CLASS_VERSION, message)))?;
     }
-    let checks = if definition.is_jdk_class() { Checks::Structure } else { Checks::All };
+    let checks = if definition.is_trusted() { Checks::Structure } else { Checks::All };
     let file =
         ClassFile::parse(bytes, checks).map_err(|error| Failure::new(errors::CLASS_FORMAT, error.named(name)))?;
     if file.access.contains(Access::MODULE) && file.major >= 53 {

@@ -43,7 +43,8 @@ pub fn initialize(thread: &Thread, class: &'static Class) -> Throws<()> {
 #[cold]
 fn initialize_once(thread: &Thread, class: &'static Class) -> Throws<()> {
     link(thread, class)?;
-    thread.check_native_stack()?;
+    // An overflow inside the initialiser would leave the class unusable for good. One here can be retried.
+    thread.check_headroom()?;
     loop {
         let guard = LOCK.lock();
         let state = class.state();

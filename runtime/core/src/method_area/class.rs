@@ -248,6 +248,11 @@ impl Class {
         self.component.map_or(self, Class::element_type)
     }
 
+    /// Whether this is the boot loader's class of that name, or a subclass of it.
+    pub fn extends(&self, ancestor: &str) -> bool {
+        self.superclasses().any(|class| class.name == ancestor && class.loader.is_boot())
+    }
+
     /// The class, then each superclass in turn.
     pub fn superclasses(&self) -> impl Iterator<Item = &Class> {
         std::iter::successors(Some(self), |class| class.superclass)

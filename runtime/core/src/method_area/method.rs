@@ -127,6 +127,13 @@ impl Method {
         self.access.contains(Access::SYNCHRONIZED)
     }
 
+    /// Whether it is machinery of reflection or method handles, which only passes on someone else's call.
+    pub fn is_intermediary(&self) -> bool {
+        self.flags.contains(MethodFlags::LAMBDA_FORM)
+            || (self.name == "invoke" && self.class().extends("java/lang/reflect/Method"))
+            || self.class().extends("jdk/internal/reflect/MethodAccessorImpl")
+    }
+
     pub fn is_constructor(&self) -> bool {
         self.name == "<init>"
     }

@@ -14,6 +14,7 @@ const ERROR_RESERVE: usize = 96 << 10;
 /// Compiled frames and crossings between the tiers take more room than HotSpot's, and a program that fits an
 /// `-Xss` there must fit it here.
 const FRAME_FACTOR: usize = 4;
+const HEADROOM: usize = 12 << 10;
 
 /// The size of the OS stack for a thread with this `-Xss`.
 pub fn native_stack_size(stack_size: usize) -> usize {
@@ -60,6 +61,16 @@ impl Thread {
     #[inline]
     pub fn check_native_stack(&self) -> Throws<()> {
         match self.native_method_stack.has_room(arch::stack_pointer()) {
+            true => Ok(()),
+            false => Err(errors::stack_overflow(self)),
+        }
+    }
+
+    /// Throws `StackOverflowError` unless both stacks have room for a hundred or so ordinary frames.
+    pub(crate) fn check_headroom(&self) -> Throws<()> {
+        let headroom = if self.uses_reserves() { 0 } else { HEADROOM };
+        let pointer = arch::stack_pointer() - headroom * FRAME_FACTOR;
+        match self.native_method_stack.has_room(pointer) && self.has_vm_stack_room(headroom) {
             true => Ok(()),
             false => Err(errors::stack_overflow(self)),
         }

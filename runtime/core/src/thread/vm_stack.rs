@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::io;
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{Advice, MmapMut, MmapOptions};
 
 use super::{Frame, FrameKind, Slot, Thread};
 
@@ -17,7 +17,10 @@ const ERROR_RESERVE: usize = 64 << 10;
 
 /// Zeroed memory that costs nothing until it is touched.
 pub(super) fn map_lazily(bytes: usize) -> io::Result<MmapMut> {
-    MmapOptions::new().len(bytes).no_reserve_swap().map_anon()
+    let memory = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+    // Most threads touch one page. A kernel without huge pages refuses the advice.
+    let _ = memory.advise(Advice::NoHugePage);
+    Ok(memory)
 }
 
 #[repr(C)]
@@ -54,6 +57,10 @@ impl Thread {
     #[inline(always)]
     pub fn free_slots(&self) -> *mut Slot {
         self.top_frame().end()
+    }
+
+    pub(super) fn has_vm_stack_room(&self, bytes: usize) -> bool {
+        self.free_slots() as usize + self.vm_stack.reserve.get() + bytes <= self.vm_stack.top.get() as usize
     }
 
     /// Pushes a frame, unless that would overflow the stack.

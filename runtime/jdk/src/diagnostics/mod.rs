@@ -88,8 +88,10 @@ fn held(thread: &Thread) -> impl Iterator<Item = Object> {
 }
 
 fn synchronizer_owner(blocker: Object) -> Option<Object> {
-    let is_ownable = blocker.class().superclasses().any(|class| class.name == SYNCHRONIZER && class.loader.is_boot());
-    is_ownable.then(|| blocker.get_reference(field!(SYNCHRONIZER, "exclusiveOwnerThread")))?
+    blocker
+        .class()
+        .extends(SYNCHRONIZER)
+        .then(|| blocker.get_reference(field!(SYNCHRONIZER, "exclusiveOwnerThread")))?
 }
 
 /// The cycles of threads that each wait for a lock which the next one holds. Locks of `java.util.concurrent` count

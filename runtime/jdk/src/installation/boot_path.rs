@@ -27,7 +27,7 @@ impl SearchPath {
         self.entries.iter().find_map(|(entry, jar)| {
             let file = format!("{class}.class");
             let bytes = match jar {
-                Some(jar) => jar.read(&file),
+                Some(jar) => jar.read(file.as_bytes()),
                 None => fs::read(Path::new(entry).join(file.trim_start_matches('/'))).ok(),
             };
             Some((bytes?, entry.as_str()))
@@ -35,13 +35,11 @@ impl SearchPath {
     }
 }
 
-/// Whether a file ends as a zip archive does. Anything may come first, such as a script.
-pub fn is_jar(path: &str) -> bool {
-    open_archive(path, &mut vec![0; RECOMMENDED_BUFFER_SIZE]).is_some()
-}
-
-fn open_archive(path: &str, buffer: &mut [u8]) -> Option<ZipArchive<FileReader>> {
-    ZipArchive::from_file(File::open(path).ok()?, buffer).ok()
+/// The manifest of a jar. Anything may come before the archive, such as a script.
+pub fn manifest(path: &str) -> Option<Vec<u8>> {
+    const NAME: &[u8] = b"META-INF/MANIFEST.MF";
+    let jar = Jar::open_part(path, |name| name.eq_ignore_ascii_case(NAME), 1)?;
+    jar.read(jar.members.keys().next()?)
 }
 
 struct Jar {
@@ -51,18 +49,27 @@ struct Jar {
 
 impl Jar {
     fn open(path: &str) -> Option<Jar> {
+        Jar::open_part(path, |_| true, usize::MAX)
+    }
+
+    /// Lists the first `most` members whose names are wanted.
+    fn open_part(path: &str, is_wanted: impl Fn(&[u8]) -> bool, most: usize) -> Option<Jar> {
         let mut buffer = vec![0; RECOMMENDED_BUFFER_SIZE];
-        let archive = open_archive(path, &mut buffer)?;
+        let archive = ZipArchive::from_file(File::open(path).ok()?, &mut buffer).ok()?;
         let mut members = HashMap::new();
         let mut entries = archive.entries(&mut buffer);
-        while let Some(entry) = entries.next_entry().ok()? {
-            members.insert(entry.file_path().as_ref().to_vec(), (entry.wayfinder(), entry.compression_method()));
+        while members.len() < most
+            && let Some(entry) = entries.next_entry().ok()?
+        {
+            if is_wanted(entry.file_path().as_ref()) {
+                members.insert(entry.file_path().as_ref().to_vec(), (entry.wayfinder(), entry.compression_method()));
+            }
         }
         Some(Jar { archive, members })
     }
 
-    fn read(&self, name: &str) -> Option<Vec<u8>> {
-        let &(place, compression) = self.members.get(name.as_bytes())?;
+    fn read(&self, name: &[u8]) -> Option<Vec<u8>> {
+        let &(place, compression) = self.members.get(name)?;
         let mut stored = Vec::new();
         self.archive.get_entry(place).ok()?.reader().read_to_end(&mut stored).ok()?;
         match compression {

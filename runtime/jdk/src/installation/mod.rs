@@ -9,7 +9,7 @@ use std::{env, fs};
 use brolga_cache::Key;
 
 pub(crate) use boot_path::SearchPath;
-pub use boot_path::is_jar;
+pub use boot_path::manifest;
 pub(crate) use image::Image;
 
 /// The feature releases whose class libraries brolga runs.

@@ -20,20 +20,9 @@ pub const NATIVES: &[Natives] = natives! {
     }
 };
 
-fn extends(class: &Class, ancestor: &str) -> bool {
-    class.superclasses().any(|class| class.name == ancestor && class.loader.is_boot())
-}
-
-/// Whether a method only passes on someone else's call.
-fn is_intermediary(method: &Method) -> bool {
-    method.flags.contains(MethodFlags::LAMBDA_FORM)
-        || (method.name == "invoke" && extends(method.class(), "java/lang/reflect/Method"))
-        || extends(method.class(), "jdk/internal/reflect/MethodAccessorImpl")
-}
-
 /// The running methods, innermost first, without intermediaries.
 pub fn callers(thread: &Thread) -> impl Iterator<Item = &'static Method> {
-    thread.java_frames().map(|frame| frame.method).filter(|method| !is_intermediary(method))
+    thread.java_frames().map(|frame| frame.method).filter(|method| !method.is_intermediary())
 }
 
 /// The class that called the caller-sensitive method that asks.
@@ -42,12 +31,12 @@ fn caller_class(thread: &Thread) -> Throws<Option<&'static Class>> {
     if methods.next().is_some_and(|asking| !asking.flags.contains(MethodFlags::CALLER_SENSITIVE)) {
         return Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"));
     }
-    Ok(methods.find(|method| !is_intermediary(method)).map(Method::class))
+    Ok(methods.find(|method| !method.is_intermediary()).map(Method::class))
 }
 
 fn latest_user_defined_loader(thread: &Thread) -> Option<Object> {
     let classes = callers(thread).map(Method::class);
-    let classes = classes.filter(|class| !extends(class, "jdk/internal/reflect/ConstructorAccessorImpl"));
+    let classes = classes.filter(|class| !class.extends("jdk/internal/reflect/ConstructorAccessorImpl"));
     let mut loaders = classes.filter_map(|class| class.loader.object());
-    loaders.find(|loader| !extends(loader.class(), "jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
+    loaders.find(|loader| !loader.class().extends("jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
 }

@@ -8,7 +8,7 @@ mod binding;
 pub mod caller;
 pub mod class;
 pub mod class_loader;
-mod management;
+pub mod management;
 pub mod method_handles;
 mod object;
 pub mod reflection;

@@ -10,7 +10,7 @@ use super::{Natives, natives, unsupported};
 use crate::diagnostics::Snapshot;
 use crate::fields::field;
 use crate::release::ThreadFields;
-use crate::{backtrace, threads};
+use crate::{backtrace, os_thread, threads};
 
 const THREAD: &str = "java/lang/Thread";
 
@@ -35,7 +35,7 @@ pub const NATIVES: &[Natives] = natives! {
         },
         "setNativeName" => |thread: &Thread, this: Object, name: String| {
             if thread.carrier.get() == Some(this) {
-                threads::set_native_name(&name);
+                os_thread::set_name(&name);
             }
         },
         "getThreads" => all_threads,

@@ -61,6 +61,15 @@ pub const NATIVES: &[Natives] = natives! {
         "getCollectionCount" => |this: Object| collections(this).count as i64,
         "getCollectionTime" => |this: Object| collections(this).time.as_millis() as i64,
     }
+    // Monitoring libraries listen to every collector when they start. They hear nothing, and null is "no details".
+    "com/sun/management/internal/GarbageCollectorExtImpl" {
+        "setNotificationEnabled" => || (),
+    }
+    "com/sun/management/internal/GcInfoBuilder" {
+        "getNumGcExtAttributes" => || 0,
+        "fillGcAttributeInfo" => || (),
+        "getLastGcInfo0" => || None::<Object>,
+    }
 };
 
 impl Bean {

@@ -56,6 +56,12 @@ pub const NATIVES: &[Natives] = natives! {
         "getAllFlagNames" => |thread: &Thread| system::string_array(thread, flags().map(|flag| flag.0)),
         "getFlags" => fill_flags,
     }
+    "com/sun/management/internal/HotSpotDiagnostic" {
+        "dumpHeap0" => |thread: &Thread| unsupported(thread, "heap dumps"),
+    }
+    "jdk/internal/vm/ThreadSnapshot" {
+        "create" => |thread: &Thread| unsupported(thread, "dumping threads to a file"),
+    }
 };
 
 fn loaded_classes() -> usize {
@@ -82,6 +88,18 @@ fn flags() -> [(&'static str, Kind, Value); 9] {
         size("ReservedCodeCacheSize", options.code_cache_size),
         size("ThreadStackSize", options.stack_size >> 10),
     ]
+}
+
+/// `-XX:+PrintFlagsFinal`, in the columns that scripts pick values from.
+pub fn flags_table() -> String {
+    let row = |(name, _, value)| {
+        let (kind, value) = match value {
+            Value::Long(size) => ("size_t", size.to_string()),
+            switch => ("bool", matches!(switch, Value::Int(1)).to_string()),
+        };
+        format!("{kind:>9} {name:40} = {value:30} {{product}}\n")
+    };
+    format!("[Global flags]\n{}", flags().map(row).concat())
 }
 
 /// Describes the named flags, or all, and returns how many there were.
