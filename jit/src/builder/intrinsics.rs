@@ -3,7 +3,6 @@
 use brolga_classfile::Kind;
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::known::known;
-use brolga_runtime::method_area::MethodFlags;
 use brolga_runtime::{Class, Method};
 
 use super::Builder;
@@ -80,8 +79,7 @@ impl Builder<'_> {
     fn as_nodes(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let class = method.class().name.0;
         let (class, name) = (class.strip_prefix(b"java/lang/").unwrap_or(class), method.name.0);
-        let constant_class = |index: usize| self.oracle.mirrored(self.emitter.graph.as_object(args[index])?);
-        let value = match (class, name) {
+                let value = match (class, name) {
             _ if let Some(op) = operation(class, name) => {
                 let kind = if op == Op::Reinterpret { result } else { self.emitter.graph[args[0]].kind };
                 let value = self.emit(op, args, kind);
@@ -101,12 +99,7 @@ impl Builder<'_> {
                 self.emit(Op::MirrorOf, &[class], result)
             }
             (b"Object", b"hashCode") => return Some(self.identity_hash(method, args[0])),
-            (b"Object", b"clone") => {
-                let class = self.emitter.stamp(args[0]).exact_class().filter(|class| class.is_array())?;
-                return Some(
-                    self.clone_array(class, args[0]).map_or_else(Vec::new, |copy| self.returning(copy, result)),
-                );
-            }
+            (b"Object", b"clone") => return self.clone_object(args[0]),
             (b"System", b"identityHashCode") => {
                 let is_null = self.emitter.is_zero(args[0]);
                 return Some(self.push_unless_null(is_null, |this| {
@@ -119,37 +112,7 @@ impl Builder<'_> {
                 let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
                 self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
             }
-            (b"Class", b"isInstance") => {
-                let (class, is_null) = (self.emit(Op::Mirrored, &args[..1], Kind::Int), self.emitter.is_zero(args[1]));
-                return Some(self.push_unless_null(is_null, |this| Some(this.is_instance(args[1], class).condition)));
-            }
-            (b"Class", b"isAssignableFrom") if self.may_bet() => {
-                let is_null = self.emitter.is_zero(args[1]);
-                let Some(()) = self.bet(!is_null) else { return Some(Vec::new()) };
-                let classes = [args[1], args[0]].map(|mirror| self.emit(Op::Mirrored, &[mirror], Kind::Int));
-                self.emit(Op::IsSubtype, &classes, result)
-            }
-            (b"Class", b"isArray" | b"isPrimitive" | b"isInterface") => {
-                let class = constant_class(0)?;
-                let answer = [
-                    (&b"isArray"[..], class.is_array()),
-                    (b"isPrimitive", class.is_primitive()),
-                    (b"isInterface", class.is_interface()),
-                ];
-                self.graph().int(answer.contains(&(name, true)).into())
-            }
-            (b"reflect/Array", b"newArray") if self.may_bet() => {
-                let (class, zero) = (self.oracle.array_of(constant_class(0)?)?, self.graph().int(0));
-                let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
-                let array = self.bet(!is_negative).and_then(|()| self.new_array(class, args[1]));
-                return Some(array.map_or_else(Vec::new, |array| self.returning(array, result)));
-            }
-            (b"jdk/internal/reflect/Reflection", b"getCallerClass") => {
-                let mut methods = self.activations.iter().rev().map(|activation| activation.method);
-                methods.next().filter(|asking| asking.flags.contains(MethodFlags::CALLER_SENSITIVE))?;
-                let caller = methods.find(|method| !method.is_intermediary())?;
-                self.mirror(caller.class())
-            }
+            (b"Class" | b"reflect/Array" | b"jdk/internal/reflect/Reflection", _) => return self.reflect(name, args),
             (b"ref/Reference", b"get0") => self.load_field(args[0], known().reference_referent),
             (b"ref/Reference" | b"ref/PhantomReference", b"refersTo0") => {
                 let referent = self.load_field(args[0], known().reference_referent);
@@ -225,14 +188,7 @@ impl Builder<'_> {
         self.unless_slow(!is_missing, hash, method, &[object])
     }
 
-    fn clone_array(&mut self, class: &'static Class, array: Value) -> Option<Value> {
-        let (length, zero) = (self.emit(Op::Length, &[array], Kind::Int), self.graph().int(0));
-        let copy = self.new_array(class, length)?;
-        self.copy_elements(class.element_kind()?, &[array, zero, copy, zero, length]);
-        Some(copy)
-    }
-
-    fn copy_elements(&mut self, kind: Kind, args: &[Value]) {
+    pub(super) fn copy_elements(&mut self, kind: Kind, args: &[Value]) {
         self.emit(Op::Leaf(Leaf::Copy(Access::element_kind(kind))), args, Kind::Void);
     }
 

@@ -13,6 +13,7 @@ mod instructions;
 mod intrinsics;
 mod objects;
 mod paths;
+mod reflection;
 mod unsafe_access;
 
 use std::rc::Rc;

@@ -75,7 +75,7 @@ impl Emitter<'_> {
                 arg(0)
             }
             Op::Convert(to) => Stamp::of(to),
-            Op::Compare(_) | Op::IsSubtype => Stamp::BOOLEAN,
+            Op::Compare(_) | Op::IsSubtype | Op::IsInterface => Stamp::BOOLEAN,
             Op::ThreeWay(_) => Stamp::range(-1, 1),
             Op::Select => arg(1).or(arg(2)),
             Op::Length => Stamp::range(0, brolga_runtime::heap::allocation::MAX_ARRAY_LENGTH as i64),
@@ -125,9 +125,14 @@ impl Emitter<'_> {
             },
             (Op::IsSubtype, &[class, supertype]) if class == supertype => Some(self.graph.int(1)),
             (Op::IsSubtype, &[class, supertype]) => self.fold_subtype_test(class, self.graph.as_class(supertype)?),
-            (Op::ComponentOf, &[class]) => {
-                self.graph.as_class(class)?.component.map(|class| self.constant(Constant::Class(class)))
+            (Op::ComponentOf | Op::SuperclassOf, &[class]) => {
+                let class = self.graph.as_class(class)?;
+                let related = if node.op == Op::ComponentOf { class.component } else { class.superclass };
+                Some(self.constant(related.map_or(Constant::Int(0), Constant::Class)))
             }
+            (Op::IsInterface, &[class]) if self.graph[class].op == Op::ClassOf => Some(self.graph.int(0)),
+            (Op::IsInterface, &[class]) => self.graph.as_class(class).map(|class| self.graph.int(class.is_interface().into())),
+            (Op::ArrayOf, &[class]) if let Some([array]) = self.graph.operands(class, Op::ComponentOf) => Some(array),
             (Op::MirrorOf, &[class]) => {
                 Some(self.constant(Constant::Object(self.oracle.mirror(self.graph.as_class(class)?))))
             }

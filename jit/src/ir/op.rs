@@ -250,8 +250,11 @@ pub enum Op {
     Length,
     /// Class, supertype.
     IsSubtype,
-    /// An array class's component.
+    /// An array class's component, or 0.
     ComponentOf,
+    /// Or 0.
+    SuperclassOf,
+    IsInterface,
     MirrorOf,
     /// The class that a mirror stands for.
     Mirrored,
@@ -272,7 +275,9 @@ pub enum Op {
     /// An object's identity hash, or 0 if it has none yet.
     IdentityHash,
     IsInitialized(&'static Class),
-    /// Operand: an array's length. Exits if the heap is full or the length is negative.
+    /// The class of arrays of a class, or 0 if there is none yet.
+    ArrayOf,
+    /// Operands: an array's length, and the real class if `Object[]` only stands for it. Exits if the heap is full or the length is negative.
     Allocate(&'static Class),
     /// `Integer.valueOf` or `Long.valueOf`. Operands: the number, the cache of boxes from -128 up, and its length.
     Box(&'static Class),
@@ -322,7 +327,8 @@ impl Op {
         match self {
             Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat
             | Lane(_) => true,
-            ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
+            SuperclassOf | IsInterface => true,
+ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
                 true
             }
             Ramp { .. } | Widen { .. } | Pack | Leaf(self::Leaf::Remainder) => true,
@@ -347,7 +353,7 @@ impl Op {
     pub fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => access.order == Order::Plain,
-            Op::Parameter | Op::FrameSlot(_) | Op::IdentityHash | Op::IsInitialized(_) | Op::HasException => true,
+            Op::Parameter | Op::FrameSlot(_) | Op::IdentityHash | Op::ArrayOf | Op::IsInitialized(_) | Op::HasException => true,
             _ => self.is_pure(),
         }
     }

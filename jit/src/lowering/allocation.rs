@@ -35,7 +35,9 @@ impl Lowering<'_> {
         let fits = self.ins().icmp(IntCC::UnsignedLessThanOrEqual, top, end);
         self.continue_if(fits, true, slow);
         self.store_thread(top, offsets::TLAB_TOP);
-        let header = self.constant(Constant::Class(class));
+        let real_class = self.graph[node].args.get(1).copied().filter(|_| class.is_array());
+        let header_of = |this: &mut Self| real_class.map(|real| this.get(real)).unwrap_or_else(|| this.constant(Constant::Class(class)));
+        let header = header_of(self);
         self.store(header, object, 0);
         if let Some(length) = length {
             self.store(length, object, LENGTH_OFFSET);
@@ -46,7 +48,7 @@ impl Lowering<'_> {
         self.jump(done, &[object]);
 
         self.switch_to(slow);
-        let (class, length) = (self.constant(Constant::Class(class)), length.unwrap_or_else(|| self.integer(I32, 0)));
+        let (class, length) = (header_of(self), length.unwrap_or_else(|| self.integer(I32, 0)));
         let object = self.slow_path(node, Service::Allocate, &[class, length]);
         self.jump(done, &[object]);
         self.switch_to(done);

@@ -1,13 +1,13 @@
 //! Questions about classes at run time: subtype tests, method selection and mirrors.
 
-use brolga_classfile::Kind;
+use brolga_classfile::{Access, Kind};
 use brolga_runtime::Class;
 use brolga_runtime::execution::services::Service;
 use brolga_runtime::heap::object::MIRROR_CLASS_OFFSET;
 use brolga_runtime::method_area::State;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, Type};
 
 use super::{FLAGS, Lowering};
@@ -29,6 +29,13 @@ impl Lowering<'_> {
             Op::ClassOf => self.load_pointer(subject, 0),
             Op::Mirrored => self.load(I32, subject, MIRROR_CLASS_OFFSET),
             Op::ComponentOf => self.load_from_class(I32, subject, Class::COMPONENT_OFFSET),
+            Op::SuperclassOf => self.load_from_class(I32, subject, Class::SUPERCLASS_OFFSET),
+            Op::ArrayOf => self.load_from_class(I32, subject, Class::ARRAY_CLASS_OFFSET),
+            Op::IsInterface => {
+                let access = self.load_from_class(I16, subject, Class::ACCESS_OFFSET);
+                let bit = self.ins().band_imm_u(access, i64::from(Access::INTERFACE.bits()));
+                self.ins().icmp_imm_u(IntCC::NotEqual, bit, 0)
+            }
             Op::MirrorOf => {
                 let root = self.load_from_class(I64, subject, Class::MIRROR_ROOT_OFFSET);
                 self.load(I64, root, 0)

@@ -37,7 +37,7 @@ pub enum Use {
 impl Candidate {
     pub fn of(graph: &Graph, node: &Node) -> Option<Candidate> {
         let (class, length, cache) = match node.op {
-            Op::Allocate(class) => {
+            Op::Allocate(class) if node.args.len() < 2 => {
                 (class, node.args.first().map_or(Some(0), |&length| graph.as_integer(length))?, None)
             }
             Op::Box(class) => (class, 0, Some(node.args[1])),

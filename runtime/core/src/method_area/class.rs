@@ -118,6 +118,9 @@ impl Class {
     pub const STATE_OFFSET: usize = std::mem::offset_of!(Class, state);
     pub const MIRROR_ROOT_OFFSET: usize = std::mem::offset_of!(Class, mirror_root);
     pub const COMPONENT_OFFSET: usize = std::mem::offset_of!(Class, component);
+    pub const SUPERCLASS_OFFSET: usize = std::mem::offset_of!(Class, superclass);
+    pub const ACCESS_OFFSET: usize = std::mem::offset_of!(Class, access);
+    pub const ARRAY_CLASS_OFFSET: usize = std::mem::offset_of!(Class, array_class);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();
 
     /// A class with no members yet.
