@@ -79,7 +79,7 @@ impl Builder<'_> {
     fn as_nodes(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let class = method.class().name.0;
         let (class, name) = (class.strip_prefix(b"java/lang/").unwrap_or(class), method.name.0);
-                let value = match (class, name) {
+        let value = match (class, name) {
             _ if let Some(op) = operation(class, name) => {
                 let kind = if op == Op::Reinterpret { result } else { self.emitter.graph[args[0]].kind };
                 let value = self.emit(op, args, kind);
@@ -102,7 +102,7 @@ impl Builder<'_> {
             (b"Object", b"clone") => return self.clone_object(args[0]),
             (b"System", b"identityHashCode") => {
                 let is_null = self.emitter.is_zero(args[0]);
-                return Some(self.push_unless_null(is_null, |this| {
+                return Some(self.push_unless_null(is_null, Kind::Int, |this| {
                     let paths = this.identity_hash(method, args[0]);
                     this.merge(paths).map(|()| this.pop(Kind::Int))
                 }));

@@ -162,7 +162,7 @@ impl Builder<'_> {
     pub(super) fn instance_of(&mut self, class: Option<&'static Class>) -> Option<Vec<Path>> {
         let object = self.pop(Kind::Reference);
         let is_null = self.profiled_null_test(object)?;
-        Some(self.push_unless_null(is_null, |this| {
+        Some(self.push_unless_null(is_null, Kind::Int, |this| {
             let class = this.resolved(class)?;
             let class = this.class(class);
             let test = this.is_instance(object, class);
@@ -173,13 +173,14 @@ impl Builder<'_> {
         }))
     }
 
-    /// Pushes 0 if an object is null, and otherwise what `compute` gives.
+    /// Pushes the zero of that kind if an object is null, and otherwise what `compute` gives.
     pub(super) fn push_unless_null(
         &mut self,
         is_null: Test,
+        kind: Kind,
         compute: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Vec<Path> {
-        let ([null, other], zero) = (self.fork(is_null, 1.0 - NOT_NULL), self.graph().int(0));
+        let ([null, other], zero) = (self.fork(is_null, 1.0 - NOT_NULL), self.graph().integer(kind, 0));
         let other = self.along(other, |this| compute(this).map(|value| this.push(value)));
         let null = self.along(null, |this| Some(zero).map(|value| this.push(value)));
         null.into_iter().chain(other).collect()

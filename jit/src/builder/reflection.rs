@@ -7,7 +7,7 @@ use brolga_runtime::method_area::{MethodFlags, Shape};
 
 use super::Builder;
 use super::paths::Path;
-use crate::ir::{Access, Binary, Comparison, Fence, Op, Order, Stamp, Test, Value};
+use crate::ir::{Access, Comparison, Fence, Op, Order, Stamp, Test, Value};
 
 /// An object with more fields is cloned by the runtime.
 const MAX_FIELDS: usize = 24;
@@ -19,7 +19,9 @@ impl Builder<'_> {
         let value = match name {
             b"isInstance" => {
                 let (class, is_null) = (self.mirrored(args[0]), self.emitter.is_zero(args[1]));
-                return Some(self.push_unless_null(is_null, |this| Some(this.is_instance(args[1], class).condition)));
+                return Some(
+                    self.push_unless_null(is_null, Kind::Int, |this| Some(this.is_instance(args[1], class).condition)),
+                );
             }
             b"getSuperclass" => return Some(self.superclass(args[0])),
             b"isAssignableFrom" if self.may_bet() => self.bet_not_null(args[1]).map(|other| {
@@ -47,7 +49,8 @@ impl Builder<'_> {
             b"getCallerClass" => {
                 let (asking, callers) = self.activations.split_last()?;
                 asking.method.flags.contains(MethodFlags::CALLER_SENSITIVE).then_some(())?;
-                let caller = callers.iter().map(|activation| activation.method).rfind(|method| !method.is_intermediary())?;
+                let caller =
+                    callers.iter().map(|activation| activation.method).rfind(|method| !method.is_intermediary())?;
                 Some(self.mirror(caller.class()))
             }
             _ => return None,
@@ -82,13 +85,14 @@ impl Builder<'_> {
     }
 
     fn superclass(&mut self, mirror: Value) -> Vec<Path> {
-        let (superclass, is_interface) = (self.ask_mirror(Op::SuperclassOf, mirror), self.ask_mirror(Op::IsInterface, mirror));
+        let (superclass, is_interface) =
+            (self.ask_mirror(Op::SuperclassOf, mirror), self.ask_mirror(Op::IsInterface, mirror));
+        let none = self.graph().int(0);
+        let superclass = self.emit(Op::Select, &[is_interface, none, superclass], Kind::Int);
         let has_none = self.emitter.is_zero(superclass);
-        let either = self.emitter.binary(Binary::Or, has_none.condition, is_interface);
-        let is_neither = self.emitter.is_zero(either);
-        let ([some, none], null) = (self.fork(is_neither, 0.8), self.graph().integer(Kind::Reference, 0));
-        let some = self.along(some, |this| Some(this.emit(Op::MirrorOf, &[superclass], Kind::Reference)).map(|mirror| this.push(mirror)));
-        some.into_iter().chain(self.along(none, |this| Some(null).map(|null| this.push(null)))).collect()
+        self.push_unless_null(has_none, Kind::Reference, |this| {
+            Some(this.emit(Op::MirrorOf, &[superclass], Kind::Reference))
+        })
     }
 
     /// `class` is the array's, if it is known.
@@ -117,11 +121,15 @@ impl Builder<'_> {
     pub(super) fn clone_object(&mut self, object: Value) -> Option<Vec<Path>> {
         let stamp = self.emitter.stamp(object);
         let class = stamp.class?;
-        let is_cloneable = class.all_interfaces.iter().any(|interface| interface.extends_boot_class("java/lang/Cloneable"));
-        let is_plain = || class.shape == Shape::Instance && class.parts(0).len() <= MAX_FIELDS && self.oracle.is_initialized(class);
+        let is_cloneable = class.is_subtype_of(known().cloneable);
+        let is_plain = || {
+            class.shape == Shape::Instance && class.parts(0).len() <= MAX_FIELDS && self.oracle.is_initialized(class)
+        };
         let copy = match class.element_kind() {
             Some(kind) => self.clone_array(stamp.exact_class(), kind, object),
-            None if is_cloneable && is_plain() && !class.has_finalizer && (stamp.is_exact || self.may_bet()) => self.clone_instance(class, object),
+            None if is_cloneable && is_plain() && !class.has_finalizer && (stamp.is_exact || self.may_bet()) => {
+                self.clone_instance(class, object)
+            }
             None => return None,
         };
         Some(self.ending_with(copy))

@@ -131,8 +131,9 @@ impl Emitter<'_> {
                 Some(self.constant(related.map_or(Constant::Int(0), Constant::Class)))
             }
             (Op::IsInterface, &[class]) if self.graph[class].op == Op::ClassOf => Some(self.graph.int(0)),
-            (Op::IsInterface, &[class]) => self.graph.as_class(class).map(|class| self.graph.int(class.is_interface().into())),
-            (Op::ArrayOf, &[class]) if let Some([array]) = self.graph.operands(class, Op::ComponentOf) => Some(array),
+            (Op::IsInterface, &[class]) => {
+                self.graph.as_class(class).map(|class| self.graph.int(class.is_interface().into()))
+            }
             (Op::MirrorOf, &[class]) => {
                 Some(self.constant(Constant::Object(self.oracle.mirror(self.graph.as_class(class)?))))
             }

@@ -328,7 +328,7 @@ impl Op {
             Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat
             | Lane(_) => true,
             SuperclassOf | IsInterface => true,
-ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
+            ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
                 true
             }
             Ramp { .. } | Widen { .. } | Pack | Leaf(self::Leaf::Remainder) => true,
@@ -353,7 +353,12 @@ ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) |
     pub fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => access.order == Order::Plain,
-            Op::Parameter | Op::FrameSlot(_) | Op::IdentityHash | Op::ArrayOf | Op::IsInitialized(_) | Op::HasException => true,
+            Op::Parameter
+            | Op::FrameSlot(_)
+            | Op::IdentityHash
+            | Op::ArrayOf
+            | Op::IsInitialized(_)
+            | Op::HasException => true,
             _ => self.is_pure(),
         }
     }

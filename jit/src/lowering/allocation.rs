@@ -36,7 +36,9 @@ impl Lowering<'_> {
         self.continue_if(fits, true, slow);
         self.store_thread(top, offsets::TLAB_TOP);
         let real_class = self.graph[node].args.get(1).copied().filter(|_| class.is_array());
-        let header_of = |this: &mut Self| real_class.map(|real| this.get(real)).unwrap_or_else(|| this.constant(Constant::Class(class)));
+        let header_of = |this: &mut Self| {
+            real_class.map(|real| this.get(real)).unwrap_or_else(|| this.constant(Constant::Class(class)))
+        };
         let header = header_of(self);
         self.store(header, object, 0);
         if let Some(length) = length {

@@ -281,7 +281,10 @@ impl<'a> Lowering<'a> {
             | Op::MulAdd => Some(self.arithmetic(value)),
             Op::ClassOf
             | Op::IsSubtype
-            | Op::ComponentOf | Op::SuperclassOf | Op::IsInterface | Op::ArrayOf
+            | Op::ComponentOf
+            | Op::SuperclassOf
+            | Op::IsInterface
+            | Op::ArrayOf
             | Op::MirrorOf
             | Op::Mirrored
             | Op::Dispatch(_)

@@ -53,3 +53,35 @@ public class ReflectiveIntrinsics {
         Check.show("caller through reflection", () -> java.lang.invoke.MethodHandles.class.getMethod("lookup").invoke(null).toString().startsWith("ReflectiveIntrinsics"));
     }
 }
+
+// Expected:
+//|describe java.lang.String: class java.lang.Object false false false
+//|make: [Ljava.lang.String;
+//|describe ReflectiveIntrinsics$Derived: class ReflectiveIntrinsics$Base false false false
+//|make: [LReflectiveIntrinsics$Derived;
+//|describe java.lang.Object: null false false false
+//|make: [Ljava.lang.Object;
+//|describe java.util.List: null false true false
+//|make: [Ljava.util.List;
+//|describe [I: class java.lang.Object true false false
+//|make: [[I
+//|describe [Ljava.util.List;: class java.lang.Object true false false
+//|make: [[Ljava.util.List;
+//|describe int: null false false true
+//|make: [I
+//|describe void: null false false true
+//|make: java.lang.IllegalArgumentException
+//|negative: java.lang.NegativeArraySizeException: -1
+//|no component: java.lang.NullPointerException
+//|copy: [class [Ljava.lang.Object;, true, class [Ljava.lang.Object;]
+//|copy: [class [Ljava.lang.String;, true, class [Ljava.lang.String;]
+//|copy: [class [[I, true, class [[I]
+//|length: 3
+//|length: 2
+//|length: java.lang.IllegalArgumentException: Argument is not an array
+//|length of null: java.lang.NullPointerException
+//|clone: Base7-3base
+//|clone: Derived7-3base1.5
+//|refused: java.lang.CloneNotSupportedException: ReflectiveIntrinsics$Refusing
+//|caller: class ReflectiveIntrinsics
+//|caller through reflection: true
