@@ -10,6 +10,9 @@ use super::checks::USUALLY;
 use super::paths::Path;
 use crate::ir::{Access, Binary, Comparison, Leaf, Op, Stamp, Test, Unary, Value};
 
+/// A copy of no more elements is made in line.
+const SHORT_COPY: i64 = 8;
+
 /// The methods that are one operation on their arguments.
 fn operation(class: &[u8], name: &[u8]) -> Option<Op> {
     Some(match (class, name) {
@@ -189,6 +192,21 @@ impl Builder<'_> {
     }
 
     pub(super) fn copy_elements(&mut self, kind: Kind, args: &[Value]) {
+        if let Some(count @ 0..=SHORT_COPY) = self.emitter.graph.as_integer(args[4]) {
+            let access = Access::element(Access::element_kind(kind));
+            let place = |this: &mut Self, at: usize, offset: i64| {
+                let offset = this.graph().int(offset as i32);
+                [args[at], this.emitter.binary(Binary::Add, args[at + 1], offset)]
+            };
+            // All are read first, since the ranges may overlap.
+            let load = |offset| Some(place(self, 0, offset)).map(|from| self.emit_stamped(Op::Load(access), &from, kind.widened(), Stamp::of(access.kind)));
+            let elements: Vec<_> = (0..count).filter_map(load).collect();
+            for (offset, element) in (0..).zip(elements) {
+                let [array, index] = place(self, 2, offset);
+                self.emit(Op::Store(access), &[array, index, element], Kind::Void);
+            }
+            return;
+        }
         self.emit(Op::Leaf(Leaf::Copy(Access::element_kind(kind))), args, Kind::Void);
     }
 

@@ -112,6 +112,7 @@ impl Emitter<'_> {
             (Op::Select, &[condition, a, b]) if let Some(op) = self.as_extreme(condition, a, b) => {
                 Some(self.binary(op, a, b))
             }
+            (Op::Select, &[condition, a, b]) if let Some(sum) = self.add_conditionally(condition, a, b) => Some(sum),
             (Op::Select, &[condition, a, b]) if [a, b] == [1, 0].map(|truth| self.graph.int(truth)) => Some(condition),
             (Op::Select, &[condition, a, b]) => {
                 self.outcome(Test::is(condition)).map(|holds| if holds { a } else { b })
@@ -153,6 +154,16 @@ impl Emitter<'_> {
         let compared = self.graph.operands(condition, Op::Compare(Comparison::Lt))?;
         let op = [([a, b], Binary::Min), ([b, a], Binary::Max)].into_iter().find(|&(order, _)| order == compared)?.1;
         matches!(self.graph[a].kind, Kind::Int | Kind::Long).then_some(op)
+    }
+
+    /// Turns a choice between `x + y` and `x` into a sum, which keeps the choice off a running total's critical path.
+    fn add_conditionally(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
+        let kind = Some(self.graph[a].kind).filter(|kind| matches!(kind, Kind::Int | Kind::Long))?;
+        let zero = self.graph.integer(kind, 0);
+        let addend = |sum, base| self.graph.operands(sum, Op::Binary(Binary::Add)).filter(|&[first, _]| first == base).map(|[_, it]| it);
+        let (base, holds, fails) = addend(a, b).map(|it| (b, it, zero)).or_else(|| addend(b, a).map(|it| (a, zero, it)))?;
+        let chosen = self.emit(Op::Select, &[condition, holds, fails], kind);
+        Some(self.binary(Binary::Add, base, chosen))
     }
 
     fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {

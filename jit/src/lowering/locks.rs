@@ -35,6 +35,10 @@ impl Lowering<'_> {
         let (top, end) = (self.load_thread(I64, offsets::LOCKS_TOP), self.load_thread(I64, offsets::LOCKS_END));
         let has_room = self.ins().icmp(IntCC::NotEqual, top, end);
         self.continue_if(has_room, true, slow);
+        // An atomic update that fails is as slow as one that succeeds.
+        let mark = self.load(I32, object, MARK_OFFSET);
+        let is_locked = self.ins().band_imm_u(mark, i64::from(LOCKED));
+        self.continue_if(is_locked, false, held);
         let has_locked = self.flip_lock(object, LOCKED);
         self.continue_if(has_locked, true, held);
         self.store(object, top, 0);

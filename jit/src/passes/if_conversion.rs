@@ -2,7 +2,7 @@
 
 use brolga_classfile::Kind;
 
-use crate::ir::{BlockId, Cfg, Control, Edge, Graph, Op, Values};
+use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Graph, Op, Values};
 use crate::oracle::Oracle;
 
 /// A branch that goes one way more often than this is predicted well enough.
@@ -27,15 +27,17 @@ fn arm(graph: &Graph, cfg: &Cfg, edge: &Edge) -> (Edge, Option<BlockId>) {
 
 fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
     let block = &graph[id];
-    let condition = block.operand.filter(|_| {
-        block.control == Control::Branch && block.edges.iter().all(|edge| edge.probability < PREDICTABLE)
-    })?;
+    let condition = block.operand.filter(|_| block.control == Control::Branch)?;
+    let is_predictable = block.edges.iter().any(|edge| edge.probability >= PREDICTABLE);
     let [(holds, first), (fails, second)] = [0, 1].map(|index| arm(graph, cfg, &block.edges[index]));
     let nodes: Vec<_> = first.into_iter().chain(second).flat_map(|arm| graph[arm].nodes.clone()).collect();
     let pairs = || holds.args.iter().copied().zip(fails.args.iter().copied());
     let mut choices = pairs().filter(|(a, b)| a != b);
+    // Adding a condition to a count costs less than any branch.
+    let counts = |(a, b)| graph.operands(a, Op::Binary(Binary::Add)).is_some_and(|[base, by]| base == b && graph.as_integer(by) == Some(1));
+    let is_count = nodes.len() == 1 && choices.clone().count() == 1 && choices.clone().all(|(a, b)| counts((a, b)) || counts((b, a)));
     // Cranelift selects between floating-point values with a branch.
-    let is_worthwhile = holds.target == fails.target
+    let is_worthwhile = holds.target == fails.target && (is_count || !is_predictable)
         && nodes.len() + choices.clone().count() <= MAX_COST
         && choices.all(|(a, _)| !matches!(graph[a].kind, Kind::Float | Kind::Double));
     is_worthwhile.then_some(())?;

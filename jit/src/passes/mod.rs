@@ -8,7 +8,9 @@ mod counted_loop;
 mod escape_analysis;
 mod hoisting;
 mod if_conversion;
+mod loop_copy;
 mod main_loop;
+mod peeling;
 mod range_checks;
 mod rotation;
 mod simplification;
@@ -35,7 +37,7 @@ const HOISTING: Pass = ("hoisting", hoisting::run);
 type Pipeline = &'static [(&'static [Pass], usize)];
 
 /// These use the builder's checkpoints, which would be in the way of the others.
-const OBJECTS: Pipeline = &[(&[ESCAPE_ANALYSIS], 4), (&[ALLOCATION_SINKING, ESCAPE_ANALYSIS], 3)];
+const OBJECTS: Pipeline = &[(&[ESCAPE_ANALYSIS], 4), (&[("peeling", peeling::run)], 2), (&[ESCAPE_ANALYSIS], 2), (&[ALLOCATION_SINKING, ESCAPE_ANALYSIS], 3)];
 const CONTROL: Pipeline = &[
     (&[("if-conversion", if_conversion::run)], 2),
     (&[("rotation", rotation::run)], 1),
@@ -50,10 +52,15 @@ const CONTROL: Pipeline = &[
 const BUILDER_PASSES: [&str; 4] = ["inlining", "speculation", "class-hierarchy", "intrinsics"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    BUILDER_PASSES
-        .into_iter()
+    let mut passes = Vec::new();
+    for (name, _) in OBJECTS.iter().chain(CONTROL).map(|(group, _)| group[0]) {
+        if !passes.contains(&name) {
+            passes.push(name);
+        }
+    }
+    BUILDER_PASSES.into_iter()
         .chain([SIMPLIFICATION.0])
-        .chain(OBJECTS.iter().chain(CONTROL).map(|(group, _)| group[0].0))
+        .chain(passes)
 }
 
 pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {

@@ -1,7 +1,8 @@
 //! Removes the range checks of a counted loop, and its poll where the loop is known to be short.
 //!
-//! Guards before the loop cover the first and the last index. If one fails, the loop runs in the interpreter, so the
-//! exception is still thrown in the iteration that causes it.
+//! A check is any guard that compares a value which moves in step with the loop to one that does not move. Guards before
+//! the loop cover the first and the last iteration. If one fails, the loop runs in the interpreter, so the exception is
+//! still thrown in the iteration that causes it.
 //!
 //! Needs loops in rotated form, with the arrays' lengths hoisted.
 
@@ -9,7 +10,7 @@ use brolga_classfile::Kind;
 
 use super::counted_loop::{CountedLoop, element_index};
 use super::hoisting::{exit_before, runs_in_every_iteration};
-use crate::ir::{Binary, Cfg, Comparison, Exit, Graph, Loop, Node, Op, Value};
+use crate::ir::{BlockId, Control, Binary, Cfg, Comparison, Exit, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
 
 /// With fewer iterations than this, the guards cost more than the checks.
@@ -17,19 +18,56 @@ const MIN_TRIPS: f32 = 2.0;
 const SHORT: i64 = 1 << 18;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
-    let cfg = graph.normalize_loops();
-    cfg.loops().iter().filter(|found| remove_checks(graph, &cfg, found).is_some()).count() > 0
+    let mut cfg = graph.normalize_loops();
+    let is_long = |graph: &Graph, found: &Loop| found.preheader(graph).is_some_and(|it| graph[found.header].frequency >= MIN_TRIPS * graph[it].frequency);
+    let recounted = cfg.loops().iter().filter(|found| is_long(graph, found) && count_up_to_limit(graph, found).is_some()).count();
+    if recounted > 0 {
+        cfg = Cfg::new(graph);
+    }
+    cfg.loops().iter().filter(|found| remove_checks(graph, &cfg, found, is_long(graph, found)).is_some()).count() + recounted > 0
 }
 
-/// The index, its growth and the length of a check that can be moved.
-fn movable_check(graph: &Graph, counted: &CountedLoop, node: Value) -> Option<(Value, i64, Value)> {
-    let [condition] = graph.operands(node, Op::Guard(true))?;
-    let [index, length] = graph.operands(condition, Op::Compare(Comparison::Below))?;
-    let is_movable = graph[index].kind == Kind::Int && counted.found.is_invariant(graph, length);
-    Some((index, counted.growth(graph, index).filter(|_| is_movable)?, length))
+/// A guard that can be moved.
+struct Check {
+    guard: Value,
+    comparison: Comparison,
+    expected: bool,
+    /// The operands, and which of them moves, by how much in each iteration.
+    operands: [Value; 2],
+    moving: usize,
+    growth: i64,
 }
 
-fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
+impl Check {
+    fn of(graph: &Graph, counted: &CountedLoop, guard: Value) -> Option<Check> {
+        let Node { op: Op::Guard(expected), ref args, exit: Some(_), .. } = graph[guard] else { return None };
+        let Op::Compare(comparison) = graph[args[0]].op else { return None };
+        let operands = graph.operands(args[0], Op::Compare(comparison))?;
+        let moving = usize::from(counted.found.is_invariant(graph, operands[0]));
+        let is_interval = comparison == Comparison::Lt || comparison == Comparison::Below && expected && moving == 0;
+        let is_movable = is_interval && graph[operands[0]].kind == Kind::Int && counted.found.is_invariant(graph, operands[1 - moving]);
+        Some(Check { guard, comparison, expected, operands, moving, growth: counted.growth(graph, operands[moving]).filter(|_| is_movable)? })
+    }
+}
+
+/// Makes a loop that ends when its counter equals the limit, as an iterator's does, end when it reaches it.
+fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
+    let (preheader, &[(latch, back)]) = (found.preheader(graph)?, &found.back_edges[..]) else { return None };
+    let operands = graph.operands::<2>(graph[latch].operand?, Op::Compare(Comparison::Eq)).filter(|_| back == 1 && graph[latch].control == Control::Branch)?;
+    let position = graph[latch].edges[back].args.iter().position(|arg| operands.contains(arg))?;
+    let next = graph[latch].edges[back].args[position];
+    let (limit, initial) = (operands[usize::from(operands[0] == next)], graph[preheader].edges[0].args[position]);
+    let [base, step] = graph.operands(next, Op::Binary(Binary::Add)).filter(|_| graph[next].kind == Kind::Int && found.is_invariant(graph, limit))?;
+    let step = graph.as_integer(step).filter(|step| step.abs() == 1 && base == graph[found.header].params[position])?;
+    let exit = exit_before(graph, found)?;
+    let short_of_limit = |value| if step > 0 { [value, limit] } else { [limit, value] };
+    guard(graph, preheader, (Comparison::Lt, true), short_of_limit(initial), exit);
+    graph[latch].operand = Some(graph.push(latch, Op::Compare(Comparison::Lt), &short_of_limit(next), Kind::Int));
+    graph[latch].edges.swap(0, 1);
+    Some(())
+}
+
+fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> Option<()> {
     let counted = CountedLoop::of(graph, found)?;
     let every_iteration = || found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block));
     let steps_through_array = |&node: &Value| {
@@ -40,8 +78,8 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         || every_iteration().flat_map(|&block| &graph[block].nodes).any(steps_through_array);
     let has_stopped_polling = is_short && stop_polling(graph, found);
     let nodes = every_iteration().flat_map(|&block| &graph[block].nodes);
-    let checks: Vec<_> = nodes.filter_map(|&node| Some((node, movable_check(graph, &counted, node)?))).collect();
-    let pays = !checks.is_empty() && graph[found.header].frequency >= MIN_TRIPS * graph[counted.preheader].frequency;
+    let checks: Vec<_> = nodes.filter_map(|&node| Check::of(graph, &counted, node)).collect();
+    let pays = !checks.is_empty() && is_long;
     let Some(exit) = exit_before(graph, found).filter(|_| pays) else { return has_stopped_polling.then_some(()) };
 
     let taken = counted.back_edges_taken(graph);
@@ -49,27 +87,33 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         let (first, distance) = (counted.widen(graph, first), counted.compute_with(graph, Binary::Mul, taken, growth));
         counted.compute(graph, Binary::Add, first, distance)
     };
-    // The value of the counter that ends the loop must not have wrapped around.
+    let stays_an_int = |graph: &mut Graph, value: Value| {
+        let operands = [counted.compute_with(graph, Binary::Add, value, -i64::from(i32::MIN)), graph.integer(Kind::Long, 1 << 32)];
+        guard(graph, counted.preheader, (Comparison::Below, true), operands, exit);
+    };
     let last = last_of(graph, counted.counter.initial, counted.counter.step);
-    let end = counted.compute_with(graph, Binary::Add, last, counted.counter.step - i64::from(i32::MIN));
-    let ints = graph.integer(Kind::Long, 1 << 32);
-    guard_below(graph, &counted, end, ints, exit);
-    for (guard, (index, growth, length)) in checks {
-        let first = counted.first_value(graph, index);
-        guard_below(graph, &counted, first, length, exit);
-        // A negative length fails here, so every index lies between two that are not negative.
-        let (last, length) = (last_of(graph, first, growth), counted.widen(graph, length));
-        let length = counted.compute_with(graph, Binary::Max, length, 0);
-        guard_below(graph, &counted, last, length, exit);
-        let block = graph[guard].block;
-        graph[block].nodes.retain(|&node| node != guard);
+    let end = counted.compute_with(graph, Binary::Add, last, counted.counter.step);
+    stays_an_int(graph, end);
+    for Check { guard: node, comparison, expected, mut operands, moving, growth } in checks {
+        operands[moving] = counted.first_value(graph, operands[moving]);
+        guard(graph, counted.preheader, (comparison, expected), operands, exit);
+        (operands[moving], operands[1 - moving]) = (last_of(graph, operands[moving], growth), counted.widen(graph, operands[1 - moving]));
+        if comparison == Comparison::Below {
+            // A negative length fails here, so every index lies between two that are not negative.
+            operands[1] = counted.compute_with(graph, Binary::Max, operands[1], 0);
+        } else {
+            stays_an_int(graph, operands[moving]);
+        }
+        guard(graph, counted.preheader, (comparison, expected), operands, exit);
+        let block = graph[node].block;
+        graph[block].nodes.retain(|&other| other != node);
     }
     Some(())
 }
 
-fn guard_below(graph: &mut Graph, counted: &CountedLoop, value: Value, limit: Value, exit: Exit) {
-    let is_below = graph.push(counted.preheader, Op::Compare(Comparison::Below), &[value, limit], Kind::Int);
-    graph.append(counted.preheader, Node { exit: Some(exit), ..Node::new(Op::Guard(true), &[is_below], Kind::Void) });
+fn guard(graph: &mut Graph, block: BlockId, (comparison, expected): (Comparison, bool), operands: [Value; 2], exit: Exit) {
+    let condition = graph.push(block, Op::Compare(comparison), &operands, Kind::Int);
+    graph.append(block, Node { exit: Some(exit), ..Node::new(Op::Guard(expected), &[condition], Kind::Void) });
 }
 
 fn stop_polling(graph: &mut Graph, found: &Loop) -> bool {

@@ -2,9 +2,8 @@
 //!
 //! Needs the condition hoisted. Both copies keep the branch, which the simplifier then folds.
 
-use hashbrown::HashMap;
-
-use crate::ir::{Cfg, Control, Edge, Graph, Loop, Substitution, Test, Value};
+use super::loop_copy::LoopCopy;
+use crate::ir::{Cfg, Control, Edge, Graph, Loop, Test};
 use crate::oracle::Oracle;
 
 const MAX_NODES: usize = 80;
@@ -29,33 +28,9 @@ fn unswitch(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         (block.frequency >= FREQUENT * iterations).then(|| (condition, block.edges[0].probability))
     })?;
 
-    let (mut copies, mut twins) = (Substitution::default(), HashMap::new());
-    for &block in &found.blocks {
-        let twin = graph.add_block(graph[block].frequency * (1.0 - probability));
-        graph[block].frequency *= probability;
-        for param in graph[block].params.clone() {
-            let copy = graph.add_param_like(twin, param);
-            graph[copy].stamp = graph[param].stamp;
-            copies.insert(param, copy);
-        }
-        twins.insert(block, twin);
-    }
-    let mut defined = hashbrown::HashSet::<Value>::new();
-    for &block in &found.blocks {
-        let (original, twin) = (graph[block].clone(), twins[&block]);
-        original.nodes.iter().for_each(|&node| _ = graph.copy_node(node, twin, &mut copies));
-        defined.extend(original.params.iter().chain(&original.nodes));
-        let end = &mut graph[twin];
-        (end.control, end.operand, end.edges) = (original.control, original.operand, original.edges);
-        end.edges.iter_mut().for_each(|edge| edge.target = *twins.get(&edge.target).unwrap_or(&edge.target));
-        graph.map_outputs(twin, &mut |graph, output| copies.apply(graph, output));
-    }
-    let entry = graph[preheader].edges[0].clone();
-    let other = Edge::new(twins[&found.header], &entry.args, 1.0 - probability);
+    let (copy, entry) = (LoopCopy::new(graph, found, 1.0 - probability), graph[preheader].edges[0].clone());
+    let other = Edge::new(copy.twins[&found.header], &entry.args, 1.0 - probability);
     graph[preheader].branch(Test::is(condition), Edge { probability, ..entry }, other);
-
-    let users = cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
-    let homes: HashMap<_, _> = defined.iter().map(|&value| (value, twins[&graph[value].block])).collect();
-    graph.merge_definitions(users.collect(), &defined, |value| (homes[&value], copies.get(value)));
+    copy.merge_results(graph, cfg, found);
     Some(())
 }

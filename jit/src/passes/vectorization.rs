@@ -303,6 +303,11 @@ impl Vectors<'_> {
                 let halves = [self.part(value, wider, 2 * part)?, self.part(value, wider, 2 * part + 1)?];
                 self.emit(Op::Pack, &halves, kind)
             }
+            Op::Compare(_) if self.graph[args[0]].kind == kind => {
+                let compared = operands(self, &args)?;
+                let mask = self.emit(op, &compared, kind);
+                self.emit(Op::Unary(Unary::Neg), &[mask], kind)
+            }
             Op::Parameter => {
                 let step = self.counted.growth(self.graph, value)? as i32;
                 let ramp = Op::Ramp { first: step * (part * lanes(kind)) as i32, step };

@@ -7,6 +7,7 @@
 // graph: ramp gains Ramp
 // graph: clamp gains vector Select
 // graph: smear gains vector Add
+// graph: count gains vector Eq
 // graph: floatSum lacks vector
 // graph: prefix lacks vector
 import java.util.Arrays;
@@ -48,6 +49,12 @@ public class Vectorization {
         for (int i = 20; i < n; i++) to[i] = from[i + distance] + 1;
     }
 
+    static int count(char[] chars, int n) {
+        int count = 0;
+        for (int i = 0; i < n; i++) if ((chars[i] & 15) == 3) count++;
+        return count;
+    }
+
     static double floatSum(double[] x, int n) {
         double sum = 0;
         for (int i = 0; i < n; i++) sum += x[i];
@@ -68,6 +75,7 @@ public class Vectorization {
         Warm.up("narrow", n -> { narrow(bytes, random, n % 140); return Arrays.hashCode(bytes); });
         Warm.up("ramp", n -> { ramp(chars, n * 77, n % 140); return Arrays.hashCode(chars); });
         Warm.up("widen", n -> widen(bytes, chars, n % 140));
+        Warm.up("count", n -> count(chars, n % 140));
         Warm.up("largest", n -> largest(random, n % 140));
         Warm.up("clamp", n -> { clamp(a, random, n % 140); return Arrays.hashCode(a); });
         Warm.up("smear", n -> { smear(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
@@ -81,6 +89,7 @@ public class Vectorization {
 //|narrow: 7880196644476234405
 //|ramp: -7588542683621378340
 //|widen: 7213966686341339626
+//|count: 1320804063541822433
 //|largest: -6198422295569572930
 //|clamp: -7771492839627493828
 //|smear: 1985335920790062975

@@ -1,0 +1,46 @@
+//! Copies a whole loop, for the passes that then lead into the copy in their own ways.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::ir::{BlockId, Cfg, Graph, Loop, Substitution, Value};
+
+pub struct LoopCopy {
+    /// The copy of each block.
+    pub twins: HashMap<BlockId, BlockId>,
+    copies: Substitution,
+    defined: HashSet<Value>,
+}
+
+impl LoopCopy {
+    /// The copy takes `share` of the loop's frequency, and leaves by the same exits. Nothing leads to it yet.
+    pub fn new(graph: &mut Graph, found: &Loop, share: f32) -> LoopCopy {
+        let (mut copies, mut twins, mut defined) = (Substitution::default(), HashMap::new(), HashSet::new());
+        for &block in &found.blocks {
+            let twin = graph.add_block(graph[block].frequency * share);
+            graph[block].frequency *= 1.0 - share;
+            for param in graph[block].params.clone() {
+                let copy = graph.add_param_like(twin, param);
+                graph[copy].stamp = graph[param].stamp;
+                copies.insert(param, copy);
+            }
+            twins.insert(block, twin);
+        }
+        for &block in &found.blocks {
+            let (original, twin) = (graph[block].clone(), twins[&block]);
+            original.nodes.iter().for_each(|&node| _ = graph.copy_node(node, twin, &mut copies));
+            defined.extend(original.params.iter().chain(&original.nodes));
+            let end = &mut graph[twin];
+            (end.control, end.operand, end.edges) = (original.control, original.operand, original.edges);
+            end.edges.iter_mut().for_each(|edge| edge.target = *twins.get(&edge.target).unwrap_or(&edge.target));
+            graph.map_outputs(twin, &mut |graph, output| copies.apply(graph, output));
+        }
+        LoopCopy { twins, copies, defined }
+    }
+
+    /// Once the copy is connected, gives the code after the loop the values of whichever ran. `cfg` is from before.
+    pub fn merge_results(self, graph: &mut Graph, cfg: &Cfg, found: &Loop) {
+        let users = cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
+        let homes: HashMap<_, _> = self.defined.iter().map(|&value| (value, self.twins[&graph[value].block])).collect();
+        graph.merge_definitions(users.collect(), &self.defined, |value| (homes[&value], self.copies.get(value)));
+    }
+}
