@@ -199,7 +199,10 @@ impl Builder<'_> {
                 [args[at], this.emitter.binary(Binary::Add, args[at + 1], offset)]
             };
             // All are read first, since the ranges may overlap.
-            let load = |offset| Some(place(self, 0, offset)).map(|from| self.emit_stamped(Op::Load(access), &from, kind.widened(), Stamp::of(access.kind)));
+            let load = |offset| {
+                Some(place(self, 0, offset))
+                    .map(|from| self.emit_stamped(Op::Load(access), &from, kind.widened(), Stamp::of(access.kind)))
+            };
             let elements: Vec<_> = (0..count).filter_map(load).collect();
             for (offset, element) in (0..).zip(elements) {
                 let [array, index] = place(self, 2, offset);

@@ -160,8 +160,11 @@ impl Emitter<'_> {
     fn add_conditionally(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
         let kind = Some(self.graph[a].kind).filter(|kind| matches!(kind, Kind::Int | Kind::Long))?;
         let zero = self.graph.integer(kind, 0);
-        let addend = |sum, base| self.graph.operands(sum, Op::Binary(Binary::Add)).filter(|&[first, _]| first == base).map(|[_, it]| it);
-        let (base, holds, fails) = addend(a, b).map(|it| (b, it, zero)).or_else(|| addend(b, a).map(|it| (a, zero, it)))?;
+        let addend = |sum, base| {
+            self.graph.operands(sum, Op::Binary(Binary::Add)).filter(|&[first, _]| first == base).map(|[_, it]| it)
+        };
+        let (base, holds, fails) =
+            addend(a, b).map(|it| (b, it, zero)).or_else(|| addend(b, a).map(|it| (a, zero, it)))?;
         let chosen = self.emit(Op::Select, &[condition, holds, fails], kind);
         Some(self.binary(Binary::Add, base, chosen))
     }

@@ -27,7 +27,9 @@ impl Lowering<'_> {
     pub(super) fn exit_on_schedule(&mut self, node: &Node) {
         let Some(exit) = node.exit else { return };
         let throws = matches!(self.graph[exit.state].op, Op::State { how: Resume::Throw, .. });
-        let tests_effect = matches!(node.op, Op::Guard(_)) && matches!(self.graph[node.args[0]].op, Op::Leaf(_));
+        let tested = node.args.iter().flat_map(|condition| self.graph[*condition].args.iter().chain([condition]));
+        let tests_effect = matches!(node.op, Op::Guard(_))
+            && tested.into_iter().any(|&value| matches!(self.graph[value].op, Op::Leaf(_)));
         if !throws
             && !tests_effect
             && let Some(left) = self.count_down(Countdown::Exit)

@@ -34,10 +34,17 @@ fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
     let pairs = || holds.args.iter().copied().zip(fails.args.iter().copied());
     let mut choices = pairs().filter(|(a, b)| a != b);
     // Adding a condition to a count costs less than any branch.
-    let counts = |(a, b)| graph.operands(a, Op::Binary(Binary::Add)).is_some_and(|[base, by]| base == b && graph.as_integer(by) == Some(1));
-    let is_count = nodes.len() == 1 && choices.clone().count() == 1 && choices.clone().all(|(a, b)| counts((a, b)) || counts((b, a)));
+    let counts = |(a, b)| {
+        graph
+            .operands(a, Op::Binary(Binary::Add))
+            .is_some_and(|[base, by]| base == b && graph.as_integer(by) == Some(1))
+    };
+    let is_count = nodes.len() == 1
+        && choices.clone().count() == 1
+        && choices.clone().all(|(a, b)| counts((a, b)) || counts((b, a)));
     // Cranelift selects between floating-point values with a branch.
-    let is_worthwhile = holds.target == fails.target && (is_count || !is_predictable)
+    let is_worthwhile = holds.target == fails.target
+        && (is_count || !is_predictable)
         && nodes.len() + choices.clone().count() <= MAX_COST
         && choices.all(|(a, _)| !matches!(graph[a].kind, Kind::Float | Kind::Double));
     is_worthwhile.then_some(())?;

@@ -39,7 +39,8 @@ impl LoopCopy {
 
     /// Once the copy is connected, gives the code after the loop the values of whichever ran. `cfg` is from before.
     pub fn merge_results(self, graph: &mut Graph, cfg: &Cfg, found: &Loop) {
-        let users = cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
+        let users =
+            cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
         let homes: HashMap<_, _> = self.defined.iter().map(|&value| (value, self.twins[&graph[value].block])).collect();
         graph.merge_definitions(users.collect(), &self.defined, |value| (homes[&value], self.copies.get(value)));
     }

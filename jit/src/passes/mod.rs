@@ -37,7 +37,12 @@ const HOISTING: Pass = ("hoisting", hoisting::run);
 type Pipeline = &'static [(&'static [Pass], usize)];
 
 /// These use the builder's checkpoints, which would be in the way of the others.
-const OBJECTS: Pipeline = &[(&[ESCAPE_ANALYSIS], 4), (&[("peeling", peeling::run)], 2), (&[ESCAPE_ANALYSIS], 2), (&[ALLOCATION_SINKING, ESCAPE_ANALYSIS], 3)];
+const OBJECTS: Pipeline = &[
+    (&[ESCAPE_ANALYSIS], 4),
+    (&[("peeling", peeling::run)], 2),
+    (&[ESCAPE_ANALYSIS], 2),
+    (&[ALLOCATION_SINKING, ESCAPE_ANALYSIS], 3),
+];
 const CONTROL: Pipeline = &[
     (&[("if-conversion", if_conversion::run)], 2),
     (&[("rotation", rotation::run)], 1),
@@ -58,9 +63,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
             passes.push(name);
         }
     }
-    BUILDER_PASSES.into_iter()
-        .chain([SIMPLIFICATION.0])
-        .chain(passes)
+    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes)
 }
 
 pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {

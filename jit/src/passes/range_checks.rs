@@ -10,7 +10,7 @@ use brolga_classfile::Kind;
 
 use super::counted_loop::{CountedLoop, element_index};
 use super::hoisting::{exit_before, runs_in_every_iteration};
-use crate::ir::{BlockId, Control, Binary, Cfg, Comparison, Exit, Graph, Loop, Node, Op, Value};
+use crate::ir::{Binary, BlockId, Cfg, Comparison, Control, Exit, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
 
 /// With fewer iterations than this, the guards cost more than the checks.
@@ -19,12 +19,17 @@ const SHORT: i64 = 1 << 18;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut cfg = graph.normalize_loops();
-    let is_long = |graph: &Graph, found: &Loop| found.preheader(graph).is_some_and(|it| graph[found.header].frequency >= MIN_TRIPS * graph[it].frequency);
-    let recounted = cfg.loops().iter().filter(|found| is_long(graph, found) && count_up_to_limit(graph, found).is_some()).count();
+    let is_long = |graph: &Graph, found: &Loop| {
+        found.preheader(graph).is_some_and(|it| graph[found.header].frequency >= MIN_TRIPS * graph[it].frequency)
+    };
+    let recounted =
+        cfg.loops().iter().filter(|found| is_long(graph, found) && count_up_to_limit(graph, found).is_some()).count();
     if recounted > 0 {
         cfg = Cfg::new(graph);
     }
-    cfg.loops().iter().filter(|found| remove_checks(graph, &cfg, found, is_long(graph, found)).is_some()).count() + recounted > 0
+    cfg.loops().iter().filter(|found| remove_checks(graph, &cfg, found, is_long(graph, found)).is_some()).count()
+        + recounted
+        > 0
 }
 
 /// A guard that can be moved.
@@ -45,19 +50,32 @@ impl Check {
         let operands = graph.operands(args[0], Op::Compare(comparison))?;
         let moving = usize::from(counted.found.is_invariant(graph, operands[0]));
         let is_interval = comparison == Comparison::Lt || comparison == Comparison::Below && expected && moving == 0;
-        let is_movable = is_interval && graph[operands[0]].kind == Kind::Int && counted.found.is_invariant(graph, operands[1 - moving]);
-        Some(Check { guard, comparison, expected, operands, moving, growth: counted.growth(graph, operands[moving]).filter(|_| is_movable)? })
+        let is_movable = is_interval
+            && graph[operands[0]].kind == Kind::Int
+            && counted.found.is_invariant(graph, operands[1 - moving]);
+        Some(Check {
+            guard,
+            comparison,
+            expected,
+            operands,
+            moving,
+            growth: counted.growth(graph, operands[moving]).filter(|_| is_movable)?,
+        })
     }
 }
 
 /// Makes a loop that ends when its counter equals the limit, as an iterator's does, end when it reaches it.
 fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
     let (preheader, &[(latch, back)]) = (found.preheader(graph)?, &found.back_edges[..]) else { return None };
-    let operands = graph.operands::<2>(graph[latch].operand?, Op::Compare(Comparison::Eq)).filter(|_| back == 1 && graph[latch].control == Control::Branch)?;
+    let operands = graph
+        .operands::<2>(graph[latch].operand?, Op::Compare(Comparison::Eq))
+        .filter(|_| back == 1 && graph[latch].control == Control::Branch)?;
     let position = graph[latch].edges[back].args.iter().position(|arg| operands.contains(arg))?;
     let next = graph[latch].edges[back].args[position];
     let (limit, initial) = (operands[usize::from(operands[0] == next)], graph[preheader].edges[0].args[position]);
-    let [base, step] = graph.operands(next, Op::Binary(Binary::Add)).filter(|_| graph[next].kind == Kind::Int && found.is_invariant(graph, limit))?;
+    let [base, step] = graph
+        .operands(next, Op::Binary(Binary::Add))
+        .filter(|_| graph[next].kind == Kind::Int && found.is_invariant(graph, limit))?;
     let step = graph.as_integer(step).filter(|step| step.abs() == 1 && base == graph[found.header].params[position])?;
     let exit = exit_before(graph, found)?;
     let short_of_limit = |value| if step > 0 { [value, limit] } else { [limit, value] };
@@ -88,7 +106,8 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> O
         counted.compute(graph, Binary::Add, first, distance)
     };
     let stays_an_int = |graph: &mut Graph, value: Value| {
-        let operands = [counted.compute_with(graph, Binary::Add, value, -i64::from(i32::MIN)), graph.integer(Kind::Long, 1 << 32)];
+        let operands =
+            [counted.compute_with(graph, Binary::Add, value, -i64::from(i32::MIN)), graph.integer(Kind::Long, 1 << 32)];
         guard(graph, counted.preheader, (Comparison::Below, true), operands, exit);
     };
     let last = last_of(graph, counted.counter.initial, counted.counter.step);
@@ -97,7 +116,8 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> O
     for Check { guard: node, comparison, expected, mut operands, moving, growth } in checks {
         operands[moving] = counted.first_value(graph, operands[moving]);
         guard(graph, counted.preheader, (comparison, expected), operands, exit);
-        (operands[moving], operands[1 - moving]) = (last_of(graph, operands[moving], growth), counted.widen(graph, operands[1 - moving]));
+        (operands[moving], operands[1 - moving]) =
+            (last_of(graph, operands[moving], growth), counted.widen(graph, operands[1 - moving]));
         if comparison == Comparison::Below {
             // A negative length fails here, so every index lies between two that are not negative.
             operands[1] = counted.compute_with(graph, Binary::Max, operands[1], 0);
@@ -111,7 +131,13 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> O
     Some(())
 }
 
-fn guard(graph: &mut Graph, block: BlockId, (comparison, expected): (Comparison, bool), operands: [Value; 2], exit: Exit) {
+fn guard(
+    graph: &mut Graph,
+    block: BlockId,
+    (comparison, expected): (Comparison, bool),
+    operands: [Value; 2],
+    exit: Exit,
+) {
     let condition = graph.push(block, Op::Compare(comparison), &operands, Kind::Int);
     graph.append(block, Node { exit: Some(exit), ..Node::new(Op::Guard(expected), &[condition], Kind::Void) });
 }

@@ -56,17 +56,15 @@ impl Receivers {
             return &self.counts[0];
         }
         std::hint::cold_path();
-        let takes = |seen: &Link<Class>| {
+        for (seen, count) in self.classes.iter().zip(&self.counts) {
             if seen.get().is_none() {
                 seen.set(Some(class));
             }
-            seen.get() == Some(class)
-        };
-        match () {
-            _ if takes(&self.classes[0]) => &self.counts[0],
-            _ if takes(&self.classes[1]) => &self.counts[1],
-            _ => &self.others,
+            if seen.get() == Some(class) {
+                return count;
+            }
         }
+        &self.others
     }
 
     /// Frees the place of a class that has turned out to be rare, for one that came later. It is called now and then.
