@@ -72,6 +72,14 @@ fn a_comparison_is_fused_with_its_branch_whichever_way_it_treats_nan() {
 }
 
 #[test]
+fn a_result_is_narrowed_once() {
+    let narrowed = ["IntToChar 4 0 0", "Return 0 4 0"];
+    assert_eq!(listing(Form::Fused, "m(I)C", "iload_0, ireturn"), narrowed);
+    assert_eq!(listing(Form::Fused, "m(I)C", "iload_0, i2c, ireturn"), narrowed);
+    assert_eq!(listing(Form::Fused, "m(I)C", "iload_0, i2b, ireturn")[1..], ["IntToChar 4 4 0", "Return 0 4 0"]);
+}
+
+#[test]
 fn a_conditional_branch_backwards_is_counted() {
     let listing = listing(Form::Fused, "m(I)V", "top: iload_0, ifne @top, return");
     assert_eq!(listing, ["IfNeIntConstant 0 0 32", "ReturnVoid 0 0 0", "Loop 0 0 -32"]);

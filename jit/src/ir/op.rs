@@ -332,7 +332,7 @@ impl Op {
                 true
             }
             Ramp { .. } | Widen { .. } | Pack | Leaf(self::Leaf::Remainder) => true,
-            Leaf(self::Leaf::Intrinsic(method)) => method.argument_kinds().all(|kind| kind != Kind::Reference),
+            Leaf(self::Leaf::Intrinsic(method)) => intrinsics::of(method).is_some_and(|it| it.is_replacement),
             _ => false,
         }
     }

@@ -11,14 +11,56 @@ pub fn fill<T: Copy>(target: &mut [T], value: T) {
     if size_of_val(target) < 2 * WIDEST { target.fill(value) } else { wide!(target.fill(value)) }
 }
 
-/// The slices have the same length.
-#[inline]
-pub fn widen(source: &[u8], target: &mut [u16]) {
-    #[inline(always)]
-    fn each(source: &[u8], target: &mut [u16]) {
-        target.iter_mut().zip(source).for_each(|(wide, &narrow)| *wide = narrow.into());
+/// Converts from `N` to `2 * N` elements as two runs, which may overlap, unless one of them does not `fit`.
+#[inline(always)]
+fn convert_ends<S: Copy, T: Copy, const N: usize>(
+    source: &[S],
+    target: &mut [T],
+    convert: impl Fn(S) -> T,
+    fit: impl Fn(&[S]) -> bool,
+) -> Option<()> {
+    let (first, last) = (*source.first_chunk::<N>()?, *source.last_chunk::<N>()?);
+    (fit(&first) & fit(&last)).then_some(())?;
+    let write = |to: &mut [T; N], run: [S; N]| to.iter_mut().zip(run).for_each(|(to, unit)| *to = convert(unit));
+    write(target.first_chunk_mut()?, first);
+    write(target.last_chunk_mut()?, last);
+    Some(())
+}
+
+/// Converts a short slice with no loop. `None`, having done nothing, if it is long or does not `fit`.
+#[inline(always)]
+fn convert_short<S: Copy, T: Copy>(
+    source: &[S],
+    target: &mut [T],
+    convert: impl Fn(S) -> T,
+    fit: impl Fn(&[S]) -> bool,
+) -> Option<()> {
+    match source.len() {
+        ..2 => convert_ends::<S, T, 1>(source, target, convert, fit),
+        2..4 => convert_ends::<S, T, 2>(source, target, convert, fit),
+        4..8 => convert_ends::<S, T, 4>(source, target, convert, fit),
+        8..16 => convert_ends::<S, T, 8>(source, target, convert, fit),
+        16..=32 => convert_ends::<S, T, 16>(source, target, convert, fit),
+        _ => None,
     }
-    if source.len() < 2 * WIDEST { each(source, target) } else { wide!(each(source, target)) }
+}
+
+/// The slices have the same length.
+#[inline(always)]
+pub fn widen(source: &[u8], target: &mut [u16]) {
+    if convert_short(source, target, u16::from, |_| true).is_none() {
+        widen_long(source, target);
+    }
+}
+
+#[inline(never)]
+fn widen_long(source: &[u8], target: &mut [u16]) {
+    wide!(target.iter_mut().zip(source).for_each(|(wide, &narrow)| *wide = narrow.into()))
+}
+
+#[inline(always)]
+fn are_within(run: &[u16], limit: u16) -> bool {
+    run.iter().fold(0, |bits, unit| bits | unit) <= limit
 }
 
 /// Narrows the whole runs of `N` at the start in which none is above `limit`, and returns their length.
@@ -26,7 +68,7 @@ pub fn widen(source: &[u8], target: &mut [u16]) {
 fn narrow_runs<const N: usize>(source: &[u16], target: &mut [u8], limit: u16) -> usize {
     let mut length = 0;
     for (&run, narrow) in source.as_chunks::<N>().0.iter().zip(target.as_chunks_mut::<N>().0) {
-        if run.iter().fold(0, |bits, unit| bits | unit) > limit {
+        if !are_within(&run, limit) {
             break;
         }
         narrow.iter_mut().zip(run).for_each(|(narrow, unit)| *narrow = unit as u8);
@@ -35,9 +77,17 @@ fn narrow_runs<const N: usize>(source: &[u16], target: &mut [u8], limit: u16) ->
     length
 }
 
-/// Copies up to the first unit above `limit`, which is 127 or 255, and returns the count.
-#[inline]
+/// Copies up to the first unit above `limit`, which is 127 or 255, and returns the count. The slices have the same length.
+#[inline(always)]
 pub fn narrow(source: &[u16], target: &mut [u8], limit: u16) -> usize {
+    match convert_short(source, target, |unit| unit as u8, |run| are_within(run, limit)) {
+        Some(()) => source.len(),
+        None => narrow_long(source, target, limit),
+    }
+}
+
+#[inline(never)]
+fn narrow_long(source: &[u16], target: &mut [u8], limit: u16) -> usize {
     let start = &mut *target;
     let mut done = if source.len() < WIDEST { 0 } else { wide!(narrow_runs::<LANES>(source, start, limit)) };
     done += narrow_runs::<8>(&source[done..], &mut target[done..], limit);
@@ -67,7 +117,7 @@ fn hash_runs<T: Copy + Into<i32>, const N: usize>(start: i32, runs: &[[T; N]]) -
 }
 
 /// Continues the hash `31 * hash + element` from `start`.
-#[inline]
+#[inline(always)]
 pub fn hash<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
     #[inline(always)]
     fn short<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
@@ -105,10 +155,10 @@ mod tests {
 
     #[test]
     fn narrowing_writes_nothing_from_the_first_large_unit_on() {
-        for at in 0..150 {
+        for (length, at) in (0..150).flat_map(|length| (0..=length).map(move |at| (length, at))) {
             let (mut source, mut target) = ([127; 150], [0; 150]);
             source[at] = 128;
-            assert_eq!(narrow(&source, &mut target, 127), at);
+            assert_eq!(narrow(&source[..length], &mut target[..length], 127), at);
             assert_eq!(target, std::array::from_fn(|index| if index < at { 127 } else { 0 }));
         }
     }

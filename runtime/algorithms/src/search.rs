@@ -32,7 +32,7 @@ fn first_marked(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
     let (a, b) = (&a[..length], &b[..length]);
     match length {
         ..WORD => first_byte(marks(short_word(a), short_word(b))).min(length),
-        ..LONG => by_words(a, b, 0, marks),
+        WORD..LONG => by_words(a, b, 0, marks),
         _ => by_vectors(a, b, marks),
     }
 }
@@ -87,13 +87,24 @@ fn skip_unmarked<const BLOCK: usize>(a: &[u8], b: &[u8], mut from: usize, marks:
 }
 
 /// How many bytes at the start are the same.
-#[inline]
+#[inline(always)]
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     first_marked(a, b, |a, b| a ^ b)
 }
 
+/// [`common_prefix`] of whole words, which is quicker for short ones.
+#[inline(always)]
+pub fn common_prefix_of_words(a: &[[u8; WORD]], b: &[[u8; WORD]]) -> usize {
+    let count = a.len().min(b.len());
+    if WORD * count >= LONG {
+        return by_vectors(a[..count].as_flattened(), b[..count].as_flattened(), |a, b| a ^ b);
+    }
+    let differences = a.iter().zip(b).map(|(&a, &b)| u64::from_le_bytes(a) ^ u64::from_le_bytes(b));
+    differences.enumerate().find(|&(_, bits)| bits != 0).map_or(WORD * count, |(at, bits)| WORD * at + first_byte(bits))
+}
+
 /// How many bytes at the start are below 128.
-#[inline]
+#[inline(always)]
 pub fn ascii_prefix(bytes: &[u8]) -> usize {
     first_marked(bytes, bytes, |word, _| word & repeated::<1>(0x80))
 }
@@ -110,7 +121,7 @@ fn zero_units<const WIDTH: usize>(word: u64) -> u64 {
 }
 
 /// The index of the first unit of `text` that is `unit`.
-#[inline]
+#[inline(always)]
 pub fn find_unit<const WIDTH: usize>(text: &[u8], unit: u16) -> Option<usize> {
     if WIDTH == 1 && text.len() >= LONG {
         return memchr::memchr(unit as u8, text);
@@ -153,6 +164,7 @@ mod tests {
             let mut odd = vec![0x7f; length + 1];
             odd[at] = 0x80;
             assert_eq!(common_prefix(&odd, &vec![0x7f; length]), at);
+            assert_eq!(common_prefix_of_words(odd.as_chunks().0, &vec![[0x7f; 8]; length / 8]), at.min(length & !7));
             assert_eq!(ascii_prefix(&odd[..length]), at);
             assert_eq!(find_unit::<1>(&odd[..length], 0x80), (at < length).then_some(at));
             assert_eq!(find_unit::<2>(&odd[..length & !1], 0x7f80), (at % 2 == 0 && at + 1 < length).then_some(at / 2));

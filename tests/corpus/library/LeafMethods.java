@@ -118,6 +118,13 @@ public class LeafMethods {
             checksum.update(data, size / 2, 2 * size);
             checksum.update(data);
             note(checksum.getValue());
+            long fromArray = checksum.getValue();
+            checksum.reset();
+            checksum.update(size);
+            ByteBuffer direct = ByteBuffer.allocateDirect(data.length).put(data);
+            checksum.update(direct.position(size / 2).limit(size / 2 + 2 * size));
+            checksum.update(direct.clear());
+            Check.same("direct buffer", fromArray, checksum.getValue());
         }
         for (String name : List.of("MD5", "SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA3-256")) {
             MessageDigest digest = MessageDigest.getInstance(name);

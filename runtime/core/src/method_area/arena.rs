@@ -7,12 +7,14 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use brolga_classfile::Utf8;
 use parking_lot::Mutex;
 
-use crate::memory::CLASS_DATA;
+use crate::memory::{self, CLASS_DATA};
 use crate::vm::fatal;
 
 /// Programs make loaders by the hundred thousand, so an arena starts small.
 const UNIT: usize = 512;
 const LARGEST_CHUNK: usize = 64 << 10;
+/// New memory is touched this much at a time.
+const STRIDE: usize = 128 << 10;
 
 /// Starts each chunk.
 #[repr(C)]
@@ -59,6 +61,7 @@ impl FreeSpace {
         if top() + bytes > CLASS_DATA.end {
             fatal("the method area is full");
         }
+        memory::populate(top().next_multiple_of(STRIDE)..(top() + bytes).next_multiple_of(STRIDE));
         TOP.fetch_add(bytes, Relaxed)
     }
 }

@@ -16,8 +16,9 @@ pub fn fill_range<T: Element>(array: Output<T>, from: usize, to: usize, value: T
     array.view().get_mut(from..to).map(|range| elements::fill(range, value))
 }
 
+#[inline(always)]
 pub fn equals<T: Element>(a: Array<T>, b: Array<T>) -> Option<bool> {
-    Some(a.len() == b.len() && search::common_prefix(a.padded(), b.padded()) >= size_of_val(&*a))
+    Some(a.len() == b.len() && search::common_prefix_of_words(a.words(), b.words()) >= size_of_val(&*a))
 }
 
 /// Part of a primitive array, by its offset from the object's start.
@@ -31,6 +32,7 @@ fn bytes_at<'a>(array: Object, offset: u64, count: usize) -> Option<&'a [u8]> {
 }
 
 /// The index of the first difference, or else the complement of the number of elements that were left unchecked.
+#[inline(always)]
 pub fn mismatch(a: Object, a_offset: u64, b: Object, b_offset: u64, length: usize, shift: usize) -> Option<i32> {
     let count = (shift <= 3).then(|| length << shift)?;
     let same = search::common_prefix(bytes_at(a, a_offset, count)?, bytes_at(b, b_offset, count)?);

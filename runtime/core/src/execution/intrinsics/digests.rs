@@ -3,7 +3,7 @@
 use brolga_algorithms::digest;
 use brolga_classfile::Kind;
 
-use super::operands::{Array, Element, Instance, Member, Output};
+use super::operands::{Address, Array, Element, Instance, Member, Output};
 
 type Bytes = Array<u8>;
 
@@ -22,6 +22,18 @@ pub fn adler32(checksum: u32, bytes: Bytes, from: usize, count: usize) -> Option
 /// `state` is the checksum's complement.
 pub fn crc32c(state: u32, bytes: Bytes, from: usize, end: usize) -> Option<u32> {
     Some(!digest::crc32c(!state, bytes.get(from..end)?))
+}
+
+pub fn crc32_of_buffer(checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
+    Some(digest::crc32(checksum, buffer.part(from, count)))
+}
+
+pub fn adler32_of_buffer(checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
+    Some(digest::adler32(checksum, buffer.part(from, count)))
+}
+
+pub fn crc32c_of_buffer(state: u32, buffer: Address, from: usize, end: usize) -> Option<u32> {
+    Some(!digest::crc32c(!state, buffer.part(from, end.checked_sub(from)?)))
 }
 
 /// Compresses the blocks that start from `from` to `last` if `this` is a digest with that state, and returns their end.

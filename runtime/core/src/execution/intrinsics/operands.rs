@@ -125,9 +125,16 @@ impl<T: Element> Array<T> {
 
     /// The bytes of the elements, and those of no meaning that pad them to a multiple of 8.
     #[inline(always)]
-    pub fn padded(&self) -> &[u8] {
+    pub fn words(&self) -> &[[u8; 8]] {
         // SAFETY: an object's size is a multiple of 8.
-        unsafe { slice::from_raw_parts(self.start(), size_of_val::<[T]>(self).next_multiple_of(8)) }
+        unsafe { slice::from_raw_parts(self.start(), size_of_val::<[T]>(self).div_ceil(8)) }
+    }
+
+    /// The bytes from `from` to `end`, and on to the end of that word, since whole words are quicker to search.
+    #[inline(always)]
+    pub fn padded(&self, from: usize, end: usize) -> Option<&[u8]> {
+        self.view::<u8>().get(from..end)?;
+        self.words().get(..end.div_ceil(8))?.as_flattened().get(from..)
     }
 }
 
@@ -169,6 +176,29 @@ impl<T: Element> Output<T> {
     #[inline(always)]
     pub fn part<'a>(self, from: usize, count: usize) -> Option<&'a mut [T]> {
         self.view().get_mut(from..from + count)
+    }
+}
+
+/// The address of a direct buffer's memory, which the library keeps valid as it does for `Unsafe`.
+#[derive(Clone, Copy)]
+pub(super) struct Address(usize);
+
+impl Parameter for Address {
+    type Raw = i64;
+    const TYPES: &'static [&'static str] = &["J"];
+    const SLOTS: usize = 2;
+
+    #[inline(always)]
+    unsafe fn accept(address: i64) -> Option<Self> {
+        (address != 0).then_some(Address(address as usize))
+    }
+}
+
+impl Address {
+    #[inline(always)]
+    pub fn part(&self, from: usize, count: usize) -> &[u8] {
+        // SAFETY: the library has checked the range against the buffer's limit.
+        unsafe { slice::from_raw_parts((self.0 + from) as *const u8, count) }
     }
 }
 

@@ -8,6 +8,7 @@ use super::operands::{Array, Element, Output};
 
 type Bytes = Array<u8>;
 
+#[inline(always)]
 pub fn hash<Unit: Element + Into<i32>>(text: Bytes) -> Option<i32> {
     Some(elements::hash(0, text.view::<Unit>()))
 }
@@ -21,8 +22,13 @@ fn order<A: Element + Into<i32>, B: Element + Into<i32>>(a: &[A], b: &[B], same:
     }
 }
 
+#[inline(always)]
 pub fn compare<Unit: Element + Into<i32>>(a: Bytes, b: Bytes) -> Option<i32> {
-    Some(order::<Unit, Unit>(a.view(), b.view(), search::common_prefix(a.padded(), b.padded()) / size_of::<Unit>()))
+    Some(order::<Unit, Unit>(
+        a.view(),
+        b.view(),
+        search::common_prefix_of_words(a.words(), b.words()) / size_of::<Unit>(),
+    ))
 }
 
 pub fn compare_mixed<A: Element + Into<i32>, B: Element + Into<i32>>(a: Bytes, b: Bytes) -> Option<i32> {
@@ -37,9 +43,14 @@ fn find<const WIDTH: usize>(text: Bytes, from: usize, end: usize, pattern: &[u8]
     Some(search::find::<WIDTH>(text, pattern).map_or(-1, |index| (from + index) as i32))
 }
 
+#[inline(always)]
 pub fn index_of_unit<const WIDTH: usize>(text: Bytes, unit: u32, from: usize, end: usize) -> Option<i32> {
-    let text = text.get(WIDTH * from.min(end)..WIDTH * end).filter(|_| unit >> (8 * WIDTH) == 0)?;
-    Some(search::find_unit::<WIDTH>(text, unit as u16).map_or(-1, |index| (from + index) as i32))
+    let text = text.padded(WIDTH * from.min(end), WIDTH * end).filter(|_| unit >> (8 * WIDTH) == 0)?;
+    Some(
+        search::find_unit::<WIDTH>(text, unit as u16)
+            .filter(|index| from + index < end)
+            .map_or(-1, |index| (from + index) as i32),
+    )
 }
 
 pub fn index_of<const WIDTH: usize>(text: Bytes, end: usize, pattern: Bytes, count: usize, from: usize) -> Option<i32> {
@@ -52,14 +63,16 @@ pub fn index_of_latin1(text: Bytes, end: usize, pattern: Bytes, count: usize, fr
     find::<2>(text, from, end, pattern.as_flattened())
 }
 
+#[inline(always)]
 pub fn count_positives(bytes: Bytes, from: usize, count: usize) -> Option<usize> {
-    bytes.part(from, count).map(search::ascii_prefix)
+    Some(search::ascii_prefix(bytes.padded(from, from + count)?).min(count))
 }
 
 pub fn has_negatives(bytes: Bytes, from: usize, count: usize) -> Option<bool> {
     count_positives(bytes, from, count).map(|positives| positives < count)
 }
 
+#[inline(always)]
 pub fn inflate<T: Element>(source: Bytes, from: usize, target: Output<T>, to: usize, count: usize) -> Option<()> {
     elements::widen(source.part(from, count)?, target.apart_from(source)?.view().get_mut(to..to + count)?);
     Some(())
@@ -68,6 +81,7 @@ pub fn inflate<T: Element>(source: Bytes, from: usize, target: Output<T>, to: us
 /// Copies up to the first unit above `LIMIT`, and returns the count.
 ///
 /// JDK 17's `compress` returns 0 if it stops short, but its callers only ask whether the count is the whole.
+#[inline(always)]
 pub fn compress<T: Element, const LIMIT: u16>(
     source: Array<T>,
     from: usize,

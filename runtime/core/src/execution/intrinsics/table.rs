@@ -101,12 +101,15 @@ table! {
     "java/util/zip/CRC32" {
         "update" "(II)I" => digests::crc32_of_byte,
         "updateBytes0" "(I[BII)I" => digests::crc32,
+        "updateByteBuffer0" "(IJII)I" => digests::crc32_of_buffer,
     }
     "java/util/zip/CRC32C" {
         "updateBytes" "(I[BII)I" => digests::crc32c,
+        "updateDirectByteBuffer" "(IJII)I" => digests::crc32c_of_buffer,
     }
     "java/util/zip/Adler32" {
         "updateBytes" "(I[BII)I" => digests::adler32,
+        "updateByteBuffer" "(IJII)I" => digests::adler32_of_buffer,
     }
     "sun/security/provider/DigestBase" {
         "implCompressMultiBlock0" "([BII)I" => digests::compress_blocks,
