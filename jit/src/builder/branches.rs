@@ -14,6 +14,7 @@ use crate::ir::{Comparison, Control, Edge, Op, Test, Value};
 /// A branch that has run less often than this says too little about where it does not go.
 const MIN_SAMPLES: u32 = 20;
 
+const SWITCHES_WHOLE_AFTER: u32 = 3;
 /// An allocation may be moved to a side of a branch that has a smaller share.
 const UNUSUAL: f32 = 0.7;
 
@@ -88,7 +89,9 @@ impl Builder<'_> {
     fn shares(&self) -> Vec<f32> {
         let counts = self.oracle.counts(self.method(), self.top().pc);
         let total: f32 = counts.iter().map(|&count| count as f32).sum();
-        let prior = if self.trusts_profile() && total >= MIN_SAMPLES as f32 { 0.0 } else { 0.5 };
+        // A large switch would otherwise cost a compilation for each case that turns up.
+        let prunes = self.trusts_profile() && (counts.len() == 2 || self.invalidations < SWITCHES_WHOLE_AFTER);
+        let prior = if prunes && total >= MIN_SAMPLES as f32 { 0.0 } else { 0.5 };
         counts.iter().map(|&count| (count as f32 + prior) / (total + prior * counts.len() as f32)).collect()
     }
 

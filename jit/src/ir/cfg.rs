@@ -1,5 +1,7 @@
 //! The shape of a graph: block order, predecessors, dominators and natural loops. A snapshot, not kept up to date.
 
+use std::ops::Range;
+
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
@@ -12,6 +14,8 @@ pub struct Cfg {
     /// Each edge into a block, as its source and its index there.
     predecessors: Vec<SmallVec<[(BlockId, usize); 2]>>,
     dominator: Vec<BlockId>,
+    /// The numbers of the blocks that each dominates, in a preorder of the dominator tree. Its own is the first.
+    dominated: Vec<Range<u32>>,
 }
 
 pub struct Loop {
@@ -68,8 +72,15 @@ impl Cfg {
                 predecessors[edge.target.index()].push((block, slot));
             }
         }
-        let mut cfg = Cfg { order, position, predecessors, dominator: vec![BlockId(u32::MAX); count] };
+        let mut cfg = Cfg {
+            order,
+            position,
+            predecessors,
+            dominator: vec![BlockId(u32::MAX); count],
+            dominated: vec![0..1; count],
+        };
         cfg.find_dominators();
+        cfg.number_dominator_tree();
         cfg
     }
 
@@ -86,6 +97,19 @@ impl Cfg {
                     visited.reduce(|a, b| self.common_dominator(a, b)).expect("an earlier block leads here");
                 has_changed |= std::mem::replace(&mut self.dominator[block.index()], dominator) != dominator;
             }
+        }
+    }
+
+    fn number_dominator_tree(&mut self) {
+        for block in self.order[1..].iter().rev() {
+            self.dominated[self.dominator[block.index()].index()].end += self.dominated[block.index()].end;
+        }
+        let mut next_child = vec![1; self.dominated.len()];
+        for block in &self.order[1..] {
+            let (parent, size) = (self.dominator[block.index()].index(), self.dominated[block.index()].end);
+            let start = self.dominated[parent].start + next_child[parent];
+            next_child[parent] += size;
+            self.dominated[block.index()] = start..start + size;
         }
     }
 
@@ -109,11 +133,9 @@ impl Cfg {
         self.dominator[block.index()]
     }
 
-    pub fn dominates(&self, a: BlockId, mut b: BlockId) -> bool {
-        while self.precedes(a, b) {
-            b = self.dominator(b);
-        }
-        a == b
+    /// Both are reachable.
+    pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
+        self.dominated[a.index()].contains(&self.dominated[b.index()].start)
     }
 
     /// Whether a later block, or the block itself, leads to it.

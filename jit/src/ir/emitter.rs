@@ -32,49 +32,74 @@ impl std::ops::Not for Test {
     }
 }
 
+/// Only this many of the latest facts about a value, and of the latest equal nodes, are looked at. That keeps the time
+/// for a huge method in proportion.
+const HORIZON: usize = 24;
+
+/// A block's place in the dominator tree.
+#[derive(Clone, Copy)]
+struct Dominators {
+    depth: u32,
+    immediate: BlockId,
+    /// One further up, so that any is reached in a logarithmic number of steps (Myers, 1983).
+    distant: BlockId,
+}
+
+const ROOT: Dominators = Dominators { depth: 0, immediate: BlockId::ENTRY, distant: BlockId::ENTRY };
+
 pub struct Emitter<'a> {
     pub graph: &'a mut Graph,
     pub oracle: &'a dyn Oracle,
     pub block: BlockId,
-    /// Each block's immediate dominator and depth.
-    dominators: Vec<(BlockId, u32)>,
+    dominators: Vec<Dominators>,
     numbered: HashMap<(Op, Kind, Values), SmallVec<[Value; 2]>>,
     facts: HashMap<Value, SmallVec<[(BlockId, Stamp); 2]>>,
+}
+
+fn latest<T>(items: &[T]) -> &[T] {
+    &items[items.len().saturating_sub(HORIZON)..]
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(graph: &'a mut Graph, oracle: &'a dyn Oracle) -> Self {
         let (numbered, facts) = (HashMap::with_capacity(graph.node_count() / 2), HashMap::new());
-        Emitter { graph, oracle, block: BlockId::ENTRY, dominators: vec![(BlockId::ENTRY, 0)], numbered, facts }
+        Emitter { graph, oracle, block: BlockId::ENTRY, dominators: vec![ROOT], numbered, facts }
     }
 
     /// Moves to a block for the first time.
     pub fn enter(&mut self, block: BlockId, dominator: BlockId) {
-        self.dominators.resize(self.graph.block_count(), (BlockId::ENTRY, 0));
-        self.dominators[block.index()] = (dominator, self.dominators[dominator.index()].1 + 1);
+        self.dominators.resize(self.graph.block_count(), ROOT);
+        let parent = self.dominators[dominator.index()];
+        let far = self.dominators[parent.distant.index()];
+        let doubles = parent.depth - far.depth == far.depth - self.dominators[far.distant.index()].depth;
+        let distant = if doubles { far.distant } else { dominator };
+        self.dominators[block.index()] = Dominators { depth: parent.depth + 1, immediate: dominator, distant };
         self.block = block;
     }
 
     pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {
-            let ((above_a, depth_a), (above_b, depth_b)) = (self.dominators[a.index()], self.dominators[b.index()]);
-            if depth_a > depth_b { a = above_a } else { b = above_b }
+            let [of_a, of_b] = [a, b].map(|block| self.dominators[block.index()]);
+            if of_a.depth > of_b.depth { a = of_a.immediate } else { b = of_b.immediate }
         }
         a
     }
 
     fn dominates(&self, dominator: BlockId, mut block: BlockId) -> bool {
-        let depth = self.dominators[dominator.index()].1;
-        while self.dominators[block.index()].1 > depth {
-            block = self.dominators[block.index()].0;
+        let depth_of = |block: BlockId| self.dominators[block.index()].depth;
+        while depth_of(block) > depth_of(dominator) {
+            let Dominators { immediate, distant, .. } = self.dominators[block.index()];
+            block = if depth_of(distant) >= depth_of(dominator) { distant } else { immediate };
         }
         block == dominator
     }
 
     /// What is known of a value at the end of a block.
     pub fn stamp_in(&self, block: BlockId, value: Value) -> Stamp {
-        let facts = self.facts.get(&value).into_iter().flatten().filter(|&&(from, _)| self.dominates(from, block));
-        facts.fold(self.graph[value].stamp, |stamp, &(_, fact)| stamp.and(fact))
+        // Each fact includes those that held before it.
+        let mut facts = self.facts.get(&value).into_iter().flat_map(|facts| latest(facts)).rev();
+        let own = self.graph[value].stamp;
+        facts.find(|&&(from, _)| self.dominates(from, block)).map_or(own, |&(_, fact)| own.and(fact))
     }
 
     pub fn stamp(&self, value: Value) -> Stamp {
@@ -83,8 +108,10 @@ impl<'a> Emitter<'a> {
 
     /// Records something that holds from here on.
     pub fn refine(&mut self, value: Value, stamp: Stamp) {
-        if !self.graph[value].op.is_floating() {
-            self.facts.entry(value).or_default().push((self.block, stamp));
+        // What is known already would only push other facts over the horizon.
+        let known = self.stamp(value);
+        if !self.graph[value].op.is_floating() && known.and(stamp) != known {
+            self.facts.entry(value).or_default().push((self.block, known.and(stamp)));
         }
     }
 
@@ -108,7 +135,8 @@ impl<'a> Emitter<'a> {
             return None;
         }
         node.stamp = self.derive_stamp(node);
-        let candidates = self.numbered.get(&(node.op, node.kind, node.args.clone())).into_iter().flatten();
+        let candidates =
+            self.numbered.get(&(node.op, node.kind, node.args.clone())).into_iter().flat_map(|equal| latest(equal));
         let earlier = candidates.copied().find(|&value| self.dominates(self.graph[value].block, self.block));
         let stamp = earlier.map_or(node.stamp, |value| self.stamp(value).and(node.stamp));
         match stamp.single_value() {
@@ -237,7 +265,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn known_comparison(&self, comparison: Comparison, left: Value, right: Value) -> Option<bool> {
         let candidates =
             self.numbered.get(&(Op::Compare(comparison), Kind::Int, Values::from_slice(&[left, right])))?;
-        candidates
+        latest(candidates)
             .iter()
             .filter(|&&value| self.dominates(self.graph[value].block, self.block))
             .find_map(|&value| self.outcome(Test::is(value)))

@@ -8,6 +8,8 @@ use crate::ir::{Binary, Graph, Loop, Op};
 use crate::oracle::Oracle;
 
 const MAX_TRIPS: i64 = 8;
+/// Each copy looks at the whole graph.
+const MAX_LOOPS: usize = 12;
 /// The most nodes in all the copies.
 const BUDGET: usize = 200;
 /// A loop that is entered less often for each call is not worth the code.
@@ -15,7 +17,8 @@ const MIN_FREQUENCY: f32 = 0.1;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut cfg = graph.normalize_loops();
-    let chosen: Vec<_> = cfg.loops().iter().filter_map(|found| Some((found.header, trips(graph, found)?))).collect();
+    let chosen: Vec<_> =
+        cfg.loops().iter().filter_map(|found| Some((found.header, trips(graph, found)?))).take(MAX_LOOPS).collect();
     for &(header, trips) in &chosen {
         // The last copy only makes the test that ends the loop.
         for left in (1..=trips + 1).rev() {

@@ -7,10 +7,16 @@ use crate::ir::{Cfg, Control, Graph, Loop, Op, Substitution, Value};
 use crate::oracle::Oracle;
 
 const MAX_HEADER_NODES: usize = 24;
+/// Each rotation looks at the whole graph, so only the hottest loops of a huge method get one.
+const MAX_LOOPS: usize = 48;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut cfg = graph.normalize_loops();
-    let headers: Vec<_> = cfg.loops().iter().map(|found| found.header).collect();
+    let mut headers: Vec<_> = cfg.loops().iter().map(|found| found.header).collect();
+    if headers.len() > MAX_LOOPS {
+        headers.sort_by(|&a, &b| graph[b].frequency.total_cmp(&graph[a].frequency));
+        headers.truncate(MAX_LOOPS);
+    }
     for &header in &headers {
         if let Some(found) = cfg.natural_loop(header)
             && rotate(graph, &cfg, &found).is_some()

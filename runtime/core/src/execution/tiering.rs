@@ -33,8 +33,8 @@ pub(crate) struct Progress {
     pub invalidations: Counter,
     /// One more than that of the last code that was retired.
     pub generation: [Counter; 2],
-    /// The heat at which to ask for saved code again.
-    next_recall: [Counter; 2],
+    /// The heat at which to look for code again.
+    next_look: [Counter; 2],
     /// The heat, and the iterations, that do not count towards the next compilation.
     spent_heat: Counter,
     spent_iterations: Counter,
@@ -118,7 +118,7 @@ pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
     profile.cool(0.1 * (code.generation + 1) as f32);
     let entry = usize::from(code.osr_pc.is_some());
     profile.tiering.generation[entry].set(code.generation + 1);
-    profile.tiering.next_recall[entry].set(0);
+    profile.tiering.next_look[entry].set(0);
     compile_queue::log(code.method, code.osr_pc, format_args!("retired: {why}"));
 }
 
@@ -195,18 +195,19 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     let threshold = i64::from(vm().options.compile_threshold) * i64::from(weight);
     let count = i64::from(count.wrapping_sub(spent.get()) as i32);
     let is_forced = compiles_everything() && osr_pc.is_none() && progress.invalidations.get() < 3;
-    // Each look at the cache puts the next one further off, until the method is hot.
-    if count < threshold && heat < progress.next_recall[entry].get() && !is_forced {
+    if heat < progress.next_look[entry].get() && !is_forced {
         return;
     }
     profile.all_receivers().iter().for_each(Receivers::make_room);
-    progress.next_recall[entry].set(heat.saturating_add(heat / 4));
     let threshold = match compile_queue::recall(thread, method, osr_pc) {
         None => return,
         Some(Absence::NotYet) => threshold * PATIENCE,
         Some(Absence::NeverCompiled) if osr_pc.is_none() && progress.invalidations.get() == 0 => threshold / EAGERNESS,
         Some(_) => threshold,
     };
+    // Each look at the cache puts the next one further off, though not beyond when the method gets hot.
+    let heat_to_come = (threshold - count) / if osr_pc.is_some() { i64::from(ITERATIONS_PER_CALL) } else { 1 };
+    progress.next_look[entry].set(heat.saturating_add(heat_to_come.clamp(0, i64::from(heat / 4)) as u32));
     if count >= threshold || is_forced {
         compile_queue::request(thread, method, osr_pc);
     }
