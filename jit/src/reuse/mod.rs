@@ -74,7 +74,7 @@ fn specialized(name: Name) -> Name {
 }
 
 fn read(store: &Store, name: Name) -> Option<Archive> {
-    Archive::decode(Box::leak(Box::new(store.read(&specialized(name))?)))
+    Archive::decode(Box::leak(Box::new(store.read(&specialized(name))?.close_file())))
 }
 
 impl Memory {

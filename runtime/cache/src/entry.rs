@@ -14,10 +14,12 @@ use twox_hash::XxHash3_128;
 use crate::Key;
 
 const CHECKSUM_SIZE: u64 = 16;
+/// Linux caches what one call writes as one unit, all of which becomes resident when a reader touches any of it.
+const LARGEST_WRITE: usize = 64 << 10;
 
 /// The contents of a file whose checksum is right. They are mapped, so only the pages that are used take memory.
 pub struct Entry {
-    file: File,
+    file: Option<File>,
     contents: Mmap,
 }
 
@@ -37,14 +39,25 @@ impl Entry {
         if checksum != hasher.finish_128().to_le_bytes() {
             return Err(damaged());
         }
+        Entry::map(file)
+    }
+
+    /// For a file that has not changed since it was checked.
+    pub(crate) fn map(file: File) -> io::Result<Entry> {
+        let (length, _) = split(&file)?;
         // SAFETY: only its owner can write the file, and brolga replaces a file rather than changing it.
         let contents = unsafe { MmapOptions::new().len(length as usize).map(&file)? };
-        Ok(Entry { file, contents })
+        Ok(Entry { file: Some(file), contents })
     }
 
     /// For mapping parts of the contents elsewhere. They start at offset 0.
-    pub fn file(&self) -> &File {
-        &self.file
+    pub fn file(&self) -> Option<&File> {
+        self.file.as_ref()
+    }
+
+    /// For an entry that is kept while the program runs, which should not find a descriptor taken.
+    pub fn close_file(self) -> Entry {
+        Entry { file: None, ..self }
     }
 }
 
@@ -63,7 +76,7 @@ pub(crate) fn write(mut file: &File, key: Key, label: &str, parts: &[&[u8]]) -> 
     hasher.write(&key.0);
     for part in parts.iter().chain([&&label[..]]) {
         hasher.write(part);
-        file.write_all(part)?;
+        part.chunks(LARGEST_WRITE).try_for_each(|piece| file.write_all(piece))?;
     }
     file.write_all(&hasher.finish_128().to_le_bytes())
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, io};
 
-use crate::{Key, entry};
+use crate::{Key, entry, seal};
 
 /// How stale the time of last use may be. Most runs then write nothing at all.
 const USE_RESOLUTION: Duration = Duration::from_secs(3600);
@@ -69,7 +69,7 @@ impl Folder {
         if self.0.metadata()?.permissions().readonly() { Err(io::ErrorKind::PermissionDenied.into()) } else { Ok(()) }
     }
 
-    fn file(&self, kind: &str, key: Key) -> PathBuf {
+    pub(crate) fn file(&self, kind: &str, key: Key) -> PathBuf {
         self.0.join(format!("{kind}-{key}.{EXTENSION}"))
     }
 
@@ -143,6 +143,7 @@ impl Listed {
     }
 
     pub fn remove(&self) -> io::Result<()> {
+        _ = fs::remove_file(self.path.with_extension(seal::EXTENSION));
         match fs::remove_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             removed => removed,
@@ -151,7 +152,7 @@ impl Listed {
 }
 
 /// Neither follows a link nor waits for a pipe.
-fn open(path: &Path) -> io::Result<File> {
+pub(crate) fn open(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }
 

@@ -26,8 +26,11 @@ impl Key {
     /// A key that also depends on a file, without reading it. Every write moves a file's time of status change, and
     /// no program can set that back.
     pub fn with_file(self, path: &Path) -> Key {
-        let status = path.metadata().ok();
-        self.with(status.map(|it| (it.ino(), it.size(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec())))
+        path.metadata().map_or(self, |status| self.with_status(&status))
+    }
+
+    pub(crate) fn with_status(self, it: &std::fs::Metadata) -> Key {
+        self.with((it.ino(), it.size(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()))
     }
 
     /// The key of the running executable: the build ID that the linker gave it.

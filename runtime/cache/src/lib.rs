@@ -7,12 +7,14 @@
 //! |---|---|
 //! | `key` | hashes of what an entry depends on |
 //! | `entry` | the format of a file, and its checksum |
+//! | `seal` | when a checksum need not be computed again |
 //! | `folder` | where the files are, who may own them, and which are evicted |
 //! | `store` | reading and writing by name |
 
 mod entry;
 mod folder;
 mod key;
+mod seal;
 mod store;
 
 pub use entry::Entry;

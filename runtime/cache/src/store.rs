@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::io::{self, Write};
 
-use crate::{Entry, Folder, Key, entry};
+use crate::{Entry, Folder, Key, entry, seal};
 
 /// What the command line says about the cache.
 #[derive(Clone, Copy, Debug)]
@@ -92,9 +92,10 @@ impl Store {
         Name { kind, key: self.application.0.with(kind), label: self.application.1.clone() }
     }
 
-    /// Finds an entry and checks all of it, which takes about 0.2 ms a megabyte.
+    /// Finds an entry that is undamaged.
     pub fn read(&self, name: &Name) -> Option<Entry> {
-        let entry = self.folder.open(name.kind, name.key).and_then(|file| Entry::check(file, name.key));
+        let path = self.folder.file(name.kind, name.key);
+        let entry = self.folder.open(name.kind, name.key).and_then(|file| seal::check(file, &path, name.key));
         match &entry {
             Ok(entry) => self.log(format_args!("read {name}: {} bytes", entry.len())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => self.log(format_args!("found no {name}")),

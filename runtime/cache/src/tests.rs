@@ -53,6 +53,25 @@ fn every_truncation_and_every_changed_byte_is_refused() {
 }
 
 #[test]
+fn a_write_that_keeps_the_size_and_date_breaks_the_seal() {
+    let (_parent, path, store) = fresh(1 << 30);
+    let name = store.for_jdk("code");
+    store.write(&name, &[&vec![7; 1 << 20]]);
+    let file = File::options().write(true).open(files(&path).remove(0)).unwrap();
+    // Sealing waits for the clock's next tick.
+    while files(&path).len() < 2 {
+        store.read(&name).unwrap();
+    }
+    assert_eq!(store.read(&name).unwrap().len(), 1 << 20);
+    let date = file.metadata().unwrap().modified().unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&file, &[8], 1000).unwrap();
+    file.set_modified(date).unwrap();
+    assert!(store.read(&name).is_none());
+    Folder::at(&path).list().unwrap()[0].remove().unwrap();
+    assert!(files(&path).is_empty());
+}
+
+#[test]
 fn what_others_can_write_is_not_used() {
     let (_parent, path, store) = fresh(1000);
     store.write(&store.for_jdk("code"), &[b"x"]);

@@ -148,7 +148,7 @@ impl Snapshot {
         for (address, part) in [(CLASS_DATA.start, classes), (HEAP.start, objects)] {
             let offset = (part.as_ptr() as usize - self.0.as_ptr() as usize) as libc::off_t;
             let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_FIXED);
-            let (length, file) = (part.len().next_multiple_of(ALIGNMENT), self.0.file().as_raw_fd());
+            let (length, file) = (part.len().next_multiple_of(ALIGNMENT), self.0.file().map_or(-1, AsRawFd::as_raw_fd));
             // SAFETY: the range is reserved, and by the caller's contract unused.
             if unsafe { libc::mmap(address as _, length, protection, flags, file, offset) } == libc::MAP_FAILED {
                 return Err(io::Error::last_os_error());

@@ -85,6 +85,7 @@ pub fn halt(thread: &Thread, status: i32) -> ! {
     safepoint::stop_the_world(thread, |_| {
         if !brolga_runtime::snapshot::is_building() {
             vm().compiler.before_exit(thread);
+            linking::verdicts::save();
             snapshot::before_exit();
         }
         std::process::exit(status)

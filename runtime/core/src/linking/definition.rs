@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 use brolga_cache::Key;
 use brolga_classfile::{Access, Checks, ClassFile, ConstantPool, Utf8};
 
-use super::{access, constraints, derived, layout, load_class};
+use super::{access, constraints, derived, layout, load_class, verdicts};
 use crate::errors::{self, Failure};
 use crate::known::is_bootstrapped;
-use crate::method_area::{self, Entry, RuntimeConstantPool, code_cache};
+use crate::method_area::{self, Entry, Lane, RuntimeConstantPool, code_cache};
 use crate::vm::vm;
 use crate::{Class, Handle, Loader, Reference, Thread, Throws, heap};
 
@@ -79,22 +79,28 @@ pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static
 fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> Throws<&'static Class> {
     let (loader, arena) = (definition.loader, &owner.arena);
     let throw = |failure: Failure| failure.throw(thread);
-    let bytes = arena.store_bytes(definition.bytes);
-    let file = parse(definition, bytes).map_err(throw)?;
-    let pool = ConstantPool { bytes, offsets: arena.store_all(file.offsets.iter().copied()) };
+    let files = owner.arena_for(Lane::Cold);
+    let bytes = files.store_bytes(definition.bytes);
+    let is_from_image = definition.source.starts_with("jrt:") && definition.is_jdk_class();
+    let digest = definition.hidden.is_none().then(|| if is_from_image { Key::default() } else { Key::of(bytes) });
+    let file = parse(definition, bytes, digest).map_err(throw)?;
+    let pool = ConstantPool { bytes, offsets: files.store_all(file.offsets.iter().copied()) };
     let mut name = pool.class_name(file.this_class);
     if definition.hidden.is_some() {
         let suffix = format!("+0x{:016x}", pool.bytes.as_ptr() as usize);
         name = arena.store_text(Utf8(&[definition.name.unwrap_or(name).0, suffix.as_bytes()].concat()));
     } else if let Some(expected) = definition.name.filter(|&expected| expected != name) {
         return Err(thread.throw(errors::NO_CLASS_DEF_FOUND, format_args!("{expected} (wrong name: {name})")));
+    } else if owner.is_boot() {
+        // Finding a class of a snapshot then leaves its file's pages alone.
+        name = arena.store_text(name);
     }
 
     let supertypes = load_supertypes(thread, loader, name, &file)?;
     let mut class = Class::blank(name, file.access, loader, owner);
     class.is_hidden = definition.hidden.is_some();
     class.needs_verification = !definition.is_trusted();
-    class.digest = digest(definition, bytes, pool.class_name(file.this_class));
+    class.digest = digest.unwrap_or_else(|| nameless_digest(bytes, pool.class_name(file.this_class)));
     class.version = (file.major, file.minor);
     class.pool = RuntimeConstantPool::new(arena, pool, file.this_class);
     class.attributes = file.attributes;
@@ -146,18 +152,12 @@ pub fn log_loading(class: &Class, source: &str) {
 }
 
 /// `own_name` lies within `bytes`, after its length.
-fn digest(definition: &Definition, bytes: &[u8], own_name: Utf8) -> Key {
-    if definition.hidden.is_some() {
-        let start = own_name.as_ptr() as usize - bytes.as_ptr() as usize;
-        Key::of(&bytes[..start - 2]).with(Key::of(&bytes[start + own_name.len()..]))
-    } else if definition.source.starts_with("jrt:") && definition.is_jdk_class() {
-        Key::default()
-    } else {
-        Key::of(bytes)
-    }
+fn nameless_digest(bytes: &[u8], own_name: Utf8) -> Key {
+    let start = own_name.as_ptr() as usize - bytes.as_ptr() as usize;
+    Key::of(&bytes[..start - 2]).with(Key::of(&bytes[start + own_name.len()..]))
 }
 
-fn parse(definition: &Definition, bytes: &'static [u8]) -> Result<ClassFile<'static>, Failure> {
+fn parse(definition: &Definition, bytes: &'static [u8], digest: Option<Key>) -> Result<ClassFile<'static>, Failure> {
     const PREVIEW: u16 = u16::MAX;
     let newest = vm().library.version() + 44;
     let name = definition.name.unwrap_or("<Unknown>".into());
@@ -182,12 +182,16 @@ fn parse(definition: &Definition, bytes: &'static [u8]) -> Result<ClassFile<'sta
         };
         problem.map_or(Ok(()), |message| Err(Failure::new(errors::UNSUPPORTED_CLASS_VERSION, message)))?;
     }
-    let checks = if definition.is_trusted() { Checks::Structure } else { Checks::All };
+    let is_trusted = definition.is_trusted() || digest.is_some_and(verdicts::is_well_formed);
+    let checks = if is_trusted { Checks::Structure } else { Checks::All };
     let file =
         ClassFile::parse(bytes, checks).map_err(|error| Failure::new(errors::CLASS_FORMAT, error.named(name)))?;
     if file.access.contains(Access::MODULE) && file.major >= 53 {
         let message = format_args!("{name} is not a class because access_flag ACC_MODULE is set");
         return Err(Failure::new(errors::NO_CLASS_DEF_FOUND, message));
+    }
+    if let Some(digest) = digest.filter(|_| !is_trusted) {
+        verdicts::note_well_formed(digest, bytes.len());
     }
     Ok(file)
 }

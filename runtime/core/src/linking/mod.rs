@@ -13,6 +13,7 @@ mod layout;
 mod loading;
 pub mod lookup;
 mod resolution;
+pub mod verdicts;
 mod verification;
 
 pub use call_site::{Call, Linkage, member_handle, method_type, resolve_call, resolved_call};

@@ -2,6 +2,7 @@
 
 use brolga_classfile::{Access, Checks, ClassFile, Hierarchy, Unloadable, Utf8, VerifyError};
 
+use super::verdicts::{self, Recorder};
 use super::{access, load_class, lookup};
 use crate::{Class, Thread, Throws, errors};
 
@@ -46,12 +47,27 @@ pub(super) fn verify(thread: &Thread, class: &'static Class) -> Throws<()> {
     if !class.needs_verification || access::is_trusted(class) {
         return Ok(());
     }
-    let file =
-        ClassFile::parse(class.pool.symbolic.bytes, Checks::Structure).expect("it was parsed when it was defined");
-    match brolga_classfile::verify(&file, class.name, &mut Verified { thread, class }) {
+    match judge(class, &mut Verified { thread, class }) {
         Ok(()) => Ok(()),
         Err(VerifyError::Invalid(message)) => Err(thread.throw(errors::VERIFY, message)),
         Err(VerifyError::Format(message)) => Err(thread.throw(errors::CLASS_FORMAT, message)),
         Err(VerifyError::Unloadable) => Err(thread.check().expect_err("loading has thrown")),
     }
+}
+
+fn judge(class: &'static Class, hierarchy: &mut dyn Hierarchy) -> Result<(), VerifyError> {
+    let bytes = class.pool.symbolic.bytes;
+    let run_verifier = |hierarchy: &mut dyn Hierarchy| {
+        let file = ClassFile::parse(bytes, Checks::Structure).expect("it was parsed when it was defined");
+        brolga_classfile::verify(&file, class.name, hierarchy)
+    };
+    // A hidden class has a new name in each run.
+    if class.is_hidden || !verdicts::are_kept() {
+        return run_verifier(hierarchy);
+    }
+    if verdicts::replay(class.digest, bytes, hierarchy).map_err(|Unloadable| VerifyError::Unloadable)? {
+        return Ok(());
+    }
+    let mut recorder = Recorder::new(hierarchy, bytes);
+    run_verifier(&mut recorder).map(|()| recorder.finish(class.digest))
 }

@@ -73,9 +73,15 @@ pub struct Arena {
     end: AtomicU32,
     last_chunk: AtomicU32,
     bytes: AtomicU32,
+    least_chunk: usize,
 }
 
 impl Arena {
+    /// An arena whose data shares few pages with any other's.
+    pub(super) fn apart() -> Arena {
+        Arena { least_chunk: 8 * LARGEST_CHUNK, ..Arena::default() }
+    }
+
     /// Zeroed memory, aligned to at least 4 bytes.
     pub fn allocate_zeroed(&self, layout: Layout) -> *mut u8 {
         let mut free = FREE.lock();
@@ -85,6 +91,7 @@ impl Arena {
             let header = size_of::<Chunk>().next_multiple_of(align);
             let needed = (header + layout.size()).next_multiple_of(UNIT);
             let usual = (self.bytes.load(Relaxed) as usize / 4).next_multiple_of(UNIT).clamp(2 * UNIT, LARGEST_CHUNK);
+            let usual = usual.max(self.least_chunk);
             let bytes = needed.max(usual);
             let chunk = free.take(bytes);
             self.bytes.fetch_add(bytes as u32, Relaxed);

@@ -30,8 +30,18 @@ pub struct Loader {
 identity!(Loader);
 
 crate::saved! { static BOOT: Link<Loader> = Link::null(); }
+crate::saved! { static BOOT_LANES: [Link<Arena>; 2] = [Link::null(), Link::null()]; }
 /// Guards the list of loaders, which starts at the boot loader, and each loader's list of classes.
 static LISTS: Mutex<()> = Mutex::new(());
+
+/// Data that the boot loader keeps apart from the rest, so that a run touches fewer of a snapshot's pages.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    /// Seldom read once a method has been translated, such as its class file.
+    Cold,
+    /// Written all the time.
+    Counters,
+}
 
 impl Loader {
     fn allocate(object: impl Nullable) -> &'static Loader {
@@ -44,6 +54,11 @@ impl Loader {
 
     pub(super) fn create_boot() {
         BOOT.set(Some(Self::allocate(None::<Object>)));
+        BOOT_LANES.iter().for_each(|lane| lane.set(Some(Self::boot().arena.store(Arena::apart()))));
+    }
+
+    pub(crate) fn arena_for(&'static self, lane: Lane) -> &'static Arena {
+        BOOT_LANES[lane as usize].get().filter(|_| self.is_boot()).unwrap_or(&self.arena)
     }
 
     /// Called under `LISTS`.

@@ -27,6 +27,7 @@ pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
 pub use constant_pool::{Entry, RuntimeConstantPool};
 pub use field::Field;
 pub use fingerprints::with_fingerprint;
+pub(crate) use loader::Lane;
 pub use loader::Loader;
 pub use method::{Method, MethodFlags};
 pub use root::{OwnedRoot, Root, visit_recent_roots};

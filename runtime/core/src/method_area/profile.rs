@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 use brolga_classfile::{Instruction, Selection};
 use smallvec::SmallVec;
 
-use super::{Class, Link, Method};
+use super::{Class, Lane, Link, Method};
 
 /// A count that wraps around.
 #[derive(Default)]
@@ -116,8 +116,9 @@ impl<T: Default> Sites<T> {
         if pcs.is_empty() {
             return Sites { pcs: &[], cells: &[] };
         }
-        let arena = &method.class().owner.arena;
-        Sites { cells: arena.store_defaults(pcs.len()), pcs: arena.store_all(pcs) }
+        let owner = method.class().owner;
+        let cells = owner.arena_for(Lane::Counters).store_defaults(pcs.len());
+        Sites { cells, pcs: owner.arena_for(Lane::Cold).store_all(pcs) }
     }
 
     fn at(&self, pc: u16) -> &'static [T] {
@@ -157,15 +158,15 @@ impl Profile {
             _ => {}
         });
         scanned.expect("verified code decodes");
-        let arena = &method.class().owner.arena;
-        arena.store(Profile {
+        let owner = method.class().owner;
+        owner.arena_for(Lane::Counters).store(Profile {
             invocations: Counter::default(),
             iterations: Counter::default(),
             tick_mask: Counter(crate::execution::tiering::tick_mask(method).into()),
             tiering: Default::default(),
             counters: Sites::new(method, counters),
             receivers: Sites::new(method, receivers),
-            events: arena.store_defaults(code.bytecode.len()),
+            events: owner.arena_for(Lane::Cold).store_defaults(code.bytecode.len()),
         })
     }
 

@@ -12,7 +12,8 @@ use brolga_runtime::{Options, Thread, Throws, execution, heap};
 
 use super::audit::{self, Stage};
 use super::surroundings::{self, Placeholder};
-use super::{Entries, rehearsal, usage};
+use super::usage::Usage;
+use super::{Entries, rehearsal};
 use crate::{boot, threads};
 
 /// A child that is stuck must not hold up the program for good.
@@ -90,9 +91,10 @@ fn build(thread: &'static Thread, is_growing: bool, entries: &Entries, usage: &[
     audit::check_natives(Stage::Booting)?;
 
     if !is_growing {
-        run(&|| rehearsal::perform(thread))?;
+        run(&|| rehearsal::perform_basics(thread))?;
     }
-    run(&|| usage::prepare(thread, usage))?;
+    let usage: Usage = postcard::from_bytes(usage).map_err(|error| error.to_string())?;
+    run(&|| usage.prepare(thread))?;
     audit::check_natives(Stage::Preparing)?;
 
     // Whatever still holds a first placeholder after this would keep a stale value in a real run.

@@ -8,13 +8,14 @@
 //! |---|---|
 //! | `surroundings` | what is part of a snapshot's key, and what is set again in each run |
 //! | `usage` | which of the JDK's classes, methods and constants a run used, and how to get them ready |
-//! | `rehearsal` | the first use of lambdas, string concatenation and records |
+//! | `shapes`, `rehearsal` | the first use of lambdas, string concatenation and records |
 //! | `audit` | proof that the builder has captured nothing else |
 //! | `build` | the child process |
 
 mod audit;
 mod build;
 mod rehearsal;
+mod shapes;
 pub mod surroundings;
 mod usage;
 
@@ -27,10 +28,10 @@ use brolga_runtime::execution::schedule;
 use brolga_runtime::snapshot::Snapshot;
 use brolga_runtime::vm::{fatal, vm};
 
-/// A run that loads fewer of the JDK's classes than this has learned nothing worth a new snapshot.
-const LEAST_NEW_CLASSES: usize = 40;
-/// Each run checks the whole snapshot, so it stops growing at this size.
-const LARGEST_SNAPSHOT: usize = 16 << 20;
+use usage::Usage;
+
+/// A snapshot stops growing at this size.
+const LARGEST_SNAPSHOT: usize = 64 << 20;
 
 struct Entries {
     store: &'static Store,
@@ -99,9 +100,10 @@ pub unsafe fn restore() -> bool {
 /// Leaves a note for the next run, if this one could have started warmer. The world is stopped.
 pub fn before_exit() {
     let Some((entries, newest)) = GROWTH.get() else { return };
-    let loaded = Loader::boot().classes().take_while(|&class| Some(class) != *newest);
-    let has_learned = loaded.filter(|class| usage::covers(class)).nth(LEAST_NEW_CLASSES).is_some();
-    if has_learned && entries.store.is_writable() && !entries.store.has(&entries.refusal) {
-        entries.store.write(&entries.usage, &[&usage::record()]);
+    if let Some(usage) = Usage::of_this_run(*newest)
+        && entries.store.is_writable()
+        && !entries.store.has(&entries.refusal)
+    {
+        entries.store.write(&entries.usage, &[&postcard::to_extend(&usage, Vec::new()).expect("plain data")]);
     }
 }

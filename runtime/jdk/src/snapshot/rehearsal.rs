@@ -1,13 +1,14 @@
-//! Links one call site of each sort that javac generates, so that a program finds `java.lang.invoke` initialised, and
-//! the lambda forms of the usual shapes already made.
+//! Links call sites of the sorts that javac generates, so that a program finds `java.lang.invoke` initialised, and the
+//! lambda forms of its [`Shape`]s already made.
 
+use brolga_classfile::Kind;
 use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::Root;
 use brolga_runtime::{Class, Handle, Loader, Thread, Throws, Value, execution, linking};
 
-use brolga_classfile::Kind;
+use super::shapes::Shape;
 
 /// A loadable constant. In a descriptor, `O` stands for `Object` and `T` for `String`.
 #[derive(Clone, Copy)]
@@ -17,15 +18,16 @@ enum Constant<'a> {
     MethodType(&'a str),
     /// A kind of JVMS table 5.4.3.5-A, and the class, name and descriptor of a member.
     Handle(i32, &'a str, &'a str, &'a str),
+    /// Has the type of a getter of the caller's, for a field of this type.
+    Getter(char),
 }
 
-const GET_FIELD: i32 = 1;
 const VIRTUAL: i32 = 5;
 const STATIC: i32 = 6;
 const CONSTRUCTOR: i32 = 8;
 const INTERFACE: i32 = 9;
 
-/// Stands in for the program's class, and for its record: it has private fields of the usual sorts.
+/// Stands in for the program's class, and for its record.
 const CALLER: &str = "java/lang/StackTraceElement";
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
 const OBJECTS: &str = "java/util/Objects";
@@ -42,54 +44,81 @@ const LAMBDAS: [(&str, &str, &str, &str, Constant); 8] = [
     ("Ljava/util/Set;", "Consumer", "accept", "(O)V", Constant::Handle(INTERFACE, "java/util/Set", "add", "(O)Z")),
 ];
 
-/// The operands of each concatenation.
-const CONCATENATIONS: [&str; 7] = ["T", "I", "J", "TT", "TI", "II", "TTT"];
+/// The operands of the commonest concatenations.
+const CONCATENATIONS: [&str; 4] = ["T", "I", "TT", "TI"];
 
-pub fn perform(thread: &Thread) -> Throws<()> {
-    let caller = linking::boot_class(thread, CALLER)?;
-    let link = |bootstrap, name, descriptor: &str, arguments: &[Constant]| {
-        thread.scope(|| link(thread, caller, bootstrap, name, descriptor, arguments))
-    };
-    let common = "Ljava/lang/invoke/MethodHandles$Lookup;T";
-    let (method_type, handle) = ("Ljava/lang/invoke/MethodType;", "Ljava/lang/invoke/MethodHandle;");
+/// How every bootstrap method's descriptor starts.
+const LOOKUP_AND_NAME: &str = "(Ljava/lang/invoke/MethodHandles$Lookup;T";
+const TYPE: &str = "Ljava/lang/invoke/MethodType;";
+const HANDLE: &str = "Ljava/lang/invoke/MethodHandle;";
 
-    let descriptor = format!("({common}{method_type}{method_type}{handle}{method_type})Ljava/lang/invoke/CallSite;");
+/// Links a call site of each sort.
+pub fn perform_basics(thread: &Thread) -> Throws<()> {
+    let descriptor = format!("{LOOKUP_AND_NAME}{TYPE}{TYPE}{HANDLE}{TYPE})Ljava/lang/invoke/CallSite;");
     let bootstrap = Constant::Handle(STATIC, "java/lang/invoke/LambdaMetafactory", "metafactory", &descriptor);
     for (captured, interface, name, erased, body) in LAMBDAS {
-        let erased = Constant::MethodType(erased);
-        link(bootstrap, name, &format!("({captured})Ljava/util/function/{interface};"), &[erased, body, erased])?;
+        let (erased, site) = (Constant::MethodType(erased), format!("({captured})Ljava/util/function/{interface};"));
+        link(thread, bootstrap, name, &site, &[erased, body, erased])?;
     }
-
-    let descriptor = format!("({common}{method_type}T[O)Ljava/lang/invoke/CallSite;");
-    let name = "makeConcatWithConstants";
-    let bootstrap = Constant::Handle(STATIC, "java/lang/invoke/StringConcatFactory", name, &descriptor);
     for operands in CONCATENATIONS {
-        link(bootstrap, name, &format!("({operands})T"), &[Constant::Text(&" \u{1}".repeat(operands.len()))])?;
+        perform(thread, &Shape::Concatenation { operands: operands.into(), recipe: " \u{1}".repeat(operands.len()) })?;
     }
-
-    let descriptor = format!("({common}Ljava/lang/invoke/TypeDescriptor;Ljava/lang/Class;T[{handle})O");
-    let bootstrap = Constant::Handle(STATIC, "java/lang/runtime/ObjectMethods", "bootstrap", &descriptor);
-    let [text, number] =
-        [("methodName", "T"), ("lineNumber", "I")].map(|(name, kind)| Constant::Handle(GET_FIELD, CALLER, name, kind));
-    for (name, rest) in [("toString", ")T"), ("hashCode", ")I"), ("equals", "O)Z")] {
-        let arguments = [Constant::Class(CALLER), Constant::Text("a;b"), text, number];
-        link(bootstrap, name, &format!("(L{CALLER};{rest}"), &arguments)?;
-    }
-    Ok(())
+    ["toString", "hashCode", "equals"]
+        .into_iter()
+        .try_for_each(|name| perform(thread, &Shape::RecordMethod { name: name.into(), components: "TI".into() }))
 }
 
-fn link(
-    thread: &Thread,
-    caller: &'static Class,
-    bootstrap: Constant,
-    name: &str,
-    descriptor: &str,
-    arguments: &[Constant],
-) -> Throws<()> {
-    let load = |constant| load(thread, caller, constant);
+pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
+    if !shape.mark_rehearsed() {
+        return Ok(());
+    }
+    let make_form = |class, name, descriptor: &str, parameters, result, last: Value| {
+        let method_type = load(thread, Constant::MethodType(&format!("({parameters}){result}")))?;
+        let descriptor = format!("({TYPE}{descriptor})Ljava/lang/invoke/LambdaForm;");
+        let form = execution::call_static(thread, class, name, &descriptor, &[method_type.into(), last])?;
+        keep([Some(method_type), form.reference()]);
+        Ok(())
+    };
+    thread.scope(|| match shape {
+        Shape::Concatenation { operands, recipe } => {
+            let descriptor = format!("{LOOKUP_AND_NAME}{TYPE}T[O)Ljava/lang/invoke/CallSite;");
+            let name = "makeConcatWithConstants";
+            let bootstrap = Constant::Handle(STATIC, "java/lang/invoke/StringConcatFactory", name, &descriptor);
+            link(thread, bootstrap, name, &format!("({operands})T"), &[Constant::Text(recipe)])
+        }
+        Shape::RecordMethod { name, components } => {
+            let descriptor = format!("{LOOKUP_AND_NAME}Ljava/lang/invoke/TypeDescriptor;Ljava/lang/Class;T[{HANDLE})O");
+            let bootstrap = Constant::Handle(STATIC, "java/lang/runtime/ObjectMethods", "bootstrap", &descriptor);
+            let names = vec!["a"; components.len()].join(";");
+            let mut arguments = vec![Constant::Class(CALLER), Constant::Text(&names)];
+            arguments.extend(components.chars().map(Constant::Getter));
+            let rest = match name.as_str() {
+                "toString" => ")T",
+                "hashCode" => ")I",
+                _ => "O)Z",
+            };
+            link(thread, bootstrap, name, &format!("(L{CALLER};{rest}"), &arguments)
+        }
+        Shape::DirectForm { number, parameters, result } => {
+            let class = "java/lang/invoke/DirectMethodHandle";
+            make_form(class, "preparedLambdaForm", "I", parameters, result, i32::from(*number).into())
+        }
+        Shape::Linker { parameters, result } => {
+            make_form("java/lang/invoke/Invokers", "callSiteForm", "Z", parameters, result, true.into())
+        }
+    })
+}
+
+/// The library's caches hold a form only while something else holds its type.
+fn keep(objects: impl IntoIterator<Item = Option<Handle>>) {
+    objects.into_iter().for_each(|object| _ = Root::new(Loader::boot(), object));
+}
+
+fn link(thread: &Thread, bootstrap: Constant, name: &str, descriptor: &str, arguments: &[Constant]) -> Throws<()> {
+    let load = |constant| load(thread, constant);
     let appendix = thread.handle(new_primitive_array(thread, Kind::Reference, 1)?);
     let arguments = [
-        thread.handle(caller.mirror()),
+        load(Constant::Class(CALLER))?,
         load(bootstrap)?,
         load(Constant::Text(name))?,
         load(Constant::MethodType(descriptor))?,
@@ -100,17 +129,24 @@ fn link(
         "(Ljava/lang/Class;Ljava/lang/invoke/MethodHandle;TLjava/lang/invoke/MethodType;O[O)Ljava/lang/invoke/MemberName;",
     );
     execution::call_static(thread, NATIVES, "linkCallSiteImpl", &signature, &arguments.map(Value::from))?;
-    // The library's caches hold their forms only while a call site does.
-    Root::new(Loader::boot(), appendix);
+    keep([Some(appendix)]);
     Ok(())
 }
 
-fn load(thread: &Thread, caller: &'static Class, constant: Constant) -> Throws<Handle> {
+fn load(thread: &Thread, constant: Constant) -> Throws<Handle> {
+    let caller = linking::boot_class(thread, CALLER)?;
     let mirror = |class: &Class| thread.handle(class.mirror());
     match constant {
         Constant::Text(text) => string::new(thread, text),
         Constant::Class(name) => linking::boot_class(thread, name).map(mirror),
         Constant::MethodType(descriptor) => linking::method_type(thread, caller, spell(descriptor).as_str().into()),
+        Constant::Getter(field) => {
+            let getter = [load(thread, Constant::MethodType(&format!("(L{CALLER};){field}")))?.into()];
+            let descriptor = format!("({TYPE}){HANDLE}");
+            let handle =
+                execution::call_static(thread, "java/lang/invoke/MethodHandles", "empty", &descriptor, &getter)?;
+            Ok(handle.reference().expect("a method handle"))
+        }
         Constant::Handle(kind, owner, name, descriptor) => {
             let (owner, descriptor) = (linking::boot_class(thread, owner)?, spell(descriptor));
             let handle = linking::member_handle(thread, caller, kind, owner, name.into(), descriptor.as_str().into())?;

@@ -1,5 +1,5 @@
 //! Which of the boot loader's classes a run loaded, which of their methods it called, and which of their symbolic
-//! references it resolved.
+//! references it resolved; and the shapes of its own call sites.
 //!
 //! The builder does all that ahead of the next run. It runs no initialiser of those classes, so they still see the
 //! properties and the files that the program gives them.
@@ -8,68 +8,104 @@ use brolga_classfile::{Constant, Instruction, InvokeKind, Utf8, descriptor};
 use brolga_runtime::method_area::Entry;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Class, Loader, Method, Thread, Throws, linking};
+use serde::{Deserialize, Serialize};
+
+use super::rehearsal;
+use super::shapes::{self, Shape};
+
+/// A new snapshot must save as much time as loading this many classes takes.
+const LEAST_GAIN: usize = 40;
+/// Linking a new shape takes about as long as loading this many.
+const CLASSES_PER_SHAPE: usize = 10;
+/// Bounds the time that one run waits for the builder.
+const MOST_NEW_SHAPES: usize = 128;
 
 /// Bootstrap methods that run no code of the class that names them.
 const PLAIN_BOOTSTRAPS: [&str; 2] = ["java/lang/invoke/LambdaMetafactory", "java/lang/invoke/StringConcatFactory"];
 
 /// Whether one of the boot loader's classes is from the JDK's image.
-pub fn covers(class: &Class) -> bool {
+fn is_from_image(class: &Class) -> bool {
     class.digest == Default::default() && !class.is_array() && !class.is_primitive()
 }
 
-/// For each class: its name, a bit for each method, and a bit for each constant. Each of the three follows its length.
-pub fn record() -> Vec<u8> {
-    let mut record = Vec::new();
-    for class in Loader::boot().classes().filter(|class| covers(class)) {
-        let is_resolved = |index| class.pool.resolved(index).is_some_and(|entry| !matches!(entry, Entry::Failed(_)));
-        let mut constants = bits((0..class.pool.symbolic.len() as u16).map(is_resolved));
-        for index in class.pool.linked_call_sites(class.methods) {
-            constants[usize::from(index / 8)] |= 1 << (index % 8);
-        }
-        for part in [class.name.0, &bits(class.methods.iter().map(Method::has_run)), &constants] {
-            record.extend((part.len() as u16).to_ne_bytes());
-            record.extend(part);
-        }
-    }
-    record
+#[derive(Serialize, Deserialize)]
+pub struct Usage {
+    /// The oldest first, so that what is used together lies together.
+    classes: Vec<UsedClass>,
+    shapes: Vec<Shape>,
 }
 
-fn bits(values: impl ExactSizeIterator<Item = bool>) -> Vec<u8> {
-    let mut bits = vec![0; values.len().div_ceil(8)];
-    values.enumerate().for_each(|(index, value)| bits[index / 8] |= u8::from(value) << (index % 8));
-    bits
+#[derive(Serialize, Deserialize)]
+struct UsedClass {
+    name: Vec<u8>,
+    methods: Bits,
+    constants: Bits,
 }
 
-fn is_set(bits: &[u8], index: usize) -> bool {
-    bits[index / 8] >> (index % 8) & 1 != 0
+#[derive(Serialize, Deserialize)]
+struct Bits(Vec<u8>);
+
+impl Bits {
+    fn of(indices: impl Iterator<Item = usize>, count: usize) -> Bits {
+        let mut bits = vec![0; count.div_ceil(8)];
+        indices.for_each(|index| bits[index / 8] |= 1 << (index % 8));
+        Bits(bits)
+    }
+
+    fn has(&self, index: usize) -> bool {
+        self.0[index / 8] >> (index % 8) & 1 != 0
+    }
 }
 
-/// Gets ready all that [`record`] has noted.
-pub fn prepare(thread: &Thread, mut record: &[u8]) -> Throws<()> {
-    let parts = std::iter::from_fn(|| {
-        let length = u16::from_ne_bytes(record.split_off(..2)?.try_into().ok()?);
-        record.split_off(..usize::from(length))
-    });
-    let parts: Vec<&[u8]> = parts.collect();
-    let mut methods = Vec::new();
-    // The oldest first, so that what is used together lies together.
-    for &[name, called, constants] in parts.as_chunks().0.iter().rev() {
-        let class = linking::load_class(thread, Loader::boot(), Utf8(name))?;
-        linking::link(thread, class)?;
-        if class.declared_method("<clinit>".into(), "()V".into()).is_none() && supertypes_are_initialized(class) {
-            linking::initialize(thread, class)?;
-        }
-        methods.extend(class.methods.iter().filter(|method| is_set(called, method.index())).map(|it| (it, constants)));
-    }
-    for &(method, constants) in &methods {
-        for (pc, instruction) in method.code().iter().flat_map(|code| code.instructions()) {
-            thread.scope(|| resolve(thread, method, pc, instruction, |index| is_set(constants, index.into())))?;
+impl UsedClass {
+    fn of(class: &Class) -> UsedClass {
+        let (pool, methods) = (&class.pool, class.methods);
+        let is_resolved = |&index: &u16| pool.resolved(index).is_some_and(|entry| !matches!(entry, Entry::Failed(_)));
+        let constants = (0..pool.symbolic.len() as u16).filter(is_resolved).chain(pool.linked_call_sites(methods));
+        UsedClass {
+            name: class.name.to_vec(),
+            methods: Bits::of(methods.iter().filter(|method| method.has_run()).map(Method::index), methods.len()),
+            constants: Bits::of(constants.map(usize::from), pool.symbolic.len()),
         }
     }
-    let generated = Loader::all().flat_map(Loader::classes).filter(|class| class.is_hidden);
-    let generated: Vec<_> =
-        generated.flat_map(|class| class.methods).filter(|method| method.code().is_some()).collect();
-    methods.iter().map(|used| used.0).chain(generated).try_for_each(|method| vm().interpreter.prepare(thread, method))
+}
+
+impl Usage {
+    /// This run's, if it has gone far enough beyond the snapshot, whose newest class is `newest`.
+    pub fn of_this_run(newest: Option<&Class>) -> Option<Usage> {
+        let loaded = || Loader::boot().classes().take_while(|&class| Some(class) != newest);
+        let others = Loader::all().skip(1).flat_map(Loader::classes);
+        let shapes: Vec<_> = shapes::unrehearsed(loaded().chain(others)).into_iter().take(MOST_NEW_SHAPES).collect();
+        let gain = loaded().filter(|class| is_from_image(class)).count() + CLASSES_PER_SHAPE * shapes.len();
+        (gain >= LEAST_GAIN).then(|| {
+            let mut classes: Vec<_> =
+                Loader::boot().classes().filter(|it| is_from_image(it)).map(UsedClass::of).collect();
+            classes.reverse();
+            Usage { classes, shapes }
+        })
+    }
+
+    pub fn prepare(&self, thread: &Thread) -> Throws<()> {
+        let mut methods = Vec::new();
+        for used in &self.classes {
+            let class = linking::load_class(thread, Loader::boot(), Utf8(&used.name))?;
+            linking::link(thread, class)?;
+            if class.declared_method("<clinit>".into(), "()V".into()).is_none() && supertypes_are_initialized(class) {
+                linking::initialize(thread, class)?;
+            }
+            methods.extend(class.methods.iter().filter(|method| used.methods.has(method.index())).map(|it| (it, used)));
+        }
+        for &(method, used) in &methods {
+            for (pc, instruction) in method.code().iter().flat_map(|code| code.instructions()) {
+                thread.scope(|| resolve(thread, method, pc, instruction, |index| used.constants.has(index.into())))?;
+            }
+        }
+        self.shapes.iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
+        let generated = Loader::all().flat_map(Loader::classes).filter(|class| class.is_hidden);
+        let generated: Vec<_> = generated.flat_map(|class| class.methods).filter(|it| it.code().is_some()).collect();
+        let mut methods = methods.iter().map(|used| used.0).chain(generated);
+        methods.try_for_each(|method| vm().interpreter.prepare(thread, method))
+    }
 }
 
 fn supertypes_are_initialized(class: &Class) -> bool {
@@ -108,12 +144,8 @@ fn resolve(
 /// Whether linking a call site initialises nothing outside `java.lang.invoke`. A lambda's class would initialise its
 /// interfaces.
 fn is_plain(class: &Class, index: u16) -> bool {
-    let pool = class.pool.symbolic;
-    let Constant::InvokeDynamic { bootstrap, descriptor, .. } = pool.get(index) else { return false };
-    let Constant::MethodHandle { member, .. } = pool.get(class.attributes.bootstrap_method(pool, bootstrap).0) else {
-        return false;
-    };
+    let Constant::InvokeDynamic { descriptor, .. } = class.pool.symbolic.get(index) else { return false };
     let result = || Loader::boot().dictionary.get(descriptor::class_name(descriptor::result(descriptor)));
-    PLAIN_BOOTSTRAPS.iter().any(|&name| pool.class_name(pool.member(member).class) == name)
+    shapes::bootstrap_of(class, index).is_some_and(|(owner, _)| PLAIN_BOOTSTRAPS.iter().any(|&name| owner == name))
         && result().is_some_and(|result| result.is_initialized() && supertypes_are_initialized(result))
 }
