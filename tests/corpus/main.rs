@@ -6,6 +6,7 @@
 //! - `BLESS=1` runs the chosen programs on HotSpot and writes what they print into their files.
 //! - `BROLGA=command` runs that command in place of the built executable, as in `BROLGA=scripts/aarch64`.
 
+mod cache;
 mod graphs;
 mod jdk;
 mod program;
@@ -57,6 +58,9 @@ fn main() {
             trials
                 .push(Trial::test(format!("warm::{}", program.name), move || check_warm(program, newest, classes()?)));
         }
+    }
+    if env::var_os("BLESS").is_none() {
+        trials.extend(cache::trials(jdks));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -2,7 +2,7 @@
 //!
 //! Both lie at fixed addresses, so nothing is relocated. A `static` that leads into either is declared with
 //! [`saved!`](crate::saved), and comes back with them. Every other `static` starts afresh, so it must be a lock, a
-//! cache that fills itself, or something of the process's own: `tests/cache/statics.txt` lists those.
+//! cache that fills itself, or something of the process's own: `tests/corpus/cache/statics.txt` lists those.
 //!
 //! ```text
 //! | method area | heap | saved statics | the heap's tables | the caller's notes | the length of each part |

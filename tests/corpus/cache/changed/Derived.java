@@ -1,0 +1,5 @@
+public class Derived extends Bass {
+    static {
+        System.out.println("initialising Derived");
+    }
+}

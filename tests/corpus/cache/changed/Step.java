@@ -1,0 +1,5 @@
+class Step {
+    int next(int x) {
+        return x + 3;
+    }
+}

@@ -1,0 +1,5 @@
+public class Derived extends Base {
+    static {
+        System.out.println("initialising Derived");
+    }
+}

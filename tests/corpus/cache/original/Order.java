@@ -1,0 +1,25 @@
+import java.io.*;
+
+/** Reports each class that a loader is asked for, and each initialiser. Verifying User loads Base and Derived. */
+public class Order extends ClassLoader {
+    @Override
+    protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+        System.out.println("loading " + name);
+        if (name.startsWith("java.")) return super.loadClass(name, resolve);
+        if (name.equals(System.getProperty("missing"))) throw new ClassNotFoundException(name);
+        try (InputStream in = getSystemResourceAsStream(name + ".class")) {
+            byte[] bytes = in.readAllBytes();
+            return defineClass(name, bytes, 0, bytes.length);
+        } catch (IOException e) {
+            throw new ClassNotFoundException(name);
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        try {
+            ((Runnable) new Order().loadClass("User").getConstructor().newInstance()).run();
+        } catch (LinkageError e) {
+            System.out.println(e.getClass());
+        }
+    }
+}
