@@ -141,11 +141,6 @@ impl Store {
         Ok(())
     }
 
-    /// Whether [`Store::log`] prints.
-    pub fn is_verbose(&self) -> bool {
-        self.policy.is_verbose
-    }
-
     /// Prints a line for `-verbose:cache`.
     pub fn log(&self, message: impl Display) {
         self.policy.log(message);

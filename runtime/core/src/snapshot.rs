@@ -10,14 +10,18 @@
 
 use std::io;
 use std::os::fd::AsRawFd;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use brolga_cache::Entry;
+use brolga_classfile::{ClassFile, Utf8};
+use hashbrown::HashSet;
+use parking_lot::Mutex;
 
 use crate::execution::{tiering, unbind_native};
 use crate::linking::constraints;
 use crate::memory::{CLASS_DATA, HEAP};
-use crate::method_area::{self, Link};
+use crate::method_area::{self, Lane, Link};
 use crate::thread::safepoint::stop_the_world;
 use crate::{Loader, Method, Thread, heap};
 
@@ -67,6 +71,17 @@ pub fn start_building() {
 
 pub fn is_building() -> bool {
     IS_BUILDING.load(Relaxed)
+}
+
+/// Gives a class file of the builder's a shared copy of its members' names and descriptors. Looking for a member then
+/// reads a few dense pages of the snapshot, and none of the file's.
+pub(crate) fn gather_names(file: &mut ClassFile<'static>) {
+    static NAMES: LazyLock<Mutex<HashSet<Utf8<'static>>>> = LazyLock::new(Mutex::default);
+    let (mut names, arena) = (NAMES.lock(), Loader::boot().arena_for(Lane::Names));
+    let members = file.fields.iter_mut().chain(&mut file.methods);
+    for text in members.flat_map(|member| [&mut member.name, &mut member.descriptor]) {
+        *text = *names.get_or_insert_with(text, |&text| arena.store_text(text));
+    }
 }
 
 pub fn all_methods() -> impl Iterator<Item = &'static Method> {

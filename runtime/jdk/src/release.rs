@@ -96,6 +96,11 @@ pub fn leave_group_before_first_phase(thread: &Thread) -> Throws<()> {
     Ok(())
 }
 
+/// Whether `Method.invoke` and `Constructor.newInstance` call method handles.
+pub fn reflects_through_method_handles() -> bool {
+    release() >= 21
+}
+
 /// The static field in which `java.io.File` keeps its file system.
 pub fn file_system_field() -> &'static str {
     if release() < 21 { "fs" } else { "FS" }

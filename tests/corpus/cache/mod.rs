@@ -129,7 +129,7 @@ fn loaders_and_initialisers_keep_their_order(scene: Scene) {
     scene.warm("Order");
     let run = scene.compare("Order", as_it_is).logged("; 0 had to be verified again");
     assert!(!run.log.contains("verification of 0"), "{}", run.log);
-    run.printed("loading Derived\ninitialising User").printed("made class Derived");
+    run.printed("loading Base\nloading Derived\n").printed("made class Derived");
     scene.compare("-Dmissing=Derived Order", as_it_is).printed("NoClassDefFoundError");
     // `User` stays as it is, but what it returns is no longer a `Base`.
     scene.change_classes();
@@ -229,7 +229,7 @@ fn the_disk_is_full(scene: Scene) {
 }
 
 fn a_process_is_killed(scene: Scene) {
-    for moment in ["spent", "saved code", "found no snapshot", "saved snapshot"] {
+    for moment in ["spent", "saved code", "building snapshot", "saved snapshot"] {
         scene.brolga("cache clear").output().unwrap();
         if moment.ends_with("snapshot") {
             scene.run(HOT);

@@ -11,7 +11,7 @@ use crate::errors::{self, Failure};
 use crate::known::is_bootstrapped;
 use crate::method_area::{self, Entry, Lane, RuntimeConstantPool, code_cache};
 use crate::vm::vm;
-use crate::{Class, Handle, Loader, Reference, Thread, Throws, heap};
+use crate::{Class, Handle, Loader, Reference, Thread, Throws, heap, snapshot};
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
@@ -83,7 +83,10 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     let bytes = files.store_bytes(definition.bytes);
     let is_from_image = definition.source.starts_with("jrt:") && definition.is_jdk_class();
     let digest = definition.hidden.is_none().then(|| if is_from_image { Key::default() } else { Key::of(bytes) });
-    let file = parse(definition, bytes, digest).map_err(throw)?;
+    let mut file = parse(definition, bytes, digest).map_err(throw)?;
+    if snapshot::is_building() {
+        snapshot::gather_names(&mut file);
+    }
     let pool = ConstantPool { bytes, offsets: files.store_all(file.offsets.iter().copied()) };
     let mut name = pool.class_name(file.this_class);
     if definition.hidden.is_some() {
@@ -102,7 +105,7 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     class.needs_verification = !definition.is_trusted();
     class.digest = digest.unwrap_or_else(|| nameless_digest(bytes, pool.class_name(file.this_class)));
     class.version = (file.major, file.minor);
-    class.pool = RuntimeConstantPool::new(arena, pool, file.this_class);
+    class.pool = RuntimeConstantPool::new(files, pool, file.this_class);
     class.attributes = file.attributes;
     class.superclass = supertypes.0;
     class.interfaces = arena.store_all(supertypes.1);

@@ -30,7 +30,7 @@ pub struct Loader {
 identity!(Loader);
 
 crate::saved! { static BOOT: Link<Loader> = Link::null(); }
-crate::saved! { static BOOT_LANES: [Link<Arena>; 2] = [Link::null(), Link::null()]; }
+crate::saved! { static BOOT_LANES: [Link<Arena>; 3] = [const { Link::null() }; 3]; }
 /// Guards the list of loaders, which starts at the boot loader, and each loader's list of classes.
 static LISTS: Mutex<()> = Mutex::new(());
 
@@ -41,6 +41,8 @@ pub(crate) enum Lane {
     Cold,
     /// Written all the time.
     Counters,
+    /// See [`crate::snapshot::gather_names`].
+    Names,
 }
 
 impl Loader {

@@ -14,11 +14,23 @@ static LOCK: Mutex<()> = Mutex::new(());
 struct Node<V: 'static> {
     name: Utf8<'static>,
     value: V,
-    next: Link<Node<V>>,
+}
+
+/// A place holds the hash too, so neither a miss nor growing reads the nodes, which lie all over the arena.
+struct Place<V: 'static> {
+    hash: Cell<u32>,
+    node: Link<Node<V>>,
+}
+
+impl<V> Default for Place<V> {
+    fn default() -> Self {
+        Place { hash: Cell::new(0), node: Link::null() }
+    }
 }
 
 pub struct Table<V: 'static> {
-    buckets: Cell<&'static [Link<Node<V>>]>,
+    /// A power of two of them, or none. A name is in the first that is free, from the one that its hash picks.
+    places: Cell<&'static [Place<V>]>,
     count: Cell<usize>,
 }
 
@@ -27,53 +39,56 @@ unsafe impl<V: Sync> Sync for Table<V> {}
 
 impl<V> Default for Table<V> {
     fn default() -> Self {
-        Table { buckets: Cell::new(&[]), count: Cell::new(0) }
+        Table { places: Cell::new(&[]), count: Cell::new(0) }
     }
 }
 
+fn hash_of(name: Utf8) -> u32 {
+    foldhash::fast::FixedState::default().hash_one(name.0) as u32
+}
+
 impl<V: Copy> Table<V> {
-    fn bucket(&self, name: Utf8) -> Option<&'static Link<Node<V>>> {
-        let buckets = self.buckets.get();
-        buckets.get(foldhash::fast::FixedState::default().hash_one(name.0) as usize & buckets.len().wrapping_sub(1))
+    fn probe(&self, hash: u32) -> impl Iterator<Item = &'static Place<V>> + use<V> {
+        let places = self.places.get();
+        (0..places.len()).map(move |step| &places[(hash as usize + step) & (places.len() - 1)])
     }
 
-    fn chain(bucket: &Link<Node<V>>) -> impl Iterator<Item = &'static Node<V>> + use<V> {
-        std::iter::successors(bucket.get(), |node| node.next.get())
+    fn find(&self, name: Utf8, hash: u32) -> Option<V> {
+        let mut taken = self.probe(hash).map_while(|place| Some((place.hash.get(), place.node.get()?)));
+        taken.find(|&(found, node)| found == hash && node.name == name).map(|(_, node)| node.value)
     }
 
-    fn find(&self, name: Utf8) -> Option<V> {
-        Self::chain(self.bucket(name)?).find(|node| node.name == name).map(|node| node.value)
-    }
-
-    fn link(&self, node: &'static Node<V>) {
-        let bucket = self.bucket(node.name).expect("the table has buckets");
-        node.next.set(bucket.get());
-        bucket.set(Some(node));
+    fn link(&self, hash: u32, node: &'static Node<V>) {
+        let place = self.probe(hash).find(|place| place.node.get().is_none()).expect("the table is never full");
+        place.hash.set(hash);
+        place.node.set(Some(node));
     }
 
     pub fn get(&self, name: Utf8) -> Option<V> {
+        let hash = hash_of(name);
         let _guard = LOCK.lock();
-        self.find(name)
+        self.find(name, hash)
     }
 
     /// Adds an entry unless the name has one, which is then returned. `name` lives at least as long as `arena`.
     pub fn insert(&self, arena: &Arena, name: Utf8<'static>, value: V) -> Result<(), V> {
+        let hash = hash_of(name);
         let _guard = LOCK.lock();
-        if let Some(existing) = self.find(name) {
+        if let Some(existing) = self.find(name, hash) {
             return Err(existing);
         }
-        let count = self.count.replace(self.count.get() + 1);
-        if count == self.buckets.get().len() {
-            let old = self.buckets.replace(arena.store_defaults((count * 4).max(4)));
-            let nodes: Vec<_> = old.iter().flat_map(Self::chain).collect();
-            nodes.into_iter().for_each(|node| self.link(node));
+        let (count, length) = (self.count.replace(self.count.get() + 1), self.places.get().len());
+        if 4 * count >= 3 * length {
+            for place in self.places.replace(arena.store_defaults((2 * length).max(4))) {
+                place.node.get().inspect(|node| self.link(place.hash.get(), node));
+            }
         }
-        self.link(arena.store(Node { name, value, next: Link::null() }));
+        self.link(hash, arena.store(Node { name, value }));
         Ok(())
     }
 
     pub fn entries(&self) -> Vec<(Utf8<'static>, V)> {
         let _guard = LOCK.lock();
-        self.buckets.get().iter().flat_map(Self::chain).map(|node| (node.name, node.value)).collect()
+        self.places.get().iter().filter_map(|place| place.node.get()).map(|node| (node.name, node.value)).collect()
     }
 }

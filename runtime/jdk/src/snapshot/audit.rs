@@ -37,6 +37,8 @@ const PURE: &[(&str, &[&str])] = &[
     ("jdk/internal/misc/Unsafe", &[]),
     ("jdk/internal/reflect/ConstantPool", &[]),
     ("jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor", &[]),
+    ("jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor", &[]),
+    ("jdk/internal/reflect/NativeMethodAccessorImpl", &[]),
     ("jdk/internal/reflect/NativeConstructorAccessorImpl", &[]),
     ("jdk/internal/reflect/Reflection", &[]),
     ("jdk/internal/vm/ContinuationSupport", &[]),

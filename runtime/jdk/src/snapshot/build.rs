@@ -4,7 +4,7 @@
 //! in it, the parent is untouched, and boots by itself.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Instant;
 
 use brolga_runtime::snapshot::{self, Image};
@@ -25,6 +25,7 @@ const TIME_LIMIT_SECONDS: u32 = 60;
 /// As for [`super::restore`].
 pub unsafe fn in_child(entries: &Entries, usage: &[u8]) -> bool {
     let start = Instant::now();
+    entries.store.log(format_args!("building {}", entries.snapshot));
     // The parent learns the outcome through a pipe, because it may have inherited a `SIGCHLD` that is ignored.
     let Ok((mut outcome, report)) = std::io::pipe() else { return false };
     // SAFETY: the process has one thread, so the child may do anything.
@@ -57,11 +58,12 @@ const SAVED: &str = "saved";
 /// As for [`super::restore`].
 unsafe fn in_isolation(entries: &Entries, usage: &[u8]) -> Result<(), String> {
     let null = File::options().read(true).write(true).open("/dev/null").map_err(|error| error.to_string())?;
-    // SAFETY: these calls touch no memory. Standard error stays if it carries the log.
+    let log = std::io::stderr().as_fd().try_clone_to_owned().map_err(|error| error.to_string())?;
+    (0..3).for_each(|stream| redirect(stream, null.as_fd()));
+    // SAFETY: these calls touch no memory.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         libc::alarm(TIME_LIMIT_SECONDS);
-        (0..if entries.store.is_verbose() { 2 } else { 3 }).for_each(|stream| _ = libc::dup2(null.as_raw_fd(), stream));
     }
     snapshot::start_building();
     let earlier = entries.snapshot();
@@ -73,14 +75,22 @@ unsafe fn in_isolation(entries: &Entries, usage: &[u8]) -> Result<(), String> {
     }
     let work = || {
         let thread = threads::attach_bare(Options::default().stack_size).map_err(|error| error.to_string())?;
-        build(thread, is_growing, entries, usage)
+        build(thread, is_growing, usage)?;
+        // No more Java code runs, so only the log will be printed.
+        redirect(2, log.as_fd());
+        save(thread, entries)
     };
     let builder = std::thread::Builder::new().stack_size(16 << 20);
     std::thread::scope(|scope| builder.spawn_scoped(scope, work).ok()?.join().ok())
         .unwrap_or(Err("it has no thread".into()))
 }
 
-fn build(thread: &'static Thread, is_growing: bool, entries: &Entries, usage: &[u8]) -> Result<(), String> {
+fn redirect(stream: i32, file: BorrowedFd) {
+    // SAFETY: nothing in the child owns the standard streams.
+    unsafe { libc::dup2(file.as_raw_fd(), stream) };
+}
+
+fn build(thread: &'static Thread, is_growing: bool, usage: &[u8]) -> Result<(), String> {
     let run = |step: &dyn Fn() -> Throws<()>| thread.scope(step).map_err(|_| boot::describe_pending(thread));
     // Identity hashes should not repeat those of the objects that are already there.
     thread.seed_hashes(brolga_runtime::method_area::used_bytes() as u32);
@@ -100,7 +110,10 @@ fn build(thread: &'static Thread, is_growing: bool, entries: &Entries, usage: &[
     // Whatever still holds a first placeholder after this would keep a stale value in a real run.
     Placeholder::Second.choose();
     run(&|| surroundings::renew(thread))?;
-    run(&|| settle(thread))?;
+    run(&|| settle(thread))
+}
+
+fn save(thread: &Thread, entries: &Entries) -> Result<(), String> {
     let write = |image: Image| {
         if Placeholder::First.is_in(image.objects) {
             return Err("the class library has kept a property that differs between runs".into());

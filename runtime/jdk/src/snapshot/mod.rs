@@ -8,12 +8,14 @@
 //! |---|---|
 //! | `surroundings` | what is part of a snapshot's key, and what is set again in each run |
 //! | `usage` | which of the JDK's classes, methods and constants a run used, and how to get them ready |
+//! | `purity` | which initialisers can run ahead of time |
 //! | `shapes`, `rehearsal` | the first use of lambdas, string concatenation and records |
 //! | `audit` | proof that the builder has captured nothing else |
 //! | `build` | the child process |
 
 mod audit;
 mod build;
+mod purity;
 mod rehearsal;
 mod shapes;
 pub mod surroundings;

@@ -106,7 +106,45 @@ pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
         Shape::Linker { parameters, result } => {
             make_form("java/lang/invoke/Invokers", "callSiteForm", "Z", parameters, result, true.into())
         }
+        Shape::Accessor { is_constructor, is_static, parameters, result } => {
+            adapt_as_accessor(thread, *is_constructor, *is_static, parameters, *result)
+        }
     })
+}
+
+fn adapt_as_accessor(thread: &Thread, is_constructor: bool, is_static: bool, parameters: &str, result: char) -> Throws<()> {
+    /// Reflection passes more arguments than this in an array.
+    const MOST_SEPARATE: usize = 3;
+    let call = |handle: Value, name, rest: &str, arguments: &[Value]| {
+        let handle = handle.reference().expect("a method handle");
+        execution::call_virtual(thread, handle, name, &format!("({rest}){HANDLE}"), arguments)
+    };
+    // The library adapts a direct handle by wrapping it in this way first.
+    let target = [empty_handle(thread, &format!("({parameters}){result}"))?.into()];
+    let (class, descriptor) = ("java/lang/invoke/BoundMethodHandle", format!("({HANDLE})Ljava/lang/invoke/BoundMethodHandle;"));
+    let mut handle = execution::call_static(thread, class, "makeReinvoker", &descriptor, &target)?;
+    keep([handle.reference()]);
+    if is_constructor {
+        let mut generic = "O".repeat(parameters.len());
+        if parameters.len() > MOST_SEPARATE {
+            let array = load(thread, Constant::Class("[Ljava/lang/Object;"))?.into();
+            handle = call(handle, "asSpreader", "Ljava/lang/Class;I", &[array, Value::Int(parameters.len() as i32)])?;
+            generic = "[O".into();
+        }
+        handle = call(handle, "asType", TYPE, &[load(thread, Constant::MethodType(&format!("({generic})O")))?.into()])?;
+    } else {
+        let (class, descriptor) = ("jdk/internal/reflect/MethodHandleAccessorFactory", format!("({HANDLE}ZZ){HANDLE}"));
+        let arguments = [handle, is_static.into(), false.into()];
+        handle = execution::call_static(thread, class, "makeSpecializedTarget", &descriptor, &arguments)?;
+    }
+    keep([handle.reference()]);
+    Ok(())
+}
+
+fn empty_handle(thread: &Thread, descriptor: &str) -> Throws<Handle> {
+    let (method_type, descriptor) = (load(thread, Constant::MethodType(descriptor))?, format!("({TYPE}){HANDLE}"));
+    let handle = execution::call_static(thread, "java/lang/invoke/MethodHandles", "empty", &descriptor, &[method_type.into()])?;
+    Ok(handle.reference().expect("a method handle"))
 }
 
 /// The library's caches hold a form only while something else holds its type.
@@ -140,13 +178,7 @@ fn load(thread: &Thread, constant: Constant) -> Throws<Handle> {
         Constant::Text(text) => string::new(thread, text),
         Constant::Class(name) => linking::boot_class(thread, name).map(mirror),
         Constant::MethodType(descriptor) => linking::method_type(thread, caller, spell(descriptor).as_str().into()),
-        Constant::Getter(field) => {
-            let getter = [load(thread, Constant::MethodType(&format!("(L{CALLER};){field}")))?.into()];
-            let descriptor = format!("({TYPE}){HANDLE}");
-            let handle =
-                execution::call_static(thread, "java/lang/invoke/MethodHandles", "empty", &descriptor, &getter)?;
-            Ok(handle.reference().expect("a method handle"))
-        }
+        Constant::Getter(field) => empty_handle(thread, &format!("(L{CALLER};){field}")),
         Constant::Handle(kind, owner, name, descriptor) => {
             let (owner, descriptor) = (linking::boot_class(thread, owner)?, spell(descriptor));
             let handle = linking::member_handle(thread, caller, kind, owner, name.into(), descriptor.as_str().into())?;

@@ -6,9 +6,13 @@
 use std::collections::BTreeSet;
 
 use brolga_classfile::{Constant, Kind, Utf8, descriptor};
+use brolga_runtime::known::known;
 use brolga_runtime::method_area::{Link, Table};
-use brolga_runtime::{Class, Loader, saved};
+use brolga_runtime::{Class, Loader, Method, Object, Reference, saved};
 use serde::{Deserialize, Serialize};
+
+use crate::fields::field;
+use crate::release;
 
 /// The library's numbers for the lambda forms of direct method handles, from 0, by the name of their method.
 const DIRECT_FORMS: [&str; 6] =
@@ -25,6 +29,9 @@ pub enum Shape {
     DirectForm { number: u8, parameters: String, result: char },
     /// The form through which a call site calls its target.
     Linker { parameters: String, result: char },
+    /// What core reflection makes of a constructor's handle or a method's. Here `T` is any class but `Object`, and an
+    /// instance method's parameters start with its receiver.
+    Accessor { is_constructor: bool, is_static: bool, parameters: String, result: char },
 }
 
 saved! { static REHEARSED: Link<Table<()>> = Link::null(); }
@@ -50,7 +57,7 @@ impl Shape {
 pub fn unrehearsed(classes: impl Iterator<Item = &'static Class>) -> BTreeSet<Shape> {
     let of_class = |class: &'static Class| {
         let sites = class.pool.linked_call_sites(class.methods).filter_map(|index| of_call_site(class, index));
-        sites.chain(of_lambda_form(class))
+        sites.chain(of_lambda_form(class)).chain(reflected(class).into_iter().map(of_accessor))
     };
     classes.flat_map(of_class).filter(|shape| !shape.is_rehearsed()).collect()
 }
@@ -105,4 +112,35 @@ fn of_lambda_form(class: &Class) -> Option<Shape> {
     }
     let number = DIRECT_FORMS.iter().position(|&name| method.name == name)? as u8;
     Some(Shape::DirectForm { number, parameters: parameters.get(1..)?.to_owned(), result })
+}
+
+/// The methods of a class that reflection has made a method handle for.
+fn reflected(class: &'static Class) -> Vec<&'static Method> {
+    let read = |object: Object, name: &str| object.get_reference(object.class().field_named(name)?);
+    let cache = class.mirror_root.get().filter(|_| release::reflects_through_method_handles());
+    let cache = cache.and_then(|mirror| mirror.get_reference(field!("java/lang/Class", "reflectionData")));
+    let Some(cache) = cache.and_then(|soft| soft.get_reference(known().reference_referent)) else { return Vec::new() };
+    let lists = [
+        ("declaredMethods", "methodAccessor"),
+        ("declaredPublicMethods", "methodAccessor"),
+        ("declaredConstructors", "constructorAccessor"),
+        ("publicConstructors", "constructorAccessor"),
+    ];
+    let members = lists.into_iter().filter_map(|(list, accessor)| Some((read(cache, list)?, accessor)));
+    let members = members.flat_map(|(list, accessor)| {
+        (0..list.length()).filter_map(move |index| list.element(index).filter(|&it| read(it, accessor).is_some()))
+    });
+    members.filter_map(|it| class.methods.get(it.get::<u32>(it.class().field_named("slot")?) as usize)).collect()
+}
+
+fn of_accessor(method: &'static Method) -> Shape {
+    let letter = |field: Utf8| match letter(field) {
+        'O' if field != "Ljava/lang/Object;" => 'T',
+        letter => letter,
+    };
+    let (is_constructor, is_static) = (method.is_constructor(), method.is_static());
+    let receiver = (!is_constructor && !is_static).then_some('T');
+    let parameters = receiver.into_iter().chain(descriptor::parameters(method.descriptor).map(letter)).collect();
+    let result = if is_constructor { 'T' } else { letter(descriptor::result(method.descriptor)) };
+    Shape::Accessor { is_constructor, is_static, parameters, result }
 }

@@ -1,8 +1,8 @@
 //! Which of the boot loader's classes a run loaded, which of their methods it called, and which of their symbolic
 //! references it resolved; and the shapes of its own call sites.
 //!
-//! The builder does all that ahead of the next run. It runs no initialiser of those classes, so they still see the
-//! properties and the files that the program gives them.
+//! The builder does all that ahead of the next run. It runs only the [pure](purity) initialisers of those classes, so
+//! the others still see the properties and the files that the program gives them.
 
 use brolga_classfile::{Constant, Instruction, InvokeKind, Utf8, descriptor};
 use brolga_runtime::method_area::Entry;
@@ -10,7 +10,7 @@ use brolga_runtime::vm::vm;
 use brolga_runtime::{Class, Loader, Method, Thread, Throws, linking};
 use serde::{Deserialize, Serialize};
 
-use super::rehearsal;
+use super::{purity, rehearsal};
 use super::shapes::{self, Shape};
 
 /// A new snapshot must save as much time as loading this many classes takes.
@@ -74,14 +74,15 @@ impl Usage {
     /// This run's, if it has gone far enough beyond the snapshot, whose newest class is `newest`.
     pub fn of_this_run(newest: Option<&Class>) -> Option<Usage> {
         let loaded = || Loader::boot().classes().take_while(|&class| Some(class) != newest);
-        let others = Loader::all().skip(1).flat_map(Loader::classes);
-        let shapes: Vec<_> = shapes::unrehearsed(loaded().chain(others)).into_iter().take(MOST_NEW_SHAPES).collect();
+        let shapes = shapes::unrehearsed(loaded().chain(Loader::all().skip(1).flat_map(Loader::classes)));
         let gain = loaded().filter(|class| is_from_image(class)).count() + CLASSES_PER_SHAPE * shapes.len();
         (gain >= LEAST_GAIN).then(|| {
             let mut classes: Vec<_> =
                 Loader::boot().classes().filter(|it| is_from_image(it)).map(UsedClass::of).collect();
             classes.reverse();
-            Usage { classes, shapes }
+            // The snapshot's own classes are too many to search at the end of every run.
+            let shapes = shapes::unrehearsed(Loader::all().flat_map(Loader::classes));
+            Usage { classes, shapes: shapes.into_iter().take(MOST_NEW_SHAPES).collect() }
         })
     }
 
@@ -90,7 +91,7 @@ impl Usage {
         for used in &self.classes {
             let class = linking::load_class(thread, Loader::boot(), Utf8(&used.name))?;
             linking::link(thread, class)?;
-            if class.declared_method("<clinit>".into(), "()V".into()).is_none() && supertypes_are_initialized(class) {
+            if !class.is_initialized() && purity::can_initialize_early(class) {
                 linking::initialize(thread, class)?;
             }
             methods.extend(class.methods.iter().filter(|method| used.methods.has(method.index())).map(|it| (it, used)));
@@ -106,10 +107,6 @@ impl Usage {
         let mut methods = methods.iter().map(|used| used.0).chain(generated);
         methods.try_for_each(|method| vm().interpreter.prepare(thread, method))
     }
-}
-
-fn supertypes_are_initialized(class: &Class) -> bool {
-    class.superclass.iter().chain(class.all_interfaces).all(|supertype| supertype.is_initialized())
 }
 
 /// Resolves what an instruction refers to, if that `was_used`.
@@ -147,5 +144,5 @@ fn is_plain(class: &Class, index: u16) -> bool {
     let Constant::InvokeDynamic { descriptor, .. } = class.pool.symbolic.get(index) else { return false };
     let result = || Loader::boot().dictionary.get(descriptor::class_name(descriptor::result(descriptor)));
     shapes::bootstrap_of(class, index).is_some_and(|(owner, _)| PLAIN_BOOTSTRAPS.iter().any(|&name| owner == name))
-        && result().is_some_and(|result| result.is_initialized() && supertypes_are_initialized(result))
+        && result().is_some_and(|result| result.is_initialized() && purity::supertypes_are_initialized(result))
 }

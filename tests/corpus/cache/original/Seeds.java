@@ -10,8 +10,6 @@ public class Seeds {
         System.out.println(new SplittableRandom().nextLong());
         System.out.println(Math.random());
         System.out.println(UUID.randomUUID());
-        for (int size = 100; size < 110; size++) {
-            System.out.print(Set.of(IntStream.range(0, size).boxed().toArray()).iterator().next() + " ");
-        }
+        System.out.println(Set.of(IntStream.range(0, 100_000).map(i -> 2 * i).boxed().toArray()).iterator().next());
     }
 }
