@@ -10,10 +10,10 @@ use brolga_runtime::{Class, Method};
 /// Bounds the search, which would not end for a recursive method.
 const DEEPEST_CALL: usize = 6;
 
-/// Whether initialising the class now is the same as initialising it at its first use.
-pub fn can_initialize_early(class: &'static Class) -> bool {
+/// Whether initialising the class now is the same as initialising it at its first use, and the initialiser is wanted.
+pub fn can_initialize_early(class: &'static Class, is_wanted: impl Fn(&Method) -> bool) -> bool {
     let initializer = class.declared_method("<clinit>".into(), "()V".into());
-    supertypes_are_initialized(class) && initializer.is_none_or(|method| is_pure(method, class, 0))
+    supertypes_are_initialized(class) && initializer.is_none_or(|method| is_wanted(method) && is_pure(method, class, 0))
 }
 
 pub fn supertypes_are_initialized(class: &Class) -> bool {

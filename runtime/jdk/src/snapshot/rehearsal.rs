@@ -112,7 +112,13 @@ pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
     })
 }
 
-fn adapt_as_accessor(thread: &Thread, is_constructor: bool, is_static: bool, parameters: &str, result: char) -> Throws<()> {
+fn adapt_as_accessor(
+    thread: &Thread,
+    is_constructor: bool,
+    is_static: bool,
+    parameters: &str,
+    result: char,
+) -> Throws<()> {
     /// Reflection passes more arguments than this in an array.
     const MOST_SEPARATE: usize = 3;
     let call = |handle: Value, name, rest: &str, arguments: &[Value]| {
@@ -121,7 +127,8 @@ fn adapt_as_accessor(thread: &Thread, is_constructor: bool, is_static: bool, par
     };
     // The library adapts a direct handle by wrapping it in this way first.
     let target = [empty_handle(thread, &format!("({parameters}){result}"))?.into()];
-    let (class, descriptor) = ("java/lang/invoke/BoundMethodHandle", format!("({HANDLE})Ljava/lang/invoke/BoundMethodHandle;"));
+    let (class, descriptor) =
+        ("java/lang/invoke/BoundMethodHandle", format!("({HANDLE})Ljava/lang/invoke/BoundMethodHandle;"));
     let mut handle = execution::call_static(thread, class, "makeReinvoker", &descriptor, &target)?;
     keep([handle.reference()]);
     if is_constructor {
@@ -143,7 +150,8 @@ fn adapt_as_accessor(thread: &Thread, is_constructor: bool, is_static: bool, par
 
 fn empty_handle(thread: &Thread, descriptor: &str) -> Throws<Handle> {
     let (method_type, descriptor) = (load(thread, Constant::MethodType(descriptor))?, format!("({TYPE}){HANDLE}"));
-    let handle = execution::call_static(thread, "java/lang/invoke/MethodHandles", "empty", &descriptor, &[method_type.into()])?;
+    let handle =
+        execution::call_static(thread, "java/lang/invoke/MethodHandles", "empty", &descriptor, &[method_type.into()])?;
     Ok(handle.reference().expect("a method handle"))
 }
 

@@ -10,8 +10,8 @@ use brolga_runtime::vm::vm;
 use brolga_runtime::{Class, Loader, Method, Thread, Throws, linking};
 use serde::{Deserialize, Serialize};
 
-use super::{purity, rehearsal};
 use super::shapes::{self, Shape};
+use super::{purity, rehearsal};
 
 /// A new snapshot must save as much time as loading this many classes takes.
 const LEAST_GAIN: usize = 40;
@@ -91,10 +91,11 @@ impl Usage {
         for used in &self.classes {
             let class = linking::load_class(thread, Loader::boot(), Utf8(&used.name))?;
             linking::link(thread, class)?;
-            if !class.is_initialized() && purity::can_initialize_early(class) {
+            let was_called = |method: &Method| used.methods.has(method.index());
+            if !class.is_initialized() && purity::can_initialize_early(class, was_called) {
                 linking::initialize(thread, class)?;
             }
-            methods.extend(class.methods.iter().filter(|method| used.methods.has(method.index())).map(|it| (it, used)));
+            methods.extend(class.methods.iter().filter(|method| was_called(method)).map(|it| (it, used)));
         }
         for &(method, used) in &methods {
             for (pc, instruction) in method.code().iter().flat_map(|code| code.instructions()) {
