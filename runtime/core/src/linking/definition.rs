@@ -185,6 +185,7 @@ fn parse(definition: &Definition, bytes: &'static [u8], digest: Option<Key>) -> 
         };
         problem.map_or(Ok(()), |message| Err(Failure::new(errors::UNSUPPORTED_CLASS_VERSION, message)))?;
     }
+    let digest = digest.filter(|&digest| digest != Key::default());
     let is_trusted = definition.is_trusted() || digest.is_some_and(verdicts::is_well_formed);
     let checks = if is_trusted { Checks::Structure } else { Checks::All };
     let file =
