@@ -10,16 +10,19 @@
 //! | `seal` | when a checksum need not be computed again |
 //! | `folder` | where the files are, who may own them, and which are evicted |
 //! | `store` | reading and writing by name |
+//! | `ledger` | an entry that holds many small values |
 
 mod entry;
 mod folder;
 mod key;
+mod ledger;
 mod seal;
 mod store;
 
 pub use entry::Entry;
 pub use folder::{Folder, Listed};
 pub use key::Key;
+pub use ledger::Ledger;
 pub use store::{Name, Policy, Store};
 
 #[cfg(test)]

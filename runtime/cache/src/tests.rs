@@ -101,6 +101,23 @@ fn the_least_recently_used_entry_is_evicted() {
 }
 
 #[test]
+fn a_ledger_grows_only_by_what_is_worth_it_and_drops_what_is_unused() {
+    let (_parent, _, store) = fresh(1 << 30);
+    let run = |action: &dyn Fn(&Ledger)| {
+        let ledger = Ledger::open(&store, store.for_application("notes"));
+        action(&ledger);
+        ledger.save(&store, 2);
+    };
+    let [a, b, c, d] = [b"a", b"b", b"c", b"d"].map(|name| Key::of(name));
+    run(&|ledger| [a, b].iter().for_each(|&key| ledger.insert(key, b"", 1)));
+    run(&|ledger| ledger.insert(c, b"cheap", 1));
+    run(&|ledger| ledger.insert(a, b"new", 2));
+    run(&|ledger| assert_eq!([a, b, c].map(|key| ledger.get(key)), [Some(&b"new"[..]), Some(b""), None]));
+    run(&|ledger| ledger.insert(d, &vec![0; 4 << 20], ledger.get(a).unwrap().len()));
+    run(&|ledger| assert_eq!([a, b, d].map(|key| ledger.get(key).is_some()), [true, false, true]));
+}
+
+#[test]
 fn a_reader_sees_one_writer_whole() {
     let (_parent, _, store) = fresh(1 << 30);
     let name = store.for_jdk("code");

@@ -86,6 +86,7 @@ pub fn halt(thread: &Thread, status: i32) -> ! {
         if !brolga_runtime::snapshot::is_building() {
             vm().compiler.before_exit(thread);
             linking::verdicts::save();
+            crate::natives::lambda_archive::save();
             snapshot::before_exit();
         }
         std::process::exit(status)

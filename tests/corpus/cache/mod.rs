@@ -1,5 +1,5 @@
 //! The cache never changes what a program does. The programs are in `original/`, and `changed/` has other versions of
-//! two classes, of the same size.
+//! some classes, of the same size.
 
 mod scene;
 mod statics;
@@ -25,7 +25,8 @@ macro_rules! named {
 }
 
 pub fn trials(jdks: &'static [Jdk]) -> Vec<Trial> {
-    let on_each = named!(surroundings_differ flags_differ locale_differs streams_differ seeds_are_fresh);
+    let on_each =
+        named!(surroundings_differ flags_differ locale_differs streams_differ seeds_are_fresh lambdas_are_reused);
     let on_newest = named!(
         classes_change a_jar_changes loaders_and_initialisers_keep_their_order the_jdk_or_the_build_differs
         files_are_damaged the_folder_is_unusable the_disk_is_full a_process_is_killed many_processes_start
@@ -112,6 +113,15 @@ fn classes_change(scene: Scene) {
     scene.run(HOT).printed("1510500000");
 }
 
+fn lambdas_are_reused(scene: Scene) {
+    scene.warm("Lambdas");
+    scene.compare("Lambdas", as_it_is).logged("found 0 new in lambdas").printed("[]");
+    scene.run("-verbose:class Lambdas").printed("source: archive");
+    // The interface becomes serialisable, so the class of its lambda needs methods that refuse serialisation.
+    scene.change_classes();
+    scene.compare("Lambdas", as_it_is).printed("[readObject, writeObject]");
+}
+
 fn a_jar_changes(scene: Scene) {
     let pack = |name: &str| {
         let mut jar = scene.command(&scene.jdk.join("bin/jar"));
@@ -127,13 +137,12 @@ fn a_jar_changes(scene: Scene) {
 
 fn loaders_and_initialisers_keep_their_order(scene: Scene) {
     scene.warm("Order");
-    let run = scene.compare("Order", as_it_is).logged("; 0 had to be verified again");
-    assert!(!run.log.contains("verification of 0"), "{}", run.log);
+    let run = scene.compare("Order", as_it_is).logged("found 0 new in classes");
     run.printed("loading Base\nloading Derived\n").printed("made class Derived");
     scene.compare("-Dmissing=Derived Order", as_it_is).printed("NoClassDefFoundError");
     // `User` stays as it is, but what it returns is no longer a `Base`.
     scene.change_classes();
-    scene.compare("Order", as_it_is).logged("; 1 had to be verified again").printed("VerifyError");
+    scene.compare("Order", as_it_is).logged("rejected the verdict on User").printed("VerifyError");
     let user = scene.path("classes/User.class");
     overwrite(&user, &replaced(fs::read(&user).unwrap(), b"\x04make", b"\x04ma;e"));
     scene.compare("Order", as_it_is).printed("ClassFormatError");

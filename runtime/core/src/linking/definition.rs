@@ -195,7 +195,7 @@ fn parse(definition: &Definition, bytes: &'static [u8], digest: Option<Key>) -> 
         return Err(Failure::new(errors::NO_CLASS_DEF_FOUND, message));
     }
     if let Some(digest) = digest.filter(|_| !is_trusted) {
-        verdicts::note_well_formed(digest, bytes.len());
+        verdicts::note_well_formed(digest, bytes);
     }
     Ok(file)
 }

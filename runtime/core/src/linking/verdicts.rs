@@ -7,18 +7,16 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use brolga_cache::{Entry, Key, Name};
+use brolga_cache::{Key, Ledger, Store};
 use brolga_classfile::{Hierarchy, Unloadable, Utf8};
-use hashbrown::{HashMap, HashSet};
-use parking_lot::Mutex;
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
+use crate::Class;
 use crate::vm::vm;
 
 /// Checking fewer bytes of class files than this takes less time than saving the verdicts.
 const LEAST_NEW_BYTES: usize = 8 << 10;
-/// Beyond this many, the verdicts that a run did not use are dropped.
-const MOST_VERDICTS: usize = 50_000;
 
 /// A name, as a range of the class file if it is one.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -87,7 +85,7 @@ impl<'a> Recorder<'a> {
 
     /// The class has been verified.
     pub fn finish(self, digest: Key) {
-        note(digest, postcard::to_extend(&self.transcript, Vec::new()).expect("plain data"), self.file.len());
+        note(digest, &postcard::to_extend(&self.transcript, Vec::new()).expect("plain data"), self.file);
     }
 }
 
@@ -105,94 +103,49 @@ impl Hierarchy for Recorder<'_> {
     }
 }
 
-/// The cache's entry lists digests, each with a transcript that is empty if the class was never verified.
-type Verdicts<'a> = Vec<([u8; 16], &'a [u8])>;
-
-struct Memory {
-    name: Name,
-    earlier: HashMap<Key, &'static [u8]>,
-    run: Mutex<Run>,
-}
-
-/// What this run has done.
-#[derive(Default)]
-struct Run {
-    used: Vec<Key>,
-    new: HashMap<Key, Vec<u8>>,
-    new_bytes: usize,
-    replayed: usize,
-    outdated: usize,
-}
-
-static MEMORY: LazyLock<Option<Memory>> = LazyLock::new(|| {
+/// Each digest has a transcript, or nothing if the class was never verified.
+static VERDICTS: LazyLock<Option<Ledger>> = LazyLock::new(|| {
     let store = vm().cache.as_ref()?;
-    let name = store.for_application("classes");
-    let entry: Option<&Entry> = store.read(&name).map(|entry| &*Box::leak(Box::new(entry.close_file())));
-    let verdicts: Verdicts = entry.and_then(|entry| postcard::from_bytes(entry).ok()).unwrap_or_default();
-    let earlier = verdicts.into_iter().map(|(digest, transcript)| (Key(digest), transcript)).collect();
-    Some(Memory { name, earlier, run: Mutex::default() })
+    Some(Ledger::open(store, store.for_application("classes")))
 });
 
 /// Whether there is any point in a [`Recorder`].
 pub fn are_kept() -> bool {
-    MEMORY.is_some()
+    VERDICTS.is_some()
 }
 
 /// Whether the file has passed the format checks in an earlier run.
 pub fn is_well_formed(digest: Key) -> bool {
-    let memory = MEMORY.as_ref().filter(|memory| memory.earlier.contains_key(&digest));
-    memory.map(|memory| memory.run.lock().used.push(digest)).is_some()
+    VERDICTS.as_ref().is_some_and(|verdicts| verdicts.get(digest).is_some())
 }
 
 /// The file has just passed the format checks.
-pub fn note_well_formed(digest: Key, bytes: usize) {
-    note(digest, Vec::new(), bytes);
+pub fn note_well_formed(digest: Key, file: &[u8]) {
+    note(digest, &[], file);
 }
 
-fn note(digest: Key, transcript: Vec<u8>, bytes: usize) {
-    let Some(memory) = &*MEMORY else { return };
-    let mut run = memory.run.lock();
-    let is_news = run.new.get(&digest).map_or(run.new.len() < MOST_VERDICTS, |_| !transcript.is_empty());
-    if is_news {
-        run.new.insert(digest, transcript);
-        run.new_bytes += bytes;
-    }
+fn note(digest: Key, transcript: &[u8], file: &[u8]) {
+    VERDICTS.iter().for_each(|verdicts| verdicts.insert(digest, transcript, file.len()));
 }
 
-/// Whether an earlier run's verification of the file holds in this one.
-pub fn replay(digest: Key, file: &[u8], hierarchy: &mut dyn Hierarchy) -> Result<bool, Unloadable> {
-    let Some(memory) = &*MEMORY else { return Ok(false) };
-    let transcript = memory.earlier.get(&digest).and_then(|transcript| postcard::from_bytes(transcript).ok());
+/// Whether an earlier run's verification of the class holds in this one.
+pub fn replay(class: &Class, hierarchy: &mut dyn Hierarchy) -> Result<bool, Unloadable> {
+    let transcript = VERDICTS.as_ref().and_then(|verdicts| postcard::from_bytes(verdicts.get(class.digest)?).ok());
     let Some::<Vec<(Question, bool)>>(transcript) = transcript else { return Ok(false) };
     for (question, answer) in transcript {
-        if question.ask(hierarchy, file)? != answer {
-            memory.run.lock().outdated += 1;
+        if question.ask(hierarchy, class.pool.symbolic.bytes)? != answer {
+            let log =
+                |store: &Store| store.log(format_args!("rejected the verdict on {class}: another class has changed"));
+            vm().cache.iter().for_each(log);
             return Ok(false);
         }
     }
-    memory.run.lock().replayed += 1;
     Ok(true)
 }
 
 /// Saves what the run has learned, if that is worth it.
 pub fn save() {
-    let (Some(Some(memory)), Some(store)) = (LazyLock::get(&MEMORY), &vm().cache) else { return };
-    let run = memory.run.lock();
-    store.log(format_args!(
-        "reused the checks of {} class files and the verification of {}; {} had to be verified again",
-        run.used.len(),
-        run.replayed,
-        run.outdated
-    ));
-    if run.new_bytes < LEAST_NEW_BYTES {
-        return;
+    if let (Some(Some(verdicts)), Some(store)) = (LazyLock::get(&VERDICTS), &vm().cache) {
+        verdicts.save(store, LEAST_NEW_BYTES);
     }
-    let mut kept = memory.earlier.clone();
-    if kept.len() + run.new.len() > MOST_VERDICTS {
-        kept = run.used.iter().map(|digest| (*digest, memory.earlier[digest])).collect();
-    }
-    let new = run.new.iter().map(|(digest, transcript)| (digest.0, &transcript[..]));
-    let earlier = kept.iter().filter(|(digest, _)| !run.new.contains_key(*digest));
-    let verdicts: Verdicts = new.chain(earlier.map(|(digest, transcript)| (digest.0, *transcript))).collect();
-    store.write(&memory.name, &[&postcard::to_extend(&verdicts, Vec::new()).expect("plain data")]);
 }

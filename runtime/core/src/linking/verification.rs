@@ -65,7 +65,7 @@ fn judge(class: &'static Class, hierarchy: &mut dyn Hierarchy) -> Result<(), Ver
     if class.is_hidden || class.digest == Default::default() || !verdicts::are_kept() {
         return run_verifier(hierarchy);
     }
-    if verdicts::replay(class.digest, bytes, hierarchy).map_err(|Unloadable| VerifyError::Unloadable)? {
+    if verdicts::replay(class, hierarchy).map_err(|Unloadable| VerifyError::Unloadable)? {
         return Ok(());
     }
     let mut recorder = Recorder::new(hierarchy, bytes);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 use brolga_classfile::{Instruction, Selection};
 use smallvec::SmallVec;
 
-use super::{Class, Lane, Link, Method};
+use super::{Class, Lane, Link, Loader, Method, address_of};
 
 /// A count that wraps around.
 #[derive(Default)]
@@ -134,7 +134,10 @@ pub struct Profile {
     pub(crate) tiering: crate::execution::tiering::Progress,
     counters: Sites<Counter>,
     receivers: Sites<Receivers>,
-    events: &'static [AtomicU8],
+    /// The first of a byte for each of the bytecode's. Most methods never have an event, and so have none.
+    events: Link<AtomicU8>,
+    code_length: u16,
+    owner: Link<Loader>,
 }
 
 impl Profile {
@@ -166,7 +169,9 @@ impl Profile {
             tiering: Default::default(),
             counters: Sites::new(method, counters),
             receivers: Sites::new(method, receivers),
-            events: owner.arena_for(Lane::Cold).store_defaults(code.bytecode.len()),
+            events: Link::null(),
+            code_length: code.bytecode.len() as u16,
+            owner: Link::new(Some(owner)),
         })
     }
 
@@ -178,7 +183,7 @@ impl Profile {
             receivers.forget(|_| true);
             receivers.others.set(0);
         }
-        self.events.iter().for_each(|events| events.store(0, Relaxed));
+        self.events.set(None);
     }
 
     /// Counts a call, and says whether it is time for [`crate::execution::tiering::tick`].
@@ -209,7 +214,9 @@ impl Profile {
 
     /// Each pc at which anything has happened.
     pub fn all_events(&self) -> impl Iterator<Item = (u16, Events)> {
-        (0..self.events.len()).map(|pc| (pc as u16, self.events(pc as u16))).filter(|(_, events)| !events.is_empty())
+        (0..self.event_cells().len())
+            .map(|pc| (pc as u16, self.events(pc as u16)))
+            .filter(|(_, events)| !events.is_empty())
     }
 
     /// For a conditional branch: taken, then not taken. For a switch: each case in order, then the default.
@@ -228,13 +235,30 @@ impl Profile {
     }
 
     pub fn events(&self, pc: u16) -> Events {
-        Events::from_bits_retain(self.events[usize::from(pc)].load(Relaxed))
+        Events::from_bits_retain(self.event_cells().get(usize::from(pc)).map_or(0, |cell| cell.load(Relaxed)))
+    }
+
+    #[inline]
+    fn event_cells(&self) -> &'static [AtomicU8] {
+        // SAFETY: `add_event` allocated that many.
+        let all =
+            |first| unsafe { std::slice::from_raw_parts(address_of(first) as usize as _, self.code_length.into()) };
+        self.events.get().map_or(&[], all)
+    }
+
+    #[cold]
+    fn add_event(&self, pc: u16, event: Events) {
+        if self.events.get().is_none() {
+            let arena = &self.owner.get().expect("a profile has an owner").arena;
+            self.events.set_once(&arena.store_defaults(self.code_length.into())[0]);
+        }
+        self.event_cells()[usize::from(pc)].fetch_or(event.bits(), Relaxed);
     }
 
     #[inline]
     pub fn record(&self, pc: u16, event: Events) {
         if !self.events(pc).contains(event) {
-            self.events[usize::from(pc)].fetch_or(event.bits(), Relaxed);
+            self.add_event(pc, event);
         }
     }
 }

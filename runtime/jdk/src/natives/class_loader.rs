@@ -171,6 +171,9 @@ fn define_for_lookup(
         ..Definition::new(lookup.loader, &bytes)
     };
     let class = linking::define_class(thread, &definition)?;
+    if flags & HIDDEN != 0 && class_data.is_none() {
+        super::lambda_archive::note_defined(lookup, class);
+    }
     if initialize { linking::initialize(thread, class) } else { linking::link(thread, class) }.map(|()| class)
 }
 

@@ -8,6 +8,7 @@ mod binding;
 pub mod caller;
 pub mod class;
 pub mod class_loader;
+pub mod lambda_archive;
 pub mod management;
 pub mod method_handles;
 mod object;
@@ -36,6 +37,7 @@ const TABLES: &[&[Natives]] = &[
     management::THREADS,
     unsafe_access::NATIVES,
     method_handles::NATIVES,
+    lambda_archive::NATIVES,
     reflection::MEMBERS,
     reflection::INVOCATION,
     reflection::ARRAY,

@@ -13,6 +13,9 @@ use super::{Natives, natives, unsupported};
 use crate::library::library;
 use crate::{boot, properties, signals};
 
+/// A bit of `CDS.configStatus`.
+const USES_ARCHIVE: i32 = 1 << 4;
+
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/System" {
         "registerNatives" => || (),
@@ -65,10 +68,11 @@ pub const NATIVES: &[Natives] = natives! {
         "initAgentProperties" => |properties: Handle| properties,
         "getVMTemporaryDirectory" => || "/tmp".to_owned(),
     }
-    // No class data is shared with HotSpot, so there is never an archive to read or write.
+    // No class data is shared with HotSpot. All that the library finds in the archive is the classes of lambdas.
     "jdk/internal/misc/CDS" {
-        "isDumpingClassList0" | "isDumpingArchive0" | "isSharingEnabled0" | "needsClassInitBarrier0" => || false,
-        "getCDSConfigStatus" => || 0,
+        "isDumpingClassList0" | "isDumpingArchive0" | "needsClassInitBarrier0" => || false,
+        "isSharingEnabled0" => || true,
+        "getCDSConfigStatus" => || USES_ARCHIVE,
         "getRandomSeedForDumping" => || 0i64,
         "initializeFromArchive" => || (),
     }

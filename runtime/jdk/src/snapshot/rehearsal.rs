@@ -8,7 +8,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::method_area::Root;
 use brolga_runtime::{Class, Handle, Loader, Thread, Throws, Value, execution, linking};
 
-use super::shapes::Shape;
+use super::shapes::{STAND_INS, Shape};
 
 /// A loadable constant. In a descriptor, `O` stands for `Object` and `T` for `String`.
 #[derive(Clone, Copy)]
@@ -200,11 +200,8 @@ fn spell(descriptor: &str) -> String {
     let mut is_in_name = false;
     let expand = |letter: char| {
         is_in_name = letter != ';' && (is_in_name || letter == 'L');
-        match letter {
-            'O' if !is_in_name => "Ljava/lang/Object;".to_owned(),
-            'T' if !is_in_name => "Ljava/lang/String;".to_owned(),
-            _ => letter.to_string(),
-        }
+        let class = STAND_INS.iter().chain(&[('O', "Object")]).find(|class| class.0 == letter && !is_in_name);
+        class.map_or(letter.to_string(), |(_, name)| format!("Ljava/lang/{name};"))
     };
     descriptor.chars().map(expand).collect()
 }

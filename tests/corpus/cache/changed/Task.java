@@ -1,0 +1,3 @@
+interface Task extends Saved {
+    void perform();
+}

@@ -1,0 +1,3 @@
+interface Task extends Plain {
+    void perform();
+}
