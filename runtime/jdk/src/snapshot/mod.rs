@@ -30,7 +30,7 @@ use brolga_runtime::execution::schedule;
 use brolga_runtime::snapshot::Snapshot;
 use brolga_runtime::vm::{fatal, vm};
 
-use usage::Usage;
+use usage::{Frontier, Usage};
 
 /// A snapshot stops growing at this size.
 const LARGEST_SNAPSHOT: usize = 64 << 20;
@@ -43,8 +43,8 @@ struct Entries {
     refusal: Name,
 }
 
-/// Set if this run may leave a note of its usage: where, and the newest class that it did not load itself.
-static GROWTH: OnceLock<(Entries, Option<&'static brolga_runtime::Class>)> = OnceLock::new();
+/// Set if this run may leave a note of its usage: where, and what it started with.
+static GROWTH: OnceLock<(Entries, Frontier)> = OnceLock::new();
 
 impl Entries {
     fn of_this_run() -> Option<Entries> {
@@ -77,7 +77,7 @@ pub unsafe fn restore() -> bool {
         }
     }
     let Some(snapshot) = entries.snapshot() else {
-        GROWTH.get_or_init(|| (entries, None));
+        GROWTH.get_or_init(|| (entries, Frontier::default()));
         return false;
     };
     if let Some(property) = surroundings::conflict(&audit::properties_in(&snapshot)) {
@@ -94,15 +94,15 @@ pub unsafe fn restore() -> bool {
         loaded.for_each(|class| brolga_runtime::linking::log_loading(class, "snapshot"));
     }
     if has_room {
-        GROWTH.get_or_init(|| (entries, Loader::boot().classes().next()));
+        GROWTH.get_or_init(|| (entries, Frontier::now()));
     }
     true
 }
 
 /// Leaves a note for the next run, if this one could have started warmer. The world is stopped.
 pub fn before_exit() {
-    let Some((entries, newest)) = GROWTH.get() else { return };
-    if let Some(usage) = Usage::of_this_run(*newest)
+    let Some((entries, start)) = GROWTH.get() else { return };
+    if let Some(usage) = Usage::of_this_run(*start)
         && entries.store.is_writable()
         && !entries.store.has(&entries.refusal)
     {

@@ -8,7 +8,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::method_area::Root;
 use brolga_runtime::{Class, Handle, Loader, Thread, Throws, Value, execution, linking};
 
-use super::shapes::{STAND_INS, Shape};
+use super::shapes::Shape;
 
 /// A loadable constant. In a descriptor, `O` stands for `Object` and `T` for `String`.
 #[derive(Clone, Copy)]
@@ -107,7 +107,7 @@ pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
             make_form("java/lang/invoke/Invokers", "callSiteForm", "Z", parameters, result, true.into())
         }
         Shape::Accessor { is_constructor, is_static, parameters, result } => {
-            adapt_as_accessor(thread, *is_constructor, *is_static, parameters, *result)
+            adapt_as_accessor(thread, *is_constructor, *is_static, parameters, result)
         }
     })
 }
@@ -116,8 +116,8 @@ fn adapt_as_accessor(
     thread: &Thread,
     is_constructor: bool,
     is_static: bool,
-    parameters: &str,
-    result: char,
+    parameters: &[String],
+    result: &str,
 ) -> Throws<()> {
     /// Reflection passes more arguments than this in an array.
     const MOST_SEPARATE: usize = 3;
@@ -126,7 +126,7 @@ fn adapt_as_accessor(
         execution::call_virtual(thread, handle, name, &format!("({rest}){HANDLE}"), arguments)
     };
     // The library adapts a direct handle by wrapping it in this way first.
-    let target = [empty_handle(thread, &format!("({parameters}){result}"))?.into()];
+    let target = [empty_handle(thread, &format!("({}){result}", parameters.concat()))?.into()];
     let (class, descriptor) =
         ("java/lang/invoke/BoundMethodHandle", format!("({HANDLE})Ljava/lang/invoke/BoundMethodHandle;"));
     let mut handle = execution::call_static(thread, class, "makeReinvoker", &descriptor, &target)?;
@@ -200,8 +200,11 @@ fn spell(descriptor: &str) -> String {
     let mut is_in_name = false;
     let expand = |letter: char| {
         is_in_name = letter != ';' && (is_in_name || letter == 'L');
-        let class = STAND_INS.iter().chain(&[('O', "Object")]).find(|class| class.0 == letter && !is_in_name);
-        class.map_or(letter.to_string(), |(_, name)| format!("Ljava/lang/{name};"))
+        match letter {
+            'O' if !is_in_name => "Ljava/lang/Object;".to_owned(),
+            'T' if !is_in_name => "Ljava/lang/String;".to_owned(),
+            _ => letter.to_string(),
+        }
     };
     descriptor.chars().map(expand).collect()
 }

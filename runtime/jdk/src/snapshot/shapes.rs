@@ -18,9 +18,6 @@ use crate::release;
 const DIRECT_FORMS: [&str; 6] =
     ["invokeVirtual", "invokeStatic", "invokeSpecial", "newInvokeSpecial", "invokeInterface", "invokeStaticInit"];
 
-/// Letters for classes where it matters only that they differ.
-pub const STAND_INS: [(char, &str); 4] = [('T', "String"), ('U', "Number"), ('W', "Thread"), ('X', "Throwable")];
-
 /// A list of types has a letter for each: that of a primitive, `T` for `String`, or `O` for any other class.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Shape {
@@ -32,9 +29,9 @@ pub enum Shape {
     DirectForm { number: u8, parameters: String, result: char },
     /// The form through which a call site calls its target.
     Linker { parameters: String, result: char },
-    /// What core reflection makes of a constructor's handle or a method's. Here each class but `Object` has one of
-    /// the [`STAND_INS`], and an instance method's parameters start with its receiver.
-    Accessor { is_constructor: bool, is_static: bool, parameters: String, result: char },
+    /// What core reflection makes of a constructor's handle or a method's. An instance method's parameters start
+    /// with its receiver.
+    Accessor { is_constructor: bool, is_static: bool, parameters: Vec<String>, result: String },
 }
 
 saved! { static REHEARSED: Link<Table<()>> = Link::null(); }
@@ -136,21 +133,17 @@ fn reflected(class: &'static Class) -> Vec<&'static Method> {
     members.filter_map(|it| class.methods.get(it.get::<u32>(it.class().field_named("slot")?) as usize)).collect()
 }
 
+/// The order of the conversions follows the identity hashes of the types, so the JDK's own methods keep theirs.
 fn of_accessor(method: &'static Method) -> Shape {
-    let mut classes = Vec::new();
-    let mut letter = |field: Utf8<'static>| match letter(field) {
-        'O' | 'T' if field != "Ljava/lang/Object;" => {
-            if !classes.contains(&field) {
-                classes.push(field);
-            }
-            let index = classes.iter().position(|&class| class == field).unwrap_or_default();
-            STAND_INS[index % STAND_INS.len()].0
-        }
-        letter => letter,
+    let class = method.class();
+    let spell = |field: Utf8| match letter(field) {
+        'O' if class.loader.is_boot() && class.digest == Default::default() => field.to_string(),
+        'O' if field != "Ljava/lang/Object;" => "T".into(),
+        letter => letter.into(),
     };
-    let (is_constructor, is_static) = (method.is_constructor(), method.is_static());
-    let receiver = (!is_constructor && !is_static).then_some("Lthis;".into());
-    let parameters = receiver.into_iter().chain(descriptor::parameters(method.descriptor)).map(&mut letter).collect();
-    let result = if is_constructor { 'T' } else { letter(descriptor::result(method.descriptor)) };
+    let (is_constructor, is_static, own) = (method.is_constructor(), method.is_static(), class.descriptor());
+    let receiver = (!is_constructor && !is_static).then_some(Utf8(&own));
+    let parameters = receiver.into_iter().chain(descriptor::parameters(method.descriptor)).map(spell).collect();
+    let result = spell(if is_constructor { Utf8(&own) } else { descriptor::result(method.descriptor) });
     Shape::Accessor { is_constructor, is_static, parameters, result }
 }

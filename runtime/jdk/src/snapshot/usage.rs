@@ -5,7 +5,7 @@
 //! the others still see the properties and the files that the program gives them.
 
 use brolga_classfile::{Constant, Instruction, InvokeKind, Utf8, descriptor};
-use brolga_runtime::method_area::Entry;
+use brolga_runtime::method_area::{Entry, address_of};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Class, Loader, Method, Thread, Throws, linking};
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,20 @@ const PLAIN_BOOTSTRAPS: [&str; 2] = ["java/lang/invoke/LambdaMetafactory", "java
 /// Whether one of the boot loader's classes is from the JDK's image.
 fn is_from_image(class: &Class) -> bool {
     class.digest == Default::default() && !class.is_array() && !class.is_primitive()
+}
+
+/// The boot loader's newest class, and the newest loader.
+#[derive(Clone, Copy, Default)]
+pub struct Frontier {
+    class: Option<&'static Class>,
+    /// Only an address, since it may be unloaded.
+    loader: Option<u32>,
+}
+
+impl Frontier {
+    pub fn now() -> Frontier {
+        Frontier { class: Loader::boot().classes().next(), loader: Loader::all().nth(1).map(address_of) }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,9 +85,13 @@ impl UsedClass {
 }
 
 impl Usage {
-    /// This run's, if it has gone far enough beyond the snapshot, whose newest class is `newest`.
-    pub fn of_this_run(newest: Option<&Class>) -> Option<Usage> {
-        let loaded = || Loader::boot().classes().take_while(|&class| Some(class) != newest);
+    /// This run's, if it has gone far enough beyond where it started.
+    pub fn of_this_run(start: Frontier) -> Option<Usage> {
+        let loaded = || Loader::boot().classes().take_while(|&class| Some(class) != start.class);
+        // Each lambda form gets a loader's arena of its own.
+        if Frontier::now().loader == start.loader && loaded().count() < LEAST_GAIN {
+            return None;
+        }
         let shapes = shapes::unrehearsed(loaded().chain(Loader::all().skip(1).flat_map(Loader::classes)));
         let gain = loaded().filter(|class| is_from_image(class)).count() + CLASSES_PER_SHAPE * shapes.len();
         (gain >= LEAST_GAIN).then(|| {

@@ -2,6 +2,7 @@ import java.util.*;
 import java.util.function.*;
 
 public class Lambdas {
+    @SuppressWarnings("unchecked")
     public static void main(String[] args) throws Exception {
         long captured = args.length + 7;
         List<Object> lambdas = List.of(
