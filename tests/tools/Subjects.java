@@ -107,6 +107,12 @@ public class Subjects {
                     System.gc();
                 }
             }
+            case "cross" -> {
+                System.out.println(ProcessHandle.current().pid());
+                long sum = 0;
+                for (int i = 0; i < 40_000_000; i++) sum += spin(2);
+                System.err.print(sum);
+            }
             case "property" -> System.out.println(property(args[1]));
             case "fork" -> {
                 String java = System.getProperty("java.home") + "/bin/java", path = System.getProperty("java.class.path");

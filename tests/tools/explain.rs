@@ -1,6 +1,8 @@
+use std::process::Command;
+
 use serde_json::{Value, json};
 
-use crate::{assert_has, brolga, items, number};
+use crate::{BROLGA, CLASSES, assert_has, brolga, items, number, run};
 
 fn name<'a>(report: &'a Value, method: &Value) -> &'a str {
     report["methods"][number(method) as usize]["name"].as_str().expect("a name")
@@ -88,6 +90,20 @@ fn samples_land_in_the_running_method_in_each_tier() {
         assert!(number(&hottest["tiers"][tier]) > number(&hottest["own"]) / 2.0, "{hottest}");
         assert!(share(&report, "Subjects.main") >= share(&report, method));
     }
+}
+
+/// The loop is interpreted and its callee compiled, so the signals also land in the stubs between the tiers.
+#[test]
+fn a_sample_can_be_taken_at_any_instruction() {
+    let script = r#""$0" explain -XX:CompileOnly=Subjects.spin -cp "$1" Subjects cross | {
+                      read -r process
+                      cd "/proc/$process/task" && threads=(*)
+                      while kill -PROF "${threads[@]}"; do :; done 2>/dev/null &
+                      cat
+                    }"#;
+    let ran = run(Command::new("bash").args(["-c", script, BROLGA]).arg(&*CLASSES));
+    assert_eq!(ran.errors, "40000000");
+    assert_has(&ran.output, &["exit status 0", "Subjects.spin"]);
 }
 
 #[test]

@@ -83,6 +83,8 @@ fn calls_into_the_jdk_are_followed_on_request() {
         text(&format!("Subjects.markup {options}Subjects markup")).contains("push int java.lang.String.length")
     };
     assert_eq!([has_length(""), has_length("--jdk ")], [false, true]);
+    // Linking the lambda's call site makes lists too, but not for the program.
+    assert_eq!(text("List.of Subjects shapes").matches("push java.util.List java.util.List.of").count(), 1);
 }
 
 #[test]

@@ -109,7 +109,7 @@ pub fn suggest(wanted: &str, candidates: impl Iterator<Item = (String, bool)>) -
     ranked.sort_unstable();
     ranked.dedup();
     let Some(&(best, _)) = ranked.first() else { return String::new() };
-    let nearest = ranked.into_iter().take(SUGGESTIONS).filter(|&(distance, _)| distance <= best + 2);
+    let nearest = ranked.into_iter().take(SUGGESTIONS).filter(|&(distance, _)| distance <= best + 1);
     format!(" Did you mean {}?", nearest.map(|(_, name)| name).collect::<Vec<_>>().join(" or "))
 }
 

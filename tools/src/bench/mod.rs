@@ -50,14 +50,20 @@ const MAX_WARM_UP_RUNS: usize = 10;
                   brolga bench --json -jar app.jar > before.json; brolga bench --baseline before.json -jar app.jar"
 )]
 struct Options {
-    /// Time one static method; its arguments may be primitives, strings, enums, or arrays written as 1,2,3
+    /// Time one static method; it may take primitives, strings, enums, and arrays as 1,2,3
     #[arg(long, value_name = "Class.name")]
     method: Option<MethodPattern>,
     /// Also time another JVM: a command, which may have options, or a JDK's folder
     #[arg(long, value_name = "JAVA")]
     against: Vec<String>,
-    /// Which of brolga's ways to time
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "interpreted,cold,warm")]
+    /// Which of brolga's ways to time: a cold or a warm cache is for the JIT
+    #[arg(
+        long,
+        hide_possible_values = true,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "interpreted,cold,warm"
+    )]
     tiers: Vec<Tier>,
     /// How many runs of each are measured
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(3..))]

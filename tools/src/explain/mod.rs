@@ -35,15 +35,14 @@ use crate::pattern::MethodPattern;
 use crate::report::{Output, OutputOptions};
 
 /// Runs a program, and says why it is slow and where its memory went.
-///
-/// It reports the hottest methods, what the compiler inlined, what it did not and why, each deoptimisation, and the
-/// stacks, the heap and the method area over time.
 #[derive(Parser)]
 #[command(
     name = "brolga explain",
     override_usage = "brolga explain [options] [java options] <main class> [arguments...]",
-    after_help = "Examples:\n  brolga explain --html report.html -cp out Main\n  \
-                  brolga explain --method Shapes.total --class Circle examples/Shapes.java"
+    after_help = "It reports the hottest methods, what the compiler inlined, what it did not and why, each\n\
+                  deoptimisation, and the stacks, the heap and the method area over time.\n\n\
+                  Examples:\n  brolga explain --html report.html -cp out Main\n  \
+                  brolga explain --method Shapes.total --class Circle -cp out Shapes"
 )]
 struct Options {
     /// Also show a method's source, bytecode, inlining, graph and machine code; `*` is any text

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 #[derive(clap::Args)]
 pub struct OutputOptions {
-    /// Print the report as JSON; the program's own output then goes to standard error
+    /// Print the report as JSON, and nothing else, on standard output
     #[arg(long)]
     json: bool,
     /// Also write the report as one page that works offline

@@ -26,7 +26,7 @@ use crate::report::{Output, OutputOptions};
     name = "brolga trace",
     override_usage = "brolga trace --method <Class.name> [options] [java options] <main class> [arguments...]",
     after_help = "Compile with `javac -g` to see the names of variables.\n\n\
-                  Example:\n  brolga trace --method Frames.add --html trace.html examples/Frames.java"
+                  Example:\n  brolga trace --method Frames.add --html trace.html -cp out Frames"
 )]
 struct Options {
     /// The method to trace, with what it calls; `*` is any text, and `Class.name(int)` picks an overload

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use brolga_classfile::{Code, Instruction, Kind, Slot as SlotKind, Slots};
 use brolga_runtime::method_area::{OwnedRoot, address_of};
 use brolga_runtime::observer::{self, Observer};
+use brolga_runtime::thread::FrameKind;
 use brolga_runtime::thread::safepoint::stop_the_world;
 use brolga_runtime::{Method, Object, Slot, Thread};
 use parking_lot::Mutex;
@@ -25,8 +26,6 @@ pub struct Tracer {
     options: Options,
     sources: Sources,
     output: Output,
-    /// The JDK's methods also run for the launcher, which is of no interest.
-    has_program_started: AtomicBool,
     is_finished: AtomicBool,
     /// Never held across a safepoint.
     state: Mutex<State>,
@@ -114,21 +113,17 @@ impl Shadow {
 impl Tracer {
     pub(super) fn new(options: Options, command: String, sources: Sources, output: Output) -> Tracer {
         let state = Mutex::new(State { trace: Trace { command, ..Trace::default() }, ..State::default() });
-        Tracer { options, sources, output, has_program_started: false.into(), is_finished: false.into(), state }
+        Tracer { options, sources, output, is_finished: false.into(), state }
     }
 
     fn wants(&self, thread: &Thread, method: &Method, caller: Option<&Shadow>) -> bool {
-        let is_own = || !is_adapter(method) && !is_jdk_class(method.class());
-        if !self.has_program_started.load(Relaxed) {
-            if !is_own() {
-                return false;
-            }
-            self.has_program_started.store(true, Relaxed);
-        }
-        // What the VM itself calls, to load a class for instance, has a record between it and the caller.
+        let is_own = |method: &Method| !is_adapter(method) && !is_jdk_class(method.class());
+        // The JDK also runs for the launcher, and for the VM when that loads a class or links a call site. Such a run
+        // of frames starts at a record that is not an interpreted one.
+        let mut run = thread.frame_records().iter().take_while(|frame| frame.kind.get() == FrameKind::Interpreted);
         let is_called_directly = |caller: &Shadow| caller.height + 1 == thread.frame_records().len();
-        self.options.method.matches(method)
-            || caller.is_some_and(|caller| is_own() || self.options.jdk && is_called_directly(caller))
+        self.options.method.matches(method) && run.any(|frame| is_own(frame.method()))
+            || caller.is_some_and(|caller| is_own(method) || self.options.jdk && is_called_directly(caller))
     }
 
     fn push(&self, thread: &Thread, method: &'static Method, shadows: &mut Vec<Shadow>) {

@@ -132,6 +132,9 @@ pub(super) unsafe extern "C" fn call(
         "movq rdx, xmm0",
         "mov r15, [rbp - 8]",
         "leave",
+        // A profiler's signal can start the unwinder at any instruction.
+        ".cfi_def_cfa rsp, 8",
+        ".cfi_restore rbp",
         "ret",
         ".cfi_endproc",
     )
