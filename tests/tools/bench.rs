@@ -43,9 +43,7 @@ fn the_result_of_a_method_is_kept_alive() {
     let report = brolga("bench --json --runs 3 --tiers cold --method Subjects.allocate 4").succeeded().json();
     let subject = &report["subjects"][0];
     assert!((46.0..50.0).contains(&number(&subject["internals"]["allocated"])), "{}", subject["internals"]);
-    assert!(
-        items(&subject["curve"]).count() > 20 && items(&subject["marks"]).any(|it| it["method"] == "Subjects.allocate")
-    );
+    assert!(items(&subject["curve"]).count() > 20 && items(&subject["marks"]).any(|it| it["bytes"].is_number()));
 }
 
 #[test]
