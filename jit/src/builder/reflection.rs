@@ -149,7 +149,7 @@ impl Builder<'_> {
     fn clone_instance(&mut self, class: &'static Class, object: Value) -> Option<Value> {
         let is_exact = self.has_class(object, class);
         let copy = self.bet(is_exact).and_then(|()| self.new_instance(class))?;
-        for field in class.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static()) {
+        for field in class.instance_fields() {
             let value = self.load_field(object, field);
             self.emit(Op::Store(Access { order: Order::Plain, ..Access::field(field) }), &[copy, value], Kind::Void);
         }

@@ -49,8 +49,8 @@ impl Builder<'_> {
     /// The field at a constant offset in an object whose class is known.
     fn field_at_offset(&self, object: Value, offset: Value, kind: Kind) -> Option<&'static Field> {
         let (stamp, offset) = (self.emitter.stamp(object), self.emitter.graph.as_integer(offset)?);
-        let mut fields = stamp.class.filter(|_| stamp.min == 1)?.superclasses().flat_map(|class| class.fields);
-        fields.find(|field| i64::from(field.offset) == offset && field.kind == kind && !field.is_static())
+        let mut fields = stamp.class.filter(|_| stamp.min == 1)?.instance_fields();
+        fields.find(|field| i64::from(field.offset) == offset && field.kind == kind)
     }
 
     /// `args` starts with the base and the offset.

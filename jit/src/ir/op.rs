@@ -135,9 +135,11 @@ impl Access {
     pub fn field(field: &'static Field) -> Access {
         // The collector clears a referent behind the code's back.
         let is_referent = field.name == "referent" && field.class().name == "java/lang/ref/Reference";
+        // Another thread may close a shared arena and free its memory at any safepoint.
+        let is_liveness = field.name == "state" && field.class().name.starts_with(b"jdk/internal/foreign/");
         let order = match () {
             _ if field.is_volatile() => Order::Volatile,
-            _ if is_referent => Order::Ordered,
+            _ if is_referent || is_liveness => Order::Ordered,
             _ => Order::Plain,
         };
         Access { location: Location::Field(field), kind: field.kind, order, displacement: 0 }

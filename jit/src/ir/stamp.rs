@@ -10,7 +10,7 @@ use super::Constant;
 pub struct Stamp {
     pub min: i64,
     pub max: i64,
-    /// Unless it is null, the reference is an instance of this. Never an interface: the verifier does not check those.
+    /// Unless it is null, the reference is an instance of this. Never an interface, nor an array of one unless it is exact: the verifier does not check those.
     pub class: Option<&'static Class>,
     pub is_exact: bool,
 }
@@ -83,7 +83,11 @@ impl Stamp {
     pub fn or(self, other: Stamp) -> Stamp {
         let (class, is_exact) = match (self.class, other.class) {
             (Some(mine), Some(theirs)) if mine == theirs => (self.class, self.is_exact && other.is_exact),
-            (Some(mine), Some(theirs)) => (mine.superclasses().find(|&ancestor| theirs.is_subtype_of(ancestor)), false),
+            (Some(mine), Some(theirs)) => (
+                mine.superclasses()
+                    .find(|&ancestor| !ancestor.element_type().is_interface() && theirs.is_subtype_of(ancestor)),
+                false,
+            ),
             (_, None) if other.max == 0 => (self.class, self.is_exact),
             (None, _) if self.max == 0 => (other.class, other.is_exact),
             _ => (None, false),

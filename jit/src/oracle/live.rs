@@ -224,7 +224,8 @@ impl Facts for LiveVm<'_> {
         let is_settled = field.is_static()
             && field.access.contains(brolga_classfile::Access::FINAL)
             && field.class().is_initialized()
-            && !is_stream();
+            && !is_stream()
+            && !field.class().rewrites_finals();
         // A lambda form's entry is replaced only by one that does the same.
         if !is_settled && !field.is_stable && !is_trusted_final(field) && field != known().form_entry {
             return None;

@@ -95,9 +95,6 @@ pub fn is_trusted_final(field: &Field) -> bool {
         (PACKAGES.iter().any(|&package| class.package() == package) && class.name != "java/lang/invoke/CallSite")
             || class.name.starts_with(b"java/util/concurrent/atomic/Atomic") && class.name.ends_with(b"UpdaterImpl")
     };
-    field.access.contains(brolga_classfile::Access::FINAL)
-        && !field.is_static()
-        && (class.is_hidden
-            || class.superclass.is_some_and(|parent| parent.name == "java/lang/Record")
-            || class.loader.is_boot() && is_internal())
+    let is_final = field.access.contains(brolga_classfile::Access::FINAL) && !field.is_static();
+    is_final && (field.is_trusted_final() || class.loader.is_boot() && is_internal()) && !class.rewrites_finals()
 }

@@ -76,7 +76,7 @@ fn copy_at(graph: &mut Graph, cfg: &Cfg, start: BlockId, object: Value, candidat
     let rest = graph[start].nodes.split_off(1);
     let Node { exit, scope, .. } = graph[graph[start].nodes[0]];
     let copy = graph.append(start, Node { exit, scope, ..graph[object].clone() });
-    let fields = candidate.class.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static());
+    let fields = candidate.class.instance_fields();
     let addresses: Vec<(Access, Option<Value>)> = match candidate.class.element_kind() {
         _ if candidate.cache.is_some() => Vec::new(),
         Some(kind) => (0..candidate.parts.len())

@@ -106,7 +106,7 @@ impl Available {
                 );
             }
             Op::Allocate(class) => {
-                let fields = class.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static());
+                let fields = class.instance_fields();
                 for field in fields.take(CAPACITY / 8) {
                     let zero = graph.integer(field.kind, 0);
                     self.insert(Address { access: Access::field(field), object: value, index: None }, zero, false);

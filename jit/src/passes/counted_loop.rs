@@ -33,10 +33,8 @@ impl<'a> CountedLoop<'a> {
         (latch.control == Control::Branch && !found.contains(latch.edges[1 - back].target)).then_some(())?;
         let induction = |(position, &param): (usize, &Value)| {
             let next = latch.edges[back].args[position];
-            let [base, step] =
-                graph.operands(next, Op::Binary(Binary::Add)).filter(|_| graph[param].kind == Kind::Int)?;
-            let step =
-                graph.as_integer(step).filter(|step| base == param && (1..MAX_COEFFICIENT).contains(&step.abs()))?;
+            let is_modest = |step: &i64| graph[param].kind == Kind::Int && (1..MAX_COEFFICIENT).contains(&step.abs());
+            let step = step_of(graph, found.back_edges[0], position).filter(is_modest)?;
             Some((next, Induction { param, initial: graph[preheader].edges[0].args[position], step }))
         };
         let (nexts, inductions): (Vec<_>, Vec<_>) =
@@ -124,12 +122,8 @@ impl<'a> CountedLoop<'a> {
 /// which keeps it from wrapping around. It starts within `initial`.
 pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, initial: Stamp) -> Option<Stamp> {
     let param = graph[found.header].params[position];
-    let step_of = |&(latch, index): &(BlockId, usize)| {
-        let [base, step] = graph.operands(graph[latch].edges[index].args[position], Op::Binary(Binary::Add))?;
-        graph.as_integer(step).filter(|_| base == param)
-    };
-    let step = step_of(&found.back_edges[0])
-        .filter(|&step| found.back_edges.iter().all(|edge| step_of(edge) == Some(step)))?;
+    let mut steps = found.back_edges.iter().map(|&edge| step_of(graph, edge, position));
+    let step = steps.next()?.filter(|&step| steps.all(|other| other == Some(step)))?;
     let (any, tests) = (
         Stamp::of(graph[param].kind),
         found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block)),
@@ -154,4 +148,11 @@ pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, in
 pub fn element_index(graph: &Graph, node: Value) -> Option<Value> {
     let (Op::Load(access) | Op::Store(access)) = graph[node].op else { return None };
     matches!(access.location, Location::Element(_)).then(|| graph[node].args[1])
+}
+
+/// The constant by which a back edge moves one of the header's parameters.
+pub fn step_of(graph: &Graph, (latch, edge): (BlockId, usize), position: usize) -> Option<i64> {
+    let edge = &graph[latch].edges[edge];
+    let [base, step] = graph.operands(edge.args[position], Op::Binary(Binary::Add))?;
+    graph.as_integer(step).filter(|_| base == graph[edge.target].params[position])
 }

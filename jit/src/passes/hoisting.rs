@@ -43,7 +43,18 @@ impl Doubts {
         {
             self.values.insert(operand);
             self.values.extend(graph.operands::<1>(operand, Op::ClassOf).into_iter().flatten());
-            self.lengths.extend(graph.operands::<1>(operand, Op::Length).into_iter().flatten());
+            self.add_lengths(graph, operand, 3);
+        }
+    }
+
+    /// A bound may be computed from a length, as that of a string of two-byte characters is.
+    fn add_lengths(&mut self, graph: &Graph, bound: Value, depth: u32) {
+        match graph[bound].op {
+            Op::Length => _ = self.lengths.insert(graph[bound].args[0]),
+            Op::Binary(_) | Op::Convert(_) if depth > 0 => {
+                graph[bound].args.iter().for_each(|&arg| self.add_lengths(graph, arg, depth - 1))
+            }
+            _ => {}
         }
     }
 

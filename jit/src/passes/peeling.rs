@@ -3,8 +3,9 @@
 //! Its counter is then a constant in each, which lets a small array, such as that of a call's variable arguments, be
 //! replaced by its elements. Needs the ranges that the simplifier gives counters, and leaves it to fold the copies' tests.
 
+use super::counted_loop::step_of;
 use super::loop_copy::LoopCopy;
-use crate::ir::{Binary, Graph, Loop, Op};
+use crate::ir::{Graph, Loop, Op};
 use crate::oracle::Oracle;
 
 const MAX_TRIPS: i64 = 8;
@@ -37,10 +38,9 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
 
 /// The most iterations that the loop can make, if it is worth peeling.
 fn trips(graph: &Graph, found: &Loop) -> Option<usize> {
-    let (preheader, &[(latch, edge)]) = (&graph[found.preheader(graph)?], &found.back_edges[..]) else { return None };
+    let (preheader, &[back_edge]) = (&graph[found.preheader(graph)?], &found.back_edges[..]) else { return None };
     let trips = graph[found.header].params.iter().enumerate().find_map(|(position, &param)| {
-        let [base, step] = graph.operands(graph[latch].edges[edge].args[position], Op::Binary(Binary::Add))?;
-        let (step, range) = (graph.as_integer(step).filter(|_| base == param)?, graph[param].stamp);
+        let (step, range) = (step_of(graph, back_edge, position)?, graph[param].stamp);
         graph.as_integer(preheader.edges[0].args[position])?;
         range.max.checked_sub(range.min)?.checked_div(step.checked_abs()?).filter(|&trips| trips <= MAX_TRIPS)
     })? as usize;

@@ -8,7 +8,7 @@
 
 use brolga_classfile::Kind;
 
-use super::counted_loop::{CountedLoop, element_index};
+use super::counted_loop::{CountedLoop, element_index, step_of};
 use super::hoisting::{exit_before, runs_in_every_iteration};
 use crate::ir::{Binary, BlockId, Cfg, Comparison, Control, Exit, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
@@ -73,10 +73,8 @@ fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
     let position = graph[latch].edges[back].args.iter().position(|arg| operands.contains(arg))?;
     let next = graph[latch].edges[back].args[position];
     let (limit, initial) = (operands[usize::from(operands[0] == next)], graph[preheader].edges[0].args[position]);
-    let [base, step] = graph
-        .operands(next, Op::Binary(Binary::Add))
-        .filter(|_| graph[next].kind == Kind::Int && found.is_invariant(graph, limit))?;
-    let step = graph.as_integer(step).filter(|step| step.abs() == 1 && base == graph[found.header].params[position])?;
+    let is_countable = graph[next].kind == Kind::Int && found.is_invariant(graph, limit);
+    let step = step_of(graph, (latch, back), position).filter(|step| is_countable && step.abs() == 1)?;
     let exit = exit_before(graph, found)?;
     let short_of_limit = |value| if step > 0 { [value, limit] } else { [limit, value] };
     guard(graph, preheader, (Comparison::Lt, true), short_of_limit(initial), exit);

@@ -48,7 +48,7 @@ impl Layout {
             used.push(Part { offset: ELEMENTS_OFFSET, bytes: element.bytes(), role: Role::Field, name });
             bytes = ELEMENTS_OFFSET + element.bytes();
         }
-        for field in class.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static()) {
+        for field in class.instance_fields() {
             let (of_type, owner) = (descriptor::java_name(field.descriptor), field.class().to_string());
             let name = format!("{} {}.{}", without_package(&of_type), without_package(&owner), field.name);
             used.push(Part { offset: field.offset as usize, bytes: field.kind.bytes(), role: Role::Field, name });

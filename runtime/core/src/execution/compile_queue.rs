@@ -1,13 +1,12 @@
 //! The background threads that compile, and the requests that wait for them.
 
-use std::fmt::Display;
-use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, mpsc};
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::compile_log::{add_to_perf_map, log};
 use super::schedule::{self, Event};
 use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod};
@@ -50,7 +49,7 @@ impl Request {
 static QUEUE: Mutex<Vec<Request>> = Mutex::new(Vec::new());
 static HAS_WORK: Condvar = Condvar::new();
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+pub(super) static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
 pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
@@ -154,26 +153,4 @@ fn install(code: CompiledMethod, verb: &str, start: Instant) {
     if vm().options.perf_map {
         add_to_perf_map(&code);
     }
-}
-
-fn label(method: &Method, osr_pc: Option<u16>) -> String {
-    format!("{}::{}{}", method.class(), method.name, osr_pc.map(|pc| format!(" @ {pc}")).unwrap_or_default())
-}
-
-/// `-XX:+PrintCompilation`.
-pub fn log(method: &Method, osr_pc: Option<u16>, event: impl Display) {
-    if vm().options.print_compilation {
-        let _ = writeln!(std::io::stdout(), "{:7} {} {event}", START.elapsed().as_millis(), label(method, osr_pc));
-    }
-}
-
-/// `-XX:+PerfMap`: the file in which `perf` looks up generated code.
-fn add_to_perf_map(code: &CompiledMethod) {
-    use std::os::unix::fs::OpenOptionsExt;
-    let mut options = std::fs::File::options();
-    options.create(true).append(true).custom_flags(libc::O_NOFOLLOW);
-    let line = format!("{:x} {:x} {}\n", code.entry(), code.code.range().len(), label(code.method, code.osr_pc));
-    let _ = options
-        .open(format!("/tmp/perf-{}.map", std::process::id()))
-        .and_then(|mut map| map.write_all(line.as_bytes()));
 }

@@ -33,9 +33,6 @@ pub enum Resume {
     Restart,
 }
 
-/// After this many invalidations, a method's code is kept even though it deoptimises.
-const INVALIDATION_LIMIT: u32 = 200;
-
 /// Returns the result of the frame's method. The thread's top record stands for `frame`.
 pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let plan = &frame.code.deoptimization(frame.site).expect("a deoptimisation's site has a plan");
@@ -46,11 +43,16 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
         let scope = code.scopes[scope as usize];
         scope.method.profile().record(scope.pc, Events::from_bits_retain(events));
     }
-    if code.method.profile().invalidations() < INVALIDATION_LIMIT {
-        let scope = code.scopes[frame.site.scope as usize];
-        code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
-    }
-    let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else { return Slot::default() };
+    let scope = code.scopes[frame.site.scope as usize];
+    code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
+    let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
+        // There is no room for the frames' objects, so they complete abruptly, without their handlers.
+        // SAFETY: a monitor is a reference.
+        let monitors =
+            plan.frames.iter().rev().filter_map(|(_, monitor)| unsafe { read_plain(frame, monitor).reference() });
+        monitors.for_each(|object| _ = monitor::try_exit(thread, object));
+        return Slot::default();
+    };
     thread.top_frame().kind.set(FrameKind::Deoptimized);
     if plan.how != Resume::Restart {
         return vm().interpreter.resume(thread, &states, plan.how);
@@ -65,12 +67,7 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
 
 fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {
     // The collector may run while objects are allocated, so no reference is read from the frame before they all exist.
-    let plain = |source: &Source| match *source {
-        Source::Zero | Source::Virtual(_) => Slot::default(),
-        Source::Bits(bits) => Slot(bits),
-        Source::Word(index) => frame.word(index).get(),
-        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
-    };
+    let plain = |source: &Source| read_plain(frame, source);
     let create = |object: &VirtualObject| {
         let (class, length) = (frame.code.class_of(object), object.parts.len());
         // SAFETY: a cache is an array.
@@ -111,6 +108,16 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
         monitor: unsafe { read(monitor).reference() },
     });
     Ok(states.collect())
+}
+
+/// An object whose allocation was removed reads as null.
+fn read_plain(frame: CompiledFrame, source: &Source) -> Slot {
+    match *source {
+        Source::Zero | Source::Virtual(_) => Slot::default(),
+        Source::Bits(bits) => Slot(bits),
+        Source::Word(index) => frame.word(index).get(),
+        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
+    }
 }
 
 fn cached_box(cache: Object, class: &Class, number: Slot) -> Option<Object> {

@@ -1,5 +1,6 @@
 //! Method invocation (JVMS §2.6.4 and §2.6.5): from Rust into Java, and between the tiers.
 
+mod compile_log;
 mod compile_queue;
 mod deoptimization;
 pub mod intrinsics;
@@ -9,6 +10,7 @@ pub mod schedule;
 pub mod services;
 pub mod tiering;
 mod value;
+pub mod watchers;
 
 use std::sync::atomic::Ordering;
 

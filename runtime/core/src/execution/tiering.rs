@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::Kind;
 
-use super::{compile_queue, schedule};
+use super::{compile_log, compile_queue, schedule, watchers};
 use crate::arch::Outgoing;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile, Receivers};
-use crate::thread::{Frame, FrameKind};
+use crate::thread::FrameKind;
 use crate::vm::{Absence, vm};
-use crate::{Method, Mode, Object, Slot, Thread, observer};
+use crate::{Method, Mode, Slot, Thread, observer};
 
 /// How many loop iterations count as much as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
@@ -20,6 +20,9 @@ const ITERATIONS_PER_CALL: u32 = 8;
 const PATIENCE: i64 = 2;
 /// An application that has run before will run again, so it pays to compile what is this much less hot.
 const EAGERNESS: i64 = 8;
+
+/// The most times the threshold that a method waits after its code has been retired.
+const MAX_COOLING: f32 = 500.0;
 
 static HAS_BOOTED: AtomicBool = AtomicBool::new(false);
 
@@ -78,27 +81,6 @@ pub(crate) fn choose_ticks(method: &Method) {
     method.profile.get().inspect(|profile| profile.tick_mask.set(tick_mask(method)));
 }
 
-type Watcher = fn(Option<Object>);
-
-static WATCHED: boxcar::Vec<(&Method, Watcher)> = boxcar::Vec::new();
-
-/// While a snapshot is built, shows `watcher` the first argument, after any receiver, of each call of the method.
-/// It is ignored unless that is a reference.
-pub fn watch(method: &'static Method, watcher: Watcher) {
-    if method.argument_kinds().nth(usize::from(!method.is_static())) == Some(Kind::Reference) {
-        method.profile().tick_mask.set(0);
-        WATCHED.push((method, watcher));
-    }
-}
-
-#[cold]
-fn tell_watchers(frame: &Frame) {
-    for (_, (method, watcher)) in WATCHED.iter().filter(|(_, watched)| watched.0 == frame.method()) {
-        // SAFETY: at its start, a frame's locals are its arguments, and `watch` has checked this one's kind.
-        watcher(unsafe { frame.slots.add(usize::from(!method.is_static())).read().reference() });
-    }
-}
-
 /// Lets `-Xcomp` take effect. Until now, methods have been compiled only when hot.
 pub fn finish_booting() {
     HAS_BOOTED.store(true, Ordering::Relaxed);
@@ -115,11 +97,12 @@ pub(crate) fn on_lost_bet(method: &Method) {
 pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
     let profile = code.method.profile();
     // The profile needs a little while to take in what has changed, and longer each time.
-    profile.cool(0.1 * (code.generation + 1) as f32);
+    let generation = code.generation as f32;
+    profile.cool((0.1 * (generation + 1.0) * 1.1f32.powf(generation - 12.0).max(1.0)).min(MAX_COOLING));
     let entry = usize::from(code.osr_pc.is_some());
     profile.tiering.generation[entry].set(code.generation + 1);
     profile.tiering.next_look[entry].set(0);
-    compile_queue::log(code.method, code.osr_pc, format_args!("retired: {why}"));
+    compile_log::log(code.method, code.osr_pc, format_args!("retired: {why}"));
 }
 
 /// What the interpreter calls when a counter says so. It polls, and may ask for a compilation.
@@ -133,7 +116,7 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     let (method, options) = (frame.method(), &vm().options);
     let (profile, progress) = (method.profile(), &method.profile().tiering);
     if crate::snapshot::is_building() {
-        osr_pc.is_none().then(|| tell_watchers(frame));
+        osr_pc.is_none().then(|| watchers::tell(frame));
         return None;
     }
     if options.mode == Mode::Interpreted || progress.is_refused.load(Ordering::Relaxed) || thread.uses_reserves() {
@@ -152,6 +135,8 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
             unsafe { super::invoke_compiled(thread, method, frame.slots) }
         });
     };
+    // A frame that deoptimises goes on beneath its compiled self, and the code for a loop does not check the stack.
+    thread.has_native_headroom().then_some(())?;
     let entry = || progress.has_osr_code.load(Ordering::Relaxed).then(|| code_cache::osr_entry(method, pc)).flatten();
     let entry = entry().or_else(|| {
         if !method.is_compiled() && profile.invocations.get() > 2 && schedule::current().is_none() {

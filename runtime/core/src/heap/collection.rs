@@ -179,6 +179,7 @@ impl Heap {
             (Instant::now(), spaces.usage().used, [spaces.eden_used(), spaces.survivors.clone()]);
         let (total, kind) = if let Extent::Full(thoroughness) = extent {
             let old_top = spaces.old.used().end;
+            method_area::code_cache::free_retired(world);
             mark_compact::collect(world, spaces, thoroughness, options.processors);
             unloading::unload_unmarked(world);
             spaces.sizing.after_full(spaces.kept_bytes(), method_area::used_bytes());

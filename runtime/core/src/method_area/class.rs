@@ -2,10 +2,10 @@
 
 use std::alloc::Layout;
 use std::fmt;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
 use brolga_cache::Key;
-use brolga_classfile::{Access, Attributes, Kind, Utf8};
+use brolga_classfile::{Access, Attributes, Instruction, Kind, Utf8};
 
 use super::dispatch::{self, Cache};
 use super::{Field, Link, Loader, Method, Root, RuntimeConstantPool, address_of, identity};
@@ -65,6 +65,8 @@ pub struct Class {
     /// The class's place in its subclasses' displays. Interfaces, arrays and deep classes have none.
     pub display_index: Option<u8>,
     state: AtomicU8,
+    /// Set once [`Self::rewrites_finals`] has found that it does not.
+    keeps_finals: AtomicBool,
     pub(crate) display: [Link<Class>; DISPLAY_DEPTH],
     /// Holds the `java.lang.Class`.
     pub mirror_root: &'static Root,
@@ -136,6 +138,7 @@ impl Class {
             selector: dispatch::new_selectors(1),
             display_index: None,
             state: AtomicU8::new(State::Loaded as u8),
+            keeps_finals: AtomicBool::new(false),
             display: Default::default(),
             mirror_root: Root::new(owner, None::<Object>),
             component: None,
@@ -304,13 +307,44 @@ impl Class {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    pub fn is_record(&self) -> bool {
+        self.superclass.is_some_and(|parent| parent.name == "java/lang/Record")
+            && self.attributes.find(self.pool.symbolic, "Record").is_some()
+    }
+
+    /// Whether it writes one of its final fields outside an initialiser, as class files before version 53 may.
+    pub fn rewrites_finals(&self) -> bool {
+        let pool = self.pool.symbolic;
+        let rewrites = |method: &Method, instruction| {
+            let (index, initializer) = match instruction {
+                Instruction::PutStatic(index) => (index, "<clinit>"),
+                Instruction::PutField(index) => (index, "<init>"),
+                _ => return false,
+            };
+            let is_written =
+                |field: &Field| field.access.contains(Access::FINAL) && field.name == pool.member(index).name;
+            method.name != initializer && self.fields.iter().any(is_written)
+        };
+        let scan =
+            |method: &Method| method.code().is_some_and(|code| code.instructions().any(|(_, it)| rewrites(method, it)));
+        if self.version.0 < 53 && !self.loader.is_boot() && !self.keeps_finals.load(Ordering::Relaxed) {
+            self.keeps_finals.store(!self.methods.iter().any(scan), Ordering::Relaxed);
+            return !self.keeps_finals.load(Ordering::Relaxed);
+        }
+        false
+    }
+
+    /// Its own, then those that it inherits.
+    pub fn instance_fields(&self) -> impl Iterator<Item = &'static Field> {
+        self.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static())
+    }
+
     /// The offset and kind of each of an instance's fields, or of `length` elements.
     pub fn parts(&self, length: usize) -> Vec<(u32, Kind)> {
         use crate::heap::object::ELEMENTS_OFFSET;
-        let fields = self.superclasses().flat_map(|class| class.fields).filter(|field| !field.is_static());
         match self.element_kind() {
             Some(kind) => (0..length).map(|index| ((ELEMENTS_OFFSET + index * kind.bytes()) as u32, kind)).collect(),
-            None => fields.map(|field| (field.offset, field.kind)).collect(),
+            None => self.instance_fields().map(|field| (field.offset, field.kind)).collect(),
         }
     }
 

@@ -37,6 +37,11 @@ impl Field {
         self.access.contains(Access::VOLATILE)
     }
 
+    /// Whether not even reflection may write it.
+    pub fn is_trusted_final(&self) -> bool {
+        self.access.contains(Access::FINAL) && (self.is_static() || self.class().is_hidden || self.class().is_record())
+    }
+
     /// Whether the object holds this field.
     pub fn is_in(&self, object: Object) -> bool {
         match self.is_static() {

@@ -76,6 +76,11 @@ impl Thread {
         }
     }
 
+    /// Whether the native stack has that much room.
+    pub(crate) fn has_native_headroom(&self) -> bool {
+        self.native_method_stack.has_room(arch::stack_pointer() - HEADROOM * FRAME_FACTOR)
+    }
+
     pub(super) fn open_native_reserve(&self, is_open: bool) {
         let stack = &self.native_method_stack;
         stack.limit.store(stack.usual_limit - if is_open { ERROR_RESERVE } else { 0 }, SeqCst);

@@ -16,7 +16,7 @@ use brolga_runtime::linking::{self, lookup};
 use brolga_runtime::method_area::{self, MethodFlags, Shape, address_of};
 use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Thread, Throws};
 
-use super::reflection::{field_of, is_trusted_final, method_of};
+use super::reflection::{field_of, method_of};
 use super::{Natives, natives};
 use crate::fields::field;
 
@@ -83,7 +83,7 @@ fn set_target(member: impl Reference, class: &Class, flags: u32, address: u32) {
 
 fn set_field(member: impl Reference, field: &'static Field, writes: bool) {
     let kind = if writes { PUT_FIELD } else { GET_FIELD } + u32::from(field.is_static());
-    let trust = if is_trusted_final(field) { TRUSTED_FINAL } else { 0 };
+    let trust = if field.is_trusted_final() { TRUSTED_FINAL } else { 0 };
     let flags = u32::from(field.access.bits()) | IS_FIELD | trust | kind << KIND_SHIFT;
     set_target(member, field.class(), flags, address_of(field));
 }

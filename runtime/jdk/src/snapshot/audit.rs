@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use brolga_runtime::execution::{self, tiering};
+use brolga_runtime::execution::{self, watchers};
 use brolga_runtime::heap::string;
 use brolga_runtime::snapshot::{Snapshot, all_methods};
 use brolga_runtime::{Method, Object, Reference, Thread, Throws, linking};
@@ -98,7 +98,7 @@ pub fn watch_properties(thread: &Thread) -> Throws<()> {
         let methods = linking::boot_class(thread, class)?.methods.iter();
         methods
             .filter(|method| names.iter().any(|&name| method.name == name))
-            .for_each(|method| tiering::watch(method, note));
+            .for_each(|method| watchers::watch(method, note));
     }
     Ok(())
 }

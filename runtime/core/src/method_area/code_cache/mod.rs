@@ -175,11 +175,16 @@ pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
     let before = retired_bytes();
     before > if is_urgent { 0 } else { SWEEP_BYTES }
         && stop_the_world(thread, |world| {
-            let frames = world.threads.iter().flat_map(|thread| thread.compiled_frames());
-            let running: HashSet<usize> = frames.map(|frame| frame.code.entry()).collect();
-            REGISTRY.lock().retired.retain(|code| running.contains(&code.entry()));
+            free_retired(world);
             retired_bytes() < before
         })
+}
+
+/// Frees the retired code that no frame is in. A full collection starts with this, since code keeps its constants alive.
+pub(crate) fn free_retired(world: &World) {
+    let frames = world.threads.iter().flat_map(|thread| thread.compiled_frames());
+    let running: HashSet<usize> = frames.map(|frame| frame.code.entry()).collect();
+    REGISTRY.lock().retired.retain(|code| running.contains(&code.entry()));
 }
 
 /// For the collector: frees the code of methods that are about to be unloaded.

@@ -69,17 +69,6 @@ pub fn method_of(reflected: Object) -> &'static Method {
     &class.methods[reflected.get::<u32>(slot) as usize]
 }
 
-/// Whether not even reflection may write the field.
-pub fn is_trusted_final(field: &Field) -> bool {
-    let class = field.class();
-    field.access.contains(Access::FINAL) && (field.is_static() || class.is_hidden || is_record(class))
-}
-
-fn is_record(class: &Class) -> bool {
-    class.superclass.is_some_and(|parent| parent.name == "java/lang/Record")
-        && class.attributes.find(class.pool.symbolic, "Record").is_some()
-}
-
 /// The contents of an attribute, as a `byte[]`.
 fn raw_attribute(thread: &Thread, class: &Class, attributes: Attributes, name: &str) -> Throws<Option<Object>> {
     let Some(bytes) = attributes.find(class.pool.symbolic, name) else { return Ok(None) };
@@ -121,7 +110,7 @@ pub fn reflect_field(thread: &Thread, member: &'static Field) -> Throws<Handle> 
     let slot = class.fields.element_offset(member).expect("a field is among its class's");
     object.set(field!(FIELD, "slot"), slot as u32);
     object.set(field!(FIELD, "modifiers"), u32::from(member.access.bits() & FIELD_FLAGS));
-    object.set(field!(FIELD, "trustedFinal"), u8::from(is_trusted_final(member)));
+    object.set(field!(FIELD, "trustedFinal"), u8::from(member.is_trusted_final()));
     Ok(object)
 }
 
