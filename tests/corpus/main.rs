@@ -31,6 +31,9 @@ const MODES: [(&str, &[&str]); 5] = [
     ("collecting", &["-XX:+VerifyHeap", "-XX:CollectEvery=1000"]),
 ];
 
+/// On a JDK other than the newest, the other modes run only with `--include-ignored` or `BROLGA`.
+const QUICK_MODES: [&str; 2] = ["interpreted", "default"];
+
 fn main() {
     let programs: &[Program] = Program::find_all().leak();
     let jdks: &[Jdk] = Jdk::find_all().leak();
@@ -43,13 +46,21 @@ fn main() {
             trials.push(trial.with_ignored_flag(program.setting("unlike HotSpot").next().is_some()));
             continue;
         }
+        let (newest, classes) = (&jdks[jdks.len() - 1], || jdks[0].compile(programs));
         for jdk in jdks {
             for (mode, flags) in MODES.into_iter().filter(|(mode, _)| program.runs_in(mode)) {
                 let name = format!("jdk{}::{mode}::{}", jdk.version, program.name);
-                trials.push(Trial::test(name, move || check(program, jdk, flags, jdks[0].compile(programs)?, None)));
+                // Compiling every method of the JDK that a program calls takes many seconds.
+                let own_methods = (mode == "compiled" && program.setting("modes").next().is_none())
+                    .then(|| format!("-XX:CompileOnly={}", program.class()));
+                let run = move || {
+                    let flags: Vec<_> = flags.iter().copied().chain(own_methods.as_deref()).collect();
+                    check(program, jdk, &flags, classes()?, None)
+                };
+                let is_routine = jdk.version == newest.version || QUICK_MODES.contains(&mode);
+                trials.push(Trial::test(name, run).with_ignored_flag(!is_routine && env::var_os("BROLGA").is_none()));
             }
         }
-        let (newest, classes) = (&jdks[jdks.len() - 1], || jdks[0].compile(programs));
         if program.setting("pass").next().is_some() {
             let run = move |flags: &[&str]| run(program, newest, flags, classes()?, None).map(|(_, output)| output);
             trials.push(Trial::test(format!("graphs::{}", program.name), move || Ok(graphs::check(program, run)?)));
