@@ -62,6 +62,14 @@ pub fn features() -> Vec<Option<bool>> {
     ISA.iter().flat_map(|isa| isa.isa_flags()).map(|flag| flag.as_bool()).collect()
 }
 
+/// Without SSSE3, Cranelift would shuffle a vector by calling a function that does not exist.
+pub fn has_vectors() -> bool {
+    static HAS_VECTORS: LazyLock<bool> = LazyLock::new(|| {
+        ISA.iter().flat_map(|isa| isa.isa_flags()).all(|flag| flag.name != "has_ssse3" || flag.as_bool() == Some(true))
+    });
+    *HAS_VECTORS
+}
+
 pub fn generate(graph: &Graph, lists: bool) -> Result<Output, Refusal> {
     let isa = ISA.as_ref().map_err(|why| Refusal::Unsupported(why.clone()))?;
     CONTEXTS.with_borrow_mut(|(context, builder)| {

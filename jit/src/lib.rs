@@ -53,6 +53,7 @@ impl Compiler for Jit {
         let (oracle, generation) = (Witness::new(thread, method, memory), method.profile().generation(osr_pc));
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
+        disabled.extend((!backend::has_vectors()).then(|| "vectorization".to_owned()));
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
         passes::optimize(&mut graph, &oracle, &disabled);
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));

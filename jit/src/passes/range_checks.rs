@@ -141,10 +141,7 @@ fn guard(
 }
 
 fn stop_polling(graph: &mut Graph, found: &Loop) -> bool {
-    let entry = graph[found.header].nodes[0];
-    let polls = found.is_innermost && graph[entry].op == Op::LoopEntry { polls: true };
-    if polls {
-        graph[entry].op = Op::LoopEntry { polls: false };
-    }
-    polls
+    let first = graph[found.header].nodes.first().copied();
+    let poll = first.filter(|&entry| found.is_innermost && graph[entry].op == Op::LoopEntry { polls: true });
+    poll.inspect(|&entry| graph[entry].op = Op::LoopEntry { polls: false }).is_some()
 }
