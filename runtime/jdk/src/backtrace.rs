@@ -107,8 +107,8 @@ fn words<'a>(backtrace: Object) -> &'a [u64] {
 }
 
 fn unpack(&word: &u64) -> JavaFrame {
-    // SAFETY: only `record` makes backtraces, and they keep their methods loaded.
     JavaFrame {
+        // SAFETY: only `record` makes backtraces, and they keep their methods loaded.
         method: unsafe { method_area::at((word >> 32) as u32) },
         pc: (word & HAS_PC != 0).then_some(word as u16),
     }

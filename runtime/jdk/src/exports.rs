@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use brolga_runtime::{Thread, errors};
+use brolga_runtime::{Thread, Thrown, errors};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
@@ -13,9 +13,11 @@ use crate::arch::{VaList, variadic};
 use crate::natives::{system, unsupported};
 use crate::{native_libraries, release};
 
-/// Runs `action` inside the VM on the calling thread, which is in native code.
-fn in_vm(action: impl FnOnce(&Thread)) {
-    Thread::current().inspect(|thread| thread.inside(|| action(thread)));
+/// Leaves an exception pending on the calling thread, which is in native code.
+fn throw_in_vm(throw: impl FnOnce(&Thread) -> Thrown) {
+    if let Some(thread) = Thread::current() {
+        thread.inside(|| throw(thread));
+    }
 }
 
 /// # Safety
@@ -26,8 +28,8 @@ unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, must_throw: bool) -> *
     let (path, library) = unsafe { (CStr::from_ptr(path), native_libraries::open(CStr::from_ptr(path))) };
     library.unwrap_or_else(|error| {
         if must_throw {
-            in_vm(|thread| {
-                drop(thread.throw(errors::UNSATISFIED_LINK, format_args!("{}: {error}", path.to_string_lossy())))
+            throw_in_vm(|thread| {
+                thread.throw(errors::UNSATISFIED_LINK, format_args!("{}: {error}", path.to_string_lossy()))
             });
         }
         std::ptr::null_mut()
@@ -164,7 +166,7 @@ variadic!(#[unsafe(no_mangle)] fn jio_fprintf(2) => jio_vfprintf);
 /// Throws, and returns what is zero or null whatever the caller's type for it.
 #[cold]
 fn refuse(feature: &str) -> usize {
-    in_vm(|thread| drop(unsupported(thread, feature)));
+    throw_in_vm(|thread| unsupported(thread, feature));
     0
 }
 
