@@ -68,8 +68,8 @@ impl Entries {
 pub unsafe fn restore() -> bool {
     let Some(entries) = Entries::of_this_run() else { return false };
     let store = entries.store;
-    // A schedule would take part in the builder's run.
-    let may_build = schedule::current().is_none();
+    // Either would take part in the builder's run.
+    let may_build = schedule::current().is_none() && vm().options.collect_every.is_none();
     if may_build && let Some(usage) = store.take(&entries.usage) {
         // SAFETY: the caller's contract.
         if !unsafe { build::in_child(&entries, &usage) } {

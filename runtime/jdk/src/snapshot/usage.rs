@@ -121,8 +121,10 @@ impl Usage {
             }
         }
         self.shapes.iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
-        let generated = Loader::all().flat_map(Loader::classes).filter(|class| class.is_hidden);
-        let generated: Vec<_> = generated.flat_map(|class| class.methods).filter(|it| it.code().is_some()).collect();
+        let generated = || Loader::all().flat_map(Loader::classes).filter(|class| class.is_hidden);
+        // Otherwise a run would take the forms that were made on the way for its own.
+        shapes::unrehearsed(generated()).iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
+        let generated: Vec<_> = generated().flat_map(|class| class.methods).filter(|it| it.code().is_some()).collect();
         let mut methods = methods.iter().map(|used| used.0).chain(generated);
         methods.try_for_each(|method| vm().interpreter.prepare(thread, method))
     }
