@@ -26,7 +26,7 @@ impl FromStr for MethodPattern {
             Some((path, rest)) => (path, Some(rest.strip_suffix(')').ok_or("a parenthesis is not closed")?)),
             None => (text, None),
         };
-        let path = path.trim().replace("::", ".").replace('#', ".").replace('/', ".");
+        let path = path.trim().replace("::", ".").replace(['#', '/'], ".");
         let (class, name) = path.rsplit_once('.').unwrap_or(("*", &path));
         if class.is_empty() || name.is_empty() {
             return Err("expected Class.name");

@@ -17,7 +17,7 @@ const CALL_WITH_CALLEE: usize = 5;
 const COLLECTING: usize = 10;
 const WARMING_UP: usize = 30;
 const REFUSED_METHOD: usize = 3;
-const MANY_COMPILATIONS: usize = 6;
+const MANY_COMPILATIONS: usize = 10;
 const EACH_KIND: usize = 3;
 
 impl Report {

@@ -217,6 +217,10 @@ impl Memory {
         // The last moment is kept, however thin the series.
         (self.summary.moments.offered, self.census_due) = (0, [None; 2]);
         self.look(world, contents, code_cache, at);
+        // What eden holds at the end may be little, and cannot stand for the fillings before it.
+        let earlier = std::mem::take(&mut self.summary.allocated);
+        let bytes = earlier.bytes + std::mem::take(&mut self.uncounted_eden);
+        self.summary.allocated.add_scaled(earlier, bytes);
         self.collecting(contents, at);
         let mut summary = self.summary;
         if summary.totals.collections == 0 {
