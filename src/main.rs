@@ -10,6 +10,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream};
+use brolga_runtime::complain;
 use brolga_runtime::vm::{self, Vm};
 use brolga_tools::Launcher;
 use command_line::{Configuration, Environment, Request};
@@ -25,7 +26,7 @@ impl Environment for Process {
 
     fn notice(&mut self, text: String) {
         if !self.is_quiet {
-            eprintln!("{text}");
+            complain!("{text}");
         }
     }
 }
@@ -36,7 +37,7 @@ fn main() -> ExitCode {
         return status;
     }
     let Err(complaint) = run(arguments) else { return ExitCode::SUCCESS };
-    eprintln!("{complaint}");
+    complain!("{complaint}");
     ExitCode::FAILURE
 }
 

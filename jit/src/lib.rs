@@ -22,6 +22,7 @@ pub mod oracle;
 pub mod passes;
 mod reuse;
 
+use std::io::{self, Write};
 use std::time::Instant;
 
 use brolga_runtime::execution::schedule;
@@ -58,12 +59,12 @@ impl Compiler for Jit {
         passes::optimize(&mut graph, &oracle, &disabled);
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         if prints {
-            println!("\n{method}{}\n{graph}", method.descriptor);
+            let _ = writeln!(io::stdout(), "\n{method}{}\n{graph}", method.descriptor);
         }
         let text = (observer::detail(method) == Detail::Listings).then(|| graph.to_string());
         let backend::Output { machine_code, symbols, is_self_contained, positions, listing } =
             backend::generate(&graph, prints || text.is_some())?;
-        listing.iter().filter(|_| prints).for_each(|listing| println!("{listing}"));
+        listing.iter().filter(|_| prints).for_each(|listing| drop(writeln!(io::stdout(), "{listing}")));
         let notes = Notes { decisions: graph.decisions, positions, graph: text, machine_code: listing };
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };
         memory.filter(|_| is_self_contained).inspect(|memory| memory.remember(&unit, &oracle, start.elapsed()));

@@ -45,6 +45,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("ReduceSignalUsage", Switch(|c, on| c.settings.reduces_signals = on)),
     ("ReservedCodeCacheSize", Value(|c, v| sizes::parse(v).map(|size| c.set_code_cache_size(size)))),
     ("ShowCodeDetailsInExceptionMessages", Switch(|c, on| c.settings.hides_code_details = !on)),
+    ("SoftRefLRUPolicyMSPerMB", Value(|c, v| within(v, 0, u32::MAX).map(|n| c.options.soft_reference_lifetime = n))),
     ("ThreadStackSize", Value(|c, v| c.set_stack_size(sizes::parse(v)?.checked_mul(1024)?).ok())),
     ("ReuseCode", Switch(|c, on| c.options.reuses_code = on)),
     ("UseCache", Switch(|c, on| c.cache.is_enabled = on)),

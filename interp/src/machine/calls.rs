@@ -161,6 +161,15 @@ impl Machine<'_> {
         if self.receiver().is_none() { self.null_pointer() } else { self.call(self.method()) }
     }
 
+    /// `Object`'s constructor has something to do only for an object with a finalizer.
+    #[inline(always)]
+    pub(super) fn construct(self) -> Step {
+        if self.receiver().is_some_and(|receiver| receiver.class().has_finalizer) {
+            return self.slowly(|m| m.call_slowly(m.method()));
+        }
+        self.next()
+    }
+
     #[inline(always)]
     pub(super) fn call_virtual(self) -> Step {
         let Some(receiver) = self.receiver() else { return self.null_pointer() };

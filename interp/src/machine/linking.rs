@@ -93,8 +93,9 @@ impl Site {
 
     fn with_call(self, kind: InvokeKind, index: u16, call: Call) -> Quickened {
         match call {
-            // It is empty, and finalizers are registered on allocation.
-            Call::Direct(method) if method.class() == known().object && method.is_constructor() => (Nop, 0, 0),
+            Call::Direct(method) if method.class() == known().object && method.is_constructor() => {
+                (Construct, address_of(method), 0)
+            }
             Call::Static(method) | Call::Direct(method) => (exact_call(method), address_of(method), 0),
             Call::Virtual(method) => {
                 let entry = method.vtable_index.expect("a virtual method") * size_of::<u32>() as u32;

@@ -303,6 +303,8 @@ operations! { |m|
     // The arguments start at `b`, and the result goes to `a`. `x` is the method, and `y` the receivers if it selects.
     CallStatic => m.call_static(),
     CallDirect => m.call_direct(),
+    /// Calls `Object`'s constructor.
+    Construct => m.construct(),
     /// `x` is the offset of the method's vtable entry from the class.
     CallVirtual => m.call_virtual(),
     CallInterface => m.call_interface(),
@@ -353,7 +355,7 @@ operations! { |m|
     ConstantCallVirtual = Constant + CallVirtual,
     ConstantCallInterface = Constant + CallInterface,
     MoveConstant = Move + Constant,
-    MoveNop = Move + Nop,
+    MoveConstruct = Move + Construct,
     GetStaticReferenceMove2 = GetStaticReference + Move2,
 
     // Uses of a field.

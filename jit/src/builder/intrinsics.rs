@@ -96,7 +96,7 @@ impl Builder<'_> {
             (b"Integer" | b"Long", b"valueOf") if method.argument_kinds().all(|kind| kind != Kind::Reference) => {
                 self.box_number(method.class(), args[0])?
             }
-            (b"Object", b"<init>") => Value::DEAD,
+            (b"Object", b"<init>") => return self.construct(method, args[0]),
             (b"Object", b"getClass") => {
                 let class = self.class_of(args[0]);
                 self.emit(Op::MirrorOf, &[class], result)
@@ -183,6 +183,23 @@ impl Builder<'_> {
         let object = self.with_exit(Op::Box(class), &[number, cache, length], Kind::Reference);
         self.graph()[object].stamp = Stamp::exact(class);
         Some(object)
+    }
+
+    /// `Object`'s constructor, which has something to do only for an object with a finalizer.
+    fn construct(&mut self, method: &'static Method, object: Value) -> Option<Vec<Path>> {
+        let stamp = self.emitter.stamp(object);
+        if stamp.class.is_some_and(|class| class.has_finalizer) {
+            return None;
+        }
+        if stamp.exact_class().is_none() {
+            let class = self.class_of(object);
+            let has_finalizer = Test::is(self.emit(Op::HasFinalizer, &[class], Kind::Int));
+            if !self.may_bet() {
+                return Some(self.unless_slow(!has_finalizer, Value::DEAD, method, &[object]));
+            }
+            let Some(()) = self.bet(!has_finalizer) else { return Some(Vec::new()) };
+        }
+        Some(vec![self.path()])
     }
 
     fn identity_hash(&mut self, method: &'static Method, object: Value) -> Vec<Path> {

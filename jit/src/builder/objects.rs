@@ -188,7 +188,7 @@ impl Builder<'_> {
 
     pub(super) fn new_instance(&mut self, class: &'static Class) -> Option<Value> {
         use brolga_classfile::Access;
-        let is_plain = !class.has_finalizer && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE);
+        let is_plain = !class.access.intersects(Access::ABSTRACT | Access::INTERFACE);
         let object = if is_plain {
             self.initialize(class)?;
             self.with_exit(Op::Allocate(class), &[], Kind::Reference)

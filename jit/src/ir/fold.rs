@@ -75,7 +75,7 @@ impl Emitter<'_> {
                 arg(0)
             }
             Op::Convert(to) => Stamp::of(to),
-            Op::Compare(_) | Op::IsSubtype | Op::IsInterface => Stamp::BOOLEAN,
+            Op::Compare(_) | Op::IsSubtype | Op::IsInterface | Op::HasFinalizer => Stamp::BOOLEAN,
             Op::ThreeWay(_) => Stamp::range(-1, 1),
             Op::Select => arg(1).or(arg(2)),
             Op::Length => Stamp::range(0, brolga_runtime::heap::allocation::MAX_ARRAY_LENGTH as i64),
@@ -130,6 +130,9 @@ impl Emitter<'_> {
                 let class = self.graph.as_class(class)?;
                 let related = if node.op == Op::ComponentOf { class.component } else { class.superclass };
                 Some(self.constant(related.map_or(Constant::Int(0), Constant::Class)))
+            }
+            (Op::HasFinalizer, &[class]) => {
+                self.graph.as_class(class).map(|class| self.graph.int(class.has_finalizer.into()))
             }
             (Op::IsInterface, &[class]) if self.graph[class].op == Op::ClassOf => Some(self.graph.int(0)),
             (Op::IsInterface, &[class]) => {

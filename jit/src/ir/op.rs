@@ -257,6 +257,7 @@ pub enum Op {
     /// Or 0.
     SuperclassOf,
     IsInterface,
+    HasFinalizer,
     MirrorOf,
     /// The class that a mirror stands for.
     Mirrored,
@@ -329,7 +330,7 @@ impl Op {
         match self {
             Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat
             | Lane(_) => true,
-            SuperclassOf | IsInterface => true,
+            SuperclassOf | IsInterface | HasFinalizer => true,
             ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
                 true
             }

@@ -36,6 +36,10 @@ impl Lowering<'_> {
                 let bit = self.ins().band_imm_u(access, i64::from(Access::INTERFACE.bits()));
                 self.ins().icmp_imm_u(IntCC::NotEqual, bit, 0)
             }
+            Op::HasFinalizer => {
+                let flag = self.load_from_class(I8, subject, Class::HAS_FINALIZER_OFFSET);
+                self.ins().icmp_imm_u(IntCC::NotEqual, flag, 0)
+            }
             Op::MirrorOf => {
                 let root = self.load_from_class(I64, subject, Class::MIRROR_ROOT_OFFSET);
                 self.load(I64, root, 0)

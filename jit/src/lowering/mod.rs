@@ -284,6 +284,7 @@ impl<'a> Lowering<'a> {
             | Op::ComponentOf
             | Op::SuperclassOf
             | Op::IsInterface
+            | Op::HasFinalizer
             | Op::ArrayOf
             | Op::MirrorOf
             | Op::Mirrored

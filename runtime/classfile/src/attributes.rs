@@ -5,7 +5,7 @@ use crate::{Access, Code, ConstantPool, Member, Utf8};
 
 /// The attributes of a class, a member or a `Code` attribute.
 #[derive(Clone, Copy, Default)]
-pub struct Attributes<'a>(&'a [u8]);
+pub struct Attributes<'a>(pub(crate) &'a [u8]);
 
 /// One row of the `InnerClasses` attribute. `outer` and `name` may be 0.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

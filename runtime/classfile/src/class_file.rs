@@ -94,6 +94,36 @@ impl<'a> ClassFile<'a> {
         Ok(file)
     }
 
+    /// The same file as it lies in `copy`, which has the same bytes.
+    pub fn moved_to<'b>(self, copy: &'b [u8]) -> ClassFile<'b> {
+        let ClassFile { bytes, major, minor, offsets, access, this_class, super_class, interfaces, .. } = self;
+        let part = |part: &[u8]| match part.is_empty() {
+            true => &copy[..0],
+            false => &copy[part.as_ptr() as usize - bytes.as_ptr() as usize..][..part.len()],
+        };
+        let member = |member: Member| Member {
+            access: member.access,
+            name: Utf8(part(member.name.0)),
+            descriptor: Utf8(part(member.descriptor.0)),
+            attributes: Attributes(part(member.attributes.0)),
+        };
+        let [fields, methods] = [self.fields, self.methods].map(|members| members.into_iter().map(member).collect());
+        let attributes = Attributes(part(self.attributes.0));
+        ClassFile {
+            bytes: copy,
+            major,
+            minor,
+            offsets,
+            access,
+            this_class,
+            super_class,
+            interfaces,
+            fields,
+            methods,
+            attributes,
+        }
+    }
+
     pub fn pool(&self) -> ConstantPool<'_> {
         ConstantPool { bytes: self.bytes, offsets: &self.offsets }
     }

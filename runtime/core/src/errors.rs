@@ -137,7 +137,7 @@ fn react_to_out_of_memory(thread: &Thread, what: &str) {
     for command in wanted.commands.iter().map(|command| command.replace("%p", &process::id().to_string())) {
         report(&format!("Executing \"{command}\""));
         if let Err(error) = process::Command::new("/bin/sh").args(["-c", &command]).status() {
-            eprintln!("brolga: warning: cannot run /bin/sh: {error}");
+            crate::complain!("brolga: warning: cannot run /bin/sh: {error}");
         }
     }
     if wanted.aborts {

@@ -43,6 +43,8 @@ pub struct Options {
     pub initial_heap_size: usize,
     pub max_heap_size: usize,
     pub max_metaspace_size: usize,
+    /// How many milliseconds an unused soft reference lasts, for each free megabyte of the heap.
+    pub soft_reference_lifetime: u32,
     pub on_out_of_memory: OnOutOfMemory,
     /// `--finalization`.
     pub finalizes: bool,
@@ -75,6 +77,7 @@ impl Default for Options {
             initial_heap_size: 0,
             max_heap_size: 1 << 30,
             max_metaspace_size: usize::MAX,
+            soft_reference_lifetime: 1000,
             on_out_of_memory: OnOutOfMemory::default(),
             finalizes: true,
             verifies_jdk: false,

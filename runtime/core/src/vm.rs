@@ -121,7 +121,15 @@ pub fn vm() -> &'static Vm {
 
 /// Ends the process, when a limit is met where no Java error can be thrown.
 pub fn fatal(cause: impl std::fmt::Display) -> ! {
-    eprintln!("brolga: fatal: {cause}");
+    crate::complain!("brolga: fatal: {cause}");
     // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads could be holding up.
     unsafe { libc::_exit(1) }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it survives a stream that is closed or full.
+#[macro_export]
+macro_rules! complain {
+    ($($argument:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($argument)*)));
+    }};
 }

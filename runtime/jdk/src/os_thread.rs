@@ -7,7 +7,9 @@ use std::ffi::c_void;
 use std::io;
 use std::mem::MaybeUninit;
 
-/// Runs `body` on a new thread, which nobody joins.
+use brolga_runtime::thread::native_stack_sizes;
+
+/// Runs `body` on a new thread, which nobody joins. `stack_size` is its `-Xss`.
 pub fn spawn<F: FnOnce() + Send + 'static>(stack_size: usize, body: F) -> io::Result<()> {
     extern "C" fn start<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
         // SAFETY: `spawn` has handed the box over.
@@ -21,8 +23,14 @@ pub fn spawn<F: FnOnce() + Send + 'static>(stack_size: usize, body: F) -> io::Re
     unsafe {
         libc::pthread_attr_init(attributes.as_mut_ptr());
         libc::pthread_attr_setdetachstate(attributes.as_mut_ptr(), libc::PTHREAD_CREATE_DETACHED);
-        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack_size);
-        let error = libc::pthread_create(id.as_mut_ptr(), attributes.as_ptr(), start::<F>, body.cast());
+        let mut error = 0;
+        for size in native_stack_sizes(stack_size) {
+            libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), size);
+            error = libc::pthread_create(id.as_mut_ptr(), attributes.as_ptr(), start::<F>, body.cast());
+            if error == 0 {
+                break;
+            }
+        }
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
         if error != 0 {
             drop(Box::from_raw(body));

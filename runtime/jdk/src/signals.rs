@@ -6,11 +6,11 @@ use std::ffi::c_int;
 use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::sync::OnceLock;
 
-use brolga_runtime::execution;
 use brolga_runtime::vm::vm;
+use brolga_runtime::{complain, execution};
 
 use crate::library::library;
-use crate::{diagnostics, threads};
+use crate::{diagnostics, os_thread, threads};
 
 /// The signals that mean that the VM itself has failed.
 pub const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -75,9 +75,8 @@ pub fn start_dispatcher() {
             thread.inside(|| thread.scope(|| deliver(thread, signal[0].into())));
         }
     };
-    let stack_size = brolga_runtime::thread::native_stack_size(vm().options.stack_size);
-    if let Err(error) = std::thread::Builder::new().stack_size(stack_size).spawn(dispatch) {
-        eprintln!("brolga: warning: signals will not be handled: {error}");
+    if let Err(error) = os_thread::spawn(vm().options.stack_size, dispatch) {
+        complain!("brolga: warning: signals will not be handled: {error}");
     }
 }
 
@@ -88,7 +87,7 @@ fn deliver(thread: &brolga_runtime::Thread, signal: c_int) {
     } else if let Err(thrown) =
         execution::call_static(thread, "jdk/internal/misc/Signal", "dispatch", "(I)V", &[signal.into()])
     {
-        eprintln!(
+        complain!(
             "brolga: warning: {} while dispatching signal {signal}",
             brolga_runtime::Reference::class(thread.take_exception(thrown))
         );

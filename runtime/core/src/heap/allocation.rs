@@ -44,8 +44,7 @@ pub(crate) fn allocate(thread: &Thread, class: &'static Class, bytes: usize, sec
 /// An instance whose constructor has not run. The class is concrete, and initialised or being initialised.
 #[inline]
 pub fn new_instance(thread: &Thread, class: &'static Class) -> Throws<Object> {
-    let object = allocate(thread, class, class.instance_bytes as usize, 0)?;
-    if class.has_finalizer { register_finalizer(thread, object) } else { Ok(object) }
+    allocate(thread, class, class.instance_bytes as usize, 0)
 }
 
 /// What `new` does after resolution: checks the class, initialises it and allocates.
@@ -57,22 +56,13 @@ pub fn instantiate(thread: &Thread, class: &'static Class) -> Throws<Object> {
     new_instance(thread, class)
 }
 
-#[cold]
-fn register_finalizer(thread: &Thread, object: Object) -> Throws<Object> {
-    if !crate::vm::vm().options.finalizes {
-        return Ok(object);
+/// What `Object`'s constructor does: only now may the object's finalizer run (JLS §12.6.1).
+pub fn make_finalizable(thread: &Thread, object: Handle) -> Throws<()> {
+    if !object.class().has_finalizer || !crate::vm::vm().options.finalizes {
+        return Ok(());
     }
-    thread.scope(|| {
-        let object = thread.handle(object);
-        execution::call_static(
-            thread,
-            "java/lang/ref/Finalizer",
-            "register",
-            "(Ljava/lang/Object;)V",
-            &[object.into()],
-        )?;
-        Ok(object.object())
-    })
+    execution::call_static(thread, "java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V", &[object.into()])
+        .map(drop)
 }
 
 /// `class` is the array's own class.
@@ -132,5 +122,11 @@ pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
         mark_cards(copy.address(), bytes);
     }
     fence(Ordering::Release);
-    if class.has_finalizer { register_finalizer(thread, copy) } else { Ok(copy) }
+    if !class.has_finalizer {
+        return Ok(copy);
+    }
+    thread.scope(|| {
+        let copy = thread.handle(copy);
+        make_finalizable(thread, copy).map(|()| copy.object())
+    })
 }

@@ -12,7 +12,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::large_space::{Claim, LARGE_BYTES};
 use super::mark_compact::Thoroughness;
 use super::spaces::{Spaces, Usage};
-use super::{Contents, checker, eden, mark_compact, scavenge, unloading};
+use super::{Contents, checker, eden, mark_compact, references, scavenge, unloading};
 use crate::execution::schedule;
 use crate::known::is_bootstrapped;
 use crate::observer::{self, Event};
@@ -98,6 +98,11 @@ pub fn inspect<R>(_world: &World, action: impl FnOnce(Contents) -> R) -> R {
 /// Collects the whole heap, and unloads the classes that are unreachable.
 pub fn collect(thread: &Thread) {
     stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exact), "requested"));
+}
+
+/// The same, and clears every soft reference.
+pub fn collect_exhaustively(thread: &Thread) {
+    stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exhaustive), "method area"));
 }
 
 /// Collects the young generation alone.
@@ -210,6 +215,8 @@ impl Heap {
             is_full: matches!(extent, Extent::Full(_)),
             pause,
         });
-        self.resumed = Instant::now();
+        let last = std::mem::replace(&mut self.resumed, Instant::now());
+        let [from, to] = [last, self.resumed].map(|time| (time - self.started).as_millis() as i64);
+        references::advance_soft_clock(to - from);
     }
 }

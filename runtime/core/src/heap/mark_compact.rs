@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::crew::{self, Work, Worker};
 use super::live_map::{self, LiveMap};
 use super::old_space::OldSpace;
+use super::references::SoftCutoff;
 use super::slots::{self, HeapSlot};
 use super::spaces::Spaces;
 use super::{cards, marking, references, weak};
@@ -28,7 +29,7 @@ pub enum Thoroughness {
     /// May leave a little garbage where that spares moving much.
     Thrifty,
     Exact,
-    /// Exact, and soft references are cleared.
+    /// Exact, and even soft references that are in use are cleared.
     Exhaustive,
 }
 
@@ -36,7 +37,11 @@ pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, t
     let (old, large) = (spaces.old.used(), spaces.large.used());
     let mut map = LiveMap::covering(HEAP.start..spaces.young.end, old.len())
         .unwrap_or_else(|error| fatal(format_args!("no memory for a full collection: {error}")));
-    marking::mark(world, &map, large.clone(), thoroughness == Thoroughness::Exhaustive, threads);
+    let soft_cutoff = match thoroughness {
+        Thoroughness::Exhaustive => SoftCutoff::ALL,
+        _ => SoftCutoff::for_room(spaces.usage().max.saturating_sub(spaces.kept_bytes())),
+    };
+    marking::mark(world, &map, large.clone(), soft_cutoff, threads);
 
     let mut ranges = [old.clone(), spaces.survivors.clone(), spaces.eden_used()];
     ranges.sort_by_key(|range| range.start);

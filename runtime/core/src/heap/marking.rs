@@ -10,7 +10,7 @@ use super::crew::{self, Work, Worker};
 use super::large_space::Block;
 use super::live_map::LiveMap;
 use super::object::ALIGNMENT;
-use super::references::{self, Tracer};
+use super::references::{self, SoftCutoff, Tracer};
 use super::slots::{self, HeapSlot};
 use crate::arch::prefetch;
 use crate::method_area::Shape;
@@ -21,9 +21,9 @@ use crate::{Loader, Object, Reference};
 const LOOKAHEAD: usize = 16;
 
 /// Fills the map, marks the live blocks and loaders, and processes the references. `large` is the large space.
-pub fn mark(world: &World, map: &LiveMap, large: Range<usize>, clears_soft: bool, threads: usize) {
+pub fn mark(world: &World, map: &LiveMap, large: Range<usize>, soft_cutoff: SoftCutoff, threads: usize) {
     let mut marker =
-        Marker { map, large, clears_soft, threads, is_shared: false, work: Work::new(), discovered: Vec::new() };
+        Marker { map, large, soft_cutoff, threads, is_shared: false, work: Work::new(), discovered: Vec::new() };
     let pinned = Loader::all().filter(|loader| loader.is_boot() || loader.is_pinned.load(Relaxed));
     let running = world.threads.iter().flat_map(|thread| thread.running_classes()).map(|class| class.owner);
     pinned.chain(running).for_each(|loader| marker.mark_loader(loader));
@@ -44,7 +44,7 @@ enum Job {
 struct Marker<'a> {
     map: &'a LiveMap,
     large: Range<usize>,
-    clears_soft: bool,
+    soft_cutoff: SoftCutoff,
     threads: usize,
     /// Whether other workers may be running.
     is_shared: bool,
@@ -91,7 +91,7 @@ impl Marker<'_> {
             Shape::Reference(strength) => {
                 // Processing may link it to any other.
                 self.map.note_target(object.address(), usize::MAX);
-                if references::is_discoverable(object, strength, self.clears_soft) {
+                if references::is_discoverable(object, strength, self.soft_cutoff) {
                     self.discovered.push(object);
                 } else {
                     self.work.items.extend(references::referent(object).get());

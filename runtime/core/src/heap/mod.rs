@@ -43,7 +43,7 @@ mod unloading;
 mod weak;
 
 pub use collection::{Collections, collect, collect_young, collections, inspect, peak_usage, reset_peak, usage};
-pub(crate) use collection::{allocate_slow, initialize};
+pub(crate) use collection::{allocate_slow, collect_exhaustively, initialize};
 pub use contents::{Contents, Space};
 pub use eden::Tlab;
 pub(crate) use image::{Image, adopt, image};

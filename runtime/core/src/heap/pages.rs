@@ -21,6 +21,8 @@ pub unsafe fn release(range: Range<usize>) {
     unsafe { advise(range, libc::MADV_DONTNEED) }
 }
 
+/// # Safety
+/// Whatever the advice discards in `range` is no longer needed.
 unsafe fn advise(range: Range<usize>, advice: i32) {
     let (start, end) = (range.start.next_multiple_of(GRAIN), range.end / GRAIN * GRAIN);
     if start < end {

@@ -11,6 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use super::slots::HeapSlot;
 use crate::known::known;
 use crate::method_area::{Root, Shape, Strength};
+use crate::vm::vm;
 use crate::{Loader, Object, Reference, Thread};
 
 /// A collection in progress.
@@ -31,10 +32,37 @@ pub(super) fn referent(reference: Object) -> HeapSlot {
     unsafe { HeapSlot::at(reference, known().reference_referent.offset) }
 }
 
+/// Which soft references a collection may clear: those that were last used before this time.
+///
+/// The time is `SoftReference.clock`, in milliseconds, which the JDK copies into a reference at each use.
+#[derive(Clone, Copy)]
+pub(super) struct SoftCutoff(i64);
+
+impl SoftCutoff {
+    pub const NONE: SoftCutoff = SoftCutoff(i64::MIN);
+    pub const ALL: SoftCutoff = SoftCutoff(i64::MAX);
+
+    /// The less room the heap has left, the sooner an unused reference goes.
+    pub fn for_room(bytes: usize) -> SoftCutoff {
+        let lifetime = (bytes >> 20) as i64 * i64::from(vm().options.soft_reference_lifetime);
+        soft_clock_holder().map_or(Self::NONE, |holder| SoftCutoff(holder.get::<i64>(known().soft_clock) - lifetime))
+    }
+}
+
+fn soft_clock_holder() -> Option<Object> {
+    Some(known().soft_clock.class()).filter(|class| class.is_initialized()).map(|class| class.mirror())
+}
+
+/// Ends each collection. The clock only ever moves by a difference, so it goes on from where a snapshot left it.
+pub(super) fn advance_soft_clock(milliseconds: i64) {
+    let clock = known().soft_clock;
+    soft_clock_holder().inspect(|holder| holder.set(clock, holder.get::<i64>(clock) + milliseconds));
+}
+
 /// Whether a collector should discover a reference, and not treat its referent as strong.
-pub(super) fn is_discoverable(reference: Object, strength: Strength, clears_soft: bool) -> bool {
+pub(super) fn is_discoverable(reference: Object, strength: Strength, cutoff: SoftCutoff) -> bool {
     match strength {
-        Strength::Soft => clears_soft,
+        Strength::Soft => reference.get::<i64>(known().soft_timestamp) < cutoff.0,
         // It keeps its referent until the finalizer has run, so the JDK marks it as notified by setting `next`.
         Strength::Final => reference.get_reference(known().reference_next).is_none(),
         Strength::Weak | Strength::Phantom => true,

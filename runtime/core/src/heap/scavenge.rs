@@ -236,7 +236,7 @@ impl<'a> Scavenger<'a> {
         slots::for_each(object, |slot| self.push(slot));
         if let Shape::Reference(strength) = object.class().shape {
             let slot = references::referent(object);
-            if !references::is_discoverable(object, strength, false) {
+            if !references::is_discoverable(object, strength, references::SoftCutoff::NONE) {
                 self.push(slot);
             } else if slot.get().is_some_and(|referent| self.scene.is_young(referent)) {
                 self.discovered.push(object);

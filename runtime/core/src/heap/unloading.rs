@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use hashbrown::HashSet;
+
 use crate::Loader;
 use crate::linking::constraints;
 use crate::method_area::code_cache;
@@ -24,6 +26,11 @@ pub fn unload_unmarked(world: &World) {
         code_cache::unload(world, is_dead);
         constraints::forget(is_dead);
         Loader::retain(|loader| !is_dead(loader));
+        let selectors: HashSet<_> =
+            dead.iter().flat_map(|loader| loader.classes()).map(|class| class.selector).collect();
+        Loader::all()
+            .flat_map(Loader::classes)
+            .for_each(|class| class.cache.forget(|selector| selectors.contains(&selector)));
         // Profiles are the only links between loaders that keep nothing alive.
         let methods = Loader::all().flat_map(Loader::classes).flat_map(|class| class.methods);
         for receivers in methods.filter_map(|method| method.profile.get()).flat_map(|profile| profile.all_receivers()) {

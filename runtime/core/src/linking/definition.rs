@@ -62,48 +62,71 @@ impl<'a> Definition<'a> {
 /// Leaves a handle on the mirror in the caller's scope, which is all that keeps a hidden class alive.
 pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static Class> {
     thread.check_native_stack()?;
-    let is_over_limit = || method_area::used_bytes() + definition.bytes.len() > vm().options.max_metaspace_size;
+    let limit = vm().options.max_metaspace_size.min(method_area::CAPACITY);
+    let is_over_limit = || method_area::used_bytes() + definition.bytes.len() > limit;
     if is_over_limit() && !thread.uses_reserves() && is_bootstrapped() {
         heap::collect(thread);
+        if is_over_limit() {
+            heap::collect_exhaustively(thread);
+        }
         if is_over_limit() {
             return Err(errors::out_of_memory(thread, "Metaspace"));
         }
     }
+    // An arena gives nothing back, so the usual ways to fail come before anything is stored.
+    let is_from_image = definition.source.starts_with("jrt:") && definition.is_jdk_class();
+    let digest =
+        definition.hidden.is_none().then(|| if is_from_image { Key::default() } else { Key::of(definition.bytes) });
+    let file = parse(definition, digest).map_err(|failure| failure.throw(thread))?;
+    let own_name = file.pool().class_name(file.this_class);
+    let name = definition.name.unwrap_or(own_name);
+    if definition.hidden.is_none() && name != own_name {
+        return Err(thread.throw(errors::NO_CLASS_DEF_FOUND, format_args!("{name} (wrong name: {own_name})")));
+    }
+    let supertypes = load_supertypes(thread, definition, name, &file)?;
+    if definition.hidden.is_none()
+        && let Some(earlier) = definition.loader.dictionary.get(name)
+    {
+        return duplicate(thread, definition, file.access, earlier);
+    }
+    let digest = digest.unwrap_or_else(|| nameless_digest(file.bytes, own_name));
+
     let is_unloaded_alone = definition.hidden.is_some_and(|hidden| !hidden.is_strong);
     let owner = if is_unloaded_alone { definition.loader.for_hidden_class() } else { definition.loader };
-    let result = derive(thread, definition, owner);
+    let result = derive(thread, definition, owner, file, digest, supertypes);
     owner.is_pinned.store(false, Ordering::Relaxed);
     result
 }
 
-fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> Throws<&'static Class> {
+fn derive(
+    thread: &Thread,
+    definition: &Definition,
+    owner: &'static Loader,
+    file: ClassFile,
+    digest: Key,
+    supertypes: Supertypes,
+) -> Throws<&'static Class> {
     let (loader, arena) = (definition.loader, &owner.arena);
     let throw = |failure: Failure| failure.throw(thread);
     let files = owner.arena_for(Lane::Cold);
-    let bytes = files.store_bytes(definition.bytes);
-    let is_from_image = definition.source.starts_with("jrt:") && definition.is_jdk_class();
-    let digest = definition.hidden.is_none().then(|| if is_from_image { Key::default() } else { Key::of(bytes) });
-    let mut file = parse(definition, bytes, digest).map_err(throw)?;
+    let mut file = file.moved_to(files.store_bytes(definition.bytes));
     if snapshot::is_building() {
         snapshot::gather_names(&mut file);
     }
-    let pool = ConstantPool { bytes, offsets: files.store_all(file.offsets.iter().copied()) };
+    let pool = ConstantPool { bytes: file.bytes, offsets: files.store_all(file.offsets.iter().copied()) };
     let mut name = pool.class_name(file.this_class);
     if definition.hidden.is_some() {
         let suffix = format!("+0x{:016x}", pool.bytes.as_ptr() as usize);
         name = arena.store_text(Utf8(&[definition.name.unwrap_or(name).0, suffix.as_bytes()].concat()));
-    } else if let Some(expected) = definition.name.filter(|&expected| expected != name) {
-        return Err(thread.throw(errors::NO_CLASS_DEF_FOUND, format_args!("{expected} (wrong name: {name})")));
     } else if owner.is_boot() {
         // Finding a class of a snapshot then leaves its file's pages alone.
         name = arena.store_text(name);
     }
 
-    let supertypes = load_supertypes(thread, loader, name, &file)?;
     let mut class = Class::blank(name, file.access, loader, owner);
     class.is_hidden = definition.hidden.is_some();
     class.needs_verification = !definition.is_trusted();
-    class.digest = digest.unwrap_or_else(|| nameless_digest(bytes, pool.class_name(file.this_class)));
+    class.digest = digest;
     class.version = (file.major, file.minor);
     class.pool = RuntimeConstantPool::new(files, pool, file.this_class);
     class.attributes = file.attributes;
@@ -132,19 +155,30 @@ fn derive(thread: &Thread, definition: &Definition, owner: &'static Loader) -> T
     if !class.is_hidden
         && let Some(earlier) = constraints::record(loader, class).map_err(throw)?
     {
-        // The boot loader takes no lock, so two threads may load one class at once.
-        if loader.is_boot() && !definition.source.is_empty() {
-            return Ok(earlier);
-        }
-        let sort = if class.is_interface() { "interface" } else { "class" };
-        let place = errors::place(earlier);
-        let message =
-            format_args!("loader {loader} attempted duplicate {sort} definition for {class}. ({class} is in {place})");
-        return Err(thread.throw(errors::LINKAGE, message));
+        return duplicate(thread, definition, class.access, earlier);
     }
     owner.add_class(class);
     log_loading(class, definition.source);
     Ok(class)
+}
+
+/// The outcome of a definition whose loader already has a class of that name.
+fn duplicate(
+    thread: &Thread,
+    definition: &Definition,
+    access: Access,
+    earlier: &'static Class,
+) -> Throws<&'static Class> {
+    let loader = definition.loader;
+    // The boot loader takes no lock, so two threads may load one class at once.
+    if loader.is_boot() && !definition.source.is_empty() {
+        return Ok(earlier);
+    }
+    let sort = if access.contains(Access::INTERFACE) { "interface" } else { "class" };
+    let place = errors::place(earlier);
+    let message =
+        format_args!("loader {loader} attempted duplicate {sort} definition for {earlier}. ({earlier} is in {place})");
+    Err(thread.throw(errors::LINKAGE, message))
 }
 
 /// `-verbose:class`.
@@ -160,9 +194,9 @@ fn nameless_digest(bytes: &[u8], own_name: Utf8) -> Key {
     Key::of(&bytes[..start - 2]).with(Key::of(&bytes[start + own_name.len()..]))
 }
 
-fn parse(definition: &Definition, bytes: &'static [u8], digest: Option<Key>) -> Result<ClassFile<'static>, Failure> {
+fn parse<'a>(definition: &Definition<'a>, digest: Option<Key>) -> Result<ClassFile<'a>, Failure> {
     const PREVIEW: u16 = u16::MAX;
-    let newest = vm().library.version() + 44;
+    let (bytes, newest) = (definition.bytes, vm().library.version() + 44);
     let name = definition.name.unwrap_or("<Unknown>".into());
     if let Some((major, minor)) = brolga_classfile::version(bytes) {
         let version = format_args!("{name} (class file version {major}.{minor})");
@@ -202,9 +236,11 @@ fn parse(definition: &Definition, bytes: &'static [u8], digest: Option<Key>) -> 
 
 type Supertypes = (Option<&'static Class>, Vec<&'static Class>);
 
-fn load_supertypes(thread: &Thread, loader: &'static Loader, name: Utf8, file: &ClassFile) -> Throws<Supertypes> {
-    let key = (loader, name.to_vec());
-    if thread.defining.borrow().contains(&key) {
+fn load_supertypes(thread: &Thread, definition: &Definition, name: Utf8, file: &ClassFile) -> Throws<Supertypes> {
+    let loader = definition.loader;
+    // No name leads to a hidden class, so it cannot be its own supertype.
+    let key = (loader, if definition.hidden.is_some() { Vec::new() } else { name.to_vec() });
+    if definition.hidden.is_none() && thread.defining.borrow().contains(&key) {
         return Err(thread.throw(errors::CLASS_CIRCULARITY, name));
     }
     thread.defining.borrow_mut().push(key);

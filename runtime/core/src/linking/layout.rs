@@ -150,6 +150,11 @@ pub fn lay_out_methods(class: &mut Class, file: &ClassFile<'static>, is_privileg
     if class.loader.is_boot() {
         intrinsics::mark(class.name, methods);
     }
+    if class.superclass.is_none() {
+        // `Object`'s constructor has no bytecode for its one effect, which is to make the object finalizable.
+        let constructors = methods.iter_mut().filter(|method| method.is_constructor());
+        constructors.for_each(|constructor| constructor.flags.insert(MethodFlags::INTRINSIC));
+    }
 
     let mut vtable = inherited_vtable(class.superclass);
     let package = Utf8(&class.name.0[..class.name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]);

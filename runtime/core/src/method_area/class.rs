@@ -121,6 +121,7 @@ impl Class {
     pub const MIRROR_ROOT_OFFSET: usize = std::mem::offset_of!(Class, mirror_root);
     pub const COMPONENT_OFFSET: usize = std::mem::offset_of!(Class, component);
     pub const SUPERCLASS_OFFSET: usize = std::mem::offset_of!(Class, superclass);
+    pub const HAS_FINALIZER_OFFSET: usize = std::mem::offset_of!(Class, has_finalizer);
     pub const ACCESS_OFFSET: usize = std::mem::offset_of!(Class, access);
     pub const ARRAY_CLASS_OFFSET: usize = std::mem::offset_of!(Class, array_class);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();

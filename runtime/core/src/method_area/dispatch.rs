@@ -60,11 +60,31 @@ impl Cache {
         }
     }
 
+    fn entries(table: &[AtomicU64]) -> impl Iterator<Item = u64> {
+        table.iter().map(|place| place.load(Ordering::Relaxed)).filter(|&entry| entry != 0)
+    }
+
+    fn add(table: &[AtomicU64], entry: u64) {
+        let place = Self::places(table, entry as u32).find(|place| place.load(Ordering::Relaxed) == 0);
+        place.expect("the table is at most half full").store(entry, Ordering::Release);
+    }
+
+    /// Drops the entries of classes that are being unloaded. A reader that comes in between only misses.
+    pub fn forget(&self, is_dead: impl Fn(u32) -> bool) {
+        let _guard = FILL.lock();
+        let table = self.table();
+        if Self::entries(table).any(|entry| is_dead(entry as u32)) {
+            let kept: Vec<_> = Self::entries(table).filter(|&entry| !is_dead(entry as u32)).collect();
+            table.iter().for_each(|place| place.store(0, Ordering::Relaxed));
+            kept.into_iter().for_each(|entry| Self::add(table, entry));
+        }
+    }
+
     fn insert(&self, owner: &Loader, selector: u32, value: u32) {
         let _guard = FILL.lock();
         let entry = u64::from(value) << 32 | u64::from(selector);
         let old = self.table();
-        let mut entries: Vec<u64> = old.iter().map(|place| place.load(Ordering::Relaxed)).filter(|&e| e != 0).collect();
+        let mut entries: Vec<u64> = Self::entries(old).collect();
         if entries.contains(&entry) {
             return;
         }
@@ -79,10 +99,7 @@ impl Cache {
         }
         let (table, additions): (&'static [AtomicU64], _) =
             if length == old.len() { (old, &[entry][..]) } else { (owner.arena.store_defaults(length), &entries[..]) };
-        for &entry in additions {
-            let place = Self::places(table, entry as u32).find(|place| place.load(Ordering::Relaxed) == 0);
-            place.expect("the table is at most half full").store(entry, Ordering::Release);
-        }
+        additions.iter().for_each(|&entry| Self::add(table, entry));
         self.0.store((length as u64 - 1) << 32 | u64::from(address_of(&table[0])), Ordering::Release);
     }
 }
@@ -104,7 +121,7 @@ pub(super) fn test_and_record(class: &'static Class, other: &'static Class) -> b
         (Some(mine), Some(theirs)) => mine.is_subtype_of(theirs),
         _ => class.superclasses().any(|ancestor| ancestor == other) || class.all_interfaces.contains(&other),
     };
-    // A negative answer about a class that may be unloaded sooner would only pile up.
+    // Negative answers about hidden classes, which come by the thousand, would crowd the table until they are unloaded.
     if answer || other.owner == other.loader {
         class.cache.insert(class.owner, other.selector, answer.into());
     }

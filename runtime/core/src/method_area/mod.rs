@@ -119,3 +119,6 @@ macro_rules! identity {
     };
 }
 use identity;
+
+/// How far definitions may fill the method area. The rest is for what loaded classes go on to need.
+pub(crate) const CAPACITY: usize = (crate::memory::CLASS_DATA.end - crate::memory::CLASS_DATA.start) / 8 * 7;

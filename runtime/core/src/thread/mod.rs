@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
 pub use interruption::Place;
-pub use native_stack::native_stack_size;
+pub use native_stack::native_stack_sizes;
 pub use walk::{CompiledFrame, JavaFrame};
 
 use self::monitor::LockStack;
@@ -103,7 +103,7 @@ pub mod offsets {
 
 impl Thread {
     /// Makes the calling OS thread a VM thread, and enters the VM. `stack_size` is its `-Xss`; an OS thread that the
-    /// VM starts gets a stack of [`native_stack_size`] of it.
+    /// VM starts gets a stack of one of its [`native_stack_sizes`].
     pub fn attach(stack_size: usize) -> io::Result<&'static Thread> {
         static SEEDS: AtomicU32 = AtomicU32::new(1);
         let thread = Box::leak(Box::new(Thread {

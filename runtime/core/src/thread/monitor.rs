@@ -18,6 +18,7 @@ use super::parking::wake;
 use super::vm_stack::map_lazily;
 use super::{Status, Thread};
 use crate::heap::object::{CONTENDED, LOCKED};
+use crate::vm::vm;
 use crate::{Handle, Object, Reference, Thrown, Throws, errors};
 
 pub const RECURSIVE: usize = 1;
@@ -83,6 +84,7 @@ fn acquire_contended(thread: &Thread, object: Object) -> Object {
             spins = 0;
         }
     }
+    vm().library.set_status(thread, Status::Runnable);
     thread.awaited.take().expect("just set")
 }
 
@@ -207,7 +209,7 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
         },
     );
     thread.awaited.set(None);
-    if has_released && !try_acquire(object.object()) {
+    if has_released {
         acquire_contended(thread, object.object());
     }
     // A notification must not be lost to an interrupt (JLS §17.2.4).
@@ -219,6 +221,15 @@ pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
     if !holds(thread, object) {
         return Err(not_owner(thread));
     }
-    wake(wait_key(thread, object), awaiting(object, all), |_| ());
+    let mut pick = awaiting(object, all);
+    let choose = |parked: &Thread| {
+        let choice = pick(parked);
+        if choice == FilterOp::Unpark {
+            // It waits for the lock from this moment, however long it takes to wake.
+            vm().library.set_status(parked, Status::Blocked);
+        }
+        choice
+    };
+    wake(wait_key(thread, object), choose, |_| ());
     Ok(())
 }

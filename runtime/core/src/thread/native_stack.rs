@@ -16,9 +16,11 @@ const ERROR_RESERVE: usize = 96 << 10;
 const FRAME_FACTOR: usize = 4;
 const HEADROOM: usize = 12 << 10;
 
-/// The size of the OS stack for a thread with this `-Xss`.
-pub fn native_stack_size(stack_size: usize) -> usize {
-    stack_size.saturating_mul(FRAME_FACTOR).saturating_add(NATIVE_RESERVE + ERROR_RESERVE + (64 << 10))
+/// The sizes of OS stack for a thread with this `-Xss`, best first. The kernel refuses a stack that is larger than
+/// the machine's memory, and the thread must start if the size that it asked for is not.
+pub fn native_stack_sizes(stack_size: usize) -> impl Iterator<Item = usize> {
+    let reserves = NATIVE_RESERVE + ERROR_RESERVE + (64 << 10);
+    (1..=FRAME_FACTOR).rev().map(move |factor| stack_size.saturating_mul(factor).saturating_add(reserves))
 }
 
 #[repr(C)]

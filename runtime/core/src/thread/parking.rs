@@ -52,7 +52,9 @@ impl Thread {
         };
         if result != ParkResult::Invalid {
             self.enter();
-            vm().library.set_status(self, Status::Runnable);
+            // After a monitor's queues the thread still needs the lock, and its caller says when it has it.
+            let needs_lock = matches!(status, Status::Blocked | Status::Waiting { .. });
+            vm().library.set_status(self, if needs_lock { Status::Blocked } else { Status::Runnable });
         }
         result == ParkResult::Unparked(DEFAULT_UNPARK_TOKEN)
     }

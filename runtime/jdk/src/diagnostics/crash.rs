@@ -7,8 +7,8 @@ use std::ffi::{c_int, c_void};
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use brolga_runtime::Thread;
 use brolga_runtime::method_area::code_cache;
+use brolga_runtime::{Thread, complain};
 
 use crate::{arch, backtrace, signals};
 
@@ -30,7 +30,11 @@ pub fn report_failures() {
 extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the context, and each of these signals comes with an address.
     let (pc, address) = unsafe { (arch::program_counter(&*context.cast()), information.si_addr()) };
-    report(format_args!("SIG{} at pc {pc:#x}, for address {address:p}", signals::name(signal)), Some(pc));
+    let reason = match (signal, information.si_code) {
+        (libc::SIGBUS, libc::BUS_ADRERR) => ": a mapped file has been truncated, or its disk is full or has failed",
+        _ => "",
+    };
+    report(format_args!("SIG{} at pc {pc:#x}, for address {address:p}{reason}", signals::name(signal)), Some(pc));
     signals::raise(signal);
 }
 
@@ -39,25 +43,25 @@ fn report(cause: impl Display, pc: Option<usize>) {
     if IS_REPORTING.swap(true, Ordering::SeqCst) {
         return;
     }
-    eprintln!("\nbrolga {} has failed: {cause}", env!("CARGO_PKG_VERSION"));
+    complain!("\nbrolga {} has failed: {cause}", env!("CARGO_PKG_VERSION"));
     let arguments =
         std::env::args_os().map(|word| shlex::try_quote(&word.to_string_lossy()).unwrap_or_default().into_owned());
     let home = crate::library::library().jdk.home.display();
-    eprintln!("To repeat the run: JAVA_HOME={home} {}", arguments.collect::<Vec<_>>().join(" "));
-    eprintln!(
+    complain!("To repeat the run: JAVA_HOME={home} {}", arguments.collect::<Vec<_>>().join(" "));
+    complain!(
         "Add -Xint to rule out the compiler, -Xbatch to make it deterministic, or -XX:+VerifyHeap to check the heap."
     );
     // SAFETY: code is not freed while it is running.
     if let Some(code) = pc.and_then(|pc| unsafe { code_cache::containing(pc) }) {
-        eprintln!("In the compiled code of {}", code.method.signature());
+        complain!("In the compiled code of {}", code.method.signature());
     } else if let Some(library) = pc.and_then(library_at) {
-        eprintln!("In {library}");
+        complain!("In {library}");
     }
     let Some(thread) = Thread::current() else { return };
-    eprintln!("Java stack, as of each frame's last call:");
-    thread.java_frames().take(FRAMES_SHOWN).for_each(|frame| eprintln!("\tat {}", backtrace::describe(frame)));
+    complain!("Java stack, as of each frame's last call:");
+    thread.java_frames().take(FRAMES_SHOWN).for_each(|frame| complain!("\tat {}", backtrace::describe(frame)));
     if let Some(frame) = thread.compiled_frames().next() {
-        eprintln!("The innermost compiled method that has made a call is {}", frame.code.method.signature());
+        complain!("The innermost compiled method that has made a call is {}", frame.code.method.signature());
     }
 }
 

@@ -1,10 +1,11 @@
 //! Throws, inspects and clears the pending exception.
 
 use std::ffi::{CStr, c_char};
+use std::io::Write;
 
 use brolga_classfile::Utf8;
 use brolga_runtime::heap::string;
-use brolga_runtime::{Class, Object, Thread, Throws, errors, execution};
+use brolga_runtime::{Class, Object, Thread, Throws, complain, errors, execution};
 
 use super::entry::{Outcome, Status, inside};
 use super::references::Jobject;
@@ -36,7 +37,11 @@ pub extern "C" fn clear(thread: &Thread) {
 pub extern "C" fn describe(thread: &Thread) {
     let print = || {
         let exception = thread.handle_of(thread.clear_exception())?;
-        eprint!("Exception in thread \"{}\" ", thread.object.get().map(crate::threads::name_of).unwrap_or_default());
+        let _ = write!(
+            std::io::stderr(),
+            "Exception in thread \"{}\" ",
+            thread.object.get().map(crate::threads::name_of).unwrap_or_default()
+        );
         execution::call_virtual(thread, exception, "printStackTrace", "()V", &[]).ok()
     };
     inside(thread, || thread.scope(print).is_none().then(|| thread.clear_exception()));
@@ -46,7 +51,7 @@ pub extern "C" fn describe(thread: &Thread) {
 /// `message` is a C string.
 pub unsafe extern "C" fn fatal_error(thread: &Thread, message: *const c_char) -> ! {
     // SAFETY: the caller's contract.
-    eprintln!("FATAL ERROR in native method: {}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
-    inside(thread, || thread.java_frames().for_each(|frame| eprintln!("\tat {}", frame.method)));
+    complain!("FATAL ERROR in native method: {}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
+    inside(thread, || thread.java_frames().for_each(|frame| complain!("\tat {}", frame.method)));
     std::process::abort()
 }

@@ -139,8 +139,9 @@ fn define_from_buffer(
 ) -> Throws<&'static Class> {
     let start = buffer.get::<i64>(field!("java/nio/Buffer", "address")) + i64::from(offset);
     // SAFETY: `ClassLoader` passes the position and the remaining bytes of a direct buffer.
-    let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, length as usize) };
-    define(thread, loader, name, bytes, domain, source)
+    let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, length as usize) }.to_vec();
+    // It is a copy, since Java code runs between checking the bytes and storing them.
+    define(thread, loader, name, &bytes, domain, source)
 }
 
 #[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]

@@ -7,6 +7,7 @@ use brolga_runtime::heap::{self, allocation, references};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::Shape;
 use brolga_runtime::thread::monitor;
+use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors};
 
 use super::{Natives, natives};
@@ -15,6 +16,7 @@ use crate::library::library;
 
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/Object" {
+        "<init>" => allocation::make_finalizable,
         "getClass" => |this: Object| this.class(),
         "hashCode" => |thread: &Thread, this: Object| this.identity_hash(thread) as i32,
         "clone" => clone,
@@ -56,7 +58,7 @@ pub const NATIVES: &[Natives] = natives! {
         "waitForReferencePendingList" => references::wait_for_pending,
     }
     "java/lang/ref/Finalizer" {
-        "isFinalizationEnabled" => || true,
+        "isFinalizationEnabled" => || vm().options.finalizes,
         // Only feeds JFR's statistics.
         "reportComplete" => || (),
     }

@@ -2,18 +2,27 @@
 //!
 //! While a thread is alive, its object's `eetop` is the address of its [`Thread`].
 
+mod census;
+mod status;
+mod suspension;
+
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::AtomicI64;
 use std::sync::mpsc;
 
 use brolga_runtime::heap::allocation::new_instance;
 use brolga_runtime::heap::string;
 use brolga_runtime::method_area::{Link, OwnedRoot, Root};
-use brolga_runtime::thread::{Status, monitor, native_stack_size, safepoint};
+use brolga_runtime::thread::{Status, monitor, safepoint};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Loader, Object, Reference, Thread, Throws, errors, execution, linking, saved, snapshot};
-use parking_lot::{Condvar, Mutex, RwLock};
+use brolga_runtime::{
+    Handle, Loader, Object, Reference, Thread, Throws, complain, errors, execution, linking, saved, snapshot,
+};
+use parking_lot::RwLock;
 
+pub use self::census::CENSUS;
+pub use self::status::{publish_status, state, state_of};
+pub use self::suspension::{resume_main, resume_others, without_new_threads};
 use crate::fields::field;
 use crate::os_thread;
 use crate::release::{self, ThreadFields};
@@ -22,79 +31,18 @@ const THREAD: &str = "java/lang/Thread";
 const NORMAL_PRIORITY: i32 = 5;
 const SMALLEST_STACK: usize = 64 << 10;
 
-/// The bits of `threadStatus`, which are those of JVMTI.
-pub mod state {
-    pub const ALIVE: i32 = 0x1;
-    pub const TERMINATED: i32 = 0x2;
-    pub const RUNNABLE: i32 = 0x4;
-    pub const INDEFINITELY: i32 = 0x10;
-    pub const WITH_TIMEOUT: i32 = 0x20;
-    pub const SLEEPING: i32 = 0x40;
-    pub const WAITING: i32 = 0x80;
-    pub const IN_OBJECT_WAIT: i32 = 0x100;
-    pub const PARKED: i32 = 0x200;
-    pub const BLOCKED: i32 = 0x400;
-}
-
-/// How many threads there are, and have been.
-#[derive(Clone, Copy)]
-pub struct Census {
-    pub live: usize,
-    pub daemons: usize,
-    pub peak: usize,
-    pub started: usize,
-}
-
-pub static CENSUS: Mutex<Census> = Mutex::new(Census { live: 0, daemons: 0, peak: 0, started: 0 });
-static THREAD_ENDED: Condvar = Condvar::new();
 /// Held for writing to clear an `eetop`, so a reader's thread stays attached. Never held across a safepoint.
 static LIVES: RwLock<()> = RwLock::new(());
-/// While this is set, `Thread.start` does nothing.
-static IS_MUTED: AtomicBool = AtomicBool::new(false);
 
 saved! {
     /// The system group and the main group.
     static GROUPS: [Link<Root>; 2] = [const { Link::null() }; 2];
-}
-saved! {
-    /// In a snapshot: the main thread, then the threads that were to start while it was built.
-    static SUSPENDED: [Link<Root>; 8] = [const { Link::null() }; 8];
 }
 
 /// The library draws thread identifiers from here, and keeps the address. The main thread's is a constant below them.
 pub fn next_id() -> &'static AtomicI64 {
     saved! { static NEXT_ID: Link<AtomicI64> = Link::null(); }
     NEXT_ID.get().unwrap_or_else(|| NEXT_ID.set_once(Loader::boot().arena.store(AtomicI64::new(4))))
-}
-
-fn suspend(object: Handle) {
-    let free = SUSPENDED.iter().find(|link| link.get().is_none()).expect("the library starts few threads");
-    free.set(Some(Root::new(Loader::boot(), object)));
-}
-
-fn suspended() -> impl Iterator<Item = Object> {
-    SUSPENDED.iter().filter_map(|link| link.get()?.get())
-}
-
-/// Makes the calling thread the main thread of a snapshot.
-pub fn resume_main(thread: &Thread) {
-    bind(thread, suspended().next().expect("a snapshot has a main thread"));
-    enlist(thread);
-}
-
-/// Starts the other threads of a snapshot.
-pub fn resume_others(thread: &Thread) -> Throws<()> {
-    suspended().skip(1).try_for_each(|object| start(thread, thread.handle(object)))
-}
-
-/// Runs an action that would start a second copy of some of the library's threads. They leave no trace.
-pub fn without_new_threads<R>(action: impl FnOnce() -> R) -> R {
-    let id = next_id().load(Relaxed);
-    IS_MUTED.store(true, Relaxed);
-    let result = action();
-    IS_MUTED.store(false, Relaxed);
-    next_id().store(id, Relaxed);
-    result
 }
 
 /// Runs `action`, which reaches no safepoint, on the VM thread of a `java.lang.Thread` that is alive.
@@ -109,31 +57,6 @@ pub fn map_platform_threads<R>(thread: &Thread, action: impl Fn(&Thread, Object)
     // Another thread's root can be read, because no collection can start while this one is inside the VM.
     let visit = |&other: &&Thread| action(other, other.carrier.get().filter(|&object| !is_virtual(object))?);
     safepoint::with_threads(thread, |all| all.iter().filter_map(visit).collect())
-}
-
-pub fn publish_status(thread: &Thread, status: Status) {
-    use state::*;
-    let waiting = |timed| WAITING | if timed { WITH_TIMEOUT } else { INDEFINITELY };
-    let bits = match status {
-        Status::Runnable => RUNNABLE,
-        Status::Blocked => BLOCKED,
-        Status::Waiting { timed } => waiting(timed) | IN_OBJECT_WAIT,
-        Status::Parked { timed } => waiting(timed) | PARKED,
-        Status::Sleeping => waiting(true) | SLEEPING,
-    };
-    if let Some(object) = thread.carrier.get() {
-        set_state(object, ALIVE | bits);
-    }
-}
-
-fn set_state(object: Object, bits: i32) {
-    let fields = ThreadFields::get();
-    fields.of(object).inspect(|holder| holder.set(fields.status, bits));
-}
-
-pub fn state_of(object: impl Reference) -> i32 {
-    let fields = ThreadFields::get();
-    fields.of(object).map_or(0, |holder| holder.get(fields.status))
 }
 
 pub fn is_daemon(object: impl Reference) -> bool {
@@ -151,7 +74,7 @@ pub fn id_of(object: impl Reference) -> i64 {
 
 /// Starts an OS thread, and hands `body` its VM thread, which has no `java.lang.Thread` yet.
 pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) + Send + 'static) -> io::Result<()> {
-    os_thread::spawn(native_stack_size(stack_size), move || body(attach_bare(stack_size)))
+    os_thread::spawn(stack_size, move || body(attach_bare(stack_size)))
 }
 
 pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
@@ -160,11 +83,7 @@ pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
 
 /// `Thread.start`. When it returns, the new thread is alive or has been.
 pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
-    if IS_MUTED.load(Relaxed) {
-        return Ok(());
-    }
-    if snapshot::is_building() {
-        suspend(object);
+    if suspension::withholds(object) {
         return Ok(());
     }
     let fields = ThreadFields::get();
@@ -207,11 +126,7 @@ fn unbind(object: Object) {
 
 fn enlist(thread: &Thread) {
     publish_status(thread, Status::Runnable);
-    let mut census = CENSUS.lock();
-    census.live += 1;
-    census.daemons += usize::from(thread.carrier.get().is_some_and(is_daemon));
-    census.peak = census.peak.max(census.live);
-    census.started += 1;
+    census::add(thread.carrier.get().is_some_and(is_daemon));
 }
 
 /// Makes the first thread groups, and the `java.lang.Thread` of the thread that is booting.
@@ -229,7 +144,7 @@ pub fn adopt_main(thread: &Thread) -> Throws<()> {
     // The library adds this one to its group itself.
     construct_current(thread, Some("main"), main, false).map(|object| {
         if snapshot::is_building() {
-            suspend(object);
+            suspension::suspend(object);
         }
     })
 }
@@ -302,20 +217,17 @@ fn terminate(thread: &Thread) {
             call("dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &[object.into(), uncaught.into()])
     {
         let (class, name) = (thread.take_exception(thrown).class(), name_of(object));
-        eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+        complain!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
     // There is nobody left to tell about a failure.
     let _ = call("exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
     monitor::release_all(thread);
     let was_daemon = is_daemon(object);
     let _ = monitor::synchronized(thread, object, || {
-        set_state(object.object(), state::TERMINATED);
+        status::set_state(object.object(), state::TERMINATED);
         unbind(object.object());
         thread.carrier.set(None);
-        let mut census = CENSUS.lock();
-        census.live -= 1;
-        census.daemons -= usize::from(was_daemon);
-        THREAD_ENDED.notify_all();
+        census::remove(was_daemon);
         monitor::notify(thread, object.object(), true)
     });
 }
@@ -327,7 +239,7 @@ pub fn await_others(thread: &Thread) {
         thread.clear_exception();
     }
     let own = usize::from(thread.carrier.get().is_some());
-    thread.outside(|| THREAD_ENDED.wait_while(&mut CENSUS.lock(), |census| census.live - census.daemons > own));
+    thread.outside(|| census::await_non_daemons(own));
 }
 
 /// Whether the object is a virtual thread, although it has a VM thread like any other.

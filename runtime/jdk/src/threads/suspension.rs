@@ -1,0 +1,55 @@
+//! A snapshot holds no running thread: those that the library starts while it is built wait for a later process.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use brolga_runtime::method_area::{Link, Root};
+use brolga_runtime::{Handle, Loader, Object, Thread, Throws, saved, snapshot};
+
+use super::{bind, enlist, next_id, start};
+
+/// While this is set, `Thread.start` does nothing.
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+saved! {
+    /// In a snapshot: the main thread, then the threads that were to start while it was built.
+    static SUSPENDED: [Link<Root>; 8] = [const { Link::null() }; 8];
+}
+
+/// Whether a thread is not to start in this process.
+pub(super) fn withholds(object: Handle) -> bool {
+    let is_muted = IS_MUTED.load(Relaxed);
+    if snapshot::is_building() && !is_muted {
+        suspend(object);
+    }
+    is_muted || snapshot::is_building()
+}
+
+pub(super) fn suspend(object: Handle) {
+    let free = SUSPENDED.iter().find(|link| link.get().is_none()).expect("the library starts few threads");
+    free.set(Some(Root::new(Loader::boot(), object)));
+}
+
+fn suspended() -> impl Iterator<Item = Object> {
+    SUSPENDED.iter().filter_map(|link| link.get()?.get())
+}
+
+/// Makes the calling thread the main thread of a snapshot.
+pub fn resume_main(thread: &Thread) {
+    bind(thread, suspended().next().expect("a snapshot has a main thread"));
+    enlist(thread);
+}
+
+/// Starts the other threads of a snapshot.
+pub fn resume_others(thread: &Thread) -> Throws<()> {
+    suspended().skip(1).try_for_each(|object| start(thread, thread.handle(object)))
+}
+
+/// Runs an action that would start a second copy of some of the library's threads. They leave no trace.
+pub fn without_new_threads<R>(action: impl FnOnce() -> R) -> R {
+    let id = next_id().load(Relaxed);
+    IS_MUTED.store(true, Relaxed);
+    let result = action();
+    IS_MUTED.store(false, Relaxed);
+    next_id().store(id, Relaxed);
+    result
+}

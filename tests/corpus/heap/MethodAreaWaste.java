@@ -1,0 +1,75 @@
+// flags: -XX:MaxMetaspaceSize=24m
+// modes: interpreted default
+import java.io.*;
+import java.lang.ref.*;
+import java.util.*;
+
+/** Neither definitions that fail nor classes that are only softly reachable fill the method area. */
+public class MethodAreaWaste {
+    static class Loader extends ClassLoader {
+        Class<?> define(String name, byte[] bytes) { return defineClass(name, bytes, 0, bytes.length); }
+    }
+
+    /** An interface of 60 KB. */
+    static byte[] bulky(String superinterface) throws IOException {
+        var bytes = new ByteArrayOutputStream();
+        var out = new DataOutputStream(bytes);
+        out.writeLong(0xcafebabe_0000_0034L);
+        out.writeShort(8);
+        List<String> classes = List.of("Bulky", "java/lang/Object", superinterface);
+        for (int i = 0; i < classes.size(); i++) {
+            out.write(1);
+            out.writeUTF(classes.get(i));
+            out.write(7);
+            out.writeShort(2 * i + 1);
+        }
+        out.write(1);
+        out.writeUTF("x".repeat(60_000));
+        for (int word : new int[] {0x601, 2, 4, 1, 6, 0, 0, 0}) out.writeShort(word);
+        return bytes.toByteArray();
+    }
+
+    static void failOften(Loader loader, String name, byte[] bytes) {
+        Set<String> errors = new TreeSet<>();
+        for (int i = 0; i < 500; i++) {
+            try {
+                loader.define(name, bytes);
+            } catch (LinkageError e) {
+                errors.add(e.getClass().getSimpleName());
+            }
+        }
+        System.out.println(errors);
+    }
+
+    public static void main(String[] args) throws Exception {
+        byte[] sound = bulky("java/lang/Cloneable");
+        Loader loader = new Loader();
+        failOften(loader, null, Arrays.copyOf(sound, sound.length - 1));
+        failOften(loader, "Other", sound);
+        failOften(loader, null, bulky("Missing"));
+        failOften(loader, null, sound);
+
+        List<Reference<?>> cache = new ArrayList<>();
+        for (int i = 0; i < 500; i++) cache.add(new SoftReference<>(new Loader().define(null, sound)));
+        System.out.println("cached " + cache.size());
+
+        // Answers about unloaded classes leave a class's cache, and the others stay right.
+        for (int round = 0; round < 3; round++) {
+            cache.clear();
+            boolean isAny = false;
+            for (int i = 0; i < 50; i++) isAny |= new Loader().define(null, sound).isInstance("text");
+            System.gc();
+            System.out.println(isAny + " " + Comparable.class.isInstance("text") + " " + List.class.isInstance("text"));
+        }
+    }
+}
+
+// Expected:
+//|[ClassFormatError]
+//|[NoClassDefFoundError]
+//|[NoClassDefFoundError]
+//|[LinkageError]
+//|cached 500
+//|false true false
+//|false true false
+//|false true false
