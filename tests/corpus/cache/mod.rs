@@ -20,6 +20,8 @@ const HOT: &str = "-Xbatch -XX:CompileThreshold=100 Changing";
 const HOT_OUTPUT: &str = "1507500000\n\n[exit status: 0]";
 const REUSED: &str = "reused snapshot";
 
+type Named = (&'static str, fn(Scene));
+
 macro_rules! named {
     ($($test:ident)*) => { [$((stringify!($test), $test as fn(Scene))),*] };
 }
@@ -33,7 +35,7 @@ pub fn trials(jdks: &'static [Jdk]) -> Vec<Trial> {
         nothing_of_the_application_is_kept learning_nothing_writes_nothing the_command_lists_and_clears
     );
     let on_each = jdks.iter().flat_map(|jdk| on_each.map(|test| (jdk, test)));
-    let trial = |(jdk, (name, test)): (&'static Jdk, (&str, fn(Scene)))| {
+    let trial = |(jdk, (name, test)): (&'static Jdk, Named)| {
         Trial::test(format!("cache::jdk{}::{name}", jdk.version), move || {
             test(Scene::new(jdks, jdk));
             Ok(())

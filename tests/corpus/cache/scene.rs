@@ -48,9 +48,12 @@ impl Run {
     }
 }
 
+/// Names and contents.
+type Classes = Vec<(PathBuf, Vec<u8>)>;
+
 /// The class files of the original programs, and those of the changed classes.
-fn compiled(jdk: &Jdk) -> &'static [Vec<(PathBuf, Vec<u8>)>; 2] {
-    static CLASSES: OnceLock<[Vec<(PathBuf, Vec<u8>)>; 2]> = OnceLock::new();
+fn compiled(jdk: &Jdk) -> &'static [Classes; 2] {
+    static CLASSES: OnceLock<[Classes; 2]> = OnceLock::new();
     CLASSES.get_or_init(|| {
         let folder = tempfile::tempdir().unwrap();
         ["original", "changed"].map(|version| {
