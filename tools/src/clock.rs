@@ -16,3 +16,8 @@ pub fn now() -> f64 {
 pub fn processor_time() -> f64 {
     read(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
+
+/// What the calling thread has used.
+pub fn thread_time() -> f64 {
+    read(libc::CLOCK_THREAD_CPUTIME_ID)
+}

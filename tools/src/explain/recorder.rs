@@ -26,6 +26,9 @@ use crate::report::{self, Output};
 /// The data areas are looked at every so many seconds: often at first, for a short run's sake.
 const INTERVALS: (f64, f64) = (0.004, 0.05);
 const LOOKS_PER_RUN: f64 = 30.0;
+/// A look that was costly puts off the next by this many times its cost, but not for longer than the pipe has room.
+const PATIENCE: f64 = 100.0;
+const LONGEST_INTERVAL: f64 = 0.25;
 /// A pattern such as `*.*` gets listings of no more than this many methods.
 const MAX_CHOSEN: usize = 40;
 
@@ -67,8 +70,11 @@ impl Recorder {
     fn watch(&self) {
         ACTIVITY.set(Activity::Observing);
         let thread = Thread::attach(vm().options.stack_size).unwrap_or_else(|error| brolga_runtime::vm::fatal(error));
+        let mut spent = 0.0;
         loop {
+            let before = std::mem::replace(&mut spent, clock::thread_time());
             let interval = (self.elapsed() / LOOKS_PER_RUN).clamp(INTERVALS.0, INTERVALS.1);
+            let interval = interval.max(PATIENCE * (spent - before)).min(LONGEST_INTERVAL);
             thread.outside(|| std::thread::sleep(Duration::from_secs_f64(interval)));
             self.resolve_samples(&mut self.state.lock());
             stop_the_world(thread, |world| {
