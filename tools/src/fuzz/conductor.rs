@@ -12,7 +12,7 @@ use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::{Method, Thread, heap};
 use parking_lot::{Mutex, RwLock};
 
-use super::harness::DRIVER;
+use super::harness::{DRIVER, MAKER};
 use super::protocol::{self, Report, Tally};
 use super::schedule::{STABLE_HASH, Schedule};
 
@@ -98,7 +98,9 @@ impl Conductor {
 
     fn is_subject(&self, method: &Method) -> bool {
         self.is_own_program
-            || !method.class().loader.is_boot() && method.class().name != DRIVER && method.name != "describe"
+            || !method.class().loader.is_boot()
+                && [DRIVER, MAKER].iter().all(|&name| method.class().name != name)
+                && method.name != "describe"
     }
 
     /// Lights a fuse again if it is spent, and says whether it was.
@@ -115,7 +117,7 @@ impl Conductor {
 
     fn collect(&self, thread: &Thread) {
         // Three in a row make every object old, and so show a missing card mark.
-        let count = if self.tally.lock().collections % 8 == 2 { 3 } else { 1 };
+        let count = if self.tally.lock().collections % 5 == 1 { 3 } else { 1 };
         self.tally.lock().collections += count;
         (0..count).for_each(|_| heap::collect_young(thread));
     }
@@ -154,8 +156,7 @@ impl hooks::Schedule for Conductor {
 
     fn inlines(&self, callee: &'static Method) -> Option<bool> {
         if !self.is_subject(callee) {
-            let is_harness = !callee.class().name.contains(&b'/');
-            return is_harness.then_some(false);
+            return ["Observer", MAKER].iter().any(|&name| callee.class().name == name).then_some(false);
         }
         let schedule = self.schedule.read();
         schedule.inlined.map(|percentage| schedule.draw(callee, "inlined") % 100 < percentage)

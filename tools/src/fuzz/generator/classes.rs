@@ -11,8 +11,10 @@ use crate::fuzz::tree::{self, Node, Sort};
 const FAULT: &str = "class Fault extends java/lang/RuntimeException, field static final SHARED:LFault;,
     method <init>()V, aload 0, invokespecial java/lang/RuntimeException.<init>()V, return,
     method static <clinit>()V, new Fault, dup, invokespecial Fault.<init>()V, putstatic Fault.SHARED:LFault;, return";
-const MAKER: &str =
-    "class Maker, method static late()LBase;, new Late, dup, push 3, invokespecial Late.<init>(I)V, areturn";
+/// Gives back an object until a round, and from then on makes one of the class that has not been loaded.
+const MAKER: &str = "class Maker, method static late(LBase;I)LBase;, getstatic Main.round:I, iload 1, if_icmpge .late,
+    aload 0, areturn, .late:, invokestatic Late.make()LBase;, areturn";
+const MAKE: &str = "method static make()LBase;, new Late, dup, push 3, invokespecial Late.<init>(I)V, areturn";
 const OTHER: &str =
     "class Other implements Shape, method <init>(I)V, aload 0, invokespecial java/lang/Object.<init>()V, return";
 
@@ -57,8 +59,9 @@ impl Generator {
         for (class, superclass) in SUBCLASSES {
             let constructor =
                 method("<init>(I)V", vec![plain(format!("aload 0, iload 1, invokespecial {superclass}.<init>(I)V"))]);
+            let members = [constructor].into_iter().chain((class == "Late").then(|| plain(MAKE)));
             let modifier = if class == "Right" { "final" } else { "" };
-            classes.push(self.class(class, &format!("class {modifier} {class} extends {superclass}"), [constructor]));
+            classes.push(self.class(class, &format!("class {modifier} {class} extends {superclass}"), members));
         }
         if let Some(effects) = lazy_effects {
             let statements = self.initial_values(LAZY, |_| true).into_iter().chain([effects]).collect();

@@ -37,7 +37,10 @@ impl Difference {
             earlier += &match self {
                 Self::Layout if is_in("Base") && line == class => format!("{line}, field first:J, field second:I"),
                 Self::Overrides
-                    if SUBCLASSES.iter().any(|pair| is_in(pair.0)) && !method.is_empty() && !is_constructor =>
+                    if SUBCLASSES.iter().any(|pair| is_in(pair.0))
+                        && !method.is_empty()
+                        && !is_constructor
+                        && !method.contains("static") =>
                 {
                     "".into()
                 }

@@ -53,11 +53,15 @@ impl Generator {
     }
 
     fn lane_place(&mut self, array: Local) -> Place {
-        let index = match self.affine_index(self.length).filter(|_| !self.is_hazard()) {
-            Some(code) => self.node(Sort::Value(INT), code, Vec::new()),
+        let index = match self.affine_index(self.length) {
+            Some(code) => {
+                let slip = self.slip();
+                self.node(Sort::Value(INT), format!("{code}, {slip}"), Vec::new())
+            }
             None => self.with_depth(0, |this| this.index(this.length)),
         };
-        Place::element(array.of, self.node(Sort::Value(array.of), array.load(), Vec::new()), index)
+        let object = self.node(Sort::Value(array.of), array.load(), Vec::new());
+        self.element(array.of, object, index)
     }
 
     fn lane_statement(&mut self, kernel: &Kernel) -> Node {

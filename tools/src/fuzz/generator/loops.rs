@@ -102,14 +102,20 @@ impl Generator {
             } else {
                 high
             };
-            let slip = if this.is_hazard() { format!("{}, iadd", this.drift()) } else { String::new() };
+            let [low_slip, high_slip] = ["isub", "iadd"].map(|outwards| {
+                if this.chance(4 * this.scope.hazards) {
+                    format!("{}, {outwards}", this.drift())
+                } else {
+                    String::new()
+                }
+            });
             let (counter, limit, goes_up) = (this.declare(INT, true), this.reserve(INT), this.chance(75));
             let goes_up = goes_up || this.scope.is_regular;
             let is_inclusive = this.chance(if goes_up { 20 } else { 70 });
             let one_less = |is_wanted: bool| if is_wanted { "push 1, isub" } else { "" };
             let (low, high) = (
-                format!("{low}, {}", one_less(!goes_up && !is_inclusive)),
-                format!("{high}, {slip}, {}", one_less(!goes_up || is_inclusive)),
+                format!("{low}, {low_slip}, {}", one_less(!goes_up && !is_inclusive)),
+                format!("{high}, {high_slip}, {}", one_less(!goes_up || is_inclusive)),
             );
             let [first, second] = if goes_up { [counter.slot, limit] } else { [limit, counter.slot] };
             let comparison = match (goes_up, is_inclusive) {
@@ -145,12 +151,17 @@ impl Generator {
         let (span, wall) = (i64::from(mask * step), if of == LONG { i64::MAX } else { i32::MAX.into() });
         let wall = if step > 0 { wall } else { !wall };
         self.scoped(|this| {
-            let (start, mut operands) = match this.rng.u32(..5) {
+            let (start, mut operands) = match this.rng.u32(..6) {
                 0 | 1 => ("_".into(), vec![this.with_depth(1, |this| this.value(of))]),
                 2 => (format!("push 0{suffix}"), Vec::new()),
-                _ => (format!("push {}{suffix}", wall - span / this.pick(&[1, 1, 2])), Vec::new()),
+                3 => (format!("push {}{suffix}", wall - span / this.pick(&[1, 2])), Vec::new()),
+                // It reaches the wall only in the last rounds.
+                _ => {
+                    let (start, towards) = (wall - span - span.signum(), if step > 0 { "add" } else { "sub" });
+                    (format!("push {start}{suffix}, {}, {widen}, {prefix}{towards}", this.drift()), Vec::new())
+                }
             };
-            let is_variable = this.chance(50);
+            let is_variable = this.chance(35);
             operands.extend(is_variable.then(|| this.leaf(INT)));
             let distance =
                 if is_variable { format!("_, push {mask}, iand, push {step}, imul") } else { format!("push {span}") };

@@ -48,7 +48,13 @@ impl Generator {
 
     fn call_of(&mut self, callable: &Callable) -> Node {
         let depth = if callable.arguments.len() > 3 { 0 } else { self.depth };
-        let arguments = self.with_depth(depth, |this| callable.arguments.iter().map(|of| this.value(of)).collect());
+        let mut arguments: Vec<_> =
+            self.with_depth(depth, |this| callable.arguments.iter().map(|of| this.value(of)).collect());
+        if callable.text.contains("invokevirtual") && self.chance(12 * self.favour("late")) {
+            arguments[0] = self.late(arguments[0].clone());
+        } else if callable.arguments.first() == Some(&BASE) && self.chance(5 * self.scope.hazards) {
+            arguments[0] = self.null_later(arguments[0].clone());
+        }
         let sort = if callable.result == VOID { Sort::Statement } else { Sort::Value(types::widened(callable.result)) };
         self.node(sort, &callable.text, arguments)
     }
@@ -60,7 +66,7 @@ impl Generator {
         let count = self.pick(&[0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 18]);
         let parameters: Vec<_> = (0..count).map(|_| self.some_type()).collect();
         let (name, before) = (self.name("m"), self.cost);
-        let weights = [("static", 40), ("virtual", 40), ("recursive", 8), ("lambda", 3), ("handle", 1)];
+        let weights = [("static", 40), ("virtual", 40), ("recursive", 8), ("lambda", 4), ("handle", 3)];
         let weights = weights.map(|(sort, weight)| weight * self.favour(sort));
         let (text, arguments) = match self.weighted(&weights) {
             Some(1) => self.virtual_method(&name, parameters, result),
@@ -136,9 +142,15 @@ impl Generator {
     fn virtual_method(&mut self, name: &str, parameters: Vec<Type>, result: Type) -> (String, Vec<Type>) {
         let member = format!("{name}{}", types::method_descriptor(&parameters, result));
         let mut arguments = [&[BASE], &parameters[..]].concat();
-        let overrides = self.pick(&[0, 30, 30, 70]);
+        let (overrides, has_default) = (self.pick(&[0, 0, 30, 70]), self.chance(40));
+        let inherits_default = has_default && self.chance(30);
         for (class, superclass) in [("Base", "")].into_iter().chain(SUBCLASSES) {
-            if class != "Base" && !self.chance(if class == "Late" { 70 } else { overrides }) {
+            let likelihood = match class {
+                "Base" => 100 * u32::from(!inherits_default),
+                "Late" => 80,
+                _ => overrides,
+            };
+            if !self.chance(likelihood) {
                 continue;
             }
             let modifier = if self.chance(8) { "synchronized" } else { "" };
@@ -155,8 +167,9 @@ impl Generator {
             });
         }
         let places = "_, ".repeat(arguments.len());
-        if !self.chance(35) {
-            return (format!("{places}invokevirtual Base.{member}"), arguments);
+        let by_class = format!("{places}invokevirtual Base.{member}");
+        if !has_default {
+            return (by_class, arguments);
         }
         // `Other` inherits this default.
         let value = match result {
@@ -167,6 +180,9 @@ impl Generator {
         let default =
             self.statement_of(format!("method {member}, {value}, {}return", types::prefix(result)), Vec::new());
         self.methods.push(("Shape", default));
+        if self.chance(30) {
+            return (by_class, arguments);
+        }
         arguments[0] = SHAPE;
         (format!("{places}invokeinterface Shape.{member}"), arguments)
     }

@@ -34,11 +34,6 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn element(array_type: Type, array: Node, index: Node) -> Place {
-        let (of, prefix) = (&array_type[1..], types::element_prefix(&array_type[1..]));
-        Place { of, address: vec![array, index], load: format!("{prefix}aload"), store: format!("{prefix}astore") }
-    }
-
     /// The lines for its address.
     pub fn operands(&self) -> String {
         "_, ".repeat(self.address.len())
@@ -81,6 +76,19 @@ impl Generator {
         }
     }
 
+    /// Some programs reach elements by their addresses too, through a variable handle.
+    pub(super) fn element(&mut self, array_type: Type, array: Node, index: Node) -> Place {
+        let (of, address) = (&array_type[1..], vec![array, index]);
+        if matches!(of, INT | types::LONG) && self.favour("addresses") > 2 && self.chance(30) {
+            self.charge(60);
+            let (load, store) =
+                (format!("invokestatic Handles.get([{of}I){of}"), format!("invokestatic Handles.set([{of}I{of})V"));
+            return Place { of, address, load, store };
+        }
+        let prefix = types::element_prefix(of);
+        Place { of, address, load: format!("{prefix}aload"), store: format!("{prefix}astore") }
+    }
+
     /// A place whose type is `of` once it is widened.
     fn place(&mut self, of: Type, is_written: bool) -> Place {
         let earlier: Vec<_> =
@@ -96,7 +104,8 @@ impl Generator {
         let (place, is_cheap) = self.deeper(|this| match this.rng.u32(..10) {
             0..5 if !arrays.is_empty() => {
                 let array = this.pick(&arrays);
-                Place::element(array, this.value(array), this.index_into(array))
+                let (object, index) = (this.value(array), this.index_into(array));
+                this.element(array, object, index)
             }
             0..8 => {
                 let object = this.value(BASE);
@@ -134,9 +143,17 @@ impl Generator {
             _ => (format!("push {}", self.pick(&[0, 0, 1, 2, length - 1]).min(length - 1)), false),
         };
         let children = is_computed.then(|| self.value(INT)).into_iter().collect();
-        let slip =
-            if self.is_hazard() { format!(", {}, {}", self.drift(), self.pick(&["iadd", "isub"])) } else { "".into() };
-        self.node(Sort::Value(INT), text + &slip, children)
+        let slip = self.slip();
+        self.node(Sort::Value(INT), format!("{text}, {slip}"), children)
+    }
+
+    /// As a hazard, code that puts an `int` off by one in the last rounds.
+    pub(super) fn slip(&mut self) -> String {
+        if self.chance(2 * self.scope.hazards) {
+            format!("{}, {}", self.drift(), self.pick(&["iadd", "isub"]))
+        } else {
+            String::new()
+        }
     }
 
     /// A sum of multiples of bounded values, moved so that it stays within the length.

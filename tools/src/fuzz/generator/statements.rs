@@ -105,7 +105,7 @@ impl Generator {
         let place = match local.of.strip_prefix('[') {
             Some(element) if !types::is_reference(element) => {
                 let index = self.with_depth(0, |this| this.index(this.length));
-                super::Place::element(local.of, object, index)
+                self.element(local.of, object, index)
             }
             _ if local.of == BASE => {
                 let of = self.number_type();
@@ -202,8 +202,8 @@ impl Generator {
             }
             0..3 if types::is_array(local.of) => {
                 let index = self.with_depth(0, |this| this.index(this.length_of(local.of)));
-                let (place, value) =
-                    (super::Place::element(local.of, object(self), index), self.expression(&local.of[1..]));
+                let array = object(self);
+                let (place, value) = (self.element(local.of, array, index), self.expression(&local.of[1..]));
                 self.store(Sort::Statement, place, value, "")
             }
             3 => self.observe_part(local),

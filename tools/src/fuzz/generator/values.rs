@@ -23,6 +23,7 @@ const VALUES: &[Production<Type>] = &[
     (2, Generator::after_statement),
     (41, Generator::allocation),
     (13, Generator::subtype_value),
+    (8, |this, of| (of == BASE).then(|| this.value(BASE)).map(|object| this.late(object))),
 ];
 
 impl Generator {
@@ -69,6 +70,10 @@ impl Generator {
         if has_constants && self.chance(14) {
             return self.literal(of);
         }
+        if of == OBJECT && self.chance(15) {
+            let object = self.leaf(of);
+            return self.null_later(object);
+        }
         let local = self.local_that(|local| types::is_assignable(local.of, of)).filter(|_| self.chance(88));
         let code = local.map_or_else(|| format!("getstatic {}", self.static_field(of, false)), |local| local.load());
         self.node(Sort::Value(of), code, Vec::new())
@@ -87,9 +92,16 @@ impl Generator {
 
     fn choice(&mut self, of: Type) -> Option<Node> {
         let condition = if self.chance(30) { self.rare_condition() } else { self.condition() };
-        let first = if types::is_reference(of) && self.is_hazard() { self.null(of) } else { self.value(of) };
+        let is_null = if of == OBJECT { self.chance(50) } else { types::is_reference(of) && self.is_hazard() };
+        let first = if is_null { self.null(of) } else { self.value(of) };
         let children = vec![condition, first, self.value(of)];
         Some(self.node(Sort::Value(of), "_ .else, _, goto .end, .else:, _, .end:", children))
+    }
+
+    /// A null that comes in the last rounds meets the bets that there is none.
+    pub(super) fn null_later(&mut self, object: Node) -> Node {
+        let text = format!("_, {}, ifeq .early, pop, push null, .early:", self.drift());
+        self.node(object.sort, text, vec![object])
     }
 
     fn null(&mut self, of: Type) -> Node {
@@ -117,7 +129,6 @@ impl Generator {
         Some(self.with_depth(self.depth + 1, |this| this.value(subtype)))
     }
 
-    /// A new object, or now and then one of a class that is loaded late.
     pub(super) fn allocation(&mut self, of: Type) -> Option<Node> {
         if types::is_array(of) {
             (self.allowance() > 4 * self.length_of(of) as u64).then(|| self.charge(self.length_of(of) as u64))?;
@@ -131,17 +142,13 @@ impl Generator {
         self.scope.is_flat = was_flat;
         self.charge(20);
         let class = if of == SHAPE && self.chance(40) { "Other" } else { self.some_class() };
-        let ordinary =
-            self.node(Sort::Value(of), format!("new {class}, dup, _, invokespecial {class}.<init>(I)V"), vec![seed]);
-        if self.favour("late") == 0 || self.chance(85) {
-            return Some(ordinary);
-        }
-        let children = vec![self.rare_condition(), ordinary];
-        Some(self.node(
-            Sort::Value(of),
-            "_ .else, invokestatic Maker.late()LBase;, goto .end, .else:, _, .end:",
-            children,
-        ))
+        Some(self.node(Sort::Value(of), format!("new {class}, dup, _, invokespecial {class}.<init>(I)V"), vec![seed]))
+    }
+
+    /// The same object at first, and in later rounds one of a class that is loaded only then.
+    pub(super) fn late(&mut self, object: Node) -> Node {
+        let round = self.rng.i32(self.rounds / 2..self.rounds);
+        self.node(Sort::Value(BASE), format!("_, push {round}, invokestatic Maker.late(LBase;I)LBase;"), vec![object])
     }
 
     pub(super) fn new_array(&self, of: Type) -> String {

@@ -9,9 +9,11 @@ use crate::assembler::{Assembled, assemble};
 
 /// The class of a program whose initialiser runs it.
 pub const DRIVER: &str = "Driver";
+/// The class of a program that loads a subclass when the time has come, without the caller's code seeing how.
+pub const MAKER: &str = "Maker";
 
 pub static CLASSES: LazyLock<Vec<Assembled>> = LazyLock::new(|| {
-    let listing = [include_str!("harness.listing"), &see(), &fill()].join("\n");
+    let listing = [include_str!("harness.listing"), &see(), &fill(), &handles()].join("\n");
     assemble(&listing).expect("the harness assembles")
 });
 
@@ -45,6 +47,38 @@ fn fill() -> String {
         for_each(element, &format!("iload 1, iload 3, invokestatic Elements.number(II)J, {conversion}, {prefix}astore"))
     });
     format!("method static fill({OBJECT}I)V\n{}done:, return", parts.concat())
+}
+
+/// Methods that reach the elements of `int` and `long` arrays through variable handles, which cost too much to link in
+/// each program.
+fn handles() -> String {
+    const HANDLE: &str = "java/lang/invoke/VarHandle";
+    let (mut members, mut initializer) = (String::new(), String::new());
+    for element in ["I", "J"] {
+        let (field, prefix) = (format!("{element}:L{HANDLE};"), types::prefix(element));
+        members += &format!("field static final {field}\n");
+        initializer += &format!(
+            "push [{element}.class, invokestatic java/lang/invoke/MethodHandles.arrayElementVarHandle(Ljava/lang/Class;)L{HANDLE};
+             putstatic Handles.{field}\n"
+        );
+        let accessors = [
+            ("get", "", element),
+            ("getVolatile", "", element),
+            ("getAndAdd", element, element),
+            ("set", element, "V"),
+            ("setRelease", element, "V"),
+        ];
+        for (name, value, result) in accessors {
+            let member = format!("{name}([{element}I{value}){result}");
+            let load = if value.is_empty() { "nop".into() } else { format!("{prefix}load 2") };
+            members += &format!(
+                "method static {member}, getstatic Handles.{field}, aload 0, iload 1, {load}
+                 invokevirtual {HANDLE}.{member}, {}return\n",
+                types::prefix(result)
+            );
+        }
+    }
+    format!("class Handles\n{members}method static <clinit>()V\n{initializer}return")
 }
 
 /// Writes class files into a folder, which it makes.
