@@ -113,10 +113,8 @@ impl<'a> Analysis<'a> {
         match instruction {
             Instruction::Shuffle(shuffle) if shuffle.effect().0 <= state.stack.len() => shuffle.apply(&mut state.stack),
             Instruction::CheckCast(_) => {}
-            Instruction::Jsr(_) => {
-                self.flow_into(next, state.clone());
-                state.stack.push(None);
-            }
+            // HotSpot does not follow a subroutine back, and so knows nothing of what comes after one.
+            Instruction::Jsr(_) => state.stack.push(None),
             _ => {
                 let (popped, pushed) = instruction.stack_effect(self.pool).unwrap_or((0, Kind::Void));
                 state.stack.truncate(state.stack.len().saturating_sub(popped));

@@ -28,6 +28,7 @@ fn the_null_expression_is_rebuilt() {
             r#"Cannot invoke "String.m(Object[])" because the return value of "T.make()" is null"#,
         ),
         ("aload_2, dup, ifnull @use, pop, aconst_null, use: monitorenter", "Cannot enter synchronized block"),
+        ("jsr @routine, goto @end, routine: astore_3, ret 3, end: aconst_null, athrow", "Cannot throw exception"),
     ];
     for (code, expected) in cases {
         assert_eq!(message("m(JLT;)V", code).as_deref(), Some(expected));
