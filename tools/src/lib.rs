@@ -50,7 +50,7 @@ pub fn dispatch(arguments: &[OsString], launcher: &Launcher) -> Option<ExitCode>
     let outcome = match arguments.first()?.to_str()? {
         "bench" => bench::main(arguments[1..].to_vec(), launcher),
         "explain" => explain::main(arguments[1..].to_vec(), launcher),
-        "fuzz" => fuzz::main(arguments, launcher.create_vm),
+        "fuzz" => fuzz::main(arguments[1..].to_vec(), launcher),
         "trace" => trace::main(arguments[1..].to_vec(), launcher),
         _ => return None,
     };

@@ -31,7 +31,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::CreateVm;
+use crate::Launcher;
+use crate::arguments::JavaCommand;
+
+const USAGE: &str = "brolga fuzz [OPTIONS] [-X options for the VM, such as -XX:DisablePasses=unrolling]
+       brolga fuzz [OPTIONS] [java's options] <main class | -jar file> [arguments...]";
 
 /// Finds programs that can tell the interpreter from compiled code, and reduces them.
 ///
@@ -40,7 +44,7 @@ use crate::CreateVm;
 ///
 /// The exit status is 0 if nothing was found, 1 if something was, and 2 if the fuzzer could not do its job.
 #[derive(Parser)]
-#[command(bin_name = "brolga fuzz")]
+#[command(name = "brolga fuzz", override_usage = USAGE)]
 struct Arguments {
     /// Chooses the programs and their schedules [default: a random one]
     #[arg(long, value_name = "N")]
@@ -75,9 +79,8 @@ struct Arguments {
     /// Print the summary as one JSON object
     #[arg(long)]
     json: bool,
-    /// Your program as for `java`, such as `-cp app.jar Main args`; or only -X options for the VM, such as
-    /// -XX:DisablePasses=unrolling
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "JAVA ARGUMENTS")]
+    /// The user's program, or options for the VM that runs generated ones.
+    #[arg(skip)]
     java: Vec<String>,
 
     /// Be a worker for generated programs.
@@ -119,8 +122,10 @@ impl From<String> for Stop {
     }
 }
 
-pub fn main(words: &[OsString], create_vm: CreateVm) -> Result<ExitCode, String> {
-    let arguments = Arguments::parse_from(words);
+pub fn main(words: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, String> {
+    let ((mut arguments, java), create_vm) = (JavaCommand::split::<Arguments>(words, launcher), launcher.create_vm);
+    let texts = java.after(&[]).into_iter().map(OsString::into_string).collect::<Result<_, _>>();
+    arguments.java = texts.map_err(|word| format!("{word:?} is not UTF-8, so a finding could not record it"))?;
     let outcome = match (&arguments.journal, &arguments.replay) {
         _ if arguments.serve => worker::serve(&arguments.java, create_vm).map(|never| match never {}),
         (Some(journal), _) => worker::run_own(journal, &arguments.java, create_vm).map(|never| match never {}),

@@ -135,10 +135,18 @@ impl Rival {
 }
 
 /// Leaves out the identity hash by which a message names a class loader. For another JVM it also leaves out the class
-/// library's frames, of which intrinsics hide some.
+/// library's frames, of which intrinsics hide some, and those of an `OutOfMemoryError`, which HotSpot gives only a few.
 fn comparable(transcript: &str, is_for_other: bool) -> String {
-    let is_library = |line: &&str| ["\tat java.", "\tat jdk.", "\tat sun."].iter().any(|start| line.starts_with(start));
-    let lines = transcript.split_inclusive('\n').filter(|line| !(is_for_other && is_library(line)));
+    let mut is_out_of_memory = false;
+    let is_shared = |line: &&str| {
+        let Some(frame) = line.strip_prefix("\tat ") else {
+            is_out_of_memory = line.starts_with("java.lang.OutOfMemoryError");
+            return true;
+        };
+        !is_for_other
+            || !is_out_of_memory && !["java.", "jdk.", "sun."].iter().any(|package| frame.starts_with(package))
+    };
+    let lines = transcript.split_inclusive('\n').filter(is_shared);
     let without_hashes = lines.flat_map(|line| {
         line.split_inclusive('@').enumerate().map(|(index, part)| match index {
             0 => part,

@@ -1,5 +1,7 @@
 //! Loops. Each ends by its form, or has *fuel*: a second counter that stops it when the first would wrap around.
 
+use brolga_classfile::Condition::{self, Ge, Gt, Le, Lt, Ne};
+
 use super::types::{self, INT, LONG, Type};
 use super::{Bounded, Generator, Local};
 use crate::fuzz::tree::Node;
@@ -15,24 +17,15 @@ struct Counting {
     operands: Vec<Node>,
     limit: String,
     /// What must hold between the counter and the limit for the loop to go on.
-    comparison: &'static str,
+    comparison: Condition,
     step: i32,
     needs_fuel: bool,
     trips: i32,
 }
 
-fn negated(comparison: &str) -> &'static str {
-    [("lt", "ge"), ("ge", "lt"), ("gt", "le"), ("le", "gt"), ("eq", "ne")]
-        .iter()
-        .find(|pair| pair.0 == comparison)
-        .map_or("eq", |pair| pair.1)
-}
-
-fn mirrored(comparison: &str) -> &'static str {
-    [("lt", "gt"), ("gt", "lt"), ("le", "ge"), ("ge", "le"), ("eq", "eq")]
-        .iter()
-        .find(|pair| pair.0 == comparison)
-        .map_or("ne", |pair| pair.1)
+/// How the mnemonic of a branch ends.
+fn suffix(condition: Condition) -> String {
+    format!("{condition:?}").to_lowercase()
 }
 
 impl Generator {
@@ -119,14 +112,14 @@ impl Generator {
             );
             let [first, second] = if goes_up { [counter.slot, limit] } else { [limit, counter.slot] };
             let comparison = match (goes_up, is_inclusive) {
-                (_, false) if stride == 1 && is_low_known && !this.scope.is_regular && this.chance(12) => "ne",
-                (true, false) => "lt",
-                (true, true) => "le",
-                (false, false) => "gt",
-                (false, true) => "ge",
+                (_, false) if stride == 1 && is_low_known && !this.scope.is_regular && this.chance(12) => Ne,
+                (true, false) => Lt,
+                (true, true) => Le,
+                (false, false) => Gt,
+                (false, true) => Ge,
             };
             this.scope.bounded.push(Bounded { code: counter.load(), least: 0, most: end - 1 });
-            let needs_fuel = comparison == "ne" && !operands.is_empty();
+            let needs_fuel = comparison == Ne && !operands.is_empty();
             let counting = Counting {
                 counter,
                 setup: format!("{low}, istore {first}, {high}, istore {second}"),
@@ -166,7 +159,7 @@ impl Generator {
             let distance =
                 if is_variable { format!("_, push {mask}, iand, push {step}, imul") } else { format!("push {span}") };
             let [counter, first, limit] = [(); 3].map(|()| this.declare(of, true));
-            let comparison = this.pick(&["lt", "lt", "lt", "le", "le", "ne"]);
+            let comparison = this.pick(&[Lt, Lt, Lt, Le, Le, Ne]);
             if step.abs() == 1 && of == INT {
                 let [from, to] = if step > 0 { [first, counter] } else { [counter, first] };
                 let code = format!("{}, {}, isub", to.load(), from.load());
@@ -182,9 +175,9 @@ impl Generator {
                 ),
                 operands,
                 limit: limit.load(),
-                comparison: if step > 0 { comparison } else { mirrored(comparison) },
+                comparison: if step > 0 { comparison } else { comparison.swapped() },
                 step,
-                needs_fuel: comparison == "le" || (comparison == "lt" && step.abs() > 1),
+                needs_fuel: comparison == Le || (comparison == Lt && step.abs() > 1),
                 trips: mask + 1,
             };
             Some(this.counted(counting, body))
@@ -214,9 +207,10 @@ impl Generator {
         let test = if counter.of == INT { "if_icmp" } else { "lcmp, if" };
         let (test, comparison) = match self.chance(80) {
             true => (format!("{}, {limit}, {test}", counter.load()), comparison),
-            false => (format!("{limit}, {}, {test}", counter.load()), mirrored(comparison)),
+            false => (format!("{limit}, {}, {test}", counter.load()), comparison.swapped()),
         };
-        let (leave, again) = (format!("{test}{} {exit}", negated(comparison)), format!("{test}{comparison} .body"));
+        let (leave, again) =
+            (format!("{test}{} {exit}", suffix(comparison.negated())), format!("{test}{} .body", suffix(comparison)));
         let iteration = format!("{check}, _, {next}:, {advance}");
         let text = match self.rng.u32(..10) {
             0..6 => format!(".test:, {leave}, {iteration}, goto .test"),

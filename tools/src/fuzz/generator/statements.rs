@@ -30,6 +30,7 @@ const COMPOUND: &[Production<()>] = &[
     (4, Generator::synchronized),
     (14, Generator::fresh_object),
     (5, Generator::type_test),
+    (12, Generator::aliased_accesses),
     (1, Generator::oddity),
 ];
 
@@ -185,6 +186,47 @@ impl Generator {
             if this.chance(40) {
                 let object = this.node(Sort::Value(of), local.load(), Vec::new());
                 statements.push(this.escape(of, object, 100));
+            }
+            Some(Node::sequence(statements))
+        })
+    }
+
+    /// Writes and reads of one field or element, through two variables that now and then hold the same object.
+    fn aliased_accesses(&mut self, (): ()) -> Option<Node> {
+        let of = if self.chance(60) { BASE } else { self.type_that(|of| types::is_array(of) && of.len() == 2) };
+        let object = |this: &mut Self| {
+            let fresh = this.chance(40).then(|| this.with_depth(0, |this| this.allocation(of))).flatten();
+            fresh.unwrap_or_else(|| this.leaf(of))
+        };
+        self.scoped(|this| {
+            let value = object(this);
+            let (first, declaration) = this.initialized(of, value);
+            let children = vec![this.with_depth(1, Self::condition), object(this)];
+            let either = this.node(
+                Sort::Value(of),
+                format!("_ .other, {}, goto .end, .other:, _, .end:", first.load()),
+                children,
+            );
+            let (second, alias) = this.initialized(of, either);
+            let (holder, number) = (this.node(Sort::Value(of), first.load(), Vec::new()), this.number_type());
+            let place = match of {
+                BASE => this.instance_place(holder, number, true),
+                _ => {
+                    let index = this.with_depth(0, |this| this.index(this.length));
+                    this.element(of, holder, index)
+                }
+            };
+            let (mut statements, held) = (vec![declaration, alias], types::widened(place.of));
+            for is_write in [this.chance(70), true, this.chance(30), false] {
+                let (mut place, local) = (place.clone(), this.pick(&[first, second]));
+                place.address[0] = this.node(Sort::Value(of), local.load(), Vec::new());
+                statements.push(if is_write {
+                    let value = this.with_depth(1, |this| this.value(held));
+                    this.store(Sort::Statement, place, value, "")
+                } else {
+                    let value = this.load(place);
+                    this.observe(held, value)
+                });
             }
             Some(Node::sequence(statements))
         })

@@ -6,7 +6,7 @@ use super::{Generator, Production};
 use crate::fuzz::tree::{Node, Sort};
 
 pub const ROUND: &str = "Main.round:I";
-pub const COMPARISONS: [&str; 6] = ["eq", "ne", "lt", "ge", "gt", "le"];
+const COMPARISONS: [&str; 6] = ["eq", "ne", "lt", "ge", "gt", "le"];
 
 /// Code that executes no more bytecodes than this is remembered, to be used again.
 const CHEAP: u64 = 16;
