@@ -143,7 +143,7 @@ fn a_difference_is_reduced_and_saved_with_a_command_that_repeats_it() {
     let finding = &summary["findings"][0];
     assert_eq!((&summary["mismatches"], &finding["kind"]), (&1.into(), &"mismatch".into()));
     assert!(finding["detail"].as_str().unwrap().contains("NullPointerException"), "{finding}");
-    assert!(place.read(finding, "program.listing").lines().count() < 70);
+    assert!(place.read(finding, "program.listing").lines().count() < 120);
     assert_eq!(place.repeat(finding), Some(1));
 
     let classes = format!("{}/classes", finding["folder"].as_str().unwrap());

@@ -189,10 +189,10 @@ impl Finding {
             return Ok(());
         }
         reduction::reduce(&mut program, |candidate| {
-            let Some(Ok(subject)) = (Instant::now() < self.deadline).then(|| Subject::generated(candidate.listing()))
-            else {
-                return Ok(false);
-            };
+            // The failure does not need `main`, but whoever runs the saved classes does.
+            let listing = (Instant::now() < self.deadline).then(|| candidate.listing());
+            let listing = listing.filter(|listing| listing.contains("method static main("));
+            let Some(Ok(subject)) = listing.map(Subject::generated) else { return Ok(false) };
             self.still_fails(runner, Some(subject), self.record.recipe.rival.clone())
         })?;
         self.narrow(runner)

@@ -195,7 +195,8 @@ impl Generator {
             "method static {round}, iload 0, putstatic {ROUND}, push 0L, putstatic Main.sum:J,
              .try:, {loads}invokestatic Main.{run}, goto .end, catch .try .thrown .thrown any,
              .thrown:, invokestatic Observer.caught(Ljava/lang/Throwable;)V, push 0L,
-             .end:, getstatic Main.sum:J, ladd, lstore 1, _, iload 0, lload 1, invokestatic Observer.end(IJ)V, return"
+             .end:, getstatic Main.sum:J, ladd, lstore 1, _, push Main.class, invokestatic Observer.see({OBJECT})V,
+             iload 0, lload 1, invokestatic Observer.end(IJ)V, return"
         );
         let print = "getstatic java/lang/System.out:Ljava/io/PrintStream;, invokestatic Observer.transcript()Ljava/lang/String;,
              invokevirtual java/io/PrintStream.print(Ljava/lang/String;)V";
