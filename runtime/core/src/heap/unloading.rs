@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use crate::Loader;
 use crate::linking::constraints;
-use crate::method_area::code_cache;
+use crate::method_area::{self, code_cache};
 use crate::observer::{self, Event};
 use crate::thread::safepoint::World;
 
@@ -42,5 +42,6 @@ pub fn unload_unmarked(world: &World) {
         // SAFETY: no object, frame, loader, profile or code refers to the loader any more.
         unsafe { loader.arena.free() };
     }
+    method_area::merge_free_chunks();
     Loader::all().for_each(|loader| loader.is_marked.store(false, Relaxed));
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use brolga_classfile::Utf8;
 use parking_lot::Mutex;
 
+use crate::free_ranges::FreeRanges;
 use crate::memory::{self, CLASS_DATA};
 use crate::vm::fatal;
 
@@ -43,6 +44,16 @@ pub(crate) fn top() -> usize {
 /// The bytes that arenas hold.
 pub fn used_bytes() -> usize {
     USED.load(Relaxed)
+}
+
+/// Joins the free chunks that touch, since requests only ever split them.
+pub(crate) fn merge_free_chunks() {
+    let chunks = &mut FREE.lock().chunks;
+    let mut merged = FreeRanges::new();
+    for (size, addresses) in std::mem::take(chunks) {
+        addresses.into_iter().for_each(|address| merged.add(address..address + size));
+    }
+    merged.iter().rev().for_each(|range| chunks.entry(range.len()).or_default().push(range.start));
 }
 
 impl FreeSpace {

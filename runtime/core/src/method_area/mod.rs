@@ -21,8 +21,8 @@ use std::io;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(crate) use arena::top;
 pub use arena::{Arena, used_bytes};
+pub(crate) use arena::{merge_free_chunks, top};
 pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
 pub use constant_pool::{Entry, RuntimeConstantPool};
 pub use field::Field;
