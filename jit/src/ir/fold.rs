@@ -48,7 +48,7 @@ fn binary_range(op: Binary, kind: Kind, a: Stamp, b: Stamp) -> Option<Stamp> {
         Binary::Ushr => (0, (u64::MAX >> (64 - bits) >> distance.filter(|&by| by > 0)?) as i64),
         Binary::And => (0, [a, b].iter().filter(|side| side.min >= 0).map(|side| side.max).min()?),
         Binary::Or | Binary::Xor if a.min >= 0 && b.min >= 0 => {
-            (0, i64::MAX >> (a.max | b.max | 1).leading_zeros() - 1)
+            (0, i64::MAX >> ((a.max | b.max | 1).leading_zeros() - 1))
         }
         Binary::Min => (a.min.min(b.min), a.max.min(b.max)),
         Binary::Max => (a.min.max(b.min), a.max.max(b.max)),
