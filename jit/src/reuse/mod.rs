@@ -154,7 +154,8 @@ impl Memory {
     pub fn has_varied(&self, compiled: &Method, field: &Field) -> bool {
         // The JDK draws these at random in each run.
         let is_salt = field.class().name == "java/util/ImmutableCollections" && field.is_static();
-        is_salt || self.state.lock().archive.varied.contains(&key_of_field(compiled, field))
+        let is_identity_hash = field.class().name == "java/lang/Enum" && field.name == "hash";
+        is_salt || is_identity_hash || self.state.lock().archive.varied.contains(&key_of_field(compiled, field))
     }
 
     /// Completes a method's profile with the saved one, and saves the result. The caller is inside the VM.

@@ -19,6 +19,8 @@ pub fn report_failures() {
     std::panic::set_hook(Box::new(move |panic| {
         print_panic(panic);
         report("an internal check failed", None);
+        // A debug build unwinds, for the sake of its tests, and would go on without this thread.
+        std::process::abort();
     }));
     for signal in signals::FAULTS {
         // The default action is back for a second fault, and for this one when the handler returns.
