@@ -9,7 +9,7 @@ use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::Reason;
 use hashbrown::HashSet;
 
-use crate::ir::{Access, BlockId, Cfg, Exit, Graph, Location, Loop, Op, Order, Substitution, Value, Writes};
+use crate::ir::{Access, BlockId, Cfg, Exit, Graph, Location, Loop, Node, Op, Order, Substitution, Value, Writes};
 use crate::oracle::{Oracle, is_trusted_final};
 
 /// What runs in a smaller share of the iterations stays where it is.
@@ -34,10 +34,15 @@ struct Doubts {
     values: HashSet<Value>,
     /// Arrays whose length is.
     lengths: HashSet<Value>,
+    /// A test of constants has not been folded. What follows it may be dead code that is never safe to run.
+    everything: bool,
 }
 
 impl Doubts {
     fn add_test(&mut self, graph: &Graph, condition: Value) {
+        let Node { op, ref args, .. } = graph[condition];
+        let is_constant = |value: &Value| graph[*value].op.is_floating();
+        self.everything |= op.is_floating() || matches!(op, Op::Compare(_)) && args.iter().all(is_constant);
         for &operand in
             graph[condition].args.iter().chain([&condition]).filter(|&&operand| !graph[operand].op.is_floating())
         {
@@ -99,7 +104,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         for value in std::mem::take(&mut graph[block].nodes) {
             let node = &graph[value];
             let is_invariant = node.args.iter().all(|&arg| found.is_invariant(graph, arg));
-            let is_doubted = is_invariant && doubts.concern(graph, value);
+            let is_doubted = is_invariant && (doubts.everything || doubts.concern(graph, value));
             let can_move = match node.op {
                 Op::Guard(_) => {
                     exit.is_some() && node.exit.is_some() && (always_runs || tests_reference(graph, node.args[0]))

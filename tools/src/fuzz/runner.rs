@@ -25,8 +25,10 @@ const SLOW_LIMIT: Duration = Duration::from_secs(60);
 /// A worker never frees the code that it has saved, so it is replaced after this many runs, between two programs.
 const MAX_RUNS: u32 = 10_000;
 
-/// Without these, HotSpot leaves the message and the stack trace out of an exception that is thrown often.
-const OTHER_OPTIONS: [&str; 2] = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-OmitStackTraceInFastThrow"];
+/// Without these, HotSpot leaves the message and the stack trace out of an exception that is thrown often, and
+/// its interpreter blames a failing `caload` on the instruction before it.
+const OTHER_OPTIONS: [&str; 3] =
+    ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-RewriteFrequentPairs", "-XX:-OmitStackTraceInFastThrow"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
