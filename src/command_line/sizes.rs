@@ -39,7 +39,7 @@ impl HeapRequest {
         let max = self.max.unwrap_or_else(|| {
             let usual = share(self.max_percentage);
             let size = if usual < SMALL_HEAP { share(self.min_percentage).min(SMALL_HEAP) } else { usual };
-            size.min(MAX_HEAP_SIZE).max(MIN_HEAP_SIZE).max(self.initial.unwrap_or(0))
+            size.clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
         });
         let initial = match self.initial {
             None if self.initial_percentage > 0.0 => share(self.initial_percentage).min(max),
