@@ -67,10 +67,7 @@ impl<'a> Body<'a> {
             }
             _ => {
                 let pc = u16::try_from(self.bytecode.len()).map_err(|_| "the method is too long")?;
-                // HotSpot fuses `iload` with `caload`, and then gives an exception the line of the first.
-                if words[0] != "caload" {
-                    self.lines.push(&[pc, line]);
-                }
+                self.lines.push(&[pc, line]);
                 self.instruction(words[0], &words[1..], pool)?;
                 // An instruction whose operands are missing or unasked for has another length than it was given.
                 let length = self.code().decode(pc).map(|(_, next)| usize::from(next));

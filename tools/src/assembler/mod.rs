@@ -152,8 +152,7 @@ impl<'a> Class<'a> {
     }
 }
 
-/// Each instruction's line number is its line in the listing, but `caload` shares the one before.
-/// The code is not verified.
+/// Each instruction's line number is its line in the listing. The code is not verified.
 pub fn assemble(listing: &str) -> Result<Vec<Assembled>, String> {
     let (mut classes, mut open, mut words) = (Vec::new(), None::<Class>, Vec::new());
     let mut line_number = 0;
