@@ -16,7 +16,7 @@ const LEAST_SIZE: u64 = 256 << 10;
 pub(crate) const EXTENSION: &str = "seal";
 
 /// Checks the file that was opened at `path`, unless it is sealed.
-pub(crate) fn check(file: File, path: &Path, key: Key) -> io::Result<Entry> {
+pub(crate) fn check(file: File, path: &Path, key: Key, may_write: impl FnOnce() -> bool) -> io::Result<Entry> {
     let status = file.metadata()?;
     let boot = (status.len() >= LEAST_SIZE).then(|| fs::read("/proc/sys/kernel/random/boot_id").ok()).flatten();
     let Some(boot) = boot else { return Entry::check(file, key) };
@@ -28,7 +28,7 @@ pub(crate) fn check(file: File, path: &Path, key: Key) -> io::Result<Entry> {
     // The time is taken first, so that a write during the check breaks the seal.
     let is_settled = is_settled(&status);
     Entry::check(file, key).inspect(|_| {
-        if is_settled {
+        if is_settled && may_write() {
             _ = fs::remove_file(&path);
             _ = File::options().write(true).create_new(true).mode(0o600).open(&path).map(|mut it| it.write(&seal.0));
         }

@@ -95,7 +95,9 @@ impl Store {
     /// Finds an entry that is undamaged.
     pub fn read(&self, name: &Name) -> Option<Entry> {
         let path = self.folder.file(name.kind, name.key);
-        let entry = self.folder.open(name.kind, name.key).and_then(|file| seal::check(file, &path, name.key));
+        let may_write = || self.folder.prepare().is_ok();
+        let entry =
+            self.folder.open(name.kind, name.key).and_then(|file| seal::check(file, &path, name.key, may_write));
         match &entry {
             Ok(entry) => self.log(format_args!("read {name}: {} bytes", entry.len())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => self.log(format_args!("found no {name}")),
