@@ -18,6 +18,7 @@ use crate::jdk::Jdk;
 /// Compiles as soon as it can, so that code is saved.
 const HOT: &str = "-Xbatch -XX:CompileThreshold=100 Changing";
 const HOT_OUTPUT: &str = "1507500000\n\n[exit status: 0]";
+const EMULATOR: &str = "qemu-x86_64";
 const REUSED: &str = "reused snapshot";
 
 type Named = (&'static str, fn(Scene));
@@ -42,7 +43,9 @@ pub fn trials(jdks: &'static [Jdk]) -> Vec<Trial> {
         })
     };
     let trials = on_each.chain(on_newest.map(|test| (&jdks[jdks.len() - 1], test))).map(trial);
-    trials.chain([Trial::test("cache::statics", statics::check)]).collect()
+    let can_emulate = cfg!(target_arch = "x86_64") && Command::new(EMULATOR).arg("--version").output().is_ok();
+    let emulated = trial((&jdks[jdks.len() - 1], named!(the_cpu_differs)[0])).with_ignored_flag(!can_emulate);
+    trials.chain([emulated, Trial::test("cache::statics", statics::check)]).collect()
 }
 
 fn as_it_is(_: &mut Command) {}
@@ -223,6 +226,14 @@ fn the_folder_is_unusable(scene: Scene) {
     runs_silently(&scene);
     set_mode(0o700);
     assert_eq!(scene.files(), files);
+}
+
+/// The emulated CPU has no AVX, so it would trap in code that was saved on most real ones.
+fn the_cpu_differs(scene: Scene) {
+    scene.warm(HOT);
+    let mut emulator = scene.command(Path::new(EMULATOR));
+    emulator.args(["-cpu", "Nehalem"]).arg(&scene.brolga).args(["-verbose:cache", "-Xmx64m"]).args(HOT.split(' '));
+    Run::of(emulator.output().unwrap()).logged("found no code").printed(HOT_OUTPUT);
 }
 
 fn the_disk_is_full(scene: Scene) {
