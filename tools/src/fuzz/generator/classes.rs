@@ -2,12 +2,15 @@
 
 use super::methods::SUBCLASSES;
 use super::places::{Field, LAZY};
-use super::types::{self, BASE, INT, LONG, OBJECT, SHAPE, STRING, Type, VOID};
+use super::types::{self, BASE, CLASS, INT, LONG, OBJECT, SHAPE, STRING, Type, VOID};
 use super::values::ROUND;
 use super::{Generator, Program, is_instruction};
 use crate::fuzz::harness::DRIVER;
 use crate::fuzz::tree::{self, Node, Sort};
 
+const STATICS: &str = "field static round:I, field static sum:J, field static zero:I, field static unchecked:LShape;";
+const COPY: &str = "method copy()LBase;, aload 0, invokespecial java/lang/Object.clone()Ljava/lang/Object;,
+    checkcast Base, areturn";
 const FAULT: &str = "class Fault extends java/lang/RuntimeException, field static final SHARED:LFault;,
     method <init>()V, aload 0, invokespecial java/lang/RuntimeException.<init>()V, return,
     method static <clinit>()V, new Fault, dup, invokespecial Fault.<init>()V, putstatic Fault.SHARED:LFault;, return";
@@ -45,16 +48,15 @@ impl Generator {
 
         let (constructor, describe) = (self.constructor(), self.describe("Base"));
         let constants = self.initial_values("Main", |field| field.modifier == "final");
-        let statics = [plain("field static round:I, field static sum:J"), method("static <clinit>()V", constants)];
+        let statics = [plain(STATICS), method("static <clinit>()V", constants)];
         let mut classes = vec![
             self.class("Main", "class Main", statics),
             self.class(
                 "Base",
-                "class Base implements Shape implements Observed",
-                [constructor, method("describe()V", describe)],
+                "class Base implements Shape implements Observed implements java/lang/Cloneable",
+                [constructor, plain(COPY), method("describe()V", describe)],
             ),
             self.class("Shape", "class interface Shape version 52", []),
-            self.class("Links", "class Links version 52", []),
         ];
         for (class, superclass) in SUBCLASSES {
             let constructor =
@@ -67,6 +69,7 @@ impl Generator {
             let statements = self.initial_values(LAZY, |_| true).into_iter().chain([effects]).collect();
             classes.push(self.class(LAZY, "class Lazy", [method("static <clinit>()V", statements)]));
         }
+        classes.append(&mut self.link_classes);
         classes.extend([FAULT, MAKER, OTHER].map(plain));
         classes.push(self.driver(&parameters, &run));
         Program { tree: Node::sequence(classes), bytecodes }
@@ -100,8 +103,7 @@ impl Generator {
                 _ if self.chance(35) => continue,
                 BASE | SHAPE | OBJECT if self.chance(30) => "aload 0".into(),
                 _ if types::is_reference(field.of) => continue,
-                LONG | "F" | "D" => format!("iload 1, i2{}", types::prefix(field.of)),
-                _ => "iload 1".into(),
+                _ => format!("iload 1, {}", types::conversion(INT, field.of)),
             };
             statements.push(plain(format!("aload 0, {value}, putfield {field}")));
         }
@@ -154,7 +156,7 @@ impl Generator {
                     early
                 }
             }
-            _ if types::is_array(of) && of.len() == 2 => {
+            _ if types::is_primitive_array(of) => {
                 format!("{}, dup, {seed}, invokestatic Elements.fill({OBJECT}I)V", self.new_array(of))
             }
             // An array of a subtype refuses some of what its variable's type allows.
@@ -164,18 +166,10 @@ impl Generator {
                 format!("{}, dup, push 1, {element}, aastore", self.new_array(array))
             }
             "[[I" => self.new_array(of),
-            _ if of == STRING || !types::is_reference(of) => format!("push {}", self.input(of)),
+            _ if matches!(of, STRING | CLASS) || !types::is_reference(of) => format!("push {}", self.input(of)),
             _ => {
-                let (class, number) = (
-                    types::class_name(of),
-                    if of.contains("Integer") {
-                        INT
-                    } else if of.contains("Long") {
-                        LONG
-                    } else {
-                        "D"
-                    },
-                );
+                let is_held = |number: &Type| of.contains(types::box_name(number));
+                let (class, number) = (types::class_name(of), types::NUMBERS.into_iter().find(is_held).expect("a box"));
                 format!("new {class}, dup, push {}, invokespecial {class}.<init>({number})V", self.input(number))
             }
         }

@@ -1,7 +1,7 @@
 //! Constants, most of them at or next to an edge.
 
 use super::Generator;
-use super::types::{INT, LONG, STRING, Type};
+use super::types::{CLASS, INT, LONG, STRING, Type};
 
 const FLOATS: [f64; 16] = [
     0.0,
@@ -21,6 +21,9 @@ const FLOATS: [f64; 16] = [
     f32::MAX as f64,
     4503599627370497.0,
 ];
+
+const CLASSES: [&str; 10] =
+    ["java/lang/Object", "Base", "Left", "Right", "Leaf", "Shape", "[I", "[LBase;", "[LShape;", "[Ljava/lang/Object;"];
 
 impl Generator {
     pub(super) fn edge_number(&mut self) -> i64 {
@@ -69,6 +72,7 @@ impl Generator {
             "F" => format!("{}F", spell(self.float() as f32)),
             "D" => format!("{}D", spell(self.float())),
             STRING => format!("\"{}\"", self.text()),
+            CLASS => format!("{}.class", self.pick(&CLASSES)),
             _ => "null".into(),
         }
     }

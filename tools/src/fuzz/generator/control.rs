@@ -2,6 +2,7 @@
 
 use super::Generator;
 use super::types::{self, BASE, INT, OBJECT, VOID};
+use super::values::ROUND;
 use crate::fuzz::tree::{Node, Sort};
 
 const CAUGHT: [&str; 12] = [
@@ -158,20 +159,43 @@ impl Generator {
         })
     }
 
-    /// A subroutine, which keeps its method in the interpreter, or a stack that overflows.
+    /// What is too slow to be common.
     pub(super) fn oddity(&mut self, (): ()) -> Option<Node> {
-        (!self.scope.is_stacked).then_some(())?;
-        if self.scope.trips == 1 && self.chance(30) {
-            let name = self.name("overflow");
-            let call = format!("invokestatic Main.{name}(I)I");
-            let method = format!("method static {name}(I)I, iload 0, {call}, iload 0, iadd, ireturn");
-            self.methods.push(("Main", Node::new(Sort::Statement, method, Vec::new())));
-            let text = format!(
-                "getstatic Main.round:I, push 7, irem, ifne .end, .try:, push 0, {call}, pop, goto .end, \
-                 catch .try .caught .caught java/lang/StackOverflowError, .caught:, pop, .end:"
-            );
-            return Some(self.statement_of(text, Vec::new()));
+        match self.rng.u32(..10) {
+            _ if self.scope.is_stacked => None,
+            0..3 if self.scope.trips == 1 => Some(self.stack_overflow()),
+            3 if self.scope.trips == 1 && !self.is_portable => Some(self.lock_overflow()),
+            _ => self.subroutine(),
         }
+    }
+
+    fn stack_overflow(&mut self) -> Node {
+        let name = self.name("overflow");
+        let call = format!("invokestatic Main.{name}(I)I");
+        let method = format!("method static {name}(I)I, iload 0, {call}, iload 0, iadd, ireturn");
+        self.methods.push(("Main", Node::new(Sort::Statement, method, Vec::new())));
+        let text = format!(
+            "getstatic {ROUND}, push 7, irem, ifne .end, .try:, push 0, {call}, pop, goto .end, \
+             catch .try .caught .caught java/lang/StackOverflowError, .caught:, pop, .end:"
+        );
+        self.statement_of(text, Vec::new())
+    }
+
+    /// Locks one object a few times, and in one round more often than a worker's thread has room for.
+    fn lock_overflow(&mut self) -> Node {
+        let (lock, round) = ("push Base.class", self.late_round());
+        let count = self.scoped(|this| this.reserve(INT));
+        let text = format!(
+            "push 0, istore {count}, .try:, {lock}, monitorenter, iinc {count} 1, iload {count}, push 5,
+             getstatic {ROUND}, push {round}, if_icmpne .few, pop, push 140000, .few:, if_icmplt .try, goto .release,
+             catch .try .caught .caught java/lang/StackOverflowError, .caught:, pop,
+             .release:, {lock}, monitorexit, iinc {count} -1, iload {count}, ifgt .release"
+        );
+        self.statement_of(text, Vec::new())
+    }
+
+    /// It keeps its method in the interpreter.
+    fn subroutine(&mut self) -> Option<Node> {
         self.scoped(|this| {
             let (slot, jsr) = (this.reserve(OBJECT), this.pick(&["jsr", "jsr_w"]));
             (this.scope.is_flat, this.scope.trips) = (true, 2 * this.scope.trips);

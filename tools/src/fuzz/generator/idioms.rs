@@ -9,8 +9,8 @@ use super::Generator;
 use super::types::{self, INT, Type};
 use crate::fuzz::tree::{self, Node, Sort};
 
-pub(super) struct Section {
-    pub name: &'static str,
+struct Section {
+    name: &'static str,
     weight: u32,
     /// In bytecodes. `None` stands for a pass over an array.
     cost: Option<u64>,
@@ -98,7 +98,7 @@ impl Generator {
     pub(super) fn idiom_among(
         &mut self,
         result: Type,
-        is_wanted: impl Fn(&Section) -> bool,
+        is_wanted: impl Fn(&str) -> bool,
         mut fill: impl FnMut(&mut Self, Hole) -> Option<Node>,
     ) -> Option<Node> {
         let cost = |section: &Section, length: i32| section.cost.unwrap_or(50 + 20 * length as u64);
@@ -108,7 +108,7 @@ impl Generator {
                 && !(self.is_portable && section.name == "elementary");
             // The sections that everything else is made of are never left out.
             let favour = || self.favour(section.name).max((section.weight >= 40).into());
-            if is_possible && is_wanted(section) { section.weight * favour() } else { 0 }
+            if is_possible && is_wanted(section.name) { section.weight * favour() } else { 0 }
         };
         let weights: Vec<_> = SECTIONS.iter().map(weight).collect();
         let section = &SECTIONS[self.weighted(&weights)?];
@@ -134,11 +134,11 @@ impl Generator {
     /// An idiom that throws only as a hazard.
     pub(super) fn idiom(&mut self, result: Type) -> Option<Node> {
         let may_throw = self.chance(10 * self.scope.hazards);
-        self.idiom_among(result, |section| may_throw || section.name != "hazards", |_, _| None)
+        self.idiom_among(result, |section| may_throw || section != "hazards", |_, _| None)
     }
 
     pub(super) fn idiom_of(&mut self, result: Type, section: &str) -> Option<Node> {
-        self.idiom_among(result, |other| other.name == section, |_, _| None)
+        self.idiom_among(result, |other| other == section, |_, _| None)
     }
 
     fn fill(&mut self, hole: Hole) -> Node {

@@ -2,7 +2,7 @@
 
 use super::idioms::Hole;
 use super::places::Place;
-use super::types::{self, INT, Type};
+use super::types::{self, INT, LONG, Type};
 use super::{Generator, Local};
 use crate::fuzz::tree::{Node, Sort};
 
@@ -10,19 +10,20 @@ struct Kernel {
     arrays: Vec<Local>,
     /// Values that do not change in the loop.
     invariants: Vec<Local>,
-    reduction: Local,
+    reductions: Vec<Local>,
 }
 
 impl Generator {
     pub(super) fn kernel(&mut self, (): ()) -> Option<Node> {
         (self.allowance() > 30 * self.length as u64).then_some(())?;
-        let primitive_array = |this: &mut Self| this.type_that(|of| types::is_array(of) && of.len() == 2);
-        let main = primitive_array(self);
+        let main = self.type_that(types::is_primitive_array);
         self.scoped(|this| {
             let (first_local, mut statements) = (this.scope.locals.len(), Vec::new());
             let mut declare = |this: &mut Self, of| {
                 let depth = this.pick(&[0, 0, 0, 1]);
                 let value = this.with_depth(depth, |this| this.value(of));
+                let is_shortened = types::is_array(of) && this.chance(4 * this.scope.hazards);
+                let value = if is_shortened { this.shorter_later(of, value) } else { value };
                 let (local, declaration) = this.initialized(of, value);
                 statements.push(declaration);
                 local
@@ -34,8 +35,12 @@ impl Generator {
             let lane = types::widened(&main[1..]);
             let invariants = this.scope.locals.iter().copied().filter(|local| !types::is_reference(local.of)).collect();
             let arrays = array_types.into_iter().map(|of| declare(this, of)).collect();
-            let reduced = if this.chance(65) { lane } else { this.number_type() };
-            let kernel = Kernel { arrays, invariants, reduction: declare(this, reduced) };
+            let count = this.pick(&[1, 1, 1, 2]);
+            let reduction = |_| {
+                let of = if this.chance(65) { lane } else { this.number_type() };
+                declare(this, of)
+            };
+            let kernel = Kernel { arrays, invariants, reductions: (0..count).map(reduction).collect() };
             statements.extend(this.chance(25).then(|| this.bounded_declaration(())).flatten());
             let body = |this: &mut Self| {
                 Node::sequence((0..this.pick(&[1, 1, 1, 2, 2, 3])).map(|_| this.lane_statement(&kernel)).collect())
@@ -52,6 +57,13 @@ impl Generator {
         })
     }
 
+    /// The array at first, and in the last rounds one that lacks an element.
+    fn shorter_later(&mut self, of: Type, array: Node) -> Node {
+        let (drift, length) = (self.drift(), self.length - 1);
+        let text = format!("_, {drift}, ifeq .early, pop, push {length}, {}, .early:", types::new_array(of));
+        self.node(Sort::Value(of), text, vec![array])
+    }
+
     fn lane_place(&mut self, array: Local) -> Place {
         let index = match self.affine_index(self.length) {
             Some(code) => {
@@ -60,81 +72,86 @@ impl Generator {
             }
             None => self.with_depth(0, |this| this.index(this.length)),
         };
-        let object = self.node(Sort::Value(array.of), array.load(), Vec::new());
+        let object = self.variable(array);
         self.element(array.of, object, index)
     }
 
     fn lane_statement(&mut self, kernel: &Kernel) -> Node {
         let depth = self.pick(&[0, 1, 1, 1, 2, 2]);
-        let rarest = if self.scope.is_regular { 17 } else { 20 };
-        match self.rng.u32(..rarest) {
+        match self.rng.u32(..if self.scope.is_regular { 18 } else { 22 }) {
             0..10 => {
                 let array = self.pick(&kernel.arrays);
                 let (place, value) = (self.lane_place(array), self.lane(kernel, types::widened(&array.of[1..]), depth));
                 self.store(Sort::Statement, place, value, "")
             }
-            10..16 => {
-                let (local, mut is_first) = (kernel.reduction, true);
-                let value = self.idiom_among(
-                    local.of,
-                    |section| section.name == "reductions",
-                    |this, hole| {
-                        let Hole::Value(of) = hole else { return None };
-                        Some(match std::mem::take(&mut is_first) {
-                            true => this.node(Sort::Value(of), local.load(), Vec::new()),
-                            false => this.lane(kernel, of, depth.min(1)),
-                        })
-                    },
-                );
-                self.statement_of(format!("_, {}", local.store()), vec![value.expect("every number has reductions")])
-            }
-            // A condition on locals alone does not change, and so can be taken out of the loop.
-            16..19 => {
-                let of = types::widened(&kernel.arrays[0].of[1..]);
-                let invariant = kernel.invariants.iter().rfind(|local| local.of == INT).filter(|_| self.chance(60));
-                let (test, mut children) = match invariant {
-                    Some(local) => (format!("{}, push 1, iand, ifeq", local.load()), Vec::new()),
-                    None => {
-                        let test = if of == INT { "isub".into() } else { format!("{}cmp", types::prefix(of)) };
-                        let suffix = if matches!(of, "F" | "D") { "l" } else { "" };
-                        (
-                            format!("_, _, {test}{suffix}, ifle"),
-                            vec![self.lane(kernel, of, 0), self.lane(kernel, of, 0)],
-                        )
-                    }
-                };
-                children.extend([self.lane_statement(kernel), self.lane_statement(kernel)]);
-                self.statement_of(format!("{test} .else, _, goto .end, .else:, _, .end:"), children)
-            }
+            10..16 => self.lane_reduction(kernel, depth.min(1)),
+            16 if let Some(test) = self.moving_test(()) => test,
+            16..21 => self.lane_branch(kernel),
             _ => self.block(1),
         }
     }
 
-    fn lane(&mut self, kernel: &Kernel, of: Type, depth: u32) -> Node {
+    fn lane_reduction(&mut self, kernel: &Kernel, depth: u32) -> Node {
+        let (local, mut is_first) = (self.pick(&kernel.reductions), true);
         let fill = |this: &mut Self, hole| match hole {
-            Hole::Value(of) => Some(this.lane(kernel, of, depth - 1)),
-            _ => None,
+            Hole::Value(_) if std::mem::take(&mut is_first) => Some(this.variable(local)),
+            _ => this.lane_operand(kernel, hole, depth),
         };
-        let sections: &[_] = if self.scope.is_regular || self.chance(70) {
+        let value = self.idiom_among(local.of, |section| section == "reductions", fill);
+        self.statement_of(format!("_, {}", local.store()), vec![value.expect("every number has reductions")])
+    }
+
+    /// A condition on locals alone does not change, and so can be taken out of the loop.
+    fn lane_branch(&mut self, kernel: &Kernel) -> Node {
+        let of = types::widened(&kernel.arrays[0].of[1..]);
+        let invariant = kernel.invariants.iter().rfind(|local| local.of == INT).filter(|_| self.chance(60));
+        let (test, mut children) = match invariant {
+            Some(local) => (format!("{}, push 1, iand, ifeq", local.load()), Vec::new()),
+            None => {
+                let test = match of {
+                    INT | LONG => types::comparison(of).into(),
+                    _ => format!("{}cmpl, if", types::prefix(of)),
+                };
+                (format!("_, _, {test}le"), vec![self.lane(kernel, of, 0), self.lane(kernel, of, 0)])
+            }
+        };
+        children.extend([self.lane_statement(kernel), self.lane_statement(kernel)]);
+        self.statement_of(format!("{test} .else, _, goto .end, .else:, _, .end:"), children)
+    }
+
+    fn lane_operand(&mut self, kernel: &Kernel, hole: Hole, depth: u32) -> Option<Node> {
+        match hole {
+            Hole::Value(of) if !types::is_reference(of) => Some(self.lane(kernel, of, depth)),
+            // Reading a field would keep a branch from becoming a choice.
+            Hole::Leaf(of) if self.scope.is_regular => {
+                let local = kernel.invariants.iter().rfind(|local| local.of == of).filter(|_| self.chance(60));
+                Some(if let Some(&local) = local { self.variable(local) } else { self.literal(of) })
+            }
+            _ => None,
+        }
+    }
+
+    fn lane(&mut self, kernel: &Kernel, of: Type, depth: u32) -> Node {
+        let fill = |this: &mut Self, hole| this.lane_operand(kernel, hole, depth - 1);
+        let sections: &[_] = if self.scope.is_regular || self.chance(55) {
             &["lanes", "widths", "selections"]
         } else {
-            &["conversions", "bits", "division", "math"]
+            &["conversions", "bits", "division", "math", "protected"]
         };
         if depth > 0
-            && let Some(node) = self.idiom_among(of, |section| sections.contains(&section.name), fill)
+            && let Some(node) = self.idiom_among(of, |section| sections.contains(&section), fill)
         {
             return node;
         }
-        let array = self.pick(&kernel.arrays);
-        let element = types::widened(&array.of[1..]);
-        if self.chance(18) || types::widened(of) != of {
+        if self.chance(15) || types::widened(of) != of {
             return self.with_depth(0, |this| this.value(of));
         }
+        if let Some(counter) = self.scope.bounded.last().cloned().filter(|_| self.chance(7)) {
+            return self.node(Sort::Value(of), format!("{}, {}", counter.code, types::conversion(INT, of)), Vec::new());
+        }
+        let array = self.pick(&kernel.arrays);
         let place = self.lane_place(array);
         let loaded = self.load(place);
-        if element == of {
-            return loaded;
-        }
-        self.node(Sort::Value(of), format!("_, {}2{}", types::prefix(element), types::prefix(of)), vec![loaded])
+        self.node(Sort::Value(of), format!("_, {}", types::conversion(&array.of[1..], of)), vec![loaded])
     }
 }

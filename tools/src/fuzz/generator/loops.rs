@@ -28,6 +28,12 @@ fn suffix(condition: Condition) -> String {
     format!("{condition:?}").to_lowercase()
 }
 
+/// The last value before a counter wraps around.
+fn wall(of: Type, step: i32) -> i64 {
+    let most = if of == LONG { i64::MAX } else { i32::MAX.into() };
+    if step > 0 { most } else { !most }
+}
+
 impl Generator {
     fn most_trips(&self) -> i32 {
         (self.allowance() / ITERATION_COST).min(5000) as i32
@@ -44,19 +50,31 @@ impl Generator {
     }
 
     pub(super) fn loop_over_arrays(&mut self, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
-        let length = self.length;
-        let end = self.pick(&[
-            length,
-            length,
-            length,
-            length - 1,
-            length - 4,
-            length - 7,
-            length - 18,
-            length / 2,
-            length / 3,
-        ]);
-        self.loop_below(if end > 0 { end } else { length }, body)
+        // What is left over is how far apart two accesses can be, which matters most at a vector loop's stride.
+        let near_stride = (1 << self.rng.u32(..=(self.length / 2 + 1).ilog2())) + self.pick(&[-1, -1, 0, 1]);
+        let (length, any) = (self.length, self.rng.i32(0..self.length));
+        let left_over = self.pick(&[0, 0, 0, 1, near_stride, near_stride, near_stride, near_stride, any]);
+        self.loop_below((length - left_over).max(1), body)
+    }
+
+    /// Code that pushes a limit of at most `end`, with places for what it adds to `operands`.
+    fn upper_limit(&mut self, end: i32, operands: &mut Vec<Node>) -> String {
+        match self.rng.u32(..6) {
+            0 | 1 => {
+                operands.push(self.leaf(INT));
+                format!("_, push 1, iushr, push {end}, irem, push 1, iadd")
+            }
+            2 | 3 => {
+                let array = self.type_that(types::is_primitive_array);
+                operands.push(self.leaf(array));
+                match self.length - end {
+                    0 => "_, arraylength".into(),
+                    ..0 => format!("_, arraylength, push {end}, iand"),
+                    shortfall => format!("_, arraylength, push {shortfall}, isub"),
+                }
+            }
+            _ => format!("push {end}"),
+        }
     }
 
     /// A loop whose counter is never negative, and is less than `end` unless that is a hazard.
@@ -72,29 +90,7 @@ impl Generator {
                 }
                 least => (format!("push {}", i32::from(least == 1).min(end - 1)), true),
             };
-            let high = match this.rng.u32(..6) {
-                0 | 1 => {
-                    operands.push(this.leaf(INT));
-                    format!("_, push 1, iushr, push {end}, irem, push 1, iadd")
-                }
-                2 | 3 => {
-                    let array = this.type_that(|of| types::is_array(of) && of.len() == 2);
-                    let shortfall = (this.length - end).max(0);
-                    operands.push(this.leaf(array));
-                    if shortfall == 0 {
-                        "_, arraylength".into()
-                    } else {
-                        format!("_, arraylength, push {shortfall}, isub")
-                    }
-                }
-                _ => format!("push {end}"),
-            };
-            // An array may be longer than a small `end` that is not about arrays.
-            let high = if high.ends_with("arraylength") && end > this.length {
-                format!("{high}, push {end}, iand")
-            } else {
-                high
-            };
+            let high = this.upper_limit(end, &mut operands);
             let [low_slip, high_slip] = ["isub", "iadd"].map(|outwards| {
                 if this.chance(4 * this.scope.hazards) {
                     format!("{}, {outwards}", this.drift())
@@ -138,26 +134,31 @@ impl Generator {
     pub(super) fn loop_anywhere(&mut self, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
         let wanted = self.pick(&[3, 7, 15, 31, 63, 63, 127, 4095, 1 << self.length.ilog2() >> 1]);
         let mask = (1 << (wanted.min(self.most_trips() - 2) + 1).checked_ilog2().filter(|&bits| bits > 0)?) - 1;
-        let of: Type = if self.uses(LONG) && self.chance(20) { LONG } else { INT };
-        let (prefix, suffix, widen) = if of == LONG { ("l", "L", "i2l") } else { ("i", "", "") };
+        let of = self.integer_type();
+        let (prefix, widen) = (types::prefix(of), types::conversion(INT, of));
         let step: i32 = self.pick(&[1, 1, 1, 1, 2, 3, 7, 100, 32767]) * self.pick(&[1, 1, -1]);
-        let (span, wall) = (i64::from(mask * step), if of == LONG { i64::MAX } else { i32::MAX.into() });
-        let wall = if step > 0 { wall } else { !wall };
+        let (span, wall) = (i64::from(mask * step), wall(of, step));
         self.scoped(|this| {
             let (start, mut operands) = match this.rng.u32(..6) {
                 0 | 1 => ("_".into(), vec![this.with_depth(1, |this| this.value(of))]),
-                2 => (format!("push 0{suffix}"), Vec::new()),
-                3 => (format!("push {}{suffix}", wall - span / this.pick(&[1, 2])), Vec::new()),
+                2 => (types::push(of, 0), Vec::new()),
+                3 => (types::push(of, wall - span / this.pick(&[1, 2])), Vec::new()),
                 // It reaches the wall only in the last rounds.
                 _ => {
                     let (start, towards) = (wall - span - span.signum(), if step > 0 { "add" } else { "sub" });
-                    (format!("push {start}{suffix}, {}, {widen}, {prefix}{towards}", this.drift()), Vec::new())
+                    (format!("{}, {}, {widen}, {prefix}{towards}", types::push(of, start), this.drift()), Vec::new())
                 }
             };
             let is_variable = this.chance(35);
             operands.extend(is_variable.then(|| this.leaf(INT)));
-            let distance =
+            let mut distance =
                 if is_variable { format!("_, push {mask}, iand, push {step}, imul") } else { format!("push {span}") };
+            // In the last rounds the counter starts at its limit, or beyond it.
+            let collapses = this.chance(15);
+            if collapses {
+                let left = this.pick(&[0, -step]);
+                distance += &format!(", {}, ifeq .early, pop, push {left}, .early:", this.drift());
+            }
             let [counter, first, limit] = [(); 3].map(|()| this.declare(of, true));
             let comparison = this.pick(&[Lt, Lt, Lt, Le, Le, Ne]);
             if step.abs() == 1 && of == INT {
@@ -177,10 +178,47 @@ impl Generator {
                 limit: limit.load(),
                 comparison: if step > 0 { comparison } else { comparison.swapped() },
                 step,
-                needs_fuel: comparison == Le || (comparison == Lt && step.abs() > 1),
+                needs_fuel: collapses || comparison == Le || (comparison == Lt && step.abs() > 1),
                 trips: mask + 1,
             };
             Some(this.counted(counting, body))
+        })
+    }
+
+    /// A loop of a few iterations or none, between ranged integers. Its counter is probed in it and after it.
+    pub(super) fn short_loop(&mut self, (): ()) -> Option<Node> {
+        const TRIPS: i32 = 16;
+        (TRIPS <= self.most_trips()).then_some(())?;
+        let (of, step) = (self.integer_type(), self.pick(&[1, 1, 1, 2, 3]) * self.pick(&[1, 1, -1]));
+        let (may_wrap, stride) = (self.chance(35), i64::from(step));
+        let start = if may_wrap { wall(of, step) - stride * self.rng.i64(0..8) } else { self.rng.i64(-3..4) };
+        let end = start.wrapping_add(stride * self.rng.i64(-1..7));
+        let [first, last] = [start, end].map(|least| self.ranged(of, least));
+        let edges = [first.ends, last.ends].concat();
+        self.scoped(|this| {
+            let [counter, limit] = [(); 2].map(|()| this.declare(of, true));
+            let probe = |this: &mut Self| {
+                let offset = this.pick(&[0, 0, 0, -stride.signum(), stride - stride.signum(), stride]);
+                let edge = this.pick(&edges).wrapping_add(offset);
+                let value = this.integer(of, edge);
+                this.probe(counter, value)
+            };
+            let comparison = this.pick(&[Lt, Lt, Lt, Le, Le, Ne]);
+            let counting = Counting {
+                counter,
+                setup: format!("_, {}, _, {}", counter.store(), limit.store()),
+                operands: vec![first.node, last.node],
+                limit: limit.load(),
+                comparison: if step > 0 { comparison } else { comparison.swapped() },
+                step,
+                needs_fuel: may_wrap || comparison == Ne,
+                trips: TRIPS,
+            };
+            let body = |this: &mut Self| {
+                let other = if this.chance(50) { this.block(1) } else { probe(this) };
+                Node::sequence(vec![probe(this), other])
+            };
+            Some(Node::sequence(vec![this.counted(counting, body), probe(this), probe(this)]))
         })
     }
 
@@ -204,7 +242,7 @@ impl Generator {
             setup += &format!(", push {}, istore {fuel}", trips + self.rng.i32(0..3));
             check = format!("iinc {fuel} -1, iload {fuel}, iflt {exit}");
         }
-        let test = if counter.of == INT { "if_icmp" } else { "lcmp, if" };
+        let test = types::comparison(counter.of);
         let (test, comparison) = match self.chance(80) {
             true => (format!("{}, {limit}, {test}", counter.load()), comparison),
             false => (format!("{limit}, {}, {test}", counter.load()), comparison.swapped()),

@@ -7,12 +7,6 @@ use crate::fuzz::tree::{Node, Sort};
 /// The subclasses of `Base`, each after its superclass. `Late` is loaded only when `Maker` makes one.
 pub const SUBCLASSES: [(&str, &str); 4] = [("Left", "Base"), ("Right", "Base"), ("Leaf", "Left"), ("Late", "Left")];
 
-const METAFACTORY: &str = "invokestatic:java/lang/invoke/LambdaMetafactory.metafactory(\
-    Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/invoke/MethodType;\
-    Ljava/lang/invoke/MethodType;Ljava/lang/invoke/MethodHandle;Ljava/lang/invoke/MethodType;)\
-    Ljava/lang/invoke/CallSite;";
-const OPERATOR: &str = "java/util/function/IntUnaryOperator";
-
 #[derive(Clone)]
 pub struct Callable {
     /// The code of a call, with a place for each argument.
@@ -66,13 +60,14 @@ impl Generator {
         let count = self.pick(&[0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 18]);
         let parameters: Vec<_> = (0..count).map(|_| self.some_type()).collect();
         let (name, before) = (self.name("m"), self.cost);
-        let weights = [("static", 40), ("virtual", 40), ("recursive", 8), ("lambda", 4), ("handle", 3)];
+        let weights = [("static", 40), ("virtual", 40), ("recursive", 8), ("lambda", 4), ("handle", 4), ("site", 1)];
         let weights = weights.map(|(sort, weight)| weight * self.favour(sort));
         let (text, arguments) = match self.weighted(&weights) {
             Some(1) => self.virtual_method(&name, parameters, result),
             Some(2) if self.allowance() > 1000 => self.recursive_method(&name, result),
             Some(3) if result == INT => self.lambda(&name),
-            Some(4) if result == INT => self.method_handle(&name),
+            Some(4) => self.method_handle(&name, result),
+            Some(5) => self.call_site(&name, result),
             _ => (self.static_method(&name, &parameters, result), parameters),
         };
         let callable = Callable { text, arguments, result, cost: 10 + (self.cost - before) / self.scope.trips };
@@ -132,14 +127,14 @@ impl Generator {
     }
 
     /// Returns the code of a call.
-    fn static_method(&mut self, name: &str, parameters: &[Type], result: Type) -> String {
+    pub(super) fn static_method(&mut self, name: &str, parameters: &[Type], result: Type) -> String {
         let member = format!("{name}{}", types::method_descriptor(parameters, result));
         let modifier = if self.chance(8) { "synchronized" } else { "" };
         self.define("Main", &format!("static {modifier} {member}"), parameters, |this| this.small_body(result));
         format!("{}invokestatic Main.{member}", "_, ".repeat(parameters.len()))
     }
 
-    fn virtual_method(&mut self, name: &str, parameters: Vec<Type>, result: Type) -> (String, Vec<Type>) {
+    pub(super) fn virtual_method(&mut self, name: &str, parameters: Vec<Type>, result: Type) -> (String, Vec<Type>) {
         let member = format!("{name}{}", types::method_descriptor(&parameters, result));
         let mut arguments = [&[BASE], &parameters[..]].concat();
         let (overrides, has_default) = (self.pick(&[0, 0, 30, 70]), self.chance(40));
@@ -155,7 +150,7 @@ impl Generator {
             }
             let modifier = if self.chance(8) { "synchronized" } else { "" };
             self.define(class, &format!("{modifier} {member}"), &arguments, |this| {
-                let loads: String = this.scope.locals.iter().map(|local| local.load() + ", ").collect();
+                let loads = types::loads(&arguments);
                 let text = format!("{loads}invokespecial {superclass}.{member}, {}return", types::prefix(result));
                 if class == "Base" || this.chance(85) {
                     let most = if class == "Base" { this.pick(&[0, 0, 1, 2]) } else { 0 };
@@ -207,38 +202,5 @@ impl Generator {
             this.statement_of(text, children)
         });
         (format!("_, push {depth}, iand, _, invokestatic Main.{member}"), vec![INT, other])
-    }
-
-    /// Adds a static method to `Links`, whose version allows `invokedynamic` and so forbids branches.
-    fn link(&mut self, member: &str, code: &str) {
-        let method = self.statement_of(format!("method static {member}, {code}"), Vec::new());
-        self.methods.push(("Links", method));
-    }
-
-    fn lambda(&mut self, name: &str) -> (String, Vec<Type>) {
-        let captured = self.some_type();
-        self.static_method(name, &[captured, INT], INT);
-        let signature = format!("({captured})L{OPERATOR};");
-        let site = format!(
-            "invokedynamic applyAsInt{signature} {METAFACTORY} (I)I invokestatic:Main.{name}({captured}I)I (I)I"
-        );
-        self.link(&format!("{name}{signature}"), &format!("{}load 0, {site}, areturn", types::prefix(captured)));
-        let text = format!("_, invokestatic Links.{name}{signature}, _, invokeinterface {OPERATOR}.applyAsInt(I)I");
-        (text, vec![captured, INT])
-    }
-
-    fn method_handle(&mut self, name: &str) -> (String, Vec<Type>) {
-        let signature = "(LBase;I)I";
-        let target = if self.chance(50) {
-            self.static_method(name, &[BASE, INT], INT);
-            format!("invokestatic:Main.{name}{signature}")
-        } else {
-            self.virtual_method(name, vec![INT], INT);
-            format!("invokevirtual:Base.{name}(I)I")
-        };
-        let call = format!("invokevirtual java/lang/invoke/MethodHandle.invokeExact{signature}");
-        self.link(&format!("{name}{signature}"), &format!("push {target}, aload 0, iload 1, {call}, ireturn"));
-        self.charge(100);
-        (format!("_, _, invokestatic Links.{name}{signature}"), vec![BASE, INT])
     }
 }

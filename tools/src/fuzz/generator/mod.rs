@@ -13,9 +13,12 @@ mod control;
 mod earlier;
 mod idioms;
 mod kernels;
+mod links;
 mod loops;
 mod methods;
+mod objects;
 mod places;
+mod ranges;
 mod statements;
 pub mod types;
 mod values;
@@ -95,7 +98,7 @@ struct Generator {
     style: u64,
     /// A kind of statement that most of its outermost ones are.
     theme: Option<Maker<()>>,
-    /// Whether to leave out what another JVM may round differently.
+    /// Whether to leave out what another JVM may round differently, or would take long over.
     is_portable: bool,
     types: Vec<Type>,
     /// Of the arrays of primitive types.
@@ -108,6 +111,7 @@ struct Generator {
     callables: Vec<Callable>,
     /// Each method, with the name of its class.
     methods: Vec<(&'static str, Node)>,
+    link_classes: Vec<Node>,
     /// Numbers the methods, and the labels that several nodes share.
     names: u32,
 
@@ -122,12 +126,16 @@ struct Generator {
 
 pub fn generate(seed: u64, is_portable: bool) -> Program {
     let mut rng = Rng::with_seed(seed);
-    let lengths = [1..9, 9..40, 9..40, 40..80, 40..80, 80..150];
-    let is_long = rng.u32(..40) == 0;
-    let (theme, length): (Option<Maker<()>>, _) = match rng.u32(..10) {
-        _ if is_long => (None, 1000..2200),
-        0 | 1 => (Some(Generator::kernel), 36..150),
-        other => ((other == 2).then_some(Generator::fresh_object as _), lengths[rng.usize(..lengths.len())].clone()),
+    let lengths = [1..9, 9..33, 9..40, 40..80, 40..80, 80..150];
+    let any_length = lengths[rng.usize(..lengths.len())].clone();
+    let (theme, length, rounds): (Option<Maker<()>>, _, _) = match rng.u32(..40) {
+        0 => (None, 1000..2200, 12..13),
+        1..6 => (Some(Generator::kernel), 36..150, 20..40),
+        // Long enough for a few strides of the widest vectors.
+        6..12 => (Some(Generator::kernel), 150..600, 16..24),
+        12..17 => (Some(Generator::fresh_object), any_length, 20..40),
+        17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
+        _ => (None, any_length, 20..40),
     };
     let mut generator = Generator {
         style: rng.u64(..),
@@ -135,11 +143,12 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
         is_portable,
         types: Vec::new(),
         length: rng.i32(length),
-        rounds: if is_long { 12 } else { rng.i32(20..40) },
+        rounds: rng.i32(rounds),
         favourites: Vec::new(),
-        fields: Vec::new(),
+        fields: vec![Field::number()],
         callables: Vec::new(),
         methods: Vec::new(),
+        link_classes: Vec::new(),
         names: 0,
         scope: Scope { trips: 1, hazards: [0, 0, 1, 3][rng.usize(..4)], ..Scope::default() },
         depth: 0,
@@ -272,6 +281,10 @@ impl Generator {
         let local = Local { slot: self.reserve(of), of, is_fixed };
         self.scope.locals.push(local);
         local
+    }
+
+    fn variable(&mut self, local: Local) -> Node {
+        self.node(Sort::Value(local.of), local.load(), Vec::new())
     }
 
     fn local_that(&mut self, is_wanted: impl Fn(&Local) -> bool) -> Option<Local> {

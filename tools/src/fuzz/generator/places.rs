@@ -18,6 +18,13 @@ pub struct Field {
     pub modifier: &'static str,
 }
 
+impl Field {
+    /// The one that every program has, so that idioms can name it.
+    pub fn number() -> Field {
+        Field { class: "Base", name: "number".into(), of: INT, modifier: "" }
+    }
+}
+
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}.{}:{}", self.class, self.name, self.of)
@@ -42,7 +49,7 @@ impl Place {
 
 impl Generator {
     /// One of the few fields that the class has of this type.
-    fn field(&mut self, class: &'static str, of: Type, is_written: bool) -> Field {
+    pub(super) fn field(&mut self, class: &'static str, of: Type, is_written: bool) -> Field {
         let fits = |field: &&Field| {
             field.class == class && types::widened(field.of) == of && !(is_written && field.modifier == "final")
         };
@@ -79,7 +86,7 @@ impl Generator {
     /// Some programs reach elements by their addresses too, through a variable handle.
     pub(super) fn element(&mut self, array_type: Type, array: Node, index: Node) -> Place {
         let (of, address) = (&array_type[1..], vec![array, index]);
-        if matches!(of, INT | types::LONG) && self.favour("addresses") > 2 && self.chance(30) {
+        if matches!(of, INT | types::LONG | "F" | "D" | OBJECT) && self.favour("addresses") > 2 && self.chance(30) {
             self.charge(60);
             let (load, store) =
                 (format!("invokestatic Handles.get([{of}I){of}"), format!("invokestatic Handles.set([{of}I{of})V"));
@@ -228,7 +235,7 @@ impl Generator {
 
     /// An assignment that leaves its value, or a local's old value.
     pub(super) fn assignment_value(&mut self, of: Type) -> Option<Node> {
-        let (sort, dup) = (Sort::Value(of), if types::slots(of) == 2 { "dup2" } else { "dup" });
+        let (sort, dup) = (Sort::Value(of), types::dup_and_pop(of).0);
         if let Some(local) = self.local_that(|local| local.of == of && !local.is_fixed).filter(|_| self.chance(40)) {
             let (value, keeps_old) = (self.value(of), self.chance(50));
             let text = if keeps_old { format!("{}, _", local.load()) } else { format!("_, {dup}") };

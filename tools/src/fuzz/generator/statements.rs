@@ -1,10 +1,10 @@
 //! Blocks, and the statements that do not branch.
 
-use super::types::{self, BASE, INT, LONG, OBJECT, Type, VOID};
+use super::types::{self, BASE, CLASS, INT, OBJECT, Type, VOID};
 use super::{Bounded, Generator, Local, Production};
 use crate::fuzz::tree::{Node, Sort};
 
-const MAX_NESTING: u32 = 4;
+pub(super) const MAX_NESTING: u32 = 4;
 
 const SIMPLE: &[Production<()>] = &[
     (30, Generator::assignment),
@@ -15,6 +15,8 @@ const SIMPLE: &[Production<()>] = &[
     (6, Generator::increment),
     (4, Generator::bounded_declaration),
     (8, Generator::jump),
+    (8, Generator::ranged_operation),
+    (12, Generator::moving_test),
     (9, |this, ()| this.with_depth(2, |this| this.idiom(VOID))),
     (7, |this, ()| this.with_depth(1, |this| this.call(VOID))),
 ];
@@ -24,6 +26,7 @@ const COMPOUND: &[Production<()>] = &[
     (6, Generator::switch),
     (22, Generator::counted_loop),
     (18, Generator::kernel),
+    (6, Generator::short_loop),
     (3, Generator::conditional_loop),
     (3, Generator::irreducible_loop),
     (9, Generator::try_catch),
@@ -31,6 +34,7 @@ const COMPOUND: &[Production<()>] = &[
     (14, Generator::fresh_object),
     (5, Generator::type_test),
     (12, Generator::aliased_accesses),
+    (2, Generator::handover),
     (1, Generator::oddity),
 ];
 
@@ -76,17 +80,12 @@ impl Generator {
         let Some(checksum) = self.scope.checksum else {
             return self.statement_of(format!("_, invokestatic Observer.see({of})V"), vec![value]);
         };
-        let bits = match of {
-            INT => "i2l",
-            LONG => "",
-            "F" => "invokestatic java/lang/Float.floatToIntBits(F)I, i2l",
-            _ => "invokestatic java/lang/Double.doubleToLongBits(D)J",
-        };
+        let bits = types::bits(of);
         self.statement_of(format!("_, {bits}, lload {checksum}, ladd, push 31L, lmul, lstore {checksum}"), vec![value])
     }
 
     pub(super) fn observe_local(&mut self, local: Local) -> Node {
-        let value = self.node(Sort::Value(local.of), local.load(), Vec::new());
+        let value = self.variable(local);
         if !types::is_reference(local.of) {
             return self.observe(local.of, value);
         }
@@ -101,8 +100,8 @@ impl Generator {
     }
 
     /// Observes a number that is read from the object in a local, which does not make it escape.
-    fn observe_part(&mut self, local: Local) -> Node {
-        let object = self.node(Sort::Value(local.of), local.load(), Vec::new());
+    pub(super) fn observe_part(&mut self, local: Local) -> Node {
+        let object = self.variable(local);
         let place = match local.of.strip_prefix('[') {
             Some(element) if !types::is_reference(element) => {
                 let index = self.with_depth(0, |this| this.index(this.length));
@@ -112,7 +111,10 @@ impl Generator {
                 let of = self.number_type();
                 self.instance_place(object, of, false)
             }
-            _ if local.of.starts_with("Ljava") && local.of != OBJECT && !local.of.contains("atomic") => {
+            _ if local.of.starts_with("Ljava")
+                && !matches!(local.of, OBJECT | CLASS)
+                && !local.of.contains("atomic") =>
+            {
                 let call = format!("_, invokevirtual {}.hashCode()I", types::class_name(local.of));
                 let hash = self.node(Sort::Value(INT), call, vec![object]);
                 return self.observe(INT, hash);
@@ -124,7 +126,7 @@ impl Generator {
     }
 
     /// Stores a reference in a static field. In `rarely` of a hundred cases, it does so only now and then.
-    fn escape(&mut self, of: Type, value: Node, rarely: u32) -> Node {
+    pub(super) fn escape(&mut self, of: Type, value: Node, rarely: u32) -> Node {
         let store = format!("_, putstatic {}", self.static_field(of, true));
         if !self.chance(rarely) {
             return self.statement_of(store, vec![value]);
@@ -171,109 +173,5 @@ impl Generator {
         let local = self.local_that(|local| local.of == INT && !local.is_fixed)?;
         let by = self.number() as i16;
         Some(self.statement_of(format!("iinc {} {by}", local.slot), Vec::new()))
-    }
-
-    /// A new object and its uses, among which it may escape, be locked, or be replaced by another.
-    pub(super) fn fresh_object(&mut self, (): ()) -> Option<Node> {
-        let of = if self.chance(55) { BASE } else { self.type_that(types::is_reference) };
-        let object = self.with_depth(1, |this| this.allocation(of))?;
-        self.scoped(|this| {
-            let (local, declaration) = this.initialized(of, object);
-            let mut statements = vec![declaration];
-            statements.extend((0..this.rng.u32(2..6)).map(|_| this.use_of(local)));
-            statements.push(this.observe_part(local));
-            // An object that is dead after its rare escape need be allocated only there.
-            if this.chance(40) {
-                let object = this.node(Sort::Value(of), local.load(), Vec::new());
-                statements.push(this.escape(of, object, 100));
-            }
-            Some(Node::sequence(statements))
-        })
-    }
-
-    /// Writes and reads of one field or element, through two variables that now and then hold the same object.
-    fn aliased_accesses(&mut self, (): ()) -> Option<Node> {
-        let of = if self.chance(60) { BASE } else { self.type_that(|of| types::is_array(of) && of.len() == 2) };
-        let object = |this: &mut Self| {
-            let fresh = this.chance(40).then(|| this.with_depth(0, |this| this.allocation(of))).flatten();
-            fresh.unwrap_or_else(|| this.leaf(of))
-        };
-        self.scoped(|this| {
-            let value = object(this);
-            let (first, declaration) = this.initialized(of, value);
-            let children = vec![this.with_depth(1, Self::condition), object(this)];
-            let either = this.node(
-                Sort::Value(of),
-                format!("_ .other, {}, goto .end, .other:, _, .end:", first.load()),
-                children,
-            );
-            let (second, alias) = this.initialized(of, either);
-            let (holder, number) = (this.node(Sort::Value(of), first.load(), Vec::new()), this.number_type());
-            let place = match of {
-                BASE => this.instance_place(holder, number, true),
-                _ => {
-                    let index = this.with_depth(0, |this| this.index(this.length));
-                    this.element(of, holder, index)
-                }
-            };
-            let (mut statements, held) = (vec![declaration, alias], types::widened(place.of));
-            for is_write in [this.chance(70), true, this.chance(30), false] {
-                let (mut place, local) = (place.clone(), this.pick(&[first, second]));
-                place.address[0] = this.node(Sort::Value(of), local.load(), Vec::new());
-                statements.push(if is_write {
-                    let value = this.with_depth(1, |this| this.value(held));
-                    this.store(Sort::Statement, place, value, "")
-                } else {
-                    let value = this.load(place);
-                    this.observe(held, value)
-                });
-            }
-            Some(Node::sequence(statements))
-        })
-    }
-
-    fn use_of(&mut self, local: Local) -> Node {
-        let object = |this: &mut Self| this.node(Sort::Value(local.of), local.load(), Vec::new());
-        match self.rng.u32(..12) {
-            0..3 if local.of == BASE => {
-                let (of, object) = (if self.chance(25) { BASE } else { self.some_type() }, object(self));
-                let place = self.instance_place(object, of, true);
-                let fresh = self.chance(60).then(|| self.with_depth(0, |this| this.allocation(of))).flatten();
-                let value = fresh.unwrap_or_else(|| self.expression(of));
-                self.store(Sort::Statement, place, value, "")
-            }
-            0..3 if types::is_array(local.of) => {
-                let index = self.with_depth(0, |this| this.index(this.length_of(local.of)));
-                let array = object(self);
-                let (place, value) = (self.element(local.of, array, index), self.expression(&local.of[1..]));
-                self.store(Sort::Statement, place, value, "")
-            }
-            3 => self.observe_part(local),
-            4 | 5 => {
-                let object = object(self);
-                self.escape(local.of, object, 100)
-            }
-            6 if let Some(other) = self.with_depth(1, |this| this.allocation(local.of)) => {
-                let children = vec![self.with_depth(1, Self::condition), other];
-                self.statement_of(format!("_ .skip, _, {}, .skip:", local.store()), children)
-            }
-            7 | 8 if self.scope.nesting < MAX_NESTING && self.allowance() > 100 => {
-                let (is_loop, trips) = (self.chance(40), self.rng.i32(2..12));
-                let body = |this: &mut Self| {
-                    this.scope.nesting += 1;
-                    Node::sequence((0..2).map(|_| this.use_of(local)).collect())
-                };
-                if is_loop && let Some(node) = self.loop_below(trips, body) {
-                    return node;
-                }
-                if local.of != OBJECT && !self.scope.is_stacked && self.chance(40) {
-                    let object = object(self);
-                    return self.locked(object, body);
-                }
-                let children = vec![self.with_depth(1, Self::condition), self.scoped(body)];
-                self.statement_of("_ .skip, _, .skip:", children)
-            }
-            _ => self.block(1),
-        }
     }
 }

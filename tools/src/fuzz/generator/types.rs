@@ -9,14 +9,16 @@ pub const VOID: Type = "V";
 pub const OBJECT: Type = "Ljava/lang/Object;";
 pub const BASE: Type = "LBase;";
 pub const SHAPE: Type = "LShape;";
+pub const CLASS: Type = "Ljava/lang/Class;";
 pub const STRING: Type = "Ljava/lang/String;";
 
 pub const NUMBERS: [Type; 4] = [INT, LONG, "F", "D"];
 pub const ELEMENTS: [Type; 8] = ["Z", "B", "C", "S", INT, LONG, "F", "D"];
 pub const ARRAYS: [Type; 11] =
     ["[Z", "[B", "[C", "[S", "[I", "[J", "[F", "[D", "[[I", "[LBase;", "[Ljava/lang/Object;"];
-pub const CLASSES: [Type; 9] = [
+pub const CLASSES: [Type; 10] = [
     OBJECT,
+    CLASS,
     BASE,
     SHAPE,
     STRING,
@@ -42,6 +44,10 @@ pub fn named(name: &str) -> Type {
 
 pub fn is_array(of: Type) -> bool {
     of.starts_with('[')
+}
+
+pub fn is_primitive_array(of: Type) -> bool {
+    is_array(of) && of.len() == 2
 }
 
 pub fn is_reference(of: Type) -> bool {
@@ -100,4 +106,39 @@ pub fn new_array(array: Type) -> String {
 
 pub fn method_descriptor(parameters: &[Type], result: Type) -> String {
     format!("({}){result}", parameters.concat())
+}
+
+/// The instruction that pushes an `int` or a `long`.
+pub fn push(of: Type, number: i64) -> String {
+    if of == LONG { format!("push {number}L") } else { format!("push {}", number as i32) }
+}
+
+/// A branch on two `int`s or two `long`s, up to its condition.
+pub fn comparison(of: Type) -> &'static str {
+    if of == LONG { "lcmp, if" } else { "if_icmp" }
+}
+
+/// The instruction, if one is needed, that converts a number on the operand stack.
+pub fn conversion(from: Type, to: Type) -> String {
+    if widened(from) == widened(to) { String::new() } else { format!("{}2{}", prefix(from), prefix(to)) }
+}
+
+/// Code that turns a number into a `long`, the same one for every NaN.
+pub fn bits(of: Type) -> &'static str {
+    match of {
+        INT => "i2l",
+        LONG => "",
+        "F" => "invokestatic java/lang/Float.floatToIntBits(F)I, i2l",
+        _ => "invokestatic java/lang/Double.doubleToLongBits(D)J",
+    }
+}
+
+pub fn dup_and_pop(of: Type) -> (&'static str, &'static str) {
+    if slots(of) == 2 { ("dup2", "pop2") } else { ("dup", "pop") }
+}
+
+/// Code that pushes a method's arguments, with a comma after each.
+pub fn loads(arguments: &[Type]) -> String {
+    let slots = arguments.iter().scan(0, |next, of| Some(std::mem::replace(next, *next + slots(of))));
+    arguments.iter().zip(slots).map(|(of, slot)| format!("{}load {slot}, ", prefix(of))).collect()
 }

@@ -1,7 +1,7 @@
 //! Expressions and conditions.
 
-use super::idioms::{CONDITION, Hole};
-use super::types::{self, BASE, INT, OBJECT, SHAPE, STRING, Type};
+use super::idioms::CONDITION;
+use super::types::{self, BASE, CLASS, INT, OBJECT, SHAPE, STRING, Type};
 use super::{Generator, Production};
 use crate::fuzz::tree::{Node, Sort};
 
@@ -18,7 +18,6 @@ const VALUES: &[Production<Type>] = &[
     (12, Generator::read),
     (14, Generator::call),
     (10, Generator::repeated),
-    (15, Generator::range_probe),
     (7, Generator::choice),
     (3, Generator::assignment_value),
     (2, Generator::after_statement),
@@ -67,7 +66,7 @@ impl Generator {
 
     /// A variable or a constant.
     pub(super) fn leaf(&mut self, of: Type) -> Node {
-        let has_constants = !types::is_reference(of) || of == STRING || of == OBJECT;
+        let has_constants = !types::is_reference(of) || matches!(of, STRING | CLASS | OBJECT);
         if has_constants && self.chance(14) {
             return self.literal(of);
         }
@@ -89,28 +88,6 @@ impl Generator {
     fn repeated(&mut self, of: Type) -> Option<Node> {
         let earlier: Vec<_> = self.scope.values.iter().filter(|node| node.sort == Sort::Value(of)).cloned().collect();
         self.recent(earlier.len()).map(|index| self.again(earlier[index].clone()))
-    }
-
-    /// An operation on numbers of small ranges, and then one that goes wrong if the result's range is mistaken.
-    fn range_probe(&mut self, of: Type) -> Option<Node> {
-        (of == INT).then_some(())?;
-        let narrow = |this: &mut Self, hole| {
-            let (mask, shift) = (this.pick(&[3, 15, 15, 255]), this.pick(&[0, 0, 0, 1, 8, -2, -20]));
-            let text = match hole {
-                Hole::Value(INT) | Hole::Leaf(INT) => format!("_, push {mask}, iand, push {shift}, iadd"),
-                Hole::Constant(INT) => return Some(this.node(Sort::Value(INT), format!("push {mask}"), Vec::new())),
-                _ => return None,
-            };
-            let operand = this.leaf(INT);
-            Some(this.node(Sort::Value(INT), text, vec![operand]))
-        };
-        let operation = self.idiom_among(INT, |section| ["lanes", "division"].contains(&section.name), narrow)?;
-        let edge = self.pick(&[0, 0, 1, 3, 7, 15, 127]);
-        let probe = match self.rng.u32(..3) {
-            0 => format!("push {edge}, iand"),
-            _ => format!("push {edge}, invokestatic java/lang/Math.{}(II)I", self.pick(&["min", "max"])),
-        };
-        Some(self.node(Sort::Value(INT), format!("_, {probe}"), vec![operation]))
     }
 
     fn choice(&mut self, of: Type) -> Option<Node> {
@@ -168,9 +145,13 @@ impl Generator {
         Some(self.node(Sort::Value(of), format!("new {class}, dup, _, invokespecial {class}.<init>(I)V"), vec![seed]))
     }
 
+    pub(super) fn late_round(&mut self) -> i32 {
+        self.rng.i32(self.rounds / 2..self.rounds)
+    }
+
     /// The same object at first, and in later rounds one of a class that is loaded only then.
     pub(super) fn late(&mut self, object: Node) -> Node {
-        let round = self.rng.i32(self.rounds / 2..self.rounds);
+        let round = self.late_round();
         self.node(Sort::Value(BASE), format!("_, push {round}, invokestatic Maker.late(LBase;I)LBase;"), vec![object])
     }
 
@@ -200,8 +181,7 @@ impl Generator {
         }
         let right = if self.chance(45) { self.literal(of) } else { self.value(of) };
         let test = match of {
-            INT => "if_icmp".into(),
-            types::LONG => "lcmp, if".into(),
+            INT | types::LONG => types::comparison(of).into(),
             _ => format!("{}cmp{}, if", types::prefix(of), self.pick(&["l", "g"])),
         };
         self.node(Sort::Condition, format!("_, _, {test}{comparison} ^"), vec![left, right])

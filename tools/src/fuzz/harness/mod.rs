@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
 
-use super::generator::types::{self, ELEMENTS, OBJECT};
+use super::generator::types::{self, ELEMENTS, INT, OBJECT, VOID};
 use crate::assembler::{Assembled, assemble};
 
 /// The class of a program whose initialiser runs it.
@@ -26,12 +26,16 @@ fn for_each(element: types::Type, action: &str) -> String {
     )
 }
 
+/// Adds each element to the digest as `Observer.see` would, but without a call for each number.
 fn see() -> String {
-    let parts = ELEMENTS.into_iter().chain([OBJECT]).map(|element| {
-        let (prefix, shown) = (types::element_prefix(element), types::widened(element));
-        for_each(element, &format!("{prefix}aload, invokestatic Observer.see({shown})V"))
+    const DIGEST: &str = "Observer.digest:J";
+    let numbers = ELEMENTS.map(|element| {
+        let bits = types::bits(types::widened(element));
+        let fold = format!("getstatic {DIGEST}, push 1000003L, lmul, ladd, putstatic {DIGEST}");
+        for_each(element, &format!("{}aload, {bits}, {fold}", types::element_prefix(element)))
     });
-    format!("method static see({OBJECT})V\n{}done:, return", parts.collect::<String>())
+    let objects = for_each(OBJECT, &format!("aaload, invokestatic Observer.see({OBJECT})V"));
+    format!("method static see({OBJECT})V\n{}{objects}done:, return", numbers.concat())
 }
 
 /// Fills an array of a primitive type from a seed.
@@ -49,31 +53,36 @@ fn fill() -> String {
     format!("method static fill({OBJECT}I)V\n{}done:, return", parts.concat())
 }
 
-/// Methods that reach the elements of `int` and `long` arrays through variable handles, which cost too much to link in
-/// each program.
+/// Methods that reach the elements of arrays through variable handles, which cost too much to link in each program.
 fn handles() -> String {
     const HANDLE: &str = "java/lang/invoke/VarHandle";
     let (mut members, mut initializer) = (String::new(), String::new());
-    for element in ["I", "J"] {
-        let (field, prefix) = (format!("{element}:L{HANDLE};"), types::prefix(element));
+    for array in types::ARRAYS.into_iter().filter(|&of| types::is_primitive_array(of) || of.ends_with(OBJECT)) {
+        let element = &array[1..];
+        let field = format!("of{}:L{HANDLE};", types::box_name(element));
         members += &format!("field static final {field}\n");
         initializer += &format!(
-            "push [{element}.class, invokestatic java/lang/invoke/MethodHandles.arrayElementVarHandle(Ljava/lang/Class;)L{HANDLE};
+            "push {array}.class, invokestatic java/lang/invoke/MethodHandles.arrayElementVarHandle(Ljava/lang/Class;)L{HANDLE};
              putstatic Handles.{field}\n"
         );
+        // With how many values each takes, and its result.
         let accessors = [
-            ("get", "", element),
-            ("getVolatile", "", element),
-            ("getAndAdd", element, element),
-            ("set", element, "V"),
-            ("setRelease", element, "V"),
+            ("get", 0, element),
+            ("getVolatile", 0, element),
+            ("getAndAdd", 1, element),
+            ("getAndSet", 1, element),
+            ("set", 1, VOID),
+            ("setRelease", 1, VOID),
+            ("setVolatile", 1, VOID),
+            ("compareAndSet", 2, "Z"),
+            ("compareAndExchange", 2, element),
         ];
-        for (name, value, result) in accessors {
-            let member = format!("{name}([{element}I{value}){result}");
-            let load = if value.is_empty() { "nop".into() } else { format!("{prefix}load 2") };
+        for (name, values, result) in accessors {
+            let arguments = &[array, INT, element, element][..2 + values];
+            let member = format!("{name}{}", types::method_descriptor(arguments, result));
             members += &format!(
-                "method static {member}, getstatic Handles.{field}, aload 0, iload 1, {load}
-                 invokevirtual {HANDLE}.{member}, {}return\n",
+                "method static {member}, getstatic Handles.{field}, {}invokevirtual {HANDLE}.{member}, {}return\n",
+                types::loads(arguments),
                 types::prefix(result)
             );
         }
