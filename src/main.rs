@@ -2,8 +2,6 @@
 
 mod cache;
 mod command_line;
-mod completions;
-mod home;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -43,12 +41,6 @@ fn main() -> ExitCode {
 
 /// Returns only if the VM was not started.
 fn run(arguments: Vec<OsString>) -> Result<(), String> {
-    match arguments.first().and_then(|word| word.to_str()) {
-        Some("cache") => return cache::command(&arguments[1..]),
-        Some("completions") => return completions::command(&arguments[1..]),
-        Some("home") => return home::command(&arguments[1..]),
-        _ => {}
-    }
     match command_line::parse(arguments, &mut Process { is_quiet: false })? {
         Request::Run(configuration, launch) => brolga_jdk::run(create_vm(*configuration, launch)?),
         Request::Help(Stream::Output, text) => std::io::stdout().write_all(text.as_bytes()).map_err(failure),

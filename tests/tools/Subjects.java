@@ -113,6 +113,9 @@ public class Subjects {
                 for (int i = 0; i < 40_000_000; i++) sum += spin(2);
                 System.err.print(sum);
             }
+            case "flood" -> {
+                for (int i = 0; i < 2000; i++) System.out.write(new byte[1 << 16]);
+            }
             case "property" -> System.out.println(property(args[1]));
             case "fork" -> {
                 String java = System.getProperty("java.home") + "/bin/java", path = System.getProperty("java.class.path");

@@ -1,6 +1,8 @@
+use std::process::Command;
+
 use serde_json::json;
 
-use crate::{BROLGA, assert_has, brolga, items, number, tool};
+use crate::{BROLGA, CLASSES, assert_has, brolga, items, number, run, tool};
 
 #[test]
 fn a_program_is_run_in_each_tier_and_on_another_jvm() {
@@ -16,6 +18,12 @@ fn a_program_is_run_in_each_tier_and_on_another_jvm() {
     // Ten arrays of 10,000 shapes, which take 16 or 24 bytes.
     assert!((2.4e6..6e6).contains(&number(&interpreted["allocated"])), "{interpreted}");
     assert!(subjects[3]["internals"].is_null());
+}
+
+#[test]
+fn what_a_program_prints_does_not_count_as_its_memory() {
+    let report = brolga("bench --json --runs 3 --tiers cold Subjects flood").succeeded().json();
+    assert!(number(&report["subjects"][0]["peak_memory"]) < 100e6, "{report}");
 }
 
 #[test]
@@ -36,6 +44,17 @@ fn a_method_gets_its_arguments_by_their_types() {
     let arguments = ["-1", "1_099_511_627_776", "0.5", "true", "x", "two words", "1,2", "DAYS"];
     let ran = tool("bench", ["--runs=3", "--tiers=cold", "--method", "Subjects.typed"].into_iter().chain(arguments));
     assert_has(&ran.succeeded().output, &["time per call", "JIT, cold cache"]);
+}
+
+#[test]
+fn a_method_may_be_in_a_jar() {
+    let folder = tempfile::tempdir().unwrap();
+    let jar = folder.path().join("subjects.jar");
+    let archiver = ["-m", "jdk.jartool/sun.tools.jar.Main", "cf"];
+    run(Command::new(BROLGA).args(archiver).arg(&jar).arg("-C").arg(&*CLASSES).arg(".")).succeeded();
+    let mut bench = Command::new(BROLGA);
+    run(bench.args(["bench", "--method", "Subjects.spin", "-jar"]).arg(jar).arg("x"))
+        .complained("cannot be read as int");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn a_megamorphic_call_is_found_with_its_line_and_its_deoptimisation() {
     let expected = [
         "of the time goes to the call of Shapes$Shape.area in Shapes.total, line 59, which is not inlined",
         "megamorphic",
-        "It saw Shapes$",
+        "The interpreter saw Shapes$",
         "in Shapes.total, line 59: the receiver was of a new class",
         "invokeinterface Shapes$Shape.area",
         "59 sum += shape.area();",
@@ -121,6 +121,15 @@ fn a_name_that_matches_nothing_gets_a_suggestion_and_the_report() {
     ran.complained("matches Shapes.totl. Did you mean Shapes.total?");
     ran.complained("matches Circel. Did you mean Shapes$Circle?");
     assert_has(&ran.output, &["Hottest methods"]);
+}
+
+#[test]
+fn a_mistake_in_the_command_is_pointed_out() {
+    brolga("explain --methd total Shapes 1").complained("Did you mean --method?");
+    assert_has(&brolga("explain Shapes 1 --top=3").succeeded().errors, &["--top=3 goes to the program"]);
+    let missing = brolga("explain Shaeps");
+    assert_eq!((missing.status, &*missing.output), (1, ""));
+    assert_has(&missing.errors, &["Could not find or load main class Shaeps", "did not start"]);
 }
 
 #[test]

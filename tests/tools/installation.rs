@@ -26,11 +26,25 @@ fn a_home_runs_its_commands_and_their_forks_on_brolga() {
 }
 
 #[test]
+#[ignore = "needs Ant and JUnit"]
+fn ant_builds_a_project_and_tests_it_in_a_fork_that_is_brolga() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path().join("home");
+    run(Command::new(BROLGA).arg("home").arg(&home)).succeeded();
+    // Debian 12's `ant` script asks for a security manager, which JDK 25 refuses on any VM.
+    let mut ant = Command::new(home.join("bin/java"));
+    ant.args(["-Dant.home=/usr/share/ant", "-jar", "/usr/share/ant/lib/ant-launcher.jar"]);
+    ant.args(["-f", "tests/tools/project/build.xml"]).arg(format!("-Dclasses={}", folder.path().display()));
+    let output = run(&mut ant).succeeded().output.to_lowercase();
+    assert_has(&output, &["ant runs on brolga", "the tests run on brolga", "tests run: 1, failures: 0, errors: 0"]);
+}
+
+#[test]
 fn a_home_is_not_made_over_other_files() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("release"), "mine").unwrap();
     let refused = run(Command::new(BROLGA).arg("home").arg(folder.path()));
-    assert!(refused.status == 1 && refused.errors.contains("not empty"), "{}", refused.errors);
+    refused.complained("not empty");
     assert_eq!(std::fs::read_to_string(folder.path().join("release")).unwrap(), "mine");
 }
 

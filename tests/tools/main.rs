@@ -1,6 +1,7 @@
-//! Runs the tools as a user does. The tests of their pages need Chromium, and run with `--ignored`.
+//! Runs the tools as a user does. The tests that need Chromium or Ant run with `--ignored`.
 
 mod bench;
+mod docs;
 mod explain;
 mod installation;
 mod pages;
@@ -22,6 +23,12 @@ struct Ran {
 }
 
 impl Ran {
+    fn of(command: &mut Command) -> Ran {
+        let ended = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let [output, errors] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ran { status: ended.status.code().unwrap_or(-1), output, errors }
+    }
+
     fn json(&self) -> Value {
         serde_json::from_str(&self.output).unwrap_or_else(|error| panic!("{error}\n{}{}", self.output, self.errors))
     }
@@ -45,9 +52,7 @@ fn scratch() -> &'static Path {
 
 fn run(command: &mut Command) -> Ran {
     command.current_dir(env!("CARGO_MANIFEST_DIR")).env("XDG_CACHE_HOME", scratch().join("tools-cache"));
-    let ended = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    let [output, errors] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ran { status: ended.status.code().unwrap_or(-1), output, errors }
+    Ran::of(command)
 }
 
 static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {

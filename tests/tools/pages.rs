@@ -1,5 +1,6 @@
 //! Opens each page in a headless browser, uses it as a reader would, and checks what it then shows.
 
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -33,7 +34,9 @@ fn browse(line: &str, script: &str) -> Value {
     std::fs::write(&page, markup.replacen("<body>", &format!("<body>{}", DRIVER.replace("SCRIPT", script)), 1))
         .unwrap();
     let mut browser = Command::new("chromium");
-    browser.args(["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"]);
+    browser.args(["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]);
+    // Chromium has no sandbox for the superuser, and refuses to start unless it is told so.
+    browser.args((page.metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
     browser.arg("--host-resolver-rules=MAP * ~NOTFOUND").arg(format!("--user-data-dir={}", folder.path().display()));
     let dump = run(browser.arg(&page)).succeeded().output;
     let shown: Value = serde_json::from_str(&dump[dump.find('{').unwrap()..=dump.rfind('}').unwrap()]).expect(&dump);

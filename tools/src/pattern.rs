@@ -3,10 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use brolga_classfile::{Access, descriptor};
-use brolga_runtime::heap::string;
-use brolga_runtime::method_area::MethodFlags;
-use brolga_runtime::{Class, Loader, Method, Reference};
+use brolga_classfile::descriptor;
+use brolga_runtime::Method;
+
+use crate::classes::{is_jdk_class, loaded_classes};
 
 const SUGGESTIONS: usize = 3;
 
@@ -111,24 +111,6 @@ pub fn suggest(wanted: &str, candidates: impl Iterator<Item = (String, bool)>) -
     let Some(&(best, _)) = ranked.first() else { return String::new() };
     let nearest = ranked.into_iter().take(SUGGESTIONS).filter(|&(distance, _)| distance <= best + 1);
     format!(" Did you mean {}?", nearest.map(|(_, name)| name).collect::<Vec<_>>().join(" or "))
-}
-
-/// The caller is inside the VM.
-pub fn loaded_classes() -> impl Iterator<Item = &'static Class> {
-    Loader::all().flat_map(Loader::classes)
-}
-
-/// Whether the method only passes on a call to a lambda's body, or to a method handle's target.
-pub fn is_adapter(method: &Method) -> bool {
-    let class = method.class();
-    method.flags.contains(MethodFlags::HIDDEN) && (class.loader.is_boot() || class.access.contains(Access::SYNTHETIC))
-}
-
-/// Some of the JDK's modules, such as the compiler's, belong to the application's loader.
-pub fn is_jdk_class(class: &Class) -> bool {
-    let read = |object: brolga_runtime::Object, name| object.get_reference(object.class().field_named(name)?);
-    let module = || read(read(class.mirror_root.get()?, "module")?, "name").map(string::text);
-    class.loader.is_boot() || module().is_some_and(|name| name.starts_with("java.") || name.starts_with("jdk."))
 }
 
 #[cfg(test)]

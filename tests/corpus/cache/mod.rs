@@ -308,5 +308,5 @@ fn the_command_lists_and_clears(scene: Scene) {
     scene.run("-XX:MaxCacheSize=1m Order").logged("evicted snapshot");
     command("cache clear").printed("Removed");
     assert!(scene.files().is_empty());
-    command("cache empty").printed("[exit status: 1]Usage");
+    command("cache empty").printed("[exit status: 2]error: unrecognized subcommand");
 }

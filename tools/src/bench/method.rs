@@ -6,11 +6,12 @@ use std::process::Command;
 
 use brolga_jdk::Settings;
 
+use super::outcome::Outcome;
 use super::probe::Log;
 use super::process;
 use super::results::Run;
 use super::statistics::median;
-use super::subject::{Outcome, this_executable};
+use super::subject::this_executable;
 use crate::arguments::{JavaCommand, class_path};
 use crate::pattern::{MethodPattern, names_type, suggest};
 use crate::report::text::count;
@@ -47,6 +48,15 @@ impl Candidate {
     fn spelled(&self) -> String {
         format!("{}.{}({})", self.class, self.name, self.parameters.join(", "))
     }
+}
+
+/// The method's arguments take the place of a main class, so `-jar FILE` only says where the classes are.
+pub fn with_jar_as_class_path(mut java: JavaCommand) -> JavaCommand {
+    if let Some(index) = java.options.iter().position(|option| option == "-jar").filter(|_| !java.operands.is_empty()) {
+        java.options.remove(index);
+        java.options.extend(["-cp".into(), java.operands.remove(0)]);
+    }
+    java
 }
 
 impl Harness {

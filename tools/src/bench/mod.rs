@@ -1,21 +1,22 @@
 //! `brolga bench`: times a program, or one method, in each tier and on other JVMs.
 //!
-//! Every run is a fresh process. A round runs each subject once, in an order that changes, so that a disturbance
-//! falls on all of them and two subjects can be compared round by round.
-//!
 //! | Module | Job |
 //! |---|---|
-//! | `subject`, `process` | the JVMs under test, and one run of one |
+//! | `rounds` | which runs are made, and in what order |
+//! | `subject`, `process`, `outcome` | the JVMs under test, one run of one, and what it has computed |
 //! | `probe` | the observer through which a brolga process tells of its compiler and collector |
 //! | `method`, `MethodHarness.java` | the main class that times one method |
-//! | `statistics`, `results`, `baseline` | intervals, comparisons and warnings |
+//! | `statistics`, `results`, `baseline`, `noise` | intervals, comparisons and warnings |
 //! | `text`, `page.js` | the report |
 
 mod baseline;
 mod method;
+mod noise;
+mod outcome;
 mod probe;
 mod process;
 mod results;
+mod rounds;
 mod statistics;
 mod subject;
 mod text;
@@ -28,16 +29,12 @@ use clap::Parser;
 
 use self::baseline::Baseline;
 use self::method::Harness;
-use self::results::{Report, Run};
+use self::results::Report;
 use self::subject::{Subject, Tier, Workload};
 use crate::Launcher;
 use crate::arguments::JavaCommand;
 use crate::pattern::MethodPattern;
 use crate::report::{Output, OutputOptions, Progress};
-
-/// A subject is steady when a run is no longer this much faster than the best before it.
-const IMPROVEMENT: f64 = 0.95;
-const MAX_WARM_UP_RUNS: usize = 10;
 
 /// Times a program, or one static method, in the interpreter and with the JIT, and against other JVMs.
 #[derive(Parser)]
@@ -50,13 +47,13 @@ const MAX_WARM_UP_RUNS: usize = 10;
                   brolga bench --json -jar app.jar > before.json; brolga bench --baseline before.json -jar app.jar"
 )]
 struct Options {
-    /// Time one static method; it may take primitives, strings, enums, and arrays as 1,2,3
+    /// Time one static method, of primitives, strings, enums, and arrays as 1,2,3
     #[arg(long, value_name = "Class.name")]
     method: Option<MethodPattern>,
     /// Also time another JVM: a command, which may have options, or a JDK's folder
     #[arg(long, value_name = "JAVA")]
     against: Vec<String>,
-    /// Which of brolga's ways to time: a cold or a warm cache is for the JIT
+    /// What to time; cold and warm are the JIT
     #[arg(
         long,
         hide_possible_values = true,
@@ -65,9 +62,12 @@ struct Options {
         default_value = "interpreted,cold,warm"
     )]
     tiers: Vec<Tier>,
-    /// How many runs of each are measured
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(3..))]
-    runs: u16,
+    /// Measure for at least this long, and at least ten runs of each
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    seconds: u32,
+    /// Measure exactly this many runs of each instead
+    #[arg(long, value_name = "N", conflicts_with = "seconds", value_parser = clap::value_parser!(u16).range(3..))]
+    runs: Option<u16>,
     /// Compare with an earlier --json result, and fail if time or memory has grown
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -89,10 +89,9 @@ pub fn main(arguments: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, S
         brolga_jdk::run((launcher.create_vm)(java.to_vec())?);
     }
     let (options, java) = JavaCommand::split::<Options>(arguments, launcher);
+    let java = if options.method.is_some() { method::with_jar_as_class_path(java) } else { java };
     let (settings, _) = match options.method {
-        Some(_) => {
-            JavaCommand { options: java.options.clone(), operands: vec![method::MAIN_CLASS.into()] }.read(launcher)
-        }
+        Some(_) => JavaCommand { operands: vec![method::MAIN_CLASS.into()], ..java.clone() }.read(launcher),
         None => java.read(launcher),
     }?;
     let output = Output::open(&options.output)?;
@@ -109,50 +108,11 @@ pub fn main(arguments: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, S
     };
     let mut subjects = Subject::all(&options.tiers, &options.against, folder)?;
     baseline.iter().try_for_each(|baseline| baseline.check(&subjects, &workload))?;
-    measure(&mut subjects, &workload, &options, &progress)?;
+    rounds::measure(&mut subjects, &workload, &options, &progress)?;
     drop(progress);
     let mut report = Report::new(command.trim_end().to_owned(), &workload, subjects);
     baseline.iter().for_each(|baseline| baseline.compare(&mut report, options.tolerance));
     output.print(&text::of(&report));
     output.publish("bench", include_str!("page.js"), &report)?;
     Ok(if report.changes.iter().any(|change| change.is_regression) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-fn measure(
-    subjects: &mut [Subject],
-    workload: &Workload,
-    options: &Options,
-    progress: &Progress,
-) -> Result<(), String> {
-    let (count, mut first) = (subjects.len(), None);
-    let total = count * (1 + usize::from(options.runs));
-    let mut run = |subject: &Subject| {
-        let (run, outcome) = subject.run(workload)?;
-        let (name, expected) = first.get_or_insert_with(|| (subject.name.clone(), outcome.clone()));
-        let difference = expected.difference(name, &outcome, &subject.name).filter(|_| !options.ignore_output);
-        difference.map_or(Ok::<Run, String>(run), Err)
-    };
-    for (index, subject) in subjects.iter_mut().enumerate() {
-        progress.show(index, total, &format!("warming up: {}", subject.name));
-        let least = subject.least_warm_up_runs();
-        while subject.warm_up.len() < least
-            || subject.warm_up.len() < MAX_WARM_UP_RUNS && is_improving(&subject.warm_up)
-        {
-            subject.warm_up.push(run(subject)?.time);
-        }
-    }
-    let (mut order, mut random): (Vec<_>, _) = ((0..count).collect(), fastrand::Rng::new());
-    for round in 1..=usize::from(options.runs) {
-        random.shuffle(&mut order);
-        for (done, &index) in order.iter().enumerate() {
-            progress.show(round * count + done, total, &subjects[index].name);
-            let measured = run(&subjects[index])?;
-            subjects[index].runs.push(measured);
-        }
-    }
-    Ok(())
-}
-
-fn is_improving(times: &[f64]) -> bool {
-    matches!(times, [earlier @ .., last] if !earlier.is_empty() && earlier.iter().all(|time| *last < IMPROVEMENT * time))
 }

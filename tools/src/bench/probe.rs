@@ -1,5 +1,5 @@
-//! The observer in each brolga process that is timed. It notes only events that are slow anyway, and asks the
-//! compiler for nothing, so the process runs the code that it would run alone.
+//! The observer through which a brolga process tells of its compiler and collector. It notes only events that are
+//! slow anyway, and asks the compiler for nothing, so the process runs the code that it would run alone.
 
 use std::path::PathBuf;
 
@@ -9,8 +9,8 @@ use brolga_runtime::thread::safepoint::stop_the_world;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::allocation::Totals;
 use crate::clock;
-use crate::collections::Totals;
 
 /// `brolga bench --probe FILE ARGUMENTS` runs as `brolga ARGUMENTS` does, and leaves a [`Log`] in the file.
 pub const FLAG: &str = "--probe";

@@ -1,4 +1,7 @@
 //! Runs a command to its end, and measures it.
+//!
+//! Linux starts a child's peak resident size at its parent's. So this process has to stay smaller than any JVM, and
+//! never holds a command's output in memory.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -9,6 +12,7 @@ use crate::clock;
 
 /// How much of a failed command's standard error is quoted.
 const LINES_QUOTED: usize = 12;
+const BYTES_QUOTED: u64 = 4096;
 
 pub struct Finished {
     /// By [`clock::now`].
@@ -16,7 +20,7 @@ pub struct Finished {
     pub elapsed: f64,
     pub processor_time: f64,
     pub peak_memory: f64,
-    pub output: Vec<u8>,
+    pub output: File,
 }
 
 /// Fails unless the command succeeds. Its output goes to files, so that no reader competes with it.
@@ -25,12 +29,13 @@ pub fn run(command: &mut Command, name: &str) -> Result<Finished, String> {
     if status.success() {
         return Ok(finished);
     }
-    let text = String::from_utf8_lossy(if errors.is_empty() { &finished.output } else { &errors });
+    let text =
+        [errors, finished.output].into_iter().flat_map(start_of).find(|text| !text.is_empty()).unwrap_or_default();
     let quoted: String = text.lines().take(LINES_QUOTED).map(|line| format!("\n  {line}")).collect();
     Err(format!("{name} failed with {status}{quoted}"))
 }
 
-fn wait_for(command: &mut Command) -> io::Result<(Finished, ExitStatus, Vec<u8>)> {
+fn wait_for(command: &mut Command) -> io::Result<(Finished, ExitStatus, File)> {
     let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(errors.try_clone()?);
     let started = clock::now();
@@ -50,13 +55,14 @@ fn wait_for(command: &mut Command) -> io::Result<(Finished, ExitStatus, Vec<u8>)
         elapsed,
         processor_time: seconds(usage.ru_utime) + seconds(usage.ru_stime),
         peak_memory: usage.ru_maxrss as f64 * 1024.0,
-        output: contents(output)?,
+        output,
     };
-    Ok((finished, ExitStatus::from_raw(status), contents(errors)?))
+    Ok((finished, ExitStatus::from_raw(status), errors))
 }
 
-fn contents(mut file: File) -> io::Result<Vec<u8>> {
+fn start_of(mut file: File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.read_to_end(&mut bytes).map(|_| bytes)
+    file.take(BYTES_QUOTED).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -3,15 +3,10 @@
 use serde::Serialize;
 
 use super::baseline::Change;
+use super::noise;
 use super::probe::{Log, Mark};
-use super::statistics::{Interval, mean, median, variance};
+use super::statistics::{Interval, median};
 use super::subject::{Subject, Workload};
-
-/// A standard deviation above this share of the mean is noise, and so is a run this many times the median.
-const NOISY: f64 = 0.1;
-const OUTLYING: f64 = 1.5;
-/// An interval whose ends are this many times apart says little.
-const VAGUE: f64 = 1.5;
 
 #[derive(Default, Serialize)]
 pub struct Run {
@@ -19,7 +14,8 @@ pub struct Run {
     pub time: f64,
     pub processor_time: Option<f64>,
     pub peak_memory: f64,
-    /// Only brolga tells of these.
+    /// Only a run with the probe has these.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub internals: Option<Internals>,
     /// The method's warm-up ran out of time.
     pub is_unsteady: bool,
@@ -79,7 +75,7 @@ pub struct Summary {
     pub internals: Option<Internals>,
     warm_up: Vec<f64>,
     pub runs: Vec<Run>,
-    /// These two are of the run whose time is the median. The curve has a method's time for a call, as the run went on.
+    /// These two are of one typical run. The curve has a method's time for a call, as the run went on.
     marks: Vec<Mark>,
     curve: Vec<(f64, f64)>,
 }
@@ -105,39 +101,27 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
+fn figures(runs: &[Run], figure: fn(&Run) -> f64) -> Vec<f64> {
+    runs.iter().map(figure).collect()
+}
+
 impl Summary {
-    fn new(Subject { name, warm_up, mut runs, .. }: Subject) -> Summary {
-        let all = |figure: fn(&Run) -> Option<f64>| runs.iter().map(figure).collect::<Option<Vec<_>>>();
-        let times: Vec<_> = runs.iter().map(|run| run.time).collect();
-        let processor_time = all(|run| run.processor_time).map(|times| median(&times));
-        let peak_memory = median(&runs.iter().map(|run| run.peak_memory).collect::<Vec<_>>());
-        let distance = |run: &Run| (run.time - median(&times)).abs();
-        let typical = runs.iter_mut().min_by(|one, other| distance(one).total_cmp(&distance(other)));
-        let typical = typical.expect("there are at least two runs");
+    fn new(Subject { name, warm_up, mut runs, mut probed, .. }: Subject) -> Summary {
+        let time = Interval::of_mean(&figures(&runs, |run| run.time));
+        let processor_time = runs.iter().map(|run| run.processor_time).collect::<Option<Vec<_>>>();
+        let processor_time = processor_time.map(|times| median(&times));
+        let peak_memory = median(&figures(&runs, |run| run.peak_memory));
+        let watched = if probed.is_empty() { &mut runs } else { &mut probed };
+        let (internals, middle) = (Internals::medians(watched), median(&figures(watched, |run| run.time)));
+        let distance = |run: &Run| (run.time - middle).abs();
+        let typical = watched.iter_mut().min_by(|one, other| distance(one).total_cmp(&distance(other)));
+        let typical = typical.expect("there are at least three runs");
         let (marks, curve) = (std::mem::take(&mut typical.marks), std::mem::take(&mut typical.curve));
-        let (time, internals) = (Interval::of_mean(&times), Internals::medians(&runs));
         Summary { name, time, processor_time, peak_memory, internals, warm_up, runs, marks, curve }
     }
 
     pub fn figures(&self, figure: fn(&Run) -> f64) -> Vec<f64> {
-        self.runs.iter().map(figure).collect()
-    }
-
-    fn warning(&self) -> Option<String> {
-        let (name, times) = (&self.name, self.figures(|run| run.time));
-        let spread = variance(&times).sqrt() / mean(&times);
-        let outliers = times.iter().filter(|&&time| time > OUTLYING * median(&times)).count();
-        let unsteady = self.runs.iter().filter(|run| run.is_unsteady).count();
-        Some(match () {
-            _ if outliers > 0 => {
-                format!("\"{name}\" is noisy: {outliers} of its runs took over {OUTLYING} times the median.")
-            }
-            _ if spread > NOISY => {
-                format!("\"{name}\" is noisy: its standard deviation is {:.0}% of its mean.", 100.0 * spread)
-            }
-            _ if unsteady > 0 => format!("\"{name}\" did not become steady in {unsteady} of its runs."),
-            _ => return None,
-        })
+        figures(&self.runs, figure)
     }
 }
 
@@ -163,24 +147,8 @@ impl Report {
         let pairs = (0..subjects.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
         let comparisons: Vec<_> =
             pairs.map(|(earlier, later)| Comparison::new(&subjects[earlier], &subjects[later])).collect();
-        let mut warnings: Vec<_> = subjects.iter().filter_map(Summary::warning).collect();
-        let is_vague = |it: &Comparison| !it.is_significant && it.ratio.high > VAGUE * it.ratio.low;
-        let advice = "Some intervals are wide enough to hide a real difference. More --runs would narrow them.";
-        warnings.extend(comparisons.iter().any(is_vague).then(|| advice.to_owned()));
-        warnings.extend(busy_machine());
+        let warnings = noise::warnings(&subjects, &comparisons);
         let is_method = matches!(workload, Workload::Method(_));
         Report { command, is_method, confidence: 0.99, subjects, comparisons, changes: Vec::new(), warnings }
     }
-}
-
-/// Called when no subject is running.
-fn busy_machine() -> Option<String> {
-    let running = || {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-        std::fs::read_to_string("/proc/loadavg").ok()?.split(' ').nth(3)?.split('/').next()?.parse::<f64>().ok()
-    };
-    let others = median(&[running()?, running()?, running()?]) - 1.0;
-    let processors = std::thread::available_parallelism().ok()?.get();
-    (others >= processors as f64 / 2.0)
-        .then(|| format!("The machine is busy: {others} other threads were competing for its {processors} processors."))
 }

@@ -1,10 +1,18 @@
 //! Means and ratios with 99% confidence intervals, from Student's t distribution.
 //!
+//! A machine's speed drifts, so runs that follow each other are alike, and their spread understates the error of their
+//! mean. That error is therefore taken from the means of a few long stretches of runs, which are nearly independent
+//! (the method of batch means). Drift that is much slower than a stretch cannot be seen, by this or any other method.
+//!
 //! A ratio is found from logarithms, so that it has the same interval whichever way round it is taken.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// Fewer batches withstand slower drift, but each is a degree of freedom: with four, the interval of runs that are
+/// independent after all is twice as wide as it need be, and with three it would be three times.
+const BATCHES: usize = 4;
+
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Interval {
     pub value: f64,
     pub low: f64,
@@ -45,35 +53,57 @@ fn logarithms(values: &[f64]) -> Vec<f64> {
     values.iter().map(|value| value.ln()).collect()
 }
 
-impl Interval {
-    fn around(value: f64, variance: f64, freedom: f64) -> Interval {
-        let margin = t_value(freedom) * variance.sqrt();
-        Interval { value, low: value - margin, high: value + margin }
+/// A mean, with the square of its standard error.
+struct Estimate {
+    value: f64,
+    variance: f64,
+    freedom: f64,
+}
+
+impl Estimate {
+    /// Takes so many batches of consecutive values to be independent. There are at least two values.
+    fn of(values: &[f64], batches: usize) -> Estimate {
+        let (value, count, batches) = (mean(values), values.len(), batches.min(values.len()));
+        let batch = |index: usize| &values[index * count / batches..(index + 1) * count / batches];
+        let squares: f64 = (0..batches).map(batch).map(|it| it.len() as f64 * (mean(it) - value).powi(2)).sum();
+        let freedom = (batches - 1) as f64;
+        Estimate { value, variance: squares / freedom / count as f64, freedom }
     }
 
+    /// By Welch's method.
+    fn minus(self, other: Estimate) -> Estimate {
+        let variance = self.variance + other.variance;
+        let spread = self.variance.powi(2) / self.freedom + other.variance.powi(2) / other.freedom;
+        let freedom = if spread > 0.0 { variance.powi(2) / spread } else { 1.0 };
+        Estimate { value: self.value - other.value, variance, freedom }
+    }
+
+    fn interval(self) -> Interval {
+        let margin = t_value(self.freedom) * self.variance.sqrt();
+        Interval { value: self.value, low: self.value - margin, high: self.value + margin }
+    }
+}
+
+impl Interval {
     fn exponential(self) -> Interval {
         Interval { value: self.value.exp(), low: self.low.exp(), high: self.high.exp() }
     }
 
+    /// The values are in the order in which they were measured.
     pub fn of_mean(values: &[f64]) -> Interval {
-        let count = values.len() as f64;
-        Interval::around(mean(values), variance(values) / count, count - 1.0)
+        Estimate::of(values, BATCHES).interval()
     }
 
-    /// For values that were measured in pairs, so that what disturbs both cancels out.
+    /// For values that were measured in pairs, each in a random order. Drift cancels out, so the pairs are independent.
     pub fn of_paired_ratio(above: &[f64], below: &[f64]) -> Interval {
         let logarithms: Vec<_> = above.iter().zip(below).map(|(above, below)| (above / below).ln()).collect();
-        Interval::of_mean(&logarithms).exponential()
+        Estimate::of(&logarithms, logarithms.len()).interval().exponential()
     }
 
-    /// For independent samples, by Welch's method.
+    /// For two series that were measured at different times.
     pub fn of_ratio(above: &[f64], below: &[f64]) -> Interval {
-        let samples = [above, below].map(logarithms);
-        let errors = samples.each_ref().map(|sample| variance(sample) / sample.len() as f64);
-        let spread: f64 = errors.iter().zip(&samples).map(|(error, it)| error.powi(2) / (it.len() - 1) as f64).sum();
-        let error = errors[0] + errors[1];
-        let freedom = if spread > 0.0 { error.powi(2) / spread } else { 1.0 };
-        Interval::around(mean(&samples[0]) - mean(&samples[1]), error, freedom).exponential()
+        let [above, below] = [above, below].map(|values| Estimate::of(&logarithms(values), BATCHES));
+        above.minus(below).interval().exponential()
     }
 
     pub fn contains(self, value: f64) -> bool {
@@ -93,16 +123,61 @@ mod tests {
         assert_eq!([median(&[3.0, 1.0, 2.0]), median(&[4.0, 1.0, 2.0, 3.0])], [2.0, 2.5]);
     }
 
-    #[test]
-    fn intervals_cover_the_true_ratio_99_times_in_100() {
+    const TRIALS: usize = 1000;
+    /// Ten seconds of runs.
+    const RUNS: usize = 60;
+
+    /// The times of consecutive runs, whose true mean is 1. Each has a skewed noise of its own, of 2%. The machine's
+    /// speed also wanders by 3% either way, and takes `memory` runs to forget where it was.
+    fn timings(random: &mut fastrand::Rng, count: usize, memory: f64) -> Vec<f64> {
+        let normal = |random: &mut fastrand::Rng| (0..12).map(|_| random.f64()).sum::<f64>() - 6.0;
+        let (kept, mut drift) = ((-1.0 / memory).exp(), normal(random));
+        let next = |_| {
+            drift = kept * drift + (1.0 - kept * kept).sqrt() * normal(random);
+            1.0 + 0.03 * drift - 0.02 * (1.0 + (1.0 - random.f64()).ln())
+        };
+        (0..count).map(next).collect()
+    }
+
+    /// In percent.
+    fn how_often(mut holds: impl FnMut(&mut fastrand::Rng) -> bool) -> f64 {
         let mut random = fastrand::Rng::with_seed(1);
-        // Timings are skewed: most are close to the least, and a few are far above it.
-        let mut sample = |scale: f64| -> Vec<_> { (0..10).map(|_| scale * (1.0 - 0.05 * random.f64().ln())).collect() };
-        let trials: Vec<_> = (0..2000).map(|_| (sample(2.0), sample(1.0))).collect();
-        for ratio in [Interval::of_paired_ratio, Interval::of_ratio] {
-            let misses = trials.iter().filter(|(above, below)| !ratio(above, below).contains(2.0)).count();
-            assert!((3..=30).contains(&misses), "{misses}");
-            assert!(trials.iter().all(|(above, below)| !ratio(above, below).contains(1.0)));
+        100.0 * (0..TRIALS).filter(|_| holds(&mut random)).count() as f64 / TRIALS as f64
+    }
+
+    #[test]
+    fn the_interval_of_a_mean_covers_it_although_the_machine_drifts() {
+        // With no memory, and with one of a third of a second, a second and three seconds.
+        for (memory, least) in [(0.0, 98.0), (2.0, 97.5), (6.0, 96.5), (18.0, 92.0)] {
+            let coverage = how_often(|random| Interval::of_mean(&timings(random, RUNS, memory)).contains(1.0));
+            assert!((least..=99.8).contains(&coverage), "{coverage}% with a memory of {memory}");
         }
+        let unbatched = how_often(|random| Estimate::of(&timings(random, RUNS, 6.0), RUNS).interval().contains(1.0));
+        assert!(unbatched < 70.0, "the simulated drift is too weak to matter: {unbatched}%");
+    }
+
+    #[test]
+    fn drift_is_not_taken_for_a_difference_between_pairs_and_does_not_hide_one() {
+        for memory in [0.0, 6.0, 100.0] {
+            let ratio = |random: &mut fastrand::Rng, factor: f64| {
+                let mut times = timings(random, 2 * RUNS, memory);
+                times.chunks_mut(2).for_each(|pair| random.shuffle(pair));
+                let (above, below): (Vec<_>, Vec<_>) = times.chunks(2).map(|pair| (factor * pair[0], pair[1])).unzip();
+                Interval::of_paired_ratio(&above, &below)
+            };
+            let coverage = how_often(|random| ratio(random, 1.0).contains(1.0));
+            assert!((98.0..=99.8).contains(&coverage), "{coverage}% with a memory of {memory}");
+            assert!(how_often(|random| ratio(random, 1.04).low > 1.0) > 99.0);
+        }
+    }
+
+    #[test]
+    fn drift_is_not_taken_for_a_change_since_a_baseline_and_does_not_hide_one() {
+        let ratio = |random: &mut fastrand::Rng, factor: f64| {
+            let now: Vec<_> = timings(random, RUNS, 6.0).iter().map(|time| factor * time).collect();
+            Interval::of_ratio(&now, &timings(random, RUNS, 6.0))
+        };
+        assert!(how_often(|random| ratio(random, 1.0).contains(1.0)) > 97.5);
+        assert!(how_often(|random| ratio(random, 1.25).low > 1.05) > 95.0);
     }
 }

@@ -5,18 +5,26 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::method::Harness;
+use super::outcome::Outcome;
 use super::probe::{self, Log};
 use super::process;
 use super::results::{Internals, Run};
-
-/// How much of a line that differs is quoted.
-const LETTERS_QUOTED: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Tier {
     Interpreted,
     Cold,
     Warm,
+}
+
+impl Tier {
+    fn name(self) -> &'static str {
+        match self {
+            Tier::Interpreted => "interpreted",
+            Tier::Cold => "JIT, cold cache",
+            Tier::Warm => "JIT, warm cache",
+        }
+    }
 }
 
 pub enum Workload {
@@ -34,14 +42,8 @@ pub struct Subject {
     /// The times of the runs that are not measured.
     pub warm_up: Vec<f64>,
     pub runs: Vec<Run>,
-}
-
-/// What a run has computed.
-#[derive(Clone)]
-pub enum Outcome {
-    Output(Vec<u8>),
-    /// Of a method's first call, and of its last.
-    Results(String, String),
+    /// Further runs of a program, which have the probe and whose times do not count.
+    pub probed: Vec<Run>,
 }
 
 pub fn this_executable() -> Result<OsString, String> {
@@ -50,39 +52,27 @@ pub fn this_executable() -> Result<OsString, String> {
 
 impl Subject {
     pub fn all(tiers: &[Tier], others: &[String], folder: &Path) -> Result<Vec<Subject>, String> {
+        let own = tiers.iter().map(|&tier| Ok((tier.name(), Some(tier), vec![this_executable()?])));
+        let others = others.iter().map(|other| Ok::<_, String>((other.as_str(), None, command_of(other)?)));
         let mut subjects: Vec<Subject> = Vec::new();
-        let mut add = |name: &str, tier, command: &dyn Fn(&Path) -> Vec<OsString>| {
-            let folder = folder.join(subjects.len().to_string());
+        for (index, description) in own.chain(others).enumerate() {
+            let (name, tier, command) = description?;
             let is_taken = subjects.iter().any(|subject| subject.name == name);
-            let name = if is_taken { format!("{name} ({})", subjects.len() + 1) } else { name.to_owned() };
             subjects.push(Subject {
-                name,
+                name: if is_taken { format!("{name} ({})", index + 1) } else { name.to_owned() },
                 tier,
-                command: command(&folder),
-                folder,
+                command,
+                folder: folder.join(index.to_string()),
                 warm_up: Vec::new(),
                 runs: Vec::new(),
+                probed: Vec::new(),
             });
-        };
-        let brolga = this_executable()?;
-        for &tier in tiers {
-            add(["interpreted", "JIT, cold cache", "JIT, warm cache"][tier as usize], Some(tier), &|folder| {
-                let probed = [brolga.clone(), "bench".into(), probe::FLAG.into(), log_in(folder).into()];
-                probed.into_iter().chain((tier == Tier::Interpreted).then(|| "-Xint".into())).collect()
-            });
-        }
-        for other in others {
-            let words: Vec<OsString> = match Path::new(other) {
-                path if path.is_dir() => vec![path.join("bin/java").into()],
-                path if path.is_file() => vec![path.into()],
-                _ => shlex::split(other).into_iter().flatten().map(Into::into).collect(),
-            };
-            if words.is_empty() {
-                return Err(format!("--against {other:?} is not a command."));
-            }
-            add(other, None, &|_| words.clone());
         }
         Ok(subjects)
+    }
+
+    pub fn is_brolga(&self) -> bool {
+        self.tier.is_some()
     }
 
     /// One run brings the files into memory. A cache takes more, and compiled code is the last to settle in it.
@@ -94,8 +84,9 @@ impl Subject {
         }
     }
 
-    pub fn run(&self, workload: &Workload) -> Result<(Run, Outcome), String> {
-        let (cache, log) = (self.folder.join("cache"), log_in(&self.folder));
+    /// `has_probe` makes no difference to another JVM.
+    pub fn run(&self, workload: &Workload, has_probe: bool) -> Result<(Run, Outcome), String> {
+        let (cache, log) = (self.folder.join("cache"), self.folder.join("log.json"));
         if self.tier == Some(Tier::Cold) {
             let _ = std::fs::remove_dir_all(&cache);
         }
@@ -103,6 +94,13 @@ impl Subject {
         std::fs::create_dir_all(&cache).map_err(|error| format!("cannot create {}: {error}", cache.display()))?;
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env("XDG_CACHE_HOME", cache);
+        if let Some(tier) = self.tier {
+            if has_probe {
+                command.args(["bench", probe::FLAG]).arg(&log);
+            }
+            // Coming first, the option also keeps a main class from being taken for one of brolga's tools.
+            command.arg(if tier == Tier::Interpreted { "-Xint" } else { "-Xmixed" });
+        }
         match workload {
             Workload::Program(arguments) => command.args(arguments),
             Workload::Method(harness) => command.args(&harness.arguments),
@@ -127,33 +125,12 @@ impl Subject {
     }
 }
 
-fn log_in(folder: &Path) -> PathBuf {
-    folder.join("log.json")
-}
-
-impl Outcome {
-    /// Says how a later outcome differs from this one, which is the first, if it does.
-    pub fn difference(&self, name: &str, later: &Outcome, later_name: &str) -> Option<String> {
-        let (what, one, other) = match (self, later) {
-            (Outcome::Output(one), Outcome::Output(other)) if one != other => {
-                let lines = [one, other].map(|text| text.split_inclusive(|&byte| byte == b'\n'));
-                let same = lines[0].clone().zip(lines[1].clone()).take_while(|(one, other)| one == other).count();
-                let [one, other] = lines.map(|mut lines| String::from_utf8_lossy(lines.nth(same).unwrap_or_default()));
-                (format!("line {} of the output", same + 1), one.into_owned(), other.into_owned())
-            }
-            (Outcome::Results(one, _), Outcome::Results(other, _)) if one != other => {
-                ("the result of the first call".into(), one.clone(), other.clone())
-            }
-            // The calls are not equally many, so the last results of a method that keeps a state must differ.
-            (Outcome::Results(first, one), Outcome::Results(_, other)) if first == one && one != other => {
-                ("the result of the last call".into(), one.clone(), other.clone())
-            }
-            _ => return None,
-        };
-        let [one, other] = [one, other].map(|text| text.chars().take(LETTERS_QUOTED).collect::<String>());
-        Some(format!(
-            "the results differ, in {what}:\n  {name}: {one:?}\n  {later_name}: {other:?}\n\
-             If they are meant to vary, as timings and identity hashes do, add --ignore-output."
-        ))
-    }
+/// What `--against` names: a JDK's folder, a file, or a command with options.
+fn command_of(other: &str) -> Result<Vec<OsString>, String> {
+    let words: Vec<OsString> = match Path::new(other) {
+        path if path.is_dir() => vec![path.join("bin/java").into()],
+        path if path.is_file() => vec![path.into()],
+        _ => shlex::split(other).into_iter().flatten().map(Into::into).collect(),
+    };
+    if words.is_empty() { Err(format!("--against {other:?} is not a command.")) } else { Ok(words) }
 }

@@ -1,12 +1,12 @@
 //! Counts the heap's objects by class.
 
-use brolga_classfile::descriptor;
 use brolga_runtime::heap::{Contents, Space};
 use brolga_runtime::{Class, Reference};
 use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::layout::Layout;
+use crate::classes::java_name;
 
 const CLASSES_KEPT: usize = 25;
 
@@ -28,10 +28,6 @@ pub struct Census {
     /// Those of the rows' classes, which may since have been unloaded.
     #[serde(skip)]
     pub layouts: Vec<Layout>,
-}
-
-pub fn java_name(class: &Class) -> String {
-    if class.is_array() { descriptor::java_name(class.name) } else { class.to_string() }
 }
 
 impl Census {

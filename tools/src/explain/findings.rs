@@ -21,14 +21,6 @@ const MANY_COMPILATIONS: usize = 10;
 const EACH_KIND: usize = 3;
 
 impl Report {
-    pub(super) fn name(&self, method: Id) -> &str {
-        &self.methods[method as usize].name
-    }
-
-    pub(super) fn place(&self, method: Id, line: Option<u16>) -> String {
-        format!("{}{}", self.name(method), line.map(|line| format!(", line {line}")).unwrap_or_default())
-    }
-
     fn share(&self, samples: usize) -> String {
         percent(samples, self.profile.samples)
     }
@@ -100,10 +92,9 @@ fn costly_calls(report: &Report) -> Vec<String> {
     let mut sites: Vec<_> = sites.into_values().filter(|(_, samples)| is_costly(samples)).collect();
     sites.sort_by_key(|(_, samples)| Reverse(samples.near));
     let sentences = sites.into_iter().take(EACH_KIND).map(|(call, samples)| {
-        let advice = call
-            .receivers
-            .as_ref()
-            .map(|receivers| format!(" It saw {receivers}. Only a call's few commonest classes can be inlined."));
+        let advice = call.receivers.as_ref().map(|receivers| {
+            format!(" The interpreter saw {receivers}. Only a call's few commonest classes can be inlined.")
+        });
         format!(
             "{} of the time goes to the call of {} in {}, which is not inlined because {}.{}",
             report.share(samples.near),

@@ -5,8 +5,7 @@ use brolga_runtime::Class;
 use brolga_runtime::heap::object::{ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, MARK_OFFSET};
 use serde::Serialize;
 
-use super::census::java_name;
-use crate::disassembly::without_package;
+use crate::classes::{java_name, without_package};
 
 #[derive(Clone, Serialize)]
 pub struct Layout {

@@ -10,10 +10,9 @@ use serde::Serialize;
 
 use super::census::Census;
 use super::methods::{Id, Methods};
-use crate::collections::Totals;
+use super::thinned::Thinned;
+use crate::allocation::Totals;
 
-/// A long run keeps between this many moments and twice as many, and as many collections.
-const POINTS_KEPT: usize = 400;
 /// After a census, the program runs this many times as long before the next.
 const CENSUS_PATIENCE: u32 = 100;
 const KEPT_SPACES: [Space; 3] = [Space::Survivor, Space::Old, Space::Large];
@@ -90,36 +89,8 @@ pub struct Memory {
     before: Spaces,
     /// What eden has held since its last census.
     uncounted_eden: usize,
-    /// For eden, and for what is kept.
-    census_due: [Option<Instant>; 2],
-}
-
-/// A series that drops every other item when it grows too long, and from then on takes half as many.
-#[derive(Serialize)]
-#[serde(transparent)]
-pub struct Thinned<T> {
-    pub items: Vec<T>,
-    #[serde(skip)]
-    offered: usize,
-    #[serde(skip)]
-    halvings: u32,
-}
-
-impl<T> Default for Thinned<T> {
-    fn default() -> Self {
-        Thinned { items: Vec::new(), offered: 0, halvings: 0 }
-    }
-}
-
-impl<T> Thinned<T> {
-    fn offer(&mut self, item: T) {
-        self.items.extend(self.offered.is_multiple_of(1 << self.halvings).then_some(item));
-        self.offered += 1;
-        if self.items.len() == 2 * POINTS_KEPT {
-            self.items = std::mem::take(&mut self.items).into_iter().step_by(2).collect();
-            self.halvings += 1;
-        }
-    }
+    eden_due: Due,
+    kept_due: Due,
 }
 
 fn spaces(contents: Contents) -> Spaces {
@@ -134,12 +105,18 @@ fn depth(thread: &Thread, at: f64) -> Depth {
     Depth { at, frames: thread.java_frames().count(), bytes: size_of_val(records) + slots + native }
 }
 
-/// Runs a census if one is due, and puts off the next by what it has cost.
-fn if_due(due: &mut Option<Instant>, census: impl FnOnce()) {
-    let start = Instant::now();
-    if due.is_none_or(|due| start >= due) {
-        census();
-        *due = Some(start + start.elapsed() * CENSUS_PATIENCE);
+/// When the next census of one kind may be taken.
+#[derive(Default)]
+struct Due(Option<Instant>);
+
+impl Due {
+    /// Runs a census if one is due, and puts off the next by what it has cost.
+    fn then(&mut self, census: impl FnOnce()) {
+        let start = Instant::now();
+        if self.0.is_none_or(|due| start >= due) {
+            census();
+            self.0 = Some(start + start.elapsed() * CENSUS_PATIENCE);
+        }
     }
 }
 
@@ -171,7 +148,7 @@ impl Memory {
         self.summary.peak_heap = self.summary.peak_heap.max(contents.total_bytes());
         self.before = spaces(contents);
         self.uncounted_eden += contents.bytes(Space::Eden);
-        if_due(&mut self.census_due[0], || {
+        self.eden_due.then(|| {
             let census = Census::take(contents, &[Space::Eden], at);
             self.summary.allocated.add_scaled(census, std::mem::take(&mut self.uncounted_eden));
         });
@@ -182,9 +159,11 @@ impl Memory {
         summary.totals.count_collection(contents, is_full, pause);
         summary.collections.offer(Collection { at, pause: pause.as_secs_f64(), is_full, before: self.before, after });
         // A census costs little next to a full collection, and the last of those explains an `OutOfMemoryError`.
-        self.census_due[1].take_if(|_| is_full);
+        if is_full {
+            self.kept_due = Due::default();
+        }
         if contents.total_bytes() > summary.kept.bytes + summary.kept.bytes / 50 {
-            if_due(&mut self.census_due[1], || summary.kept = Census::take(contents, &KEPT_SPACES, at));
+            self.kept_due.then(|| summary.kept = Census::take(contents, &KEPT_SPACES, at));
         }
     }
 
@@ -213,9 +192,13 @@ impl Memory {
         self.summary.exhaustions.truncate(EXHAUSTIONS_KEPT);
     }
 
+    pub fn was_exhausted(&self) -> bool {
+        !self.summary.exhaustions.is_empty()
+    }
+
     pub fn finish(mut self, world: &World, contents: Contents, code_cache: usize, at: f64) -> Summary {
-        // The last moment is kept, however thin the series.
-        (self.summary.moments.offered, self.census_due) = (0, [None; 2]);
+        self.summary.moments.keep_next();
+        self.eden_due = Due::default();
         self.look(world, contents, code_cache, at);
         // What eden holds at the end may be little, and cannot stand for the fillings before it.
         let earlier = std::mem::take(&mut self.summary.allocated);
@@ -229,17 +212,5 @@ impl Memory {
         summary.allocated.sort();
         summary.stacks.sort_by_key(|stack| std::cmp::Reverse(stack.deepest.frames));
         summary
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_series_is_thinned_evenly() {
-        let mut series = Thinned::default();
-        (0..5 * POINTS_KEPT).for_each(|item| series.offer(item));
-        assert_eq!(series.items, (0..5 * POINTS_KEPT).step_by(4).collect::<Vec<_>>());
     }
 }

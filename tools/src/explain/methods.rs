@@ -7,7 +7,7 @@ use brolga_runtime::method_area::address_of;
 use hashbrown::HashMap;
 use serde::Serialize;
 
-use crate::pattern::{is_adapter, loaded_classes};
+use crate::classes::{is_adapter, loaded_classes};
 
 pub type Id = u32;
 

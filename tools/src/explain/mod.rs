@@ -4,13 +4,14 @@
 //! |---|---|
 //! | `recorder` | the observer, which hands each event to one of the next three |
 //! | `sampler`, `profile` | takes samples in a signal handler, and adds them up |
-//! | `compilations` | what the compiler did and why, and what became of its code |
-//! | `memory`, `census`, `layout` | the data areas over time, the classes in the heap, and their objects' parts |
+//! | `compilations`, `deoptimization` | what the compiler did and why, and what became of its code |
+//! | `memory`, `thinned`, `census`, `layout` | the data areas over time, the classes in the heap, and their objects' parts |
 //! | `methods` | the names by which all of those refer to methods, which may be unloaded |
 //! | `findings`, `text`, `page.js` | the report |
 
 mod census;
 mod compilations;
+mod deoptimization;
 mod findings;
 mod layout;
 mod memory;
@@ -19,6 +20,7 @@ mod profile;
 mod recorder;
 mod sampler;
 mod text;
+mod thinned;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -30,9 +32,10 @@ use serde::Serialize;
 use self::recorder::Recorder;
 use crate::Launcher;
 use crate::arguments::JavaCommand;
-use crate::disassembly::{Disassembly, SourceOptions, Sources};
+use crate::disassembly::Disassembly;
 use crate::pattern::MethodPattern;
 use crate::report::{Output, OutputOptions};
+use crate::sources::{SourceOptions, Sources};
 
 /// Runs a program, and says why it is slow and where its memory went.
 #[derive(Parser)]
@@ -45,7 +48,7 @@ use crate::report::{Output, OutputOptions};
                   brolga explain --method Shapes.total --class Circle -cp out Shapes"
 )]
 struct Options {
-    /// Also show a method's source, bytecode, inlining, graph and machine code; `*` is any text
+    /// Also show a method's source, bytecode, inlining, graph and machine code
     #[arg(long, value_name = "Class.name")]
     method: Vec<MethodPattern>,
     /// Also show the layout of a class's objects
@@ -77,6 +80,16 @@ struct Report {
     layouts: Vec<layout::Layout>,
 }
 
+impl Report {
+    fn name(&self, method: methods::Id) -> &str {
+        &self.methods[method as usize].name
+    }
+
+    fn place(&self, method: methods::Id, line: Option<u16>) -> String {
+        format!("{}{}", self.name(method), line.map(|line| format!(", line {line}")).unwrap_or_default())
+    }
+}
+
 /// A method that `--method` names.
 #[derive(Serialize)]
 struct Chosen {
@@ -92,7 +105,7 @@ pub fn main(arguments: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, S
     let (sources, output) = (Sources::new(&options.sources, &settings, &launch), Output::open(&options.output)?);
     let cannot_sample = |error| format!("cannot start the profiler: {error}");
     let recorder =
-        &*Box::leak(Box::new(Recorder::new(options, java.spelled(), sources, output).map_err(cannot_sample)?));
+        &*Box::leak(Box::new(Recorder::new(options, java.spelled(), &launch, sources, output).map_err(cannot_sample)?));
     observer::install(recorder);
     let launch = java.create_vm_without_cache(&[], launcher)?;
     recorder.start().map_err(cannot_sample)?;

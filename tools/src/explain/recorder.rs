@@ -4,13 +4,13 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use brolga_jdk::{Action, Launch};
 use brolga_runtime::observer::{Detail, Event, Observer};
 use brolga_runtime::thread::safepoint::{World, stop_the_world};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Method, Thread, heap};
 use parking_lot::Mutex;
 
-use super::census::java_name;
 use super::compilations::Compilations;
 use super::layout::Layout;
 use super::memory::Memory;
@@ -18,10 +18,12 @@ use super::methods::{Loaded, Methods};
 use super::profile::Profile;
 use super::sampler::{ACTIVITY, Activity, IS_COLLECTING, Sampler};
 use super::{Chosen, Options, Report, findings, text};
+use crate::classes::{is_jdk_class, java_name, loaded_classes};
 use crate::clock;
-use crate::disassembly::{Disassembly, Sources};
-use crate::pattern::{is_jdk_class, loaded_classes, names_type, suggest};
+use crate::disassembly::Disassembly;
+use crate::pattern::{names_type, suggest};
 use crate::report::{self, Output};
+use crate::sources::Sources;
 
 /// The data areas are looked at every so many seconds: often at first, for a short run's sake.
 const INTERVALS: (f64, f64) = (0.004, 0.05);
@@ -35,6 +37,8 @@ const MAX_CHOSEN: usize = 40;
 pub struct Recorder {
     options: Options,
     command: String,
+    /// If the command line names it.
+    main_class: Option<String>,
     sources: Sources,
     output: Output,
     sampler: Sampler,
@@ -52,9 +56,16 @@ struct State {
 }
 
 impl Recorder {
-    pub(super) fn new(options: Options, command: String, sources: Sources, output: Output) -> io::Result<Recorder> {
+    pub(super) fn new(
+        options: Options,
+        command: String,
+        launch: &Launch,
+        sources: Sources,
+        output: Output,
+    ) -> io::Result<Recorder> {
         let (sampler, state) = (Sampler::new()?, Mutex::default());
-        Ok(Recorder { options, command, sources, output, sampler, started: clock::now(), state })
+        let main_class = if let Action::Class(name) = &launch.action { Some(name.replace('/', ".")) } else { None };
+        Ok(Recorder { options, command, main_class, sources, output, sampler, started: clock::now(), state })
     }
 
     /// The VM has been created.
@@ -125,9 +136,16 @@ impl Recorder {
         layouts
     }
 
+    fn lacks_main_class(&self) -> bool {
+        self.main_class.as_ref().is_some_and(|name| loaded_classes().all(|class| class.to_string() != *name))
+    }
+
     fn finish(&self, world: &World, status: i32) -> ! {
         let (elapsed, processor_time) = (self.elapsed(), clock::processor_time());
         let mut state = std::mem::take(&mut *self.state.lock());
+        if self.lacks_main_class() && !state.memory.was_exhausted() {
+            report::exit("explain", &["the program did not start, so there is no report.".into()], status);
+        }
         self.resolve_samples(&mut state);
         let mut failures: Vec<_> = self.options.method.iter().filter_map(|pattern| pattern.complaint()).collect();
         let (chosen, mut layouts) = (self.chosen(&mut state), self.chosen_layouts(&mut failures));

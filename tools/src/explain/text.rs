@@ -48,10 +48,11 @@ pub(super) fn of(report: &Report, top: usize) -> String {
 }
 
 fn tiers(tiers: Tiers) -> String {
-    let mut named: Vec<_> = tiers.named().into_iter().filter(|&(_, samples)| samples > 0).collect();
-    named.sort_by_key(|&(_, samples)| Reverse(samples));
-    let all: usize = named.iter().map(|&(_, samples)| samples).sum();
-    let spell = |&(name, n): &(&str, usize)| if n == all { name.into() } else { format!("{name} {}%", 100 * n / all) };
+    let all: usize = tiers.named().iter().map(|&(_, samples)| samples).sum();
+    let shares = tiers.named().map(|(name, samples)| (name, (100 * samples + all / 2) / all.max(1)));
+    let mut named: Vec<_> = shares.into_iter().filter(|&(_, share)| share > 0).collect();
+    named.sort_by_key(|&(_, share)| Reverse(share));
+    let spell = |&(name, share): &(&str, usize)| if share == 100 { name.into() } else { format!("{name} {share}%") };
     named.iter().map(spell).collect::<Vec<_>>().join(", ")
 }
 

@@ -10,6 +10,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 pub use progress::Progress;
 use serde::Serialize;
@@ -89,6 +90,14 @@ fn page(tool: &str, script: &str, json: &str) -> String {
         library = include_str!("page.js"),
         script = script,
     )
+}
+
+/// Prints all that a tool has to say. A reader that has gone away, as `head` does, is no failure.
+pub fn print(text: &str) -> Result<ExitCode, String> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot print: {error}")),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
 /// Ends a process whose program has ended with `status`. A failure of the tool's own makes a success a failure.

@@ -16,9 +16,9 @@ use clap::Parser;
 use self::tracer::Tracer;
 use crate::Launcher;
 use crate::arguments::JavaCommand;
-use crate::disassembly::{SourceOptions, Sources};
 use crate::pattern::MethodPattern;
 use crate::report::{Output, OutputOptions};
+use crate::sources::{SourceOptions, Sources};
 
 /// Prints each bytecode that a method executes, with the operand stack and the local variables before it.
 #[derive(Parser)]
@@ -29,7 +29,7 @@ use crate::report::{Output, OutputOptions};
                   Example:\n  brolga trace --method Frames.add --html trace.html -cp out Frames"
 )]
 struct Options {
-    /// The method to trace, with what it calls; `*` is any text, and `Class.name(int)` picks an overload
+    /// The method to trace, with what it calls; `Class.name(int)` picks an overload
     #[arg(long, value_name = "Class.name")]
     method: MethodPattern,
     /// Stop tracing after this many bytecodes; the program then runs on

@@ -18,9 +18,10 @@ use parking_lot::Mutex;
 use super::Options;
 use super::events::{Action, Event, Local, Trace, heading};
 use super::values::{Objects, Value};
-use crate::disassembly::{Disassembly, Handler, Sources};
-use crate::pattern::{is_adapter, is_jdk_class};
+use crate::classes::{is_adapter, is_jdk_class};
+use crate::disassembly::{Disassembly, Handler};
 use crate::report::{Output, text};
+use crate::sources::Sources;
 
 pub struct Tracer {
     options: Options,

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use brolga_classfile::{Slot as Kind, Utf8, descriptor};
+use brolga_classfile::{Slot as Kind, Utf8};
 use brolga_runtime::heap::{WeakRoot, string};
 use brolga_runtime::known::known;
 use brolga_runtime::{Object, Reference, Slot};
 use serde::Serialize;
 
-use crate::disassembly::without_package;
+use crate::classes::{java_name, without_package};
 
 const STRING_SHOWN: usize = 32;
 
@@ -74,7 +74,7 @@ impl Objects {
         }
         let index = *self.indices.entry(object).or_insert_with(|| {
             let name = if class.is_array() {
-                descriptor::java_name(class.name).replacen("[]", &format!("[{}]", object.length()), 1)
+                java_name(class).replacen("[]", &format!("[{}]", object.length()), 1)
             } else {
                 class.to_string()
             };

@@ -4,20 +4,25 @@
 //! `java.home`, which is where Maven, Ant and others look for the `java` that they fork. They are scripts and not
 //! links, because those tools also follow a link to `java` in order to find its JDK.
 
-use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::{fs, io};
 
 use brolga_jdk::Jdk;
+use clap::Parser;
 
-use crate::failure;
-
-const USAGE: &str = "Usage: brolga home <folder>
-
-Makes a folder to use as JAVA_HOME, whose java and javac run on brolga. It links to the JDK that
-brolga finds now. Run it again after moving brolga or that JDK.";
+/// Makes a folder to use as JAVA_HOME, whose java and javac run on brolga.
+#[derive(Parser)]
+#[command(
+    bin_name = "brolga home",
+    after_help = "It links to the JDK that brolga finds now. Run this again after moving brolga or that JDK."
+)]
+pub struct Options {
+    /// A new or empty folder, or one that this command has made
+    folder: PathBuf,
+}
 
 /// Marks a folder that this command has made, and may therefore fill anew.
 const MARKER: &str = "made-by-brolga";
@@ -37,23 +42,17 @@ const COMMANDS: [(&str, &str); 10] = [
     ("serialver", "jdk.compiler/sun.tools.serialver.SerialVer"),
 ];
 
-/// Takes the arguments after `home`.
-pub fn command(arguments: &[OsString]) -> Result<(), String> {
-    let folder = match arguments {
-        [word] if word == "--help" || word == "-h" => {
-            println!("{USAGE}");
-            return Ok(());
-        }
-        [folder] if !folder.as_bytes().starts_with(b"-") => Path::new(folder),
-        _ => return Err(USAGE.to_owned()),
-    };
-    let found = Jdk::find().map_err(failure)?;
+pub fn main(Options { folder }: Options) -> Result<ExitCode, String> {
+    let found = Jdk::find().map_err(|error| error.to_string())?;
     // `JAVA_HOME` may already be such a folder, even this one.
     let jdk = fs::read_link(found.home.join("lib")).ok().filter(|_| found.home.join(MARKER).exists());
     let jdk = jdk.as_deref().and_then(Path::parent).unwrap_or(&found.home);
-    make(folder, jdk).map_err(|error| failure(format_args!("cannot make {}: {error}", folder.display())))?;
-    println!("{} now runs JDK {} on brolga. Set JAVA_HOME to it.", folder.display(), found.release);
-    Ok(())
+    make(&folder, jdk).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
+    crate::report::print(&format!(
+        "{} now runs JDK {} on brolga. Set JAVA_HOME to it.\n",
+        folder.display(),
+        found.release
+    ))
 }
 
 fn make(folder: &Path, jdk: &Path) -> io::Result<()> {
@@ -70,25 +69,22 @@ fn make(folder: &Path, jdk: &Path) -> io::Result<()> {
         }
     }
     fs::create_dir_all(home.join("bin"))?;
+    // A main class may be called `trace` or `home`, and only a first argument names one of brolga's tools.
+    write_script(&home, "java", "#!/bin/sh\n", r#"-server "$@""#)?;
+    let preamble = concat!("#!/usr/bin/env bash\n", include_str!("launcher.bash"));
+    for (name, main) in COMMANDS.into_iter().filter(|(name, _)| jdk.join("bin").join(name).exists()) {
+        write_script(&home, name, preamble, &format!(r#""${{vm[@]}}" -m {main} "${{own[@]}}""#))?;
+    }
+    Ok(())
+}
+
+/// Writes a command that ends by running this executable, with the folder as its `JAVA_HOME`.
+fn write_script(home: &Path, name: &str, preamble: &str, arguments: &str) -> io::Result<()> {
     let quoted =
         |path: &Path| shlex::bytes::try_quote(path.as_os_str().as_bytes()).map(Vec::from).map_err(io::Error::other);
-    let (own_home, brolga) = (quoted(&home)?, quoted(&std::env::current_exe()?)?);
-    let write = |name: &str, interpreter: &str, preparation: &str, arguments: &str| {
-        let (path, start) = (home.join("bin").join(name), format!("#!{interpreter}\n{preparation}JAVA_HOME="));
-        fs::write(
-            &path,
-            [start.as_bytes(), &own_home, b" exec ", &brolga, b" ", arguments.as_bytes(), b"\n"].concat(),
-        )?;
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))
-    };
-    // A main class may be called `trace` or `home`, and only a first argument names one of brolga's tools.
-    write("java", "/bin/sh", "", "-server \"$@\"")?;
-    COMMANDS.into_iter().filter(|(name, _)| jdk.join("bin").join(name).exists()).try_for_each(|(name, main)| {
-        write(
-            name,
-            "/usr/bin/env bash",
-            include_str!("home.bash"),
-            &format!("\"${{vm[@]}}\" -m {main} \"${{own[@]}}\""),
-        )
-    })
+    let (folder, brolga) = (quoted(home)?, quoted(&std::env::current_exe()?)?);
+    let parts = [preamble.as_bytes(), b"JAVA_HOME=", &folder, b" exec ", &brolga, b" ", arguments.as_bytes(), b"\n"];
+    let path = home.join("bin").join(name);
+    fs::write(&path, parts.concat())?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }
