@@ -5,7 +5,8 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use brolga_runtime::method_area::code_cache::Site;
+use brolga_runtime::execution::schedule::{self, Event};
+use brolga_runtime::method_area::code_cache::NullChecks;
 use brolga_runtime::vm::Refusal;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::ExternalName;
@@ -17,9 +18,12 @@ use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvid
 use cranelift_module::{Module, ModuleReloc, ModuleResult};
 use parking_lot::Mutex;
 
-use crate::ir::Graph;
+use crate::avx512;
+use crate::ir::{Graph, Routine};
 use crate::linking::{Form, MachineCode, Relocation, Symbol};
-use crate::lowering::{self, Lowered, SCOPE_LOCATIONS};
+use crate::lowering::{self, Call, FIRST_ROUTINE, Lowered, SCOPE_LOCATIONS};
+use crate::passes::PEEPHOLE;
+use crate::peephole::{self, Tightened};
 
 /// A frame is set up before the stack is checked, so it must fit well within the stack's reserve.
 const MAX_FRAME_BYTES: u32 = 48 << 10;
@@ -59,7 +63,11 @@ thread_local! {
 
 /// The CPU's features that code may use.
 pub fn features() -> Vec<Option<bool>> {
-    ISA.iter().flat_map(|isa| isa.isa_flags()).map(|flag| flag.as_bool()).collect()
+    ISA.iter()
+        .flat_map(|isa| isa.isa_flags())
+        .map(|flag| flag.as_bool())
+        .chain([Some(avx512::is_available())])
+        .collect()
 }
 
 /// Without SSSE3, Cranelift would shuffle a vector by calling a function that does not exist.
@@ -70,12 +78,13 @@ pub fn has_vectors() -> bool {
     *HAS_VECTORS
 }
 
-pub fn generate(graph: &Graph, lists: bool) -> Result<Output, Refusal> {
+/// `lists` asks for a listing, and `tightens` for the [`peephole`] pass.
+pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Refusal> {
     let isa = ISA.as_ref().map_err(|why| Refusal::Unsupported(why.clone()))?;
     CONTEXTS.with_borrow_mut(|(context, builder)| {
         context.clear();
-        context.set_disasm(lists);
-        let Lowered { sites, details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
+        context.set_disasm(lists && !tightens);
+        let Lowered { calls, details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
         if let Err(error) = context.compile(&**isa, &mut ControlPlane::default()) {
             let why = cranelift_codegen::print_errors::pretty_error(error.func, error.inner);
             debug_assert!(false, "{why}\n{graph}");
@@ -85,24 +94,69 @@ pub fn generate(graph: &Graph, lists: bool) -> Result<Output, Refusal> {
         let layout = compiled.buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset <= MAX_FRAME_BYTES);
         let layout = layout.ok_or_else(|| Refusal::Unsupported("its frame is too large".into()))?;
         let words_offset = layout.stackslots[words].offset as i32 - layout.frame_to_fp_offset as i32;
-        let (mut relocations, mut library_calls) = (Vec::new(), Vec::new());
-        for relocation in compiled.buffer.relocs() {
-            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
-                library_calls.push(relocation);
-                continue;
-            };
-            let form = Form::of(relocation.kind, relocation.addend);
-            let form =
-                form.ok_or_else(|| Refusal::Unsupported(format!("it needs the relocation {}", relocation.kind)))?;
-            let symbol = context.func.params.user_named_funcs()[name].index;
-            relocations.push(Relocation { offset: relocation.offset, form, symbol });
-        }
+        let (relocations, library_calls) = relocations(context)?;
         let bytes = define(isa, context, &library_calls).map_err(|error| Refusal::Unsupported(error.to_string()))?;
-        let (sites, details) = (locate(compiled, sites), details.into());
-        let machine_code = MachineCode { bytes, relocations, words_offset, sites, details };
+        let calls = locate(compiled, calls);
+        let tightened = tightens.then(|| peephole::tighten(&bytes, compiled, &relocations, &calls)).flatten();
+        let sites = calls.into_iter().filter_map(|call| Some(call.site?.at(call.offset))).collect();
+        let null_checks = NullChecks::default();
+        let machine_code =
+            MachineCode { bytes, relocations, words_offset, sites, null_checks, details: details.into() };
         let (positions, listing) = (positions(compiled), compiled.vcode.clone());
-        Ok(Output { machine_code, symbols, is_self_contained: library_calls.is_empty(), positions, listing })
+        let mut output =
+            Output { machine_code, symbols, is_self_contained: library_calls.is_empty(), positions, listing };
+        tightened.into_iter().for_each(|tightened| output.replace_code(tightened, lists));
+        output.append_routines(&graph.routines);
+        Ok(output)
     })
+}
+
+impl Output {
+    fn replace_code(&mut self, tightened: Tightened, lists: bool) {
+        schedule::note(Event::Optimized(PEEPHOLE));
+        let name = |symbol: u32| match symbol.checked_sub(FIRST_ROUTINE) {
+            Some(number) => format!("routine {number}"),
+            None => self.symbols[symbol as usize].to_string(),
+        };
+        self.listing = lists.then(|| tightened.listing(name));
+        for (range, _) in &mut self.positions {
+            *range = tightened.moved(range.start)..tightened.moved(range.end);
+        }
+        let code = &mut self.machine_code;
+        code.sites.iter_mut().for_each(|site| *site = site.at(tightened.moved(site.offset)));
+        code.null_checks = NullChecks::new(&tightened.null_checks, code.details.to_mut());
+        (code.bytes, code.relocations) = (tightened.bytes, tightened.relocations);
+    }
+
+    /// Each follows the function, and is linked at once, since its distance is fixed.
+    fn append_routines(&mut self, routines: &[Routine]) {
+        let MachineCode { bytes, relocations, .. } = &mut self.machine_code;
+        for call in relocations.extract_if(.., |relocation| relocation.symbol >= FIRST_ROUTINE) {
+            let (number, start) = ((call.symbol - FIRST_ROUTINE) as usize, bytes.len().next_multiple_of(16));
+            call.form.apply(&mut bytes[call.offset as usize..], call.offset as usize, start);
+            bytes.resize(start, 0);
+            bytes.extend(&routines[number].bytes);
+            self.listing
+                .iter_mut()
+                .for_each(|text| *text += &format!("routine {number}:\n{}", routines[number].listing));
+        }
+    }
+}
+
+/// Where the function needs a symbol or a routine, and where it calls the C library.
+fn relocations(context: &Context) -> Result<(Vec<Relocation>, Vec<&FinalizedMachReloc>), Refusal> {
+    let (mut relocations, mut library_calls) = (Vec::new(), Vec::new());
+    for relocation in context.compiled_code().expect("compiled").buffer.relocs() {
+        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
+            library_calls.push(relocation);
+            continue;
+        };
+        let form = Form::of(relocation.kind, relocation.addend);
+        let form = form.ok_or_else(|| Refusal::Unsupported(format!("it needs the relocation {}", relocation.kind)))?;
+        let symbol = context.func.params.user_named_funcs()[name].index;
+        relocations.push(Relocation { offset: relocation.offset, form, symbol });
+    }
+    Ok((relocations, library_calls))
 }
 
 fn positions(compiled: &CompiledCode) -> Vec<(Range<u32>, u32)> {
@@ -110,19 +164,17 @@ fn positions(compiled: &CompiledCode) -> Vec<(Range<u32>, u32)> {
     ranges.map(|it| (it.start..it.end, it.loc.bits() - SCOPE_LOCATIONS.start)).collect()
 }
 
-/// Gives each site its call's offset. A call's source location is the index of its site.
-fn locate(compiled: &CompiledCode, sites: Vec<Site>) -> Vec<Site> {
-    let mut sites: Vec<_> = sites.into_iter().map(Some).collect();
+/// Gives each call its offset, and puts them in that order. A call's source location is its index.
+fn locate(compiled: &CompiledCode, calls: Vec<Call>) -> Vec<Call> {
+    let mut calls: Vec<_> = calls.into_iter().map(Some).collect();
     let locations = compiled.buffer.get_srclocs_sorted();
-    let site_of = |offset: u32| {
+    let call_at = |offset: u32| {
         let location = locations
             .get(locations.partition_point(|range| range.end < offset))
             .filter(|range| range.start < offset)?;
-        let mut site = sites.get_mut(location.loc.bits() as usize)?.take()?;
-        site.offset = offset;
-        Some(site)
+        Some(Call { offset, ..calls.get_mut(location.loc.bits() as usize)?.take()? })
     };
-    compiled.buffer.call_sites().map(|call| call.ret_addr).filter_map(site_of).collect()
+    compiled.buffer.call_sites().map(|call| call.ret_addr).filter_map(call_at).collect()
 }
 
 /// The function's bytes, with its calls to the C library linked. Those are absolute.

@@ -6,13 +6,16 @@
 //! | [`ir`] | the graph, and the analyses and rewrites that passes share |
 //! | `builder` | bytecode to graph, with inlining and speculation |
 //! | [`passes`] | one optimisation per file |
+//! | `avx512` | a loop over arrays to machine code, in wider vectors than Cranelift has |
 //! | `lowering` | graph to Cranelift, with the metadata for stack walks and deoptimisation |
 //! | `backend` | Cranelift to machine code |
+//! | `peephole` | x86-64 machine code to shorter machine code |
 //! | `linking` | machine code to the code cache |
 //! | `reuse` | code and profiles from earlier runs |
 
 #![deny(unsafe_code)]
 
+mod avx512;
 mod backend;
 mod builder;
 pub mod ir;
@@ -20,6 +23,7 @@ mod linking;
 mod lowering;
 pub mod oracle;
 pub mod passes;
+mod peephole;
 mod reuse;
 
 use std::io::{self, Write};
@@ -35,6 +39,16 @@ use self::linking::Unit;
 use self::oracle::Witness;
 use self::reuse::Memory;
 pub use self::reuse::forget_saved_code;
+
+/// The passes that this CPU lacks the instructions for.
+pub fn unavailable_passes() -> impl Iterator<Item = &'static str> {
+    let needs = [
+        ("vectorization", backend::has_vectors()),
+        ("wide-vectorization", avx512::is_available()),
+        (passes::PEEPHOLE, peephole::is_available()),
+    ];
+    needs.into_iter().filter_map(|(pass, is_available)| (!is_available).then_some(pass))
+}
 
 pub struct Jit;
 
@@ -54,16 +68,17 @@ impl Compiler for Jit {
         let (oracle, generation) = (Witness::new(thread, method, memory), method.profile().generation(osr_pc));
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
-        disabled.extend((!backend::has_vectors()).then(|| "vectorization".to_owned()));
+        disabled.extend(unavailable_passes().map(String::from));
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
         passes::optimize(&mut graph, &oracle, &disabled);
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         if prints {
-            let _ = writeln!(io::stdout(), "\n{method}{}\n{graph}", method.descriptor);
+            let without: String = disabled.iter().map(|pass| format!(", without {pass}")).collect();
+            let _ = writeln!(io::stdout(), "\n{method}{}{without}\n{graph}", method.descriptor);
         }
         let text = (observer::detail(method) == Detail::Listings).then(|| graph.to_string());
         let backend::Output { machine_code, symbols, is_self_contained, positions, listing } =
-            backend::generate(&graph, prints || text.is_some())?;
+            backend::generate(&graph, prints || text.is_some(), !disabled.iter().any(|pass| pass == passes::PEEPHOLE))?;
         listing.iter().filter(|_| prints).for_each(|listing| drop(writeln!(io::stdout(), "{listing}")));
         let notes = Notes { decisions: graph.decisions, positions, graph: text, machine_code: listing };
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };

@@ -2,13 +2,14 @@
 //! same code can be linked again in a later run.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::atomic::AtomicU32;
 
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::execution::schedule::{self, Countdown};
 use brolga_runtime::heap::array_copy;
 use brolga_runtime::method_area::address_of;
-use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, RUNTIME_ENTRY, Scope, Site};
+use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, NullChecks, RUNTIME_ENTRY, Scope, Site};
 use brolga_runtime::{Class, Method};
 use cranelift_codegen::binemit::Reloc;
 use serde::{Deserialize, Serialize};
@@ -29,7 +30,7 @@ pub enum Symbol<C = &'static Class, M = &'static Method> {
 }
 
 /// The symbols that name no class.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fixed {
     /// The cell that holds an object.
     Root(ObjectId),
@@ -62,6 +63,18 @@ impl<C, M> Symbol<C, M> {
             Symbol::Intrinsic(it) => Symbol::Intrinsic(method(it)?),
             Symbol::Fixed(it) => Symbol::Fixed(it),
         })
+    }
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Symbol::Class(class) | Symbol::ClassSelector(class) => write!(f, "{class}"),
+            Symbol::Method(method) | Symbol::MethodSelector(method) | Symbol::Intrinsic(method) => {
+                write!(f, "{method}")
+            }
+            Symbol::Fixed(fixed) => write!(f, "{fixed:?}"),
+        }
     }
 }
 
@@ -115,6 +128,8 @@ impl Symbol {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Form {
     Absolute,
+    /// The low 32 bits, added to what is there.
+    Low,
     /// 32 bits, from the instruction's end.
     Relative,
     /// AArch64's `adrp`, the `add` after it, and `bl`.
@@ -136,9 +151,10 @@ impl Form {
     }
 
     /// `code` starts at `address`, with zeroes where `target` belongs.
-    fn apply(self, code: &mut [u8], address: usize, target: usize) {
+    pub fn apply(self, code: &mut [u8], address: usize, target: usize) {
         let bits = match self {
             Form::Absolute => return code[..8].copy_from_slice(&target.to_le_bytes()),
+            Form::Low => target,
             Form::Relative => target.wrapping_sub(address + 4),
             Form::Page => {
                 let pages = (target >> 12).wrapping_sub(address >> 12);
@@ -147,7 +163,8 @@ impl Form {
             Form::OffsetInPage => (target & 0xfff) << 10,
             Form::Branch => target.wrapping_sub(address) >> 2 & 0x3ff_ffff,
         };
-        code.iter_mut().zip((bits as u32).to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
+        let word = code.first_chunk_mut().expect("an instruction");
+        *word = u32::from_le_bytes(*word).wrapping_add(bits as u32).to_le_bytes();
     }
 }
 
@@ -166,6 +183,7 @@ pub struct MachineCode<'a> {
     pub relocations: Vec<Relocation>,
     pub words_offset: i32,
     pub sites: Vec<Site>,
+    pub null_checks: NullChecks,
     #[serde(with = "serde_bytes", borrow)]
     pub details: Cow<'a, [u8]>,
 }
@@ -183,7 +201,7 @@ impl Unit {
     /// `vm` has answered the questions that the code relies on. `None` if the code cache is full.
     pub fn link(self, vm: &LiveVm) -> Option<CompiledMethod> {
         let Unit { osr_pc, generation, machine_code, symbols, scopes } = self;
-        let MachineCode { mut bytes, relocations, words_offset, sites, details } = machine_code;
+        let MachineCode { mut bytes, relocations, words_offset, sites, null_checks, details } = machine_code;
         let is_stale = &*vm.method.class().owner.arena.store(AtomicU32::new(0));
         let addresses = symbols.iter().map(|symbol| symbol.address(vm, is_stale)).collect::<Option<Vec<_>>>()?;
         let code = CodeBlock::new(&mut bytes, |bytes, start| {
@@ -201,6 +219,7 @@ impl Unit {
             code,
             words_offset,
             sites,
+            null_checks,
             details,
             symbols: addresses.into_iter().map(|address| address as u32).collect(),
             scopes,

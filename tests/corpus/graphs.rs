@@ -9,6 +9,8 @@
 //! | `gains` | not there | there |
 //! | `keeps` | there | there |
 //! | `lacks` | not there | not there |
+//!
+//! A claim that ends with `in code` is about the machine code with the pass, and its verb is `has` or `lacks`.
 
 use crate::program::Program;
 
@@ -24,13 +26,23 @@ pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>)
     let flags =
         ["-Xbatch", "-XX:PrintGraph=.", &format!("-XX:CompileOnly={only}"), &format!("-XX:DisablePasses={pass}")];
     let outputs = [run(&flags)?, run(&flags[..3])?];
+    if outputs[1].contains(&format!(", without {pass}")) {
+        // The CPU lacks its instructions.
+        return Ok(());
+    }
     let check_claim = |claim: &str| {
         let (text, only_loops) = claim.strip_suffix(" in loops").map_or((claim, false), |text| (text, true));
         let [method, verb, text] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else {
             return Err(format!("cannot read `{claim}`"));
         };
+        let title = format!("{}.{method}(", program.class());
+        if let Some(text) = text.strip_suffix(" in code") {
+            let code = last_compilation(&outputs[1], &title).1;
+            let holds = !code.is_empty() && code.contains(text) == (verb == "has");
+            return holds.then_some(()).ok_or_else(|| format!("not so: {claim}\n{code}\n"));
+        }
         let expected = [matches!(verb, "loses" | "keeps"), matches!(verb, "gains" | "keeps")];
-        let graphs = outputs.each_ref().map(|output| last_graph(output, &format!("{}.{method}(", program.class())));
+        let graphs = outputs.each_ref().map(|output| last_compilation(output, &title).0);
         let holds = graphs
             .iter()
             .zip(expected)
@@ -43,14 +55,13 @@ pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>)
     if faults.is_empty() { Ok(()) } else { Err(faults) }
 }
 
-/// A graph follows its method's name, and ends with an empty line. One for on-stack replacement does not count.
-fn last_graph<'a>(output: &'a str, title: &str) -> &'a str {
-    let mut graphs = output
-        .rmatch_indices(&format!("\n{title}"))
-        .filter_map(|(at, _)| output[at..].split("\n\n").next())
-        .collect::<Vec<_>>();
-    graphs.retain(|graph| !graph.contains("FrameSlot"));
-    graphs.first().unwrap_or(&"")
+/// The graph and the machine code, which follow the method's name and each end with an empty line. A compilation for
+/// on-stack replacement does not count.
+fn last_compilation<'a>(output: &'a str, title: &str) -> (&'a str, &'a str) {
+    let start = format!("\n{title}");
+    let parts = output.rmatch_indices(&start).map(|(at, _)| output[at..].split("\n\n"));
+    let mut compilations = parts.filter_map(|mut parts| parts.next().zip(parts.next()));
+    compilations.find(|(graph, _)| !graph.contains("FrameSlot")).unwrap_or_default()
 }
 
 fn has(graph: &str, text: &str, only_loops: bool) -> bool {

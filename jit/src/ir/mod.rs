@@ -11,6 +11,7 @@ mod fold;
 mod liveness;
 mod op;
 mod print;
+mod recurrence;
 mod rewrite;
 mod stamp;
 
@@ -24,6 +25,7 @@ pub use emitter::{Emitter, Test};
 use hashbrown::HashMap;
 pub use liveness::Liveness;
 pub use op::*;
+pub use recurrence::{Induction, Reduction};
 pub use rewrite::{Substitution, Variables};
 use smallvec::SmallVec;
 pub use stamp::Stamp;
@@ -150,12 +152,19 @@ impl Block {
     }
 }
 
+/// Machine code that was not made by Cranelift. See [`Leaf::Routine`].
+pub struct Routine {
+    pub bytes: Vec<u8>,
+    pub listing: String,
+}
+
 pub struct Graph {
     nodes: Vec<Node>,
     /// Some may be unreachable. The entry's parameters are the code's arguments.
     blocks: Vec<Block>,
     pub scopes: Vec<Scope>,
     pub decisions: Vec<Decision>,
+    pub routines: Vec<Routine>,
     /// Whether an observer wants the position of every node and of every guard, and not only of safepoints.
     pub is_observed: bool,
     pub result: Kind,
@@ -169,6 +178,7 @@ impl Graph {
             blocks: Vec::new(),
             scopes: Vec::new(),
             decisions: Vec::new(),
+            routines: Vec::new(),
             is_observed: false,
             result,
             constants: HashMap::new(),

@@ -177,7 +177,7 @@ pub enum Fence {
     Full,
 }
 
-/// A Rust function that reaches no safepoint.
+/// A function that reaches no safepoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Leaf {
     Intrinsic(&'static Method),
@@ -186,6 +186,8 @@ pub enum Leaf {
     TryCopy,
     /// The same operands, already checked, for arrays of that kind.
     Copy(Kind),
+    /// The graph's routine with that number, which takes its operands in memory and keeps every register.
+    Routine(usize),
 }
 
 impl Leaf {
@@ -193,7 +195,7 @@ impl Leaf {
         match self {
             Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
             Leaf::Remainder => false,
-            Leaf::TryCopy | Leaf::Copy(_) => true,
+            Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) => true,
         }
     }
 }
@@ -320,6 +322,10 @@ pub enum Writes {
 }
 
 impl Op {
+    pub fn access(self) -> Option<Access> {
+        if let Op::Load(access) | Op::Store(access) = self { Some(access) } else { None }
+    }
+
     pub fn is_floating(self) -> bool {
         matches!(self, Op::Const(_) | Op::State { .. } | Op::Virtual { .. })
     }

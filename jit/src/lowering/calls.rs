@@ -12,7 +12,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 
-use super::{Lowering, register_type};
+use super::{Call, Lowering, register_type};
 use crate::ir::{Leaf, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
@@ -23,6 +23,7 @@ pub fn signature(convention: CallConv, parameters: impl Iterator<Item = Type>, r
 
 enum Callee {
     Symbol(Symbol),
+    Routine(usize),
     Address(clif::Value),
 }
 
@@ -40,13 +41,20 @@ impl Lowering<'_> {
             .signatures
             .entry(signature)
             .or_insert_with_key(|signature| self.builder.import_signature(signature.clone()));
-        if let Some(site) = site {
-            self.builder.set_srcloc(SourceLoc::new(self.sites.len() as u32));
-            self.sites.push(site);
+        // An observer needs the position of a call that has no site.
+        if site.is_some() || !self.graph.is_observed {
+            self.builder.set_srcloc(SourceLoc::new(self.calls.len() as u32));
+            let integer_arguments = args.iter().filter(|&&arg| self.builder.func.dfg.value_type(arg).is_int()).count();
+            let keeps_registers = convention == CallConv::PreserveAll;
+            self.calls.push(Call { offset: 0, site, integer_arguments, keeps_registers, deoptimizes: false });
         }
         let call = match callee {
             Callee::Symbol(symbol) => {
                 let function = self.function(symbol, signature);
+                self.ins().call(function, args)
+            }
+            Callee::Routine(number) => {
+                let function = self.routine(number, signature);
                 self.ins().call(function, args)
             }
             Callee::Address(address) => self.ins().call_indirect(signature, address, args),
@@ -86,7 +94,9 @@ impl Lowering<'_> {
         match node.op {
             Op::Service(service) => {
                 if service == Service::NewMultiArray {
-                    args = vec![args[0], self.list_of_ints(&args[1..])];
+                    let class = args[0];
+                    args[0] = self.integer(I32, args.len() as i64 - 1);
+                    args = vec![class, self.in_memory(&args, 4)];
                 }
                 let site = self.site(value);
                 self.call_runtime(service, &args, site);
@@ -101,20 +111,23 @@ impl Lowering<'_> {
         }
     }
 
-    /// The address of their count, followed by them.
-    fn list_of_ints(&mut self, values: &[clif::Value]) -> clif::Value {
-        let slot = self.builder.create_sized_stack_slot(StackSlotData::new(
-            StackSlotKind::ExplicitSlot,
-            4 * (values.len() as u32 + 1),
-            2,
-        ));
-        let (list, count) = (self.ins().stack_addr(I64, slot, 0), self.integer(I32, values.len() as i64));
-        [count].iter().chain(values).enumerate().for_each(|(index, &value)| self.store(value, list, 4 * index));
-        list
+    /// The address of the values, which are `bytes` apart in the frame.
+    fn in_memory(&mut self, values: &[clif::Value], bytes: usize) -> clif::Value {
+        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, (bytes * values.len()) as u32, bytes.ilog2() as u8);
+        let slot = self.builder.create_sized_stack_slot(slot);
+        for (offset, &value) in (0..).step_by(bytes).zip(values) {
+            self.ins().stack_store(I64, value, slot, offset);
+        }
+        self.ins().stack_addr(I64, slot, 0)
     }
 
     fn call_leaf(&mut self, leaf: Leaf, mut args: Vec<clif::Value>, result: Kind) -> Option<clif::Value> {
         let function = match leaf {
+            Leaf::Routine(number) => {
+                let arguments = self.in_memory(&args, 8);
+                self.emit_call(CallConv::PreserveAll, Callee::Routine(number), &[arguments], Kind::Void, None);
+                return (result != Kind::Void).then(|| self.load(register_type(result), arguments, 0));
+            }
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
             Leaf::Remainder if result == Kind::Float => Symbol::Fixed(Fixed::FloatRemainder),
             Leaf::Remainder => Symbol::Fixed(Fixed::DoubleRemainder),

@@ -65,7 +65,7 @@ impl Lowering<'_> {
                 if let Some(index) = known.and_then(|class| class.display_index) {
                     let (supertype, offset) = (supertype(self), Class::DISPLAY_OFFSET + 4 * usize::from(index));
                     let ancestor = self.load_from_class(I32, subject, offset);
-                    return self.ins().icmp(IntCC::Equal, supertype, ancestor);
+                    return self.ins().icmp(IntCC::Equal, ancestor, supertype);
                 }
                 let selector = match known {
                     Some(class) => self.narrow_address(Symbol::ClassSelector(class)),

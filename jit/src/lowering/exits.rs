@@ -115,6 +115,7 @@ impl Lowering<'_> {
             self.places = places;
             let site = self.describe_state(exit);
             self.call_runtime(Service::Deoptimize, &[], Some(site));
+            self.calls.last_mut().expect("just added").deoptimizes = true;
             let finish = *finish.get_or_insert_with(|| self.new_block(true));
             self.jump(finish, &[]);
         }

@@ -14,13 +14,23 @@ use crate::ir::Value;
 const ENTRY_BYTES: i64 = 8;
 
 impl Lowering<'_> {
-    /// Flips the lock bit, provided that the bits `clear` are, and says whether it did.
-    fn flip_lock(&mut self, object: clif::Value, clear: u32) -> clif::Value {
-        let (mark, address) = (self.load(I32, object, MARK_OFFSET), self.ins().iadd_imm_u(object, MARK_OFFSET as i64));
-        let expected = self.ins().band_imm_s(mark, !i64::from(clear));
-        let new = self.ins().bxor_imm_u(expected, i64::from(LOCKED));
-        let old = self.ins().atomic_cas(FLAGS, address, expected, new);
-        self.ins().icmp(IntCC::Equal, old, expected)
+    /// Flips the lock bit, provided that the bit `clear` is, and otherwise goes to `refused`.
+    fn flip_lock(&mut self, object: clif::Value, clear: u32, refused: clif::Block) {
+        // An atomic update that fails is as slow as one that succeeds, so this comes first.
+        let mark = self.load(I32, object, MARK_OFFSET);
+        let is_set = self.ins().band_imm_u(mark, i64::from(clear));
+        self.continue_if(is_set, false, refused);
+        let (new, done) = (self.ins().bxor_imm_u(mark, i64::from(LOCKED)), self.new_block(false));
+        let shared = self.continue_if_alone(object);
+        self.store(new, object, MARK_OFFSET);
+        self.jump(done, &[]);
+
+        self.switch_to(shared);
+        let address = self.ins().iadd_imm_u(object, MARK_OFFSET as i64);
+        let old = self.ins().atomic_cas(FLAGS, address, mark, new);
+        let has_flipped = self.ins().icmp(IntCC::Equal, old, mark);
+        self.branch(has_flipped, true, done, refused);
+        self.switch_to(done);
     }
 
     fn set_lock_top(&mut self, top: clif::Value, by: i64, done: clif::Block) {
@@ -35,12 +45,7 @@ impl Lowering<'_> {
         let (top, end) = (self.load_thread(I64, offsets::LOCKS_TOP), self.load_thread(I64, offsets::LOCKS_END));
         let has_room = self.ins().icmp(IntCC::NotEqual, top, end);
         self.continue_if(has_room, true, slow);
-        // An atomic update that fails is as slow as one that succeeds.
-        let mark = self.load(I32, object, MARK_OFFSET);
-        let is_locked = self.ins().band_imm_u(mark, i64::from(LOCKED));
-        self.continue_if(is_locked, false, held);
-        let has_locked = self.flip_lock(object, LOCKED);
-        self.continue_if(has_locked, true, held);
+        self.flip_lock(object, LOCKED, held);
         self.store(object, top, 0);
         self.set_lock_top(top, ENTRY_BYTES, done);
 
@@ -65,8 +70,7 @@ impl Lowering<'_> {
         let last = self.ins().load(I64, FLAGS, top, -ENTRY_BYTES as i32);
         let is_last = self.ins().icmp(IntCC::Equal, last, object);
         self.continue_if(is_last, true, other);
-        let has_unlocked = self.flip_lock(object, CONTENDED);
-        self.continue_if(has_unlocked, true, slow);
+        self.flip_lock(object, CONTENDED, slow);
         self.set_lock_top(top, -ENTRY_BYTES, done);
 
         self.switch_to(other);

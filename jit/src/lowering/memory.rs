@@ -4,6 +4,8 @@ use brolga_classfile::Kind;
 use brolga_runtime::arch::STORES_ARE_ORDERED;
 use brolga_runtime::heap::object::{ELEMENTS_OFFSET, HASH_SHIFT, LENGTH_OFFSET, MARK_OFFSET, REFERENCE_SHIFT};
 use brolga_runtime::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use brolga_runtime::thread::offsets;
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 
@@ -19,6 +21,9 @@ struct Address {
 impl Lowering<'_> {
     /// The bytes that a count of elements takes. The count is not negative.
     pub(super) fn scaled(&mut self, count: clif::Value, kind: Kind) -> clif::Value {
+        if let Some(clif::InstructionData::UnaryImm { imm, .. }) = self.definition(count) {
+            return self.integer(I64, i64::from(imm.bits() as u32) * kind.bytes() as i64);
+        }
         let count = self.unsigned(count);
         if kind.bytes() == 1 { count } else { self.ins().ishl_imm_u(count, i64::from(kind.bytes().ilog2())) }
     }
@@ -122,7 +127,7 @@ impl Lowering<'_> {
             }
             Op::Store(access) => {
                 let (address, stored) = (self.locate(access, &node.args), node.args[access.address_operands()]);
-                self.write(access, address, stored);
+                self.write(access, node.args[0], address, stored);
                 self.mark_card(address, node.args[0], stored);
                 None
             }
@@ -153,7 +158,7 @@ impl Lowering<'_> {
         self.unpacked(bits, access.kind)
     }
 
-    fn write(&mut self, access: Access, address: Address, value: Value) {
+    fn write(&mut self, access: Access, object: Value, address: Address, value: Value) {
         let bits = self.packed(value, access.kind);
         if access.order == Order::Plain || access.order == Order::Ordered && STORES_ARE_ORDERED {
             self.ins().store(FLAGS, bits, address.base, address.offset);
@@ -161,25 +166,57 @@ impl Lowering<'_> {
         }
         let (of_type, address) = (memory_type(access.kind).as_int(), self.whole(address));
         let bits = self.reinterpret(bits, of_type);
+        let (object, done) = (self.get(object), self.new_block(false));
+        let shared = self.continue_if_alone(object);
+        self.store(bits, address, 0);
+        self.jump(done, &[]);
+
+        self.switch_to(shared);
         // Where stores are ordered, an exchange is cheaper than the fence that Cranelift's atomic store has.
         if STORES_ARE_ORDERED {
             self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address, bits);
         } else {
             self.ins().atomic_store(FLAGS, bits, address);
         }
+        self.jump(done, &[]);
+        self.switch_to(done);
+    }
+
+    /// Goes on if no other thread can touch the object before the next safepoint, and returns the block for when one
+    /// can. Null stands for memory outside the heap, which even another process may share.
+    pub(super) fn continue_if_alone(&mut self, object: clif::Value) -> clif::Block {
+        let (shared, solitude) = (self.new_block(true), self.load_thread(I64, offsets::SOLITUDE));
+        let is_private = self.ins().band(solitude, object);
+        self.continue_if(is_private, true, shared);
+        shared
     }
 
     fn update(&mut self, atomic: Atomic, kind: Kind, args: &[Value]) -> clif::Value {
         let address =
             self.locate(Access { location: Location::Raw(None), kind, order: Order::Volatile, displacement: 0 }, args);
         let operands: Vec<_> = args[2..].iter().map(|&operand| self.packed(operand, kind)).collect();
-        let old = match atomic {
-            Atomic::CompareExchange => self.ins().atomic_cas(FLAGS, address.base, operands[0], operands[1]),
-            Atomic::Exchange => {
-                self.ins().atomic_rmw(memory_type(kind), FLAGS, AtomicRmwOp::Xchg, address.base, operands[0])
+        let (object, of_type, done) = (self.get(args[0]), memory_type(kind), self.new_block(false));
+        let (old, shared) = (self.builder.append_block_param(done, of_type), self.continue_if_alone(object));
+        let found = self.load(of_type, address.base, 0);
+        let new = match atomic {
+            Atomic::CompareExchange => {
+                let is_expected = self.ins().icmp(IntCC::Equal, found, operands[0]);
+                self.ins().select(is_expected, operands[1], found)
             }
-            Atomic::Add => self.ins().atomic_rmw(memory_type(kind), FLAGS, AtomicRmwOp::Add, address.base, operands[0]),
+            Atomic::Exchange => operands[0],
+            Atomic::Add => self.ins().iadd(found, operands[0]),
         };
+        self.store(new, address.base, 0);
+        self.jump(done, &[found]);
+
+        self.switch_to(shared);
+        let found = match atomic {
+            Atomic::CompareExchange => self.ins().atomic_cas(FLAGS, address.base, operands[0], operands[1]),
+            Atomic::Exchange => self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address.base, operands[0]),
+            Atomic::Add => self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Add, address.base, operands[0]),
+        };
+        self.jump(done, &[found]);
+        self.switch_to(done);
         self.mark_card(address, args[0], args[args.len() - 1]);
         self.unpacked(old, kind)
     }

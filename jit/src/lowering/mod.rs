@@ -35,12 +35,25 @@ use crate::linking::{Fixed, Symbol};
 /// The VM has checked every address. Some are not aligned.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
-/// The source locations that stand for a scope, for an observer. Lower ones are the indices of sites.
+/// The source locations that stand for a scope, for an observer. Lower ones are the indices of calls.
 pub const SCOPE_LOCATIONS: std::ops::Range<u32> = 1 << 30..1 << 31;
 
+/// The graph's routines are named by numbers from here on, and symbols by lower ones.
+pub const FIRST_ROUTINE: u32 = 1 << 31;
+
+/// A call, with what it does to the registers.
+pub struct Call {
+    /// Of the return address, once that is known.
+    pub offset: u32,
+    /// If the stack may be walked during it.
+    pub site: Option<Site>,
+    pub integer_arguments: usize,
+    pub keeps_registers: bool,
+    pub deoptimizes: bool,
+}
+
 pub struct Lowered {
-    /// Their offsets are not known yet.
-    pub sites: Vec<Site>,
+    pub calls: Vec<Call>,
     pub details: Vec<u8>,
     pub symbols: Vec<Symbol>,
     pub words: clif::StackSlot,
@@ -62,7 +75,7 @@ struct Lowering<'a> {
     young: Vec<Value>,
     words: clif::StackSlot,
     word_count: usize,
-    sites: Vec<Site>,
+    calls: Vec<Call>,
     details: Vec<u8>,
     symbols: symbols::Symbols,
     /// What the block has already widened or loaded from a root, since its start or its last safepoint.
@@ -125,7 +138,7 @@ pub fn lower(
         young: Vec::new(),
         words,
         word_count: liveness.word_count,
-        sites: Vec::new(),
+        calls: Vec::new(),
         details: Vec::new(),
         symbols: Default::default(),
         recent: HashMap::new(),
@@ -138,12 +151,12 @@ pub fn lower(
         lowering.end_block(block);
     }
     lowering.fill_exits();
-    let Lowering { mut builder, sites, details, symbols, word_count, .. } = lowering;
+    let Lowering { mut builder, calls, details, symbols, word_count, .. } = lowering;
     builder.func.sized_stack_slots[words].size = 8 * word_count as u32;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     dead_code::remove(function);
-    Lowered { sites, details, symbols: symbols.list, words }
+    Lowered { calls, details, symbols: symbols.list, words }
 }
 
 impl<'a> Lowering<'a> {
@@ -221,6 +234,11 @@ impl<'a> Lowering<'a> {
 
     /// Something that is not zero exactly when the value is not.
     fn condition(&mut self, value: Value) -> clif::Value {
+        let node = &self.graph[value];
+        // Cranelift compares again at each branch, so it would keep the class in a register from the first to the last.
+        if matches!(node.op, Op::Compare(_)) && self.graph.as_class(node.args[1]).is_some() {
+            return self.arithmetic(value);
+        }
         self.values[value.index()].unwrap_or_else(|| self.get(value))
     }
 

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, ExtFuncData, ExternalName, GlobalValueData, InstBuilder, UserExternalName};
 use hashbrown::HashMap;
 
-use super::Lowering;
+use super::{FIRST_ROUTINE, Lowering};
 use crate::linking::Symbol;
 
 #[derive(Default)]
@@ -41,6 +41,17 @@ impl Lowering<'_> {
     pub(super) fn narrow_address(&mut self, symbol: Symbol) -> clif::Value {
         let address = self.address(symbol);
         self.ins().ireduce(I32, address)
+    }
+
+    pub(super) fn routine(&mut self, number: usize, signature: clif::SigRef) -> clif::FuncRef {
+        let name =
+            self.builder.func.declare_imported_user_function(UserExternalName::new(0, FIRST_ROUTINE + number as u32));
+        self.builder.import_function(ExtFuncData {
+            name: ExternalName::user(name),
+            signature,
+            colocated: true,
+            patchable: false,
+        })
     }
 
     pub(super) fn function(&mut self, symbol: Symbol, signature: clif::SigRef) -> clif::FuncRef {

@@ -3,18 +3,10 @@
 use brolga_classfile::Kind;
 
 use super::hoisting::runs_in_every_iteration;
-use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Graph, Location, Loop, Op, Stamp, Value};
+use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Graph, Induction, Location, Loop, Op, Stamp, Value};
 
 /// Keeps the products of coefficients and `int`s far from overflowing a `long`.
 const MAX_COEFFICIENT: i64 = 1 << 20;
-
-/// A parameter of the header that grows by a constant in each iteration.
-#[derive(Clone, Copy)]
-pub struct Induction {
-    pub param: Value,
-    pub initial: Value,
-    pub step: i64,
-}
 
 /// The body runs once, and again for as long as the next value of the counter has not passed the bound.
 pub struct CountedLoop<'a> {
@@ -45,6 +37,10 @@ impl<'a> CountedLoop<'a> {
         let goes_up = (next == left) == (back == 0);
         let is_counted = found.is_invariant(graph, limit) && goes_up == (counter.step > 0);
         is_counted.then_some(CountedLoop { found, preheader, counter, inductions, limit, is_inclusive: back == 1 })
+    }
+
+    pub fn induction(&self, param: Value) -> Option<Induction> {
+        self.inductions.iter().copied().find(|induction| induction.param == param)
     }
 
     /// Appends `long` arithmetic to the preheader.
@@ -95,7 +91,7 @@ impl<'a> CountedLoop<'a> {
         let (node, depth) = (&graph[value], depth.checked_sub(1)?);
         let of = |index: usize| self.growth_within(graph, node.args[index], depth);
         let growth = match node.op {
-            Op::Parameter => self.inductions.iter().find(|induction| induction.param == value)?.step,
+            Op::Parameter => self.induction(value)?.step,
             Op::Binary(Binary::Add) => of(0)? + of(1)?,
             Op::Binary(Binary::Sub) => of(0)? - of(1)?,
             Op::Binary(Binary::Mul) => of(0)? * graph.as_integer(node.args[1])?,
@@ -107,7 +103,7 @@ impl<'a> CountedLoop<'a> {
 
     /// Computes in the preheader what a value that has a [`Self::growth`] is in the first iteration.
     pub fn first_value(&self, graph: &mut Graph, value: Value) -> Value {
-        if let Some(induction) = self.inductions.iter().find(|induction| induction.param == value) {
+        if let Some(induction) = self.induction(value) {
             return induction.initial;
         }
         if self.found.is_invariant(graph, value) {
@@ -146,8 +142,7 @@ pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, in
 
 /// The index, if the node reads or writes an element.
 pub fn element_index(graph: &Graph, node: Value) -> Option<Value> {
-    let (Op::Load(access) | Op::Store(access)) = graph[node].op else { return None };
-    matches!(access.location, Location::Element(_)).then(|| graph[node].args[1])
+    matches!(graph[node].op.access()?.location, Location::Element(_)).then(|| graph[node].args[1])
 }
 
 /// The constant by which a back edge moves one of the header's parameters.

@@ -16,7 +16,9 @@ mod rotation;
 mod simplification;
 mod unrolling;
 mod unswitching;
+mod vector_loop;
 mod vectorization;
+mod wide_vectorization;
 
 use brolga_runtime::execution::schedule::{self, Event};
 
@@ -49,12 +51,16 @@ const CONTROL: Pipeline = &[
     (&[HOISTING], 1),
     (&[("unswitching", unswitching::run), HOISTING], 3),
     (&[("range-checks", range_checks::run)], 1),
+    (&[("wide-vectorization", wide_vectorization::run)], 1),
     (&[("vectorization", vectorization::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
 ];
 
 /// What the builder does on its way, under names of the same sort.
 const BUILDER_PASSES: [&str; 4] = ["inlining", "speculation", "class-hierarchy", "intrinsics"];
+
+/// What the back end does to the machine code.
+pub(crate) const PEEPHOLE: &str = "peephole";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     let mut passes = Vec::new();
@@ -63,7 +69,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
             passes.push(name);
         }
     }
-    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes)
+    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([PEEPHOLE])
 }
 
 pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {

@@ -1,23 +1,20 @@
-//! Runs a counted loop over arrays several iterations at a time, in 128-bit vectors.
-//!
-//! It handles maps, and reductions of integers. One of floating-point numbers would change its result. Accesses stay in
-//! their order, each for a whole stride of iterations, and the vector loop is skipped where arrays overlap so that this
-//! would show.
+//! Runs a [`VectorLoop`] several iterations at a time, in Cranelift's 128-bit vectors.
 //!
 //! Needs loops without range checks or polls.
 
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
 
-use super::counted_loop::{CountedLoop, element_index};
-use super::main_loop::{MainLoop, simple_loop};
-use crate::ir::{Access, Binary, BlockId, Comparison, Graph, Loop, Node, Op, Unary, Value};
+use super::counted_loop::CountedLoop;
+use super::main_loop::MainLoop;
+use super::vector_loop::{VectorLoop, access_of};
+use crate::ir::{Access, Binary, BlockId, Graph, Loop, Node, Op, Reduction, Unary, Value};
 use crate::oracle::Oracle;
 
 const VECTOR_BYTES: usize = 16;
 /// How many vectors a stride may load and store, which keeps them in registers.
 const MAX_VECTORS: usize = 12;
-const MAX_ACCESSES: usize = 8;
+const MAX_STRIDE: usize = 16;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let cfg = graph.normalize_loops();
@@ -28,119 +25,52 @@ fn lanes(kind: Kind) -> usize {
     VECTOR_BYTES / kind.bytes()
 }
 
-fn access_of(graph: &Graph, node: Value) -> Access {
-    let (Op::Load(access) | Op::Store(access)) = graph[node].op else { unreachable!("an access") };
-    access
-}
-
-/// The operation with which a parameter accumulates, if the loop uses it for nothing else.
-fn reduction(graph: &Graph, found: &Loop, position: usize) -> Option<Binary> {
-    let block = &graph[found.header];
-    let (mut value, back_edge) = (block.params[position], &block.edges[found.back_edges[0].1]);
-    let mut ops = Vec::new();
-    loop {
-        let mut users = block
-            .nodes
-            .iter()
-            .flat_map(|&node| graph[node].args.iter().filter(move |&&arg| arg == value).map(move |_| node));
-        let carried = back_edge.args.iter().filter(|&&arg| arg == value).count();
-        match (users.next(), users.next(), carried) {
-            (None, _, 1) if back_edge.args[position] == value => break,
-            (Some(user), None, 0) if let Op::Binary(op) = graph[user].op => {
-                ops.push(if op == Binary::Sub && graph[user].args[0] == value { Binary::Add } else { op });
-                value = user;
-            }
-            _ => return None,
-        }
+/// `None` if the loop is usually too short.
+fn choose_stride(graph: &Graph, VectorLoop { counted, trips, accesses, .. }: &VectorLoop) -> Option<usize> {
+    let kinds = || accesses.iter().map(|&node| access_of(graph, node).kind);
+    // A stride fills a vector of the narrowest lanes, even if only a conversion has those.
+    let converted = counted
+        .found
+        .nodes(graph)
+        .filter_map(|node| if let Op::Convert(to) = graph[node].op { Some(to) } else { None });
+    let mut stride = kinds().chain(converted).chain([Kind::Int]).map(lanes).max()?;
+    let vectors = |stride: usize| kinds().map(|kind| stride / lanes(kind)).sum::<usize>();
+    while stride < MAX_STRIDE && vectors(2 * stride) <= MAX_VECTORS && 16 * stride <= *trips {
+        stride *= 2;
     }
-    use Binary::*;
-    let is_uniform =
-        |op: &Binary| matches!(op, Add | And | Or | Xor | Min | Max) && ops.iter().all(|other| other == op);
-    ops.first().copied().filter(is_uniform).filter(|_| matches!(graph[value].kind, Kind::Int | Kind::Long))
+    (*trips >= 2 * stride).then_some(stride)
 }
 
 fn vectorize(graph: &mut Graph, found: &Loop) -> Option<()> {
-    let (counted, trips) = simple_loop(graph, found)?;
-    let original = graph[found.header].clone();
-    let is_sequential = |node: Value| {
-        element_index(graph, node).is_some_and(|index| {
-            counted.growth(graph, index) == Some(1)
-                && found.is_invariant(graph, graph[node].args[0])
-                && access_of(graph, node).kind != Kind::Reference
-        })
-    };
-    let accesses: Vec<_> = original
-        .nodes
-        .iter()
-        .copied()
-        .filter(|&node| !graph[node].op.is_pure() && graph[node].op != Op::LoopEntry { polls: false })
-        .collect();
-    ((1..=MAX_ACCESSES).contains(&accesses.len()) && accesses.iter().all(|&node| is_sequential(node))).then_some(())?;
-    let is_induction = |param: Value| counted.inductions.iter().any(|induction| induction.param == param);
-    let reductions = original.params.iter().enumerate().filter(|&(_, &param)| !is_induction(param));
-    let reductions: Vec<_> =
-        reductions.map(|(position, _)| Some((position, reduction(graph, found, position)?))).collect::<Option<_>>()?;
+    let vector_loop = VectorLoop::of(graph, found)?;
+    let (VectorLoop { counted, accesses, reductions, .. }, stride) =
+        (&vector_loop, choose_stride(graph, &vector_loop)?);
 
-    let kinds = || accesses.iter().map(|&node| access_of(graph, node).kind);
-    // A stride fills a vector of the narrowest lanes, even if only a conversion has those.
-    let converted =
-        original.nodes.iter().filter_map(|&node| if let Op::Convert(to) = graph[node].op { Some(to) } else { None });
-    let mut stride = kinds().chain(converted).chain([Kind::Int]).map(lanes).max()?;
-    while kinds().map(|kind| 2 * stride / lanes(kind)).sum::<usize>() <= MAX_VECTORS
-        && 16 * stride <= trips
-        && stride < 16
-    {
-        stride *= 2;
-    }
-    (trips >= 2 * stride).then_some(())?;
+    // Until the new block is connected, giving up leaves only unused nodes behind. Its parameters are the inductions,
+    // then the parts of each reduction.
+    let block = graph.add_block(0.0);
+    let mut vectors = Vectors { graph, counted, block, stride, known: HashMap::new(), scalars: HashMap::new() };
+    let mut starts = vectors.start_inductions();
+    reductions.iter().for_each(|reduction| starts.extend(vectors.start_total(reduction)));
+    accesses.iter().try_for_each(|&node| vectors.access(node))?;
+    let totals = reductions.iter().map(|reduction| vectors.parts(reduction.next)).collect::<Option<Vec<_>>>()?;
 
-    // Until the new blocks are connected, giving up leaves only unused nodes behind.
-    let (block, initial) = (graph.add_block(0.0), graph[counted.preheader].edges[0].args.clone());
-    let mut vectors = Vectors { graph, counted: &counted, block, known: HashMap::new(), scalars: HashMap::new() };
-    let (mut starts, mut nexts) = (Vec::new(), Vec::new());
-    for induction in &counted.inductions {
-        let (param, step) =
-            (vectors.graph.add_param(block, Kind::Int), vectors.graph.int((induction.step * stride as i64) as i32));
-        vectors.scalars.insert(induction.param, param);
-        starts.push(induction.initial);
-        nexts.push((param, step));
+    let main = MainLoop::new(graph, counted, stride, block);
+    let (mut nexts, mut results) = (Vec::new(), HashMap::new());
+    for (induction, param) in counted.inductions.iter().zip(graph[block].params.clone()) {
+        let step = graph.int((induction.step * stride as i64) as i32);
+        let next = graph.push(block, Op::Binary(Binary::Add), &[param, step], Kind::Int);
+        nexts.push(next);
+        results.insert(induction.param, next);
     }
-    for &(position, op) in &reductions {
-        let (param, kind) = (original.params[position], vectors.graph[original.params[position]].kind);
-        // The initial value is added in at the end, which does no harm where it may count many times.
-        let start =
-            if matches!(op, Binary::Add | Binary::Xor) { vectors.graph.integer(kind, 0) } else { initial[position] };
-        for part in 0..stride / lanes(kind) {
-            let start = vectors.emit_in(counted.preheader, Op::Splat, &[start], kind);
-            vectors.known.insert((param, kind, part), vectors.graph.add_param_like(block, start));
-            starts.push(start);
-        }
+    for (reduction, parts) in reductions.iter().zip(totals) {
+        results.insert(reduction.param, reduce(graph, main.after, reduction.op, &parts, reduction.initial));
+        nexts.extend(parts);
     }
-    accesses.iter().try_for_each(|&node| vectors.access(node, stride))?;
-    let mut totals = Vec::new();
-    for &(position, _) in &reductions {
-        let next = original.edges[found.back_edges[0].1].args[position];
-        let kind = vectors.graph[next].kind;
-        totals.push((0..stride / lanes(kind)).map(|part| vectors.part(next, kind, part)).collect::<Option<Vec<_>>>()?);
-    }
-
-    let main = MainLoop::new(graph, &counted, stride, block);
-    let mut nexts: Vec<_> = nexts
-        .into_iter()
-        .map(|(param, step)| graph.push(block, Op::Binary(Binary::Add), &[param, step], Kind::Int))
-        .collect();
-    let next_of = |param: Value| {
-        counted.inductions.iter().position(|induction| induction.param == param).map(|index| nexts[index])
-    };
-    let mut results: Vec<_> = original.params.iter().map(|&param| next_of(param).unwrap_or(param)).collect();
-    let counter = next_of(counted.counter.param).expect("the counter is an induction");
-    for (&(position, op), parts) in reductions.iter().zip(&totals) {
-        results[position] = reduce(graph, main.after, op, parts, initial[position]);
-    }
-    nexts.extend(totals.into_iter().flatten());
     let has_room = main.has_room(graph, counted.preheader, counted.counter.initial);
-    let may_enter = unless_overlapping(graph, &counted, &accesses, stride, has_room);
-    main.connect(graph, &counted, may_enter, &starts, counter, &nexts);
+    let may_enter = vector_loop.unless_overlapping(graph, stride, has_room);
+    main.connect(graph, counted, may_enter, &starts, results[&counted.counter.param], &nexts);
+    let results = Vec::from_iter(graph[found.header].params.iter().map(|param| results[param]));
     graph[main.after].jump(found.header, &results);
     Some(())
 }
@@ -156,42 +86,12 @@ fn reduce(graph: &mut Graph, block: BlockId, op: Binary, parts: &[Value], initia
     })
 }
 
-/// `condition`, unless some access touches what an earlier one, a store being among the two, touches later in a stride.
-fn unless_overlapping(
-    graph: &mut Graph,
-    counted: &CountedLoop,
-    accesses: &[Value],
-    stride: usize,
-    mut condition: Value,
-) -> Value {
-    let [never, one, reach] = [0, 1, stride as i32 - 1].map(|number| graph.int(number));
-    for (earlier, later) in
-        (0..accesses.len()).flat_map(|later| (0..later).map(move |earlier| (accesses[earlier], accesses[later])))
-    {
-        let is_store = |node: Value| matches!(graph[node].op, Op::Store(_));
-        let [first, second] = [earlier, later].map(|node| access_of(graph, node));
-        if first.location != second.location || !is_store(earlier) && !is_store(later) {
-            continue;
-        }
-        let arrays = [earlier, later].map(|node| graph[node].args[0]);
-        let [from, to] = [earlier, later].map(|node| counted.first_value(graph, graph[node].args[1]));
-        let mut push = |op, args: &[Value]| graph.push(counted.preheader, op, args, Kind::Int);
-        let distance = push(Op::Binary(Binary::Sub), &[to, from]);
-        let gap = push(Op::Binary(Binary::Sub), &[distance, one]);
-        // Indices in different units say nothing about each other.
-        let is_near = if first.kind == second.kind { push(Op::Compare(Comparison::Below), &[gap, reach]) } else { one };
-        let is_same = push(Op::Compare(Comparison::Eq), &arrays);
-        let overlaps = push(Op::Binary(Binary::And), &[is_same, is_near]);
-        condition = push(Op::Select, &[overlaps, never, condition]);
-    }
-    condition
-}
-
 /// The vector form of a loop's values. A value takes several vectors for a stride: its *parts*.
 struct Vectors<'a> {
     graph: &'a mut Graph,
     counted: &'a CountedLoop<'a>,
     block: BlockId,
+    stride: usize,
     /// By value, kind of lane and part. Lanes that are narrower than the value hold its low bits.
     known: HashMap<(Value, Kind, usize), Value>,
     /// What sums of inductions are in the stride's first iteration.
@@ -214,6 +114,30 @@ impl Vectors<'_> {
         self.emit_in(self.block, op, args, kind)
     }
 
+    /// Gives the block a parameter for each, and returns their first values.
+    fn start_inductions(&mut self) -> Vec<Value> {
+        for induction in &self.counted.inductions {
+            self.scalars.insert(induction.param, self.graph.add_param(self.block, Kind::Int));
+        }
+        self.counted.inductions.iter().map(|induction| induction.initial).collect()
+    }
+
+    /// Gives the block a parameter for each part, and returns their first values.
+    fn start_total(&mut self, reduction: &Reduction) -> Vec<Value> {
+        let kind = self.graph[reduction.param].kind;
+        let (start, parts) =
+            (self.emit_in(self.counted.preheader, Op::Splat, &[reduction.start], kind), self.stride / lanes(kind));
+        for part in 0..parts {
+            self.known.insert((reduction.param, kind, part), self.graph.add_param_like(self.block, start));
+        }
+        vec![start; parts]
+    }
+
+    fn parts(&mut self, value: Value) -> Option<Vec<Value>> {
+        let kind = self.graph[value].kind;
+        (0..self.stride / lanes(kind)).map(|part| self.part(value, kind, part)).collect()
+    }
+
     fn scalar(&mut self, value: Value) -> Value {
         if self.counted.found.is_invariant(self.graph, value) {
             return value;
@@ -225,10 +149,10 @@ impl Vectors<'_> {
         })
     }
 
-    fn access(&mut self, node: Value, stride: usize) -> Option<()> {
+    fn access(&mut self, node: Value) -> Option<()> {
         let (access, args) = (access_of(self.graph, node), self.graph[node].args.clone());
         let (kind, index) = (lane_kind(access.kind), self.scalar(args[1]));
-        for part in 0..stride / lanes(kind) {
+        for part in 0..self.stride / lanes(kind) {
             let access = Access { displacement: (part * lanes(kind)) as i32, ..access };
             if let Some(&stored) = args.get(2) {
                 let stored = self.part(stored, kind, part)?;

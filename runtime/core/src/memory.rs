@@ -6,6 +6,8 @@
 use std::io;
 use std::ops::Range;
 
+/// Never mapped, so an access through null faults.
+pub const NULL_PAGE: Range<usize> = 0..4096;
 /// One byte for each [`CARD_SHIFT`]-sized card of the addresses up to the heap's end.
 pub const CARD_TABLE: Range<usize> = 0x1000_0000..0x1400_0000;
 pub const CARD_SHIFT: u32 = 9;

@@ -22,7 +22,8 @@ pub fn run(launch: Launch) -> ! {
 
 /// The same with a function, which returns the exit status, in place of the launcher.
 pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -> ! {
-    diagnostics::crash::report_failures();
+    diagnostics::crash::report_panics();
+    crate::faults::install_handlers();
     signals::install();
     // SAFETY: the VM has just been created, and no thread has been started.
     let has_snapshot = unsafe { snapshot::restore() };

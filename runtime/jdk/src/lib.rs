@@ -20,6 +20,7 @@ mod backtrace;
 mod boot;
 mod diagnostics;
 mod exports;
+mod faults;
 mod fields;
 mod installation;
 mod jni;

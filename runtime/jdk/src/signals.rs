@@ -10,10 +10,7 @@ use brolga_runtime::vm::vm;
 use brolga_runtime::{complain, execution};
 
 use crate::library::library;
-use crate::{diagnostics, os_thread, threads};
-
-/// The signals that mean that the VM itself has failed.
-pub const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+use crate::{diagnostics, faults, os_thread, threads};
 
 /// How `jdk.internal.misc.Signal` names what a signal does. Any other value is the address of a C function.
 const DEFAULT: usize = 0;
@@ -106,7 +103,10 @@ pub fn number(name: String) -> i32 {
 /// `Signal.handle0`: the previous disposition, or -1 if the signal is not the program's to handle.
 pub fn handle(signal: i32, disposition: i64) -> i64 {
     let ends_process = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].contains(&signal);
-    if FAULTS.contains(&signal) || signal == libc::SIGQUIT || (ends_process && library().settings.reduces_signals) {
+    if faults::SIGNALS.contains(&signal)
+        || signal == libc::SIGQUIT
+        || (ends_process && library().settings.reduces_signals)
+    {
         return -1;
     }
     // A parent such as `nohup` has asked for these to be ignored.

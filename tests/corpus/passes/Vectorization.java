@@ -1,5 +1,6 @@
 // pass: vectorization
 // modes: default eager
+// brolga flags: -XX:DisablePasses=wide-vectorization
 // graph: axpy gains vector Mul
 // graph: widen gains Widen
 // graph: narrow gains Pack

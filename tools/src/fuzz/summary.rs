@@ -90,7 +90,9 @@ impl Summary {
 
     /// Every pass, even one that has done nothing.
     fn passes(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        passes::names().map(|pass| (pass, self.tally.passes.get(pass).copied().unwrap_or(0)))
+        passes::names()
+            .filter(|&pass| brolga_jit::unavailable_passes().all(|other| other != pass))
+            .map(|pass| (pass, self.tally.passes.get(pass).copied().unwrap_or(0)))
     }
 
     pub fn progress(&self) -> String {

@@ -85,7 +85,7 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
 }
 
 fn work() {
-    let thread = Thread::attach(vm().options.stack_size).unwrap_or_else(|error| crate::vm::fatal(error));
+    let thread = Thread::attach_bystander().unwrap_or_else(|error| crate::vm::fatal(error));
     thread.leave();
     loop {
         let mut queue = QUEUE.lock();

@@ -35,7 +35,7 @@ pub enum Hint<'a> {
 }
 
 /// The places at which compiled code can count down a word. Where the word reaches zero, the code takes its slow way.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Countdown {
     /// Wherever the code could deoptimise.
     Exit,

@@ -125,6 +125,7 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     if observer::tracer().is_some() {
         return None;
     }
+    thread.seek_solitude();
     let Some(pc) = osr_pc else {
         if !method.is_compiled() {
             seek_code(thread, method, None);

@@ -10,6 +10,7 @@ pub mod monitor;
 mod native_stack;
 mod parking;
 pub mod safepoint;
+mod solitude;
 mod vm_stack;
 mod walk;
 
@@ -54,6 +55,9 @@ pub struct Thread {
     pub(crate) result: Cell<Slot>,
     /// The current `java.lang.Thread`.
     pub object: Cell<Option<Object>>,
+    /// All ones while the thread is alone, and otherwise zero. See [`solitude`].
+    solitude: AtomicUsize,
+    is_bystander: bool,
     locks: LockStack,
     vm_stack: VmStack,
     handles: handles::Handles,
@@ -94,6 +98,8 @@ pub mod offsets {
     pub const POLL: usize = offset_of!(Thread, state);
     /// A stack pointer below this means an overflow, or that the thread must stop.
     pub const STACK_LIMIT: usize = offset_of!(Thread, native_method_stack.tripwire);
+    /// A word of ones if the thread may update objects without atomic instructions until its next safepoint, or else zero.
+    pub const SOLITUDE: usize = offset_of!(Thread, solitude);
     pub const RESULT: usize = offset_of!(Thread, result);
     pub const OBJECT: usize = offset_of!(Thread, object);
     pub const CARRIER: usize = offset_of!(Thread, carrier);
@@ -105,6 +111,15 @@ impl Thread {
     /// Makes the calling OS thread a VM thread, and enters the VM. `stack_size` is its `-Xss`; an OS thread that the
     /// VM starts gets a stack of one of its [`native_stack_sizes`].
     pub fn attach(stack_size: usize) -> io::Result<&'static Thread> {
+        Thread::attach_as(false, stack_size)
+    }
+
+    /// The same for a thread that will run no Java code, take no monitor and give out no identity hash.
+    pub fn attach_bystander() -> io::Result<&'static Thread> {
+        Thread::attach_as(true, crate::vm::vm().options.stack_size)
+    }
+
+    fn attach_as(is_bystander: bool, stack_size: usize) -> io::Result<&'static Thread> {
         static SEEDS: AtomicU32 = AtomicU32::new(1);
         let thread = Box::leak(Box::new(Thread {
             jni_functions: Cell::new(0),
@@ -114,6 +129,8 @@ impl Thread {
             native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
             result: Cell::default(),
             object: Cell::new(None),
+            solitude: AtomicUsize::new(0),
+            is_bystander,
             locks: LockStack::new(stack_size)?,
             vm_stack: VmStack::new(stack_size)?,
             handles: handles::Handles::new()?,
@@ -210,6 +227,7 @@ impl Thread {
 
     /// An identity hash: not zero, and small enough for the mark word.
     pub(crate) fn next_hash(&self) -> u32 {
+        debug_assert!(!self.is_bystander);
         let mut state = self.hash_state.get();
         state ^= state << 13;
         state ^= state >> 17;

@@ -9,11 +9,13 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Thread;
+use super::{Thread, solitude};
 use crate::Object;
 
-const OUTSIDE: u32 = 1;
+pub(super) const OUTSIDE: u32 = 1;
 const STOP: u32 = 2;
+/// See [`solitude`].
+pub(super) const SIDELINED: u32 = 4;
 
 /// Held for as long as the world is stopped.
 static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
@@ -36,22 +38,48 @@ impl World<'_> {
 }
 
 pub(super) fn register(thread: &'static Thread) {
-    THREADS.lock().push(thread);
+    let mut threads = THREADS.lock();
+    if !thread.is_bystander {
+        solitude::end(&threads);
+    }
+    threads.push(thread);
 }
 
 pub(super) fn unregister(thread: &Thread) {
-    thread.lock(&THREADS).retain(|other| other.address() != thread.address());
+    lock_threads(thread).retain(|other| other.address() != thread.address());
+}
+
+pub(super) fn try_threads() -> Option<MutexGuard<'static, Vec<&'static Thread>>> {
+    THREADS.try_lock()
+}
+
+/// A safepoint. The thread does not hold the list while it enters the VM again, since it may need the list for that.
+fn lock_threads(thread: &Thread) -> MutexGuard<'static, Vec<&'static Thread>> {
+    loop {
+        match try_threads() {
+            Some(threads) => return threads,
+            None => thread.outside(|| drop(THREADS.lock())),
+        }
+    }
 }
 
 /// Runs `action` on the list of threads, while none of them can detach. It must not reach a safepoint.
 pub fn with_threads<R>(thread: &Thread, action: impl FnOnce(&[&'static Thread]) -> R) -> R {
-    action(&thread.lock(&THREADS))
+    action(&lock_threads(thread))
 }
 
 /// Runs `action` while every other thread is outside the VM. This is itself a safepoint; `action` must not reach one.
 pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R {
-    let threads = thread.lock(&THREADS);
-    let others = || threads.iter().filter(|other| other.address() != thread.address());
+    stop_others(&lock_threads(thread), Some(thread), action)
+}
+
+/// The caller holds the list. `running` is the caller, unless that is outside.
+pub(super) fn stop_others<R>(
+    threads: &[&'static Thread],
+    running: Option<&Thread>,
+    action: impl FnOnce(&World) -> R,
+) -> R {
+    let others = || threads.iter().filter(|other| Some(other.address()) != running.map(Thread::address));
     for other in others() {
         other.state.fetch_or(STOP, SeqCst);
         other.native_method_stack.trip(true);
@@ -59,7 +87,7 @@ pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R
     for other in others() {
         wait_until(&STOPPED, || other.state.load(SeqCst) & OUTSIDE != 0);
     }
-    let result = action(&World { threads: &threads });
+    let result = action(&World { threads });
     for other in others() {
         other.native_method_stack.trip(false);
         other.state.fetch_and(!STOP, SeqCst);
@@ -110,9 +138,18 @@ impl Thread {
 
     #[inline]
     pub fn enter(&self) {
-        while self.state.compare_exchange(OUTSIDE, 0, SeqCst, Relaxed).is_err() {
-            debug_assert!(self.is_outside());
+        while let Err(state) = self.state.compare_exchange(OUTSIDE, 0, SeqCst, Relaxed) {
+            self.wait_to_enter(state);
+        }
+    }
+
+    #[cold]
+    fn wait_to_enter(&self, state: u32) {
+        debug_assert!(self.is_outside());
+        if state & STOP != 0 {
             wait_until(&RESUMED, || !self.must_stop());
+        } else {
+            solitude::end(&THREADS.lock());
         }
     }
 

@@ -85,3 +85,7 @@ pub(crate) use call_with_va_list;
 pub fn program_counter(context: &libc::ucontext_t) -> usize {
     context.uc_mcontext.pc as usize
 }
+
+pub fn set_program_counter(context: &mut libc::ucontext_t, pc: usize) {
+    context.uc_mcontext.pc = pc as _;
+}

@@ -89,3 +89,7 @@ pub(crate) use call_with_va_list;
 pub fn program_counter(context: &libc::ucontext_t) -> usize {
     context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
 }
+
+pub fn set_program_counter(context: &mut libc::ucontext_t, pc: usize) {
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] = pc as _;
+}

@@ -10,11 +10,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use brolga_runtime::method_area::code_cache;
 use brolga_runtime::{Thread, complain};
 
-use crate::{arch, backtrace, signals};
+use crate::{backtrace, signals};
 
 const FRAMES_SHOWN: usize = 64;
 
-pub fn report_failures() {
+pub fn report_panics() {
     let print_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         print_panic(panic);
@@ -22,22 +22,15 @@ pub fn report_failures() {
         // A debug build unwinds, for the sake of its tests, and would go on without this thread.
         std::process::abort();
     }));
-    for signal in signals::FAULTS {
-        // The default action is back for a second fault, and for this one when the handler returns.
-        let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESETHAND;
-        signals::swap_handler(signal, Some(on_fault as *const () as usize), flags);
-    }
 }
 
-extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes the context, and each of these signals comes with an address.
-    let (pc, address) = unsafe { (arch::program_counter(&*context.cast()), information.si_addr()) };
+/// Reports a fault that is not one of compiled code's tests for null.
+pub fn report_fault(signal: c_int, information: &libc::siginfo_t, pc: usize, address: usize) {
     let reason = match (signal, information.si_code) {
         (libc::SIGBUS, libc::BUS_ADRERR) => ": a mapped file has been truncated, or its disk is full or has failed",
         _ => "",
     };
-    report(format_args!("SIG{} at pc {pc:#x}, for address {address:p}{reason}", signals::name(signal)), Some(pc));
-    signals::raise(signal);
+    report(format_args!("SIG{} at pc {pc:#x}, for address {address:#x}{reason}", signals::name(signal)), Some(pc));
 }
 
 fn report(cause: impl Display, pc: Option<usize>) {

@@ -78,6 +78,7 @@ pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) +
 }
 
 pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
+    crate::faults::unblock();
     Thread::attach(stack_size).inspect(|thread| thread.jni_functions.set(crate::jni::functions()))
 }
 

@@ -27,6 +27,7 @@ pub struct CompiledMethod {
     pub words_offset: i32,
     /// In the order of their offsets.
     pub sites: Vec<Site>,
+    pub null_checks: NullChecks,
     /// Encoded, since few are ever read: see [`Site::details`].
     pub details: Cow<'static, [u8]>,
     /// The address of each thing in the method area that the code names.
@@ -86,10 +87,38 @@ impl Site {
     pub fn new(scope: u32, references: &[u16], plan: Option<&Deoptimization>, details: &mut Vec<u8>) -> Site {
         let mut bitmap = vec![0u8; references.iter().max().map_or(0, |&last| usize::from(last) / 8 + 1)];
         references.iter().for_each(|&word| bitmap[usize::from(word) / 8] |= 1 << (word % 8));
-        let site = Site { offset: 0, scope, details: details.len() as u32 };
-        *details = postcard::to_extend(&(bitmap, plan), std::mem::take(details)).expect("plain data");
-        site
+        Site { offset: 0, scope, details: append(&(bitmap, plan), details) }
     }
+
+    pub fn at(self, offset: u32) -> Site {
+        Site { offset, ..self }
+    }
+}
+
+/// An access to memory that stands for a test for null. Both offsets are in the code.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct NullCheck {
+    pub offset: u32,
+    /// Where the thread goes on if the access faults.
+    pub exit: u32,
+}
+
+/// Where in a method's details its [`NullCheck`]s are, if it has any.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct NullChecks(Option<u32>);
+
+impl NullChecks {
+    /// Appends them to the method's details.
+    pub fn new(checks: &[NullCheck], details: &mut Vec<u8>) -> NullChecks {
+        NullChecks(Some(append(&checks, details)))
+    }
+}
+
+/// Returns where it starts.
+fn append(data: &impl Serialize, details: &mut Vec<u8>) -> u32 {
+    let start = details.len() as u32;
+    *details = postcard::to_extend(data, std::mem::take(details)).expect("plain data");
+    start
 }
 
 /// A position in the compiled method or in one inlined into it.
@@ -165,18 +194,25 @@ impl CompiledMethod {
         &self.sites[index.expect("every call that may walk the stack has a site")]
     }
 
-    fn details<'a, T: Deserialize<'a>>(&'a self, site: &Site) -> T {
-        postcard::from_bytes(&self.details[site.details as usize..]).expect("what `Site::new` wrote")
+    fn details<'a, T: Deserialize<'a>>(&'a self, start: u32) -> T {
+        postcard::from_bytes(&self.details[start as usize..]).expect("what `append` wrote")
+    }
+
+    /// Where to go on, if the instruction at `pc` is a [`NullCheck`].
+    pub fn exit_for_null(&self, pc: usize) -> Option<usize> {
+        let checks: Vec<NullCheck> = self.details(self.null_checks.0?);
+        let check = checks.into_iter().find(|check| self.entry() + check.offset as usize == pc)?;
+        Some(self.entry() + check.exit as usize)
     }
 
     /// The words that hold references at a site.
     pub(crate) fn references(&self, site: &Site) -> impl Iterator<Item = u16> {
-        let bitmap: &[u8] = self.details(site);
+        let bitmap: &[u8] = self.details(site.details);
         (0..8 * bitmap.len()).filter(|word| bitmap[word / 8] >> (word % 8) & 1 != 0).map(|word| word as u16)
     }
 
     pub fn deoptimization(&self, site: &Site) -> Option<Deoptimization> {
-        self.details::<(&[u8], _)>(site).1
+        self.details::<(&[u8], _)>(site.details).1
     }
 
     /// What a plan's [`Source::Constant`] names.

@@ -14,8 +14,7 @@ pub use compiled_method::*;
 use hashbrown::{HashMap, HashSet};
 use memmap2::{MmapMut, MmapOptions};
 use parking_lot::Mutex;
-pub use space::CodeBlock;
-use space::GRANULE;
+pub use space::{CodeBlock, GRANULE};
 
 use crate::execution::tiering;
 use crate::memory::CODE_CACHE;

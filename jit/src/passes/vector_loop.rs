@@ -1,0 +1,101 @@
+//! Recognises a counted loop over arrays that can run several iterations at a time: a map, a reduction of integers, or
+//! both. A reduction of floating-point numbers would change its result.
+//!
+//! Accesses stay in their order, each for a whole *stride* of iterations. Where arrays overlap so that this would show,
+//! the scalar loop has to run instead.
+
+use brolga_classfile::Kind;
+
+use super::counted_loop::{CountedLoop, element_index};
+use super::main_loop::simple_loop;
+use crate::ir::{Access, Binary, Comparison, Graph, Loop, Op, Reduction, Value};
+
+const MAX_ACCESSES: usize = 9;
+
+pub struct VectorLoop<'a> {
+    pub counted: CountedLoop<'a>,
+    /// The usual number of iterations.
+    pub trips: usize,
+    /// The loads and stores, in order. Each moves on by one element, and all else in the loop is pure.
+    pub accesses: Vec<Value>,
+    /// The parameters that are not inductions.
+    pub reductions: Vec<Reduction>,
+}
+
+pub fn access_of(graph: &Graph, node: Value) -> Access {
+    graph[node].op.access().expect("a load or a store")
+}
+
+impl<'a> VectorLoop<'a> {
+    pub fn of(graph: &mut Graph, found: &'a Loop) -> Option<Self> {
+        let (counted, trips) = simple_loop(graph, found)?;
+        let is_sequential = |&node: &Value| {
+            element_index(graph, node).is_some_and(|index| counted.growth(graph, index) == Some(1))
+                && found.is_invariant(graph, graph[node].args[0])
+                && access_of(graph, node).kind != Kind::Reference
+        };
+        let does_something =
+            |&node: &Value| !graph[node].op.is_pure() && graph[node].op != Op::LoopEntry { polls: false };
+        let accesses = Vec::from_iter(found.nodes(graph).filter(does_something));
+        ((1..=MAX_ACCESSES).contains(&accesses.len()) && accesses.iter().all(is_sequential)).then_some(())?;
+        let params = graph[found.header].params.clone();
+        let reductions = (0..params.len())
+            .filter(|&position| counted.induction(params[position]).is_none())
+            .map(|position| reduction(graph, &counted, position))
+            .collect::<Option<_>>()?;
+        Some(VectorLoop { counted, trips, accesses, reductions })
+    }
+
+    /// `condition`, unless some access touches what an earlier one, a store being among the two, touches later in a
+    /// stride. It is computed in the preheader.
+    pub fn unless_overlapping(&self, graph: &mut Graph, stride: usize, mut condition: Value) -> Value {
+        let [never, one, reach] = [0, 1, stride as i32 - 1].map(|number| graph.int(number));
+        let pairs = (0..self.accesses.len()).flat_map(|later| (0..later).map(move |earlier| [earlier, later]));
+        for pair in pairs.map(|pair| pair.map(|number| self.accesses[number])) {
+            let [first, second] = pair.map(|node| access_of(graph, node));
+            if first.location != second.location || pair.iter().all(|&node| matches!(graph[node].op, Op::Load(_))) {
+                continue;
+            }
+            let arrays = pair.map(|node| graph[node].args[0]);
+            let [from, to] = pair.map(|node| self.counted.first_value(graph, graph[node].args[1]));
+            let mut push = |op, args: &[Value]| graph.push(self.counted.preheader, op, args, Kind::Int);
+            let distance = push(Op::Binary(Binary::Sub), &[to, from]);
+            let gap = push(Op::Binary(Binary::Sub), &[distance, one]);
+            // Indices in different units say nothing about each other.
+            let is_near =
+                if first.kind == second.kind { push(Op::Compare(Comparison::Below), &[gap, reach]) } else { one };
+            let is_same = push(Op::Compare(Comparison::Eq), &arrays);
+            let overlaps = push(Op::Binary(Binary::And), &[is_same, is_near]);
+            condition = push(Op::Select, &[overlaps, never, condition]);
+        }
+        condition
+    }
+}
+
+/// How the parameter at this position accumulates, if it does so with one operation and is used for nothing else.
+fn reduction(graph: &mut Graph, counted: &CountedLoop, position: usize) -> Option<Reduction> {
+    use Binary::*;
+    let block = &graph[counted.found.header];
+    let (param, carried) = (block.params[position], &block.edges[counted.found.back_edges[0].1].args);
+    let (mut value, mut ops) = (param, Vec::new());
+    loop {
+        let mut users = block
+            .nodes
+            .iter()
+            .flat_map(|&node| graph[node].args.iter().filter(move |&&arg| arg == value).map(move |_| node));
+        match (users.next(), users.next(), carried.iter().filter(|&&arg| arg == value).count()) {
+            (None, _, 1) if carried[position] == value => break,
+            (Some(user), None, 0) if let Op::Binary(op) = graph[user].op => {
+                ops.push(if op == Sub && graph[user].args[0] == value { Add } else { op });
+                value = user;
+            }
+            _ => return None,
+        }
+    }
+    let (op, kind) = (*ops.first()?, graph[param].kind);
+    let is_uniform = matches!(op, Add | And | Or | Xor | Min | Max) && ops.iter().all(|&other| other == op);
+    (is_uniform && matches!(kind, Kind::Int | Kind::Long)).then_some(())?;
+    let initial = graph[counted.preheader].edges[0].args[position];
+    let start = if matches!(op, Add | Xor) { graph.integer(kind, 0) } else { initial };
+    Some(Reduction { param, next: value, op, initial, start })
+}

@@ -1,0 +1,145 @@
+//! A function's machine code as a list of instructions, with the data that Cranelift puts among them set apart.
+
+use std::ops::Range;
+
+use cranelift_codegen::CompiledCode;
+use iced_x86::Register::{self, R8, R9, R10, R11, R12, R13, R14, RAX, RBX, RCX, RDI, RDX, RSI};
+use iced_x86::{Decoder, DecoderOptions, FlowControl};
+
+use super::item::{Factory, Item, Registers};
+use crate::linking::Relocation;
+use crate::lowering::Call;
+
+/// The System V convention's.
+const ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
+const CLOBBERED: [Register; 9] = [RAX, RDI, RSI, RDX, RCX, R8, R9, R10, R11];
+const RETURNED: [Register; 5] = [RAX, RBX, R12, R13, R14];
+/// What no constant needs more alignment than.
+pub const CONSTANT_ALIGNMENT: usize = 16;
+
+/// A place in the list. It stays when its instruction is changed or removed.
+pub struct Line {
+    pub item: Item,
+    /// Where Cranelift had it.
+    pub origin: Range<u32>,
+    /// The lines that it may jump to: one for a branch, and a table's for a switch.
+    pub targets: Vec<usize>,
+    pub is_target: bool,
+    /// Whether it is a call that hands the frame to the interpreter.
+    pub deoptimizes: bool,
+    /// Where to go on if it reads or writes through null.
+    pub if_null: Option<usize>,
+    /// What holds before it: the registers that may yet be read, and those whose upper halves are clear.
+    pub live: Registers,
+    pub narrow: Registers,
+}
+
+impl Line {
+    pub fn falls_through(&self) -> bool {
+        use FlowControl::*;
+        !matches!(self.item.flow(), UnconditionalBranch | IndirectBranch | Return | Exception)
+    }
+
+    /// The origin of the constant or the table that it names, if any.
+    pub fn data(&self) -> Option<u32> {
+        let instruction = &self.item.instruction;
+        (instruction.is_ip_rel_memory_operand() && self.item.relocation.is_none())
+            .then(|| instruction.ip_rel_memory_address() as u32)
+    }
+
+    /// Adds what the calling convention says. An unknown call may take every argument, and may keep every register.
+    fn apply_convention(&mut self, call: Option<&Call>) {
+        let (flow, effects) = (self.item.flow(), &mut self.item.effects);
+        if flow == FlowControl::Return {
+            effects.reads |= Registers::list(&RETURNED);
+        } else if matches!(flow, FlowControl::Call | FlowControl::IndirectCall) {
+            let count = call.map_or(usize::MAX, |call| call.integer_arguments).min(ARGUMENTS.len());
+            effects.reads |= Registers::list(&ARGUMENTS[..count]);
+            effects.writes |= Registers::FLAGS;
+            match call {
+                Some(call) if call.keeps_registers => self.deoptimizes = call.deoptimizes,
+                Some(_) => effects.writes |= Registers::list(&CLOBBERED),
+                None => effects.may_write = Registers::list(&CLOBBERED),
+            }
+        }
+    }
+}
+
+pub struct Code<'a> {
+    pub lines: Vec<Line>,
+    pub original: &'a [u8],
+    pub factory: Factory,
+}
+
+impl<'a> Code<'a> {
+    /// Follows the jumps from the entry, and so never takes data for code.
+    pub fn decode(bytes: &'a [u8], compiled: &CompiledCode, relocations: &[Relocation], calls: &[Call]) -> Code<'a> {
+        let (mut decoder, mut factory) = (Decoder::new(64, bytes, DecoderOptions::NONE), Factory::new());
+        let (mut lines, mut is_decoded, mut starts) = (Vec::new(), vec![false; bytes.len()], vec![0]);
+        while let Some(start) = starts.pop() {
+            if std::mem::replace(&mut is_decoded[start], true) {
+                continue;
+            }
+            decoder.set_position(start).expect("a jump stays within the function");
+            decoder.set_ip(start as u64);
+            let instruction = decoder.decode();
+            let (origin, offsets) = (start as u32..decoder.ip() as u32, decoder.get_constant_offsets(&instruction));
+            let mut item = factory.item(instruction, &bytes[start..origin.end as usize], offsets);
+            let next = relocations.get(relocations.partition_point(|it| it.offset < origin.start));
+            item.relocation = next
+                .filter(|it| origin.contains(&it.offset))
+                .map(|&it| Relocation { offset: it.offset - origin.start, ..it });
+            let targets = match item.flow() {
+                FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
+                    vec![instruction.near_branch64() as usize]
+                }
+                FlowControl::IndirectBranch => table_at(origin.end, bytes, compiled),
+                _ => Vec::new(),
+            };
+            let call = calls.binary_search_by_key(&origin.end, |call| call.offset).ok().map(|index| &calls[index]);
+            let (live, narrow) = (Registers::default(), Registers::ALL);
+            let mut line =
+                Line { item, origin, targets, is_target: false, deoptimizes: false, if_null: None, live, narrow };
+            line.apply_convention(call);
+            starts.extend(line.targets.iter().copied().chain(line.falls_through().then_some(line.origin.end as usize)));
+            lines.push(line);
+        }
+        lines.sort_by_cached_key(|line| line.origin.start);
+        for index in 0..lines.len() {
+            for target in 0..lines[index].targets.len() {
+                let line = lines.partition_point(|line| (line.origin.start as usize) < lines[index].targets[target]);
+                (lines[index].targets[target], lines[line].is_target) = (line, true);
+            }
+        }
+        Code { lines, original: bytes, factory }
+    }
+
+    pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
+        let line = &self.lines[index];
+        line.targets.iter().copied().chain(line.falls_through().then_some(index + 1))
+    }
+
+    pub fn live_after(&self, index: usize) -> Registers {
+        self.successors(index).fold(Registers::default(), |live, next| live | self.lines[next].live)
+    }
+
+    /// The instructions that follow this one, for as long as they can be reached only through it.
+    pub fn run_after(&self, index: usize) -> impl Iterator<Item = usize> {
+        (index + 1..self.lines.len())
+            .take_while(|&next| self.lines[next - 1].falls_through() && !self.lines[next].is_target)
+            .filter(|&next| !self.lines[next].item.is_nothing())
+    }
+
+    pub fn remove(&mut self, index: usize) {
+        let line = &mut self.lines[index];
+        (line.item, line.targets) = (Item::nothing(), Vec::new());
+    }
+}
+
+/// The offsets in a switch's table. That follows its jump, and ends its block, with which a source location ends too.
+fn table_at(start: u32, bytes: &[u8], compiled: &CompiledCode) -> Vec<usize> {
+    let locations = compiled.buffer.get_srclocs_sorted();
+    let end = locations[locations.partition_point(|location| location.end <= start)].end;
+    let entries = bytes[start as usize..end as usize].as_chunks().0;
+    entries.iter().map(|&entry| start.wrapping_add_signed(i32::from_le_bytes(entry)) as usize).collect()
+}

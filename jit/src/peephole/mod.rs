@@ -1,0 +1,36 @@
+//! Tightens the x86-64 code that Cranelift has made, where Cranelift cannot be told enough.
+//!
+//! It does not know that the method area's addresses fit an immediate, that the thread's register can be a base, or that
+//! reading through null faults. It also extends every index anew, makes every jump long, and aligns no loop. So the code
+//! is decoded, rewritten by [`rules`], and laid out again.
+//!
+//! No rule changes the frame, adds a write to a register, or moves an access to memory past another.
+
+mod analysis;
+mod code;
+mod item;
+mod layout;
+mod null_checks;
+mod rules;
+
+use cranelift_codegen::CompiledCode;
+
+use self::code::Code;
+pub use self::layout::Tightened;
+use crate::linking::Relocation;
+use crate::lowering::Call;
+
+pub fn is_available() -> bool {
+    cfg!(target_arch = "x86_64")
+}
+
+/// `bytes` are those of `compiled`, with zeroes where the relocations go. Both lists are in the order of their offsets.
+pub fn tighten(bytes: &[u8], compiled: &CompiledCode, relocations: &[Relocation], calls: &[Call]) -> Option<Tightened> {
+    // No code for it is linked into a build for another machine.
+    is_available().then_some(())?;
+    let mut code = Code::decode(bytes, compiled, relocations, calls);
+    analysis::run(&mut code);
+    rules::apply(&mut code);
+    null_checks::make_implicit(&mut code);
+    Some(layout::lay_out(&code))
+}

@@ -1,0 +1,61 @@
+//! Removes a test for null that is followed by an access through the same register.
+//!
+//! The access faults instead, having done nothing, and the signal's handler sends the thread where the test would have.
+//! That is slow, so it is only for a test that deoptimises. Nothing may rely on liveness afterwards.
+
+use brolga_runtime::memory::NULL_PAGE;
+use iced_x86::{Code as Opcode, FlowControl, Mnemonic, Register};
+
+use super::code::Code;
+use super::item::{Item, Registers};
+
+pub fn make_implicit(code: &mut Code) {
+    for index in 0..code.lines.len() {
+        if let Some([jump, access]) = find(code, index) {
+            code.lines[access].if_null = Some(code.lines[jump].targets[0]);
+            code.remove(index);
+            code.remove(jump);
+        }
+    }
+}
+
+/// The jump and the access that follow a test.
+fn find(code: &Code, index: usize) -> Option<[usize; 2]> {
+    let test = &code.lines[index];
+    (test.item.instruction.mnemonic() == Mnemonic::Test).then_some(())?;
+    let pointer = test.item.register(0).filter(|&register| test.item.register(1) == Some(register))?;
+    (pointer.is_gpr64() || pointer.is_gpr32() && test.narrow.meets(Registers::of(pointer))).then_some(())?;
+    let mut run = code.run_after(index);
+    let jump = run.next().filter(|&jump| code.lines[jump].item.instruction.code() == Opcode::Je_rel32_64)?;
+    let exit = code.lines[jump].targets[0];
+    (!code.live_after(jump).meets(Registers::FLAGS) && leads_to_deoptimization(code, exit)).then_some(())?;
+    // A move on the way does no harm unless the exit needs what it overwrites.
+    let kept = code.lines[exit].live | Registers::of(pointer);
+    let is_harmless = |item: &Item| {
+        let is_move =
+            matches!(item.instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea) && item.register(0).is_some();
+        is_move && !item.effects.accesses_memory && !item.effects.writes.meets(kept)
+    };
+    let access = run.find(|&at| !is_harmless(&code.lines[at].item))?;
+    faults_if_null(&code.lines[access].item, pointer.full_register()).then_some([jump, access])
+}
+
+fn faults_if_null(item: &Item, pointer: Register) -> bool {
+    let instruction = &item.instruction;
+    item.effects.accesses_memory
+        && item.flow() == FlowControl::Next
+        && (instruction.memory_base(), instruction.memory_index()) == (pointer, Register::None)
+        && NULL_PAGE.contains(&(instruction.memory_displacement64() as usize))
+}
+
+fn leads_to_deoptimization(code: &Code, mut index: usize) -> bool {
+    loop {
+        let line = &code.lines[index];
+        index = match line.item.flow() {
+            FlowControl::Next => index + 1,
+            // Only forwards, so that this ends.
+            FlowControl::UnconditionalBranch if line.targets[0] > index => line.targets[0],
+            _ => return line.deoptimizes,
+        };
+    }
+}

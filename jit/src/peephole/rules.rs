@@ -1,0 +1,260 @@
+//! The rewrites. Each keeps what [`analysis`](super::analysis) found true, though it may leave a register that counts as
+//! live without a reader.
+
+use iced_x86::Code::*;
+use iced_x86::{FlowControl, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
+use smallvec::SmallVec;
+
+use super::analysis::always_live;
+use super::code::Code;
+use super::item::{Factory, Field, Item, Registers};
+use crate::linking::Form;
+
+/// How many instructions a value is followed through.
+const REACH: usize = 12;
+
+type Rule = fn(&mut Code, usize) -> Option<()>;
+
+pub fn apply(code: &mut Code) {
+    let rounds: [&[Rule]; 3] = [
+        &[forward_slot, shorten_immediate],
+        &[drop_unused_move, shorten_address, forward_address, forward_copy],
+        &[fuse_comparison, fuse_extension, drop_frame_release, drop_jump],
+    ];
+    for rules in rounds {
+        for index in 0..code.lines.len() {
+            rules.iter().for_each(|rule| _ = rule(code, index));
+        }
+    }
+}
+
+/// The register that a move, or `lea`, sets in full.
+fn destination(item: &Item) -> Option<Register> {
+    matches!(item.instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea).then_some(())?;
+    item.register(0).filter(|register| register.size() >= 4)
+}
+
+/// The register allocator reloads a value for a path that may never need it.
+fn drop_unused_move(code: &mut Code, index: usize) -> Option<()> {
+    let item = &code.lines[index].item;
+    // Any other load may be a volatile one.
+    (!item.effects.accesses_memory || item.instruction.memory_base() == Register::RSP).then_some(())?;
+    let unused = Registers::of(destination(item)?);
+    (!code.live_after(index).meets(unused)).then(|| code.remove(index))
+}
+
+/// `mov [rsp + 8], rax; mov rdx, [rsp + 8]` → `mov [rsp + 8], rax; mov rdx, rax`, and the same after a load.
+fn forward_slot(code: &mut Code, index: usize) -> Option<()> {
+    let slot_of = |item: &Item| {
+        let it = &item.instruction;
+        (it.memory_base() == Register::RSP && it.memory_index() == Register::None).then(|| it.memory_displacement64())
+    };
+    let first = &code.lines[index].item;
+    let slot = slot_of(first).filter(|_| matches!(first.instruction.code(), Mov_r64_rm64 | Mov_rm64_r64))?;
+    let holder = first.register(0).or(first.register(1))?;
+    let (at, _) = code.run_after(index).take(REACH).map(|at| (at, &code.lines[at].item)).find(|(_, item)| {
+        let is_near = slot_of(item).is_some_and(|other| other.abs_diff(slot) < 16);
+        let is_plain = matches!(item.flow(), FlowControl::Next | FlowControl::ConditionalBranch);
+        let touches_slot = is_near && (item.instruction.op0_kind() == OpKind::Memory || slot_of(item) == Some(slot));
+        touches_slot || !is_plain || item.effects.writes.meets(Registers::list(&[holder, Register::RSP]))
+    })?;
+    let load = &code.lines[at].item;
+    (load.instruction.code() == Mov_r64_rm64 && slot_of(load) == Some(slot)).then_some(())?;
+    code.lines[at].item =
+        code.factory.encode(Instruction::with2(Mov_r64_rm64, load.register(0)?, holder).ok()?, None)?;
+    code.lines[index + 1..=at].iter_mut().for_each(|line| line.live |= Registers::of(holder));
+    Some(())
+}
+
+/// Cranelift gives an addition four bytes of immediate where one would do.
+fn shorten_immediate(code: &mut Code, index: usize) -> Option<()> {
+    let item = &code.lines[index].item;
+    let (shorter, kind) = match item.instruction.code() {
+        Add_rm32_imm32 | Add_EAX_imm32 => (Add_rm32_imm8, OpKind::Immediate8to32),
+        Add_rm64_imm32 | Add_RAX_imm32 => (Add_rm64_imm8, OpKind::Immediate8to64),
+        _ => return None,
+    };
+    let (mut changed, byte) = (item.instruction, i8::try_from(item.instruction.immediate(1) as i32).ok()?);
+    changed.set_code(shorter);
+    changed.set_op1_kind(kind);
+    changed.set_immediate8(byte as u8);
+    code.lines[index].item = code.factory.encode(changed, None)?;
+    Some(())
+}
+
+/// `lea rax, [rip + symbol]` → `mov eax, symbol`. Whatever is in reach of the code lies below 2 GB.
+fn shorten_address(code: &mut Code, index: usize) -> Option<()> {
+    let item = &code.lines[index].item;
+    let relocation =
+        item.relocation.filter(|it| matches!(it.form, Form::Relative) && item.instruction.code() == Lea_r64_m)?;
+    let load = Instruction::with2(Mov_r32_imm32, destination(item)?.full_register32(), 0).ok()?;
+    code.lines[index].item = code.factory.encode(load, Some((Field::Immediate, relocation.symbol)))?;
+    Some(())
+}
+
+/// `mov eax, symbol; cmp edx, eax` → `cmp edx, symbol`, and the same for a value that is stored and for a base.
+fn forward_address(code: &mut Code, index: usize) -> Option<()> {
+    let item = &code.lines[index].item;
+    let symbol = item.relocation.filter(|_| item.instruction.code() == Mov_r32_imm32)?.symbol;
+    let holder = destination(item)?;
+    forward(code, index, Registers::default(), |factory, user| {
+        let mut changed = user.instruction;
+        let field = if changed.memory_base() == holder.full_register() && user.effects.accesses_memory {
+            changed.set_memory_base(Register::None);
+            changed.set_memory_displ_size(8);
+            Field::Displacement
+        } else {
+            (user.register(1) == Some(holder)).then_some(())?;
+            changed.set_code(match changed.mnemonic() {
+                Mnemonic::Cmp => Cmp_rm32_imm32,
+                Mnemonic::Mov => Mov_rm32_imm32,
+                _ => return None,
+            });
+            changed.set_op1_kind(OpKind::Immediate32);
+            changed.set_immediate32(0);
+            Field::Immediate
+        };
+        user.relocation.is_none().then(|| factory.encode(changed, Some((field, symbol))))?
+    })
+}
+
+/// `mov rax, r15; mov rax, [rax + 16]` → `mov rax, [r15 + 16]`. Extending a register that is narrow is such a copy too.
+fn forward_copy(code: &mut Code, index: usize) -> Option<()> {
+    let line = &code.lines[index];
+    let (copy, original) = (destination(&line.item)?, line.item.register(1)?);
+    (!Registers::of(copy).meets(always_live())).then_some(())?;
+    (original.is_gpr64() || line.narrow.meets(Registers::of(original))).then_some(())?;
+    if copy == original {
+        code.remove(index);
+        return Some(());
+    }
+    let renamed = |register: Register| match register.size() {
+        _ if register.full_register() != copy.full_register() => register,
+        8 => original.full_register(),
+        4 => original.full_register32(),
+        _ => register,
+    };
+    forward(code, index, Registers::of(original), |factory, user| {
+        let mut changed = user.instruction;
+        changed.set_memory_base(renamed(changed.memory_base()));
+        changed.set_memory_index(renamed(changed.memory_index()));
+        for operand in (0..changed.op_count()).filter(|operand| user.effects.sources >> operand & 1 != 0) {
+            user.register(operand).into_iter().for_each(|register| changed.set_op_register(operand, renamed(register)));
+        }
+        (user.relocation.is_none() && !changed.is_ip_rel_memory_operand()).then(|| factory.encode(changed, None))?
+    })
+}
+
+/// Removes the move at `index`, if `rewrite` can make each instruction that reads its result do without. What they read
+/// instead is `source`.
+fn forward(
+    code: &mut Code,
+    index: usize,
+    source: Registers,
+    rewrite: impl Fn(&mut Factory, &Item) -> Option<Item>,
+) -> Option<()> {
+    let result = code.lines[index].item.effects.writes;
+    let mut users = SmallVec::<[usize; 4]>::new();
+    let mut run = code.run_after(index).take(REACH);
+    let last = loop {
+        let (at, line) = run.next().map(|at| (at, &code.lines[at]))?;
+        let is_live_elsewhere = line.targets.iter().any(|&target| code.lines[target].live.meets(result));
+        (matches!(line.item.flow(), FlowControl::Next | FlowControl::ConditionalBranch) && !is_live_elsewhere)
+            .then_some(())?;
+        users.extend(line.item.effects.reads.meets(result).then_some(at));
+        if line.item.effects.writes.meets(result) || !code.live_after(at).meets(result) {
+            break at;
+        }
+        (!line.item.effects.writes.meets(source)).then_some(())?;
+    };
+    drop(run);
+    let rewritten = users
+        .iter()
+        .map(|&at| rewrite(&mut code.factory, &code.lines[at].item).filter(|item| !item.effects.reads.meets(result)));
+    for (item, at) in rewritten.collect::<Option<SmallVec<[Item; 2]>>>()?.into_iter().zip(users) {
+        code.lines[at].item = item;
+    }
+    code.lines[index..=last].iter_mut().for_each(|line| line.live |= source);
+    code.remove(index);
+    Some(())
+}
+
+/// The memory that a load reads, and the next instruction, if only that uses what it loads.
+fn load_and_user(code: &Code, index: usize) -> Option<(MemoryOperand, usize)> {
+    let (load, at) = (&code.lines[index].item, code.run_after(index).next()?);
+    let (from, user, loaded) = (&load.instruction, &code.lines[at].item, load.effects.writes);
+    (from.op1_kind() == OpKind::Memory && load.relocation.is_none() && !from.is_ip_rel_memory_operand())
+        .then_some(())?;
+    (!user.effects.accesses_memory && (user.effects.writes == loaded || !code.live_after(at).meets(loaded)))
+        .then_some(())?;
+    let (base, index, scale) = (from.memory_base(), from.memory_index(), from.memory_index_scale());
+    let displacement = from.memory_displacement64() as i64;
+    Some((
+        MemoryOperand::with_base_index_scale_displ_size(base, index, scale, displacement, u32::from(displacement != 0)),
+        at,
+    ))
+}
+
+/// Puts `fused` in place of a load and its user.
+fn fuse(code: &mut Code, load: usize, user: usize, fused: Instruction) -> Option<()> {
+    let symbol = code.lines[user].item.relocation.map(|relocation| (Field::Immediate, relocation.symbol));
+    code.lines[load].item = code.factory.encode(fused, symbol)?;
+    code.remove(user);
+    let result = code.lines[load].item.effects.writes;
+    code.lines[load + 1..=user].iter_mut().for_each(|line| line.live |= result);
+    Some(())
+}
+
+/// `mov eax, [rdi]; cmp eax, edx` → `cmp [rdi], edx`.
+fn fuse_comparison(code: &mut Code, index: usize) -> Option<()> {
+    let [with_register, with_memory, with_byte, with_immediate] = match code.lines[index].item.instruction.code() {
+        Mov_r32_rm32 => [Cmp_rm32_r32, Cmp_r32_rm32, Cmp_rm32_imm8, Cmp_rm32_imm32],
+        Mov_r64_rm64 => [Cmp_rm64_r64, Cmp_r64_rm64, Cmp_rm64_imm8, Cmp_rm64_imm32],
+        _ => return None,
+    };
+    let (memory, at) = load_and_user(code, index)?;
+    let (loaded, user) = (code.lines[index].item.register(0), &code.lines[at].item);
+    (user.instruction.mnemonic() == Mnemonic::Cmp).then_some(())?;
+    let fused = match [0, 1].map(|operand| user.register(operand)) {
+        [left, right] if left == right => return None,
+        [Some(left), right] if right == loaded => Instruction::with2(with_memory, left, memory),
+        [left, Some(right)] if left == loaded => Instruction::with2(with_register, memory, right),
+        [left, None] if left == loaded => {
+            let form = if user.instruction.code() == with_byte { with_byte } else { with_immediate };
+            Instruction::with2(form, memory, user.instruction.immediate(1) as i32)
+        }
+        _ => return None,
+    };
+    fuse(code, index, at, fused.ok()?)
+}
+
+/// `movzx rax, byte [rdi]; movsx edx, al` → `movsx edx, byte [rdi]`.
+fn fuse_extension(code: &mut Code, index: usize) -> Option<()> {
+    let extensions = match code.lines[index].item.instruction.code() {
+        Movzx_r32_rm8 | Movzx_r64_rm8 => [Movzx_r32_rm8, Movsx_r32_rm8],
+        Movzx_r32_rm16 | Movzx_r64_rm16 => [Movzx_r32_rm16, Movsx_r32_rm16],
+        _ => return None,
+    };
+    let (memory, at) = load_and_user(code, index)?;
+    let user = &code.lines[at].item;
+    (extensions.contains(&user.instruction.code()) && user.effects.reads == code.lines[index].item.effects.writes)
+        .then_some(())?;
+    fuse(code, index, at, Instruction::with2(user.instruction.code(), user.register(0)?, memory).ok()?)
+}
+
+/// `add rsp, 32; mov rsp, rbp` → `mov rsp, rbp`.
+fn drop_frame_release(code: &mut Code, index: usize) -> Option<()> {
+    let sets_stack_pointer =
+        |item: &Item, mnemonic| item.instruction.mnemonic() == mnemonic && item.register(0) == Some(Register::RSP);
+    sets_stack_pointer(&code.lines[index].item, Mnemonic::Add).then_some(())?;
+    let next = code.run_after(index).next()?;
+    sets_stack_pointer(&code.lines[next].item, Mnemonic::Mov).then(|| code.remove(index))
+}
+
+/// One to the next instruction.
+fn drop_jump(code: &mut Code, index: usize) -> Option<()> {
+    let line = &code.lines[index];
+    let skipped = code.lines.get(index + 1..*line.targets.first()?)?;
+    (line.item.flow() == FlowControl::UnconditionalBranch && skipped.iter().all(|line| line.item.is_nothing()))
+        .then(|| code.remove(index))
+}

@@ -1,0 +1,75 @@
+//! Lets a thread that is the only one running Java code do without atomic instructions on the heap.
+//!
+//! Most programs have one busy thread, and still lock and swap all the time: in `StringBuffer`, streams, `Random` and
+//! the concurrent maps. A thread becomes *alone* by marking all the others, which must be outside the VM, as
+//! *sidelined*. One that is sidelined, or new, cannot enter until it has stopped the world and ended that. So a thread
+//! that finds itself alone stays so until its next safepoint.
+//!
+//! Compiler threads are bystanders, and do not count: they take no monitor and update no object.
+
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+use super::Thread;
+use super::safepoint::{self, OUTSIDE, SIDELINED};
+
+/// After trying or ending it, no thread tries for this many times as long as that took.
+const RESTRAINT: u32 = 100;
+const LEAST_PAUSE: Duration = Duration::from_micros(200);
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// In nanoseconds from the epoch.
+static NEXT_TRY: AtomicU64 = AtomicU64::new(0);
+
+fn pause_after(action: impl FnOnce()) {
+    let start = EPOCH.elapsed();
+    action();
+    let end = EPOCH.elapsed();
+    NEXT_TRY.store((end + (end - start) * RESTRAINT + LEAST_PAUSE).as_nanos() as u64, Relaxed);
+}
+
+impl Thread {
+    fn is_alone(&self) -> bool {
+        self.solitude.load(Relaxed) != 0
+    }
+
+    /// Becomes alone if it can. This is no safepoint, and is cheap enough for any slow path.
+    #[inline]
+    pub(crate) fn seek_solitude(&self) {
+        if !self.is_alone() && !self.is_bystander && EPOCH.elapsed().as_nanos() as u64 >= NEXT_TRY.load(Relaxed) {
+            pause_after(|| safepoint::try_threads().into_iter().for_each(|threads| self.sideline(&threads)));
+        }
+    }
+
+    fn sideline(&self, threads: &[&'static Thread]) {
+        let others = || threads.iter().filter(|other| other.address() != self.address() && !other.is_bystander);
+        let mark =
+            |other: &&Thread| other.state.compare_exchange(OUTSIDE, OUTSIDE | SIDELINED, SeqCst, Relaxed).is_ok();
+        if others().all(|other| other.is_outside()) && others().all(mark) {
+            self.solitude.store(usize::MAX, Relaxed);
+        } else {
+            release(threads);
+        }
+    }
+}
+
+fn release(threads: &[&'static Thread]) {
+    for thread in threads {
+        thread.solitude.store(0, Relaxed);
+        if thread.state.load(Relaxed) & SIDELINED != 0 {
+            thread.state.fetch_and(!SIDELINED, SeqCst);
+        }
+    }
+}
+
+/// Leaves no thread alone or sidelined. The caller holds the list, and is outside the VM or not yet in the list.
+pub(super) fn end(threads: &[&'static Thread]) {
+    if threads.iter().any(|thread| thread.is_alone()) {
+        pause_after(|| safepoint::stop_others(threads, None, |_| release(threads)));
+    } else {
+        // The one that was alone has gone.
+        release(threads);
+    }
+}

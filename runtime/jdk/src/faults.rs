@@ -1,0 +1,45 @@
+//! The signals that an instruction raises. One is compiled code's test for null, and the rest mean that the VM has failed.
+
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+
+use brolga_runtime::memory::NULL_PAGE;
+use brolga_runtime::method_area::code_cache;
+
+use crate::diagnostics::crash;
+use crate::{arch, signals};
+
+pub const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+pub fn install_handlers() {
+    for signal in SIGNALS {
+        signals::swap_handler(signal, Some(on_fault as *const () as usize), libc::SA_SIGINFO | libc::SA_ONSTACK);
+    }
+}
+
+/// A thread may inherit a mask from the parent process or from native code, and a fault that is blocked is fatal.
+pub fn unblock() {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: the set is initialised first.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, set.as_ptr(), std::ptr::null_mut());
+    }
+}
+
+extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
+    // SAFETY: each of these signals comes with an address.
+    let (pc, address) = (arch::program_counter(context), unsafe { information.si_addr() } as usize);
+    // SAFETY: code is not freed while it is running. It holds no lock of the allocator's, so the lookup may allocate.
+    let exit = || unsafe { code_cache::containing(pc + 1) }?.exit_for_null(pc);
+    if signal == libc::SIGSEGV
+        && NULL_PAGE.contains(&address)
+        && let Some(exit) = exit()
+    {
+        return arch::set_program_counter(context, exit);
+    }
+    signals::swap_handler(signal, Some(libc::SIG_DFL), 0);
+    crash::report_fault(signal, information, pc, address);
+    signals::raise(signal);
+}
