@@ -14,3 +14,4 @@ public class LeafBytecode {
 //|digests: b789bc6530bffcd4
 //|ciphers: 9e7a0c4f20208af6
 //|Base64: af89dd9ae561f54b
+//|sorting: c4ed1d69839633ed

@@ -99,6 +99,14 @@ public class LeafMethods {
         note(Arrays.hashCode(i));
     }
 
+    static void sorting(int size) {
+        int[] i = random.ints(4 * size, -300, 300).toArray();
+        long[] j = random.longs(4 * size).toArray();
+        double[] d = Arrays.stream(i).mapToDouble(n -> n % 7 == 0 ? 0.0 / n : n % 11 == 0 ? Double.NaN : n / 3.0).toArray();
+        Arrays.sort(i, size, 4 * size); Arrays.sort(j); Arrays.sort(d);
+        for (int at = 0; at < i.length; at++) note(i[at], j[at], Double.doubleToLongBits(d[at]));
+    }
+
     static void numbers(int size) {
         BigInteger ones = BigInteger.ONE.shiftLeft(16 * size + 32).subtract(BigInteger.ONE);
         for (BigInteger a : List.of(new BigInteger(13 * size + 2, random).setBit(1), ones)) {
@@ -181,6 +189,7 @@ public class LeafMethods {
         show("digests", LeafMethods::digests);
         show("ciphers", LeafMethods::ciphers);
         show("Base64", LeafMethods::base64);
+        show("sorting", LeafMethods::sorting);
     }
 }
 
@@ -191,3 +200,4 @@ public class LeafMethods {
 //|digests: b789bc6530bffcd4
 //|ciphers: 9e7a0c4f20208af6
 //|Base64: af89dd9ae561f54b
+//|sorting: c4ed1d69839633ed

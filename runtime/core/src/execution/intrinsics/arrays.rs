@@ -1,4 +1,4 @@
-//! Filling, comparing and hashing primitive arrays.
+//! Filling, sorting, comparing and hashing primitive arrays.
 
 use brolga_algorithms::{elements, search};
 use brolga_classfile::Kind;
@@ -14,6 +14,15 @@ pub fn fill<T: Element>(array: Output<T>, value: T) -> Option<()> {
 
 pub fn fill_range<T: Element>(array: Output<T>, from: usize, to: usize, value: T) -> Option<()> {
     array.view().get_mut(from..to).map(|range| elements::fill(range, value))
+}
+
+pub fn sort<T: Element + Default + Ord>(array: Output<T>, from: usize, to: usize) -> Option<()> {
+    elements::sort_short(array.view().get_mut(from..to)?, T::cmp)
+}
+
+/// The library has set the NaNs and the negative zeroes aside.
+pub fn sort_doubles(array: Output<f64>, from: usize, to: usize) -> Option<()> {
+    elements::sort_short(array.view().get_mut(from..to)?, f64::total_cmp)
 }
 
 #[inline(always)]

@@ -82,6 +82,14 @@ table! {
         "fill" "([FIIF)V" => arrays::fill_range::<f32>,
         "fill" "([DIID)V" => arrays::fill_range::<f64>,
     }
+    "java/util/DualPivotQuicksort" {
+        "insertionSort" "([III)V" => arrays::sort::<i32>,
+        "insertionSort" "([JII)V" => arrays::sort::<i64>,
+        "insertionSort" "([DII)V" => arrays::sort_doubles,
+        "mixedInsertionSort" "([III)V" => arrays::sort::<i32>,
+        "mixedInsertionSort" "([JII)V" => arrays::sort::<i64>,
+        "mixedInsertionSort" "([DII)V" => arrays::sort_doubles,
+    }
     "jdk/internal/util/ArraysSupport" {
         "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => arrays::mismatch,
         "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => arrays::hash,
