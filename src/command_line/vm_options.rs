@@ -94,7 +94,9 @@ impl Configuration {
             ("-Xlog", Some("class+load" | "class+load=info")) | ("-verbose", None | Some("class")) => {
                 self.options.verbose_class = true
             }
-            ("-verbose" | "-Xlog", Some("cache")) => self.cache.is_verbose = true,
+            ("-verbose" | "-Xlog", Some("cache")) => {
+                self.cache.logger = Some(|line| brolga_runtime::complain!("[cache] {line}"))
+            }
             ("-verbose" | "-Xlog", Some("gc" | "gc*" | "gc=info" | "gc:stdout")) => self.options.verbose_gc = true,
             ("-ea" | "-enableassertions", _) => self.set_assertions(detail, true),
             ("-da" | "-disableassertions", _) => self.set_assertions(detail, false),

@@ -7,9 +7,9 @@ use std::sync::atomic::{Ordering, fence};
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::{self, intrinsics, method_handle, tiering};
-use brolga_runtime::linking::{Linkage, lookup};
+use brolga_runtime::linking::lookup;
 use brolga_runtime::method_area::profile::Profile;
-use brolga_runtime::method_area::{self, address_of, dispatch};
+use brolga_runtime::method_area::{self, Linkage, address_of, dispatch};
 use brolga_runtime::thread::{Frame, FrameKind};
 use brolga_runtime::{Class, Method, Object, Reference, Slot, Thread, errors, observer};
 

@@ -20,9 +20,10 @@ use std::rc::Rc;
 
 use brolga_classfile::{Code, Kind, Slot, Utf8, descriptor};
 use brolga_runtime::Method;
-use brolga_runtime::execution::{Resume, slot_indices};
+use brolga_runtime::execution::Resume;
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
 use brolga_runtime::method_area::profile::Events;
+use brolga_runtime::method_area::slot_indices;
 use brolga_runtime::observer::{self, Detail};
 use hashbrown::HashMap;
 
@@ -294,8 +295,8 @@ impl Builder<'_> {
     }
 
     fn state(&mut self, height: usize) -> Value {
-        let Activation { method, code, block, pc, ref analysis, .. } = *self.top();
-        self.state_with(Resume::Execute, height, &analysis.flow.live_locals(method.pool(), code, block, pc))
+        let Activation { code, block, pc, ref analysis, .. } = *self.top();
+        self.state_with(Resume::Execute, height, &analysis.flow.live_locals(code, block, pc))
     }
 
     /// The state for a guard. The current instruction must not have pushed anything yet.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::hash::Hash;
-use std::io::{self, Write};
+use std::io;
 
 use crate::{Entry, Folder, Key, entry, seal};
 
@@ -10,21 +10,22 @@ use crate::{Entry, Folder, Key, entry, seal};
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
     pub is_enabled: bool,
-    pub is_verbose: bool,
+    /// Where to say what becomes of each entry.
+    pub logger: Option<fn(&dyn Display)>,
     /// In bytes.
     pub limit: u64,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Policy { is_enabled: true, is_verbose: false, limit: 512 << 20 }
+        Policy { is_enabled: true, logger: None, limit: 512 << 20 }
     }
 }
 
 impl Policy {
     fn log(&self, message: impl Display) {
-        if self.is_verbose {
-            _ = io::stderr().write_all(format!("[cache] {message}\n").as_bytes());
+        if let Some(logger) = self.logger {
+            logger(&message);
         }
     }
 }

@@ -1,6 +1,8 @@
-//! Attributes (JVMS §4.7), kept as raw bytes and decoded when asked for. A malformed one reads as absent.
+//! Attributes (JVMS §4.7), kept as raw bytes and decoded when asked for. A malformed one reads as absent,
+//! and so does one that is newer than its class file.
 
 use crate::reader::{Reader, Truncated};
+use crate::release::{JAVA_5, JAVA_6, JAVA_7, JAVA_11, JAVA_16, JAVA_17};
 use crate::{Access, Code, ConstantPool, Member, Utf8};
 
 /// The attributes of a class, a member or a `Code` attribute.
@@ -14,6 +16,27 @@ pub struct InnerClass {
     pub outer: u16,
     pub name: u16,
     pub access: Access,
+}
+
+/// Whether a class file is too old for a predefined attribute (JVMS table 4.7-B). Its contents then mean nothing.
+#[inline(always)]
+pub(crate) fn is_premature(name: &[u8], pool: ConstantPool) -> bool {
+    let first = match name {
+        b"AnnotationDefault"
+        | b"EnclosingMethod"
+        | b"LocalVariableTypeTable"
+        | b"RuntimeVisibleAnnotations"
+        | b"RuntimeVisibleParameterAnnotations"
+        | b"RuntimeVisibleTypeAnnotations"
+        | b"Signature" => JAVA_5,
+        b"StackMapTable" => JAVA_6,
+        b"BootstrapMethods" => JAVA_7,
+        b"NestHost" | b"NestMembers" => JAVA_11,
+        b"Record" => JAVA_16,
+        b"PermittedSubclasses" => JAVA_17,
+        _ => return false,
+    };
+    pool.major_version() < first
 }
 
 /// One attribute's name index and contents.
@@ -51,7 +74,7 @@ impl<'a> Attributes<'a> {
     /// The contents of the attribute called `name`.
     #[inline]
     pub fn find(self, pool: ConstantPool, name: &str) -> Option<&'a [u8]> {
-        self.all(pool, name).next()
+        self.all(pool, name).next().filter(|_| !is_premature(name.as_bytes(), pool))
     }
 
     fn index(self, pool: ConstantPool, name: &str) -> Option<u16> {

@@ -130,6 +130,12 @@ impl<'a> ConstantPool<'a> {
         self.offsets.is_empty()
     }
 
+    /// The major version of the class file.
+    #[inline]
+    pub(crate) fn major_version(&self) -> u16 {
+        crate::version(self.bytes).map_or(0, |(major, _)| major)
+    }
+
     /// The entry's tag, or 0, and a reader of its contents.
     #[inline]
     fn entry(&self, index: u16) -> (u8, Reader<'a>) {

@@ -7,7 +7,7 @@ use crate::{Kind, Utf8};
 /// The length of the field descriptor that `text` starts with.
 #[inline]
 fn field_length(text: &[u8]) -> usize {
-    let dimensions = text.iter().take_while(|&&byte| byte == b'[').count();
+    let dimensions = Utf8(text).dimensions();
     match text.get(dimensions) {
         Some(b'L') => memchr::memchr(b';', text).map_or(text.len(), |end| end + 1),
         Some(_) => dimensions + 1,
@@ -77,7 +77,7 @@ pub fn class_name(field: Utf8<'_>) -> Utf8<'_> {
 
 /// A type as Java source spells it: `int[]`, `java.lang.String`.
 pub fn java_name(field: Utf8) -> String {
-    let dimensions = field.iter().take_while(|&&byte| byte == b'[').count();
+    let dimensions = field.dimensions();
     let element = Utf8(&field[dimensions..]);
     let name = match Kind::of(element) {
         Kind::Reference => class_name(element).dotted(),

@@ -26,6 +26,18 @@ impl<'a> Utf8<'a> {
         })
     }
 
+    /// How many dimensions a descriptor, or the name of an array class, has.
+    #[inline]
+    pub fn dimensions(self) -> usize {
+        self.iter().take_while(|&&byte| byte == b'[').count()
+    }
+
+    /// The package of an internal class name. It is empty for the unnamed one.
+    #[inline]
+    pub fn package(self) -> Utf8<'a> {
+        Utf8(&self.0[..self.iter().rposition(|&byte| byte == b'/').unwrap_or(0)])
+    }
+
     /// An internal class name as Java source spells it: `java/lang/String` becomes `java.lang.String`.
     pub fn dotted(self) -> String {
         self.to_string().replace('/', ".")

@@ -18,6 +18,7 @@ pub struct Known {
     pub string_value: &'static Field,
     pub string_coder: &'static Field,
     pub class_loader: &'static Field,
+    pub class_module: &'static Field,
     pub class_component_type: &'static Field,
     /// Injected into `ClassLoader`: the address of its [`Loader`].
     pub loader_data: &'static Field,
@@ -84,6 +85,7 @@ pub fn bootstrap(thread: &Thread) -> Throws<()> {
         string_value: field("java/lang/String", "value")?,
         string_coder: field("java/lang/String", "coder")?,
         class_loader: field("java/lang/Class", "classLoader")?,
+        class_module: field("java/lang/Class", "module")?,
         class_component_type: field("java/lang/Class", "componentType")?,
         loader_data: field("java/lang/ClassLoader", "vm_loader")?,
         loader_name: field("java/lang/ClassLoader", "nameAndId")?,

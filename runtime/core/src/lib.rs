@@ -12,6 +12,7 @@
 //! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
 
 pub mod arch;
+pub mod console;
 pub mod errors;
 pub mod execution;
 mod free_ranges;

@@ -1,5 +1,6 @@
 //! The one virtual machine of the process, and the interfaces through which its other parts plug in.
 
+use std::fmt::Display;
 use std::io;
 use std::sync::OnceLock;
 
@@ -9,7 +10,7 @@ use brolga_classfile::Utf8;
 use crate::execution::{FrameState, Native, Resume};
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::thread::{Frame, Status};
-use crate::{Class, Handle, Method, Options, Slot, Thread, Throws, heap, method_area};
+use crate::{Class, Loader, Method, Object, Options, Slot, Thread, Throws, heap, method_area};
 
 /// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc` and `flags`.
 ///
@@ -82,11 +83,20 @@ pub trait Library: Sync {
     fn boot_class(&self, name: Utf8) -> Option<(Vec<u8>, String)>;
 
     /// Sets the JDK's own fields of a new mirror (module, modifiers and so on). The class pointer, `classLoader`
-    /// and `componentType` are already set.
-    fn mirror_created(&self, thread: &Thread, class: &'static Class, mirror: Handle) -> Throws<()>;
+    /// and `componentType` are already set. Must not reach a safepoint.
+    fn mirror_created(&self, class: &'static Class, mirror: Object);
 
-    /// If `from`'s module cannot read the public class `to`, or is not exported its package: why not.
-    fn module_denial(&self, thread: &Thread, from: &'static Class, to: &'static Class) -> Throws<Option<String>>;
+    /// The `java.lang.Module` that a loader's classes in a package belong to.
+    fn module_of(&self, loader: &'static Loader, package: Utf8) -> Option<Object>;
+
+    /// Why the class `from`, in `module`, may not use the public class `to`, if it may not.
+    fn module_denial(
+        &self,
+        thread: &Thread,
+        from: &dyn Display,
+        module: Object,
+        to: &'static Class,
+    ) -> Throws<Option<String>>;
 
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
     fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native>;
@@ -120,16 +130,8 @@ pub fn vm() -> &'static Vm {
 }
 
 /// Ends the process, when a limit is met where no Java error can be thrown.
-pub fn fatal(cause: impl std::fmt::Display) -> ! {
+pub fn fatal(cause: impl Display) -> ! {
     crate::complain!("brolga: fatal: {cause}");
     // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads could be holding up.
     unsafe { libc::_exit(1) }
-}
-
-/// Writes a line to standard error. Unlike `eprintln!`, it survives a stream that is closed or full.
-#[macro_export]
-macro_rules! complain {
-    ($($argument:tt)*) => {{
-        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($argument)*)));
-    }};
 }

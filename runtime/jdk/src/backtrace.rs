@@ -5,7 +5,7 @@
 //! `Object[]` of that array followed by the mirrors that keep them loaded.
 
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::heap::allocation::{array_from, instantiate, new_array, new_primitive_array};
+use brolga_runtime::heap::allocation::{array_from, instantiate, new_array, primitive_array_of};
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, Link, MethodFlags};
@@ -15,8 +15,8 @@ use smallvec::SmallVec;
 
 use crate::fields::field;
 use crate::library::library;
+use crate::mirrors::name_of;
 use crate::modules;
-use crate::natives::class::name_of;
 
 const THROWABLE: &str = "java/lang/Throwable";
 const ELEMENT: &str = "java/lang/StackTraceElement";
@@ -87,8 +87,7 @@ pub fn record(thread: &Thread, throwable: Handle) {
 }
 
 fn pack(thread: &Thread, words: &[u64], unloadable: &[&'static Class]) -> Throws<Object> {
-    let frames = new_primitive_array(thread, Kind::Long, words.len())?;
-    frames.elements().copy_from_slice(words);
+    let frames = primitive_array_of(thread, Kind::Long, words)?;
     if unloadable.is_empty() {
         return Ok(frames);
     }
@@ -99,10 +98,10 @@ fn pack(thread: &Thread, words: &[u64], unloadable: &[&'static Class]) -> Throws
     Ok(holder)
 }
 
-fn words<'a>(backtrace: Object) -> &'a [u64] {
+fn words(backtrace: Object) -> Vec<u64> {
     match backtrace.class().element_kind() {
-        Some(Kind::Reference) => backtrace.element(0).map_or(&[], words),
-        _ => backtrace.elements(),
+        Some(Kind::Reference) => backtrace.element(0).map(words).unwrap_or_default(),
+        _ => backtrace.primitives(),
     }
 }
 

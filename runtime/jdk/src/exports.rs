@@ -11,7 +11,7 @@ use parking_lot::lock_api::RawMutex as _;
 
 use crate::arch::{VaList, variadic};
 use crate::natives::{system, unsupported};
-use crate::{native_libraries, release};
+use crate::{jni, native_libraries};
 
 /// Leaves an exception pending on the calling thread, which is in native code.
 fn throw_in_vm(throw: impl FnOnce(&Thread) -> Thrown) {
@@ -59,11 +59,8 @@ unsafe extern "C" fn JVM_FindLibraryEntry(library: *mut c_void, name: *const c_c
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
-    // Versions 1.1 to 1.8, then those named after a release.
-    const VERSIONS: [i32; 11] =
-        [0x1_0001, 0x1_0002, 0x1_0004, 0x1_0006, 0x1_0008, 9 << 16, 10 << 16, 19 << 16, 20 << 16, 21 << 16, 24 << 16];
-    VERSIONS.contains(&version) && version <= release::jni_version()
+extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
+    jni::is_supported_version(version)
 }
 
 #[unsafe(no_mangle)]

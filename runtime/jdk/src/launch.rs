@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::vm::{fatal, vm};
-use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
+use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, inform, linking};
 
 use crate::natives::management;
 use crate::{Action, Launch, Stream, boot, diagnostics, release, signals, snapshot, threads};
@@ -31,11 +31,7 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
     let started = threads::spawn(vm().options.stack_size, move |thread| {
         let thread = thread.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
         if thread.scope(|| boot::boot(thread, has_snapshot)).is_err() {
-            let _ = writeln!(
-                io::stdout(),
-                "Error occurred during initialization of VM\n{}\n",
-                boot::describe_pending(thread)
-            );
+            inform!("Error occurred during initialization of VM\n{}\n", boot::describe_pending(thread));
             boot::halt(thread, 1);
         }
         let status = thread.scope(|| main(thread)).unwrap_or(1);
@@ -119,8 +115,7 @@ fn platform_string(thread: &Thread, bytes: &[u8]) -> Throws<Option<Handle>> {
     if bytes.is_ascii() {
         return string::new(thread, &String::from_utf8_lossy(bytes)).map(Some);
     }
-    let array = thread.handle(new_primitive_array(thread, Kind::Byte, bytes.len())?);
-    array.elements().copy_from_slice(bytes);
+    let array = thread.handle(primitive_array_of(thread, Kind::Byte, bytes)?);
     let arguments = [true.into(), array.into()];
     Ok(execution::call_static(thread, HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;", &arguments)?.reference())
 }

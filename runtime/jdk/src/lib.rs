@@ -11,7 +11,7 @@
 //! | `library` | answers the runtime's questions about the JDK |
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
 //! | `jni`, `native_libraries`, `exports` | the interface to C |
-//! | `threads`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
+//! | `threads`, `mirrors`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
 //! | `diagnostics` | thread dumps, deadlocks and the crash report |
 //! | `release` | what differs between JDK 17, 21 and 25 |
 
@@ -28,6 +28,7 @@ mod launch;
 mod library;
 pub mod machine;
 mod mangling;
+mod mirrors;
 mod modules;
 mod native_libraries;
 mod natives;

@@ -1,5 +1,6 @@
 //! The class library of this process, and its answers to the runtime's questions.
 
+use std::fmt::Display;
 use std::sync::OnceLock;
 use std::time::{Instant, SystemTime};
 
@@ -7,12 +8,10 @@ use brolga_classfile::Utf8;
 use brolga_runtime::execution::Native;
 use brolga_runtime::thread::Status;
 use brolga_runtime::vm::{Library, fatal};
-use brolga_runtime::{Class, Handle, Method, Reference, Thread, Throws};
+use brolga_runtime::{Class, Loader, Method, Object, Thread, Throws};
 
-use crate::fields::{field, optional_field};
 use crate::installation::{Image, SearchPath};
-use crate::natives::class::modifiers;
-use crate::{Jdk, Settings, modules, native_libraries, natives, threads};
+use crate::{Jdk, Settings, mirrors, modules, native_libraries, natives, threads};
 
 pub struct ClassLibrary {
     pub(crate) jdk: Jdk,
@@ -65,19 +64,22 @@ impl Library for ClassLibrary {
         })
     }
 
-    fn mirror_created(&self, _: &Thread, class: &'static Class, mirror: Handle) -> Throws<()> {
-        mirror.set_reference(field!("java/lang/Class", "module"), modules::module_of(class));
-        if let Some(field) = optional_field!("java/lang/Class", "modifiers") {
-            mirror.set(field, modifiers(class).bits());
-        }
-        if let Some(field) = optional_field!("java/lang/Class", "primitive") {
-            mirror.set(field, u8::from(class.is_primitive()));
-        }
-        Ok(())
+    fn mirror_created(&self, class: &'static Class, mirror: Object) {
+        mirrors::complete(class, mirror);
     }
 
-    fn module_denial(&self, thread: &Thread, from: &'static Class, to: &'static Class) -> Throws<Option<String>> {
-        modules::denial(thread, from, to)
+    fn module_of(&self, loader: &'static Loader, package: Utf8) -> Option<Object> {
+        modules::module_of_package(loader, package)
+    }
+
+    fn module_denial(
+        &self,
+        thread: &Thread,
+        from: &dyn Display,
+        module: Object,
+        to: &'static Class,
+    ) -> Throws<Option<String>> {
+        modules::denial(thread, from, module, to)
     }
 
     fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native> {

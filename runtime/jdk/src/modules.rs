@@ -3,10 +3,12 @@
 //! Who reads whom, and what is exported to whom, is kept once, by the library's `Module` objects. The VM notes only
 //! the packages that are exported to everyone, which settles nearly every access, and asks the library about the rest.
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::Utf8;
 use brolga_runtime::heap::string;
+use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, Link, Root, Table};
 use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, Value, errors, execution};
 use parking_lot::Mutex;
@@ -59,8 +61,14 @@ pub fn named_module_of(class: &'static Class) -> Option<&'static Module> {
 
 /// The `java.lang.Module` of a new class. The first classes have none until `java.base` is defined.
 pub fn module_of(class: &'static Class) -> Option<Object> {
-    match (named_module_of(class), class.loader.object()) {
-        (Some(module), _) => module.object.get(),
+    let element = class.element_type();
+    if element.is_primitive() { BASE.get()?.object.get() } else { module_of_package(element.loader, element.package()) }
+}
+
+/// The `java.lang.Module` that a loader's classes in a package belong to.
+pub fn module_of_package(loader: &Loader, package: Utf8) -> Option<Object> {
+    match (package_in(loader, package), loader.object()) {
+        (Some(package), _) => package.module.object.get(),
         (None, Some(loader)) => loader.get_reference(field!("java/lang/ClassLoader", "unnamedModule")),
         (None, None) => BASE.get().and(BOOT_UNNAMED.get())?.get(),
     }
@@ -68,9 +76,8 @@ pub fn module_of(class: &'static Class) -> Option<Object> {
 
 /// The name of the module in which the boot loader looks for a class. Until that is defined, it is `java.base`.
 pub fn boot_module_of(class: Utf8) -> Option<Utf8<'static>> {
-    let package = Utf8(&class[..class.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]);
     match BASE.get() {
-        Some(_) => package_in(Loader::boot(), package).map(|package| package.module.name),
+        Some(_) => package_in(Loader::boot(), class.package()).map(|package| package.module.name),
         None => Some(JAVA_BASE),
     }
 }
@@ -118,7 +125,7 @@ pub fn define(
     if loader.is_boot() && name == JAVA_BASE {
         BASE.set(Some(module));
         let classes = Loader::all().flat_map(Loader::classes);
-        classes.for_each(|class| class.mirror().set_reference(field!("java/lang/Class", "module"), object));
+        classes.for_each(|class| class.mirror().set_reference(known().class_module, object));
     }
     Ok(())
 }
@@ -155,10 +162,9 @@ pub fn export_to_all(module: Object, package: Object) {
     }
 }
 
-/// Why `from` may not use the public class `to`, if it may not (JVMS §5.4.4).
-pub fn denial(thread: &Thread, from: &'static Class, to: &'static Class) -> Throws<Option<String>> {
-    let module = |class: &Class| class.mirror().get_reference(field!("java/lang/Class", "module"));
-    let (Some(reader), Some(owner)) = (module(from), module(to)) else { return Ok(None) };
+/// Why the class `from`, in the module `reader`, may not use the public class `to`, if it may not (JVMS §5.4.4).
+pub fn denial(thread: &Thread, from: &dyn Display, reader: Object, to: &'static Class) -> Throws<Option<String>> {
+    let Some(owner) = to.module() else { return Ok(None) };
     let reads_everything = reader.get_reference(field!(MODULE, "name")).is_none();
     let is_open_to_all =
         package_in(to.loader, to.package()).is_none_or(|p| p.is_exported_to_all.load(Ordering::Relaxed));

@@ -12,10 +12,15 @@ public class MethodAreaWaste {
 
     /** An interface of 60 KB. */
     static byte[] bulky(String superinterface) throws IOException {
+        return bulky(0x601, superinterface);
+    }
+
+    /** If it is a class, it declares a method that is final in `Object`. */
+    static byte[] bulky(int access, String superinterface) throws IOException {
         var bytes = new ByteArrayOutputStream();
         var out = new DataOutputStream(bytes);
         out.writeLong(0xcafebabe_0000_0034L);
-        out.writeShort(8);
+        out.writeShort(10);
         List<String> classes = List.of("Bulky", "java/lang/Object", superinterface);
         for (int i = 0; i < classes.size(); i++) {
             out.write(1);
@@ -25,7 +30,12 @@ public class MethodAreaWaste {
         }
         out.write(1);
         out.writeUTF("x".repeat(60_000));
-        for (int word : new int[] {0x601, 2, 4, 1, 6, 0, 0, 0}) out.writeShort(word);
+        for (String text : List.of("notify", "()V")) {
+            out.write(1);
+            out.writeUTF(text);
+        }
+        for (int word : new int[] {access, 2, 4, 1, 6, 0}) out.writeShort(word);
+        for (int word : access == 0x601 ? new int[] {0, 0} : new int[] {1, 0x401, 8, 9, 0, 0}) out.writeShort(word);
         return bytes.toByteArray();
     }
 
@@ -47,6 +57,10 @@ public class MethodAreaWaste {
         failOften(loader, null, Arrays.copyOf(sound, sound.length - 1));
         failOften(loader, "Other", sound);
         failOften(loader, null, bulky("Missing"));
+        failOften(loader, null, bulky("java/lang/constant/ConstantDesc"));
+        failOften(loader, null, bulky("java/util/stream/Sink"));
+        failOften(loader, null, bulky("sun/nio/ch/DirectBuffer"));
+        failOften(loader, null, bulky(0x401, "java/lang/Cloneable"));
         failOften(loader, null, sound);
 
         List<Reference<?>> cache = new ArrayList<>();
@@ -68,6 +82,10 @@ public class MethodAreaWaste {
 //|[ClassFormatError]
 //|[NoClassDefFoundError]
 //|[NoClassDefFoundError]
+//|[IncompatibleClassChangeError]
+//|[IllegalAccessError]
+//|[IllegalAccessError]
+//|[IncompatibleClassChangeError]
 //|[LinkageError]
 //|cached 500
 //|false true false

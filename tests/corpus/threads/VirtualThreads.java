@@ -39,6 +39,21 @@ public class VirtualThreads {
         System.out.println("is listed as a platform thread: " + (ARE_AVAILABLE && Thread.getAllStackTraces().containsKey(thread)));
         thread.interrupt();
         System.out.println(parked.get());
+
+        // Each of these may run where the one before it did, and must find no trace of that.
+        Set<Thread> seen = new HashSet<>();
+        ThreadLocal<String> note = new ThreadLocal<>();
+        for (int task = 0; task < 50 && ARE_AVAILABLE; task++) {
+            Thread ended = executor.submit(() -> {
+                Check.that("is fresh", !Thread.interrupted() && note.get() == null);
+                note.set("used");
+                Thread.currentThread().interrupt();
+                return Thread.currentThread();
+            }).get();
+            ended.join();
+            Check.that("has ended", seen.add(ended) && ended.getState() == Thread.State.TERMINATED);
+            if (task % 10 == 0) System.gc();
+        }
         executor.shutdown();
     }
 }

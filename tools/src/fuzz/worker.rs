@@ -46,7 +46,7 @@ pub fn serve(options: &[String], create_vm: CreateVm) -> Result<Infallible, Stop
 
 fn run_generated(thread: &Thread, conductor: &Conductor, schedule: Schedule, classes: &[u8]) -> Throws<()> {
     let argument = thread.handle(new_primitive_array(thread, Kind::Byte, classes.len())?);
-    argument.elements().copy_from_slice(classes);
+    argument.set_primitives(classes);
     // What is left of the thread's buffer would decide which allocations are counted.
     if schedule.collection_period > 0 {
         heap::collect_young(thread);
@@ -56,7 +56,7 @@ fn run_generated(thread: &Thread, conductor: &Conductor, schedule: Schedule, cla
     }
     conductor.begin(schedule);
     let transcript = execution::call_static(thread, "Runner", "run", "([B)[B", &[argument.into()])?.reference();
-    conductor.finish(transcript.map_or_else(String::new, |bytes| String::from_utf8_lossy(bytes.elements()).into()));
+    conductor.finish(transcript.map_or_else(String::new, |bytes| String::from_utf8_lossy(&bytes.primitives()).into()));
     Ok(())
 }
 

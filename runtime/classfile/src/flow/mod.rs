@@ -6,6 +6,7 @@
 
 mod blocks;
 mod liveness;
+mod monitors;
 mod slots;
 mod subroutines;
 
@@ -121,7 +122,7 @@ impl Flow {
     }
 
     /// The locals that are live before the instruction at `pc` in `block`, with those that its handlers need.
-    pub fn live_locals(&self, _pool: ConstantPool, code: Code, block: usize, pc: u16) -> FixedBitSet {
+    pub fn live_locals(&self, code: Code, block: usize, pc: u16) -> FixedBitSet {
         liveness::before(&self.blocks, code, block, pc)
     }
 

@@ -3,9 +3,10 @@
 //! An attribute that is out of place, or newer than the class file's version, is ignored like an unknown one.
 
 use super::{Checked, Checker, argument_slots, names, require};
+use crate::attributes::is_premature;
 use crate::constant_pool::tag;
 use crate::reader::Reader;
-use crate::release::{JAVA_5, JAVA_6, JAVA_7, JAVA_11, JAVA_16, JAVA_17};
+use crate::release::JAVA_5;
 use crate::{Access, Attributes, Code, Constant, FormatError, Kind, Member};
 use hashbrown::HashSet;
 use smallvec::SmallVec;
@@ -62,40 +63,35 @@ impl Checker<'_> {
         use Count::{Any, Once};
         use Owner::{Class, Field, Method, RecordComponent};
         match (name, owner) {
+            _ if is_premature(name, self.pool) => (skip(contents), Any),
             (b"ConstantValue", Field(field)) if field.access.contains(Access::STATIC) => {
                 (self.constant_value(contents, field), Once)
             }
             (b"Code", Method(method)) => (self.code(contents, method), Once),
             (b"Exceptions", Method(_)) => (self.classes(contents, "Exception name"), Any),
             (b"MethodParameters", Method(_)) => (method_parameters(contents), Once),
-            (b"AnnotationDefault" | b"RuntimeVisibleParameterAnnotations", Method(_)) if self.since(JAVA_5) => {
-                (skip(contents), Once)
-            }
+            (b"AnnotationDefault" | b"RuntimeVisibleParameterAnnotations", Method(_)) => (skip(contents), Once),
             (b"LineNumberTable", Owner::Code(code)) => (line_numbers(contents, code), Any),
             (b"LocalVariableTable", Owner::Code(code)) => (self.local_variables(contents, code, false), Any),
-            (b"LocalVariableTypeTable", Owner::Code(code)) if self.since(JAVA_5) => {
-                (self.local_variables(contents, code, true), Any)
-            }
-            (b"StackMapTable", Owner::Code(_)) if self.since(JAVA_6) => (skip(contents), Once),
+            (b"LocalVariableTypeTable", Owner::Code(code)) => (self.local_variables(contents, code, true), Any),
+            (b"StackMapTable", Owner::Code(_)) => (skip(contents), Once),
             (b"SourceFile", Class) => (self.index(contents, tag::UTF8, "SourceFile attribute").map(drop), Once),
             (b"SourceDebugExtension", Class) => (skip(contents), Once),
             (b"InnerClasses", Class) => (self.inner_classes(contents), Once),
-            (b"EnclosingMethod", Class) if self.since(JAVA_5) => (self.enclosing_method(contents), Once),
-            (b"BootstrapMethods", Class) if self.since(JAVA_7) => (self.bootstrap_methods(contents), Once),
-            (b"NestHost", Class) if self.since(JAVA_11) => {
-                (self.index(contents, tag::CLASS, "Nest-host").map(drop), Once)
-            }
-            (b"NestMembers", Class) if self.since(JAVA_11) => (self.classes(contents, "Nest member"), Once),
-            (b"Record", Class) if self.since(JAVA_16) => (self.record(contents), Once),
-            (b"PermittedSubclasses", Class) if self.since(JAVA_17) => (self.permitted_subclasses(contents), Once),
+            (b"EnclosingMethod", Class) => (self.enclosing_method(contents), Once),
+            (b"BootstrapMethods", Class) => (self.bootstrap_methods(contents), Once),
+            (b"NestHost", Class) => (self.index(contents, tag::CLASS, "Nest-host").map(drop), Once),
+            (b"NestMembers", Class) => (self.classes(contents, "Nest member"), Once),
+            (b"Record", Class) => (self.record(contents), Once),
+            (b"PermittedSubclasses", Class) => (self.permitted_subclasses(contents), Once),
             (b"Synthetic" | b"Deprecated", Class | Field(_) | Method(_)) => (Ok(()), Any),
-            (b"Signature", Class | Field(_) | Method(_) | RecordComponent) if self.since(JAVA_5) => {
+            (b"Signature", Class | Field(_) | Method(_) | RecordComponent) => {
                 (self.index(contents, tag::UTF8, "Signature attribute").map(drop), Once)
             }
             (
                 b"RuntimeVisibleAnnotations" | b"RuntimeVisibleTypeAnnotations",
                 Class | Field(_) | Method(_) | RecordComponent,
-            ) if self.since(JAVA_5) => (skip(contents), Once),
+            ) => (skip(contents), Once),
             _ => (skip(contents), Any),
         }
     }

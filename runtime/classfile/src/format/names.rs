@@ -35,7 +35,7 @@ fn is_binary_name(name: &[u8]) -> bool {
 
 /// What follows the field descriptor at the start of `text`, if there is one.
 fn after_field_type(text: &[u8]) -> Checked<Option<&[u8]>> {
-    let dimensions = text.iter().take_while(|&&byte| byte == b'[').count();
+    let dimensions = Utf8(text).dimensions();
     require!(dimensions <= MAX_DIMENSIONS, "Array type descriptor has more than 255 dimensions");
     Ok(match &text[dimensions..] {
         [b'Z' | b'B' | b'C' | b'S' | b'I' | b'J' | b'F' | b'D', rest @ ..] => Some(rest),

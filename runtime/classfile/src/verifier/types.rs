@@ -66,7 +66,7 @@ impl<'a> Name<'a> {
     }
 
     fn of_descriptor(field: Utf8<'a>) -> Self {
-        let dimensions = field.iter().take_while(|&&byte| byte == b'[').count();
+        let dimensions = field.dimensions();
         let element = Utf8(&field.0[dimensions..]);
         let class = if element.len() > 1 { descriptor::class_name(element) } else { Utf8::default() };
         Name { dimensions: dimensions as u8, element: element.first().copied().unwrap_or(b'L'), class }

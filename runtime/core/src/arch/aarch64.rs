@@ -67,11 +67,11 @@ pub fn flush_instructions(code: std::ops::Range<usize>) {
 }
 
 /// # Safety
-/// `function` takes the method, and then some of these arguments.
+/// `function` takes `first`, and then some of these arguments.
 #[inline(always)]
 pub(super) unsafe fn call_planned(
     function: usize,
-    method: u32,
+    first: usize,
     integers: [u64; INTEGERS],
     floats: [u64; FLOATS],
     thread: &Thread,
@@ -83,7 +83,7 @@ pub(super) unsafe fn call_planned(
             "blr x16",
             in("x16") function,
             in("x21") thread,
-            inlateout("x0") u64::from(method) => integer,
+            inlateout("x0") first as u64 => integer,
             in("x1") integers[0],
             in("x2") integers[1],
             in("x3") integers[2],

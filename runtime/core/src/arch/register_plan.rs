@@ -9,14 +9,14 @@ use brolga_classfile::Kind;
 use super::{Registers, target};
 use crate::{Slot, Thread};
 
-/// The integer registers after the one that holds the method, and the float ones.
+/// The integer registers after the first, which holds the method or the `JNIEnv *`, and the float ones.
 pub(super) const INTEGERS: usize = 5;
 pub(super) const FLOATS: usize = 3;
 /// The slot that stands for each register without an argument. It lies beyond the arguments.
 const SPARE_SLOT: u32 = 15;
 
 /// The slot of each register, in four bits.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) struct RegisterPlan(pub NonZeroU32);
 
 impl RegisterPlan {
@@ -36,18 +36,11 @@ impl RegisterPlan {
         (self.0.get() >> (4 * register) & SPARE_SLOT) as usize
     }
 
-    /// Calls compiled code.
-    ///
-    /// # Safety
-    /// `function` takes `method` and the arguments in `slots`, and returns a `result`. 16 slots can be read.
+    /// Fills each register with what `read` makes of its slot's index, which is below 16.
     #[inline(always)]
-    pub unsafe fn call(self, thread: &Thread, function: usize, method: u32, slots: *const Slot, result: Kind) -> Slot {
-        // SAFETY: the caller's contract.
-        unsafe {
-            let read = |register| slots.add(self.slot(register)).read().0;
-            let (integers, floats) = (std::array::from_fn(read), std::array::from_fn(|index| read(INTEGERS + index)));
-            target::call_planned(function, method, integers, floats, thread).of_kind(result)
-        }
+    pub fn load(self, read: impl Fn(usize) -> Slot) -> Loaded {
+        let read = |register| read(self.slot(register)).0;
+        Loaded { integers: std::array::from_fn(read), floats: std::array::from_fn(|index| read(INTEGERS + index)) }
     }
 
     /// Takes the arguments of a call from compiled code.
@@ -56,16 +49,38 @@ impl RegisterPlan {
     /// 16 slots can be written.
     #[inline(always)]
     pub unsafe fn receive(self, registers: &Registers, slots: *mut Slot) {
-        let values = registers.integers[1..][..INTEGERS].iter().chain(&registers.floats[..FLOATS]);
+        for register in 0..INTEGERS + FLOATS {
+            let value = if register < INTEGERS {
+                registers.integers[1 + register]
+            } else {
+                registers.floats[register - INTEGERS]
+            };
+            // SAFETY: the caller's contract.
+            unsafe { slots.add(self.slot(register)).write(value) };
+        }
+    }
+}
+
+/// The arguments of a call, but for the first.
+pub(crate) struct Loaded {
+    integers: [u64; INTEGERS],
+    floats: [u64; FLOATS],
+}
+
+impl Loaded {
+    /// # Safety
+    /// `function` takes `first` and these arguments, and returns a `result`.
+    #[inline(always)]
+    pub unsafe fn call(self, thread: &Thread, function: usize, first: usize, result: Kind) -> Slot {
         // SAFETY: the caller's contract.
-        values.enumerate().for_each(|(register, &value)| unsafe { slots.add(self.slot(register)).write(value) });
+        unsafe { target::call_planned(function, first, self.integers, self.floats, thread) }.of_kind(result)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::execution::slot_indices;
+    use crate::method_area::slot_indices;
 
     #[test]
     fn each_sort_fills_its_own_registers() {

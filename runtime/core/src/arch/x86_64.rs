@@ -60,11 +60,11 @@ pub unsafe fn interruption(context: &libc::ucontext_t) -> Interruption {
 pub fn flush_instructions(_code: std::ops::Range<usize>) {}
 
 /// # Safety
-/// `function` takes the method, and then some of these arguments.
+/// `function` takes `first`, and then some of these arguments.
 #[inline(always)]
 pub(super) unsafe fn call_planned(
     function: usize,
-    method: u32,
+    first: usize,
     integers: [u64; INTEGERS],
     floats: [u64; FLOATS],
     thread: &Thread,
@@ -76,7 +76,7 @@ pub(super) unsafe fn call_planned(
             "call r11",
             in("r11") function,
             in("r15") thread,
-            in("edi") method,
+            in("rdi") first,
             lateout("rax") integer,
             in("rsi") integers[0],
             in("rdx") integers[1],

@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 
 use super::compile_queue::START;
-use crate::Method;
 use crate::method_area::code_cache::CompiledMethod;
 use crate::vm::vm;
+use crate::{Method, inform};
 
 fn label(method: &Method, osr_pc: Option<u16>) -> String {
     format!("{}::{}{}", method.class(), method.name, osr_pc.map(|pc| format!(" @ {pc}")).unwrap_or_default())
@@ -15,13 +16,12 @@ fn label(method: &Method, osr_pc: Option<u16>) -> String {
 /// `-XX:+PrintCompilation`.
 pub fn log(method: &Method, osr_pc: Option<u16>, event: impl Display) {
     if vm().options.print_compilation {
-        let _ = writeln!(std::io::stdout(), "{:7} {} {event}", START.elapsed().as_millis(), label(method, osr_pc));
+        inform!("{:7} {} {event}", START.elapsed().as_millis(), label(method, osr_pc));
     }
 }
 
 /// `-XX:+PerfMap`: the file in which `perf` looks up generated code.
 pub fn add_to_perf_map(code: &CompiledMethod) {
-    use std::os::unix::fs::OpenOptionsExt;
     let mut options = std::fs::File::options();
     options.create(true).append(true).custom_flags(libc::O_NOFOLLOW);
     let line = format!("{:x} {:x} {}\n", code.entry(), code.code.range().len(), label(code.method, code.osr_pc));

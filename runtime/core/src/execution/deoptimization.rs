@@ -1,11 +1,11 @@
 //! Turns a compiled frame back into interpreted ones, and lets the interpreter finish them.
 
-use brolga_classfile::Kind;
+use brolga_classfile::{Flow, Kind};
 use serde::{Deserialize, Serialize};
 
 use super::schedule::{self, Event};
 use crate::heap::allocation::{new_array, new_instance};
-use crate::method_area::code_cache::{self, Deoptimization, Reason, Source, VirtualObject};
+use crate::method_area::code_cache::{self, Deoptimization, Reason, Scope, Source, VirtualObject};
 use crate::method_area::profile::Events;
 use crate::thread::{CompiledFrame, FrameKind, monitor};
 use crate::vm::vm;
@@ -45,12 +45,10 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     }
     let scope = code.scopes[frame.site.scope as usize];
     code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
+    let lock_depth = monitor::depth(thread);
     let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
         // There is no room for the frames' objects, so they complete abruptly, without their handlers.
-        // SAFETY: a monitor is a reference.
-        let monitors =
-            plan.frames.iter().rev().filter_map(|(_, monitor)| unsafe { read_plain(frame, monitor).reference() });
-        monitors.for_each(|object| _ = monitor::try_exit(thread, object));
+        monitor::release_to(thread, lock_depth.saturating_sub(locks_taken(frame, plan)));
         return Slot::default();
     };
     thread.top_frame().kind.set(FrameKind::Deoptimized);
@@ -63,6 +61,18 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
         arguments.copy_from_nonoverlapping(states[0].slots.as_ptr(), code.method.argument_slots.into());
         super::invoke(thread, code.method, arguments)
     }
+}
+
+/// How many entries the frame has added to the lock stack. An object whose allocation was removed has none.
+#[cold]
+fn locks_taken(frame: CompiledFrame, plan: &Deoptimization) -> usize {
+    let in_bytecode = |&Scope { method, pc, .. }: &Scope| {
+        let code = method.code()?;
+        Some(Flow::outline(method.pool(), code, method.descriptor, method.is_static()).ok()?.monitors_held(code, pc))
+    };
+    let statements: usize = frame.code.scopes_at(frame.site).filter_map(in_bytecode).sum();
+    let methods = plan.frames.iter().filter(|(_, monitor)| !matches!(monitor, Source::Zero)).count();
+    (statements + methods).saturating_sub(plan.objects.iter().map(|object| object.locks as usize).sum())
 }
 
 fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {

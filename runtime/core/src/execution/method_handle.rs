@@ -1,8 +1,7 @@
 //! What `invokeBasic` and the `linkTo` methods call. Nothing here reaches a safepoint.
 
-use crate::errors::Failure;
 use crate::known::known;
-use crate::method_area::{self, dispatch};
+use crate::method_area;
 use crate::{Method, Object, Reference};
 
 /// The method that a resolved `MemberName` names.
@@ -19,10 +18,4 @@ pub fn member_method(member: Object) -> &'static Method {
 pub fn basic_target(handle: Object) -> &'static Method {
     let form = handle.get_reference(known().handle_form);
     member_method(form.and_then(|form| form.get_reference(known().form_entry)).expect("a handle's form is prepared"))
-}
-
-/// The method that `linkToVirtual` or `linkToInterface` calls.
-#[inline]
-pub fn selected_target(member: Object, receiver: Object) -> Result<&'static Method, Failure> {
-    dispatch::select(receiver.class(), member_method(member))
 }

@@ -1,9 +1,11 @@
 //! Method invocation (JVMS §2.6.4 and §2.6.5): from Rust into Java, and between the tiers.
 
+mod boxes;
 mod compile_log;
 mod compile_queue;
 mod deoptimization;
 pub mod intrinsics;
+mod jni_call;
 pub mod method_handle;
 mod native;
 pub mod schedule;
@@ -14,22 +16,17 @@ pub mod watchers;
 
 use std::sync::atomic::Ordering;
 
+pub use boxes::{boxed, unboxed};
 use brolga_classfile::Kind;
 pub use deoptimization::{FrameState, Resume};
 pub use native::{Arguments, Builtin, Native, bind_native, invoke_native, is_bound, unbind_native};
-pub use value::{Value, boxed, unboxed};
+pub use value::Value;
 
 use crate::arch::Outgoing;
 use crate::heap::allocation::instantiate;
-use crate::method_area::{address_of, dispatch};
+use crate::method_area::{address_of, dispatch, slot_indices};
 use crate::vm::vm;
 use crate::{Class, Handle, Method, Reference, Slot, Thread, Throws, errors, linking};
-
-/// Pairs each argument's kind with the index of its slot.
-#[inline]
-pub fn slot_indices(kinds: impl Iterator<Item = Kind>) -> impl Iterator<Item = (usize, Kind)> {
-    kinds.scan(0, |next, kind| Some((std::mem::replace(next, *next + kind.slots()), kind)))
-}
 
 /// Runs a method in whichever way it runs now. The result is raw, and means nothing if an exception is pending.
 ///
@@ -65,7 +62,12 @@ pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, argument
     // SAFETY: whatever the cell leads to takes the method, then its arguments. The stack's reserve can be read.
     unsafe {
         match method.known_register_plan() {
-            Some(plan) => plan.call(thread, entry, address_of(method), arguments, method.result),
+            Some(plan) => plan.load(|slot| arguments.add(slot).read()).call(
+                thread,
+                entry,
+                address_of(method) as usize,
+                method.result,
+            ),
             None => invoke_unplanned(thread, method, arguments),
         }
     }

@@ -1,12 +1,12 @@
 //! Calls to methods that are implemented in Rust or C.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use brolga_classfile::Kind;
 use parking_lot::Mutex;
 
-use super::{intrinsics, slot_indices};
-use crate::arch::Outgoing;
+use super::intrinsics;
+use super::jni_call::{JniFunction, JniPlan};
 use crate::thread::{Frame, FrameKind, monitor};
 use crate::vm::vm;
 use crate::{Handle, Method, Slot, Thread, Throws, errors};
@@ -43,18 +43,33 @@ impl Arguments {
     }
 }
 
+/// An implementation, ready to be called.
+#[derive(Clone, Copy)]
+enum Bound {
+    Builtin(Builtin),
+    Jni(JniFunction),
+}
+
 /// Methods name their implementation by its index here, since the method area holds no function pointers.
-static BOUND: boxcar::Vec<Native> = boxcar::Vec::new();
+static BOUND: boxcar::Vec<Bound> = boxcar::Vec::new();
 
 /// Gives a native method its implementation, as `RegisterNatives` does.
 pub fn bind_native(method: &Method, native: Native) {
-    static INDICES: Mutex<std::collections::BTreeMap<usize, u32>> = Mutex::new(std::collections::BTreeMap::new());
-    let address = match native {
-        Native::Builtin(function) => function as usize,
-        Native::Jni(address) => address,
+    bind(method, native);
+}
+
+fn bind(method: &Method, native: Native) -> &'static Bound {
+    static INDICES: Mutex<BTreeMap<(usize, Option<JniPlan>), usize>> = Mutex::new(BTreeMap::new());
+    let (key, bound) = match native {
+        Native::Builtin(function) => ((function as usize, None), Bound::Builtin(function)),
+        Native::Jni(address) => {
+            let plan = JniPlan::new(method);
+            ((address, plan), Bound::Jni(JniFunction { address, plan }))
+        }
     };
-    let index = *INDICES.lock().entry(address).or_insert_with(|| BOUND.push(native) as u32);
-    method.native.store(index + 1, Ordering::Release);
+    let index = *INDICES.lock().entry(key).or_insert_with(|| BOUND.push(bound));
+    method.native.store(index as u32 + 1, Ordering::Release);
+    &BOUND[index]
 }
 
 pub fn is_bound(method: &Method) -> bool {
@@ -95,48 +110,36 @@ unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> 
     result
 }
 
-#[inline]
+#[inline(always)]
 fn run(thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
-    let native = match BOUND.get((method.native.load(Ordering::Acquire) as usize).wrapping_sub(1)) {
-        Some(&native) => native,
-        None => vm().library.link_native(thread, method).inspect(|&native| bind_native(method, native))?,
+    let bound = match BOUND.get((method.native.load(Ordering::Acquire) as usize).wrapping_sub(1)) {
+        Some(bound) => bound,
+        None => bind(method, vm().library.link_native(thread, method)?),
     };
-    let subject = || match method.is_static() {
+    if method.is_synchronized() {
+        run_locked(thread, method, bound, arguments)
+    } else {
+        bound.call(thread, method, arguments)
+    }
+}
+
+#[inline(never)]
+fn run_locked(thread: &Thread, method: &'static Method, bound: &Bound, arguments: Arguments) -> Throws<Slot> {
+    let subject = match method.is_static() {
         true => thread.handle(method.class().mirror()),
         // SAFETY: an instance method's first argument is `this`.
         false => unsafe { arguments.handle(0) }.expect("a receiver"),
     };
-    let call = || match native {
-        Native::Builtin(function) => function(thread, arguments),
-        Native::Jni(function) => call_jni(thread, method, function, subject(), arguments),
-    };
-    if method.is_synchronized() { monitor::synchronized(thread, subject(), call) } else { call() }
+    monitor::synchronized(thread, subject, || bound.call(thread, method, arguments))
 }
 
-#[inline(never)]
-fn call_jni(
-    thread: &Thread,
-    method: &'static Method,
-    function: usize,
-    subject: Handle,
-    arguments: Arguments,
-) -> Throws<Slot> {
-    let jobject = |handle: Option<Handle>| Slot(handle.map_or(0, |handle| handle.cell() as u64));
-    let mut call = Outgoing::default();
-    call.push(Kind::Long, Slot(thread.address() as u64));
-    call.push(Kind::Long, jobject(Some(subject)));
-    for (index, kind) in slot_indices(method.argument_kinds()).skip(usize::from(!method.is_static())) {
-        // SAFETY: the slots are read by their kinds.
-        call.push(kind, unsafe {
-            if kind == Kind::Reference { jobject(arguments.handle(index)) } else { arguments.slot(index) }
-        });
+impl Bound {
+    #[inline(always)]
+    fn call(&self, thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
+        match self {
+            Bound::Builtin(function) => function(thread, arguments),
+            // SAFETY: the function is bound to this method, whose frame is the top one.
+            Bound::Jni(function) => unsafe { function.call(thread, method, arguments.0) },
+        }
     }
-    // SAFETY: JNI's contract with the library that supplied the function.
-    let result = thread.outside(|| unsafe { call.call(thread, function, method.result) });
-    thread.check()?;
-    Ok(match method.result {
-        // SAFETY: every kind of `jobject` points at a root, give or take a tag in its low bits.
-        Kind::Reference => Slot::from_reference(unsafe { Handle::of_cell((result.0 & !7) as *const _) }),
-        kind => result.narrowed(kind),
-    })
 }

@@ -3,13 +3,13 @@
 use brolga_classfile::Kind;
 
 use super::deoptimization::deoptimize;
-use super::{schedule, slot_indices};
+use super::schedule;
 use crate::arch::{Incoming, Registers};
 use crate::heap::allocation::{self, MAX_ARRAY_LENGTH, try_allocate};
 use crate::heap::object::array_bytes;
-use crate::method_area::{address_of, at, dispatch};
+use crate::method_area::{address_of, at, dispatch, slot_indices};
 use crate::thread::{CompiledFrame, Frame, FrameKind, monitor};
-use crate::{Class, Method, Slot, Thread, Throws, errors, linking};
+use crate::{Class, Method, Reference, Slot, Thread, Throws, errors, linking};
 
 /// A request to the runtime, with up to two operands. It preserves every register, and answers in the thread.
 ///
@@ -147,9 +147,9 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
         Service::ThrowDivisionByZero => return Err(errors::division_by_zero(thread)),
         Service::ThrowIndexOutOfBounds => return Err(errors::index_out_of_bounds(thread, a.int(), b.int())),
         Service::ThrowClassCast => {
-            return Err(errors::class_cast(thread, crate::Reference::class(object(a)), class(b)));
+            return Err(errors::class_cast(thread, object(a).class(), class(b)));
         }
-        Service::ThrowArrayStore => return Err(errors::array_store(thread, crate::Reference::class(object(a)))),
+        Service::ThrowArrayStore => return Err(errors::array_store(thread, object(a).class())),
         Service::Deoptimize => deoptimize(thread, frame()),
     })
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use brolga_classfile::{Access, Kind};
 
-use super::object::{HEADER_BYTES, LENGTH_OFFSET, array_bytes, mark_cards};
+use super::object::{HEADER_BYTES, LENGTH_OFFSET, Primitive, array_bytes, mark_cards};
 use crate::known::known;
 use crate::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking, method_area};
 
@@ -14,7 +14,7 @@ pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 /// Allocates `bytes` and writes the header. `second_word` is an array's length or a mirror's class, which the
 /// collector needs in order to size the object. `None` if the heap is full.
 #[inline]
-pub fn try_allocate(thread: &Thread, class: &'static Class, bytes: usize, second_word: u32) -> Option<Object> {
+pub(crate) fn try_allocate(thread: &Thread, class: &'static Class, bytes: usize, second_word: u32) -> Option<Object> {
     let top = thread.tlab.top.get();
     let address = if top + bytes <= thread.tlab.end.get() {
         thread.tlab.top.set(top + bytes);
@@ -80,6 +80,12 @@ pub fn new_primitive_array(thread: &Thread, element: Kind, length: usize) -> Thr
     new_array(thread, known().array(element), length.try_into().unwrap_or(i32::MAX))
 }
 
+/// An array of `element` that holds `values`, which are of its size.
+#[inline]
+pub fn primitive_array_of<T: Primitive>(thread: &Thread, element: Kind, values: &[T]) -> Throws<Object> {
+    new_primitive_array(thread, element, values.len()).inspect(|array| array.set_primitives(values))
+}
+
 /// An array of `component` with the elements that `element` makes of the items. Each is made in a scope of its own.
 pub fn array_from<T, R: crate::Nullable>(
     thread: &Thread,
@@ -119,7 +125,8 @@ pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
     // SAFETY: both objects have `bytes` bytes, and no safepoint comes before the copy has its length.
     unsafe { std::ptr::copy_nonoverlapping(from as *const u64, to as *mut u64, (bytes - HEADER_BYTES) / 8) };
     if class.element_kind().is_none_or(|kind| kind == Kind::Reference) {
-        mark_cards(copy.address(), bytes);
+        // SAFETY: that is the whole object.
+        unsafe { mark_cards(copy.address(), bytes) };
     }
     fence(Ordering::Release);
     if !class.has_finalizer {

@@ -58,7 +58,8 @@ pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
         words.rev().for_each(word);
         chunks.rev().for_each(chunk);
     }
-    mark_cards(to, bytes);
+    // SAFETY: the caller's contract.
+    unsafe { mark_cards(to, bytes) };
 }
 
 /// Copies with every check. The arrays are not used after an exception has been allocated.

@@ -6,16 +6,20 @@ use crate::memory::{CARD_SHIFT, CARD_TABLE};
 
 pub const CARD_BYTES: usize = 1 << CARD_SHIFT;
 
-/// The cards that cover `range`. The world is stopped.
-fn covering<'a>(range: &Range<usize>) -> &'a mut [u8] {
+/// The cards that cover `range`.
+///
+/// # Safety
+/// Nothing else uses those cards until the slice is dropped.
+unsafe fn covering<'a>(range: &Range<usize>) -> &'a mut [u8] {
     let cards = range.start >> CARD_SHIFT..range.end.div_ceil(CARD_BYTES);
     assert!(cards.end <= CARD_TABLE.len());
-    // SAFETY: the table is mapped, and each caller drops the slice before a card is marked again.
+    // SAFETY: the table is mapped, and the rest is the caller's contract.
     unsafe { std::slice::from_raw_parts_mut((CARD_TABLE.start + cards.start) as *mut u8, cards.len()) }
 }
 
 pub fn is_dirty(address: usize) -> bool {
-    covering(&(address..address + 1))[0] != 0
+    // SAFETY: the world is stopped, and the slice is dropped at once.
+    unsafe { covering(&(address..address + 1))[0] != 0 }
 }
 
 /// Cleans the first run of dirty cards in `range`, and returns the part of the range that they cover.
@@ -25,7 +29,8 @@ pub fn take_dirty(range: Range<usize>) -> Option<Range<usize>> {
     if range.is_empty() {
         return None;
     }
-    let cards = covering(&range);
+    // SAFETY: the world is stopped, and the collector's workers divide the cards among them.
+    let cards = unsafe { covering(&range) };
     let clean = 32 * cards.as_chunks::<32>().0.iter().take_while(|&chunk| *chunk == [0; 32]).count();
     let first = clean + cards[clean..].iter().position(|&card| card != 0)?;
     let count = cards[first..].iter().take(LONGEST_RUN).take_while(|&&card| card != 0).count();

@@ -2,7 +2,7 @@
 //!
 //! It tries a young collection, then a full one, then a full one that clears soft references, and then gives up.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ use crate::known::is_bootstrapped;
 use crate::observer::{self, Event};
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::vm::vm;
-use crate::{Options, Thread, memory, method_area};
+use crate::{Options, Thread, inform, memory, method_area};
 
 /// Under `-XX:CollectEvery`, one collection in this many is a full one.
 const STRESS_FULL_EVERY: u64 = 8;
@@ -209,7 +209,7 @@ impl Heap {
             let (time, pause) = ((start - self.started).as_secs_f64(), pause.as_secs_f64() * 1e3);
             let Usage { used, committed, .. } = spaces.usage();
             let sizes = format_args!("{}K->{}K({}K)", before >> 10, used >> 10, committed >> 10);
-            let _ = writeln!(io::stdout(), "[{time:.3}s][gc] Pause {kind} ({cause}) {sizes} {pause:.3}ms");
+            inform!("[{time:.3}s][gc] Pause {kind} ({cause}) {sizes} {pause:.3}ms");
         }
         observer::notify(Event::Collected {
             contents: Contents(spaces),

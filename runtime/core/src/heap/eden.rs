@@ -29,8 +29,11 @@ impl Tlab {
 static TOP: AtomicUsize = AtomicUsize::new(0);
 static END: AtomicUsize = AtomicUsize::new(0);
 
-/// Makes all of `range` free. Every buffer has been retired.
-pub(super) fn reset(range: Range<usize>) {
+/// Makes all of `range` free.
+///
+/// # Safety
+/// The range is mapped, and holds nothing that is needed. Every buffer has been retired.
+pub(super) unsafe fn reset(range: Range<usize>) {
     TOP.store(range.start, Relaxed);
     END.store(range.end, Relaxed);
 }

@@ -59,7 +59,7 @@ impl Object {
     }
 
     #[inline(always)]
-    pub fn mark<'a>(self) -> &'a AtomicU32 {
+    pub(crate) fn mark<'a>(self) -> &'a AtomicU32 {
         // SAFETY: every object has an aligned mark word.
         unsafe { AtomicU32::from_ptr((self.address() + MARK_OFFSET) as *mut u32) }
     }
@@ -89,15 +89,22 @@ pub fn array_bytes(element: Kind, length: usize) -> usize {
     (ELEMENTS_OFFSET + length * element.bytes()).next_multiple_of(ALIGNMENT)
 }
 
-/// Records that a reference was stored at `address`, which is inside an object.
+/// Records that a reference was stored at `address`.
+///
+/// # Safety
+/// The address is inside an object.
 #[inline(always)]
-pub fn mark_card(address: usize) {
-    mark_cards(address, 1);
+pub unsafe fn mark_card(address: usize) {
+    // SAFETY: the caller's contract.
+    unsafe { mark_cards(address, 1) }
 }
 
-/// Records that references were stored in `bytes` (not zero) bytes from `address`, which are inside an object.
+/// Records that references were stored in `bytes` bytes from `address`.
+///
+/// # Safety
+/// They are inside an object, and there is at least one.
 #[inline(always)]
-pub fn mark_cards(address: usize, bytes: usize) {
+pub(super) unsafe fn mark_cards(address: usize, bytes: usize) {
     let (first, last) = (address >> CARD_SHIFT, (address + bytes - 1) >> CARD_SHIFT);
     debug_assert!(last < CARD_TABLE.len());
     // SAFETY: the table has a card for every heap address.
@@ -149,7 +156,8 @@ impl Reference for Object {
 
 /// Access to an object, through its address or through a handle. Nothing here reaches a safepoint.
 ///
-/// A field must belong to the object's class; a static one is accessed on its class's mirror.
+/// A field must belong to the object's class; a static one is accessed on its class's mirror. Only a debug build checks
+/// that, so these accessors are for fields that the VM itself names. [`Field::value`] is for any other.
 pub trait Reference: Copy {
     fn object(self) -> Object;
 
@@ -182,8 +190,10 @@ pub trait Reference: Copy {
     #[inline(always)]
     unsafe fn write_reference(self, offset: usize, value: impl Nullable) {
         // SAFETY: the caller's contract.
-        unsafe { self.write(offset, value.compressed()) };
-        mark_card(self.object().address() + offset);
+        unsafe {
+            self.write(offset, value.compressed());
+            mark_card(self.object().address() + offset);
+        }
     }
 
     #[inline(always)]
@@ -241,9 +251,25 @@ pub trait Reference: Copy {
         unsafe { self.read::<u32>(LENGTH_OFFSET) as usize }
     }
 
-    /// A primitive array's elements, until the next safepoint.
+    /// A copy of a primitive array's elements.
+    fn primitives<T: Primitive>(self) -> Vec<T> {
+        // SAFETY: the slice is dropped at once.
+        unsafe { self.elements() }.to_vec()
+    }
+
+    /// Overwrites all of a primitive array's elements.
     #[inline]
-    fn elements<'a, T: Primitive>(self) -> &'a mut [T] {
+    fn set_primitives<T: Primitive>(self, values: &[T]) {
+        // SAFETY: the slice is dropped at once.
+        unsafe { self.elements() }.copy_from_slice(values);
+    }
+
+    /// A primitive array's elements, in place.
+    ///
+    /// # Safety
+    /// The slice is dropped before the next safepoint, and nothing is written through it while there is another.
+    #[inline]
+    unsafe fn elements<'a, T: Primitive>(self) -> &'a mut [T] {
         let fits = |kind: Kind| kind != Kind::Reference && kind.bytes() == size_of::<T>();
         assert!(self.class().element_kind().is_some_and(fits));
         // SAFETY: the element type was just checked.

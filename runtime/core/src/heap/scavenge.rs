@@ -194,7 +194,8 @@ impl<'a> Scavenger<'a> {
         };
         match class.shape {
             Shape::Instance => {
-                for slot in slots::fields(copy, class.references) {
+                // SAFETY: the class is the copy's.
+                for slot in unsafe { slots::fields(copy, class) } {
                     self.push(slot);
                 }
             }
@@ -310,7 +311,8 @@ impl Worker for Scavenger<'_> {
             let moved = self.forward(object);
             slot.set(moved);
             if slot.address() < self.scene.young_start && self.scene.is_young(moved) {
-                mark_card(slot.address());
+                // SAFETY: a slot is inside an object.
+                unsafe { mark_card(slot.address()) };
             }
         }
     }

@@ -6,7 +6,7 @@ use brolga_classfile::Kind;
 
 use super::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
 use crate::method_area::Shape;
-use crate::{Nullable, Object, Reference};
+use crate::{Class, Nullable, Object, Reference};
 
 const SLOT_BYTES: usize = size_of::<u32>();
 
@@ -54,9 +54,12 @@ fn packed(object: Object, shape: Shape) -> Range<usize> {
 
 /// The slots of an object's instance fields, last first, so that a stack of them yields the first first.
 /// A `java.lang.ref.Reference`'s referent is left out, here and in the other functions.
+///
+/// # Safety
+/// `class` is the object's.
 #[inline(always)]
-pub fn fields(object: Object, offsets: &[u32]) -> impl Iterator<Item = HeapSlot> {
-    offsets.iter().rev().map(move |&offset| HeapSlot(object.address() + offset as usize))
+pub unsafe fn fields(object: Object, class: &Class) -> impl Iterator<Item = HeapSlot> {
+    class.references.iter().rev().map(move |&offset| HeapSlot(object.address() + offset as usize))
 }
 
 #[inline(always)]
@@ -68,7 +71,8 @@ pub fn for_each(object: Object, visit: impl FnMut(HeapSlot)) {
 #[inline(always)]
 pub fn for_each_within(object: Object, range: Range<usize>, mut visit: impl FnMut(HeapSlot)) {
     let class = object.class();
-    for slot in fields(object, class.references) {
+    // SAFETY: the class is the object's.
+    for slot in unsafe { fields(object, class) } {
         if range.contains(&slot.0) {
             visit(slot);
         }

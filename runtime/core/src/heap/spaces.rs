@@ -133,7 +133,8 @@ impl Spaces {
             (self.backed_eden, self.last_fully_used) = (bytes, Instant::now());
         }
         self.eden_bytes = bytes;
-        eden::reset(self.eden_start()..self.eden_start() + bytes);
+        // SAFETY: eden is empty.
+        unsafe { eden::reset(self.eden_start()..self.eden_start() + bytes) };
     }
 
     /// Gives back the memory of the young spaces that an eden of `bytes` does not need. Eden is empty.

@@ -14,7 +14,8 @@ pub fn from_units(thread: &Thread, units: &[u16]) -> Throws<Handle> {
     let coder = if units.iter().all(|&unit| unit < 0x100) { LATIN1 } else { UTF16 };
     let string = thread.handle(new_instance(thread, known().string)?);
     let value = new_primitive_array(thread, Kind::Byte, units.len() << coder)?;
-    let bytes = value.elements::<u8>().iter_mut();
+    // SAFETY: the array is new, and nothing is allocated while it is filled.
+    let bytes = unsafe { value.elements::<u8>() }.iter_mut();
     match coder {
         LATIN1 => bytes.zip(units).for_each(|(byte, &unit)| *byte = unit as u8),
         _ => bytes.zip(units.iter().flat_map(|unit| unit.to_ne_bytes())).for_each(|(byte, half)| *byte = half),
@@ -36,14 +37,19 @@ pub fn interned(thread: &Thread, text: Utf8) -> Throws<Handle> {
     Ok(super::intern(thread, from_utf8(thread, text)?))
 }
 
-/// A string's coder and bytes, until the next safepoint. Equal strings have equal contents.
-pub fn contents<'a>(string: Object) -> (u8, &'a [u8]) {
+/// A string's coder and bytes. Equal strings have equal contents.
+///
+/// # Safety
+/// The slice is dropped before the next safepoint.
+pub(super) unsafe fn contents<'a>(string: Object) -> (u8, &'a [u8]) {
     let value = string.get_reference(known().string_value);
-    (string.get(known().string_coder), value.map_or(&[], |value| value.elements()))
+    // SAFETY: the caller's contract. Nothing writes to a string's bytes.
+    (string.get(known().string_coder), value.map_or(&[], |value| unsafe { value.elements() }))
 }
 
 pub fn length(string: impl Reference) -> usize {
-    let (coder, bytes) = contents(string.object());
+    // SAFETY: nothing here reaches a safepoint.
+    let (coder, bytes) = unsafe { contents(string.object()) };
     bytes.len() >> coder
 }
 
@@ -52,7 +58,8 @@ pub fn units(string: impl Reference) -> Vec<u16> {
 }
 
 pub fn units_in(string: impl Reference, range: std::ops::Range<usize>) -> Vec<u16> {
-    match contents(string.object()) {
+    // SAFETY: nothing here reaches a safepoint.
+    match unsafe { contents(string.object()) } {
         (LATIN1, bytes) => bytes[range].iter().map(|&byte| byte.into()).collect(),
         (_, bytes) => bytes.as_chunks().0[range].iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
     }

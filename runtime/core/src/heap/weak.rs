@@ -20,9 +20,11 @@ static OLD_STRINGS: Mutex<HashTable<Interned>> = Mutex::new(HashTable::new());
 
 /// The canonical string with the same characters.
 pub fn intern(thread: &Thread, string: Handle) -> Handle {
-    let contents = string::contents(string.object());
+    // SAFETY: nothing here reaches a safepoint.
+    let contents_of = |string| unsafe { string::contents(string) };
+    let contents = contents_of(string.object());
     let hash = foldhash::fast::FixedState::default().hash_one(contents);
-    let matches = |entry: &Interned| entry.1 == hash && string::contents(entry.0) == contents;
+    let matches = |entry: &Interned| entry.1 == hash && contents_of(entry.0) == contents;
     let old = OLD_STRINGS.lock().find(hash, matches).copied();
     let entry = old.unwrap_or_else(|| {
         *YOUNG_STRINGS.lock().entry(hash, matches, |entry| entry.1).or_insert((string.object(), hash)).get()

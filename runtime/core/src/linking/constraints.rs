@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use brolga_classfile::{Utf8, descriptor};
+use brolga_classfile::{Access, Utf8, descriptor};
 use parking_lot::Mutex;
 
 use super::lookup;
@@ -18,15 +18,18 @@ struct Agreement {
     class: Option<&'static Class>,
 }
 
-/// By name. The lock also makes checking a class and entering it in a dictionary one step.
-static AGREEMENTS: Mutex<BTreeMap<Vec<u8>, Vec<Agreement>>> = Mutex::new(BTreeMap::new());
+/// By name.
+type Agreements = BTreeMap<Vec<u8>, Vec<Agreement>>;
+
+/// The lock also makes checking a class and entering it in a dictionary one step.
+static AGREEMENTS: Mutex<Agreements> = Mutex::new(BTreeMap::new());
 
 /// The classes in a field or method descriptor on which two loaders could disagree. Only the JDK defines `java/`.
 fn contestable_names(member: Utf8) -> impl Iterator<Item = Utf8> {
     let is_method = member.starts_with(b"(");
     let last = if is_method { descriptor::result(member) } else { member };
     let types = is_method.then(|| descriptor::parameters(member)).into_iter().flatten().chain([last]);
-    let elements = types.map(|field| &field.0[field.iter().take_while(|&&byte| byte == b'[').count()..]);
+    let elements = types.map(|field| &field.0[field.dimensions()..]);
     elements
         .filter(|name| name.len() > 1 && !name.starts_with(b"Ljava/"))
         .map(|name| descriptor::class_name(Utf8(name)))
@@ -69,29 +72,41 @@ fn violation(message: impl std::fmt::Display) -> Failure {
     Failure::new(errors::LINKAGE, format_args!("loader constraint violation: {message}"))
 }
 
+fn agreement_of<'a>(all: &'a mut Agreements, loader: &'static Loader, name: Utf8) -> Option<&'a mut Agreement> {
+    all.get_mut(name.0)?.iter_mut().find(|agreement| agreement.loaders.contains(&loader))
+}
+
+fn other_class(loader: &Loader, access: Access, agreed: &'static Class) -> Failure {
+    let sort = |access: Access| if access.contains(Access::INTERFACE) { "interface" } else { "class" };
+    violation(format_args!(
+        "loader {loader} wants to load {} {agreed}. A different {} with the same name was previously loaded by {}. \
+         ({agreed} is in {})",
+        sort(access),
+        sort(agreed.access),
+        agreed.loader,
+        errors::place(agreed)
+    ))
+}
+
+/// What [`record`] would answer for a new class with this name and these flags.
+pub(super) fn admit(loader: &'static Loader, name: Utf8, access: Access) -> Result<Option<&'static Class>, Failure> {
+    let mut all = AGREEMENTS.lock();
+    match (loader.dictionary.get(name), agreement_of(&mut all, loader, name).and_then(|agreement| agreement.class)) {
+        (None, Some(agreed)) => Err(other_class(loader, access, agreed)),
+        (earlier, _) => Ok(earlier),
+    }
+}
+
 /// Records `loader` as an initiating loader of `class`, unless it already has a class of that name, which is returned.
 pub(super) fn record(loader: &'static Loader, class: &'static Class) -> Result<Option<&'static Class>, Failure> {
     let mut all = AGREEMENTS.lock();
     if let Some(earlier) = loader.dictionary.get(class.name) {
         return Ok(Some(earlier));
     }
-    let mut agreements = all.get_mut(class.name.0).into_iter().flatten();
-    if let Some(agreement) = agreements.find(|agreement| agreement.loaders.contains(&loader)) {
-        let agreed = *agreement.class.get_or_insert(class);
-        if agreed != class {
-            drop(all);
-            let sort = |class: &Class| if class.is_interface() { "interface" } else { "class" };
-            return Err(violation(format_args!(
-                "loader {loader} wants to load {} {class}. A different {} with the same name was previously loaded by \
-                 {}. ({agreed} is in {})",
-                sort(class),
-                sort(agreed),
-                agreed.loader,
-                errors::place(agreed)
-            )));
-        }
+    match agreement_of(&mut all, loader, class.name).map(|agreement| *agreement.class.get_or_insert(class)) {
+        Some(agreed) if agreed != class => Err(other_class(loader, class.access, agreed)),
+        _ => Ok(loader.dictionary.insert(&loader.arena, class.name, class).err()),
     }
-    Ok(loader.dictionary.insert(&loader.arena, class.name, class).err())
 }
 
 pub(super) fn check_field(current: &'static Class, field: &Field) -> Result<(), Failure> {

@@ -27,7 +27,7 @@ pub fn array_of(thread: &Thread, component: &'static Class) -> Throws<&'static C
 
 #[cold]
 fn create_array_class(thread: &Thread, component: &'static Class) -> Throws<&'static Class> {
-    if component.name.iter().take_while(|&&byte| byte == b'[').count() == 255 {
+    if component.name.dimensions() == 255 {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Array type exceeds 255 dimensions"));
     }
     let (arena, object) = (&component.owner.arena, known().object);
@@ -39,7 +39,7 @@ fn create_array_class(thread: &Thread, component: &'static Class) -> Throws<&'st
     class.superclass = Some(object);
     class.interfaces = arena.store_all([known().cloneable, known().serializable]);
     class.all_interfaces = class.interfaces;
-    let class = class.store(&super::layout::inherited_vtable(Some(object)));
+    let class = class.store(&super::vtable::inherited(Some(object)));
     class.set_state(State::Initialized);
     thread.scope(|| create_mirror(thread, class).map(drop))?;
     let winner = component.array_class.set_once(class);
@@ -54,5 +54,6 @@ pub fn create_mirror(thread: &Thread, class: &'static Class) -> Throws<Handle> {
     class.mirror_root.set(mirror);
     mirror.set_reference(known().class_loader, class.loader.object());
     mirror.set_reference(known().class_component_type, class.component.map(Class::mirror));
-    vm().library.mirror_created(thread, class, mirror).map(|()| mirror)
+    vm().library.mirror_created(class, mirror.object());
+    Ok(mirror)
 }

@@ -80,12 +80,11 @@ fn initialize_once(thread: &Thread, class: &'static Class) -> Throws<()> {
     class.set_state(if failure.is_some() { State::Erroneous } else { State::Initialized });
     drop(guard);
     FINISHED.notify_all();
-    let Some(exception) = failure else { return Ok(()) };
-    Err(thread.throw_object(
-        thread
-            .catch(thread.throw_object(exception), errors::ERROR)
-            .map_err(|thrown| errors::in_initializer(thread, thread.take_exception(thrown)))?,
-    ))
+    match failure {
+        None => Ok(()),
+        Some(error) if error.class().extends(errors::ERROR) => Err(thread.throw_object(error)),
+        Some(exception) => Err(errors::in_initializer(thread, exception)),
+    }
 }
 
 fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {

@@ -1,8 +1,8 @@
-//! Lays out a new class: the offsets of its fields, its vtable, and what the collector must know.
+//! Lays out a new class: its fields with their offsets, its methods, and what the collector must know.
 
-use brolga_classfile::{Access, Attributes, ClassFile, Kind, Member, Utf8};
+use brolga_classfile::{Access, Attributes, ClassFile, Kind, Member};
 
-use crate::errors::{self, Failure};
+use super::vtable::{self, Vtable, is_selectable};
 use crate::execution::intrinsics;
 use crate::heap::object::{ALIGNMENT, HEADER_BYTES, MIRROR_CLASS_OFFSET, STATICS_OFFSET};
 use crate::method_area::{Link, MethodFlags, Shape, Strength, dispatch};
@@ -78,14 +78,12 @@ pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privilege
         attributes: member.attributes,
     };
     let text = |text: &str| arena.store_text(text.into());
-    let injected = INJECTED.iter().filter(|(owner, ..)| class.loader.is_boot() && class.name == *owner).map(
-        |(_, name, descriptor)| Member {
-            access: Access::PRIVATE,
-            name: text(name),
-            descriptor: text(descriptor),
-            attributes: Attributes::default(),
-        },
-    );
+    let injected = INJECTED.iter().filter(|(owner, ..)| class.is(owner)).map(|(_, name, descriptor)| Member {
+        access: Access::PRIVATE,
+        name: text(name),
+        descriptor: text(descriptor),
+        attributes: Attributes::default(),
+    });
     let declared = file.fields.iter().map(|member| field(member, false));
     let fields = arena.store_all(declared.chain(injected.map(|member| field(&member, true))).collect::<Vec<_>>());
 
@@ -128,20 +126,7 @@ fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFl
     flags
 }
 
-pub fn inherited_vtable(superclass: Option<&'static Class>) -> Vec<&'static Method> {
-    superclass.map_or(&[][..], Class::vtable).iter().filter_map(Link::get).collect()
-}
-
-/// The new class's vtable, and the inherited methods that it overrides (JVMS §5.4.5).
-pub struct Methods {
-    pub vtable: Vec<&'static Method>,
-    pub overridden: Vec<&'static Method>,
-}
-
-pub fn lay_out_methods(class: &mut Class, file: &ClassFile<'static>, is_privileged: bool) -> Result<Methods, Failure> {
-    let is_selectable = |method: &Member| {
-        !method.access.intersects(Access::STATIC | Access::PRIVATE) && method.name.first() != Some(&b'<')
-    };
+pub(super) fn lay_out_methods(class: &mut Class, file: &ClassFile<'static>, is_privileged: bool) -> Vtable {
     let selectors = if class.is_interface() { dispatch::new_selectors(file.methods.len()) } else { 0 };
     let methods = class.owner.arena.store_all(file.methods.iter().enumerate().map(|(index, member)| {
         let selector = if class.is_interface() && is_selectable(member) { selectors + index as u32 } else { 0 };
@@ -156,48 +141,16 @@ pub fn lay_out_methods(class: &mut Class, file: &ClassFile<'static>, is_privileg
         constructors.for_each(|constructor| constructor.flags.insert(MethodFlags::INTRINSIC));
     }
 
-    let mut vtable = inherited_vtable(class.superclass);
-    let package = Utf8(&class.name.0[..class.name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]);
-    let (mut entries, mut overridden, mut length) = (Vec::new(), Vec::new(), vtable.len());
-    for (position, (method, member)) in methods.iter_mut().zip(&file.methods).enumerate() {
-        if class.is_interface() || !is_selectable(member) {
-            continue;
-        }
-        for (index, &inherited) in
-            vtable.iter().enumerate().filter(|(_, m)| m.name == method.name && m.descriptor == method.descriptor)
-        {
-            let is_visible = inherited.access.intersects(Access::PUBLIC | Access::PROTECTED)
-                || (inherited.class().loader == class.loader && inherited.class().package() == package);
-            if is_visible && inherited.access.contains(Access::FINAL) {
-                let message = format_args!("class {class} overrides final method {inherited}{}", inherited.descriptor);
-                return Err(Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, message));
-            } else if is_visible {
-                method.vtable_index.get_or_insert(index as u32);
-                entries.push((index, position));
-                overridden.push(inherited);
-            }
-        }
-        if method.vtable_index.is_none() {
-            method.vtable_index = Some(length as u32);
-            entries.push((length, position));
-            length += 1;
-        }
-    }
-    class.methods = methods;
-    for (index, position) in entries {
-        match vtable.get_mut(index) {
-            Some(entry) => *entry = &class.methods[position],
-            None => vtable.push(&class.methods[position]),
-        }
-    }
+    let vtable = vtable::build(class, methods, &file.methods);
+    class.has_finalizer = has_finalizer(class);
+    vtable
+}
 
+/// A `finalize` that only returns does not count.
+fn has_finalizer(class: &Class) -> bool {
     const RETURN: u8 = 0xb1;
-    class.has_finalizer = match class
-        .declared_method("finalize".into(), "()V".into())
-        .filter(|method| !method.is_static())
-    {
+    match class.declared_method("finalize".into(), "()V".into()).filter(|method| !method.is_static()) {
         Some(finalize) => finalize.attributes.code(class.pool.symbolic).is_none_or(|code| code.bytecode != [RETURN]),
         None => class.superclass.is_some_and(|superclass| superclass.has_finalizer),
-    };
-    Ok(Methods { vtable, overridden })
+    }
 }

@@ -15,7 +15,7 @@ pub fn find_class(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throw
     if let Some(class) = loader.dictionary.get(name) {
         return Ok(Some(class));
     }
-    let dimensions = name.iter().take_while(|&&byte| byte == b'[').count();
+    let dimensions = name.dimensions();
     if dimensions > 0 {
         let element = match &name.0[dimensions..] {
             _ if dimensions > 255 => None,

@@ -8,17 +8,22 @@ mod call_site;
 pub(crate) mod constraints;
 mod definition;
 pub(crate) mod derived;
+mod dynamic;
 mod initialization;
 mod layout;
 mod loading;
 pub mod lookup;
+mod parsing;
 mod resolution;
+mod supertypes;
 pub mod verdicts;
 mod verification;
+mod vtable;
 
-pub use call_site::{Call, Linkage, member_handle, method_type, resolve_call, resolved_call};
+pub use call_site::{Call, resolve_call, resolved_call};
 pub use definition::{Definition, Hidden, define_class, log_loading};
 pub use derived::array_of;
+pub use dynamic::{member_handle, method_type};
 pub use initialization::{initialize, link};
 pub use loading::{boot_class, class_of_descriptor, find_class, load_class};
 pub use resolution::{

@@ -1,8 +1,9 @@
 //! Resolves the symbolic references of the run-time constant pool (JVMS §5.4.3).
 
+use brolga_classfile::release::JAVA_9;
 use brolga_classfile::{Access, Constant, Instruction, Kind, Utf8};
 
-use super::{access, call_site, constraints, load_class, lookup};
+use super::{access, constraints, dynamic, load_class, lookup};
 use crate::errors::{self, Failure};
 use crate::heap::string;
 use crate::method_area::{Entry, Root, constant_pool::Cell};
@@ -99,7 +100,7 @@ fn check_field_use(
     let from = match () {
         _ if !writes || !field.access.contains(Access::FINAL) => return Ok(field),
         _ if current != field.class() => format!("class ({current}) than the field's declaring class"),
-        _ if current.version.0 < 53 || method.name == initializer => return Ok(field),
+        _ if current.version.0 < JAVA_9 || method.name == initializer => return Ok(field),
         _ => format!("method ({}) than the initializer method {initializer} ", method.name),
     };
     Err(Failure::new(
@@ -168,12 +169,12 @@ pub fn resolve_constant(thread: &Thread, current: &'static Class, index: u16) ->
         Constant::Double(value) => value.into(),
         Constant::Class(_) => thread.handle(resolve_class(thread, current, index)?.mirror()).into(),
         Constant::String(text) => object(&|| Ok(string::interned(thread, text)?.into()))?.into(),
-        Constant::MethodType(text) => object(&|| Ok(call_site::method_type(thread, current, text)?.into()))?.into(),
+        Constant::MethodType(text) => object(&|| Ok(dynamic::method_type(thread, current, text)?.into()))?.into(),
         Constant::MethodHandle { kind, member } => {
-            object(&|| call_site::method_handle(thread, current, kind, member))?.into()
+            object(&|| dynamic::method_handle(thread, current, kind, member))?.into()
         }
         Constant::Dynamic { descriptor, .. } => {
-            let value = object(&|| call_site::dynamic_constant(thread, current, index))?;
+            let value = object(&|| dynamic::dynamic_constant(thread, current, index))?;
             match value.filter(|_| Kind::of(descriptor) != Kind::Reference).and_then(execution::unboxed) {
                 // SAFETY: a box holds no reference.
                 Some((kind, slot)) => unsafe { Value::from_slot(thread, kind, slot) },

@@ -62,7 +62,7 @@ fn judge(class: &'static Class, hierarchy: &mut dyn Hierarchy) -> Result<(), Ver
         brolga_classfile::verify(&file, class.name, hierarchy)
     };
     // A hidden class has a new name in each run, and the JDK's own have no digest.
-    if class.is_hidden || class.digest == Default::default() || !verdicts::are_kept() {
+    if class.is_hidden || !class.has_digest() || !verdicts::are_kept() {
         return run_verifier(hierarchy);
     }
     if verdicts::replay(class, hierarchy).map_err(|Unloadable| VerifyError::Unloadable)? {

@@ -2,14 +2,16 @@
 
 use std::alloc::Layout;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
 use brolga_cache::Key;
-use brolga_classfile::{Access, Attributes, Instruction, Kind, Utf8};
+use brolga_classfile::{Access, Attributes, Kind, Utf8};
 
 use super::dispatch::{self, Cache};
-use super::{Field, Link, Loader, Method, Root, RuntimeConstantPool, address_of, identity};
-use crate::Object;
+use super::{Field, Link, Loader, Method, Root, RuntimeConstantPool, address_of, fingerprints, identity};
+use crate::heap::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
+use crate::known::known;
+use crate::{Object, Reference};
 
 /// How many superclasses a subtype test finds with one load.
 pub const DISPLAY_DEPTH: usize = 8;
@@ -65,8 +67,8 @@ pub struct Class {
     /// The class's place in its subclasses' displays. Interfaces, arrays and deep classes have none.
     pub display_index: Option<u8>,
     state: AtomicU8,
-    /// Set once [`Self::rewrites_finals`] has found that it does not.
-    keeps_finals: AtomicBool,
+    /// What [`Self::rewrites_finals`] has found.
+    pub(super) finals: AtomicU8,
     pub(crate) display: [Link<Class>; DISPLAY_DEPTH],
     /// Holds the `java.lang.Class`.
     pub mirror_root: &'static Root,
@@ -80,6 +82,7 @@ pub struct Class {
     /// A hash of the class file, without the name if the class is hidden. Zero for array classes and for those of the
     /// JDK's image, which the cache's own key covers.
     pub digest: Key,
+    pub(super) fingerprint: u64,
     /// The defining loader.
     pub loader: &'static Loader,
     /// Whose arena the class lives in: its loader's, unless it is a hidden class that can be unloaded alone.
@@ -139,7 +142,7 @@ impl Class {
             selector: dispatch::new_selectors(1),
             display_index: None,
             state: AtomicU8::new(State::Loaded as u8),
-            keeps_finals: AtomicBool::new(false),
+            finals: AtomicU8::new(0),
             display: Default::default(),
             mirror_root: Root::new(owner, None::<Object>),
             component: None,
@@ -147,6 +150,7 @@ impl Class {
             access,
             version: (0, 0),
             digest: Key::default(),
+            fingerprint: 0,
             loader,
             owner,
             superclass: None,
@@ -157,7 +161,7 @@ impl Class {
             pool: RuntimeConstantPool::default(),
             attributes: Attributes::default(),
             fields_end: 0,
-            mirror_bytes: crate::heap::object::STATICS_OFFSET as u32,
+            mirror_bytes: STATICS_OFFSET as u32,
             static_references: 0,
             vtable_length: 0,
             array_class: Link::null(),
@@ -172,6 +176,7 @@ impl Class {
     /// Moves the class into its arena, followed by its vtable, and ties its members to it.
     pub(crate) fn store(mut self, vtable: &[&'static Method]) -> &'static Class {
         self.vtable_length = vtable.len() as u32;
+        self.fingerprint = fingerprints::compute(&self);
         let depth = self.superclasses().count() - 1;
         if depth < DISPLAY_DEPTH && !self.is_interface() && !self.is_array() {
             self.display_index = Some(depth as u8);
@@ -205,6 +210,11 @@ impl Class {
     #[inline(always)]
     pub fn mirror(&self) -> Object {
         self.mirror_root.get().expect("a class has a mirror")
+    }
+
+    /// Its `java.lang.Module`. The first classes have none until `java.base` is defined.
+    pub fn module(&self) -> Option<Object> {
+        self.mirror().get_reference(known().class_module)
     }
 
     #[inline]
@@ -255,9 +265,20 @@ impl Class {
         self.component.map_or(self, Class::element_type)
     }
 
+    /// Whether this is the boot loader's class of that name.
+    #[inline]
+    pub fn is(&self, name: &str) -> bool {
+        self.name == name && self.loader.is_boot()
+    }
+
+    /// False for an array class, a primitive type and a class of the JDK's image.
+    pub fn has_digest(&self) -> bool {
+        self.digest != Key::default()
+    }
+
     /// Whether this is the boot loader's class of that name, or a subclass of it.
     pub fn extends(&self, ancestor: &str) -> bool {
-        self.superclasses().any(|class| class.name == ancestor && class.loader.is_boot())
+        self.superclasses().any(|class| class.is(ancestor))
     }
 
     /// The class, then each superclass in turn.
@@ -283,8 +304,7 @@ impl Class {
 
     /// The package's name in internal form, empty for the unnamed one.
     pub fn package(&'static self) -> Utf8<'static> {
-        let name = self.element_type().name.0;
-        Utf8(&name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)])
+        self.element_type().name.package()
     }
 
     pub fn is_in_same_package(&'static self, other: &'static Class) -> bool {
@@ -308,31 +328,15 @@ impl Class {
         self.fields.iter().find(|field| field.name == name)
     }
 
-    pub fn is_record(&self) -> bool {
-        self.superclass.is_some_and(|parent| parent.name == "java/lang/Record")
-            && self.attributes.find(self.pool.symbolic, "Record").is_some()
+    /// Whether an attribute that is a list of classes has that one. `None` if there is no such attribute.
+    pub(crate) fn lists(&self, attribute: &str, name: Utf8) -> Option<bool> {
+        let pool = self.pool.symbolic;
+        Some(self.attributes.class_list(pool, attribute)?.iter().any(|&index| pool.class_name(index) == name))
     }
 
-    /// Whether it writes one of its final fields outside an initialiser, as class files before version 53 may.
-    pub fn rewrites_finals(&self) -> bool {
-        let pool = self.pool.symbolic;
-        let rewrites = |method: &Method, instruction| {
-            let (index, initializer) = match instruction {
-                Instruction::PutStatic(index) => (index, "<clinit>"),
-                Instruction::PutField(index) => (index, "<init>"),
-                _ => return false,
-            };
-            let is_written =
-                |field: &Field| field.access.contains(Access::FINAL) && field.name == pool.member(index).name;
-            method.name != initializer && self.fields.iter().any(is_written)
-        };
-        let scan =
-            |method: &Method| method.code().is_some_and(|code| code.instructions().any(|(_, it)| rewrites(method, it)));
-        if self.version.0 < 53 && !self.loader.is_boot() && !self.keeps_finals.load(Ordering::Relaxed) {
-            self.keeps_finals.store(!self.methods.iter().any(scan), Ordering::Relaxed);
-            return !self.keeps_finals.load(Ordering::Relaxed);
-        }
-        false
+    pub fn is_record(&self) -> bool {
+        self.superclass.is_some_and(|parent| parent.is("java/lang/Record"))
+            && self.attributes.find(self.pool.symbolic, "Record").is_some()
     }
 
     /// Its own, then those that it inherits.
@@ -342,7 +346,6 @@ impl Class {
 
     /// The offset and kind of each of an instance's fields, or of `length` elements.
     pub fn parts(&self, length: usize) -> Vec<(u32, Kind)> {
-        use crate::heap::object::ELEMENTS_OFFSET;
         match self.element_kind() {
             Some(kind) => (0..length).map(|index| ((ELEMENTS_OFFSET + index * kind.bytes()) as u32, kind)).collect(),
             None => self.instance_fields().map(|field| (field.offset, field.kind)).collect(),

@@ -5,7 +5,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use brolga_classfile::{ConstantPool, Instruction};
 
 use super::{Arena, Class, Field, Method, Root, Table, address_of, at};
-use crate::linking::Linkage;
+
+/// What the JDK has linked a call to.
+#[repr(align(8))]
+pub struct Linkage {
+    pub adapter: &'static Method,
+    /// Passed after the call's own arguments.
+    pub appendix: Option<&'static Root>,
+}
 
 /// The outcome of resolving an entry. It never changes (JVMS §5.4.3).
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! Finds classes by what they were made from, whichever loader has them. That is how one run names a class to the next.
 
+use brolga_cache::Key;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -14,18 +15,21 @@ static INDEX: Mutex<Option<Index>> = Mutex::new(None);
 impl Class {
     /// The same in every run for the same class file. Zero for an array class.
     pub fn fingerprint(&self) -> u64 {
-        let key = match self.digest {
-            _ if self.is_array() => return 0,
-            digest if digest == Default::default() => brolga_cache::Key::of(self.name.0),
-            digest => digest,
-        };
-        u128::from_le_bytes(key.0) as u64
+        self.fingerprint
     }
 
     /// Whether the boot loader's dictionary finds it, so that it need not be in the index.
     pub fn is_named_by_boot_loader(&self) -> bool {
         self.loader.is_boot() && !self.is_hidden
     }
+}
+
+pub(super) fn compute(class: &Class) -> u64 {
+    if class.is_array() {
+        return 0;
+    }
+    let key = if class.has_digest() { class.digest } else { Key::of(class.name.0) };
+    u128::from_le_bytes(key.0) as u64
 }
 
 fn insert(index: &mut Index, class: &'static Class) {

@@ -1,7 +1,7 @@
 //! The unit of unloading: a class loader's share of the method area, or that of one hidden class.
 
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 
@@ -15,11 +15,11 @@ pub struct Loader {
     /// The classes of which this is an initiating loader (JVMS §5.3), array classes aside.
     pub dictionary: Table<&'static Class>,
     /// What the JDK interface keeps about the loader, such as its packages: an address in `arena`.
-    pub library_data: std::sync::atomic::AtomicU32,
+    pub library_data: AtomicU32,
     /// For the collector.
     pub is_marked: AtomicBool,
     /// A hidden class is being defined here, and no object keeps it alive yet.
-    pub is_pinned: AtomicBool,
+    pub(crate) is_pinned: AtomicBool,
     object: Link<Root>,
     pub(super) roots: Link<Root>,
     pub(super) free_roots: Link<Root>,
@@ -98,12 +98,17 @@ impl Loader {
     pub(crate) fn for_hidden_class(&self) -> &'static Loader {
         let _guard = LISTS.lock();
         let owner = Self::create(self.object());
-        owner.is_pinned.store(true, std::sync::atomic::Ordering::Relaxed);
+        owner.is_pinned.store(true, Ordering::Relaxed);
         owner
     }
 
     pub fn is_boot(&self) -> bool {
         self == Self::boot()
+    }
+
+    /// Whether it is the boot loader or the platform loader, which define the JDK's classes.
+    pub fn is_privileged(&self) -> bool {
+        self.object().is_none_or(|object| object.class().is("jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
     }
 
     /// The `java.lang.ClassLoader`.
@@ -117,7 +122,7 @@ impl Loader {
     }
 
     /// Takes the loaders for which `keep` returns false off the list. The boot loader stays.
-    pub fn retain(mut keep: impl FnMut(&'static Loader) -> bool) {
+    pub(crate) fn retain(mut keep: impl FnMut(&'static Loader) -> bool) {
         let _guard = LISTS.lock();
         let mut previous = Self::boot();
         while let Some(loader) = previous.next.get() {

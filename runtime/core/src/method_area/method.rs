@@ -10,7 +10,9 @@ use super::code_cache::INTERPRETER_ENTRY;
 use super::profile::Profile;
 use super::{Class, Link, identity};
 use crate::arch::RegisterPlan;
-use crate::execution::slot_indices;
+
+/// Not the bits of any plan, which would give most registers the same slot.
+const NO_PLAN: u32 = 1;
 
 bitflags::bitflags! {
     /// What the JDK's own annotations, and the VM, say about a method.
@@ -39,7 +41,7 @@ pub struct Method {
     pub(crate) entry: AtomicU32,
     /// The interpreter's translation: an address in the class's arena, or zero.
     pub translation: AtomicU32,
-    /// The bits of its [`RegisterPlan`], or zero until it has been found to have one.
+    /// The bits of its [`RegisterPlan`], or `NO_PLAN`, or zero until it has been asked for one.
     register_plan: AtomicU32,
     pub(crate) class: Link<Class>,
     /// An interface method's key in dispatch caches.
@@ -179,13 +181,17 @@ impl Method {
 
     #[inline(always)]
     pub(crate) fn known_register_plan(&self) -> Option<RegisterPlan> {
-        NonZeroU32::new(self.register_plan.load(Ordering::Relaxed)).map(RegisterPlan)
+        NonZeroU32::new(self.register_plan.load(Ordering::Relaxed))
+            .filter(|bits| bits.get() != NO_PLAN)
+            .map(RegisterPlan)
     }
 
     /// Makes the plan known, if the method can have one.
+    #[inline]
     pub(crate) fn plan_registers(&self) {
-        if let Some(plan) = RegisterPlan::new(slot_indices(self.argument_kinds())) {
-            self.register_plan.store(plan.0.get(), Ordering::Relaxed);
+        if self.register_plan.load(Ordering::Relaxed) == 0 {
+            let plan = RegisterPlan::new(slot_indices(self.argument_kinds()));
+            self.register_plan.store(plan.map_or(NO_PLAN, |plan| plan.0.get()), Ordering::Relaxed);
         }
     }
 
@@ -213,6 +219,12 @@ impl Method {
         let parameters: Vec<_> = descriptor::parameters(method_descriptor).map(descriptor::java_name).collect();
         format!("{} {name}({})", descriptor::java_name(descriptor::result(method_descriptor)), parameters.join(", "))
     }
+}
+
+/// Pairs each argument's kind with the index of its slot.
+#[inline]
+pub fn slot_indices(kinds: impl Iterator<Item = Kind>) -> impl Iterator<Item = (usize, Kind)> {
+    kinds.scan(0, |next, kind| Some((std::mem::replace(next, *next + kind.slots()), kind)))
 }
 
 impl fmt::Display for Method {

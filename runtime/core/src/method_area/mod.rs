@@ -10,6 +10,7 @@ pub mod code_cache;
 pub(crate) mod constant_pool;
 pub mod dispatch;
 mod field;
+mod finals;
 mod fingerprints;
 mod loader;
 mod method;
@@ -24,13 +25,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 pub use arena::{Arena, used_bytes};
 pub(crate) use arena::{merge_free_chunks, top};
 pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
-pub use constant_pool::{Entry, RuntimeConstantPool};
+pub use constant_pool::{Entry, Linkage, RuntimeConstantPool};
 pub use field::Field;
 pub use fingerprints::with_fingerprint;
 pub(crate) use loader::Lane;
 pub use loader::Loader;
-pub use method::{Method, MethodFlags};
-pub use root::{OwnedRoot, Root, visit_recent_roots};
+pub use method::{Method, MethodFlags, slot_indices};
+pub(crate) use root::visit_recent_roots;
+pub use root::{OwnedRoot, Root};
 pub use table::Table;
 
 use crate::memory::{self, CLASS_DATA};
@@ -121,4 +123,4 @@ macro_rules! identity {
 use identity;
 
 /// How far definitions may fill the method area. The rest is for what loaded classes go on to need.
-pub(crate) const CAPACITY: usize = (crate::memory::CLASS_DATA.end - crate::memory::CLASS_DATA.start) / 8 * 7;
+pub(crate) const CAPACITY: usize = (CLASS_DATA.end - CLASS_DATA.start) / 8 * 7;

@@ -66,14 +66,14 @@ impl Root {
 
     /// For the collector: replaces the object with where it has moved to.
     #[inline]
-    pub fn update(&self, forward: impl FnOnce(Object) -> Object) {
+    pub(crate) fn update(&self, forward: impl FnOnce(Object) -> Object) {
         self.object.store(self.get().map(forward).address_or_zero(), Ordering::Relaxed);
     }
 }
 
 /// For the collector: visits the roots that may refer to young objects, and forgets those for which `visit`
 /// returns false.
-pub fn visit_recent_roots(mut visit: impl FnMut(&'static Root) -> bool) {
+pub(crate) fn visit_recent_roots(mut visit: impl FnMut(&'static Root) -> bool) {
     RECENT.lock().retain(|root| {
         let is_recent = visit(root);
         root.is_recent.store(is_recent, Ordering::Relaxed);

@@ -1,13 +1,10 @@
 //! Handles: references that stay valid across safepoints. They are also JNI's local references.
 
 use std::cell::Cell;
-use std::io;
 use std::ptr::NonNull;
 
-use memmap2::MmapMut;
-
 use super::Thread;
-use super::vm_stack::map_lazily;
+use super::area::Area;
 use crate::{Nullable, Object, Reference};
 
 const CAPACITY: usize = 4 << 20;
@@ -45,18 +42,22 @@ impl Reference for Handle {
 
 pub(super) struct Handles {
     count: Cell<usize>,
-    memory: MmapMut,
+    memory: Area,
 }
 
 impl Handles {
-    pub fn new() -> io::Result<Handles> {
-        Ok(Handles { count: Cell::new(0), memory: map_lazily(CAPACITY * size_of::<Object>())? })
+    pub const BYTES: usize = CAPACITY * size_of::<Object>();
+
+    /// The area has [`Self::BYTES`].
+    pub fn new(memory: Area) -> Handles {
+        assert!(memory.end::<u8>() as usize - memory.start::<u8>() as usize >= Self::BYTES);
+        Handles { count: Cell::new(0), memory }
     }
 
     #[inline(always)]
     fn cells(&self) -> &[Cell<Option<Object>>] {
-        // SAFETY: the mapping is aligned, and zero is `None`.
-        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), CAPACITY) }
+        // SAFETY: the area is aligned, and zero is `None`.
+        unsafe { std::slice::from_raw_parts(self.memory.start(), CAPACITY) }
     }
 
     pub fn in_use(&self) -> &[Cell<Option<Object>>] {

@@ -3,6 +3,7 @@
 //! Each Java thread is an OS thread. Its state is in cells that only it uses, except that whoever has stopped the
 //! world may read them and update its roots.
 
+mod area;
 mod frame;
 mod handles;
 mod interruption;
@@ -25,6 +26,8 @@ pub use interruption::Place;
 pub use native_stack::native_stack_sizes;
 pub use walk::{CompiledFrame, JavaFrame};
 
+use self::area::Area;
+use self::handles::Handles;
 use self::monitor::LockStack;
 use self::native_stack::NativeMethodStack;
 use self::vm_stack::VmStack;
@@ -60,7 +63,7 @@ pub struct Thread {
     is_bystander: bool,
     locks: LockStack,
     vm_stack: VmStack,
-    handles: handles::Handles,
+    handles: Handles,
     /// The platform thread, which differs from `object` only while a virtual thread is mounted.
     pub carrier: Cell<Option<Object>>,
     pub scoped_value_cache: Cell<Option<Object>>,
@@ -121,6 +124,8 @@ impl Thread {
 
     fn attach_as(is_bystander: bool, stack_size: usize) -> io::Result<&'static Thread> {
         static SEEDS: AtomicU32 = AtomicU32::new(1);
+        let [vm_stack, locks, handles] =
+            Area::map([VmStack::bytes(stack_size), LockStack::bytes(stack_size), Handles::BYTES])?;
         let thread = Box::leak(Box::new(Thread {
             jni_functions: Cell::new(0),
             exception: Cell::new(None),
@@ -131,9 +136,9 @@ impl Thread {
             object: Cell::new(None),
             solitude: AtomicUsize::new(0),
             is_bystander,
-            locks: LockStack::new(stack_size)?,
-            vm_stack: VmStack::new(stack_size)?,
-            handles: handles::Handles::new()?,
+            locks: LockStack::new(locks),
+            vm_stack: VmStack::new(vm_stack),
+            handles: Handles::new(handles),
             carrier: Cell::new(None),
             scoped_value_cache: Cell::new(None),
             awaited: Cell::new(None),
@@ -163,6 +168,13 @@ impl Thread {
         CURRENT.set(None);
         // SAFETY: `attach` leaked it, and no other thread can find it any more.
         drop(unsafe { Box::from_raw((&raw const *self).cast_mut()) });
+    }
+
+    /// Forgets the Java thread that has just ended on this one, which may then run another.
+    pub fn recycle(&self) {
+        self.object.set(None);
+        self.scoped_value_cache.set(None);
+        self.has_permit.store(false, Ordering::Relaxed);
     }
 
     pub fn current() -> Option<&'static Thread> {

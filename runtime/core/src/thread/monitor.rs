@@ -7,15 +7,13 @@
 //! Compiled code does the common cases inline: a swap of the mark, and a push or a pop.
 
 use std::cell::Cell;
-use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use memmap2::MmapMut;
 use parking_lot_core::FilterOp;
 
+use super::area::Area;
 use super::parking::wake;
-use super::vm_stack::map_lazily;
 use super::{Status, Thread};
 use crate::heap::object::{CONTENDED, LOCKED};
 use crate::vm::vm;
@@ -29,20 +27,23 @@ const SPINS: u32 = 10;
 pub(super) struct LockStack {
     pub top: Cell<*mut usize>,
     pub end: *mut usize,
-    memory: MmapMut,
+    memory: Area,
 }
 
 impl LockStack {
-    pub fn new(stack_size: usize) -> io::Result<LockStack> {
-        let mut memory = map_lazily(stack_size.next_multiple_of(4096).saturating_mul(4))?;
-        let range = memory.as_mut_ptr_range();
-        Ok(LockStack { top: Cell::new(range.start.cast::<usize>().wrapping_add(1)), end: range.end.cast(), memory })
+    /// The size of the area for an `-Xss`.
+    pub fn bytes(stack_size: usize) -> usize {
+        stack_size.saturating_mul(4)
+    }
+
+    pub fn new(memory: Area) -> LockStack {
+        LockStack { top: Cell::new(memory.start::<usize>().wrapping_add(1)), end: memory.end(), memory }
     }
 
     #[inline]
     pub fn entries(&self) -> &[Cell<usize>] {
-        let first = self.memory.as_ptr().cast::<Cell<usize>>().wrapping_add(1);
-        // SAFETY: `top` stays within the mapping.
+        let first = self.memory.start::<Cell<usize>>().wrapping_add(1);
+        // SAFETY: `top` stays within the area.
         unsafe { std::slice::from_raw_parts(first, (self.top.get() as usize - first as usize) / size_of::<usize>()) }
     }
 
@@ -183,11 +184,21 @@ pub fn locked_objects(thread: &Thread) -> impl Iterator<Item = Object> {
     outermost.filter_map(|entry| unsafe { Object::at(entry) })
 }
 
-pub fn release_all(thread: &Thread) {
-    loop {
-        let Some(object) = locked_objects(thread).last() else { return };
-        try_exit(thread, object);
+/// How many times the thread has entered a monitor and not left it.
+pub(crate) fn depth(thread: &Thread) -> usize {
+    thread.locks.entries().len()
+}
+
+/// Leaves the monitors that were entered last, until the thread is back at that [`depth`].
+pub(crate) fn release_to(thread: &Thread, depth: usize) {
+    while let Some(last) = thread.locks.entries().iter().skip(depth).next_back() {
+        // SAFETY: the collector keeps the entries current.
+        try_exit(thread, unsafe { Object::at(last.get() & !RECURSIVE) }.expect("a locked object"));
     }
+}
+
+pub fn release_all(thread: &Thread) {
+    release_to(thread, 0);
 }
 
 /// `Object.wait`.

@@ -1,13 +1,11 @@
 //! The Java virtual machine stack (JVMS §2.5.2).
 //!
-//! Slots grow up from the start of one mapping, and [`Frame`] records grow down from its end. A callee's locals
+//! Slots grow up from the start of one area, and [`Frame`] records grow down from its end. A callee's locals
 //! overlap its caller's arguments. The stack overflows when the two sides come closer than a reserve.
 
 use std::cell::Cell;
-use std::io;
 
-use memmap2::{Advice, MmapMut, MmapOptions};
-
+use super::area::Area;
 use super::{Frame, FrameKind, Slot, Thread};
 
 /// Room for deoptimised frames, and for the arguments of a call that is about to overflow.
@@ -15,29 +13,24 @@ const LAST_RESERVE: usize = 128 << 10;
 /// Room to construct a `StackOverflowError`.
 const ERROR_RESERVE: usize = 64 << 10;
 
-/// Zeroed memory that costs nothing until it is touched.
-pub(super) fn map_lazily(bytes: usize) -> io::Result<MmapMut> {
-    let memory = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
-    // Most threads touch one page. A kernel without huge pages refuses the advice.
-    let _ = memory.advise(Advice::NoHugePage);
-    Ok(memory)
-}
-
 #[repr(C)]
 pub(super) struct VmStack {
     top: Cell<*mut Frame>,
     reserve: Cell<usize>,
-    memory: MmapMut,
+    memory: Area,
 }
 
 impl VmStack {
-    pub fn new(size: usize) -> io::Result<VmStack> {
-        let mut memory = map_lazily(size.next_multiple_of(4096) + LAST_RESERVE + ERROR_RESERVE)?;
-        let range = memory.as_mut_ptr_range();
-        let top = range.end.cast::<Frame>().wrapping_sub(1);
-        // SAFETY: the record lies within the mapping, which is page-aligned.
-        unsafe { top.write(Frame::new(FrameKind::Invisible, None, range.start.cast(), 0, 0)) };
-        Ok(VmStack { top: Cell::new(top), reserve: Cell::new(LAST_RESERVE + ERROR_RESERVE), memory })
+    /// The size of the area for an `-Xss`.
+    pub fn bytes(stack_size: usize) -> usize {
+        stack_size.saturating_add(LAST_RESERVE + ERROR_RESERVE)
+    }
+
+    pub fn new(memory: Area) -> VmStack {
+        let top = memory.end::<Frame>().wrapping_sub(1);
+        // SAFETY: the record lies within the area, which is page-aligned.
+        unsafe { top.write(Frame::new(FrameKind::Invisible, None, memory.start(), 0, 0)) };
+        VmStack { top: Cell::new(top), reserve: Cell::new(LAST_RESERVE + ERROR_RESERVE), memory }
     }
 
     pub fn open_reserve(&self, is_open: bool) {
@@ -106,8 +99,8 @@ impl Thread {
     /// Every record, innermost first.
     pub fn frame_records(&self) -> &[Frame] {
         let top = self.vm_stack.top.get();
-        let count = (self.vm_stack.memory.as_ptr_range().end as usize - top as usize) / size_of::<Frame>();
-        // SAFETY: records fill the mapping from `top` to its end.
+        let count = (self.vm_stack.memory.end::<Frame>() as usize - top as usize) / size_of::<Frame>();
+        // SAFETY: records fill the area from `top` to its end.
         unsafe { std::slice::from_raw_parts(top, count) }
     }
 }

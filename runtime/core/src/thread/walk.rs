@@ -10,6 +10,7 @@ use brolga_classfile::Kind;
 use super::monitor::RECURSIVE;
 use super::{Frame, FrameKind, Slot, Thread};
 use crate::method_area::code_cache::{self, CompiledMethod, Site};
+use crate::method_area::slot_indices;
 use crate::vm::vm;
 use crate::{Class, Method, Object, arch};
 
@@ -17,7 +18,7 @@ use crate::{Class, Method, Object, arch};
 #[derive(Clone, Copy, Debug)]
 pub struct JavaFrame {
     pub method: &'static Method,
-    /// Undefined in a native method (JVMS §2.5.1).
+    /// In the innermost frame, this is the thread's pc register. It is undefined in a native method (JVMS §2.5.1).
     pub pc: Option<u16>,
 }
 
@@ -87,23 +88,18 @@ impl Thread {
         self.frame_records().iter().flat_map(Frame::java_frames)
     }
 
-    /// The pc register (JVMS §2.5.1): undefined in a native method.
-    pub fn pc_register(&self) -> Option<u16> {
-        self.java_frames().next()?.pc
-    }
-
     pub fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
         self.frame_records().iter().flat_map(Frame::compiled_frames)
     }
 
     /// The classes that must stay loaded because their methods are running, with repeats.
-    pub fn running_classes(&self) -> impl Iterator<Item = &'static Class> {
+    pub(crate) fn running_classes(&self) -> impl Iterator<Item = &'static Class> {
         let recorded = self.frame_records().iter().filter(|frame| frame.method != 0).map(Frame::method);
         recorded.map(Method::class).chain(self.compiled_frames().flat_map(|frame| frame.code.needed_classes()))
     }
 
     /// For the collector: replaces each of the thread's references, once, with what `forward` returns.
-    pub fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
+    pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
         let own = [&self.exception, &self.object, &self.carrier, &self.scoped_value_cache, &self.awaited];
         let monitors = self.frame_records().iter().map(|frame| &frame.monitor);
         for cell in own.into_iter().chain(self.handles.in_use()).chain(monitors) {
@@ -123,7 +119,7 @@ impl Thread {
             match frame.kind.get() {
                 FrameKind::Interpreted => vm().interpreter.visit_references(frame, &mut visit),
                 FrameKind::Native => {
-                    let arguments = crate::execution::slot_indices(frame.method().argument_kinds());
+                    let arguments = slot_indices(frame.method().argument_kinds());
                     arguments.filter(|&(_, kind)| kind == Kind::Reference).for_each(|(index, _)| visit(index));
                 }
                 _ => {

@@ -47,7 +47,7 @@ pub fn set_element(thread: &Thread, array: Object, index: i32, value: Option<Obj
         && !value.is_instance_of(component)
     {
         let (class, element) = (value.class(), component.element_type());
-        let inner = "[]".repeat(component.name.iter().take_while(|&&byte| byte == b'[').count());
+        let inner = "[]".repeat(component.name.dimensions());
         let message = format_args!("type mismatch: can not store {class} to {element}[{index}]{inner}");
         return Err(thread.throw(errors::ARRAY_STORE, message));
     }
@@ -136,7 +136,7 @@ pub fn new_direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws
 }
 
 fn direct(buffer: Option<Object>) -> Option<Object> {
-    let is_direct = |interface: &&Class| interface.name == "sun/nio/ch/DirectBuffer" && interface.loader.is_boot();
+    let is_direct = |interface: &&Class| interface.is("sun/nio/ch/DirectBuffer");
     buffer.filter(|buffer| buffer.class().all_interfaces.iter().any(is_direct))
 }
 

@@ -11,7 +11,7 @@ use super::entry::Buffer;
 fn context_loader(thread: &Thread) -> Throws<&'static Loader> {
     const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
     Ok(match thread.java_frames().next().map(|frame| frame.method.class()) {
-        Some(class) if class.name == LIBRARIES && class.loader.is_boot() => {
+        Some(class) if class.is(LIBRARIES) => {
             let loading = execution::call_static(thread, LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?;
             loading.reference().map_or(Loader::boot(), |mirror| mirror.mirrored().loader)
         }

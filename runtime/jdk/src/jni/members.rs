@@ -10,8 +10,7 @@ use smallvec::SmallVec;
 use super::entry::{Argument, Buffer, Register, Returned, Status, run};
 use super::references::Jobject;
 use crate::arch::{VaList, variadic};
-use crate::natives::reflection;
-use crate::natives::unsafe_access::allocate_instance;
+use crate::natives::reflection::{self, allocate_instance};
 
 pub fn method_id<const IS_STATIC: bool>(
     thread: &Thread,

@@ -14,8 +14,9 @@ use super::members::mode::{NEW, STATIC, VIRTUAL};
 use super::{arrays, classes, exceptions, java_vm, members, references, strings};
 use crate::arch::VaList;
 use crate::modules::module_of;
-use crate::natives::unsafe_access::allocate_instance;
+use crate::natives::reflection::allocate_instance;
 use crate::release::jni_version;
+use crate::threads::is_virtual;
 
 const LENGTH: usize = size_of::<JNINativeInterface_>() / size_of::<usize>();
 
@@ -89,10 +90,7 @@ fn table() -> [usize; LENGTH] {
         IsInstanceOf => |_: &Thread, object: Option<Object>, class: &'static Class| {
             object.is_none_or(|object| object.is_instance_of(class))
         },
-        IsVirtualThread => |_: &Thread, object: Option<Object>| {
-            let is_virtual = |class: &Class| class.name == "java/lang/BaseVirtualThread";
-            object.is_some_and(|object| object.class().superclasses().any(is_virtual))
-        },
+        IsVirtualThread => |_: &Thread, object: Option<Object>| object.is_some_and(is_virtual),
         MonitorEnter => |thread: &Thread, object: Object| monitor::enter(thread, object).map(|_| Status),
         MonitorExit => |thread: &Thread, object: Object| monitor::exit(thread, object).map(|()| Status),
 

@@ -5,9 +5,9 @@ use brolga_runtime::method_area::MethodFlags;
 use brolga_runtime::thread::FrameKind;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, linking};
 
-use super::class::protection_domain;
 use super::{Natives, natives};
 use crate::fields::field;
+use crate::mirrors::protection_domain;
 
 const CONTEXT: &str = "java/security/AccessControlContext";
 

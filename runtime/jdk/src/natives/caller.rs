@@ -1,10 +1,10 @@
 //! Who is calling: the frames that decide access, which leave out the machinery of reflection and method handles.
 
 use brolga_runtime::method_area::MethodFlags;
-use brolga_runtime::{Class, Method, Object, Reference, Thread, Throws, errors};
+use brolga_runtime::{Class, Method, Object, Thread, Throws, errors};
 
-use super::class::class_array;
 use super::{Natives, natives};
+use crate::mirrors::class_array;
 
 pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/reflect/Reflection" {
@@ -37,6 +37,5 @@ fn caller_class(thread: &Thread) -> Throws<Option<&'static Class>> {
 fn latest_user_defined_loader(thread: &Thread) -> Option<Object> {
     let classes = callers(thread).map(Method::class);
     let classes = classes.filter(|class| !class.extends("jdk/internal/reflect/ConstructorAccessorImpl"));
-    let mut loaders = classes.filter_map(|class| class.loader.object());
-    loaders.find(|loader| !loader.class().extends("jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
+    classes.map(|class| class.loader).find(|loader| !loader.is_privileged())?.object()
 }

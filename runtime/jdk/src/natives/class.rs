@@ -1,6 +1,6 @@
 //! What a `Class` says about itself and the classes around it. Its members are reflection's business.
 
-use brolga_classfile::{Access, InnerClass, Kind, Utf8};
+use brolga_classfile::{InnerClass, Kind, Utf8};
 use brolga_runtime::heap::allocation::array_from;
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::known::known;
@@ -11,7 +11,7 @@ use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors};
 use super::{Natives, natives};
 use crate::fields::field;
 use crate::library::library;
-use crate::release::protection_domain_field;
+use crate::mirrors::{as_inner, class_array, modifiers, name_of, protection_domain};
 
 const CLASS: &str = "java/lang/Class";
 
@@ -26,7 +26,7 @@ pub const NATIVES: &[Natives] = natives! {
         "isArray" => Class::is_array,
         "isPrimitive" => Class::is_primitive,
         "isHidden" => |this: &'static Class| this.is_hidden,
-        "isRecord0" => is_record,
+        "isRecord0" => Class::is_record,
         "getModifiers" => |this: &'static Class| i32::from(modifiers(this).bits()),
         "getClassAccessFlagsRaw0" => |this: &'static Class| if this.is_array() { 0 } else { access_flags(this) },
         "getClassFileVersion0" => class_file_version,
@@ -61,11 +61,6 @@ pub const NATIVES: &[Natives] = natives! {
     }
 };
 
-/// A `Class[]`.
-pub fn class_array(thread: &Thread, classes: &[&'static Class]) -> Throws<Handle> {
-    array_from(thread, known().class, classes, |class| Ok(class.mirror()))
-}
-
 fn text(thread: &Thread, text: Option<Utf8>) -> Throws<Option<Handle>> {
     text.map(|text| string::interned(thread, text)).transpose()
 }
@@ -75,27 +70,9 @@ fn primitive_class(thread: &Thread, name: String) -> Throws<&'static Class> {
     kind.map(|kind| known().primitive(kind)).ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))
 }
 
-/// `Class.getName`, which the mirror caches.
-pub fn name_of(thread: &Thread, class: &'static Class) -> Throws<Handle> {
-    if let Some(name) = class.mirror().get_reference(field!(CLASS, "name")) {
-        return Ok(thread.handle(name));
-    }
-    let name = heap::intern(thread, string::new(thread, &class.to_string())?);
-    class.mirror().set_reference(field!(CLASS, "name"), name);
-    Ok(name)
-}
-
-pub fn protection_domain(class: &'static Class) -> Option<Object> {
-    class.mirror().get_reference(protection_domain_field())
-}
-
 fn signers(thread: &Thread, this: &'static Class) -> Throws<Option<Object>> {
     let signers = thread.handle_of(this.mirror().get_reference(field!(CLASS, "vm_signers")));
     signers.map(|signers| heap::allocation::clone(thread, signers)).transpose()
-}
-
-fn is_record(class: &'static Class) -> bool {
-    class.attributes.record_components(class.pool.symbolic).is_some()
 }
 
 fn access_flags(class: &'static Class) -> i32 {
@@ -105,22 +82,6 @@ fn access_flags(class: &'static Class) -> i32 {
 fn class_file_version(class: &'static Class) -> i32 {
     let (major, minor) = if class.is_primitive() { known().object.version } else { class.element_type().version };
     i32::from(minor) << 16 | i32::from(major)
-}
-
-/// The class's own entry in its `InnerClasses` attribute.
-fn as_inner(class: &Class) -> Option<InnerClass> {
-    let pool = class.pool.symbolic;
-    let entries = class.attributes.inner_classes(pool);
-    entries.into_iter().find(|entry| pool.class_name(entry.inner) == pool.class_name(class.pool.this_class))
-}
-
-/// `Class.getModifiers`: a nested class has those of its declaration, and an array its element's visibility.
-pub fn modifiers(class: &'static Class) -> Access {
-    let visibility = Access::PUBLIC | Access::PROTECTED | Access::PRIVATE;
-    match class.component {
-        Some(component) => modifiers(component) & visibility | Access::ABSTRACT | Access::FINAL,
-        None => as_inner(class).map_or(class.access, |entry| entry.access) - Access::SUPER - Access::MODULE,
-    }
 }
 
 fn simple_binary_name(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {

@@ -1,7 +1,7 @@
 //! Finding and defining classes, and the modules and packages that they are in.
 
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::heap::allocation::{array_from, instantiate, new_primitive_array};
+use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Definition, Hidden};
@@ -81,17 +81,13 @@ fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Lo
 
 /// Copies a class file out of an array.
 fn class_file(thread: &Thread, array: Handle, offset: i32, length: i32) -> Throws<Vec<u8>> {
-    let range = usize::try_from(offset).ok().zip(usize::try_from(length).ok());
-    range
-        .and_then(|(offset, length)| array.elements::<u8>().get(offset..offset + length))
-        .map(<[u8]>::to_vec)
-        .ok_or_else(|| {
-            let (end, size) = (i64::from(offset) + i64::from(length), array.length());
-            thread.throw(
-                errors::ARRAY_INDEX_OUT_OF_BOUNDS,
-                format_args!("Array region {offset}..{end} out of bounds for length {size}"),
-            )
-        })
+    let (end, size) = (i64::from(offset) + i64::from(length), array.length());
+    if offset < 0 || length < 0 || end > size as i64 {
+        let message = format_args!("Array region {offset}..{end} out of bounds for length {size}");
+        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, message));
+    }
+    // SAFETY: the slice is dropped at once.
+    Ok(unsafe { array.elements() }[offset as usize..end as usize].to_vec())
 }
 
 fn define(
@@ -188,9 +184,8 @@ fn assertion_directives(thread: &Thread) -> Throws<Handle> {
     ];
     for (rules, names, enabled) in sorts {
         directives.set_reference(names, string_array(thread, rules.iter().map(|rule| &rule.0))?);
-        let flags = new_primitive_array(thread, Kind::Boolean, rules.len())?;
-        flags.elements::<u8>().iter_mut().zip(rules).for_each(|(flag, rule)| *flag = rule.1.into());
-        directives.set_reference(enabled, flags);
+        let flags: Vec<u8> = rules.iter().map(|rule| rule.1.into()).collect();
+        directives.set_reference(enabled, primitive_array_of(thread, Kind::Boolean, &flags)?);
     }
     directives.set(field!(CLASS, "deflt"), u8::from(assertions.user));
     Ok(directives)

@@ -17,6 +17,7 @@ use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, snapshot}
 use super::{Natives, natives};
 use crate::fields::field;
 use crate::library::library;
+use crate::mirrors::protection_domain;
 use crate::release::protection_domain_field;
 
 const METHOD_TYPE: &str = "java/lang/invoke/MethodType";
@@ -89,7 +90,7 @@ fn key(caller: &'static Class, name: Object, method_types: [Object; 3], member: 
     };
     let classes = classes.map(describe).collect::<Option<Vec<_>>>()?;
     let lengths = types.each_ref().map(Vec::len);
-    Some(Key::default().with((string::contents(name), kind, body.name, body.descriptor, lengths, classes)))
+    Some(Key::default().with((string::units(name), kind, body.name, body.descriptor, lengths, classes)))
 }
 
 fn define(thread: &Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&'static Class> {
@@ -97,7 +98,7 @@ fn define(thread: &Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&'sta
         source: "archive",
         hidden: Some(Hidden { nest_host: Some(linking::access::nest_host(thread, caller)?), is_strong: true }),
         prepare_mirror: &|mirror: Handle| {
-            mirror.set_reference(protection_domain_field(), caller.mirror().get_reference(protection_domain_field()));
+            mirror.set_reference(protection_domain_field(), protection_domain(caller));
         },
         ..Definition::new(caller.loader, bytes)
     };

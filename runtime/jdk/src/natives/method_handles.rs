@@ -43,7 +43,7 @@ const INVOKE_INTERFACE: u32 = 9;
 
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/invoke/MethodHandleNatives" {
-        // Compiled code never depends on a call site's target, so there is no context to clear.
+        // The code cache knows which code depends on a call site's target, so there is no context to clear.
         "registerNatives" | "clearCallSiteContext" => || (),
         "init" => init,
         "expand" => expand,

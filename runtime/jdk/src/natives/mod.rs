@@ -5,18 +5,20 @@
 
 mod access_control;
 mod binding;
-pub mod caller;
-pub mod class;
-pub mod class_loader;
+mod caller;
+mod class;
+mod class_loader;
 pub mod lambda_archive;
 pub mod management;
-pub mod method_handles;
+mod method_handles;
 mod object;
 pub mod reflection;
+mod scoped_memory;
 mod stack_walker;
 pub mod system;
-pub mod thread;
-pub mod unsafe_access;
+mod thread;
+mod unsafe_memory;
+mod unsafe_support;
 
 pub(crate) use binding::natives;
 pub use binding::{Binding, Natives};
@@ -35,7 +37,9 @@ const TABLES: &[&[Natives]] = &[
     management::NATIVES,
     management::MEMORY,
     management::THREADS,
-    unsafe_access::NATIVES,
+    unsafe_memory::NATIVES,
+    unsafe_support::NATIVES,
+    scoped_memory::NATIVES,
     method_handles::NATIVES,
     lambda_archive::NATIVES,
     reflection::MEMBERS,

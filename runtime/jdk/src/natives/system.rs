@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
 use brolga_runtime::heap::{self, array_copy, string};
 use brolga_runtime::known::known;
 use brolga_runtime::vm::vm;
@@ -151,8 +151,7 @@ fn nano_time_adjustment(second: i64) -> i64 {
 }
 
 fn counter(thread: &Thread, initial: &[u8]) -> Throws<Option<Handle>> {
-    let bytes = thread.handle(new_primitive_array(thread, Kind::Byte, initial.len())?);
-    bytes.elements().copy_from_slice(initial);
+    let bytes = thread.handle(primitive_array_of(thread, Kind::Byte, initial)?);
     let buffer =
         execution::call_static(thread, "java/nio/ByteBuffer", "wrap", "([B)Ljava/nio/ByteBuffer;", &[bytes.into()])?;
     Ok(buffer.reference())

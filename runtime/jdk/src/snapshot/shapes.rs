@@ -137,7 +137,7 @@ fn reflected(class: &'static Class) -> Vec<&'static Method> {
 fn of_accessor(method: &'static Method) -> Shape {
     let class = method.class();
     let spell = |field: Utf8| match letter(field) {
-        'O' if class.loader.is_boot() && class.digest == Default::default() => field.to_string(),
+        'O' if class.loader.is_boot() && !class.has_digest() => field.to_string(),
         'O' if field != "Ljava/lang/Object;" => "T".into(),
         letter => letter.into(),
     };

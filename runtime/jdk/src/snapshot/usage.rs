@@ -25,7 +25,7 @@ const PLAIN_BOOTSTRAPS: [&str; 2] = ["java/lang/invoke/LambdaMetafactory", "java
 
 /// Whether one of the boot loader's classes is from the JDK's image.
 fn is_from_image(class: &Class) -> bool {
-    class.digest == Default::default() && !class.is_array() && !class.is_primitive()
+    !class.has_digest() && !class.is_array() && !class.is_primitive()
 }
 
 /// The boot loader's newest class, and the newest loader.

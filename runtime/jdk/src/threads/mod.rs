@@ -2,25 +2,27 @@
 //!
 //! While a thread is alive, its object's `eetop` is the address of its [`Thread`].
 
+mod carriers;
 mod census;
+mod start;
 mod status;
 mod suspension;
 
 use std::io;
 use std::sync::atomic::AtomicI64;
-use std::sync::mpsc;
 
 use brolga_runtime::heap::allocation::new_instance;
 use brolga_runtime::heap::string;
-use brolga_runtime::method_area::{Link, OwnedRoot, Root};
+use brolga_runtime::method_area::{Link, Root};
 use brolga_runtime::thread::{Status, monitor, safepoint};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{
-    Handle, Loader, Object, Reference, Thread, Throws, complain, errors, execution, linking, saved, snapshot,
+    Handle, Loader, Object, Reference, Thread, Throws, complain, execution, linking, saved, snapshot,
 };
 use parking_lot::RwLock;
 
 pub use self::census::CENSUS;
+pub use self::start::start;
 pub use self::status::{publish_status, state, state_of};
 pub use self::suspension::{resume_main, resume_others, without_new_threads};
 use crate::fields::field;
@@ -29,7 +31,6 @@ use crate::release::{self, ThreadFields};
 
 const THREAD: &str = "java/lang/Thread";
 const NORMAL_PRIORITY: i32 = 5;
-const SMALLEST_STACK: usize = 64 << 10;
 
 /// Held for writing to clear an `eetop`, so a reader's thread stays attached. Never held across a safepoint.
 static LIVES: RwLock<()> = RwLock::new(());
@@ -80,38 +81,6 @@ pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) +
 pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
     crate::faults::unblock();
     Thread::attach(stack_size).inspect(|thread| thread.jni_functions.set(crate::jni::functions()))
-}
-
-/// `Thread.start`. When it returns, the new thread is alive or has been.
-pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
-    if suspension::withholds(object) {
-        return Ok(());
-    }
-    let fields = ThreadFields::get();
-    let requested = fields.of(object).and_then(|holder| usize::try_from(holder.get::<i64>(fields.stack_size)).ok());
-    let stack_size =
-        requested.filter(|&size| size > 0).map_or(vm().options.stack_size, |size| size.max(SMALLEST_STACK));
-    let root = OwnedRoot::global(object);
-    let (report, outcome) = mpsc::sync_channel(1);
-    let body = move |new: io::Result<&'static Thread>| {
-        let (Ok(new), Some(object)) = (new, root.get()) else { return };
-        drop(root);
-        bind(new, object);
-        enlist(new);
-        let _ = report.send(());
-        os_thread::set_name(&name_of(object));
-        // An exception stays pending for the thread's handler.
-        let _ = new.scope(|| execution::call_virtual(new, new.handle(object), "run", "()V", &[]).map(drop));
-        // SAFETY: `run` has returned, and this closure is the thread's last code.
-        unsafe { detach(new) };
-    };
-    match thread.outside(|| spawn(stack_size, body).is_ok() && outcome.recv().is_ok()) {
-        true => Ok(()),
-        false => Err(thread.throw(
-            errors::OUT_OF_MEMORY,
-            "unable to create native thread: possibly out of memory or process/resource limits reached",
-        )),
-    }
 }
 
 fn bind(thread: &Thread, object: Object) {
@@ -245,5 +214,5 @@ pub fn await_others(thread: &Thread) {
 
 /// Whether the object is a virtual thread, although it has a VM thread like any other.
 pub fn is_virtual(object: impl Reference) -> bool {
-    object.class().superclass.is_some_and(|class| class.name == "java/lang/BaseVirtualThread")
+    object.class().superclass.is_some_and(|class| class.is("java/lang/BaseVirtualThread"))
 }

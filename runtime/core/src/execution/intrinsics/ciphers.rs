@@ -49,21 +49,8 @@ pub fn block<const DECRYPTS: bool>(this: Instance, input: Bytes, from: usize, to
     to.part(at, BLOCK).map(|target| target.copy_from_slice(&blocks[0]))
 }
 
-pub fn code_book<const DECRYPTS: bool>(
-    this: Instance,
-    input: Bytes,
-    from: usize,
-    count: usize,
-    output: Output<u8>,
-    to: usize,
-) -> Option<usize> {
-    let mode = if DECRYPTS { Mode::DecryptEach } else { Mode::EncryptEach };
-    let schedule = schedule(CIPHER.instance(this)?, DECRYPTS).filter(|_| count.is_multiple_of(BLOCK))?;
-    schedule.apply(mode, stage(input, from, count, output, to)?.as_chunks_mut().0);
-    Some(count)
-}
-
-pub fn chained<const DECRYPTS: bool>(
+/// Transforms whole blocks, each by itself or each chained to the one before.
+pub fn blocks<const DECRYPTS: bool, const IS_CHAINED: bool>(
     this: Instance,
     input: Bytes,
     from: usize,
@@ -72,8 +59,12 @@ pub fn chained<const DECRYPTS: bool>(
     to: usize,
 ) -> Option<usize> {
     let schedule = schedule(CIPHER.instance(this)?, DECRYPTS).filter(|_| count.is_multiple_of(BLOCK))?;
-    let chain = block_in(&CHAIN, this)?;
-    let mode = if DECRYPTS { Mode::DecryptChained(chain) } else { Mode::EncryptChained(chain) };
+    let mode = match (DECRYPTS, IS_CHAINED) {
+        (false, false) => Mode::EncryptEach,
+        (true, false) => Mode::DecryptEach,
+        (false, true) => Mode::EncryptChained(block_in(&CHAIN, this)?),
+        (true, true) => Mode::DecryptChained(block_in(&CHAIN, this)?),
+    };
     schedule.apply(mode, stage(input, from, count, output, to)?.as_chunks_mut().0);
     Some(count)
 }

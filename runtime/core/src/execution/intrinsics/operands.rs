@@ -239,7 +239,7 @@ impl Member {
     }
 
     fn find(&self, object: Object) -> Option<&'static Field> {
-        let class = object.class().superclasses().find(|class| class.name == self.class && class.loader.is_boot())?;
+        let class = object.class().superclasses().find(|class| class.is(self.class))?;
         let field = class.field_named(self.name).filter(|field| !field.is_static())?;
         Some(self.found.get_or_init(|| field))
     }

@@ -142,12 +142,12 @@ table! {
         "implDecryptBlock" "([BI[BI)V" => ciphers::block::<true>,
     }
     "com/sun/crypto/provider/ElectronicCodeBook" {
-        "implECBEncrypt" "([BII[BI)I" => ciphers::code_book::<false>,
-        "implECBDecrypt" "([BII[BI)I" => ciphers::code_book::<true>,
+        "implECBEncrypt" "([BII[BI)I" => ciphers::blocks::<false, false>,
+        "implECBDecrypt" "([BII[BI)I" => ciphers::blocks::<true, false>,
     }
     "com/sun/crypto/provider/CipherBlockChaining" {
-        "implEncrypt" "([BII[BI)I" => ciphers::chained::<false>,
-        "implDecrypt" "([BII[BI)I" => ciphers::chained::<true>,
+        "implEncrypt" "([BII[BI)I" => ciphers::blocks::<false, true>,
+        "implDecrypt" "([BII[BI)I" => ciphers::blocks::<true, true>,
     }
     "com/sun/crypto/provider/CounterMode" {
         "implCrypt" "([BII[BI)I" => ciphers::counter,

@@ -187,7 +187,7 @@ pub(crate) fn free_retired(world: &World) {
 }
 
 /// For the collector: frees the code of methods that are about to be unloaded.
-pub fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
+pub(crate) fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
     let mut registry = REGISTRY.lock();
     let is_doomed = |code: &CompiledMethod| code.needed_classes().any(|class| is_dead(class.owner));
     let doomed: Vec<_> = registry.live.values().filter(|code| is_doomed(code)).cloned().collect();

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
 use brolga_runtime::known::known;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
 
@@ -63,8 +63,8 @@ fn cpu_time<const CLOCK: libc::clockid_t>(thread: &Thread, id: i64) -> i64 {
 }
 
 fn cpu_times<const CLOCK: libc::clockid_t>(thread: &Thread, ids: Handle, results: Handle) {
-    let times: Vec<_> = ids.elements::<i64>().to_vec().into_iter().map(|id| cpu_time::<CLOCK>(thread, id)).collect();
-    results.elements().copy_from_slice(&times);
+    let times: Vec<_> = ids.primitives::<i64>().into_iter().map(|id| cpu_time::<CLOCK>(thread, id)).collect();
+    results.set_primitives(&times);
 }
 
 fn deadlocked(thread: &Thread, with_synchronizers: bool) -> Throws<Option<Handle>> {
@@ -81,7 +81,7 @@ fn describe_threads(
     synchronizers: bool,
     depth: i32,
 ) -> Throws<Handle> {
-    let ids = ids.map(|ids| ids.elements::<i64>().to_vec());
+    let ids = ids.map(|ids| ids.primitives::<i64>());
     let is_wanted = |object: Object| !is_virtual(object) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
     let snapshots = Snapshot::take(thread, is_wanted);
     let in_order: Vec<_> = match &ids {
@@ -100,8 +100,8 @@ fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers:
     let synchronizers = objects(&snapshot.contended_synchronizers, synchronizers)?;
     let trace = backtrace::elements(thread, &snapshot.frames[..snapshot.frames.len().min(depth as usize)])?;
     // A lock stack does not say which frame took a lock, nor is the time spent waiting measured.
-    let (depths, unmeasured) = (thread.handle(new_primitive_array(thread, Kind::Int, monitors.length())?), -1i64);
-    depths.elements::<i32>().fill(-1);
+    let (depths, unmeasured) =
+        (thread.handle(primitive_array_of(thread, Kind::Int, &vec![-1; monitors.length()])?), -1i64);
     let arguments = [
         snapshot.object.into(),
         snapshot.state.into(),

@@ -27,7 +27,7 @@ pub const NATIVES: &[Natives] = natives! {
             new_array(thread, array_class(thread, component, &[length])?, length)
         },
         "multiNewArray" => |thread: &Thread, component: &'static Class, lengths: Object| {
-            let lengths = lengths.elements::<i32>().to_vec();
+            let lengths = lengths.primitives::<i32>();
             new_multi_array(thread, array_class(thread, component, &lengths)?, &lengths)
         },
     }

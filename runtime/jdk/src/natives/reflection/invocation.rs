@@ -1,12 +1,13 @@
 //! The native accessors behind `Method.invoke` and `Constructor.newInstance`, and the conversion of their arguments.
 
-use brolga_classfile::{Kind, descriptor};
+use brolga_classfile::{Access, Kind, descriptor};
 use brolga_runtime::execution::{self, boxed, unboxed};
+use brolga_runtime::heap::allocation::instantiate;
 use brolga_runtime::linking::{self, boot_class, class_of_descriptor};
-use brolga_runtime::{Handle, Method, Object, Reference, Slot, Thread, Thrown, Throws, Value, errors};
+use brolga_runtime::method_area::Shape;
+use brolga_runtime::{Class, Handle, Method, Object, Reference, Slot, Thread, Thrown, Throws, Value, errors};
 
 use super::method_of;
-use crate::natives::unsafe_access::allocate_instance;
 use crate::natives::{Natives, natives};
 use crate::release::release;
 
@@ -102,4 +103,16 @@ fn new_instance(thread: &Thread, reflected: Object, array: Option<Handle>) -> Th
     let object = thread.handle(allocate_instance(thread, constructor.class())?);
     let arguments = convert(thread, constructor, Some(object), array)?;
     execution::call(thread, constructor, &arguments).map(|_| object).map_err(|thrown| wrap(thread, thrown))
+}
+
+/// An instance whose constructor has not run, for `Unsafe`, reflection and JNI.
+pub fn allocate_instance(thread: &Thread, class: &'static Class) -> Throws<Object> {
+    match class.shape {
+        Shape::Primitive(_) => Err(thread.throw_new(errors::INSTANTIATION_EXCEPTION, None, None)),
+        Shape::Mirror => Err(thread.throw("java/lang/IllegalAccessException", class)),
+        _ if class.access.intersects(Access::ABSTRACT | Access::INTERFACE) => {
+            Err(thread.throw(errors::INSTANTIATION_EXCEPTION, class))
+        }
+        _ => instantiate(thread, class),
+    }
 }

@@ -1,7 +1,7 @@
 //! Makes the objects that stand for members, parameters and record components, and finds the member of one.
 
 use brolga_classfile::{Access, Attributes, Constant, Kind, Member, Utf8, descriptor};
-use brolga_runtime::heap::allocation::{array_from, instantiate, new_primitive_array};
+use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, boot_class, class_of_descriptor, resolve_class};
@@ -18,10 +18,6 @@ const COMPONENT: &str = "java/lang/reflect/RecordComponent";
 
 const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
 const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
-
-/// The flags that the JVMS defines for fields (table 4.5-A) and for methods (table 4.6-A).
-const FIELD_FLAGS: u16 = 0x50df;
-const METHOD_FLAGS: u16 = 0x1dff;
 
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/Class" {
@@ -71,10 +67,7 @@ pub fn method_of(reflected: Object) -> &'static Method {
 
 /// The contents of an attribute, as a `byte[]`.
 fn raw_attribute(thread: &Thread, class: &Class, attributes: Attributes, name: &str) -> Throws<Option<Object>> {
-    let Some(bytes) = attributes.find(class.pool.symbolic, name) else { return Ok(None) };
-    let array = new_primitive_array(thread, Kind::Byte, bytes.len())?;
-    array.elements().copy_from_slice(bytes);
-    Ok(Some(array))
+    attributes.find(class.pool.symbolic, name).map(|bytes| primitive_array_of(thread, Kind::Byte, bytes)).transpose()
 }
 
 fn generic_signature(thread: &Thread, class: &Class, attributes: Attributes) -> Throws<Option<Handle>> {
@@ -109,7 +102,7 @@ pub fn reflect_field(thread: &Thread, member: &'static Field) -> Throws<Handle> 
     });
     let slot = class.fields.element_offset(member).expect("a field is among its class's");
     object.set(field!(FIELD, "slot"), slot as u32);
-    object.set(field!(FIELD, "modifiers"), u32::from(member.access.bits() & FIELD_FLAGS));
+    object.set(field!(FIELD, "modifiers"), u32::from(member.access.bits()));
     object.set(field!(FIELD, "trustedFinal"), u8::from(member.is_trusted_final()));
     Ok(object)
 }
@@ -136,7 +129,7 @@ pub fn reflect_method(thread: &Thread, method: &'static Method) -> Throws<Handle
                 "parameterAnnotations" => raw("RuntimeVisibleParameterAnnotations")?,
             });
             object.set(field!($class, "slot"), method.index() as u32);
-            object.set(field!($class, "modifiers"), u32::from(method.access.bits() & METHOD_FLAGS));
+            object.set(field!($class, "modifiers"), u32::from(method.access.bits()));
             object
         }};
     }

@@ -10,7 +10,5 @@ mod members;
 
 pub use array::NATIVES as ARRAY;
 pub use constant_pool::NATIVES as CONSTANT_POOL;
-pub use invocation::NATIVES as INVOCATION;
+pub use invocation::{NATIVES as INVOCATION, allocate_instance};
 pub use members::{NATIVES as MEMBERS, field_of, method_of, reflect_field, reflect_method};
-
-pub const INSTANTIATION_EXCEPTION: &str = "java/lang/InstantiationException";

@@ -1,51 +1,22 @@
 //! The exceptions that the VM itself throws, with HotSpot's messages. Both tiers take them from here.
 
-use std::fmt::Display;
-use std::io::{self, Write};
-use std::process;
-use std::sync::Once;
+mod exhaustion;
+mod names;
 
+use std::fmt::Display;
+
+pub use self::exhaustion::{out_of_memory, stack_overflow};
+pub use self::names::*;
 use crate::heap::string;
 use crate::known::{is_bootstrapped, known};
 use crate::method_area::Root;
-use crate::observer::{self, Event};
-use crate::{Class, Handle, Nullable, Reference, Thread, execution, linking};
+use crate::{Class, Handle, Loader, Nullable, Object, Reference, Thread, execution, linking};
 
 /// Proof that an exception is pending on the thread.
 #[derive(Debug)]
 pub struct Thrown(pub(crate) ());
 
 pub type Throws<T> = Result<T, Thrown>;
-
-pub const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";
-pub const ARITHMETIC: &str = "java/lang/ArithmeticException";
-pub const ARRAY_INDEX_OUT_OF_BOUNDS: &str = "java/lang/ArrayIndexOutOfBoundsException";
-pub const ARRAY_STORE: &str = "java/lang/ArrayStoreException";
-pub const CLASS_CAST: &str = "java/lang/ClassCastException";
-pub const CLASS_CIRCULARITY: &str = "java/lang/ClassCircularityError";
-pub const CLASS_FORMAT: &str = "java/lang/ClassFormatError";
-pub const CLASS_NOT_FOUND: &str = "java/lang/ClassNotFoundException";
-pub const ERROR: &str = "java/lang/Error";
-pub const ILLEGAL_ACCESS: &str = "java/lang/IllegalAccessError";
-pub const ILLEGAL_ARGUMENT: &str = "java/lang/IllegalArgumentException";
-pub const ILLEGAL_MONITOR_STATE: &str = "java/lang/IllegalMonitorStateException";
-pub const INCOMPATIBLE_CLASS_CHANGE: &str = "java/lang/IncompatibleClassChangeError";
-pub const IN_INITIALIZER: &str = "java/lang/ExceptionInInitializerError";
-pub const INSTANTIATION: &str = "java/lang/InstantiationError";
-pub const INTERNAL: &str = "java/lang/InternalError";
-pub const INTERRUPTED: &str = "java/lang/InterruptedException";
-pub const LINKAGE: &str = "java/lang/LinkageError";
-pub const NEGATIVE_ARRAY_SIZE: &str = "java/lang/NegativeArraySizeException";
-pub const NO_CLASS_DEF_FOUND: &str = "java/lang/NoClassDefFoundError";
-pub const NO_SUCH_FIELD: &str = "java/lang/NoSuchFieldError";
-pub const NO_SUCH_METHOD: &str = "java/lang/NoSuchMethodError";
-pub const NULL_POINTER: &str = "java/lang/NullPointerException";
-pub const OUT_OF_MEMORY: &str = "java/lang/OutOfMemoryError";
-pub const STACK_OVERFLOW: &str = "java/lang/StackOverflowError";
-pub const UNSATISFIED_LINK: &str = "java/lang/UnsatisfiedLinkError";
-pub const UNSUPPORTED_CLASS_VERSION: &str = "java/lang/UnsupportedClassVersionError";
-pub const UNSUPPORTED_OPERATION: &str = "java/lang/UnsupportedOperationException";
-pub const VERIFY: &str = "java/lang/VerifyError";
 
 /// An error that has not been thrown yet, from code that must not reach a safepoint.
 #[derive(Debug)]
@@ -113,50 +84,6 @@ pub fn new_throwable(
     Ok(exception)
 }
 
-/// Throws an error about a resource, constructing it out of the thread's reserves.
-fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) -> Thrown {
-    if thread.with_reserves(|| thread.throw_new(class, message, None)).is_some()
-        && let Some(error) = thread.pending_exception().filter(|error| error.class().name == class)
-    {
-        return thread.throw_object(error);
-    }
-    thread.throw_object(spare.get().unwrap_or_else(|| crate::vm::fatal(format_args!("{class} while starting"))))
-}
-
-#[cold]
-pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
-    observer::notify(Event::Exhausted { thread, class: OUT_OF_MEMORY, message: Some(what) });
-    static FIRST: Once = Once::new();
-    thread.outside(|| FIRST.call_once(|| react_to_out_of_memory(thread, what)));
-    exhausted(thread, OUT_OF_MEMORY, Some(what), known().spare_out_of_memory)
-}
-
-fn react_to_out_of_memory(thread: &Thread, what: &str) {
-    let wanted = &crate::vm::vm().options.on_out_of_memory;
-    let report = |action: &str| drop(writeln!(io::stdout(), "{action} due to java.lang.OutOfMemoryError: {what}"));
-    for command in wanted.commands.iter().map(|command| command.replace("%p", &process::id().to_string())) {
-        report(&format!("Executing \"{command}\""));
-        if let Err(error) = process::Command::new("/bin/sh").args(["-c", &command]).status() {
-            crate::complain!("brolga: warning: cannot run /bin/sh: {error}");
-        }
-    }
-    if wanted.aborts {
-        report("Aborting");
-        process::abort();
-    }
-    if wanted.exits {
-        report("Terminating");
-        thread.inside(|| observer::notify(Event::Halting(thread, 3)));
-        process::exit(3);
-    }
-}
-
-#[cold]
-pub fn stack_overflow(thread: &Thread) -> Thrown {
-    observer::notify(Event::Exhausted { thread, class: STACK_OVERFLOW, message: None });
-    exhausted(thread, STACK_OVERFLOW, None, known().spare_stack_overflow)
-}
-
 /// The JDK asks for the descriptive message later, from the top frame of the stack trace.
 #[cold]
 pub fn null_pointer(thread: &Thread) -> Thrown {
@@ -186,18 +113,27 @@ pub fn class_cast(thread: &Thread, actual: &'static Class, wanted: &'static Clas
 
 /// Says which modules and loaders two classes are in.
 pub fn places(first: &'static Class, second: &'static Class) -> String {
-    match (place(first), place(second)) {
-        (one, other) if one == other => format!("{first} and {second} are in {one}"),
-        (one, other) => format!("{first} is in {one}; {second} is in {other}"),
+    join_places((first, place(first)), (second, place(second)))
+}
+
+/// [`places`], given the name and the [`place`] of each class.
+pub(crate) fn join_places((first, one): (impl Display, String), (second, other): (impl Display, String)) -> String {
+    match one == other {
+        true => format!("{first} and {second} are in {one}"),
+        false => format!("{first} is in {one}; {second} is in {other}"),
     }
 }
 
 /// Says which module and loader a class is in.
 pub fn place(class: &'static Class) -> String {
-    let read = |object: crate::Object, name| object.get_reference(object.class().field_named(name)?);
-    match read(class.mirror(), "module").and_then(|module| read(module, "name")) {
-        Some(name) => format!("module {} of loader {}", string::text(name), class.loader),
-        None => format!("unnamed module of loader {}", class.loader),
+    place_in(class.module(), class.loader)
+}
+
+/// [`place`], given the class's `java.lang.Module`.
+pub(crate) fn place_in(module: Option<Object>, loader: &Loader) -> String {
+    match module.and_then(|module| module.get_reference(module.class().field_named("name")?)) {
+        Some(name) => format!("module {} of loader {loader}", string::text(name)),
+        None => format!("unnamed module of loader {loader}"),
     }
 }
 

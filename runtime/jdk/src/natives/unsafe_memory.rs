@@ -1,28 +1,18 @@
-//! `jdk.internal.misc.Unsafe` and `ScopedMemoryAccess`.
+//! The part of `jdk.internal.misc.Unsafe` that reads, writes and allocates memory.
 //!
 //! A place is a base and an offset, or null and an address. A static field's base is its class's mirror. That the
 //! place is valid is the contract between `Unsafe` and its caller, and is what every `unsafe` block here relies on.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use brolga_classfile::{Access, Kind};
-use brolga_runtime::heap::allocation::instantiate;
-use brolga_runtime::heap::object::{ELEMENTS_OFFSET, mark_card};
-use brolga_runtime::heap::string;
-use brolga_runtime::method_area::Shape;
-use brolga_runtime::thread::safepoint::stop_the_world;
-use brolga_runtime::{Class, Handle, Nullable, Object, Reference, Thread, Throws, errors, linking};
+use brolga_runtime::heap::object::mark_card;
+use brolga_runtime::{Nullable, Object};
 
-use super::reflection::{INSTANTIATION_EXCEPTION, field_of};
 use super::{Natives, natives};
-use crate::fields::required;
-use crate::threads;
 
 pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/Unsafe" {
-        "registerNatives" => set_constants,
         "getBoolean" => get::<bool>, "getBooleanVolatile" => get_volatile::<bool>,
         "putBoolean" => put::<bool>, "putBooleanVolatile" => put_volatile::<bool>,
         "getByte" => get::<i8>, "getByteVolatile" => get_volatile::<i8>,
@@ -54,44 +44,8 @@ pub const NATIVES: &[Natives] = natives! {
         "setMemory0" => set_memory,
         "copyMemory0" => copy_memory,
         "copySwapMemory0" => copy_swap_memory,
-        "objectFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, false),
-        "staticFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, true),
-        "staticFieldBase0" => static_field_base,
-        "objectFieldOffset1" => named_field_offset,
-        "arrayBaseOffset0" => array_base_offset,
-        "arrayIndexScale0" => array_index_scale,
-        "shouldBeInitialized0" => |_: Object, class: &'static Class| !class.is_initialized(),
-        "ensureClassInitialized0" => |thread: &Thread, _: Object, class: &'static Class| linking::initialize(thread, class),
-        "allocateInstance" => |thread: &Thread, _: Object, class: &'static Class| allocate_instance(thread, class),
-        "throwException" => |thread: &Thread, _: Object, exception: Object| thread.throw_object(exception),
-        "park" => park,
-        "unpark" => |_: Object, target: Option<Object>| {
-            target.and_then(|target| threads::with_thread(target, Thread::unpark));
-        },
-        "getLoadAverage0" => load_average,
-    }
-    "jdk/internal/misc/ScopedMemoryAccess" {
-        "registerNatives" => || (),
-        "closeScope0" => await_scoped_accesses,
-        "closeScope0" => |thread: &Thread| {
-            await_scoped_accesses(thread);
-            true
-        },
     }
 };
-
-/// Fills in `UnsafeConstants`, whose initialiser leaves placeholders. `Unsafe` copies them right afterwards.
-fn set_constants(thread: &Thread) -> Throws<()> {
-    const CONSTANTS: &str = "jdk/internal/misc/UnsafeConstants";
-    let class = linking::boot_class(thread, CONSTANTS)?;
-    linking::initialize(thread, class)?;
-    // SAFETY: `sysconf` has no preconditions.
-    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
-    for (name, value) in [("ADDRESS_SIZE0", 8), ("PAGE_SIZE", page_size as i32), ("UNALIGNED_ACCESS", 1)] {
-        required(CONSTANTS, name).set_value(class.mirror(), value.into());
-    }
-    Ok(())
-}
 
 /// The bits of a value in memory.
 trait Bits: Copy + Eq {
@@ -181,7 +135,8 @@ impl Stored for Option<Object> {
 
     #[inline(always)]
     fn after_store(address: usize) {
-        mark_card(address);
+        // SAFETY: the module's contract: a reference is stored only in an object.
+        unsafe { mark_card(address) };
     }
 }
 
@@ -259,86 +214,5 @@ fn copy_swap_memory(
         2 => swap::<2>(copy),
         4 => swap::<4>(copy),
         _ => swap::<8>(copy),
-    }
-}
-
-fn field_offset(thread: &Thread, reflected: Object, is_static: bool) -> Throws<i64> {
-    match field_of(reflected) {
-        field if field.is_static() == is_static => Ok(field.offset.into()),
-        _ => Err(thread.throw_new(errors::ILLEGAL_ARGUMENT, None, None)),
-    }
-}
-
-fn static_field_base(thread: &Thread, _: Object, reflected: Object) -> Throws<&'static Class> {
-    field_offset(thread, reflected, true).map(|_| field_of(reflected).class())
-}
-
-fn named_field_offset(thread: &Thread, _: Object, class: &'static Class, name: Object) -> Throws<i64> {
-    let name = string::to_utf8(name);
-    let field = class.fields.iter().find(|field| field.name.0 == name && !field.is_injected);
-    field.map(|field| field.offset.into()).ok_or_else(|| thread.throw_new(errors::INTERNAL, None, None))
-}
-
-fn element_kind(thread: &Thread, class: &Class) -> Throws<Kind> {
-    class.element_kind().ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "not an array class"))
-}
-
-fn array_base_offset(thread: &Thread, _: Object, class: &'static Class) -> Throws<i32> {
-    element_kind(thread, class).map(|_| ELEMENTS_OFFSET as i32)
-}
-
-fn array_index_scale(thread: &Thread, _: Object, class: &'static Class) -> Throws<i32> {
-    element_kind(thread, class).map(|kind| kind.bytes() as i32)
-}
-
-/// An instance whose constructor has not run, for `Unsafe`, reflection and JNI.
-pub fn allocate_instance(thread: &Thread, class: &'static Class) -> Throws<Object> {
-    match class.shape {
-        Shape::Primitive(_) => Err(thread.throw_new(INSTANTIATION_EXCEPTION, None, None)),
-        Shape::Mirror => Err(thread.throw("java/lang/IllegalAccessException", class)),
-        _ if class.access.intersects(Access::ABSTRACT | Access::INTERFACE) => {
-            Err(thread.throw(INSTANTIATION_EXCEPTION, class))
-        }
-        _ => instantiate(thread, class),
-    }
-}
-
-/// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, and zero is for ever.
-fn park(thread: &Thread, _: Handle, is_absolute: bool, time: i64) {
-    let amount = time.max(0) as u64;
-    thread.park(match is_absolute {
-        true => {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            Some(Duration::from_millis(amount).saturating_sub(now))
-        }
-        false => (time != 0).then(|| Duration::from_nanos(amount)),
-    });
-}
-
-fn load_average(_: Object, averages: Object, count: i32) -> i32 {
-    let averages = averages.elements::<f64>();
-    // SAFETY: the array has room for that many.
-    unsafe { libc::getloadavg(averages.as_mut_ptr(), count.min(averages.len() as i32)) }
-}
-
-/// Waits until each thread has been seen outside every `@Scoped` method. The scope is already marked as closed, so
-/// accesses that start later fail its check, and its memory may be freed.
-fn await_scoped_accesses(thread: &Thread) {
-    let is_accessing = |other: &Thread| {
-        other.java_frames().any(|frame| {
-            let mut annotations = frame.method.attributes.annotation_types(frame.method.pool());
-            annotations.any(|name| name == "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;")
-        })
-    };
-    let accessing = |is_suspect: &dyn Fn(usize) -> bool| {
-        stop_the_world(thread, |world| {
-            let suspects = world.threads.iter().filter(|other| is_suspect(other.address()));
-            suspects.filter(|other| is_accessing(other)).map(|other| other.address()).collect::<Vec<_>>()
-        })
-    };
-    let mut remaining = accessing(&|_| true);
-    while !remaining.is_empty() {
-        thread.outside(|| std::thread::sleep(Duration::from_micros(50)));
-        remaining = accessing(&|address| remaining.contains(&address));
     }
 }

@@ -1,0 +1,55 @@
+//! The errors that say that the heap, the method area or a stack is full, which must be thrown with no room left.
+
+use std::process;
+use std::sync::Once;
+
+use super::{OUT_OF_MEMORY, STACK_OVERFLOW, Thrown};
+use crate::known::known;
+use crate::method_area::Root;
+use crate::observer::{self, Event};
+use crate::vm::{fatal, vm};
+use crate::{Reference, Thread, complain, inform};
+
+/// Throws an error about a resource, constructing it out of the thread's reserves.
+fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) -> Thrown {
+    if thread.with_reserves(|| thread.throw_new(class, message, None)).is_some()
+        && let Some(error) = thread.pending_exception().filter(|error| error.class().name == class)
+    {
+        return thread.throw_object(error);
+    }
+    thread.throw_object(spare.get().unwrap_or_else(|| fatal(format_args!("{class} while starting"))))
+}
+
+#[cold]
+pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
+    observer::notify(Event::Exhausted { thread, class: OUT_OF_MEMORY, message: Some(what) });
+    static FIRST: Once = Once::new();
+    thread.outside(|| FIRST.call_once(|| react_to_out_of_memory(thread, what)));
+    exhausted(thread, OUT_OF_MEMORY, Some(what), known().spare_out_of_memory)
+}
+
+fn react_to_out_of_memory(thread: &Thread, what: &str) {
+    let wanted = &vm().options.on_out_of_memory;
+    let report = |action: &str| inform!("{action} due to java.lang.OutOfMemoryError: {what}");
+    for command in wanted.commands.iter().map(|command| command.replace("%p", &process::id().to_string())) {
+        report(&format!("Executing \"{command}\""));
+        if let Err(error) = process::Command::new("/bin/sh").args(["-c", &command]).status() {
+            complain!("brolga: warning: cannot run /bin/sh: {error}");
+        }
+    }
+    if wanted.aborts {
+        report("Aborting");
+        process::abort();
+    }
+    if wanted.exits {
+        report("Terminating");
+        thread.inside(|| observer::notify(Event::Halting(thread, 3)));
+        process::exit(3);
+    }
+}
+
+#[cold]
+pub fn stack_overflow(thread: &Thread) -> Thrown {
+    observer::notify(Event::Exhausted { thread, class: STACK_OVERFLOW, message: None });
+    exhausted(thread, STACK_OVERFLOW, None, known().spare_stack_overflow)
+}

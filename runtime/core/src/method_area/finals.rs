@@ -1,0 +1,37 @@
+//! Finds the classes whose final fields are not constant. Before Java 9, any method of a class could write them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use brolga_classfile::release::JAVA_9;
+use brolga_classfile::{Access, Instruction};
+
+use super::{Class, Method};
+
+const UNKNOWN: u8 = 0;
+const KEPT: u8 = 1;
+const REWRITTEN: u8 = 2;
+
+impl Class {
+    /// Whether it writes one of its final fields outside an initialiser.
+    pub fn rewrites_finals(&self) -> bool {
+        if self.version.0 >= JAVA_9 || self.loader.is_boot() {
+            return false;
+        }
+        if self.finals.load(Relaxed) == UNKNOWN {
+            self.finals.store(if self.methods.iter().any(rewrites_a_final) { REWRITTEN } else { KEPT }, Relaxed);
+        }
+        self.finals.load(Relaxed) == REWRITTEN
+    }
+}
+
+fn rewrites_a_final(method: &Method) -> bool {
+    let is_final = |index| {
+        let name = method.pool().member(index).name;
+        method.class().fields.iter().any(|field| field.access.contains(Access::FINAL) && field.name == name)
+    };
+    method.code().iter().flat_map(|code| code.instructions()).any(|(_, instruction)| match instruction {
+        Instruction::PutStatic(index) => method.name != "<clinit>" && is_final(index),
+        Instruction::PutField(index) => method.name != "<init>" && is_final(index),
+        _ => false,
+    })
+}

@@ -1,0 +1,41 @@
+//! `jdk.internal.misc.ScopedMemoryAccess`: closing a shared arena while other threads may be using its memory.
+
+use std::time::Duration;
+
+use brolga_runtime::Thread;
+use brolga_runtime::thread::safepoint::stop_the_world;
+
+use super::{Natives, natives};
+
+pub const NATIVES: &[Natives] = natives! {
+    "jdk/internal/misc/ScopedMemoryAccess" {
+        "registerNatives" => || (),
+        "closeScope0" => await_scoped_accesses,
+        "closeScope0" => |thread: &Thread| {
+            await_scoped_accesses(thread);
+            true
+        },
+    }
+};
+
+/// Waits until each thread has been seen outside every `@Scoped` method. The scope is already marked as closed, so
+/// accesses that start later fail its check, and its memory may be freed.
+fn await_scoped_accesses(thread: &Thread) {
+    let is_accessing = |other: &Thread| {
+        other.java_frames().any(|frame| {
+            let mut annotations = frame.method.attributes.annotation_types(frame.method.pool());
+            annotations.any(|name| name == "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;")
+        })
+    };
+    let accessing = |is_suspect: &dyn Fn(usize) -> bool| {
+        stop_the_world(thread, |world| {
+            let suspects = world.threads.iter().filter(|other| is_suspect(other.address()));
+            suspects.filter(|other| is_accessing(other)).map(|other| other.address()).collect::<Vec<_>>()
+        })
+    };
+    let mut remaining = accessing(&|_| true);
+    while !remaining.is_empty() {
+        thread.outside(|| std::thread::sleep(Duration::from_micros(50)));
+        remaining = accessing(&|address| remaining.contains(&address));
+    }
+}

@@ -1,0 +1,94 @@
+//! The part of `jdk.internal.misc.Unsafe` that asks about layouts and classes, and parks threads.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::object::ELEMENTS_OFFSET;
+use brolga_runtime::heap::string;
+use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, linking};
+
+use super::reflection::{allocate_instance, field_of};
+use super::{Natives, natives};
+use crate::fields::required;
+use crate::{machine, threads};
+
+pub const NATIVES: &[Natives] = natives! {
+    "jdk/internal/misc/Unsafe" {
+        "registerNatives" => set_constants,
+        "objectFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, false),
+        "staticFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, true),
+        "staticFieldBase0" => static_field_base,
+        "objectFieldOffset1" => named_field_offset,
+        "arrayBaseOffset0" => array_base_offset,
+        "arrayIndexScale0" => array_index_scale,
+        "shouldBeInitialized0" => |_: Object, class: &'static Class| !class.is_initialized(),
+        "ensureClassInitialized0" => |thread: &Thread, _: Object, class: &'static Class| linking::initialize(thread, class),
+        "allocateInstance" => |thread: &Thread, _: Object, class: &'static Class| allocate_instance(thread, class),
+        "throwException" => |thread: &Thread, _: Object, exception: Object| thread.throw_object(exception),
+        "park" => park,
+        "unpark" => |_: Object, target: Option<Object>| {
+            target.and_then(|target| threads::with_thread(target, Thread::unpark));
+        },
+        "getLoadAverage0" => load_average,
+    }
+};
+
+/// Fills in `UnsafeConstants`, whose initialiser leaves placeholders. `Unsafe` copies them right afterwards.
+fn set_constants(thread: &Thread) -> Throws<()> {
+    const CONSTANTS: &str = "jdk/internal/misc/UnsafeConstants";
+    let class = linking::boot_class(thread, CONSTANTS)?;
+    linking::initialize(thread, class)?;
+    for (name, value) in [("ADDRESS_SIZE0", 8), ("PAGE_SIZE", machine::page_size() as i32), ("UNALIGNED_ACCESS", 1)] {
+        required(CONSTANTS, name).set_value(class.mirror(), value.into());
+    }
+    Ok(())
+}
+
+fn field_offset(thread: &Thread, reflected: Object, is_static: bool) -> Throws<i64> {
+    match field_of(reflected) {
+        field if field.is_static() == is_static => Ok(field.offset.into()),
+        _ => Err(thread.throw_new(errors::ILLEGAL_ARGUMENT, None, None)),
+    }
+}
+
+fn static_field_base(thread: &Thread, _: Object, reflected: Object) -> Throws<&'static Class> {
+    field_offset(thread, reflected, true).map(|_| field_of(reflected).class())
+}
+
+fn named_field_offset(thread: &Thread, _: Object, class: &'static Class, name: Object) -> Throws<i64> {
+    let name = string::to_utf8(name);
+    let field = class.fields.iter().find(|field| field.name.0 == name && !field.is_injected);
+    field.map(|field| field.offset.into()).ok_or_else(|| thread.throw_new(errors::INTERNAL, None, None))
+}
+
+fn element_kind(thread: &Thread, class: &Class) -> Throws<Kind> {
+    class.element_kind().ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "not an array class"))
+}
+
+fn array_base_offset(thread: &Thread, _: Object, class: &'static Class) -> Throws<i32> {
+    element_kind(thread, class).map(|_| ELEMENTS_OFFSET as i32)
+}
+
+fn array_index_scale(thread: &Thread, _: Object, class: &'static Class) -> Throws<i32> {
+    element_kind(thread, class).map(|kind| kind.bytes() as i32)
+}
+
+/// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, and zero is for ever.
+fn park(thread: &Thread, _: Handle, is_absolute: bool, time: i64) {
+    let amount = time.max(0) as u64;
+    thread.park(match is_absolute {
+        true => {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+            Some(Duration::from_millis(amount).saturating_sub(now))
+        }
+        false => (time != 0).then(|| Duration::from_nanos(amount)),
+    });
+}
+
+fn load_average(_: Object, averages: Object, count: i32) -> i32 {
+    let mut values = averages.primitives::<f64>();
+    // SAFETY: the vector has room for that many.
+    let found = unsafe { libc::getloadavg(values.as_mut_ptr(), count.min(values.len() as i32)) };
+    averages.set_primitives(&values);
+    found
+}

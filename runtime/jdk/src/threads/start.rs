@@ -1,0 +1,87 @@
+//! `Thread.start`: finds an OS thread for a Java thread, and runs it there.
+
+use std::fs;
+use std::sync::{LazyLock, mpsc};
+
+use brolga_runtime::method_area::{OwnedRoot, Root};
+use brolga_runtime::vm::vm;
+use brolga_runtime::{Handle, Reference, Thread, Throws, errors, execution};
+
+use super::{CENSUS, bind, carriers, enlist, is_virtual, name_of, spawn, suspension, terminate};
+use crate::os_thread;
+use crate::release::ThreadFields;
+
+const SMALLEST_STACK: usize = 64 << 10;
+
+/// A thread has its stack, the guard page below that, and its data areas.
+const MAPPINGS_PER_THREAD: usize = 3;
+/// With so few threads, the kernel's limit on mappings is not worth reading.
+const FEW_THREADS: usize = 256;
+
+/// When it returns, the new thread is alive or has been.
+pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
+    let is_virtual = is_virtual(object);
+    if suspension::withholds(object)
+        || (is_virtual && carriers::hand_over(object.object()))
+        || (has_spare_mappings() && start_os_thread(thread, object))
+    {
+        return Ok(());
+    }
+    let cause = match is_virtual {
+        true => "each virtual thread needs one in brolga, and the process has reached its limit",
+        false => "possibly out of memory or process/resource limits reached",
+    };
+    Err(thread.throw(errors::OUT_OF_MEMORY, format_args!("unable to create native thread: {cause}")))
+}
+
+/// Threads leave an eighth of the mappings that the kernel allows. Without any, the next collection would end the VM.
+fn has_spare_mappings() -> bool {
+    static MOST_THREADS: LazyLock<Option<usize>> = LazyLock::new(|| {
+        let mappings: usize = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;
+        Some((mappings - mappings / 8) / MAPPINGS_PER_THREAD)
+    });
+    let live = CENSUS.lock().live;
+    live < FEW_THREADS || MOST_THREADS.is_none_or(|most| live < most)
+}
+
+fn stack_size(object: Handle) -> usize {
+    let fields = ThreadFields::get();
+    match fields.of(object).map(|holder| holder.get::<i64>(fields.stack_size)) {
+        Some(requested @ 1..) => (requested as usize).max(SMALLEST_STACK),
+        _ => vm().options.stack_size,
+    }
+}
+
+/// False if the system has no room for one.
+fn start_os_thread(thread: &Thread, object: Handle) -> bool {
+    let (owned, stack_size) = (OwnedRoot::global(object), stack_size(object));
+    // It is released only after the new thread has reported, or has given up.
+    let root: &'static Root = *owned;
+    let (report, outcome) = mpsc::sync_channel(1);
+    let body = move |new: std::io::Result<&'static Thread>| {
+        let Ok(new) = new else { return };
+        let object = root.get().expect("the starter holds the object");
+        bind(new, object);
+        enlist(new);
+        let _ = report.send(());
+        let is_carrier = is_virtual(object);
+        os_thread::set_name(&if is_carrier { "virtual".into() } else { name_of(object) });
+        run(new);
+        while is_carrier && carriers::await_next(new) {
+            run(new);
+        }
+        // SAFETY: the last Java thread has ended, and this closure is the OS thread's last code.
+        unsafe { new.detach() };
+    };
+    thread.outside(|| spawn(stack_size, body).is_ok() && outcome.recv().is_ok())
+}
+
+/// Runs the Java thread that is bound to `thread`, and ends it.
+fn run(thread: &Thread) {
+    thread.scope(|| {
+        let object = thread.handle(thread.carrier.get().expect("a thread has been bound"));
+        // An exception stays pending for the thread's handler.
+        let _ = execution::call_virtual(thread, object, "run", "()V", &[]);
+        terminate(thread);
+    });
+}

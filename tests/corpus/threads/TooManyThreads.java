@@ -1,0 +1,37 @@
+// modes: default
+// unlike HotSpot: its virtual threads need no native ones
+import java.util.*;
+import java.util.concurrent.*;
+
+/** When no more virtual threads can start, the error says why, and the others go on. JDK 17 starts platform threads. */
+public class TooManyThreads {
+    public static class Greedy {
+        public static void main(String[] args) throws Exception {
+            boolean hasVirtual = Runtime.version().feature() >= 21;
+            var executor = hasVirtual ? (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null)
+                    : Executors.newCachedThreadPool();
+            CountDownLatch gate = new CountDownLatch(1);
+            List<Future<Boolean>> results = new ArrayList<>();
+            try {
+                while (results.size() < 100) results.add(executor.submit(() -> gate.await(1, TimeUnit.HOURS)));
+            } catch (OutOfMemoryError e) {
+                String cause = hasVirtual ? "each virtual thread needs one" : "possibly out of memory";
+                System.out.println("explained: " + e.getMessage().startsWith("unable to create native thread: " + cause));
+            }
+            gate.countDown();
+            for (Future<Boolean> result : results) Check.that("has finished", result.get());
+            System.out.println("some have run: " + !results.isEmpty());
+            executor.shutdown();
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        // Each thread takes 9 GB of addresses.
+        Child.show("ulimit -v 120000000; java -Xint -Xmx64m -Xss1g -cp \"$CORPUS\" 'TooManyThreads$Greedy'");
+    }
+}
+
+// Expected:
+//|$ ulimit -v 120000000; java -Xint -Xmx64m -Xss1g -cp "$CORPUS" 'TooManyThreads$Greedy'
+//|explained: true
+//|some have run: true
