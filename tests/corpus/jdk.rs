@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io, process::Command, sync::OnceLock};
 
 use crate::program::{Program, files};
+use crate::vm::VM;
 
 /// Sources that programs may refer to.
 const LIBRARIES: [&str; 3] = ["tests/corpus/support/*.java", "benches/harness/*.java", "benches/suite/kernels/*.java"];
@@ -46,7 +47,11 @@ impl Jdk {
     }
 
     fn run_javac(&self, sources: &[PathBuf]) -> io::Result<PathBuf> {
-        let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("corpus");
+        let (folder, c_compiler) = match VM.foreign_jdk {
+            Some(_) => (format!("corpus-{}", VM.architecture), format!("{}-linux-gnu-gcc", VM.architecture).into()),
+            None => ("corpus".into(), env::var_os("CC").unwrap_or("cc".into())),
+        };
+        let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder);
         // Under cargo-nextest each trial is a process of its own.
         let lock = fs::File::create(classes.with_extension("lock"))?;
         lock.lock()?;
@@ -66,7 +71,7 @@ impl Jdk {
             succeed(javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources))?;
             for source in files(C_SOURCES) {
                 let library = classes.join(format!("lib{}.so", source.file_stem().unwrap_or_default().display()));
-                let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+                let mut cc = Command::new(&c_compiler);
                 cc.args(["include", "include/linux"].map(|folder| format!("-I{}", self.home.join(folder).display())));
                 succeed(cc.args(["-shared", "-fPIC", "-pthread", "-o"]).arg(library).arg(source))?;
             }

@@ -6,10 +6,13 @@
 //! - `BLESS=1` runs the chosen programs on HotSpot and writes what they print into their files.
 //! - `BROLGA=command` runs that command in place of the built executable, as in `BROLGA=scripts/aarch64`.
 
+mod barriers;
 mod cache;
 mod graphs;
 mod jdk;
+mod older_cpus;
 mod program;
+mod vm;
 
 use std::{env, path::Path, process::Command, process::Stdio};
 
@@ -18,6 +21,7 @@ use similar::TextDiff;
 
 use jdk::Jdk;
 use program::Program;
+use vm::VM;
 
 /// Seconds after which a run counts as hung.
 const TIME_LIMIT: &str = "300";
@@ -36,8 +40,13 @@ const QUICK_MODES: [&str; 2] = ["interpreted", "default"];
 
 fn main() {
     let programs: &[Program] = Program::find_all().leak();
-    let jdks: &[Jdk] = Jdk::find_all().leak();
+    let mut jdks = Jdk::find_all();
     assert!(!jdks.is_empty(), "found no JDK 17, 21 or 25: scripts/test installs one");
+    if let Some(version) = VM.foreign_jdk {
+        // The oldest JDK here only lends its javac.
+        jdks = vec![Jdk { version, ..jdks.remove(0) }];
+    }
+    let (jdks, has_older_cpus): (&[Jdk], _) = (jdks.leak(), older_cpus::can_be_emulated());
 
     let mut trials = Vec::new();
     for program in programs {
@@ -55,15 +64,24 @@ fn main() {
                     .then(|| format!("-XX:CompileOnly={}", program.class()));
                 let run = move || {
                     let flags: Vec<_> = flags.iter().copied().chain(own_methods.as_deref()).collect();
-                    check(program, jdk, &flags, classes()?, None)
+                    check(&[], program, jdk, &flags, classes()?, None)
                 };
                 let is_routine = jdk.version == newest.version || QUICK_MODES.contains(&mode);
                 trials.push(Trial::test(name, run).with_ignored_flag(!is_routine && env::var_os("BROLGA").is_none()));
             }
         }
+        let run = move |flags: &[&str]| run(&[], program, newest, flags, classes()?, None).map(|(_, output)| output);
         if program.setting("pass").next().is_some() {
-            let run = move |flags: &[&str]| run(program, newest, flags, classes()?, None).map(|(_, output)| output);
             trials.push(Trial::test(format!("graphs::{}", program.name), move || Ok(graphs::check(program, run)?)));
+        }
+        if program.setting("barriers").next().is_some() {
+            let name = format!("barriers::{}", program.name);
+            trials.push(Trial::test(name, move || Ok(barriers::check(program, run)?)));
+        }
+        for cpu in older_cpus::CPUS.into_iter().filter(|_| has_older_cpus && older_cpus::matters_to(program)) {
+            let run = move || check(&older_cpus::emulating(cpu), program, newest, &["-Xbatch"], classes()?, None);
+            let is_quick = older_cpus::QUICK.contains(&(cpu, &program.name));
+            trials.push(Trial::test(format!("cpu::{cpu}::{}", program.name), run).with_ignored_flag(!is_quick));
         }
         if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {
             trials
@@ -78,35 +96,44 @@ fn main() {
 
 /// Without a cache of its own, a run shares the booted VM with the others, but no code.
 fn run(
+    emulator: &[String],
     program: &Program,
     jdk: &Jdk,
     mode: &[&str],
     classes: &Path,
     cache: Option<&Path>,
 ) -> Result<(String, String), String> {
-    let brolga = env::var("BROLGA").unwrap_or_else(|_| env!("CARGO_BIN_EXE_brolga").to_owned());
     // The program's own flags come last, so they override the mode's.
     let flags = cache.is_none().then_some("-XX:-ReuseCode").into_iter().chain(mode.iter().copied());
-    observe(Path::new(&brolga), flags.chain(program.setting("brolga flags")), program, jdk, classes, cache)
+    observe(emulator, &VM.command, flags.chain(program.setting("brolga flags")), program, jdk, classes, cache)
         .map_err(|error| error.to_string())
 }
 
-fn check(program: &Program, jdk: &Jdk, mode: &[&str], classes: &Path, cache: Option<&Path>) -> Result<(), Failed> {
-    let (command, actual) = run(program, jdk, mode, classes, cache)?;
+fn check(
+    emulator: &[String],
+    program: &Program,
+    jdk: &Jdk,
+    mode: &[&str],
+    classes: &Path,
+    cache: Option<&Path>,
+) -> Result<(), Failed> {
+    let (command, actual) = run(emulator, program, jdk, mode, classes, cache)?;
     compare(&program.expected(), &actual).map_err(|difference| format!("{command}\n{difference}").into())
 }
 
 /// The second run uses the first one's code.
 fn check_warm(program: &Program, jdk: &Jdk, classes: &Path) -> Result<(), Failed> {
     let cache = tempfile::tempdir()?;
-    (0..2).try_for_each(|_| check(program, jdk, &["-Xbatch", "-XX:CompileThreshold=100"], classes, Some(cache.path())))
+    (0..2).try_for_each(|_| {
+        check(&[], program, jdk, &["-Xbatch", "-XX:CompileThreshold=100"], classes, Some(cache.path()))
+    })
 }
 
 fn bless(program: &Program, jdks: &[Jdk], classes: &Path) -> Result<(), Failed> {
     let on_hotspot = |jdk: &Jdk| {
         // Left to itself, HotSpot drops the message and trace of an exception that compiled code often throws.
         let flags = ["-XX:-OmitStackTraceInFastThrow"];
-        observe(&jdk.home.join("bin/java"), flags, program, jdk, classes, None).map(|(_, output)| output)
+        observe(&[], &jdk.home.join("bin/java"), flags, program, jdk, classes, None).map(|(_, output)| output)
     };
     let expected = on_hotspot(&jdks[0])?;
     for jdk in &jdks[1..] {
@@ -118,6 +145,7 @@ fn bless(program: &Program, jdks: &[Jdk], classes: &Path) -> Result<(), Failed> 
 
 /// Runs a program. Returns the command, and its standard output, standard error and exit status as one text.
 fn observe<'a>(
+    emulator: &[String],
     vm: &Path,
     flags: impl IntoIterator<Item = &'a str>,
     program: &Program,
@@ -126,7 +154,7 @@ fn observe<'a>(
     cache: Option<&Path>,
 ) -> std::io::Result<(String, String)> {
     let mut command = Command::new("timeout");
-    command.args(["--kill-after=1", TIME_LIMIT]).arg(vm).args(flags).args(program.setting("flags"));
+    command.args(["--kill-after=1", TIME_LIMIT]).args(emulator).arg(vm).args(flags).args(program.setting("flags"));
     command.arg("-cp").arg(classes).arg(program.class()).env("JAVA_HOME", &jdk.home).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", cache.unwrap_or(Path::new(env!("CARGO_TARGET_TMPDIR"))));
     // For `support/Child.java`.

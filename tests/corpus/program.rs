@@ -7,7 +7,7 @@
 //! - `// brolga flags: ...` go to brolga alone;
 //! - `// modes: ...` limits the modes in which the program runs;
 //! - `// unlike HotSpot: ...` says why the expected output is written by hand, and keeps it from being blessed;
-//! - `// pass: ...` and `// graph: ...` are for [`crate::graphs`].
+//! - `// pass: ...` and `// graph: ...` are for [`crate::graphs`], and `// barriers: ...` for [`crate::barriers`].
 //!
 //! `support/` holds classes that programs share. All classes are in the unnamed package.
 

@@ -53,6 +53,11 @@ pub type ReadArguments = fn(Vec<OsString>) -> Result<(Settings, Launch), String>
 /// The exit status of a tool that could not do its job.
 const TROUBLE: u8 = 2;
 
+/// What starts brolga again, if the kernel cannot run its executable. An emulator's wrapper names itself here.
+fn wrapper() -> Option<OsString> {
+    std::env::var_os("BROLGA_EXECUTABLE")
+}
+
 /// Runs a tool if the first argument names one.
 pub fn dispatch(arguments: &[OsString], launcher: &Launcher) -> Option<ExitCode> {
     let outcome = match arguments.first()?.to_str()? {

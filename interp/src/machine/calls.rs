@@ -3,10 +3,9 @@
 //! An interpreted callee gets a frame whose locals start at the caller's arguments, and its handlers follow on
 //! directly. Any other callee is the runtime's to call. A result goes to the `a` of the caller's instruction.
 
-use std::sync::atomic::{Ordering, fence};
-
 use brolga_classfile::Kind;
 use brolga_runtime::execution::{self, intrinsics, method_handle, tiering};
+use brolga_runtime::heap::object::freeze;
 use brolga_runtime::linking::lookup;
 use brolga_runtime::method_area::profile::Profile;
 use brolga_runtime::method_area::{self, Linkage, address_of, dispatch};
@@ -142,7 +141,7 @@ impl Machine<'_> {
     /// Other threads must see an object's final fields, however they come by the object (JLS §17.5).
     #[inline(always)]
     pub(super) fn leave_constructor(self) -> Step {
-        fence(Ordering::Release);
+        freeze();
         self.leave(None)
     }
 

@@ -179,9 +179,11 @@ impl Builder<'_> {
         if self.method().is_synchronized() {
             self.with_exit(Op::Unlock, &[self.top().monitor], Kind::Void);
         }
-        if self.method().is_constructor()
-            && self.method().class().fields.iter().any(|field| field.access.contains(brolga_classfile::Access::FINAL))
-        {
+        // The library relies on a `@Stable` field that a constructor sets being published as a final one is.
+        let is_frozen = |field: &brolga_runtime::Field| {
+            !field.is_static() && (field.is_stable || field.access.contains(brolga_classfile::Access::FINAL))
+        };
+        if self.method().is_constructor() && self.method().class().fields.iter().any(is_frozen) {
             self.emit(Op::Fence(crate::ir::Fence::Publish), &[], Kind::Void);
         }
         if self.activations.len() == 1 {

@@ -19,6 +19,12 @@ pub const CODE_CACHE: Range<usize> = 0x1800_0000..0x2000_0000;
 pub const CLASS_DATA: Range<usize> = 0x2000_0000..0x8000_0000;
 pub const HEAP: Range<usize> = 0x8000_0000..0x8_0000_0000;
 
+/// 4 KB on x86-64, and up to 64 KB on AArch64.
+pub fn page_size() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 /// Maps zeroed, writable memory at exactly `range`. Pages cost nothing until they are touched.
 pub fn reserve(range: Range<usize>) -> io::Result<()> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;

@@ -4,6 +4,8 @@ use std::fs;
 use std::num::NonZero;
 use std::path::Path;
 
+use brolga_runtime::memory::page_size;
+
 /// The processors that the affinity mask and the control group's quota allow.
 pub fn processors() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
@@ -13,11 +15,6 @@ pub fn processors() -> usize {
 pub fn physical_memory() -> usize {
     // SAFETY: `sysconf` has no preconditions.
     unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * page_size() }
-}
-
-pub fn page_size() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// The tightest memory limit of this process's control group and its ancestors, in bytes.

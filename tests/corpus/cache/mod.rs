@@ -14,11 +14,11 @@ use libtest_mimic::Trial;
 use scene::{Run, Scene, overwrite};
 
 use crate::jdk::Jdk;
+use crate::older_cpus::{self, EMULATOR};
 
 /// Compiles as soon as it can, so that code is saved.
 const HOT: &str = "-Xbatch -XX:CompileThreshold=100 Changing";
 const HOT_OUTPUT: &str = "1507500000\n\n[exit status: 0]";
-const EMULATOR: &str = "qemu-x86_64";
 const REUSED: &str = "reused snapshot";
 
 type Named = (&'static str, fn(Scene));
@@ -43,7 +43,7 @@ pub fn trials(jdks: &'static [Jdk]) -> Vec<Trial> {
         })
     };
     let trials = on_each.chain(on_newest.map(|test| (&jdks[jdks.len() - 1], test))).map(trial);
-    let can_emulate = cfg!(target_arch = "x86_64") && Command::new(EMULATOR).arg("--version").output().is_ok();
+    let can_emulate = older_cpus::can_be_emulated();
     let emulated = trial((&jdks[jdks.len() - 1], named!(the_cpu_differs)[0])).with_ignored_flag(!can_emulate);
     trials.chain([emulated, Trial::test("cache::statics", statics::check)]).collect()
 }

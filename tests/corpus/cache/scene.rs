@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::jdk::Jdk;
 use crate::program::files;
+use crate::vm::VM;
 
 const LOG: &str = "[cache] ";
 
@@ -76,8 +77,7 @@ pub fn overwrite(path: &Path, contents: &[u8]) {
 
 impl Scene {
     pub fn new(jdks: &'static [Jdk], jdk: &Jdk) -> Scene {
-        let brolga = env::var_os("BROLGA").unwrap_or(env!("CARGO_BIN_EXE_brolga").into());
-        let (folder, brolga) = (tempfile::tempdir().unwrap(), std::path::absolute(brolga).unwrap());
+        let (folder, brolga) = (tempfile::tempdir().unwrap(), VM.command.clone());
         let scene = Scene { folder, jdks, jdk: jdk.home.clone(), brolga };
         fs::create_dir(scene.path("classes")).unwrap();
         for (name, bytes) in &compiled(&jdks[0])[0] {

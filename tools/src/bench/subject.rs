@@ -47,7 +47,8 @@ pub struct Subject {
 }
 
 pub fn this_executable() -> Result<OsString, String> {
-    std::env::current_exe().map(Into::into).map_err(|error| format!("cannot find brolga's executable: {error}"))
+    let path = crate::wrapper().map_or_else(|| std::env::current_exe().map(Into::into), Ok);
+    path.map_err(|error| format!("cannot find brolga's executable: {error}"))
 }
 
 impl Subject {

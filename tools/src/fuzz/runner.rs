@@ -108,7 +108,7 @@ impl Drop for Process {
 /// Its cache is in that folder, so that it depends on no run that the fuzzer has not chosen.
 fn fuzzer(cache: &TempDir) -> Command {
     // Unlike its path, this is still the same executable after a rebuild.
-    let mut command = Command::new("/proc/self/exe");
+    let mut command = Command::new(crate::wrapper().unwrap_or("/proc/self/exe".into()));
     command.arg0("brolga").arg("fuzz").env("XDG_CACHE_HOME", cache.path());
     command
 }

@@ -1,6 +1,7 @@
 //! AArch64, AAPCS64. The thread is in `x21`. Cranelift keeps nothing in `x16` or `x17` across a call.
 
 use std::arch::{asm, naked_asm};
+use std::io;
 
 use super::register_plan::{FLOATS, INTEGERS};
 use super::{Interruption, Registers, Returned};
@@ -29,6 +30,26 @@ pub fn prefetch(address: usize) {
     unsafe { asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
 }
 
+/// Copies 16 bytes, so that a racing thread sees each 32-bit word whole. `ldr q` would promise that only at multiples
+/// of 8.
+///
+/// # Safety
+/// Both addresses are aligned to 4, and have 16 bytes.
+#[inline(always)]
+pub unsafe fn move_four_words(from: usize, to: usize) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        asm!(
+            "ld1 {{{words:v}.4s}}, [{from}]",
+            "st1 {{{words:v}.4s}}, [{to}]",
+            from = in(reg) from,
+            to = in(reg) to,
+            words = out(vreg) _,
+            options(nostack, preserves_flags),
+        );
+    }
+}
+
 /// Code that jumps to `target`, through `x16`.
 pub fn jump_to(target: usize) -> Vec<u8> {
     [&LOAD_X16.to_le_bytes()[..], &BRANCH_X16.to_le_bytes(), &target.to_le_bytes()].concat()
@@ -51,19 +72,30 @@ pub unsafe fn interruption(context: &libc::ucontext_t) -> Interruption {
     Interruption { pc, frame_pointer: registers[29] as usize, return_address }
 }
 
-/// Makes new code visible to every core's instruction fetch.
-pub fn flush_instructions(code: std::ops::Range<usize>) {
-    const REGISTER_SYNC_CORE: i32 = 1 << 6;
-    const SYNC_CORE: i32 = 1 << 5;
+/// Comes before [`flush_instructions`]. It is quick while the process has one thread.
+pub fn prepare_flushing() -> io::Result<()> {
+    membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE)
+}
+
+/// Makes new code visible to every core's instruction fetch. The caches are cleaned through the executable mapping,
+/// and then each core that runs one of our threads discards what it has fetched ahead, which may be earlier code at
+/// the same address. So a caller needs no `isb` between reading an entry cell and jumping.
+pub fn flush_instructions(code: std::ops::Range<usize>) -> io::Result<()> {
     unsafe extern "C" {
         fn __clear_cache(start: usize, end: usize);
     }
-    // SAFETY: the range is mapped, and `membarrier` takes no pointers.
-    unsafe {
-        __clear_cache(code.start, code.end);
-        libc::syscall(libc::SYS_membarrier, REGISTER_SYNC_CORE, 0, 0);
-        libc::syscall(libc::SYS_membarrier, SYNC_CORE, 0, 0);
+    // SAFETY: the range is mapped.
+    unsafe { __clear_cache(code.start, code.end) };
+    membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
+}
+
+fn membarrier(command: libc::c_int) -> io::Result<()> {
+    // SAFETY: it takes no pointers.
+    if unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0 {
+        return Ok(());
     }
+    let cause = io::Error::last_os_error();
+    Err(io::Error::new(cause.kind(), format!("the kernel refuses membarrier, which the code cache needs: {cause}")))
 }
 
 /// # Safety
@@ -107,8 +139,13 @@ pub(super) unsafe extern "C" fn call(
     thread: *const Thread,
 ) -> Returned {
     naked_asm!(
+        ".cfi_startproc",
         "stp x29, x30, [sp, #-32]!",
+        ".cfi_def_cfa_offset 32",
+        ".cfi_offset x29, -32",
+        ".cfi_offset x30, -24",
         "mov x29, sp",
+        ".cfi_def_cfa_register x29",
         "str x21, [sp, #16]",
         "mov x21, x4",
         "add x9, x3, #1",
@@ -134,7 +171,12 @@ pub(super) unsafe extern "C" fn call(
         "mov sp, x29",
         "ldr x21, [sp, #16]",
         "ldp x29, x30, [sp], #32",
+        // A profiler's signal can start the unwinder at any instruction.
+        ".cfi_def_cfa sp, 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
         "ret",
+        ".cfi_endproc",
     )
 }
 

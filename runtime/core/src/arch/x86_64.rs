@@ -1,6 +1,8 @@
 //! x86-64, System V. The thread is in `r15`.
 
 use std::arch::{asm, naked_asm};
+use std::io;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::register_plan::{FLOATS, INTEGERS};
 use super::{Interruption, Registers, Returned};
@@ -27,6 +29,19 @@ pub fn stack_pointer() -> usize {
 pub fn prefetch(address: usize) {
     // SAFETY: a hint, which never faults.
     unsafe { asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
+}
+
+/// Copies 16 bytes, so that a racing thread sees each 32-bit word whole.
+///
+/// # Safety
+/// Both addresses are aligned to 4, and have 16 bytes.
+#[inline(always)]
+pub unsafe fn move_four_words(from: usize, to: usize) {
+    type Words = std::mem::MaybeUninit<[u32; 4]>;
+    // SAFETY: the caller's contract.
+    unsafe { (to as *mut Words).write((from as *const Words).read()) };
+    // Stops the compiler from turning a loop of these into `memmove`.
+    compiler_fence(Ordering::SeqCst);
 }
 
 /// Code that jumps to `target` and changes no register.
@@ -56,8 +71,14 @@ pub unsafe fn interruption(context: &libc::ucontext_t) -> Interruption {
     Interruption { pc, frame_pointer, return_address }
 }
 
+pub fn prepare_flushing() -> io::Result<()> {
+    Ok(())
+}
+
 /// The instruction cache is coherent.
-pub fn flush_instructions(_code: std::ops::Range<usize>) {}
+pub fn flush_instructions(_code: std::ops::Range<usize>) -> io::Result<()> {
+    Ok(())
+}
 
 /// # Safety
 /// `function` takes `first`, and then some of these arguments.

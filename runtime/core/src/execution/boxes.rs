@@ -3,6 +3,7 @@
 use brolga_classfile::Kind;
 
 use crate::heap::allocation::instantiate;
+use crate::heap::object::freeze;
 use crate::{Handle, Reference, Slot, Thread, Throws, Value, linking};
 
 const BOXES: [(Kind, &str); 8] = [
@@ -22,6 +23,7 @@ pub fn boxed(thread: &Thread, kind: Kind, value: Value) -> Throws<Option<Handle>
     let class = linking::boot_class(thread, name)?;
     let object = instantiate(thread, class)?;
     class.field_named("value").expect("a box has a value").set_value(object, value);
+    freeze();
     Ok(thread.handle_of(object))
 }
 

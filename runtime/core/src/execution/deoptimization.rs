@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::schedule::{self, Event};
 use crate::heap::allocation::{new_array, new_instance};
+use crate::heap::object::freeze;
 use crate::method_area::code_cache::{self, Deoptimization, Reason, Scope, Source, VirtualObject};
 use crate::method_area::profile::Events;
 use crate::thread::{CompiledFrame, FrameKind, monitor};
@@ -108,6 +109,8 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
         // No other thread knows the object, so this does not block.
         (0..description.locks).try_for_each(|_| monitor::enter(thread, object.object()).map(drop))?;
     }
+    // Their constructors may have returned already.
+    freeze();
     let mut scopes: Vec<_> = frame.code.scopes_at(frame.site).collect();
     scopes.reverse();
     let states = scopes.iter().zip(&plan.frames).map(|(scope, (slots, monitor))| FrameState {

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::intrinsics;
 use super::jni_call::{JniFunction, JniPlan};
+use crate::heap::object::freeze;
 use crate::thread::{Frame, FrameKind, monitor};
 use crate::vm::vm;
 use crate::{Handle, Method, Slot, Thread, Throws, errors};
@@ -105,6 +106,8 @@ unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> 
         return Err(errors::stack_overflow(thread));
     }
     let result = thread.scope(|| run(thread, method, arguments));
+    // Native code fills objects in without their constructors.
+    freeze();
     // SAFETY: pushed above.
     unsafe { thread.pop_frame() };
     result

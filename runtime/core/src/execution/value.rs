@@ -1,5 +1,7 @@
 //! Java values as Rust code passes them.
 
+use std::sync::atomic::{Ordering, fence};
+
 use brolga_classfile::Kind;
 
 use crate::{Field, Handle, Object, Reference, Slot, Thread};
@@ -140,13 +142,26 @@ impl Field {
     /// The field's value in an instance, or in its class's mirror if it is static.
     pub fn value(&self, thread: &Thread, holder: impl Reference) -> Value {
         assert!(self.is_in(holder.object()));
+        self.order(Ordering::SeqCst);
         // SAFETY: just checked.
-        unsafe { Value::from_slot(thread, self.kind, Slot::load(holder.object(), self.offset as usize, self.kind)) }
+        let slot = unsafe { Slot::load(holder.object(), self.offset as usize, self.kind) };
+        self.order(Ordering::Acquire);
+        // SAFETY: no safepoint has come since the load.
+        unsafe { Value::from_slot(thread, self.kind, slot) }
     }
 
     pub fn set_value(&self, holder: impl Reference, value: Value) {
         assert!(self.is_in(holder.object()) && value.kind() == self.kind.widened());
+        self.order(Ordering::Release);
         // SAFETY: just checked.
-        unsafe { value.to_slot().store(holder.object(), self.offset as usize, self.kind) }
+        unsafe { value.to_slot().store(holder.object(), self.offset as usize, self.kind) };
+        self.order(Ordering::SeqCst);
+    }
+
+    /// A fence, if the field is volatile.
+    fn order(&self, ordering: Ordering) {
+        if self.is_volatile() {
+            fence(ordering);
+        }
     }
 }

@@ -1,10 +1,9 @@
 //! Creates instances and arrays. Each function may collect, and its result is raw: root it before the next safepoint.
 
-use std::sync::atomic::{Ordering, fence};
-
 use brolga_classfile::{Access, Kind};
 
-use super::object::{HEADER_BYTES, LENGTH_OFFSET, Primitive, array_bytes, mark_cards};
+use super::array_copy::{move_bytes, move_references};
+use super::object::{HEADER_BYTES, LENGTH_OFFSET, Primitive, array_bytes, freeze};
 use crate::known::known;
 use crate::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking, method_area};
 
@@ -31,8 +30,7 @@ pub(crate) fn try_allocate(thread: &Thread, class: &'static Class, bytes: usize,
         }
         object
     };
-    // A thread that sees the reference through a race must see the header too.
-    fence(Ordering::Release);
+    freeze();
     Some(object)
 }
 
@@ -123,12 +121,13 @@ pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
     let copy = allocate(thread, class, bytes, 0)?;
     let [from, to] = [original.object(), copy].map(|object| object.address() + HEADER_BYTES);
     // SAFETY: both objects have `bytes` bytes, and no safepoint comes before the copy has its length.
-    unsafe { std::ptr::copy_nonoverlapping(from as *const u64, to as *mut u64, (bytes - HEADER_BYTES) / 8) };
-    if class.element_kind().is_none_or(|kind| kind == Kind::Reference) {
-        // SAFETY: that is the whole object.
-        unsafe { mark_cards(copy.address(), bytes) };
+    unsafe {
+        match class.element_kind() {
+            None | Some(Kind::Reference) => move_references(from, to, bytes - HEADER_BYTES),
+            _ => move_bytes(from, to, bytes - HEADER_BYTES),
+        }
     }
-    fence(Ordering::Release);
+    freeze();
     if !class.has_finalizer {
         return Ok(copy);
     }

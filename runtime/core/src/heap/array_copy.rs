@@ -3,7 +3,7 @@
 use brolga_classfile::Kind;
 
 use super::object::{ELEMENTS_OFFSET, mark_cards};
-use crate::{Class, Object, Reference, Thread, Throws, errors};
+use crate::{Class, Object, Reference, Thread, Throws, arch, errors};
 
 /// Copies if the whole copy is plainly legal, and otherwise does nothing and returns 0. Reaches no safepoint.
 pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Object>, to: i32, count: i32) -> i32 {
@@ -32,25 +32,23 @@ pub unsafe extern "C" fn move_bytes(from: usize, to: usize, bytes: usize) {
     unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes) }
 }
 
+/// Keeps each reference whole for racing threads, unlike `memmove`, and marks the target's cards.
+///
 /// # Safety
-/// Both ranges lie within reference arrays, and the source's elements fit the target's type.
+/// Both ranges are whole words within objects, and what the source holds fits the target.
 pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
     const WORD: usize = size_of::<u32>();
-    /// Four references move as one unit, which keeps each of them whole for racing readers, unlike `memmove`.
-    type Chunk = std::mem::MaybeUninit<[u32; 4]>;
+    const CHUNK: usize = 4 * WORD;
     if bytes == 0 {
         return;
     }
-    let whole = bytes - bytes % size_of::<Chunk>();
-    // SAFETY: the caller's contract. The barrier stops the compiler from turning the loops back into `memmove`.
-    let chunk = |at: usize| unsafe {
-        ((to + at) as *mut Chunk).write(((from + at) as *const Chunk).read());
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-    };
+    let whole = bytes - bytes % CHUNK;
+    // SAFETY: the caller's contract.
+    let chunk = |at: usize| unsafe { arch::move_four_words(from + at, to + at) };
     // SAFETY: the caller's contract.
     let word =
         |at: usize| unsafe { ((to + at) as *mut u32).write_volatile(((from + at) as *const u32).read_volatile()) };
-    let (chunks, words) = ((0..whole / 16).map(|i| i * 16), (whole / WORD..bytes / WORD).map(|i| i * WORD));
+    let (chunks, words) = ((0..whole / CHUNK).map(|i| i * CHUNK), (whole / WORD..bytes / WORD).map(|i| i * WORD));
     if to.wrapping_sub(from) >= bytes {
         chunks.for_each(chunk);
         words.for_each(word);

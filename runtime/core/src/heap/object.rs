@@ -6,7 +6,7 @@
 //! ```
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use brolga_classfile::Kind;
 
@@ -87,6 +87,15 @@ impl Object {
 #[inline(always)]
 pub fn array_bytes(element: Kind, length: usize) -> usize {
     (ELEMENTS_OFFSET + length * element.bytes()).next_multiple_of(ALIGNMENT)
+}
+
+/// Orders the stores that have made objects before any store that publishes them. A thread that comes by one through
+/// a race then sees its header and its final fields (JLS §17.5), since its loads depend on the reference.
+///
+/// Where stores are ordered, this is no instruction.
+#[inline(always)]
+pub fn freeze() {
+    fence(Ordering::Release);
 }
 
 /// Records that a reference was stored at `address`.
@@ -236,9 +245,11 @@ pub trait Reference: Copy {
         unsafe { self.read_reference(field.offset as usize) }
     }
 
+    /// Publishes the value, which the VM may have made without a constructor.
     #[inline]
     fn set_reference(self, field: &Field, value: impl Nullable) {
         debug_assert!(field.is_in(self.object()) && field.kind == Kind::Reference, "{field}");
+        freeze();
         // SAFETY: the field belongs to the object.
         unsafe { self.write_reference(field.offset as usize, value) }
     }

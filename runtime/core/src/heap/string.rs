@@ -4,6 +4,7 @@ use brolga_classfile::{Kind, Utf8};
 use smallvec::SmallVec;
 
 use super::allocation::{new_instance, new_primitive_array};
+use super::object::freeze;
 use crate::known::known;
 use crate::{Handle, Object, Reference, Thread, Throws};
 
@@ -22,6 +23,7 @@ pub fn from_units(thread: &Thread, units: &[u16]) -> Throws<Handle> {
     }
     string.set_reference(known().string_value, value);
     string.set(known().string_coder, coder);
+    freeze();
     Ok(string)
 }
 

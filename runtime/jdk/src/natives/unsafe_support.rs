@@ -5,12 +5,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use brolga_runtime::heap::string;
+use brolga_runtime::memory::page_size;
 use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, linking};
 
 use super::reflection::{allocate_instance, field_of};
 use super::{Natives, natives};
 use crate::fields::required;
-use crate::{machine, threads};
+use crate::threads;
 
 pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/Unsafe" {
@@ -38,7 +39,7 @@ fn set_constants(thread: &Thread) -> Throws<()> {
     const CONSTANTS: &str = "jdk/internal/misc/UnsafeConstants";
     let class = linking::boot_class(thread, CONSTANTS)?;
     linking::initialize(thread, class)?;
-    for (name, value) in [("ADDRESS_SIZE0", 8), ("PAGE_SIZE", machine::page_size() as i32), ("UNALIGNED_ACCESS", 1)] {
+    for (name, value) in [("ADDRESS_SIZE0", 8), ("PAGE_SIZE", page_size() as i32), ("UNALIGNED_ACCESS", 1)] {
         required(CONSTANTS, name).set_value(class.mirror(), value.into());
     }
     Ok(())

@@ -9,13 +9,14 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use brolga_cache::Key;
 use brolga_runtime::heap::string;
+use brolga_runtime::memory::page_size;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Options, Reference, Thread, Throws, Value, execution, linking};
 
 use crate::fields::{field, required};
 use crate::library::library;
 use crate::natives::system::nano_time;
-use crate::{Settings, machine, release, threads};
+use crate::{Settings, release, threads};
 
 /// The properties that the builder is given, so that they are in the key. A name that ends in a dot is a prefix.
 const KEYED: &[&str] = &[
@@ -89,7 +90,7 @@ pub fn key() -> Result<Key, &'static str> {
     let mut settings = Settings { vm_arguments: Vec::new(), ignores_explicit_collections: false, ..settings.clone() };
     settings.properties.retain(|property| is_keyed(&property.0));
     settings.assertions.user = false;
-    Ok(Key::default().with((format!("{options:?} {settings:?}"), locale(), machine::page_size())))
+    Ok(Key::default().with((format!("{options:?} {settings:?}"), locale(), page_size())))
 }
 
 /// The locale and its encoding, from which `libjava` derives its properties.

@@ -65,7 +65,7 @@ fn owner(address: usize) -> Option<&'static AtomicPtr<CompiledMethod>> {
 /// A live frame returns to the address, for as long as the result is used.
 pub unsafe fn containing<'a>(return_address: usize) -> Option<&'a CompiledMethod> {
     // SAFETY: the caller's contract keeps the code from being swept.
-    unsafe { owner(return_address - 1)?.load(Ordering::Acquire).as_ref() }
+    unsafe { owner(return_address.wrapping_sub(1))?.load(Ordering::Acquire).as_ref() }
 }
 
 /// Makes code live, unless one of its assumptions no longer holds. The caller is inside the VM.
@@ -193,4 +193,14 @@ pub(crate) fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
     let doomed: Vec<_> = registry.live.values().filter(|code| is_doomed(code)).cloned().collect();
     doomed.iter().for_each(|code| _ = registry.retire(code, "a class is unloaded"));
     registry.retired.retain(|code| !is_doomed(code));
+}
+
+#[cfg(test)]
+mod tests {
+    /// A crash report asks about any pc.
+    #[test]
+    fn no_code_contains_address_zero() {
+        // SAFETY: no result is used.
+        assert!(unsafe { super::containing(0) }.is_none());
+    }
 }

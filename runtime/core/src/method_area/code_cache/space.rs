@@ -20,16 +20,18 @@ use crate::vm::vm;
 /// Code starts at multiples of this.
 pub const GRANULE: usize = 64;
 
+const PROTECTION: i32 = libc::PROT_READ | libc::PROT_EXEC;
+
 /// With the address at which the file starts.
 static FILE: OnceLock<(File, usize)> = OnceLock::new();
 static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
     let region = CODE_CACHE.start..CODE_CACHE.start + bytes.clamp(1, CODE_CACHE.len()).next_multiple_of(4096);
-    let protection = libc::PROT_READ | libc::PROT_EXEC;
+    arch::prepare_flushing()?;
     let file = if vm().options.perf_map {
         // `perf` reads its map only for anonymous memory. The kernel lets a process write to that as a debugger would.
-        memory::map_at(region.clone(), protection, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
+        memory::map_at(region.clone(), PROTECTION, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
         (File::options().write(true).open("/proc/self/mem")?, 0)
     } else {
         // SAFETY: the name is a C string.
@@ -38,7 +40,7 @@ pub fn initialize(bytes: usize) -> io::Result<()> {
             // SAFETY: the descriptor is new, and ours.
             descriptor => unsafe { File::from_raw_fd(descriptor) },
         };
-        memory::map_at(region.clone(), protection, libc::MAP_SHARED, file.as_raw_fd())?;
+        memory::map_at(region.clone(), PROTECTION, libc::MAP_SHARED, file.as_raw_fd())?;
         (file, region.start)
     };
     FILE.get_or_init(|| file);
@@ -58,7 +60,7 @@ impl CodeBlock {
         relocate(code, block.0.start);
         let (file, start) = FILE.get()?;
         file.write_all_at(code, (block.0.start - start) as u64).ok()?;
-        arch::flush_instructions(block.range());
+        arch::flush_instructions(block.range()).ok()?;
         Some(block)
     }
 
@@ -67,8 +69,18 @@ impl CodeBlock {
     }
 }
 
+/// An emulator such as QEMU does not notice a write to the file, and would go on running its translation of the code
+/// that was there before. It forgets that when the pages are mapped anew.
+fn map_again(code: Range<usize>) {
+    let Some((file, start)) = FILE.get().filter(|_| !vm().options.perf_map) else { return };
+    let (first, flags) = (code.start - code.start % memory::page_size(), libc::MAP_SHARED | libc::MAP_FIXED);
+    // SAFETY: the pages are replaced by the same ones, in one step for every thread.
+    unsafe { libc::mmap(first as _, code.end - first, PROTECTION, flags, file.as_raw_fd(), (first - start) as _) };
+}
+
 impl Drop for CodeBlock {
     fn drop(&mut self) {
+        map_again(self.range());
         FREE.lock().add(self.range());
     }
 }
