@@ -91,6 +91,7 @@ pub fn build(
     disabled: &[String],
 ) -> Result<Graph, String> {
     let mut graph = Graph::new(method.result.widened());
+    graph.is_parallel = oracle.is_parallel(method);
     graph.is_observed = observer::detail(method) > Detail::None;
     let mut builder = Builder {
         emitter: Emitter::new(&mut graph, oracle),

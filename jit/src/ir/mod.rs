@@ -167,6 +167,8 @@ pub struct Graph {
     pub routines: Vec<Routine>,
     /// Whether an observer wants the position of every node and of every guard, and not only of safepoints.
     pub is_observed: bool,
+    /// Whether other threads are likely to run at the same time.
+    pub is_parallel: bool,
     pub result: Kind,
     constants: HashMap<Constant, Value>,
 }
@@ -180,6 +182,7 @@ impl Graph {
             decisions: Vec::new(),
             routines: Vec::new(),
             is_observed: false,
+            is_parallel: false,
             result,
             constants: HashMap::new(),
         };

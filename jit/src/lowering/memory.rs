@@ -98,10 +98,24 @@ impl Lowering<'_> {
 
     fn mark_card(&mut self, address: Address, object: Value, stored: Value) {
         let node = &self.graph[stored];
-        if node.kind == Kind::Reference && node.op != Op::Const(Constant::Null) && !self.young.contains(&object) {
-            let (slot, dirty) = (self.whole(address), self.integer(I8, DIRTY_CARD.into()));
-            let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
-            self.store(dirty, card, CARD_TABLE.start);
+        if node.kind != Kind::Reference || node.op == Op::Const(Constant::Null) || self.young.contains(&object) {
+            return;
+        }
+        let slot = self.whole(address);
+        let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
+        // One cache line has the cards of 32 KB, so threads that wrote them needlessly would keep taking it in turns.
+        let done = self.graph.is_parallel.then(|| {
+            let (clean, done, state) =
+                (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.start));
+            self.branch(state, true, done, clean);
+            self.switch_to(clean);
+            done
+        });
+        let dirty = self.integer(I8, DIRTY_CARD.into());
+        self.store(dirty, card, CARD_TABLE.start);
+        if let Some(done) = done {
+            self.jump(done, &[]);
+            self.switch_to(done);
         }
     }
 

@@ -4,6 +4,7 @@ use brolga_runtime::Method;
 use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::method_area::code_cache;
 use brolga_runtime::method_area::profile::{Events, Profile};
+use brolga_runtime::thread::solitude;
 
 use super::{Hints, TypeProfile, Witness};
 
@@ -53,6 +54,12 @@ impl Hints for Witness<'_> {
         let mut events = self.profile(method).events(pc);
         schedule::distort(method, Hint::Events(pc, &mut events));
         events
+    }
+
+    fn is_parallel(&self, method: &'static Method) -> bool {
+        let mut is_parallel = schedule::current().is_none() && solitude::is_parallel();
+        schedule::distort(method, Hint::IsParallel(&mut is_parallel));
+        is_parallel
     }
 
     fn inlines(&self, method: &'static Method) -> Option<bool> {

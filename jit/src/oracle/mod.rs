@@ -81,6 +81,8 @@ pub trait Hints {
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32>;
     fn types(&self, method: &'static Method, pc: u16) -> TypeProfile;
     fn events(&self, method: &'static Method, pc: u16) -> Events;
+    /// Whether other threads are likely to run while the method does.
+    fn is_parallel(&self, method: &'static Method) -> bool;
     /// Whether to inline the method, where that has been decided for the compiler.
     fn inlines(&self, _: &'static Method) -> Option<bool> {
         None

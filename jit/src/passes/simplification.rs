@@ -5,7 +5,7 @@
 
 use super::available::Available;
 use super::counted_loop::counter_range;
-use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Op, Stamp, Substitution, Test, Value};
+use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Loop, Op, Stamp, Substitution, Test, Value};
 use crate::oracle::Oracle;
 
 struct Simplifier<'a> {
@@ -68,32 +68,42 @@ impl Simplifier<'_> {
         {
             self.emitter.assume(Test { condition, expected: index == 0 });
         }
-        for (position, param) in self.emitter.graph[block].params.clone().into_iter().enumerate() {
-            let graph = &*self.emitter.graph;
-            let arg = |&(source, index): &(BlockId, usize)| graph[source].edges[index].args[position];
-            let back_edges = natural_loop.iter().flat_map(|found| &found.back_edges);
-            let first = arg(&incoming[0]);
-            if incoming.iter().chain(back_edges.clone()).all(|edge| arg(edge) == first || arg(edge) == param) {
-                self.replaced.insert(param, first);
-                continue;
-            }
-            let forward = incoming.iter().map(|edge| self.emitter.stamp_in(edge.0, arg(edge)));
-            // What comes round a loop has not been visited, but a declared type holds whatever the code is.
-            let is_declared = |value: Value| {
-                matches!(graph[value].op, Op::Load(_) | Op::Allocate(_) | Op::Box(_) | Op::Call | Op::Const(_))
-            };
-            let backward = back_edges.map(arg).filter(|&value| value != param);
-            let backward =
-                backward.map(|value| if is_declared(value) { graph[value].stamp } else { graph[param].stamp });
-            let initial = forward.reduce(|a, b| a.or(b))?;
-            let counted = natural_loop.as_ref().and_then(|found| counter_range(graph, cfg, found, position, initial));
-            self.emitter.graph[param].stamp =
-                graph[param].stamp.and(counted.unwrap_or_else(|| backward.fold(initial, Stamp::or)));
+        for position in 0..self.emitter.graph[block].params.len() {
+            self.visit_param(cfg, block, position, &incoming, natural_loop.as_ref());
         }
         if let Some(found) = natural_loop {
             found.nodes(self.emitter.graph).for_each(|node| available.forget(self.emitter.graph[node].op));
         }
         Some(available)
+    }
+
+    /// Replaces a parameter that gets only one value, or else narrows its stamp to what it may get.
+    fn visit_param(
+        &mut self,
+        cfg: &Cfg,
+        block: BlockId,
+        position: usize,
+        incoming: &[(BlockId, usize)],
+        found: Option<&Loop>,
+    ) {
+        let graph = &*self.emitter.graph;
+        let param = graph[block].params[position];
+        let arg = |&(source, index): &(BlockId, usize)| graph[source].edges[index].args[position];
+        let carried = || found.iter().flat_map(|found| &found.back_edges).map(arg).filter(|&value| value != param);
+        let first = arg(&incoming[0]);
+        if incoming.iter().map(arg).chain(carried()).all(|value| value == first || value == param) {
+            return self.replaced.insert(param, first);
+        }
+        let forward = incoming.iter().map(|edge| self.emitter.stamp_in(edge.0, arg(edge)));
+        let initial = forward.reduce(Stamp::or).expect("an edge has survived");
+        // What comes round a loop has not been visited, but a declared type holds whatever the code is.
+        let declared = |value: Value| match graph[value].op {
+            Op::Load(_) | Op::Allocate(_) | Op::Box(_) | Op::Call | Op::Const(_) => graph[value].stamp,
+            _ => graph[param].stamp,
+        };
+        let counted = found.and_then(|found| counter_range(graph, cfg, found, position, initial));
+        let stamp = counted.unwrap_or_else(|| carried().map(declared).fold(initial, Stamp::or));
+        self.emitter.graph[param].stamp = graph[param].stamp.and(stamp);
     }
 
     /// `None` if the node always exits.

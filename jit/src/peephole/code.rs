@@ -5,6 +5,7 @@ use std::ops::Range;
 use cranelift_codegen::CompiledCode;
 use iced_x86::Register::{self, R8, R9, R10, R11, R12, R13, R14, RAX, RBX, RCX, RDI, RDX, RSI};
 use iced_x86::{Decoder, DecoderOptions, FlowControl};
+use smallvec::SmallVec;
 
 use super::item::{Factory, Item, Registers};
 use crate::linking::Relocation;
@@ -17,13 +18,15 @@ const RETURNED: [Register; 5] = [RAX, RBX, R12, R13, R14];
 /// What no constant needs more alignment than.
 pub const CONSTANT_ALIGNMENT: usize = 16;
 
+type Targets = SmallVec<[usize; 1]>;
+
 /// A place in the list. It stays when its instruction is changed or removed.
 pub struct Line {
     pub item: Item,
     /// Where Cranelift had it.
     pub origin: Range<u32>,
     /// The lines that it may jump to: one for a branch, and a table's for a switch.
-    pub targets: Vec<usize>,
+    pub targets: Targets,
     pub is_target: bool,
     /// Whether it is a call that hands the frame to the interpreter.
     pub deoptimizes: bool,
@@ -72,45 +75,45 @@ pub struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    /// Follows the jumps from the entry, and so never takes data for code.
     pub fn decode(bytes: &'a [u8], compiled: &CompiledCode, relocations: &[Relocation], calls: &[Call]) -> Code<'a> {
         let (mut decoder, mut factory) = (Decoder::new(64, bytes, DecoderOptions::NONE), Factory::new());
-        let (mut lines, mut is_decoded, mut starts) = (Vec::new(), vec![false; bytes.len()], vec![0]);
-        while let Some(start) = starts.pop() {
-            if std::mem::replace(&mut is_decoded[start], true) {
-                continue;
-            }
-            decoder.set_position(start).expect("a jump stays within the function");
-            decoder.set_ip(start as u64);
-            let instruction = decoder.decode();
-            let (origin, offsets) = (start as u32..decoder.ip() as u32, decoder.get_constant_offsets(&instruction));
-            let mut item = factory.item(instruction, &bytes[start..origin.end as usize], offsets);
-            let next = relocations.get(relocations.partition_point(|it| it.offset < origin.start));
-            item.relocation = next
-                .filter(|it| origin.contains(&it.offset))
+        let (mut relocations, mut calls) = (relocations.iter().peekable(), calls.iter().peekable());
+        // Every block has a source location. After the blocks come the traps that they jump to, then the constants.
+        let mut end = compiled.buffer.get_srclocs_sorted().last().map_or(0, |location| location.end as usize);
+        let mut lines = Vec::with_capacity(end / 4);
+        while decoder.position() < end {
+            let (start, instruction) = (decoder.position(), decoder.decode());
+            let origin = start as u32..decoder.position() as u32;
+            let mut item = factory.item(
+                instruction,
+                &bytes[start..decoder.position()],
+                decoder.get_constant_offsets(&instruction),
+            );
+            item.relocation = relocations
+                .next_if(|it| it.offset < origin.end)
                 .map(|&it| Relocation { offset: it.offset - origin.start, ..it });
-            let targets = match item.flow() {
+            let mut targets = Targets::new();
+            match item.flow() {
                 FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
-                    vec![instruction.near_branch64() as usize]
+                    targets.push(instruction.near_branch64() as usize)
                 }
-                FlowControl::IndirectBranch => table_at(origin.end, bytes, compiled),
-                _ => Vec::new(),
-            };
-            let call = calls.binary_search_by_key(&origin.end, |call| call.offset).ok().map(|index| &calls[index]);
-            let (live, narrow) = (Registers::default(), Registers::ALL);
+                FlowControl::IndirectBranch => {
+                    targets = table_at(origin.end, bytes, compiled);
+                    let after = decoder.position() + 4 * targets.len();
+                    decoder.set_position(after).expect("the table is within the function");
+                    decoder.set_ip(after as u64);
+                }
+                _ => {}
+            }
+            end = targets.iter().fold(end, |end, &target| end.max(target + 1));
+            let (call, live, narrow) =
+                (calls.next_if(|call| call.offset == origin.end), Registers::default(), Registers::ALL);
             let mut line =
                 Line { item, origin, targets, is_target: false, deoptimizes: false, if_null: None, live, narrow };
             line.apply_convention(call);
-            starts.extend(line.targets.iter().copied().chain(line.falls_through().then_some(line.origin.end as usize)));
             lines.push(line);
         }
-        lines.sort_by_cached_key(|line| line.origin.start);
-        for index in 0..lines.len() {
-            for target in 0..lines[index].targets.len() {
-                let line = lines.partition_point(|line| (line.origin.start as usize) < lines[index].targets[target]);
-                (lines[index].targets[target], lines[line].is_target) = (line, true);
-            }
-        }
+        link(&mut lines);
         Code { lines, original: bytes, factory }
     }
 
@@ -132,12 +135,23 @@ impl<'a> Code<'a> {
 
     pub fn remove(&mut self, index: usize) {
         let line = &mut self.lines[index];
-        (line.item, line.targets) = (Item::nothing(), Vec::new());
+        (line.item, line.targets) = (Item::nothing(), Targets::new());
+    }
+}
+
+/// Turns the targets from offsets into lines.
+fn link(lines: &mut [Line]) {
+    let starts = Vec::from_iter(lines.iter().map(|line| line.origin.start as usize));
+    for index in 0..lines.len() {
+        for target in 0..lines[index].targets.len() {
+            let line = starts.binary_search(&lines[index].targets[target]).expect("a jump leads to an instruction");
+            (lines[index].targets[target], lines[line].is_target) = (line, true);
+        }
     }
 }
 
 /// The offsets in a switch's table. That follows its jump, and ends its block, with which a source location ends too.
-fn table_at(start: u32, bytes: &[u8], compiled: &CompiledCode) -> Vec<usize> {
+fn table_at(start: u32, bytes: &[u8], compiled: &CompiledCode) -> Targets {
     let locations = compiled.buffer.get_srclocs_sorted();
     let end = locations[locations.partition_point(|location| location.end <= start)].end;
     let entries = bytes[start as usize..end as usize].as_chunks().0;

@@ -196,13 +196,14 @@ impl Memory {
         let Some(Memory { store, state }) = MEMORY.get().and_then(Option::as_ref) else { return };
         let State { archive, origin, new_bytes, compile_time, reused } = &mut *state.lock();
         store.log(format_args!("reused {reused} compilations, and spent {compile_time:.1?} on new ones"));
-        let mut own = archive.clone();
-        own.age(*origin != Origin::Application);
         let is_worthwhile = |archive: &Archive| *compile_time > COST_PER_BYTE * archive.bytes() as u32;
-        let has_learned = if *origin == Origin::Application { is_worthwhile(&own) } else { *new_bytes + *reused > 0 };
+        let has_learned =
+            if *origin == Origin::Application { is_worthwhile(archive) } else { *new_bytes + *reused > 0 };
         if !has_learned || !store.is_writable() {
             return;
         }
+        let mut own = archive.clone();
+        own.age(*origin != Origin::Application);
         store.write(&specialized(store.for_application("code")), &[&own.encode()]);
         if *origin == Origin::Jdk {
             archive.keep_shareable();

@@ -27,6 +27,7 @@ pub enum Event {
 /// A part of the profile on its way to the compiler.
 pub enum Hint<'a> {
     Invalidations(&'a mut u32),
+    IsParallel(&'a mut bool),
     /// Each of these is about the instruction at a pc.
     Counts(u16, &'a mut [u32]),
     Events(u16, &'a mut Events),

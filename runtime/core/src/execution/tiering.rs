@@ -1,6 +1,7 @@
 //! Decides when a method is hot, and moves a running frame from the interpreter into compiled code.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use brolga_classfile::Kind;
 
@@ -20,6 +21,8 @@ const ITERATIONS_PER_CALL: u32 = 8;
 const PATIENCE: i64 = 2;
 /// An application that has run before will run again, so it pays to compile what is this much less hot.
 const EAGERNESS: i64 = 8;
+/// That does not go for a run which may be over within this time. Starting the compiler would only cost it memory.
+const SHORT_RUN: Duration = Duration::from_millis(25);
 
 /// The most times the threshold that a method waits after its code has been retired.
 const MAX_COOLING: f32 = 500.0;
@@ -155,11 +158,33 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     Some(unsafe { call.call(thread, entry, method.result) })
 }
 
+/// How near an entry is to being compiled, in what counts for it: heat for a method, and iterations for a loop.
+struct Warmth {
+    count: i64,
+    threshold: i64,
+    per_heat: i64,
+}
+
+impl Warmth {
+    fn of(profile: &Profile, is_loop: bool) -> Warmth {
+        let (progress, usual) = (&profile.tiering, i64::from(vm().options.compile_threshold));
+        let since = |total: u32, spent: &Counter| i64::from(total.wrapping_sub(spent.get()) as i32);
+        if !is_loop {
+            return Warmth { count: since(profile.heat(), &progress.spent_heat), threshold: usual, per_heat: 1 };
+        }
+        // A method that is called often soon starts again in its own code, and needs none for its loop.
+        let (reluctance, per_heat) =
+            (if profile.invocations.get() > 2 { 4 } else { 1 }, i64::from(ITERATIONS_PER_CALL));
+        let count = since(profile.iterations.get(), &progress.spent_iterations);
+        Warmth { count, threshold: usual * per_heat * reluctance, per_heat }
+    }
+}
+
 /// Installs saved code for an entry, or asks for a compilation if it is time for one.
 fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
-    let (profile, entry) = (method.profile(), usize::from(osr_pc.is_some()));
+    let (profile, is_loop) = (method.profile(), osr_pc.is_some());
     let (progress, heat) = (&profile.tiering, profile.heat());
-    if progress.is_queued[entry].load(Ordering::Relaxed) {
+    if progress.is_queued[usize::from(is_loop)].load(Ordering::Relaxed) {
         return;
     }
     if let Some(schedule) = schedule::current() {
@@ -168,32 +193,22 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
         }
         return;
     }
-    let (count, spent) = match osr_pc {
-        None => (heat, &progress.spent_heat),
-        Some(_) => (profile.iterations.get(), &progress.spent_iterations),
-    };
-    let weight = match osr_pc {
-        None => 1,
-        // A method that is called often soon starts again in its own code, and needs none for its loop.
-        Some(_) if profile.invocations.get() > 2 => 4 * ITERATIONS_PER_CALL,
-        Some(_) => ITERATIONS_PER_CALL,
-    };
-    let threshold = i64::from(vm().options.compile_threshold) * i64::from(weight);
-    let count = i64::from(count.wrapping_sub(spent.get()) as i32);
-    let is_forced = compiles_everything() && osr_pc.is_none() && progress.invalidations.get() < 3;
-    if heat < progress.next_look[entry].get() && !is_forced {
+    let next_look = &progress.next_look[usize::from(is_loop)];
+    let is_forced = compiles_everything() && !is_loop && progress.invalidations.get() < 3;
+    if heat < next_look.get() && !is_forced {
         return;
     }
     profile.all_receivers().iter().for_each(Receivers::make_room);
+    let Warmth { count, threshold, per_heat } = Warmth::of(profile, is_loop);
+    let is_eager = || !is_loop && progress.invalidations.get() == 0 && compile_queue::START.elapsed() > SHORT_RUN;
     let threshold = match compile_queue::recall(thread, method, osr_pc) {
         None => return,
         Some(Absence::NotYet) => threshold * PATIENCE,
-        Some(Absence::NeverCompiled) if osr_pc.is_none() && progress.invalidations.get() == 0 => threshold / EAGERNESS,
+        Some(Absence::NeverCompiled) if is_eager() => threshold / EAGERNESS,
         Some(_) => threshold,
     };
     // Each look at the cache puts the next one further off, though not beyond when the method gets hot.
-    let heat_to_come = (threshold - count) / if osr_pc.is_some() { i64::from(ITERATIONS_PER_CALL) } else { 1 };
-    progress.next_look[entry].set(heat.saturating_add(heat_to_come.clamp(0, i64::from(heat / 4)) as u32));
+    next_look.set(heat.saturating_add(((threshold - count) / per_heat).clamp(0, i64::from(heat / 4)) as u32));
     if count >= threshold || is_forced {
         compile_queue::request(thread, method, osr_pc);
     }

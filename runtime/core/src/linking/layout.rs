@@ -48,6 +48,12 @@ fn place(mut fields: Vec<&mut Field>, start: usize) -> usize {
     end
 }
 
+/// The same for fields that threads contend for, which get cache lines to themselves.
+fn place_apart(fields: Vec<&mut Field>, start: usize) -> usize {
+    const CACHE_LINE: usize = 64;
+    if fields.is_empty() { start } else { place(fields, start + CACHE_LINE) + CACHE_LINE }
+}
+
 fn shape(class: &Class) -> Shape {
     match if class.loader.is_boot() { class.name.0 } else { b"" } {
         b"java/lang/Class" => Shape::Mirror,
@@ -62,17 +68,16 @@ fn shape(class: &Class) -> Shape {
 
 pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privileged: bool) {
     let arena = &class.owner.arena;
+    let pool = class.pool.symbolic;
+    let is_annotated =
+        |attributes: Attributes, name: &str| is_privileged && attributes.annotation_types(pool).any(|it| it == name);
     let field = |member: &Member<'static>, is_injected| Field {
         class: Link::null(),
         offset: 0,
         kind: Kind::of(member.descriptor),
         access: member.access,
         is_injected,
-        is_stable: is_privileged
-            && member
-                .attributes
-                .annotation_types(class.pool.symbolic)
-                .any(|name| name == "Ljdk/internal/vm/annotation/Stable;"),
+        is_stable: is_annotated(member.attributes, "Ljdk/internal/vm/annotation/Stable;"),
         name: member.name,
         descriptor: member.descriptor,
         attributes: member.attributes,
@@ -92,8 +97,11 @@ pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privilege
         statics.into_iter().partition(|field| field.kind == Kind::Reference);
     class.static_references = references.len() as u32;
     class.mirror_bytes = place(primitives, place(references, STATICS_OFFSET)).next_multiple_of(ALIGNMENT) as u32;
-    class.fields_end =
-        place(instance, class.superclass.map_or(HEADER_BYTES, |superclass| superclass.fields_end as usize)) as u32;
+    let is_contended = |attributes| is_annotated(attributes, "Ljdk/internal/vm/annotation/Contended;");
+    let (contended, others): (Vec<_>, Vec<_>) = instance.into_iter().partition(|field| is_contended(field.attributes));
+    let start = class.superclass.map_or(HEADER_BYTES, |superclass| superclass.fields_end as usize);
+    let end = if is_contended(file.attributes) { place_apart(others, start) } else { place(others, start) };
+    class.fields_end = place_apart(contended, end) as u32;
     class.instance_bytes = class.fields_end.next_multiple_of(ALIGNMENT as u32);
     class.fields = fields;
     class.shape = shape(class);

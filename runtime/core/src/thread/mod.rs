@@ -11,7 +11,7 @@ pub mod monitor;
 mod native_stack;
 mod parking;
 pub mod safepoint;
-mod solitude;
+pub mod solitude;
 mod vm_stack;
 mod walk;
 

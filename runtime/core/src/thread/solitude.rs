@@ -8,8 +8,8 @@
 //! Compiler threads are bystanders, and do not count: they take no monitor and update no object.
 
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use super::Thread;
@@ -18,10 +18,19 @@ use super::safepoint::{self, OUTSIDE, SIDELINED};
 /// After trying or ending it, no thread tries for this many times as long as that took.
 const RESTRAINT: u32 = 100;
 const LEAST_PAUSE: Duration = Duration::from_micros(200);
+/// The JDK's own threads, which wake now and then, cause fewer failed tries than this in a row.
+const PARALLEL_FAILURES: u32 = 4;
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 /// In nanoseconds from the epoch.
 static NEXT_TRY: AtomicU64 = AtomicU64::new(0);
+
+static FAILURES: AtomicU32 = AtomicU32::new(0);
+
+/// Whether threads have ever kept running at the same time.
+pub fn is_parallel() -> bool {
+    FAILURES.load(Relaxed) >= PARALLEL_FAILURES
+}
 
 fn pause_after(action: impl FnOnce()) {
     let start = EPOCH.elapsed();
@@ -49,7 +58,9 @@ impl Thread {
             |other: &&Thread| other.state.compare_exchange(OUTSIDE, OUTSIDE | SIDELINED, SeqCst, Relaxed).is_ok();
         if others().all(|other| other.is_outside()) && others().all(mark) {
             self.solitude.store(usize::MAX, Relaxed);
+            FAILURES.store(if is_parallel() { PARALLEL_FAILURES } else { 0 }, Relaxed);
         } else {
+            FAILURES.store(PARALLEL_FAILURES.min(FAILURES.load(Relaxed) + 1), Relaxed);
             release(threads);
         }
     }
