@@ -1,5 +1,5 @@
 //! The rules that fold a node into a simpler value, and that derive its range. Floating-point arithmetic is
-//! changed only where the result is the same to the bit.
+//! changed only where the result is the same to the bit, or is a NaN either way.
 
 use brolga_classfile::Kind;
 use brolga_runtime::known::known;
@@ -92,7 +92,9 @@ impl Emitter<'_> {
         use Binary::*;
         let is_integer = matches!(node.kind, Kind::Int | Kind::Long);
         let commutes = match node.op {
-            Op::Binary(Add | Mul | And | Or | Xor | Min | Max) => is_integer,
+            // For floating point, the order can change only the bits of a NaN.
+            Op::Binary(Add | Mul) => true,
+            Op::Binary(And | Or | Xor | Min | Max) => is_integer,
             op => op == Op::Compare(Comparison::Eq),
         };
         if commutes && self.graph.as_constant(node.args[0]).is_some() {
@@ -101,6 +103,7 @@ impl Emitter<'_> {
         match (node.op, &node.args[..]) {
             (Op::Binary(op), &[a, b]) if is_integer => self.fold_binary(op, node.kind, a, b),
             (Op::Binary(Div), &[a, b]) => self.multiply_by_reciprocal(a, b),
+            (Op::Binary(Mul), &[a, b]) if self.as_real(b) == Some(2.0) => Some(self.binary(Add, a, a)),
             (Op::Unary(op), &[a]) if is_integer => self.fold_unary(op, node.kind, a),
             (Op::Convert(to), &[a]) => self.fold_conversion(to, a),
             (Op::Compare(comparison), &[a, b]) => self.fold_comparison(comparison, a, b),
@@ -251,11 +254,22 @@ impl Emitter<'_> {
         (value == same && are_complements).then_some([value, up])
     }
 
+    fn as_real(&self, value: Value) -> Option<f64> {
+        match self.graph.as_constant(value)? {
+            Constant::Float(bits) => Some(f32::from_bits(bits).into()),
+            Constant::Double(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
     /// The reciprocal of a power of two is exact.
     fn multiply_by_reciprocal(&mut self, a: Value, b: Value) -> Option<Value> {
-        let Constant::Double(bits) = self.graph.as_constant(b)? else { return None };
-        let reciprocal = Some(f64::from_bits(bits).recip()).filter(|it| it.is_normal() && bits << 12 == 0)?;
-        let reciprocal = self.graph.constant(Constant::Double(reciprocal.to_bits()));
+        let reciprocal = self.as_real(b).filter(|divisor| divisor.to_bits() << 12 == 0)?.recip();
+        let reciprocal = match self.graph[b].kind {
+            Kind::Float => (reciprocal as f32).is_normal().then(|| Constant::Float((reciprocal as f32).to_bits())),
+            _ => reciprocal.is_normal().then(|| Constant::Double(reciprocal.to_bits())),
+        };
+        let reciprocal = self.graph.constant(reciprocal?);
         Some(self.binary(Binary::Mul, a, reciprocal))
     }
 

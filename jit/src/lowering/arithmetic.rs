@@ -17,12 +17,24 @@ impl Lowering<'_> {
         let (node, of_type) = (&self.graph[value], self.type_of(value));
         let from = self.graph[node.args[0]].kind;
         let a = if node.op == Op::Select { self.condition(node.args[0]) } else { self.get(node.args[0]) };
-        let [b, c] = [1, 2].map(|index| node.args.get(index).map_or(a, |&arg| self.get(arg)));
+        let [b, c] = [1, 2].map(|index| match node.args.get(index) {
+            // The instruction itself can read this one from memory.
+            Some(&arg) if let (Op::Binary(_), Some(constant)) = (node.op, self.graph.as_constant(arg)) => {
+                self.constant(constant)
+            }
+            Some(&arg) => self.get(arg),
+            None => a,
+        });
         match node.op {
             Op::Binary(op) if is_float(from) => self.float_binary(op, a, b),
             Op::Binary(op @ (Binary::Div | Binary::Rem)) => self.divide(op, &node.args, a, b),
             Op::Binary(Binary::Mul) if let Some(factor) = self.graph.as_integer(node.args[1]) => {
                 self.multiply_by_constant(a, factor)
+            }
+            Op::Binary(Binary::Add)
+                if let Some(sum) = self.hash_step(node.args[0], b).or_else(|| self.hash_step(node.args[1], a)) =>
+            {
+                sum
             }
             Op::Binary(Binary::And) if let Some(low) = self.unextended(a, node.args[1]) => {
                 self.ins().uextend(of_type, low)
@@ -58,6 +70,17 @@ impl Lowering<'_> {
             Op::MulAdd => self.ins().fma(a, b, c),
             _ => unreachable!("not arithmetic"),
         }
+    }
+
+    /// `31 * hash + next` as `32 * hash + (next - hash)`, which takes a step less from one hash to the next.
+    fn hash_step(&mut self, product: Value, next: clif::Value) -> Option<clif::Value> {
+        let graph = self.graph;
+        let [hash, factor] = graph.operands(product, Op::Binary(Binary::Mul))?;
+        let power = graph.as_integer(factor)?.checked_add(1).filter(|&power| power > 4 && power.count_ones() == 1)?;
+        matches!(graph[hash].op, Op::Parameter | Op::Binary(Binary::Add)).then_some(())?;
+        let hash = self.get(hash);
+        let (shifted, rest) = (self.ins().ishl_imm_u(hash, i64::from(power.ilog2())), self.ins().isub(next, hash));
+        Some(self.ins().iadd(shifted, rest))
     }
 
     /// The narrow value that `a` is the sign extension of, if `mask` keeps just its bits.

@@ -95,7 +95,8 @@ impl Lowering<'_> {
     pub(super) fn poll(&mut self, value: Value) {
         let (node, slow, done) = (&self.graph[value], self.new_block(true), self.new_block(false));
         self.poll_on_schedule(slow);
-        let must_stop = if node.op == Op::Enter {
+        // On x86-64 the stack check is the cheaper test, since it fuses with its branch.
+        let must_stop = if node.op == Op::Enter || cfg!(target_arch = "x86_64") {
             let (limit, pointer) = (self.load_thread(I64, offsets::STACK_LIMIT), self.ins().get_stack_pointer(I64));
             self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit)
         } else {

@@ -22,7 +22,7 @@ use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::Site;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8, I16, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, Opcode, StackSlotData, StackSlotKind, Type};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
@@ -221,9 +221,23 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// On x86-64 Cranelift moves a floating-point constant through a general register, but loads a vector in one step.
+    fn pooled(&mut self, constant: Constant) -> Option<clif::Value> {
+        let (bits, of_type) = match constant {
+            Constant::Float(bits) => (u128::from(bits), F32X4),
+            Constant::Double(bits) => (u128::from(bits), F64X2),
+            _ => return None,
+        };
+        (cfg!(target_arch = "x86_64") && bits != 0).then(|| {
+            let entry = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+            let vector = self.ins().vconst(of_type, entry);
+            self.ins().extractlane(vector, 0)
+        })
+    }
+
     fn get(&mut self, value: Value) -> clif::Value {
         if let Some(constant) = self.graph.as_constant(value) {
-            return self.constant(constant);
+            return self.pooled(constant).unwrap_or_else(|| self.constant(constant));
         }
         if let Some(index) = self.crossing_index(value) {
             return self.reference(index);

@@ -11,7 +11,7 @@ use crate::linking::Relocation;
 const LINE_BYTES: u32 = GRANULE as u32;
 /// A longer loop loses little by taking one more line, and more padding costs a short one too much.
 const MAX_ALIGNED_LOOP: u32 = 2 * LINE_BYTES;
-const MAX_PADDING: u32 = LINE_BYTES / 2;
+const MAX_PADDING: u32 = 22;
 const SHORT_JUMP_BYTES: u32 = 2;
 const LONG_JUMP_BYTES: u32 = 5;
 const LONG_BRANCH_BYTES: u32 = 6;
@@ -106,7 +106,7 @@ fn padding(offset: u32, size: u32) -> u32 {
 
 /// Fills up to `end` with instructions that do nothing.
 fn pad(bytes: &mut Vec<u8>, end: usize) {
-    const NOPS: [&[u8]; 8] = [
+    const NOPS: [&[u8]; 11] = [
         b"\x90",
         b"\x66\x90",
         b"\x0f\x1f\0",
@@ -115,6 +115,9 @@ fn pad(bytes: &mut Vec<u8>, end: usize) {
         b"\x66\x0f\x1f\x44\0\0",
         b"\x0f\x1f\x80\0\0\0\0",
         b"\x0f\x1f\x84\0\0\0\0\0",
+        b"\x66\x0f\x1f\x84\0\0\0\0\0",
+        b"\x66\x66\x0f\x1f\x84\0\0\0\0\0",
+        b"\x66\x66\x66\x0f\x1f\x84\0\0\0\0\0",
     ];
     while bytes.len() < end {
         bytes.extend(NOPS[(end - bytes.len()).min(NOPS.len()) - 1]);
