@@ -35,8 +35,9 @@ impl Interpreter for RegisterInterpreter {
         machine::prepare(thread, method)
     }
 
-    fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot {
-        machine::resume(thread, frames, how)
+    unsafe fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot {
+        // SAFETY: the trait's contract.
+        unsafe { machine::resume(thread, frames, how) }
     }
 
     fn bytecode_pc(&self, frame: &Frame) -> u16 {

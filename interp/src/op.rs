@@ -110,11 +110,17 @@ impl Ip {
         unsafe { method_area::at(self.y()) }
     }
 
-    /// A later instruction, or with `usize::MAX` the one before. The translator ends every path with one that does not fall through.
+    /// A later instruction. The translator ends every path with one that does not fall through.
     #[inline(always)]
     pub fn skip(self, count: usize) -> Ip {
         // SAFETY: see above.
         unsafe { Ip::at(self.address().wrapping_add(count.wrapping_mul(size_of::<Op>()))) }
+    }
+
+    /// The instruction before one that is not the `Enter`.
+    fn previous(self) -> Ip {
+        // SAFETY: every translation starts with an `Enter`.
+        unsafe { Ip::at(self.address() - size_of::<Op>()) }
     }
 
     /// Where a jump leads: `x` is the distance in bytes.
@@ -137,9 +143,9 @@ impl Ip {
             self.operation_cell().store(operation as u16, Ordering::Release);
             self.fuse();
             // The `Enter` fuses with nothing, which ends this within the translation.
-            let mut earlier = self.skip(usize::MAX);
+            let mut earlier = self.previous();
             while earlier.fuse() {
-                earlier = earlier.skip(usize::MAX);
+                earlier = earlier.previous();
             }
         }
     }

@@ -109,30 +109,37 @@ impl Translation {
         unsafe { entry.x_as() }
     }
 
+    fn fused(method: &Method) -> &'static Translation {
+        Self::of_entry(existing_entry(method).expect("a running method has been translated"))
+    }
+
     /// The translation in which a frame of `method` is at `ip`.
     pub fn containing(method: &Method, ip: Ip) -> &'static Translation {
-        let fused = Self::of_entry(existing_entry(method).expect("a running method has been translated"));
+        let fused = Self::fused(method);
         let has_ip = |other: &&Translation| other.index_of(ip) < other.length as usize;
         fused.stepwise.get().filter(has_ip).or_else(|| fused.traced.get().filter(has_ip)).unwrap_or(fused)
     }
 
     /// The stepwise translation of a method that the compiler has accepted. Reaches no safepoint.
     pub fn stepwise(method: &'static Method) -> &'static Translation {
-        let translate = |form| source(method).translate(form).expect("compiled code has a flow graph");
-        let fused = Self::of_entry(
-            existing_entry(method).unwrap_or_else(|| publish(method, &source(method), translate(Form::Fused))),
-        );
-        fused.stepwise.get().unwrap_or_else(|| {
-            fused.stepwise.set_once(Self::install(method, &source(method), Form::Stepwise, translate(Form::Stepwise)))
-        })
+        let entry = existing_entry(method).unwrap_or_else(|| {
+            let source = source(method);
+            publish(method, &source, source.translate(Form::Fused).expect("compiled code has a flow graph"))
+        });
+        Self::variant(method, &Self::of_entry(entry).stepwise, Form::Stepwise)
     }
 
     /// The traced translation of a running method. Reaches no safepoint.
     pub fn traced(method: &'static Method) -> &'static Translation {
-        let fused = Self::of_entry(existing_entry(method).expect("a running method has been translated"));
-        fused.traced.get().unwrap_or_else(|| {
-            let translated = source(method).translate(Form::Traced).expect("it has been translated before");
-            fused.traced.set_once(Self::install(method, &source(method), Form::Traced, translated))
+        Self::variant(method, &Self::fused(method).traced, Form::Traced)
+    }
+
+    /// Another form of a method that has been translated, which is made when `link` is first asked for it.
+    fn variant(method: &'static Method, link: &Link<Translation>, form: Form) -> &'static Translation {
+        link.get().unwrap_or_else(|| {
+            let source = source(method);
+            let translated = source.translate(form).expect("it has been translated before");
+            link.set_once(Self::install(method, &source, form, translated))
         })
     }
 

@@ -46,7 +46,10 @@ pub unsafe fn execute(thread: &Thread, method: &'static Method, arguments: *mut 
 }
 
 /// See [`brolga_runtime::vm::Interpreter::resume`].
-pub fn resume(thread: &Thread, states: &[FrameState], how: Resume) -> Slot {
+///
+/// # Safety
+/// Each state has what the verifier expects at its pc.
+pub unsafe fn resume(thread: &Thread, states: &[FrameState], how: Resume) -> Slot {
     let push_frames = || {
         let (mut slots, mut ip) = (thread.free_slots(), boundary_call());
         for state in states {

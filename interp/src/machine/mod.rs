@@ -14,13 +14,14 @@ mod fields;
 mod linking;
 mod objects;
 mod operations;
+mod quickening;
 
 use brolga_runtime::observer::{self, Event};
 use brolga_runtime::{Object, Slot, Thread, Throws, errors};
 
 pub use self::driver::{execute, resume};
-pub(crate) use self::linking::prepare;
 pub use self::operations::Operation;
+pub(crate) use self::quickening::prepare;
 use crate::op::Ip;
 
 /// What a run of handlers gives back to the loop: where the top frame goes on.

@@ -25,6 +25,7 @@ mod kind;
 mod null_pointer;
 mod opcode;
 mod reader;
+pub mod reference_kind;
 pub mod release;
 mod utf8;
 mod verifier;

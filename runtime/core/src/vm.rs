@@ -28,9 +28,13 @@ pub trait Interpreter: Sync {
 
     /// Finishes the frames of deoptimised code, outermost first, and returns the outermost one's result.
     ///
-    /// Each frame but the last is in the middle of its invoke instruction, with the arguments popped. The states
-    /// hold raw references: all frames are pushed, with [`Thread::push_frame_into_reserve`], before any safepoint.
-    fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot;
+    /// The states hold raw references: all frames are pushed, with [`Thread::push_frame_into_reserve`], before any
+    /// safepoint.
+    ///
+    /// # Safety
+    /// Each state has what the verifier expects at its pc. Each but the last is in the middle of its invoke
+    /// instruction, with the arguments popped.
+    unsafe fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot;
 
     /// The bytecode pc of an interpreted frame.
     fn bytecode_pc(&self, frame: &Frame) -> u16;

@@ -11,7 +11,7 @@ use parking_lot::lock_api::RawMutex as _;
 
 use crate::arch::{VaList, variadic};
 use crate::natives::{system, unsupported};
-use crate::{jni, native_libraries};
+use crate::{clock, jni, native_libraries};
 
 /// Leaves an exception pending on the calling thread, which is in native code.
 fn throw_in_vm(throw: impl FnOnce(&Thread) -> Thrown) {
@@ -81,12 +81,12 @@ extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_CurrentTimeMillis() -> i64 {
-    system::current_time_millis()
+    clock::current_time_millis()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NanoTime() -> i64 {
-    system::nano_time()
+    clock::nano_time()
 }
 
 #[unsafe(no_mangle)]

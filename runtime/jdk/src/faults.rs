@@ -13,7 +13,10 @@ pub const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc
 
 pub fn install_handlers() {
     for signal in SIGNALS {
-        signals::swap_handler(signal, Some(on_fault as *const () as usize), libc::SA_SIGINFO | libc::SA_ONSTACK);
+        // SAFETY: the handler takes the three arguments.
+        unsafe {
+            signals::swap_handler(signal, Some(on_fault as *const () as usize), libc::SA_SIGINFO | libc::SA_ONSTACK)
+        };
     }
 }
 
@@ -39,7 +42,8 @@ extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &m
     {
         return arch::set_program_counter(context, exit);
     }
-    signals::swap_handler(signal, Some(libc::SIG_DFL), 0);
+    // SAFETY: that is no function.
+    unsafe { signals::swap_handler(signal, Some(libc::SIG_DFL), 0) };
     crash::report_fault(signal, information, pc, address);
     signals::raise(signal);
 }

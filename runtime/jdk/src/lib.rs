@@ -12,12 +12,14 @@
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
 //! | `jni`, `native_libraries`, `exports` | the interface to C |
 //! | `threads`, `mirrors`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
+//! | `machine`, `clock`, `os_thread` | what the operating system provides |
 //! | `diagnostics` | thread dumps, deadlocks and the crash report |
 //! | `release` | what differs between JDK 17, 21 and 25 |
 
 mod arch;
 mod backtrace;
 mod boot;
+mod clock;
 mod diagnostics;
 mod exports;
 mod faults;

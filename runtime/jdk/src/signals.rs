@@ -7,7 +7,7 @@ use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::sync::OnceLock;
 
 use brolga_runtime::vm::vm;
-use brolga_runtime::{complain, execution};
+use brolga_runtime::{Reference, Thread, complain, execution};
 
 use crate::library::library;
 use crate::{diagnostics, faults, os_thread, threads};
@@ -37,8 +37,11 @@ extern "C" fn forward(signal: c_int) {
 extern "C" fn disregard(_: c_int) {}
 
 /// Sets a signal's handler, or only reads it. `None` if the signal cannot be handled.
-pub fn swap_handler(signal: c_int, handler: Option<usize>, flags: c_int) -> Option<usize> {
-    // SAFETY: zero is a valid `sigaction`, and every handler here is one that takes the arguments that `flags` say.
+///
+/// # Safety
+/// `handler` is `SIG_DFL`, `SIG_IGN`, or a function that takes the arguments that `flags` say and may run at any moment.
+pub unsafe fn swap_handler(signal: c_int, handler: Option<usize>, flags: c_int) -> Option<usize> {
+    // SAFETY: zero is a valid `sigaction`, and the rest is the caller's contract.
     unsafe {
         let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
         (new.sa_sigaction, new.sa_flags) = (handler.unwrap_or(DEFAULT), flags | libc::SA_RESTART);
@@ -50,10 +53,12 @@ pub fn swap_handler(signal: c_int, handler: Option<usize>, flags: c_int) -> Opti
 /// Installs the VM's own handlers. Signals queue up until [`start_dispatcher`].
 pub fn install() {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        swap_handler(signal, Some(disregard as *const () as usize), 0);
+        // SAFETY: the handler does nothing.
+        unsafe { swap_handler(signal, Some(disregard as *const () as usize), 0) };
     }
     if std::io::pipe().is_ok_and(|pipe| PIPE.set(pipe).is_ok()) && !library().settings.reduces_signals {
-        swap_handler(libc::SIGQUIT, Some(forward as *const () as usize), 0);
+        // SAFETY: the handler only writes to the pipe.
+        unsafe { swap_handler(libc::SIGQUIT, Some(forward as *const () as usize), 0) };
     }
 }
 
@@ -77,17 +82,14 @@ pub fn start_dispatcher() {
     }
 }
 
-fn deliver(thread: &brolga_runtime::Thread, signal: c_int) {
+fn deliver(thread: &Thread, signal: c_int) {
     if signal == libc::SIGQUIT {
         let dump = diagnostics::thread_dump(thread);
         let _ = thread.outside(|| std::io::stdout().write_all(dump.as_bytes()));
     } else if let Err(thrown) =
         execution::call_static(thread, "jdk/internal/misc/Signal", "dispatch", "(I)V", &[signal.into()])
     {
-        complain!(
-            "brolga: warning: {} while dispatching signal {signal}",
-            brolga_runtime::Reference::class(thread.take_exception(thrown))
-        );
+        complain!("brolga: warning: {} while dispatching signal {signal}", thread.take_exception(thrown).class());
     }
 }
 
@@ -110,12 +112,15 @@ pub fn handle(signal: i32, disposition: i64) -> i64 {
         return -1;
     }
     // A parent such as `nohup` has asked for these to be ignored.
-    if ends_process && swap_handler(signal, None, 0) == Some(IGNORED) {
+    // SAFETY: no handler is set.
+    if ends_process && unsafe { swap_handler(signal, None, 0) } == Some(IGNORED) {
         return IGNORED as i64;
     }
     let forward = forward as *const () as usize;
     let handler = if disposition as usize == DISPATCHED { forward } else { disposition as usize };
-    swap_handler(signal, Some(handler), 0).map_or(-1, |old| if old == forward { DISPATCHED } else { old } as i64)
+    // SAFETY: the library passes only those dispositions, or what an earlier call has returned.
+    unsafe { swap_handler(signal, Some(handler), 0) }
+        .map_or(-1, |old| if old == forward { DISPATCHED } else { old } as i64)
 }
 
 /// `Signal.raise0`.

@@ -71,7 +71,9 @@ impl Sampler {
 
     pub fn start(&self) -> io::Result<()> {
         let handler = Some(take_sample as *const () as usize);
-        brolga_jdk::swap_handler(libc::SIGPROF, handler, libc::SA_SIGINFO).ok_or_else(io::Error::last_os_error)?;
+        // SAFETY: the handler takes the three arguments, and no lock.
+        unsafe { brolga_jdk::swap_handler(libc::SIGPROF, handler, libc::SA_SIGINFO) }
+            .ok_or_else(io::Error::last_os_error)?;
         let slice = libc::timeval { tv_sec: 0, tv_usec: INTERVAL_MICROSECONDS };
         let timer = libc::itimerval { it_interval: slice, it_value: slice };
         // SAFETY: the old timer is not asked for.

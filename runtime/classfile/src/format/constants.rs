@@ -3,6 +3,7 @@
 use super::{Checked, Checker, names, require};
 use crate::constant_pool::tag;
 use crate::reader::Reader;
+use crate::reference_kind::*;
 use crate::release::{JAVA_1, JAVA_1_4, JAVA_7, JAVA_8, JAVA_11};
 use crate::{Constant, FormatError, MemberRef};
 
@@ -71,13 +72,14 @@ impl Checker<'_> {
 
     /// Checks a method handle's kind (JVMS table 5.4.3.5-A) against its member.
     fn method_handle(&self, index: u16, kind: u8, member: u16) -> Checked {
-        const NEW_INVOKE_SPECIAL: u8 = 8;
         let found = self.pool.tag(member);
         let (fits, wanted) = match kind {
-            1..=4 => (found == tag::FIELD, "a field"),
-            5 | NEW_INVOKE_SPECIAL => (found == tag::METHOD, "a method"),
-            6 | 7 => (found == tag::METHOD || (found == tag::INTERFACE_METHOD && self.since(JAVA_8)), "a method"),
-            9 => (found == tag::INTERFACE_METHOD, "an interface method"),
+            GET_FIELD..=PUT_STATIC => (found == tag::FIELD, "a field"),
+            INVOKE_VIRTUAL | NEW_INVOKE_SPECIAL => (found == tag::METHOD, "a method"),
+            INVOKE_STATIC | INVOKE_SPECIAL => {
+                (found == tag::METHOD || (found == tag::INTERFACE_METHOD && self.since(JAVA_8)), "a method")
+            }
+            INVOKE_INTERFACE => (found == tag::INTERFACE_METHOD, "an interface method"),
             _ => return Err(FormatError::new(format_args!("Bad method handle kind at constant pool index {index}"))),
         };
         if !fits {

@@ -4,6 +4,7 @@ mod exhaustion;
 mod names;
 
 use std::fmt::Display;
+use std::ops::Range;
 
 pub use self::exhaustion::{out_of_memory, stack_overflow};
 pub use self::names::*;
@@ -98,6 +99,20 @@ pub fn division_by_zero(thread: &Thread) -> Thrown {
 #[cold]
 pub fn index_out_of_bounds(thread: &Thread, index: i32, length: i32) -> Thrown {
     thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Index {index} out of bounds for length {length}"))
+}
+
+/// The indices of `count` elements from `start`, if an array of that length has them. The messages are JNI's.
+#[inline]
+pub fn check_region(thread: &Thread, start: i32, count: i32, length: usize) -> Throws<Range<usize>> {
+    let end = i64::from(start) + i64::from(count);
+    if count < 0 {
+        Err(thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Length {count} is negative")))
+    } else if start < 0 || end > length as i64 {
+        let message = format_args!("Array region {start}..{end} out of bounds for length {length}");
+        Err(thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, message))
+    } else {
+        Ok(start as usize..end as usize)
+    }
 }
 
 #[cold]

@@ -54,7 +54,8 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     };
     thread.top_frame().kind.set(FrameKind::Deoptimized);
     if plan.how != Resume::Restart {
-        return vm().interpreter.resume(thread, &states, plan.how);
+        // SAFETY: the plan describes the frames at this site.
+        return unsafe { vm().interpreter.resume(thread, &states, plan.how) };
     }
     let arguments = thread.free_slots();
     // SAFETY: the locals start with the arguments, for which the stack's reserve has room.

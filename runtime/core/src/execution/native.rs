@@ -55,8 +55,11 @@ enum Bound {
 static BOUND: boxcar::Vec<Bound> = boxcar::Vec::new();
 
 /// Gives a native method its implementation, as `RegisterNatives` does.
-pub fn bind_native(method: &Method, native: Native) {
-    bind(method, native);
+///
+/// # Safety
+/// `address` is that of a JNI function with the method's parameters and result.
+pub unsafe fn bind_native(method: &Method, address: usize) {
+    bind(method, Native::Jni(address));
 }
 
 fn bind(method: &Method, native: Native) -> &'static Bound {

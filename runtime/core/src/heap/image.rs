@@ -2,7 +2,7 @@
 //! the same address whatever the heap's size. In a later process they are ordinary old objects.
 
 use super::collection::with_spaces;
-use super::weak;
+use super::{interned, weak};
 use crate::method_area;
 use crate::thread::safepoint::World;
 
@@ -21,10 +21,12 @@ pub fn image<'a>(_world: &'a World) -> Result<Image<'a>, &'static str> {
         if spaces.kept_bytes() != old.len() || !spaces.eden_used().is_empty() {
             return Err("an object lies outside the old space");
         }
-        let strings = weak::save().ok_or("native code holds a weak reference")?;
+        if weak::has_roots() {
+            return Err("native code holds a weak reference");
+        }
         // SAFETY: the range is in use, and stays as it is while the world is stopped.
         let objects = unsafe { std::slice::from_raw_parts(old.start as *const u8, old.len()) };
-        Ok(Image { objects, first_objects: spaces.old.table(), strings })
+        Ok(Image { objects, first_objects: spaces.old.table(), strings: interned::save() })
     })
 }
 
@@ -39,5 +41,5 @@ pub unsafe fn adopt(bytes: usize, first_objects: &[u8], strings: &[u8]) {
         spaces.open_eden();
     });
     // SAFETY: the caller's contract.
-    unsafe { weak::restore(strings) };
+    unsafe { interned::restore(strings) };
 }

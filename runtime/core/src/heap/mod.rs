@@ -10,7 +10,7 @@
 //! | `scavenge`, `copy_buffer` | the young collection |
 //! | `mark_compact`, `marking`, `live_map`, `unloading` | the full collection |
 //! | `crew` | sharing either among threads |
-//! | [`references`], `weak` | references that keep nothing alive |
+//! | [`references`], `weak`, `interned` | references that keep nothing alive |
 //! | `image` | the heap's part of a snapshot |
 //! | `contents` | what an observer sees |
 //! | `checker` | `-XX:+VerifyHeap` |
@@ -25,6 +25,7 @@ mod copy_buffer;
 mod crew;
 mod eden;
 mod image;
+mod interned;
 mod large_space;
 mod live_map;
 mod mark_compact;
@@ -47,7 +48,8 @@ pub(crate) use collection::{allocate_slow, collect_exhaustively, initialize};
 pub use contents::{Contents, Space};
 pub use eden::Tlab;
 pub(crate) use image::{Image, adopt, image};
+pub use interned::intern;
 pub use large_space::is_pinned;
 pub use spaces::{MAX_HEAP_SIZE, MIN_HEAP_SIZE, Usage};
 pub use unloading::unloaded_classes;
-pub use weak::{WeakRoot, intern};
+pub use weak::WeakRoot;

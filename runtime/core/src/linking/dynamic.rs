@@ -1,6 +1,7 @@
 //! Has the JDK's `MethodHandleNatives` resolve method types, method handles and whatever is dynamically computed
 //! (JVMS §5.4.3.5 and §5.4.3.6). For a call, it answers with a static method and an extra argument for that.
 
+use brolga_classfile::reference_kind::INVOKE_VIRTUAL;
 use brolga_classfile::{Constant, Kind, Utf8, descriptor};
 
 use super::{access, class_of_descriptor, resolve_class, resolve_constant, resolve_field, resolve_method};
@@ -14,7 +15,6 @@ use crate::vm::vm;
 use crate::{Class, Handle, Method, Reference, Thread, Throws, Value};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
-const INVOKE_VIRTUAL: i32 = 5;
 
 fn mirror(thread: &Thread, class: &Class) -> Value {
     thread.handle(class.mirror()).into()
@@ -43,14 +43,14 @@ pub(super) fn method_handle(thread: &Thread, current: &'static Class, kind: u8, 
         resolve_method(thread, current, index)?;
     }
     let owner = resolve_class(thread, current, member.class)?;
-    member_handle(thread, current, kind.into(), owner, member.name, member.descriptor)
+    member_handle(thread, current, kind, owner, member.name, member.descriptor)
 }
 
-/// The `MethodHandle` of a field or method, as `current` sees it. `kind` is from JVMS table 5.4.3.5-A.
+/// The `MethodHandle` of a field or method, as `current` sees it.
 pub fn member_handle(
     thread: &Thread,
     current: &'static Class,
-    kind: i32,
+    kind: u8,
     owner: &'static Class,
     name: Utf8,
     descriptor: Utf8,
@@ -61,7 +61,7 @@ pub fn member_handle(
     };
     let arguments = [
         mirror(thread, current),
-        kind.into(),
+        i32::from(kind).into(),
         mirror(thread, owner),
         string::interned(thread, name)?.into(),
         member_type,
@@ -135,7 +135,7 @@ pub(super) fn link_polymorphic(
         let (name, site_type) = (string::interned(thread, method.name)?, method_type(thread, current, descriptor)?);
         let arguments = [
             mirror(thread, current),
-            INVOKE_VIRTUAL.into(),
+            i32::from(INVOKE_VIRTUAL).into(),
             mirror(thread, method.class()),
             name.into(),
             site_type.into(),

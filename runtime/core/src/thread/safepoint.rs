@@ -174,9 +174,4 @@ impl Thread {
         self.leave();
         result
     }
-
-    /// Takes a lock whose holder may reach a safepoint. This is itself a safepoint.
-    pub fn lock<'a, T>(&self, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
-        mutex.try_lock().unwrap_or_else(|| self.outside(|| mutex.lock()))
-    }
 }

@@ -60,16 +60,10 @@ fn region<'a>(thread: &Thread, array: Object, start: i32, count: i32) -> Throws<
     let Some(kind) = array.class().element_kind().filter(|&kind| kind != Kind::Reference) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Argument is not an array of primitive type"));
     };
-    let (end, length) = (i64::from(start) + i64::from(count), array.length());
-    if count < 0 {
-        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Length {count} is negative")));
-    } else if start < 0 || end > length as i64 {
-        let message = format_args!("Array region {start}..{end} out of bounds for length {length}");
-        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, message));
-    }
-    let address = array.address() + ELEMENTS_OFFSET + start as usize * kind.bytes();
+    let range = errors::check_region(thread, start, count, array.length())?;
+    let address = array.address() + ELEMENTS_OFFSET + range.start * kind.bytes();
     // SAFETY: the range was just checked.
-    Ok(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, count as usize * kind.bytes()) })
+    Ok(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, range.len() * kind.bytes()) })
 }
 
 pub fn get_region(thread: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Throws<()> {

@@ -1,7 +1,7 @@
 //! Finds methods and fields, calls the former and accesses the latter. An ID is the member's address.
 
 use brolga_classfile::{Access, Kind, Utf8, descriptor};
-use brolga_runtime::execution::{self, Native, bind_native, unbind_native};
+use brolga_runtime::execution::{self, bind_native, unbind_native};
 use brolga_runtime::linking::{self, lookup};
 use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Slot, Thread, Throws, Value, errors};
 use jni_sys::JNINativeMethod;
@@ -177,7 +177,8 @@ pub fn register_natives(
             None => return refuse("name or signature does not match"),
             Some(method) if !method.access.contains(Access::NATIVE) => return refuse("is not declared as native"),
             Some(method) if native.fnPtr.is_null() => unbind_native(method),
-            Some(method) => bind_native(method, Native::Jni(native.fnPtr as usize)),
+            // SAFETY: JNI's contract.
+            Some(method) => unsafe { bind_native(method, native.fnPtr as usize) },
         }
     }
     Ok(Status)

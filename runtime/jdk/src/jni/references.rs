@@ -11,7 +11,7 @@ use brolga_runtime::method_area::{OwnedRoot, Root};
 use brolga_runtime::{Handle, Loader, Nullable, Object, Thread, Throws};
 use jni_sys::jobjectRefType;
 
-use super::entry::{Outcome, inside, run};
+use super::entry::{Outcome, Status, inside, run};
 
 const TAG: u64 = 7;
 const GLOBAL: u64 = 1;
@@ -88,12 +88,14 @@ pub extern "C" fn sort(_: &Thread, reference: Jobject) -> jobjectRefType {
 /// goes away with the other handles of its native method.
 static FRAME_MARKER: OnceLock<OwnedRoot> = OnceLock::new();
 
-fn frame_marker(thread: &Thread) -> Throws<Option<Object>> {
-    if FRAME_MARKER.get().is_none() {
-        let marker = new_instance(thread, known().object)?;
-        FRAME_MARKER.get_or_init(|| OwnedRoot::global(marker));
-    }
-    Ok(FRAME_MARKER.get().and_then(|root| root.get()))
+fn frame_marker() -> Option<Object> {
+    FRAME_MARKER.get()?.get()
+}
+
+fn make_frame_marker(thread: &Thread) -> Throws<Status> {
+    let marker = new_instance(thread, known().object)?;
+    FRAME_MARKER.get_or_init(|| OwnedRoot::global(marker));
+    Ok(Status)
 }
 
 pub extern "C" fn ensure_capacity(_: &Thread, capacity: i32) -> i32 {
@@ -101,18 +103,18 @@ pub extern "C" fn ensure_capacity(_: &Thread, capacity: i32) -> i32 {
 }
 
 pub extern "C" fn push_frame(thread: &Thread, capacity: i32) -> i32 {
-    if ensure_capacity(thread, capacity) != jni_sys::JNI_OK || run(thread, || Ok(frame_marker(thread)?.is_some())) == 0
-    {
+    let has_marker = || FRAME_MARKER.get().is_some() || run(thread, || make_frame_marker(thread)) == jni_sys::JNI_OK;
+    if ensure_capacity(thread, capacity) != jni_sys::JNI_OK || !has_marker() {
         return jni_sys::JNI_ERR;
     }
-    inside(thread, || thread.handle_of(FRAME_MARKER.get().and_then(|root| root.get())));
+    inside(thread, || thread.handle_of(frame_marker()));
     jni_sys::JNI_OK
 }
 
 pub extern "C" fn pop_frame(thread: &Thread, result: Jobject) -> Jobject {
     inside(thread, || {
         let result = result.get();
-        FRAME_MARKER.get().and_then(|root| root.get()).inspect(|&marker| thread.release_handles_from(marker));
+        frame_marker().inspect(|&marker| thread.release_handles_from(marker));
         result.into_c(thread)
     })
 }

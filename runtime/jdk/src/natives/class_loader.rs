@@ -81,13 +81,9 @@ fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Lo
 
 /// Copies a class file out of an array.
 fn class_file(thread: &Thread, array: Handle, offset: i32, length: i32) -> Throws<Vec<u8>> {
-    let (end, size) = (i64::from(offset) + i64::from(length), array.length());
-    if offset < 0 || length < 0 || end > size as i64 {
-        let message = format_args!("Array region {offset}..{end} out of bounds for length {size}");
-        return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, message));
-    }
+    let range = errors::check_region(thread, offset, length, array.length())?;
     // SAFETY: the slice is dropped at once.
-    Ok(unsafe { array.elements() }[offset as usize..end as usize].to_vec())
+    Ok(unsafe { array.elements() }[range].to_vec())
 }
 
 fn define(

@@ -5,6 +5,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use brolga_classfile::reference_kind::*;
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::errors::{self, Failure};
 use brolga_runtime::execution::boxed;
@@ -31,15 +32,6 @@ const CALLER_SENSITIVE: u32 = 1 << 20;
 const TRUSTED_FINAL: u32 = 1 << 21;
 const HIDDEN_MEMBER: u32 = 1 << 22;
 const KIND_SHIFT: u32 = 24;
-
-/// The reference kinds of JVMS table 5.4.3.5-A.
-const GET_FIELD: u32 = 1;
-const PUT_FIELD: u32 = 3;
-const INVOKE_VIRTUAL: u32 = 5;
-const INVOKE_STATIC: u32 = 6;
-const INVOKE_SPECIAL: u32 = 7;
-const NEW_INVOKE_SPECIAL: u32 = 8;
-const INVOKE_INTERFACE: u32 = 9;
 
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/invoke/MethodHandleNatives" {
@@ -71,6 +63,10 @@ fn flags(member: impl Reference) -> u32 {
     member.get(field!(MEMBER, "flags"))
 }
 
+fn kind_of(member: Handle) -> u8 {
+    (flags(member) >> KIND_SHIFT & 0xf) as u8
+}
+
 fn is_resolved(member: impl Reference) -> bool {
     member.get::<u32>(known().member_target) != 0
 }
@@ -82,9 +78,14 @@ fn set_target(member: impl Reference, class: &Class, flags: u32, address: u32) {
 }
 
 fn set_field(member: impl Reference, field: &'static Field, writes: bool) {
-    let kind = if writes { PUT_FIELD } else { GET_FIELD } + u32::from(field.is_static());
+    let kind = match (writes, field.is_static()) {
+        (false, false) => GET_FIELD,
+        (false, true) => GET_STATIC,
+        (true, false) => PUT_FIELD,
+        (true, true) => PUT_STATIC,
+    };
     let trust = if field.is_trusted_final() { TRUSTED_FINAL } else { 0 };
-    let flags = u32::from(field.access.bits()) | IS_FIELD | trust | kind << KIND_SHIFT;
+    let flags = u32::from(field.access.bits()) | IS_FIELD | trust | u32::from(kind) << KIND_SHIFT;
     set_target(member, field.class(), flags, address_of(field));
 }
 
@@ -102,7 +103,7 @@ fn set_call(member: impl Reference, referenced: &'static Class, method: &'static
         _ if referenced.is_interface() => (INVOKE_INTERFACE, method.class()),
         _ => (INVOKE_VIRTUAL, referenced),
     };
-    set_target(member, class, method_flags(method) | kind << KIND_SHIFT, address_of(method));
+    set_target(member, class, method_flags(method) | u32::from(kind) << KIND_SHIFT, address_of(method));
 }
 
 /// A method's flags as a `MemberName` has them, but for the reference kind.
@@ -187,7 +188,7 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
     ) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
-    let (name, descriptor, kind) = (Utf8(&name), Utf8(&descriptor), flags(member) >> KIND_SHIFT & 0xf);
+    let (name, descriptor, kind) = (Utf8(&name), Utf8(&descriptor), kind_of(member));
     let throw = |failure: Failure| failure.throw(thread);
     linking::link(thread, class)?;
     if flags(member) & IS_FIELD != 0 {
@@ -219,7 +220,7 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
 
 /// For the library's assertions: an index that is negative if the member is called directly, and a target.
 fn member_info(thread: &Thread, member: Handle) -> Throws<Handle> {
-    let (index, target) = match flags(member) >> KIND_SHIFT & 0xf {
+    let (index, target) = match kind_of(member) {
         ..INVOKE_VIRTUAL => {
             let field = member_field(thread, member.object())?;
             (field.offset.into(), thread.handle(field.class().mirror()))

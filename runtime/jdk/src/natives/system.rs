@@ -1,7 +1,5 @@
 //! `System`, `Runtime`, and the library's questions about the process and about the VM's features.
 
-use std::time::SystemTime;
-
 use brolga_classfile::Kind;
 use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
 use brolga_runtime::heap::{self, array_copy, string};
@@ -10,6 +8,7 @@ use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution};
 
 use super::{Natives, natives, unsupported};
+use crate::clock::{current_time_millis, nano_time, nano_time_adjustment};
 use crate::library::library;
 use crate::{boot, properties, signals};
 
@@ -121,33 +120,6 @@ pub fn processors() -> i32 {
 
 fn halt(thread: &Thread, status: i32) {
     boot::halt(thread, status)
-}
-
-fn since_epoch() -> std::time::Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-}
-
-pub fn current_time_millis() -> i64 {
-    since_epoch().as_millis() as i64
-}
-
-/// The monotonic clock itself, as on HotSpot, so that values can be compared with other processes'.
-pub fn nano_time() -> i64 {
-    read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default()
-}
-
-/// In nanoseconds.
-pub fn read_clock(clock: libc::clockid_t) -> Option<i64> {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then(|| time.tv_sec * 1_000_000_000 + time.tv_nsec)
-}
-
-/// The nanoseconds since a second of the epoch, or -1 if that is too far away.
-fn nano_time_adjustment(second: i64) -> i64 {
-    let now = since_epoch();
-    let seconds = (now.as_secs() as i64).checked_sub(second).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
-    seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos()))
 }
 
 fn counter(thread: &Thread, initial: &[u8]) -> Throws<Option<Handle>> {

@@ -1,6 +1,6 @@
 //! The part of `jdk.internal.misc.Unsafe` that asks about layouts and classes, and parks threads.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
@@ -11,7 +11,7 @@ use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, l
 use super::reflection::{allocate_instance, field_of};
 use super::{Natives, natives};
 use crate::fields::required;
-use crate::threads;
+use crate::{clock, threads};
 
 pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/Unsafe" {
@@ -78,10 +78,7 @@ fn array_index_scale(thread: &Thread, _: Object, class: &'static Class) -> Throw
 fn park(thread: &Thread, _: Handle, is_absolute: bool, time: i64) {
     let amount = time.max(0) as u64;
     thread.park(match is_absolute {
-        true => {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            Some(Duration::from_millis(amount).saturating_sub(now))
-        }
+        true => Some(Duration::from_millis(amount).saturating_sub(clock::since_epoch())),
         false => (time != 0).then(|| Duration::from_nanos(amount)),
     });
 }

@@ -22,7 +22,6 @@ pub mod surroundings;
 mod usage;
 
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 use brolga_cache::{Name, Store};
 use brolga_runtime::Loader;
@@ -51,7 +50,7 @@ impl Entries {
         let store = vm().cache.as_ref()?;
         let key = surroundings::key().inspect_err(|why| store.log(format_args!("using no snapshot: {why}"))).ok()?;
         let [snapshot, usage, refusal] = ["snapshot", "usage", "refusal"].map(|kind| store.for_jdk(kind).with(key));
-        let day = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400;
+        let day = crate::clock::since_epoch().as_secs() / 86_400;
         Some(Entries { store, snapshot, usage, refusal: refusal.with(day) })
     }
 

@@ -2,6 +2,10 @@
 //! lambda forms of its [`Shape`]s already made.
 
 use brolga_classfile::Kind;
+use brolga_classfile::reference_kind::{
+    INVOKE_INTERFACE as INTERFACE, INVOKE_STATIC as STATIC, INVOKE_VIRTUAL as VIRTUAL,
+    NEW_INVOKE_SPECIAL as CONSTRUCTOR,
+};
 use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
@@ -17,15 +21,10 @@ enum Constant<'a> {
     Class(&'a str),
     MethodType(&'a str),
     /// A kind of JVMS table 5.4.3.5-A, and the class, name and descriptor of a member.
-    Handle(i32, &'a str, &'a str, &'a str),
+    Handle(u8, &'a str, &'a str, &'a str),
     /// Has the type of a getter of the caller's, for a field of this type.
     Getter(char),
 }
-
-const VIRTUAL: i32 = 5;
-const STATIC: i32 = 6;
-const CONSTRUCTOR: i32 = 8;
-const INTERFACE: i32 = 9;
 
 /// Stands in for the program's class, and for its record.
 const CALLER: &str = "java/lang/StackTraceElement";

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use brolga_classfile::reference_kind::GET_FIELD;
 use brolga_classfile::{Constant, Kind, Utf8, descriptor};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{Link, Table};
@@ -91,7 +92,7 @@ fn of_call_site(class: &Class, index: u16) -> Option<Shape> {
         }
         (b"java/lang/runtime/ObjectMethods", _) => {
             let component = |&getter: &u16| match pool.get(getter) {
-                Constant::MethodHandle { kind: 1, member } => Some(letter(pool.member(member).descriptor)),
+                Constant::MethodHandle { kind: GET_FIELD, member } => Some(letter(pool.member(member).descriptor)),
                 _ => None,
             };
             let components = arguments.get(2..)?.iter().map(component).collect::<Option<_>>()?;

@@ -13,9 +13,9 @@ use brolga_runtime::memory::page_size;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Options, Reference, Thread, Throws, Value, execution, linking};
 
+use crate::clock::nano_time;
 use crate::fields::{field, required};
 use crate::library::library;
-use crate::natives::system::nano_time;
 use crate::{Settings, release, threads};
 
 /// The properties that the builder is given, so that they are in the key. A name that ends in a dot is a prefix.

@@ -8,8 +8,8 @@ use brolga_runtime::known::known;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
 
 use crate::backtrace;
+use crate::clock::read_clock;
 use crate::diagnostics::{Snapshot, deadlocks};
-use crate::natives::system::read_clock;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, natives};
 use crate::threads::{CENSUS, id_of, is_virtual, map_platform_threads};

@@ -1,0 +1,30 @@
+//! The clocks, as the library reads them.
+
+use std::time::{Duration, SystemTime};
+
+pub fn since_epoch() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+pub fn current_time_millis() -> i64 {
+    since_epoch().as_millis() as i64
+}
+
+/// The monotonic clock itself, as on HotSpot, so that values can be compared with other processes'.
+pub fn nano_time() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default()
+}
+
+/// In nanoseconds.
+pub fn read_clock(clock: libc::clockid_t) -> Option<i64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then(|| time.tv_sec * 1_000_000_000 + time.tv_nsec)
+}
+
+/// The nanoseconds since a second of the epoch, or -1 if that is too far away.
+pub fn nano_time_adjustment(second: i64) -> i64 {
+    let now = since_epoch();
+    let seconds = (now.as_secs() as i64).checked_sub(second).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
+    seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos()))
+}
