@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::atomic::AtomicU32;
 
+use brolga_algorithms::real;
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::execution::schedule::{self, Countdown};
 use brolga_runtime::heap::array_copy;
@@ -92,17 +93,6 @@ impl Argument for Symbol {
     }
 }
 
-extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
-    a % b
-}
-
-extern "C" fn double_remainder(a: f64, b: f64) -> f64 {
-    // Scripting languages keep their integers in doubles.
-    let (dividend, divisor) = (a as i32, b as i32);
-    let are_integers = f64::from(dividend) == a && f64::from(divisor) == b && divisor > 0;
-    if are_integers { f64::from(dividend % divisor).copysign(a) } else { a % b }
-}
-
 impl Symbol {
     fn address(self, vm: &LiveVm, is_stale: &'static AtomicU32) -> Option<usize> {
         Some(match self {
@@ -114,8 +104,8 @@ impl Symbol {
             Symbol::Fixed(Fixed::Root(object)) => address_of(vm.root(object)) as usize,
             Symbol::Fixed(Fixed::IsStale) => address_of(is_stale) as usize,
             Symbol::Fixed(Fixed::Runtime) => RUNTIME_ENTRY as usize,
-            Symbol::Fixed(Fixed::FloatRemainder) => float_remainder as *const () as usize,
-            Symbol::Fixed(Fixed::DoubleRemainder) => double_remainder as *const () as usize,
+            Symbol::Fixed(Fixed::FloatRemainder) => real::float_remainder as *const () as usize,
+            Symbol::Fixed(Fixed::DoubleRemainder) => real::remainder as *const () as usize,
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
             Symbol::Fixed(Fixed::MoveReferences) => array_copy::move_references as *const () as usize,

@@ -1,7 +1,8 @@
 //! The one table of operations: each name, with what its handler does.
 
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
+use brolga_algorithms::real::{float_remainder, remainder};
 use brolga_classfile::{Condition, Kind, Shuffle};
 use brolga_runtime::{Slot, Thread};
 
@@ -160,8 +161,8 @@ operations! { |m|
     MulFloatConstant => m.binary(Immediate, <f32 as Mul>::mul),
     DivFloat => m.binary(Register, <f32 as Div>::div),
     DivFloatConstant => m.binary(Immediate, <f32 as Div>::div),
-    RemFloat => m.binary(Register, <f32 as Rem>::rem),
-    RemFloatConstant => m.binary(Immediate, <f32 as Rem>::rem),
+    RemFloat => m.binary(Register, |a, b| float_remainder(a, b)),
+    RemFloatConstant => m.binary(Immediate, |a, b| float_remainder(a, b)),
     NegateFloat => m.unary(f32::neg),
 
     AddDouble => m.binary(Register, <f64 as Add>::add),
@@ -172,8 +173,8 @@ operations! { |m|
     MulDoubleConstant => m.binary(Immediate, <f64 as Mul>::mul),
     DivDouble => m.binary(Register, <f64 as Div>::div),
     DivDoubleConstant => m.binary(Immediate, <f64 as Div>::div),
-    RemDouble => m.binary(Register, <f64 as Rem>::rem),
-    RemDoubleConstant => m.binary(Immediate, <f64 as Rem>::rem),
+    RemDouble => m.binary(Register, |a, b| remainder(a, b)),
+    RemDoubleConstant => m.binary(Immediate, |a, b| remainder(a, b)),
     NegateDouble => m.unary(f64::neg),
 
     // Rust's casts saturate and round as Java's do.

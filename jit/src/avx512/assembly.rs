@@ -14,12 +14,12 @@ use super::program::{Mask, Operand, Program, Step};
 use crate::ir::Routine;
 
 const ARGUMENTS: Register = RDI;
-/// The iterations that are done.
-const DONE: Register = RAX;
+/// The number of the current stride's lowest iteration.
+const LOWEST: Register = RAX;
 /// The iterations in a partial stride.
 const PART: Register = RCX;
-/// The iterations that whole strides may start within.
-const LIMIT: Register = RDX;
+/// The bits of a mask, and then the last place at which a whole stride can start.
+const SPARE: Register = RDX;
 /// Where each access starts. The sampling profiler must always find the frame pointer and the thread's register.
 const BASES: [Register; 9] = [RSI, RBX, R8, R9, R10, R11, R12, R13, R14];
 const FIRST_VECTOR: u32 = 16;
@@ -60,9 +60,9 @@ fn allocate(program: &Program) -> Option<Vec<u32>> {
     for (at, step) in steps().enumerate() {
         for vector in mentions(step) {
             let first = lives[vector.number].map_or(at, |(first, _)| first);
-            // What enters the loop, or is made after it, may be needed again on the way round.
-            let is_kept = first < loop_start && at >= loop_start || at >= loop_end;
-            lives[vector.number] = Some((first, if is_kept { usize::MAX } else { at }));
+            // What enters the loop is needed again on the way round.
+            let last = if first < loop_start && at >= loop_start { at.max(loop_end) } else { at };
+            lives[vector.number] = Some((first, last));
         }
     }
     let (mut registers, mut busy_until) = (vec![0; program.vector_count], [0; VECTORS as usize]);
@@ -104,37 +104,12 @@ impl Assembler<'_> {
     }
 
     fn routine(&mut self, aligns: bool) -> Assembled {
-        let (program, stride, count) = (self.program, self.program.stride() as i32, argument(0));
-        let saved = [&[DONE, PART, LIMIT], self.bases].concat();
+        let (program, saved) = (self.program, [&[LOWEST, PART, SPARE], self.bases].concat());
         saved.iter().try_for_each(|&register| self.add(Instruction::with1(Push_r64, register)))?;
         self.find_bases()?;
         self.steps(&program.before, false)?;
         self.choose_first_part(aligns)?;
-        self.add(Instruction::with2(Xor_r32_rm32, EAX, EAX))?;
-
-        self.label = Some(Label::PartialStride);
-        self.add(Instruction::with2(Mov_rm64_imm32, LIMIT, -1))?;
-        self.add(Instruction::with3(VEX_Bzhi_r64_rm64_r64, LIMIT, LIMIT, PART))?;
-        self.add(Instruction::with2(VEX_Kmovq_kr_r64, ITERATIONS, LIMIT))?;
-        self.steps(&program.body, false)?;
-        self.add(Instruction::with2(Add_r64_rm64, DONE, PART))?;
-        self.add(Instruction::with2(Mov_r64_imm64, LIMIT, u64::MAX >> (64 - stride)))?;
-        self.add(Instruction::with2(VEX_Kmovq_kr_r64, ITERATIONS, LIMIT))?;
-        self.add(Instruction::with2(Mov_r64_rm64, LIMIT, count))?;
-        self.add(Instruction::with2(Sub_rm64_imm32, LIMIT, stride))?;
-        self.add(Instruction::with2(Cmp_r64_rm64, DONE, LIMIT))?;
-        self.jump(Jg_rel32_64, Label::Rest)?;
-
-        self.label = Some(Label::WholeStride);
-        self.steps(&program.body, true)?;
-        self.add(Instruction::with2(Add_rm64_imm8, DONE, stride))?;
-        self.add(Instruction::with2(Cmp_r64_rm64, DONE, LIMIT))?;
-        self.jump(Jle_rel32_64, Label::WholeStride)?;
-
-        self.label = Some(Label::Rest);
-        self.add(Instruction::with2(Mov_r64_rm64, PART, count))?;
-        self.add(Instruction::with2(Sub_r64_rm64, PART, DONE))?;
-        self.jump(Jg_rel32_64, Label::PartialStride)?;
+        if program.descends { self.descend() } else { self.ascend() }?;
         self.steps(&program.after, false)?;
         if let Some(result) = program.result {
             self.add(Instruction::with2(EVEX_Vmovq_xmmm64_xmm, argument(0), XMM0 + self.registers[result.number]))?;
@@ -143,6 +118,61 @@ impl Assembler<'_> {
         self.add(Ok(Instruction::with(Retnq)))?;
         self.label = Some(Label::LaneNumbers);
         self.add(Instruction::with_declare_byte(&Vec::from_iter(0..16)))
+    }
+
+    /// Runs a partial stride, then whole ones while there is room, and then all this again for what is left.
+    fn ascend(&mut self) -> Assembled {
+        let (stride, count) = (self.program.stride() as i32, argument(0));
+        self.add(Instruction::with2(Xor_r32_rm32, EAX, EAX))?;
+        self.label = Some(Label::PartialStride);
+        self.partial_stride()?;
+        self.add(Instruction::with2(Add_r64_rm64, LOWEST, PART))?;
+        self.add(Instruction::with2(Mov_r64_rm64, SPARE, count))?;
+        self.add(Instruction::with2(Sub_rm64_imm8, SPARE, stride))?;
+        self.add(Instruction::with2(Cmp_r64_rm64, LOWEST, SPARE))?;
+        self.jump(Jg_rel32_64, Label::Rest)?;
+
+        self.label = Some(Label::WholeStride);
+        self.steps(&self.program.body, true)?;
+        self.add(Instruction::with2(Add_rm64_imm8, LOWEST, stride))?;
+        self.add(Instruction::with2(Cmp_r64_rm64, LOWEST, SPARE))?;
+        self.jump(Jle_rel32_64, Label::WholeStride)?;
+
+        self.label = Some(Label::Rest);
+        self.add(Instruction::with2(Mov_r64_rm64, PART, count))?;
+        self.add(Instruction::with2(Sub_r64_rm64, PART, LOWEST))?;
+        self.jump(Jg_rel32_64, Label::PartialStride)
+    }
+
+    /// The same from the top.
+    fn descend(&mut self) -> Assembled {
+        let stride = self.program.stride() as i32;
+        self.add(Instruction::with2(Mov_r64_rm64, LOWEST, argument(0)))?;
+        self.label = Some(Label::PartialStride);
+        self.add(Instruction::with2(Sub_r64_rm64, LOWEST, PART))?;
+        self.partial_stride()?;
+        self.add(Instruction::with2(Sub_rm64_imm8, LOWEST, stride))?;
+        self.jump(Jl_rel32_64, Label::Rest)?;
+
+        self.label = Some(Label::WholeStride);
+        self.steps(&self.program.body, true)?;
+        self.add(Instruction::with2(Sub_rm64_imm8, LOWEST, stride))?;
+        self.jump(Jge_rel32_64, Label::WholeStride)?;
+
+        self.label = Some(Label::Rest);
+        self.add(Instruction::with2(Add_rm64_imm8, LOWEST, stride))?;
+        self.add(Instruction::with2(Mov_r64_rm64, PART, LOWEST))?;
+        self.jump(Jg_rel32_64, Label::PartialStride)
+    }
+
+    /// Leaves the mask set for a whole stride.
+    fn partial_stride(&mut self) -> Assembled {
+        self.add(Instruction::with2(Mov_rm64_imm32, SPARE, -1))?;
+        self.add(Instruction::with3(VEX_Bzhi_r64_rm64_r64, SPARE, SPARE, PART))?;
+        self.add(Instruction::with2(VEX_Kmovq_kr_r64, ITERATIONS, SPARE))?;
+        self.steps(&self.program.body, false)?;
+        self.add(Instruction::with2(Mov_r64_imm64, SPARE, u64::MAX >> (64 - self.program.stride())))?;
+        self.add(Instruction::with2(VEX_Kmovq_kr_r64, ITERATIONS, SPARE))
     }
 
     fn find_bases(&mut self) -> Assembled {
@@ -162,8 +192,14 @@ impl Assembler<'_> {
         let (leading, stride) = (self.program.leading_access, self.program.stride() as i32);
         if aligns {
             self.add(Instruction::with2(Mov_r64_rm64, PART, self.bases[leading]))?;
-            self.add(Instruction::with1(Not_rm64, PART))?;
             self.add(Instruction::with2(Shr_rm64_imm8, PART, self.program.accesses[leading].kind.bytes().ilog2()))?;
+            // One less than the elements between the end at which the loop starts and the next boundary.
+            if self.program.descends {
+                self.add(Instruction::with2(Add_r64_rm64, PART, argument(0)))?;
+                self.add(Instruction::with1(Dec_rm64, PART))?;
+            } else {
+                self.add(Instruction::with1(Not_rm64, PART))?;
+            }
             self.add(Instruction::with2(And_rm64_imm8, PART, stride - 1))?;
             self.add(Instruction::with1(Inc_rm64, PART))?;
         } else {
@@ -210,7 +246,7 @@ impl Assembler<'_> {
             Operand::Iteration => EAX,
             Operand::Condition => CONDITION,
             Operand::Elements(number) => {
-                return memory(self.bases[number], DONE, self.program.accesses[number].kind.bytes(), 0);
+                return memory(self.bases[number], LOWEST, self.program.accesses[number].kind.bytes(), 0);
             }
             Operand::Invariant(number) => {
                 return memory(ARGUMENTS, Register::None, 1, 8 * (1 + 2 * self.bases.len() + number));

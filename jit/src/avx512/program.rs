@@ -23,7 +23,7 @@ pub enum Operand {
     Elements(usize),
     /// The invariant argument with this number.
     Invariant(usize),
-    /// The number of the stride's first iteration.
+    /// The number of the stride's lowest iteration.
     Iteration,
     /// The bytes 0 to 15.
     LaneNumbers,
@@ -66,6 +66,7 @@ pub struct Program {
     pub accesses: Vec<Access>,
     /// The number of the access that should be aligned.
     pub leading_access: usize,
+    pub descends: bool,
     pub before: Vec<Step>,
     pub body: Vec<Step>,
     pub after: Vec<Step>,

@@ -4,14 +4,17 @@ use brolga_classfile::Kind;
 use hashbrown::HashMap;
 use iced_x86::Code;
 
-use super::program::{Mask, Operand, Program, Step, Vector};
+use super::program::{Mask, Operand, Program, Vector};
 use super::{VECTOR_BYTES, instructions};
 use crate::ir::{Binary, Comparison, Constant, Graph, Induction, Loop, Node, Op, Reduction, Unary, Value};
 
-/// A loop of one block, which does nothing but arithmetic and `accesses`. Each of those moves on by one element.
+/// A loop of one block, which does nothing but arithmetic and `accesses`. Iterations are numbered from the
+/// one with the lowest indices, and each access is one element further up in the next.
 pub struct Source<'a> {
     pub found: &'a Loop,
     pub accesses: &'a [Value],
+    /// Whether the iterations run from the highest number down.
+    pub descends: bool,
     pub inductions: &'a [Induction],
     pub reduction: Option<Reduction>,
     /// The usual number of iterations.
@@ -34,7 +37,7 @@ impl<'a> Selection<'a> {
         let accesses = source.accesses.iter().map(|&node| graph[node].op.access()).collect::<Option<_>>()?;
         let is_store = |graph: &Graph, node: Value| matches!(graph[node].op, Op::Store(_));
         let leading_access = source.accesses.iter().position(|&node| is_store(graph, node)).unwrap_or(0);
-        let program = Program { accesses, leading_access, ..Program::default() };
+        let program = Program { accesses, leading_access, descends: source.descends, ..Program::default() };
         let mut this = Selection { graph, source, int_lanes, known: HashMap::new(), invariants: Vec::new(), program };
         let total = match source.reduction {
             Some(reduction) => Some((reduction, this.start_total(reduction)?)),
@@ -98,17 +101,15 @@ impl<'a> Selection<'a> {
 
     fn finish_total(&mut self, reduction: Reduction, total: Vector) -> Option<()> {
         let (lanes, next) = (self.graph[reduction.param].kind, self.vector(reduction.next)?);
-        let ([copy, _], combine) = (instructions::transfer(lanes, lanes)?, instructions::binary(reduction.op, lanes)?);
+        let [copy, _] = instructions::transfer(lanes, lanes)?;
         self.program.push(copy, &[total, next].map(Operand::Vector), Mask::Iterations(lanes));
-        self.program.result = Some(total);
-        let [total, turned] = [total, self.program.new_vector(lanes, false)].map(Operand::Vector);
+        let (loop_end, mut folded) = (self.program.body.len(), total);
         for bytes in (1..).map(|halvings| VECTOR_BYTES >> halvings).take_while(|&bytes| bytes >= lanes.bytes()) {
-            let by = Operand::Immediate(bytes as u8 / 4);
-            let turn = (Code::EVEX_Valignd_zmm_k1z_zmm_zmmm512b32_imm8, &[turned, total, total, by][..]);
-            let steps = [turn, (combine, &[total, total, turned])];
-            let steps = steps.map(|(code, operands)| Step { code, operands: operands.into(), mask: Mask::None });
-            self.program.after.extend(steps);
+            let sources = [Operand::Vector(folded), Operand::Vector(folded), Operand::Immediate(bytes as u8 / 4)];
+            let turned = self.program.compute(Code::EVEX_Valignd_zmm_k1z_zmm_zmmm512b32_imm8, &sources, lanes);
+            folded = self.binary(reduction.op, folded, turned, lanes)?;
         }
+        (self.program.after, self.program.result) = (self.program.body.split_off(loop_end), Some(folded));
         Some(())
     }
 

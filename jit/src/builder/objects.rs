@@ -12,6 +12,8 @@ use crate::ir::{Access, Binary, Constant, Op, Stamp, Test, Value, Values};
 
 /// How often a reference that has been null is expected not to be.
 const NOT_NULL: f32 = 0.8;
+/// An array of two dimensions with no more rows is made without the runtime.
+const MAX_INLINE_ROWS: i64 = 9;
 
 impl Builder<'_> {
     pub(super) fn access_field(&mut self, instruction: Instruction) -> Option<()> {
@@ -211,6 +213,16 @@ impl Builder<'_> {
 
     pub(super) fn new_multi_array(&mut self, class: &'static Class, dimensions: u8) -> Option<Value> {
         let mut operands: Values = (0..dimensions).map(|_| self.pop(Kind::Int)).collect();
+        if let (&[columns, rows], Some(row)) = (&operands[..], class.component)
+            && let Some(count @ 1..=MAX_INLINE_ROWS) = self.emitter.graph.as_integer(rows)
+        {
+            let array = self.new_array(class, rows)?;
+            for index in 0..count as i32 {
+                let operands = [array, self.graph().int(index), self.new_array(row, columns)?];
+                self.emit(Op::Store(Access::element(Kind::Reference)), &operands, Kind::Void);
+            }
+            return Some(array);
+        }
         operands.push(self.emitter.constant(Constant::Class(class)));
         operands.reverse();
         let array = self.call_service(Service::NewMultiArray, &operands, Kind::Reference)?;

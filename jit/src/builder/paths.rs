@@ -180,7 +180,7 @@ impl Builder<'_> {
         .filter(|paths| !paths.is_empty())
     }
 
-    /// Whether to parse the rest of a block once for each path. That keeps a `boolean`, a sign or a null which one path
+    /// Whether to parse the rest of a block once for each path. That keeps a `boolean`, a sign, a case or a null which one path
     /// has chosen from being merged and then tested again.
     fn is_better_duplicated(&self, pc: u16, end: u16, paths: &[Path]) -> bool {
         use Instruction::*;
@@ -193,7 +193,7 @@ impl Builder<'_> {
         let is_open = |path: &&Path, slot: usize| self.emitter.graph.as_constant(path.frame.slots[slot]).is_none();
         match last {
             Some(Return(_)) => !self.method().is_synchronized(),
-            Some(If(..) | IfNull(..) | IfCompare(..)) => {
+            Some(If(..) | IfNull(..) | IfCompare(..) | Switch(_)) => {
                 let slot = (0..first.top).rfind(differs).filter(|&slot| self.is_tested(slot, pc, end, first.top));
                 slot.is_some_and(|slot| paths.iter().filter(|path| is_open(path, slot)).count() <= 1)
             }

@@ -366,6 +366,15 @@ impl Emitter<'_> {
     }
 
     fn fold_equality(&mut self, a: Value, b: Value) -> Option<Value> {
+        // Whether a power of two divides a number does not depend on its sign.
+        if let (Some([number, divisor]), Some(0)) =
+            (self.graph.operands(a, Op::Binary(Binary::Rem)), self.graph.as_integer(b))
+        {
+            let divisor = self.graph.as_integer(divisor).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+            let mask = self.graph.integer(self.graph[a].kind, divisor - 1);
+            let low_bits = self.binary(Binary::And, number, mask);
+            return Some(self.emit(Op::Compare(Comparison::Eq), &[low_bits, b], Kind::Int));
+        }
         // Mirrors are the same exactly when their classes are.
         if let Some([class]) = self.graph.operands(a, Op::MirrorOf) {
             let other = self.known_mirrored(b)?;

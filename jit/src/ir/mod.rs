@@ -224,6 +224,18 @@ impl Graph {
         self.append(block, Node::new(op, args, kind))
     }
 
+    /// Appends a comparison, and a guard that exits unless it has that outcome.
+    pub fn push_guard(
+        &mut self,
+        block: BlockId,
+        (comparison, expected): (Comparison, bool),
+        operands: [Value; 2],
+        exit: Exit,
+    ) {
+        let condition = self.push(block, Op::Compare(comparison), &operands, Kind::Int);
+        self.append(block, Node { exit: Some(exit), ..Node::new(Op::Guard(expected), &[condition], Kind::Void) });
+    }
+
     pub fn place(&mut self, block: BlockId, value: Value) {
         self[value].block = block;
         self[block].nodes.push(value);

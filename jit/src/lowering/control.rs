@@ -14,6 +14,8 @@ use crate::ir::{BlockId, Cfg, Constant, Control, Edge, Graph, Values};
 
 /// An edge that is taken less often than this leads out of line, unless it is how a loop ends.
 const COLD: f32 = 0.08;
+/// A switch with no more keys is quicker without a table.
+const MAX_COMPARED_KEYS: usize = 4;
 
 struct PendingEdge {
     block: clif::Block,
@@ -166,17 +168,7 @@ impl Lowering<'_> {
                 let usual = usize::from(rank(&block.edges[0]) < rank(&block.edges[1]));
                 self.branch(condition, usual == 0, targets[usual], targets[1 - usual]);
             }
-            (Control::Switch(keys), Some(value)) => {
-                let mut switch = Switch::new();
-                for ((&key, &target), edge) in keys.iter().zip(&targets).zip(&block.edges) {
-                    if edge.probability > 0.5 {
-                        let matches = self.ins().icmp_imm_s(IntCC::Equal, value, i64::from(key));
-                        self.continue_if(matches, false, target);
-                    }
-                    switch.set_entry((key as u32).into(), target);
-                }
-                switch.emit(&mut self.builder, value, targets[keys.len()]);
-            }
+            (Control::Switch(keys), Some(value)) => self.switch(value, keys, &block.edges, &targets),
             (Control::Return, result) => _ = self.ins().return_(result.as_slice()),
             (Control::Unwind, _) => self.return_nothing(),
             _ => {}
@@ -187,6 +179,24 @@ impl Lowering<'_> {
                 .into_iter()
                 .for_each(|edge| self.fill_edge(edge, target));
         }
+    }
+
+    /// `edges` and `targets` have one for each key, then the default.
+    fn switch(&mut self, value: clif::Value, keys: &[i32], edges: &[Edge], targets: &[clif::Block]) {
+        let mut cases = Vec::from_iter(0..keys.len());
+        cases.sort_by(|&a, &b| edges[b].probability.total_cmp(&edges[a].probability));
+        let mut table = Switch::new();
+        for case in cases {
+            if keys.len() <= MAX_COMPARED_KEYS || edges[case].probability > 0.5 {
+                let matches = self.ins().icmp_imm_s(IntCC::Equal, value, i64::from(keys[case]));
+                self.continue_if(matches, false, targets[case]);
+            }
+            // A key that has been tested stays, so that it leaves no gap which would split the table.
+            if keys.len() > MAX_COMPARED_KEYS {
+                table.set_entry((keys[case] as u32).into(), targets[case]);
+            }
+        }
+        table.emit(&mut self.builder, value, targets[keys.len()]);
     }
 
     /// Returns a value that nobody looks at.

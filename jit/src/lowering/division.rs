@@ -37,7 +37,7 @@ impl Lowering<'_> {
         let (bits, log) = (i64::from(of_type.bits()), i64::from((divisor - 1).ilog2() + 1));
         let sign = self.ins().sshr_imm_u(a, bits - 1);
         if divisor.is_power_of_two() {
-            let bias = self.ins().ushr_imm_u(sign, bits - log);
+            let bias = self.ins().ushr_imm_u(if log == 1 { a } else { sign }, bits - log);
             let biased = self.ins().iadd(a, bias);
             return self.ins().sshr_imm_u(biased, log);
         }

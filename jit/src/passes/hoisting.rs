@@ -4,16 +4,24 @@
 //! the iteration that causes it. A load is safe only after the tests of its operands. So a value that a test inside
 //! the loop has looked at is *doubted*, and so is whatever is computed from it, even before the loop. Nothing that
 //! depends on a check moves if it uses one.
+//!
+//! An element is loaded before a loop that stores into other arrays of its kind, on the bet that they are other arrays.
 
 use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::Reason;
+use brolga_runtime::method_area::profile::Events;
 use hashbrown::HashSet;
 
-use crate::ir::{Access, BlockId, Cfg, Exit, Graph, Location, Loop, Node, Op, Order, Substitution, Value, Writes};
+use crate::ir::{
+    Access, BlockId, Cfg, Comparison, Exit, Graph, Location, Loop, Node, Op, Order, Substitution, Value, Writes,
+};
 use crate::oracle::{Oracle, is_trusted_final};
 
 /// What runs in a smaller share of the iterations stays where it is.
 const FREQUENT: f32 = 0.2;
+/// A bet that arrays differ takes a guard for each that is stored into. It pays for so many, in so long a loop.
+const MAX_TARGETS: usize = 3;
+const MIN_TRIPS: f32 = 4.0;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let cfg = graph.normalize_loops();
@@ -84,11 +92,35 @@ impl Doubts {
     }
 }
 
+/// The arrays that a load's must differ from for the loop to leave its element alone. `None` if it is no such load, or
+/// the bet is not worth making.
+fn rival_arrays(graph: &Graph, found: &Loop, writers: &[Value], load: Value) -> Option<Vec<Value>> {
+    let Op::Load(Access { location: location @ Location::Element(_), order: Order::Plain, .. }) = graph[load].op else {
+        return None;
+    };
+    let mut arrays = Vec::new();
+    for writer in writers.iter().map(|&writer| &graph[writer]) {
+        match writer.op.writes() {
+            Writes::Only(other) if other != location => {}
+            _ => arrays.push(writer.op.access().filter(|access| access.location == location).map(|_| writer.args[0])?),
+        }
+    }
+    arrays.sort_unstable();
+    arrays.dedup();
+    let may_differ = |&array: &Value| found.is_invariant(graph, array) && array != graph[load].args[0];
+    (arrays.len() <= MAX_TARGETS && arrays.iter().all(may_differ)).then_some(arrays)
+}
+
 /// `None` if nothing moved.
 fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let (preheader, exit) = (found.preheader(graph)?, exit_before(graph, found));
-    let writes: Vec<_> =
-        found.nodes(graph).map(|node| graph[node].op.writes()).filter(|&writes| writes != Writes::Nothing).collect();
+    let writers = Vec::from_iter(found.nodes(graph).filter(|&node| graph[node].op.writes() != Writes::Nothing));
+    let writes = Vec::from_iter(writers.iter().map(|&node| graph[node].op.writes()));
+    // This is the first bet to be given up when a guard before the loop fails.
+    let is_untried =
+        |exit: &Exit| matches!(exit.reason, Reason::Lost { events, .. } if events == Events::HOISTING_DOUBTED.bits());
+    let bet =
+        exit.filter(|exit| is_untried(exit) && graph[found.header].frequency >= MIN_TRIPS * graph[preheader].frequency);
     let writes_anything = writes.contains(&Writes::Anything);
     let may_go_stale = found.nodes(graph).any(|node| graph[node].op.may_go_stale());
     let is_unchanged = |location| match location {
@@ -113,13 +145,21 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
                 Op::Load(access) => !is_doubted && access.order == Order::Plain && is_unchanged(access.location),
                 op => op.is_speculable() || op.is_pure() && !is_doubted,
             };
-            let moves = can_move && is_frequent && is_invariant;
+            let rivals = bet
+                .filter(|_| !can_move && is_frequent && is_invariant && !is_doubted)
+                .and_then(|exit| Some((exit, rival_arrays(graph, found, &writers, value)?)));
+            let moves = (can_move || rivals.is_some()) && is_frequent && is_invariant;
             // A guard that moves still passes a doubt on from one of its operands to the other.
             if matches!(node.op, Op::Guard(_)) && (!moves || is_doubted) {
                 doubts.add_test(graph, node.args[0]);
             }
             if moves && node.exit.is_some() {
                 graph[value].exit = exit;
+            }
+            if let Some((exit, arrays)) = rivals {
+                for array in arrays {
+                    graph.push_guard(preheader, (Comparison::Eq, false), [graph[value].args[0], array], exit);
+                }
             }
             graph.place(if moves { preheader } else { block }, value);
         }

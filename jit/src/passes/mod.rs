@@ -48,7 +48,7 @@ const OBJECTS: Pipeline = &[
 const CONTROL: Pipeline = &[
     (&[("if-conversion", if_conversion::run)], 2),
     (&[("rotation", rotation::run)], 1),
-    (&[HOISTING], 1),
+    (&[HOISTING], 2),
     (&[("unswitching", unswitching::run), HOISTING], 3),
     (&[("range-checks", range_checks::run)], 1),
     (&[("wide-vectorization", wide_vectorization::run)], 1),

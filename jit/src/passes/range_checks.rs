@@ -10,7 +10,7 @@ use brolga_classfile::Kind;
 
 use super::counted_loop::{CountedLoop, element_index, step_of};
 use super::hoisting::{exit_before, runs_in_every_iteration};
-use crate::ir::{Binary, BlockId, Cfg, Comparison, Control, Exit, Graph, Loop, Node, Op, Value};
+use crate::ir::{Binary, Cfg, Comparison, Control, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
 
 /// With fewer iterations than this, the guards cost more than the checks.
@@ -77,7 +77,7 @@ fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
     let step = step_of(graph, (latch, back), position).filter(|step| is_countable && step.abs() == 1)?;
     let exit = exit_before(graph, found)?;
     let short_of_limit = |value| if step > 0 { [value, limit] } else { [limit, value] };
-    guard(graph, preheader, (Comparison::Lt, true), short_of_limit(initial), exit);
+    graph.push_guard(preheader, (Comparison::Lt, true), short_of_limit(initial), exit);
     graph[latch].operand = Some(graph.push(latch, Op::Compare(Comparison::Lt), &short_of_limit(next), Kind::Int));
     graph[latch].edges.swap(0, 1);
     Some(())
@@ -106,14 +106,14 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> O
     let stays_an_int = |graph: &mut Graph, value: Value| {
         let operands =
             [counted.compute_with(graph, Binary::Add, value, -i64::from(i32::MIN)), graph.integer(Kind::Long, 1 << 32)];
-        guard(graph, counted.preheader, (Comparison::Below, true), operands, exit);
+        graph.push_guard(counted.preheader, (Comparison::Below, true), operands, exit);
     };
     let last = last_of(graph, counted.counter.initial, counted.counter.step);
     let end = counted.compute_with(graph, Binary::Add, last, counted.counter.step);
     stays_an_int(graph, end);
     for Check { guard: node, comparison, expected, mut operands, moving, growth } in checks {
         operands[moving] = counted.first_value(graph, operands[moving]);
-        guard(graph, counted.preheader, (comparison, expected), operands, exit);
+        graph.push_guard(counted.preheader, (comparison, expected), operands, exit);
         (operands[moving], operands[1 - moving]) =
             (last_of(graph, operands[moving], growth), counted.widen(graph, operands[1 - moving]));
         if comparison == Comparison::Below {
@@ -122,22 +122,11 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> O
         } else {
             stays_an_int(graph, operands[moving]);
         }
-        guard(graph, counted.preheader, (comparison, expected), operands, exit);
+        graph.push_guard(counted.preheader, (comparison, expected), operands, exit);
         let block = graph[node].block;
         graph[block].nodes.retain(|&other| other != node);
     }
     Some(())
-}
-
-fn guard(
-    graph: &mut Graph,
-    block: BlockId,
-    (comparison, expected): (Comparison, bool),
-    operands: [Value; 2],
-    exit: Exit,
-) {
-    let condition = graph.push(block, Op::Compare(comparison), &operands, Kind::Int);
-    graph.append(block, Node { exit: Some(exit), ..Node::new(Op::Guard(expected), &[condition], Kind::Void) });
 }
 
 fn stop_polling(graph: &mut Graph, found: &Loop) -> bool {

@@ -1,5 +1,5 @@
-//! Recognises a counted loop over arrays that can run several iterations at a time: a map, a reduction of integers, or
-//! both. A reduction of floating-point numbers would change its result.
+//! Recognises a counted loop over arrays that can run several iterations at a time: a map, a reduction, or both. A sum
+//! of floating-point numbers is no such reduction, since its order matters.
 //!
 //! Accesses stay in their order, each for a whole *stride* of iterations. Where arrays overlap so that this would show,
 //! the scalar loop has to run instead.
@@ -16,8 +16,10 @@ pub struct VectorLoop<'a> {
     pub counted: CountedLoop<'a>,
     /// The usual number of iterations.
     pub trips: usize,
-    /// The loads and stores, in order. Each moves on by one element, and all else in the loop is pure.
+    /// The loads and stores, in order. All else in the loop is pure.
     pub accesses: Vec<Value>,
+    /// Whether each moves down by one element, rather than up.
+    pub descends: bool,
     /// The parameters that are not inductions.
     pub reductions: Vec<Reduction>,
 }
@@ -29,46 +31,55 @@ pub fn access_of(graph: &Graph, node: Value) -> Access {
 impl<'a> VectorLoop<'a> {
     pub fn of(graph: &mut Graph, found: &'a Loop) -> Option<Self> {
         let (counted, trips) = simple_loop(graph, found)?;
-        let is_sequential = |&node: &Value| {
-            element_index(graph, node).is_some_and(|index| counted.growth(graph, index) == Some(1))
-                && found.is_invariant(graph, graph[node].args[0])
-                && access_of(graph, node).kind != Kind::Reference
-        };
         let does_something =
             |&node: &Value| !graph[node].op.is_pure() && graph[node].op != Op::LoopEntry { polls: false };
+        let growth = |node: Value| {
+            let is_plain =
+                || found.is_invariant(graph, graph[node].args[0]) && access_of(graph, node).kind != Kind::Reference;
+            counted.growth(graph, element_index(graph, node).filter(|_| is_plain())?)
+        };
         let accesses = Vec::from_iter(found.nodes(graph).filter(does_something));
-        ((1..=MAX_ACCESSES).contains(&accesses.len()) && accesses.iter().all(is_sequential)).then_some(())?;
+        let direction = growth(*accesses.first()?).filter(|growth| growth.abs() == 1)?;
+        (accesses.len() <= MAX_ACCESSES && accesses.iter().all(|&node| growth(node) == Some(direction)))
+            .then_some(())?;
         let params = graph[found.header].params.clone();
         let reductions = (0..params.len())
             .filter(|&position| counted.induction(params[position]).is_none())
             .map(|position| reduction(graph, &counted, position))
             .collect::<Option<_>>()?;
-        Some(VectorLoop { counted, trips, accesses, reductions })
+        Some(VectorLoop { counted, trips, accesses, descends: direction < 0, reductions })
     }
 
     /// `condition`, unless some access touches what an earlier one, a store being among the two, touches later in a
     /// stride. It is computed in the preheader.
     pub fn unless_overlapping(&self, graph: &mut Graph, stride: usize, mut condition: Value) -> Value {
-        let [never, one, reach] = [0, 1, stride as i32 - 1].map(|number| graph.int(number));
-        let pairs = (0..self.accesses.len()).flat_map(|later| (0..later).map(move |earlier| [earlier, later]));
-        for pair in pairs.map(|pair| pair.map(|number| self.accesses[number])) {
+        let (nodes, never) = (&self.accesses, graph.int(0));
+        for pair in (0..nodes.len()).flat_map(|later| (0..later).map(move |earlier| [earlier, later])) {
+            let pair = pair.map(|number| nodes[number]);
             let [first, second] = pair.map(|node| access_of(graph, node));
             if first.location != second.location || pair.iter().all(|&node| matches!(graph[node].op, Op::Load(_))) {
                 continue;
             }
             let arrays = pair.map(|node| graph[node].args[0]);
-            let [from, to] = pair.map(|node| self.counted.first_value(graph, graph[node].args[1]));
-            let mut push = |op, args: &[Value]| graph.push(self.counted.preheader, op, args, Kind::Int);
-            let distance = push(Op::Binary(Binary::Sub), &[to, from]);
-            let gap = push(Op::Binary(Binary::Sub), &[distance, one]);
+            let mut overlaps = graph.push(self.counted.preheader, Op::Compare(Comparison::Eq), &arrays, Kind::Int);
             // Indices in different units say nothing about each other.
-            let is_near =
-                if first.kind == second.kind { push(Op::Compare(Comparison::Below), &[gap, reach]) } else { one };
-            let is_same = push(Op::Compare(Comparison::Eq), &arrays);
-            let overlaps = push(Op::Binary(Binary::And), &[is_same, is_near]);
-            condition = push(Op::Select, &[overlaps, never, condition]);
+            if first.kind == second.kind {
+                let is_near = self.is_just_ahead(graph, pair, stride);
+                overlaps = graph.push(self.counted.preheader, Op::Binary(Binary::And), &[overlaps, is_near], Kind::Int);
+            }
+            condition = graph.push(self.counted.preheader, Op::Select, &[overlaps, never, condition], Kind::Int);
         }
         condition
+    }
+
+    /// Whether the second access is ahead of the first, but by less than a stride.
+    fn is_just_ahead(&self, graph: &mut Graph, pair: [Value; 2], stride: usize) -> Value {
+        let [first, second] = pair.map(|node| self.counted.first_value(graph, graph[node].args[1]));
+        let [one, reach] = [1, stride as i32 - 1].map(|number| graph.int(number));
+        let mut push = |op, args: [Value; 2]| graph.push(self.counted.preheader, op, &args, Kind::Int);
+        let lead = push(Op::Binary(Binary::Sub), if self.descends { [first, second] } else { [second, first] });
+        let gap = push(Op::Binary(Binary::Sub), [lead, one]);
+        push(Op::Compare(Comparison::Below), [gap, reach])
     }
 }
 
@@ -93,8 +104,9 @@ fn reduction(graph: &mut Graph, counted: &CountedLoop, position: usize) -> Optio
         }
     }
     let (op, kind) = (*ops.first()?, graph[param].kind);
-    let is_uniform = matches!(op, Add | And | Or | Xor | Min | Max) && ops.iter().all(|&other| other == op);
-    (is_uniform && matches!(kind, Kind::Int | Kind::Long)).then_some(())?;
+    let is_exact =
+        matches!(op, Min | Max) || matches!(op, Add | And | Or | Xor) && matches!(kind, Kind::Int | Kind::Long);
+    (is_exact && ops.iter().all(|&other| other == op)).then_some(())?;
     let initial = graph[counted.preheader].edges[0].args[position];
     let start = if matches!(op, Add | Xor) { graph.integer(kind, 0) } else { initial };
     Some(Reduction { param, next: value, op, initial, start })

@@ -49,7 +49,8 @@ fn vectorize(graph: &mut Graph, found: &Loop) -> Option<()> {
     // Until the new block is connected, giving up leaves only unused nodes behind. Its parameters are the inductions,
     // then the parts of each reduction.
     let block = graph.add_block(0.0);
-    let mut vectors = Vectors { graph, counted, block, stride, known: HashMap::new(), scalars: HashMap::new() };
+    let (descends, known, scalars) = (vector_loop.descends, HashMap::new(), HashMap::new());
+    let mut vectors = Vectors { graph, counted, block, stride, descends, known, scalars };
     let mut starts = vectors.start_inductions();
     reductions.iter().for_each(|reduction| starts.extend(vectors.start_total(reduction)));
     accesses.iter().try_for_each(|&node| vectors.access(node))?;
@@ -92,6 +93,8 @@ struct Vectors<'a> {
     counted: &'a CountedLoop<'a>,
     block: BlockId,
     stride: usize,
+    /// Lanes are in the order of memory, so then the stride's first iteration has the last one.
+    descends: bool,
     /// By value, kind of lane and part. Lanes that are narrower than the value hold its low bits.
     known: HashMap<(Value, Kind, usize), Value>,
     /// What sums of inductions are in the stride's first iteration.
@@ -149,11 +152,16 @@ impl Vectors<'_> {
         })
     }
 
+    /// How many elements a part's first lane is from that of the stride's first iteration.
+    fn offset_of(&self, part: usize, kind: Kind) -> i32 {
+        (part * lanes(kind)) as i32 - if self.descends { self.stride as i32 - 1 } else { 0 }
+    }
+
     fn access(&mut self, node: Value) -> Option<()> {
         let (access, args) = (access_of(self.graph, node), self.graph[node].args.clone());
         let (kind, index) = (lane_kind(access.kind), self.scalar(args[1]));
         for part in 0..self.stride / lanes(kind) {
-            let access = Access { displacement: (part * lanes(kind)) as i32, ..access };
+            let access = Access { displacement: self.offset_of(part, kind), ..access };
             if let Some(&stored) = args.get(2) {
                 let stored = self.part(stored, kind, part)?;
                 self.graph.push(self.block, Op::Store(access), &[args[0], index, stored], Kind::Void);
@@ -233,8 +241,8 @@ impl Vectors<'_> {
                 self.emit(Op::Unary(Unary::Neg), &[mask], kind)
             }
             Op::Parameter => {
-                let step = self.counted.growth(self.graph, value)? as i32;
-                let ramp = Op::Ramp { first: step * (part * lanes(kind)) as i32, step };
+                let step = self.counted.growth(self.graph, value)? as i32 * if self.descends { -1 } else { 1 };
+                let ramp = Op::Ramp { first: step * self.offset_of(part, kind), step };
                 let (ramp, first) = (self.emit_in(self.counted.preheader, ramp, &[], kind), self.scalar(value));
                 let first = self.emit(Op::Splat, &[first], kind);
                 self.emit(Op::Binary(Add), &[first, ramp], kind)

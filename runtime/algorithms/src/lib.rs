@@ -1,10 +1,11 @@
-//! The algorithms on slices behind the intrinsics. They know nothing of the VM.
+//! The algorithms behind the intrinsics. They know nothing of the VM.
 //!
 //! | Module | Its job |
 //! |---|---|
 //! | [`search`] | the first difference, the first byte that is not ASCII, a character, a substring |
 //! | [`elements`] | filling, widening, narrowing and hashing |
 //! | [`magnitude`] | multiplying and shifting large numbers |
+//! | [`real`] | the remainder of floating-point numbers |
 //! | [`digest`] | checksums, message digests and GHASH |
 //! | [`aes`], [`chacha`], [`base64`] | ciphers and codings |
 //! | [`vectors`] | choosing the CPU's widest vectors at run time |
@@ -15,5 +16,6 @@ pub mod chacha;
 pub mod digest;
 pub mod elements;
 pub mod magnitude;
+pub mod real;
 pub mod search;
 pub mod vectors;

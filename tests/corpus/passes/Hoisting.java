@@ -2,6 +2,7 @@
 // modes: default eager
 // graph: scaled loses Hoisting.factor in loops
 // graph: scaled loses Null in loops
+// graph: spread loses Load Element in loops
 // graph: overwritten keeps Load Field in loops
 
 /** What does not change leaves the loop, and a check that has left it still throws in the right iteration. */
@@ -27,6 +28,11 @@ public class Hoisting {
         return sum;
     }
 
+    static int spread(int[] to, int[] from, int k) {
+        for (int i = 0; i < to.length; i++) to[i] = from[k] + i;
+        return to[to.length - 1];
+    }
+
     static int failing(Hoisting by, int n) {
         for (int i = 0; i < n; i++) done = ++done + by.factor;
         return done;
@@ -37,6 +43,9 @@ public class Hoisting {
         Warm.up("scaled", n -> scaled(a, 10));
         Warm.up("overwritten", n -> overwritten(a, n % 2 == 0 ? a : b, 10));
         Warm.up("failing", n -> failing(a, 10));
+        int[] to = new int[12], from = Warm.ints(12);
+        Warm.up("spread", n -> spread(to, from, n % 12));
+        System.out.println("the same array: " + spread(to, to, 5));
         done = 0;
         System.out.println(failing(null, 0) + " " + Check.outcome(() -> failing(null, 5)).contains("NullPointer") + " " + done);
     }
@@ -46,4 +55,6 @@ public class Hoisting {
 //|scaled: 8446038491843014784
 //|overwritten: -4055151627764605070
 //|failing: 514643380766977904
+//|spread: -3464579914129623150
+//|the same array: 224611766
 //|0 true 1

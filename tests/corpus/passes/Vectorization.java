@@ -9,6 +9,9 @@
 // graph: clamp gains vector Select
 // graph: smear gains vector Add
 // graph: count gains vector Eq
+// graph: knapsack gains vector
+// graph: backwards gains vector
+// graph: peak gains vector
 // graph: floatSum lacks vector
 // graph: prefix lacks vector
 import java.util.Arrays;
@@ -56,6 +59,20 @@ public class Vectorization {
         return count;
     }
 
+    static void knapsack(int[] best, int weight, int value, int top) {
+        for (int c = top; c >= weight; c--) best[c] = Math.max(best[c], best[c - weight] + value);
+    }
+
+    static void backwards(int[] to, int[] from, int distance, int n) {
+        for (int i = n; i >= 20; i--) to[i] = from[i + distance] + 3 * i;
+    }
+
+    static double peak(double[] x, double shift, int n) {
+        double peak = -0.0;
+        for (int i = 0; i < n; i++) peak = Math.max(peak, x[i] * shift);
+        return peak;
+    }
+
     static double floatSum(double[] x, int n) {
         double sum = 0;
         for (int i = 0; i < n; i++) sum += x[i];
@@ -80,6 +97,9 @@ public class Vectorization {
         Warm.up("largest", n -> largest(random, n % 140));
         Warm.up("clamp", n -> { clamp(a, random, n % 140); return Arrays.hashCode(a); });
         Warm.up("smear", n -> { smear(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
+        Warm.up("knapsack", n -> { knapsack(a, n % 23, n, n % 140); return Arrays.hashCode(a); });
+        Warm.up("backwards", n -> { backwards(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
+        Warm.up("peak", n -> Double.doubleToLongBits(peak(x, n % 7 == 0 ? Double.NaN : n % 3 - 1, n % 140)));
         Warm.up("floatSum", n -> Double.doubleToLongBits(floatSum(x, n % 140)));
         Warm.up("prefix", n -> { prefix(a, n % 140); return Arrays.hashCode(a); });
     }
@@ -94,5 +114,8 @@ public class Vectorization {
 //|largest: -6198422295569572930
 //|clamp: -7771492839627493828
 //|smear: 1985335920790062975
+//|knapsack: -894500486744614460
+//|backwards: 5806100345539405067
+//|peak: -4457723430086101197
 //|floatSum: 5282057696170770858
-//|prefix: 7507184833691333121
+//|prefix: -6153086869444386131

@@ -15,6 +15,9 @@
 // graph: rounding gains Routine
 // graph: choose gains Routine
 // graph: smear gains Routine
+// graph: knapsack gains Routine
+// graph: backwards gains Routine
+// graph: peak gains Routine
 // graph: floatSum lacks Routine
 import java.util.*;
 import java.util.function.IntUnaryOperator;
@@ -101,6 +104,20 @@ public class WideVectorization {
         for (int i = 20; i < n; i++) to[i] = from[i + distance] + 1;
     }
 
+    static void knapsack(int[] best, int weight, int value, int top) {
+        for (int c = top; c >= weight; c--) best[c] = Math.max(best[c], best[c - weight] + value);
+    }
+
+    static void backwards(int[] to, int[] from, int distance, int n) {
+        for (int i = n; i >= 20; i--) to[i] = from[i + distance] + 3 * i;
+    }
+
+    static double peak(double[] x, double shift, int n) {
+        double peak = -0.0;
+        for (int i = 0; i < n; i++) peak = Math.max(peak, x[i] * shift);
+        return peak;
+    }
+
     static double floatSum(double[] x, int n) {
         double sum = 0;
         for (int i = 0; i < n; i++) sum += x[i];
@@ -136,6 +153,9 @@ public class WideVectorization {
         Warm.up("rounding", n -> { rounding(y, edges, upTo.applyAsInt(n)); return Arrays.hashCode(y); });
         Warm.up("choose", n -> { choose(a, edges, ints, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
         Warm.up("smear", n -> { smear(a, n % 5 == 0 ? ints : a, n % 41 - 20, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
+        Warm.up("knapsack", n -> { knapsack(a, n % 23, n, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
+        Warm.up("backwards", n -> { backwards(a, n % 5 == 0 ? ints : a, n % 41 - 20, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
+        Warm.up("peak", n -> Double.doubleToLongBits(peak(x, n % 7 == 0 ? Double.NaN : n % 3 - 1, upTo.applyAsInt(n))));
         Warm.up("floatSum", n -> Double.doubleToLongBits(floatSum(x, upTo.applyAsInt(n))));
     }
 }
@@ -156,4 +176,7 @@ public class WideVectorization {
 //|rounding: -1695925827108233079
 //|choose: -5303092913167575223
 //|smear: 4545873152157474643
+//|knapsack: 7179234389153289720
+//|backwards: -776706849047038858
+//|peak: 5616270746523032849
 //|floatSum: -1604211438590793624
