@@ -164,7 +164,7 @@ impl Generator {
         match self.rng.u32(..10) {
             _ if self.scope.is_stacked => None,
             0..3 if self.scope.trips == 1 => Some(self.stack_overflow()),
-            3 if self.scope.trips == 1 && !self.is_portable => Some(self.lock_overflow()),
+            3..7 if self.scope.trips == 1 && !self.is_portable => Some(self.lock_overflow()),
             _ => self.subroutine(),
         }
     }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use brolga_classfile::descriptor;
 
 use super::Generator;
-use super::types::{self, INT, Type};
+use super::types::{self, CLASS, INT, Type};
 use crate::fuzz::tree::{self, Node, Sort};
 
 struct Section {
@@ -112,7 +112,8 @@ impl Generator {
         };
         let weights: Vec<_> = SECTIONS.iter().map(weight).collect();
         let section = &SECTIONS[self.weighted(&weights)?];
-        let is_possible = |hole: &Hole| !matches!(*hole, Hole::Value(of) | Hole::Leaf(of) if !self.uses(of));
+        let is_possible =
+            |hole: &Hole| !matches!(*hole, Hole::Value(of) | Hole::Leaf(of) if of != CLASS && !self.uses(of));
         let weight =
             |idiom: &Idiom| u32::from(idiom.holes.iter().all(is_possible)) * (1 + 4 * self.favour(idiom.number));
         let weights: Vec<_> = section.idioms[result].iter().map(weight).collect();

@@ -10,33 +10,38 @@ use crate::fuzz::tree::Node;
 const ITERATION_COST: u64 = 25;
 
 /// How a counted loop counts.
-struct Counting {
-    counter: Local,
+pub(super) struct Counting {
+    pub counter: Local,
     /// Sets the counter and the limit. It may have places for `operands`.
-    setup: String,
-    operands: Vec<Node>,
-    limit: String,
+    pub setup: String,
+    pub operands: Vec<Node>,
+    pub limit: String,
     /// What must hold between the counter and the limit for the loop to go on.
-    comparison: Condition,
-    step: i32,
-    needs_fuel: bool,
-    trips: i32,
+    pub comparison: Condition,
+    pub step: i32,
+    pub needs_fuel: bool,
+    pub trips: i32,
 }
 
 /// How the mnemonic of a branch ends.
-fn suffix(condition: Condition) -> String {
+pub(super) fn suffix(condition: Condition) -> String {
     format!("{condition:?}").to_lowercase()
 }
 
 /// The last value before a counter wraps around.
-fn wall(of: Type, step: i32) -> i64 {
+pub(super) fn wall(of: Type, step: i32) -> i64 {
     let most = if of == LONG { i64::MAX } else { i32::MAX.into() };
     if step > 0 { most } else { !most }
 }
 
 impl Generator {
-    fn most_trips(&self) -> i32 {
+    pub(super) fn most_trips(&self) -> i32 {
         (self.allowance() / ITERATION_COST).min(5000) as i32
+    }
+
+    /// The code that pushes a counter of the innermost loop.
+    pub(super) fn counter(&self) -> String {
+        self.scope.bounded.last().expect("this is in a counted loop").code.clone()
     }
 
     pub(super) fn counted_loop(&mut self, (): ()) -> Option<Node> {
@@ -185,50 +190,10 @@ impl Generator {
         })
     }
 
-    /// A loop of a few iterations or none, between ranged integers. Its counter is probed in it and after it.
-    pub(super) fn short_loop(&mut self, (): ()) -> Option<Node> {
-        const TRIPS: i32 = 16;
-        (TRIPS <= self.most_trips()).then_some(())?;
-        let (of, step) = (self.integer_type(), self.pick(&[1, 1, 1, 2, 3]) * self.pick(&[1, 1, -1]));
-        let (may_wrap, stride) = (self.chance(35), i64::from(step));
-        let start = if may_wrap { wall(of, step) - stride * self.rng.i64(0..8) } else { self.rng.i64(-3..4) };
-        let end = start.wrapping_add(stride * self.rng.i64(-1..7));
-        let [first, last] = [start, end].map(|least| self.ranged(of, least));
-        let edges = [first.ends, last.ends].concat();
-        self.scoped(|this| {
-            let [counter, limit] = [(); 2].map(|()| this.declare(of, true));
-            let probe = |this: &mut Self| {
-                let offset = this.pick(&[0, 0, 0, -stride.signum(), stride - stride.signum(), stride]);
-                let edge = this.pick(&edges).wrapping_add(offset);
-                let value = this.integer(of, edge);
-                this.probe(counter, value)
-            };
-            let comparison = this.pick(&[Lt, Lt, Lt, Le, Le, Ne]);
-            let counting = Counting {
-                counter,
-                setup: format!("_, {}, _, {}", counter.store(), limit.store()),
-                operands: vec![first.node, last.node],
-                limit: limit.load(),
-                comparison: if step > 0 { comparison } else { comparison.swapped() },
-                step,
-                needs_fuel: may_wrap || comparison == Ne,
-                trips: TRIPS,
-            };
-            let body = |this: &mut Self| {
-                let other = if this.chance(50) { this.block(1) } else { probe(this) };
-                Node::sequence(vec![probe(this), other])
-            };
-            Some(Node::sequence(vec![this.counted(counting, body), probe(this), probe(this)]))
-        })
-    }
-
-    fn counted(&mut self, counting: Counting, body: impl FnOnce(&mut Self) -> Node) -> Node {
+    pub(super) fn counted(&mut self, counting: Counting, body: impl FnOnce(&mut Self) -> Node) -> Node {
         let Counting { counter, mut setup, mut operands, limit, comparison, step, needs_fuel, trips } = counting;
         let [exit, next] = ["exit", "next"].map(|label| self.name(label));
-        let mut advance = match counter.of {
-            INT => format!("iinc {} {step}", counter.slot),
-            _ => format!("{}, push {step}L, ladd, {}", counter.load(), counter.store()),
-        };
+        let mut advance = counter.increment(step);
         if self.chance(15) {
             let (follower, by) = (self.declare(INT, true), self.pick(&[1, 1, 2, -1]));
             setup += &format!(", push 0, {}", follower.store());
@@ -271,7 +236,7 @@ impl Generator {
     }
 
     /// Makes the text of a loop from the code that spends fuel and goes back to `.body`, and its children.
-    fn fuelled(&mut self, make: impl FnOnce(&mut Self, &str) -> (String, Vec<Node>)) -> Option<Node> {
+    pub(super) fn fuelled(&mut self, make: impl FnOnce(&mut Self, &str) -> (String, Vec<Node>)) -> Option<Node> {
         let trips = self.rng.i32(2..40);
         (2 * trips <= self.most_trips()).then_some(())?;
         self.scoped(|this| {

@@ -10,8 +10,10 @@
 mod classes;
 mod constants;
 mod control;
+mod counters;
 mod earlier;
 mod idioms;
+mod invariants;
 mod kernels;
 mod links;
 mod loops;
@@ -300,6 +302,14 @@ fn is_instruction(line: &str) -> bool {
 impl Local {
     fn load(self) -> String {
         format!("{}load {}", types::prefix(self.of), self.slot)
+    }
+
+    /// It is an `int` or a `long`.
+    fn increment(self, by: i32) -> String {
+        match self.of {
+            INT => format!("iinc {} {by}", self.slot),
+            _ => format!("{}, push {by}L, ladd, {}", self.load(), self.store()),
+        }
     }
 
     fn store(self) -> String {

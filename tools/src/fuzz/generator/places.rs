@@ -83,17 +83,15 @@ impl Generator {
         }
     }
 
-    /// Some programs reach elements by their addresses too, through a variable handle.
+    /// Some programs write elements by their addresses too, through a variable handle.
     pub(super) fn element(&mut self, array_type: Type, array: Node, index: Node) -> Place {
-        let (of, address) = (&array_type[1..], vec![array, index]);
+        let (of, prefix) = (&array_type[1..], types::element_prefix(&array_type[1..]));
+        let mut store = format!("{prefix}astore");
         if matches!(of, INT | types::LONG | "F" | "D" | OBJECT) && self.favour("addresses") > 2 && self.chance(30) {
             self.charge(60);
-            let (load, store) =
-                (format!("invokestatic Handles.get([{of}I){of}"), format!("invokestatic Handles.set([{of}I{of})V"));
-            return Place { of, address, load, store };
+            store = format!("invokestatic Handles.setOpaque([{of}I{of})V");
         }
-        let prefix = types::element_prefix(of);
-        Place { of, address, load: format!("{prefix}aload"), store: format!("{prefix}astore") }
+        Place { of, address: vec![array, index], load: format!("{prefix}aload"), store }
     }
 
     /// A place whose type is `of` once it is widened.

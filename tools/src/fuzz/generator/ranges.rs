@@ -3,7 +3,10 @@
 //! A range that is too narrow folds a test for the value that it leaves out. So the integers here have few values, and
 //! are tested for those at their ends.
 
+use brolga_classfile::Condition;
+
 use super::idioms::Hole;
+use super::loops::suffix;
 use super::types::{self, INT, LONG, Type};
 use super::{Bounded, Generator, Local};
 use crate::fuzz::tree::{Node, Sort};
@@ -65,9 +68,10 @@ impl Generator {
         format!("getstatic Main.sum:J, push {}L, ladd, putstatic Main.sum:J", self.rng.u32(..))
     }
 
-    /// Shows whether the local has the value.
-    pub(super) fn probe(&mut self, local: Local, value: Node) -> Node {
-        let text = format!("{}, _, {}ne .other, {}, .other:", local.load(), types::comparison(local.of), self.mark());
+    /// Shows how the local compares with the value.
+    pub(super) fn probe(&mut self, local: Local, condition: Condition, value: Node) -> Node {
+        let (test, mark) = (types::comparison(local.of), self.mark());
+        let text = format!("{}, _, {test}{} .other, {mark}, .other:", local.load(), suffix(condition.negated()));
         self.statement_of(text, vec![value])
     }
 
@@ -99,7 +103,7 @@ impl Generator {
                         *child = this.integer(of, ends[corner >> position & 1]);
                     }
                 }
-                statements.push(this.probe(local, at_corner));
+                statements.push(this.probe(local, Condition::Eq, at_corner));
             }
             Some(Node::sequence(statements))
         })

@@ -26,7 +26,11 @@ const COMPOUND: &[Production<()>] = &[
     (6, Generator::switch),
     (22, Generator::counted_loop),
     (18, Generator::kernel),
-    (6, Generator::short_loop),
+    (10, Generator::short_loop),
+    (4, Generator::forked_loop),
+    (7, Generator::risky_loop),
+    (3, Generator::overwriting_loop),
+    (2, Generator::loading_loop),
     (3, Generator::conditional_loop),
     (3, Generator::irreducible_loop),
     (9, Generator::try_catch),
@@ -172,6 +176,6 @@ impl Generator {
     fn increment(&mut self, (): ()) -> Option<Node> {
         let local = self.local_that(|local| local.of == INT && !local.is_fixed)?;
         let by = self.number() as i16;
-        Some(self.statement_of(format!("iinc {} {by}", local.slot), Vec::new()))
+        Some(self.statement_of(local.increment(by.into()), Vec::new()))
     }
 }

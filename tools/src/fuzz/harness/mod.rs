@@ -1,10 +1,12 @@
 //! The Java side of a run: the classes that load a generated program and write its transcript.
 
+mod handles;
+
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
 
-use super::generator::types::{self, ELEMENTS, INT, OBJECT, VOID};
+use super::generator::types::{self, ELEMENTS, OBJECT};
 use crate::assembler::{Assembled, assemble};
 
 /// The class of a program whose initialiser runs it.
@@ -13,7 +15,7 @@ pub const DRIVER: &str = "Driver";
 pub const MAKER: &str = "Maker";
 
 pub static CLASSES: LazyLock<Vec<Assembled>> = LazyLock::new(|| {
-    let listing = [include_str!("harness.listing"), &see(), &fill(), &handles()].join("\n");
+    let listing = [include_str!("harness.listing"), &see(), &fill(), &handles::listing()].join("\n");
     assemble(&listing).expect("the harness assembles")
 });
 
@@ -51,43 +53,6 @@ fn fill() -> String {
         for_each(element, &format!("iload 1, iload 3, invokestatic Elements.number(II)J, {conversion}, {prefix}astore"))
     });
     format!("method static fill({OBJECT}I)V\n{}done:, return", parts.concat())
-}
-
-/// Methods that reach the elements of arrays through variable handles, which cost too much to link in each program.
-fn handles() -> String {
-    const HANDLE: &str = "java/lang/invoke/VarHandle";
-    let (mut members, mut initializer) = (String::new(), String::new());
-    for array in types::ARRAYS.into_iter().filter(|&of| types::is_primitive_array(of) || of.ends_with(OBJECT)) {
-        let element = &array[1..];
-        let field = format!("of{}:L{HANDLE};", types::box_name(element));
-        members += &format!("field static final {field}\n");
-        initializer += &format!(
-            "push {array}.class, invokestatic java/lang/invoke/MethodHandles.arrayElementVarHandle(Ljava/lang/Class;)L{HANDLE};
-             putstatic Handles.{field}\n"
-        );
-        // With how many values each takes, and its result.
-        let accessors = [
-            ("get", 0, element),
-            ("getVolatile", 0, element),
-            ("getAndAdd", 1, element),
-            ("getAndSet", 1, element),
-            ("set", 1, VOID),
-            ("setRelease", 1, VOID),
-            ("setVolatile", 1, VOID),
-            ("compareAndSet", 2, "Z"),
-            ("compareAndExchange", 2, element),
-        ];
-        for (name, values, result) in accessors {
-            let arguments = &[array, INT, element, element][..2 + values];
-            let member = format!("{name}{}", types::method_descriptor(arguments, result));
-            members += &format!(
-                "method static {member}, getstatic Handles.{field}, {}invokevirtual {HANDLE}.{member}, {}return\n",
-                types::loads(arguments),
-                types::prefix(result)
-            );
-        }
-    }
-    format!("class Handles\n{members}method static <clinit>()V\n{initializer}return")
 }
 
 /// Writes class files into a folder, which it makes.

@@ -1,0 +1,129 @@
+//! Loops with code that looks as if it could be done once before them, and must not be.
+
+use super::Generator;
+use super::ranges::ZERO;
+use super::types::{BASE, INT, OBJECT, Type};
+use crate::fuzz::tree::{Node, Sort};
+
+/// A variable that is set before a loop, now and then to a value for which some of its uses would crash.
+struct Risk {
+    of: Type,
+    unsafe_value: &'static str,
+    /// Each pushes an `int`, or jumps to `.no`. `$` is the variable, and `ARRAY` has four `int`s.
+    uses: &'static [&'static str],
+}
+
+const RISKS: [Risk; 6] = [
+    Risk {
+        of: BASE,
+        unsafe_value: "push null",
+        uses: &["$, getfield Base.number:I", "$, ifnull .no, $, getfield Base.number:I", "$, instanceof Left"],
+    },
+    Risk {
+        of: "[I",
+        unsafe_value: "push null",
+        uses: &["$, arraylength", "$, push 0, iaload", "$, ifnull .no, $, push 0, iaload"],
+    },
+    Risk {
+        of: "[LBase;",
+        unsafe_value: "push 2, newarray I, dup, push -1, invokestatic java/util/Arrays.fill([II)V",
+        uses: &[
+            "$, checkcast [LBase;, push 1, aaload, instanceof Left",
+            "$, instanceof [LBase;, ifeq .no, $, checkcast [LBase;, push 1, aaload, instanceof Left",
+        ],
+    },
+    Risk {
+        of: INT,
+        unsafe_value: "push 1073741824",
+        uses: &[
+            "ARRAY, $, iaload",
+            "$, ARRAY, arraylength, if_icmpge .no, ARRAY, $, iaload",
+            "$, iflt .no, $, push 2, if_icmpgt .no, ARRAY, $, push 1, iadd, iaload",
+        ],
+    },
+    Risk { of: INT, unsafe_value: "push 0", uses: &["push 1000, $, idiv", "$, ifeq .no, push 1000, $, irem"] },
+    Risk {
+        of: INT,
+        unsafe_value: "push -1",
+        uses: &["$, iflt .no, push 1000, $, push 1, iadd, idiv", "$, iflt .no, ARRAY, $, push 1, iadd, iaload"],
+    },
+];
+
+/// Ways to read the second element of a `byte` array, and to write `_` there or around it.
+const READS: [&str; 2] = ["push 1, baload", "push 0, invokestatic Handles.getInteger([BI)I"];
+const WRITES: [&str; 7] = [
+    "_, dup, push 1, iand, swap, bastore",
+    "push 1, _, invokestatic Handles.setInteger([BII)V",
+    "push 1, _, invokestatic Handles.setRelease([BIB)V",
+    "push 1, _, invokestatic Handles.getAndAdd([BIB)B, pop",
+    "_, invokestatic java/util/Arrays.fill([BB)V",
+    "dup, push 0, _, bastore, dup, push 0, swap, push 1, push 1, COPY",
+    "dup, push 0, _, bastore, dup, push 0, swap, push 1, push 11, COPY",
+];
+
+impl Generator {
+    /// A loop with a use that is safe only after a test, of its operands or of something that goes with them.
+    pub(super) fn risky_loop(&mut self, (): ()) -> Option<Node> {
+        let (risk, trips) = (&RISKS[self.rng.usize(..RISKS.len())], self.rng.i32(10..30));
+        (self.allowance() > 1000).then_some(())?;
+        self.scoped(|this| {
+            let (is_safe, array) = (this.reserve(INT), this.reserve(OBJECT));
+            let (load, store) = match this.reserve(OBJECT) {
+                slot if risk.of == INT => (format!("iload {slot}"), format!("istore {slot}")),
+                slot => (format!("aload {slot}"), format!("astore {slot}")),
+            };
+            let usual = if risk.of == INT { let any = this.leaf(INT); this.node(Sort::Value(INT), "_, push 1, iand, push 1, iadd", vec![any]) } else { this.leaf(risk.of) };
+            let is_unsafe = this.rare_condition();
+            let setup = format!(
+                "push 4, newarray I, dup, astore {array}, push 5, invokestatic java/util/Arrays.fill([II)V,
+                 _ .safe, {}, push 0, goto .set, .safe:, _, push 1, .set:, getstatic {ZERO}, iadd, istore {is_safe}, {store}",
+                risk.unsafe_value
+            );
+            let looping = this.loop_below(trips, |this| {
+                let test = match this.rng.u32(..3) {
+                    0 => String::new(),
+                    1 => format!("iload {is_safe}, ifeq .no"),
+                    _ => format!("{}, push 3, iand, iload {is_safe}, imul, ifeq .no", this.counter()),
+                };
+                let usage = this.pick(risk.uses).replace('$', &load).replace("ARRAY", &format!("aload {array}"));
+                let text = format!("{test}, {usage}, goto .end, .no:, push 7, .end:");
+                let value = this.node(Sort::Value(INT), text, Vec::new());
+                this.observe(INT, value)
+            })?;
+            Some(this.statement_of(format!("{setup}, _"), vec![is_unsafe, usual, looping]))
+        })
+    }
+
+    /// A loop that reads an element in one way, and overwrites it in another.
+    pub(super) fn overwriting_loop(&mut self, (): ()) -> Option<Node> {
+        (self.allowance() > 4000).then_some(())?;
+        self.scoped(|this| {
+            let (array, trips) = (this.reserve(OBJECT), this.rng.i32(2..16));
+            let looping = this.loop_below(trips, |this| {
+                let read = |this: &mut Self| {
+                    let text = format!("aload {array}, {}", this.pick(&READS));
+                    let value = this.node(Sort::Value(INT), text, Vec::new());
+                    this.observe(INT, value)
+                };
+                let copy = format!("invokestatic java/lang/System.arraycopy({OBJECT}I{OBJECT}II)V");
+                let write = this.pick(&WRITES).replace('_', &this.counter()).replace("COPY", &copy);
+                this.charge(200);
+                let mut statements = vec![read(this), this.statement_of(format!("aload {array}, {write}"), Vec::new())];
+                statements.extend(this.chance(50).then(|| read(this)));
+                Node::sequence(statements)
+            })?;
+            Some(this.statement_of(format!("push 40, newarray B, astore {array}, _"), vec![looping]))
+        })
+    }
+
+    /// A loop that calls a method, and in a later round loads the first class that overrides it.
+    pub(super) fn loading_loop(&mut self, (): ()) -> Option<Node> {
+        let trips = self.rng.i32(2..20);
+        self.loop_below(trips, |this| {
+            let (name, object) = (this.name("m"), this.leaf(BASE));
+            let (call, receiver) = (this.virtual_method(&name, Vec::new(), INT).0, this.late(object));
+            let value = this.node(Sort::Value(INT), call, vec![receiver]);
+            this.observe(INT, value)
+        })
+    }
+}
