@@ -19,12 +19,30 @@ const HANDLE_KINDS: [&str; 9] = [
     "invokeinterface",
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Tag {
+    Utf8 = 1,
+    Integer = 3,
+    Float = 4,
+    Long = 5,
+    Double = 6,
+    Class = 7,
+    String = 8,
+    Fieldref = 9,
+    Methodref = 10,
+    InterfaceMethodref = 11,
+    NameAndType = 12,
+    MethodHandle = 15,
+    MethodType = 16,
+    InvokeDynamic = 18,
+}
+
 pub struct Pool<'a> {
     /// The entries, after one byte that gives none of them the offset 0.
     bytes: Vec<u8>,
     offsets: Vec<u32>,
     /// By tag and spelling.
-    indices: HashMap<(u8, &'a str), u16>,
+    indices: HashMap<(Tag, &'a str), u16>,
     pub bootstrap_methods: Table,
 }
 
@@ -45,26 +63,26 @@ impl<'a> Pool<'a> {
         Ok(())
     }
 
-    fn append(&mut self, tag: u8, contents: &[u8]) -> u16 {
+    fn append(&mut self, tag: Tag, contents: &[u8]) -> u16 {
         let index = self.offsets.len() as u16;
         self.offsets.push(self.bytes.len() as u32);
         // A long or a double takes two entries.
-        self.offsets.extend(matches!(tag, 5 | 6).then_some(0));
-        self.bytes.push(tag);
+        self.offsets.extend(matches!(tag, Tag::Long | Tag::Double).then_some(0));
+        self.bytes.push(tag as u8);
         self.bytes.extend(contents);
         index
     }
 
-    fn append_pair(&mut self, tag: u8, pair: [u16; 2]) -> u16 {
+    fn append_pair(&mut self, tag: Tag, pair: [u16; 2]) -> u16 {
         self.append(tag, pair.map(u16::to_be_bytes).as_flattened())
     }
 
     fn append_text(&mut self, units: impl IntoIterator<Item = u16>) -> u16 {
         let text = encode_utf8(units);
-        self.append(1, &[&(text.len() as u16).to_be_bytes(), &text[..]].concat())
+        self.append(Tag::Utf8, &[&(text.len() as u16).to_be_bytes(), &text[..]].concat())
     }
 
-    fn intern(&mut self, tag: u8, spelling: &'a str, append: impl FnOnce(&mut Self) -> u16) -> u16 {
+    fn intern(&mut self, tag: Tag, spelling: &'a str, append: impl FnOnce(&mut Self) -> u16) -> u16 {
         self.indices.get(&(tag, spelling)).copied().unwrap_or_else(|| {
             let index = append(self);
             self.indices.insert((tag, spelling), index);
@@ -73,31 +91,31 @@ impl<'a> Pool<'a> {
     }
 
     pub fn utf8(&mut self, text: &'a str) -> u16 {
-        self.intern(1, text, |pool| pool.append_text(text.encode_utf16()))
+        self.intern(Tag::Utf8, text, |pool| pool.append_text(text.encode_utf16()))
     }
 
     /// An entry that has nothing but a name.
-    fn named(&mut self, tag: u8, name: &'a str) -> u16 {
+    fn named(&mut self, tag: Tag, name: &'a str) -> u16 {
         let text = self.utf8(name);
         self.intern(tag, name, |pool| pool.append(tag, &text.to_be_bytes()))
     }
 
     pub fn class(&mut self, name: &'a str) -> u16 {
-        self.named(7, name)
+        self.named(Tag::Class, name)
     }
 
     fn name_and_type(&mut self, member: &'a str) -> Parsed<u16> {
         let (name, descriptor) = name_and_type(member)?;
         let pair = [self.utf8(name), self.utf8(descriptor)];
-        Ok(self.intern(12, member, |pool| pool.append_pair(12, pair)))
+        Ok(self.intern(Tag::NameAndType, member, |pool| pool.append_pair(Tag::NameAndType, pair)))
     }
 
     /// `Class.name:descriptor` or `Class.name(descriptor)`, as the operand of that instruction.
     pub fn member(&mut self, instruction: &str, word: &'a str) -> Parsed<u16> {
         let tag = match instruction {
-            "invokeinterface" => 11,
-            _ if word.contains('(') => 10,
-            _ => 9,
+            "invokeinterface" => Tag::InterfaceMethodref,
+            _ if word.contains('(') => Tag::Methodref,
+            _ => Tag::Fieldref,
         };
         if let Some(&index) = self.indices.get(&(tag, word)) {
             return Ok(index);
@@ -113,30 +131,30 @@ impl<'a> Pool<'a> {
         row.insert(1, bootstrap.len() as u16 - 1);
         let pair = [self.bootstrap_methods.count, self.name_and_type(member)?];
         self.bootstrap_methods.push(&row);
-        Ok(self.append_pair(18, pair))
+        Ok(self.append_pair(Tag::InvokeDynamic, pair))
     }
 
     /// What `ldc` can push.
     pub fn loadable(&mut self, word: &'a str) -> Parsed<u16> {
         let (tag, contents) = if let Some(text) = word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             let units = unescape(text)?;
-            (8, self.intern(1, word, |pool| pool.append_text(units)).to_be_bytes().to_vec())
+            (Tag::String, self.intern(Tag::Utf8, word, |pool| pool.append_text(units)).to_be_bytes().to_vec())
         } else if let Some(name) = word.strip_suffix(".class") {
             return Ok(self.class(name));
         } else if word.starts_with('(') {
-            return Ok(self.named(16, word));
+            return Ok(self.named(Tag::MethodType, word));
         } else if let Some((instruction, member)) = word.split_once(':') {
             let kind = HANDLE_KINDS.iter().position(|&kind| kind == instruction);
             let kind = kind.ok_or_else(|| format!("a method handle cannot do {instruction}"))?;
-            (15, [&[kind as u8 + 1], &self.member(instruction, member)?.to_be_bytes()[..]].concat())
+            (Tag::MethodHandle, [&[kind as u8 + 1], &self.member(instruction, member)?.to_be_bytes()[..]].concat())
         } else if let Some(digits) = word.strip_suffix('F') {
-            (4, number::<f32>(digits)?.to_be_bytes().to_vec())
+            (Tag::Float, number::<f32>(digits)?.to_be_bytes().to_vec())
         } else if let Some(digits) = word.strip_suffix('L') {
-            (5, number::<i64>(digits)?.to_be_bytes().to_vec())
+            (Tag::Long, number::<i64>(digits)?.to_be_bytes().to_vec())
         } else if let Some(digits) = word.strip_suffix('D') {
-            (6, number::<f64>(digits)?.to_be_bytes().to_vec())
+            (Tag::Double, number::<f64>(digits)?.to_be_bytes().to_vec())
         } else {
-            (3, number::<i32>(word)?.to_be_bytes().to_vec())
+            (Tag::Integer, number::<i32>(word)?.to_be_bytes().to_vec())
         };
         Ok(self.intern(tag, word, |pool| pool.append(tag, &contents)))
     }

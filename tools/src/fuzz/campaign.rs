@@ -14,14 +14,17 @@ use parking_lot::Mutex;
 
 use super::finding::Finding;
 use super::generator::generate;
-use super::runner::{OwnProgram, Runner};
+use super::own_program::OwnProgram;
+use super::runner::Runner;
 use super::schedule::{STABLE_HASH, Schedule};
 use super::summary::{self, Summary};
 use super::tree::Node;
 use super::trial::{Rival, Subject, Symptom};
 use super::{Arguments, Stop, watchdog};
 
-/// One program in this many has a fifth schedule, which reuses code.
+/// For each generated program.
+const SCHEDULES: u64 = 4;
+/// One program in this many has another, which reuses code.
 const REUSE_EVERY: u64 = 4;
 const DEFAULT_SECONDS: u32 = 60;
 const DEFAULT_OWN_SCHEDULES: u64 = 20;
@@ -40,6 +43,15 @@ struct Campaign<'a> {
     taken: AtomicU64,
     has_failed: AtomicBool,
     summary: Mutex<Summary>,
+}
+
+/// A program, with the number that the campaign has for it or for its schedule.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    number: u64,
+    subject: &'a Subject,
+    /// What a generated one is reduced from.
+    tree: Option<&'a Node>,
 }
 
 /// Returns whether anything was found.
@@ -106,7 +118,12 @@ impl Campaign<'_> {
             Ok(transcript) => transcript,
             Err(symptom) => {
                 self.count = 0;
-                return self.report(runner, 0, (subject, None), Rival::interpreter(), symptom);
+                return self.report(
+                    runner,
+                    Case { number: 0, subject: &subject, tree: None },
+                    Rival::interpreter(),
+                    symptom,
+                );
             }
         };
         if let Some(line) =
@@ -122,7 +139,8 @@ impl Campaign<'_> {
             return Err(format!("{problem}\n{}", symptom.detail()).into());
         }
         if let Some(java) = &self.against {
-            self.compare(runner, 0, (&subject, None), &expected, [Rival::Against(java.clone())])?;
+            let case = Case { number: 0, subject: &subject, tree: None };
+            self.compare(runner, case, &expected, [Rival::Against(java.clone())])?;
         }
         self.own = Some((subject, expected));
         Ok(())
@@ -166,7 +184,7 @@ impl Campaign<'_> {
             match &self.own {
                 Some((subject, expected)) => {
                     let schedule = Schedule::random(seed, number, OWN_SCALES[number as usize % OWN_SCALES.len()]);
-                    self.compare(runner, number, (subject, None), expected, [Rival::Schedule(schedule)])?;
+                    self.compare(runner, Case { number, subject, tree: None }, expected, [Rival::Schedule(schedule)])?;
                 }
                 None => self.try_generated(runner, number, seed)?,
             }
@@ -178,57 +196,44 @@ impl Campaign<'_> {
         let program = generate(seed, self.against.is_some());
         let subject =
             Subject::generated(program.tree.listing()).map_err(|cause| format!("program {number}: {cause}"))?;
+        let case = Case { number, subject: &subject, tree: Some(&program.tree) };
         let interpreted = subject.interpret(runner)?;
         self.summary.lock().add_program(program.bytecodes);
         let expected = match interpreted {
             Ok(transcript) => transcript,
-            Err(symptom) => {
-                return self.report(runner, number, (subject, Some(&program.tree)), Rival::interpreter(), symptom);
-            }
+            Err(symptom) => return self.report(runner, case, Rival::interpreter(), symptom),
         };
-        let schedule =
-            |position| Rival::Schedule(Schedule::random(STABLE_HASH.hash_one((seed, position)), position, 1));
-        let rivals = self
-            .against
-            .clone()
-            .map(Rival::Against)
-            .into_iter()
-            .chain((0..4 + u64::from(seed.is_multiple_of(REUSE_EVERY))).map(schedule));
-        self.compare(runner, number, (&subject, Some(&program.tree)), &expected, rivals)
+        let positions = 0..SCHEDULES + u64::from(seed.is_multiple_of(REUSE_EVERY));
+        let schedules = positions.map(|position| Schedule::random(STABLE_HASH.hash_one((seed, position)), position, 1));
+        let other = self.against.clone().map(Rival::Against);
+        self.compare(runner, case, &expected, other.into_iter().chain(schedules.map(Rival::Schedule)))
     }
 
     /// Goes no further than the first failure.
     fn compare(
         &self,
         runner: &mut Runner,
-        number: u64,
-        (subject, tree): (&Subject, Option<&Node>),
+        case: Case,
         expected: &str,
         rivals: impl IntoIterator<Item = Rival>,
     ) -> Result<(), Stop> {
         for rival in rivals {
-            let run = subject.run(runner, &rival)?;
+            let run = case.subject.run(runner, &rival)?;
             self.summary.lock().add_run(&rival, &run.tally);
-            if let Some(symptom) = subject.judge(expected, &rival, run) {
-                return self.report(runner, number, (subject.clone(), tree), rival, symptom);
+            if let Some(symptom) = case.subject.judge(expected, &rival, run) {
+                return self.report(runner, case, rival, symptom);
             }
         }
         Ok(())
     }
 
     /// Saves a finding before anything else, and again as it gets smaller, however that ends.
-    fn report(
-        &self,
-        runner: &mut Runner,
-        number: u64,
-        (subject, tree): (Subject, Option<&Node>),
-        rival: Rival,
-        symptom: Symptom,
-    ) -> Result<(), Stop> {
+    fn report(&self, runner: &mut Runner, case: Case, rival: Rival, symptom: Symptom) -> Result<(), Stop> {
+        let Case { number, subject, tree } = case;
         self.summary.lock().add_failure(symptom.kind);
         let folder = self.arguments.out.join(format!("{}-{}-{number}", symptom.kind, self.seed));
         let patience = Duration::from_secs(self.arguments.reduce_seconds.into());
-        let mut finding = Finding::new(folder, subject, rival, symptom, &runner.options, patience);
+        let mut finding = Finding::new(folder, subject.clone(), rival, symptom, &runner.options, patience);
         finding.save()?;
         let is_narrowed = finding.signature().is_none();
         let mut outcome = if is_narrowed { finding.narrow(runner) } else { Ok(()) };

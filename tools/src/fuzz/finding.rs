@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::runner::{OwnProgram, Runner};
+use super::own_program::OwnProgram;
+use super::runner::Runner;
 use super::tree::Node;
 use super::trial::{Kind, Rival, Subject, Symptom};
-use super::{Arguments, Stop, harness, narrowing, reduction, watchdog};
+use super::{Stop, harness, narrowing, reduction, watchdog};
 use crate::assembler::assemble;
 
 const RECORD: &str = "finding.json";
@@ -19,10 +20,10 @@ const LISTING: &str = "program.listing";
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
     #[serde(flatten)]
-    rival: Rival,
+    pub rival: Rival,
     /// For the VM.
     #[serde(default)]
-    options: Vec<String>,
+    pub options: Vec<String>,
     own_program: Option<OwnProgram>,
 }
 
@@ -89,6 +90,17 @@ impl Record {
         let lines = self.detail.lines().chain([&self.command[..]]);
         lines.fold(text, |text, line| format!("{text}\n    {line}"))
     }
+}
+
+/// The program that is saved in a finding's folder, and how it was run.
+pub fn load(folder: &Path) -> Result<(Subject, Recipe), Stop> {
+    let read = |name: &str| in_folder(&folder.join(name), fs::read_to_string(folder.join(name)));
+    let recipe: Recipe = in_folder(&folder.join(RECORD), serde_json::from_str(&read(RECORD)?))?;
+    let subject = match &recipe.own_program {
+        Some(program) => Subject::Own(program.clone()),
+        None => in_folder(&folder.join(LISTING), Subject::generated(read(LISTING)?))?,
+    };
+    Ok((subject, recipe))
 }
 
 impl Finding {
@@ -197,34 +209,4 @@ impl Finding {
         })?;
         self.narrow(runner)
     }
-}
-
-/// `--replay`. Returns whether the finding still fails.
-pub fn replay(folder: &Path, arguments: &Arguments) -> Result<bool, Stop> {
-    if arguments.has_own_program() {
-        return Err("--replay takes only -X options for the VM, and no program".to_owned().into());
-    }
-    let read = |name: &str| in_folder(&folder.join(name), fs::read_to_string(folder.join(name)));
-    let recipe: Recipe = in_folder(&folder.join(RECORD), serde_json::from_str(&read(RECORD)?))?;
-    let subject = match recipe.own_program {
-        Some(program) => Subject::Own(program),
-        None => in_folder(&folder.join(LISTING), Subject::generated(read(LISTING)?))?,
-    };
-    watchdog::catch_interruptions();
-    let mut runner = Runner::new([&recipe.options[..], &arguments.java].concat());
-    let (transcript, symptom) = match subject.interpret(&mut runner)? {
-        Ok(transcript) => (Some(transcript.clone()), subject.try_out(&mut runner, &recipe.rival, Some(&transcript))?),
-        Err(symptom) => (None, Some(symptom)),
-    };
-    eprint!("{}", runner.log()?);
-    symptom.iter().filter(|symptom| symptom.kind == Kind::Crash).for_each(|symptom| eprint!("{}", symptom.actual));
-    let (kind, detail) = symptom.as_ref().map(|symptom| (symptom.kind, symptom.detail())).unzip();
-    super::summary::print(&match kind.zip(detail.as_ref()) {
-        _ if arguments.json => {
-            serde_json::json!({ "kind": kind, "detail": detail, "expected": transcript }).to_string()
-        }
-        Some((kind, detail)) => format!("{kind}\n{detail}"),
-        None => "The runs agree.".into(),
-    });
-    Ok(symptom.is_some())
 }

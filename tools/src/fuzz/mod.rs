@@ -4,9 +4,9 @@
 //! |---|---|
 //! | [`generator`], [`tree`], [`harness`] | programs, and the Java classes that observe them |
 //! | [`schedule`], [`conductor`] | the choices of one run, and their making inside the VM |
-//! | [`protocol`], [`worker`], [`runner`], [`watchdog`] | the processes in which programs run |
+//! | [`process`], [`runner`], [`own_program`], [`watchdog`], [`protocol`], [`worker`] | the processes in which programs run |
 //! | [`campaign`], [`trial`], [`summary`] | what is run, how it is judged, and what that came to |
-//! | [`finding`], [`narrowing`], [`reduction`] | from a failure to a small program, one method and one pass |
+//! | [`finding`], [`narrowing`], [`reduction`], [`replay`] | from a failure to a small program, one method and one pass |
 
 mod campaign;
 mod conductor;
@@ -14,8 +14,11 @@ mod finding;
 mod generator;
 mod harness;
 mod narrowing;
+mod own_program;
+mod process;
 mod protocol;
 mod reduction;
+mod replay;
 mod runner;
 mod schedule;
 mod summary;
@@ -129,7 +132,7 @@ pub fn main(words: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, Strin
     let outcome = match (&arguments.journal, &arguments.replay) {
         _ if arguments.serve => worker::serve(&arguments.java, create_vm).map(|never| match never {}),
         (Some(journal), _) => worker::run_own(journal, &arguments.java, create_vm).map(|never| match never {}),
-        (_, Some(folder)) => finding::replay(folder, &arguments),
+        (_, Some(folder)) => replay::run(folder, &arguments),
         _ => campaign::run(&arguments),
     };
     match outcome {

@@ -1,20 +1,17 @@
-//! Runs programs in other processes, so that a crash or a hang is only a result.
-//!
-//! Generated programs go to long-lived servers, which start again when they are next needed. The user's program gets a
-//! process for each run. Children have a process group of their own, so Ctrl-C reaches only the fuzzer.
+//! Runs generated programs in long-lived servers, which start again when they are next needed.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
-use super::protocol::{self, Report, Tally};
+use super::process::{self, Ending, Process, Run, contents};
+use super::protocol::{self, Report};
 use super::schedule::Schedule;
 use super::watchdog::{self, Watchdog};
 use super::{Stop, harness};
@@ -24,102 +21,6 @@ const RUN_LIMIT: Duration = Duration::from_secs(3);
 const SLOW_LIMIT: Duration = Duration::from_secs(60);
 /// A worker never frees the code that it has saved, so it is replaced after this many runs, between two programs.
 const MAX_RUNS: u32 = 10_000;
-
-/// Without these, HotSpot leaves the message and the stack trace out of an exception that is thrown often, and
-/// its interpreter blames a failing `caload` on the instruction before it.
-const OTHER_OPTIONS: [&str; 3] =
-    ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-RewriteFrequentPairs", "-XX:-OmitStackTraceInFastThrow"];
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    /// With the transcript.
-    Finished(String),
-    /// With what the process printed.
-    Crashed(String),
-    Hung,
-}
-
-pub struct Run {
-    pub ending: Ending,
-    /// The methods that were compiled, each once.
-    pub compiled: Vec<String>,
-    pub tally: Tally,
-}
-
-impl Run {
-    fn ended(ending: Ending) -> Run {
-        Run { ending, compiled: Vec::new(), tally: Tally::default() }
-    }
-
-    /// Goes on with another run, unless this one has not finished.
-    pub fn then(self, next: impl FnOnce() -> Result<Run, Stop>) -> Result<Run, Stop> {
-        let Ending::Finished(_) = self.ending else { return Ok(self) };
-        let mut run = next()?;
-        run.tally.add(&self.tally);
-        run.compiled.retain(|method| !self.compiled.contains(method));
-        run.compiled.extend(self.compiled);
-        Ok(run)
-    }
-
-    /// Takes in reports, up to the last. Without that one, the ending is for the caller to set.
-    fn read(&mut self, mut reports: impl Read) -> io::Result<()> {
-        loop {
-            match protocol::receive(&mut reports)? {
-                Report::Compiling(method) if !self.compiled.contains(&method) => self.compiled.push(method),
-                Report::Compiling(_) | Report::Started(_) => {}
-                Report::Finished { transcript, tally } => {
-                    (self.ending, self.tally) = (Ending::Finished(transcript), tally);
-                    return Ok(());
-                }
-            }
-        }
-    }
-}
-
-/// A child that is killed when it is dropped.
-struct Process(Child);
-
-impl Process {
-    fn spawn(command: &mut Command) -> Result<Process, Stop> {
-        let child = command.process_group(0).spawn();
-        Ok(Process(child.map_err(|error| format!("cannot start {}: {error}", command.get_program().display()))?))
-    }
-
-    /// `None` if it hangs.
-    fn wait(&mut self, limit: Duration) -> Result<Option<ExitStatus>, Stop> {
-        let mut watchdog = Watchdog::new(self.0.id(), limit);
-        while self.0.try_wait()?.is_none() {
-            if watchdog.has_hung()? {
-                return Ok(None);
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        Ok(self.0.try_wait()?)
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-/// Its cache is in that folder, so that it depends on no run that the fuzzer has not chosen.
-fn fuzzer(cache: &TempDir) -> Command {
-    // Unlike its path, this is still the same executable after a rebuild.
-    let mut command = Command::new(crate::wrapper().unwrap_or("/proc/self/exe".into()));
-    command.arg0("brolga").arg("fuzz").env("XDG_CACHE_HOME", cache.path());
-    command
-}
-
-/// Bytes that are not UTF-8 are escaped, so that different ones stay different.
-fn contents(mut file: &File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect())
-}
 
 struct Server {
     process: Process,
@@ -168,7 +69,7 @@ impl Server {
     }
 
     fn watched(&self, limit: Duration) -> Watched<'_> {
-        Watched(&self.socket, Watchdog::new(self.process.0.id(), limit))
+        Watched(&self.socket, Watchdog::new(self.process.id(), limit))
     }
 
     /// Why talking to it has failed.
@@ -176,7 +77,7 @@ impl Server {
         watchdog::check_interruption()?;
         let status = if error.kind() == io::ErrorKind::TimedOut { None } else { self.process.wait(RUN_LIMIT)? };
         let Some(status) = status else { return Ok(Ending::Hung) };
-        Ok(Ending::Crashed(format!("{}\nThe process ended with {status}\n", contents(&self.log)?.trim())))
+        Ok(Ending::crashed(&contents(&self.log)?, status))
     }
 }
 
@@ -211,7 +112,8 @@ impl Runner {
             Some(worker) => worker,
             None => {
                 let cache = tempfile::tempdir()?;
-                let (worker, greeting) = Server::start(fuzzer(&cache).arg("--serve").args(&self.options), cache)?;
+                let (worker, greeting) =
+                    Server::start(process::fuzzer(&cache).arg("--serve").args(&self.options), cache)?;
                 if let Ok(Report::Started(release)) = serde_json::from_slice(&greeting) {
                     self.release = release;
                 }
@@ -249,7 +151,7 @@ impl Runner {
         let folder = tempfile::tempdir()?;
         harness::write(harness::CLASSES.iter(), folder.path())?;
         let (server, release) =
-            Server::start(Command::new(java).args(OTHER_OPTIONS).arg("-cp").arg(folder.path()).arg("Runner"), folder)?;
+            Server::start(process::other_jvm(java).arg("-cp").arg(folder.path()).arg("Runner"), folder)?;
         let (release, own) = (String::from_utf8_lossy(&release), self.release);
         if release != own.to_string() {
             let problem =
@@ -257,53 +159,5 @@ impl Runner {
             return Err(format!("{problem}: set JAVA_HOME to a JDK of the same release").into());
         }
         Ok(server)
-    }
-}
-
-/// Its transcript is what it prints and its exit status. Its standard input is empty.
-fn run_to_end(command: &mut Command, limit: Duration) -> Result<Ending, Stop> {
-    let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    let Some(status) = Process::spawn(command)?.wait(limit)? else { return Ok(Ending::Hung) };
-    let (output, errors) = (contents(&output)?, contents(&errors)?);
-    Ok(match status.signal() {
-        Some(_) => Ending::Crashed(format!("{}\nThe process ended with {status}\n", errors.trim())),
-        None => Ending::Finished(format!("{output}\n--- standard error\n{errors}\n--- {status}\n")),
-    })
-}
-
-/// A command line of `java`, and the folder that it runs in.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct OwnProgram {
-    pub arguments: Vec<String>,
-    pub folder: PathBuf,
-    /// The seconds after which a run counts as hanging.
-    pub limit: u32,
-}
-
-impl OwnProgram {
-    fn run_with(&self, command: &mut Command) -> Result<Ending, Stop> {
-        run_to_end(command.args(&self.arguments).current_dir(&self.folder), Duration::from_secs(self.limit.into()))
-    }
-
-    pub fn run(&self, options: &[String], schedule: &Schedule, cache: &TempDir) -> Result<Run, Stop> {
-        let journal = NamedTempFile::new()?;
-        protocol::send(&journal, schedule)?;
-        let ending = self.run_with(fuzzer(cache).arg("--journal").arg(journal.path()).arg("--").args(options))?;
-        let (written, mut run) = (fs::read(journal.path())?, Run::ended(Ending::Hung));
-        let mut reports = &written[..];
-        protocol::receive_bytes(&mut reports)?;
-        if let (Ending::Finished(transcript), []) = (&ending, reports) {
-            let complaint = transcript.lines().filter(|line| !line.is_empty() && !line.starts_with("--- "));
-            let complaint = complaint.collect::<Vec<_>>().join("\n");
-            return Err(complaint.trim_start_matches("brolga fuzz: ").to_owned().into());
-        }
-        // A run that has crashed leaves no last report.
-        let _ = run.read(reports);
-        Ok(Run { ending, ..run })
-    }
-
-    pub fn run_on(&self, java: &Path) -> Result<Run, Stop> {
-        self.run_with(Command::new(java).args(OTHER_OPTIONS)).map(Run::ended)
     }
 }

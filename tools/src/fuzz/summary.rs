@@ -103,40 +103,51 @@ impl Summary {
         )
     }
 
+    fn describe_programs(&self, times: [f64; 2]) -> Option<String> {
+        let (programs, median) = (self.programs, self.median_bytecodes()?);
+        let [rate, processor_rate] = times.map(|time| programs as f64 / time.max(0.01));
+        let rates = format!("{rate:.0} a second, {processor_rate:.0} a CPU second");
+        Some(format!("{programs} ({rates}), with a median of {median} bytecodes"))
+    }
+
+    fn describe_runs(&self) -> String {
+        match self.comparisons {
+            0 => format!("{} under a schedule", self.schedules),
+            others => format!("{} under a schedule, and {others} on another JVM", self.schedules),
+        }
+    }
+
+    fn describe_events(&self) -> String {
+        let Tally { compilations, loop_entries, reuses, deoptimisations, collections, .. } = &self.tally;
+        format!(
+            "{compilations} compilations ({loop_entries} for on-stack replacement), {reuses} reuses, \
+             {deoptimisations} deoptimisations, {collections} forced collections"
+        )
+    }
+
+    fn describe_opcodes(&self) -> String {
+        let (compiled, missing) = (self.tally.opcodes.len(), self.missing_opcodes());
+        let count = format!("{compiled} of {} compiled", compiled + missing.len());
+        if (1..=MOST_NAMED).contains(&missing.len()) { format!("{count}; not {}", missing.join(", ")) } else { count }
+    }
+
     pub fn text(&self) -> String {
-        let (seconds, processor) = (self.start.elapsed().as_secs_f64(), watchdog::processor_time().as_secs_f64());
-        let Summary { seed, programs, schedules, comparisons, .. } = self;
-        let Tally { compilations, loop_entries, reuses, deoptimisations, collections, opcodes, .. } = &self.tally;
-        let mut lines =
-            vec![("Seed", seed.to_string()), ("Time", format!("{seconds:.1} s, and {processor:.1} s of CPU"))];
-        lines.extend(self.median_bytecodes().map(|median| {
-            let [rate, processor_rate] = [seconds, processor].map(|time| *programs as f64 / time.max(0.01));
-            let rates = format!("{rate:.0} a second, {processor_rate:.0} a CPU second");
-            ("Programs", format!("{programs} ({rates}), with a median of {median} bytecodes"))
-        }));
-        let elsewhere = if *comparisons > 0 { format!(", and {comparisons} on another JVM") } else { String::new() };
-        lines.push(("Runs", format!("{schedules} under a schedule{elsewhere}")));
-        let compiled =
-            format!("{compilations} compilations ({loop_entries} for on-stack replacement), {reuses} reuses");
-        lines.push((
-            "Events",
-            format!("{compiled}, {deoptimisations} deoptimisations, {collections} forced collections"),
-        ));
-        let missing = self.missing_opcodes();
-        let named =
-            if (1..=MOST_NAMED).contains(&missing.len()) { format!("; not {}", missing.join(", ")) } else { "".into() };
-        lines.push(("Opcodes", format!("{} of {} compiled{named}", opcodes.len(), opcodes.len() + missing.len())));
-        lines.push((
-            "Passes",
-            self.passes().map(|(pass, count)| format!("{pass} {count}")).collect::<Vec<_>>().join(", "),
-        ));
-        lines
-            .push(("Findings", if self.findings.is_empty() { "none".into() } else { self.findings.len().to_string() }));
-        let table = lines.iter().map(|(name, text)| format!("{name:10}{text}"));
-        table
-            .chain(self.findings.iter().map(|(_, record)| format!("\n{}", record.describe())))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let [seconds, processor] = [self.start.elapsed(), watchdog::processor_time()].map(|time| time.as_secs_f64());
+        let passes: Vec<_> = self.passes().map(|(pass, count)| format!("{pass} {count}")).collect();
+        let findings = if self.findings.is_empty() { "none".into() } else { self.findings.len().to_string() };
+        let rows = [
+            ("Seed", Some(self.seed.to_string())),
+            ("Time", Some(format!("{seconds:.1} s, and {processor:.1} s of CPU"))),
+            ("Programs", self.describe_programs([seconds, processor])),
+            ("Runs", Some(self.describe_runs())),
+            ("Events", Some(self.describe_events())),
+            ("Opcodes", Some(self.describe_opcodes())),
+            ("Passes", Some(passes.join(", "))),
+            ("Findings", Some(findings)),
+        ];
+        let table = rows.into_iter().filter_map(|(name, text)| Some(format!("{name:10}{}", text?)));
+        let records = self.findings.iter().map(|(_, record)| format!("\n{}", record.describe()));
+        table.chain(records).collect::<Vec<_>>().join("\n")
     }
 
     pub fn json(&self) -> String {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::runner::{Ending, OwnProgram, Run, Runner};
+use super::own_program::OwnProgram;
+use super::process::{Ending, Run};
+use super::runner::Runner;
 use super::schedule::Schedule;
 use super::{Stop, protocol};
 use crate::assembler::assemble;
