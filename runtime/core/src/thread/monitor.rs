@@ -157,7 +157,18 @@ pub fn try_exit(thread: &Thread, object: Object) -> bool {
 /// `monitorexit`. An exception that is pending stays so, unless this throws.
 #[inline]
 pub fn exit(thread: &Thread, object: Object) -> Throws<()> {
+    if try_exit(thread, object) { Ok(()) } else { Err(unbalanced(thread)) }
+}
+
+/// JNI's `MonitorExit`, whose exception has a message, unlike the instruction's.
+pub fn exit_for_native(thread: &Thread, object: Object) -> Throws<()> {
     if try_exit(thread, object) { Ok(()) } else { Err(not_owner(thread)) }
+}
+
+#[cold]
+fn unbalanced(thread: &Thread) -> Thrown {
+    thread.clear_exception();
+    thread.throw_new(errors::ILLEGAL_MONITOR_STATE, None, None)
 }
 
 #[cold]

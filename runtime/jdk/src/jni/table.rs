@@ -92,7 +92,7 @@ fn table() -> [usize; LENGTH] {
         },
         IsVirtualThread => |_: &Thread, object: Option<Object>| object.is_some_and(is_virtual),
         MonitorEnter => |thread: &Thread, object: Object| monitor::enter(thread, object).map(|_| Status),
-        MonitorExit => |thread: &Thread, object: Object| monitor::exit(thread, object).map(|()| Status),
+        MonitorExit => |thread: &Thread, object: Object| monitor::exit_for_native(thread, object).map(|()| Status),
 
         GetMethodID => members::method_id::<false>,
         GetStaticMethodID => members::method_id::<true>,
