@@ -71,6 +71,10 @@ impl Schedule {
             let names = brolga_jit::passes::names().filter(|_| pick(&[0, 0, 0, 1]) == 1);
             schedule.disabled_passes = names.map(String::from).collect();
         }
+        // It would take nearly every loop from the narrower vectors, and many from unrolling.
+        if pick(&[0, 0, 0, 1, 1]) == 1 && schedule.disabled_passes.is_empty() {
+            schedule.disabled_passes.push("wide-vectorization".into());
+        }
         // A method that is called once has only its loops.
         if scale > 1 && schedule.iterations == 0 {
             schedule.iterations = scale * pick(&[200, 1000]);

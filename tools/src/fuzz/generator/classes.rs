@@ -157,7 +157,13 @@ impl Generator {
                 }
             }
             _ if types::is_primitive_array(of) => {
-                format!("{}, dup, {seed}, invokestatic Elements.fill({OBJECT}I)V", self.new_array(of))
+                let (element, count) = (&of[1..], self.pick(&[0, 2, 6]));
+                let edge = |_| {
+                    let (index, value) = (self.rng.i32(0..self.length), self.constant(element));
+                    format!(", dup, push {index}, push {value}, {}astore", types::element_prefix(element))
+                };
+                let edges: String = (0..count).map(edge).collect();
+                format!("{}, dup, {seed}, invokestatic Elements.fill({OBJECT}I)V{edges}", self.new_array(of))
             }
             // An array of a subtype refuses some of what its variable's type allows.
             "[LBase;" | "[Ljava/lang/Object;" => {

@@ -6,11 +6,16 @@ use super::types::{self, INT, LONG, Type};
 use super::{Generator, Local};
 use crate::fuzz::tree::{Node, Sort};
 
+/// What every sort of vector can do, what only the widest can, and what none can.
+const SECTIONS: [&str; 8] = ["lanes", "widths", "selections", "conversions", "division", "bits", "math", "protected"];
+
 struct Kernel {
     arrays: Vec<Local>,
     /// Values that do not change in the loop.
     invariants: Vec<Local>,
     reductions: Vec<Local>,
+    /// The sections of idioms that it computes with.
+    sections: &'static [&'static str],
 }
 
 impl Generator {
@@ -40,13 +45,16 @@ impl Generator {
                 let of = if this.chance(65) { lane } else { this.number_type() };
                 declare(this, of)
             };
-            let kernel = Kernel { arrays, invariants, reductions: (0..count).map(reduction).collect() };
+            let reductions = (0..count).map(reduction).collect();
+            let is_regular = this.chance(75);
+            let sections = &SECTIONS[..if is_regular { this.pick(&[1, 3, 3, 3, 7, 7]) } else { this.pick(&[3, 8]) }];
+            let kernel = Kernel { arrays, invariants, reductions, sections };
             statements.extend(this.chance(25).then(|| this.bounded_declaration(())).flatten());
             let body = |this: &mut Self| {
                 Node::sequence((0..this.pick(&[1, 1, 1, 2, 2, 3])).map(|_| this.lane_statement(&kernel)).collect())
             };
-            this.scope.is_regular = this.chance(70);
-            let is_over_arrays = this.scope.is_regular || this.chance(70);
+            this.scope.is_regular = is_regular;
+            let is_over_arrays = is_regular || this.chance(70);
             statements.extend(if is_over_arrays { this.loop_over_arrays(body) } else { this.loop_anywhere(body) });
             // An array that is a new one is seen by nothing else.
             for index in first_local..this.scope.locals.len() {
@@ -133,13 +141,8 @@ impl Generator {
 
     fn lane(&mut self, kernel: &Kernel, of: Type, depth: u32) -> Node {
         let fill = |this: &mut Self, hole| this.lane_operand(kernel, hole, depth - 1);
-        let sections: &[_] = if self.scope.is_regular || self.chance(55) {
-            &["lanes", "widths", "selections"]
-        } else {
-            &["conversions", "bits", "division", "math", "protected"]
-        };
         if depth > 0
-            && let Some(node) = self.idiom_among(of, |section| sections.contains(&section), fill)
+            && let Some(node) = self.idiom_among(of, |section| kernel.sections.contains(&section), fill)
         {
             return node;
         }

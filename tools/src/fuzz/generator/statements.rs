@@ -39,6 +39,7 @@ const COMPOUND: &[Production<()>] = &[
     (5, Generator::type_test),
     (12, Generator::aliased_accesses),
     (2, Generator::handover),
+    (3, Generator::crowd),
     (1, Generator::oddity),
 ];
 
@@ -154,6 +155,22 @@ impl Generator {
         let of = self.some_type();
         let value = self.expression(of);
         Some(self.initialized(of, value).1)
+    }
+
+    /// A block across which more values are live than there are registers.
+    fn crowd(&mut self, (): ()) -> Option<Node> {
+        self.scoped(|this| {
+            let (first_local, room) = (this.scope.locals.len(), this.room);
+            let declare = |this: &mut Self| {
+                let of = if this.chance(75) { this.number_type() } else { BASE };
+                let value = this.with_depth(1, |this| this.value(of));
+                this.initialized(of, value).1
+            };
+            let mut statements: Vec<_> = (0..this.rng.u32(10..18)).map(|_| declare(this)).collect();
+            (this.room, this.scope.nesting) = (room, this.scope.nesting + 1);
+            statements.push(this.statements(3, first_local));
+            Some(Node::sequence(statements))
+        })
     }
 
     pub(super) fn bounded_declaration(&mut self, (): ()) -> Option<Node> {
