@@ -8,7 +8,8 @@ use super::{Generator, Program, is_instruction};
 use crate::fuzz::harness::DRIVER;
 use crate::fuzz::tree::{self, Node, Sort};
 
-const STATICS: &str = "field static round:I, field static sum:J, field static zero:I, field static unchecked:LShape;";
+const STATICS: &str = "field static round:I, field static sum:J, field static zero:I, field static scratch:I,
+    field static unchecked:LShape;";
 const COPY: &str = "method copy()LBase;, aload 0, invokespecial java/lang/Object.clone()Ljava/lang/Object;,
     checkcast Base, areturn";
 const FAULT: &str = "class Fault extends java/lang/RuntimeException, field static final SHARED:LFault;,

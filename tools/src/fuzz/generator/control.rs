@@ -53,7 +53,8 @@ impl Generator {
     }
 
     pub(super) fn switch(&mut self, (): ()) -> Option<Node> {
-        let (count, key) = (self.rng.usize(1..5), self.expression(INT));
+        let belated = self.chance(20).then(|| self.idiom_of(INT, "belated")).flatten();
+        let (count, key) = (self.rng.usize(1..5), belated.unwrap_or_else(|| self.expression(INT)));
         let label = |this: &mut Self| format!(".case{}", this.rng.usize(..=count));
         let mut text = if self.chance(55) {
             let (cases, edge) = (self.rng.i32(1..10), self.number() as i32);

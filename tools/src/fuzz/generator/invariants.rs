@@ -1,51 +1,63 @@
 //! Loops with code that looks as if it could be done once before them, and must not be.
 
-use super::Generator;
 use super::ranges::ZERO;
 use super::types::{BASE, INT, OBJECT, Type};
+use super::{Generator, Local};
 use crate::fuzz::tree::{Node, Sort};
 
-/// A variable that is set before a loop, now and then to a value for which some of its uses would crash.
+/// A variable that is set before a loop, now and then to a value for which some of its uses would crash. In the code
+/// here, `$` pushes it, and `ARRAY` pushes an array of four `int`s.
 struct Risk {
+    /// The type of the `_` in `safe_value`.
     of: Type,
+    safe_value: &'static str,
     unsafe_value: &'static str,
-    /// Each pushes an `int`, or jumps to `.no`. `$` is the variable, and `ARRAY` has four `int`s.
+    /// A statement for before the loop.
+    prelude: &'static str,
+    /// Each pushes an `int`, or jumps to `.no`.
     uses: &'static [&'static str],
 }
 
-const RISKS: [Risk; 6] = [
+const NULL: Risk = Risk { of: BASE, safe_value: "_", unsafe_value: "push null", prelude: "", uses: &[] };
+const NUMBER: Risk = Risk { of: INT, safe_value: "_, push 1, iand, push 1, iadd", ..NULL };
+
+const RISKS: [Risk; 7] = [
     Risk {
-        of: BASE,
-        unsafe_value: "push null",
         uses: &["$, getfield Base.number:I", "$, ifnull .no, $, getfield Base.number:I", "$, instanceof Left"],
+        ..NULL
     },
-    Risk {
-        of: "[I",
-        unsafe_value: "push null",
-        uses: &["$, arraylength", "$, push 0, iaload", "$, ifnull .no, $, push 0, iaload"],
-    },
+    Risk { of: "[I", uses: &["$, arraylength", "$, push 0, iaload", "$, ifnull .no, $, push 0, iaload"], ..NULL },
     Risk {
         of: "[LBase;",
-        unsafe_value: "push 2, newarray I, dup, push -1, invokestatic java/util/Arrays.fill([II)V",
+        unsafe_value: "push 2, newarray I, dup, push 1, push -1, iastore",
         uses: &[
             "$, checkcast [LBase;, push 1, aaload, instanceof Left",
             "$, instanceof [LBase;, ifeq .no, $, checkcast [LBase;, push 1, aaload, instanceof Left",
         ],
+        ..NULL
+    },
+    // Only the test of the array says what the element is that has been read before the loop.
+    Risk {
+        of: BASE,
+        safe_value: "_, pop, push 1, push 1, push 1, multianewarray [[[I 3",
+        unsafe_value: "push 1, anewarray java/lang/Object, dup, push 0, push 1, newarray I, dup, push 0, push -1, iastore, aastore",
+        prelude: "$, push 0, aaload, invokevirtual java/lang/Object.getClass()Ljava/lang/Class;, pop",
+        uses: &["$, instanceof [[[I, ifeq .no, $, checkcast [[[I, push 0, aaload, push 0, aaload, arraylength"],
     },
     Risk {
-        of: INT,
         unsafe_value: "push 1073741824",
         uses: &[
             "ARRAY, $, iaload",
             "$, ARRAY, arraylength, if_icmpge .no, ARRAY, $, iaload",
             "$, iflt .no, $, push 2, if_icmpgt .no, ARRAY, $, push 1, iadd, iaload",
         ],
+        ..NUMBER
     },
-    Risk { of: INT, unsafe_value: "push 0", uses: &["push 1000, $, idiv", "$, ifeq .no, push 1000, $, irem"] },
+    Risk { unsafe_value: "push 0", uses: &["push 1000, $, idiv", "$, ifeq .no, push 1000, $, irem"], ..NUMBER },
     Risk {
-        of: INT,
         unsafe_value: "push -1",
         uses: &["$, iflt .no, push 1000, $, push 1, iadd, idiv", "$, iflt .no, ARRAY, $, push 1, iadd, iaload"],
+        ..NUMBER
     },
 ];
 
@@ -68,25 +80,23 @@ impl Generator {
         (self.allowance() > 1000).then_some(())?;
         self.scoped(|this| {
             let (is_safe, array) = (this.reserve(INT), this.reserve(OBJECT));
-            let (load, store) = match this.reserve(OBJECT) {
-                slot if risk.of == INT => (format!("iload {slot}"), format!("istore {slot}")),
-                slot => (format!("aload {slot}"), format!("astore {slot}")),
-            };
-            let usual = if risk.of == INT { let any = this.leaf(INT); this.node(Sort::Value(INT), "_, push 1, iand, push 1, iadd", vec![any]) } else { this.leaf(risk.of) };
-            let is_unsafe = this.rare_condition();
-            let setup = format!(
+            let variable = Local { slot: this.reserve(risk.of), of: risk.of, is_fixed: true };
+            let spell = |code: &str| code.replace('$', &variable.load()).replace("ARRAY", &format!("aload {array}"));
+            let (is_unsafe, usual) = (this.rare_condition(), this.leaf(risk.of));
+            let Risk { safe_value, unsafe_value, prelude, .. } = risk;
+            let setup = spell(&format!(
                 "push 4, newarray I, dup, astore {array}, push 5, invokestatic java/util/Arrays.fill([II)V,
-                 _ .safe, {}, push 0, goto .set, .safe:, _, push 1, .set:, getstatic {ZERO}, iadd, istore {is_safe}, {store}",
-                risk.unsafe_value
-            );
+                 _ .safe, {unsafe_value}, push 0, goto .set, .safe:, {safe_value}, push 1,
+                 .set:, getstatic {ZERO}, iadd, istore {is_safe}, {}, {prelude}",
+                variable.store()
+            ));
             let looping = this.loop_below(trips, |this| {
                 let test = match this.rng.u32(..3) {
                     0 => String::new(),
                     1 => format!("iload {is_safe}, ifeq .no"),
                     _ => format!("{}, push 3, iand, iload {is_safe}, imul, ifeq .no", this.counter()),
                 };
-                let usage = this.pick(risk.uses).replace('$', &load).replace("ARRAY", &format!("aload {array}"));
-                let text = format!("{test}, {usage}, goto .end, .no:, push 7, .end:");
+                let text = format!("{test}, {}, goto .end, .no:, push 7, .end:", spell(this.pick(risk.uses)));
                 let value = this.node(Sort::Value(INT), text, Vec::new());
                 this.observe(INT, value)
             })?;
