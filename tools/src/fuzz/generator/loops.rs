@@ -2,6 +2,7 @@
 
 use brolga_classfile::Condition::{self, Ge, Gt, Le, Lt, Ne};
 
+use super::ranges::ZERO;
 use super::types::{self, INT, LONG, Type};
 use super::{Bounded, Generator, Local};
 use crate::fuzz::tree::Node;
@@ -216,6 +217,12 @@ impl Generator {
             (format!("{test}{} {exit}", suffix(comparison.negated())), format!("{test}{} .body", suffix(comparison)));
         let iteration = format!("{check}, _, {next}:, {advance}");
         let text = match self.rng.u32(..10) {
+            // The test at the bottom is against a limit that the counter moves away from.
+            0 if counter.of == INT => {
+                let (behind, holds) = if step > 0 { (-100, "gt") } else { (10_000, "lt") };
+                let limit = format!("getstatic {ZERO}, push {behind}, iadd");
+                format!(".test:, {leave}, {iteration}, {}, {limit}, if_icmp{holds} .test", counter.load())
+            }
             0..6 => format!(".test:, {leave}, {iteration}, goto .test"),
             6..8 => format!("goto .test, .body:, {iteration}, .test:, {again}"),
             _ => format!("{leave}, .body:, {iteration}, {again}"),
