@@ -37,7 +37,8 @@ fn binary_range(op: Binary, kind: Kind, a: Stamp, b: Stamp) -> Option<Stamp> {
         Binary::Add => (a.min.checked_add(b.min)?, a.max.checked_add(b.max)?),
         Binary::Sub => (a.min.checked_sub(b.max)?, a.max.checked_sub(b.min)?),
         Binary::Mul if a.min >= 0 && b.min >= 0 => (a.min.checked_mul(b.min)?, a.max.checked_mul(b.max)?),
-        Binary::Div if b.min > 0 => (a.min.min(0) / b.min, a.max.max(0) / b.min),
+        // Rounded down, so that the lowering can tell from it whether the dividend may be negative.
+        Binary::Div if b.min > 0 => (a.min.min(0).div_euclid(b.min), a.max.max(0) / b.min),
         Binary::Rem if b.min > 0 => (if a.min >= 0 { 0 } else { 1 - b.max }, b.max - 1),
         Binary::Shl => {
             let factor = 1i64.checked_shl(distance?).filter(|&factor| factor > 0)?;

@@ -27,7 +27,7 @@ impl Lowering<'_> {
         });
         match node.op {
             Op::Binary(op) if is_float(from) => self.float_binary(op, a, b),
-            Op::Binary(op @ (Binary::Div | Binary::Rem)) => self.divide(op, &node.args, a, b),
+            Op::Binary(op @ (Binary::Div | Binary::Rem)) => self.divide(op, node, a, b),
             Op::Binary(Binary::Mul) if let Some(factor) = self.graph.as_integer(node.args[1]) => {
                 self.multiply_by_constant(a, factor)
             }

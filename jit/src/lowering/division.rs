@@ -4,16 +4,19 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
-use super::Lowering;
-use crate::ir::{Binary, Value};
+use super::{Lowering, Recent};
+use crate::ir::{Binary, Node, Value};
 
 impl Lowering<'_> {
-    /// `a` and `b` are the lowered `operands`.
-    pub(super) fn divide(&mut self, op: Binary, operands: &[Value], a: clif::Value, b: clif::Value) -> clif::Value {
-        let Some(divisor) = self.graph.as_integer(operands[1]).filter(|divisor| divisor.unsigned_abs() > 1) else {
-            return if op == Binary::Rem { self.ins().srem(a, b) } else { self.divide_by_variable(a, b, operands[1]) };
+    /// `a` and `b` are the node's operands, lowered.
+    pub(super) fn divide(&mut self, op: Binary, node: &Node, a: clif::Value, b: clif::Value) -> clif::Value {
+        let Some(divisor) = self.graph.as_integer(node.args[1]).filter(|divisor| divisor.unsigned_abs() > 1) else {
+            return if op == Binary::Rem { self.ins().srem(a, b) } else { self.divide_by_variable(a, b, node.args[1]) };
         };
-        let quotient = self.divide_by_constant(a, divisor.unsigned_abs(), self.graph[operands[0]].stamp.min < 0);
+        // Unlike the dividend's own range, the result's takes in the tests on the way here.
+        let (magnitude, may_be_negative) = (divisor.unsigned_abs(), node.stamp.min < 0);
+        let divide = |this: &mut Self| this.divide_by_constant(a, magnitude, may_be_negative);
+        let quotient = self.remembered(Recent::Quotient(a, magnitude), divide);
         if op == Binary::Div {
             return if divisor < 0 { self.ins().ineg(quotient) } else { quotient };
         }
@@ -44,7 +47,7 @@ impl Lowering<'_> {
         // It has as many bits as `a`, the highest set.
         let multiplier = self.integer(I64, ((1u128 << (bits + log - 1)) / u128::from(divisor) + 1) as i64);
         let floor = if of_type == I32 {
-            let wide = self.ins().sextend(I64, a);
+            let wide = if may_be_negative { self.ins().sextend(I64, a) } else { self.ins().uextend(I64, a) };
             let product = self.ins().imul(wide, multiplier);
             let shifted = self.ins().sshr_imm_u(product, bits + log - 1);
             self.ins().ireduce(I32, shifted)

@@ -10,7 +10,7 @@ use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 
 use super::{FLAGS, Lowering, memory_type};
-use crate::ir::{Access, Atomic, Constant, Fence, Location, Op, Order, Value};
+use crate::ir::{Access, Atomic, Binary, Constant, Fence, Location, Op, Order, Value};
 
 #[derive(Clone, Copy)]
 struct Address {
@@ -37,6 +37,13 @@ impl Lowering<'_> {
         self.ins().iadd(array, distance)
     }
 
+    /// An index that is in range, as a part that is not negative and a constant.
+    fn split_index(&self, index: Value) -> (Value, i32) {
+        let sum = self.graph.operands(index, Op::Binary(Binary::Add));
+        let parts = sum.and_then(|[base, by]| Some((base, i16::try_from(self.graph.as_integer(by)?).ok()?.into())));
+        parts.filter(|&(base, by)| by < 0 || self.graph[base].stamp.min >= 0).unwrap_or((index, 0))
+    }
+
     fn locate(&mut self, access: Access, args: &[Value]) -> Address {
         let object = self.get(args[0]);
         match access.location {
@@ -46,7 +53,8 @@ impl Lowering<'_> {
                 if let Some(index) = self.graph.as_integer(args[1]).filter(|index| (0..1 << 20).contains(index)) {
                     return Address { base: object, offset: offset + index as i32 * access.kind.bytes() as i32 };
                 }
-                let index = self.get(args[1]);
+                let (index, constant) = self.split_index(args[1]);
+                let (index, offset) = (self.get(index), offset + constant * access.kind.bytes() as i32);
                 Address { base: self.element_address(object, index, access.kind), offset }
             }
             Location::Raw(_) => {

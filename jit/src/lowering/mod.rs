@@ -78,7 +78,7 @@ struct Lowering<'a> {
     calls: Vec<Call>,
     details: Vec<u8>,
     symbols: symbols::Symbols,
-    /// What the block has already widened or loaded from a root, since its start or its last safepoint.
+    /// What the block has already widened, divided or loaded from a root, since its start or its last safepoint.
     recent: HashMap<Recent, clif::Value>,
     exits: exits::Exits,
     blocks: control::Blocks,
@@ -88,6 +88,7 @@ struct Lowering<'a> {
 enum Recent {
     Unsigned(clif::Value),
     Object(ObjectId),
+    Quotient(clif::Value, u64),
 }
 
 /// The type of a value of that kind in a register.

@@ -2,7 +2,7 @@
 
 use brolga_classfile::Kind;
 
-use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Graph, Op, Values};
+use crate::ir::{Binary, BlockId, Cfg, Comparison, Control, Edge, Graph, Op, Values};
 use crate::oracle::Oracle;
 
 /// A branch that goes one way more often than this is predicted well enough.
@@ -42,9 +42,14 @@ fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
     let is_count = nodes.len() == 1
         && choices.clone().count() == 1
         && choices.clone().all(|(a, b)| counts((a, b)) || counts((b, a)));
+    // Keeping the greater or the lesser lets a loop be vectorised.
+    let compared = graph.operands(condition, Op::Compare(Comparison::Lt));
+    let is_extreme = nodes.is_empty()
+        && choices.clone().count() == 1
+        && choices.clone().all(|(a, b)| compared == Some([a, b]) || compared == Some([b, a]));
     // Cranelift selects between floating-point values with a branch.
     let is_worthwhile = holds.target == fails.target
-        && (is_count || !is_predictable)
+        && (is_count || is_extreme || !is_predictable)
         && nodes.len() + choices.clone().count() <= MAX_COST
         && choices.all(|(a, _)| !matches!(graph[a].kind, Kind::Float | Kind::Double));
     is_worthwhile.then_some(())?;

@@ -14,7 +14,7 @@ use crate::ir::{Binary, Cfg, Comparison, Control, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
 
 /// With fewer iterations than this, the guards cost more than the checks.
-const MIN_TRIPS: f32 = 2.0;
+const MIN_TRIPS: f32 = 4.0;
 const SHORT: i64 = 1 << 18;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {

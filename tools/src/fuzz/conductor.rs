@@ -169,7 +169,7 @@ impl hooks::Schedule for Conductor {
         };
         match (hint, self.is_subject(method)) {
             (Hint::Invalidations(count), _) => *count += schedule.caution,
-            (Hint::IsParallel(is_parallel), _) => *is_parallel = schedule.draw(method, u16::MAX) % 3 == 0,
+            (Hint::IsParallel(is_parallel), _) => *is_parallel = schedule.draw(method, u16::MAX).is_multiple_of(3),
             (Hint::Counts(_, counts), false) => counts.fill(100),
             (Hint::Events(_, events), false) => *events = Events::empty(),
             (Hint::Types(_, classes, others), false) => (*classes, *others) = (Vec::new(), 100),
