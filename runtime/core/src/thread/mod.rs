@@ -52,7 +52,8 @@ pub struct Thread {
     exception: Cell<Option<Object>>,
     pub tlab: Tlab,
     /// See [`safepoint`].
-    state: AtomicU32,
+    requests: AtomicU32,
+    is_outside: AtomicBool,
     native_method_stack: NativeMethodStack,
     /// Where the runtime leaves a result for compiled code.
     pub(crate) result: Cell<Slot>,
@@ -98,7 +99,7 @@ pub mod offsets {
     pub const TLAB_TOP: usize = offset_of!(Thread, tlab.top);
     pub const TLAB_END: usize = offset_of!(Thread, tlab.end);
     /// 32 bits that are not zero when the thread must stop.
-    pub const POLL: usize = offset_of!(Thread, state);
+    pub const POLL: usize = offset_of!(Thread, requests);
     /// A stack pointer below this means an overflow, or that the thread must stop.
     pub const STACK_LIMIT: usize = offset_of!(Thread, native_method_stack.tripwire);
     /// A word of ones if the thread may update objects without atomic instructions until its next safepoint, or else zero.
@@ -130,7 +131,8 @@ impl Thread {
             jni_functions: Cell::new(0),
             exception: Cell::new(None),
             tlab: Tlab::default(),
-            state: AtomicU32::new(0),
+            requests: AtomicU32::new(0),
+            is_outside: AtomicBool::new(false),
             native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
             result: Cell::default(),
             object: Cell::new(None),

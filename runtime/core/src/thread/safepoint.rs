@@ -5,17 +5,20 @@
 //! blocks inside the VM on anything whose holder may reach a safepoint.
 
 use std::sync::Condvar;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Thread, solitude};
 use crate::Object;
 
-pub(super) const OUTSIDE: u32 = 1;
-const STOP: u32 = 2;
+/// What others may ask of a thread. They do so, then look whether it is outside; it enters, then looks for requests.
+const STOP: u32 = 1;
 /// See [`solitude`].
-pub(super) const SIDELINED: u32 = 4;
+pub(super) const SIDELINED: u32 = 2;
+/// Leaving takes no fence, so a thread may just miss a request, and send no signal. It is seen outside at the next look.
+const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 
 /// Held for as long as the world is stopped.
 static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
@@ -81,31 +84,33 @@ pub(super) fn stop_others<R>(
 ) -> R {
     let others = || threads.iter().filter(|other| Some(other.address()) != running.map(Thread::address));
     for other in others() {
-        other.state.fetch_or(STOP, SeqCst);
+        other.requests.fetch_or(STOP, SeqCst);
         other.native_method_stack.trip(true);
     }
     for other in others() {
-        wait_until(&STOPPED, || other.state.load(SeqCst) & OUTSIDE != 0);
+        while !wait_until(&STOPPED, LONGEST_SLEEP, || other.is_outside.load(SeqCst)) {}
     }
     let result = action(&World { threads });
     for other in others() {
         other.native_method_stack.trip(false);
-        other.state.fetch_and(!STOP, SeqCst);
+        other.requests.fetch_and(!STOP, SeqCst);
     }
     signal(&RESUMED);
     result
 }
 
-fn wait_until(event: &Condvar, condition: impl Fn() -> bool) {
+/// Returns whether the condition came to hold in time.
+fn wait_until(event: &Condvar, timeout: Duration, condition: impl Fn() -> bool) -> bool {
     // A running thread reaches its poll in less time than it takes to sleep and wake.
-    if !(0..500).any(|_| {
-        condition() || {
-            std::hint::spin_loop();
-            false
+    for _ in 0..500 {
+        if condition() {
+            return true;
         }
-    }) {
-        drop(SIGNAL.lock().and_then(|guard| event.wait_while(guard, |()| !condition())));
+        std::hint::spin_loop();
     }
+    SIGNAL.lock().is_ok_and(|guard| {
+        event.wait_timeout_while(guard, timeout, |()| !condition()).is_ok_and(|(_, wait)| !wait.timed_out())
+    })
 }
 
 #[cold]
@@ -117,7 +122,7 @@ fn signal(event: &Condvar) {
 impl Thread {
     #[inline(always)]
     pub fn must_stop(&self) -> bool {
-        self.state.load(SeqCst) & STOP != 0
+        self.requests.load(SeqCst) & STOP != 0
     }
 
     /// A safepoint.
@@ -131,30 +136,38 @@ impl Thread {
     /// From here until [`Self::enter`], the thread touches no object, handle or frame.
     #[inline]
     pub fn leave(&self) {
-        if self.state.fetch_or(OUTSIDE, SeqCst) & STOP != 0 {
+        self.is_outside.store(true, Release);
+        if self.must_stop() {
             signal(&STOPPED);
         }
     }
 
     #[inline]
     pub fn enter(&self) {
-        while let Err(state) = self.state.compare_exchange(OUTSIDE, 0, SeqCst, Relaxed) {
-            self.wait_to_enter(state);
+        debug_assert!(self.is_outside());
+        while !self.try_enter() {
+            self.wait_to_enter();
         }
     }
 
+    #[inline(always)]
+    fn try_enter(&self) -> bool {
+        self.is_outside.store(false, SeqCst);
+        self.requests.load(SeqCst) == 0
+    }
+
     #[cold]
-    fn wait_to_enter(&self, state: u32) {
-        debug_assert!(self.is_outside());
-        if state & STOP != 0 {
-            wait_until(&RESUMED, || !self.must_stop());
-        } else {
+    fn wait_to_enter(&self) {
+        self.leave();
+        wait_until(&RESUMED, Duration::MAX, || !self.must_stop());
+        if self.requests.load(SeqCst) & SIDELINED != 0 {
             solitude::end(&THREADS.lock());
         }
     }
 
+    /// For the thread itself to ask.
     pub fn is_outside(&self) -> bool {
-        self.state.load(Relaxed) & OUTSIDE != 0
+        self.is_outside.load(Relaxed)
     }
 
     /// Runs something that may block or take long.

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use super::Thread;
-use super::safepoint::{self, OUTSIDE, SIDELINED};
+use super::safepoint::{self, SIDELINED};
 
 /// After trying or ending it, no thread tries for this many times as long as that took.
 const RESTRAINT: u32 = 100;
@@ -54,9 +54,9 @@ impl Thread {
 
     fn sideline(&self, threads: &[&'static Thread]) {
         let others = || threads.iter().filter(|other| other.address() != self.address() && !other.is_bystander);
-        let mark =
-            |other: &&Thread| other.state.compare_exchange(OUTSIDE, OUTSIDE | SIDELINED, SeqCst, Relaxed).is_ok();
-        if others().all(|other| other.is_outside()) && others().all(mark) {
+        let are_outside = || others().all(|other| other.is_outside.load(SeqCst));
+        let mark = || others().for_each(|other| _ = other.requests.fetch_or(SIDELINED, SeqCst));
+        if are_outside().then(mark).is_some_and(|()| are_outside()) {
             self.solitude.store(usize::MAX, Relaxed);
             FAILURES.store(if is_parallel() { PARALLEL_FAILURES } else { 0 }, Relaxed);
         } else {
@@ -69,8 +69,8 @@ impl Thread {
 fn release(threads: &[&'static Thread]) {
     for thread in threads {
         thread.solitude.store(0, Relaxed);
-        if thread.state.load(Relaxed) & SIDELINED != 0 {
-            thread.state.fetch_and(!SIDELINED, SeqCst);
+        if thread.requests.load(Relaxed) & SIDELINED != 0 {
+            thread.requests.fetch_and(!SIDELINED, SeqCst);
         }
     }
 }
