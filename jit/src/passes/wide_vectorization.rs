@@ -34,7 +34,6 @@ fn vectorize(graph: &mut Graph, found: &Loop) -> Option<()> {
         ..it
     };
     let inductions = &Vec::from_iter(counted.inductions.iter().map(in_order));
-
     let compiled = avx512::compile(graph, &Source { found, accesses, descends, inductions, reduction, trips })?;
 
     let least = graph.integer(Kind::Long, MIN_ITERATIONS - 1);
