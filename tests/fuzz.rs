@@ -206,7 +206,7 @@ fn what_cannot_be_tested_is_an_error() {
     place.compile("fuzz", "public static void main(String[] args) { System.out.println(System.nanoTime()); }");
     assert!(place.complaint("-cp . fuzz").contains("does not repeat itself"));
     assert!(place.complaint("-cp . Absent").contains("Could not find or load main class Absent"));
-    assert!(place.complaint("--sed 1").contains("Unrecognized option: --sed"));
+    assert!(place.complaint("--sed 1").contains("no option --sed. Did you mean --seed?"));
     assert!(place.complaint("--count 2 -Xint").contains("nothing was compiled"));
     assert!(place.complaint("--count 2 --against ./absent").contains("cannot start"));
     assert!(place.complaint("--count 2 --out fuzz.class/findings").contains("cannot make"));
