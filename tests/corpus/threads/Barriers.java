@@ -1,30 +1,30 @@
 // modes: default eager
-// barriers: plainStore             | store                              |
-// barriers: cardMark               | store card                         |
-// barriers: newObject              | store dmb store store card         |
-// barriers: newArray               | store store dmb store card         |
-// barriers: newFinal               | store dmb store dmb store card     |
-// barriers: newBox                 | store dmb store dmb store card     |
-// barriers: newClone               | store dmb store dmb store card     |
-// barriers: newOnRarePath          | dmb store dmb store dmb store card |
-// barriers: volatileLoad           | ldar                               |
-// barriers: volatileLoadUnused     | ldar                               |
-// barriers: volatileLoadDouble     | ldar                               |
-// barriers: volatileLoadReference  | ldar                               |
-// barriers: volatileStore          | store store ; stlr                 | xchg
-// barriers: volatileStoreDouble    | ; stlr                             | xchg
-// barriers: volatileStoreReference | store card ; stlr                  | xchg
-// barriers: acquire                | ldar                               |
-// barriers: release                | store ; stlr                       |
-// barriers: compareAndSet          | store card ; atomic                | lock
-// barriers: getAndSet              | store ; atomic                     | xchg
-// barriers: getAndAdd              | store ; atomic                     | lock
-// barriers: fullFence              | dmb                                | mfence
-// barriers: acquireFence           | dmb                                |
-// barriers: releaseFence           | dmb                                |
-// barriers: storeStoreFence        | dmb                                |
-// barriers: lock                   | store store store ; atomic atomic  | lock lock
-// barriers: initialised            | ldar                               |
+// barriers: plainStore             | store                                |
+// barriers: cardMark               | store card                           |
+// barriers: newObject              | store dmb store store card           |
+// barriers: newArray               | store store dmb store card           |
+// barriers: newFinal               | store dmb store dmb store card       |
+// barriers: newBox                 | store dmb store dmb store card       |
+// barriers: newClone               | store dmb store dmb store card       |
+// barriers: newOnRarePath          | dmb ; store dmb store dmb store card |
+// barriers: volatileLoad           | ldar                                 |
+// barriers: volatileLoadUnused     | ldar                                 |
+// barriers: volatileLoadDouble     | ldar                                 |
+// barriers: volatileLoadReference  | ldar                                 |
+// barriers: volatileStore          | store store ; stlr                   | xchg
+// barriers: volatileStoreDouble    | ; stlr                               | xchg
+// barriers: volatileStoreReference | store card ; stlr                    | xchg
+// barriers: acquire                | ldar                                 |
+// barriers: release                | store ; stlr                         |
+// barriers: compareAndSet          | store card ; atomic                  | lock
+// barriers: getAndSet              | store ; atomic                       | xchg
+// barriers: getAndAdd              | store ; atomic                       | lock
+// barriers: fullFence              | dmb                                  | mfence
+// barriers: acquireFence           | dmb                                  |
+// barriers: releaseFence           | dmb                                  |
+// barriers: storeStoreFence        | dmb                                  |
+// barriers: lock                   | store store store ; atomic atomic    | lock lock
+// barriers: initialised            | ldar                                 |
 
 import java.lang.invoke.*;
 
