@@ -1,6 +1,7 @@
 //! Branches, switches, exceptions and monitors.
 
 use super::Generator;
+use super::idioms::CONDITION;
 use super::types::{self, BASE, INT, OBJECT, VOID};
 use super::values::ROUND;
 use crate::fuzz::tree::{Node, Sort};
@@ -38,6 +39,23 @@ impl Generator {
         Some(self.statement_of(format!("_ .else, _, {goto} .end, .else:, _, .end:"), children))
     }
 
+    /// One side is found to be dead only after its graph has been built.
+    pub(super) fn belated_branch(&mut self, (): ()) -> Option<Node> {
+        let condition = self.idiom_of(CONDITION, "belated")?;
+        // Code that has never run is left out from its first unresolved name on, and this has none.
+        let part = |this: &mut Self| {
+            let counter = this.node(Sort::Value(INT), this.counter(), Vec::new());
+            this.observe(INT, counter)
+        };
+        let [first, second] = [(); 2].map(|()| {
+            self.scoped(|this| {
+                this.scope.nesting += 1;
+                this.chance(50).then(|| this.irreducible_loop(part)).flatten().unwrap_or_else(|| this.block(1))
+            })
+        });
+        Some(self.statement_of("_ .else, _, goto .end, .else:, _, .end:", vec![condition, first, second]))
+    }
+
     /// `instanceof`, and a cast that it makes safe.
     pub(super) fn type_test(&mut self, (): ()) -> Option<Node> {
         let of = self.type_that(|of| types::is_reference(of) && of != OBJECT);
@@ -53,10 +71,14 @@ impl Generator {
     }
 
     pub(super) fn switch(&mut self, (): ()) -> Option<Node> {
-        let belated = self.chance(20).then(|| self.idiom_of(INT, "belated")).flatten();
-        let (count, key) = (self.rng.usize(1..5), belated.unwrap_or_else(|| self.expression(INT)));
+        let section = self.pick(&[None, None, None, Some("belated"), Some("merged")]);
+        let key = section.and_then(|section| self.with_depth(1, |this| this.idiom_of(INT, section)));
+        let is_merged = key.is_some() && section == Some("merged");
+        let (count, key) = (self.rng.usize(1..5), key.unwrap_or_else(|| self.expression(INT)));
         let label = |this: &mut Self| format!(".case{}", this.rng.usize(..=count));
-        let mut text = if self.chance(55) {
+        let mut text = if is_merged {
+            format!("_, tableswitch 0 {}", [(); 4].map(|()| label(self)).join(" "))
+        } else if self.chance(55) {
             let (cases, edge) = (self.rng.i32(1..10), self.number() as i32);
             let low = self.pick(&[0, 0, -2, edge, i32::MIN, i32::MAX]).min(i32::MAX - (cases - 1));
             let moved = match self.rng.u32(..3) {

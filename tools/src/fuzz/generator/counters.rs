@@ -3,7 +3,7 @@
 use brolga_classfile::Condition::{self, Eq, Ge, Le, Lt, Ne};
 
 use super::loops::{Counting, suffix, wall};
-use super::types;
+use super::types::{self, INT};
 use super::{Generator, Local};
 use crate::fuzz::tree::Node;
 
@@ -70,6 +70,36 @@ impl Generator {
             };
             let body = |this: &mut Self| if this.chance(40) { this.block(1) } else { this.counter_probes(&span) };
             Some(Node::sequence(vec![this.counted(counting, body), this.counter_probes(&span)]))
+        })
+    }
+
+    /// Loops in a row that are small enough to be peeled, each of which uses what the one before has left.
+    pub(super) fn successive_loops(&mut self, (): ()) -> Option<Node> {
+        (TRIPS <= self.most_trips()).then_some(())?;
+        self.scoped(|this| {
+            let first = this.leaf(INT);
+            let (mut before, declaration) = this.initialized(INT, first);
+            let mut statements = vec![declaration];
+            for _ in 0..this.pick(&[2, 2, 3]) {
+                let least = this.pick(&[0, 0, 1]);
+                let end = this.ranged(INT, least).node;
+                let [counter, limit, total] = [(); 3].map(|()| this.declare(INT, true));
+                let counting = Counting {
+                    counter,
+                    setup: format!("push 0, dup, {}, {}, _, {}", counter.store(), total.store(), limit.store()),
+                    operands: vec![end],
+                    limit: limit.load(),
+                    comparison: Lt,
+                    step: 1,
+                    needs_fuel: false,
+                    trips: 9,
+                };
+                let text = format!("{}, {}, iadd, push 31, imul, {}", total.load(), before.load(), total.store());
+                statements.push(this.scoped(|this| this.counted(counting, |this| this.statement_of(text, Vec::new()))));
+                before = total;
+            }
+            statements.push(this.observe_local(before));
+            Some(Node::sequence(statements))
         })
     }
 

@@ -135,7 +135,7 @@ impl Generator {
     /// An idiom that throws only as a hazard.
     pub(super) fn idiom(&mut self, result: Type) -> Option<Node> {
         let may_throw = self.chance(10 * self.scope.hazards);
-        self.idiom_among(result, |section| may_throw || section != "hazards", |_, _| None)
+        self.idiom_among(result, |section| section != "wide" && (may_throw || section != "hazards"), |_, _| None)
     }
 
     pub(super) fn idiom_of(&mut self, result: Type, section: &str) -> Option<Node> {

@@ -1,7 +1,7 @@
 //! Loops with code that looks as if it could be done once before them, and must not be.
 
 use super::ranges::ZERO;
-use super::types::{BASE, INT, OBJECT, Type};
+use super::types::{BASE, INT, OBJECT, STRING, Type};
 use super::{Generator, Local};
 use crate::fuzz::tree::{Node, Sort};
 
@@ -36,13 +36,16 @@ const RISKS: [Risk; 7] = [
         ],
         ..NULL
     },
-    // Only the test of the array says what the element is that has been read before the loop.
+    // Only the test of the array says what the element is that has been read before the loop. The number is no
+    // small one, since a fault at a low address would pass for a test for null.
     Risk {
-        of: BASE,
-        safe_value: "_, pop, push 1, push 1, push 1, multianewarray [[[I 3",
-        unsafe_value: "push 1, anewarray java/lang/Object, dup, push 0, push 1, newarray I, dup, push 0, push -1, iastore, aastore",
+        of: STRING,
+        safe_value: "push 1, anewarray java/lang/String, dup, push 0, _, aastore",
+        unsafe_value: "push 1, anewarray java/lang/Object, dup, push 0, push -1000,
+            invokestatic java/lang/Integer.valueOf(I)Ljava/lang/Integer;, aastore",
         prelude: "$, push 0, aaload, invokevirtual java/lang/Object.getClass()Ljava/lang/Class;, pop",
-        uses: &["$, instanceof [[[I, ifeq .no, $, checkcast [[[I, push 0, aaload, push 0, aaload, arraylength"],
+        uses: &["$, instanceof [Ljava/lang/String;, ifeq .no, $, checkcast [Ljava/lang/String;, push 0, aaload,
+                 invokevirtual java/lang/String.length()I"],
     },
     Risk {
         unsafe_value: "push 1073741824",

@@ -6,14 +6,17 @@ use super::types::{self, INT, LONG, Type};
 use super::{Generator, Local};
 use crate::fuzz::tree::{Node, Sort};
 
-/// What every sort of vector can do, what only the widest can, and what none can.
-const SECTIONS: [&str; 8] = ["lanes", "widths", "selections", "conversions", "division", "bits", "math", "protected"];
+/// What only the widest vectors can do, what every sort can, more of the first, and what none can.
+const SECTIONS: [&str; 9] =
+    ["wide", "lanes", "widths", "selections", "conversions", "division", "bits", "math", "protected"];
 
 struct Kernel {
     arrays: Vec<Local>,
     /// Values that do not change in the loop.
     invariants: Vec<Local>,
     reductions: Vec<Local>,
+    /// It moves by a step of its own, and is an operand but no index.
+    second_counter: Option<Local>,
     /// The sections of idioms that it computes with.
     sections: &'static [&'static str],
 }
@@ -28,7 +31,13 @@ impl Generator {
                 let depth = this.pick(&[0, 0, 0, 1]);
                 let value = this.with_depth(depth, |this| this.value(of));
                 let is_shortened = types::is_array(of) && this.chance(4 * this.scope.hazards);
-                let value = if is_shortened { this.shorter_later(of, value) } else { value };
+                let shorter = is_shortened.then(|| format!("push {}, {}", this.length - 1, types::new_array(of)));
+                let value = if let Some(shorter) = shorter { this.replaced_later(of, value, &shorter) } else { value };
+                let earlier = this.scope.locals[first_local..].iter().copied().find(|local| local.of == of);
+                let value = match earlier.filter(|_| types::is_array(of) && this.chance(20)) {
+                    Some(earlier) => this.replaced_later(of, value, &earlier.load()),
+                    None => value,
+                };
                 let (local, declaration) = this.initialized(of, value);
                 statements.push(declaration);
                 local
@@ -46,12 +55,23 @@ impl Generator {
                 declare(this, of)
             };
             let reductions = (0..count).map(reduction).collect();
+            let second_counter = this.chance(25).then(|| declare(this, INT));
             let is_regular = this.chance(75);
-            let sections = &SECTIONS[..if is_regular { this.pick(&[1, 3, 3, 3, 7, 7]) } else { this.pick(&[3, 8]) }];
-            let kernel = Kernel { arrays, invariants, reductions, sections };
+            let choices: &[_] = if is_regular {
+                &[(1, 2), (1, 4), (1, 4), (1, 4), (0, 2), (0, 2), (0, 4), (1, 8)]
+            } else {
+                &[(1, 4), (1, 9)]
+            };
+            let (first, end) = this.pick(choices);
+            let sections = &SECTIONS[first..end];
+            let kernel = Kernel { arrays, invariants, reductions, second_counter, sections };
             statements.extend(this.chance(25).then(|| this.bounded_declaration(())).flatten());
             let body = |this: &mut Self| {
-                Node::sequence((0..this.pick(&[1, 1, 1, 2, 2, 3])).map(|_| this.lane_statement(&kernel)).collect())
+                let count = this.pick(&[1, 1, 1, 2, 2, 3]);
+                let mut statements: Vec<_> = (0..count).map(|_| this.lane_statement(&kernel)).collect();
+                let advance = second_counter.map(|counter| counter.increment(this.pick(&[1, 2, 3, -1, -7, 1000])));
+                statements.extend(advance.map(|text| this.statement_of(text, Vec::new())));
+                Node::sequence(statements)
             };
             this.scope.is_regular = is_regular;
             let is_over_arrays = is_regular || this.chance(70);
@@ -65,10 +85,9 @@ impl Generator {
         })
     }
 
-    /// The array at first, and in the last rounds one that lacks an element.
-    fn shorter_later(&mut self, of: Type, array: Node) -> Node {
-        let (drift, length) = (self.drift(), self.length - 1);
-        let text = format!("_, {drift}, ifeq .early, pop, push {length}, {}, .early:", types::new_array(of));
+    /// The array at first, and in the last rounds the one that `other` pushes.
+    fn replaced_later(&mut self, of: Type, array: Node, other: &str) -> Node {
+        let text = format!("_, {}, ifeq .early, pop, {other}, .early:", self.drift());
         self.node(Sort::Value(of), text, vec![array])
     }
 
@@ -81,6 +100,13 @@ impl Generator {
             None => self.with_depth(0, |this| this.index(this.length)),
         };
         let object = self.variable(array);
+        self.element(array.of, object, index)
+    }
+
+    /// It can be read once before the loop, unless the loop stores into the same array.
+    fn fixed_place(&mut self, array: Local) -> Place {
+        let index = self.rng.i32(0..self.length);
+        let (object, index) = (self.variable(array), self.integer(INT, index.into()));
         self.element(array.of, object, index)
     }
 
@@ -149,11 +175,13 @@ impl Generator {
         if self.chance(15) || types::widened(of) != of {
             return self.with_depth(0, |this| this.value(of));
         }
-        if let Some(counter) = self.scope.bounded.last().cloned().filter(|_| self.chance(7)) {
-            return self.node(Sort::Value(of), format!("{}, {}", counter.code, types::conversion(INT, of)), Vec::new());
+        let counter = self.recent(self.scope.bounded.len()).filter(|_| self.chance(10));
+        let counter = counter.map(|index| self.scope.bounded[index].code.clone());
+        if let Some(code) = kernel.second_counter.filter(|_| self.chance(30)).map(Local::load).or(counter) {
+            return self.node(Sort::Value(of), format!("{code}, {}", types::conversion(INT, of)), Vec::new());
         }
         let array = self.pick(&kernel.arrays);
-        let place = self.lane_place(array);
+        let place = if self.chance(10) { self.fixed_place(array) } else { self.lane_place(array) };
         let loaded = self.load(place);
         self.node(Sort::Value(of), format!("_, {}", types::conversion(&array.of[1..], of)), vec![loaded])
     }

@@ -105,7 +105,6 @@ impl Generator {
                 }
             });
             let (counter, limit, goes_up) = (this.declare(INT, true), this.reserve(INT), this.chance(75));
-            let goes_up = goes_up || this.scope.is_regular;
             let is_inclusive = this.chance(if goes_up { 20 } else { 70 });
             let one_less = |is_wanted: bool| if is_wanted { "push 1, isub" } else { "" };
             let (low, high) = (
@@ -263,14 +262,14 @@ impl Generator {
         })
     }
 
-    /// A cycle of blocks that can be entered at more than one of them.
-    pub(super) fn irreducible_loop(&mut self, (): ()) -> Option<Node> {
+    /// A cycle of parts that can be entered at more than one of them.
+    pub(super) fn irreducible_loop(&mut self, part: fn(&mut Self) -> Node) -> Option<Node> {
         self.fuelled(|this, spend| {
-            let mut children = vec![this.with_depth(1, Self::condition), this.block(2), this.block(2)];
+            let mut children = vec![this.with_depth(1, Self::condition), part(this), part(this)];
             if this.chance(50) {
                 return (format!("_ .second, .first:, _, .second:, _, {spend}, goto .first"), children);
             }
-            children.extend([this.with_depth(1, Self::condition), this.block(1), this.leaf(INT)]);
+            children.extend([this.with_depth(1, Self::condition), part(this), this.leaf(INT)]);
             let switch = "push 3, iand, tableswitch 0 .third .first .second";
             (
                 format!("_ .third, .first:, _, .second:, _, {spend}, _ .first, .third:, _, {spend}, _, {switch}"),

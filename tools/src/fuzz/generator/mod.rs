@@ -154,7 +154,7 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
         names: 0,
         scope: Scope { trips: 1, hazards: [0, 0, 1, 3][rng.usize(..4)], ..Scope::default() },
         depth: 0,
-        room: rng.i32(130..330),
+        room: rng.i32(110..290),
         cost: 0,
         rng,
     };
