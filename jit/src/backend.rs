@@ -18,7 +18,6 @@ use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvid
 use cranelift_module::{Module, ModuleReloc, ModuleResult};
 use parking_lot::Mutex;
 
-use crate::avx512;
 use crate::ir::{Graph, Routine};
 use crate::linking::{Form, MachineCode, Relocation, Symbol};
 use crate::lowering::{self, Call, FIRST_ROUTINE, Lowered, SCOPE_LOCATIONS};
@@ -59,15 +58,6 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
 thread_local! {
     /// Reused, since each keeps its allocations.
     static CONTEXTS: RefCell<(Context, FunctionBuilderContext)> = RefCell::new((Context::new(), FunctionBuilderContext::new()));
-}
-
-/// The CPU's features that code may use.
-pub fn features() -> Vec<Option<bool>> {
-    ISA.iter()
-        .flat_map(|isa| isa.isa_flags())
-        .map(|flag| flag.as_bool())
-        .chain([Some(avx512::is_available())])
-        .collect()
 }
 
 /// Without SSSE3, Cranelift would shuffle a vector by calling a function that does not exist.

@@ -14,7 +14,7 @@ use brolga_cache::{Key, Name, Store};
 use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::{CompiledMethod, Scope};
 use brolga_runtime::vm::{Absence, vm};
-use brolga_runtime::{Class, Field, Method, Thread};
+use brolga_runtime::{Class, Field, Method, Thread, arch};
 use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
@@ -70,7 +70,7 @@ fn key_of_field(compiled: &Method, field: &Field) -> u64 {
 fn specialized(name: Name) -> Name {
     let options = &vm().options;
     let tiering = (options.mode as u8, options.compile_threshold, &options.disabled_passes, options.uses_intrinsics);
-    name.with((crate::backend::features(), tiering, &options.compile_only))
+    name.with((arch::cpu_features(), tiering, &options.compile_only))
 }
 
 fn read(store: &Store, name: Name) -> Option<Archive> {

@@ -234,3 +234,9 @@ pub unsafe extern "C" fn runtime_stub() {
         serve = sym serve,
     )
 }
+
+/// Equal on two machines only if they can run the same instructions.
+pub fn cpu_features() -> [u64; 2] {
+    // SAFETY: `getauxval` has no preconditions.
+    [libc::AT_HWCAP, libc::AT_HWCAP2].map(|entry| unsafe { libc::getauxval(entry) })
+}

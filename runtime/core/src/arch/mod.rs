@@ -16,7 +16,7 @@ pub(crate) use target::{
     DWARF_FRAME_POINTER, flush_instructions, interpreter_stub, interruption, jump_to, move_four_words, prefetch,
     prepare_flushing, runtime_stub,
 };
-pub use target::{NAME, STORES_ARE_ORDERED, stack_pointer};
+pub use target::{NAME, STORES_ARE_ORDERED, cpu_features, stack_pointer};
 
 use crate::{Slot, Thread};
 

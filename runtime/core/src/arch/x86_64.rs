@@ -216,3 +216,14 @@ pub unsafe extern "C" fn runtime_stub() {
         serve = sym serve,
     )
 }
+
+/// Equal on two machines only if they can run the same instructions. Asking Cranelift would page much of it in.
+pub fn cpu_features() -> [u32; 7] {
+    let [basic, extended] = [1, 0x8000_0001].map(std::arch::x86_64::__cpuid);
+    let has_structured = std::arch::x86_64::__cpuid(0).eax >= 7;
+    let [b, c, d] =
+        has_structured.then(|| std::arch::x86_64::__cpuid_count(7, 0)).map_or([0; 3], |it| [it.ebx, it.ecx, it.edx]);
+    // The system may have left the wide registers off.
+    let enabled = u32::from(is_x86_feature_detected!("avx")) + u32::from(is_x86_feature_detected!("avx512f"));
+    [basic.ecx, basic.edx, extended.ecx, b, c, d, enabled]
+}

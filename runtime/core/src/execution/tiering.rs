@@ -21,8 +21,10 @@ const ITERATIONS_PER_CALL: u32 = 8;
 const PATIENCE: i64 = 2;
 /// An application that has run before will run again, so it pays to compile what is this much less hot.
 const EAGERNESS: i64 = 8;
-/// That does not go for a run which may be over within this time. Starting the compiler would only cost it memory.
+/// Until such a run is this old, a method must instead be this much hotter. The run may be about to end, and a
+/// compilation that it abandons has only cost it memory.
 const SHORT_RUN: Duration = Duration::from_millis(25);
+const RELUCTANCE: i64 = 16;
 
 /// The most times the threshold that a method waits after its code has been retired.
 const MAX_COOLING: f32 = 500.0;
@@ -173,10 +175,9 @@ impl Warmth {
             return Warmth { count: since(profile.heat(), &progress.spent_heat), threshold: usual, per_heat: 1 };
         }
         // A method that is called often soon starts again in its own code, and needs none for its loop.
-        let (reluctance, per_heat) =
-            (if profile.invocations.get() > 2 { 4 } else { 1 }, i64::from(ITERATIONS_PER_CALL));
+        let (weight, per_heat) = (if profile.invocations.get() > 2 { 4 } else { 1 }, i64::from(ITERATIONS_PER_CALL));
         let count = since(profile.iterations.get(), &progress.spent_iterations);
-        Warmth { count, threshold: usual * per_heat * reluctance, per_heat }
+        Warmth { count, threshold: usual * per_heat * weight, per_heat }
     }
 }
 
@@ -200,12 +201,13 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     }
     profile.all_receivers().iter().for_each(Receivers::make_room);
     let Warmth { count, threshold, per_heat } = Warmth::of(profile, is_loop);
-    let is_eager = || !is_loop && progress.invalidations.get() == 0 && compile_queue::START.elapsed() > SHORT_RUN;
     let threshold = match compile_queue::recall(thread, method, osr_pc) {
         None => return,
+        Some(Absence::FirstRun) => threshold,
+        Some(_) if !vm().options.batch && compile_queue::START.elapsed() < SHORT_RUN => threshold * RELUCTANCE,
         Some(Absence::NotYet) => threshold * PATIENCE,
-        Some(Absence::NeverCompiled) if is_eager() => threshold / EAGERNESS,
-        Some(_) => threshold,
+        Some(Absence::NeverCompiled) if !is_loop && progress.invalidations.get() == 0 => threshold / EAGERNESS,
+        Some(Absence::NeverCompiled) => threshold,
     };
     // Each look at the cache puts the next one further off, though not beyond when the method gets hot.
     next_look.set(heat.saturating_add(((threshold - count) / per_heat).clamp(0, i64::from(heat / 4)) as u32));
