@@ -89,6 +89,7 @@ pub fn halt(thread: &Thread, status: i32) -> ! {
             crate::natives::lambda_archive::save();
             snapshot::before_exit();
         }
+        crate::jni::end(thread);
         std::process::exit(status)
     })
 }

@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use brolga_runtime::{Thread, Thrown, errors};
+use brolga_runtime::{Thread, Thrown, errors, heap};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
@@ -87,6 +87,12 @@ extern "C" fn JVM_CurrentTimeMillis() -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NanoTime() -> i64 {
     clock::nano_time()
+}
+
+/// RMI asks for a collection when this many milliseconds grow too long.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    Thread::current().map_or(0, |thread| thread.inside(heap::time_since_full_collection).as_millis() as i64)
 }
 
 #[unsafe(no_mangle)]
@@ -212,7 +218,7 @@ refused! {
     JVM_IsDumpingClassList JVM_IsFinalizationEnabled JVM_IsForeignLinkerSupported JVM_IsHiddenClass JVM_IsInterface
     JVM_IsPreviewEnabled JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSameClassPackage JVM_IsSharingEnabled
     JVM_IsUseContainerSupport JVM_IsVMGeneratedMethodIx JVM_LatestUserDefinedLoader JVM_LogLambdaFormInvoker
-    JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive JVM_MaxMemory JVM_MaxObjectInspectionAge
+    JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive JVM_MaxMemory
     JVM_MoreStackWalk JVM_NeedsClassInitBarrierForCDS JVM_NewArray JVM_NewInstanceFromConstructor JVM_NewMultiArray
     JVM_PhantomReferenceRefersTo JVM_PrintWarningAtDynamicAgentLoad JVM_RaiseSignal JVM_ReferenceClear
     JVM_ReferenceRefersTo JVM_RegisterContinuationMethods JVM_RegisterLambdaProxyClassForArchiving JVM_RegisterSignal

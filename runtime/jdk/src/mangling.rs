@@ -6,12 +6,13 @@ use brolga_classfile::Utf8;
 
 /// The short name, then the long name, which adds the parameter types to tell overloads apart.
 ///
-/// There are none if a part of the name would read as an escape, which only a class that Java could not declare has.
-pub fn symbols(class: Utf8, method: Utf8, descriptor: Utf8) -> Option<[String; 2]> {
-    let parameters = descriptor.0[1..].split(|&byte| byte == b')').next()?;
-    let short = format!("Java_{}_{}", escape(class)?, escape(method)?);
-    let long = format!("{short}__{}", escape(Utf8(parameters))?);
-    Some([short, long])
+/// One is left out if a part of it would read as an escape, which takes a name that Java could not declare.
+pub fn symbols(class: Utf8, method: Utf8, descriptor: Utf8) -> Vec<String> {
+    let Some((class, method)) = escape(class).zip(escape(method)) else { return Vec::new() };
+    let short = format!("Java_{class}_{method}");
+    let parameters = descriptor.0[1..].split(|&byte| byte == b')').next().map(Utf8).and_then(escape);
+    let long = parameters.map(|parameters| format!("{short}__{parameters}"));
+    [short].into_iter().chain(long).collect()
 }
 
 fn escape(name: Utf8) -> Option<String> {
@@ -38,13 +39,13 @@ mod tests {
 
     #[test]
     fn escapes_what_c_cannot_spell() {
-        let [short, long] = symbols("p/A$B".into(), "f_g".into(), "(I[Ljava/lang/String;)V".into()).unwrap();
-        assert_eq!(short, "Java_p_A_00024B_f_1g");
-        assert_eq!(long, "Java_p_A_00024B_f_1g__I_3Ljava_lang_String_2");
+        let names = symbols("p/A$B".into(), "f_g".into(), "(I[Ljava/lang/String;)V".into());
+        assert_eq!(names, ["Java_p_A_00024B_f_1g", "Java_p_A_00024B_f_1g__I_3Ljava_lang_String_2"]);
     }
 
     #[test]
     fn a_name_that_imitates_an_escape_has_no_symbol() {
-        assert_eq!(symbols("p/1A".into(), "f".into(), "()V".into()), None);
+        assert!(symbols("p/1A".into(), "f".into(), "()V".into()).is_empty());
+        assert_eq!(symbols("A".into(), "f".into(), "(Lp/1A;)V".into()), ["Java_A_f"]);
     }
 }

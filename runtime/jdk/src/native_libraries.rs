@@ -3,7 +3,7 @@
 //! The class library keeps track of which loader has loaded which library. The VM itself opens only `libjava`, which
 //! the class library needs before it can do that.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::LazyLock;
 
@@ -23,14 +23,26 @@ pub fn open_own(name: &str) -> *mut c_void {
     unsafe { open(&path.unwrap_or_default()) }.unwrap_or_else(|error| fatal(error))
 }
 
-/// Opens a library, or says why not.
+/// Room for a `fenv_t`, which takes 32 bytes on x86-64 and 8 on AArch64.
+type FloatEnvironment = [u64; 4];
+
+unsafe extern "C" {
+    fn fegetenv(environment: &mut FloatEnvironment) -> c_int;
+    fn fesetenv(environment: &FloatEnvironment) -> c_int;
+}
+
+/// Opens a library, or says why not. What its initialisers do to floating-point arithmetic is undone: one that was
+/// linked with `-ffast-math` turns subnormal numbers off.
 ///
 /// # Safety
 /// The library's initialisers run, so it must be trusted as any native code is.
 pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
     // SAFETY: the caller's contract. After a failure, `dlerror` has a message for this thread.
     unsafe {
+        let mut environment = FloatEnvironment::default();
+        fegetenv(&mut environment);
         let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
+        fesetenv(&environment);
         if handle.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()) } else { Ok(handle) }
     }
 }
@@ -39,13 +51,12 @@ pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
 pub fn link(thread: &Thread, method: &'static Method) -> Throws<usize> {
     let class = method.class();
     let symbols = mangling::symbols(class.name, method.name, method.descriptor);
-    let symbols = || symbols.iter().flatten();
     if class.loader.is_boot()
-        && let Some(address) = symbols().find_map(|symbol| thread.outside(|| in_libjava(symbol)))
+        && let Some(address) = symbols.iter().find_map(|symbol| thread.outside(|| in_libjava(symbol)))
     {
         return Ok(address);
     }
-    for symbol in symbols() {
+    for symbol in &symbols {
         let found =
             release::find_native(thread, class, string::new(thread, symbol)?, string::from_utf8(thread, method.name)?)?;
         if let Value::Long(address @ 1..) = found {

@@ -43,7 +43,7 @@ impl JniFunction {
     #[inline(never)]
     pub unsafe fn call(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
         // SAFETY: the caller's contract. The stack's reserve covers the slots that a plan names beyond the frame.
-        let result = unsafe {
+        let result = thread.in_local_frame(|| unsafe {
             match self.plan {
                 Some(JniPlan { registers, references }) => {
                     if method.is_static() {
@@ -54,7 +54,7 @@ impl JniFunction {
                 }
                 None => self.call_unplanned(thread, method, slots),
             }
-        };
+        });
         thread.check()?;
         Ok(match method.result {
             // SAFETY: every kind of `jobject` points at a root, give or take a tag in its low bits.

@@ -49,6 +49,8 @@ struct Heap {
     started: Instant,
     /// When the last pause ended.
     resumed: Instant,
+    /// When the last full collection began, or else the heap.
+    last_full: Instant,
 }
 
 /// Held only inside the VM, and never across a safepoint.
@@ -62,7 +64,15 @@ pub fn initialize(options: &Options) -> io::Result<()> {
     memory::reserve(memory::CARD_TABLE)?;
     let (spaces, now, none) = (Spaces::reserve(options)?, Instant::now(), Collections::default());
     HEAP.get_or_init(|| {
-        Mutex::new(Heap { peak: spaces.usage(), spaces, young: none, full: none, started: now, resumed: now })
+        Mutex::new(Heap {
+            peak: spaces.usage(),
+            spaces,
+            young: none,
+            full: none,
+            started: now,
+            resumed: now,
+            last_full: now,
+        })
     });
     Ok(())
 }
@@ -89,6 +99,10 @@ pub fn reset_peak() {
 pub fn collections() -> [Collections; 2] {
     let heap = heap();
     [heap.young, heap.full]
+}
+
+pub fn time_since_full_collection() -> Duration {
+    heap().last_full.elapsed()
 }
 
 pub fn inspect<R>(_world: &World, action: impl FnOnce(Contents) -> R) -> R {
@@ -190,6 +204,7 @@ impl Heap {
             unloading::unload_unmarked(world);
             spaces.sizing.after_full(spaces.kept_bytes(), method_area::used_bytes());
             spaces.release_free(old_top);
+            self.last_full = start;
             (&mut self.full, if thoroughness == Thoroughness::Exhaustive { "Exhaustive" } else { "Full" })
         } else {
             let survival = scavenge::collect(world, spaces, options.processors);

@@ -43,7 +43,10 @@ pub mod string;
 mod unloading;
 mod weak;
 
-pub use collection::{Collections, collect, collect_young, collections, inspect, peak_usage, reset_peak, usage};
+pub use collection::{
+    Collections, collect, collect_young, collections, inspect, peak_usage, reset_peak, time_since_full_collection,
+    usage,
+};
 pub(crate) use collection::{allocate_slow, collect_exhaustively, initialize};
 pub use contents::{Contents, Space};
 pub use eden::Tlab;

@@ -7,10 +7,14 @@ use crate::method_area::MethodFlags;
 use crate::{Class, Field, Method};
 
 pub fn field(class: &'static Class, name: Utf8, descriptor: Utf8) -> Option<&'static Field> {
-    let own =
-        class.fields.iter().find(|field| field.name == name && field.descriptor == descriptor && !field.is_injected);
+    first_field(class, &|field| field.name == name && field.descriptor == descriptor)
+}
+
+/// The first field that is wanted, in the order of field resolution.
+pub fn first_field(class: &'static Class, is_wanted: &impl Fn(&Field) -> bool) -> Option<&'static Field> {
+    let own = class.fields.iter().find(|field| is_wanted(field) && !field.is_injected);
     own.or_else(|| {
-        class.interfaces.iter().chain(&class.superclass).find_map(|&supertype| field(supertype, name, descriptor))
+        class.interfaces.iter().chain(&class.superclass).find_map(|&supertype| first_field(supertype, is_wanted))
     })
 }
 

@@ -27,6 +27,13 @@ impl Handle {
         unsafe { cell.read() }.map(|_| Handle(cell.cast()))
     }
 
+    /// `cell` is one of a thread's own.
+    #[inline(always)]
+    pub(super) fn fill(cell: &Cell<Option<Object>>, object: Object) -> Handle {
+        cell.set(Some(object));
+        Handle(NonNull::from(cell).cast())
+    }
+
     pub fn cell(self) -> *mut Option<Object> {
         self.0.as_ptr().cast()
     }
@@ -72,9 +79,8 @@ impl Thread {
         let Some(cell) = self.handles.cells().get(count) else {
             crate::vm::fatal(format_args!("a native method holds more than {CAPACITY} local references"))
         };
-        cell.set(Some(object.object()));
         self.handles.count.set(count + 1);
-        Handle(NonNull::from(cell).cast())
+        Handle::fill(cell, object.object())
     }
 
     #[inline]
@@ -100,39 +106,5 @@ impl Thread {
     #[inline]
     pub fn release_handles(&self, mark: usize) {
         self.handles.count.set(mark.min(self.handles.count.get()));
-    }
-
-    /// A handle for C code. It reuses a cell that was deleted near the top, so that a loop which deletes each
-    /// reference after making the next needs no more than two.
-    #[inline]
-    pub fn local_reference(&self, object: Object) -> Handle {
-        match self.handles.in_use().iter().rev().take(4).find(|cell| cell.get().is_none()) {
-            Some(cell) => {
-                cell.set(Some(object));
-                Handle(NonNull::from(cell).cast())
-            }
-            None => self.handle(object),
-        }
-    }
-
-    /// `DeleteLocalRef`. A handle on anything but one of this thread's own cells is left alone.
-    pub fn delete_handle(&self, handle: Handle) {
-        let cells = self.handles.in_use();
-        let index = (handle.cell() as usize).wrapping_sub(cells.as_ptr() as usize) / size_of::<Object>();
-        cells.get(index).inspect(|cell| cell.set(None));
-        self.keep_handles(cells);
-    }
-
-    /// `PopLocalFrame`: releases the newest handle on `marker`, and all later ones.
-    pub fn release_handles_from(&self, marker: Object) {
-        let cells = self.handles.in_use();
-        if let Some(start) = cells.iter().rposition(|cell| cell.get() == Some(marker)) {
-            self.keep_handles(&cells[..start]);
-        }
-    }
-
-    /// The top cell is never a deleted one, so a scope's mark bounds what deletions within it release.
-    fn keep_handles(&self, cells: &[Cell<Option<Object>>]) {
-        self.release_handles(cells.iter().rposition(|cell| cell.get().is_some()).map_or(0, |last| last + 1));
     }
 }

@@ -7,6 +7,7 @@ mod area;
 mod frame;
 mod handles;
 mod interruption;
+mod local_references;
 pub mod monitor;
 mod native_stack;
 mod parking;
@@ -28,6 +29,7 @@ pub use walk::{CompiledFrame, JavaFrame};
 
 use self::area::Area;
 use self::handles::Handles;
+use self::local_references::LocalFrames;
 use self::monitor::LockStack;
 use self::native_stack::NativeMethodStack;
 use self::vm_stack::VmStack;
@@ -65,6 +67,7 @@ pub struct Thread {
     locks: LockStack,
     vm_stack: VmStack,
     handles: Handles,
+    local_frames: LocalFrames,
     /// The platform thread, which differs from `object` only while a virtual thread is mounted.
     pub carrier: Cell<Option<Object>>,
     pub scoped_value_cache: Cell<Option<Object>>,
@@ -141,6 +144,7 @@ impl Thread {
             locks: LockStack::new(locks),
             vm_stack: VmStack::new(vm_stack),
             handles: Handles::new(handles),
+            local_frames: LocalFrames::default(),
             carrier: Cell::new(None),
             scoped_value_cache: Cell::new(None),
             awaited: Cell::new(None),

@@ -24,7 +24,7 @@ pub fn new_primitive(thread: &Thread, element: Kind, length: i32) -> Throws<Obje
 }
 
 pub fn new_objects(thread: &Thread, length: i32, component: &'static Class, initial: Option<Handle>) -> Throws<Object> {
-    linking::initialize(thread, component)?;
+    linking::initialize(thread, component.element_type())?;
     let array = new_array(thread, linking::array_of(thread, component)?, length)?;
     if initial.is_some() {
         (0..array.length()).for_each(|index| array.set_element(index, initial));

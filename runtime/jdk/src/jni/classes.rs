@@ -2,28 +2,30 @@
 
 use brolga_classfile::Utf8;
 use brolga_runtime::linking::{self, Definition};
-use brolga_runtime::{Class, Handle, Loader, Reference, Thread, Throws, execution};
+use brolga_runtime::{Class, Handle, Loader, Reference, Thread, Throws, errors, execution};
 
 use super::entry::Buffer;
 
 /// The loader of the native method that is running. In `JNI_OnLoad` it is that of the class that is loading the
-/// library, and on a thread with no Java frames it is the system class loader.
+/// library. In `JNI_OnUnload`, and on a thread with no Java frames, it is the system class loader.
 fn context_loader(thread: &Thread) -> Throws<&'static Loader> {
     const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
-    Ok(match thread.java_frames().next().map(|frame| frame.method.class()) {
+    let context = match thread.java_frames().next().map(|frame| frame.method.class()) {
         Some(class) if class.is(LIBRARIES) => {
             let loading = execution::call_static(thread, LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?;
-            loading.reference().map_or(Loader::boot(), |mirror| mirror.mirrored().loader)
+            loading.reference().map(Handle::mirrored)
         }
-        Some(class) => class.loader,
-        None => {
-            let (name, descriptor) = ("getSystemClassLoader", "()Ljava/lang/ClassLoader;");
-            Loader::of(execution::call_static(thread, "java/lang/ClassLoader", name, descriptor, &[])?.reference())
-        }
-    })
+        running => running,
+    };
+    if let Some(class) = context {
+        return Ok(class.loader);
+    }
+    let (name, descriptor) = ("getSystemClassLoader", "()Ljava/lang/ClassLoader;");
+    Ok(Loader::of(execution::call_static(thread, "java/lang/ClassLoader", name, descriptor, &[])?.reference()))
 }
 
-pub fn find(thread: &Thread, name: Utf8<'static>) -> Throws<&'static Class> {
+pub fn find(thread: &Thread, name: Option<Utf8<'static>>) -> Throws<&'static Class> {
+    let name = name.ok_or_else(|| thread.throw(errors::NO_CLASS_DEF_FOUND, "No class name given"))?;
     // HotSpot also takes a class's descriptor, and libraries rely on it.
     let name = if let [b'L', inner @ .., b';'] = name.0 { Utf8(inner) } else { name };
     let class = linking::load_class(thread, context_loader(thread)?, name)?;

@@ -1,16 +1,35 @@
-//! The invocation interface: the `JavaVM` through which C code's own threads attach.
+//! The invocation interface: the `JavaVM` through which C code's own threads attach, and how C code finds it.
 
 use std::ffi::CStr;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use brolga_classfile::Utf8;
 use brolga_runtime::Thread;
-use jni_sys::{JNI_EDETACHED, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMAttachArgs};
+use jni_sys::{
+    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2, JavaVMAttachArgs,
+};
 
 use super::entry::Buffer;
 use super::is_supported_version;
 use super::references::Jobject;
 use crate::threads;
+
+/// The address of the thread for which the VM has ended, [`EVERY_THREAD`], or zero.
+static ENDED_FOR: AtomicUsize = AtomicUsize::new(0);
+const EVERY_THREAD: usize = usize::MAX;
+
+/// Comes before the libraries' destructors, which run on `thread` while the world is stopped for good. They are told
+/// that there is no VM, since using it would wait for ever. As on HotSpot, the other threads are told so too, unless
+/// Java code is ending the process under them.
+pub fn end(thread: &Thread) {
+    ENDED_FOR.store(thread.java_frames().next().map_or(EVERY_THREAD, |_| thread.address()), Relaxed);
+}
+
+fn has_ended() -> bool {
+    let ended_for = ENDED_FOR.load(Relaxed);
+    ended_for == EVERY_THREAD || Thread::current().is_some_and(|thread| thread.address() == ended_for)
+}
 
 /// The process's `JavaVM *`.
 pub fn java_vm() -> usize {
@@ -23,13 +42,44 @@ pub fn java_vm() -> usize {
     &raw const *VM as usize
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn JNI_GetCreatedJavaVMs(vms: Buffer<usize>, capacity: i32, count: Buffer<i32>) -> i32 {
+    let exists = !has_ended();
+    if exists && capacity > 0 {
+        vms.write(&[java_vm()]);
+    }
+    count.write(&[exists.into()]);
+    JNI_OK
+}
+
+/// A process has one VM, and a library is loaded only once that runs.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_CreateJavaVM() -> i32 {
+    JNI_EEXIST
+}
+
+/// The version is the first field of the options. One that is too old is replaced with the oldest that would do.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_GetDefaultJavaVMInitArgs(version: &mut i32) -> i32 {
+    let status = if has_options(*version) { JNI_OK } else { JNI_ERR };
+    if *version == JNI_VERSION_1_1 {
+        *version = JNI_VERSION_1_2;
+    }
+    status
+}
+
+/// Version 1.1 laid the options for creating and attaching out in other ways.
+fn has_options(version: i32) -> bool {
+    is_supported_version(version) && version != JNI_VERSION_1_1
+}
+
 /// The launcher created the VM, and only the launcher ends it.
 extern "C" fn destroy(_vm: usize) -> i32 {
     JNI_ERR
 }
 
 extern "C" fn get_env(_vm: usize, env: Buffer<usize>, version: i32) -> i32 {
-    let (status, address) = match Thread::current() {
+    let (status, address) = match Thread::current().filter(|_| !has_ended()) {
         None => (JNI_EDETACHED, 0),
         Some(thread) if is_supported_version(version) => (JNI_OK, thread.address()),
         Some(_) => (JNI_EVERSION, 0),
@@ -39,8 +89,11 @@ extern "C" fn get_env(_vm: usize, env: Buffer<usize>, version: i32) -> i32 {
 }
 
 extern "C" fn attach<const IS_DAEMON: bool>(_vm: usize, env: Buffer<usize>, options: Option<&JavaVMAttachArgs>) -> i32 {
+    if has_ended() {
+        return JNI_ERR;
+    }
     let thread = Thread::current().or_else(|| {
-        let options = options.filter(|options| is_supported_version(options.version));
+        let options = options.filter(|options| has_options(options.version));
         let name = options.map(|options| options.name).filter(|name| !name.is_null());
         // SAFETY: JNI's contract.
         let name = name.map(|name| Utf8(unsafe { CStr::from_ptr(name) }.to_bytes()).to_string());
@@ -52,6 +105,9 @@ extern "C" fn attach<const IS_DAEMON: bool>(_vm: usize, env: Buffer<usize>, opti
 }
 
 extern "C" fn detach(_vm: usize) -> i32 {
+    if has_ended() {
+        return JNI_ERR;
+    }
     let Some(thread) = Thread::current() else { return JNI_OK };
     thread.enter();
     if thread.java_frames().next().is_some() {

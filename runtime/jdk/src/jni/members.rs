@@ -20,7 +20,9 @@ pub fn method_id<const IS_STATIC: bool>(
 ) -> Throws<&'static Method> {
     linking::initialize(thread, class)?;
     let name = name.unwrap_or("<init>".into());
-    lookup::method(class, name, descriptor).ok().filter(|method| method.is_static() == IS_STATIC).ok_or_else(|| {
+    // A signature-polymorphic method has only the descriptor that it is declared with.
+    let fits = |method: &&Method| method.is_static() == IS_STATIC && method.descriptor == descriptor;
+    lookup::method(class, name, descriptor).ok().filter(fits).ok_or_else(|| {
         let (modifier, class) = (if IS_STATIC { "static " } else { "" }, class.descriptor());
         thread.throw(errors::NO_SUCH_METHOD, format_args!("{modifier}{}.{name}{descriptor}", Utf8(&class)))
     })
@@ -33,58 +35,70 @@ pub fn field_id<const IS_STATIC: bool>(
     descriptor: Utf8<'static>,
 ) -> Throws<&'static Field> {
     linking::initialize(thread, class)?;
-    let field = lookup::field(class, name, descriptor).filter(|field| field.is_static() == IS_STATIC);
-    field.ok_or_else(|| match IS_STATIC {
+    // Unlike in resolution, a field of the other sort hides nothing.
+    let fits = |field: &Field| field.name == name && field.descriptor == descriptor && field.is_static() == IS_STATIC;
+    lookup::first_field(class, &fits).ok_or_else(|| match IS_STATIC {
         true => thread.throw(errors::NO_SUCH_FIELD, name),
         false => thread.throw(errors::NO_SUCH_FIELD, format_args!("{class}.{name} {descriptor}")),
     })
 }
 
-/// The Java value of a C argument, whose bits above its type are undefined.
-fn value(thread: &Thread, kind: Kind, bits: u64) -> Value {
+/// The Java value of a C one, which is a `jobject` if the kind says so.
+fn value(thread: &Thread, kind: Kind, bits: Slot) -> Value {
     match kind {
-        Kind::Reference => thread.handle_of(Jobject(bits).get()).into(),
+        Kind::Reference => thread.handle_of(Jobject(bits.0).get()).into(),
         // SAFETY: the kind is a primitive one.
-        _ => unsafe { Value::from_slot(thread, kind, Slot(bits).narrowed(kind)) },
+        _ => unsafe { Value::from_slot(thread, kind, bits) },
     }
 }
 
-/// A static field's subject is a class, which may have inherited it.
-fn holder(subject: Object, field: &Field) -> Object {
-    if field.is_static() { field.class().mirror() } else { subject }
+pub fn get_field<R: Register>(thread: &Thread, holder: Object, field: &'static Field) -> Returned<R> {
+    Returned::new(field.value(thread, holder))
 }
 
-pub fn get_field<R: Register>(thread: &Thread, subject: Object, field: &'static Field) -> Returned<R> {
-    Returned::new(field.value(thread, holder(subject, field)))
+/// The store narrows the value, so a `boolean` is its lowest bit, as with `putfield`.
+pub fn set_field<R: Register>(thread: &Thread, holder: Object, field: &'static Field, new: R) {
+    field.set_value(holder, value(thread, field.kind, Slot(new.bits())));
 }
 
-pub fn set_field<R: Register>(thread: &Thread, subject: Object, field: &'static Field, new: R) {
-    field.set_value(holder(subject, field), value(thread, field.kind, new.bits()));
+/// The class is not read, as on HotSpot: libraries pass null, or a local reference that has ended.
+pub fn get_static<R: Register>(thread: &Thread, _class: u64, field: &'static Field) -> Returned<R> {
+    get_field(thread, field.class().mirror(), field)
+}
+
+pub fn set_static<R: Register>(thread: &Thread, _class: u64, field: &'static Field, new: R) {
+    set_field(thread, field.class().mirror(), field, new);
 }
 
 /// Where the arguments of a call come from.
 pub trait Source {
+    /// Returns a function that yields one after another, and leaves the source fit to be passed again.
+    ///
     /// # Safety
-    /// The next argument is of that kind.
-    unsafe fn next(&mut self, kind: Kind) -> u64;
+    /// The function is called with the kind of each argument in turn.
+    unsafe fn reader(self) -> impl FnMut(Kind) -> u64;
 }
 
 /// An array of `jvalue`.
 impl Source for *const u64 {
-    unsafe fn next(&mut self, _: Kind) -> u64 {
+    unsafe fn reader(mut self) -> impl FnMut(Kind) -> u64 {
         // SAFETY: the caller's contract.
-        unsafe { std::mem::replace(self, self.add(1)).read_volatile() }
+        move |_| unsafe {
+            self = self.add(1);
+            self.sub(1).read_volatile()
+        }
     }
 }
 
-impl Source for &mut VaList {
-    unsafe fn next(&mut self, kind: Kind) -> u64 {
+impl Source for &VaList {
+    unsafe fn reader(self) -> impl FnMut(Kind) -> u64 {
+        let mut list = self.clone();
         // SAFETY: the caller's contract.
-        unsafe {
+        move |kind| unsafe {
             match kind {
-                Kind::Float => (self.double() as f32).to_bits().into(),
-                Kind::Double => self.double().to_bits(),
-                _ => self.word(),
+                Kind::Float => (list.double() as f32).to_bits().into(),
+                Kind::Double => list.double().to_bits(),
+                _ => list.word(),
             }
         }
     }
@@ -98,13 +112,7 @@ pub mod mode {
     pub const NEW: u8 = 3;
 }
 
-fn invoke(
-    thread: &Thread,
-    mode: u8,
-    subject: Jobject,
-    method: &'static Method,
-    mut source: impl Source,
-) -> Throws<Value> {
+fn invoke(thread: &Thread, mode: u8, subject: Jobject, method: &'static Method, source: impl Source) -> Throws<Value> {
     let subject = || thread.handle_of(subject.get()).ok_or_else(|| errors::null_pointer(thread));
     let receiver = match mode {
         mode::STATIC => linking::initialize(thread, method.class()).map(|()| None)?,
@@ -112,9 +120,10 @@ fn invoke(
         _ => Some(subject()?),
     };
     let mut arguments: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
+    // SAFETY: JNI's contract: the arguments are those of the method's descriptor.
+    let mut next = unsafe { source.reader() };
     for kind in descriptor::parameters(method.descriptor).map(Kind::of) {
-        // SAFETY: JNI's contract: the arguments are those of the method's descriptor.
-        arguments.push(value(thread, kind, unsafe { source.next(kind) }));
+        arguments.push(value(thread, kind, Slot(next(kind)).narrowed(kind)));
     }
     match mode {
         mode::VIRTUAL => execution::call_selected(thread, method, &arguments),
@@ -146,7 +155,7 @@ pub extern "C" fn call_nonvirtual<R: Register, S: Source>(
     call::<{ mode::NONVIRTUAL }, R, S>(thread, receiver, method, source)
 }
 
-type List = &'static mut VaList;
+type List = &'static VaList;
 
 variadic!(pub fn new_object(3) => call::<{ mode::NEW }, u64, List>);
 variadic!(pub fn call_virtual_word(3) => call::<{ mode::VIRTUAL }, u64, List>);

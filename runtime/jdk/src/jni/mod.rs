@@ -12,7 +12,7 @@ mod references;
 mod strings;
 mod table;
 
-pub use invocation::java_vm;
+pub use invocation::{end, java_vm};
 use jni_sys::*;
 pub use table::functions;
 

@@ -2,16 +2,12 @@
 //!
 //! Each is the address of a cell that the collector updates, with its sort in the low bits. A local one is a handle.
 
-use std::sync::OnceLock;
-
 use brolga_runtime::heap::WeakRoot;
-use brolga_runtime::heap::allocation::new_instance;
-use brolga_runtime::known::known;
-use brolga_runtime::method_area::{OwnedRoot, Root};
-use brolga_runtime::{Handle, Loader, Nullable, Object, Thread, Throws};
+use brolga_runtime::method_area::Root;
+use brolga_runtime::{Handle, Loader, Nullable, Object, Thread};
 use jni_sys::jobjectRefType;
 
-use super::entry::{Outcome, Status, inside, run};
+use super::entry::{Outcome, inside};
 
 const TAG: u64 = 7;
 const GLOBAL: u64 = 1;
@@ -64,7 +60,7 @@ pub extern "C" fn delete(thread: &Thread, reference: Jobject) {
         GLOBAL => unsafe { &*reference.cell::<Root>() }.release(Loader::boot()),
         // SAFETY: `new_weak` made it.
         WEAK => unsafe { &*reference.cell::<WeakRoot>() }.release(),
-        _ => reference.handle().into_iter().for_each(|handle| thread.delete_handle(handle)),
+        _ => reference.handle().into_iter().for_each(|handle| thread.delete_local_reference(handle)),
     });
 }
 
@@ -84,37 +80,22 @@ pub extern "C" fn sort(_: &Thread, reference: Jobject) -> jobjectRefType {
     }
 }
 
-/// A local frame starts with a handle on this object, which no program can reach. So a frame that C code leaves open
-/// goes away with the other handles of its native method.
-static FRAME_MARKER: OnceLock<OwnedRoot> = OnceLock::new();
-
-fn frame_marker() -> Option<Object> {
-    FRAME_MARKER.get()?.get()
-}
-
-fn make_frame_marker(thread: &Thread) -> Throws<Status> {
-    let marker = new_instance(thread, known().object)?;
-    FRAME_MARKER.get_or_init(|| OwnedRoot::global(marker));
-    Ok(Status)
-}
-
 pub extern "C" fn ensure_capacity(_: &Thread, capacity: i32) -> i32 {
     if (0..=MAX_CAPACITY).contains(&capacity) { jni_sys::JNI_OK } else { jni_sys::JNI_ERR }
 }
 
 pub extern "C" fn push_frame(thread: &Thread, capacity: i32) -> i32 {
-    let has_marker = || FRAME_MARKER.get().is_some() || run(thread, || make_frame_marker(thread)) == jni_sys::JNI_OK;
-    if ensure_capacity(thread, capacity) != jni_sys::JNI_OK || !has_marker() {
-        return jni_sys::JNI_ERR;
+    let status = ensure_capacity(thread, capacity);
+    if status == jni_sys::JNI_OK {
+        inside(thread, || thread.push_local_frame());
     }
-    inside(thread, || thread.handle_of(frame_marker()));
-    jni_sys::JNI_OK
+    status
 }
 
 pub extern "C" fn pop_frame(thread: &Thread, result: Jobject) -> Jobject {
     inside(thread, || {
         let result = result.get();
-        frame_marker().inspect(|&marker| thread.release_handles_from(marker));
+        thread.pop_local_frame();
         result.into_c(thread)
     })
 }

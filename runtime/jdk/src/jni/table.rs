@@ -83,7 +83,7 @@ fn table() -> [usize; LENGTH] {
 
         AllocObject => allocate_instance,
         NewObject => Raw(members::new_object as _),
-        NewObjectV => Raw(members::call::<NEW, u64, &mut VaList> as _),
+        NewObjectV => Raw(members::call::<NEW, u64, &VaList> as _),
         NewObjectA => Raw(members::call::<NEW, u64, *const u64> as _),
         GetObjectClass => |_: &Thread, object: Object| object.class(),
         IsSameObject => |_: &Thread, one: Option<Object>, other: Option<Object>| one == other,
@@ -106,29 +106,29 @@ fn table() -> [usize; LENGTH] {
         CallObjectMethod CallBooleanMethod CallByteMethod CallCharMethod CallShortMethod CallIntMethod
         CallLongMethod => Raw(members::call_virtual_word as _),
         CallObjectMethodV CallBooleanMethodV CallByteMethodV CallCharMethodV CallShortMethodV
-        CallIntMethodV CallLongMethodV => Raw(members::call::<VIRTUAL, u64, &mut VaList> as _),
+        CallIntMethodV CallLongMethodV => Raw(members::call::<VIRTUAL, u64, &VaList> as _),
         CallObjectMethodA CallBooleanMethodA CallByteMethodA CallCharMethodA CallShortMethodA
         CallIntMethodA CallLongMethodA => Raw(members::call::<VIRTUAL, u64, *const u64> as _),
         CallFloatMethod CallDoubleMethod => Raw(members::call_virtual_float as _),
-        CallFloatMethodV CallDoubleMethodV => Raw(members::call::<VIRTUAL, f64, &mut VaList> as _),
+        CallFloatMethodV CallDoubleMethodV => Raw(members::call::<VIRTUAL, f64, &VaList> as _),
         CallFloatMethodA CallDoubleMethodA => Raw(members::call::<VIRTUAL, f64, *const u64> as _),
         CallVoidMethod => Raw(members::call_virtual_void as _),
-        CallVoidMethodV => Raw(members::call::<VIRTUAL, (), &mut VaList> as _),
+        CallVoidMethodV => Raw(members::call::<VIRTUAL, (), &VaList> as _),
         CallVoidMethodA => Raw(members::call::<VIRTUAL, (), *const u64> as _),
 
         CallStaticObjectMethod CallStaticBooleanMethod CallStaticByteMethod CallStaticCharMethod
         CallStaticShortMethod CallStaticIntMethod CallStaticLongMethod => Raw(members::call_static_word as _),
         CallStaticObjectMethodV CallStaticBooleanMethodV CallStaticByteMethodV CallStaticCharMethodV
         CallStaticShortMethodV CallStaticIntMethodV CallStaticLongMethodV
-            => Raw(members::call::<STATIC, u64, &mut VaList> as _),
+            => Raw(members::call::<STATIC, u64, &VaList> as _),
         CallStaticObjectMethodA CallStaticBooleanMethodA CallStaticByteMethodA CallStaticCharMethodA
         CallStaticShortMethodA CallStaticIntMethodA CallStaticLongMethodA
             => Raw(members::call::<STATIC, u64, *const u64> as _),
         CallStaticFloatMethod CallStaticDoubleMethod => Raw(members::call_static_float as _),
-        CallStaticFloatMethodV CallStaticDoubleMethodV => Raw(members::call::<STATIC, f64, &mut VaList> as _),
+        CallStaticFloatMethodV CallStaticDoubleMethodV => Raw(members::call::<STATIC, f64, &VaList> as _),
         CallStaticFloatMethodA CallStaticDoubleMethodA => Raw(members::call::<STATIC, f64, *const u64> as _),
         CallStaticVoidMethod => Raw(members::call_static_void as _),
-        CallStaticVoidMethodV => Raw(members::call::<STATIC, (), &mut VaList> as _),
+        CallStaticVoidMethodV => Raw(members::call::<STATIC, (), &VaList> as _),
         CallStaticVoidMethodA => Raw(members::call::<STATIC, (), *const u64> as _),
 
         CallNonvirtualObjectMethod CallNonvirtualBooleanMethod CallNonvirtualByteMethod
@@ -136,27 +136,31 @@ fn table() -> [usize; LENGTH] {
         CallNonvirtualLongMethod => Raw(members::call_nonvirtual_word as _),
         CallNonvirtualObjectMethodV CallNonvirtualBooleanMethodV CallNonvirtualByteMethodV
         CallNonvirtualCharMethodV CallNonvirtualShortMethodV CallNonvirtualIntMethodV
-        CallNonvirtualLongMethodV => Raw(members::call_nonvirtual::<u64, &mut VaList> as _),
+        CallNonvirtualLongMethodV => Raw(members::call_nonvirtual::<u64, &VaList> as _),
         CallNonvirtualObjectMethodA CallNonvirtualBooleanMethodA CallNonvirtualByteMethodA
         CallNonvirtualCharMethodA CallNonvirtualShortMethodA CallNonvirtualIntMethodA
         CallNonvirtualLongMethodA => Raw(members::call_nonvirtual::<u64, *const u64> as _),
         CallNonvirtualFloatMethod CallNonvirtualDoubleMethod => Raw(members::call_nonvirtual_float as _),
         CallNonvirtualFloatMethodV CallNonvirtualDoubleMethodV
-            => Raw(members::call_nonvirtual::<f64, &mut VaList> as _),
+            => Raw(members::call_nonvirtual::<f64, &VaList> as _),
         CallNonvirtualFloatMethodA CallNonvirtualDoubleMethodA
             => Raw(members::call_nonvirtual::<f64, *const u64> as _),
         CallNonvirtualVoidMethod => Raw(members::call_nonvirtual_void as _),
-        CallNonvirtualVoidMethodV => Raw(members::call_nonvirtual::<(), &mut VaList> as _),
+        CallNonvirtualVoidMethodV => Raw(members::call_nonvirtual::<(), &VaList> as _),
         CallNonvirtualVoidMethodA => Raw(members::call_nonvirtual::<(), *const u64> as _),
 
         GetObjectField GetBooleanField GetByteField GetCharField GetShortField GetIntField GetLongField
+            => members::get_field::<u64>,
+        GetFloatField GetDoubleField => members::get_field::<f64>,
         GetStaticObjectField GetStaticBooleanField GetStaticByteField GetStaticCharField
-        GetStaticShortField GetStaticIntField GetStaticLongField => members::get_field::<u64>,
-        GetFloatField GetDoubleField GetStaticFloatField GetStaticDoubleField => members::get_field::<f64>,
+        GetStaticShortField GetStaticIntField GetStaticLongField => members::get_static::<u64>,
+        GetStaticFloatField GetStaticDoubleField => members::get_static::<f64>,
         SetObjectField SetBooleanField SetByteField SetCharField SetShortField SetIntField SetLongField
+            => members::set_field::<u64>,
+        SetFloatField SetDoubleField => members::set_field::<f64>,
         SetStaticObjectField SetStaticBooleanField SetStaticByteField SetStaticCharField
-        SetStaticShortField SetStaticIntField SetStaticLongField => members::set_field::<u64>,
-        SetFloatField SetDoubleField SetStaticFloatField SetStaticDoubleField => members::set_field::<f64>,
+        SetStaticShortField SetStaticIntField SetStaticLongField => members::set_static::<u64>,
+        SetStaticFloatField SetStaticDoubleField => members::set_static::<f64>,
 
         NewBooleanArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Boolean, length),
         NewByteArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Byte, length),

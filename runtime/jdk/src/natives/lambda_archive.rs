@@ -41,7 +41,8 @@ static ARCHIVE: LazyLock<Option<Ledger>> = LazyLock::new(|| {
 });
 
 thread_local! {
-    /// The classes that this thread is generating: for whom, of which interface, and their keys.
+    /// The classes that this thread is generating: for whom, of which interface, and their keys. It is gone if
+    /// C code calls Java from a destructor as the thread ends.
     static AWAITED: RefCell<Vec<(&'static Class, &'static Class, Key)>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -63,7 +64,7 @@ fn find(
         return None;
     }
     let Some(bytes) = archive.get(key) else {
-        AWAITED.with_borrow_mut(|awaited| awaited.push((caller, interface, key)));
+        let _ = AWAITED.try_with(|awaited| awaited.borrow_mut().push((caller, interface, key)));
         return None;
     };
     // If this fails, the library generates the class and meets the failure itself.
@@ -108,7 +109,8 @@ fn define(thread: &Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&'sta
 
 /// The library has defined a hidden class for `caller`, without class data.
 pub fn note_defined(caller: &'static Class, class: &'static Class) {
-    let awaited = AWAITED.with_borrow_mut(|awaited| awaited.pop_if(|&mut (other, ..)| other == caller));
+    let awaited =
+        AWAITED.try_with(|awaited| awaited.borrow_mut().pop_if(|&mut (other, ..)| other == caller)).ok().flatten();
     let is_lambda = class.name.strip_prefix(caller.name.0).is_some_and(|rest| rest.starts_with(b"$$Lambda"));
     if let Some((_, _, key)) = awaited.filter(|&(_, interface, _)| is_lambda && class.interfaces == [interface]) {
         ARCHIVE.iter().for_each(|archive| archive.insert(key, class.pool.symbolic.bytes, 1));
