@@ -56,14 +56,13 @@ pub(super) fn try_threads() -> Option<MutexGuard<'static, Vec<&'static Thread>>>
     THREADS.try_lock()
 }
 
-/// A safepoint. The thread does not hold the list while it enters the VM again, since it may need the list for that.
+/// A safepoint.
+///
+/// A thread that has waited for the list keeps it. Were it to let go and try again, then on a busy machine the waiting
+/// threads could hand the lock to each other again and again.
 fn lock_threads(thread: &Thread) -> MutexGuard<'static, Vec<&'static Thread>> {
-    loop {
-        match try_threads() {
-            Some(threads) => return threads,
-            None => thread.outside(|| drop(THREADS.lock())),
-        }
-    }
+    // Only the holder of the list makes requests, so nothing stops the thread from entering again.
+    try_threads().unwrap_or_else(|| thread.outside(|| thread.lock_threads_outside()))
 }
 
 /// Runs `action` on the list of threads, while none of them can detach. It must not reach a safepoint.
@@ -161,8 +160,17 @@ impl Thread {
         self.leave();
         wait_until(&RESUMED, Duration::MAX, || !self.must_stop());
         if self.requests.load(SeqCst) & SIDELINED != 0 {
-            solitude::end(&THREADS.lock());
+            drop(self.lock_threads_outside());
         }
+    }
+
+    /// Waits for the list, and leaves no request for this thread.
+    fn lock_threads_outside(&self) -> MutexGuard<'static, Vec<&'static Thread>> {
+        let threads = THREADS.lock();
+        if self.requests.load(SeqCst) & SIDELINED != 0 {
+            solitude::end(&threads);
+        }
+        threads
     }
 
     /// For the thread itself to ask.
