@@ -5,6 +5,10 @@ use brolga_runtime::heap::{MAX_HEAP_SIZE, MIN_HEAP_SIZE};
 const MB: usize = 1 << 20;
 /// On a machine too small for `MaxRAMPercentage` to give this much, `MinRAMPercentage` applies instead.
 const SMALL_HEAP: usize = 128 * MB;
+/// What the method area, the code cache and a dozen threads map.
+const MAPPED_BESIDE_HEAP: usize = 2560 * MB;
+/// A heap maps up to three times its size. The rest is for more threads, and for native code.
+const MAPPED_PER_HEAP_BYTE: usize = 4;
 
 /// Reads a number of bytes, with an optional `k`, `m`, `g` or `t`.
 pub fn parse(text: &str) -> Option<usize> {
@@ -33,13 +37,15 @@ impl Default for HeapRequest {
 }
 
 impl HeapRequest {
-    /// The initial and the largest size. `memory` is asked only if they depend on it.
-    pub fn resolve(&self, memory: impl Fn() -> usize) -> Result<(usize, usize), String> {
+    /// The initial and the largest size. The machine's `memory`, and how much is `mappable`, are asked only if they
+    /// depend on it.
+    pub fn resolve(&self, memory: impl Fn() -> usize, mappable: impl Fn() -> usize) -> Result<(usize, usize), String> {
         let share = |percentage: f64| (self.memory.unwrap_or_else(&memory) as f64 * percentage / 100.0) as usize;
         let max = self.max.unwrap_or_else(|| {
             let usual = share(self.max_percentage);
             let size = if usual < SMALL_HEAP { share(self.min_percentage).min(SMALL_HEAP) } else { usual };
-            size.clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
+            let fitting = mappable().saturating_sub(MAPPED_BESIDE_HEAP) / MAPPED_PER_HEAP_BYTE;
+            size.min(fitting.max(SMALL_HEAP)).clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
         });
         let initial = match self.initial {
             None if self.initial_percentage > 0.0 => share(self.initial_percentage).min(max),
@@ -70,7 +76,13 @@ mod tests {
 
     #[test]
     fn the_default_heap_follows_the_memory() {
-        let max = |megabytes: usize| HeapRequest::default().resolve(|| megabytes * MB).unwrap().1 / MB;
+        let max = |megabytes: usize| HeapRequest::default().resolve(|| megabytes * MB, || usize::MAX).unwrap().1 / MB;
         assert_eq!([100, 400, 4096, 1 << 20].map(max), [50, 128, 1024, MAX_HEAP_SIZE / MB]);
+    }
+
+    #[test]
+    fn the_default_heap_fits_what_can_be_mapped() {
+        let max = |megabytes: usize| HeapRequest::default().resolve(|| 8192 * MB, || megabytes * MB).unwrap().1 / MB;
+        assert_eq!([2500, 4096, 65536].map(max), [128, 384, 2048]);
     }
 }

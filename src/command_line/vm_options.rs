@@ -61,11 +61,14 @@ impl Configuration {
         let Configuration { options, settings, heap, .. } = &mut configuration;
         let limit = std::cell::LazyCell::new(|| machine::container_memory().filter(|_| !settings.ignores_container));
         (options.initial_heap_size, options.max_heap_size) =
-            heap.resolve(|| machine::physical_memory().min(limit.unwrap_or(usize::MAX)))?;
+            heap.resolve(|| machine::physical_memory().min(limit.unwrap_or(usize::MAX)), machine::mappable_memory)?;
         if settings.properties.iter().any(|property| property.0.starts_with("com.sun.management.jmxremote")) {
             environment.notice("Warning: brolga does not support the JMX agent, so it is not started".to_owned());
         }
-        options.processors = settings.processors.unwrap_or_else(machine::processors);
+        options.processors = settings.processors.unwrap_or_else(|| {
+            let quota = machine::container_processors().filter(|_| !settings.ignores_container);
+            machine::processors().min(quota.unwrap_or(usize::MAX))
+        });
         Ok(configuration)
     }
 

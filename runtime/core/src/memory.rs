@@ -6,6 +6,8 @@
 use std::io;
 use std::ops::Range;
 
+use memmap2::{MmapMut, MmapOptions};
+
 /// Never mapped, so an access through null faults.
 pub const NULL_PAGE: Range<usize> = 0..4096;
 /// One byte for each [`CARD_SHIFT`]-sized card of the addresses up to the heap's end.
@@ -25,10 +27,31 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+/// The process's soft limit on one of the `RLIMIT_` resources, or `usize::MAX`.
+pub fn resource_limit(resource: libc::__rlimit_resource_t) -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    limit.rlim_cur as usize
+}
+
 /// Maps zeroed, writable memory at exactly `range`. Pages cost nothing until they are touched.
 pub fn reserve(range: Range<usize>) -> io::Result<()> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    map_at(range, libc::PROT_READ | libc::PROT_WRITE, flags, -1)
+    map_at(range.clone(), libc::PROT_READ | libc::PROT_WRITE, flags, -1).map(|()| avoid_huge_pages(range))
+}
+
+/// The same at any address.
+pub(crate) fn reserve_anywhere(bytes: usize) -> io::Result<MmapMut> {
+    let mapping = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+    avoid_huge_pages(mapping.as_ptr() as usize..mapping.as_ptr() as usize + bytes);
+    Ok(mapping)
+}
+
+/// Where transparent huge pages are set to `always`, touching one byte would otherwise cost 2 MB, or even 512 MB.
+fn avoid_huge_pages(range: Range<usize>) {
+    // SAFETY: this advice changes no contents. A kernel without huge pages refuses it.
+    unsafe { libc::madvise(range.start as _, range.len(), libc::MADV_NOHUGEPAGE) };
 }
 
 /// Touches the pages of a range that is about to be filled, which takes a third less time than a fault for each.
@@ -47,5 +70,28 @@ pub(crate) fn map_at(range: Range<usize>, protection: i32, flags: i32, file: i32
         return Ok(());
     }
     let cause = if address == libc::MAP_FAILED { io::Error::last_os_error() } else { io::ErrorKind::AddrInUse.into() };
-    Err(io::Error::new(cause.kind(), format!("cannot map {range:#x?}: {cause}")))
+    let hint = match cause.kind() {
+        io::ErrorKind::OutOfMemory => ". Lower -Xmx, or relax ulimit -v, ulimit -d or vm.overcommit_memory.",
+        _ => "",
+    };
+    Err(io::Error::new(cause.kind(), format!("cannot map {range:#x?}: {cause}{hint}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    #[test]
+    fn reserved_memory_declines_huge_pages() {
+        let mapping = super::reserve_anywhere(8 << 20).unwrap();
+        let holds_mapping = |line: &str| {
+            let (start, end) = line.split(' ').next()?.split_once('-')?;
+            let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+            Some(range.contains(&(mapping.as_ptr() as usize)))
+        };
+        let maps = fs::read_to_string("/proc/self/smaps").unwrap();
+        let mut lines = maps.lines().skip_while(|line| holds_mapping(line) != Some(true));
+        let flags = lines.find(|line| line.starts_with("VmFlags:")).unwrap();
+        assert_eq!(flags.contains(" nh"), Path::new("/sys/kernel/mm/transparent_hugepage").exists());
+    }
 }

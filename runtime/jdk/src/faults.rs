@@ -1,7 +1,6 @@
 //! The signals that an instruction raises. One is compiled code's test for null, and the rest mean that the VM has failed.
 
 use std::ffi::c_int;
-use std::mem::MaybeUninit;
 
 use brolga_runtime::memory::NULL_PAGE;
 use brolga_runtime::method_area::code_cache;
@@ -22,13 +21,7 @@ pub fn install_handlers() {
 
 /// A thread may inherit a mask from the parent process or from native code, and a fault that is blocked is fatal.
 pub fn unblock() {
-    let mut set = MaybeUninit::uninit();
-    // SAFETY: the set is initialised first.
-    unsafe {
-        libc::sigemptyset(set.as_mut_ptr());
-        SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, set.as_ptr(), std::ptr::null_mut());
-    }
+    signals::unblock(&SIGNALS);
 }
 
 extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
@@ -42,8 +35,9 @@ extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &m
     {
         return arch::set_program_counter(context, exit);
     }
+    // Until the report is out, other threads still need the handler for their tests for null.
+    crash::report_fault(signal, information, pc, address);
     // SAFETY: that is no function.
     unsafe { signals::swap_handler(signal, Some(libc::SIG_DFL), 0) };
-    crash::report_fault(signal, information, pc, address);
     signals::raise(signal);
 }

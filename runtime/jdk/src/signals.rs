@@ -1,10 +1,13 @@
 //! Signals that reach Java: those with a `sun.misc.Signal` handler, and `SIGQUIT`, which dumps the threads.
 //!
-//! A handler may do next to nothing, so it only writes the signal's number to a pipe. A thread reads the pipe.
+//! A handler may do next to nothing, so it only counts the signal, and writes its number to a pipe that a thread reads.
+//! No number is in the pipe twice, so the handler never blocks a thread that the collector may be waiting for.
 
 use std::ffi::c_int;
 use std::io::{PipeReader, PipeWriter, Read, Write};
+use std::mem::MaybeUninit;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, complain, execution};
@@ -20,13 +23,21 @@ const DISPATCHED: usize = 2;
 /// By their numbers on Linux, from 1.
 const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
                      TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+const ALIASES: [(&str, c_int); 2] = [("CLD", libc::SIGCHLD), ("POLL", libc::SIGIO)];
+
+/// The library handles these by running the shutdown hooks.
+const ENDING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
 static PIPE: OnceLock<(PipeReader, PipeWriter)> = OnceLock::new();
+/// How many of each signal await the dispatcher. Linux numbers them up to 64.
+static PENDING: [AtomicUsize; 65] = [const { AtomicUsize::new(0) }; 65];
 
 extern "C" fn forward(signal: c_int) {
     // SAFETY: `errno` belongs to this thread, whose interrupted code may be about to read it.
     let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-    if let Some((_, pipe)) = PIPE.get() {
+    if let Some((_, pipe)) = PIPE.get()
+        && PENDING[signal as usize].fetch_add(1, SeqCst) == 0
+    {
         let _ = (&*pipe).write(&[signal as u8]);
     }
     // SAFETY: as above.
@@ -50,6 +61,17 @@ pub unsafe fn swap_handler(signal: c_int, handler: Option<usize>, flags: c_int) 
     }
 }
 
+/// For the calling thread, and the threads that it goes on to start.
+pub fn unblock(signals: &[c_int]) {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: the set is initialised first.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, set.as_ptr(), std::ptr::null_mut());
+    }
+}
+
 /// Installs the VM's own handlers. Signals queue up until [`start_dispatcher`].
 pub fn install() {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
@@ -57,8 +79,10 @@ pub fn install() {
         unsafe { swap_handler(signal, Some(disregard as *const () as usize), 0) };
     }
     if std::io::pipe().is_ok_and(|pipe| PIPE.set(pipe).is_ok()) && !library().settings.reduces_signals {
-        // SAFETY: the handler only writes to the pipe.
+        // SAFETY: the handler only counts, and writes to the pipe.
         unsafe { swap_handler(libc::SIGQUIT, Some(forward as *const () as usize), 0) };
+        // The mask is the parent's, which may be a server that takes its own signals with `sigwait`.
+        unblock(&[&ENDING[..], &[libc::SIGQUIT]].concat());
     }
 }
 
@@ -73,8 +97,9 @@ pub fn start_dispatcher() {
                 threads::attach(Some("Signal Dispatcher"), || threads::system_group().get(), true)
                     .inspect(|thread| thread.leave())
             });
+            let count = PENDING[usize::from(signal[0])].swap(0, SeqCst);
             let Some(thread) = attached else { continue };
-            thread.inside(|| thread.scope(|| deliver(thread, signal[0].into())));
+            (0..count).for_each(|_| thread.inside(|| thread.scope(|| deliver(thread, signal[0].into()))));
         }
     };
     if let Err(error) = os_thread::spawn(vm().options.stack_size, dispatch) {
@@ -99,12 +124,12 @@ pub fn name(signal: c_int) -> &'static str {
 
 /// `Signal.findSignal0`.
 pub fn number(name: String) -> i32 {
-    NAMES.split(' ').position(|known| known == name).map_or(-1, |index| index as i32 + 1)
+    NAMES.split(' ').zip(1..).chain(ALIASES).find(|known| known.0 == name).map_or(-1, |known| known.1)
 }
 
 /// `Signal.handle0`: the previous disposition, or -1 if the signal is not the program's to handle.
 pub fn handle(signal: i32, disposition: i64) -> i64 {
-    let ends_process = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].contains(&signal);
+    let ends_process = ENDING.contains(&signal);
     if faults::SIGNALS.contains(&signal)
         || signal == libc::SIGQUIT
         || (ends_process && library().settings.reduces_signals)

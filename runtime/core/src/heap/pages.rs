@@ -2,14 +2,19 @@
 
 use std::ops::Range;
 
+use crate::memory::page_size;
+
 /// A multiple of the page size on every supported system.
 const GRAIN: usize = 64 << 10;
 pub const HUGE_PAGE: usize = 2 << 20;
 
 /// Huge pages are ten times cheaper per megabyte, but the first can cost milliseconds: keep them off a space's start.
 pub fn prefer_huge(range: Range<usize>) {
-    // SAFETY: this advice changes no contents.
-    unsafe { advise(range, libc::MADV_HUGEPAGE) }
+    // Where pages have 16 KB or 64 KB, a huge one has 32 MB or 512 MB, which is more than most heaps.
+    if page_size() == 4 << 10 {
+        // SAFETY: this advice changes no contents.
+        unsafe { advise(range, libc::MADV_HUGEPAGE) }
+    }
 }
 
 /// Gives back the whole pages in `range`.

@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 
 use super::pages;
+use crate::memory;
 
 /// A type for which zero bytes are a value.
 pub trait Entry {}
@@ -20,7 +21,7 @@ pub struct SideTable<T>(MmapMut, PhantomData<T>);
 
 impl<T: Entry> SideTable<T> {
     pub fn new(length: usize) -> io::Result<Self> {
-        Ok(SideTable(MmapOptions::new().len(length * size_of::<T>()).no_reserve_swap().map_anon()?, PhantomData))
+        Ok(SideTable(memory::reserve_anywhere(length * size_of::<T>())?, PhantomData))
     }
 
     /// Says that the first `count` entries will all be used, in no order.

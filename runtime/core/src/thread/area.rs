@@ -4,7 +4,9 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::MmapRaw;
+
+use crate::memory;
 
 const ALIGNMENT: usize = 4096;
 
@@ -19,9 +21,7 @@ impl Area {
     pub fn map<const N: usize>(sizes: [usize; N]) -> io::Result<[Area; N]> {
         let sizes = sizes.map(|size| size.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX));
         let total = sizes.into_iter().fold(0, usize::saturating_add);
-        let mapping = Arc::new(MmapRaw::from(MmapOptions::new().len(total).no_reserve_swap().map_anon()?));
-        // Most threads touch a few pages. A kernel without huge pages refuses the advice.
-        let _ = mapping.advise(Advice::NoHugePage);
+        let mapping = Arc::new(MmapRaw::from(memory::reserve_anywhere(total)?));
         let mut end = mapping.as_mut_ptr();
         Ok(sizes.map(|size| {
             let start = end;

@@ -14,7 +14,7 @@ use super::audit::{self, Stage};
 use super::surroundings::{self, Placeholder};
 use super::usage::Usage;
 use super::{Entries, rehearsal};
-use crate::{boot, threads};
+use crate::{boot, signals, threads};
 
 /// A child that is stuck must not hold up the program for good.
 const TIME_LIMIT_SECONDS: u32 = 60;
@@ -60,8 +60,10 @@ unsafe fn in_isolation(entries: &Entries, usage: &[u8]) -> Result<(), String> {
     let null = File::options().read(true).write(true).open("/dev/null").map_err(|error| error.to_string())?;
     let log = std::io::stderr().as_fd().try_clone_to_owned().map_err(|error| error.to_string())?;
     (0..3).for_each(|stream| redirect(stream, null.as_fd()));
+    signals::unblock(&[libc::SIGALRM]);
     // SAFETY: these calls touch no memory.
     unsafe {
+        signals::swap_handler(libc::SIGALRM, Some(libc::SIG_DFL), 0);
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         libc::alarm(TIME_LIMIT_SECONDS);
     }

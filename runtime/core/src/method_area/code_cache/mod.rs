@@ -12,12 +12,12 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 pub use compiled_method::*;
 use hashbrown::{HashMap, HashSet};
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 use parking_lot::Mutex;
 pub use space::{CodeBlock, GRANULE};
 
 use crate::execution::tiering;
-use crate::memory::CODE_CACHE;
+use crate::memory::{self, CODE_CACHE};
 use crate::observer::{self, Event};
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::{Loader, Method, Thread, arch};
@@ -43,8 +43,7 @@ static OWNERS: OnceLock<MmapMut> = OnceLock::new();
 
 pub(crate) fn initialize(bytes: usize) -> io::Result<()> {
     space::initialize(bytes)?;
-    let owners =
-        MmapOptions::new().len(CODE_CACHE.len() / GRANULE * size_of::<usize>()).no_reserve_swap().map_anon()?;
+    let owners = memory::reserve_anywhere(CODE_CACHE.len() / GRANULE * size_of::<usize>())?;
     OWNERS.get_or_init(|| owners);
     for stub in [arch::interpreter_stub, arch::runtime_stub] {
         let jump = CodeBlock::new(&mut arch::jump_to(stub as usize), |_, _| ());

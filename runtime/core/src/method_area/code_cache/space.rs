@@ -20,16 +20,19 @@ use crate::vm::vm;
 /// Code starts at multiples of this.
 pub const GRANULE: usize = 64;
 
+/// `ulimit -f` applies to a memory file too. Below this, the cache would soon be full.
+const LEAST_FILE_SIZE: usize = 16 << 20;
+
 const PROTECTION: i32 = libc::PROT_READ | libc::PROT_EXEC;
 
-/// With the address at which the file starts.
+/// With the address at which the file starts. That is zero if the file is all of the process's memory.
 static FILE: OnceLock<(File, usize)> = OnceLock::new();
 static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
     let region = CODE_CACHE.start..CODE_CACHE.start + bytes.clamp(1, CODE_CACHE.len()).next_multiple_of(4096);
     arch::prepare_flushing()?;
-    let file = if vm().options.perf_map {
+    let file = if vm().options.perf_map || memory::resource_limit(libc::RLIMIT_FSIZE) < LEAST_FILE_SIZE {
         // `perf` reads its map only for anonymous memory. The kernel lets a process write to that as a debugger would.
         memory::map_at(region.clone(), PROTECTION, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
         (File::options().write(true).open("/proc/self/mem")?, 0)
@@ -72,7 +75,7 @@ impl CodeBlock {
 /// An emulator such as QEMU does not notice a write to the file, and would go on running its translation of the code
 /// that was there before. It forgets that when the pages are mapped anew.
 fn map_again(code: Range<usize>) {
-    let Some((file, start)) = FILE.get().filter(|_| !vm().options.perf_map) else { return };
+    let Some((file, start)) = FILE.get().filter(|(_, start)| *start != 0) else { return };
     let (first, flags) = (code.start - code.start % memory::page_size(), libc::MAP_SHARED | libc::MAP_FIXED);
     // SAFETY: the pages are replaced by the same ones, in one step for every thread.
     unsafe { libc::mmap(first as _, code.end - first, PROTECTION, flags, file.as_raw_fd(), (first - start) as _) };
