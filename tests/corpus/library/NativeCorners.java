@@ -100,7 +100,7 @@ public class NativeCorners {
         Check.show("locks", () -> crossLocks(new Object(), new Object()) + ", " + crossLocks(handle, handle));
 
         System.out.println(slide("last", 4_300_000) + " " + frameEnds() + " " + frameSurvives());
-        System.out.println(onOwnThread(0x10008, 1024) + " " + onOwnThread(0x10001, 1024) + " " + onOwnThread(0x10008, 160));
+        System.out.println(onOwnThread(0x10008, 1024) + " " + onOwnThread(0x10001, 1024) + " " + onOwnThread(0x10008, 256));
         loadAndDrop(library);
         for (int tries = 0; tries < 100 && !UNLOADED.await(50, TimeUnit.MILLISECONDS); tries++) System.gc();
         System.out.println("awaiting JNI_OnUnload: " + UNLOADED.getCount());
