@@ -7,6 +7,9 @@ import java.util.*;
 /** Neither definitions that fail nor classes that are only softly reachable fill the method area. */
 public class MethodAreaWaste {
     static class Loader extends ClassLoader {
+        Loader() {}
+        Loader(ClassLoader parent) { super(parent); }
+
         Class<?> define(String name, byte[] bytes) { return defineClass(name, bytes, 0, bytes.length); }
     }
 
@@ -63,6 +66,14 @@ public class MethodAreaWaste {
         failOften(loader, null, bulky(0x401, "java/lang/Cloneable"));
         failOften(loader, null, sound);
 
+        // Overriding makes the child agree with its parent on what `Bulky` is, so it may not have one of its own.
+        Loader parent = new Loader(), child = new Loader(parent);
+        parent.define(null, sound);
+        parent.define(null, new Assembler("Host").method(Assembler.PUBLIC, "take", "(LBulky;)V", "return").bytes());
+        child.define(null, new Assembler(Assembler.PUBLIC, "Guest", "Host").method(Assembler.PUBLIC, "take", "(LBulky;)V", "return").bytes());
+        Class.forName("Guest", true, child);
+        failOften(child, null, sound);
+
         List<Reference<?>> cache = new ArrayList<>();
         for (int i = 0; i < 500; i++) cache.add(new SoftReference<>(new Loader().define(null, sound)));
         System.out.println("cached " + cache.size());
@@ -86,6 +97,7 @@ public class MethodAreaWaste {
 //|[IllegalAccessError]
 //|[IllegalAccessError]
 //|[IncompatibleClassChangeError]
+//|[LinkageError]
 //|[LinkageError]
 //|cached 500
 //|false true false

@@ -1,4 +1,4 @@
-// flags: -ea:ClassQueries$Asserting -ea:some.pkg...
+// flags: -ea:ClassQueries$Asserting -ea:some.pkg... -ea:int -ea:[I
 import java.io.Serializable;
 import java.lang.reflect.Modifier;
 import java.nio.ByteBuffer;
@@ -35,7 +35,7 @@ public class ClassQueries {
                 new Object() {}.getClass(), Member[][].class, int.class, int[].class, void.class, java.sql.Date[].class};
         for (Class<?> c : classes) Check.show("class", () -> describe(c));
         Check.show("members", () -> ClassQueries.class.getDeclaredClasses().length + " " + Member.class.getNestMembers().length);
-        for (String name : List.of("[I", "[[Ljava.lang.String;", "java/lang/String", "[V", "[Lno.Such;", "int", "", "Ljava.lang.String;")) {
+        for (String name : List.of("[I", "[[Ljava.lang.String;", "java/lang/String", "[V", "[Lno.Such;", "[L;", "[La;b;", "int", "", "Ljava.lang.String;")) {
             Check.show("forName " + name, () -> Class.forName(name));
             Check.show("boot forName " + name, () -> Class.forName(name, false, null));
         }
@@ -43,6 +43,7 @@ public class ClassQueries {
         Check.showFailure("a wrong name", () -> new Definer().define("Other", true));
         Check.show("not loaded", () -> new Definer().loaded("ClassQueries"));
         Check.show("assertions", () -> Asserting.class.desiredAssertionStatus() + " " + Member.class.desiredAssertionStatus());
+        Check.show("no code", () -> int.class.desiredAssertionStatus() + " " + int[].class.desiredAssertionStatus());
         Check.show("directives", () -> {
             ClassQueries.class.getClassLoader().setPackageAssertionStatus("other", true);
             return Asserting.class.desiredAssertionStatus() + " " + Member.class.desiredAssertionStatus();
@@ -77,6 +78,10 @@ public class ClassQueries {
 //|boot forName [V: java.lang.ClassNotFoundException: [V
 //|forName [Lno.Such;: java.lang.ClassNotFoundException: no.Such
 //|boot forName [Lno.Such;: java.lang.ClassNotFoundException: [Lno/Such;
+//|forName [L;: java.lang.ClassNotFoundException: [L;
+//|boot forName [L;: java.lang.ClassNotFoundException: [L;
+//|forName [La;b;: java.lang.ClassNotFoundException: [La;b;
+//|boot forName [La;b;: java.lang.ClassNotFoundException: [La;b;
 //|forName int: java.lang.ClassNotFoundException: int
 //|boot forName int: java.lang.ClassNotFoundException: int
 //|forName : java.lang.ClassNotFoundException: 
@@ -87,6 +92,7 @@ public class ClassQueries {
 //|a wrong name: java.lang.NoClassDefFoundError
 //|not loaded: null
 //|assertions: true false
+//|no code: false false
 //|directives: true false
 //|packages: package java.lang true
 //|domains: false null null

@@ -1,6 +1,8 @@
 // flags: -Xmx96m
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.*;
+import java.nio.ByteBuffer;
+import java.nio.channels.Pipe;
 import java.util.*;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.locks.*;
@@ -14,6 +16,7 @@ public class Management {
         runtime();
         memory();
         threads();
+        stacks();
         MBeanServer server = ManagementFactory.getPlatformMBeanServer();
         System.out.println(server.getAttribute(new ObjectName("java.lang:type=Runtime"), "SpecName"));
         System.out.println((int) server.getAttribute(new ObjectName("java.lang:type=Threading"), "ThreadCount") > 2);
@@ -92,6 +95,23 @@ public class Management {
         Check.that("dump", THREADS.dumpAllThreads(true, true).length >= 3);
     }
 
+    static Object dive(int depth, Check.Action action) throws Throwable {
+        return depth == 0 ? action.run() : dive(depth - 1, action);
+    }
+
+    /** A thread that reads an empty pipe, below more frames than a throwable would record. */
+    static void stacks() throws Exception {
+        Pipe pipe = Pipe.open();
+        Thread reader = start("reader", () -> dive(1500, () -> pipe.source().read(ByteBuffer.allocate(1))));
+        for (ThreadInfo info = null; info == null || !info.isInNative() || !info.getStackTrace()[0].getMethodName().equals("read0"); Thread.sleep(1)) {
+            info = THREADS.getThreadInfo(reader.getId(), 1);
+        }
+        for (var trace : List.of(THREADS.getThreadInfo(reader.getId(), 9999).getStackTrace(), Thread.getAllStackTraces().get(reader))) {
+            System.out.println(Arrays.stream(trace).filter(it -> it.getMethodName().equals("dive")).count());
+        }
+        Check.that("is in the VM", !THREADS.getThreadInfo(Thread.currentThread().getId()).isInNative());
+    }
+
     static Thread start(String name, Check.Action action) {
         Thread thread = new Thread(() -> Check.outcome(action), name);
         thread.setDaemon(true);
@@ -109,6 +129,8 @@ public class Management {
 //|second BLOCKED on java.lang.StringBuilder of first, holding 0 and 1
 //|1 Management
 //|null -1
+//|1501
+//|1501
 //|Java Virtual Machine Specification
 //|true
 //|true

@@ -15,6 +15,8 @@ public class Handles {
         public int getAsInt() { return 7; }
         static MethodHandle superWho() throws Exception { return lookup().findSpecial(Base.class, "who", methodType(String.class), Derived.class); }
     }
+    static class Chained implements IntConsumer { public void accept(int value) {} }
+    static class Grandchild extends Chained {}
     record Point(int x, double y, String label) {}
 
     static double mix(int a, long b, float c, double d, String e) { return a + b * c - d + e.length(); }
@@ -42,6 +44,10 @@ public class Handles {
         Check.show("converted", () -> MIX.invoke((byte) 1, 2, Integer.valueOf(3), 4f, (Object) "five"));
         Check.show("virtual", () -> (String) who.invokeExact(new Base()) + (String) who.invokeExact((Base) object));
         Check.show("special", () -> (String) superWho.invokeExact(object));
+        for (Class<?> caller : List.of(Chained.class, Grandchild.class)) {
+            Check.showFailure("default of " + caller, () -> privateLookupIn(caller, lookup)
+                    .findSpecial(IntConsumer.class, "andThen", methodType(IntConsumer.class, IntConsumer.class), caller));
+        }
         Check.show("interface", () -> (int) supplied.invokeExact((IntSupplier) object) + (int) supplied.invoke((IntSupplier) () -> 30));
         Check.show("constructor", () -> point.invokeWithArguments(1, 2.5, "p"));
         Check.show("fields", () -> { total.invokeExact(1L << 40); return (double) ratio.invokeExact(object) + " " + Derived.total; });
@@ -74,6 +80,8 @@ public class Handles {
 //|converted: 7.0
 //|virtual: basederived
 //|special: base
+//|default of class Handles$Chained: MethodHandle(Chained,IntConsumer)IntConsumer
+//|default of class Handles$Grandchild: java.lang.IllegalAccessException
 //|interface: 37
 //|constructor: Point[x=1, y=2.5, label=p]
 //|fields: 0.5 1099511627776

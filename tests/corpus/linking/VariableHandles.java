@@ -52,6 +52,12 @@ public class VariableHandles {
             BIG.set(bytes, 3, 0x8102_0304);
             return new Object[] {bytes, (long) LITTLE.get(bytes, 1)};
         });
+        try {
+            VarHandle.class.getMethod("get", Object[].class).invoke(COUNT, (Object) new Object[0]);
+        } catch (java.lang.reflect.InvocationTargetException e) {
+            // Older releases of HotSpot depart from the specification.
+            Check.that("reflection", e.getCause() instanceof UnsupportedOperationException || Runtime.version().feature() < 25);
+        }
         Check.showFailure("bounds", () -> (long) LONGS.get(new long[1], 1));
         Check.showFailure("view bounds", () -> (int) BIG.get(new byte[4], 1));
         Check.showFailure("null", () -> (int) COUNT.get((VariableHandles) null));

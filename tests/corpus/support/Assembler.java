@@ -44,7 +44,7 @@ final class Assembler {
     private final Bytes pool = new Bytes(), header = new Bytes(), fields = new Bytes(), methods = new Bytes();
     private final Map<String, Integer> constants = new HashMap<>();
     private final Bytes bootstraps = new Bytes();
-    private int fieldCount, methodCount, bootstrapCount;
+    private int fieldCount, methodCount, bootstrapCount, permitted;
 
     Assembler(String name) { this(PUBLIC, name, "java/lang/Object"); }
 
@@ -57,6 +57,12 @@ final class Assembler {
     Assembler field(int access, String name, String descriptor) {
         fieldCount++;
         fields.u2(access).u2(utf8(name)).u2(utf8(descriptor)).u2(0);
+        return this;
+    }
+
+    /** Seals the class, which takes version 61: the code must have no branches. */
+    Assembler permits(String subclass) {
+        permitted = type(subclass);
         return this;
     }
 
@@ -77,9 +83,10 @@ final class Assembler {
 
     byte[] bytes() {
         // Dynamic constants need version 55, and then the code must have no branches: there are no stack maps.
-        Bytes attributes = new Bytes().u2(Math.min(bootstrapCount, 1));
+        Bytes attributes = new Bytes().u2(Math.min(bootstrapCount, 1) + Math.min(permitted, 1));
+        if (permitted > 0) attributes.u2(utf8("PermittedSubclasses")).u4(4).u2(1).u2(permitted);
         if (bootstrapCount > 0) attributes.u2(utf8("BootstrapMethods")).u4(2 + bootstraps.size()).u2(bootstrapCount).add(bootstraps);
-        Bytes file = new Bytes().u4(0xCAFEBABE).u4(bootstrapCount > 0 ? 55 : 49).u2(nextConstant()).add(pool).add(header);
+        Bytes file = new Bytes().u4(0xCAFEBABE).u4(permitted > 0 ? 61 : bootstrapCount > 0 ? 55 : 49).u2(nextConstant()).add(pool).add(header);
         return file.u2(fieldCount).add(fields).u2(methodCount).add(methods).add(attributes).toByteArray();
     }
 

@@ -1,3 +1,4 @@
+import java.lang.management.ManagementFactory;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.locks.LockSupport;
@@ -37,8 +38,15 @@ public class VirtualThreads {
         });
         Thread thread = exchange.take();
         System.out.println("is listed as a platform thread: " + (ARE_AVAILABLE && Thread.getAllStackTraces().containsKey(thread)));
+        var bean = ManagementFactory.getThreadMXBean();
+        System.out.println("are counted as such: " + (ARE_AVAILABLE && bean.getPeakThreadCount() > 200));
+        Check.same("threads", bean.getAllThreadIds().length, bean.getThreadCount());
         thread.interrupt();
         System.out.println(parked.get());
+
+        // Loggers find their callers in this way.
+        Callable<String> walk = () -> StackWalker.getInstance().walk(frames -> frames.findFirst().get().getClassName());
+        System.out.println(executor.submit(walk).get());
 
         // Each of these may run where the one before it did, and must find no trace of that.
         Set<Thread> seen = new HashSet<>();
@@ -61,4 +69,6 @@ public class VirtualThreads {
 // Expected:
 //|19900
 //|is listed as a platform thread: false
+//|are counted as such: false
 //|true
+//|VirtualThreads

@@ -50,6 +50,8 @@ fn react_to_out_of_memory(thread: &Thread, what: &str) {
 
 #[cold]
 pub fn stack_overflow(thread: &Thread) -> Thrown {
+    // This may cut short the code that takes a scoped value out of the cache when its scope ends.
+    thread.scoped_value_cache.set(None);
     observer::notify(Event::Exhausted { thread, class: STACK_OVERFLOW, message: None });
     exhausted(thread, STACK_OVERFLOW, None, known().spare_stack_overflow)
 }

@@ -28,6 +28,8 @@ const STRESS_FULL_EVERY: u64 = 8;
 pub struct Collections {
     pub count: u64,
     pub time: Duration,
+    /// When the last one started.
+    pub latest: Option<Instant>,
 }
 
 #[derive(Clone, Copy)]
@@ -214,7 +216,7 @@ impl Heap {
         };
         spaces.open_eden();
         let pause = start.elapsed();
-        *total = Collections { count: total.count + 1, time: total.time + pause };
+        *total = Collections { count: total.count + 1, time: total.time + pause, latest: Some(start) };
         if options.verify_heap {
             // SAFETY: the collection has emptied both.
             emptied.into_iter().for_each(|range| unsafe { checker::poison(range) });

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 use super::lookup;
 use crate::errors::{self, Failure, places};
-use crate::{Class, Field, Loader, Method};
+use crate::known::known;
+use crate::{Class, Field, Loader, Method, Reference};
 
 /// Loaders that must agree on a name, and the class that they must agree on, once one of them has loaded it.
 struct Agreement {
@@ -76,15 +77,37 @@ fn agreement_of<'a>(all: &'a mut Agreements, loader: &'static Loader, name: Utf8
     all.get_mut(name.0)?.iter_mut().find(|agreement| agreement.loaders.contains(&loader))
 }
 
+/// What a message calls a class with these flags.
+pub(super) fn sort(access: Access) -> &'static str {
+    match () {
+        _ if access.contains(Access::INTERFACE) => "interface",
+        _ if access.contains(Access::ABSTRACT) => "abstract class",
+        _ => "class",
+    }
+}
+
+/// Says which module and loader a class is in, and names that loader's parent unless it is one of the JDK's own.
+pub(super) fn lineage(class: &'static Class) -> String {
+    let place = errors::place(class);
+    match class
+        .loader
+        .object()
+        .filter(|_| !class.loader.is_built_in())
+        .zip(known().loader_name.class().field_named("parent"))
+    {
+        Some((loader, parent)) => format!("{place}, parent loader {}", Loader::of(loader.get_reference(parent))),
+        None => place,
+    }
+}
+
 fn other_class(loader: &Loader, access: Access, agreed: &'static Class) -> Failure {
-    let sort = |access: Access| if access.contains(Access::INTERFACE) { "interface" } else { "class" };
     violation(format_args!(
         "loader {loader} wants to load {} {agreed}. A different {} with the same name was previously loaded by {}. \
          ({agreed} is in {})",
         sort(access),
         sort(agreed.access),
         agreed.loader,
-        errors::place(agreed)
+        lineage(agreed)
     ))
 }
 

@@ -10,7 +10,7 @@ use super::{constraints, derived, layout, parsing};
 use crate::known::is_bootstrapped;
 use crate::method_area::{self, Entry, Lane, RuntimeConstantPool, code_cache};
 use crate::vm::vm;
-use crate::{Class, Handle, Loader, Reference, Thread, Throws, errors, heap, inform, snapshot};
+use crate::{Class, Handle, Loader, Thread, Throws, errors, heap, inform, snapshot};
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
@@ -52,9 +52,7 @@ impl<'a> Definition<'a> {
 
     /// Whether the class is the boot loader's, or one of the JDK's loaders has read it from the JDK's image.
     fn is_jdk_class(&self) -> bool {
-        let is_built_in =
-            |class: &Class| class.loader.is_boot() && class.name.starts_with(b"jdk/internal/loader/ClassLoaders$");
-        self.loader.object().is_none_or(|loader| self.source.starts_with("jrt:") && is_built_in(loader.class()))
+        self.loader.is_boot() || (self.source.starts_with("jrt:") && self.loader.is_built_in())
     }
 }
 
@@ -184,8 +182,7 @@ fn duplicate(
     if loader.is_boot() && !definition.source.is_empty() {
         return Ok(earlier);
     }
-    let sort = if access.contains(Access::INTERFACE) { "interface" } else { "class" };
-    let place = errors::place(earlier);
+    let (sort, place) = (constraints::sort(access), constraints::lineage(earlier));
     let message =
         format_args!("loader {loader} attempted duplicate {sort} definition for {earlier}. ({earlier} is in {place})");
     Err(thread.throw(errors::LINKAGE, message))

@@ -111,6 +111,12 @@ impl Loader {
         self.object().is_none_or(|object| object.class().is("jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
     }
 
+    /// Whether it is the boot loader, the platform loader or the application loader.
+    pub fn is_built_in(&self) -> bool {
+        let class = self.object().map(|object| object.class());
+        class.is_none_or(|class| class.loader.is_boot() && class.name.starts_with(b"jdk/internal/loader/ClassLoaders$"))
+    }
+
     /// The `java.lang.ClassLoader`.
     pub fn object(&self) -> Option<Object> {
         self.object.get()?.get()

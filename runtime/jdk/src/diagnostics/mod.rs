@@ -47,9 +47,13 @@ impl Snapshot {
         })
     }
 
+    /// The innermost frames, up to that many.
+    pub fn top(&self, depth: usize) -> &[JavaFrame] {
+        &self.frames[..self.frames.len().min(depth)]
+    }
+
     fn of(thread: &Thread, subject: &Thread, object: Object, all: &[&'static Thread]) -> Snapshot {
-        let frames: Vec<_> =
-            subject.java_frames().filter(backtrace::is_visible).take(backtrace::depth_limit()).collect();
+        let frames: Vec<_> = subject.java_frames().filter(backtrace::is_visible).collect();
         for frame in frames.iter().filter(|frame| !frame.method.class().owner.is_boot()) {
             thread.handle(frame.method.class().mirror());
         }

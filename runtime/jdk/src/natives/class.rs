@@ -50,7 +50,8 @@ pub const NATIVES: &[Natives] = natives! {
             }
         },
         "desiredAssertionStatus0" => |class: &'static Class| {
-            library().settings.assertions.are_enabled(&class.name.dotted(), class.loader.is_boot())
+            let assertions = &library().settings.assertions;
+            !class.is_array() && !class.is_primitive() && assertions.are_enabled(&class.name.dotted(), class.loader.is_boot())
         },
     }
     "jdk/internal/reflect/Reflection" {
@@ -110,7 +111,9 @@ fn member_indices(class: &'static Class) -> impl Iterator<Item = u16> {
 }
 
 fn check_nesting(thread: &Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
-    if member_indices(outer).any(|index| outer.pool.symbolic.class_name(index) == inner.name) {
+    // The name may mean another class to the outer one's loader.
+    let index = member_indices(outer).find(|&index| outer.pool.symbolic.class_name(index) == inner.name);
+    if index.map(|index| resolve_class(thread, outer, index)).transpose()? == Some(inner) {
         return Ok(());
     }
     let message = format_args!("{outer} and {inner} disagree on InnerClasses attribute");

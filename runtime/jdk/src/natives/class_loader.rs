@@ -59,10 +59,12 @@ pub const NATIVES: &[Natives] = natives! {
 /// The internal form of a binary name, unless it is not one.
 fn class_name(name: Object) -> Option<Vec<u8>> {
     let name = string::to_utf8(name);
-    let is_array = name.first() == Some(&b'[');
-    let is_valid = !name.contains(&b'/')
-        && name.split(|&byte| byte == b'.').all(|part| !part.is_empty())
-        && (is_array || !name.iter().any(|byte| b";[".contains(byte)));
+    let element = match &name[Utf8(&name).dimensions()..] {
+        [b'L', element @ .., b';'] if name[0] == b'[' => element,
+        element => element,
+    };
+    let is_identifier = |part: &[u8]| !part.is_empty() && !part.iter().any(|byte| b"/;[".contains(byte));
+    let is_valid = element.split(|&byte| byte == b'.').all(is_identifier);
     is_valid.then(|| name.into_iter().map(|byte| if byte == b'.' { b'/' } else { byte }).collect())
 }
 

@@ -53,6 +53,17 @@ pub const NATIVES: &[Natives] = natives! {
         "invoke" => |thread: &Thread| refuse_reflection(thread, "invoke"),
         "invokeExact" => |thread: &Thread| refuse_reflection(thread, "invokeExact"),
     }
+    "java/lang/invoke/VarHandle" {
+        "get" | "getOpaque" | "getAcquire" | "getVolatile" | "set" | "setOpaque" | "setRelease" | "setVolatile"
+        | "compareAndSet" | "compareAndExchange" | "compareAndExchangeAcquire" | "compareAndExchangeRelease"
+        | "weakCompareAndSet" | "weakCompareAndSetPlain" | "weakCompareAndSetAcquire" | "weakCompareAndSetRelease"
+        | "getAndSet" | "getAndSetAcquire" | "getAndSetRelease" | "getAndAdd" | "getAndAddAcquire" | "getAndAddRelease"
+        | "getAndBitwiseOr" | "getAndBitwiseOrAcquire" | "getAndBitwiseOrRelease"
+        | "getAndBitwiseAnd" | "getAndBitwiseAndAcquire" | "getAndBitwiseAndRelease"
+        | "getAndBitwiseXor" | "getAndBitwiseXorAcquire" | "getAndBitwiseXorRelease" => |thread: &Thread| {
+            thread.throw(errors::UNSUPPORTED_OPERATION, "VarHandle access mode methods cannot be invoked reflectively")
+        },
+    }
 };
 
 fn refuse_reflection(thread: &Thread, name: &str) -> brolga_runtime::Thrown {
@@ -206,6 +217,15 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
         return Err(thread.throw(errors::NO_SUCH_METHOD, "method resolution failed"));
     }
     lookup::check_static(method, kind == INVOKE_STATIC).map_err(throw)?;
+    // For the instruction, the verifier checks this.
+    if let Some(caller) = caller.filter(|&caller| kind == INVOKE_SPECIAL && class.is_interface() && caller != class)
+        && !caller.interfaces.contains(&class)
+    {
+        let method = method.signature();
+        let message =
+            format_args!("Interface method reference: '{method}', is not in a direct superinterface of {caller}");
+        return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message));
+    }
     let is_special = matches!(kind, INVOKE_SPECIAL | NEW_INVOKE_SPECIAL);
     let method = match is_special {
         true => lookup::select_special(caller.unwrap_or(class), class, method).map_err(throw)?,

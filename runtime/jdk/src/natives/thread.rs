@@ -48,7 +48,12 @@ pub const NATIVES: &[Natives] = natives! {
         "ensureMaterializedForStackWalk" => || (),
         "stop0" | "suspend0" | "resume0" => |thread: &Thread| unsupported(thread, "stopping or suspending a thread"),
     }
-    "java/lang/VirtualThread" | "jdk/internal/vm/Continuation" {
+    // The class has no instances, but a `StackWalker` initialises it on any virtual thread.
+    "java/lang/VirtualThread" {
+        "registerNatives" => || (),
+        "takeVirtualThreadListToUnblock" => await_unblocked,
+    }
+    "jdk/internal/vm/Continuation" {
         "registerNatives" => |thread: &Thread| unsupported(thread, "continuations"),
     }
 };
@@ -56,6 +61,12 @@ pub const NATIVES: &[Natives] = natives! {
 fn sleep(thread: &Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()> {
     let time = u64::try_from(time).map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative"))?;
     thread.sleep(unit(time))
+}
+
+/// No virtual thread ever leaves its carrier to wait for a monitor, so the thread that would reschedule it just waits.
+fn await_unblocked(thread: &Thread) -> Option<Object> {
+    thread.outside(std::thread::park);
+    None
 }
 
 /// A `Thread[]`.
@@ -71,7 +82,7 @@ pub fn all_threads(thread: &Thread) -> Throws<Handle> {
 
 fn stack_trace(thread: &Thread, this: Handle) -> Throws<Option<Handle>> {
     let snapshot = Snapshot::take(thread, |object| object == this.object()).pop();
-    snapshot.map(|snapshot| backtrace::elements(thread, &snapshot.frames)).transpose()
+    snapshot.map(|snapshot| backtrace::elements(thread, snapshot.top(backtrace::depth_limit()))).transpose()
 }
 
 fn dump_threads(thread: &Thread, wanted: Handle) -> Throws<Handle> {

@@ -22,6 +22,7 @@ use brolga_runtime::{
 use parking_lot::RwLock;
 
 pub use self::census::CENSUS;
+use self::census::Sort;
 pub use self::start::start;
 pub use self::status::{publish_status, state, state_of};
 pub use self::suspension::{resume_main, resume_others, without_new_threads};
@@ -96,7 +97,15 @@ fn unbind(object: Object) {
 
 fn enlist(thread: &Thread) {
     publish_status(thread, Status::Runnable);
-    census::add(thread.carrier.get().is_some_and(is_daemon));
+    census::add(sort_of(thread.carrier.get().expect("a thread has been bound")));
+}
+
+fn sort_of(object: Object) -> Sort {
+    match () {
+        _ if is_virtual(object) => Sort::Virtual,
+        _ if is_daemon(object) => Sort::Daemon,
+        _ => Sort::User,
+    }
 }
 
 /// Makes the first thread groups, and the `java.lang.Thread` of the thread that is booting.
@@ -192,12 +201,12 @@ fn terminate(thread: &Thread) {
     // There is nobody left to tell about a failure.
     let _ = call("exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
     monitor::release_all(thread);
-    let was_daemon = is_daemon(object);
+    let sort = sort_of(object.object());
     let _ = monitor::synchronized(thread, object, || {
         status::set_state(object.object(), state::TERMINATED);
         unbind(object.object());
         thread.carrier.set(None);
-        census::remove(was_daemon);
+        census::remove(sort);
         monitor::notify(thread, object.object(), true)
     });
 }

@@ -40,7 +40,8 @@ fn has_spare_mappings() -> bool {
         let mappings: usize = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;
         Some((mappings - mappings / 8) / MAPPINGS_PER_THREAD)
     });
-    let live = CENSUS.lock().live;
+    let census = *CENSUS.lock();
+    let live = census.live + census.virtuals;
     live < FEW_THREADS || MOST_THREADS.is_none_or(|most| live < most)
 }
 

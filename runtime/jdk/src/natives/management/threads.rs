@@ -2,21 +2,25 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use brolga_classfile::Kind;
+use brolga_classfile::{Access, Kind};
 use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
 use brolga_runtime::known::known;
+use brolga_runtime::thread::JavaFrame;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
 
 use crate::backtrace;
 use crate::clock::read_clock;
 use crate::diagnostics::{Snapshot, deadlocks};
 use crate::natives::thread::{all_threads, thread_array};
-use crate::natives::{Natives, natives};
+use crate::natives::{Natives, builtin, natives};
 use crate::threads::{CENSUS, id_of, is_virtual, map_platform_threads};
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
                                 [Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I[Ljava/lang/Object;)V";
+
+/// A bit that a `ThreadInfo` takes along with the thread's state.
+const IN_NATIVE: i32 = 1 << 22;
 
 /// Linux's CPU clocks for a thread.
 const USER_TIME: libc::clockid_t = 0b101;
@@ -93,18 +97,23 @@ fn describe_threads(
     })
 }
 
+fn is_in_native_code(snapshot: &Snapshot) -> bool {
+    let is_jni = |frame: &JavaFrame| frame.method.access.contains(Access::NATIVE) && builtin(frame.method).is_none();
+    snapshot.frames.first().is_some_and(is_jni)
+}
+
 fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers: bool, depth: i32) -> Throws<Handle> {
     let objects =
         |all: &[Handle], is_wanted| array_from(thread, known().object, if is_wanted { all } else { &[] }, |&it| Ok(it));
     let monitors = objects(&snapshot.locked, monitors)?;
     let synchronizers = objects(&snapshot.contended_synchronizers, synchronizers)?;
-    let trace = backtrace::elements(thread, &snapshot.frames[..snapshot.frames.len().min(depth as usize)])?;
+    let trace = backtrace::elements(thread, snapshot.top(depth as usize))?;
     // A lock stack does not say which frame took a lock, nor is the time spent waiting measured.
     let (depths, unmeasured) =
         (thread.handle(primitive_array_of(thread, Kind::Int, &vec![-1; monitors.length()])?), -1i64);
     let arguments = [
         snapshot.object.into(),
-        snapshot.state.into(),
+        (snapshot.state | if is_in_native_code(snapshot) { IN_NATIVE } else { 0 }).into(),
         snapshot.blocker.into(),
         snapshot.owner.into(),
         (snapshot.times_blocked as i64).into(),
