@@ -22,7 +22,7 @@ use crate::ir::{Graph, Routine};
 use crate::linking::{Form, MachineCode, Relocation, Symbol};
 use crate::lowering::{self, Call, FIRST_ROUTINE, Lowered, SCOPE_LOCATIONS};
 use crate::passes::PEEPHOLE;
-use crate::peephole::{self, Tightened};
+use crate::peephole;
 
 /// A frame is set up before the stack is checked, so it must fit well within the stack's reserve.
 const MAX_FRAME_BYTES: u32 = 48 << 10;
@@ -74,7 +74,7 @@ pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Re
     CONTEXTS.with_borrow_mut(|(context, builder)| {
         context.clear();
         context.set_disasm(lists && !tightens);
-        let Lowered { calls, details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
+        let Lowered { calls, mut details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
         if let Err(error) = context.compile(&**isa, &mut ControlPlane::default()) {
             let why = cranelift_codegen::print_errors::pretty_error(error.func, error.inner);
             debug_assert!(false, "{why}\n{graph}");
@@ -88,36 +88,34 @@ pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Re
         let bytes = define(isa, context, &library_calls).map_err(|error| Refusal::Unsupported(error.to_string()))?;
         let calls = locate(compiled, calls);
         let tightened = tightens.then(|| peephole::tighten(&bytes, compiled, &relocations, &calls)).flatten();
-        let sites = calls.into_iter().filter_map(|call| Some(call.site?.at(call.offset))).collect();
-        let null_checks = NullChecks::default();
+        let moved = |offset| tightened.as_ref().map_or(offset, |tightened| tightened.moved(offset));
+        let sites = calls.into_iter().filter_map(|call| Some(call.site?.at(moved(call.offset)))).collect();
+        let positions = positions(compiled, moved);
+        let (bytes, relocations, null_checks, listing) = match tightened {
+            Some(tightened) => {
+                schedule::note(Event::Optimized(PEEPHOLE));
+                let listing = lists.then(|| tightened.listing(|symbol| spell(symbol, &symbols)));
+                (tightened.bytes, tightened.relocations, NullChecks::new(&tightened.null_checks, &mut details), listing)
+            }
+            None => (bytes, relocations, NullChecks::default(), compiled.vcode.clone()),
+        };
         let machine_code =
             MachineCode { bytes, relocations, words_offset, sites, null_checks, details: details.into() };
-        let (positions, listing) = (positions(compiled), compiled.vcode.clone());
         let mut output =
             Output { machine_code, symbols, is_self_contained: library_calls.is_empty(), positions, listing };
-        tightened.into_iter().for_each(|tightened| output.replace_code(tightened, lists));
         output.append_routines(&graph.routines);
         Ok(output)
     })
 }
 
-impl Output {
-    fn replace_code(&mut self, tightened: Tightened, lists: bool) {
-        schedule::note(Event::Optimized(PEEPHOLE));
-        let name = |symbol: u32| match symbol.checked_sub(FIRST_ROUTINE) {
-            Some(number) => format!("routine {number}"),
-            None => self.symbols[symbol as usize].to_string(),
-        };
-        self.listing = lists.then(|| tightened.listing(name));
-        for (range, _) in &mut self.positions {
-            *range = tightened.moved(range.start)..tightened.moved(range.end);
-        }
-        let code = &mut self.machine_code;
-        code.sites.iter_mut().for_each(|site| *site = site.at(tightened.moved(site.offset)));
-        code.null_checks = NullChecks::new(&tightened.null_checks, code.details.to_mut());
-        (code.bytes, code.relocations) = (tightened.bytes, tightened.relocations);
+fn spell(symbol: u32, symbols: &[Symbol]) -> String {
+    match symbol.checked_sub(FIRST_ROUTINE) {
+        Some(number) => format!("routine {number}"),
+        None => symbols[symbol as usize].to_string(),
     }
+}
 
+impl Output {
     /// Each follows the function, and is linked at once, since its distance is fixed.
     fn append_routines(&mut self, routines: &[Routine]) {
         let MachineCode { bytes, relocations, .. } = &mut self.machine_code;
@@ -149,9 +147,9 @@ fn relocations(context: &Context) -> Result<(Vec<Relocation>, Vec<&FinalizedMach
     Ok((relocations, library_calls))
 }
 
-fn positions(compiled: &CompiledCode) -> Vec<(Range<u32>, u32)> {
+fn positions(compiled: &CompiledCode, moved: impl Fn(u32) -> u32) -> Vec<(Range<u32>, u32)> {
     let ranges = compiled.buffer.get_srclocs_sorted().iter().filter(|it| SCOPE_LOCATIONS.contains(&it.loc.bits()));
-    ranges.map(|it| (it.start..it.end, it.loc.bits() - SCOPE_LOCATIONS.start)).collect()
+    ranges.map(|it| (moved(it.start)..moved(it.end), it.loc.bits() - SCOPE_LOCATIONS.start)).collect()
 }
 
 /// Gives each call its offset, and puts them in that order. A call's source location is its index.

@@ -10,7 +10,8 @@
 //! | `keeps` | there | there |
 //! | `lacks` | not there | not there |
 //!
-//! A claim that ends with `in code` is about the machine code with the pass, and its verb is `has` or `lacks`.
+//! A claim that ends with `in code` is about the machine code with the pass, and its verb is `has` or `lacks`. A method
+//! of a class in `support/` is written `Class.method`.
 
 use crate::program::Program;
 
@@ -20,9 +21,12 @@ const LOOP_FREQUENCY: f32 = 3.5;
 /// `run` runs the program with more flags, and returns what it printed.
 pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>) -> Result<(), String> {
     let pass = program.setting("pass").collect::<String>();
+    let qualified = |method: &str| {
+        if method.contains('.') { method.to_owned() } else { format!("{}.{method}", program.class()) }
+    };
     // A caller would get hot first, and inline the method.
     let methods = program.settings("graph").filter_map(|claim| claim.split(' ').next());
-    let only = methods.map(|method| format!("{}.{method}", program.class())).collect::<Vec<_>>().join(",");
+    let only = methods.map(qualified).collect::<Vec<_>>().join(",");
     let flags =
         ["-Xbatch", "-XX:PrintGraph=.", &format!("-XX:CompileOnly={only}"), &format!("-XX:DisablePasses={pass}")];
     let outputs = [run(&flags)?, run(&flags[..3])?];
@@ -35,7 +39,7 @@ pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>)
         let [method, verb, text] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else {
             return Err(format!("cannot read `{claim}`"));
         };
-        let title = format!("{}.{method}(", program.class());
+        let title = qualified(method) + "(";
         if let Some(text) = text.strip_suffix(" in code") {
             let code = last_compilation(&outputs[1], &title).1;
             let holds = !code.is_empty() && code.contains(text) == (verb == "has");

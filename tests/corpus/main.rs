@@ -55,7 +55,8 @@ fn main() {
             trials.push(trial.with_ignored_flag(program.setting("unlike HotSpot").next().is_some()));
             continue;
         }
-        let (newest, classes) = (&jdks[jdks.len() - 1], || jdks[0].compile(programs));
+        let newest = &jdks[jdks.len() - 1];
+        let on = move |jdk| jdks[0].compile(programs).map(|classes| Launch::new(program, jdk, classes));
         for jdk in jdks {
             for (mode, flags) in MODES.into_iter().filter(|(mode, _)| program.runs_in(mode)) {
                 let name = format!("jdk{}::{mode}::{}", jdk.version, program.name);
@@ -64,13 +65,13 @@ fn main() {
                     .then(|| format!("-XX:CompileOnly={}", program.class()));
                 let run = move || {
                     let flags: Vec<_> = flags.iter().copied().chain(own_methods.as_deref()).collect();
-                    check(&[], program, jdk, &flags, classes()?, None)
+                    on(jdk)?.check(&flags)
                 };
                 let is_routine = jdk.version == newest.version || QUICK_MODES.contains(&mode);
                 trials.push(Trial::test(name, run).with_ignored_flag(!is_routine && env::var_os("BROLGA").is_none()));
             }
         }
-        let run = move |flags: &[&str]| run(&[], program, newest, flags, classes()?, None).map(|(_, output)| output);
+        let run = move |flags: &[&str]| on(newest)?.run(flags).map(|(_, output)| output);
         if program.setting("pass").next().is_some() {
             trials.push(Trial::test(format!("graphs::{}", program.name), move || Ok(graphs::check(program, run)?)));
         }
@@ -79,13 +80,12 @@ fn main() {
             trials.push(Trial::test(name, move || Ok(barriers::check(program, run)?)));
         }
         for cpu in older_cpus::CPUS.into_iter().filter(|_| has_older_cpus && older_cpus::matters_to(program)) {
-            let run = move || check(&older_cpus::emulating(cpu), program, newest, &["-Xbatch"], classes()?, None);
+            let run = move || Launch { emulator: &older_cpus::emulating(cpu), ..on(newest)? }.check(&["-Xbatch"]);
             let is_quick = older_cpus::QUICK.contains(&(cpu, &program.name));
             trials.push(Trial::test(format!("cpu::{cpu}::{}", program.name), run).with_ignored_flag(!is_quick));
         }
         if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {
-            trials
-                .push(Trial::test(format!("warm::{}", program.name), move || check_warm(program, newest, classes()?)));
+            trials.push(Trial::test(format!("warm::{}", program.name), move || on(newest)?.check_warm()));
         }
     }
     if env::var_os("BLESS").is_none() {
@@ -94,46 +94,47 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-/// Without a cache of its own, a run shares the booted VM with the others, but no code.
-fn run(
-    emulator: &[String],
-    program: &Program,
-    jdk: &Jdk,
-    mode: &[&str],
-    classes: &Path,
-    cache: Option<&Path>,
-) -> Result<(String, String), String> {
-    // The program's own flags come last, so they override the mode's.
-    let flags = cache.is_none().then_some("-XX:-ReuseCode").into_iter().chain(mode.iter().copied());
-    observe(emulator, &VM.command, flags.chain(program.setting("brolga flags")), program, jdk, classes, cache)
-        .map_err(|error| error.to_string())
+/// How a program is started.
+#[derive(Clone, Copy)]
+struct Launch<'a> {
+    program: &'a Program,
+    jdk: &'a Jdk,
+    classes: &'a Path,
+    /// The command that goes before the VM's.
+    emulator: &'a [String],
+    /// Without a cache of its own, a run shares the booted VM with the others, but no code.
+    cache: Option<&'a Path>,
 }
 
-fn check(
-    emulator: &[String],
-    program: &Program,
-    jdk: &Jdk,
-    mode: &[&str],
-    classes: &Path,
-    cache: Option<&Path>,
-) -> Result<(), Failed> {
-    let (command, actual) = run(emulator, program, jdk, mode, classes, cache)?;
-    compare(&program.expected(), &actual).map_err(|difference| format!("{command}\n{difference}").into())
-}
+impl<'a> Launch<'a> {
+    fn new(program: &'a Program, jdk: &'a Jdk, classes: &'a Path) -> Launch<'a> {
+        Launch { program, jdk, classes, emulator: &[], cache: None }
+    }
 
-/// The second run uses the first one's code.
-fn check_warm(program: &Program, jdk: &Jdk, classes: &Path) -> Result<(), Failed> {
-    let cache = tempfile::tempdir()?;
-    (0..2).try_for_each(|_| {
-        check(&[], program, jdk, &["-Xbatch", "-XX:CompileThreshold=100"], classes, Some(cache.path()))
-    })
+    fn run(self, mode: &[&str]) -> Result<(String, String), String> {
+        // The program's own flags come last, so they override the mode's.
+        let flags = self.cache.is_none().then_some("-XX:-ReuseCode").into_iter().chain(mode.iter().copied());
+        observe(self, &VM.command, flags.chain(self.program.setting("brolga flags"))).map_err(|error| error.to_string())
+    }
+
+    fn check(self, mode: &[&str]) -> Result<(), Failed> {
+        let (command, actual) = self.run(mode)?;
+        compare(&self.program.expected(), &actual).map_err(|difference| format!("{command}\n{difference}").into())
+    }
+
+    /// The second run uses the first one's code.
+    fn check_warm(self) -> Result<(), Failed> {
+        let cache = tempfile::tempdir()?;
+        let launch = Launch { cache: Some(cache.path()), ..self };
+        (0..2).try_for_each(|_| launch.check(&["-Xbatch", "-XX:CompileThreshold=100"]))
+    }
 }
 
 fn bless(program: &Program, jdks: &[Jdk], classes: &Path) -> Result<(), Failed> {
     let on_hotspot = |jdk: &Jdk| {
         // Left to itself, HotSpot drops the message and trace of an exception that compiled code often throws.
         let flags = ["-XX:-OmitStackTraceInFastThrow"];
-        observe(&[], &jdk.home.join("bin/java"), flags, program, jdk, classes, None).map(|(_, output)| output)
+        observe(Launch::new(program, jdk, classes), &jdk.home.join("bin/java"), flags).map(|(_, output)| output)
     };
     let expected = on_hotspot(&jdks[0])?;
     for jdk in &jdks[1..] {
@@ -145,14 +146,11 @@ fn bless(program: &Program, jdks: &[Jdk], classes: &Path) -> Result<(), Failed> 
 
 /// Runs a program. Returns the command, and its standard output, standard error and exit status as one text.
 fn observe<'a>(
-    emulator: &[String],
+    launch: Launch,
     vm: &Path,
     flags: impl IntoIterator<Item = &'a str>,
-    program: &Program,
-    jdk: &Jdk,
-    classes: &Path,
-    cache: Option<&Path>,
 ) -> std::io::Result<(String, String)> {
+    let Launch { program, jdk, classes, emulator, cache } = launch;
     let mut command = Command::new("timeout");
     command.args(["--kill-after=1", TIME_LIMIT]).args(emulator).arg(vm).args(flags).args(program.setting("flags"));
     command.arg("-cp").arg(classes).arg(program.class()).env("JAVA_HOME", &jdk.home).stdin(Stdio::null());

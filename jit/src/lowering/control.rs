@@ -186,15 +186,14 @@ impl Lowering<'_> {
         let mut cases = Vec::from_iter(0..keys.len());
         cases.sort_by(|&a, &b| edges[b].probability.total_cmp(&edges[a].probability));
         let mut table = Switch::new();
+        if keys.len() > MAX_COMPARED_KEYS {
+            // A key that is compared first stays, so that it leaves no gap which would split the table.
+            cases.iter().for_each(|&case| table.set_entry((keys[case] as u32).into(), targets[case]));
+            cases.retain(|&case| edges[case].probability > 0.5);
+        }
         for case in cases {
-            if keys.len() <= MAX_COMPARED_KEYS || edges[case].probability > 0.5 {
-                let matches = self.ins().icmp_imm_s(IntCC::Equal, value, i64::from(keys[case]));
-                self.continue_if(matches, false, targets[case]);
-            }
-            // A key that has been tested stays, so that it leaves no gap which would split the table.
-            if keys.len() > MAX_COMPARED_KEYS {
-                table.set_entry((keys[case] as u32).into(), targets[case]);
-            }
+            let matches = self.ins().icmp_imm_s(IntCC::Equal, value, i64::from(keys[case]));
+            self.continue_if(matches, false, targets[case]);
         }
         table.emit(&mut self.builder, value, targets[keys.len()]);
     }

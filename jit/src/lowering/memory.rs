@@ -188,58 +188,71 @@ impl Lowering<'_> {
         }
         let (of_type, address) = (memory_type(access.kind).as_int(), self.whole(address));
         let bits = self.reinterpret(bits, of_type);
-        let (object, done) = (self.get(object), self.new_block(false));
-        let shared = self.continue_if_alone(object);
-        self.store(bits, address, 0);
-        self.jump(done, &[]);
-
-        self.switch_to(shared);
-        // Where stores are ordered, an exchange is cheaper than the fence that Cranelift's atomic store has.
-        if STORES_ARE_ORDERED {
-            self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address, bits);
-        } else {
-            self.ins().atomic_store(FLAGS, bits, address);
-        }
-        self.jump(done, &[]);
-        self.switch_to(done);
+        let object = self.get(object);
+        let plainly = |this: &mut Self| {
+            this.store(bits, address, 0);
+            None
+        };
+        self.unless_shared(object, plainly, |this| {
+            // Where stores are ordered, an exchange is cheaper than the fence that Cranelift's atomic store has.
+            if STORES_ARE_ORDERED {
+                this.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address, bits);
+            } else {
+                this.ins().atomic_store(FLAGS, bits, address);
+            }
+            None
+        });
     }
 
-    /// Goes on if no other thread can touch the object before the next safepoint, and returns the block for when one
-    /// can. Null stands for memory outside the heap, which even another process may share.
-    pub(super) fn continue_if_alone(&mut self, object: clif::Value) -> clif::Block {
-        let (shared, solitude) = (self.new_block(true), self.load_thread(I64, offsets::SOLITUDE));
+    /// Does `plainly` if no other thread can touch the object before the next safepoint, and otherwise `atomically`.
+    /// Both give a result, or neither does. Null stands for memory outside the heap, which even another process may share.
+    pub(super) fn unless_shared(
+        &mut self,
+        object: clif::Value,
+        plainly: impl FnOnce(&mut Self) -> Option<clif::Value>,
+        atomically: impl FnOnce(&mut Self) -> Option<clif::Value>,
+    ) -> Option<clif::Value> {
+        let (done, shared) = (self.new_block(false), self.new_block(true));
+        let solitude = self.load_thread(I64, offsets::SOLITUDE);
         let is_private = self.ins().band(solitude, object);
         self.continue_if(is_private, true, shared);
-        shared
+        let result = plainly(self);
+        let merged = result.map(|it| self.builder.append_block_param(done, self.builder.func.dfg.value_type(it)));
+        self.jump(done, result.as_slice());
+
+        self.switch_to(shared);
+        let result = atomically(self);
+        self.jump(done, result.as_slice());
+        self.switch_to(done);
+        merged
     }
 
     fn update(&mut self, atomic: Atomic, kind: Kind, args: &[Value]) -> clif::Value {
         let address =
             self.locate(Access { location: Location::Raw(None), kind, order: Order::Volatile, displacement: 0 }, args);
         let operands: Vec<_> = args[2..].iter().map(|&operand| self.packed(operand, kind)).collect();
-        let (object, of_type, done) = (self.get(args[0]), memory_type(kind), self.new_block(false));
-        let (old, shared) = (self.builder.append_block_param(done, of_type), self.continue_if_alone(object));
-        let found = self.load(of_type, address.base, 0);
-        let new = match atomic {
-            Atomic::CompareExchange => {
-                let is_expected = self.ins().icmp(IntCC::Equal, found, operands[0]);
-                self.ins().select(is_expected, operands[1], found)
-            }
-            Atomic::Exchange => operands[0],
-            Atomic::Add => self.ins().iadd(found, operands[0]),
+        let (object, of_type, at) = (self.get(args[0]), memory_type(kind), address.base);
+        let plainly = |this: &mut Self| {
+            let found = this.load(of_type, at, 0);
+            let new = match atomic {
+                Atomic::CompareExchange => {
+                    let is_expected = this.ins().icmp(IntCC::Equal, found, operands[0]);
+                    this.ins().select(is_expected, operands[1], found)
+                }
+                Atomic::Exchange => operands[0],
+                Atomic::Add => this.ins().iadd(found, operands[0]),
+            };
+            this.store(new, at, 0);
+            Some(found)
         };
-        self.store(new, address.base, 0);
-        self.jump(done, &[found]);
-
-        self.switch_to(shared);
-        let found = match atomic {
-            Atomic::CompareExchange => self.ins().atomic_cas(FLAGS, address.base, operands[0], operands[1]),
-            Atomic::Exchange => self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address.base, operands[0]),
-            Atomic::Add => self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Add, address.base, operands[0]),
-        };
-        self.jump(done, &[found]);
-        self.switch_to(done);
+        let old = self.unless_shared(object, plainly, |this| {
+            Some(match atomic {
+                Atomic::CompareExchange => this.ins().atomic_cas(FLAGS, at, operands[0], operands[1]),
+                Atomic::Exchange => this.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, at, operands[0]),
+                Atomic::Add => this.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Add, at, operands[0]),
+            })
+        });
         self.mark_card(address, args[0], args[args.len() - 1]);
-        self.unpacked(old, kind)
+        self.unpacked(old.expect("both ways find a value"), kind)
     }
 }

@@ -16,7 +16,7 @@ mod rules;
 use cranelift_codegen::CompiledCode;
 
 use self::code::Code;
-pub use self::layout::Tightened;
+use self::layout::Tightened;
 use crate::linking::Relocation;
 use crate::lowering::Call;
 

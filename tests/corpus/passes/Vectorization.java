@@ -7,12 +7,12 @@
 // graph: largest gains vector Max
 // graph: ramp gains Ramp
 // graph: clamp gains vector Select
-// graph: smear gains vector Add
+// graph: Loops.smear gains vector Add
 // graph: count gains vector Eq
-// graph: knapsack gains vector
-// graph: backwards gains vector
-// graph: peak gains vector
-// graph: floatSum lacks vector
+// graph: Loops.knapsack gains vector
+// graph: Loops.backwards gains vector
+// graph: Loops.peak gains vector
+// graph: Loops.floatSum lacks vector
 // graph: prefix lacks vector
 import java.util.Arrays;
 
@@ -49,34 +49,10 @@ public class Vectorization {
         }
     }
 
-    static void smear(int[] to, int[] from, int distance, int n) {
-        for (int i = 20; i < n; i++) to[i] = from[i + distance] + 1;
-    }
-
     static int count(char[] chars, int n) {
         int count = 0;
         for (int i = 0; i < n; i++) if ((chars[i] & 15) == 3) count++;
         return count;
-    }
-
-    static void knapsack(int[] best, int weight, int value, int top) {
-        for (int c = top; c >= weight; c--) best[c] = Math.max(best[c], best[c - weight] + value);
-    }
-
-    static void backwards(int[] to, int[] from, int distance, int n) {
-        for (int i = n; i >= 20; i--) to[i] = from[i + distance] + 3 * i;
-    }
-
-    static double peak(double[] x, double shift, int n) {
-        double peak = -0.0;
-        for (int i = 0; i < n; i++) peak = Math.max(peak, x[i] * shift);
-        return peak;
-    }
-
-    static double floatSum(double[] x, int n) {
-        double sum = 0;
-        for (int i = 0; i < n; i++) sum += x[i];
-        return sum;
     }
 
     static void prefix(int[] a, int n) {
@@ -96,11 +72,11 @@ public class Vectorization {
         Warm.up("count", n -> count(chars, n % 140));
         Warm.up("largest", n -> largest(random, n % 140));
         Warm.up("clamp", n -> { clamp(a, random, n % 140); return Arrays.hashCode(a); });
-        Warm.up("smear", n -> { smear(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
-        Warm.up("knapsack", n -> { knapsack(a, n % 23, n, n % 140); return Arrays.hashCode(a); });
-        Warm.up("backwards", n -> { backwards(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
-        Warm.up("peak", n -> Double.doubleToLongBits(peak(x, n % 7 == 0 ? Double.NaN : n % 3 - 1, n % 140)));
-        Warm.up("floatSum", n -> Double.doubleToLongBits(floatSum(x, n % 140)));
+        Warm.up("smear", n -> { Loops.smear(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
+        Warm.up("knapsack", n -> { Loops.knapsack(a, n % 23, n, n % 140); return Arrays.hashCode(a); });
+        Warm.up("backwards", n -> { Loops.backwards(a, n % 5 == 0 ? random : a, n % 41 - 20, n % 140); return Arrays.hashCode(a); });
+        Warm.up("peak", n -> Double.doubleToLongBits(Loops.peak(x, n % 7 == 0 ? Double.NaN : n % 3 - 1, n % 140)));
+        Warm.up("floatSum", n -> Double.doubleToLongBits(Loops.floatSum(x, n % 140)));
         Warm.up("prefix", n -> { prefix(a, n % 140); return Arrays.hashCode(a); });
     }
 }

@@ -14,11 +14,11 @@
 // graph: extremes gains Routine
 // graph: rounding gains Routine
 // graph: choose gains Routine
-// graph: smear gains Routine
-// graph: knapsack gains Routine
-// graph: backwards gains Routine
-// graph: peak gains Routine
-// graph: floatSum lacks Routine
+// graph: Loops.smear gains Routine
+// graph: Loops.knapsack gains Routine
+// graph: Loops.backwards gains Routine
+// graph: Loops.peak gains Routine
+// graph: Loops.floatSum lacks Routine
 import java.util.*;
 import java.util.function.IntUnaryOperator;
 
@@ -100,30 +100,6 @@ public class WideVectorization {
         }
     }
 
-    static void smear(int[] to, int[] from, int distance, int n) {
-        for (int i = 20; i < n; i++) to[i] = from[i + distance] + 1;
-    }
-
-    static void knapsack(int[] best, int weight, int value, int top) {
-        for (int c = top; c >= weight; c--) best[c] = Math.max(best[c], best[c - weight] + value);
-    }
-
-    static void backwards(int[] to, int[] from, int distance, int n) {
-        for (int i = n; i >= 20; i--) to[i] = from[i + distance] + 3 * i;
-    }
-
-    static double peak(double[] x, double shift, int n) {
-        double peak = -0.0;
-        for (int i = 0; i < n; i++) peak = Math.max(peak, x[i] * shift);
-        return peak;
-    }
-
-    static double floatSum(double[] x, int n) {
-        double sum = 0;
-        for (int i = 0; i < n; i++) sum += x[i];
-        return sum;
-    }
-
     public static void main(String[] args) {
         Random random = new Random(1);
         int[] ints = Warm.ints(LENGTH), a = Warm.ints(LENGTH);
@@ -152,11 +128,11 @@ public class WideVectorization {
         Warm.up("extremes", n -> { extremes(y, edges, floats, upTo.applyAsInt(n)); return Arrays.hashCode(y); });
         Warm.up("rounding", n -> { rounding(y, edges, upTo.applyAsInt(n)); return Arrays.hashCode(y); });
         Warm.up("choose", n -> { choose(a, edges, ints, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
-        Warm.up("smear", n -> { smear(a, n % 5 == 0 ? ints : a, n % 41 - 20, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
-        Warm.up("knapsack", n -> { knapsack(a, n % 23, n, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
-        Warm.up("backwards", n -> { backwards(a, n % 5 == 0 ? ints : a, n % 41 - 20, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
-        Warm.up("peak", n -> Double.doubleToLongBits(peak(x, n % 7 == 0 ? Double.NaN : n % 3 - 1, upTo.applyAsInt(n))));
-        Warm.up("floatSum", n -> Double.doubleToLongBits(floatSum(x, upTo.applyAsInt(n))));
+        Warm.up("smear", n -> { Loops.smear(a, n % 5 == 0 ? ints : a, n % 41 - 20, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
+        Warm.up("knapsack", n -> { Loops.knapsack(a, n % 23, n, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
+        Warm.up("backwards", n -> { Loops.backwards(a, n % 5 == 0 ? ints : a, n % 41 - 20, upTo.applyAsInt(n)); return Arrays.hashCode(a); });
+        Warm.up("peak", n -> Double.doubleToLongBits(Loops.peak(x, n % 7 == 0 ? Double.NaN : n % 3 - 1, upTo.applyAsInt(n))));
+        Warm.up("floatSum", n -> Double.doubleToLongBits(Loops.floatSum(x, upTo.applyAsInt(n))));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
-use super::compile_queue::START;
+use crate::clock;
 use crate::method_area::code_cache::CompiledMethod;
 use crate::vm::vm;
 use crate::{Method, inform};
@@ -16,7 +16,7 @@ fn label(method: &Method, osr_pc: Option<u16>) -> String {
 /// `-XX:+PrintCompilation`.
 pub fn log(method: &Method, osr_pc: Option<u16>, event: impl Display) {
     if vm().options.print_compilation {
-        inform!("{:7} {} {event}", START.elapsed().as_millis(), label(method, osr_pc));
+        inform!("{:7} {} {event}", clock::elapsed().as_millis(), label(method, osr_pc));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The background threads that compile, and the requests that wait for them.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
@@ -12,7 +12,7 @@ use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Absence, Refusal, vm};
-use crate::{Method, Thread, observer};
+use crate::{Method, Thread, clock, observer};
 
 const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
@@ -49,7 +49,6 @@ impl Request {
 static QUEUE: Mutex<Vec<Request>> = Mutex::new(Vec::new());
 static HAS_WORK: Condvar = Condvar::new();
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-pub(super) static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
 pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
@@ -61,7 +60,7 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     let (sender, done) = mpsc::channel();
     let mut queue = QUEUE.lock();
     let heat = method.profile().heat();
-    let rate = heat as f32 / (START.elapsed().as_secs_f32() + MEMORY_SECONDS);
+    let rate = heat as f32 / (clock::elapsed().as_secs_f32() + MEMORY_SECONDS);
     queue.push(Request {
         method,
         osr_pc,

@@ -204,7 +204,7 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     let threshold = match compile_queue::recall(thread, method, osr_pc) {
         None => return,
         Some(Absence::FirstRun) => threshold,
-        Some(_) if !vm().options.batch && compile_queue::START.elapsed() < SHORT_RUN => threshold * RELUCTANCE,
+        Some(_) if !vm().options.batch && crate::clock::elapsed() < SHORT_RUN => threshold * RELUCTANCE,
         Some(Absence::NotYet) => threshold * PATIENCE,
         Some(Absence::NeverCompiled) if !is_loop && progress.invalidations.get() == 0 => threshold / EAGERNESS,
         Some(Absence::NeverCompiled) => threshold,

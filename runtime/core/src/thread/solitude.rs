@@ -7,13 +7,13 @@
 //!
 //! Compiler threads are bystanders, and do not count: they take no monitor and update no object.
 
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::time::Duration;
 
 use super::Thread;
 use super::safepoint::{self, SIDELINED};
+use crate::clock::elapsed;
 
 /// After trying or ending it, no thread tries for this many times as long as that took.
 const RESTRAINT: u32 = 100;
@@ -21,9 +21,11 @@ const LEAST_PAUSE: Duration = Duration::from_micros(200);
 /// The JDK's own threads, which wake now and then, cause fewer failed tries than this in a row.
 const PARALLEL_FAILURES: u32 = 4;
 
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-/// In nanoseconds from the epoch.
+/// In nanoseconds of [`elapsed`] time.
 static NEXT_TRY: AtomicU64 = AtomicU64::new(0);
+
+/// Whether any thread may be alone or sidelined. The list of threads guards it.
+static IS_IN_FORCE: AtomicBool = AtomicBool::new(false);
 
 static FAILURES: AtomicU32 = AtomicU32::new(0);
 
@@ -33,9 +35,9 @@ pub fn is_parallel() -> bool {
 }
 
 fn pause_after(action: impl FnOnce()) {
-    let start = EPOCH.elapsed();
+    let start = elapsed();
     action();
-    let end = EPOCH.elapsed();
+    let end = elapsed();
     NEXT_TRY.store((end + (end - start) * RESTRAINT + LEAST_PAUSE).as_nanos() as u64, Relaxed);
 }
 
@@ -47,7 +49,7 @@ impl Thread {
     /// Becomes alone if it can. This is no safepoint, and is cheap enough for any slow path.
     #[inline]
     pub(crate) fn seek_solitude(&self) {
-        if !self.is_alone() && !self.is_bystander && EPOCH.elapsed().as_nanos() as u64 >= NEXT_TRY.load(Relaxed) {
+        if !self.is_alone() && !self.is_bystander && elapsed().as_nanos() as u64 >= NEXT_TRY.load(Relaxed) {
             pause_after(|| safepoint::try_threads().into_iter().for_each(|threads| self.sideline(&threads)));
         }
     }
@@ -58,6 +60,7 @@ impl Thread {
         let mark = || others().for_each(|other| _ = other.requests.fetch_or(SIDELINED, SeqCst));
         if are_outside().then(mark).is_some_and(|()| are_outside()) {
             self.solitude.store(usize::MAX, Relaxed);
+            IS_IN_FORCE.store(true, Relaxed);
             FAILURES.store(if is_parallel() { PARALLEL_FAILURES } else { 0 }, Relaxed);
         } else {
             FAILURES.store(PARALLEL_FAILURES.min(FAILURES.load(Relaxed) + 1), Relaxed);
@@ -77,6 +80,9 @@ fn release(threads: &[&'static Thread]) {
 
 /// Leaves no thread alone or sidelined. The caller holds the list, and is outside the VM or not yet in the list.
 pub(super) fn end(threads: &[&'static Thread]) {
+    if !IS_IN_FORCE.swap(false, Relaxed) {
+        return;
+    }
     if threads.iter().any(|thread| thread.is_alone()) {
         pause_after(|| safepoint::stop_others(threads, None, |_| release(threads)));
     } else {
