@@ -91,7 +91,15 @@ pub trait Hints {
 
 /// Whether an instance field keeps the value that its constructor gave it. Reflection can change other final fields.
 pub fn is_trusted_final(field: &Field) -> bool {
-    const PACKAGES: [&str; 3] = ["java/lang", "java/lang/invoke", "sun/invoke"];
+    const PACKAGES: [&str; 7] = [
+        "java/lang",
+        "java/lang/invoke",
+        "java/lang/reflect",
+        "jdk/internal/foreign",
+        "jdk/internal/foreign/layout",
+        "jdk/internal/reflect",
+        "sun/invoke",
+    ];
     let class = field.class();
     let is_internal = || {
         (PACKAGES.iter().any(|&package| class.package() == package) && class.name != "java/lang/invoke/CallSite")
