@@ -136,20 +136,9 @@ impl Builder<'_> {
                 };
                 args[0]
             }
-            // Their callers have checked the index.
-            (b"StringUTF16", b"getChar" | b"putChar") => {
-                let access = Access { kind: Kind::Char, ..Access::element(Kind::Byte) };
-                let is_null = self.emitter.is_zero(args[0]);
-                let Some(()) = self.guard(!is_null, brolga_runtime::method_area::code_cache::Reason::Unexpected) else {
-                    return Some(Vec::new());
-                };
-                self.emit_stamped(
-                    if name == b"getChar" { Op::Load(access) } else { Op::Store(access) },
-                    args,
-                    result,
-                    Stamp::of(method.result),
-                )
-            }
+            (b"StringUTF16", b"getChar") => return Some(self.access_char(Op::Load, args, result)),
+            (b"StringUTF16", b"putChar") => return Some(self.access_char(Op::Store, args, result)),
+            (b"StringLatin1", b"equals") => return self.equal_to_constant(args.try_into().ok()?),
             _ => return None,
         };
         Some(self.returning(value, result))

@@ -14,6 +14,7 @@ mod intrinsics;
 mod objects;
 mod paths;
 mod reflection;
+mod strings;
 mod unsafe_access;
 
 use std::rc::Rc;

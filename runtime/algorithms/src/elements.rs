@@ -1,7 +1,5 @@
 //! Loops over every element of a slice.
 
-use std::cmp::Ordering;
-
 use crate::vectors::WIDEST;
 use crate::wide;
 
@@ -11,17 +9,6 @@ const LANES: usize = 32;
 #[inline]
 pub fn fill<T: Copy>(target: &mut [T], value: T) {
     if size_of_val(target) < 2 * WIDEST { target.fill(value) } else { wide!(target.fill(value)) }
-}
-
-/// Sorts a short slice without the branches that an insertion sort mispredicts. `None`, having done nothing, if it is long.
-pub fn sort_short<T: Copy + Default>(target: &mut [T], order: impl Fn(&T, &T) -> Ordering) -> Option<()> {
-    // The library's sort may panic if another thread changes an element under it.
-    let mut buffer = [T::default(); 192];
-    let copy = buffer.get_mut(..target.len())?;
-    copy.copy_from_slice(target);
-    copy.sort_unstable_by(order);
-    target.copy_from_slice(copy);
-    Some(())
 }
 
 /// Converts from `N` to `2 * N` elements as two runs, which may overlap, unless one of them does not `fit`.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`search`] | the first difference, the first byte that is not ASCII, a character, a substring |
 //! | [`elements`] | filling, widening, narrowing and hashing |
+//! | [`sorting`] | partitioning, and sorting short slices |
 //! | [`magnitude`] | multiplying and shifting large numbers |
 //! | [`real`] | the remainder of floating-point numbers |
 //! | [`digest`] | checksums, message digests and GHASH |
@@ -18,4 +19,5 @@ pub mod elements;
 pub mod magnitude;
 pub mod real;
 pub mod search;
+pub mod sorting;
 pub mod vectors;

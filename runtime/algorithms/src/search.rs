@@ -103,6 +103,15 @@ pub fn common_prefix_of_words(a: &[[u8; WORD]], b: &[[u8; WORD]]) -> usize {
     differences.enumerate().find(|&(_, bits)| bits != 0).map_or(WORD * count, |(at, bits)| WORD * at + first_byte(bits))
 }
 
+/// Whether the first `length` bytes are the same. Each slice has just enough words for them.
+#[inline(always)]
+pub fn are_equal_words(a: &[[u8; WORD]], b: &[[u8; WORD]], length: usize) -> bool {
+    let Some(((&a_last, a), (&b_last, b))) = a.split_last().zip(b.split_last()) else { return true };
+    // Texts of one length differ at their ends more often than at their starts.
+    let difference = (u64::from_le_bytes(a_last) ^ u64::from_le_bytes(b_last)) << (8 * (length.wrapping_neg() % WORD));
+    difference == 0 && if length < LONG { a.iter().zip(b).all(|(a, b)| a == b) } else { a == b }
+}
+
 /// How many bytes at the start are below 128.
 #[inline(always)]
 pub fn ascii_prefix(bytes: &[u8]) -> usize {
@@ -164,6 +173,9 @@ mod tests {
             let mut odd = vec![0x7f; length + 1];
             odd[at] = 0x80;
             assert_eq!(common_prefix(&odd, &vec![0x7f; length]), at);
+            let words = length.div_ceil(8);
+            let padded = [&odd[..], &[1; 8]].concat();
+            assert_eq!(are_equal_words(&padded.as_chunks().0[..words], &vec![[0x7f; 8]; words], length), at == length);
             assert_eq!(common_prefix_of_words(odd.as_chunks().0, &vec![[0x7f; 8]; length / 8]), at.min(length & !7));
             assert_eq!(ascii_prefix(&odd[..length]), at);
             assert_eq!(find_unit::<1>(&odd[..length], 0x80), (at < length).then_some(at));

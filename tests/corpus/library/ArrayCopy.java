@@ -8,21 +8,23 @@ public class ArrayCopy {
     }
 
     static void overlapping(int start, int at, int length) {
-        byte[] bytes = new byte[48]; char[] chars = new char[48]; int[] ints = new int[48]; long[] longs = new long[48]; Integer[] boxes = new Integer[48];
-        for (int i = 0; i < 48; i++) longs[i] = boxes[i] = ints[i] = chars[i] = (char) (bytes[i] = (byte) i);
+        int size = length + 20;
+        byte[] bytes = new byte[size]; char[] chars = new char[size]; int[] ints = new int[size]; long[] longs = new long[size]; Integer[] boxes = new Integer[size];
+        for (int i = 0; i < size; i++) bytes[i] = (byte) (longs[i] = boxes[i] = ints[i] = chars[i] = (char) i);
         System.arraycopy(bytes, start, bytes, at, length);
         System.arraycopy(chars, start, chars, at, length);
         System.arraycopy(ints, start, ints, at, length);
         System.arraycopy(longs, start, longs, at, length);
         System.arraycopy(boxes, start, boxes, at, length);
-        for (int i = 0; i < 48; i++) {
+        for (int i = 0; i < size; i++) {
             int expected = i >= at && i < at + length ? i - at + start : i;
-            Check.that("element", bytes[i] == expected && chars[i] == expected && ints[i] == expected && longs[i] == expected && boxes[i] == expected);
+            Check.that("element", bytes[i] == (byte) expected && chars[i] == expected && ints[i] == expected && longs[i] == expected && boxes[i] == expected);
         }
     }
 
     public static void main(String[] args) {
         for (int length = 0; length <= 40; length++) for (int start = 0; start < 8; start++) for (int at = 0; at < 8; at += 3) overlapping(start, at, length);
+        for (int length = 126; length < 146; length++) for (int at = 0; at < 20; at++) overlapping(length % 3 * 9, at, length);
         Check.show("floats", () -> copy(new float[] {1, 2}, 0, new float[3], 1, 2));
         Check.show("booleans", () -> copy(new boolean[] {true}, 0, new boolean[2], 1, 1));
         Check.show("widening", () -> copy(new String[] {"a", "b"}, 0, new Object[2], 0, 2));

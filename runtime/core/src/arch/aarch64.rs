@@ -30,13 +30,15 @@ pub fn prefetch(address: usize) {
     unsafe { asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
 }
 
-/// Copies 16 bytes, so that a racing thread sees each 32-bit word whole. `ldr q` would promise that only at multiples
-/// of 8.
+pub const WIDEST_MOVE: usize = 4;
+
+/// Copies 32-bit words, so that a racing thread sees each whole. `ldr q` would promise that only at multiples of 8.
 ///
 /// # Safety
-/// Both addresses are aligned to 4, and have 16 bytes.
+/// Both addresses are aligned to 4, and have that many words.
 #[inline(always)]
-pub unsafe fn move_four_words(from: usize, to: usize) {
+pub unsafe fn move_words<const WORDS: usize>(from: usize, to: usize) {
+    const { assert!(WORDS == 4) };
     // SAFETY: the caller's contract.
     unsafe {
         asm!(

@@ -31,15 +31,18 @@ pub fn prefetch(address: usize) {
     unsafe { asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
 }
 
-/// Copies 16 bytes, so that a racing thread sees each 32-bit word whole.
+/// The most that [`move_words`] takes.
+pub const WIDEST_MOVE: usize = 16;
+
+/// Reads 32-bit words and then writes them, so that a racing thread sees each whole.
 ///
 /// # Safety
-/// Both addresses are aligned to 4, and have 16 bytes.
+/// Both addresses are aligned to 4, and have that many words.
 #[inline(always)]
-pub unsafe fn move_four_words(from: usize, to: usize) {
-    type Words = std::mem::MaybeUninit<[u32; 4]>;
+pub unsafe fn move_words<const WORDS: usize>(from: usize, to: usize) {
+    type Words<const N: usize> = std::mem::MaybeUninit<[u32; N]>;
     // SAFETY: the caller's contract.
-    unsafe { (to as *mut Words).write((from as *const Words).read()) };
+    unsafe { (to as *mut Words<WORDS>).write((from as *const Words<WORDS>).read()) };
     // Stops the compiler from turning a loop of these into `memmove`.
     compiler_fence(Ordering::SeqCst);
 }

@@ -14,14 +14,27 @@ pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 /// collector needs in order to size the object. `None` if the heap is full.
 #[inline]
 pub(crate) fn try_allocate(thread: &Thread, class: &'static Class, bytes: usize, second_word: u32) -> Option<Object> {
-    let top = thread.tlab.top.get();
-    let address = if top + bytes <= thread.tlab.end.get() {
-        thread.tlab.top.set(top + bytes);
-        top
-    } else {
-        super::allocate_slow(thread, bytes)?
-    };
-    // SAFETY: the memory is zeroed and ours, and a header makes it an object.
+    let address = thread.tlab.take(bytes).or_else(|| super::allocate_slow(thread, bytes))?;
+    // SAFETY: the memory is zeroed and ours.
+    Some(unsafe { write_header(address, class, second_word) })
+}
+
+/// As [`try_allocate`], but with no safepoint. `None` if the TLAB is full.
+pub(crate) fn try_allocate_in_tlab(
+    thread: &Thread,
+    class: &'static Class,
+    bytes: usize,
+    second_word: u32,
+) -> Option<Object> {
+    // SAFETY: the memory is zeroed and ours.
+    thread.tlab.take(bytes).map(|address| unsafe { write_header(address, class, second_word) })
+}
+
+/// # Safety
+/// The memory at `address` is zeroed, unused, and as large as the object.
+#[inline]
+unsafe fn write_header(address: usize, class: &'static Class, second_word: u32) -> Object {
+    // SAFETY: the caller's contract. A header makes the memory an object.
     let object = unsafe {
         let object = Object::at(address).unwrap_unchecked();
         object.write(0, method_area::address_of(class));
@@ -31,7 +44,7 @@ pub(crate) fn try_allocate(thread: &Thread, class: &'static Class, bytes: usize,
         object
     };
     freeze();
-    Some(object)
+    object
 }
 
 #[inline]

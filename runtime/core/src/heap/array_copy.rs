@@ -1,5 +1,7 @@
 //! `System.arraycopy`, for both tiers.
 
+use brolga_algorithms::vectors::WIDEST;
+use brolga_algorithms::wide;
 use brolga_classfile::Kind;
 
 use super::object::{ELEMENTS_OFFSET, mark_cards};
@@ -37,27 +39,47 @@ pub unsafe extern "C" fn move_bytes(from: usize, to: usize, bytes: usize) {
 /// # Safety
 /// Both ranges are whole words within objects, and what the source holds fits the target.
 pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
-    const WORD: usize = size_of::<u32>();
-    const CHUNK: usize = 4 * WORD;
-    if bytes == 0 {
-        return;
-    }
-    let whole = bytes - bytes % CHUNK;
+    const LONG: usize = 8 * WIDEST;
     // SAFETY: the caller's contract.
-    let chunk = |at: usize| unsafe { arch::move_four_words(from + at, to + at) };
+    unsafe {
+        match bytes {
+            0 => return,
+            1..LONG => move_in_runs::<4>(from, to, bytes, 0),
+            _ => wide!(move_in_runs::<{ arch::WIDEST_MOVE }>(from, to, bytes, to.wrapping_neg() % WIDEST)),
+        }
+        mark_cards(to, bytes);
+    }
+}
+
+/// Moves `WORDS` words at a time, except for the first `head` bytes and what is left at the end.
+///
+/// # Safety
+/// As for [`move_references`]. The head is whole words, and no more than all.
+#[inline(always)]
+unsafe fn move_in_runs<const WORDS: usize>(from: usize, to: usize, bytes: usize, head: usize) {
+    const WORD: usize = size_of::<u32>();
+    let steps =
+        |start: usize, end: usize, step: usize| (0..(end - start) / step).map(move |index| start + index * step);
+    let tail = bytes - (bytes - head) % (WORDS * WORD);
+    let (heads, runs, tails) = (steps(0, head, WORD), steps(head, tail, WORDS * WORD), steps(tail, bytes, WORD));
     // SAFETY: the caller's contract.
     let word =
         |at: usize| unsafe { ((to + at) as *mut u32).write_volatile(((from + at) as *const u32).read_volatile()) };
-    let (chunks, words) = ((0..whole / CHUNK).map(|i| i * CHUNK), (whole / WORD..bytes / WORD).map(|i| i * WORD));
     if to.wrapping_sub(from) >= bytes {
-        chunks.for_each(chunk);
-        words.for_each(word);
+        heads.for_each(word);
+        for at in runs {
+            // SAFETY: the caller's contract.
+            unsafe { arch::move_words::<WORDS>(from + at, to + at) }
+        }
+        tails.for_each(word);
     } else {
-        words.rev().for_each(word);
-        chunks.rev().for_each(chunk);
+        tails.rev().for_each(word);
+        for at in runs.rev() {
+            // SAFETY: the caller's contract.
+            unsafe { arch::move_words::<WORDS>(from + at, to + at) }
+        }
+        heads.rev().for_each(word);
     }
-    // SAFETY: the caller's contract.
-    unsafe { mark_cards(to, bytes) };
 }
 
 /// Copies with every check. The arrays are not used after an exception has been allocated.

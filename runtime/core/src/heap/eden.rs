@@ -19,6 +19,13 @@ pub struct Tlab {
 }
 
 impl Tlab {
+    /// The address of that many zeroed bytes, if it has them.
+    #[inline]
+    pub(super) fn take(&self, bytes: usize) -> Option<usize> {
+        let top = self.top.get();
+        (top + bytes <= self.end.get()).then(|| self.top.replace(top + bytes))
+    }
+
     pub(super) fn retire(&self) {
         self.top.set(0);
         self.end.set(0);

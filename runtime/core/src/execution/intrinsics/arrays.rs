@@ -1,4 +1,4 @@
-//! Filling, sorting, comparing and hashing primitive arrays.
+//! Filling, comparing and hashing primitive arrays.
 
 use brolga_algorithms::{elements, search};
 use brolga_classfile::Kind;
@@ -16,18 +16,10 @@ pub fn fill_range<T: Element>(array: Output<T>, from: usize, to: usize, value: T
     array.view().get_mut(from..to).map(|range| elements::fill(range, value))
 }
 
-pub fn sort<T: Element + Default + Ord>(array: Output<T>, from: usize, to: usize) -> Option<()> {
-    elements::sort_short(array.view().get_mut(from..to)?, T::cmp)
-}
-
-/// The library has set the NaNs and the negative zeroes aside.
-pub fn sort_doubles(array: Output<f64>, from: usize, to: usize) -> Option<()> {
-    elements::sort_short(array.view().get_mut(from..to)?, f64::total_cmp)
-}
-
 #[inline(always)]
 pub fn equals<T: Element>(a: Array<T>, b: Array<T>) -> Option<bool> {
-    Some(a.len() == b.len() && search::common_prefix_of_words(a.words(), b.words()) >= size_of_val(&*a))
+    let bytes = size_of_val(&*a);
+    Some(bytes == size_of_val(&*b) && search::are_equal_words(a.words(), b.words(), bytes))
 }
 
 /// Part of a primitive array, by its offset from the object's start.

@@ -1,5 +1,5 @@
-//! Leaf methods of the JDK that both tiers run as Rust functions. An intrinsic does not throw, allocate or reach a
-//! safepoint, and has no frame. There are two sorts:
+//! Leaf methods of the JDK that both tiers run as Rust functions. An intrinsic does not throw or reach a safepoint, and
+//! has no frame. So it can allocate only what fits in the thread's TLAB. There are two sorts:
 //!
 //! - A *replacement* is the method, however that is called. These are `Math`'s, whose last bit differs from their
 //!   bytecode's. They carry [`MethodFlags::INTRINSIC`].
@@ -19,6 +19,7 @@ mod ciphers;
 mod digests;
 mod math;
 mod operands;
+mod sorts;
 mod strings;
 mod table;
 

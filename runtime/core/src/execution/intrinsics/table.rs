@@ -2,7 +2,7 @@
 
 use super::binding::Intrinsic;
 use super::operands::Array;
-use super::{arrays, big_integers, ciphers, digests, math, strings};
+use super::{arrays, big_integers, ciphers, digests, math, sorts, strings};
 
 macro_rules! table {
     ($($class:literal { $($name:literal $descriptor:literal => $function:expr,)* })*) => {
@@ -83,12 +83,18 @@ table! {
         "fill" "([DIID)V" => arrays::fill_range::<f64>,
     }
     "java/util/DualPivotQuicksort" {
-        "insertionSort" "([III)V" => arrays::sort::<i32>,
-        "insertionSort" "([JII)V" => arrays::sort::<i64>,
-        "insertionSort" "([DII)V" => arrays::sort_doubles,
-        "mixedInsertionSort" "([III)V" => arrays::sort::<i32>,
-        "mixedInsertionSort" "([JII)V" => arrays::sort::<i64>,
-        "mixedInsertionSort" "([DII)V" => arrays::sort_doubles,
+        "insertionSort" "([III)V" => sorts::sort::<i32>,
+        "insertionSort" "([JII)V" => sorts::sort::<i64>,
+        "insertionSort" "([DII)V" => sorts::sort_doubles,
+        "mixedInsertionSort" "([III)V" => sorts::sort::<i32>,
+        "mixedInsertionSort" "([JII)V" => sorts::sort::<i64>,
+        "mixedInsertionSort" "([DII)V" => sorts::sort_doubles,
+        "partitionDualPivot" "([IIIII)[I" => sorts::partition::<i32, true>,
+        "partitionDualPivot" "([JIIII)[I" => sorts::partition::<i64, true>,
+        "partitionDualPivot" "([DIIII)[I" => sorts::partition::<f64, true>,
+        "partitionSinglePivot" "([IIIII)[I" => sorts::partition::<i32, false>,
+        "partitionSinglePivot" "([JIIII)[I" => sorts::partition::<i64, false>,
+        "partitionSinglePivot" "([DIIII)[I" => sorts::partition::<f64, false>,
     }
     "jdk/internal/util/ArraysSupport" {
         "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => arrays::mismatch,

@@ -1,0 +1,39 @@
+//! The leaves of `DualPivotQuicksort`. It has set NaNs and negative zeroes aside before it calls them.
+//!
+//! A partition gives the parts and the result that its method does. The order within a part differs, and the rest of
+//! the sort erases that.
+
+use brolga_algorithms::sorting;
+use brolga_classfile::Kind;
+
+use super::operands::{Element, Output};
+use crate::heap::allocation::try_allocate_in_tlab;
+use crate::heap::object::array_bytes;
+use crate::known::known;
+use crate::{Object, Reference, Thread};
+
+pub fn sort<T: Element + Default + Ord>(array: Output<T>, from: usize, to: usize) -> Option<()> {
+    sorting::sort_short(array.view().get_mut(from..to)?, T::cmp)
+}
+
+pub fn sort_doubles(array: Output<f64>, from: usize, to: usize) -> Option<()> {
+    sorting::sort_short(array.view().get_mut(from..to)?, f64::total_cmp)
+}
+
+/// By two pivots if `IS_DUAL`, and otherwise by the first. Returns an `int[]` of the bounds of the middle part.
+pub fn partition<T: Element + PartialOrd, const IS_DUAL: bool>(
+    array: Output<T>,
+    from: usize,
+    to: usize,
+    first: usize,
+    second: usize,
+) -> Option<Object> {
+    let part = array.view::<T>().get_mut(from..to)?;
+    let pivots = [first.checked_sub(from)?, second.checked_sub(from)?];
+    let (low, high) = (*part.get(pivots[0])?, *part.get(pivots[1])?);
+    (!IS_DUAL || low < high && first != second).then_some(())?;
+    let result = try_allocate_in_tlab(Thread::current()?, known().array(Kind::Int), array_bytes(Kind::Int, 2), 2)?;
+    let bounds = if IS_DUAL { sorting::partition_between(part, pivots) } else { sorting::partition(part, low, low) };
+    result.set_primitives(&bounds.map(|bound| (from + bound) as i32));
+    Some(result)
+}
