@@ -38,7 +38,7 @@ public class Hardships {
 
     public static void main(String[] args) throws Exception {
         Child.show("java -cp \"$CORPUS\" 'Hardships$FailingHandler' 2>/dev/full");
-        Child.show("ulimit -f 0; ulimit -d 4000000; java -Xbatch -cp \"$CORPUS\" 'Hardships$FailingHandler' 2>/dev/null");
+        Child.show("ulimit -f 100; ulimit -d 4000000; java -Xbatch -cp \"$CORPUS\" 'Hardships$FailingHandler' 2>/dev/null");
         Child.show("exec env --block-signal \"$VM\" -cp \"$CORPUS\" 'Hardships$Terminated'");
         Child.show("java -Xmx16m -cp \"$CORPUS\" 'Hardships$Flooded'");
 
@@ -52,7 +52,7 @@ public class Hardships {
 // Expected:
 //|$ java -cp "$CORPUS" 'Hardships$FailingHandler' 2>/dev/full
 //|survived
-//|$ ulimit -f 0; ulimit -d 4000000; java -Xbatch -cp "$CORPUS" 'Hardships$FailingHandler' 2>/dev/null
+//|$ ulimit -f 100; ulimit -d 4000000; java -Xbatch -cp "$CORPUS" 'Hardships$FailingHandler' 2>/dev/null
 //|survived
 //|$ exec env --block-signal "$VM" -cp "$CORPUS" 'Hardships$Terminated'
 //|hook

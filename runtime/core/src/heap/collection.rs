@@ -28,8 +28,6 @@ const STRESS_FULL_EVERY: u64 = 8;
 pub struct Collections {
     pub count: u64,
     pub time: Duration,
-    /// When the last one started.
-    pub latest: Option<Instant>,
 }
 
 #[derive(Clone, Copy)]
@@ -216,7 +214,7 @@ impl Heap {
         };
         spaces.open_eden();
         let pause = start.elapsed();
-        *total = Collections { count: total.count + 1, time: total.time + pause, latest: Some(start) };
+        *total = Collections { count: total.count + 1, time: total.time + pause };
         if options.verify_heap {
             // SAFETY: the collection has emptied both.
             emptied.into_iter().for_each(|range| unsafe { checker::poison(range) });

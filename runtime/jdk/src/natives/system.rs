@@ -37,13 +37,6 @@ pub const NATIVES: &[Natives] = natives! {
             }
         },
     }
-    // While RMI has objects exported, it asks for a collection whenever the last full one is too long ago.
-    "sun/rmi/transport/GC" {
-        "maxObjectInspectionAge" => || {
-            let [_, full] = heap::collections();
-            full.latest.unwrap_or(library().start.0).elapsed().as_millis() as i64
-        },
-    }
     "java/lang/Shutdown" {
         "beforeHalt" => || (),
         "halt0" => halt,
