@@ -1,6 +1,7 @@
 //! Throws, inspects and clears the pending exception.
 
 use std::ffi::{CStr, c_char};
+use std::fmt;
 use std::io::Write;
 
 use brolga_classfile::Utf8;
@@ -51,7 +52,13 @@ pub extern "C" fn describe(thread: &Thread) {
 /// `message` is a C string.
 pub unsafe extern "C" fn fatal_error(thread: &Thread, message: *const c_char) -> ! {
     // SAFETY: the caller's contract.
-    complain!("FATAL ERROR in native method: {}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
+    fatal(thread, format_args!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy()))
+}
+
+/// Stops the VM for a fault of the C code's.
+#[cold]
+pub(super) fn fatal(thread: &Thread, message: fmt::Arguments) -> ! {
+    complain!("FATAL ERROR in native method: {message}");
     inside(thread, || thread.java_frames().for_each(|frame| complain!("\tat {}", frame.method)));
     std::process::abort()
 }

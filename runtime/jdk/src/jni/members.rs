@@ -8,6 +8,7 @@ use jni_sys::JNINativeMethod;
 use smallvec::SmallVec;
 
 use super::entry::{Argument, Buffer, Register, Returned, Status, run};
+use super::exceptions::fatal;
 use super::references::Jobject;
 use crate::arch::{VaList, variadic};
 use crate::natives::reflection::{self, allocate_instance};
@@ -52,12 +53,30 @@ fn value(thread: &Thread, kind: Kind, bits: Slot) -> Value {
     }
 }
 
+/// Stops the VM unless the field is in what the C code has passed with its ID: an object, or a class.
+#[inline(always)]
+fn check_holder(thread: &Thread, holder: Object, field: &Field) {
+    #[cold]
+    fn refuse(thread: &Thread, holder: Object, field: &Field) -> ! {
+        match field.is_static() {
+            true => fatal(thread, format_args!("the field {field} is static")),
+            false if holder == field.class().mirror() => fatal(thread, format_args!("the field {field} is not static")),
+            false => fatal(thread, format_args!("the field {field} is not in a {}", holder.class())),
+        }
+    }
+    if !field.is_in(holder) {
+        refuse(thread, holder, field);
+    }
+}
+
 pub fn get_field<R: Register>(thread: &Thread, holder: Object, field: &'static Field) -> Returned<R> {
+    check_holder(thread, holder, field);
     Returned::new(field.value(thread, holder))
 }
 
 /// The store narrows the value, so a `boolean` is its lowest bit, as with `putfield`.
 pub fn set_field<R: Register>(thread: &Thread, holder: Object, field: &'static Field, new: R) {
+    check_holder(thread, holder, field);
     field.set_value(holder, value(thread, field.kind, Slot(new.bits())));
 }
 
@@ -113,6 +132,12 @@ pub mod mode {
 }
 
 fn invoke(thread: &Thread, mode: u8, subject: Jobject, method: &'static Method, source: impl Source) -> Throws<Value> {
+    if method.is_static() != (mode == mode::STATIC) {
+        fatal(
+            thread,
+            format_args!("the method {method} is {}", if method.is_static() { "static" } else { "not static" }),
+        );
+    }
     let subject = || thread.handle_of(subject.get()).ok_or_else(|| errors::null_pointer(thread));
     let receiver = match mode {
         mode::STATIC => linking::initialize(thread, method.class()).map(|()| None)?,
