@@ -1,4 +1,6 @@
+import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
+import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.locks.LockSupport;
@@ -9,6 +11,31 @@ public class VirtualThreads {
 
     static boolean isVirtual() throws Exception {
         return !ARE_AVAILABLE || (boolean) Thread.class.getMethod("isVirtual").invoke(Thread.currentThread());
+    }
+
+    /** A dump to a file shows the frames of a virtual thread, and from JDK 25 on what it holds and waits for. */
+    static void checkDump(ExecutorService executor) throws Exception {
+        var format = Class.forName("com.sun.management.HotSpotDiagnosticMXBean$ThreadDumpFormat");
+        var dump = HotSpotDiagnosticMXBean.class.getMethod("dumpThreads", String.class, format);
+        Object held = new BitSet(), awaited = new Random();
+        var running = new CompletableFuture<Thread>();
+        Future<?> task = executor.submit(() -> {
+            synchronized (held) {
+                synchronized (awaited) {
+                    running.complete(Thread.currentThread());
+                    while (true) awaited.wait();
+                }
+            }
+        });
+        while (running.get().getState() != Thread.State.WAITING) Thread.yield();
+        for (Object each : format.getEnumConstants()) {
+            Path file = Child.FOLDER.resolve(each.toString());
+            dump.invoke(ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class), file.toString(), each);
+            String text = Files.readString(file);
+            Check.that("has the frame", text.contains("lambda$checkDump"));
+            Check.that("has the locks", Runtime.version().feature() < 25 || text.contains("BitSet@") && text.contains("Random@"));
+        }
+        task.cancel(true);
     }
 
     public static void main(String[] args) throws Exception {
@@ -62,6 +89,7 @@ public class VirtualThreads {
             Check.that("has ended", seen.add(ended) && ended.getState() == Thread.State.TERMINATED);
             if (task % 10 == 0) System.gc();
         }
+        if (ARE_AVAILABLE) checkDump(executor);
         executor.shutdown();
     }
 }

@@ -59,9 +59,6 @@ pub const NATIVES: &[Natives] = natives! {
     "com/sun/management/internal/HotSpotDiagnostic" {
         "dumpHeap0" => |thread: &Thread| unsupported(thread, "heap dumps"),
     }
-    "jdk/internal/vm/ThreadSnapshot" {
-        "create" => |thread: &Thread| unsupported(thread, "dumping threads to a file"),
-    }
 };
 
 fn loaded_classes() -> usize {

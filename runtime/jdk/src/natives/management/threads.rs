@@ -1,9 +1,9 @@
-//! The thread bean. It sees platform threads only, and names them by their identifiers.
+//! The thread bean, which sees platform threads only and names them by their identifiers, and dumps to a file.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::{Access, Kind};
-use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
+use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
 use brolga_runtime::known::known;
 use brolga_runtime::thread::JavaFrame;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
@@ -11,9 +11,10 @@ use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linki
 use crate::backtrace;
 use crate::clock::read_clock;
 use crate::diagnostics::{Snapshot, deadlocks};
+use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
-use crate::threads::{CENSUS, id_of, is_virtual, map_platform_threads};
+use crate::threads::{CENSUS, id_of, is_virtual, map_platform_threads, state};
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
@@ -56,6 +57,9 @@ pub const NATIVES: &[Natives] = natives! {
         "getThreadUserCpuTime0" => cpu_time::<USER_TIME>,
         "getThreadTotalCpuTime1" => cpu_times::<TOTAL_TIME>,
         "getThreadUserCpuTime1" => cpu_times::<USER_TIME>,
+    }
+    "jdk/internal/vm/ThreadSnapshot" {
+        "create" => snapshot_for_file,
     }
 };
 
@@ -126,4 +130,33 @@ fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers:
         synchronizers.into(),
     ];
     execution::construct(thread, linking::boot_class(thread, INFO)?, INFO_CONSTRUCTOR, &arguments)
+}
+
+/// One thread of `HotSpotDiagnosticMXBean.dumpThreads`, or `None` if it has ended.
+fn snapshot_for_file(thread: &Thread, subject: Handle) -> Throws<Option<Handle>> {
+    const SNAPSHOT: &str = "jdk/internal/vm/ThreadSnapshot";
+    const LOCK: &str = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
+    let Some(snapshot) = Snapshot::take(thread, |object| object == subject.object()).pop() else { return Ok(None) };
+    let frames = snapshot.top(backtrace::depth_limit());
+    let (trace, lock_class) = (backtrace::elements(thread, frames)?, linking::boot_class(thread, LOCK)?);
+    // The library prints a lock only under a frame, and a lock stack does not say which one took it.
+    let locks = array_from(thread, lock_class, &snapshot.locked, |&monitor| {
+        let lock = instantiate(thread, lock_class)?;
+        lock.set(field!(LOCK, "depth"), frames.len() as i32 - 1);
+        lock.set_reference(field!(LOCK, "obj"), monitor);
+        Ok(lock)
+    })?;
+    // The order of the library's `BlockerLockType`.
+    let reason =
+        [state::PARKED, state::BLOCKED, state::IN_OBJECT_WAIT].iter().position(|bit| snapshot.state & bit != 0);
+    let result = thread.handle(instantiate(thread, linking::boot_class(thread, SNAPSHOT)?)?);
+    result.set_reference(field!(SNAPSHOT, "name"), subject.get_reference(field!("java/lang/Thread", "name")));
+    result.set(field!(SNAPSHOT, "threadStatus"), snapshot.state);
+    result.set_reference(field!(SNAPSHOT, "stackTrace"), trace);
+    result.set_reference(field!(SNAPSHOT, "locks"), locks);
+    if let Some(reason) = reason {
+        result.set(field!(SNAPSHOT, "blockerTypeOrdinal"), reason as i32);
+        result.set_reference(field!(SNAPSHOT, "blockerObject"), snapshot.blocker);
+    }
+    Ok(Some(result))
 }
