@@ -1,5 +1,6 @@
 // flags: -ea:ClassQueries$Asserting -ea:some.pkg... -ea:int -ea:[I
 import java.io.Serializable;
+import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Modifier;
 import java.nio.ByteBuffer;
 import java.util.*;
@@ -35,6 +36,10 @@ public class ClassQueries {
                 new Object() {}.getClass(), Member[][].class, int.class, int[].class, void.class, java.sql.Date[].class};
         for (Class<?> c : classes) Check.show("class", () -> describe(c));
         Check.show("members", () -> ClassQueries.class.getDeclaredClasses().length + " " + Member.class.getNestMembers().length);
+        Check.show("members of a hidden class", () -> {
+            byte[] bytes = ClassQueries.class.getResourceAsStream("ClassQueries.class").readAllBytes();
+            return MethodHandles.lookup().defineHiddenClass(bytes, false).lookupClass().getDeclaredClasses().length;
+        });
         for (String name : List.of("[I", "[[Ljava.lang.String;", "java/lang/String", "[V", "[Lno.Such;", "[L;", "[La;b;", "int", "", "Ljava.lang.String;")) {
             Check.show("forName " + name, () -> Class.forName(name));
             Check.show("boot forName " + name, () -> Class.forName(name, false, null));
@@ -68,6 +73,7 @@ public class ClassQueries {
 //|class: void | public abstract final | void | null | [] | null | null | void | null | false | java.base
 //|class: [Ljava.sql.Date; | public abstract final | Date[] | class java.lang.Object | [interface java.lang.Cloneable, interface java.io.Serializable] | null | null | class [Ljava.sql.Date; | null | false | java.sql
 //|members: 7 10
+//|members of a hidden class: 7
 //|forName [I: class [I
 //|boot forName [I: class [I
 //|forName [[Ljava.lang.String;: class [[Ljava.lang.String;

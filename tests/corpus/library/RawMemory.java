@@ -7,6 +7,10 @@ import sun.misc.Unsafe;
 /** Unsafe, on and off the heap. */
 public class RawMemory {
     static class Cell { byte b = -1; long j = 5; double d; Object o; static String shared = "static"; }
+    static class Unused { static final int NUMBER = 7; static final String TEXT = "text"; static { System.out.println("initialised"); } }
+    /** Libraries' stand-ins for AccessibleObject, whose fields reflection hides. */
+    static class Flag { boolean override; }
+    static class FlagAndCache { boolean override; Object cache; }
 
     public static void main(String[] args) throws Exception {
         Field instance = Unsafe.class.getDeclaredField("theUnsafe"), shared = Cell.class.getDeclaredField("shared");
@@ -21,6 +25,17 @@ public class RawMemory {
                     unsafe.compareAndSwapObject(cell, o, null, "new"), unsafe.getAndSetObject(cell, o, 1), cell.o);
         });
         Check.show("static", () -> unsafe.getObject(unsafe.staticFieldBase(shared), unsafe.staticFieldOffset(shared)));
+        for (Field constant : List.of(Unused.class.getDeclaredField("NUMBER"), Unused.class.getDeclaredField("TEXT"))) {
+            Object base = unsafe.staticFieldBase(constant);
+            long offset = unsafe.staticFieldOffset(constant);
+            Check.show("constant", () -> constant.getType() == int.class ? unsafe.getInt(base, offset) : unsafe.getObject(base, offset));
+        }
+        for (long offset : new long[] {unsafe.objectFieldOffset(Flag.class.getDeclaredField("override")),
+                unsafe.objectFieldOffset(FlagAndCache.class.getDeclaredField("override")), 12}) {
+            var closed = String.class.getDeclaredMethod("isLatin1");
+            unsafe.putBoolean(closed, offset, true);
+            Check.show("override", () -> closed.invoke("a"));
+        }
         Check.showFailure("static as instance", () -> unsafe.objectFieldOffset(shared));
         Check.show("unconstructed", () -> ((Cell) unsafe.allocateInstance(Cell.class)).j);
         for (Class<?> type : List.of(List.class, int[].class, int.class, Class.class)) Check.show("allocate", () -> unsafe.allocateInstance(type));
@@ -58,6 +73,11 @@ public class RawMemory {
 // Expected:
 //|fields: [-1, false, 5, 1099511627781, -0.5, true, new, 1]
 //|static: static
+//|constant: 7
+//|constant: text
+//|override: true
+//|override: true
+//|override: true
 //|static as instance: java.lang.IllegalArgumentException
 //|unconstructed: 0
 //|allocate: java.lang.InstantiationException: java.util.List

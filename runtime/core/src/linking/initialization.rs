@@ -9,7 +9,7 @@ use crate::errors::{self, new_throwable};
 use crate::heap::string;
 use crate::known::known;
 use crate::method_area::{Root, State};
-use crate::{Class, Handle, Reference, Thread, Throws, execution};
+use crate::{Class, Field, Handle, Reference, Thread, Throws, execution};
 
 /// Every class's initialisation lock. It is never held across a safepoint.
 static LOCK: Mutex<()> = Mutex::new(());
@@ -87,13 +87,15 @@ fn initialize_once(thread: &Thread, class: &'static Class) -> Throws<()> {
     }
 }
 
+/// Gives a static field the value of its `ConstantValue` attribute, if it has one.
+pub fn assign_constant(thread: &Thread, field: &Field) -> Throws<()> {
+    let class = field.class();
+    let Some(index) = field.attributes.constant_value(class.pool.symbolic) else { return Ok(()) };
+    thread.scope(|| resolve_constant(thread, class, index).map(|value| field.set_value(class.mirror(), value)))
+}
+
 fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {
-    for field in class.fields.iter().filter(|field| field.is_static()) {
-        if let Some(index) = field.attributes.constant_value(class.pool.symbolic) {
-            thread
-                .scope(|| resolve_constant(thread, class, index).map(|value| field.set_value(class.mirror(), value)))?;
-        }
-    }
+    class.fields.iter().filter(|field| field.is_static()).try_for_each(|field| assign_constant(thread, field))?;
     if !class.is_interface() {
         class.superclass.map_or(Ok(()), |superclass| initialize(thread, superclass))?;
         initialize_superinterfaces(thread, class)?;

@@ -54,6 +54,17 @@ fn place_apart(fields: Vec<&mut Field>, start: usize) -> usize {
     if fields.is_empty() { start } else { place(fields, start + CACHE_LINE) + CACHE_LINE }
 }
 
+/// Where a class's own instance fields start.
+///
+/// Libraries write `AccessibleObject`'s hidden flag, which follows one reference, at the offset that a class of their
+/// own gives its only field. So a lone `boolean` goes there too. Its object is no larger for that.
+fn first_offset(class: &Class, fields: &[&mut Field]) -> usize {
+    match (class.superclass.map_or(HEADER_BYTES, |superclass| superclass.fields_end as usize), fields) {
+        (HEADER_BYTES, [only]) if only.kind == Kind::Boolean => HEADER_BYTES + Kind::Reference.bytes(),
+        (inherited_end, _) => inherited_end,
+    }
+}
+
 fn shape(class: &Class) -> Shape {
     match if class.loader.is_boot() { class.name.0 } else { b"" } {
         b"java/lang/Class" => Shape::Mirror,
@@ -99,7 +110,7 @@ pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privilege
     class.mirror_bytes = place(primitives, place(references, STATICS_OFFSET)).next_multiple_of(ALIGNMENT) as u32;
     let is_contended = |attributes| is_annotated(attributes, "Ljdk/internal/vm/annotation/Contended;");
     let (contended, others): (Vec<_>, Vec<_>) = instance.into_iter().partition(|field| is_contended(field.attributes));
-    let start = class.superclass.map_or(HEADER_BYTES, |superclass| superclass.fields_end as usize);
+    let start = first_offset(class, &others);
     let end = if is_contended(file.attributes) { place_apart(others, start) } else { place(others, start) };
     class.fields_end = place_apart(contended, end) as u32;
     class.instance_bytes = class.fields_end.next_multiple_of(ALIGNMENT as u32);

@@ -24,7 +24,7 @@ pub use call_site::{Call, resolve_call, resolved_call};
 pub use definition::{Definition, Hidden, define_class, log_loading};
 pub use derived::array_of;
 pub use dynamic::{member_handle, method_type};
-pub use initialization::{initialize, link};
+pub use initialization::{assign_constant, initialize, link};
 pub use loading::{boot_class, class_of_descriptor, find_class, load_class};
 pub use resolution::{
     resolve_class, resolve_constant, resolve_field, resolve_field_access, resolve_method, resolve_method_in,

@@ -106,7 +106,10 @@ fn declared_classes(thread: &Thread, this: &'static Class) -> Throws<Handle> {
 /// The constants for the classes that a class says are its members.
 fn member_indices(class: &'static Class) -> impl Iterator<Item = u16> {
     let pool = class.pool.symbolic;
-    let is_member = move |entry: &InnerClass| entry.outer != 0 && pool.class_name(entry.outer) == class.name;
+    // A hidden class has another name in its own file.
+    let is_member = move |entry: &InnerClass| {
+        entry.outer != 0 && pool.class_name(entry.outer) == pool.class_name(class.pool.this_class)
+    };
     class.attributes.inner_classes(pool).into_iter().filter(is_member).map(|entry| entry.inner)
 }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use brolga_classfile::Kind;
+use brolga_classfile::{Access, Kind};
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use brolga_runtime::heap::string;
 use brolga_runtime::memory::page_size;
+use brolga_runtime::method_area::State;
 use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, linking};
 
 use super::reflection::{allocate_instance, field_of};
@@ -17,7 +18,7 @@ pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/Unsafe" {
         "registerNatives" => set_constants,
         "objectFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, false),
-        "staticFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, true),
+        "staticFieldOffset0" => static_field_offset,
         "staticFieldBase0" => static_field_base,
         "objectFieldOffset1" => named_field_offset,
         "arrayBaseOffset0" => array_base_offset,
@@ -50,6 +51,17 @@ fn field_offset(thread: &Thread, reflected: Object, is_static: bool) -> Throws<i
         field if field.is_static() == is_static => Ok(field.offset.into()),
         _ => Err(thread.throw_new(errors::ILLEGAL_ARGUMENT, None, None)),
     }
+}
+
+/// `Unsafe` does not initialise the class, so a constant gets its value here, before it can be read.
+fn static_field_offset(thread: &Thread, _: Object, reflected: Object) -> Throws<i64> {
+    let (offset, field) = (field_offset(thread, reflected, true)?, field_of(reflected));
+    if field.access.contains(Access::FINAL) && matches!(field.class().state(), State::Loaded | State::Linked) {
+        // The handle keeps the class loaded.
+        thread.handle(reflected);
+        linking::assign_constant(thread, field)?;
+    }
+    Ok(offset)
 }
 
 fn static_field_base(thread: &Thread, _: Object, reflected: Object) -> Throws<&'static Class> {
