@@ -14,6 +14,10 @@ use crate::{Reference, Throws, errors};
 /// Wakes a thread for a reason other than the one it waits for.
 const INTERRUPTED: UnparkToken = UnparkToken(1);
 
+/// A shorter wait could run out before it reached the kernel. Back-off loops call `parkNanos(1)` to leave the processor,
+/// and would spin instead.
+const SHORTEST_WAIT: Duration = Duration::from_micros(5);
+
 /// Wakes the threads parked under `key` that `choose` picks, and tells `done` whether any is left. Both run under
 /// the queue's lock, and must not reach a safepoint.
 pub(super) fn wake(key: usize, mut choose: impl FnMut(&Thread) -> FilterOp, done: impl FnOnce(bool)) {
@@ -39,6 +43,7 @@ impl Thread {
         should_park: impl FnOnce() -> bool,
         once_queued: impl FnOnce(),
     ) -> bool {
+        let timeout = timeout.map(|timeout| if timeout.is_zero() { timeout } else { timeout.max(SHORTEST_WAIT) });
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let before_sleep = || {
             if status == Status::Blocked { &self.times_blocked } else { &self.times_waited }.update(|times| times + 1);
@@ -111,14 +116,21 @@ impl Thread {
         }
     }
 
-    /// `Thread.sleep`.
+    /// `Thread.sleep`. Programs use a sleep of no time to yield.
     pub fn sleep(&self, duration: Duration) -> Throws<()> {
         let start = Instant::now();
+        let mut left = duration;
+        if left.is_zero() {
+            self.outside(std::thread::yield_now);
+        }
         loop {
             self.check_interrupt(Some("sleep interrupted"))?;
-            let Some(left) = duration.checked_sub(start.elapsed()) else { return Ok(()) };
+            if left.is_zero() {
+                return Ok(());
+            }
             // Not the key of `park`: an unpark must not end a sleep.
             self.block_interruptibly(self.address() + 8, Status::Sleeping, Some(left), || true, || ());
+            left = duration.saturating_sub(start.elapsed());
         }
     }
 }
