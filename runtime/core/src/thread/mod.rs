@@ -73,6 +73,8 @@ pub struct Thread {
     pub scoped_value_cache: Cell<Option<Object>>,
     /// The object whose lock the thread is waiting for, or in whose wait set it is.
     pub awaited: Cell<Option<Object>>,
+    /// Whether its `wait` has been notified. While it is parked, its queue's lock guards this.
+    is_notified: Cell<bool>,
     /// The key under which the thread is parked interruptibly, or zero.
     parked_on: AtomicUsize,
     has_permit: AtomicBool,
@@ -148,6 +150,7 @@ impl Thread {
             carrier: Cell::new(None),
             scoped_value_cache: Cell::new(None),
             awaited: Cell::new(None),
+            is_notified: Cell::new(false),
             parked_on: AtomicUsize::new(0),
             has_permit: AtomicBool::new(false),
             hash_state: Cell::new(0),

@@ -4,6 +4,9 @@
 //! whose lock stack holds the object; each recursive entry adds it again, tagged with [`RECURSIVE`]. Waiting threads
 //! are parked under the object's identity hash, which does not move. So no monitor is ever inflated or deflated.
 //!
+//! `notify` only marks a waiter, and the release of the lock wakes it. Woken sooner, it could take the owner's processor
+//! just to find the lock taken. Waiters are notified in the order of their queue, so the marked ones come first.
+//!
 //! Compiled code does the common cases inline: a swap of the mark, and a push or a pop.
 
 use std::cell::Cell;
@@ -97,24 +100,41 @@ fn release(thread: &Thread, object: Object) {
     }
 }
 
+/// Wakes one thread that is entering and one that was notified, so that neither kind starves. Their releases wake the rest.
 #[cold]
 fn release_contended(thread: &Thread, object: Object) {
-    wake(entry_key(thread, object), awaiting(object, false), |are_more| {
-        object.mark().fetch_and(if are_more { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
+    // Only the owner adds to these, so none is missed by counting first.
+    let mut notified = 0;
+    visit_waiters(thread, object, |waiter| {
+        notified += u32::from(waiter.is_notified.get());
+        waiter.is_notified.get() && notified < 2
     });
+    wake(entry_key(thread, object), first_awaiting(object, |_| true), |are_more| {
+        object.mark().fetch_and(if are_more || notified > 1 { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
+    });
+    if notified > 0 {
+        wake(wait_key(thread, object), first_awaiting(object, |waiter| waiter.is_notified.get()), |_| ());
+    }
 }
 
-/// Picks the first thread that awaits `object`, or all of them. Others under the same key share only its hash.
-fn awaiting(object: Object, all: bool) -> impl FnMut(&Thread) -> FilterOp {
+/// Picks the first thread that awaits `object`, if it `is_due`. Others under the same key share only its hash.
+fn first_awaiting(object: Object, is_due: impl Fn(&Thread) -> bool) -> impl FnMut(&Thread) -> FilterOp {
     let mut has_picked = false;
     move |parked| match () {
-        _ if has_picked && !all => FilterOp::Stop,
+        _ if has_picked => FilterOp::Stop,
         _ if parked.awaited.get() != Some(object) => FilterOp::Skip,
+        _ if !is_due(parked) => FilterOp::Stop,
         _ => {
             has_picked = true;
             FilterOp::Unpark
         }
     }
+}
+
+/// Visits the threads in `wait` on the object, under their queue's lock, for as long as `visit` says to go on.
+fn visit_waiters(thread: &Thread, object: Object, mut visit: impl FnMut(&Thread) -> bool) {
+    let mut goes_on = |parked: &Thread| parked.awaited.get() != Some(object) || visit(parked);
+    wake(wait_key(thread, object), |parked| if goes_on(parked) { FilterOp::Skip } else { FilterOp::Stop }, |_| ());
 }
 
 #[inline]
@@ -220,7 +240,7 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
     let (key, status) = (wait_key(thread, object.object()), Status::Waiting { timed: timeout.is_some() });
     let mut has_released = false;
     thread.awaited.set(Some(object.object()));
-    let was_notified = thread.block_interruptibly(
+    thread.block_interruptibly(
         key,
         status,
         timeout,
@@ -235,7 +255,7 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
         acquire_contended(thread, object.object());
     }
     // A notification must not be lost to an interrupt (JLS §17.2.4).
-    if was_notified { Ok(()) } else { thread.check_interrupt(None) }
+    if thread.is_notified.take() { Ok(()) } else { thread.check_interrupt(None) }
 }
 
 /// `Object.notify` and `notifyAll`.
@@ -243,15 +263,13 @@ pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
     if !holds(thread, object) {
         return Err(not_owner(thread));
     }
-    let mut pick = awaiting(object, all);
-    let choose = |parked: &Thread| {
-        let choice = pick(parked);
-        if choice == FilterOp::Unpark {
-            // It waits for the lock from this moment, however long it takes to wake.
-            vm().library.set_status(parked, Status::Blocked);
+    visit_waiters(thread, object, |waiter| {
+        if waiter.is_notified.replace(true) {
+            return true;
         }
-        choice
-    };
-    wake(wait_key(thread, object), choose, |_| ());
+        vm().library.set_status(waiter, Status::Blocked);
+        object.mark().fetch_or(CONTENDED, Relaxed);
+        all
+    });
     Ok(())
 }

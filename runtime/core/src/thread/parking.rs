@@ -4,15 +4,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 use std::time::{Duration, Instant};
 
-use parking_lot_core::{DEFAULT_UNPARK_TOKEN, FilterOp, ParkResult, ParkToken, UnparkToken};
+use parking_lot_core::{DEFAULT_UNPARK_TOKEN, FilterOp, ParkResult, ParkToken};
 
 use super::{Status, Thread};
 use crate::known::known;
 use crate::vm::vm;
 use crate::{Reference, Throws, errors};
-
-/// Wakes a thread for a reason other than the one it waits for.
-const INTERRUPTED: UnparkToken = UnparkToken(1);
 
 /// A shorter wait could run out before it reached the kernel. Back-off loops call `parkNanos(1)` to leave the processor,
 /// and would spin instead.
@@ -34,7 +31,7 @@ pub(super) fn wake(key: usize, mut choose: impl FnMut(&Thread) -> FilterOp, done
 
 impl Thread {
     /// Parks under `key` if `should_park`, which runs inside the VM under the queue's lock. `once_queued` follows it,
-    /// and may wake others. Returns whether [`wake`] ended the wait.
+    /// and may wake others.
     pub(super) fn block(
         &self,
         key: usize,
@@ -42,7 +39,7 @@ impl Thread {
         timeout: Option<Duration>,
         should_park: impl FnOnce() -> bool,
         once_queued: impl FnOnce(),
-    ) -> bool {
+    ) {
         let timeout = timeout.map(|timeout| if timeout.is_zero() { timeout } else { timeout.max(SHORTEST_WAIT) });
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let before_sleep = || {
@@ -61,7 +58,6 @@ impl Thread {
             let needs_lock = matches!(status, Status::Blocked | Status::Waiting { .. });
             vm().library.set_status(self, if needs_lock { Status::Blocked } else { Status::Runnable });
         }
-        result == ParkResult::Unparked(DEFAULT_UNPARK_TOKEN)
     }
 
     /// Like [`Self::block`], but an interrupt prevents or ends the wait.
@@ -72,11 +68,10 @@ impl Thread {
         timeout: Option<Duration>,
         should_park: impl FnOnce() -> bool,
         once_queued: impl FnOnce(),
-    ) -> bool {
+    ) {
         self.parked_on.store(key, SeqCst);
-        let was_woken = self.block(key, status, timeout, || !self.is_interrupted() && should_park(), once_queued);
+        self.block(key, status, timeout, || !self.is_interrupted() && should_park(), once_queued);
         self.parked_on.store(0, SeqCst);
-        was_woken
     }
 
     fn is_interrupted(&self) -> bool {
@@ -97,7 +92,7 @@ impl Thread {
         self.has_permit.store(true, SeqCst);
         let only_this = |token: ParkToken| if token.0 == self.address() { FilterOp::Unpark } else { FilterOp::Skip };
         // SAFETY: the keys are ours, and the callbacks do not park.
-        unsafe { parking_lot_core::unpark_filter(self.parked_on.load(SeqCst), only_this, |_| INTERRUPTED) };
+        unsafe { parking_lot_core::unpark_filter(self.parked_on.load(SeqCst), only_this, |_| DEFAULT_UNPARK_TOKEN) };
     }
 
     /// `LockSupport.park`.
