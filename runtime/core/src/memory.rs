@@ -79,7 +79,7 @@ pub(crate) fn map_at(range: Range<usize>, protection: i32, flags: i32, file: i32
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, path::Path};
+    use std::fs;
 
     #[test]
     fn reserved_memory_declines_huge_pages() {
@@ -92,6 +92,7 @@ mod tests {
         let maps = fs::read_to_string("/proc/self/smaps").unwrap();
         let mut lines = maps.lines().skip_while(|line| holds_mapping(line) != Some(true));
         let flags = lines.find(|line| line.starts_with("VmFlags:")).unwrap();
-        assert_eq!(flags.contains(" nh"), Path::new("/sys/kernel/mm/transparent_hugepage").exists());
+        let has_huge_pages = fs::read_to_string("/proc/meminfo").unwrap().contains("AnonHugePages:");
+        assert_eq!(flags.contains(" nh"), has_huge_pages);
     }
 }
