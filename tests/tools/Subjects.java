@@ -81,7 +81,8 @@ public class Subjects {
     public static void main(String[] args) throws Throwable {
         switch (args[0]) {
             case "markup" -> {
-                Thread thread = new Thread(() -> System.out.println(markup() + spin(30_000_000)), MARKUP);
+                // It ends the process, so the last look at the stacks finds it, however short the run.
+                Thread thread = new Thread(() -> { System.out.println(markup()); System.exit(0); }, MARKUP);
                 thread.start();
                 thread.join();
             }
