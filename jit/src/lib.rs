@@ -65,7 +65,8 @@ impl Compiler for Jit {
         {
             return Err(Refusal::Unsupported("-XX:CompileOnly leaves it out".into()));
         }
-        let (oracle, generation) = (Witness::new(thread, method, memory), method.profile().generation(osr_pc));
+        let (oracle, generation) =
+            (Witness::for_compiling(thread, method, memory), method.profile().generation(osr_pc));
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
         disabled.extend(unavailable_passes().map(String::from));
@@ -82,9 +83,15 @@ impl Compiler for Jit {
         listing.iter().filter(|_| prints).for_each(|listing| drop(writeln!(io::stdout(), "{listing}")));
         let notes = Notes { decisions: graph.decisions, positions, graph: text, machine_code: listing };
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };
-        memory.filter(|_| is_self_contained).inspect(|memory| memory.remember(&unit, &oracle, start.elapsed()));
+        if let Some(memory) = memory
+            && is_self_contained
+            && oracle.may_be_saved()
+        {
+            memory.remember(&unit, &oracle, start.elapsed());
+        }
         let code = unit.link(&oracle.vm).ok_or(Refusal::CodeCacheFull)?;
-        Ok(CompiledMethod { notes: graph.is_observed.then(|| Box::new(notes)), ..code })
+        let notes = graph.is_observed.then(|| Box::new(notes));
+        Ok(CompiledMethod { fit: oracle.fit(), is_specialized: oracle.is_specialized, notes, ..code })
     }
 
     fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence> {

@@ -10,7 +10,7 @@ use brolga_runtime::execution::intrinsics;
 use brolga_runtime::execution::schedule::{self, Countdown};
 use brolga_runtime::heap::array_copy;
 use brolga_runtime::method_area::address_of;
-use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, NullChecks, RUNTIME_ENTRY, Scope, Site};
+use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, Fit, NullChecks, RUNTIME_ENTRY, Scope, Site};
 use brolga_runtime::{Class, Method};
 use cranelift_codegen::binemit::Reloc;
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,7 @@ pub enum Fixed {
     Runtime,
     FloatRemainder,
     DoubleRemainder,
+    Pause,
     TryCopy,
     MoveBytes,
     MoveReferences,
@@ -106,12 +107,17 @@ impl Symbol {
             Symbol::Fixed(Fixed::Runtime) => RUNTIME_ENTRY as usize,
             Symbol::Fixed(Fixed::FloatRemainder) => real::float_remainder as *const () as usize,
             Symbol::Fixed(Fixed::DoubleRemainder) => real::remainder as *const () as usize,
+            Symbol::Fixed(Fixed::Pause) => pause as *const () as usize,
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
             Symbol::Fixed(Fixed::MoveReferences) => array_copy::move_references as *const () as usize,
             Symbol::Fixed(Fixed::Countdown(at)) => schedule::current()?.countdown(at)?.as_ptr() as usize,
         })
     }
+}
+
+extern "C" fn pause() {
+    std::hint::spin_loop();
 }
 
 /// How an instruction holds an address.
@@ -206,6 +212,9 @@ impl Unit {
             method: vm.method,
             osr_pc,
             generation,
+            fit: Fit::Final,
+            is_specialized: false,
+            samples: Default::default(),
             code,
             words_offset,
             sites,

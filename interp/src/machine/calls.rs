@@ -50,6 +50,9 @@ fn call_outside<const IS_COMPILED: bool>(ip: Ip, slots: *mut Slot, thread: &Thre
     // SAFETY: the arguments are the top of the operand stack.
     let result = unsafe { invoke(thread, method, machine.slot(ip.b())) };
     thread.check()?;
+    if IS_COMPILED && thread.has_requests() {
+        return machine.accept(method, result);
+    }
     if method.result == Kind::Void { machine.next() } else { machine.finish(result) }
 }
 
@@ -92,9 +95,10 @@ impl Machine<'_> {
     }
 
     /// Completes this call with what a callee outside the interpreter has returned or thrown.
-    #[inline]
+    #[inline(never)]
     fn accept(self, callee: &Method, result: Slot) -> Step {
         self.thread.check()?;
+        self.thread.report_fault()?;
         if callee.result == Kind::Void { Ok(self.ip.skip(1)) } else { self.finish_slowly(result) }
     }
 
@@ -251,6 +255,10 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn call_intrinsic(self, has_result: bool) -> Step {
+        // A loop of these could otherwise work through hundreds of large arrays between two ticks.
+        if self.thread.has_requests() {
+            return self.slowly(|m| m.thread.serve_requests().map(|()| m.ip));
+        }
         let arguments = self.slot(self.ip.b());
         // SAFETY: the arguments are the top of the operand stack.
         match intrinsics::of(self.method()).and_then(|intrinsic| unsafe { intrinsic.call(arguments) }) {

@@ -2,13 +2,15 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::intrinsics;
+use brolga_runtime::heap::array_copy::BRIEF_BYTES;
 use brolga_runtime::known::known;
+use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::{Class, Method};
 
 use super::Builder;
 use super::checks::USUALLY;
 use super::paths::Path;
-use crate::ir::{Access, Binary, Comparison, Leaf, Op, Stamp, Test, Unary, Value};
+use crate::ir::{Access, Binary, Comparison, Fence, Leaf, Op, Stamp, Test, Unary, Value};
 
 /// A copy of no more elements is made in line.
 const SHORT_COPY: i64 = 8;
@@ -102,7 +104,7 @@ impl Builder<'_> {
                 self.emit(Op::MirrorOf, &[class], result)
             }
             (b"Object", b"hashCode") => return Some(self.identity_hash(method, args[0])),
-            (b"Object", b"clone") => return self.clone_object(args[0]),
+            (b"Object", b"clone") => return self.clone_object(method, args[0]),
             (b"System", b"identityHashCode") => {
                 let is_null = self.emitter.is_zero(args[0]);
                 return Some(self.push_unless_null(is_null, Kind::Int, |this| {
@@ -114,6 +116,11 @@ impl Builder<'_> {
             (b"Thread", b"currentThread" | b"currentCarrierThread") => {
                 let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
                 self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
+            }
+            (b"Thread", b"onSpinWait") => {
+                // Programs spin on fields that are not volatile, and count on this to have them read again.
+                self.emit(Op::Fence(Fence::AcquireRelease), &[], result);
+                self.emit(Op::Leaf(Leaf::Pause), &[], result)
             }
             (b"Class" | b"reflect/Array" | b"jdk/internal/reflect/Reflection", _) => return self.reflect(name, args),
             (b"ref/Reference", b"get0") => self.load_field(args[0], known().reference_referent),
@@ -146,15 +153,25 @@ impl Builder<'_> {
 
     /// Calls `method` where the test fails, and gives `value` where it holds.
     fn unless_slow(&mut self, is_done: Test, value: Value, method: &'static Method, args: &[Value]) -> Vec<Path> {
-        let (result, mut paths) = (method.result.widened(), Vec::new());
-        let [done, slow] = self.fork(is_done, USUALLY);
-        if let Some(path) = slow {
+        self.or_call(is_done, method, args, |this| Some(this.returning(value, method.result.widened())))
+    }
+
+    /// Calls `method` where the test fails, and goes on with `usual` where it holds.
+    fn or_call(
+        &mut self,
+        test: Test,
+        method: &'static Method,
+        args: &[Value],
+        usual: impl FnOnce(&mut Self) -> Option<Vec<Path>>,
+    ) -> Vec<Path> {
+        let ([holds, fails], mut paths) = (self.fork(test, USUALLY), Vec::new());
+        if let Some(path) = fails {
             self.resume(path);
-            paths.extend(self.call_out_of_line(method, args, result).into_iter().flatten());
+            paths.extend(self.call_out_of_line(method, args, method.result.widened()).into_iter().flatten());
         }
-        if let Some(path) = done {
+        if let Some(path) = holds {
             self.resume(path);
-            paths.extend(self.returning(value, result));
+            paths.extend(usual(self).into_iter().flatten());
         }
         paths
     }
@@ -166,6 +183,10 @@ impl Builder<'_> {
             "Ljava/lang/Integer$IntegerCache;"
         };
         let holder = self.oracle.class_named(class, name.into()).filter(|holder| self.oracle.is_initialized(holder))?;
+        // A box is taken to hold the number that it was made from.
+        if !self.oracle.assume_not_rewritten(class.field_named("value")?) {
+            return None;
+        }
         let cache = self.oracle.constant_field(self.oracle.mirror(holder), holder.field_named("cache")?)?;
         let cache = self.emitter.constant(cache);
         let length = self.emit(Op::Length, &[cache], Kind::Int);
@@ -250,7 +271,27 @@ impl Builder<'_> {
             let is_beyond = self.emitter.compare(Comparison::Below, length, end);
             self.bet(!is_beyond)?;
         }
-        self.copy_elements(kind, args);
-        Some(vec![self.path()])
+        Some(self.unless_long(kind, count, method, args, |this| {
+            this.copy_elements(kind, args);
+            Some(vec![this.path()])
+        }))
+    }
+
+    /// Copies in line with `brief` if so many elements can be moved without a poll, and otherwise calls the method.
+    pub(super) fn unless_long(
+        &mut self,
+        kind: Kind,
+        count: Value,
+        method: &'static Method,
+        args: &[Value],
+        brief: impl FnOnce(&mut Self) -> Option<Vec<Path>>,
+    ) -> Vec<Path> {
+        let limit = self.graph().int((BRIEF_BYTES / kind.bytes()) as i32);
+        let is_brief = self.emitter.compare(Comparison::Lt, count, limit);
+        if self.trusts_profile() && !self.events().contains(Events::LONG) {
+            let reason = self.lost(Events::LONG);
+            return self.guard(is_brief, reason).and_then(|()| brief(self)).unwrap_or_default();
+        }
+        self.or_call(is_brief, method, args, brief)
     }
 }

@@ -22,6 +22,7 @@ use std::rc::Rc;
 use brolga_classfile::{Code, Kind, Slot, Utf8, descriptor};
 use brolga_runtime::Method;
 use brolga_runtime::execution::Resume;
+use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::method_area::slot_indices;
@@ -93,6 +94,7 @@ pub fn build(
 ) -> Result<Graph, String> {
     let mut graph = Graph::new(method.result.widened());
     graph.is_parallel = oracle.is_parallel(method);
+    schedule::distort(method, Hint::MaxWork(&mut graph.max_work));
     graph.is_observed = observer::detail(method) > Detail::None;
     let mut builder = Builder {
         emitter: Emitter::new(&mut graph, oracle),

@@ -234,7 +234,7 @@ impl Builder<'_> {
         self.top_mut().frame = frame;
         self.top_mut().headers.insert(index, header);
         self.checkpoint = None;
-        self.with_exit(Op::LoopEntry { polls: true }, &[], Kind::Void);
+        self.with_exit(Op::LoopEntry, &[], Kind::Void);
         self.mark_loop_entry();
     }
 

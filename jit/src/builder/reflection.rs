@@ -1,9 +1,9 @@
 //! The intrinsics that ask about classes, or make objects of a class that is given at run time.
 
 use brolga_classfile::Kind;
-use brolga_runtime::Class;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{MethodFlags, Shape};
+use brolga_runtime::{Class, Method};
 
 use super::Builder;
 use super::paths::Path;
@@ -118,20 +118,24 @@ impl Builder<'_> {
     }
 
     /// `Object.clone`, as for [`Self::intrinsic`].
-    pub(super) fn clone_object(&mut self, object: Value) -> Option<Vec<Path>> {
+    pub(super) fn clone_object(&mut self, method: &'static Method, object: Value) -> Option<Vec<Path>> {
         let stamp = self.emitter.stamp(object);
         let class = stamp.class?;
         let is_cloneable = class.is_subtype_of(known().cloneable);
         let is_plain = || {
             class.shape == Shape::Instance && class.parts(0).len() <= MAX_FIELDS && self.oracle.is_initialized(class)
         };
-        let copy = match class.element_kind() {
-            Some(kind) => self.clone_array(stamp.exact_class(), kind, object),
-            None if is_cloneable && is_plain() && !class.has_finalizer && (stamp.is_exact || self.may_bet()) => {
-                self.clone_instance(class, object)
-            }
-            None => return None,
-        };
+        if let Some(kind) = class.element_kind() {
+            let length = self.emit(Op::Length, &[object], Kind::Int);
+            return Some(self.unless_long(kind, length, method, &[object], |this| {
+                let copy = this.clone_array(stamp.exact_class(), kind, object);
+                Some(this.ending_with(copy))
+            }));
+        }
+        if !is_cloneable || !is_plain() || class.has_finalizer || !stamp.is_exact && !self.may_bet() {
+            return None;
+        }
+        let copy = self.clone_instance(class, object);
         Some(self.ending_with(copy))
     }
 

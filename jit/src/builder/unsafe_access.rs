@@ -46,11 +46,14 @@ impl Builder<'_> {
         Some(self.returning(value, result))
     }
 
-    /// The field at a constant offset in an object whose class is known.
+    /// The field at a constant offset in an object whose class is known, or in a known class's mirror.
     fn field_at_offset(&self, object: Value, offset: Value, kind: Kind) -> Option<&'static Field> {
         let (stamp, offset) = (self.emitter.stamp(object), self.emitter.graph.as_integer(offset)?);
-        let mut fields = stamp.class.filter(|_| stamp.min == 1)?.instance_fields();
-        fields.find(|field| i64::from(field.offset) == offset && field.kind == kind)
+        let is_there = |field: &&Field| i64::from(field.offset) == offset && field.kind == kind;
+        if let Some(class) = self.emitter.graph.as_object(object).and_then(|mirror| self.oracle.mirrored(mirror)) {
+            return class.fields.iter().filter(|field| field.is_static()).find(is_there);
+        }
+        stamp.class.filter(|_| stamp.min == 1)?.instance_fields().find(is_there)
     }
 
     /// `args` starts with the base and the offset.
@@ -71,9 +74,12 @@ impl Builder<'_> {
         let is_word = matches!(kind, Kind::Int | Kind::Long | Kind::Reference);
         Some(match (verb, &args[2..]) {
             // Memory may hold any byte where a `boolean` is read.
-            ("get", []) if kind != Kind::Boolean || field.is_some() => {
-                self.emit_stamped(Op::Load(access), address, result, Stamp::of(kind))
+            ("get", []) if kind == Kind::Boolean && field.is_none() => {
+                let (byte, zero) = (Access { kind: Kind::Byte, ..access }, self.graph().int(0));
+                let bits = self.emit_stamped(Op::Load(byte), address, result, Stamp::of(Kind::Byte));
+                self.emit(Op::Compare(Comparison::Below), &[zero, bits], result)
             }
+            ("get", []) => self.emit_stamped(Op::Load(access), address, result, Stamp::of(kind)),
             ("put", &[value]) => {
                 let value = self.emitter.narrow(value, kind);
                 self.emit(Op::Store(access), &[address, &[value]].concat(), result)

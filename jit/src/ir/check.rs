@@ -26,7 +26,7 @@ impl Graph {
                 return Err(format!("{id} has no end, or two"));
             }
         }
-        Ok(())
+        self.check_polls(&cfg)
     }
 
     fn check_use(&self, cfg: &Cfg, is_defined: &[bool], used: Value, block: BlockId) -> Result<(), String> {

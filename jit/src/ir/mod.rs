@@ -10,6 +10,7 @@ mod emitter;
 mod fold;
 mod liveness;
 mod op;
+mod polls;
 mod print;
 mod recurrence;
 mod rewrite;
@@ -25,6 +26,7 @@ pub use emitter::{Emitter, Test};
 use hashbrown::HashMap;
 pub use liveness::Liveness;
 pub use op::*;
+pub use polls::MAX_WORK;
 pub use recurrence::{Induction, Reduction};
 pub use rewrite::{Substitution, Variables};
 use smallvec::SmallVec;
@@ -169,6 +171,8 @@ pub struct Graph {
     pub is_observed: bool,
     /// Whether other threads are likely to run at the same time.
     pub is_parallel: bool,
+    /// The most that a loop may do between polls. Only a test makes it less than [`MAX_WORK`].
+    pub max_work: u32,
     pub result: Kind,
     constants: HashMap<Constant, Value>,
 }
@@ -183,6 +187,7 @@ impl Graph {
             routines: Vec::new(),
             is_observed: false,
             is_parallel: false,
+            max_work: MAX_WORK,
             result,
             constants: HashMap::new(),
         };

@@ -182,9 +182,11 @@ pub enum Fence {
 pub enum Leaf {
     Intrinsic(&'static Method),
     Remainder,
+    /// The instruction that tells the processor of a spin loop.
+    Pause,
     /// `System.arraycopy`'s operands. Gives 0, having done nothing, unless the copy is plainly legal.
     TryCopy,
-    /// The same operands, already checked, for arrays of that kind.
+    /// The same operands, already checked, for a brief copy of arrays of that kind.
     Copy(Kind),
     /// The graph's routine with that number, which takes its operands in memory and keeps every register.
     Routine(usize),
@@ -194,7 +196,7 @@ impl Leaf {
     fn writes(self) -> bool {
         match self {
             Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
-            Leaf::Remainder => false,
+            Leaf::Remainder | Leaf::Pause => false,
             Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) => true,
         }
     }
@@ -292,10 +294,14 @@ pub enum Op {
     Checkpoint,
     /// The stack check and poll at a method's entry.
     Enter,
-    /// Starts each loop. Its exit is also where checks that are moved out of the loop get their state.
-    LoopEntry {
-        polls: bool,
+    /// The poll that starts each loop. Its exit is also where checks that are moved out of the loop get their state.
+    LoopEntry,
+    /// Stands in place of the poll of a loop that ends within so many iterations. It makes no code.
+    BoundedLoop {
+        iterations: u32,
     },
+    /// The poll before a return. It has no exit, since no assumption matters any more.
+    ReturnPoll,
     /// Exits unless its operand, a condition, is this. Without an exit, it unwinds.
     Guard(bool),
     /// Exits if the code has gone stale.
@@ -405,7 +411,7 @@ impl Op {
     /// Whether the collector may run during it.
     pub fn is_safepoint(self) -> bool {
         self.is_call()
-            || matches!(self, Op::Allocate(_) | Op::Box(_) | Op::Lock | Op::Enter | Op::LoopEntry { polls: true })
+            || matches!(self, Op::Allocate(_) | Op::Box(_) | Op::Lock | Op::Enter | Op::LoopEntry | Op::ReturnPoll)
     }
 
     /// Whether the code may be stale after it. The other safepoints exit if it is.

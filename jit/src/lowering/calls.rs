@@ -83,7 +83,9 @@ impl Lowering<'_> {
             self.exit_unless(thrown, false, None);
         }
         let answer = self.load_thread(I64, offsets::RESULT);
-        self.exit_unless(answer, true, self.graph[node].exit);
+        if let exit @ Some(_) = self.graph[node].exit {
+            self.exit_unless(answer, true, exit);
+        }
         self.conform(&before, &self.liveness.across[&node]);
         answer
     }
@@ -131,6 +133,7 @@ impl Lowering<'_> {
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
             Leaf::Remainder if result == Kind::Float => Symbol::Fixed(Fixed::FloatRemainder),
             Leaf::Remainder => Symbol::Fixed(Fixed::DoubleRemainder),
+            Leaf::Pause => Symbol::Fixed(Fixed::Pause),
             Leaf::TryCopy => Symbol::Fixed(Fixed::TryCopy),
             Leaf::Copy(kind) => {
                 let [from, to] = [0, 2].map(|at| {

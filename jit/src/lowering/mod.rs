@@ -300,7 +300,12 @@ impl<'a> Lowering<'a> {
         }
         self.exit_on_schedule(node);
         let result = match node.op {
-            Op::Const(_) | Op::State { .. } | Op::Virtual { .. } | Op::Parameter | Op::Checkpoint => {
+            Op::Const(_)
+            | Op::State { .. }
+            | Op::Virtual { .. }
+            | Op::Parameter
+            | Op::Checkpoint
+            | Op::BoundedLoop { .. } => {
                 unreachable!("not among a block's nodes")
             }
             Op::Splat | Op::Lane(_) | Op::Ramp { .. } | Op::Widen { .. } | Op::Pack => Some(self.rearrange(value)),
@@ -348,7 +353,7 @@ impl<'a> Lowering<'a> {
             }
             Op::Lock => return self.lock(value),
             Op::Unlock => return self.unlock(value),
-            Op::Enter | Op::LoopEntry { .. } => return self.poll(value),
+            Op::Enter | Op::LoopEntry | Op::ReturnPoll => return self.poll(value),
             Op::Guard(_) | Op::CheckAssumptions | Op::Deoptimize => return self.guard(node),
             // Its operand is live up to here, which is all that it asks.
             Op::KeepAlive => None,

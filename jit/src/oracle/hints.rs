@@ -4,16 +4,25 @@ use brolga_runtime::Method;
 use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::method_area::code_cache;
 use brolga_runtime::method_area::profile::{Events, Profile};
-use brolga_runtime::thread::solitude;
+use brolga_runtime::thread::parallelism;
 
 use super::{Hints, TypeProfile, Witness};
 
 impl Witness<'_> {
     fn profile(&self, method: &'static Method) -> &'static Profile {
-        if let Some(memory) = self.memory.filter(|_| self.profiled.borrow_mut().insert(method)) {
-            self.vm.thread.inside(|| memory.exchange_profile(method));
+        let profile = method.profile();
+        if let Some(memory) = self.memory
+            && self.profiled.borrow_mut().insert(method)
+        {
+            let wants_own_counts = self.is_specialized || profile.is_renewed();
+            if !wants_own_counts || !profile.is_mature() {
+                self.vm.thread.inside(|| memory.exchange_profile(method));
+            }
+            if profile.has_earlier_counts() && !profile.is_renewed() {
+                self.has_earlier_profile.set(true);
+            }
         }
-        method.profile()
+        profile
     }
 }
 
@@ -57,7 +66,7 @@ impl Hints for Witness<'_> {
     }
 
     fn is_parallel(&self, method: &'static Method) -> bool {
-        let mut is_parallel = schedule::current().is_none() && solitude::is_parallel();
+        let mut is_parallel = schedule::current().is_none() && parallelism::is_parallel();
         schedule::distort(method, Hint::IsParallel(&mut is_parallel));
         is_parallel
     }

@@ -10,7 +10,7 @@ use brolga_runtime::method_area::code_cache::Assumption;
 use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape, dispatch};
 use brolga_runtime::{Class, Field, Loader, Method, Object, Reference, Thread};
 
-use super::{ClassName, Facts, is_trusted_final};
+use super::{ClassName, Facts, is_immutable, is_trusted_final};
 use crate::ir::{Constant, ObjectId};
 
 struct KnownObject {
@@ -159,7 +159,7 @@ impl Facts for LiveVm<'_> {
         }
     }
 
-    fn find(&self, name: ClassName) -> Option<&'static Class> {
+    fn find(&self, name: ClassName<'static>) -> Option<&'static Class> {
         self.thread.inside(|| name.find().map(|class| self.keep_loaded(class)))
     }
 
@@ -184,6 +184,15 @@ impl Facts for LiveVm<'_> {
             && !assumptions.iter().any(|other| matches!(other, Assumption::NotOverridden(other) if *other == method))
         {
             assumptions.push(Assumption::NotOverridden(method));
+        }
+        holds
+    }
+
+    fn assume_not_rewritten(&self, field: &'static Field) -> bool {
+        let (holds, mut assumptions) = (!field.is_rewritten(), self.assumptions.borrow_mut());
+        if holds && !assumptions.iter().any(|other| matches!(other, Assumption::NotRewritten(other) if *other == field))
+        {
+            assumptions.push(Assumption::NotRewritten(field));
         }
         holds
     }
@@ -226,8 +235,15 @@ impl Facts for LiveVm<'_> {
             && field.class().is_initialized()
             && !is_stream()
             && !field.class().rewrites_finals();
+        // Each of `sun.misc.Unsafe`'s accesses tests this flag, which is set once.
+        let is_latch = field.name == "memoryAccessWarned" && field.class().is("sun/misc/Unsafe");
         // A lambda form's entry is replaced only by one that does the same.
-        if !is_settled && !field.is_stable && !is_trusted_final(field) && field != known().form_entry {
+        if !is_settled && !field.is_stable && !is_latch && !is_trusted_final(field) && field != known().form_entry {
+            return None;
+        }
+        // Most fields that are folded are the JDK's own business, and need no watching.
+        let is_internal = field.class().loader.is_boot() && field.is_static() || is_immutable(field);
+        if field.is_rewritten() || !is_internal && !self.assume_not_rewritten(field) {
             return None;
         }
         let dimensions =

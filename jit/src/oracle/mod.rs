@@ -9,12 +9,15 @@
 //! |---|---|
 //! | `live` | answers from the running VM |
 //! | `witness` | keeps a transcript of the answers, and checks one from an earlier run |
+//! | `privacy`, `literals` | withhold the run's own values from code that is saved |
 //! | `names` | how a transcript names classes and their members |
 //! | `hints` | reads profiles |
 
 mod hints;
+mod literals;
 mod live;
 mod names;
+mod privacy;
 mod witness;
 
 use brolga_classfile::{Kind, Utf8};
@@ -22,6 +25,7 @@ use brolga_runtime::linking::Call;
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::{Class, Field, Method};
 
+pub(crate) use self::literals::Literals;
 pub(crate) use self::live::LiveVm;
 pub use self::names::ClassName;
 pub(crate) use self::names::{Argument, MemberName, Named, Numbering};
@@ -51,12 +55,14 @@ pub trait Facts {
     /// The class that a field descriptor means to `context`.
     fn class_named(&self, context: &'static Class, descriptor: Utf8<'static>) -> Option<&'static Class>;
     /// Some class that fits the name.
-    fn find(&self, name: ClassName) -> Option<&'static Class>;
+    fn find(&self, name: ClassName<'static>) -> Option<&'static Class>;
     fn array_of(&self, component: &'static Class) -> Option<&'static Class>;
     fn is_initialized(&self, class: &'static Class) -> bool;
     fn select(&self, class: &'static Class, resolved: &'static Method) -> Option<&'static Method>;
     /// If no class overrides the method, makes the code depend on that.
     fn assume_not_overridden(&self, method: &'static Method) -> bool;
+    /// If neither JNI nor reflection has written the final field, makes the code depend on that.
+    fn assume_not_rewritten(&self, field: &'static Field) -> bool;
 
     /// A `CallSite`'s target. It makes the code depend on that.
     fn assume_target(&self, site: ObjectId) -> Option<ObjectId>;
@@ -89,10 +95,17 @@ pub trait Hints {
     }
 }
 
-/// Whether an instance field keeps the value that its constructor gave it. Reflection can change other final fields.
+/// Whether an instance field of a known object is taken for a constant. Reflection often changes other final fields.
 pub fn is_trusted_final(field: &Field) -> bool {
-    const PACKAGES: [&str; 7] = [
-        "java/lang",
+    let class = field.class();
+    let is_trusted = field.is_trusted_final() || class.loader.is_boot() && class.package() == "java/lang";
+    is_final_in_instance(field) && is_trusted && !class.rewrites_finals() || is_immutable(field)
+}
+
+/// Whether an instance field keeps its value whatever code runs: it is final, in a class that only the JDK itself uses.
+/// Programs do write the final fields of boxes, strings and records, through JNI and `Unsafe`.
+pub fn is_immutable(field: &Field) -> bool {
+    const PACKAGES: [&str; 6] = [
         "java/lang/invoke",
         "java/lang/reflect",
         "jdk/internal/foreign",
@@ -101,10 +114,13 @@ pub fn is_trusted_final(field: &Field) -> bool {
         "sun/invoke",
     ];
     let class = field.class();
-    let is_internal = || {
-        (PACKAGES.iter().any(|&package| class.package() == package) && class.name != "java/lang/invoke/CallSite")
-            || class.name.starts_with(b"java/util/concurrent/atomic/Atomic") && class.name.ends_with(b"UpdaterImpl")
-    };
-    let is_final = field.access.contains(brolga_classfile::Access::FINAL) && !field.is_static();
-    is_final && (field.is_trusted_final() || class.loader.is_boot() && is_internal()) && !class.rewrites_finals()
+    if !is_final_in_instance(field) || !class.loader.is_boot() {
+        return false;
+    }
+    PACKAGES.iter().any(|&package| class.package() == package) && class.name != "java/lang/invoke/CallSite"
+        || class.name.starts_with(b"java/util/concurrent/atomic/Atomic") && class.name.ends_with(b"UpdaterImpl")
+}
+
+fn is_final_in_instance(field: &Field) -> bool {
+    field.access.contains(brolga_classfile::Access::FINAL) && !field.is_static()
 }

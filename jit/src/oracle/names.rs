@@ -15,23 +15,23 @@ use crate::ir::{Constant, ObjectId};
 /// How to look for a class to which no path leads, such as one from a profile. Finding another class than the one that
 /// was meant costs only time, since a transcript checks all that code relies on.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
-pub struct ClassName {
-    element: Element,
+pub struct ClassName<'a> {
+    #[serde(borrow)]
+    element: Element<'a>,
     dimensions: u8,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-enum Element {
+enum Element<'a> {
     Primitive(u8),
-    Boot(#[serde(with = "serde_bytes")] &'static [u8]),
+    Boot(#[serde(with = "serde_bytes")] &'a [u8]),
     /// The fingerprint, and how many older classes have it too.
     Other(u64, usize),
 }
 
-impl ClassName {
+impl ClassName<'_> {
     /// The caller is inside the VM.
-    pub fn of(class: &'static Class) -> ClassName {
+    pub fn of(class: &'static Class) -> ClassName<'static> {
         let dimensions = std::iter::successors(class.component, |class| class.component).count() as u8;
         let element = match class.element_type() {
             class if class.is_primitive() => Element::Primitive(class.kind().descriptor()),
@@ -94,7 +94,7 @@ names! {
     bool as bool: |it, _| it;
     u16 as u16: |it, _| it, |it, _| Some(it);
     i32 as i32: |it, _| it, |it, _| Some(it);
-    ClassName as ClassName: |it, _| it, |it, _| Some(it);
+    ClassName<'static> as ClassName<'static>: |it, _| it, |it, _| Some(it);
     ObjectId as u32: |object, _| object.0, |id, _| Some(ObjectId(id));
     Kind as u8: |kind, _| kind.descriptor(), |letter, _| Some(Kind::of(Utf8(&[letter])));
     Utf8<'static> as &'static [u8]: |text, _| text.0, |bytes, _| Some(Utf8(bytes));

@@ -9,10 +9,12 @@ use std::cell::{Cell, RefCell};
 
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::linking::Call;
+use brolga_runtime::method_area::code_cache::Fit;
 use brolga_runtime::{Class, Field, Loader, Method, Thread};
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use super::privacy::Privacy;
 use super::{Argument, ClassName, Facts, LiveVm, Named, Numbering};
 use crate::ir::{Constant, ObjectId};
 use crate::reuse::Memory;
@@ -67,30 +69,68 @@ pub struct Disagreement {
     pub question: Question,
     /// The question has no answer yet, as opposed to another one.
     pub is_early: bool,
-    /// The field, if it is a number in one that differs.
-    pub field: Option<&'static Field>,
 }
 
 /// The oracle of a compilation.
 pub struct Witness<'a> {
     pub vm: LiveVm<'a>,
-    /// Without one, no transcript is kept.
+    /// Where earlier runs' profiles come from.
     pub(super) memory: Option<&'a Memory>,
+    /// The methods whose profiles have been read.
     pub(super) profiled: RefCell<HashSet<&'static Method>>,
+    /// Whether one of those rests on an earlier run, and can still be renewed.
+    pub(super) has_earlier_profile: Cell<bool>,
+    /// Whether the code is for this run alone.
+    pub is_specialized: bool,
+    is_recording: bool,
     transcript: RefCell<Transcript>,
-    /// The field of the last question, if that was answered with a number.
-    folded: Cell<Option<&'static Field>>,
+    /// Only a compilation that is to be saved has anything withheld.
+    privacy: Option<RefCell<Privacy<'a>>>,
 }
 
 impl<'a> Witness<'a> {
-    pub fn new(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>) -> Self {
+    fn new(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>, is_recording: bool) -> Self {
         let mut transcript = Transcript { steps: Some(HashSet::new()), ..Transcript::default() };
-        if memory.is_some() {
+        if is_recording {
             transcript.number(method.class());
             transcript.add_step(());
         }
-        let vm = LiveVm::new(thread, method);
-        Witness { vm, memory, profiled: RefCell::default(), transcript: transcript.into(), folded: None.into() }
+        Witness {
+            vm: LiveVm::new(thread, method),
+            memory,
+            profiled: RefCell::default(),
+            has_earlier_profile: false.into(),
+            is_specialized: false,
+            is_recording,
+            transcript: transcript.into(),
+            privacy: None,
+        }
+    }
+
+    pub fn for_compiling(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>) -> Self {
+        let is_specialized = method.profile().is_specialized();
+        let saving = memory.filter(|_| !is_specialized);
+        let privacy = saving.map(|memory| Privacy::new(&memory.literals).into());
+        Witness { is_specialized, privacy, ..Witness::new(thread, method, memory, saving.is_some()) }
+    }
+
+    pub fn for_replaying(thread: &'a Thread, method: &'static Method) -> Self {
+        Witness::new(thread, method, None, true)
+    }
+
+    /// Whether the code that has been compiled with these answers may be saved.
+    pub fn may_be_saved(&self) -> bool {
+        self.privacy.as_ref().is_some_and(|privacy| !privacy.borrow().has_disclosed)
+    }
+
+    pub fn fit(&self) -> Fit {
+        if self.has_earlier_profile.get() {
+            Fit::EarlierProfile
+        } else if self.privacy.as_ref().is_some_and(|privacy| privacy.borrow().has_withheld) {
+            Fit::LoadsConstants
+        } else {
+            Fit::Final
+        }
     }
 
     /// Names something that the compiler has come by in any way. A class that is new gets a step that finds it.
@@ -110,7 +150,7 @@ impl<'a> Witness<'a> {
     }
 
     fn record<A: Answer, T: Serialize>(&self, question: Question, arguments: impl FnOnce() -> T, answer: A) -> A {
-        if let Some(relied_on) = answer.relied_on().filter(|_| self.memory.is_some()) {
+        if let Some(relied_on) = answer.relied_on().filter(|_| self.is_recording) {
             let number: &Numbering = &|class| self.transcript.borrow_mut().number(class);
             let step = (question, arguments(), relied_on.name(number));
             self.transcript.borrow_mut().add_step(step);
@@ -135,25 +175,42 @@ impl<'a> Witness<'a> {
             let transcript = self.transcript.borrow();
             let step = &transcript.bytes[agreed..];
             if step.is_empty() || !saved[agreed..].starts_with(step) {
-                return Err(Disagreement { question, is_early: step.is_empty(), field: self.folded.get() });
+                return Err(Disagreement { question, is_early: step.is_empty() });
             }
             agreed += step.len();
             drop(transcript);
             let Ok((next, arguments)) = postcard::take_from_bytes(&saved[agreed..]) else { return Ok(()) };
             question = next;
-            self.folded.set(None);
             self.ask_again(question, arguments);
         }
     }
 
-    /// A number that has differed between runs is loaded, not folded.
-    fn stable_field(&self, object: ObjectId, field: &'static Field) -> Option<Constant> {
-        let (value, is_number) = (self.vm.constant_field(object, field)?, field.kind != Kind::Reference);
-        if is_number && self.memory.is_some_and(|memory| memory.has_varied(self.vm.method, field)) {
-            return None;
+    /// Passes an answer through the rule that may withhold it.
+    fn screen<T>(&self, answer: Option<T>, rule: impl FnOnce(&mut Privacy, T) -> Option<T>) -> Option<T> {
+        match &self.privacy {
+            Some(privacy) => rule(&mut privacy.borrow_mut(), answer?),
+            None => answer,
         }
-        self.folded.set(is_number.then_some(field));
-        Some(value)
+    }
+
+    fn screened_constant(&self, method: &'static Method, index: u16) -> Option<Constant> {
+        self.screen(self.vm.constant_at(method, index), |privacy, value| Some(privacy.constant(method, index, value)))
+    }
+
+    fn screened_appendix(&self, method: &'static Method, pc: u16) -> Option<Constant> {
+        self.screen(self.vm.appendix_at(method, pc), |privacy, value| Some(privacy.appendix(method, pc, value)))
+    }
+
+    fn screened_length(&self, array: ObjectId) -> Option<i32> {
+        self.screen(self.vm.length(array), |privacy, length| privacy.length(array, length))
+    }
+
+    fn screened_field(&self, object: ObjectId, field: &'static Field) -> Option<Constant> {
+        self.screen(self.vm.constant_field(object, field), |privacy, value| privacy.field(object, field, value))
+    }
+
+    fn screened_element(&self, array: ObjectId, index: i32, kind: Kind) -> Option<Constant> {
+        self.screen(self.vm.constant_element(array, index, kind), |privacy, value| privacy.element(array, value))
     }
 }
 
@@ -221,20 +278,21 @@ questions! {
     class_at(method: &'static Method, index: u16) -> Option<&'static Class>;
     field_at(method: &'static Method, pc: u16) -> Option<&'static Field>;
     call_at(method: &'static Method, pc: u16) -> Option<Call>;
-    appendix_at(method: &'static Method, pc: u16) -> Option<Constant>;
-    constant_at(method: &'static Method, index: u16) -> Option<Constant>;
+    appendix_at(method: &'static Method, pc: u16) -> Option<Constant> where by screened_appendix;
+    constant_at(method: &'static Method, index: u16) -> Option<Constant> where by screened_constant;
     class_named(context: &'static Class, descriptor: Utf8<'static>) -> Option<&'static Class>;
-    find(name: ClassName) -> Option<&'static Class>;
+    find(name: ClassName<'static>) -> Option<&'static Class>;
     array_of(component: &'static Class) -> Option<&'static Class>;
     is_initialized(class: &'static Class) -> bool;
     select(class: &'static Class, resolved: &'static Method) -> Option<&'static Method>;
     assume_not_overridden(method: &'static Method) -> bool;
+    assume_not_rewritten(field: &'static Field) -> bool;
     assume_target(site: ObjectId) -> Option<ObjectId>;
     mirror(class: &'static Class) -> ObjectId;
     class_of(object: ObjectId) -> &'static Class;
     mirrored(object: ObjectId) -> Option<&'static Class>;
-    length(array: ObjectId) -> Option<i32>;
-    constant_field(object: ObjectId, field: &'static Field) -> Option<Constant> where by stable_field;
-    constant_element(array: ObjectId, index: i32, kind: Kind) -> Option<Constant>;
+    length(array: ObjectId) -> Option<i32> where by screened_length;
+    constant_field(object: ObjectId, field: &'static Field) -> Option<Constant> where by screened_field;
+    constant_element(array: ObjectId, index: i32, kind: Kind) -> Option<Constant> where by screened_element;
     member_method(member: ObjectId) -> Option<&'static Method>;
 }

@@ -1,7 +1,7 @@
 //! What memory is known to hold at one point, so that a load can take the value of an earlier load or store.
 
 use crate::ir::{Access, BlockId, Graph, Location, Node, Op, Order, Value, Writes};
-use crate::oracle::is_trusted_final;
+use crate::oracle::is_immutable;
 
 /// Keeps each step quick in huge blocks.
 const CAPACITY: usize = 96;
@@ -99,11 +99,7 @@ impl Available {
                 if let Op::Store(_) = op {
                     self.entries.retain(|entry| !entry.address.may_alias(&address, graph));
                 }
-                self.insert(
-                    address,
-                    content,
-                    matches!(access.location, Location::Field(field) if is_trusted_final(field)),
-                );
+                self.insert(address, content, matches!(access.location, Location::Field(field) if is_immutable(field)));
             }
             Op::Allocate(class) => {
                 let fields = class.instance_fields();

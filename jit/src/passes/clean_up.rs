@@ -2,6 +2,8 @@
 //!
 //! Afterwards a block with one predecessor has no parameters, and follows a branch or a switch.
 
+use brolga_classfile::Kind;
+
 use crate::ir::{BlockId, Cfg, Control, Edge, Graph, Op, Substitution, Value};
 
 pub fn run(graph: &mut Graph) {
@@ -19,12 +21,26 @@ pub fn drop_checkpoints(graph: &mut Graph) {
     }
 }
 
-/// After the last pass, drops the polls that are not needed, and what only their states used.
+/// After the last pass, leaves the polls that `ir::polls` asks for, and no others.
 pub fn finish(graph: &mut Graph) {
+    /// A bounded loop of no more iterations is over too soon to need a poll after it.
+    const FEW: u32 = 1000;
     let cfg = Cfg::new(graph);
-    // A method that calls nothing cannot overflow the stack's reserve, and soon returns to one that polls.
-    let is_leaf = !cfg.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op.is_call());
-    remove_unused(graph, &cfg, |op| op == Op::LoopEntry { polls: false } || op == Op::Enter && is_leaf);
+    let ops = || cfg.order.iter().flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op);
+    // A method that calls nothing cannot overflow the stack's reserve.
+    let is_leaf = !ops().any(Op::is_call);
+    let may_take_long = ops().any(|op| match op {
+        Op::BoundedLoop { iterations } => iterations > FEW,
+        Op::Leaf(_) => op.cost().is_none(),
+        _ => false,
+    });
+    for &block in &cfg.order {
+        if may_take_long && graph[block].control == Control::Return {
+            // The first scope is in the compiled method itself.
+            graph.push(block, Op::ReturnPoll, &[], Kind::Void);
+        }
+    }
+    remove_unused(graph, &cfg, |op| matches!(op, Op::BoundedLoop { .. }) || op == Op::Enter && is_leaf);
 }
 
 fn retain_params(graph: &mut Graph, cfg: &Cfg, block: BlockId, keep: impl Fn(Value) -> bool) {

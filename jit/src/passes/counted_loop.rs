@@ -14,8 +14,8 @@ pub struct CountedLoop<'a> {
     pub preheader: BlockId,
     pub counter: Induction,
     pub inductions: Vec<Induction>,
-    limit: Value,
-    is_inclusive: bool,
+    pub limit: Value,
+    pub is_inclusive: bool,
 }
 
 impl<'a> CountedLoop<'a> {
@@ -70,13 +70,6 @@ impl<'a> CountedLoop<'a> {
         let distance = self.compute(graph, Binary::Sub, to, from);
         let distance = self.compute_with(graph, Binary::Max, distance, 0);
         self.compute_with(graph, Binary::Div, distance, self.counter.step.abs())
-    }
-
-    /// Whether the loop is sure to end within this many iterations, before its counter can overflow.
-    pub fn is_shorter_than(&self, graph: &Graph, iterations: i64) -> bool {
-        [self.counter.initial, self.limit]
-            .iter()
-            .all(|&end| graph[end].stamp.is_within(Stamp::range(-iterations / 2, iterations / 2)))
     }
 
     /// How much an `int` grows in each iteration, if it is a sum of induction variables and invariants.

@@ -15,7 +15,7 @@ use hashbrown::HashSet;
 use crate::ir::{
     Access, BlockId, Cfg, Comparison, Exit, Graph, Location, Loop, Node, Op, Order, Substitution, Value, Writes,
 };
-use crate::oracle::{Oracle, is_trusted_final};
+use crate::oracle::{Oracle, is_immutable};
 
 /// What runs in a smaller share of the iterations stays where it is.
 const FREQUENT: f32 = 0.2;
@@ -31,8 +31,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
 /// The exit for a check that is moved to the end of the preheader, unless moving checks has failed before.
 pub fn exit_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
     let entry = &graph[*graph[found.header].nodes.first()?];
-    let exit =
-        entry.exit.filter(|exit| matches!(entry.op, Op::LoopEntry { .. }) && exit.reason != Reason::Unexpected)?;
+    let exit = entry.exit.filter(|exit| entry.op == Op::LoopEntry && exit.reason != Reason::Unexpected)?;
     let mut initial = Substitution::of(&graph[found.header].params, &graph[found.preheader(graph)?].edges[0].args);
     Some(Exit { state: initial.apply(graph, exit.state), ..exit })
 }
@@ -125,7 +124,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let may_go_stale = found.nodes(graph).any(|node| graph[node].op.may_go_stale());
     let is_unchanged = |location| match location {
         _ if writes.contains(&Writes::Only(location)) => false,
-        Location::Field(field) => !writes_anything || is_trusted_final(field),
+        Location::Field(field) => !writes_anything || is_immutable(field),
         Location::Element(_) => !writes_anything,
         Location::Raw(_) => false,
     };

@@ -6,7 +6,7 @@
 use brolga_classfile::Kind;
 
 use super::counted_loop::CountedLoop;
-use crate::ir::{Binary, BlockId, Comparison, Edge, Graph, Loop, Op, Test, Value};
+use crate::ir::{Binary, BlockId, Comparison, Edge, Graph, Loop, Node, Op, Test, Value};
 
 /// A loop of one block that runs before the original, `stride` iterations at a time.
 pub struct MainLoop {
@@ -31,6 +31,11 @@ impl MainLoop {
         let (entries, iterations) = (graph[counted.preheader].frequency, graph[header].frequency / stride as f32);
         graph[header].frequency = entries * (stride as f32 / 2.0).min(3.0);
         graph[block].frequency = iterations;
+        if let Some(bound) = graph.bound_of(header) {
+            let op = Op::BoundedLoop { iterations: bound / stride as u32 };
+            let mark = graph.add(Node { block, ..Node::new(op, &[], Kind::Void) });
+            graph[block].nodes.insert(0, mark);
+        }
         MainLoop { block, after: graph.add_block(entries), limit, goes_up: step > 0, trips: iterations / entries }
     }
 
@@ -64,7 +69,7 @@ impl MainLoop {
 /// The loop's counting and its usual number of iterations, if it is one block of scalar code that calls nothing.
 pub fn simple_loop<'a>(graph: &Graph, found: &'a Loop) -> Option<(CountedLoop<'a>, usize)> {
     let is_simple = |node: Value| match graph[node].op {
-        Op::LoopEntry { .. } => true,
+        Op::LoopEntry => true,
         op => !op.is_safepoint() && !matches!(op, Op::Leaf(_)) && !graph[node].is_vector,
     };
     (found.blocks.len() == 1 && found.nodes(graph).all(is_simple)).then_some(())?;

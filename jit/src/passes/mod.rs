@@ -14,6 +14,7 @@ mod peeling;
 mod range_checks;
 mod rotation;
 mod simplification;
+mod strip_mining;
 mod unrolling;
 mod unswitching;
 mod vector_loop;
@@ -51,6 +52,7 @@ const CONTROL: Pipeline = &[
     (&[HOISTING], 2),
     (&[("unswitching", unswitching::run), HOISTING], 3),
     (&[("range-checks", range_checks::run)], 1),
+    (&[("strip-mining", strip_mining::run)], 1),
     (&[("wide-vectorization", wide_vectorization::run)], 1),
     (&[("vectorization", vectorization::run)], 1),
     (&[("unrolling", unrolling::run)], 1),

@@ -1,4 +1,4 @@
-//! Removes the range checks of a counted loop, and its poll where the loop is known to be short.
+//! Removes the range checks of a counted loop.
 //!
 //! A check is any guard that compares a value which moves in step with the loop to one that does not move. Guards before
 //! the loop cover the first and the last iteration. If one fails, the loop runs in the interpreter, so the exception is
@@ -8,14 +8,13 @@
 
 use brolga_classfile::Kind;
 
-use super::counted_loop::{CountedLoop, element_index, step_of};
+use super::counted_loop::{CountedLoop, step_of};
 use super::hoisting::{exit_before, runs_in_every_iteration};
 use crate::ir::{Binary, Cfg, Comparison, Control, Graph, Loop, Node, Op, Value};
 use crate::oracle::Oracle;
 
 /// With fewer iterations than this, the guards cost more than the checks.
 const MIN_TRIPS: f32 = 4.0;
-const SHORT: i64 = 1 << 18;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut cfg = graph.normalize_loops();
@@ -27,9 +26,11 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     if recounted > 0 {
         cfg = Cfg::new(graph);
     }
-    cfg.loops().iter().filter(|found| remove_checks(graph, &cfg, found, is_long(graph, found)).is_some()).count()
-        + recounted
-        > 0
+    let mut has_changed = recounted > 0;
+    for found in cfg.loops() {
+        has_changed |= is_long(graph, &found) && remove_checks(graph, &cfg, &found).is_some();
+    }
+    has_changed
 }
 
 /// A guard that can be moved.
@@ -83,20 +84,15 @@ fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
     Some(())
 }
 
-fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> Option<()> {
+fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let counted = CountedLoop::of(graph, found)?;
-    let every_iteration = || found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block));
-    let steps_through_array = |&node: &Value| {
-        element_index(graph, node).and_then(|index| counted.growth(graph, index)).is_some_and(|growth| growth != 0)
-    };
-    // One pass over an array holds up a collection little longer than copying it would.
-    let is_short = counted.is_shorter_than(graph, SHORT)
-        || every_iteration().flat_map(|&block| &graph[block].nodes).any(steps_through_array);
-    let has_stopped_polling = is_short && stop_polling(graph, found);
-    let nodes = every_iteration().flat_map(|&block| &graph[block].nodes);
+    let every_iteration = found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block));
+    let nodes = every_iteration.flat_map(|&block| &graph[block].nodes);
     let checks: Vec<_> = nodes.filter_map(|&node| Check::of(graph, &counted, node)).collect();
-    let pays = !checks.is_empty() && is_long;
-    let Some(exit) = exit_before(graph, found).filter(|_| pays) else { return has_stopped_polling.then_some(()) };
+    if checks.is_empty() {
+        return None;
+    }
+    let exit = exit_before(graph, found)?;
 
     let taken = counted.back_edges_taken(graph);
     let last_of = |graph: &mut Graph, first: Value, growth: i64| {
@@ -127,10 +123,4 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop, is_long: bool) -> O
         graph[block].nodes.retain(|&other| other != node);
     }
     Some(())
-}
-
-fn stop_polling(graph: &mut Graph, found: &Loop) -> bool {
-    let first = graph[found.header].nodes.first().copied();
-    let poll = first.filter(|&entry| found.is_innermost && graph[entry].op == Op::LoopEntry { polls: true });
-    poll.inspect(|&entry| graph[entry].op = Op::LoopEntry { polls: false }).is_some()
 }

@@ -37,7 +37,7 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         && found.back_edges.iter().all(|&(latch, _)| graph[latch].edges.iter().all(|edge| found.contains(edge.target)));
     let is_repeatable = |&node: &Value| !graph[node].op.has_effect() && !graph[node].op.is_safepoint();
     (is_tested_at_top
-        && matches!(graph[entry].op, Op::LoopEntry { .. })
+        && graph[entry].op == Op::LoopEntry
         && test.len() <= MAX_HEADER_NODES
         && test.iter().all(is_repeatable))
     .then_some(())?;

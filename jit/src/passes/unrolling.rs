@@ -26,7 +26,8 @@ fn unroll(graph: &mut Graph, found: &Loop) -> Option<()> {
     for round in 0..factor {
         let mut copies = Substitution::of(&original.params, &values);
         for &node in &original.nodes {
-            if round > 0 && matches!(graph[node].op, Op::LoopEntry { .. }) {
+            let is_repeated_poll = round > 0 && graph[node].op == Op::LoopEntry;
+            if is_repeated_poll || matches!(graph[node].op, Op::BoundedLoop { .. }) {
                 continue;
             }
             let copy = graph.copy_node(node, main.block, &mut copies);

@@ -32,7 +32,7 @@ impl<'a> VectorLoop<'a> {
     pub fn of(graph: &mut Graph, found: &'a Loop) -> Option<Self> {
         let (counted, trips) = simple_loop(graph, found)?;
         let does_something =
-            |&node: &Value| !graph[node].op.is_pure() && graph[node].op != Op::LoopEntry { polls: false };
+            |&node: &Value| !graph[node].op.is_pure() && !matches!(graph[node].op, Op::BoundedLoop { .. });
         let growth = |node: Value| {
             let is_plain =
                 || found.is_invariant(graph, graph[node].args[0]) && access_of(graph, node).kind != Kind::Reference;

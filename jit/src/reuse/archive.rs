@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 /// What no run has used for this many saves is dropped.
@@ -42,22 +42,16 @@ pub struct Archive {
     /// The version to try first comes first.
     pub code: HashMap<EntryKey, Vec<Version<'static>>>,
     pub profiles: HashMap<MethodKey, SavedProfile<'static>>,
-    /// The hashes of final fields that have held different numbers in different runs.
-    pub varied: HashSet<u64>,
 }
 
 impl Archive {
     pub fn decode(bytes: &'static [u8]) -> Option<Archive> {
-        let (code, profiles, varied): (Vec<_>, Vec<_>, Vec<u64>) = postcard::from_bytes(bytes).ok()?;
-        Some(Archive {
-            code: code.into_iter().collect(),
-            profiles: profiles.into_iter().collect(),
-            varied: varied.into_iter().collect(),
-        })
+        let (code, profiles): (Vec<_>, Vec<_>) = postcard::from_bytes(bytes).ok()?;
+        Some(Archive { code: code.into_iter().collect(), profiles: profiles.into_iter().collect() })
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let lists = (Vec::from_iter(&self.code), Vec::from_iter(&self.profiles), Vec::from_iter(&self.varied));
+        let lists = (Vec::from_iter(&self.code), Vec::from_iter(&self.profiles));
         postcard::to_extend(&lists, Vec::with_capacity(self.bytes() + (self.bytes() >> 3))).expect("plain data")
     }
 

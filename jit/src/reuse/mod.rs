@@ -12,14 +12,14 @@ use std::time::Duration;
 
 use brolga_cache::{Key, Name, Store};
 use brolga_runtime::execution::schedule;
-use brolga_runtime::method_area::code_cache::{CompiledMethod, Scope};
+use brolga_runtime::method_area::code_cache::{CompiledMethod, Fit, Scope};
 use brolga_runtime::vm::{Absence, vm};
-use brolga_runtime::{Class, Field, Method, Thread, arch};
+use brolga_runtime::{Class, Method, Thread, arch};
 use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
 use crate::linking::{Symbol, Unit};
-use crate::oracle::{Disagreement, Witness};
+use crate::oracle::{Disagreement, Literals, Witness};
 
 /// What one run adds at most, since that stays in memory until exit.
 const MAX_NEW_BYTES: usize = 24 << 20;
@@ -47,6 +47,7 @@ struct State {
 pub struct Memory {
     store: &'static Store,
     state: Mutex<State>,
+    pub literals: Mutex<Literals>,
 }
 
 static MEMORY: OnceLock<Option<Memory>> = OnceLock::new();
@@ -57,13 +58,6 @@ fn key_of(method: &Method) -> MethodKey {
 
 fn is_of_jdk(class: &'static Class) -> bool {
     class.element_type().loader.is_boot() || class.element_type().digest == Key::default()
-}
-
-/// Where a number in a static field varies, it does for all code. In an instance field, it may be one object's alone.
-fn key_of_field(compiled: &Method, field: &Field) -> u64 {
-    let is_general = field.is_static() && !field.class().is_hidden;
-    let context = if is_general { 0 } else { compiled.class().fingerprint().rotate_left(1) };
-    (field.class().fingerprint() ^ context).wrapping_add(field.offset.into())
 }
 
 /// Adds to a name all else that code depends on.
@@ -92,7 +86,7 @@ impl Memory {
                 compile_time: Duration::ZERO,
                 reused: 0,
             };
-            Some(Memory { store, state: state.into() })
+            Some(Memory { store, state: state.into(), literals: Mutex::default() })
         };
         MEMORY.get_or_init(open).as_ref().filter(|_| schedule::current().is_none_or(|schedule| schedule.reuses_code()))
     }
@@ -106,10 +100,9 @@ impl Memory {
         let (key, profile) = ((key_of(method), osr_pc), method.profile());
         let mut state = self.state.lock();
         if state.origin == Origin::Nothing && (profile.heat() >= SHARING_HEAT || state.new_bytes > 0) {
-            let Archive { code, profiles, varied } = read(self.store, self.store.for_jdk("code")).unwrap_or_default();
+            let Archive { code, profiles } = read(self.store, self.store.for_jdk("code")).unwrap_or_default();
             state.archive.code.extend(code);
             state.archive.profiles.extend(profiles);
-            state.archive.varied.extend(varied);
             state.origin = Origin::Jdk;
         }
         let versions = state.archive.code.get(&key).cloned().unwrap_or_default();
@@ -118,7 +111,7 @@ impl Memory {
         drop(state);
         let mut absence = if is_own { Absence::NeverCompiled } else { Absence::FirstRun };
         for version in versions.iter().filter(|version| version.generation >= profile.generation(osr_pc)) {
-            let witness = Witness::new(thread, method, Some(self));
+            let witness = Witness::for_replaying(thread, method);
             match witness.replay(version.transcript) {
                 Ok(()) => {
                     let code =
@@ -130,41 +123,30 @@ impl Memory {
                         .for_each(|used| used.idle_saves = 0);
                     state.archive.profiles.get_mut(&key.0).into_iter().for_each(|profile| profile.idle_saves = 0);
                     state.reused += 1;
-                    return Ok(code);
+                    return Ok(CompiledMethod { fit: Fit::EarlierProfile, ..code });
                 }
-                Err(disagreement) if disagreement.is_early && is_own => absence = Absence::NotYet,
-                Err(disagreement) => self.reject(method, &disagreement),
+                Err(Disagreement { is_early: true, .. }) if is_own => absence = Absence::NotYet,
+                Err(Disagreement { is_early: true, .. }) => {}
+                Err(Disagreement { question, .. }) => {
+                    self.store.log(format_args!("rejected code of {method}: `{question:?}` has another answer"));
+                }
             }
         }
         Err(absence)
     }
 
-    fn reject(&self, method: &Method, disagreement: &Disagreement) {
-        let Disagreement { question, is_early, field } = *disagreement;
-        match field {
-            _ if is_early => {}
-            Some(field) => {
-                self.state.lock().archive.varied.insert(key_of_field(method, field));
-                self.store.log(format_args!("rejected code of {method}: {field} has another value"));
-            }
-            None => self.store.log(format_args!("rejected code of {method}: `{question:?}` has another answer")),
-        }
-    }
-
-    pub fn has_varied(&self, compiled: &Method, field: &Field) -> bool {
-        // The JDK draws these at random in each run.
-        let is_salt = field.class().name == "java/util/ImmutableCollections" && field.is_static();
-        let is_identity_hash = field.class().name == "java/lang/Enum" && field.name == "hash";
-        is_salt || is_identity_hash || self.state.lock().archive.varied.contains(&key_of_field(compiled, field))
-    }
-
     /// Completes a method's profile with the saved one, and saves the result. The caller is inside the VM.
     pub fn exchange_profile(&self, method: &'static Method) {
         let (profile, state) = (method.profile(), &mut *self.state.lock());
-        if let Some(SavedProfile { bytes: Cow::Borrowed(bytes), .. }) = state.archive.profiles.get(&key_of(method)) {
-            profiles::restore(profile, bytes);
+        if let Some(SavedProfile { bytes, .. }) = state.archive.profiles.get(&key_of(method)) {
+            // One that this run has saved has nothing to add, unless the method has forgotten it since.
+            let is_news = matches!(bytes, Cow::Borrowed(_)) || profile.is_renewed();
+            if is_news && !profile.has_earlier_counts() {
+                profiles::restore(profile, bytes);
+                profile.note_earlier_counts();
+            }
         }
-        if state.new_bytes < MAX_NEW_BYTES {
+        if state.new_bytes < MAX_NEW_BYTES && !profile.is_renewed() {
             let saved = SavedProfile {
                 idle_saves: 0,
                 is_shareable: is_of_jdk(method.class()),
@@ -193,7 +175,7 @@ impl Memory {
 
     /// Writes the archives, if the run has learned enough.
     pub fn save() {
-        let Some(Memory { store, state }) = MEMORY.get().and_then(Option::as_ref) else { return };
+        let Some(Memory { store, state, .. }) = MEMORY.get().and_then(Option::as_ref) else { return };
         let State { archive, origin, new_bytes, compile_time, reused } = &mut *state.lock();
         store.log(format_args!("reused {reused} compilations, and spent {compile_time:.1?} on new ones"));
         let is_worthwhile = |archive: &Archive| *compile_time > COST_PER_BYTE * archive.bytes() as u32;

@@ -9,12 +9,18 @@ use crate::oracle::ClassName;
 const MAX_COUNT: u32 = 1 << 16;
 
 /// The counters, the receivers with the count of all others, and the events by pc.
-type Saved = (Vec<u32>, Vec<(Vec<(ClassName, u32)>, u32)>, Vec<(u16, u8)>);
+type Saved<'a> = (Vec<u32>, Vec<(Vec<(ClassName<'a>, u32)>, u32)>, Vec<(u16, u8)>);
+
+/// Keeps a count's two leading bits. An exact count may be a value of the run: the number that a loop has counted up to.
+fn coarse(count: u32) -> u32 {
+    let dropped = count.checked_ilog2().unwrap_or(0).saturating_sub(1);
+    count >> dropped << dropped
+}
 
 /// The caller is inside the VM.
 pub fn encode(profile: &Profile) -> Vec<u8> {
     let scale = profile.all_counters().iter().map(Counter::get).max().unwrap_or(0) / MAX_COUNT + 1;
-    let count = |counter: &Counter| counter.get().div_ceil(scale);
+    let count = |counter: &Counter| coarse(counter.get().div_ceil(scale));
     let receivers = profile.all_receivers().iter().map(|site| {
         let seen = site.classes.iter().zip(&site.counts);
         (
@@ -28,7 +34,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
 }
 
 /// Adds to a profile what was saved for the same bytecode. The caller is inside the VM.
-pub fn restore(profile: &Profile, bytes: &'static [u8]) {
+pub fn restore(profile: &Profile, bytes: &[u8]) {
     let Ok((counts, receivers, events)): Result<Saved, _> = postcard::from_bytes(bytes) else { return };
     let add = |counter: &Counter, count: u32| counter.set(counter.get().saturating_add(count));
     profile.all_counters().iter().zip(counts).for_each(|(counter, count)| add(counter, count));

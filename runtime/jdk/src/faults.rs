@@ -1,9 +1,11 @@
-//! The signals that an instruction raises. One is compiled code's test for null, and the rest mean that the VM has failed.
+//! The signals that an instruction raises. One is compiled code's test for null, and one an access to a mapped file
+//! that has failed. The rest mean that the VM has failed.
 
 use std::ffi::c_int;
 
 use brolga_runtime::memory::NULL_PAGE;
 use brolga_runtime::method_area::code_cache;
+use brolga_runtime::thread::raw_access;
 
 use crate::diagnostics::crash;
 use crate::{arch, signals};
@@ -28,12 +30,16 @@ extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &m
     // SAFETY: each of these signals comes with an address.
     let (pc, address) = (arch::program_counter(context), unsafe { information.si_addr() } as usize);
     // SAFETY: code is not freed while it is running. It holds no lock of the allocator's, so the lookup may allocate.
-    let exit = || unsafe { code_cache::containing(pc + 1) }?.exit_for_null(pc);
+    let code = unsafe { code_cache::containing(pc + 1) };
     if signal == libc::SIGSEGV
         && NULL_PAGE.contains(&address)
-        && let Some(exit) = exit()
+        && let Some(exit) = code.and_then(|code| code.exit_for_null(pc))
     {
         return arch::set_program_counter(context, exit);
+    }
+    if signal == libc::SIGBUS && information.si_code == libc::BUS_ADRERR && raw_access::note_fault(code.is_some()) {
+        // SAFETY: the thread has just tried to execute what is there.
+        return arch::set_program_counter(context, unsafe { arch::next_instruction(pc) });
     }
     // Until the report is out, other threads still need the handler for their tests for null.
     crash::report_fault(signal, information, pc, address);

@@ -7,8 +7,8 @@ mod statics;
 use std::fs::{self, File, Permissions};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
 use scene::{Run, Scene, overwrite};
@@ -34,6 +34,7 @@ pub fn trials(jdks: &'static [Jdk]) -> Vec<Trial> {
         classes_change a_jar_changes loaders_and_initialisers_keep_their_order the_jdk_or_the_build_differs
         files_are_damaged the_folder_is_unusable the_disk_is_full a_process_is_killed many_processes_start
         nothing_of_the_application_is_kept learning_nothing_writes_nothing the_command_lists_and_clears
+        code_holds_no_secret code_that_no_longer_fits_is_replaced
     );
     let on_each = jdks.iter().flat_map(|jdk| on_each.map(|test| (jdk, test)));
     let trial = |(jdk, (name, test)): (&'static Jdk, Named)| {
@@ -286,6 +287,51 @@ fn nothing_of_the_application_is_kept(scene: Scene) {
         assert!(!fs::read(&file).unwrap().windows(6).any(|window| window == b"s3cret"), "{file:?}");
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);
     }
+}
+
+/// Runs a program that goes on until its input ends, and ends that once the log of compilations has had these lines.
+fn run_until(mut command: Command, lines: &[[&str; 2]]) {
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    for parts in lines {
+        assert!(log.any(|line| parts.iter().all(|part| line.contains(part))), "{parts:?}");
+    }
+    drop(child.stdin.take());
+    log.for_each(drop);
+    assert!(child.wait().unwrap().success());
+}
+
+fn code_holds_no_secret(scene: Scene) {
+    const KEY: u64 = 0x5ec2_e7c0_ffee_1230;
+    const PIN: u32 = 0x93_5c71;
+    let adjust = |command: &mut Command| {
+        command.env("KEY", format!("{KEY:x}")).env("PASSWORD", "hunter42").env("PIN", PIN.to_string());
+    };
+    for _ in 0..3 {
+        scene.compare("-Xbatch Secrets", adjust);
+    }
+    // The code that folds them is not saved either.
+    let mut command = scene.brolga("-XX:+PrintCompilation Secrets on");
+    adjust(&mut command);
+    run_until(command, &[["Secrets::", "specialised"], ["Secrets::", "compiled to"]]);
+
+    let is_code = |file: &&PathBuf| file.file_name().unwrap().as_encoded_bytes().starts_with(b"code");
+    let saved: Vec<u8> = scene.files().iter().filter(is_code).flat_map(|file| fs::read(file).unwrap()).collect();
+    let has = |bytes: &[u8]| saved.windows(bytes.len()).any(|window| window == bytes);
+    let hash = "hunter42".bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    for secret in [&KEY.to_le_bytes()[1..], b"hunt", &hash.to_le_bytes(), &PIN.to_le_bytes()] {
+        assert!(!has(secret), "{secret:x?}");
+    }
+    if cfg!(target_arch = "x86_64") {
+        assert!(has(&0x1122_3344_5566_7788_u64.reverse_bits().to_le_bytes()), "a literal is still folded");
+    }
+}
+
+fn code_that_no_longer_fits_is_replaced(scene: Scene) {
+    scene.warm("-Xbatch Inputs");
+    let steps =
+        [["Inputs::", "reused"], ["Inputs::", "rests on an earlier run's profile"], ["Inputs::", "compiled to"]];
+    run_until(scene.brolga("-XX:+PrintCompilation Inputs H"), &steps);
 }
 
 fn learning_nothing_writes_nothing(scene: Scene) {

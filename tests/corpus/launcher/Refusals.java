@@ -14,15 +14,6 @@ public class Refusals {
         }
     }
 
-    static class Truncating {
-        public static void main(String[] args) throws Exception {
-            var channel = new java.io.RandomAccessFile("mapped", "rw").getChannel();
-            var buffer = channel.map(java.nio.channels.FileChannel.MapMode.READ_WRITE, 0, 1 << 17);
-            channel.truncate(0);
-            buffer.put(1 << 16, (byte) 1);
-        }
-    }
-
     public static void main(String[] args) throws Exception {
         String manifest = Child.write("manifest", "Launcher-Agent-Class: Agent\n").toString();
         ToolProvider.findFirst("jar").get().run(System.out, System.out, "cfm", Child.FOLDER + "/agent.jar", manifest);
@@ -38,11 +29,6 @@ public class Refusals {
             Check.that(report, report.contains(part));
         }
         System.out.println(crashing.waitFor());
-
-        Process truncating = Child.start("ulimit -c 0; java -cp \"$CORPUS\" 'Refusals$Truncating'");
-        report = new String(truncating.getInputStream().readAllBytes());
-        Check.that(report, report.contains("a mapped file has been truncated"));
-        System.out.println(truncating.waitFor());
     }
 }
 
@@ -58,4 +44,3 @@ public class Refusals {
 //|status 1
 //|java.lang.UnsupportedOperationException: brolga does not support heap dumps
 //|139
-//|135

@@ -2,7 +2,7 @@
 // modes: default eager
 // graph: total loses Allocate
 // graph: neighbours gains Add v1, -3
-// graph: unbounded keeps LoopEntry
+// graph: unbounded keeps Branch
 
 /** Loops whose few iterations are known. */
 public class Peeling {

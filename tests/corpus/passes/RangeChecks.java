@@ -2,7 +2,6 @@
 // modes: default eager
 // graph: shifted loses Below in loops
 // graph: backwards loses Below in loops
-// graph: shifted loses LoopEntry
 // graph: iterate loses Below in loops
 // graph: indirect keeps Below in loops
 

@@ -18,9 +18,13 @@ public class Simplification {
         return a[i];
     }
 
+    /** The call keeps the loop from getting a guard on its length. */
     static int difference(int[] a) {
         int sum = 0;
-        for (int i = 0; i < a.length; i++) sum -= a[i];
+        for (int i = 0; i < a.length; i++) {
+            sum -= a[i];
+            System.nanoTime();
+        }
         return sum;
     }
 

@@ -170,6 +170,8 @@ impl hooks::Schedule for Conductor {
         match (hint, self.is_subject(method)) {
             (Hint::Invalidations(count), _) => *count += schedule.caution,
             (Hint::IsParallel(is_parallel), _) => *is_parallel = schedule.draw(method, u16::MAX).is_multiple_of(3),
+            // Generated loops are short, so their strips must be too.
+            (Hint::MaxWork(work), _) => *work >>= [0, 0, 9, 11, 13][schedule.draw(method, "work") as usize % 5],
             (Hint::Counts(_, counts), false) => counts.fill(100),
             (Hint::Events(_, events), false) => *events = Events::empty(),
             (Hint::Types(_, classes, others), false) => (*classes, *others) = (Vec::new(), 100),
@@ -203,10 +205,12 @@ impl hooks::Schedule for Conductor {
         (period > 0).then_some(&fuse.left)
     }
 
-    fn at_poll(&self, thread: &Thread) {
-        if self.may_collect() && self.has_gone_off(self.polls) {
-            self.collect(thread);
+    fn at_poll(&self, thread: &Thread) -> bool {
+        if !self.may_collect() || !self.has_gone_off(self.polls) {
+            return false;
         }
+        self.collect(thread);
+        self.is_own_program || self.tally.lock().compilations < MAX_COMPILATIONS
     }
 
     fn at_allocation(&self, thread: &Thread) -> bool {

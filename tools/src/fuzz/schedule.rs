@@ -37,7 +37,7 @@ pub struct Schedule {
     pub falsified: u32,
     /// About how many exits compiled code passes before it takes one for no reason.
     pub exit_period: u32,
-    /// About how many polls, or allocations, there are between collections.
+    /// About how many polls, or allocations, there are between collections. Saved code is replaced at those polls.
     pub collection_period: u32,
     /// If given, a run under this same schedule goes first and saves its code. A generated program differs in it.
     pub after: Option<Difference>,
@@ -63,7 +63,12 @@ impl Schedule {
             caution: pick(&[0, 0, 0, 0, 1, 3, 12]),
             falsified: pick(&[0, 0, 0, 5, 30]),
             exit_period: scale * if character == 2 { pick(&[10, 40, 200, 1000]) } else { 0 },
-            collection_period: scale * if character == 3 { pick(&[2, 6, 30]) } else { 0 },
+            collection_period: scale
+                * match character {
+                    3 => pick(&[2, 6, 30]),
+                    4 => pick(&[0, 2, 30]),
+                    _ => 0,
+                },
             after: (character == 4).then(|| Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]),
         };
         // Another pass can hide a fault, by taking away what it is about.

@@ -9,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use super::compile_log::{add_to_perf_map, log};
 use super::schedule::{self, Event};
 use super::tiering::compiles_everything;
-use crate::method_area::code_cache::{self, CompiledMethod};
+use crate::method_area::code_cache::{self, CompiledMethod, Fit};
 use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Absence, Refusal, vm};
 use crate::{Method, Thread, clock, observer};
@@ -146,6 +146,9 @@ fn install(code: CompiledMethod, verb: &str, start: Instant) {
     if osr_pc.is_some() {
         method.profile().tiering.has_osr_code.store(true, Ordering::Relaxed);
         method.profile().cool(1.0);
+    }
+    if code.fit != Fit::Final {
+        super::sampling::start();
     }
     let (bytes, milliseconds) = (code.code.range().len(), start.elapsed().as_secs_f64() * 1e3);
     log(method, osr_pc, format_args!("{verb} {bytes} bytes in {milliseconds:.2} ms"));

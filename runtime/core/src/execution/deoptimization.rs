@@ -40,12 +40,16 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let code = frame.code;
     schedule::note(Event::Deoptimized);
     observer::notify(observer::Event::Deoptimizing(frame));
-    if let Reason::Lost { scope, events } = plan.reason {
+    // Stale code leaves by whichever exit comes first, and has lost no bet there.
+    if let Reason::Lost { scope, events } = plan.reason
+        && !code.is_stale()
+    {
         let scope = code.scopes[scope as usize];
         scope.method.profile().record(scope.pc, Events::from_bits_retain(events));
     }
     let scope = code.scopes[frame.site.scope as usize];
     code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
+    let how = if plan.how == Resume::Execute && thread.report_fault().is_err() { Resume::Throw } else { plan.how };
     let lock_depth = monitor::depth(thread);
     let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
         // There is no room for the frames' objects, so they complete abruptly, without their handlers.
@@ -53,9 +57,9 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
         return Slot::default();
     };
     thread.top_frame().kind.set(FrameKind::Deoptimized);
-    if plan.how != Resume::Restart {
+    if how != Resume::Restart {
         // SAFETY: the plan describes the frames at this site.
-        return unsafe { vm().interpreter.resume(thread, &states, plan.how) };
+        return unsafe { vm().interpreter.resume(thread, &states, how) };
     }
     let arguments = thread.free_slots();
     // SAFETY: the locals start with the arguments, for which the stack's reserve has room.

@@ -108,7 +108,11 @@ unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> 
     if !unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) } {
         return Err(errors::stack_overflow(thread));
     }
-    let result = thread.scope(|| run(thread, method, arguments));
+    let result = thread.scope(|| {
+        thread.serve_requests()?;
+        let result = run(thread, method, arguments)?;
+        thread.report_fault().map(|()| result)
+    });
     // Native code fills objects in without their constructors.
     freeze();
     // SAFETY: pushed above.

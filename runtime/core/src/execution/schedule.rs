@@ -28,6 +28,8 @@ pub enum Event {
 pub enum Hint<'a> {
     Invalidations(&'a mut u32),
     IsParallel(&'a mut bool),
+    /// About how many cycles a loop may run between polls. It may only be lowered.
+    MaxWork(&'a mut u32),
     /// Each of these is about the instruction at a pc.
     Counts(u16, &'a mut [u32]),
     Events(u16, &'a mut Events),
@@ -57,8 +59,8 @@ pub trait Schedule: Sync {
     /// The word that the code which is being compiled counts down, if any.
     fn countdown(&self, at: Countdown) -> Option<&'static AtomicU32>;
 
-    /// Compiled code has stopped at a poll. This may collect.
-    fn at_poll(&self, thread: &Thread);
+    /// Compiled code has stopped at a poll. This may collect. Returns whether to replace the code, if it is provisional.
+    fn at_poll(&self, thread: &Thread) -> bool;
     /// An allocation has found no room in the thread's buffer. This may collect. Returns whether to withhold a new
     /// buffer, so that the next allocation comes here too.
     fn at_allocation(&self, thread: &Thread) -> bool;

@@ -3,12 +3,12 @@
 use brolga_classfile::Kind;
 
 use super::deoptimization::deoptimize;
-use super::schedule;
+use super::{sampling, schedule};
 use crate::arch::{Incoming, Registers};
 use crate::heap::allocation::{self, MAX_ARRAY_LENGTH, try_allocate};
 use crate::heap::object::array_bytes;
 use crate::method_area::{address_of, at, dispatch, slot_indices};
-use crate::thread::{CompiledFrame, Frame, FrameKind, monitor};
+use crate::thread::{CompiledFrame, Frame, FrameKind, Request, monitor};
 use crate::{Class, Method, Reference, Slot, Thread, Throws, errors, linking};
 
 /// A request to the runtime, with up to two operands. It preserves every register, and answers in the thread.
@@ -18,7 +18,7 @@ use crate::{Class, Method, Reference, Slot, Thread, Throws, errors, linking};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u32)]
 pub enum Service {
-    /// At a method's entry: polls, or throws `StackOverflowError`. Fails if it throws.
+    /// At a method's entry: polls, or throws `StackOverflowError` or `InternalError`. Fails if it throws.
     Enter,
     /// May fail.
     Poll,
@@ -112,14 +112,7 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
     };
     let truth = |holds: bool| Slot(holds.into());
     Ok(match service {
-        Service::Enter | Service::Poll => {
-            if service == Service::Enter {
-                thread.check_native_stack()?;
-            }
-            thread.poll();
-            schedule::current().inspect(|schedule| schedule.at_poll(thread));
-            truth(!frame().code.is_stale())
-        }
+        Service::Enter | Service::Poll => truth(poll(thread, frame(), service == Service::Enter)?),
         Service::Allocate => {
             let (class, length) = (class(a), b.0 as u32);
             let bytes =
@@ -152,4 +145,25 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
         Service::ThrowArrayStore => return Err(errors::array_store(thread, object(a).class())),
         Service::Deoptimize => deoptimize(thread, frame()),
     })
+}
+
+/// Serves the thread's requests, and returns whether the frame may go on in its code.
+fn poll(thread: &Thread, frame: CompiledFrame, is_entry: bool) -> Throws<bool> {
+    if is_entry {
+        thread.check_native_stack()?;
+        thread.report_fault()?;
+    }
+    thread.poll();
+    if thread.take_request(Request::Sample) {
+        sampling::count(thread, frame.code);
+        // The time before an entry is as likely to have been the caller's.
+        if let Some(caller) = frame.caller().filter(|caller| is_entry && !std::ptr::eq(caller.code, frame.code)) {
+            sampling::count(thread, caller.code);
+        }
+    }
+    thread.reset_tripwire();
+    if schedule::current().is_some_and(|schedule| schedule.at_poll(thread)) {
+        sampling::replace(thread, frame.code);
+    }
+    Ok(!frame.code.is_stale() && !thread.is_asked_to(Request::ReportFault))
 }

@@ -10,7 +10,7 @@ use crate::arch::Outgoing;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile, Receivers};
-use crate::thread::FrameKind;
+use crate::thread::{FrameKind, Request, parallelism};
 use crate::vm::{Absence, vm};
 use crate::{Method, Mode, Slot, Thread, observer};
 
@@ -46,11 +46,55 @@ pub(crate) struct Progress {
     /// The heat, and the iterations, that do not count towards the next compilation.
     spent_heat: Counter,
     spent_iterations: Counter,
+    /// How often [`super::sampling`] has found the method's code hot and provisional.
+    pub specializations: Counter,
+    /// Whether the profile holds counts from an earlier run.
+    has_earlier_counts: AtomicBool,
+    /// Whether the method has been sent back to be profiled again.
+    is_renewed: AtomicBool,
+    /// The heat at which the profile was last emptied.
+    forgotten_heat: Counter,
 }
 
 impl Profile {
     pub fn heat(&self) -> u32 {
         self.invocations.get().wrapping_add(self.iterations.get() / ITERATIONS_PER_CALL)
+    }
+
+    /// Whether the method is compiled for this run alone.
+    pub fn is_specialized(&self) -> bool {
+        self.tiering.specializations.get() > 0
+    }
+
+    pub fn has_earlier_counts(&self) -> bool {
+        self.tiering.has_earlier_counts.load(Ordering::Relaxed)
+    }
+
+    pub fn note_earlier_counts(&self) {
+        self.tiering.has_earlier_counts.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_renewed(&self) -> bool {
+        self.tiering.is_renewed.load(Ordering::Relaxed)
+    }
+
+    /// Whether this run alone has seen enough of the method to compile it.
+    pub fn is_mature(&self) -> bool {
+        let heat = self.heat().wrapping_sub(self.tiering.forgotten_heat.get());
+        i64::from(heat) >= i64::from(vm().options.compile_threshold) / EAGERNESS
+    }
+
+    /// Forgets what earlier runs have added, and gives the method no new code until it has got hot all over again.
+    pub(super) fn renew(&self) {
+        let progress = &self.tiering;
+        let is_first_time = !progress.is_renewed.swap(true, Ordering::Relaxed);
+        if is_first_time && progress.has_earlier_counts.swap(false, Ordering::Relaxed) {
+            self.forget_sites();
+            progress.forgotten_heat.set(self.heat());
+        }
+        for next_look in &progress.next_look {
+            next_look.set(self.heat().saturating_add(vm().options.compile_threshold));
+        }
     }
 
     /// Puts off the next compilation until `share` of the threshold has been reached again.
@@ -62,7 +106,7 @@ impl Profile {
     }
 }
 
-/// Ticks come every 32 calls, and more often when the threshold is low. They are the interpreter's only polls.
+/// Ticks come every 32 calls, and more often when the threshold is low. The interpreter polls at each.
 pub(crate) fn tick_mask(method: &Method) -> u32 {
     if schedule::current().is_some_and(|schedule| schedule.watches(method)) { 0 } else { general_tick_mask() }
 }
@@ -102,11 +146,17 @@ pub(crate) fn on_lost_bet(method: &Method) {
 pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
     let profile = code.method.profile();
     // The profile needs a little while to take in what has changed, and longer each time.
-    let generation = code.generation as f32;
+    let generation = if code.is_specialized { profile.invalidations() } else { code.generation } as f32;
     profile.cool((0.1 * (generation + 1.0) * 1.1f32.powf(generation - 12.0).max(1.0)).min(MAX_COOLING));
     let entry = usize::from(code.osr_pc.is_some());
-    profile.tiering.generation[entry].set(code.generation + 1);
-    profile.tiering.next_look[entry].set(0);
+    if code.is_specialized {
+        // The saved code is still good, and stands in once the interpreter has seen the change.
+        let pause = vm().options.compile_threshold / 10;
+        profile.tiering.next_look[entry].set(profile.heat().saturating_add(pause));
+    } else {
+        profile.tiering.generation[entry].set(code.generation + 1);
+        profile.tiering.next_look[entry].set(0);
+    }
     compile_log::log(code.method, code.osr_pc, format_args!("retired: {why}"));
 }
 
@@ -117,6 +167,7 @@ pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
 /// unlocking included, this returns its raw result; the interpreter then pops the frame without looking for a handler.
 pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     thread.poll();
+    thread.take_request(Request::Sample);
     let frame = thread.top_frame();
     let (method, options) = (frame.method(), &vm().options);
     let (profile, progress) = (method.profile(), &method.profile().tiering);
@@ -130,7 +181,7 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     if observer::tracer().is_some() {
         return None;
     }
-    thread.seek_solitude();
+    parallelism::note_running(thread);
     let Some(pc) = osr_pc else {
         if !method.is_compiled() {
             seek_code(thread, method, None);

@@ -2,7 +2,7 @@
 
 use brolga_classfile::{Access, Kind};
 
-use super::array_copy::{move_bytes, move_references};
+use super::array_copy::{move_elements, move_references};
 use super::object::{HEADER_BYTES, LENGTH_OFFSET, Primitive, array_bytes, freeze};
 use crate::known::known;
 use crate::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking, method_area};
@@ -131,15 +131,17 @@ pub fn new_multi_array(thread: &Thread, class: &'static Class, lengths: &[i32]) 
 /// A shallow copy, as `Object.clone` makes once it has checked for `Cloneable`.
 pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
     let (class, bytes) = (original.class(), original.object().size());
+    if class.is_array() {
+        let length = original.length();
+        let copy = thread.handle(allocate(thread, class, bytes, length as u32)?);
+        move_elements(thread, original, 0, copy, 0, length);
+        freeze();
+        return Ok(copy.object());
+    }
     let copy = allocate(thread, class, bytes, 0)?;
     let [from, to] = [original.object(), copy].map(|object| object.address() + HEADER_BYTES);
-    // SAFETY: both objects have `bytes` bytes, and no safepoint comes before the copy has its length.
-    unsafe {
-        match class.element_kind() {
-            None | Some(Kind::Reference) => move_references(from, to, bytes - HEADER_BYTES),
-            _ => move_bytes(from, to, bytes - HEADER_BYTES),
-        }
-    }
+    // SAFETY: both objects have `bytes` bytes.
+    unsafe { move_references(from, to, bytes - HEADER_BYTES) };
     freeze();
     if !class.has_finalizer {
         return Ok(copy);

@@ -5,14 +5,56 @@ use brolga_algorithms::wide;
 use brolga_classfile::Kind;
 
 use super::object::{ELEMENTS_OFFSET, mark_cards};
-use crate::{Class, Object, Reference, Thread, Throws, arch, errors};
+use crate::{Class, Handle, Object, Reference, Thread, Throws, arch, errors};
 
-/// Copies if the whole copy is plainly legal, and otherwise does nothing and returns 0. Reaches no safepoint.
+/// The most that is moved without a poll. It takes a few milliseconds if the target's pages are untouched.
+pub const BRIEF_BYTES: usize = 4 << 20;
+
+/// Does an operation on `bytes` bytes in brief pieces, with a poll after each.
+///
+/// `addresses` gives the source's and the target's, which a poll may change, and `action` gets those of a piece, and its
+/// length. The pieces go from the end where the target overlaps the source from above.
+pub fn in_pieces(
+    thread: &Thread,
+    bytes: usize,
+    addresses: impl Fn() -> [usize; 2],
+    mut action: impl FnMut(usize, usize, usize) -> Throws<()>,
+) -> Throws<()> {
+    let [from, to] = addresses();
+    let (count, goes_down) = (bytes.div_ceil(BRIEF_BYTES), to.wrapping_sub(from) < bytes);
+    for number in 0..count {
+        if number > 0 {
+            thread.poll();
+        }
+        let start = BRIEF_BYTES * if goes_down { count - 1 - number } else { number };
+        let [from, to] = addresses();
+        action(from + start, to + start, BRIEF_BYTES.min(bytes - start))?;
+    }
+    Ok(())
+}
+
+/// Copies elements that fit the target, of ranges that have been checked. A safepoint.
+pub(super) fn move_elements(thread: &Thread, source: Handle, from: usize, target: Handle, to: usize, count: usize) {
+    let kind = target.class().element_kind().expect("an array");
+    let address = |array: Handle, index: usize| array.object().address() + ELEMENTS_OFFSET + index * kind.bytes();
+    let mover = if kind == Kind::Reference { move_references } else { move_bytes };
+    let move_piece = |from, to, bytes| {
+        // SAFETY: the piece lies within both ranges.
+        unsafe { mover(from, to, bytes) };
+        Ok(())
+    };
+    let _ = in_pieces(thread, count * kind.bytes(), || [address(source, from), address(target, to)], move_piece);
+}
+
+/// Copies if the whole copy is brief and plainly legal, and otherwise does nothing and returns 0. Reaches no safepoint.
 pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Object>, to: i32, count: i32) -> i32 {
     let (Some(source), Some(target)) = (source, target) else { return 0 };
     let Some(kind) = target.class().element_kind() else { return 0 };
     let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
     if !source.is_instance_of(target.class()) || (from | to | count) < 0 || !fits(source, from) || !fits(target, to) {
+        return 0;
+    }
+    if count as usize * kind.bytes() > BRIEF_BYTES {
         return 0;
     }
     let [from, to] = [(source, from), (target, to)]
@@ -82,7 +124,7 @@ unsafe fn move_in_runs<const WORDS: usize>(from: usize, to: usize, bytes: usize,
     }
 }
 
-/// Copies with every check. The arrays are not used after an exception has been allocated.
+/// Copies with every check. A safepoint.
 pub fn copy(
     thread: &Thread,
     source: Option<Object>,
@@ -119,7 +161,13 @@ pub fn copy(
     if let Some(problem) = problem {
         return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("arraycopy: {problem}")));
     }
+    let (source, target) = (thread.handle(source), thread.handle(target));
+    if source_type.is_subtype_of(target_type) {
+        move_elements(thread, source, from as usize, target, to as usize, count as usize);
+        return Ok(());
+    }
     for index in 0..count as usize {
+        thread.poll();
         let element = source.element(from as usize + index);
         if element.is_some_and(|element| !element.is_instance_of(target_type)) {
             return mismatch(if target_type.is_subtype_of(source_type) {

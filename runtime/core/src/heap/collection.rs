@@ -128,7 +128,7 @@ pub fn collect_young(thread: &Thread) {
 ///
 /// The memory is young: the stores that initialise a new object need no card mark until the next safepoint.
 pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
-    thread.seek_solitude();
+    crate::thread::parallelism::note_running(thread);
     // Without a buffer, every allocation comes here to be counted.
     let is_counted = schedule::current().is_some_and(|schedule| schedule.at_allocation(thread))
         || vm().options.collect_every.is_some();

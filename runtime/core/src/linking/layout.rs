@@ -89,6 +89,7 @@ pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privilege
         access: member.access,
         is_injected,
         is_stable: is_annotated(member.attributes, "Ljdk/internal/vm/annotation/Stable;"),
+        is_rewritten: false.into(),
         name: member.name,
         descriptor: member.descriptor,
         attributes: member.attributes,

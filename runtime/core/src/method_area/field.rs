@@ -1,6 +1,7 @@
 //! A field of a loaded class.
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 
 use brolga_classfile::{Access, Attributes, Kind, Utf8};
 
@@ -17,6 +18,8 @@ pub struct Field {
     pub is_injected: bool,
     /// Marked `@Stable` in the JDK: once it is not zero, it does not change.
     pub is_stable: bool,
+    /// See [`Self::prepare_to_write`].
+    pub(crate) is_rewritten: AtomicBool,
     pub name: Utf8<'static>,
     pub descriptor: Utf8<'static>,
     pub attributes: Attributes<'static>,

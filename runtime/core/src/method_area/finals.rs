@@ -1,11 +1,13 @@
-//! Finds the classes whose final fields are not constant. Before Java 9, any method of a class could write them.
+//! Finds the final fields that are not constant. Before Java 9, any method of a class could write its final fields, and
+//! JNI and reflection still can.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use brolga_classfile::release::JAVA_9;
 use brolga_classfile::{Access, Instruction};
 
-use super::{Class, Method};
+use super::{Class, Field, Method, code_cache};
+use crate::Thread;
 
 const UNKNOWN: u8 = 0;
 const KEPT: u8 = 1;
@@ -21,6 +23,27 @@ impl Class {
             self.finals.store(if self.methods.iter().any(rewrites_a_final) { REWRITTEN } else { KEPT }, Relaxed);
         }
         self.finals.load(Relaxed) == REWRITTEN
+    }
+}
+
+impl Field {
+    pub fn is_rewritten(&self) -> bool {
+        self.is_rewritten.load(SeqCst)
+    }
+
+    /// Comes before JNI or reflection writes the field. If it is final, no code takes it for a constant any more.
+    /// A safepoint.
+    #[inline]
+    pub fn prepare_to_write(&self, thread: &Thread) {
+        if !self.access.contains(Access::FINAL) || self.is_rewritten() {
+            return;
+        }
+        // Nothing is folded before the initialiser has ended, and it may leave the field to native code.
+        if self.is_static() && !self.class().is_initialized() {
+            return;
+        }
+        self.is_rewritten.store(true, SeqCst);
+        code_cache::note_rewriting(thread);
     }
 }
 

@@ -102,6 +102,8 @@ bitflags::bitflags! {
         /// On a loop's header: a check that had been moved out of the loop has failed once, and a second time.
         const HOISTING_DOUBTED = 1 << 4;
         const HOISTING_FAILED = 1 << 5;
+        /// A loop, or a copy of an array, has been too long to do without a poll.
+        const LONG = 1 << 6;
     }
 }
 
@@ -178,12 +180,20 @@ impl Profile {
     /// Makes it as new, for a method that has never been compiled.
     pub(crate) fn clear(&self) {
         self.tick_mask.set(crate::execution::tiering::USUAL_TICK_MASK);
-        [&self.invocations, &self.iterations].into_iter().chain(self.counters.cells).for_each(|count| count.set(0));
+        self.invocations.set(0);
+        self.iterations.set(0);
+        self.forget_sites();
+        self.events.set(None);
+    }
+
+    /// Forgets what has happened at each instruction.
+    pub(crate) fn forget_sites(&self) {
+        self.counters.cells.iter().for_each(|count| count.set(0));
         for receivers in self.receivers.cells {
             receivers.forget(|_| true);
             receivers.others.set(0);
         }
-        self.events.set(None);
+        self.event_cells().iter().for_each(|cell| cell.store(0, Relaxed));
     }
 
     /// Counts a call, and says whether it is time for [`crate::execution::tiering::tick`].

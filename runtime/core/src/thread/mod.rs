@@ -10,9 +10,11 @@ mod interruption;
 mod local_references;
 pub mod monitor;
 mod native_stack;
+pub mod parallelism;
 mod parking;
+pub mod raw_access;
+mod requests;
 pub mod safepoint;
-pub mod solitude;
 mod vm_stack;
 mod walk;
 
@@ -25,6 +27,7 @@ pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
 pub use interruption::Place;
 pub use native_stack::native_stack_sizes;
+pub(crate) use requests::Request;
 pub use walk::{CompiledFrame, JavaFrame};
 
 use self::area::Area;
@@ -53,7 +56,7 @@ pub struct Thread {
     pub jni_functions: Cell<usize>,
     exception: Cell<Option<Object>>,
     pub tlab: Tlab,
-    /// See [`safepoint`].
+    /// The bits of [`Request`]s.
     requests: AtomicU32,
     is_outside: AtomicBool,
     native_method_stack: NativeMethodStack,
@@ -61,8 +64,6 @@ pub struct Thread {
     pub(crate) result: Cell<Slot>,
     /// The current `java.lang.Thread`.
     pub object: Cell<Option<Object>>,
-    /// All ones while the thread is alone, and otherwise zero. See [`solitude`].
-    solitude: AtomicUsize,
     is_bystander: bool,
     locks: LockStack,
     vm_stack: VmStack,
@@ -103,12 +104,10 @@ pub mod offsets {
     pub const EXCEPTION: usize = offset_of!(Thread, exception);
     pub const TLAB_TOP: usize = offset_of!(Thread, tlab.top);
     pub const TLAB_END: usize = offset_of!(Thread, tlab.end);
-    /// 32 bits that are not zero when the thread must stop.
+    /// 32 bits that are not zero when the thread has a request.
     pub const POLL: usize = offset_of!(Thread, requests);
-    /// A stack pointer below this means an overflow, or that the thread must stop.
+    /// A stack pointer below this means an overflow, or that the thread has a request.
     pub const STACK_LIMIT: usize = offset_of!(Thread, native_method_stack.tripwire);
-    /// A word of ones if the thread may update objects without atomic instructions until its next safepoint, or else zero.
-    pub const SOLITUDE: usize = offset_of!(Thread, solitude);
     pub const RESULT: usize = offset_of!(Thread, result);
     pub const OBJECT: usize = offset_of!(Thread, object);
     pub const CARRIER: usize = offset_of!(Thread, carrier);
@@ -141,7 +140,6 @@ impl Thread {
             native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
             result: Cell::default(),
             object: Cell::new(None),
-            solitude: AtomicUsize::new(0),
             is_bystander,
             locks: LockStack::new(locks),
             vm_stack: VmStack::new(vm_stack),

@@ -25,7 +25,7 @@ pub fn native_stack_sizes(stack_size: usize) -> impl Iterator<Item = usize> {
 
 #[repr(C)]
 pub(super) struct NativeMethodStack {
-    /// `limit`, or the highest address when the thread must stop. So one comparison serves as check and as poll.
+    /// `limit`, or the highest address when the thread has a request. See [`super::requests`].
     pub tripwire: AtomicUsize,
     limit: AtomicUsize,
     usual_limit: usize,
@@ -48,8 +48,8 @@ impl NativeMethodStack {
         Ok(NativeMethodStack { tripwire: limit.into(), limit: limit.into(), usual_limit: limit })
     }
 
-    pub fn trip(&self, must_stop: bool) {
-        self.tripwire.store(if must_stop { usize::MAX } else { self.limit.load(SeqCst) }, SeqCst);
+    pub fn trip(&self, has_request: bool) {
+        self.tripwire.store(if has_request { usize::MAX } else { self.limit.load(SeqCst) }, SeqCst);
     }
 
     #[inline(always)]
@@ -86,9 +86,6 @@ impl Thread {
     pub(super) fn open_native_reserve(&self, is_open: bool) {
         let stack = &self.native_method_stack;
         stack.limit.store(stack.usual_limit - if is_open { ERROR_RESERVE } else { 0 }, SeqCst);
-        stack.trip(false);
-        if self.must_stop() {
-            stack.trip(true);
-        }
+        self.reset_tripwire();
     }
 }

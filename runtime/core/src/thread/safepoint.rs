@@ -3,6 +3,9 @@
 //! A thread is either inside the VM, where it may hold raw references and must poll, or outside: in native code or
 //! blocked. Outside counts as stopped, and a thread that comes back waits for the world to go on. A thread never
 //! blocks inside the VM on anything whose holder may reach a safepoint.
+//!
+//! Whoever stops the world asks each thread to stop, then looks whether it is outside. A thread that enters says so,
+//! then looks for the request. So at least one of the two sees the other.
 
 use std::sync::Condvar;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -10,13 +13,9 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Thread, solitude};
+use super::{Request, Thread};
 use crate::Object;
 
-/// What others may ask of a thread. They do so, then look whether it is outside; it enters, then looks for requests.
-const STOP: u32 = 1;
-/// See [`solitude`].
-pub(super) const SIDELINED: u32 = 2;
 /// Leaving takes no fence, so a thread may just miss a request, and send no signal. It is seen outside at the next look.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 
@@ -41,19 +40,19 @@ impl World<'_> {
 }
 
 pub(super) fn register(thread: &'static Thread) {
-    let mut threads = THREADS.lock();
-    if !thread.is_bystander {
-        solitude::end(&threads);
-    }
-    threads.push(thread);
+    THREADS.lock().push(thread);
 }
 
 pub(super) fn unregister(thread: &Thread) {
     lock_threads(thread).retain(|other| other.address() != thread.address());
 }
 
-pub(super) fn try_threads() -> Option<MutexGuard<'static, Vec<&'static Thread>>> {
-    THREADS.try_lock()
+/// Asks each thread that is running Java code to take a sample. Returns at once if the world is stopped.
+pub(crate) fn request_samples() {
+    let Some(threads) = THREADS.try_lock() else { return };
+    for thread in threads.iter().filter(|thread| !thread.is_outside()) {
+        thread.request(Request::Sample);
+    }
 }
 
 /// A safepoint.
@@ -61,8 +60,8 @@ pub(super) fn try_threads() -> Option<MutexGuard<'static, Vec<&'static Thread>>>
 /// A thread that has waited for the list keeps it. Were it to let go and try again, then on a busy machine the waiting
 /// threads could hand the lock to each other again and again.
 fn lock_threads(thread: &Thread) -> MutexGuard<'static, Vec<&'static Thread>> {
-    // Only the holder of the list makes requests, so nothing stops the thread from entering again.
-    try_threads().unwrap_or_else(|| thread.outside(|| thread.lock_threads_outside()))
+    // Only the holder of the list asks threads to stop, so nothing keeps this one from entering again.
+    THREADS.try_lock().unwrap_or_else(|| thread.outside(|| THREADS.lock()))
 }
 
 /// Runs `action` on the list of threads, while none of them can detach. It must not reach a safepoint.
@@ -72,27 +71,17 @@ pub fn with_threads<R>(thread: &Thread, action: impl FnOnce(&[&'static Thread]) 
 
 /// Runs `action` while every other thread is outside the VM. This is itself a safepoint; `action` must not reach one.
 pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R {
-    stop_others(&lock_threads(thread), Some(thread), action)
-}
-
-/// The caller holds the list. `running` is the caller, unless that is outside.
-pub(super) fn stop_others<R>(
-    threads: &[&'static Thread],
-    running: Option<&Thread>,
-    action: impl FnOnce(&World) -> R,
-) -> R {
-    let others = || threads.iter().filter(|other| Some(other.address()) != running.map(Thread::address));
+    let threads = lock_threads(thread);
+    let others = || threads.iter().filter(|other| other.address() != thread.address());
     for other in others() {
-        other.requests.fetch_or(STOP, SeqCst);
-        other.native_method_stack.trip(true);
+        other.request(Request::Stop);
     }
     for other in others() {
         while !wait_until(&STOPPED, LONGEST_SLEEP, || other.is_outside.load(SeqCst)) {}
     }
-    let result = action(&World { threads });
+    let result = action(&World { threads: &threads });
     for other in others() {
-        other.native_method_stack.trip(false);
-        other.requests.fetch_and(!STOP, SeqCst);
+        other.withdraw(Request::Stop);
     }
     signal(&RESUMED);
     result
@@ -121,7 +110,7 @@ fn signal(event: &Condvar) {
 impl Thread {
     #[inline(always)]
     pub fn must_stop(&self) -> bool {
-        self.requests.load(SeqCst) & STOP != 0
+        self.is_asked_to(Request::Stop)
     }
 
     /// A safepoint.
@@ -152,28 +141,16 @@ impl Thread {
     #[inline(always)]
     fn try_enter(&self) -> bool {
         self.is_outside.store(false, SeqCst);
-        self.requests.load(SeqCst) == 0
+        !self.must_stop()
     }
 
     #[cold]
     fn wait_to_enter(&self) {
         self.leave();
         wait_until(&RESUMED, Duration::MAX, || !self.must_stop());
-        if self.requests.load(SeqCst) & SIDELINED != 0 {
-            drop(self.lock_threads_outside());
-        }
     }
 
-    /// Waits for the list, and leaves no request for this thread.
-    fn lock_threads_outside(&self) -> MutexGuard<'static, Vec<&'static Thread>> {
-        let threads = THREADS.lock();
-        if self.requests.load(SeqCst) & SIDELINED != 0 {
-            solitude::end(&threads);
-        }
-        threads
-    }
-
-    /// For the thread itself to ask.
+    /// Only the thread itself can rely on the answer.
     pub fn is_outside(&self) -> bool {
         self.is_outside.load(Relaxed)
     }

@@ -43,7 +43,7 @@ impl<'a> CompiledFrame<'a> {
         Some(CompiledFrame { code, site: code.site(return_address), frame_pointer })
     }
 
-    fn caller(&self) -> Option<Self> {
+    pub(crate) fn caller(&self) -> Option<Self> {
         // SAFETY: this frame is live.
         unsafe { Self::calling(self.frame_pointer) }
     }

@@ -89,3 +89,9 @@ pub fn program_counter(context: &libc::ucontext_t) -> usize {
 pub fn set_program_counter(context: &mut libc::ucontext_t, pc: usize) {
     context.uc_mcontext.pc = pc as _;
 }
+
+/// # Safety
+/// An instruction starts at `pc`, and more code follows it.
+pub unsafe fn next_instruction(pc: usize) -> usize {
+    pc + 4
+}

@@ -93,3 +93,12 @@ pub fn program_counter(context: &libc::ucontext_t) -> usize {
 pub fn set_program_counter(context: &mut libc::ucontext_t, pc: usize) {
     context.uc_mcontext.gregs[libc::REG_RIP as usize] = pc as _;
 }
+
+/// # Safety
+/// An instruction starts at `pc`, and more code follows it.
+pub unsafe fn next_instruction(pc: usize) -> usize {
+    const LONGEST: usize = 15;
+    // SAFETY: the caller's contract. The decoder reads no further than the instruction's end.
+    let bytes = unsafe { std::slice::from_raw_parts(pc as *const u8, LONGEST) };
+    pc + iced_x86::Decoder::new(64, bytes, iced_x86::DecoderOptions::NONE).decode().len()
+}

@@ -75,9 +75,10 @@ pub fn get_field<R: Register>(thread: &Thread, holder: Object, field: &'static F
 }
 
 /// The store narrows the value, so a `boolean` is its lowest bit, as with `putfield`.
-pub fn set_field<R: Register>(thread: &Thread, holder: Object, field: &'static Field, new: R) {
-    check_holder(thread, holder, field);
-    field.set_value(holder, value(thread, field.kind, Slot(new.bits())));
+pub fn set_field<R: Register>(thread: &Thread, holder: Handle, field: &'static Field, new: R) {
+    check_holder(thread, holder.object(), field);
+    field.prepare_to_write(thread);
+    field.set_value(holder.object(), value(thread, field.kind, Slot(new.bits())));
 }
 
 /// The class is not read, as on HotSpot: libraries pass null, or a local reference that has ended.
@@ -86,7 +87,7 @@ pub fn get_static<R: Register>(thread: &Thread, _class: u64, field: &'static Fie
 }
 
 pub fn set_static<R: Register>(thread: &Thread, _class: u64, field: &'static Field, new: R) {
-    set_field(thread, field.class().mirror(), field, new);
+    set_field(thread, thread.handle(field.class().mirror()), field, new);
 }
 
 /// Where the arguments of a call come from.

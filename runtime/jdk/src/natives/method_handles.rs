@@ -41,7 +41,12 @@ pub const NATIVES: &[Natives] = natives! {
         "expand" => expand,
         "resolve" => resolve,
         "objectFieldOffset" | "staticFieldOffset" => |thread: &Thread, member: Object| {
-            member_field(thread, member).map(|field| i64::from(field.offset))
+            let field = member_field(thread, member)?;
+            // The library asks when it makes a handle, which is how reflection writes a field too.
+            if matches!(kind_of(member), PUT_FIELD | PUT_STATIC) {
+                field.prepare_to_write(thread);
+            }
+            Throws::Ok(i64::from(field.offset))
         },
         "staticFieldBase" => |thread: &Thread, member: Object| member_field(thread, member).map(Field::class),
         "getMemberVMInfo" => member_info,
@@ -74,7 +79,7 @@ fn flags(member: impl Reference) -> u32 {
     member.get(field!(MEMBER, "flags"))
 }
 
-fn kind_of(member: Handle) -> u8 {
+fn kind_of(member: impl Reference) -> u8 {
     (flags(member) >> KIND_SHIFT & 0xf) as u8
 }
 

@@ -2,12 +2,15 @@
 //!
 //! A place is a base and an offset, or null and an address. A static field's base is its class's mirror. That the
 //! place is valid is the contract between `Unsafe` and its caller, and is what every `unsafe` block here relies on.
+//! A valid place in a mapped file can still fail: see [`brolga_runtime::thread::raw_access`].
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 
+use brolga_runtime::heap::array_copy::in_pieces;
 use brolga_runtime::heap::object::mark_card;
-use brolga_runtime::{Nullable, Object};
+use brolga_runtime::thread::raw_access::guarded;
+use brolga_runtime::{Handle, Nullable, Object, Reference, Thread, Throws};
 
 use super::{Natives, natives};
 
@@ -42,7 +45,9 @@ pub const NATIVES: &[Natives] = natives! {
         "reallocateMemory0" => reallocate,
         "freeMemory0" => free,
         "setMemory0" => set_memory,
-        "copyMemory0" => copy_memory,
+        "copyMemory0" => |thread: &Thread, this: Object, source: Base, from: i64, target: Base, to: i64, bytes: i64| {
+            copy_swap_memory(thread, this, source, from, target, to, bytes, 1)
+        },
         "copySwapMemory0" => copy_swap_memory,
     }
 };
@@ -147,26 +152,26 @@ fn place(base: Option<Object>, offset: i64) -> usize {
 
 fn get<T: Stored>(_: Object, base: Option<Object>, offset: i64) -> T {
     // SAFETY: the module's contract.
-    T::decode(unsafe { (place(base, offset) as *const T::Bits).read_unaligned() })
+    T::decode(guarded(|| unsafe { (place(base, offset) as *const T::Bits).read_unaligned() }))
 }
 
 fn put<T: Stored>(_: Object, base: Option<Object>, offset: i64, value: T) {
     // SAFETY: the module's contract.
-    unsafe { (place(base, offset) as *mut T::Bits).write_unaligned(value.encode()) };
+    guarded(|| unsafe { (place(base, offset) as *mut T::Bits).write_unaligned(value.encode()) });
     T::after_store(place(base, offset));
 }
 
 fn get_volatile<T: Stored>(_: Object, base: Option<Object>, offset: i64) -> T {
-    T::decode(Bits::load(place(base, offset)))
+    T::decode(guarded(|| Bits::load(place(base, offset))))
 }
 
 fn put_volatile<T: Stored>(_: Object, base: Option<Object>, offset: i64, value: T) {
-    value.encode().store(place(base, offset));
+    guarded(|| value.encode().store(place(base, offset)));
     T::after_store(place(base, offset));
 }
 
 fn compare_and_exchange<T: Stored>(_: Object, base: Option<Object>, offset: i64, expected: T, new: T) -> T {
-    let found = expected.encode().replace(place(base, offset), new.encode());
+    let found = guarded(|| expected.encode().replace(place(base, offset), new.encode()));
     T::after_store(place(base, offset));
     T::decode(found)
 }
@@ -185,34 +190,52 @@ fn free(_: Object, address: i64) {
     unsafe { libc::free(address as _) }
 }
 
-fn set_memory(_: Object, base: Option<Object>, offset: i64, bytes: i64, value: i8) {
-    // SAFETY: the module's contract.
-    unsafe { (place(base, offset) as *mut u8).write_bytes(value as u8, bytes as usize) }
+/// The base of a place that has to last across polls.
+type Base = Option<Handle>;
+
+fn address(base: Base, offset: i64) -> usize {
+    place(base.map(Reference::object), offset)
 }
 
-fn copy_memory(_: Object, source: Option<Object>, from: i64, target: Option<Object>, to: i64, bytes: i64) {
-    // SAFETY: the module's contract.
-    unsafe { std::ptr::copy(place(source, from) as *const u8, place(target, to) as *mut u8, bytes as usize) }
+fn set_memory(thread: &Thread, _: Object, base: Base, offset: i64, bytes: i64, value: i8) -> Throws<()> {
+    let fill = |_, to, bytes| {
+        // SAFETY: the module's contract.
+        guarded(|| unsafe { (to as *mut u8).write_bytes(value as u8, bytes) });
+        thread.report_fault()
+    };
+    in_pieces(thread, bytes as usize, || [address(base, offset); 2], fill)
 }
 
+/// Copies, and reverses the bytes of each element.
+#[allow(clippy::too_many_arguments, reason = "as many as the method has")]
 fn copy_swap_memory(
-    this: Object,
-    source: Option<Object>,
+    thread: &Thread,
+    _: Object,
+    source: Base,
     from: i64,
-    target: Option<Object>,
+    target: Base,
     to: i64,
     bytes: i64,
     element_bytes: i64,
-) {
+) -> Throws<()> {
     fn swap<const N: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|element| element.reverse());
     }
-    copy_memory(this, source, from, target, to, bytes);
-    // SAFETY: the module's contract.
-    let copy = unsafe { std::slice::from_raw_parts_mut(place(target, to) as *mut u8, bytes as usize) };
-    match element_bytes {
-        2 => swap::<2>(copy),
-        4 => swap::<4>(copy),
-        _ => swap::<8>(copy),
-    }
+    let copy = |from, to, bytes| {
+        guarded(|| {
+            // SAFETY: the module's contract.
+            let copy = unsafe {
+                std::ptr::copy(from as *const u8, to as *mut u8, bytes);
+                std::slice::from_raw_parts_mut(to as *mut u8, bytes)
+            };
+            match element_bytes {
+                1 => {}
+                2 => swap::<2>(copy),
+                4 => swap::<4>(copy),
+                _ => swap::<8>(copy),
+            }
+        });
+        thread.report_fault()
+    };
+    in_pieces(thread, bytes as usize, || [address(source, from), address(target, to)], copy)
 }

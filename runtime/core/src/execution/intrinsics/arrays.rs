@@ -1,9 +1,12 @@
 //! Filling, comparing and hashing primitive arrays.
 
+use std::ptr::NonNull;
+
 use brolga_algorithms::{elements, search};
 use brolga_classfile::Kind;
 
 use super::operands::{Array, Element, Output};
+use super::raw_memory::{place, unless_failing};
 use crate::heap::object::ELEMENTS_OFFSET;
 use crate::{Object, Reference};
 
@@ -22,21 +25,35 @@ pub fn equals<T: Element>(a: Array<T>, b: Array<T>) -> Option<bool> {
     Some(bytes == size_of_val(&*b) && search::are_equal_words(a.words(), b.words(), bytes))
 }
 
-/// Part of a primitive array, by its offset from the object's start.
+/// Part of a primitive array, by its offset from the object's start, or memory outside the heap, by its address.
 #[inline(always)]
-fn bytes_at<'a>(array: Object, offset: u64, count: usize) -> Option<&'a [u8]> {
-    let kind = array.class().element_kind().filter(|&kind| kind != Kind::Reference)?;
-    let start = (array.address() + ELEMENTS_OFFSET) as *const u8;
-    // SAFETY: these are the array's elements.
-    let bytes = unsafe { std::slice::from_raw_parts(start, array.length() * kind.bytes()) };
-    bytes.get((offset as usize).wrapping_sub(ELEMENTS_OFFSET)..)?.get(..count)
+fn bytes_at<'a>(base: Option<Object>, offset: u64, count: usize) -> Option<&'a [u8]> {
+    if let Some(array) = base {
+        let kind = array.class().element_kind().filter(|&kind| kind != Kind::Reference)?;
+        let end = (offset as usize).checked_sub(ELEMENTS_OFFSET)?.checked_add(count)?;
+        if end > array.length() * kind.bytes() {
+            return None;
+        }
+    }
+    let start = NonNull::new(place(base, offset) as *mut u8)?;
+    // SAFETY: these are the array's elements, or a range that the library has checked against a buffer's limit.
+    Some(unsafe { std::slice::from_raw_parts(start.as_ptr(), count) })
 }
 
 /// The index of the first difference, or else the complement of the number of elements that were left unchecked.
 #[inline(always)]
-pub fn mismatch(a: Object, a_offset: u64, b: Object, b_offset: u64, length: usize, shift: usize) -> Option<i32> {
+pub fn mismatch(
+    a: Option<Object>,
+    a_offset: u64,
+    b: Option<Object>,
+    b_offset: u64,
+    length: usize,
+    shift: usize,
+) -> Option<i32> {
     let count = (shift <= 3).then(|| length << shift)?;
-    let same = search::common_prefix(bytes_at(a, a_offset, count)?, bytes_at(b, b_offset, count)?);
+    let (left, right) = (bytes_at(a, a_offset, count)?, bytes_at(b, b_offset, count)?);
+    let compare = || search::common_prefix(left, right);
+    let same = if a.is_some() && b.is_some() { compare() } else { unless_failing(compare)? };
     Some(if same == count { !0 } else { (same >> shift) as i32 })
 }
 

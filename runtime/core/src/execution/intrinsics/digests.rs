@@ -4,6 +4,7 @@ use brolga_algorithms::digest;
 use brolga_classfile::Kind;
 
 use super::operands::{Address, Array, Element, Instance, Member, Output};
+use super::raw_memory::unless_failing;
 
 type Bytes = Array<u8>;
 
@@ -25,15 +26,16 @@ pub fn crc32c(state: u32, bytes: Bytes, from: usize, end: usize) -> Option<u32> 
 }
 
 pub fn crc32_of_buffer(checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
-    Some(digest::crc32(checksum, buffer.part(from, count)))
+    unless_failing(|| digest::crc32(checksum, buffer.part(from, count)))
 }
 
 pub fn adler32_of_buffer(checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
-    Some(digest::adler32(checksum, buffer.part(from, count)))
+    unless_failing(|| digest::adler32(checksum, buffer.part(from, count)))
 }
 
 pub fn crc32c_of_buffer(state: u32, buffer: Address, from: usize, end: usize) -> Option<u32> {
-    Some(!digest::crc32c(!state, buffer.part(from, end.checked_sub(from)?)))
+    let bytes = buffer.part(from, end.checked_sub(from)?);
+    unless_failing(|| !digest::crc32c(!state, bytes))
 }
 
 /// Compresses the blocks that start from `from` to `last` if `this` is a digest with that state, and returns their end.

@@ -19,6 +19,7 @@ mod ciphers;
 mod digests;
 mod math;
 mod operands;
+mod raw_memory;
 mod sorts;
 mod strings;
 mod table;

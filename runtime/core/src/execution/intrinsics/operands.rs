@@ -41,6 +41,8 @@ scalars! {
     f64: f64, 2, ["D"], |value| Some(value);
     // SAFETY: the trait's contract.
     Object: usize, 1, ["L"], |address| unsafe { Object::at(address) };
+    // SAFETY: the trait's contract.
+    Option<Object>: usize, 1, ["L"], |address| Some(unsafe { Object::at(address) });
 }
 
 /// What an array's elements are read as.

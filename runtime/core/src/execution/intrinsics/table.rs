@@ -2,7 +2,7 @@
 
 use super::binding::Intrinsic;
 use super::operands::Array;
-use super::{arrays, big_integers, ciphers, digests, math, sorts, strings};
+use super::{arrays, big_integers, ciphers, digests, math, raw_memory, sorts, strings};
 
 macro_rules! table {
     ($($class:literal { $($name:literal $descriptor:literal => $function:expr,)* })*) => {
@@ -99,6 +99,10 @@ table! {
     "jdk/internal/util/ArraysSupport" {
         "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => arrays::mismatch,
         "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => arrays::hash,
+    }
+    "jdk/internal/misc/Unsafe" {
+        "copyMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => raw_memory::copy,
+        "setMemory0" "(Ljava/lang/Object;JJB)V" => raw_memory::fill,
     }
     "java/math/BigInteger" {
         "implMultiplyToLen" "([II[II[I)[I" => big_integers::multiply,

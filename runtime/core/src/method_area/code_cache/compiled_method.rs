@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::CodeBlock;
 use crate::execution::Resume;
 use crate::known::known;
+use crate::method_area::profile::Counter;
 use crate::method_area::{OwnedRoot, Root, at};
 use crate::observer::Notes;
-use crate::{Class, Method, Reference};
+use crate::{Class, Field, Method, Reference};
 
 pub struct CompiledMethod {
     pub method: &'static Method,
@@ -22,6 +23,11 @@ pub struct CompiledMethod {
     pub osr_pc: Option<u16>,
     /// How much code for the same entry came before it, in this run and in those that it builds on.
     pub generation: u32,
+    pub fit: Fit,
+    /// Whether it was compiled for this run alone.
+    pub is_specialized: bool,
+    /// How often it has been found running.
+    pub samples: Counter,
     pub code: CodeBlock,
     /// Where the words start, from the frame pointer.
     pub words_offset: i32,
@@ -47,10 +53,22 @@ pub struct CompiledMethod {
     pub notes: Option<Box<Notes>>,
 }
 
+/// Whether this run could have better code. See [`crate::execution::sampling`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Final,
+    /// It loads values of this run that it could have folded.
+    LoadsConstants,
+    /// It was compiled in an earlier run, or from a profile of one.
+    EarlierProfile,
+}
+
 /// Something that holds now, and whose change invalidates the code.
 #[derive(Clone, Copy)]
 pub enum Assumption {
     NotOverridden(&'static Method),
+    /// Neither JNI nor reflection has written the final field. Frames test for this only at their polls.
+    NotRewritten(&'static Field),
     /// A `CallSite` has this target. The roots are among the code's constants.
     Target {
         site: &'static Root,
@@ -63,6 +81,7 @@ impl Assumption {
     pub(super) fn holds(&self) -> bool {
         match self {
             Assumption::NotOverridden(method) => !method.is_overridden(),
+            Assumption::NotRewritten(field) => !field.is_rewritten(),
             Assumption::Target { site, target } => {
                 site.get().and_then(|site| site.get_reference(known().call_site_target)) == target.get()
             }
@@ -186,6 +205,11 @@ impl CompiledMethod {
 
     pub fn is_stale(&self) -> bool {
         self.is_stale.load(Ordering::Relaxed) != 0
+    }
+
+    /// Makes each frame in the code exit to the interpreter when it next tests the flag.
+    pub(crate) fn evict_frames(&self) {
+        self.is_stale.store(1, Ordering::Relaxed);
     }
 
     pub(crate) fn site(&self, return_address: usize) -> &Site {

@@ -107,20 +107,44 @@ pub fn code_size(method: &'static Method) -> Option<usize> {
     REGISTRY.lock().live.get(&(method, None)).map(|code| code.code.range().len())
 }
 
+pub(crate) fn is_live(code: &CompiledMethod) -> bool {
+    REGISTRY.lock().is_live(code)
+}
+
 impl Registry {
+    fn is_live(&self, code: &CompiledMethod) -> bool {
+        self.live.get(&(code.method, code.osr_pc)).is_some_and(|live| std::ptr::eq(&**live, code))
+    }
+
+    /// The code is live.
+    fn remove(&mut self, code: &CompiledMethod, why: &str) {
+        if code.osr_pc.is_none() {
+            code.method.entry.store(INTERPRETER_ENTRY, Ordering::Release);
+        }
+        observer::notify(Event::Retired(code, why));
+        self.retired.extend(self.live.remove(&(code.method, code.osr_pc)));
+    }
+
     /// Returns whether it was live.
     fn retire(&mut self, code: &CompiledMethod, why: &str) -> bool {
-        let key = (code.method, code.osr_pc);
-        let is_live = self.live.get(&key).is_some_and(|live| std::ptr::eq(&**live, code));
+        let is_live = self.is_live(code);
         if is_live {
-            if code.osr_pc.is_none() {
-                code.method.entry.store(INTERPRETER_ENTRY, Ordering::Release);
-            }
-            observer::notify(Event::Retired(code, why));
             tiering::on_retired(code, why);
-            self.retired.extend(self.live.remove(&key));
+            self.remove(code, why);
         }
         is_live
+    }
+}
+
+/// Sends methods back to the interpreter to be profiled, and holds nothing against their code.
+pub(crate) fn withdraw(is_chosen: impl Fn(&CompiledMethod) -> bool) {
+    let mut registry = REGISTRY.lock();
+    let chosen: Vec<_> = registry.live.values().filter(|code| is_chosen(code)).cloned().collect();
+    for code in chosen {
+        registry.remove(&code, "it is profiled again");
+        if code.osr_pc.is_some() {
+            code.evict_frames();
+        }
     }
 }
 
@@ -153,13 +177,23 @@ pub fn note_new_target(thread: &Thread) {
     }
 }
 
+/// Invalidates the code that has folded a final field which is about to be written.
+pub(crate) fn note_rewriting(thread: &Thread) {
+    let is_broken = |code: &Arc<CompiledMethod>| !code.is_stale() && !code.assumptions.iter().all(Assumption::holds);
+    let registry = REGISTRY.lock();
+    if registry.live.values().chain(&registry.retired).any(is_broken) {
+        drop(registry);
+        stop_the_world(thread, |world| invalidate(world, "a final field is written", |_| ()));
+    }
+}
+
 /// Each running frame is stopped at a site after which it tests its code's flag before relying on an assumption.
 fn invalidate(_world: &World, why: &str, on_retired: fn(&Method)) {
     let mut registry = REGISTRY.lock();
     let all = registry.live.values().chain(&registry.retired);
     let stale: Vec<_> = all.filter(|code| !code.assumptions.iter().all(Assumption::holds)).cloned().collect();
     for code in stale {
-        code.is_stale.store(1, Ordering::Relaxed);
+        code.evict_frames();
         if registry.retire(&code, why) {
             on_retired(code.method);
         }

@@ -4,7 +4,7 @@ import java.util.concurrent.atomic.*;
 import java.util.concurrent.locks.LockSupport;
 
 /** No update is lost while a thread that has been running alone is joined by others that wake up, or are new. */
-public class Solitude {
+public class LostUpdates {
     static final AtomicLong swapped = new AtomicLong();
     static final AtomicIntegerArray added = new AtomicIntegerArray(1);
     static final Object lock = new Object();
@@ -18,7 +18,6 @@ public class Solitude {
             synchronized (lock) {
                 locked++;
             }
-            // A thread looks for a chance to be alone when it needs more room.
             garbage = new byte[64];
         }
         return times;

@@ -1,0 +1,152 @@
+//! Keeps the values of a run out of code that is saved.
+//!
+//! A `static final` key, or the characters of a password, would otherwise be folded into instructions and written to
+//! disk, and so would their hashes and lengths. So a compilation that is to be saved is told a number only if it follows
+//! from class files, or says nothing that a profile does not: which way a branch goes, or which class or enum constant
+//! an object is. Any other number is *withheld*, and the code loads it. The compiler may still know any object, since
+//! code names one only by the way that leads to it.
+//!
+//! If code that had something withheld turns out to be hot, it is compiled again with everything folded, and that code is
+//! not saved. See `brolga_runtime::execution::sampling`.
+
+use brolga_classfile::{Access, Constant as Symbolic, Instruction, Kind};
+use brolga_runtime::{Class, Field, Method};
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+
+use super::literals::Literals;
+use crate::ir::{Constant, ObjectId};
+
+/// How much of a value follows from class files alone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// Nothing.
+    Run,
+    /// It is an array, and its length does.
+    Length,
+    /// All of it, and all that it leads to.
+    ClassFiles,
+}
+
+/// The bootstrap methods of these classes make a call site from nothing but their arguments.
+const PURE_BOOTSTRAPS: [&str; 4] = [
+    "java/lang/invoke/StringConcatFactory",
+    "java/lang/invoke/LambdaMetafactory",
+    "java/lang/runtime/ObjectMethods",
+    "java/lang/runtime/SwitchBootstraps",
+];
+
+/// What one compilation may be told.
+pub struct Privacy<'a> {
+    literals: &'a Mutex<Literals>,
+    /// An object that is not here is the run's.
+    objects: HashMap<ObjectId, Origin>,
+    pub has_withheld: bool,
+    /// Whether it had to be told a value of the run, so that it cannot be saved.
+    pub has_disclosed: bool,
+}
+
+impl<'a> Privacy<'a> {
+    pub fn new(literals: &'a Mutex<Literals>) -> Self {
+        Privacy { literals, objects: HashMap::new(), has_withheld: false, has_disclosed: false }
+    }
+
+    fn origin_of(&self, object: ObjectId) -> Origin {
+        self.objects.get(&object).copied().unwrap_or(Origin::Run)
+    }
+
+    /// The value, unless it is withheld.
+    fn admit(&mut self, value: Constant, origin: Origin) -> Option<Constant> {
+        match value {
+            Constant::Object(object) => _ = self.objects.insert(object, origin.max(self.origin_of(object))),
+            Constant::Null => {}
+            _ if origin == Origin::ClassFiles => {}
+            _ => {
+                self.has_withheld = true;
+                return None;
+            }
+        }
+        Some(value)
+    }
+
+    /// The compiler cannot do without what `ldc` pushes.
+    pub fn constant(&mut self, method: &Method, index: u16, value: Constant) -> Constant {
+        let is_computed = matches!(method.pool().get(index), Symbolic::Dynamic { .. });
+        let origin = if is_computed { Origin::Run } else { Origin::ClassFiles };
+        self.has_disclosed |= self.admit(value, origin).is_none();
+        value
+    }
+
+    pub fn appendix(&mut self, method: &Method, pc: u16, value: Constant) -> Constant {
+        if has_pure_bootstrap(method, pc) {
+            self.admit(value, Origin::ClassFiles);
+        }
+        value
+    }
+
+    pub fn length(&mut self, array: ObjectId, length: i32) -> Option<i32> {
+        let origin = if self.origin_of(array) == Origin::Run { Origin::Run } else { Origin::ClassFiles };
+        self.admit(Constant::Int(length), origin).map(|_| length)
+    }
+
+    pub fn element(&mut self, array: ObjectId, value: Constant) -> Option<Constant> {
+        let origin = if self.origin_of(array) == Origin::ClassFiles { Origin::ClassFiles } else { Origin::Run };
+        self.admit(value, origin)
+    }
+
+    pub fn field(&mut self, holder: ObjectId, field: &'static Field, value: Constant) -> Option<Constant> {
+        let (class, is_number) = (field.class(), field.kind != Kind::Reference);
+        let outline = if is_number { Origin::ClassFiles } else { Origin::Length };
+        let origin = if class.is("java/util/ImmutableCollections") && is_number {
+            // These are drawn at random, so code that had folded one would fit every other run at best.
+            Origin::Run
+        } else if field.kind == Kind::Boolean {
+            Origin::ClassFiles
+        } else if field.is_static() {
+            // A compiler's own tables have an element for each constant of an enum.
+            let is_table = field.access.contains(Access::SYNTHETIC) && !is_number || is_cache_of_boxes(class);
+            if is_table { outline } else { self.literals.lock().origin_of(field) }
+        } else if class.is("java/lang/Enum") && field.name == "hash" {
+            Origin::Run
+        } else if self.origin_of(holder) == Origin::ClassFiles {
+            Origin::ClassFiles
+        } else if describes_code(field) {
+            outline
+        } else {
+            Origin::Run
+        };
+        self.admit(value, origin)
+    }
+}
+
+fn is_cache_of_boxes(class: &'static Class) -> bool {
+    class.loader.is_boot() && class.package() == "java/lang" && class.name.ends_with(b"Cache")
+}
+
+/// Whether an instance field is one in which the JDK describes classes and their members: an offset, a modifier, the
+/// types of parameters. A method handle's bound arguments, and the offsets in a memory layout, are the program's.
+fn describes_code(field: &Field) -> bool {
+    let class = field.class();
+    let has_in_name = |part: &[u8]| class.name.windows(part.len()).any(|window| window == part);
+    if !class.loader.is_boot() {
+        return false;
+    }
+    match class.package().0 {
+        b"java/lang" => class.is("java/lang/Class") || class.is("java/lang/Enum"),
+        b"java/lang/invoke" => !has_in_name(b"Species_") && !has_in_name(b"Segment"),
+        b"java/lang/reflect" | b"jdk/internal/reflect" | b"sun/invoke" => true,
+        b"java/util/concurrent/atomic" => class.name.ends_with(b"UpdaterImpl"),
+        _ => false,
+    }
+}
+
+fn has_pure_bootstrap(method: &Method, pc: u16) -> bool {
+    let pool = method.pool();
+    let Some((Instruction::Invoke(_, index), _)) = method.code().map(|code| code.instruction(pc)) else { return false };
+    let Symbolic::InvokeDynamic { bootstrap, .. } = pool.get(index) else { return false };
+    let (handle, arguments) = method.class().attributes.bootstrap_method(pool, bootstrap);
+    let Symbolic::MethodHandle { member, .. } = pool.get(handle) else { return false };
+    let class = pool.class_name(pool.member(member).class);
+    let is_computed = |&argument: &u16| matches!(pool.get(argument), Symbolic::Dynamic { .. });
+    PURE_BOOTSTRAPS.iter().any(|&name| class == name) && !arguments.iter().any(is_computed)
+}

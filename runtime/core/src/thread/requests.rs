@@ -1,0 +1,87 @@
+//! What a thread is asked to do at its next poll.
+//!
+//! A request is a bit in one word of the thread. On x86-64, and at a method's entry, compiled code does not read that
+//! word: it compares the stack pointer with the *tripwire*, which is the stack's limit, or the highest address while
+//! there is a request. So one comparison serves as stack check and as poll.
+//!
+//! Whoever makes a request sets its bit, then trips the wire. Whoever clears a bit resets the wire, then trips it again
+//! if any bit is set. In every order of those steps a request leaves the wire tripped. The wire may also be left tripped
+//! with no request, which costs one trip to the runtime.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use super::Thread;
+use crate::{Throws, errors};
+
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum Request {
+    /// Stop until the world goes on. See [`super::safepoint`].
+    Stop = 1,
+    /// Say which compiled code is running. See [`crate::execution::sampling`].
+    Sample = 1 << 1,
+    /// Throw `InternalError`. See [`super::raw_access`].
+    ReportFault = 1 << 2,
+}
+
+impl Thread {
+    /// Any thread may call this, and so may a signal handler.
+    pub(crate) fn request(&self, request: Request) {
+        self.requests.fetch_or(request as u32, SeqCst);
+        self.native_method_stack.trip(true);
+    }
+
+    pub(crate) fn withdraw(&self, request: Request) {
+        self.requests.fetch_and(!(request as u32), SeqCst);
+        self.reset_tripwire();
+    }
+
+    pub(crate) fn reset_tripwire(&self) {
+        self.native_method_stack.trip(false);
+        if self.requests.load(SeqCst) != 0 {
+            self.native_method_stack.trip(true);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_asked_to(&self, request: Request) -> bool {
+        self.requests.load(SeqCst) & request as u32 != 0
+    }
+
+    /// Withdraws the request, and returns whether there was one. Only the thread itself calls this.
+    #[inline(always)]
+    pub(crate) fn take_request(&self, request: Request) -> bool {
+        let is_asked = self.is_asked_to(request);
+        if is_asked {
+            self.withdraw(request);
+        }
+        is_asked
+    }
+
+    #[inline(always)]
+    pub fn has_requests(&self) -> bool {
+        self.requests.load(Relaxed) != 0
+    }
+
+    /// The poll of the interpreter and of native methods, where an exception may be thrown. A safepoint.
+    #[inline(always)]
+    pub fn serve_requests(&self) -> Throws<()> {
+        if !self.has_requests() {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        self.poll();
+        // No compiled code is running.
+        self.take_request(Request::Sample);
+        self.report_fault()
+    }
+
+    /// Throws if an access to raw memory has failed since this was last called.
+    #[inline(always)]
+    pub fn report_fault(&self) -> Throws<()> {
+        if self.take_request(Request::ReportFault) {
+            return Err(self.throw(errors::INTERNAL, "a fault occurred in an unsafe memory access operation"));
+        }
+        Ok(())
+    }
+}
