@@ -48,6 +48,19 @@ fn can_be_unloaded(class: &Class) -> bool {
     !class.owner.is_boot() && PERMANENT.iter().all(|loader| loader.get() != Some(class.owner))
 }
 
+/// As few of the classes as keep all of them loaded.
+pub fn keepers(classes: impl Iterator<Item = &'static Class>) -> SmallVec<[&'static Class; 8]> {
+    let mut kept = SmallVec::<[&'static Class; 8]>::new();
+    for class in classes {
+        if can_be_unloaded(class) && kept.last().is_none_or(|last| last.owner != class.owner) {
+            kept.push(class);
+        }
+    }
+    kept.sort_unstable_by_key(|class| method_area::address_of(class.owner));
+    kept.dedup_by_key(|class| class.owner);
+    kept
+}
+
 pub fn is_visible(frame: &JavaFrame) -> bool {
     !frame.method.flags.contains(MethodFlags::HIDDEN)
 }
@@ -64,7 +77,7 @@ pub fn record(thread: &Thread, throwable: Handle) {
     let is_own = |frame: &JavaFrame, name| frame.method.name == name && throwable.is_instance_of(frame.method.class());
     let frames = thread.java_frames().skip_while(|frame| is_own(frame, "fillInStackTrace"));
     let mut words = SmallVec::<[u64; 128]>::new();
-    let mut unloadable = SmallVec::<[&'static Class; 8]>::new();
+    let mut has_unloadable = false;
     let (mut origin, limit) = (0, depth_limit());
     for frame in frames.skip_while(|frame| is_own(frame, "<init>")) {
         if !is_visible(&frame) {
@@ -73,14 +86,13 @@ pub fn record(thread: &Thread, throwable: Handle) {
         }
         let pc = frame.pc.map_or(0, |pc| HAS_PC | u64::from(pc));
         words.push(u64::from(method_area::address_of(frame.method)) << 32 | std::mem::take(&mut origin) | pc);
-        let class = frame.method.class();
-        if can_be_unloaded(class) && unloadable.iter().all(|kept| kept.owner != class.owner) {
-            unloadable.push(class);
-        }
+        has_unloadable |= can_be_unloaded(frame.method.class());
         if words.len() == limit {
             break;
         }
     }
+    let classes = words.iter().map(|word| unpack(word).method.class());
+    let unloadable = if has_unloadable { keepers(classes) } else { SmallVec::new() };
     let backtrace = pack(thread, &words, &unloadable).map_err(|_| thread.clear_exception()).ok();
     throwable.set_reference(field!(THROWABLE, "backtrace"), backtrace);
     throwable.set(field!(THROWABLE, "depth"), backtrace.map_or(0, |_| words.len() as i32));

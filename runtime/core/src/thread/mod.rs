@@ -21,7 +21,7 @@ mod walk;
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
@@ -81,6 +81,10 @@ pub struct Thread {
     has_permit: AtomicBool,
     hash_state: Cell<u32>,
     uses_reserves: Cell<bool>,
+    /// Its place in the list of threads, whose lock guards this.
+    list_index: Cell<usize>,
+    /// Greater than that of every thread that attached earlier.
+    pub serial: u64,
     /// The kernel's number for the thread.
     pub os_id: libc::pid_t,
     /// How often it has blocked on a monitor, and how often it has waited in any other way.
@@ -128,7 +132,7 @@ impl Thread {
     }
 
     fn attach_as(is_bystander: bool, stack_size: usize) -> io::Result<&'static Thread> {
-        static SEEDS: AtomicU32 = AtomicU32::new(1);
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
         let [vm_stack, locks, handles] =
             Area::map([VmStack::bytes(stack_size), LockStack::bytes(stack_size), Handles::BYTES])?;
         let thread = Box::leak(Box::new(Thread {
@@ -153,13 +157,15 @@ impl Thread {
             has_permit: AtomicBool::new(false),
             hash_state: Cell::new(0),
             uses_reserves: Cell::new(false),
+            list_index: Cell::new(0),
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             // SAFETY: `gettid` has no preconditions.
             os_id: unsafe { libc::gettid() },
             times_blocked: Cell::new(0),
             times_waited: Cell::new(0),
             defining: RefCell::default(),
         }));
-        thread.seed_hashes(SEEDS.fetch_add(2, Ordering::Relaxed));
+        thread.seed_hashes(2 * thread.serial as u32);
         safepoint::register(thread);
         CURRENT.set(Some(thread));
         Ok(thread)

@@ -204,6 +204,11 @@ pub fn synchronized<R>(thread: &Thread, object: Handle, action: impl FnOnce() ->
     exit(thread, object.object()).and(result)
 }
 
+/// Whether any thread holds the object's lock.
+pub fn is_locked(object: Object) -> bool {
+    object.mark().load(Relaxed) & LOCKED != 0
+}
+
 pub fn holds(thread: &Thread, object: Object) -> bool {
     thread.locks.find(object).is_some()
 }

@@ -19,7 +19,7 @@ use crate::Object;
 /// Leaving takes no fence, so a thread may just miss a request, and send no signal. It is seen outside at the next look.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 
-/// Held for as long as the world is stopped.
+/// In no order. Held for as long as any thread is stopped.
 static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
 /// Not `parking_lot`'s: a thread signals when it is already in one of that crate's queues, and cannot join a second.
 static SIGNAL: std::sync::Mutex<()> = std::sync::Mutex::new(());
@@ -40,11 +40,17 @@ impl World<'_> {
 }
 
 pub(super) fn register(thread: &'static Thread) {
-    THREADS.lock().push(thread);
+    let mut threads = THREADS.lock();
+    thread.list_index.set(threads.len());
+    threads.push(thread);
 }
 
 pub(super) fn unregister(thread: &Thread) {
-    lock_threads(thread).retain(|other| other.address() != thread.address());
+    let (mut threads, index) = (lock_threads(thread), thread.list_index.get());
+    threads.swap_remove(index);
+    if let Some(moved) = threads.get(index) {
+        moved.list_index.set(index);
+    }
 }
 
 /// Asks each thread that is running Java code to take a sample. Returns at once if the world is stopped.
@@ -71,7 +77,23 @@ pub fn with_threads<R>(thread: &Thread, action: impl FnOnce(&[&'static Thread]) 
 
 /// Runs `action` while every other thread is outside the VM. This is itself a safepoint; `action` must not reach one.
 pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R {
-    let threads = lock_threads(thread);
+    stop(thread, &lock_threads(thread), action)
+}
+
+/// Runs `action` on one thread while that is outside the VM, and lets the others run. `find` names the thread, at a time
+/// when none can detach. This is itself a safepoint; neither function may reach one.
+pub fn stop_one<R>(
+    thread: &Thread,
+    find: impl FnOnce() -> Option<&'static Thread>,
+    action: impl FnOnce(&Thread) -> R,
+) -> Option<R> {
+    let _threads = lock_threads(thread);
+    let subject = find()?;
+    Some(stop(thread, &[subject], |_| action(subject)))
+}
+
+/// The caller holds the list.
+fn stop<R>(thread: &Thread, threads: &[&'static Thread], action: impl FnOnce(&World) -> R) -> R {
     let others = || threads.iter().filter(|other| other.address() != thread.address());
     for other in others() {
         other.request(Request::Stop);
@@ -79,7 +101,7 @@ pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R
     for other in others() {
         while !wait_until(&STOPPED, LONGEST_SLEEP, || other.is_outside.load(SeqCst)) {}
     }
-    let result = action(&World { threads: &threads });
+    let result = action(&World { threads });
     for other in others() {
         other.withdraw(Request::Stop);
     }

@@ -10,7 +10,7 @@ use crate::threads::{self, state};
 
 pub fn thread_dump(thread: &Thread) -> String {
     let mut dump = Dump { thread, text: String::new() };
-    dump.write(&Snapshot::take(thread, |_| true)).expect("a string takes any text");
+    dump.write(&Snapshot::take(thread, backtrace::depth_limit(), |_| true)).expect("a string takes any text");
     dump.text
 }
 
@@ -52,7 +52,7 @@ impl Dump<'_> {
         let (name, id) = (threads::name_of(snapshot.object), threads::id_of(snapshot.object));
         let daemon = if threads::is_daemon(snapshot.object) { " daemon" } else { "" };
         writeln!(self.text, "\"{name}\" #{id}{daemon}\n   java.lang.Thread.State: {state}{reason}")?;
-        for (index, &frame) in snapshot.top(backtrace::depth_limit()).iter().enumerate() {
+        for (index, &frame) in snapshot.frames.iter().enumerate() {
             writeln!(self.text, "\tat {}", backtrace::describe(frame))?;
             if let Some(blocker) = snapshot.blocker.filter(|_| index == 0).map(|blocker| self.lock(blocker)) {
                 writeln!(self.text, "\t- {wait} {blocker}")?;

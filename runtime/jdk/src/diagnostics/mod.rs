@@ -3,7 +3,7 @@
 pub mod crash;
 mod dump;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use brolga_runtime::thread::{JavaFrame, monitor, safepoint};
 use brolga_runtime::{Handle, Object, Reference, Thread};
@@ -21,7 +21,7 @@ pub struct Snapshot {
     pub object: Handle,
     /// The bits of [`state`].
     pub state: i32,
-    /// The visible frames, innermost first.
+    /// The innermost visible frames, innermost first.
     pub frames: Vec<JavaFrame>,
     /// The monitor that the thread wants or waits on, or what it is parked for.
     pub blocker: Option<Handle>,
@@ -35,38 +35,65 @@ pub struct Snapshot {
     pub times_waited: u64,
 }
 
+/// Who holds the locks, gathered once for all the threads that are described.
+#[derive(Default)]
+struct Owners {
+    /// The `java.lang.Thread` that holds each monitor that a thread awaits.
+    of_monitors: HashMap<Object, Option<Object>>,
+    /// The synchronizers that a thread is parked for, by the `java.lang.Thread` that holds them.
+    synchronizers: HashMap<Object, Vec<Object>>,
+}
+
+impl Owners {
+    fn among(threads: &[(&Thread, Object)]) -> Owners {
+        let awaited = threads.iter().filter_map(|(other, _)| other.awaited.get());
+        let mut owners = Owners { of_monitors: awaited.map(|monitor| (monitor, None)).collect(), ..Owners::default() };
+        let mut seen = HashSet::new();
+        for &(other, object) in threads {
+            for monitor in held(other) {
+                owners.of_monitors.entry(monitor).and_modify(|owner| *owner = Some(object));
+            }
+            if let Some(lock) = parked_for(object)
+                && let Some(owner) = synchronizer_owner(lock)
+                && seen.insert(lock)
+            {
+                owners.synchronizers.entry(owner).or_default().push(lock);
+            }
+        }
+        owners
+    }
+}
+
 impl Snapshot {
-    /// Stops the world, and describes each thread whose `java.lang.Thread` is wanted.
-    pub fn take(thread: &Thread, is_wanted: impl Fn(Object) -> bool) -> Vec<Snapshot> {
+    /// Stops the world, and describes each thread whose `java.lang.Thread` is wanted, with up to `depth` frames.
+    pub fn take(thread: &Thread, depth: usize, is_wanted: impl Fn(Object) -> bool) -> Vec<Snapshot> {
         safepoint::stop_the_world(thread, |world| {
-            let wanted = world
-                .threads
-                .iter()
-                .filter_map(|&other| Some((other, other.carrier.get().filter(|&it| is_wanted(it))?)));
-            wanted.map(|(other, object)| Snapshot::of(thread, other, object, world.threads)).collect()
+            let all = threads::in_order(world.threads);
+            let owners = Owners::among(&all);
+            let wanted = all.into_iter().filter(|&(_, object)| is_wanted(object));
+            wanted.map(|(other, object)| Snapshot::of(thread, other, object, depth, &owners)).collect()
         })
     }
 
-    /// The innermost frames, up to that many.
-    pub fn top(&self, depth: usize) -> &[JavaFrame] {
-        &self.frames[..self.frames.len().min(depth)]
+    /// Describes one thread, if it is alive, and stops no other. So the result lacks the owner of a monitor, and the
+    /// contended synchronizers.
+    pub fn take_alone(thread: &Thread, object: Handle, depth: usize) -> Option<Snapshot> {
+        let describe = |subject: &Thread| Snapshot::of(thread, subject, object.object(), depth, &Owners::default());
+        threads::with_stopped_thread(thread, object, describe)
     }
 
-    fn of(thread: &Thread, subject: &Thread, object: Object, all: &[&'static Thread]) -> Snapshot {
-        let frames: Vec<_> = subject.java_frames().filter(backtrace::is_visible).collect();
-        for frame in frames.iter().filter(|frame| !frame.method.class().owner.is_boot()) {
-            thread.handle(frame.method.class().mirror());
+    fn of(thread: &Thread, subject: &Thread, object: Object, depth: usize, owners: &Owners) -> Snapshot {
+        let frames: Vec<_> = subject.java_frames().filter(backtrace::is_visible).take(depth).collect();
+        for class in backtrace::keepers(frames.iter().map(|frame| frame.method.class())) {
+            thread.handle(class.mirror());
         }
         let owner = match subject.awaited.get() {
-            Some(monitor) => {
-                all.iter().find(|other| held(other).any(|it| it == monitor)).and_then(|other| other.carrier.get())
-            }
+            Some(monitor) => owners.of_monitors.get(&monitor).copied().flatten(),
             None => parked_for(object).and_then(synchronizer_owner),
         };
         let mut locked: Vec<_> = held(subject).map(|monitor| thread.handle(monitor)).collect();
         locked.reverse();
-        let wanted = all.iter().filter_map(|other| parked_for(other.carrier.get()?));
-        let owned: HashSet<_> = wanted.filter(|&lock| synchronizer_owner(lock) == Some(object)).collect();
+        let synchronizers = owners.synchronizers.get(&object).into_iter().flatten();
         Snapshot {
             object: thread.handle(object),
             state: threads::state_of(object),
@@ -74,7 +101,7 @@ impl Snapshot {
             blocker: thread.handle_of(subject.awaited.get().or(parked_for(object))),
             owner: thread.handle_of(owner),
             locked,
-            contended_synchronizers: owned.into_iter().map(|lock| thread.handle(lock)).collect(),
+            contended_synchronizers: synchronizers.map(|&lock| thread.handle(lock)).collect(),
             times_blocked: subject.times_blocked.get(),
             times_waited: subject.times_waited.get(),
         }
@@ -102,16 +129,25 @@ fn synchronizer_owner(blocker: Object) -> Option<Object> {
 /// only `with_synchronizers`.
 pub fn deadlocks(snapshots: &[Snapshot], with_synchronizers: bool) -> Vec<Vec<&Snapshot>> {
     let stuck = state::BLOCKED | if with_synchronizers { state::PARKED } else { 0 };
-    let awaited = |&index: &usize| {
+    let indices: HashMap<_, _> = snapshots.iter().zip(0..).map(|(it, index)| (it.object.object(), index)).collect();
+    let awaited = |index: usize| {
         let owner = snapshots[index].owner.filter(|_| snapshots[index].state & stuck != 0)?;
-        snapshots.iter().position(|other| other.object.object() == owner.object())
+        indices.get(&owner.object()).copied()
     };
-    let cycles = (0..snapshots.len()).filter_map(|first| {
-        // Each cycle is found once, from its first member.
-        let later =
-            std::iter::successors(awaited(&first), awaited).take(snapshots.len()).take_while(|&index| index > first);
-        let cycle: Vec<_> = [first].into_iter().chain(later).collect();
-        (awaited(cycle.last()?) == Some(first)).then(|| cycle.into_iter().map(|index| &snapshots[index]).collect())
-    });
-    cycles.collect()
+    // A thread awaits at most one other, so there is one path from each. It is followed until it meets a thread that
+    // has been visited, and has a cycle if that thread is on the path itself.
+    let mut is_visited = vec![false; snapshots.len()];
+    let mut cycles = Vec::new();
+    for first in 0..snapshots.len() {
+        let (mut path, mut next) = (Vec::new(), Some(first));
+        while let Some(index) = next.filter(|&index| !is_visited[index]) {
+            is_visited[index] = true;
+            path.push(index);
+            next = awaited(index);
+        }
+        if let Some(start) = path.iter().position(|&index| Some(index) == next) {
+            cycles.push(path[start..].iter().map(|&index| &snapshots[index]).collect());
+        }
+    }
+    cycles
 }

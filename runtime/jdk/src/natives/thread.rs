@@ -1,9 +1,10 @@
 //! `Thread`. A virtual thread runs on a platform thread of its own, so nothing is ever mounted.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use brolga_runtime::heap::allocation::array_from;
-use brolga_runtime::thread::monitor;
+use brolga_runtime::thread::{monitor, safepoint};
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking};
 
 use super::{Natives, natives, unsupported};
@@ -76,20 +77,25 @@ pub fn thread_array(thread: &Thread, objects: Vec<Handle>) -> Throws<Handle> {
 
 /// The platform threads that are alive.
 pub fn all_threads(thread: &Thread) -> Throws<Handle> {
-    let objects = threads::map_platform_threads(thread, |_, object| Some(thread.handle(object)));
-    thread_array(thread, objects)
+    let objects = safepoint::with_threads(thread, threads::in_order).into_iter().map(|(_, object)| object);
+    thread_array(thread, objects.filter(|&it| !threads::is_virtual(it)).map(|it| thread.handle(it)).collect())
 }
 
 fn stack_trace(thread: &Thread, this: Handle) -> Throws<Option<Handle>> {
-    let snapshot = Snapshot::take(thread, |object| object == this.object()).pop();
-    snapshot.map(|snapshot| backtrace::elements(thread, snapshot.top(backtrace::depth_limit()))).transpose()
+    let snapshot = Snapshot::take_alone(thread, this, backtrace::depth_limit());
+    snapshot.map(|snapshot| backtrace::elements(thread, &snapshot.frames)).transpose()
 }
 
 fn dump_threads(thread: &Thread, wanted: Handle) -> Throws<Handle> {
-    let indices = 0..wanted.length();
-    let snapshots = Snapshot::take(thread, |object| indices.clone().any(|index| wanted.element(index) == Some(object)));
-    array_from(thread, linking::boot_class(thread, "[Ljava/lang/StackTraceElement;")?, indices, |index| {
-        let snapshot = snapshots.iter().find(|snapshot| Some(snapshot.object.object()) == wanted.element(index));
+    let wanted: Vec<_> = (0..wanted.length()).map(|index| thread.handle_of(wanted.element(index))).collect();
+    let snapshots = match wanted[..] {
+        // This is `getStackTrace` in JDK 17.
+        [Some(only)] => Vec::from_iter(Snapshot::take_alone(thread, only, usize::MAX)),
+        _ => Snapshot::take(thread, usize::MAX, |object| !threads::is_virtual(object)),
+    };
+    let by_id: HashMap<_, _> = snapshots.iter().map(|snapshot| (threads::id_of(snapshot.object), snapshot)).collect();
+    array_from(thread, linking::boot_class(thread, "[Ljava/lang/StackTraceElement;")?, wanted, |object| {
+        let snapshot = object.and_then(|object| by_id.get(&threads::id_of(object)));
         snapshot.map(|snapshot| backtrace::elements(thread, &snapshot.frames)).transpose()
     })
 }

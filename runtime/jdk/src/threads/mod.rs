@@ -8,6 +8,7 @@ mod start;
 mod status;
 mod suspension;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::AtomicI64;
 
@@ -33,8 +34,9 @@ use crate::release::{self, ThreadFields};
 const THREAD: &str = "java/lang/Thread";
 const NORMAL_PRIORITY: i32 = 5;
 
-/// Held for writing to clear an `eetop`, so a reader's thread stays attached. Never held across a safepoint.
-static LIVES: RwLock<()> = RwLock::new(());
+/// The platform threads that are alive, by identifier. Held for writing to clear an `eetop`, so a reader's thread stays
+/// attached. Never held across a safepoint.
+static LIVES: RwLock<BTreeMap<i64, &'static Thread>> = RwLock::new(BTreeMap::new());
 
 saved! {
     /// The system group and the main group.
@@ -51,14 +53,36 @@ pub fn next_id() -> &'static AtomicI64 {
 pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Thread) -> R) -> Option<R> {
     let _guard = LIVES.read();
     // SAFETY: the address is cleared, under the lock, before the thread detaches.
-    unsafe { (object.get::<u64>(field!(THREAD, "eetop")) as *const Thread).as_ref() }.map(action)
+    unsafe { bound_to(object) }.map(action)
 }
 
-/// Collects what `action`, which reaches no safepoint, makes of each platform thread and its object.
-pub fn map_platform_threads<R>(thread: &Thread, action: impl Fn(&Thread, Object) -> Option<R>) -> Vec<R> {
+/// # Safety
+/// Something keeps the thread from detaching while the result is used.
+unsafe fn bound_to(object: impl Reference) -> Option<&'static Thread> {
+    // SAFETY: the field is zero, or the address of an attached thread.
+    unsafe { (object.get::<u64>(field!(THREAD, "eetop")) as *const Thread).as_ref() }
+}
+
+/// The same for the platform thread with an identifier.
+pub fn with_thread_of_id<R>(id: i64, action: impl FnOnce(&Thread) -> R) -> Option<R> {
+    LIVES.read().get(&id).map(|thread| action(thread))
+}
+
+/// Runs `action`, which reaches no safepoint, while the thread of a `java.lang.Thread` that is alive is stopped.
+pub fn with_stopped_thread<R>(thread: &Thread, object: Handle, action: impl FnOnce(&Thread) -> R) -> Option<R> {
+    // SAFETY: no thread detaches during `stop_one`.
+    let find = || unsafe { bound_to(object) };
+    // It may have ended before it stopped.
+    let is_alive = |subject: &Thread| subject.carrier.get() == Some(object.object());
+    safepoint::stop_one(thread, find, |subject| is_alive(subject).then(|| action(subject)))?
+}
+
+/// Each of the VM threads that runs a Java thread, with its object, in the order in which they started.
+pub fn in_order(threads: &[&'static Thread]) -> Vec<(&'static Thread, Object)> {
     // Another thread's root can be read, because no collection can start while this one is inside the VM.
-    let visit = |&other: &&Thread| action(other, other.carrier.get().filter(|&object| !is_virtual(object))?);
-    safepoint::with_threads(thread, |all| all.iter().filter_map(visit).collect())
+    let mut bound: Vec<_> = threads.iter().filter_map(|&other| Some((other, other.carrier.get()?))).collect();
+    bound.sort_by_key(|(other, _)| other.serial);
+    bound
 }
 
 pub fn is_daemon(object: impl Reference) -> bool {
@@ -91,13 +115,19 @@ fn bind(thread: &Thread, object: Object) {
 }
 
 fn unbind(object: Object) {
-    let _guard = LIVES.write();
+    let mut lives = LIVES.write();
+    lives.remove(&id_of(object));
     object.set(field!(THREAD, "eetop"), 0u64);
 }
 
 fn enlist(thread: &Thread) {
     publish_status(thread, Status::Runnable);
-    census::add(sort_of(thread.carrier.get().expect("a thread has been bound")));
+    let object = thread.carrier.get().expect("a thread has been bound");
+    if !is_virtual(object) {
+        // SAFETY: `unbind` removes the entry before the thread detaches.
+        LIVES.write().extend(unsafe { bound_to(object) }.map(|thread| (id_of(object), thread)));
+    }
+    census::add(sort_of(object));
 }
 
 fn sort_of(object: Object) -> Sort {

@@ -1,11 +1,12 @@
 //! The thread bean, which sees platform threads only and names them by their identifiers, and dumps to a file.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::{Access, Kind};
 use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
 use brolga_runtime::known::known;
-use brolga_runtime::thread::JavaFrame;
+use brolga_runtime::thread::{JavaFrame, monitor};
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
 
 use crate::backtrace;
@@ -14,7 +15,7 @@ use crate::diagnostics::{Snapshot, deadlocks};
 use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
-use crate::threads::{CENSUS, id_of, is_virtual, map_platform_threads, state};
+use crate::threads::{CENSUS, id_of, is_virtual, state, with_thread_of_id};
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
@@ -66,8 +67,7 @@ pub const NATIVES: &[Natives] = natives! {
 /// In nanoseconds, or -1 if there is no such thread. The identifier 0 is the current thread's.
 fn cpu_time<const CLOCK: libc::clockid_t>(thread: &Thread, id: i64) -> i64 {
     let read = |subject: &Thread| read_clock(!subject.os_id << 3 | CLOCK);
-    let of_other = || map_platform_threads(thread, |other, object| (id_of(object) == id).then(|| read(other))?).pop();
-    if id == 0 { read(thread) } else { of_other() }.unwrap_or(-1)
+    if id == 0 { read(thread) } else { with_thread_of_id(id, read).flatten() }.unwrap_or(-1)
 }
 
 fn cpu_times<const CLOCK: libc::clockid_t>(thread: &Thread, ids: Handle, results: Handle) {
@@ -76,7 +76,7 @@ fn cpu_times<const CLOCK: libc::clockid_t>(thread: &Thread, ids: Handle, results
 }
 
 fn deadlocked(thread: &Thread, with_synchronizers: bool) -> Throws<Option<Handle>> {
-    let snapshots = Snapshot::take(thread, |object| !is_virtual(object));
+    let snapshots = Snapshot::take(thread, 0, |object| !is_virtual(object));
     let members: Vec<_> = deadlocks(&snapshots, with_synchronizers).concat().iter().map(|it| it.object).collect();
     (!members.is_empty()).then(|| thread_array(thread, members)).transpose()
 }
@@ -90,10 +90,12 @@ fn describe_threads(
     depth: i32,
 ) -> Throws<Handle> {
     let ids = ids.map(|ids| ids.primitives::<i64>());
-    let is_wanted = |object: Object| !is_virtual(object) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
-    let snapshots = Snapshot::take(thread, is_wanted);
+    let depth = usize::try_from(depth).unwrap_or(usize::MAX);
+    // The innermost frame says whether a thread is in native code.
+    let snapshots = snapshots_of(thread, ids.as_deref(), synchronizers, depth.max(1));
+    let by_id: HashMap<_, _> = snapshots.iter().map(|snapshot| (id_of(snapshot.object), snapshot)).collect();
     let in_order: Vec<_> = match &ids {
-        Some(ids) => ids.iter().map(|&id| snapshots.iter().find(|snapshot| id_of(snapshot.object) == id)).collect(),
+        Some(ids) => ids.iter().map(|id| by_id.get(id).copied()).collect(),
         None => snapshots.iter().map(Some).collect(),
     };
     array_from(thread, linking::boot_class(thread, INFO)?, in_order, |snapshot| {
@@ -101,17 +103,32 @@ fn describe_threads(
     })
 }
 
+/// Monitoring tools ask about each thread in turn, so one is described without stopping the others where that will do.
+fn snapshots_of(thread: &Thread, ids: Option<&[i64]>, with_synchronizers: bool, depth: usize) -> Vec<Snapshot> {
+    if let (Some(&[id]), false) = (ids, with_synchronizers) {
+        let object = thread.handle_of(with_thread_of_id(id, |subject| subject.carrier.get()).flatten());
+        let Some(snapshot) = object.and_then(|it| Snapshot::take_alone(thread, it, depth)) else { return Vec::new() };
+        let is_locked = |blocker: Handle| monitor::is_locked(blocker.object());
+        if snapshot.state & state::PARKED != 0 || !snapshot.blocker.is_some_and(is_locked) {
+            return vec![snapshot];
+        }
+    }
+    let ids: Option<HashSet<_>> = ids.map(|ids| ids.iter().collect());
+    let is_wanted = |object: Object| !is_virtual(object) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
+    Snapshot::take(thread, depth, is_wanted)
+}
+
 fn is_in_native_code(snapshot: &Snapshot) -> bool {
     let is_jni = |frame: &JavaFrame| frame.method.access.contains(Access::NATIVE) && builtin(frame.method).is_none();
     snapshot.frames.first().is_some_and(is_jni)
 }
 
-fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers: bool, depth: i32) -> Throws<Handle> {
+fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers: bool, depth: usize) -> Throws<Handle> {
     let objects =
         |all: &[Handle], is_wanted| array_from(thread, known().object, if is_wanted { all } else { &[] }, |&it| Ok(it));
     let monitors = objects(&snapshot.locked, monitors)?;
     let synchronizers = objects(&snapshot.contended_synchronizers, synchronizers)?;
-    let trace = backtrace::elements(thread, snapshot.top(depth as usize))?;
+    let trace = backtrace::elements(thread, &snapshot.frames[..snapshot.frames.len().min(depth)])?;
     // A lock stack does not say which frame took a lock, nor is the time spent waiting measured.
     let (depths, unmeasured) =
         (thread.handle(primitive_array_of(thread, Kind::Int, &vec![-1; monitors.length()])?), -1i64);
@@ -136,8 +153,8 @@ fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers:
 fn snapshot_for_file(thread: &Thread, subject: Handle) -> Throws<Option<Handle>> {
     const SNAPSHOT: &str = "jdk/internal/vm/ThreadSnapshot";
     const LOCK: &str = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
-    let Some(snapshot) = Snapshot::take(thread, |object| object == subject.object()).pop() else { return Ok(None) };
-    let frames = snapshot.top(backtrace::depth_limit());
+    let Some(snapshot) = Snapshot::take_alone(thread, subject, backtrace::depth_limit()) else { return Ok(None) };
+    let frames = &snapshot.frames;
     let (trace, lock_class) = (backtrace::elements(thread, frames)?, linking::boot_class(thread, LOCK)?);
     // The library prints a lock only under a frame, and a lock stack does not say which one took it.
     let locks = array_from(thread, lock_class, &snapshot.locked, |&monitor| {
