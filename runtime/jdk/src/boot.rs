@@ -7,7 +7,7 @@ use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known,
 
 use crate::release::ThreadFields;
 use crate::snapshot::surroundings;
-use crate::{backtrace, signals, snapshot, threads};
+use crate::{backtrace, packages, signals, snapshot, threads};
 
 /// The library's initialisers depend on each other in cycles, which come out right only in this order.
 const FIRST: [&str; 5] =
@@ -35,6 +35,8 @@ pub fn boot(thread: &'static Thread, has_snapshot: bool) -> Throws<()> {
         load_first_classes(thread)?;
         start_library(thread)?;
     }
+    // From here on, a cold run and a warm one give out the same identity hashes.
+    thread.seed_hashes(u64::MAX - 1);
     phase(thread, "initPhase3", "()V", &[])?;
     backtrace::note_permanent_loaders(thread)?;
     signals::start_dispatcher();
@@ -67,7 +69,9 @@ pub fn start_library(thread: &Thread) -> Throws<()> {
         halt(thread, 1);
     }
     // Every program finds the cleaner's thread running, as it does on HotSpot.
-    initialize(&["jdk/internal/ref/CleanerFactory"])
+    initialize(&["jdk/internal/ref/CleanerFactory"])?;
+    packages::note_booted();
+    Ok(())
 }
 
 /// Waits for the last thread that is not a daemon, runs the shutdown hooks, and ends the process.

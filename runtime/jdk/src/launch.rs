@@ -89,7 +89,7 @@ fn run_main(thread: &Thread, main_class: Handle, launch: &Launch) -> Throws<()> 
     let class = main_class.mirrored();
     let (is_static, takes_arguments) = release::main_form(linking::boot_class(thread, HELPER)?);
     // The program's first identity hashes do not depend on how the VM has started.
-    thread.seed_hashes(u32::MAX);
+    thread.seed_hashes(u64::MAX);
     linking::initialize(thread, class)?;
     let main =
         execution::method_of(thread, class, "main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" })?;

@@ -35,6 +35,7 @@ mod modules;
 mod native_libraries;
 mod natives;
 mod os_thread;
+mod packages;
 mod properties;
 mod release;
 mod settings;

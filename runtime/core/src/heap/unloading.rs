@@ -12,7 +12,7 @@ use crate::thread::safepoint::World;
 
 static UNLOADED: AtomicUsize = AtomicUsize::new(0);
 
-/// How many classes have been unloaded, array classes aside.
+/// How many classes have been unloaded, array classes and the boot loader's aside.
 pub fn unloaded_classes() -> usize {
     UNLOADED.load(Relaxed)
 }
@@ -38,7 +38,7 @@ pub fn unload_unmarked(world: &World) {
         }
     }
     for loader in dead {
-        UNLOADED.fetch_add(loader.classes().filter(|class| !class.is_array()).count(), Relaxed);
+        UNLOADED.fetch_add(loader.classes().filter(|class| !class.is_array() && !class.loader.is_boot()).count(), Relaxed);
         // SAFETY: no object, frame, loader, profile or code refers to the loader any more.
         unsafe { loader.arena.free() };
     }

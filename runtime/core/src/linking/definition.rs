@@ -1,6 +1,6 @@
 //! Derives a class from a class file (JVMS §5.3.5).
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use brolga_cache::Key;
 use brolga_classfile::{Access, ClassFile, ConstantPool, Utf8};
@@ -129,8 +129,9 @@ fn derive(
     let pool = ConstantPool { bytes: file.bytes, offsets: files.store_all(file.offsets.iter().copied()) };
     let mut name = pool.class_name(file.this_class);
     if definition.hidden.is_some() {
-        let suffix = format!("+0x{:016x}", pool.bytes.as_ptr() as usize);
-        name = arena.store_text(Utf8(&[definition.name.unwrap_or(name).0, suffix.as_bytes()].concat()));
+        let stem = definition.name.unwrap_or(name);
+        let suffix = format!("+0x{:016x}", hidden_number(loader, stem, digest));
+        name = arena.store_text(Utf8(&[stem.0, suffix.as_bytes()].concat()));
     } else if owner.is_boot() {
         // Finding a class of a snapshot then leaves its file's pages alone.
         name = arena.store_text(name);
@@ -168,6 +169,22 @@ fn derive(
     owner.add_class(class);
     log_loading(class, definition.source);
     Ok(class)
+}
+
+/// What sets a hidden class's name apart. A program that prints it sees the same in a cold run as in a warm one.
+///
+/// A warm run defines fewer of the boot loader's hidden classes, so those are counted separately. The JDK's own lambdas
+/// are not counted at all, since a program can reach their classes.
+fn hidden_number(loader: &Loader, name: Utf8, digest: Key) -> u64 {
+    crate::saved! { static BOOT_HIDDEN: AtomicUsize = AtomicUsize::new(1 << 40); }
+    static OTHER_HIDDEN: AtomicUsize = AtomicUsize::new(1);
+    if !loader.is_boot() {
+        return OTHER_HIDDEN.fetch_add(1, Ordering::Relaxed) as u64;
+    }
+    match name.windows(8).position(|part| part == b"$$Lambda") {
+        Some(end) => u128::from_le_bytes(digest.with(&name[..end]).0) as u64,
+        None => BOOT_HIDDEN.fetch_add(1, Ordering::Relaxed) as u64,
+    }
 }
 
 /// The outcome of a definition whose loader already has a class of that name.

@@ -271,6 +271,13 @@ impl Class {
         self.name == name && self.loader.is_boot()
     }
 
+    /// Whether it is the class of one of the JDK's three class loaders.
+    pub(crate) fn is_built_in_loader(&self) -> bool {
+        self.shape == Shape::Loader
+            && self.loader.is_boot()
+            && self.name.starts_with(b"jdk/internal/loader/ClassLoaders$")
+    }
+
     /// False for an array class, a primitive type and a class of the JDK's image.
     pub fn has_digest(&self) -> bool {
         self.digest != Key::default()

@@ -113,8 +113,7 @@ impl Loader {
 
     /// Whether it is the boot loader, the platform loader or the application loader.
     pub fn is_built_in(&self) -> bool {
-        let class = self.object().map(|object| object.class());
-        class.is_none_or(|class| class.loader.is_boot() && class.name.starts_with(b"jdk/internal/loader/ClassLoaders$"))
+        self.object().is_none_or(|object| object.class().is_built_in_loader())
     }
 
     /// The `java.lang.ClassLoader`.

@@ -173,6 +173,11 @@ impl Method {
         self.translation.load(Ordering::Relaxed) != 0
     }
 
+    /// Whether the interpreter has run it in this process.
+    pub fn was_called(&self) -> bool {
+        self.profile.get().is_some_and(|profile| profile.invocations.get() != 0)
+    }
+
     /// The kinds of the arguments, `this` first.
     pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + Clone + use<> {
         let receiver = (!self.is_static()).then_some(Kind::Reference);

@@ -6,6 +6,7 @@
 mod area;
 mod frame;
 mod handles;
+mod hashes;
 mod interruption;
 mod local_references;
 pub mod monitor;
@@ -25,6 +26,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering}
 
 pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
+pub use hashes::HashUse;
 pub use interruption::Place;
 pub use native_stack::native_stack_sizes;
 pub(crate) use requests::Request;
@@ -32,12 +34,12 @@ pub use walk::{CompiledFrame, JavaFrame};
 
 use self::area::Area;
 use self::handles::Handles;
+use self::hashes::Sequences;
 use self::local_references::LocalFrames;
 use self::monitor::LockStack;
 use self::native_stack::NativeMethodStack;
 use self::vm_stack::VmStack;
 use crate::heap::Tlab;
-use crate::heap::object::HASH_SHIFT;
 use crate::{Loader, Nullable, Object, Reference, Thrown, Throws};
 
 /// What `Thread.getState` is made from.
@@ -79,8 +81,8 @@ pub struct Thread {
     /// The key under which the thread is parked interruptibly, or zero.
     parked_on: AtomicUsize,
     has_permit: AtomicBool,
-    hash_state: Cell<u32>,
     uses_reserves: Cell<bool>,
+    hashes: Sequences,
     /// Its place in the list of threads, whose lock guards this.
     list_index: Cell<usize>,
     /// Greater than that of every thread that attached earlier.
@@ -155,7 +157,7 @@ impl Thread {
             is_notified: Cell::new(false),
             parked_on: AtomicUsize::new(0),
             has_permit: AtomicBool::new(false),
-            hash_state: Cell::new(0),
+            hashes: Sequences::default(),
             uses_reserves: Cell::new(false),
             list_index: Cell::new(0),
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
@@ -165,7 +167,6 @@ impl Thread {
             times_waited: Cell::new(0),
             defining: RefCell::default(),
         }));
-        thread.seed_hashes(2 * thread.serial as u32);
         safepoint::register(thread);
         CURRENT.set(Some(thread));
         Ok(thread)
@@ -243,21 +244,5 @@ impl Thread {
             set(false);
             result
         })
-    }
-
-    /// Chooses the identity hashes that the thread gives out from now on.
-    pub fn seed_hashes(&self, seed: u32) {
-        self.hash_state.set((seed | 1).wrapping_mul(0x9e37_79b9));
-    }
-
-    /// An identity hash: not zero, and small enough for the mark word.
-    pub(crate) fn next_hash(&self) -> u32 {
-        debug_assert!(!self.is_bystander);
-        let mut state = self.hash_state.get();
-        state ^= state << 13;
-        state ^= state >> 17;
-        state ^= state << 5;
-        self.hash_state.set(state);
-        (state >> HASH_SHIFT).max(1)
     }
 }

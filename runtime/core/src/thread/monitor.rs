@@ -17,7 +17,7 @@ use parking_lot_core::FilterOp;
 
 use super::area::Area;
 use super::parking::wake;
-use super::{Status, Thread};
+use super::{HashUse, Status, Thread};
 use crate::heap::object::{CONTENDED, LOCKED};
 use crate::vm::vm;
 use crate::{Handle, Object, Reference, Thrown, Throws, errors};
@@ -58,7 +58,7 @@ impl LockStack {
 
 /// Keys are odd, which keeps them apart from the addresses that others park under.
 fn entry_key(thread: &Thread, object: Object) -> usize {
-    (object.identity_hash(thread) as usize) << 2 | 1
+    (object.hash_for(thread, HashUse::Monitor) as usize) << 2 | 1
 }
 
 fn wait_key(thread: &Thread, object: Object) -> usize {

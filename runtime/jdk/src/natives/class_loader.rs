@@ -12,6 +12,7 @@ use super::{Natives, natives};
 use crate::fields::field;
 use crate::library::library;
 use crate::modules::{self, internal_name};
+use crate::packages;
 use crate::release::protection_domain_field;
 
 /// The flags of `Lookup.defineHiddenClass`.
@@ -30,7 +31,7 @@ pub const NATIVES: &[Natives] = natives! {
         "defineClass1" => define_from_array,
         "defineClass2" => define_from_buffer,
         "findBootstrapClass" => |thread: &Thread, name: Option<Object>| {
-            name.and_then(class_name).map_or(Ok(None), |name| linking::find_class(thread, Loader::boot(), Utf8(&name)))
+            name.and_then(class_name).map_or(Ok(None), |name| find_by_name(thread, Loader::boot(), Utf8(&name)))
         },
         "findLoadedClass0" => |this: &'static Loader, name: Option<Object>| this.dictionary.get(Utf8(&internal_name(name?))),
         "retrieveDirectives" => assertion_directives,
@@ -44,7 +45,7 @@ pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/loader/BootLoader" {
         "setBootLoaderUnnamedModule0" => modules::set_boot_unnamed,
         "getSystemPackageNames" => system_package_names,
-        "getSystemPackageLocation" => system_package_location,
+        "getSystemPackageLocation" => |thread: &Thread, name: Object| packages::location(thread, Utf8(&string::to_utf8(name))),
     }
     "java/lang/Module" {
         "defineModule0" => |thread: &Thread, module: Object, _: bool, version: Option<Object>, location: Option<Object>, packages: Object| {
@@ -68,13 +69,17 @@ fn class_name(name: Object) -> Option<Vec<u8>> {
     is_valid.then(|| name.into_iter().map(|byte| if byte == b'.' { b'/' } else { byte }).collect())
 }
 
+fn find_by_name(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {
+    Ok(linking::find_class(thread, loader, name)?.inspect(|class| packages::note_named(class)))
+}
+
 fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Loader) -> Throws<&'static Class> {
     let Some(name) = class_name(name) else {
         return Err(thread.throw(errors::CLASS_NOT_FOUND, Utf8(&internal_name(name))));
     };
     let name = Utf8(&name);
     let class =
-        linking::find_class(thread, loader, name)?.ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))?;
+        find_by_name(thread, loader, name)?.ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))?;
     if initialize {
         linking::initialize(thread, class)?;
     }
@@ -189,26 +194,7 @@ fn assertion_directives(thread: &Thread) -> Throws<Handle> {
     Ok(directives)
 }
 
-fn boot_classes() -> impl Iterator<Item = &'static Class> {
-    Loader::boot().classes().filter(|class| !class.is_array() && !class.is_primitive())
-}
-
-/// The packages of which the boot loader has loaded a class.
-/// A package whose classes were all generated, such as a proxy's, has no location and is left out.
 fn system_package_names(thread: &Thread) -> Throws<Handle> {
-    let packages = boot_classes().filter(|class| location_of(class).is_some()).map(|class| class.package().0);
-    let packages: std::collections::BTreeSet<_> = packages.filter(|package| !package.is_empty()).collect();
-    array_from(thread, known().string, packages, |package| string::from_utf8(thread, Utf8(package)))
-}
-
-fn system_package_location(package: Object) -> Option<String> {
-    let package = string::to_utf8(package);
-    boot_classes().filter(|class| class.package().0 == package).find_map(location_of)
-}
-
-fn location_of(class: &'static Class) -> Option<String> {
-    match modules::named_module_of(class) {
-        Some(module) => module.location.map(|location| location.to_string()),
-        None => library().appended.class_file(&class.name.to_string()).map(|(_, entry)| entry.to_owned()),
-    }
+    let names = packages::in_use().into_keys();
+    array_from(thread, known().string, names, |package| string::from_utf8(thread, Utf8(package)))
 }

@@ -94,14 +94,14 @@ fn redirect(stream: i32, file: BorrowedFd) {
 
 fn build(thread: &'static Thread, is_growing: bool, usage: &[u8]) -> Result<(), String> {
     let run = |step: &dyn Fn() -> Throws<()>| thread.scope(step).map_err(|_| boot::describe_pending(thread));
-    // Identity hashes should not repeat those of the objects that are already there.
-    thread.seed_hashes(brolga_runtime::method_area::used_bytes() as u32);
     Placeholder::First.choose();
     run(&|| if is_growing { surroundings::reattach(thread) } else { boot::load_first_classes(thread) })?;
     run(&|| audit::watch_properties(thread))?;
     run(&|| if is_growing { surroundings::renew(thread) } else { boot::start_library(thread) })?;
     audit::check_natives(Stage::Booting)?;
 
+    // Identity hashes should not repeat those of the objects that are already there, nor those of any thread.
+    thread.seed_hashes(!(brolga_runtime::method_area::used_bytes() as u64));
     if !is_growing {
         run(&|| rehearsal::perform_basics(thread))?;
     }

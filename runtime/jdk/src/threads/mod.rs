@@ -123,6 +123,7 @@ fn unbind(object: Object) {
 fn enlist(thread: &Thread) {
     publish_status(thread, Status::Runnable);
     let object = thread.carrier.get().expect("a thread has been bound");
+    thread.seed_hashes(id_of(object) as u64);
     if !is_virtual(object) {
         // SAFETY: `unbind` removes the entry before the thread detaches.
         LIVES.write().extend(unsafe { bound_to(object) }.map(|thread| (id_of(object), thread)));

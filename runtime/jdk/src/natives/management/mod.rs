@@ -12,13 +12,14 @@ use brolga_runtime::heap::allocation::array_from;
 use brolga_runtime::heap::object::ALIGNMENT;
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Loader, Reference, Thread, Throws, Value, execution, linking};
+use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
 pub use memory::NATIVES as MEMORY;
 pub use threads::NATIVES as THREADS;
 
 use super::{Natives, natives, system, unsupported};
 use crate::fields::required;
 use crate::library::library;
+use crate::packages;
 
 const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 
@@ -42,7 +43,7 @@ pub const NATIVES: &[Natives] = natives! {
         "getStartupTime" => || library().start.1.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64,
         "getUptime0" => || library().start.0.elapsed().as_millis() as i64,
         "getAvailableProcessors" => system::processors,
-        "getTotalClassCount" => || (loaded_classes() + heap::unloaded_classes()) as i64,
+        "getTotalClassCount" => || (packages::class_count() + heap::unloaded_classes()) as i64,
         "getUnloadedClassCount" => || heap::unloaded_classes() as i64,
         "getVerboseClass" => || vm().options.verbose_class,
         "getVerboseGC" => || vm().options.verbose_gc,
@@ -60,10 +61,6 @@ pub const NATIVES: &[Natives] = natives! {
         "dumpHeap0" => |thread: &Thread| unsupported(thread, "heap dumps"),
     }
 };
-
-fn loaded_classes() -> usize {
-    Loader::all().flat_map(Loader::classes).filter(|class| !class.is_array() && !class.is_primitive()).count()
-}
 
 fn keep_verbosity(thread: &Thread, current: bool, wanted: bool) -> Throws<()> {
     if current == wanted { Ok(()) } else { Err(unsupported(thread, "changing -verbose while running")) }

@@ -1,0 +1,115 @@
+//! Chooses identity hashes, so that one command sees the same ones whether it starts cold or from a snapshot.
+//!
+//! A warm run skips much of the library's work, such as booting and generating the classes of lambdas, and with it the
+//! hashes which that work draws. One random sequence for each thread would therefore give the program other hashes in a
+//! cold run than in a warm one. Two rules prevent that:
+//!
+//! - An object that both the library and the program may be the first to hash has a name, and its hash is *derived*
+//!   from that: a `Class`, an enum constant, a `Module`, a `Thread` and the built-in class loaders.
+//! - Any other hash is *drawn* from a sequence of the thread's. Each of the boot loader's classes has a sequence to
+//!   itself, so the library's private objects take nothing from that of `Object`. All other classes share one.
+//!
+//! A monitor's queue needs a hash too. Whether it does depends on timing, so monitors have their own sequences.
+
+use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
+
+use hashbrown::HashMap;
+
+use super::Thread;
+use crate::heap::object::HASH_SHIFT;
+use crate::heap::string;
+use crate::known::known;
+use crate::method_area::Shape;
+use crate::{Class, Object, Reference};
+
+/// Why an object needs a hash.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HashUse {
+    Java,
+    Monitor,
+}
+
+/// The `n`th hash of a sequence is a mixture of `n`, the sequence's key and the seed.
+#[derive(Default)]
+pub(super) struct Sequences {
+    seed: Cell<u64>,
+    /// How many hashes have been drawn from the shared sequence.
+    shared: Cell<u64>,
+    /// The same for the others, by key.
+    others: RefCell<HashMap<u64, u64>>,
+}
+
+impl Sequences {
+    fn draw(&self, class: &'static Class, purpose: HashUse) -> u64 {
+        let is_own = class.loader.is_boot();
+        if !is_own && purpose == HashUse::Java {
+            self.shared.update(|count| count + 1);
+            return mix(self.seed.get(), self.shared.get());
+        }
+        let subject = if is_own { class.element_type().fingerprint() } else { 0 };
+        let key = subject ^ (u64::from(class.is_array()) << 1 | u64::from(purpose == HashUse::Monitor));
+        let mut others = self.others.borrow_mut();
+        let count = others.entry(key).or_default();
+        *count += 1;
+        mix(mix(self.seed.get(), key), *count)
+    }
+}
+
+/// The `n`th output of SplitMix64.
+fn mix(seed: u64, n: u64) -> u64 {
+    let mut bits = seed.wrapping_add(n.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
+fn hash_of(value: impl std::hash::Hash) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(value)
+}
+
+impl Thread {
+    /// Starts the thread's sequences afresh.
+    pub fn seed_hashes(&self, seed: u64) {
+        self.hashes.seed.set(mix(0, seed));
+        self.hashes.shared.set(0);
+        self.hashes.others.borrow_mut().clear();
+    }
+
+    /// An identity hash for an object that has none: not zero, and small enough for the mark word.
+    pub(crate) fn new_hash(&self, object: Object, purpose: HashUse) -> u32 {
+        debug_assert!(!self.is_bystander);
+        let bits = self.derive_hash(object, purpose).unwrap_or_else(|| self.hashes.draw(object.class(), purpose));
+        (bits as u32 >> HASH_SHIFT).max(1)
+    }
+
+    fn derive_hash(&self, object: Object, purpose: HashUse) -> Option<u64> {
+        let (class, known) = (object.class(), known());
+        let within =
+            |loader: Option<Object>, name: u64| mix(name, loader.map_or(0, |it| it.hash_for(self, purpose).into()));
+        if class.shape == Shape::Mirror {
+            let class = object.mirrored();
+            Some(within(class.loader.object(), hash_of(lasting_name(class))))
+        } else if class.is_subtype_of(known.enum_ordinal.class()) {
+            Some(mix(class.mirror().hash_for(self, purpose).into(), object.get::<u32>(known.enum_ordinal).into()))
+        } else if class.is_subtype_of(known.thread_id.class()) {
+            // It is zero until the constructor has run.
+            let id: u64 = object.get(known.thread_id);
+            (id != 0).then(|| mix(known.thread_id.class().fingerprint(), id))
+        } else if class == known.module_name.class() {
+            let name = object.get_reference(known.module_name).map(string::units);
+            Some(within(object.get_reference(known.module_loader), hash_of(name)))
+        } else if class.is_built_in_loader() {
+            Some(class.fingerprint())
+        } else {
+            None
+        }
+    }
+}
+
+/// Of a hidden class's name, only the suffix: before that, JDK 17 numbers the lambdas that it has generated.
+fn lasting_name(class: &'static Class) -> (usize, &'static [u8]) {
+    let element = class.element_type();
+    let suffix = if element.is_hidden { element.name.0.rsplit(|&byte| byte == b'+').next() } else { None };
+    (class.name.dimensions(), suffix.unwrap_or(element.name.0))
+}
