@@ -39,6 +39,8 @@ pub struct Known {
     pub handle_form: &'static Field,
     pub form_entry: &'static Field,
     pub call_site_target: &'static Field,
+    /// Injected into `CallSite`: zero, or the number by which the code cache knows it.
+    pub(crate) call_site_number: &'static Field,
     /// Injected into `MemberName`: the address of the resolved [`crate::Method`] or [`Field`].
     pub member_target: &'static Field,
     /// Thrown when there is no room to construct an error. They have no stack trace.
@@ -108,6 +110,7 @@ pub fn bootstrap(thread: &Thread) -> Throws<()> {
         soft_timestamp: field("java/lang/ref/SoftReference", "timestamp")?,
         handle_form: field("java/lang/invoke/MethodHandle", "form")?,
         call_site_target: field("java/lang/invoke/CallSite", "target")?,
+        call_site_number: field("java/lang/invoke/CallSite", "vm_number")?,
         form_entry: field("java/lang/invoke/LambdaForm", "vmentry")?,
         member_target: field("java/lang/invoke/MemberName", "vm_target")?,
         spare_out_of_memory: spare(),

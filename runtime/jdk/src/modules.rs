@@ -3,6 +3,7 @@
 //! Who reads whom, and what is exported to whom, is kept once, by the library's `Module` objects. The VM notes only
 //! the packages that are exported to everyone, which settles nearly every access, and asks the library about the rest.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -135,8 +136,8 @@ fn conflict(loader: &'static Loader, name: Utf8, packages: &[Utf8]) -> Option<St
         return Some(format!("Module {name} is already defined"));
     }
     // The boot loader defines its modules before it can load a class outside them.
-    let unnamed: Vec<_> = match loader.is_boot() {
-        true => Vec::new(),
+    let unnamed: HashSet<_> = match loader.is_boot() {
+        true => HashSet::new(),
         false => loader.classes().filter(|class| named_module_of(class).is_none()).map(Class::package).collect(),
     };
     packages.iter().find_map(|&package| {

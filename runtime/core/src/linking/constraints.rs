@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use brolga_classfile::{Access, Utf8, descriptor};
+use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::lookup;
@@ -14,13 +15,45 @@ use crate::known::known;
 use crate::{Class, Field, Loader, Method, Reference};
 
 /// Loaders that must agree on a name, and the class that they must agree on, once one of them has loaded it.
+#[derive(Default)]
 struct Agreement {
     loaders: Vec<&'static Loader>,
     class: Option<&'static Class>,
 }
 
+/// The agreements on one name. A loader is party to at most one, so they are disjoint sets, which are united by size.
+#[derive(Default)]
+struct Partition {
+    /// One that has been merged into another is empty.
+    agreements: Vec<Agreement>,
+    indices: HashMap<&'static Loader, usize>,
+}
+
+impl Partition {
+    fn agreement_of(&mut self, loader: &Loader) -> Option<&mut Agreement> {
+        Some(&mut self.agreements[*self.indices.get(loader)?])
+    }
+
+    fn unite(&mut self, loaders: [&'static Loader; 2], class: Option<&'static Class>) {
+        let size = |loader| self.indices.get(loader).map_or(0, |&index| self.agreements[index].loaders.len());
+        let [larger, smaller] = if size(loaders[0]) >= size(loaders[1]) { loaders } else { [loaders[1], loaders[0]] };
+        let index = *self.indices.entry(larger).or_insert_with(|| {
+            self.agreements.push(Agreement { loaders: vec![larger], class });
+            self.agreements.len() - 1
+        });
+        let joining = match self.indices.get(smaller) {
+            Some(&other) if other == index => Vec::new(),
+            Some(&other) => std::mem::take(&mut self.agreements[other]).loaders,
+            None => vec![smaller],
+        };
+        self.indices.extend(joining.iter().map(|&loader| (loader, index)));
+        self.agreements[index].loaders.extend(joining);
+        self.agreements[index].class = class;
+    }
+}
+
 /// By name.
-type Agreements = BTreeMap<Vec<u8>, Vec<Agreement>>;
+type Agreements = BTreeMap<Vec<u8>, Partition>;
 
 /// The lock also makes checking a class and entering it in a dictionary one step.
 static AGREEMENTS: Mutex<Agreements> = Mutex::new(BTreeMap::new());
@@ -43,21 +76,14 @@ fn impose(name: Utf8, loaders: [&'static Loader; 2]) -> bool {
     if let [Some(one), Some(other)] = classes {
         return one == other;
     }
-    let agreements = all.entry(name.to_vec()).or_default();
+    let partition = all.entry(name.to_vec()).or_default();
     for (class, loader) in classes.iter_mut().zip(&loaders) {
-        *class = class.or_else(|| agreements.iter().find(|agreement| agreement.loaders.contains(loader))?.class);
+        *class = class.or_else(|| partition.agreement_of(loader)?.class);
     }
     if matches!(classes, [Some(one), Some(other)] if one != other) {
         return false;
     }
-    let joined = agreements.extract_if(.., |agreement| loaders.iter().any(|loader| agreement.loaders.contains(loader)));
-    let mut members: Vec<_> = joined.flat_map(|agreement| agreement.loaders).collect();
-    for loader in loaders {
-        if !members.contains(&loader) {
-            members.push(loader);
-        }
-    }
-    agreements.push(Agreement { loaders: members, class: classes[0].or(classes[1]) });
+    partition.unite(loaders, classes[0].or(classes[1]));
     true
 }
 
@@ -74,7 +100,7 @@ fn violation(message: impl std::fmt::Display) -> Failure {
 }
 
 fn agreement_of<'a>(all: &'a mut Agreements, loader: &'static Loader, name: Utf8) -> Option<&'a mut Agreement> {
-    all.get_mut(name.0)?.iter_mut().find(|agreement| agreement.loaders.contains(&loader))
+    all.get_mut(name.0)?.agreement_of(loader)
 }
 
 /// What a message calls a class with these flags.
@@ -199,12 +225,14 @@ pub(crate) fn is_empty() -> bool {
 
 /// Forgets the loaders that are being unloaded. No object of their classes is left to be mistaken for another's.
 pub(crate) fn forget(is_dead: impl Fn(&Loader) -> bool) {
-    AGREEMENTS.lock().retain(|_, agreements| {
+    AGREEMENTS.lock().retain(|_, Partition { agreements, indices }| {
         agreements.retain_mut(|agreement| {
             agreement.loaders.retain(|loader| !is_dead(loader));
             agreement.class.take_if(|class| is_dead(class.owner));
             agreement.loaders.len() > 1 || (agreement.loaders.len() == 1 && agreement.class.is_some())
         });
+        let parties = agreements.iter().zip(0..).flat_map(|(it, index)| it.loaders.iter().map(move |&it| (it, index)));
+        *indices = parties.collect();
         !agreements.is_empty()
     });
 }

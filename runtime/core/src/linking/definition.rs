@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use brolga_cache::Key;
 use brolga_classfile::{Access, ClassFile, ConstantPool, Utf8};
+use hashbrown::HashSet;
 
 use super::supertypes::{Candidate, Supertypes};
 use super::{constraints, derived, layout, parsing};
@@ -220,9 +221,13 @@ fn nameless_digest(bytes: &[u8], own_name: Utf8) -> Key {
 
 fn all_interfaces(class: &Class) -> &'static [&'static Class] {
     let inherited = class.superclass.map_or(&[][..], |superclass| superclass.all_interfaces);
-    let mut all = inherited.to_vec();
-    for &interface in class.interfaces.iter().flat_map(|direct| std::iter::once(direct).chain(direct.all_interfaces)) {
-        if !all.contains(&interface) {
+    if class.interfaces.is_empty() {
+        return inherited;
+    }
+    let own = class.interfaces.iter().flat_map(|direct| std::iter::once(direct).chain(direct.all_interfaces));
+    let (mut all, mut seen) = (Vec::new(), HashSet::with_capacity(inherited.len() + 2 * class.interfaces.len()));
+    for &interface in inherited.iter().chain(own) {
+        if seen.insert(interface) {
             all.push(interface);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use hashbrown::HashSet;
 use parking_lot::{Condvar, Mutex};
 
 use super::{boot_class, constraints, resolve_constant, verification};
@@ -98,7 +99,7 @@ fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {
     class.fields.iter().filter(|field| field.is_static()).try_for_each(|field| assign_constant(thread, field))?;
     if !class.is_interface() {
         class.superclass.map_or(Ok(()), |superclass| initialize(thread, superclass))?;
-        initialize_superinterfaces(thread, class)?;
+        initialize_superinterfaces(thread, class, &mut HashSet::new())?;
     }
     match class.declared_method("<clinit>".into(), "()V".into()).filter(|method| method.is_static()) {
         Some(initializer) => execution::call(thread, initializer, &[]).map(drop),
@@ -106,11 +107,13 @@ fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {
     }
 }
 
-/// Those that declare a default method, each after its own superinterfaces.
-fn initialize_superinterfaces(thread: &Thread, class: &'static Class) -> Throws<()> {
+/// Those that declare a default method, each after its own superinterfaces. Many paths may lead to one.
+fn initialize_superinterfaces(thread: &Thread, class: &'static Class, visited: &mut HashSet<&'static Class>) -> Throws<()> {
     thread.check_native_stack()?;
     class.interfaces.iter().try_for_each(|&interface| {
-        initialize_superinterfaces(thread, interface)?;
+        if !interface.interfaces.is_empty() && visited.insert(interface) {
+            initialize_superinterfaces(thread, interface, visited)?;
+        }
         let has_default = !interface.is_initialized()
             && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static());
         if has_default { initialize(thread, interface) } else { Ok(()) }

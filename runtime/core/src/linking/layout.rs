@@ -9,11 +9,12 @@ use crate::method_area::{Link, MethodFlags, Shape, Strength, dispatch};
 use crate::{Class, Field, Method};
 
 /// Fields that the VM adds to the JDK's classes: class, name, descriptor.
-const INJECTED: [(&str, &str, &str); 6] = [
+const INJECTED: [(&str, &str, &str); 7] = [
     ("java/lang/Class", "vm_class", "I"),
     ("java/lang/Class", "vm_protection_domain", "Ljava/lang/Object;"),
     ("java/lang/Class", "vm_signers", "Ljava/lang/Object;"),
     ("java/lang/ClassLoader", "vm_loader", "I"),
+    ("java/lang/invoke/CallSite", "vm_number", "I"),
     ("java/lang/invoke/MemberName", "vm_target", "I"),
     ("java/lang/invoke/ResolvedMethodName", "vm_target", "I"),
 ];
@@ -136,8 +137,7 @@ fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFl
         for name in member.attributes.annotation_types(class.pool.symbolic) {
             flags.extend(ANNOTATIONS.iter().filter(|(known, _)| name == *known).map(|&(_, flag)| flag));
         }
-        let is_polymorphic = member.access.contains(Access::NATIVE | Access::VARARGS)
-            && (class.name == "java/lang/invoke/MethodHandle" || class.name == "java/lang/invoke/VarHandle");
+        let is_polymorphic = member.access.contains(Access::NATIVE | Access::VARARGS) && class.has_polymorphic_methods();
         flags.set(MethodFlags::SIGNATURE_POLYMORPHIC, is_polymorphic);
         if member.name == "executePrivileged" && class.name == "java/security/AccessController" {
             flags |= MethodFlags::PRIVILEGED_ACTION | MethodFlags::DONT_INLINE;

@@ -1,21 +1,32 @@
 //! Finds members in a class hierarchy (JVMS §5.4.3.2 to §5.4.3.4, and §5.4.6). Nothing here reaches a safepoint.
 
+use std::iter::once;
+
 use brolga_classfile::{Access, Utf8};
+use hashbrown::HashSet;
 
 use crate::errors::{self, Failure};
 use crate::method_area::MethodFlags;
 use crate::{Class, Field, Method};
 
 pub fn field(class: &'static Class, name: Utf8, descriptor: Utf8) -> Option<&'static Field> {
-    first_field(class, &|field| field.name == name && field.descriptor == descriptor)
+    first_field(class, name, descriptor, |_| true)
 }
 
 /// The first field that is wanted, in the order of field resolution.
-pub fn first_field(class: &'static Class, is_wanted: &impl Fn(&Field) -> bool) -> Option<&'static Field> {
-    let own = class.fields.iter().find(|field| is_wanted(field) && !field.is_injected);
-    own.or_else(|| {
-        class.interfaces.iter().chain(&class.superclass).find_map(|&supertype| first_field(supertype, is_wanted))
-    })
+pub fn first_field(
+    class: &'static Class,
+    name: Utf8,
+    descriptor: Utf8,
+    is_wanted: impl Fn(&Field) -> bool,
+) -> Option<&'static Field> {
+    // An interface lists its superinterfaces depth first, so there is no need to follow every path to them.
+    let with_interfaces = |class: &'static Class| {
+        let interfaces = class.interfaces.iter().flat_map(|direct| once(direct).chain(direct.all_interfaces));
+        once(class).chain(interfaces.copied())
+    };
+    let supertypes = class.superclasses().flat_map(with_interfaces);
+    supertypes.filter_map(|supertype| supertype.declared_field(name, descriptor)).find(|field| is_wanted(field))
 }
 
 pub fn required_field(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'static Field, Failure> {
@@ -40,9 +51,11 @@ pub fn check_static(method: &Method, is_static: bool) -> Result<(), Failure> {
 
 /// Method lookup in a class or an interface. A signature-polymorphic method matches any descriptor.
 pub fn method(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'static Method, Failure> {
-    let matches = |method: &&Method| {
-        method.name == name
-            && (method.descriptor == descriptor || method.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC))
+    let is_polymorphic = |method: &&Method| method.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC);
+    let declared = |class: &Class| {
+        let candidates = if class.has_polymorphic_methods() { class.methods } else { &[] };
+        let polymorphic = || candidates.iter().filter(is_polymorphic).find(|method| method.name == name);
+        class.declared_method(name, descriptor).or_else(polymorphic)
     };
     // An interface sees only the public instance methods of `Object`, and constructors are not inherited.
     let is_inherited = |method: &&Method| {
@@ -51,7 +64,7 @@ pub fn method(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'s
                 && (!class.is_interface() || method.access.contains(Access::PUBLIC) && !method.is_static())
     };
     let in_classes =
-        class.superclasses().find_map(|ancestor| ancestor.methods.iter().find(matches)).filter(is_inherited);
+        class.superclasses().find_map(declared).filter(is_inherited);
     let in_interfaces = || {
         let candidates = maximally_specific(class, name, descriptor);
         candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()
@@ -66,9 +79,18 @@ pub fn method(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'s
 
 fn maximally_specific(class: &'static Class, name: Utf8, descriptor: Utf8) -> Vec<&'static Method> {
     let declared = class.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
-    let all: Vec<_> = declared.filter(|method| !method.is_static() && !method.is_private()).collect();
-    let is_hidden = |method: &Method| all.iter().any(|other| other.class().all_interfaces.contains(&method.class()));
-    all.iter().copied().filter(|method| !is_hidden(method)).collect()
+    let mut all: Vec<_> = declared.filter(|method| !method.is_static() && !method.is_private()).collect();
+    if all.len() > 1 {
+        let mut hidden = HashSet::<&Class>::new();
+        for method in &all {
+            // Whatever hides an interface hides its superinterfaces too.
+            if !hidden.contains(method.class()) {
+                hidden.extend(method.class().all_interfaces);
+            }
+        }
+        all.retain(|method| !hidden.contains(method.class()));
+    }
+    all
 }
 
 /// The one default method that a class inherits for `resolved`.
@@ -106,7 +128,7 @@ pub fn not_implemented(class: &Class, interface: &Class) -> Failure {
 }
 
 pub fn select_interface_method(class: &'static Class, resolved: &'static Method) -> Result<&'static Method, Failure> {
-    if !class.all_interfaces.contains(&resolved.class()) {
+    if !class.implements(resolved.class()) {
         return Err(not_implemented(class, resolved.class()));
     }
     let mut declared =

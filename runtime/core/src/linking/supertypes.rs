@@ -88,9 +88,9 @@ impl Candidate<'_> {
             return None;
         }
         let inherited = superclass.vtable().iter().filter_map(|entry| entry.get());
-        let inherited = inherited.filter(|method| method.access.contains(Access::FINAL)).find(|method| {
-            self.file.methods.iter().any(|member| vtable::overrides(member, self.loader, self.name, method))
-        })?;
+        let finals: Vec<_> = inherited.filter(|method| method.access.contains(Access::FINAL)).collect();
+        let overridings = vtable::overridings(&self.file.methods, self.loader, self.name, &finals);
+        let inherited = finals[overridings.into_iter().map(|(_, index)| index).min()?];
         Some(format!("class {self} overrides final method {inherited}{}", inherited.descriptor))
     }
 

@@ -2,12 +2,13 @@
 
 use std::alloc::Layout;
 use std::fmt;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use brolga_cache::Key;
 use brolga_classfile::{Access, Attributes, Kind, Utf8};
 
 use super::dispatch::{self, Cache};
+use super::index::Index;
 use super::{Field, Link, Loader, Method, Root, RuntimeConstantPool, address_of, fingerprints, identity};
 use crate::heap::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
 use crate::known::known;
@@ -109,8 +110,7 @@ pub struct Class {
     pub(crate) failure: Link<Root>,
     /// The address of the thread that is initialising the class.
     pub(crate) initializer: AtomicUsize,
-    /// What the JDK interface keeps about the class.
-    pub library_data: AtomicU32,
+    pub(super) index: Link<Index>,
     pub(super) next: Link<Class>,
 }
 
@@ -168,7 +168,7 @@ impl Class {
             nest_host: Link::null(),
             failure: Link::null(),
             initializer: AtomicUsize::new(0),
-            library_data: AtomicU32::new(0),
+            index: Link::null(),
             next: Link::null(),
         }
     }
@@ -278,6 +278,11 @@ impl Class {
             && self.name.starts_with(b"jdk/internal/loader/ClassLoaders$")
     }
 
+    /// Whether it is one of the two classes that declare signature-polymorphic methods (JVMS §2.9.3).
+    pub(crate) fn has_polymorphic_methods(&self) -> bool {
+        self.name == "java/lang/invoke/MethodHandle" || self.name == "java/lang/invoke/VarHandle"
+    }
+
     /// False for an array class, a primitive type and a class of the JDK's image.
     pub fn has_digest(&self) -> bool {
         self.digest != Key::default()
@@ -324,10 +329,6 @@ impl Class {
             Shape::Array(_) => self.name.0.to_vec(),
             _ => [b"L", self.name.0, b";"].concat(),
         }
-    }
-
-    pub fn declared_method(&self, name: Utf8, descriptor: Utf8) -> Option<&'static Method> {
-        self.methods.iter().find(|method| method.name == name && method.descriptor == descriptor)
     }
 
     /// A field that the class declares, for the VM's own use. It may be an injected one.

@@ -3,8 +3,10 @@
 //! Interface methods and classes have a unique selector. A lookup reads one 64-bit entry, at the selector's low
 //! bits: the selector in its low half, and in its high half the selected method, or 1 or 0 for a type test. Compiled
 //! code does that inline. The cache is filled on a miss, so linking builds no interface tables.
+//!
+//! Collisions are settled by double hashing. Selectors come in runs, and linear probing would walk the length of one.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
@@ -12,9 +14,15 @@ use super::{Class, Link, Loader, Method, address_of, at};
 use crate::errors::Failure;
 use crate::linking;
 
-/// Beyond this, a table grows only when it is half full, and colliding entries go to the following places.
+/// Beyond this, a table grows only when it is half full, and colliding entries go to other places.
 const COLLISION_FREE_ENTRIES: usize = 256;
 
+/// Testing n classes against n interfaces has n² negative answers. Once large tables have taken this many bytes, they
+/// record no more of those.
+const MOST_BYTES_FOR_NEGATIVES: usize = 8 << 20;
+
+/// What tables have taken as they grew beyond [`COLLISION_FREE_ENTRIES`].
+static LARGE_BYTES: AtomicUsize = AtomicUsize::new(0);
 static FILL: Mutex<()> = Mutex::new(());
 
 /// The first of `count` consecutive selectors. Those of one interface thus never collide with each other.
@@ -23,14 +31,15 @@ pub(crate) fn new_selectors(count: usize) -> u32 {
     NEXT.fetch_add(count as u32, Ordering::Relaxed)
 }
 
-/// The table's address in the low half, and its length less one in the high half.
+/// The table's address in the low half, and its length less one in the high half. The word after the table counts its
+/// entries.
 #[repr(transparent)]
 pub(crate) struct Cache(AtomicU64);
 
 impl Cache {
     pub fn empty() -> Cache {
-        crate::saved! { static EMPTY: Link<AtomicU64> = Link::null(); }
-        let table = EMPTY.get().unwrap_or_else(|| EMPTY.set_once(Loader::boot().arena.store(AtomicU64::new(0))));
+        crate::saved! { static EMPTY: Link<[AtomicU64; 2]> = Link::null(); }
+        let table = EMPTY.get().unwrap_or_else(|| EMPTY.set_once(Loader::boot().arena.store(Default::default())));
         Cache(AtomicU64::new(address_of(table).into()))
     }
 
@@ -41,9 +50,16 @@ impl Cache {
         unsafe { std::slice::from_raw_parts(bits as u32 as usize as *const _, (bits >> 32) as usize + 1) }
     }
 
+    /// Exact under `FILL`.
+    fn count(table: &[AtomicU64]) -> &AtomicU64 {
+        // SAFETY: the word was allocated with the table.
+        unsafe { &*((table.as_ptr() as usize + size_of_val(table)) as *const AtomicU64) }
+    }
+
+    /// The distance between the places that a selector may have. It is odd, so they cover the table.
     #[inline(always)]
-    fn places(table: &[AtomicU64], selector: u32) -> impl Iterator<Item = &AtomicU64> {
-        (0..table.len()).map(move |step| &table[(selector as usize + step) & (table.len() - 1)])
+    fn stride(selector: u32) -> usize {
+        (selector.wrapping_mul(0x9e37_79b9) >> 12 | 1) as usize
     }
 
     #[inline(always)]
@@ -55,7 +71,7 @@ impl Cache {
             match unsafe { table.get_unchecked(index & (table.len() - 1)) }.load(Ordering::Acquire) {
                 0 => return None,
                 entry if entry as u32 == selector => return Some((entry >> 32) as u32),
-                _ => index += 1,
+                _ => index += Self::stride(selector),
             }
         }
     }
@@ -65,8 +81,13 @@ impl Cache {
     }
 
     fn add(table: &[AtomicU64], entry: u64) {
-        let place = Self::places(table, entry as u32).find(|place| place.load(Ordering::Relaxed) == 0);
-        place.expect("the table is at most half full").store(entry, Ordering::Release);
+        let (selector, mask) = (entry as u32, table.len() - 1);
+        let mut index = selector as usize & mask;
+        while table[index].load(Ordering::Relaxed) != 0 {
+            index = (index + Self::stride(selector)) & mask;
+        }
+        table[index].store(entry, Ordering::Release);
+        Self::count(table).fetch_add(1, Ordering::Relaxed);
     }
 
     /// Drops the entries of classes that are being unloaded. A reader that comes in between only misses.
@@ -75,31 +96,42 @@ impl Cache {
         let table = self.table();
         if Self::entries(table).any(|entry| is_dead(entry as u32)) {
             let kept: Vec<_> = Self::entries(table).filter(|&entry| !is_dead(entry as u32)).collect();
-            table.iter().for_each(|place| place.store(0, Ordering::Relaxed));
+            table.iter().chain([Self::count(table)]).for_each(|place| place.store(0, Ordering::Relaxed));
             kept.into_iter().for_each(|entry| Self::add(table, entry));
         }
     }
 
+    fn takes_negatives(&self) -> bool {
+        2 * Self::count(self.table()).load(Ordering::Relaxed) < COLLISION_FREE_ENTRIES as u64
+            || LARGE_BYTES.load(Ordering::Relaxed) < MOST_BYTES_FOR_NEGATIVES
+    }
+
     fn insert(&self, owner: &Loader, selector: u32, value: u32) {
         let _guard = FILL.lock();
-        let entry = u64::from(value) << 32 | u64::from(selector);
-        let old = self.table();
-        let mut entries: Vec<u64> = Self::entries(old).collect();
-        if entries.contains(&entry) {
+        if self.get(selector).is_some() {
             return;
         }
-        entries.push(entry);
+        let entry = u64::from(value) << 32 | u64::from(selector);
+        let old = self.table();
+        let least_length = 2 * (Self::count(old).load(Ordering::Relaxed) as usize + 1);
+        let is_taken = old[selector as usize & (old.len() - 1)].load(Ordering::Relaxed) != 0;
+        if old.len() >= least_length && (!is_taken || old.len() >= COLLISION_FREE_ENTRIES) {
+            return Self::add(old, entry);
+        }
+        let entries: Vec<u64> = Self::entries(old).chain([entry]).collect();
         let collides = |length: usize| {
             let mut seen = vec![false; length];
             entries.iter().any(|&entry| std::mem::replace(&mut seen[entry as usize & (length - 1)], true))
         };
         let mut length = old.len().max(4);
-        while length < 2 * entries.len() || (length < COLLISION_FREE_ENTRIES && collides(length)) {
+        while length < least_length || (length < COLLISION_FREE_ENTRIES && collides(length)) {
             length *= 2;
         }
-        let (table, additions): (&'static [AtomicU64], _) =
-            if length == old.len() { (old, &[entry][..]) } else { (owner.arena.store_defaults(length), &entries[..]) };
-        additions.iter().for_each(|&entry| Self::add(table, entry));
+        let table: &'static [AtomicU64] = &owner.arena.store_defaults(length + 1)[..length];
+        if length > COLLISION_FREE_ENTRIES {
+            LARGE_BYTES.fetch_add(size_of_val(table), Ordering::Relaxed);
+        }
+        entries.iter().for_each(|&entry| Self::add(table, entry));
         self.0.store((length as u64 - 1) << 32 | u64::from(address_of(&table[0])), Ordering::Release);
     }
 }
@@ -119,10 +151,11 @@ pub(super) fn cached_test(class: &'static Class, other: &'static Class) -> Optio
 pub(super) fn test_and_record(class: &'static Class, other: &'static Class) -> bool {
     let answer = match (class.component, other.component) {
         (Some(mine), Some(theirs)) => mine.is_subtype_of(theirs),
-        _ => class.superclasses().any(|ancestor| ancestor == other) || class.all_interfaces.contains(&other),
+        _ if other.is_interface() => class == other || class.implements(other),
+        _ => class.superclasses().any(|ancestor| ancestor == other),
     };
     // Negative answers about hidden classes, which come by the thousand, would crowd the table until they are unloaded.
-    if answer || other.owner == other.loader {
+    if answer || (other.owner == other.loader && class.cache.takes_negatives()) {
         class.cache.insert(class.owner, other.selector, answer.into());
     }
     answer

@@ -34,7 +34,7 @@ impl Field {
     /// Comes before JNI or reflection writes the field. If it is final, no code takes it for a constant any more.
     /// A safepoint.
     #[inline]
-    pub fn prepare_to_write(&self, thread: &Thread) {
+    pub fn prepare_to_write(&'static self, thread: &Thread) {
         if !self.access.contains(Access::FINAL) || self.is_rewritten() {
             return;
         }
@@ -43,14 +43,15 @@ impl Field {
             return;
         }
         self.is_rewritten.store(true, SeqCst);
-        code_cache::note_rewriting(thread);
+        code_cache::note_rewriting(thread, self);
     }
 }
 
 fn rewrites_a_final(method: &Method) -> bool {
     let is_final = |index| {
-        let name = method.pool().member(index).name;
-        method.class().fields.iter().any(|field| field.access.contains(Access::FINAL) && field.name == name)
+        let member = method.pool().member(index);
+        let field = method.class().declared_field(member.name, member.descriptor);
+        field.is_some_and(|field| field.access.contains(Access::FINAL))
     };
     method.code().iter().flat_map(|code| code.instructions()).any(|(_, instruction)| match instruction {
         Instruction::PutStatic(index) => method.name != "<clinit>" && is_final(index),

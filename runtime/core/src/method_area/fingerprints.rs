@@ -32,8 +32,12 @@ pub(super) fn compute(class: &Class) -> u64 {
     u128::from_le_bytes(key.0) as u64
 }
 
+fn is_indexed(class: &Class) -> bool {
+    !class.is_named_by_boot_loader() && !class.is_array()
+}
+
 fn insert(index: &mut Index, class: &'static Class) {
-    if !class.is_named_by_boot_loader() && !class.is_array() {
+    if is_indexed(class) {
         let twins = index.entry(class.fingerprint()).or_default();
         // Selectors are handed out in order.
         if let Err(place) = twins.binary_search_by_key(&class.selector, |twin| twin.selector) {
@@ -47,7 +51,10 @@ pub fn with_fingerprint<R>(fingerprint: u64, action: impl FnOnce(&[&'static Clas
     let mut index = INDEX.lock();
     let index = index.get_or_insert_with(|| {
         let mut index = Index::new();
-        Loader::all().flat_map(Loader::classes).for_each(|class| insert(&mut index, class));
+        let mut classes: Vec<_> = Loader::all().flat_map(Loader::classes).filter(|class| is_indexed(class)).collect();
+        // Each then goes to the end of its list.
+        classes.sort_unstable_by_key(|class| class.selector);
+        classes.into_iter().for_each(|class| insert(&mut index, class));
         index
     });
     action(index.get(&fingerprint).map_or(&[], |twins| twins))

@@ -12,6 +12,7 @@ pub mod dispatch;
 mod field;
 mod finals;
 mod fingerprints;
+mod index;
 mod loader;
 mod method;
 pub mod profile;

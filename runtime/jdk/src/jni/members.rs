@@ -37,8 +37,8 @@ pub fn field_id<const IS_STATIC: bool>(
 ) -> Throws<&'static Field> {
     linking::initialize(thread, class)?;
     // Unlike in resolution, a field of the other sort hides nothing.
-    let fits = |field: &Field| field.name == name && field.descriptor == descriptor && field.is_static() == IS_STATIC;
-    lookup::first_field(class, &fits).ok_or_else(|| match IS_STATIC {
+    let fits = |field: &Field| field.is_static() == IS_STATIC;
+    lookup::first_field(class, name, descriptor, fits).ok_or_else(|| match IS_STATIC {
         true => thread.throw(errors::NO_SUCH_FIELD, name),
         false => thread.throw(errors::NO_SUCH_FIELD, format_args!("{class}.{name} {descriptor}")),
     })

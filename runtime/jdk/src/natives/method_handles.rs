@@ -259,5 +259,5 @@ fn member_info(thread: &Thread, member: Handle) -> Throws<Handle> {
 fn set_call_site_target(thread: &Thread, site: Object, target: Object) {
     site.set_reference(known().call_site_target, target);
     fence(Ordering::SeqCst);
-    brolga_runtime::method_area::code_cache::note_new_target(thread);
+    brolga_runtime::method_area::code_cache::note_new_target(thread, site);
 }

@@ -4,13 +4,15 @@
 //! frees it when there are none left.
 
 mod compiled_method;
+mod dependents;
 mod space;
 
 use std::io;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub use compiled_method::*;
+use dependents::{Dependents, Subject};
 use hashbrown::{HashMap, HashSet};
 use memmap2::MmapMut;
 use parking_lot::Mutex;
@@ -20,7 +22,7 @@ use crate::execution::tiering;
 use crate::memory::{self, CODE_CACHE};
 use crate::observer::{self, Event};
 use crate::thread::safepoint::{World, stop_the_world};
-use crate::{Loader, Method, Thread, arch};
+use crate::{Field, Loader, Method, Object, Thread, arch};
 
 /// The stubs are reached through jumps at fixed addresses, so the method area holds no address in the executable.
 pub const INTERPRETER_ENTRY: u32 = CODE_CACHE.start as u32;
@@ -33,8 +35,7 @@ const SWEEP_BYTES: usize = 1 << 20;
 struct Registry {
     live: HashMap<(&'static Method, Option<u16>), Arc<CompiledMethod>>,
     retired: Vec<Arc<CompiledMethod>>,
-    /// The code that has assumed a target.
-    with_call_sites: Vec<Weak<CompiledMethod>>,
+    dependents: Dependents,
 }
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
@@ -71,10 +72,9 @@ pub unsafe fn containing<'a>(return_address: usize) -> Option<&'a CompiledMethod
 pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     code.pins.clear();
     let mut registry = REGISTRY.lock();
+    let mut subjects = Vec::new();
     for assumption in &code.assumptions {
-        if let Assumption::NotOverridden(method) = assumption {
-            method.has_dependents.store(true, Ordering::SeqCst);
-        }
+        subjects.extend(registry.dependents.mark(assumption));
     }
     if !code.assumptions.iter().all(Assumption::holds) {
         return None;
@@ -88,10 +88,7 @@ pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     if code.osr_pc.is_none() {
         code.method.entry.store(code.entry() as u32, Ordering::Release);
     }
-    if code.assumptions.iter().any(|assumption| matches!(assumption, Assumption::Target { .. })) {
-        registry.with_call_sites.retain(|code| code.strong_count() > 0);
-        registry.with_call_sites.push(Arc::downgrade(&code));
-    }
+    subjects.into_iter().for_each(|subject| registry.dependents.add(subject, &code));
     let replaced = registry.live.insert((code.method, code.osr_pc), code.clone());
     registry.retired.extend(replaced);
     Some(code)
@@ -163,36 +160,38 @@ pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
         return;
     }
     stop_the_world(thread, |world| {
-        invalidate(world, "a new class overrides a method", |_| ());
-        overridden.iter().for_each(|method| method.has_dependents.store(false, Ordering::SeqCst));
+        for &method in overridden {
+            if method.has_dependents.swap(false, Ordering::SeqCst) {
+                invalidate(world, Subject::Method(method), "a new class overrides a method", |_| ());
+            }
+        }
     });
 }
 
 /// Invalidates the code that assumed the former target of a call site which has just been given another.
-pub fn note_new_target(thread: &Thread) {
-    let is_broken = |code: Arc<CompiledMethod>| !code.is_stale() && !code.assumptions.iter().all(Assumption::holds);
-    if REGISTRY.lock().with_call_sites.iter().filter_map(Weak::upgrade).any(is_broken) {
+pub fn note_new_target(thread: &Thread, site: Object) {
+    if let Some(subject) = Subject::of_call_site(site) {
         // A site that keeps changing soon counts as not worth a bet.
-        stop_the_world(thread, |world| invalidate(world, "a call site has a new target", tiering::on_lost_bet));
+        note_change(thread, subject, "a call site has a new target", tiering::on_lost_bet);
     }
 }
 
 /// Invalidates the code that has folded a final field which is about to be written.
-pub(crate) fn note_rewriting(thread: &Thread) {
-    let is_broken = |code: &Arc<CompiledMethod>| !code.is_stale() && !code.assumptions.iter().all(Assumption::holds);
-    let registry = REGISTRY.lock();
-    if registry.live.values().chain(&registry.retired).any(is_broken) {
-        drop(registry);
-        stop_the_world(thread, |world| invalidate(world, "a final field is written", |_| ()));
+pub(crate) fn note_rewriting(thread: &Thread, field: &'static Field) {
+    note_change(thread, Subject::Field(field), "a final field is written", |_| ());
+}
+
+fn note_change(thread: &Thread, subject: Subject, why: &str, on_retired: fn(&Method)) {
+    let is_broken = !REGISTRY.lock().dependents.broken(subject).is_empty();
+    if is_broken {
+        stop_the_world(thread, |world| invalidate(world, subject, why, on_retired));
     }
 }
 
 /// Each running frame is stopped at a site after which it tests its code's flag before relying on an assumption.
-fn invalidate(_world: &World, why: &str, on_retired: fn(&Method)) {
+fn invalidate(_world: &World, subject: Subject, why: &str, on_retired: fn(&Method)) {
     let mut registry = REGISTRY.lock();
-    let all = registry.live.values().chain(&registry.retired);
-    let stale: Vec<_> = all.filter(|code| !code.assumptions.iter().all(Assumption::holds)).cloned().collect();
-    for code in stale {
+    for code in registry.dependents.broken(subject) {
         code.evict_frames();
         if registry.retire(&code, why) {
             on_retired(code.method);
@@ -216,7 +215,9 @@ pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
 pub(crate) fn free_retired(world: &World) {
     let frames = world.threads.iter().flat_map(|thread| thread.compiled_frames());
     let running: HashSet<usize> = frames.map(|frame| frame.code.entry()).collect();
-    REGISTRY.lock().retired.retain(|code| running.contains(&code.entry()));
+    let mut registry = REGISTRY.lock();
+    registry.retired.retain(|code| running.contains(&code.entry()));
+    registry.dependents.prune();
 }
 
 /// For the collector: frees the code of methods that are about to be unloaded.
