@@ -48,7 +48,7 @@ fn listing(folder: &Folder, files: &[Listed]) -> String {
 }
 
 fn clear(folder: &Folder, files: &[Listed]) -> io::Result<String> {
-    files.iter().try_for_each(Listed::remove)?;
+    folder.clear(files)?;
     Ok(format!("Removed {}, from {}\n", total(files), folder.path().display()))
 }
 

@@ -1,4 +1,4 @@
-//! The cache's folder: where it is, who may own it, and which files leave when it is full.
+//! The cache's folder: where it is, who may own it, and which files it has.
 //!
 //! There is no lock. A file is written under a name of its own and then renamed, so a reader sees a whole file or none,
 //! and keeps the one that it opened. A file's modification time is the time of its last use.
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, io};
 
-use crate::{Key, entry, seal};
+use crate::{Key, entry, eviction, location, seal};
 
 /// How stale the time of last use may be. Most runs then write nothing at all.
 const USE_RESOLUTION: Duration = Duration::from_secs(3600);
@@ -32,12 +32,13 @@ impl Folder {
         Folder(path.into())
     }
 
-    /// `$XDG_CACHE_HOME/brolga`, or else `~/.cache/brolga`.
+    /// `$XDG_CACHE_HOME/brolga`, or else `~/.cache/brolga`, or the local stand-in for that.
     pub fn of_user() -> io::Result<Folder> {
         let absolute = |path: &PathBuf| path.is_absolute();
         let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(absolute);
         let base = chosen.or_else(|| Some(env::home_dir().filter(absolute)?.join(".cache")));
-        Ok(Folder(base.ok_or_else(|| io::Error::other("neither XDG_CACHE_HOME nor HOME is set"))?.join("brolga")))
+        let wanted = base.ok_or_else(|| io::Error::other("neither XDG_CACHE_HOME nor HOME is set"))?.join("brolga");
+        Ok(Folder(location::choose(wanted, user(), &location::LOCAL_PLACES.map(Path::new), location::is_remote)))
     }
 
     pub fn path(&self) -> &Path {
@@ -84,8 +85,8 @@ impl Folder {
         Ok(file)
     }
 
+    /// The folder has been prepared.
     pub(crate) fn replace(&self, kind: &str, key: Key, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-        self.prepare()?;
         let writer = key.with((std::process::id(), std::thread::current().id(), SystemTime::now()));
         let unfinished = self.file(kind, writer).with_extension(UNFINISHED);
         let file = File::options().write(true).create_new(true).mode(0o600).open(&unfinished)?;
@@ -103,30 +104,31 @@ impl Folder {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries?,
         };
-        let describe = |entry: fs::DirEntry| {
-            let (path, status) = (entry.path(), entry.metadata().ok().filter(|status| !status.is_dir())?);
-            path.extension().filter(|&extension| extension == EXTENSION || extension == UNFINISHED)?;
-            Some(Listed { path, size: status.len(), last_use: status.modified().ok()? })
-        };
-        let mut files: Vec<Listed> = entries.flatten().filter_map(describe).collect();
+        let mut files: Vec<Listed> = entries.flatten().filter_map(|entry| Listed::at(entry.path())).collect();
         files.sort_by_key(|file| std::cmp::Reverse(file.last_use));
         Ok(files)
     }
 
-    /// Removes the least recently used files until the rest fit `limit`, and those that were never finished.
-    pub(crate) fn evict(&self, limit: u64) -> io::Result<Vec<Listed>> {
-        let mut files = self.list()?;
-        let mut total = 0;
-        files.retain(|file| {
-            total += file.size;
-            let is_abandoned = file.is_unfinished() && file.last_use.elapsed().is_ok_and(|age| age > USE_RESOLUTION);
-            (total > limit || is_abandoned) && file.remove().is_ok()
-        });
-        Ok(files)
+    /// Removes what [`Self::list`] has found.
+    pub fn clear(&self, files: &[Listed]) -> io::Result<()> {
+        _ = fs::remove_file(self.0.join(eviction::TALLY));
+        files.iter().try_for_each(Listed::remove)
     }
 }
 
 impl Listed {
+    /// `None` if it is not one of the cache's files.
+    pub(crate) fn at(path: PathBuf) -> Option<Listed> {
+        path.extension().filter(|&extension| extension == EXTENSION || extension == UNFINISHED)?;
+        let status = path.symlink_metadata().ok().filter(|status| !status.is_dir())?;
+        Some(Listed { path, size: status.len(), last_use: status.modified().ok()? })
+    }
+
+    /// Whether its writer was killed.
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.is_unfinished() && self.last_use.elapsed().is_ok_and(|age| age > USE_RESOLUTION)
+    }
+
     fn is_unfinished(&self) -> bool {
         self.path.extension().is_some_and(|extension| extension == UNFINISHED)
     }

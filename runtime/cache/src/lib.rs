@@ -8,14 +8,18 @@
 //! | `key` | hashes of what an entry depends on |
 //! | `entry` | the format of a file, and its checksum |
 //! | `seal` | when a checksum need not be computed again |
-//! | `folder` | where the files are, who may own them, and which are evicted |
+//! | `folder` | where the files are, and who may own them |
+//! | `location` | the stand-in for a folder on a network file system |
+//! | `eviction` | which files leave when the folder is full |
 //! | `store` | reading and writing by name |
 //! | `ledger` | an entry that holds many small values |
 
 mod entry;
+mod eviction;
 mod folder;
 mod key;
 mod ledger;
+mod location;
 mod seal;
 mod store;
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::io;
 
-use crate::{Entry, Folder, Key, entry, seal};
+use crate::{Entry, Folder, Key, entry, eviction, seal};
 
 /// What the command line says about the cache.
 #[derive(Clone, Copy, Debug)]
@@ -126,7 +126,7 @@ impl Store {
     /// Adds or replaces an entry, whose contents are `parts` joined. Says whether it did.
     pub fn write(&self, name: &Name, parts: &[&[u8]]) -> bool {
         let size = parts.iter().map(|part| part.len() as u64).sum();
-        let written = self.make_room(size).and_then(|()| {
+        let written = self.make_room(name, size).and_then(|()| {
             self.folder.replace(name.kind, name.key, |file| entry::write(file, name.key, &name.label, parts))
         });
         match &written {
@@ -136,9 +136,10 @@ impl Store {
         written.is_ok()
     }
 
-    fn make_room(&self, size: u64) -> io::Result<()> {
-        let rest = self.policy.limit.checked_sub(size).ok_or_else(|| io::Error::other("it exceeds the size limit"))?;
-        for file in self.folder.evict(rest)? {
+    fn make_room(&self, name: &Name, size: u64) -> io::Result<()> {
+        self.folder.prepare()?;
+        let path = self.folder.file(name.kind, name.key);
+        for file in eviction::make_room(self.folder.path(), &path, size, self.policy.limit)? {
             self.log(format_args!("evicted {}: {} bytes", file.kind(), file.size));
         }
         Ok(())

@@ -100,6 +100,66 @@ fn the_least_recently_used_entry_is_evicted() {
     assert_eq!(files(&path).len(), 3);
 }
 
+/// Adds files of 100 bytes that were last used a day ago.
+fn crowd(store: &Store, path: &Path, count: usize) {
+    assert!(store.is_writable());
+    for index in 0..count {
+        let file = File::create(path.join(format!("code-{index}.brolga"))).unwrap();
+        file.set_len(100).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(86_400)).unwrap();
+    }
+}
+
+fn size_of_folder(path: &Path) -> u64 {
+    Folder::at(path).list().unwrap().iter().map(|file| file.size).sum()
+}
+
+#[test]
+fn a_large_folder_comes_down_to_its_limit_a_window_at_a_time() {
+    let (_parent, path, store) = fresh(100_000);
+    crowd(&store, &path, 8 * eviction::WINDOW);
+    let names: Vec<_> = (0..60).map(|index| store.for_jdk("code").with(index)).collect();
+    for name in &names {
+        let before = files(&path).len();
+        assert!(store.write(name, &[b"x"]));
+        assert!(files(&path).len() + eviction::WINDOW / 4 >= before);
+    }
+    assert!((90_000..101_000).contains(&size_of_folder(&path)), "{}", size_of_folder(&path));
+    assert!(names.iter().all(|name| store.has(name)));
+    let folder = Folder::at(&path);
+    folder.clear(&folder.list().unwrap()).unwrap();
+    assert!(files(&path).is_empty());
+}
+
+#[test]
+fn a_damaged_tally_is_corrected_and_evicts_little() {
+    let (_parent, path, store) = fresh(1 << 30);
+    crowd(&store, &path, 2 * eviction::WINDOW);
+    for damage in [&[0xff; 24][..], &[0x7f; 24], b"short"] {
+        fs::write(path.join(eviction::TALLY), damage).unwrap();
+        (0..8).for_each(|_| assert!(store.write(&store.for_jdk("code"), &[b"x"])));
+    }
+    assert!(files(&path).len() > eviction::WINDOW);
+}
+
+#[test]
+fn a_remote_folder_has_a_local_stand_in() {
+    let parent = tempfile::tempdir().unwrap();
+    let [remote, absent, local, other] = ["remote", "absent", "local", "other"].map(|name| parent.path().join(name));
+    [&remote, &local, &other].iter().for_each(|place| fs::create_dir(place).unwrap());
+    let choose = |wanted: &Path, user, places: &[&Path]| {
+        location::choose(wanted.to_owned(), user, places, |path| path.starts_with(&remote))
+    };
+    let (wanted, places) = (remote.join("brolga"), [&*remote, &absent, &local, &other]);
+    assert_eq!(choose(&other, 1, &places), other);
+    assert_eq!(choose(&wanted, 1, &places[..2]), wanted);
+    let chosen = choose(&wanted, 1, &places);
+    assert_eq!(chosen.parent(), Some(&*local));
+    assert!(chosen != choose(&wanted, 2, &places) && chosen != choose(&remote.join("else"), 1, &places));
+    std::os::unix::fs::symlink(&remote, &chosen).unwrap();
+    assert_eq!(choose(&wanted, 1, &places).parent(), Some(&*other));
+}
+
 #[test]
 fn a_ledger_grows_only_by_what_is_worth_it_and_drops_what_is_unused() {
     let (_parent, _, store) = fresh(1 << 30);
