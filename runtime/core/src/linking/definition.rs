@@ -18,7 +18,7 @@ pub struct Definition<'a> {
     pub bytes: &'a [u8],
     /// The internal name that the class must have. For a hidden class, the name that it is given.
     pub name: Option<Utf8<'a>>,
-    /// For `-verbose:class`.
+    /// Where the bytes are from, if that is known.
     pub source: &'a str,
     pub hidden: Option<Hidden>,
     /// Whether the JDK's internal annotations count, as they always do in the boot and platform loaders' classes.
@@ -51,6 +51,11 @@ impl<'a> Definition<'a> {
         self.is_jdk_class() && !vm().options.verifies_jdk
     }
 
+    /// The source of a class from a file is a URL, or a path on the boot class path.
+    fn is_generated(&self) -> bool {
+        self.hidden.is_some() || !self.source.contains([':', '/'])
+    }
+
     /// Whether the class is the boot loader's, or one of the JDK's loaders has read it from the JDK's image.
     fn is_jdk_class(&self) -> bool {
         self.loader.is_boot() || (self.source.starts_with("jrt:") && self.loader.is_built_in())
@@ -66,7 +71,7 @@ pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static
     // An arena gives nothing back, so every check comes before anything is stored.
     let is_from_image = definition.source.starts_with("jrt:") && definition.is_jdk_class();
     let digest = (!is_hidden && !is_from_image).then(|| Key::of(definition.bytes));
-    let file = parsing::parse(definition, digest).map_err(|failure| failure.throw(thread))?;
+    let file = parsing::parse(definition, digest.filter(|_| !definition.is_generated())).map_err(|failure| failure.throw(thread))?;
     let own_name = file.pool().class_name(file.this_class);
     let name = definition.name.unwrap_or(own_name);
     if !is_hidden && name != own_name {
@@ -140,6 +145,7 @@ fn derive(
 
     let mut class = Class::blank(name, file.access, loader, owner);
     class.is_hidden = definition.hidden.is_some();
+    class.is_generated = definition.is_generated();
     class.needs_verification = !definition.is_trusted();
     class.digest = digest;
     class.version = (file.major, file.minor);

@@ -61,8 +61,8 @@ fn judge(class: &'static Class, hierarchy: &mut dyn Hierarchy) -> Result<(), Ver
         let file = ClassFile::parse(bytes, Checks::Structure).expect("it was parsed when it was defined");
         brolga_classfile::verify(&file, class.name, hierarchy)
     };
-    // A hidden class has a new name in each run, and the JDK's own have no digest.
-    if class.is_hidden || !class.has_digest() || !verdicts::are_kept() {
+    // The JDK's own classes have no digest.
+    if class.is_generated || !class.has_digest() || !verdicts::are_kept() {
         return run_verifier(hierarchy);
     }
     if verdicts::replay(class, hierarchy).map_err(|Unloadable| VerifyError::Unloadable)? {

@@ -58,6 +58,8 @@ pub struct Class {
     pub shape: Shape,
     pub has_finalizer: bool,
     pub is_hidden: bool,
+    /// Its loader has named no file for it. It may then hold values of this run, which its digest would give away.
+    pub is_generated: bool,
     pub(crate) needs_verification: bool,
     /// The size of an instance, padding included.
     pub instance_bytes: u32,
@@ -136,6 +138,7 @@ impl Class {
             shape: Shape::Instance,
             has_finalizer: false,
             is_hidden: false,
+            is_generated: false,
             needs_verification: false,
             instance_bytes: 0,
             references: &[],

@@ -79,7 +79,8 @@ fn types_in(method_type: Object) -> Vec<&'static Class> {
     [result].into_iter().chain(parameters).map(Reference::mirrored).collect()
 }
 
-/// `None` if a hidden class is involved, whose name is new in each run.
+/// `None` if it could give away a value of this run: if a generated class is involved, or a name that the program has
+/// made up for a method that the interface lacks.
 fn key(caller: &'static Class, name: Object, method_types: [Object; 3], member: Object) -> Option<Key> {
     let (body, types) = (member_method(member), method_types.map(types_in));
     let kind: i32 = member.get(field!("java/lang/invoke/MemberName", "flags"));
@@ -87,11 +88,17 @@ fn key(caller: &'static Class, name: Object, method_types: [Object; 3], member: 
     let describe = |class: &'static Class| {
         let element = class.element_type();
         let supertypes = element.superclasses().chain(element.all_interfaces.iter().copied());
-        (!element.is_hidden).then(|| (class.name, supertypes.map(|it| (it.name, it.digest)).collect::<Vec<_>>()))
+        let supertypes = supertypes.map(|it| (!it.is_generated).then_some((it.name, it.digest)));
+        Some((class.name, supertypes.collect::<Option<Vec<_>>>()?))
     };
+    let (name, interface) = (string::to_utf8(name), types[0][0]);
+    let mut methods = [interface].into_iter().chain(interface.all_interfaces.iter().copied()).flat_map(|it| it.methods);
+    if !methods.any(|method| method.name.0 == name) {
+        return None;
+    }
     let classes = classes.map(describe).collect::<Option<Vec<_>>>()?;
     let lengths = types.each_ref().map(Vec::len);
-    Some(Key::default().with((string::units(name), kind, body.name, body.descriptor, lengths, classes)))
+    Some(Key::default().with((name, kind, body.name, body.descriptor, lengths, classes)))
 }
 
 fn define(thread: &Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&'static Class> {

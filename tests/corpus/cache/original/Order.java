@@ -1,7 +1,10 @@
 import java.io.*;
+import java.security.*;
 
 /** Reports each class that a loader is asked for, and each initialiser. Verifying User loads Base and Derived. */
 public class Order extends ClassLoader {
+    static final ProtectionDomain DOMAIN = Order.class.getProtectionDomain();
+
     @Override
     protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
         System.out.println("loading " + name);
@@ -9,7 +12,7 @@ public class Order extends ClassLoader {
         if (name.equals(System.getProperty("missing"))) throw new ClassNotFoundException(name);
         try (InputStream in = getSystemResourceAsStream(name + ".class")) {
             byte[] bytes = in.readAllBytes();
-            return defineClass(name, bytes, 0, bytes.length);
+            return defineClass(name, bytes, 0, bytes.length, Boolean.getBoolean("generated") ? null : DOMAIN);
         } catch (IOException e) {
             throw new ClassNotFoundException(name);
         }
