@@ -8,12 +8,13 @@
 //! - A package is in use if one of its classes is evident, or if the run has called into one of them or of their
 //!   subtypes. Calls into the packages that generate classes do not count.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use brolga_classfile::Utf8;
 use brolga_runtime::method_area::Link;
 use brolga_runtime::{Class, Loader, Method, Thread, saved};
+use hashbrown::HashSet;
 use parking_lot::Mutex;
 
 use crate::library::library;
@@ -32,6 +33,15 @@ const GENERATORS: [&str; 9] = [
     "java/util/function/",
 ];
 
+/// The same for those that the library's own threads load, at a time of their choosing, while a cold run boots.
+const BACKGROUND: [&str; 5] = [
+    "java/lang/ref/",
+    "jdk/internal/ref/",
+    "java/lang/VirtualThread",
+    "java/lang/BaseVirtual",
+    "java/util/concurrent/",
+];
+
 saved! {
     /// The last class that booting has loaded.
     static BOOTED: Link<Class> = Link::null();
@@ -48,8 +58,7 @@ pub fn note_booted() {
 
 pub fn note_named(class: &'static Class) {
     let class = class.element_type();
-    // `java.lang.invoke` looks for the classes that it may have generated before.
-    if class.loader.is_boot() && !class.name.starts_with(b"java/lang/invoke/") {
+    if class.loader.is_boot() {
         NAMED.lock().insert(class);
     }
 }
@@ -58,18 +67,22 @@ fn is_plain(class: &Class) -> bool {
     !class.is_array() && !class.is_primitive() && !class.is_hidden
 }
 
+fn is_among(class: &Class, starts: &[&str]) -> bool {
+    starts.iter().any(|start| class.name.starts_with(start.as_bytes()))
+}
+
 fn is_generator(class: &Class) -> bool {
-    GENERATORS.iter().any(|start| class.name.starts_with(start.as_bytes()))
+    is_among(class, &GENERATORS)
 }
 
 fn with_supertypes(class: &'static Class) -> impl Iterator<Item = &'static Class> {
     class.superclasses().chain(class.all_interfaces.iter().copied())
 }
 
-fn evident_classes() -> HashSet<&'static Class> {
+fn evident_classes(named: impl Iterator<Item = &'static Class>) -> HashSet<&'static Class> {
     let booted = Loader::boot().classes().skip_while(|&class| Some(class) != BOOTED.get());
+    let booted = booted.filter(|class| !is_among(class, &BACKGROUND));
     let foreign = Loader::boot().classes().filter(|class| class.has_digest() && !is_generator(class));
-    let named: Vec<_> = NAMED.lock().iter().copied().collect();
     booted.chain(foreign).chain(named).filter(|class| is_plain(class)).flat_map(with_supertypes).collect()
 }
 
@@ -83,7 +96,9 @@ fn was_called(class: &'static Class) -> bool {
 /// For `ClassLoadingMXBean`: the evident classes, and those of the other loaders.
 pub fn class_count() -> usize {
     let others = Loader::all().flat_map(Loader::classes).filter(|class| !class.loader.is_boot() && !class.is_array());
-    evident_classes().len() + others.count()
+    // The library's own requests by name depend on the cache, but not what the other loaders have been asked for.
+    let initiated = Loader::all().skip(1).flat_map(|loader| loader.dictionary.entries()).map(|(_, class)| class);
+    evident_classes(initiated.filter(|class| class.loader.is_boot())).len() + others.count()
 }
 
 /// The packages in use, with their locations. One whose classes were all generated, such as a proxy's, has none.
@@ -91,7 +106,8 @@ pub fn in_use() -> BTreeMap<&'static [u8], String> {
     let called = Loader::boot().classes().filter(|&class| is_plain(class) && !is_generator(class) && was_called(class));
     let called = called.flat_map(with_supertypes).filter(|class| !is_generator(class));
     let mut packages = BTreeMap::new();
-    for class in evident_classes().into_iter().chain(called) {
+    let named = NAMED.lock().clone();
+    for class in evident_classes(named.into_iter()).into_iter().chain(called) {
         let package = class.package().0;
         if !package.is_empty() && !packages.contains_key(package) {
             packages.extend(location_of(class).map(|location| (package, location)));
@@ -102,8 +118,8 @@ pub fn in_use() -> BTreeMap<&'static [u8], String> {
 
 /// `BootLoader.getSystemPackageLocation`, which the library calls once for each `Package` that it makes.
 pub fn location(thread: &Thread, package: Utf8) -> Option<String> {
-    let members = Loader::boot().classes().filter(|&class| is_plain(class) && class.package() == package);
-    let location = members.into_iter().find_map(location_of)?;
+    let mut members = Loader::boot().classes().filter(|&class| is_plain(class) && class.package() == package);
+    let location = members.find_map(location_of)?;
     // Below this native and `getDefinedPackage`, it has a class of the package in hand, or a name from `in_use`, unless
     // it was called for `getPackage(String)`.
     let is_query = thread.java_frames().nth(2).is_some_and(|frame| frame.method.name == "getPackage");

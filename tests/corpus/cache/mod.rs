@@ -28,13 +28,16 @@ macro_rules! named {
 }
 
 pub fn trials(jdks: &'static [Jdk]) -> Vec<Trial> {
-    let on_each =
-        named!(surroundings_differ flags_differ locale_differs streams_differ seeds_are_fresh lambdas_are_reused);
+    let on_each = named!(
+        surroundings_differ flags_differ locale_differs streams_differ seeds_are_fresh lambdas_are_reused
+        identities_are_the_same
+    );
     let on_newest = named!(
         classes_change a_jar_changes loaders_and_initialisers_keep_their_order the_jdk_or_the_build_differs
         files_are_damaged the_folder_is_unusable the_disk_is_full a_process_is_killed many_processes_start
         nothing_of_the_application_is_kept learning_nothing_writes_nothing the_command_lists_and_clears
         code_holds_no_secret code_that_no_longer_fits_is_replaced
+        no_hash_of_a_value_is_kept
     );
     let on_each = jdks.iter().flat_map(|jdk| on_each.map(|test| (jdk, test)));
     let trial = |(jdk, (name, test)): (&'static Jdk, Named)| {
@@ -107,6 +110,16 @@ fn seeds_are_fresh(scene: Scene) {
     let runs = [scene.warm("Seeds"), scene.run("Seeds").logged(REUSED)];
     let [first, second] = runs.map(|run| run.printed("[exit status: 0]").output);
     first.lines().zip(second.lines()).take(6).for_each(|(one, other)| assert_ne!(one, other));
+}
+
+/// Also after another program has grown the snapshot.
+fn identities_are_the_same(scene: Scene) {
+    let first =
+        scene.compare("Identities", as_it_is).printed("before: null").printed("after: package java.util.logging");
+    scene.warm("Identities more").printed("com.sun.org.apache.xerces");
+    assert!(!first.output.contains("xerces"));
+    let last = scene.run("Identities").logged(REUSED).logged("found 0 new in lambdas");
+    crate::compare(&first.output, &last.output).unwrap_or_else(|diff| panic!("{diff}"));
 }
 
 fn classes_change(scene: Scene) {
@@ -332,6 +345,18 @@ fn code_that_no_longer_fits_is_replaced(scene: Scene) {
     let steps =
         [["Inputs::", "reused"], ["Inputs::", "rests on an earlier run's profile"], ["Inputs::", "compiled to"]];
     run_until(scene.brolga("-XX:+PrintCompilation Inputs H"), &steps);
+}
+
+fn no_hash_of_a_value_is_kept(scene: Scene) {
+    let names_after = |secret: &str| {
+        scene.brolga("cache clear").output().unwrap();
+        let arguments = format!("-Xint -Dpassword={secret} -Duser.home=/{secret} Surroundings {secret}");
+        (0..2).for_each(|_| _ = scene.run_with(&arguments, |it| _ = it.env("SURROUNDINGS", secret)).printed(secret));
+        scene.files().into_iter().filter(|file| file.extension().unwrap() == "brolga").collect::<Vec<_>>()
+    };
+    assert_eq!(names_after("1234"), names_after("5678"));
+    // Of these, only the program's own class is known to come from a file.
+    scene.run("-Dgenerated=true Order").printed("made class Derived").logged("found 1 new in classes");
 }
 
 fn learning_nothing_writes_nothing(scene: Scene) {

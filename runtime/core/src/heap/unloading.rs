@@ -38,7 +38,8 @@ pub fn unload_unmarked(world: &World) {
         }
     }
     for loader in dead {
-        UNLOADED.fetch_add(loader.classes().filter(|class| !class.is_array() && !class.loader.is_boot()).count(), Relaxed);
+        UNLOADED
+            .fetch_add(loader.classes().filter(|class| !class.is_array() && !class.loader.is_boot()).count(), Relaxed);
         // SAFETY: no object, frame, loader, profile or code refers to the loader any more.
         unsafe { loader.arena.free() };
     }

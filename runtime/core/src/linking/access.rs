@@ -4,6 +4,7 @@ use brolga_classfile::Access;
 
 use super::resolve_class;
 use crate::errors::{self, places};
+use crate::method_area::ClassList;
 use crate::vm::vm;
 use crate::{Class, Thread, Throws};
 
@@ -55,7 +56,7 @@ pub fn nest_host(thread: &Thread, class: &'static Class) -> Throws<&'static Clas
         Some(Err(thrown)) => thread.scope(|| thread.catch(thrown, errors::LINKAGE).map(|_| None))?,
         claimed => claimed.and_then(Result::ok),
     };
-    let host =
-        claimed.filter(|host| host.is_in_same_package(class) && host.lists("NestMembers", class.name) == Some(true));
+    let is_member_of = |host: &Class| host.find_listed(ClassList::NestMembers, class.name).is_some();
+    let host = claimed.filter(|host| host.is_in_same_package(class) && is_member_of(host));
     Ok(class.nest_host.set_once(host.unwrap_or(class)))
 }

@@ -71,7 +71,8 @@ pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static
     // An arena gives nothing back, so every check comes before anything is stored.
     let is_from_image = definition.source.starts_with("jrt:") && definition.is_jdk_class();
     let digest = (!is_hidden && !is_from_image).then(|| Key::of(definition.bytes));
-    let file = parsing::parse(definition, digest.filter(|_| !definition.is_generated())).map_err(|failure| failure.throw(thread))?;
+    let file = parsing::parse(definition, digest.filter(|_| !definition.is_generated()))
+        .map_err(|failure| failure.throw(thread))?;
     let own_name = file.pool().class_name(file.this_class);
     let name = definition.name.unwrap_or(own_name);
     if !is_hidden && name != own_name {

@@ -108,7 +108,11 @@ fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {
 }
 
 /// Those that declare a default method, each after its own superinterfaces. Many paths may lead to one.
-fn initialize_superinterfaces(thread: &Thread, class: &'static Class, visited: &mut HashSet<&'static Class>) -> Throws<()> {
+fn initialize_superinterfaces(
+    thread: &Thread,
+    class: &'static Class,
+    visited: &mut HashSet<&'static Class>,
+) -> Throws<()> {
     thread.check_native_stack()?;
     class.interfaces.iter().try_for_each(|&interface| {
         if !interface.interfaces.is_empty() && visited.insert(interface) {

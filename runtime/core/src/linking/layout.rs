@@ -137,7 +137,8 @@ fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFl
         for name in member.attributes.annotation_types(class.pool.symbolic) {
             flags.extend(ANNOTATIONS.iter().filter(|(known, _)| name == *known).map(|&(_, flag)| flag));
         }
-        let is_polymorphic = member.access.contains(Access::NATIVE | Access::VARARGS) && class.has_polymorphic_methods();
+        let is_polymorphic =
+            member.access.contains(Access::NATIVE | Access::VARARGS) && class.has_polymorphic_methods();
         flags.set(MethodFlags::SIGNATURE_POLYMORPHIC, is_polymorphic);
         if member.name == "executePrivileged" && class.name == "java/security/AccessController" {
             flags |= MethodFlags::PRIVILEGED_ACTION | MethodFlags::DONT_INLINE;

@@ -63,8 +63,7 @@ pub fn method(class: &'static Class, name: Utf8, descriptor: Utf8) -> Result<&'s
             || !method.is_constructor()
                 && (!class.is_interface() || method.access.contains(Access::PUBLIC) && !method.is_static())
     };
-    let in_classes =
-        class.superclasses().find_map(declared).filter(is_inherited);
+    let in_classes = class.superclasses().find_map(declared).filter(is_inherited);
     let in_interfaces = || {
         let candidates = maximally_specific(class, name, descriptor);
         candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()
@@ -128,7 +127,7 @@ pub fn not_implemented(class: &Class, interface: &Class) -> Failure {
 }
 
 pub fn select_interface_method(class: &'static Class, resolved: &'static Method) -> Result<&'static Method, Failure> {
-    if !class.implements(resolved.class()) {
+    if !class.inherits_from(resolved.class()) {
         return Err(not_implemented(class, resolved.class()));
     }
     let mut declared =

@@ -8,6 +8,7 @@ use brolga_classfile::{Access, ClassFile, Utf8};
 
 use super::{load_class, vtable};
 use crate::errors::{self, join_places, place, place_in};
+use crate::method_area::ClassList;
 use crate::vm::vm;
 use crate::{Class, Loader, Object, Reference, Thread, Throws};
 
@@ -95,7 +96,10 @@ impl Candidate<'_> {
     }
 
     fn check_permission(self, thread: &Thread, supertype: &'static Class) -> Throws<()> {
-        let Some(is_listed) = supertype.lists("PermittedSubclasses", self.name) else { return Ok(()) };
+        if !supertype.has_list(ClassList::PermittedSubclasses) {
+            return Ok(());
+        }
+        let is_listed = supertype.find_listed(ClassList::PermittedSubclasses, self.name).is_some();
         let is_visible = self.file.access.contains(Access::PUBLIC) || self.is_in_package_of(supertype);
         if is_listed && !self.is_hidden && is_visible && self.module() == supertype.module() {
             return Ok(());

@@ -22,7 +22,12 @@ fn overrides(method: &Member, loader: &Loader, name: Utf8, inherited: &Method) -
 }
 
 /// Each method of that class which overrides one of `inherited`, paired with that one, as positions and in order.
-pub(super) fn overridings(methods: &[Member], loader: &Loader, name: Utf8, inherited: &[&Method]) -> Vec<(usize, usize)> {
+pub(super) fn overridings(
+    methods: &[Member],
+    loader: &Loader,
+    name: Utf8,
+    inherited: &[&Method],
+) -> Vec<(usize, usize)> {
     /// Comparing this many pairs takes about as long as hashing the names.
     const MOST_PAIRS: usize = 1 << 14;
     let mut pairs = Vec::new();

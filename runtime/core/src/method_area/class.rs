@@ -339,12 +339,6 @@ impl Class {
         self.fields.iter().find(|field| field.name == name)
     }
 
-    /// Whether an attribute that is a list of classes has that one. `None` if there is no such attribute.
-    pub(crate) fn lists(&self, attribute: &str, name: Utf8) -> Option<bool> {
-        let pool = self.pool.symbolic;
-        Some(self.attributes.class_list(pool, attribute)?.iter().any(|&index| pool.class_name(index) == name))
-    }
-
     pub fn is_record(&self) -> bool {
         self.superclass.is_some_and(|parent| parent.is("java/lang/Record"))
             && self.attributes.find(self.pool.symbolic, "Record").is_some()

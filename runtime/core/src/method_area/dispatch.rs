@@ -151,8 +151,7 @@ pub(super) fn cached_test(class: &'static Class, other: &'static Class) -> Optio
 pub(super) fn test_and_record(class: &'static Class, other: &'static Class) -> bool {
     let answer = match (class.component, other.component) {
         (Some(mine), Some(theirs)) => mine.is_subtype_of(theirs),
-        _ if other.is_interface() => class == other || class.implements(other),
-        _ => class.superclasses().any(|ancestor| ancestor == other),
+        _ => class == other || class.inherits_from(other),
     };
     // Negative answers about hidden classes, which come by the thousand, would crowd the table until they are unloaded.
     if answer || (other.owner == other.loader && class.cache.takes_negatives()) {

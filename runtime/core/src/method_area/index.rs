@@ -1,22 +1,45 @@
-//! Finds a class's methods, fields and superinterfaces.
+//! Finds a class's methods, fields, supertypes, and the classes that its attributes list.
 //!
 //! A short list is searched from end to end. Generated classes have long ones, whose every element is looked up in
 //! turn. Such a class gets an index, at the first search: each list in sorted order.
 
-use brolga_classfile::Utf8;
+use std::iter::successors;
+
+use brolga_classfile::{InnerClass, Utf8};
 
 use super::{Class, Field, Method, address_of};
 
 /// No class that booting loads has a longer list of members.
 const MOST_UNINDEXED_MEMBERS: usize = 512;
-const MOST_UNINDEXED_INTERFACES: usize = 64;
+const MOST_UNINDEXED_SUPERTYPES: usize = 32;
+/// Of an attribute that lists classes.
+const MOST_UNINDEXED_BYTES: usize = 2048;
 
 pub(super) struct Index {
     /// Positions in the class's lists, by name and descriptor.
     methods: &'static [u32],
     fields: &'static [u32],
     /// Addresses.
-    interfaces: &'static [u32],
+    supertypes: &'static [u32],
+    /// Constants, by the name of their class, for each sort of list.
+    lists: [&'static [u16]; 3],
+}
+
+/// The classes that a class file names as its relatives.
+#[derive(Clone, Copy)]
+pub enum ClassList {
+    NestMembers,
+    PermittedSubclasses,
+    /// Those of its inner classes that it declares.
+    Members,
+}
+
+impl ClassList {
+    const ALL: [ClassList; 3] = [ClassList::NestMembers, ClassList::PermittedSubclasses, ClassList::Members];
+
+    fn attribute(self) -> &'static str {
+        ["NestMembers", "PermittedSubclasses", "InnerClasses"][self as usize]
+    }
 }
 
 type Signature<'a> = (&'a [u8], &'a [u8]);
@@ -55,11 +78,18 @@ impl Class {
     fn index(&self) -> &'static Index {
         self.index.get().unwrap_or_else(|| {
             let arena = &self.owner.arena;
-            let interfaces = arena.store_all(self.all_interfaces.iter().map(|&interface| address_of(interface)));
-            interfaces.sort_unstable();
+            let superclasses = successors(self.superclass, |class| class.superclass);
+            let supertypes: Vec<_> = superclasses.chain(self.all_interfaces.iter().copied()).map(address_of).collect();
+            let supertypes = arena.store_all(supertypes);
+            supertypes.sort_unstable();
+            let lists = ClassList::ALL.map(|list| {
+                let constants = arena.store_all(self.list(list).unwrap_or_default());
+                constants.sort_by_key(|&constant| self.pool.symbolic.class_name(constant).0);
+                &*constants
+            });
             let methods = sorted(self, self.methods, method_signature);
             let fields = sorted(self, self.fields, field_signature);
-            self.index.set_once(arena.store(Index { methods, fields, interfaces }))
+            self.index.set_once(arena.store(Index { methods, fields, supertypes, lists }))
         })
     }
 
@@ -73,11 +103,40 @@ impl Class {
         field.filter(|field| !field.is_injected)
     }
 
-    /// Whether `interface` is one of its superinterfaces.
-    pub fn implements(&self, interface: &'static Class) -> bool {
-        if self.all_interfaces.len() <= MOST_UNINDEXED_INTERFACES {
-            return self.all_interfaces.contains(&interface);
+    /// Whether `other` is one of its superclasses or superinterfaces.
+    pub fn inherits_from(&self, other: &'static Class) -> bool {
+        if other.is_interface() {
+            if self.all_interfaces.len() <= MOST_UNINDEXED_SUPERTYPES {
+                return self.all_interfaces.contains(&other);
+            }
+        } else if self.superclasses().nth(MOST_UNINDEXED_SUPERTYPES).is_none() {
+            return self.superclasses().skip(1).any(|ancestor| ancestor == other);
         }
-        self.index().interfaces.binary_search(&address_of(interface)).is_ok()
+        self.index().supertypes.binary_search(&address_of(other)).is_ok()
+    }
+
+    /// The constants of a list, in the file's order. `None` if the file lacks the attribute, unless that is for members.
+    pub fn list(&self, list: ClassList) -> Option<Vec<u16>> {
+        let pool = self.pool.symbolic;
+        let ClassList::Members = list else { return self.attributes.class_list(pool, list.attribute()) };
+        // A hidden class has another name in its own file.
+        let is_member = |entry: &InnerClass| {
+            entry.outer != 0 && pool.class_name(entry.outer) == pool.class_name(self.pool.this_class)
+        };
+        Some(self.attributes.inner_classes(pool).into_iter().filter(is_member).map(|entry| entry.inner).collect())
+    }
+
+    pub fn has_list(&self, list: ClassList) -> bool {
+        self.attributes.find(self.pool.symbolic, list.attribute()).is_some()
+    }
+
+    /// The constant by which a list names a class.
+    pub fn find_listed(&self, list: ClassList, name: Utf8) -> Option<u16> {
+        let pool = self.pool.symbolic;
+        if self.attributes.find(pool, list.attribute())?.len() <= MOST_UNINDEXED_BYTES {
+            return self.list(list)?.into_iter().find(|&constant| pool.class_name(constant) == name);
+        }
+        let constants = self.index().lists[list as usize];
+        Some(constants[constants.binary_search_by(|&constant| pool.class_name(constant).0.cmp(name.0)).ok()?])
     }
 }

@@ -29,6 +29,7 @@ pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
 pub use constant_pool::{Entry, Linkage, RuntimeConstantPool};
 pub use field::Field;
 pub use fingerprints::with_fingerprint;
+pub use index::ClassList;
 pub(crate) use loader::Lane;
 pub use loader::Loader;
 pub use method::{Method, MethodFlags, slot_indices};

@@ -17,6 +17,7 @@ pub mod raw_access;
 mod requests;
 pub mod safepoint;
 mod vm_stack;
+mod wait_set;
 mod walk;
 
 use std::cell::{Cell, RefCell};
@@ -76,7 +77,7 @@ pub struct Thread {
     pub scoped_value_cache: Cell<Option<Object>>,
     /// The object whose lock the thread is waiting for, or in whose wait set it is.
     pub awaited: Cell<Option<Object>>,
-    /// Whether its `wait` has been notified. While it is parked, its queue's lock guards this.
+    /// Whether its `wait` has been notified. Its wait set's lock guards this.
     is_notified: Cell<bool>,
     /// The key under which the thread is parked interruptibly, or zero.
     parked_on: AtomicUsize,

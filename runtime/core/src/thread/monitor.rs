@@ -1,11 +1,11 @@
 //! Monitors (JVMS §2.11.10), with `wait` and `notify`.
 //!
 //! An object's mark says only that it is locked, and whether a thread may be waiting for it. The owner is the thread
-//! whose lock stack holds the object; each recursive entry adds it again, tagged with [`RECURSIVE`]. Waiting threads
-//! are parked under the object's identity hash, which does not move. So no monitor is ever inflated or deflated.
+//! whose lock stack holds the object; each recursive entry adds it again, tagged with [`RECURSIVE`]. Threads that wait
+//! are found by the object's identity hash, which does not move. So no monitor is ever inflated or deflated.
 //!
 //! `notify` only marks a waiter, and the release of the lock wakes it. Woken sooner, it could take the owner's processor
-//! just to find the lock taken. Waiters are notified in the order of their queue, so the marked ones come first.
+//! just to find the lock taken.
 //!
 //! Compiled code does the common cases inline: a swap of the mark, and a push or a pop.
 
@@ -17,6 +17,7 @@ use parking_lot_core::FilterOp;
 
 use super::area::Area;
 use super::parking::wake;
+use super::wait_set::{Ticket, WaitSet};
 use super::{HashUse, Status, Thread};
 use crate::heap::object::{CONTENDED, LOCKED};
 use crate::vm::vm;
@@ -61,8 +62,8 @@ fn entry_key(thread: &Thread, object: Object) -> usize {
     (object.hash_for(thread, HashUse::Monitor) as usize) << 2 | 1
 }
 
-fn wait_key(thread: &Thread, object: Object) -> usize {
-    entry_key(thread, object) | 2
+fn wait_key(Ticket(ticket): Ticket) -> usize {
+    ticket << 2 | 3
 }
 
 #[inline]
@@ -103,38 +104,30 @@ fn release(thread: &Thread, object: Object) {
 /// Wakes one thread that is entering and one that was notified, so that neither kind starves. Their releases wake the rest.
 #[cold]
 fn release_contended(thread: &Thread, object: Object) {
-    // Only the owner adds to these, so none is missed by counting first.
-    let mut notified = 0;
-    visit_waiters(thread, object, |waiter| {
-        notified += u32::from(waiter.is_notified.get());
-        waiter.is_notified.get() && notified < 2
+    // Only the owner notifies, so none is missed by looking first.
+    let mut wait_set = WaitSet::of(thread, object);
+    let notified = wait_set.take_notified();
+    let has_more_notified = notified.is_some() && wait_set.has_notified();
+    drop(wait_set);
+    wake(entry_key(thread, object), first_awaiting(object), |are_more| {
+        object.mark().fetch_and(if are_more || has_more_notified { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
     });
-    wake(entry_key(thread, object), first_awaiting(object, |_| true), |are_more| {
-        object.mark().fetch_and(if are_more || notified > 1 { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
-    });
-    if notified > 0 {
-        wake(wait_key(thread, object), first_awaiting(object, |waiter| waiter.is_notified.get()), |_| ());
+    if let Some(ticket) = notified {
+        wake(wait_key(ticket), |_| FilterOp::Unpark, |_| ());
     }
 }
 
-/// Picks the first thread that awaits `object`, if it `is_due`. Others under the same key share only its hash.
-fn first_awaiting(object: Object, is_due: impl Fn(&Thread) -> bool) -> impl FnMut(&Thread) -> FilterOp {
+/// Picks the first thread that awaits `object`. Others under the same key share only its hash.
+fn first_awaiting(object: Object) -> impl FnMut(&Thread) -> FilterOp {
     let mut has_picked = false;
     move |parked| match () {
         _ if has_picked => FilterOp::Stop,
         _ if parked.awaited.get() != Some(object) => FilterOp::Skip,
-        _ if !is_due(parked) => FilterOp::Stop,
         _ => {
             has_picked = true;
             FilterOp::Unpark
         }
     }
-}
-
-/// Visits the threads in `wait` on the object, under their queue's lock, for as long as `visit` says to go on.
-fn visit_waiters(thread: &Thread, object: Object, mut visit: impl FnMut(&Thread) -> bool) {
-    let mut goes_on = |parked: &Thread| parked.awaited.get() != Some(object) || visit(parked);
-    wake(wait_key(thread, object), |parked| if goes_on(parked) { FilterOp::Skip } else { FilterOp::Stop }, |_| ());
 }
 
 #[inline]
@@ -210,7 +203,7 @@ pub fn is_locked(object: Object) -> bool {
 }
 
 pub fn holds(thread: &Thread, object: Object) -> bool {
-    thread.locks.find(object).is_some()
+    is_locked(object) && thread.locks.find(object).is_some()
 }
 
 /// The objects that a thread has locked, outermost first. One that it is waiting on is among them.
@@ -242,12 +235,13 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
     if !holds(thread, object.object()) {
         return Err(not_owner(thread));
     }
-    let (key, status) = (wait_key(thread, object.object()), Status::Waiting { timed: timeout.is_some() });
     let mut has_released = false;
     thread.awaited.set(Some(object.object()));
+    // SAFETY: it leaves below.
+    let ticket = unsafe { WaitSet::of(thread, object.object()).join(thread) };
     thread.block_interruptibly(
-        key,
-        status,
+        wait_key(ticket),
+        Status::Waiting { timed: timeout.is_some() },
         timeout,
         || true,
         || {
@@ -255,12 +249,13 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
             has_released = true;
         },
     );
+    let is_notified = WaitSet::of(thread, object.object()).leave(thread, ticket);
     thread.awaited.set(None);
     if has_released {
         acquire_contended(thread, object.object());
     }
     // A notification must not be lost to an interrupt (JLS §17.2.4).
-    if thread.is_notified.take() { Ok(()) } else { thread.check_interrupt(None) }
+    if is_notified { Ok(()) } else { thread.check_interrupt(None) }
 }
 
 /// `Object.notify` and `notifyAll`.
@@ -268,13 +263,13 @@ pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
     if !holds(thread, object) {
         return Err(not_owner(thread));
     }
-    visit_waiters(thread, object, |waiter| {
-        if waiter.is_notified.replace(true) {
-            return true;
-        }
+    let mut wait_set = WaitSet::of(thread, object);
+    while let Some(waiter) = wait_set.notify_first() {
         vm().library.set_status(waiter, Status::Blocked);
         object.mark().fetch_or(CONTENDED, Relaxed);
-        all
-    });
+        if !all {
+            break;
+        }
+    }
     Ok(())
 }

@@ -3,17 +3,23 @@
 pub mod crash;
 mod dump;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use brolga_runtime::thread::{JavaFrame, monitor, safepoint};
 use brolga_runtime::{Handle, Object, Reference, Thread};
 pub use dump::thread_dump;
+use hashbrown::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use crate::backtrace;
 use crate::fields::field;
 use crate::threads::{self, state};
 
 const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
+
+/// A monitor does not say who owns it. These are the identifiers of the threads that awaited one when the world was
+/// last described, each with that of the owner.
+static OWNER_HINTS: Mutex<BTreeMap<i64, i64>> = Mutex::new(BTreeMap::new());
 
 /// One thread at one moment. The handles are in the scope of whoever took it, and so are some that keep the frames'
 /// classes loaded.
@@ -70,6 +76,10 @@ impl Snapshot {
         safepoint::stop_the_world(thread, |world| {
             let all = threads::in_order(world.threads);
             let owners = Owners::among(&all);
+            let hint = |&(other, object): &(&Thread, Object)| {
+                Some((threads::id_of(object), threads::id_of(owners.of_monitors[&other.awaited.get()?]?)))
+            };
+            *OWNER_HINTS.lock() = all.iter().filter_map(hint).collect();
             let wanted = all.into_iter().filter(|&(_, object)| is_wanted(object));
             wanted.map(|(other, object)| Snapshot::of(thread, other, object, depth, &owners)).collect()
         })
@@ -80,6 +90,22 @@ impl Snapshot {
     pub fn take_alone(thread: &Thread, object: Handle, depth: usize) -> Option<Snapshot> {
         let describe = |subject: &Thread| Snapshot::of(thread, subject, object.object(), depth, &Owners::default());
         threads::with_stopped_thread(thread, object, describe)
+    }
+
+    /// Tries to complete the result of [`Self::take_alone`] with the owner of a monitor. Says whether it could.
+    pub fn find_owner(&mut self, thread: &Thread) -> bool {
+        let Some(monitor) =
+            self.blocker.filter(|it| self.state & state::PARKED == 0 && monitor::is_locked(it.object()))
+        else {
+            return true;
+        };
+        let hint = OWNER_HINTS.lock().get(&threads::id_of(self.object)).copied();
+        let Some(candidate) = hint.and_then(|id| threads::with_id(thread, id)) else { return false };
+        let holds_it = |other: &Thread| held(other).any(|it| it == monitor.object());
+        if threads::with_stopped_thread(thread, candidate, holds_it) == Some(true) {
+            self.owner = Some(candidate);
+        }
+        self.owner.is_some()
     }
 
     fn of(thread: &Thread, subject: &Thread, object: Object, depth: usize, owners: &Owners) -> Snapshot {

@@ -1,11 +1,12 @@
 //! What a `Class` says about itself and the classes around it. Its members are reflection's business.
 
-use brolga_classfile::{InnerClass, Kind, Utf8};
+use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::heap::allocation::array_from;
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::known::known;
 use brolga_runtime::linking::access::nest_host;
 use brolga_runtime::linking::resolve_class;
+use brolga_runtime::method_area::ClassList;
 use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors};
 
 use super::{Natives, natives};
@@ -96,26 +97,16 @@ fn declaring_class(thread: &Thread, this: &'static Class) -> Throws<Option<&'sta
 }
 
 fn declared_classes(thread: &Thread, this: &'static Class) -> Throws<Handle> {
-    let members = member_indices(this).map(|index| {
+    let members = this.list(ClassList::Members).into_iter().flatten().map(|index| {
         let inner = resolve_class(thread, this, index)?;
         check_nesting(thread, this, inner).map(|()| inner)
     });
     class_array(thread, &members.collect::<Throws<Vec<_>>>()?)
 }
 
-/// The constants for the classes that a class says are its members.
-fn member_indices(class: &'static Class) -> impl Iterator<Item = u16> {
-    let pool = class.pool.symbolic;
-    // A hidden class has another name in its own file.
-    let is_member = move |entry: &InnerClass| {
-        entry.outer != 0 && pool.class_name(entry.outer) == pool.class_name(class.pool.this_class)
-    };
-    class.attributes.inner_classes(pool).into_iter().filter(is_member).map(|entry| entry.inner)
-}
-
 fn check_nesting(thread: &Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
     // The name may mean another class to the outer one's loader.
-    let index = member_indices(outer).find(|&index| outer.pool.symbolic.class_name(index) == inner.name);
+    let index = outer.find_listed(ClassList::Members, inner.name);
     if index.map(|index| resolve_class(thread, outer, index)).transpose()? == Some(inner) {
         return Ok(());
     }
@@ -132,9 +123,9 @@ fn enclosing_method(thread: &Thread, this: &'static Class) -> Throws<Option<Hand
     array_from(thread, known().object, [Some(class), text(thread, name)?, text(thread, descriptor)?], Ok).map(Some)
 }
 
-/// The classes that an attribute lists, leaving out those that cannot be loaded.
-fn listed(thread: &Thread, class: &'static Class, attribute: &str) -> Throws<Option<Vec<&'static Class>>> {
-    let Some(indices) = class.attributes.class_list(class.pool.symbolic, attribute) else { return Ok(None) };
+/// The classes of a list, leaving out those that cannot be loaded.
+fn listed(thread: &Thread, class: &'static Class, list: ClassList) -> Throws<Option<Vec<&'static Class>>> {
+    let Some(indices) = class.list(list) else { return Ok(None) };
     let mut classes = Vec::new();
     for index in indices {
         match resolve_class(thread, class, index) {
@@ -148,7 +139,7 @@ fn listed(thread: &Thread, class: &'static Class, attribute: &str) -> Throws<Opt
 fn nest_members(thread: &Thread, this: &'static Class) -> Throws<Handle> {
     let host = nest_host(thread, this)?;
     let mut members = vec![host];
-    for member in listed(thread, host, "NestMembers")?.filter(|_| !host.is_hidden).unwrap_or_default() {
+    for member in listed(thread, host, ClassList::NestMembers)?.filter(|_| !host.is_hidden).unwrap_or_default() {
         if nest_host(thread, member)? == host {
             members.push(member);
         }
@@ -157,5 +148,5 @@ fn nest_members(thread: &Thread, this: &'static Class) -> Throws<Handle> {
 }
 
 fn permitted_subclasses(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
-    listed(thread, this, "PermittedSubclasses")?.map(|classes| class_array(thread, &classes)).transpose()
+    listed(thread, this, ClassList::PermittedSubclasses)?.map(|classes| class_array(thread, &classes)).transpose()
 }

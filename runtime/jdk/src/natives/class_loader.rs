@@ -78,8 +78,7 @@ fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Lo
         return Err(thread.throw(errors::CLASS_NOT_FOUND, Utf8(&internal_name(name))));
     };
     let name = Utf8(&name);
-    let class =
-        find_by_name(thread, loader, name)?.ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))?;
+    let class = find_by_name(thread, loader, name)?.ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))?;
     if initialize {
         linking::initialize(thread, class)?;
     }

@@ -1,11 +1,11 @@
 //! `Thread`. A virtual thread runs on a platform thread of its own, so nothing is ever mounted.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use brolga_runtime::heap::allocation::array_from;
 use brolga_runtime::thread::{monitor, safepoint};
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking};
+use hashbrown::HashMap;
 
 use super::{Natives, natives, unsupported};
 use crate::diagnostics::Snapshot;

@@ -68,6 +68,11 @@ pub fn with_thread_of_id<R>(id: i64, action: impl FnOnce(&Thread) -> R) -> Optio
     LIVES.read().get(&id).map(|thread| action(thread))
 }
 
+/// The `java.lang.Thread` of the platform thread with an identifier.
+pub fn with_id(thread: &Thread, id: i64) -> Option<Handle> {
+    thread.handle_of(with_thread_of_id(id, |subject| subject.carrier.get())?)
+}
+
 /// Runs `action`, which reaches no safepoint, while the thread of a `java.lang.Thread` that is alive is stopped.
 pub fn with_stopped_thread<R>(thread: &Thread, object: Handle, action: impl FnOnce(&Thread) -> R) -> Option<R> {
     // SAFETY: no thread detaches during `stop_one`.

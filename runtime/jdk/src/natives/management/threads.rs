@@ -1,13 +1,13 @@
 //! The thread bean, which sees platform threads only and names them by their identifiers, and dumps to a file.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::{Access, Kind};
 use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
 use brolga_runtime::known::known;
-use brolga_runtime::thread::{JavaFrame, monitor};
+use brolga_runtime::thread::JavaFrame;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
+use hashbrown::{HashMap, HashSet};
 
 use crate::backtrace;
 use crate::clock::read_clock;
@@ -15,7 +15,7 @@ use crate::diagnostics::{Snapshot, deadlocks};
 use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
-use crate::threads::{CENSUS, id_of, is_virtual, state, with_thread_of_id};
+use crate::threads::{CENSUS, id_of, is_virtual, state, with_id, with_thread_of_id};
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
@@ -106,10 +106,9 @@ fn describe_threads(
 /// Monitoring tools ask about each thread in turn, so one is described without stopping the others where that will do.
 fn snapshots_of(thread: &Thread, ids: Option<&[i64]>, with_synchronizers: bool, depth: usize) -> Vec<Snapshot> {
     if let (Some(&[id]), false) = (ids, with_synchronizers) {
-        let object = thread.handle_of(with_thread_of_id(id, |subject| subject.carrier.get()).flatten());
-        let Some(snapshot) = object.and_then(|it| Snapshot::take_alone(thread, it, depth)) else { return Vec::new() };
-        let is_locked = |blocker: Handle| monitor::is_locked(blocker.object());
-        if snapshot.state & state::PARKED != 0 || !snapshot.blocker.is_some_and(is_locked) {
+        let snapshot = with_id(thread, id).and_then(|object| Snapshot::take_alone(thread, object, depth));
+        let Some(mut snapshot) = snapshot else { return Vec::new() };
+        if snapshot.find_owner(thread) {
             return vec![snapshot];
         }
     }
