@@ -14,7 +14,7 @@ const MAX_DETAIL: usize = 5;
 struct Origins {
     /// The pc that pushed each operand slot, unless it depends on the path taken.
     stack: Vec<Option<u16>>,
-    /// Which of the first 64 locals have been assigned, and so no longer hold a parameter.
+    /// Which of the first 64 locals have been assigned on some path, and so may no longer hold a parameter.
     assigned: u64,
 }
 
@@ -135,6 +135,7 @@ impl<'a> Analysis<'a> {
             for (origin, other) in state.stack.iter_mut().zip(&earlier.stack) {
                 origin.take_if(|origin| Some(*origin) != *other);
             }
+            state.assigned |= earlier.assigned;
         }
         self.origins.insert(pc, state);
     }
@@ -156,10 +157,11 @@ impl<'a> Analysis<'a> {
                 self.local(local, origin, self.origins[&pc].assigned)
             }
             Instruction::ArrayLoad(Kind::Int | Kind::Reference) => {
-                let part = |depth, detail| self.expression(origin, depth, detail).unwrap_or_else(|| "...".into());
+                let array = self.expression(origin, 1, outer).unwrap_or_else(|| "<array>".into());
                 // An index costs no detail in HotSpot. Charging the deep ones bounds the recursion.
                 let is_deep = self.index_depth(origin) > 4 * MAX_DETAIL;
-                format!("{}[{}]", part(1, outer), part(0, if is_deep { 0 } else { detail }))
+                let index = self.expression(origin, 0, if is_deep { 0 } else { detail });
+                format!("{array}[{}]", index.as_deref().unwrap_or("..."))
             }
             Instruction::GetStatic(index) => member_name(self.pool, index),
             Instruction::GetField(index) => match self.expression(origin, 0, outer) {

@@ -23,12 +23,15 @@ public class NullMessages {
             case 10: return ((Comparable<String>) (Object) absent).compareTo("");
             case 11: return (index > 0 ? absent : shared).count;
             case 12: return (int) (Integer) (Object) absent;
+            case 13: return (new String[1])[0].length();
+            case 14: return (index > 0 ? object.grid : null)[index + 0].length;
+            case 15: return (new Object[1][1][1][1][1][1])[0][0][0][0][0][0].hashCode();
             default: throw new NullPointerException();
         }
     }
 
     public static void main(String[] args) {
-        for (int i = 0; i <= 13; i++) {
+        for (int i = 0; i <= 16; i++) {
             int kind = i;
             Check.show("kind " + kind, () -> fail(kind, new NullMessages(), null, 1));
         }
@@ -49,4 +52,7 @@ public class NullMessages {
 //|kind 10: java.lang.NullPointerException: Cannot invoke "java.lang.Comparable.compareTo(Object)" because "absent" is null
 //|kind 11: java.lang.NullPointerException: Cannot read field "count"
 //|kind 12: java.lang.NullPointerException: Cannot invoke "java.lang.Integer.intValue()" because "absent" is null
-//|kind 13: java.lang.NullPointerException
+//|kind 13: java.lang.NullPointerException: Cannot invoke "String.length()" because "<array>[0]" is null
+//|kind 14: java.lang.NullPointerException: Cannot read the array length because "<array>[...]" is null
+//|kind 15: java.lang.NullPointerException: Cannot invoke "Object.hashCode()" because "<array>[0][0][0][0][0]" is null
+//|kind 16: java.lang.NullPointerException

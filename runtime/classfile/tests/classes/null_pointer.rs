@@ -27,6 +27,10 @@ fn the_null_expression_is_rebuilt() {
             "invokestatic M:T.make:()LT;, aconst_null, invokevirtual M:java/lang/String.m:([Ljava/lang/Object;)V",
             r#"Cannot invoke "String.m(Object[])" because the return value of "T.make()" is null"#,
         ),
+        (
+            "aload_2, ifnull @other, aconst_null, astore_2, goto @use, other: nop, use: aload_2, athrow",
+            r#"Cannot throw exception because "<local2>" is null"#,
+        ),
         ("aload_2, dup, ifnull @use, pop, aconst_null, use: monitorenter", "Cannot enter synchronized block"),
         ("jsr @routine, goto @end, routine: astore_3, ret 3, end: aconst_null, athrow", "Cannot throw exception"),
     ];
