@@ -1,7 +1,7 @@
 //! The code cache's memory, and its allocator.
 //!
-//! The region is a memory file that is mapped for reading and execution only. Code gets in by being written to the
-//! file, so no page is ever mapped writable.
+//! The region is mapped for reading and execution only, and code gets in by being written to a file, so no page is
+//! ever writable. A sandbox may rule that out, so there are three kinds of [`Backing`], which are tried in order.
 
 use std::fs::File;
 use std::io;
@@ -25,30 +25,73 @@ const LEAST_FILE_SIZE: usize = 16 << 20;
 
 const PROTECTION: i32 = libc::PROT_READ | libc::PROT_EXEC;
 
-/// With the address at which the file starts. That is zero if the file is all of the process's memory.
-static FILE: OnceLock<(File, usize)> = OnceLock::new();
+/// What holds the code, and how it is written.
+enum Backing {
+    /// A memory file, of which the region is a mapping.
+    MemoryFile(File),
+    /// Anonymous memory, written through `/proc/self/mem` as a debugger would.
+    ProcessMemory(File),
+    /// Anonymous memory that is both writable and executable, as HotSpot's is.
+    Writable,
+}
+
+static BACKING: OnceLock<Backing> = OnceLock::new();
 static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
     let region = CODE_CACHE.start..CODE_CACHE.start + bytes.clamp(1, CODE_CACHE.len()).next_multiple_of(4096);
     arch::prepare_flushing()?;
-    let file = if vm().options.perf_map || memory::resource_limit(libc::RLIMIT_FSIZE) < LEAST_FILE_SIZE {
-        // `perf` reads its map only for anonymous memory. The kernel lets a process write to that as a debugger would.
-        memory::map_at(region.clone(), PROTECTION, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
-        (File::options().write(true).open("/proc/self/mem")?, 0)
-    } else {
-        // SAFETY: the name is a C string.
-        let file = match unsafe { libc::memfd_create(c"brolga-code-cache".as_ptr(), libc::MFD_CLOEXEC) } {
-            -1 => return Err(io::Error::last_os_error()),
-            // SAFETY: the descriptor is new, and ours.
-            descriptor => unsafe { File::from_raw_fd(descriptor) },
-        };
-        memory::map_at(region.clone(), PROTECTION, libc::MAP_SHARED, file.as_raw_fd())?;
-        (file, region.start)
-    };
-    FILE.get_or_init(|| file);
+    let backing = Backing::map(region.clone())?;
+    BACKING.get_or_init(|| backing);
     FREE.lock().add(region);
     Ok(())
+}
+
+impl Backing {
+    fn map(region: Range<usize>) -> io::Result<Backing> {
+        // `perf` reads its map only for anonymous memory.
+        let wants_file = !vm().options.perf_map && memory::resource_limit(libc::RLIMIT_FSIZE) >= LEAST_FILE_SIZE;
+        if wants_file && let Ok(file) = map_memory_file(region.clone()) {
+            return Ok(Backing::MemoryFile(file));
+        }
+        memory::map_at(region.clone(), PROTECTION, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
+        // Some kernels open this file, and then refuse writes to pages that are not writable.
+        if let Ok(file) = File::options().write(true).open("/proc/self/mem")
+            && file.write_all_at(&[0], region.start as u64).is_ok()
+        {
+            return Ok(Backing::ProcessMemory(file));
+        }
+        // SAFETY: the region has just been mapped, and holds nothing.
+        match unsafe { libc::mprotect(region.start as _, region.len(), PROTECTION | libc::PROT_WRITE) } {
+            0 => Ok(Backing::Writable),
+            _ => Err(io::Error::other(format!("cannot write to the code cache: {}", io::Error::last_os_error()))),
+        }
+    }
+
+    fn write(&self, code: &[u8], block: &CodeBlock) -> io::Result<()> {
+        assert!(code.len() <= block.0.len());
+        let address = block.0.start;
+        match self {
+            Backing::MemoryFile(file) => file.write_all_at(code, (address - CODE_CACHE.start) as u64),
+            Backing::ProcessMemory(file) => file.write_all_at(code, address as u64),
+            Backing::Writable => {
+                // SAFETY: the block is writable and large enough, and nothing runs it yet.
+                unsafe { std::ptr::copy_nonoverlapping(code.as_ptr(), address as *mut u8, code.len()) };
+                Ok(())
+            }
+        }
+    }
+}
+
+fn map_memory_file(region: Range<usize>) -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    let file = match unsafe { libc::memfd_create(c"brolga-code-cache".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => return Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, and ours.
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    memory::map_at(region, PROTECTION, libc::MAP_SHARED, file.as_raw_fd())?;
+    Ok(file)
 }
 
 /// Machine code in the cache. Dropping it frees its space.
@@ -61,8 +104,7 @@ impl CodeBlock {
         assert!(!crate::snapshot::is_building());
         let block = CodeBlock(FREE.lock().take_lowest(code.len().next_multiple_of(GRANULE))?);
         relocate(code, block.0.start);
-        let (file, start) = FILE.get()?;
-        file.write_all_at(code, (block.0.start - start) as u64).ok()?;
+        BACKING.get()?.write(code, &block).ok()?;
         arch::flush_instructions(block.range()).ok()?;
         Some(block)
     }
@@ -75,10 +117,12 @@ impl CodeBlock {
 /// An emulator such as QEMU does not notice a write to the file, and would go on running its translation of the code
 /// that was there before. It forgets that when the pages are mapped anew.
 fn map_again(code: Range<usize>) {
-    let Some((file, start)) = FILE.get().filter(|(_, start)| *start != 0) else { return };
+    let Some(Backing::MemoryFile(file)) = BACKING.get() else { return };
     let (first, flags) = (code.start - code.start % memory::page_size(), libc::MAP_SHARED | libc::MAP_FIXED);
     // SAFETY: the pages are replaced by the same ones, in one step for every thread.
-    unsafe { libc::mmap(first as _, code.end - first, PROTECTION, flags, file.as_raw_fd(), (first - start) as _) };
+    unsafe {
+        libc::mmap(first as _, code.end - first, PROTECTION, flags, file.as_raw_fd(), (first - CODE_CACHE.start) as _)
+    };
 }
 
 impl Drop for CodeBlock {
