@@ -28,13 +28,33 @@ pub fn find_class(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throw
             .transpose();
     }
     thread.check_native_stack()?;
-    thread.scope(|| if loader.is_boot() { find_in_image(thread, name) } else { ask_loader(thread, loader, name) })
+    thread.scope(|| if loader.is_boot() { find_in_image(thread, name) } else { initiate(thread, loader, name) })
 }
 
 fn find_in_image(thread: &Thread, name: Utf8) -> Throws<Option<&'static Class>> {
     let Some((bytes, source)) = vm().library.boot_class(name) else { return Ok(None) };
     let definition = Definition { name: Some(name), source: &source, ..Definition::new(Loader::boot(), &bytes) };
     define_class(thread, &definition).map(Some)
+}
+
+/// Finds a class for a user-defined loader, and records that loader as an initiating one.
+fn initiate(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {
+    // A generated accessor must see the classes that its target sees. Calling `loadClass` would ask the target's
+    // loader again for classes that it has defined, which the VM never does.
+    let found = match loader.is_for_reflection() {
+        true => find_class(thread, parent(loader), name)?,
+        false => ask_loader(thread, loader, name)?,
+    };
+    let Some(class) = found else { return Ok(None) };
+    let earlier = constraints::record(loader, class).map_err(|failure| failure.throw(thread))?;
+    Ok(Some(earlier.unwrap_or_else(|| {
+        loader.depend_on(class);
+        class
+    })))
+}
+
+fn parent(loader: &Loader) -> &'static Loader {
+    Loader::of(loader.object().and_then(|object| object.get_reference(known().loader_parent)))
 }
 
 fn ask_loader(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {
@@ -44,16 +64,8 @@ fn ask_loader(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throws<Op
     let ask = || {
         execution::call_virtual(thread, object, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &[dotted.into()])
     };
-    let is_parallel_capable = object.get_reference(known().loader_lock_map).is_some();
-    let mirror = if is_parallel_capable { ask() } else { monitor::synchronized(thread, object, ask) }?;
-    let Some(class) = mirror.reference().map(Reference::mirrored).filter(|class| class.name == name) else {
-        return Ok(None);
-    };
-    let earlier = constraints::record(loader, class).map_err(|failure| failure.throw(thread))?;
-    Ok(Some(earlier.unwrap_or_else(|| {
-        loader.depend_on(class);
-        class
-    })))
+    let mirror = if loader.is_parallel_capable() { ask() } else { monitor::synchronized(thread, object, ask) }?;
+    Ok(mirror.reference().map(Reference::mirrored).filter(|class| class.name == name))
 }
 
 /// Like [`find_class`], but a missing class is a `NoClassDefFoundError`.

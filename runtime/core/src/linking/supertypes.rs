@@ -10,7 +10,7 @@ use super::{load_class, vtable};
 use crate::errors::{self, join_places, place, place_in};
 use crate::method_area::ClassList;
 use crate::vm::vm;
-use crate::{Class, Loader, Object, Reference, Thread, Throws};
+use crate::{Class, Loader, Object, Thread, Throws};
 
 /// A class that is being defined.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl Candidate<'_> {
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, problem));
         }
         // Reflection generates classes that extend its own private ones.
-        if self.loader.object().is_none_or(|loader| loader.class().is("jdk/internal/reflect/DelegatingClassLoader")) {
+        if self.loader.is_boot() || self.loader.is_for_reflection() {
             return Ok(());
         }
         for &supertype in supertypes.superclass.iter().chain(&supertypes.interfaces) {

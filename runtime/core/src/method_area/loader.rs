@@ -116,6 +116,16 @@ impl Loader {
         self.object().is_none_or(|object| object.class().is_built_in_loader())
     }
 
+    /// Whether it is a user-defined loader that locks each name, and not itself.
+    pub fn is_parallel_capable(&self) -> bool {
+        self.object().is_some_and(|object| object.get_reference(known().loader_lock_map).is_some())
+    }
+
+    /// Whether reflection has made it, to hold a class that it generates for one method or constructor.
+    pub fn is_for_reflection(&self) -> bool {
+        self.object().is_some_and(|object| object.class().is("jdk/internal/reflect/DelegatingClassLoader"))
+    }
+
     /// The `java.lang.ClassLoader`.
     pub fn object(&self) -> Option<Object> {
         self.object.get()?.get()
