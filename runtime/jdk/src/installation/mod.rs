@@ -1,5 +1,6 @@
 //! The installed JDK: where it is, which release it is, and the files that the boot loader reads classes from.
 
+pub(crate) mod archived_names;
 mod boot_path;
 mod image;
 
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use brolga_cache::Key;
+use brolga_classfile::release::JAVA_1;
 
 pub(crate) use boot_path::SearchPath;
 pub use boot_path::manifest;
@@ -59,7 +61,8 @@ impl Jdk {
         let shown = home.display();
         let home = home.canonicalize().map_err(|error| format!("cannot open {shown}: {error}"))?;
         let description = fs::read_to_string(home.join("release")).unwrap_or_default();
-        let release = feature_release(&description).ok_or_else(|| format!("{shown} is not a JDK"))?;
+        let release = feature_release(&description).or_else(|| release_of_classes(&home));
+        let release = release.ok_or_else(|| format!("{shown} is not a JDK"))?;
         if !SUPPORTED.contains(&release) {
             return Err(format!("{shown} is JDK {release}, which brolga does not support"));
         }
@@ -71,7 +74,7 @@ impl Jdk {
 
     /// Changes when the JDK is moved, upgraded or edited.
     pub fn key(&self) -> Key {
-        let files = ["lib/modules", "lib/libjava.so", "release"];
+        let files = ["lib/modules", "lib/libjava.so", "release", archived_names::ARCHIVE];
         files.iter().fold(Key::default().with(&self.home), |key, file| key.with_file(&self.home.join(file)))
     }
 
@@ -92,6 +95,13 @@ fn feature_release(description: &str) -> Option<u16> {
     version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
+/// For a JDK that has lost its `release` file: the class library is compiled for its own release.
+fn release_of_classes(home: &Path) -> Option<u16> {
+    let image = Image::open(&home.join("lib/modules")).ok()?;
+    let (major, _) = brolga_classfile::version(&image.class_file(b"java.base", b"java/lang/Object").ok()??)?;
+    major.checked_sub(JAVA_1 - 1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,6 +112,13 @@ mod tests {
         assert_eq!(feature_release("JAVA_VERSION=\"25-ea\""), Some(25));
         assert_eq!(feature_release("JAVA_VERSION=\"1.8.0_402\""), Some(8));
         assert_eq!(feature_release(""), None);
+    }
+
+    #[test]
+    fn the_release_file_is_not_needed() {
+        let (jdk, folder) = (Jdk::find().unwrap(), tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(jdk.libraries(), folder.path().join("lib")).unwrap();
+        assert_eq!(Jdk::at(folder.path()).unwrap().release, jdk.release);
     }
 
     #[test]

@@ -103,6 +103,7 @@ fn build(thread: &'static Thread, is_growing: bool, usage: &[u8]) -> Result<(), 
     // Identity hashes should not repeat those of the objects that are already there, nor those of any thread.
     thread.seed_hashes(!(brolga_runtime::method_area::used_bytes() as u64));
     if !is_growing {
+        crate::natives::reflection::order::archived_names();
         run(&|| rehearsal::perform_basics(thread))?;
     }
     let usage: Usage = postcard::from_bytes(usage).map_err(|error| error.to_string())?;

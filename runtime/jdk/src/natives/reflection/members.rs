@@ -7,6 +7,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, boot_class, class_of_descriptor, resolve_class};
 use brolga_runtime::{Class, Field, Handle, Method, Nullable, Object, Reference, Thread, Throws, errors};
 
+use super::order;
 use crate::fields::field;
 use crate::natives::{Natives, natives};
 
@@ -154,12 +155,12 @@ fn declared_fields(thread: &Thread, class: &'static Class, public_only: bool) ->
 
 fn declared_methods(thread: &Thread, class: &'static Class, public_only: bool, constructors: bool) -> Throws<Handle> {
     linking::link(thread, class)?;
-    let is_listed = |method: &&Method| {
+    let is_listed = |method: &Method| {
         method.is_constructor() == constructors
             && method.name != "<clinit>"
             && (!public_only || method.access.contains(Access::PUBLIC))
     };
-    let methods: Vec<_> = class.methods.iter().filter(is_listed).collect();
+    let methods = order::methods(class, is_listed);
     let component = boot_class(thread, if constructors { CONSTRUCTOR } else { METHOD })?;
     array_from(thread, component, methods, |method| reflect_method(thread, method))
 }

@@ -7,6 +7,7 @@ mod array;
 mod constant_pool;
 mod invocation;
 mod members;
+pub mod order;
 
 pub use array::NATIVES as ARRAY;
 pub use constant_pool::NATIVES as CONSTANT_POOL;
