@@ -7,8 +7,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream};
-use brolga_runtime::complain;
+use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream, os_text};
 use brolga_runtime::vm::{self, Vm};
 use brolga_tools::Launcher;
 use command_line::{Configuration, Environment, Request};
@@ -19,12 +18,12 @@ struct Process {
 
 impl Environment for Process {
     fn variable(&self, name: &str) -> Option<String> {
-        std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+        std::env::var_os(name).map(os_text::escape)
     }
 
     fn notice(&mut self, text: String) {
         if !self.is_quiet {
-            complain!("{text}");
+            complain(&text);
         }
     }
 }
@@ -35,7 +34,7 @@ fn main() -> ExitCode {
         return status;
     }
     let Err(complaint) = run(arguments) else { return ExitCode::SUCCESS };
-    complain!("{complaint}");
+    complain(&complaint);
     ExitCode::FAILURE
 }
 
@@ -73,6 +72,11 @@ fn create_vm(configuration: Configuration, launch: Launch) -> Result<Launch, Str
     let (interpreter, compiler) = (&brolga_interp::RegisterInterpreter, &brolga_jit::Jit);
     vm::create(Vm { options: configuration.options, interpreter, compiler, library, cache }).map_err(failure)?;
     Ok(launch)
+}
+
+/// Writes a line to standard error. What it quotes of the command line keeps its bytes.
+fn complain(text: &str) {
+    let _ = std::io::stderr().write_all(os_text::unescape(&format!("{text}\n")).as_encoded_bytes());
 }
 
 fn failure(cause: impl std::fmt::Display) -> String {

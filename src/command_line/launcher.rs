@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use brolga_jdk::os_text::{self, escape, unescape};
 use brolga_jdk::{Action, Launch, Stream};
 
 use super::vm_options::needs_agents;
@@ -103,7 +103,7 @@ impl Command {
     }
 
     fn take_variable(&mut self, text: &str, expands_files: &mut bool) -> Result<(), String> {
-        let rest = argument_file::split_variable(OPTIONS_VARIABLE, text)?.into_iter().map(OsString::from).collect();
+        let rest = argument_file::split_variable(OPTIONS_VARIABLE, text)?.iter().map(|word| unescape(word)).collect();
         let mut arguments = Arguments { rest, from_file: VecDeque::new(), expands_files: true };
         while let Some(argument) = arguments.next()? {
             if TERMINAL.contains(&argument.as_str()) || argument.starts_with("--module=") {
@@ -143,7 +143,14 @@ impl Command {
             "--disable-@files" => arguments.expands_files = false,
             "-Xdiag" => self.define("sun.java.launcher.diag", "true"),
             "-server" | "-client" => {}
-            "-XX:+PrintFlagsFinal" => self.launch.prints_flags = true,
+            // Old spellings.
+            "-verbosegc" => self.vm_options.push("-verbose:gc".to_owned()),
+            "-verify" => self.vm_options.push("-Xverify:all".to_owned()),
+            "-verifyremote" => self.vm_options.push("-Xverify:remote".to_owned()),
+            "-debug" | "-noclassgc" => self.vm_options.push(format!("-X{}", &option[1..])),
+            _ if matches!(option.get(..3), Some("-ms" | "-mx" | "-ss")) => {
+                self.vm_options.push(format!("-X{}", &option[1..]))
+            }
             _ if option.split(':').next() == Some("-XshowSettings") => self.launch.show_settings = Some(option),
             _ => return self.take_option_with_value(option, arguments),
         }
@@ -191,12 +198,13 @@ impl Command {
             check_jar(&target)?;
             self.define("java.class.path", &target);
             Action::Jar(target)
-        } else if self.source_version.is_some() || (target.ends_with(".java") && Path::new(&target).exists()) {
+        } else if self.source_version.is_some() || (target.ends_with(".java") && Path::new(&unescape(&target)).exists())
+        {
             if let Some(version) = self.source_version.take() {
                 self.define("jdk.internal.javac.source", &version);
             }
             self.vm_options.push("--add-modules=ALL-DEFAULT".to_owned());
-            self.launch.arguments.push(target.into());
+            self.launch.arguments.push(unescape(&target));
             Action::Source
         } else {
             Action::Class(target)
@@ -206,10 +214,10 @@ impl Command {
 
     fn describe_to_class_library(&mut self) {
         let target = match &self.launch.action {
-            Action::Class(target) | Action::Jar(target) | Action::Module(target) => Some(target.into()),
+            Action::Class(target) | Action::Jar(target) | Action::Module(target) => Some(target.clone()),
             _ => None,
         };
-        let words = target.into_iter().chain(self.launch.arguments.iter().map(|argument| argument.to_string_lossy()));
+        let words = target.into_iter().chain(self.launch.arguments.iter().map(escape));
         let command = words.collect::<Vec<_>>().join(" ");
         self.define("sun.java.command", &command);
         self.define("sun.java.launcher", "SUN_STANDARD");
@@ -225,8 +233,9 @@ impl Command {
 }
 
 fn check_jar(path: &str) -> Result<(), String> {
-    if !Path::new(path).is_file() {
-        let problem = if Path::new(path).exists() { "Invalid or corrupt" } else { "Unable to access" };
+    let file = PathBuf::from(unescape(path));
+    if !file.is_file() {
+        let problem = if file.exists() { "Invalid or corrupt" } else { "Unable to access" };
         return Err(format!("Error: {problem} jarfile {path}"));
     }
     let manifest = brolga_jdk::manifest(path).ok_or_else(|| format!("Error: Invalid or corrupt jarfile {path}"))?;
@@ -247,17 +256,17 @@ impl Arguments {
     fn next(&mut self) -> Result<Option<String>, String> {
         while self.from_file.is_empty() {
             let Some(argument) = self.rest.pop_front() else { break };
-            let argument = argument.to_string_lossy();
+            let argument = escape(argument);
             match argument.strip_prefix('@').filter(|file| self.expands_files && !file.is_empty()) {
                 // The kernel passes the options of a `#!` line as one argument.
                 None if argument.starts_with("--source ") => {
                     self.from_file = argument_file::split_file(&argument).into()
                 }
-                None => return Ok(Some(argument.into_owned())),
+                None => return Ok(Some(argument)),
                 Some(escaped) if escaped.starts_with('@') => return Ok(Some(escaped.to_owned())),
                 Some(file) => {
-                    let text = fs::read(file).map_err(|_| format!("Error: could not open `{file}'"))?;
-                    self.from_file = argument_file::split_file(&String::from_utf8_lossy(&text)).into();
+                    let text = os_text::read(file).map_err(|_| format!("Error: could not open `{file}'"))?;
+                    self.from_file = argument_file::split_file(&text).into();
                 }
             }
         }
@@ -265,6 +274,6 @@ impl Arguments {
     }
 
     fn into_rest(self) -> impl Iterator<Item = OsString> {
-        self.from_file.into_iter().map(OsString::from).chain(self.rest)
+        self.from_file.into_iter().map(|word| unescape(&word)).chain(self.rest)
     }
 }

@@ -3,6 +3,8 @@
 //! It is read in two steps, as in the JDK. The [launcher](launcher) expands argument files, finds what to run and
 //! respells its own options as options of the VM. Then [`Configuration`] applies the VM's options in order, so that a
 //! later one wins. An error is the whole text for standard error; the exit status is then 1.
+//!
+//! Arguments need not be UTF-8, so all text here is [escaped](brolga_jdk::os_text).
 
 mod argument_file;
 mod class_path;
@@ -14,7 +16,8 @@ mod vm_options;
 
 use std::ffi::OsString;
 
-use brolga_jdk::{Launch, Stream};
+use brolga_jdk::flags::Origin;
+use brolga_jdk::{Action, Launch, Stream};
 pub use launcher::takes_value;
 pub use vm_options::Configuration;
 
@@ -42,7 +45,7 @@ pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Res
         return Ok(Request::Help(stream, text));
     }
     let mut options = picked_up("JAVA_TOOL_OPTIONS", environment)?;
-    options.extend(command.vm_options);
+    options.extend(command.vm_options.into_iter().map(|option| (option, Origin::CommandLine)));
     options.extend(picked_up("_JAVA_OPTIONS", environment)?);
     let configuration = Configuration::new(options, environment).map_err(|problem| {
         format!(
@@ -50,16 +53,26 @@ pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Res
              Error: A fatal exception has occurred. Program will exit."
         )
     })?;
-    if command.lacks_target {
-        return Err(USAGE.trim_end().to_owned());
+    let mut launch = command.launch;
+    if configuration.only_dumps || flags::run_no_program(&configuration.settings.flags) {
+        launch = Launch::default();
+    } else if command.lacks_target {
+        // Scripts read the flags without naming a program.
+        if !configuration.settings.flags.contains_key("PrintFlagsFinal") {
+            return Err(USAGE.trim_end().to_owned());
+        }
+        launch.action = Action::Usage(USAGE.trim_end());
     }
-    Ok(Request::Run(Box::new(configuration), command.launch))
+    Ok(Request::Run(Box::new(configuration), launch))
 }
 
-fn picked_up(variable: &str, environment: &mut dyn Environment) -> Result<Vec<String>, String> {
+fn picked_up(variable: &str, environment: &mut dyn Environment) -> Result<Vec<(String, Origin)>, String> {
     let Some(text) = environment.variable(variable).filter(|text| !text.is_empty()) else { return Ok(Vec::new()) };
     environment.notice(format!("Picked up {variable}: {text}"));
-    argument_file::split_variable(variable, &text)
+    Ok(argument_file::split_variable(variable, &text)?
+        .into_iter()
+        .map(|option| (option, Origin::Environment))
+        .collect())
 }
 
 #[cfg(test)]

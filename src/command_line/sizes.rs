@@ -10,11 +10,12 @@ const MAPPED_BESIDE_HEAP: usize = 2560 * MB;
 /// A heap maps up to three times its size. The rest is for more threads, and for native code.
 const MAPPED_PER_HEAP_BYTE: usize = 4;
 
-/// Reads a number of bytes, with an optional `k`, `m`, `g` or `t`.
+/// Reads a number of bytes, in decimal or after `0x`, with an optional `k`, `m`, `g` or `t`.
 pub fn parse(text: &str) -> Option<usize> {
     let unit = "kmgt".find(text.chars().last()?.to_ascii_lowercase());
     let digits = if unit.is_some() { &text[..text.len() - 1] } else { text };
-    digits.parse::<usize>().ok()?.checked_mul(1 << unit.map_or(0, |unit| 10 * (unit + 1)))
+    let (digits, radix) = digits.strip_prefix("0x").or(digits.strip_prefix("0X")).map_or((digits, 10), |it| (it, 16));
+    usize::from_str_radix(digits, radix).ok()?.checked_mul(1 << unit.map_or(0, |unit| 10 * (unit + 1)))
 }
 
 /// What the options say about the heap's size.
@@ -24,6 +25,8 @@ pub struct HeapRequest {
     pub max: Option<usize>,
     /// `-XX:MaxRAM`, which stands in for the machine's memory.
     pub memory: Option<usize>,
+    /// `-XX:ErgoHeapSizeLimit`: the most that the percentages may give, unless it is zero.
+    pub default_limit: usize,
     pub initial_percentage: f64,
     pub max_percentage: f64,
     pub min_percentage: f64,
@@ -32,7 +35,15 @@ pub struct HeapRequest {
 impl Default for HeapRequest {
     fn default() -> Self {
         let (initial_percentage, max_percentage, min_percentage) = (0.0, 25.0, 50.0);
-        HeapRequest { initial: None, max: None, memory: None, initial_percentage, max_percentage, min_percentage }
+        HeapRequest {
+            initial: None,
+            max: None,
+            memory: None,
+            default_limit: 0,
+            initial_percentage,
+            max_percentage,
+            min_percentage,
+        }
     }
 }
 
@@ -44,6 +55,7 @@ impl HeapRequest {
         let max = self.max.unwrap_or_else(|| {
             let usual = share(self.max_percentage);
             let size = if usual < SMALL_HEAP { share(self.min_percentage).min(SMALL_HEAP) } else { usual };
+            let size = if self.default_limit > 0 { size.min(self.default_limit) } else { size };
             let fitting = mappable().saturating_sub(MAPPED_BESIDE_HEAP) / MAPPED_PER_HEAP_BYTE;
             size.min(fitting.max(SMALL_HEAP)).clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
         });

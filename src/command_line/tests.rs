@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use brolga_jdk::Action;
 use brolga_runtime::Mode;
 
 use super::*;
@@ -112,6 +111,51 @@ fn tuning_flags_are_accepted() {
 }
 
 #[test]
+fn every_flag_of_the_jdk_is_accepted_with_its_own_value() {
+    let options = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions", "-XX:+PrintFlagsFinal"];
+    let java = brolga_jdk::Jdk::find().unwrap().home.join("bin/java");
+    let listing = std::process::Command::new(java).args(options).arg("-version").output().unwrap().stdout;
+    let listing = String::from_utf8(listing).unwrap();
+    assert!(listing.contains(" MaxHeapSize "));
+    for row in listing.lines().skip(1) {
+        let words: Vec<_> = row.split('{').next().unwrap().split_whitespace().collect();
+        // A later update may add flags, and `collect.py` must then be run again.
+        let flags = match words[..] {
+            ["bool", name, ..] => format!("-XX:+{name} -XX:-{name}"),
+            [_, name, "=", ref value @ ..] => format!("-XX:{name}={}", value.join("_")),
+            _ => panic!("{row} is not a flag"),
+        };
+        assert_eq!(run(&format!("{flags} Main")).1.action, Action::Class("Main".into()), "{flags}");
+    }
+}
+
+#[test]
+fn old_flags_keep_their_meaning() {
+    let heap = |flags: &str| run(&format!("-XX:MaxRAM=4g {flags} Main")).0.options.max_heap_size >> 20;
+    let flags =
+        ["-XX:DefaultMaxRAMFraction=2", "-XX:MaxRAMPercentage=75 -XX:MaxRAMFraction=2", "-XX:ErgoHeapSizeLimit=300m"];
+    assert_eq!(flags.map(heap), [2048, 3072, 300]);
+    assert_eq!(heap("-XX:+SuspendRetryCount -XX:+G1ConcRefinementGreenZone -XX:UseSVE=0 -mx64m"), 64);
+}
+
+#[test]
+fn a_missing_feature_draws_a_warning() {
+    let mut environment = Fake::default();
+    run_in(&mut environment, "-XX:StartFlightRecording:filename=a -XX:+EnableJVMCI -XX:-EnableJVMCI Main").unwrap();
+    assert_eq!(
+        environment.notices,
+        ["Warning: brolga does not support JFR, so -XX:StartFlightRecording has no effect"]
+    );
+}
+
+#[test]
+fn a_step_that_writes_an_archive_runs_no_program() {
+    for line in ["-Xshare:dump", "-XX:AOTMode=create -XX:AOTCache=app.aot Main"] {
+        assert_eq!(run(line).1.action, Action::Nothing);
+    }
+}
+
+#[test]
 fn each_mistake_is_named() {
     for (line, cause) in [
         ("", "Usage: brolga"),
@@ -127,7 +171,7 @@ fn each_mistake_is_named() {
         ("-Xms2g -Xmx1g Main", "Initial heap size set to a larger value"),
         ("-Xss1k Main", "stack size must be between 64k and 1g"),
         ("-javaagent:a.jar Main", "needs agents and JVMTI"),
-        ("-XX:StartFlightRecording:filename=a Main", "needs JFR"),
+        ("-XX:ParallelGCThreads=4g Main", "Improperly specified VM option 'ParallelGCThreads=4g'"),
     ] {
         assert!(complaint(line).contains(cause), "{line}: {}", complaint(line));
     }

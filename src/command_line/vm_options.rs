@@ -1,10 +1,10 @@
 //! The VM's share of the command line, from every source in order of precedence.
 
 use std::fmt::Display;
-use std::fs;
 
 use brolga_cache::Policy;
-use brolga_jdk::{Settings, machine};
+use brolga_jdk::flags::{FlagValue, Origin};
+use brolga_jdk::{Settings, machine, os_text};
 use brolga_runtime::memory::CODE_CACHE;
 use brolga_runtime::{Mode, Options};
 
@@ -41,16 +41,23 @@ pub struct Configuration {
     pub settings: Settings,
     pub cache: Policy,
     pub(super) heap: HeapRequest,
+    /// `-Xshare:dump`, which runs no program.
+    pub(super) only_dumps: bool,
+    /// `-XX:AutoBoxCacheMax`, which overrides the property that it stands for.
+    pub(super) box_cache_max: Option<i64>,
 }
 
 impl Configuration {
-    pub(super) fn new(options: Vec<String>, environment: &mut dyn Environment) -> Result<Configuration, String> {
+    pub(super) fn new(
+        options: Vec<(String, Origin)>,
+        environment: &mut dyn Environment,
+    ) -> Result<Configuration, String> {
         let mut configuration = Configuration::default();
         let options = options.into_iter().map(expand_file).collect::<Result<Vec<_>, _>>()?.concat();
-        let is_lenient = options.iter().any(|option| option == "-XX:+IgnoreUnrecognizedVMOptions");
-        for option in options {
+        let is_lenient = options.iter().any(|(option, _)| option == "-XX:+IgnoreUnrecognizedVMOptions");
+        for (option, origin) in options {
             match option.strip_prefix("-XX:") {
-                Some(flag) => flags::apply(flag, &mut configuration, is_lenient)?,
+                Some(flag) => flags::apply(flag, origin, &mut configuration, is_lenient)?,
                 None => configuration.apply(&option, environment, is_lenient)?,
             }
             let property = option.strip_prefix("-D").and_then(|definition| definition.split('=').next());
@@ -58,7 +65,15 @@ impl Configuration {
                 configuration.settings.vm_arguments.push(option);
             }
         }
-        let Configuration { options, settings, heap, .. } = &mut configuration;
+        if let Some(most) = configuration.box_cache_max {
+            configuration.define("java.lang.Integer.IntegerCache.high", most);
+        }
+        let Configuration { options, settings, heap, cache, .. } = &mut configuration;
+        // What the cache holds was linked without those checks.
+        cache.is_enabled &= !options.verifies_jdk;
+        for warning in flags::warnings(&settings.flags) {
+            environment.notice(warning);
+        }
         let limit = std::cell::LazyCell::new(|| machine::container_memory().filter(|_| !settings.ignores_container));
         (options.initial_heap_size, options.max_heap_size) =
             heap.resolve(|| machine::physical_memory().min(limit.unwrap_or(usize::MAX)), machine::mappable_memory)?;
@@ -81,17 +96,26 @@ impl Configuration {
                 environment.notice(format!("Warning: ignoring {name}, which is reserved for the module options"))
             }
             _ if option.starts_with("-D") => self.define(&name[2..], value),
-            _ if option.starts_with("-Xms") => self.heap.initial = Some(size("initial heap")?),
-            _ if option.starts_with("-Xmx") => self.heap.max = Some(size("maximum heap")?),
-            _ if option.starts_with("-Xmn") => drop(size("initial young generation")?),
-            _ if option.starts_with("-Xss") => self.set_stack_size(size("thread stack")?)?,
+            _ if option.starts_with("-Xms") => {
+                self.heap.initial = Some(self.note_size(&["InitialHeapSize", "MinHeapSize"], size("initial heap")?))
+            }
+            _ if option.starts_with("-Xmx") => {
+                self.heap.max = Some(self.note_size(&["MaxHeapSize"], size("maximum heap")?))
+            }
+            _ if option.starts_with("-Xmn") => {
+                _ = self.note_size(&["NewSize", "MaxNewSize"], size("initial young generation")?)
+            }
+            _ if option.starts_with("-Xss") => {
+                self.set_stack_size(size("thread stack")?)?;
+                self.note_size(&["ThreadStackSize"], size("thread stack")?.div_ceil(1024));
+            }
             ("-Xint", None) => self.options.mode = Mode::Interpreted,
             ("-Xmixed", None) => self.options.mode = Mode::Mixed,
             ("-Xcomp", None) => self.options.mode = Mode::Compiled,
-            ("-Xbatch", None) => self.options.batch = true,
-            // What the cache holds was linked without those checks.
-            ("-Xverify", Some("all")) => (self.options.verifies_jdk, self.cache.is_enabled) = (true, false),
-            ("-Xrs", None) => self.settings.reduces_signals = true,
+            ("-Xbatch", None) => flags::apply("-BackgroundCompilation", Origin::CommandLine, self, false)?,
+            ("-Xverify", Some("all")) => self.options.verifies_jdk = true,
+            ("-Xshare", Some("dump")) => self.only_dumps = true,
+            ("-Xrs", None) => flags::apply("+ReduceSignalUsage", Origin::CommandLine, self, false)?,
             ("-Xbootclasspath/a", Some(path)) => self.settings.boot_class_path += &format!(":{path}"),
             ("--finalization=enabled" | "--finalization=disabled", None) => self.options.finalizes = value == "enabled",
             ("-Xlog", Some("class+load" | "class+load=info")) | ("-verbose", None | Some("class")) => {
@@ -114,6 +138,14 @@ impl Configuration {
             _ => return Err(format!("Unrecognized option: {option}")),
         }
         Ok(())
+    }
+
+    /// Lists the flags that a `-X` option stands for. HotSpot gives them this origin even in an environment variable.
+    fn note_size(&mut self, flags: &[&'static str], size: usize) -> usize {
+        for flag in flags {
+            self.settings.flags.insert(flag, (FlagValue::Integer(size as i128), Origin::CommandLine));
+        }
+        size
     }
 
     pub(super) fn define(&mut self, property: &str, value: impl Display) {
@@ -146,15 +178,15 @@ impl Configuration {
 }
 
 /// The options in the file that an option names, or else the option itself.
-fn expand_file(option: String) -> Result<Vec<String>, String> {
-    let (file, prefix) = match option.split_once('=') {
-        Some(("-XX:VMOptionsFile", file)) => (file, ""),
-        Some(("-XX:Flags", file)) => (file, "-XX:"),
-        _ => return Ok(vec![option]),
+fn expand_file((option, origin): (String, Origin)) -> Result<Vec<(String, Origin)>, String> {
+    let (file, prefix, origin) = match option.split_once('=') {
+        Some(("-XX:VMOptionsFile", file)) => (file, "", origin),
+        Some(("-XX:Flags", file)) => (file, "-XX:", Origin::ConfigFile),
+        _ => return Ok(vec![(option, origin)]),
     };
-    let text = fs::read(file).map_err(|error| format!("Could not open options file '{file}': {error}"))?;
-    let words = argument_file::split_file(&String::from_utf8_lossy(&text));
-    Ok(words.into_iter().map(|word| format!("{prefix}{word}")).collect())
+    let text = os_text::read(file).map_err(|error| format!("Could not open options file '{file}': {error}"))?;
+    let words = argument_file::split_file(&text);
+    Ok(words.into_iter().map(|word| (format!("{prefix}{word}"), origin)).collect())
 }
 
 fn is_accepted(option: &str) -> bool {

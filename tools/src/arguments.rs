@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use brolga_jdk::{Launch, Settings};
+use brolga_jdk::{Launch, Settings, os_text};
 use brolga_runtime::vm::vm;
 use clap::error::ErrorKind;
 use clap::{Arg, Command, Parser};
@@ -107,6 +107,6 @@ fn starts_operands(word: &str) -> bool {
     matches!(without_value(word), "-m" | "--module") || !word.starts_with(['-', '@']) || word.parse::<f64>().is_ok()
 }
 
-pub fn class_path(settings: &Settings) -> &str {
-    settings.property("java.class.path").filter(|path| !path.is_empty()).unwrap_or(".")
+pub fn class_path(settings: &Settings) -> OsString {
+    os_text::unescape(settings.property("java.class.path").filter(|path| !path.is_empty()).unwrap_or("."))
 }

@@ -22,7 +22,8 @@ impl Sources {
         let mut roots: Vec<PathBuf> = options.source_path.iter().flat_map(std::env::split_paths).collect();
         let program = launch.arguments.first().filter(|_| launch.action == Action::Source);
         roots.extend(program.and_then(|file| Some(Path::new(file).parent()?.to_owned())));
-        let near_classes = std::env::split_paths(class_path(settings)).flat_map(|entry| [entry.join(".."), entry]);
+        let class_path = class_path(settings);
+        let near_classes = std::env::split_paths(&class_path).flat_map(|entry| [entry.join(".."), entry]);
         for folder in std::iter::once(".".into()).chain(near_classes) {
             roots.extend(["", "src", "src/main/java"].map(|part| folder.join(part)));
         }

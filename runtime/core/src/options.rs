@@ -15,10 +15,30 @@ pub enum Mode {
 #[derive(Clone, Debug, Default)]
 pub struct OnOutOfMemory {
     /// For the shell. `%p` stands for the process's number.
-    pub commands: Vec<String>,
+    pub commands: Vec<std::ffi::OsString>,
     pub aborts: bool,
     /// With status 3.
     pub exits: bool,
+}
+
+/// Where [`crate::console::display`] writes, if not to standard output.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct VmOutput {
+    pub is_hidden: bool,
+    pub is_to_stderr: bool,
+}
+
+/// Choices that both the objects of a snapshot and saved code are made for.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub struct Variant {
+    /// `-XX:-CompactStrings`: every string is in UTF-16.
+    pub has_wide_strings: bool,
+    /// `-XX:-RestrictContended`: `@Contended` counts outside the JDK too.
+    pub pads_any_class: bool,
+    /// `-XX:-UseLibmIntrinsic`: `Math`'s elementary functions are `StrictMath`'s.
+    pub has_strict_math: bool,
+    /// `-XX:+AllowParallelDefineClass`: a parallel-capable loader that defines a name again gets the first class.
+    pub allows_parallel_definition: bool,
 }
 
 /// Sizes are in bytes.
@@ -35,6 +55,7 @@ pub struct Options {
     pub compile_only: Vec<String>,
     pub disabled_passes: Vec<String>,
     pub uses_intrinsics: bool,
+    pub variant: Variant,
     pub perf_map: bool,
     /// Whether compiled code and profiles go into the cache, and come from it.
     pub reuses_code: bool,
@@ -56,6 +77,7 @@ pub struct Options {
     pub collect_every: Option<u32>,
     pub verbose_class: bool,
     pub verbose_gc: bool,
+    pub output: VmOutput,
     pub enable_preview: bool,
 }
 
@@ -70,6 +92,7 @@ impl Default for Options {
             compile_only: Vec::new(),
             disabled_passes: Vec::new(),
             uses_intrinsics: true,
+            variant: Variant::default(),
             perf_map: false,
             reuses_code: true,
             code_cache_size: 128 << 20,
@@ -86,6 +109,7 @@ impl Default for Options {
             collect_every: None,
             verbose_class: false,
             verbose_gc: false,
+            output: VmOutput::default(),
             enable_preview: false,
         }
     }

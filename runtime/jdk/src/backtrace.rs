@@ -62,7 +62,7 @@ pub fn keepers(classes: impl Iterator<Item = &'static Class>) -> SmallVec<[&'sta
 }
 
 pub fn is_visible(frame: &JavaFrame) -> bool {
-    !frame.method.flags.contains(MethodFlags::HIDDEN)
+    !frame.method.flags.contains(MethodFlags::HIDDEN) || library().settings.shows_hidden_frames
 }
 
 pub fn depth_limit() -> usize {
@@ -74,6 +74,9 @@ pub fn depth_limit() -> usize {
 
 /// `Throwable.fillInStackTrace`. If the heap has no room, the throwable goes without a trace.
 pub fn record(thread: &Thread, throwable: Handle) {
+    if library().settings.omits_stack_traces {
+        return;
+    }
     let is_own = |frame: &JavaFrame, name| frame.method.name == name && throwable.is_instance_of(frame.method.class());
     let frames = thread.java_frames().skip_while(|frame| is_own(frame, "fillInStackTrace"));
     let mut words = SmallVec::<[u64; 128]>::new();

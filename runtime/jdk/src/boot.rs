@@ -5,13 +5,13 @@ use brolga_runtime::thread::safepoint;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known, linking};
 
+use crate::fields::field;
 use crate::release::ThreadFields;
 use crate::snapshot::surroundings;
 use crate::{backtrace, packages, signals, snapshot, threads};
 
-/// The library's initialisers depend on each other in cycles, which come out right only in this order.
-const FIRST: [&str; 5] =
-    ["java/lang/String", "java/lang/System", "java/lang/Class", "java/lang/ThreadGroup", "java/lang/Thread"];
+/// The library's initialisers depend on each other in cycles, which come out right only in this order, after `String`.
+const FIRST: [&str; 4] = ["java/lang/System", "java/lang/Class", "java/lang/ThreadGroup", "java/lang/Thread"];
 const BEFORE_PHASE_1: [&str; 3] = ["java/lang/Module", "java/lang/reflect/Method", "java/lang/ref/Finalizer"];
 
 /// Errors that must be throwable when there is no room to initialise them, and the classes of `java.lang.invoke`
@@ -59,6 +59,11 @@ pub fn start_library(thread: &Thread) -> Throws<()> {
     let initialize = |classes: &[&str]| {
         classes.iter().try_for_each(|name| linking::initialize(thread, linking::boot_class(thread, name)?))
     };
+    initialize(&["java/lang/String"])?;
+    if vm().options.variant.has_wide_strings {
+        let is_compact = field!("java/lang/String", "COMPACT_STRINGS");
+        is_compact.class().mirror().set(is_compact, 0u8);
+    }
     initialize(&FIRST)?;
     threads::adopt_main(thread)?;
     initialize(&BEFORE_PHASE_1)?;

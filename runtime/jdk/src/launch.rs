@@ -1,6 +1,5 @@
 //! What the `java` launcher does with a booted VM. The library's `LauncherHelper` finds and checks the main class.
 
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use brolga_classfile::Kind;
@@ -8,10 +7,10 @@ use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::vm::{fatal, vm};
-use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, inform, linking};
+use brolga_runtime::{Handle, Reference, Thread, Throws, Value, complain, console, execution, inform, linking};
 
-use crate::natives::management;
-use crate::{Action, Launch, Stream, boot, diagnostics, release, signals, snapshot, threads};
+use crate::library::library;
+use crate::{Action, Launch, Stream, boot, diagnostics, flags, machine, os_text, release, signals, snapshot, threads};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 
@@ -25,6 +24,9 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
     diagnostics::crash::report_panics();
     crate::faults::install_handlers();
     signals::install();
+    if !library().settings.keeps_open_file_limit {
+        machine::raise_open_file_limit();
+    }
     // SAFETY: the VM has just been created, and no thread has been started.
     let has_snapshot = unsafe { snapshot::restore() };
     // The process's first thread has a stack whose size `-Xss` cannot choose.
@@ -49,9 +51,7 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
 fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
     let helper =
         |name, descriptor, arguments: &[Value]| execution::call_static(thread, HELPER, name, descriptor, arguments);
-    if launch.prints_flags {
-        let _ = thread.outside(|| io::stdout().write_all(management::flags_table().as_bytes()));
-    }
+    thread.outside(|| console::display(os_text::unescape(&flags::report()).as_bytes()));
     if let Some(option) = &launch.show_settings {
         let options = &vm().options;
         let [initial, max, stack] =
@@ -72,12 +72,17 @@ fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
         Action::Module(name) => (3, name.as_str()),
         Action::Source => (4, release::source_launcher()),
         Action::Nothing => return Ok(0),
+        Action::Usage(text) => {
+            complain!("{text}");
+            return Ok(1);
+        }
         Action::ListModules => return helper("listModules", "()V", &[]).map(|_| 0),
         Action::DescribeModule(name) => {
-            return helper("describeModule", "(Ljava/lang/String;)V", &[string::new(thread, name)?.into()]).map(|_| 0);
+            return helper("describeModule", "(Ljava/lang/String;)V", &[os_text::decode(thread, name)?.into()])
+                .map(|_| 0);
         }
     };
-    let arguments = [true.into(), mode.into(), platform_string(thread, what.as_bytes())?.into()];
+    let arguments = [true.into(), mode.into(), platform_string(thread, os_text::unescape(what).as_bytes())?.into()];
     let main_class = helper("checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;", &arguments)?;
     if let Some(main_class) = main_class.reference().filter(|_| !launch.is_dry_run) {
         run_main(thread, main_class, launch)?;

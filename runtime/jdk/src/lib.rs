@@ -12,8 +12,9 @@
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
 //! | `jni`, `native_libraries`, `exports` | the interface to C |
 //! | `threads`, `mirrors`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
-//! | `machine`, `clock`, `os_thread` | what the operating system provides |
+//! | `machine`, `clock`, `os_text`, `os_thread` | what the operating system provides |
 //! | `diagnostics` | thread dumps, deadlocks and the crash report |
+//! | `flags` | HotSpot's `-XX:` flags, and the list of those in force |
 //! | `release` | what differs between JDK 17, 21 and 25 |
 
 mod arch;
@@ -24,6 +25,7 @@ mod diagnostics;
 mod exports;
 mod faults;
 mod fields;
+pub mod flags;
 mod installation;
 mod jni;
 mod launch;
@@ -34,6 +36,7 @@ mod mirrors;
 mod modules;
 mod native_libraries;
 mod natives;
+pub mod os_text;
 mod os_thread;
 mod packages;
 mod properties;

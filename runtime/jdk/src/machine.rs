@@ -29,6 +29,18 @@ pub fn mappable_memory() -> usize {
     limits.into_iter().fold(uncommitted_memory(&read_file).unwrap_or(usize::MAX), usize::min)
 }
 
+/// Raises the soft limit on open files to the hard one. Java has no way to do so, and servers count on it.
+pub(crate) fn raise_open_file_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is valid for both calls. If the second is refused, the limit stays.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 && limit.rlim_cur < limit.rlim_max {
+            limit.rlim_cur = limit.rlim_max;
+            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+        }
+    }
+}
+
 /// The tightest memory limit of this process's control group and its ancestors, in bytes.
 pub fn container_memory() -> Option<usize> {
     memory_limit(&read_file)

@@ -66,7 +66,7 @@ pub fn link(thread: &Thread, method: &'static Method) -> Throws<usize> {
     Err(thread.throw(errors::UNSATISFIED_LINK, format_args!("'{}'", method.signature())))
 }
 
-fn in_libjava(symbol: &str) -> Option<usize> {
+pub fn in_libjava(symbol: &str) -> Option<usize> {
     let symbol = CString::new(symbol).ok()?;
     // SAFETY: the library stays open.
     let address = unsafe { libc::dlsym(*LIBJAVA as *mut c_void, symbol.as_ptr()) };

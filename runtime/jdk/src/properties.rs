@@ -4,17 +4,18 @@ use brolga_runtime::Mode;
 use brolga_runtime::vm::vm;
 
 use crate::library::library;
+use crate::os_text::escape;
 
 /// Where Debian's and other distributions' JDKs look for native libraries. `{}` is the multiarch triple.
 const LIBRARY_PATH: &str =
     "/usr/java/packages/lib:/usr/lib/{}/jni:/lib/{}:/usr/lib/{}:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
 
-/// Names and values. A later one replaces an earlier one.
+/// Names and values, [escaped](crate::os_text). A later one replaces an earlier one.
 pub fn all() -> Vec<(String, String)> {
     let (jdk, settings) = (&library().jdk, &library().settings);
     let mut library_path = LIBRARY_PATH.replace("{}", &format!("{}-linux-gnu", std::env::consts::ARCH));
-    if let Ok(first) = std::env::var("LD_LIBRARY_PATH") {
-        library_path = format!("{first}:{library_path}");
+    if let Some(first) = std::env::var_os("LD_LIBRARY_PATH") {
+        library_path = format!("{}:{library_path}", escape(first));
     }
     let (mode, compiler) = match vm().options.mode {
         Mode::Interpreted => ("interpreted mode", None),
@@ -31,8 +32,8 @@ pub fn all() -> Vec<(String, String)> {
         ("java.vm.version", env!("CARGO_PKG_VERSION")),
         ("java.vm.info", mode),
         ("jdk.debug", "release"),
-        ("java.home", &jdk.home.to_string_lossy()),
-        ("sun.boot.library.path", &libraries.to_string_lossy()),
+        ("java.home", &escape(&jdk.home)),
+        ("sun.boot.library.path", &escape(libraries)),
         ("java.library.path", &library_path),
         ("java.class.path", ""),
     ];

@@ -1,6 +1,10 @@
 //! What the command line asks of the class library and its launcher. The data areas have their own options.
+//!
+//! Text from the command line is [escaped](crate::os_text).
 
 use std::ffi::OsString;
+
+use crate::flags::Flags;
 
 /// What the class library can observe of the command line.
 #[derive(Clone, Debug, Default)]
@@ -9,6 +13,8 @@ pub struct Settings {
     pub properties: Vec<(String, String)>,
     /// The VM's options, for `RuntimeMXBean.getInputArguments`.
     pub vm_arguments: Vec<String>,
+    /// Those of HotSpot's flags that the options have set. This is only for show: each effect has a field of its own.
+    pub flags: Flags,
     pub assertions: Assertions,
     /// `-Xbootclasspath/a`, separated by colons.
     pub boot_class_path: String,
@@ -26,6 +32,12 @@ pub struct Settings {
     pub stack_trace_depth: Option<usize>,
     /// `-XX:-ShowCodeDetailsInExceptionMessages`.
     pub hides_code_details: bool,
+    /// `-XX:-StackTraceInThrowable`.
+    pub omits_stack_traces: bool,
+    /// `-XX:+ShowHiddenFrames`.
+    pub shows_hidden_frames: bool,
+    /// `-XX:-MaxFDLimit`.
+    pub keeps_open_file_limit: bool,
 }
 
 impl Settings {
@@ -69,8 +81,6 @@ pub struct Launch {
     pub version: Option<Stream>,
     /// The whole `-XshowSettings` option.
     pub show_settings: Option<String>,
-    /// `-XX:+PrintFlagsFinal`.
-    pub prints_flags: bool,
     /// `--dry-run`: loads the main class but does not run it.
     pub is_dry_run: bool,
 }
@@ -87,6 +97,8 @@ pub enum Action {
     Source,
     ListModules,
     DescribeModule(String),
+    /// Prints this to standard error, and fails.
+    Usage(&'static str),
     /// Boots, and nothing more.
     #[default]
     Nothing,

@@ -110,7 +110,7 @@ pub fn start_dispatcher() {
 fn deliver(thread: &Thread, signal: c_int) {
     if signal == libc::SIGQUIT {
         let dump = diagnostics::thread_dump(thread);
-        let _ = thread.outside(|| std::io::stdout().write_all(dump.as_bytes()));
+        thread.outside(|| brolga_runtime::console::display(dump.as_bytes()));
     } else if let Err(thrown) =
         execution::call_static(thread, "jdk/internal/misc/Signal", "dispatch", "(I)V", &[signal.into()])
     {

@@ -17,7 +17,7 @@ public class Refusals {
     public static void main(String[] args) throws Exception {
         String manifest = Child.write("manifest", "Launcher-Agent-Class: Agent\n").toString();
         ToolProvider.findFirst("jar").get().run(System.out, System.out, "cfm", Child.FOLDER + "/agent.jar", manifest);
-        for (String options : new String[] {"-jar agent.jar", "-agentlib:jdwp Main", "-XX:StartFlightRecording Main"}) {
+        for (String options : new String[] {"-jar agent.jar", "-agentlib:jdwp Main", "-XX:StartFlightRecording -version"}) {
             Child.show("java " + options, ".*support.*");
         }
         var diagnostics = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
@@ -39,8 +39,7 @@ public class Refusals {
 //|$ java -agentlib:jdwp Main
 //|-agentlib:jdwp needs agents and JVMTI, which brolga does not support
 //|status 1
-//|$ java -XX:StartFlightRecording Main
-//|-XX:StartFlightRecording needs JFR, which brolga does not support
-//|status 1
+//|$ java -XX:StartFlightRecording -version
+//|Warning: brolga does not support JFR, so -XX:StartFlightRecording has no effect
 //|java.lang.UnsupportedOperationException: brolga does not support heap dumps
 //|139

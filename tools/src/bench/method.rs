@@ -71,7 +71,8 @@ impl Harness {
         std::fs::write(&source, include_str!("MethodHarness.java")).map_err(|error| error.to_string())?;
         process::run(Command::new(&brolga).args(JAVAC).args([&classes, &source]), "javac, which --method needs,")?;
 
-        let mut path = OsString::from(format!("{}:", class_path(settings)));
+        let mut path = class_path(settings);
+        path.push(":");
         path.push(classes);
         let answers = folder.join("answers");
         let mut arguments = java.options.clone();

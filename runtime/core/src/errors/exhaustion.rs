@@ -1,5 +1,7 @@
 //! The errors that say that the heap, the method area or a stack is full, which must be thrown with no room left.
 
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::process;
 use std::sync::Once;
 
@@ -8,7 +10,7 @@ use crate::known::known;
 use crate::method_area::Root;
 use crate::observer::{self, Event};
 use crate::vm::{fatal, vm};
-use crate::{Reference, Thread, complain, inform};
+use crate::{Reference, Thread, complain, console};
 
 /// Throws an error about a resource, constructing it out of the thread's reserves.
 fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) -> Thrown {
@@ -30,10 +32,11 @@ pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
 
 fn react_to_out_of_memory(thread: &Thread, what: &str) {
     let wanted = &vm().options.on_out_of_memory;
-    let report = |action: &str| inform!("{action} due to java.lang.OutOfMemoryError: {what}");
-    for command in wanted.commands.iter().map(|command| command.replace("%p", &process::id().to_string())) {
-        report(&format!("Executing \"{command}\""));
-        if let Err(error) = process::Command::new("/bin/sh").args(["-c", &command]).status() {
+    let report =
+        |action: &str| console::display(format!("{action} due to java.lang.OutOfMemoryError: {what}\n").as_bytes());
+    for command in wanted.commands.iter().map(|command| with_process_id(command)) {
+        report(&format!("Executing \"{}\"", command.display()));
+        if let Err(error) = process::Command::new("/bin/sh").arg("-c").arg(command).status() {
             complain!("brolga: warning: cannot run /bin/sh: {error}");
         }
     }
@@ -46,6 +49,16 @@ fn react_to_out_of_memory(thread: &Thread, what: &str) {
         thread.inside(|| observer::notify(Event::Halting(thread, 3)));
         process::exit(3);
     }
+}
+
+/// Replaces each `%p`.
+fn with_process_id(command: &OsStr) -> OsString {
+    let mut bytes = Vec::new();
+    for chunk in command.as_bytes().utf8_chunks() {
+        bytes.extend(chunk.valid().replace("%p", &process::id().to_string()).bytes());
+        bytes.extend(chunk.invalid());
+    }
+    OsString::from_vec(bytes)
 }
 
 #[cold]

@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use crate::clock;
 use crate::method_area::code_cache::CompiledMethod;
 use crate::vm::vm;
-use crate::{Method, inform};
+use crate::{Method, console};
 
 fn label(method: &Method, osr_pc: Option<u16>) -> String {
     format!("{}::{}{}", method.class(), method.name, osr_pc.map(|pc| format!(" @ {pc}")).unwrap_or_default())
@@ -16,7 +16,7 @@ fn label(method: &Method, osr_pc: Option<u16>) -> String {
 /// `-XX:+PrintCompilation`.
 pub fn log(method: &Method, osr_pc: Option<u16>, event: impl Display) {
     if vm().options.print_compilation {
-        inform!("{:7} {} {event}", clock::elapsed().as_millis(), label(method, osr_pc));
+        console::display(format!("{:7} {} {event}\n", clock::elapsed().as_millis(), label(method, osr_pc)).as_bytes());
     }
 }
 

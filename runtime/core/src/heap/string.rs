@@ -6,13 +6,15 @@ use smallvec::SmallVec;
 use super::allocation::{new_instance, new_primitive_array};
 use super::object::freeze;
 use crate::known::known;
+use crate::vm::vm;
 use crate::{Handle, Object, Reference, Thread, Throws};
 
 const LATIN1: u8 = 0;
 const UTF16: u8 = 1;
 
 pub fn from_units(thread: &Thread, units: &[u16]) -> Throws<Handle> {
-    let coder = if units.iter().all(|&unit| unit < 0x100) { LATIN1 } else { UTF16 };
+    let is_compact = !vm().options.variant.has_wide_strings && units.iter().all(|&unit| unit < 0x100);
+    let coder = if is_compact { LATIN1 } else { UTF16 };
     let string = thread.handle(new_instance(thread, known().string)?);
     let value = new_primitive_array(thread, Kind::Byte, units.len() << coder)?;
     // SAFETY: the array is new, and nothing is allocated while it is filled.

@@ -207,6 +207,9 @@ fn duplicate(
     if loader.is_boot() && !definition.source.is_empty() {
         return Ok(earlier);
     }
+    if vm().options.variant.allows_parallel_definition && loader.is_parallel_capable() {
+        return Ok(earlier);
+    }
     let (sort, place) = (constraints::sort(access), constraints::lineage(earlier));
     let message =
         format_args!("loader {loader} attempted duplicate {sort} definition for {earlier}. ({earlier} is in {place})");

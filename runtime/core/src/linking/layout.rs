@@ -6,6 +6,7 @@ use super::vtable::{self, Vtable, is_selectable};
 use crate::execution::intrinsics;
 use crate::heap::object::{ALIGNMENT, HEADER_BYTES, MIRROR_CLASS_OFFSET, STATICS_OFFSET};
 use crate::method_area::{Link, MethodFlags, Shape, Strength, dispatch};
+use crate::vm::vm;
 use crate::{Class, Field, Method};
 
 /// Fields that the VM adds to the JDK's classes: class, name, descriptor.
@@ -81,15 +82,14 @@ fn shape(class: &Class) -> Shape {
 pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privileged: bool) {
     let arena = &class.owner.arena;
     let pool = class.pool.symbolic;
-    let is_annotated =
-        |attributes: Attributes, name: &str| is_privileged && attributes.annotation_types(pool).any(|it| it == name);
+    let is_annotated = |attributes: Attributes, name: &str| attributes.annotation_types(pool).any(|it| it == name);
     let field = |member: &Member<'static>, is_injected| Field {
         class: Link::null(),
         offset: 0,
         kind: Kind::of(member.descriptor),
         access: member.access,
         is_injected,
-        is_stable: is_annotated(member.attributes, "Ljdk/internal/vm/annotation/Stable;"),
+        is_stable: is_privileged && is_annotated(member.attributes, "Ljdk/internal/vm/annotation/Stable;"),
         is_rewritten: false.into(),
         name: member.name,
         descriptor: member.descriptor,
@@ -110,7 +110,8 @@ pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privilege
         statics.into_iter().partition(|field| field.kind == Kind::Reference);
     class.static_references = references.len() as u32;
     class.mirror_bytes = place(primitives, place(references, STATICS_OFFSET)).next_multiple_of(ALIGNMENT) as u32;
-    let is_contended = |attributes| is_annotated(attributes, "Ljdk/internal/vm/annotation/Contended;");
+    let may_pad = is_privileged || vm().options.variant.pads_any_class;
+    let is_contended = |attributes| may_pad && is_annotated(attributes, "Ljdk/internal/vm/annotation/Contended;");
     let (contended, others): (Vec<_>, Vec<_>) = instance.into_iter().partition(|field| is_contended(field.attributes));
     let start = first_offset(class, &others);
     let end = if is_contended(file.attributes) { place_apart(others, start) } else { place(others, start) };

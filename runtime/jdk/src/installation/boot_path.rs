@@ -9,6 +9,8 @@ use std::path::Path;
 
 use rawzip::{CompressionMethod, FileReader, RECOMMENDED_BUFFER_SIZE, ZipArchive, ZipArchiveEntryWayfinder};
 
+use crate::os_text::unescape;
+
 #[derive(Default)]
 pub struct SearchPath {
     /// The path of each entry, and its contents if it is a jar.
@@ -28,7 +30,7 @@ impl SearchPath {
             let file = format!("{class}.class");
             let bytes = match jar {
                 Some(jar) => jar.read(file.as_bytes()),
-                None => fs::read(Path::new(entry).join(file.trim_start_matches('/'))).ok(),
+                None => fs::read(Path::new(&unescape(entry)).join(file.trim_start_matches('/'))).ok(),
             };
             Some((bytes?, entry.as_str()))
         })
@@ -55,7 +57,7 @@ impl Jar {
     /// Lists the first `most` members whose names are wanted.
     fn open_part(path: &str, is_wanted: impl Fn(&[u8]) -> bool, most: usize) -> Option<Jar> {
         let mut buffer = vec![0; RECOMMENDED_BUFFER_SIZE];
-        let archive = ZipArchive::from_file(File::open(path).ok()?, &mut buffer).ok()?;
+        let archive = ZipArchive::from_file(File::open(unescape(path)).ok()?, &mut buffer).ok()?;
         let mut members = HashMap::new();
         let mut entries = archive.entries(&mut buffer);
         while members.len() < most

@@ -10,7 +10,7 @@ use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution};
 use super::{Natives, natives, unsupported};
 use crate::clock::{current_time_millis, nano_time, nano_time_adjustment};
 use crate::library::library;
-use crate::{boot, properties, signals};
+use crate::{boot, os_text, properties, signals};
 
 /// A bit of `CDS.configStatus`.
 const USES_ARCHIVE: i32 = 1 << 4;
@@ -43,7 +43,7 @@ pub const NATIVES: &[Natives] = natives! {
     }
     "jdk/internal/util/SystemProps$Raw" {
         "vmProperties" => |thread: &Thread| {
-            string_array(thread, properties::all().into_iter().flat_map(<[String; 2]>::from).collect::<Vec<_>>())
+            decode_all(thread, &properties::all().into_iter().flat_map(<[String; 2]>::from).collect::<Vec<_>>())
         },
     }
     "jdk/internal/misc/VM" {
@@ -110,8 +110,13 @@ pub fn string_array(
     array_from(thread, known().string, texts, |text| string::new(thread, text.as_ref()))
 }
 
+/// The same for [escaped](os_text) texts.
+fn decode_all(thread: &Thread, texts: &[String]) -> Throws<Handle> {
+    array_from(thread, known().string, texts, |text| os_text::decode(thread, text))
+}
+
 pub fn vm_arguments(thread: &Thread) -> Throws<Handle> {
-    string_array(thread, &library().settings.vm_arguments)
+    decode_all(thread, &library().settings.vm_arguments)
 }
 
 pub fn processors() -> i32 {

@@ -86,10 +86,12 @@ pub fn key() -> Result<Key, &'static str> {
     }
     leave_out!(mode batch compile_threshold print_compilation print_graph disabled_passes perf_map code_cache_size);
     leave_out!(stack_size initial_heap_size max_heap_size max_metaspace_size on_out_of_memory);
-    leave_out!(compile_only reuses_code verify_heap collect_every verbose_class verbose_gc);
+    leave_out!(compile_only reuses_code verify_heap collect_every verbose_class verbose_gc output);
     let mut settings = Settings { vm_arguments: Vec::new(), ignores_explicit_collections: false, ..settings.clone() };
     settings.properties.retain(|property| is_keyed(&property.0));
     settings.assertions.user = false;
+    settings.flags.clear();
+    settings.keeps_open_file_limit = false;
     Ok(Key::default().with((format!("{options:?} {settings:?}"), locale(), page_size())))
 }
 

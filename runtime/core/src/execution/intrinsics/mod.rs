@@ -36,6 +36,9 @@ use crate::vm::vm;
 pub(crate) fn mark(class: Utf8, methods: &mut [Method]) {
     let entries = TABLE.iter().enumerate().filter(|(_, entry)| class == entry.class && vm().options.uses_intrinsics);
     for (index, entry) in entries {
+        if vm().options.variant.has_strict_math && class == "java/lang/Math" && !matches!(entry.name, "sqrt" | "fma") {
+            continue;
+        }
         let is_it = |method: &&mut Method| method.name == entry.name && method.descriptor == entry.descriptor;
         if let Some(method) =
             methods.iter_mut().find(is_it).filter(|method| entry.takes_receiver() != method.is_static())

@@ -9,7 +9,6 @@ use std::time::SystemTime;
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::allocation::array_from;
-use brolga_runtime::heap::object::ALIGNMENT;
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
@@ -18,8 +17,9 @@ pub use threads::NATIVES as THREADS;
 
 use super::{Natives, natives, system, unsupported};
 use crate::fields::required;
+use crate::flags::{self, FlagValue, Origin};
 use crate::library::library;
-use crate::packages;
+use crate::{os_text, packages};
 
 const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 
@@ -53,8 +53,8 @@ pub const NATIVES: &[Natives] = natives! {
     }
     "com/sun/management/internal/Flag" {
         "initialize" => || (),
-        "getInternalFlagCount" => || flags().len() as i32,
-        "getAllFlagNames" => |thread: &Thread| system::string_array(thread, flags().map(|flag| flag.0)),
+        "getInternalFlagCount" => || flags::listed().len() as i32,
+        "getAllFlagNames" => |thread: &Thread| system::string_array(thread, flags::listed().into_keys()),
         "getFlags" => fill_flags,
     }
     "com/sun/management/internal/HotSpotDiagnostic" {
@@ -66,57 +66,44 @@ fn keep_verbosity(thread: &Thread, current: bool, wanted: bool) -> Throws<()> {
     if current == wanted { Ok(()) } else { Err(unsupported(thread, "changing -verbose while running")) }
 }
 
-/// HotSpot's flags that libraries read to estimate sizes, with the values that describe brolga.
-fn flags() -> [(&'static str, Kind, Value); 9] {
-    let options = &vm().options;
-    let switch = |name, is_on: bool| (name, Kind::Boolean, is_on.into());
-    let size = |name, size: usize| (name, Kind::Long, Value::Long(size.try_into().unwrap_or(i64::MAX)));
-    [
-        switch("UseCompressedOops", true),
-        switch("UseCompressedClassPointers", true),
-        switch("UseCompactObjectHeaders", true),
-        size("ObjectAlignmentInBytes", ALIGNMENT),
-        size("InitialHeapSize", options.initial_heap_size),
-        size("MaxHeapSize", options.max_heap_size),
-        size("MaxMetaspaceSize", options.max_metaspace_size),
-        size("ReservedCodeCacheSize", options.code_cache_size),
-        size("ThreadStackSize", options.stack_size >> 10),
-    ]
-}
-
-/// `-XX:+PrintFlagsFinal`, in the columns that scripts pick values from.
-pub fn flags_table() -> String {
-    let row = |(name, _, value)| {
-        let (kind, value) = match value {
-            Value::Long(size) => ("size_t", size.to_string()),
-            switch => ("bool", matches!(switch, Value::Int(1)).to_string()),
-        };
-        format!("{kind:>9} {name:40} = {value:30} {{product}}\n")
-    };
-    format!("[Global flags]\n{}", flags().map(row).concat())
-}
-
 /// Describes the named flags, or all, and returns how many there were.
 fn fill_flags(thread: &Thread, names: Option<Handle>, results: Handle) -> Throws<i32> {
-    const ORIGIN: &str = "com/sun/management/VMOption$Origin";
-    const CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
-    let origins = linking::boot_class(thread, ORIGIN)?;
-    linking::initialize(thread, origins)?;
-    let origin = required(ORIGIN, "OTHER").value(thread, origins.mirror());
     let is_named = |names: Handle, name| {
         (0..names.length()).any(|at| names.element(at).is_some_and(|it| string::text(it) == name))
     };
-    let wanted = flags().into_iter().filter(|flag| names.is_none_or(|names| is_named(names, flag.0)));
+    let wanted = flags::listed().into_iter().filter(|flag| names.is_none_or(|names| is_named(names, flag.0)));
+    let wanted: Vec<_> = wanted.take(results.length()).collect();
     let class = linking::boot_class(thread, "com/sun/management/internal/Flag")?;
-    let found = array_from(thread, class, wanted.take(results.length()).collect::<Vec<_>>(), |(name, kind, value)| {
-        let (name, value) = (string::new(thread, name)?, execution::boxed(thread, kind, value)?);
-        execution::construct(
-            thread,
-            class,
-            CONSTRUCTOR,
-            &[name.into(), value.into(), false.into(), true.into(), origin],
-        )
+    let found = array_from(thread, class, wanted, |(name, (value, origin))| {
+        const CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
+        let (name, value) = (string::new(thread, name)?, flag_value(thread, value)?);
+        let arguments = [name.into(), value.into(), false.into(), true.into(), flag_origin(thread, origin)?];
+        execution::construct(thread, class, CONSTRUCTOR, &arguments)
     })?;
     (0..found.length()).for_each(|index| results.set_element(index, found.element(index)));
     Ok(found.length() as i32)
+}
+
+fn flag_value(thread: &Thread, value: FlagValue) -> Throws<Option<Handle>> {
+    match value {
+        FlagValue::Switch(is_on) => execution::boxed(thread, Kind::Boolean, is_on.into()),
+        // An unsigned value keeps its bits, as on HotSpot.
+        FlagValue::Integer(number) => execution::boxed(thread, Kind::Long, Value::Long(number as i64)),
+        FlagValue::Real(number) => execution::boxed(thread, Kind::Double, Value::Double(number)),
+        FlagValue::Text(text) => os_text::decode(thread, &text).map(Some),
+    }
+}
+
+fn flag_origin(thread: &Thread, origin: Origin) -> Throws<Value> {
+    const ORIGIN: &str = "com/sun/management/VMOption$Origin";
+    let origins = linking::boot_class(thread, ORIGIN)?;
+    linking::initialize(thread, origins)?;
+    let constant = match origin {
+        Origin::Default => "DEFAULT",
+        Origin::Ergonomic => "ERGONOMIC",
+        Origin::CommandLine => "VM_CREATION",
+        Origin::Environment => "ENVIRON_VAR",
+        Origin::ConfigFile => "CONFIG_FILE",
+    };
+    Ok(required(ORIGIN, constant).value(thread, origins.mirror()))
 }
