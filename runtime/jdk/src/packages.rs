@@ -34,12 +34,14 @@ const GENERATORS: [&str; 9] = [
 ];
 
 /// The same for those that the library's own threads load, at a time of their choosing, while a cold run boots.
-const BACKGROUND: [&str; 5] = [
+const BACKGROUND: [&str; 7] = [
     "java/lang/ref/",
     "jdk/internal/ref/",
     "java/lang/VirtualThread",
-    "java/lang/BaseVirtual",
-    "java/util/concurrent/",
+    "java/lang/BaseVirtualThread",
+    "java/util/concurrent/locks/",
+    "java/util/concurrent/ForkJoin",
+    "java/util/concurrent/TimeUnit",
 ];
 
 saved! {
@@ -93,12 +95,15 @@ fn was_called(class: &'static Class) -> bool {
     class.methods.iter().any(|method| method.was_called() && !may_initialize(method))
 }
 
-/// For `ClassLoadingMXBean`: the evident classes, and those of the other loaders.
+/// For `ClassLoadingMXBean`: the evident classes, those outside `java.base` that were called, and those of the other
+/// loaders. Which of `java.base`'s were called depends on how much the generators had to do.
 pub fn class_count() -> usize {
     let others = Loader::all().flat_map(Loader::classes).filter(|class| !class.loader.is_boot() && !class.is_array());
     // The library's own requests by name depend on the cache, but not what the other loaders have been asked for.
     let initiated = Loader::all().skip(1).flat_map(|loader| loader.dictionary.entries()).map(|(_, class)| class);
-    evident_classes(initiated.filter(|class| class.loader.is_boot())).len() + others.count()
+    let is_in_base = |class| modules::named_module_of(class).is_some_and(|module| module.name == "java.base");
+    let called = Loader::boot().classes().filter(|&class| !is_in_base(class) && was_called(class));
+    evident_classes(initiated.filter(|class| class.loader.is_boot()).chain(called)).len() + others.count()
 }
 
 /// The packages in use, with their locations. One whose classes were all generated, such as a proxy's, has none.

@@ -5,7 +5,7 @@
 //! cold run than in a warm one. Two rules prevent that:
 //!
 //! - An object that both the library and the program may be the first to hash has a name, and its hash is *derived*
-//!   from that: a `Class`, an enum constant, a `Module`, a `Thread` and the built-in class loaders.
+//!   from that: a `Class`, an enum constant, a `Module` and the built-in class loaders.
 //! - Any other hash is *drawn* from a sequence of the thread's. Each of the boot loader's classes has a sequence to
 //!   itself, so the library's private objects take nothing from that of `Object`. All other classes share one.
 //!
@@ -92,10 +92,6 @@ impl Thread {
             Some(within(class.loader.object(), hash_of(lasting_name(class))))
         } else if class.is_subtype_of(known.enum_ordinal.class()) {
             Some(mix(class.mirror().hash_for(self, purpose).into(), object.get::<u32>(known.enum_ordinal).into()))
-        } else if class.is_subtype_of(known.thread_id.class()) {
-            // It is zero until the constructor has run.
-            let id: u64 = object.get(known.thread_id);
-            (id != 0).then(|| mix(known.thread_id.class().fingerprint(), id))
         } else if class == known.module_name.class() {
             let name = object.get_reference(known.module_name).map(string::units);
             Some(within(object.get_reference(known.module_loader), hash_of(name)))
