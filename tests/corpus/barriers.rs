@@ -8,7 +8,7 @@
 //! | `store`, `card` | a plain store of 32 bits that is not to the stack, and one of a byte |
 //! | `ldar`, `stlr`, `dmb` | a load that acquires, a store that releases, and `dmb ish` |
 //! | `atomic` | an update that both acquires and releases |
-//! | `;` | the first return, which comes before the code for rare paths |
+//! | `;` | the first return. An update has its plain form before it, for a thread that is alone in running Java code. |
 
 use crate::program::Program;
 use crate::vm::VM;

@@ -21,10 +21,17 @@ impl Lowering<'_> {
         let is_set = self.ins().band_imm_u(mark, i64::from(clear));
         self.continue_if(is_set, false, refused);
         let new = self.ins().bxor_imm_u(mark, i64::from(LOCKED));
-        let address = self.ins().iadd_imm_u(object, MARK_OFFSET as i64);
-        let old = self.ins().atomic_cas(FLAGS, address, mark, new);
-        let has_flipped = self.ins().icmp(IntCC::Equal, old, mark);
-        self.continue_if(has_flipped, true, refused);
+        let plainly = |this: &mut Self| {
+            this.store(new, object, MARK_OFFSET);
+            None
+        };
+        self.unless_shared(object, plainly, |this| {
+            let address = this.ins().iadd_imm_u(object, MARK_OFFSET as i64);
+            let old = this.ins().atomic_cas(FLAGS, address, mark, new);
+            let has_flipped = this.ins().icmp(IntCC::Equal, old, mark);
+            this.continue_if(has_flipped, true, refused);
+            None
+        });
     }
 
     fn set_lock_top(&mut self, top: clif::Value, by: i64, done: clif::Block) {

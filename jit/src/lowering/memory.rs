@@ -4,6 +4,8 @@ use brolga_classfile::Kind;
 use brolga_runtime::arch::STORES_ARE_ORDERED;
 use brolga_runtime::heap::object::{ELEMENTS_OFFSET, HASH_SHIFT, LENGTH_OFFSET, MARK_OFFSET, REFERENCE_SHIFT};
 use brolga_runtime::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use brolga_runtime::thread::offsets;
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 
@@ -147,7 +149,7 @@ impl Lowering<'_> {
             }
             Op::Store(access) => {
                 let (address, stored) = (self.locate(access, &node.args), node.args[access.address_operands()]);
-                self.write(access, address, stored);
+                self.write(access, node.args[0], address, stored);
                 self.mark_card(address, node.args[0], stored);
                 None
             }
@@ -178,7 +180,7 @@ impl Lowering<'_> {
         self.unpacked(bits, access.kind)
     }
 
-    fn write(&mut self, access: Access, address: Address, value: Value) {
+    fn write(&mut self, access: Access, object: Value, address: Address, value: Value) {
         let bits = self.packed(value, access.kind);
         if access.order == Order::Plain || access.order == Order::Ordered && STORES_ARE_ORDERED {
             self.ins().store(FLAGS, bits, address.base, address.offset);
@@ -186,25 +188,71 @@ impl Lowering<'_> {
         }
         let (of_type, address) = (memory_type(access.kind).as_int(), self.whole(address));
         let bits = self.reinterpret(bits, of_type);
-        // Where stores are ordered, an exchange is cheaper than the fence that Cranelift's atomic store has.
-        if STORES_ARE_ORDERED {
-            self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address, bits);
-        } else {
-            self.ins().atomic_store(FLAGS, bits, address);
-        }
+        let object = self.get(object);
+        let plainly = |this: &mut Self| {
+            this.store(bits, address, 0);
+            None
+        };
+        self.unless_shared(object, plainly, |this| {
+            // Where stores are ordered, an exchange is cheaper than the fence that Cranelift's atomic store has.
+            if STORES_ARE_ORDERED {
+                this.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, address, bits);
+            } else {
+                this.ins().atomic_store(FLAGS, bits, address);
+            }
+            None
+        });
+    }
+
+    /// Does `plainly` if no other thread can touch the object before the next safepoint, and otherwise `atomically`.
+    /// Both give a result, or neither does. Null stands for memory outside the heap, which is always updated atomically.
+    pub(super) fn unless_shared(
+        &mut self,
+        object: clif::Value,
+        plainly: impl FnOnce(&mut Self) -> Option<clif::Value>,
+        atomically: impl FnOnce(&mut Self) -> Option<clif::Value>,
+    ) -> Option<clif::Value> {
+        let (done, shared) = (self.new_block(false), self.new_block(true));
+        let mask = self.load_thread(I64, offsets::SOLE_MASK);
+        let is_private = self.ins().band(mask, object);
+        self.continue_if(is_private, true, shared);
+        let result = plainly(self);
+        let merged = result.map(|it| self.builder.append_block_param(done, self.builder.func.dfg.value_type(it)));
+        self.jump(done, result.as_slice());
+
+        self.switch_to(shared);
+        let result = atomically(self);
+        self.jump(done, result.as_slice());
+        self.switch_to(done);
+        merged
     }
 
     fn update(&mut self, atomic: Atomic, kind: Kind, args: &[Value]) -> clif::Value {
         let address =
             self.locate(Access { location: Location::Raw(None), kind, order: Order::Volatile, displacement: 0 }, args);
         let operands: Vec<_> = args[2..].iter().map(|&operand| self.packed(operand, kind)).collect();
-        let (of_type, at) = (memory_type(kind), address.base);
-        let old = match atomic {
-            Atomic::CompareExchange => self.ins().atomic_cas(FLAGS, at, operands[0], operands[1]),
-            Atomic::Exchange => self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, at, operands[0]),
-            Atomic::Add => self.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Add, at, operands[0]),
+        let (object, of_type, at) = (self.get(args[0]), memory_type(kind), address.base);
+        let plainly = |this: &mut Self| {
+            let found = this.load(of_type, at, 0);
+            let new = match atomic {
+                Atomic::CompareExchange => {
+                    let is_expected = this.ins().icmp(IntCC::Equal, found, operands[0]);
+                    this.ins().select(is_expected, operands[1], found)
+                }
+                Atomic::Exchange => operands[0],
+                Atomic::Add => this.ins().iadd(found, operands[0]),
+            };
+            this.store(new, at, 0);
+            Some(found)
         };
+        let old = self.unless_shared(object, plainly, |this| {
+            Some(match atomic {
+                Atomic::CompareExchange => this.ins().atomic_cas(FLAGS, at, operands[0], operands[1]),
+                Atomic::Exchange => this.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Xchg, at, operands[0]),
+                Atomic::Add => this.ins().atomic_rmw(of_type, FLAGS, AtomicRmwOp::Add, at, operands[0]),
+            })
+        });
         self.mark_card(address, args[0], args[args.len() - 1]);
-        self.unpacked(old, kind)
+        self.unpacked(old.expect("both ways find a value"), kind)
     }
 }

@@ -3,11 +3,13 @@
 //! The class library keeps track of which loader has loaded which library. The VM itself opens only `libjava`, which
 //! the class library needs before it can do that.
 
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use brolga_runtime::heap::string;
+use brolga_runtime::thread::single_thread;
 use brolga_runtime::vm::fatal;
 use brolga_runtime::{Method, Thread, Throws, Value, errors};
 
@@ -37,6 +39,9 @@ unsafe extern "C" {
 /// # Safety
 /// The library's initialisers run, so it must be trusted as any native code is.
 pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
+    if !Path::new(OsStr::from_bytes(path.to_bytes())).starts_with(library().jdk.libraries()) {
+        single_thread::forbid();
+    }
     // SAFETY: the caller's contract. After a failure, `dlerror` has a message for this thread.
     unsafe {
         let mut environment = FloatEnvironment::default();
@@ -50,6 +55,10 @@ pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
 /// The address of the JNI function of a native method.
 pub fn link(thread: &Thread, method: &'static Method) -> Throws<usize> {
     let class = method.class();
+    if class.loader.is_boot() && method.name == "map0" {
+        // It maps a file, which other processes may share.
+        single_thread::forbid();
+    }
     let symbols = mangling::symbols(class.name, method.name, method.descriptor);
     if class.loader.is_boot()
         && let Some(address) = symbols.iter().find_map(|symbol| thread.outside(|| in_libjava(symbol)))

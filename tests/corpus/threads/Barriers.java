@@ -11,19 +11,19 @@
 // barriers: volatileLoadUnused     | ldar                                 |
 // barriers: volatileLoadDouble     | ldar                                 |
 // barriers: volatileLoadReference  | ldar                                 |
-// barriers: volatileStore          | store stlr                           | xchg
-// barriers: volatileStoreDouble    | stlr                                 | xchg
-// barriers: volatileStoreReference | stlr card                            | xchg
+// barriers: volatileStore          | store store ; stlr                   | xchg
+// barriers: volatileStoreDouble    | ; stlr                               | xchg
+// barriers: volatileStoreReference | store card ; stlr                    | xchg
 // barriers: acquire                | ldar                                 |
-// barriers: release                | stlr                                 |
-// barriers: compareAndSet          | atomic card                          | lock
-// barriers: getAndSet              | atomic                               | xchg
-// barriers: getAndAdd              | atomic                               | lock
+// barriers: release                | store ; stlr                         |
+// barriers: compareAndSet          | store card ; atomic                  | lock
+// barriers: getAndSet              | store ; atomic                       | xchg
+// barriers: getAndAdd              | store ; atomic                       | lock
 // barriers: fullFence              | dmb                                  | mfence
 // barriers: acquireFence           | dmb                                  |
 // barriers: releaseFence           | dmb                                  |
 // barriers: storeStoreFence        | dmb                                  |
-// barriers: lock                   | atomic store atomic                  | lock lock
+// barriers: lock                   | store store store ; atomic atomic    | lock lock
 // barriers: initialised            | ldar                                 |
 
 import java.lang.invoke.*;

@@ -18,6 +18,7 @@ public class LostUpdates {
             synchronized (lock) {
                 locked++;
             }
+            // A thread tries to become the sole one when it needs more room.
             garbage = new byte[64];
         }
         return times;

@@ -16,6 +16,7 @@ mod parking;
 pub mod raw_access;
 mod requests;
 pub mod safepoint;
+pub mod single_thread;
 mod vm_stack;
 mod wait_set;
 mod walk;
@@ -67,6 +68,8 @@ pub struct Thread {
     pub(crate) result: Cell<Slot>,
     /// The current `java.lang.Thread`.
     pub object: Cell<Option<Object>>,
+    /// All ones while this is the sole thread, and otherwise zero. See [`single_thread`].
+    sole_mask: AtomicUsize,
     is_bystander: bool,
     locks: LockStack,
     vm_stack: VmStack,
@@ -115,6 +118,8 @@ pub mod offsets {
     pub const POLL: usize = offset_of!(Thread, requests);
     /// A stack pointer below this means an overflow, or that the thread has a request.
     pub const STACK_LIMIT: usize = offset_of!(Thread, native_method_stack.tripwire);
+    /// A word of ones if the thread may update objects without atomic instructions until its next safepoint, or else zero.
+    pub const SOLE_MASK: usize = offset_of!(Thread, sole_mask);
     pub const RESULT: usize = offset_of!(Thread, result);
     pub const OBJECT: usize = offset_of!(Thread, object);
     pub const CARRIER: usize = offset_of!(Thread, carrier);
@@ -147,6 +152,7 @@ impl Thread {
             native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
             result: Cell::default(),
             object: Cell::new(None),
+            sole_mask: AtomicUsize::new(0),
             is_bystander,
             locks: LockStack::new(locks),
             vm_stack: VmStack::new(vm_stack),

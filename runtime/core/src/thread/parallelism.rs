@@ -20,9 +20,10 @@ pub fn is_parallel() -> bool {
     SCORE.load(Relaxed) >= PARALLEL
 }
 
-/// Races may lose a report, which only delays the answer.
+/// A thread's report, and its chance to become the sole one. Races may lose a report, which only delays the answer.
 #[inline]
 pub(crate) fn note_running(thread: &Thread) {
+    thread.try_to_be_sole();
     let score = SCORE.load(Relaxed);
     if score >= PARALLEL {
         return;

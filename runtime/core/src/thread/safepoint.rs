@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Request, Thread};
+use super::{Request, Thread, single_thread};
 use crate::Object;
 
 /// Leaving takes no fence, so a thread may just miss a request, and send no signal. It is seen outside at the next look.
@@ -25,6 +25,9 @@ static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
 static SIGNAL: std::sync::Mutex<()> = std::sync::Mutex::new(());
 static STOPPED: Condvar = Condvar::new();
 static RESUMED: Condvar = Condvar::new();
+
+/// The list of threads, while it is held.
+pub(super) type ThreadList = MutexGuard<'static, Vec<&'static Thread>>;
 
 /// Proof that no other thread is inside the VM.
 pub struct World<'a> {
@@ -40,13 +43,14 @@ impl World<'_> {
 }
 
 pub(super) fn register(thread: &'static Thread) {
-    let mut threads = THREADS.lock();
+    let mut threads = wait_for_threads(thread);
     thread.list_index.set(threads.len());
     threads.push(thread);
 }
 
 pub(super) fn unregister(thread: &Thread) {
     let (mut threads, index) = (lock_threads(thread), thread.list_index.get());
+    single_thread::end(thread, &threads);
     threads.swap_remove(index);
     if let Some(moved) = threads.get(index) {
         moved.list_index.set(index);
@@ -55,7 +59,7 @@ pub(super) fn unregister(thread: &Thread) {
 
 /// Asks each thread that is running Java code to take a sample. Returns at once if the world is stopped.
 pub(crate) fn request_samples() {
-    let Some(threads) = THREADS.try_lock() else { return };
+    let Some(threads) = try_threads() else { return };
     for thread in threads.iter().filter(|thread| !thread.is_outside()) {
         thread.request(Request::Sample);
     }
@@ -65,9 +69,22 @@ pub(crate) fn request_samples() {
 ///
 /// A thread that has waited for the list keeps it. Were it to let go and try again, then on a busy machine the waiting
 /// threads could hand the lock to each other again and again.
-fn lock_threads(thread: &Thread) -> MutexGuard<'static, Vec<&'static Thread>> {
-    // Only the holder of the list asks threads to stop, so nothing keeps this one from entering again.
-    THREADS.try_lock().unwrap_or_else(|| thread.outside(|| THREADS.lock()))
+fn lock_threads(thread: &Thread) -> ThreadList {
+    // Only the holder of the list can keep a thread out, so this one enters again at once.
+    try_threads().unwrap_or_else(|| thread.outside(|| wait_for_threads(thread)))
+}
+
+pub(super) fn try_threads() -> Option<ThreadList> {
+    THREADS.try_lock()
+}
+
+/// Waits for the list, and leaves nothing in the way of the thread's entering the VM.
+fn wait_for_threads(thread: &Thread) -> ThreadList {
+    let threads = THREADS.lock();
+    if thread.is_excluded() {
+        single_thread::end(thread, &threads);
+    }
+    threads
 }
 
 /// Runs `action` on the list of threads, while none of them can detach. It must not reach a safepoint.
@@ -77,7 +94,8 @@ pub fn with_threads<R>(thread: &Thread, action: impl FnOnce(&[&'static Thread]) 
 
 /// Runs `action` while every other thread is outside the VM. This is itself a safepoint; `action` must not reach one.
 pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R {
-    stop(thread, &lock_threads(thread), action)
+    let threads = lock_threads(thread);
+    stop(thread, &threads, &threads, action)
 }
 
 /// Runs `action` on one thread while that is outside the VM, and lets the others run. `find` names the thread, at a time
@@ -87,13 +105,18 @@ pub fn stop_one<R>(
     find: impl FnOnce() -> Option<&'static Thread>,
     action: impl FnOnce(&Thread) -> R,
 ) -> Option<R> {
-    let _threads = lock_threads(thread);
+    let threads = lock_threads(thread);
     let subject = find()?;
-    Some(stop(thread, &[subject], |_| action(subject)))
+    Some(stop(thread, &threads, &[subject], |_| action(subject)))
 }
 
-/// The caller holds the list.
-fn stop<R>(thread: &Thread, threads: &[&'static Thread], action: impl FnOnce(&World) -> R) -> R {
+/// Runs `action` while those of `threads` that are not the calling one are outside the VM.
+pub(super) fn stop<R>(
+    thread: &Thread,
+    _: &ThreadList,
+    threads: &[&'static Thread],
+    action: impl FnOnce(&World) -> R,
+) -> R {
     let others = || threads.iter().filter(|other| other.address() != thread.address());
     for other in others() {
         other.request(Request::Stop);
@@ -163,13 +186,16 @@ impl Thread {
     #[inline(always)]
     fn try_enter(&self) -> bool {
         self.is_outside.store(false, SeqCst);
-        !self.must_stop()
+        !self.must_stop() && !self.is_excluded()
     }
 
     #[cold]
     fn wait_to_enter(&self) {
         self.leave();
         wait_until(&RESUMED, Duration::MAX, || !self.must_stop());
+        if self.is_excluded() {
+            drop(wait_for_threads(self));
+        }
     }
 
     /// Only the thread itself can rely on the answer.

@@ -1,0 +1,94 @@
+//! Lets the only thread that is running Java code update the heap without atomic instructions.
+//!
+//! Most programs have one busy thread, and still lock and swap all the time: in `StringBuffer`, streams, `Random` and
+//! the concurrent maps. While every other thread is outside the VM, that thread may become the *sole* one. Its compiled
+//! code then uses plain loads and stores for locks, volatile stores and atomic updates of objects.
+//!
+//! No Java thread can tell. One that wants to enter the VM first stops the sole thread at a poll, and ends the mode.
+//! That orders all that the sole thread has done before all that the other will do, and takes no longer than any
+//! safepoint. Compiler threads may enter freely, as they take no monitor and update no object.
+//!
+//! Native code and other processes could tell, since they run without entering: C code may update an array atomically,
+//! and a protocol in shared memory may count on a volatile store as a fence. So the mode is [`forbid`]den for good before
+//! a program gets any such observer, which is when it loads a library that is not the JDK's, or maps a file.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::time::Duration;
+
+use super::Thread;
+use super::safepoint::{self, ThreadList};
+use crate::clock::elapsed;
+
+/// After trying for the mode or ending it, no thread tries for this many times as long as that took.
+const RESTRAINT: u32 = 100;
+const LEAST_PAUSE: Duration = Duration::from_micros(200);
+
+/// The thread that is sole, or is trying to be. Only the holder of the list of threads changes it.
+static SOLE: AtomicPtr<Thread> = AtomicPtr::new(std::ptr::null_mut());
+/// In nanoseconds of [`elapsed`] time. It only grows.
+static NEXT_TRY: AtomicU64 = AtomicU64::new(0);
+const FORBIDDEN: u64 = u64::MAX;
+
+/// Ends the mode for good, by the time that the calling thread is next inside the VM: if another is sole, entering ends that.
+pub fn forbid() {
+    NEXT_TRY.store(FORBIDDEN, SeqCst);
+    if let Some(thread) = Thread::current() {
+        thread.sole_mask.store(0, Relaxed);
+    }
+}
+
+fn pause_after(start: Duration) {
+    let end = elapsed();
+    NEXT_TRY.fetch_max((end + (end - start) * RESTRAINT + LEAST_PAUSE).as_nanos() as u64, SeqCst);
+}
+
+impl Thread {
+    /// Becomes the sole thread if it can. This is no safepoint, and is cheap enough for any slow path.
+    #[inline]
+    pub(crate) fn try_to_be_sole(&self) {
+        if self.sole_mask.load(Relaxed) != 0 || self.is_bystander {
+            return;
+        }
+        let start = elapsed();
+        if (start.as_nanos() as u64) < NEXT_TRY.load(SeqCst) {
+            return;
+        }
+        if let Some(threads) = safepoint::try_threads() {
+            self.claim(&threads);
+            pause_after(start);
+        }
+    }
+
+    fn claim(&self, threads: &ThreadList) {
+        // A thread that enters says so, then reads `SOLE`. So either it sees this claim, or the test below sees it.
+        SOLE.store(self.address() as *mut Thread, SeqCst);
+        let is_rival = |other: &&Thread| other.address() != self.address() && !other.is_bystander;
+        let are_outside = threads.iter().copied().filter(is_rival).all(|other| other.is_outside.load(SeqCst));
+        // One of them may have forbidden the mode before it left.
+        if are_outside && NEXT_TRY.load(SeqCst) != FORBIDDEN {
+            self.sole_mask.store(usize::MAX, Relaxed);
+        } else {
+            SOLE.store(std::ptr::null_mut(), SeqCst);
+        }
+    }
+
+    /// Whether this thread has to call [`end`] before it may be inside the VM.
+    #[inline(always)]
+    pub(super) fn is_excluded(&self) -> bool {
+        let sole = SOLE.load(SeqCst) as usize;
+        sole != 0 && sole != self.address() && !self.is_bystander
+    }
+}
+
+/// Leaves no thread sole. `caller` is the sole thread itself, or is outside the VM, or is not yet in the list.
+pub(super) fn end(caller: &Thread, threads: &ThreadList) {
+    // SAFETY: a thread calls this before it leaves the list, which is held.
+    let Some(sole) = (unsafe { SOLE.load(SeqCst).as_ref() }) else { return };
+    let start = elapsed();
+    safepoint::stop(caller, threads, &[sole], |_| {
+        sole.sole_mask.store(0, Relaxed);
+        SOLE.store(std::ptr::null_mut(), SeqCst);
+    });
+    pause_after(start);
+}
