@@ -34,8 +34,8 @@ pub enum HashUse {
 #[derive(Default)]
 pub(super) struct Sequences {
     seed: Cell<u64>,
-    /// How many hashes have been drawn from the shared sequence.
-    shared: Cell<u64>,
+    /// How many hashes have been drawn from the busiest sequences: the shared one, and that of `Object`.
+    busiest: [Cell<u64>; 2],
     /// The same for the others, by key.
     others: RefCell<HashMap<u64, u64>>,
 }
@@ -43,9 +43,10 @@ pub(super) struct Sequences {
 impl Sequences {
     fn draw(&self, class: &'static Class, purpose: HashUse) -> u64 {
         let is_own = class.loader.is_boot();
-        if !is_own && purpose == HashUse::Java {
-            self.shared.update(|count| count + 1);
-            return mix(self.seed.get(), self.shared.get());
+        if purpose == HashUse::Java && (!is_own || class.superclass.is_none()) {
+            let count = &self.busiest[usize::from(is_own)];
+            count.update(|count| count + 1);
+            return mix(self.seed.get(), 2 * count.get() + u64::from(is_own));
         }
         let subject = if is_own { class.element_type().fingerprint() } else { 0 };
         let key = subject ^ (u64::from(class.is_array()) << 1 | u64::from(purpose == HashUse::Monitor));
@@ -72,7 +73,7 @@ impl Thread {
     /// Starts the thread's sequences afresh.
     pub fn seed_hashes(&self, seed: u64) {
         self.hashes.seed.set(mix(0, seed));
-        self.hashes.shared.set(0);
+        self.hashes.busiest.iter().for_each(|count| count.set(0));
         self.hashes.others.borrow_mut().clear();
     }
 
