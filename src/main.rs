@@ -8,9 +8,13 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream, os_text};
+use brolga_runtime::memory;
 use brolga_runtime::vm::{self, Vm};
 use brolga_tools::Launcher;
 use command_line::{Configuration, Environment, Request};
+
+#[global_allocator]
+static ALLOCATOR: memory::Allocator = memory::Allocator;
 
 struct Process {
     is_quiet: bool,

@@ -5,10 +5,6 @@ use brolga_runtime::heap::{MAX_HEAP_SIZE, MIN_HEAP_SIZE};
 const MB: usize = 1 << 20;
 /// On a machine too small for `MaxRAMPercentage` to give this much, `MinRAMPercentage` applies instead.
 const SMALL_HEAP: usize = 128 * MB;
-/// What the method area, the code cache and a dozen threads map.
-const MAPPED_BESIDE_HEAP: usize = 2560 * MB;
-/// A heap maps up to three times its size. The rest is for more threads, and for native code.
-const MAPPED_PER_HEAP_BYTE: usize = 4;
 
 /// Reads a number of bytes, in decimal or after `0x`, with an optional `k`, `m`, `g` or `t`.
 pub fn parse(text: &str) -> Option<usize> {
@@ -56,8 +52,7 @@ impl HeapRequest {
             let usual = share(self.max_percentage);
             let size = if usual < SMALL_HEAP { share(self.min_percentage).min(SMALL_HEAP) } else { usual };
             let size = if self.default_limit > 0 { size.min(self.default_limit) } else { size };
-            let fitting = mappable().saturating_sub(MAPPED_BESIDE_HEAP) / MAPPED_PER_HEAP_BYTE;
-            size.min(fitting.max(SMALL_HEAP)).clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
+            size.min(mappable() / 2).clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
         });
         let initial = match self.initial {
             None if self.initial_percentage > 0.0 => share(self.initial_percentage).min(max),
@@ -95,6 +90,6 @@ mod tests {
     #[test]
     fn the_default_heap_fits_what_can_be_mapped() {
         let max = |megabytes: usize| HeapRequest::default().resolve(|| 8192 * MB, || megabytes * MB).unwrap().1 / MB;
-        assert_eq!([2500, 4096, 65536].map(max), [128, 384, 2048]);
+        assert_eq!([500, 3000, 65536].map(max), [250, 1500, 2048]);
     }
 }

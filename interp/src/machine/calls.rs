@@ -34,7 +34,12 @@ unsafe fn try_push(thread: &Thread, method: &'static Method, entry: Ip, argument
 pub(super) unsafe fn push(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Step {
     let entry = translation::entry(thread, method)?;
     // SAFETY: the caller's contract.
-    if unsafe { try_push(thread, method, entry, arguments) } { Ok(entry) } else { Err(errors::stack_overflow(thread)) }
+    while !unsafe { try_push(thread, method, entry, arguments) } {
+        if !thread.grow_vm_stack() {
+            return Err(errors::stack_overflow(thread));
+        }
+    }
+    Ok(entry)
 }
 
 /// The rest of a call to a method that is compiled, or that has no translation. It is a function of its own, so that

@@ -5,6 +5,7 @@
 //! | [`method_area`] | classes, run-time constant pools, profiles and the code cache |
 //! | [`heap`] | objects and their collector |
 //! | [`thread`] | each thread's pc register, VM stack and native method stack; safepoints and monitors |
+//! | [`memory`], [`os_thread`] | the addresses and the threads that the operating system provides |
 //! | [`linking`] | JVMS chapter 5 |
 //! | [`execution`] | calls into and between the tiers, and the choice of tier |
 //! | [`snapshot`] | the method area and the heap, saved for a later process |
@@ -24,6 +25,7 @@ pub mod memory;
 pub mod method_area;
 pub mod observer;
 mod options;
+pub mod os_thread;
 pub mod snapshot;
 pub mod thread;
 pub mod vm;

@@ -160,6 +160,8 @@ impl Snapshot {
     /// The VM has only just been created: it has no thread, and nothing refers to its boot loader.
     pub unsafe fn restore(self) -> io::Result<()> {
         let [classes, objects, saved, first_objects, strings, _] = self.parts();
+        method_area::commit(classes.len())?;
+        heap::make_room(objects.len())?;
         for (address, part) in [(CLASS_DATA.start, classes), (HEAP.start, objects)] {
             let offset = (part.as_ptr() as usize - self.0.as_ptr() as usize) as libc::off_t;
             let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_FIXED);

@@ -10,7 +10,7 @@ use brolga_classfile::Utf8;
 use crate::execution::{FrameState, Native, Resume};
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::thread::{Frame, Status};
-use crate::{Class, Loader, Method, Object, Options, Slot, Thread, Throws, heap, method_area};
+use crate::{Class, Loader, Method, Object, Options, Slot, Thread, Throws, heap, memory, method_area};
 
 /// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc` and `flags`.
 ///
@@ -123,8 +123,9 @@ static VM: OnceLock<Vm> = OnceLock::new();
 /// Maps the shared data areas. Next, attach a thread and call [`crate::known::bootstrap`] on it.
 pub fn create(parts: Vm) -> io::Result<()> {
     VM.set(parts).map_err(|_| io::Error::other("the process already has a virtual machine"))?;
-    method_area::initialize()?;
     code_cache::initialize(vm().options.code_cache_size)?;
+    memory::ballast::initialize(vm().options.max_heap_size);
+    method_area::initialize()?;
     heap::initialize(&vm().options)
 }
 

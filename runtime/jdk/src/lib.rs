@@ -12,7 +12,7 @@
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
 //! | `jni`, `native_libraries`, `exports` | the interface to C |
 //! | `threads`, `mirrors`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
-//! | `machine`, `clock`, `os_text`, `os_thread` | what the operating system provides |
+//! | `machine`, `clock`, `os_text` | what the operating system provides |
 //! | `diagnostics` | thread dumps, deadlocks and the crash report |
 //! | `flags` | HotSpot's `-XX:` flags, and the list of those in force |
 //! | `release` | what differs between JDK 17, 21 and 25 |
@@ -37,7 +37,6 @@ mod modules;
 mod native_libraries;
 mod natives;
 pub mod os_text;
-mod os_thread;
 mod packages;
 mod properties;
 mod release;

@@ -21,7 +21,7 @@ pub struct ClassLibrary {
     /// `-Xbootclasspath/a`.
     pub(crate) appended: SearchPath,
     patches: Vec<(String, SearchPath)>,
-    image: Image,
+    pub(crate) image: Image,
 }
 
 static LIBRARY: OnceLock<ClassLibrary> = OnceLock::new();

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use brolga_runtime::memory::{page_size, resource_limit};
+use brolga_runtime::memory::{is_limited, page_size, resource_limit};
 
 /// The processors that the affinity mask allows.
 pub fn processors() -> usize {
@@ -25,6 +25,9 @@ pub fn physical_memory() -> usize {
 
 /// How many bytes the process may map, counting those that it never touches. Usually that is `usize::MAX`.
 pub fn mappable_memory() -> usize {
+    if !is_limited() {
+        return usize::MAX;
+    }
     let limits = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(resource_limit);
     limits.into_iter().fold(uncommitted_memory(&read_file).unwrap_or(usize::MAX), usize::min)
 }

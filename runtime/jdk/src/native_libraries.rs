@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use brolga_runtime::heap::string;
 use brolga_runtime::thread::single_thread;
 use brolga_runtime::vm::fatal;
-use brolga_runtime::{Method, Thread, Throws, Value, errors};
+use brolga_runtime::{Method, Thread, Throws, Value, errors, memory};
 
 use crate::library::library;
 use crate::{mangling, release};
@@ -33,6 +33,9 @@ unsafe extern "C" {
     fn fesetenv(environment: &FloatEnvironment) -> c_int;
 }
 
+/// Enough to map any of the JDK's libraries.
+const LIBRARY_BYTES: usize = 4 << 20;
+
 /// Opens a library, or says why not. What its initialisers do to floating-point arithmetic is undone: one that was
 /// linked with `-ffast-math` turns subnormal numbers off.
 ///
@@ -43,13 +46,15 @@ pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
         single_thread::forbid();
     }
     // SAFETY: the caller's contract. After a failure, `dlerror` has a message for this thread.
-    unsafe {
+    let open = || unsafe {
         let mut environment = FloatEnvironment::default();
         fegetenv(&mut environment);
         let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
         fesetenv(&environment);
         if handle.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()) } else { Ok(handle) }
-    }
+    };
+    // The JDK loads its own libraries when it first needs them, and a class that has failed to do so stays unusable.
+    memory::lend_for(LIBRARY_BYTES, open)
 }
 
 /// The address of the JNI function of a native method.

@@ -9,11 +9,12 @@ use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use brolga_runtime::os_thread;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, complain, execution};
 
 use crate::library::library;
-use crate::{diagnostics, faults, os_thread, threads};
+use crate::{diagnostics, faults, threads};
 
 /// How `jdk.internal.misc.Signal` names what a signal does. Any other value is the address of a C function.
 const DEFAULT: usize = 0;
@@ -102,7 +103,7 @@ pub fn start_dispatcher() {
             (0..count).for_each(|_| thread.inside(|| thread.scope(|| deliver(thread, signal[0].into()))));
         }
     };
-    if let Err(error) = os_thread::spawn(vm().options.stack_size, dispatch) {
+    if let Err(error) = os_thread::spawn_for_java(vm().options.stack_size, dispatch) {
         complain!("brolga: warning: signals will not be handled: {error}");
     }
 }

@@ -26,12 +26,12 @@ public class TooManyThreads {
     }
 
     public static void main(String[] args) throws Exception {
-        // Each thread takes 9 GB of addresses.
-        Child.show("ulimit -v 120000000; java -Xint -Xmx64m -Xss1g -cp \"$CORPUS\" 'TooManyThreads$Greedy'");
+        // Each thread takes 1 GB of addresses.
+        Child.show("ulimit -v 20000000; java -Xint -Xmx64m -Xss1g -cp \"$CORPUS\" 'TooManyThreads$Greedy'");
     }
 }
 
 // Expected:
-//|$ ulimit -v 120000000; java -Xint -Xmx64m -Xss1g -cp "$CORPUS" 'TooManyThreads$Greedy'
+//|$ ulimit -v 20000000; java -Xint -Xmx64m -Xss1g -cp "$CORPUS" 'TooManyThreads$Greedy'
 //|explained: true
 //|some have run: true

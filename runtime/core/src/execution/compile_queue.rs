@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -12,7 +12,7 @@ use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod, Fit};
 use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Absence, Refusal, vm};
-use crate::{Method, Thread, clock, observer};
+use crate::{Method, Thread, clock, observer, os_thread};
 
 const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
@@ -71,7 +71,7 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     });
     let threads = THREADS.load(Ordering::Relaxed);
     if queue.len() > threads * REQUESTS_PER_THREAD && threads < (vm().options.processors - 1).clamp(1, 4) {
-        let worker = std::thread::Builder::new().name("compiler".into()).stack_size(STACK_SIZE).spawn(work);
+        let worker = os_thread::spawn([STACK_SIZE], work);
         THREADS.fetch_add(worker.is_ok().into(), Ordering::Relaxed);
     }
     drop(queue);
@@ -84,7 +84,14 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
 }
 
 fn work() {
-    let thread = Thread::attach_bystander().unwrap_or_else(|error| crate::vm::fatal(error));
+    os_thread::set_name("compiler");
+    let thread = loop {
+        match Thread::attach_bystander() {
+            Ok(thread) => break thread,
+            // The system has refused a mapping. Methods are interpreted until it has room again.
+            Err(_) => std::thread::sleep(Duration::from_millis(100)),
+        }
+    };
     thread.leave();
     loop {
         let mut queue = QUEUE.lock();

@@ -105,8 +105,10 @@ unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> 
     }
     thread.check_native_stack()?;
     // SAFETY: the caller's contract.
-    if !unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) } {
-        return Err(errors::stack_overflow(thread));
+    while !unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) } {
+        if !thread.grow_vm_stack() {
+            return Err(errors::stack_overflow(thread));
+        }
     }
     let result = thread.scope(|| {
         thread.serve_requests()?;

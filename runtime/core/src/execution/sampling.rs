@@ -26,8 +26,10 @@ use super::{compile_queue, schedule};
 use crate::method_area::code_cache::{self, CompiledMethod, Fit};
 use crate::thread::safepoint;
 use crate::vm::vm;
-use crate::{Method, Thread, clock};
+use crate::{Method, Thread, clock, os_thread};
 
+/// The least that the C library accepts on AArch64.
+const STACK_SIZE: usize = 128 << 10;
 /// The time between samples is this share of the run's age, within these limits.
 const SAMPLES_PER_AGE: u32 = 400;
 const SHORTEST_PERIOD: Duration = Duration::from_millis(2);
@@ -45,11 +47,12 @@ pub(super) fn start() {
     if vm().options.batch || schedule::current().is_some() || HAS_STARTED.swap(true, Relaxed) {
         return;
     }
-    let timer = std::thread::Builder::new().name("sampler".into()).stack_size(64 << 10).spawn(keep_time);
+    let timer = os_thread::spawn([STACK_SIZE], keep_time);
     HAS_STARTED.store(timer.is_ok(), Relaxed);
 }
 
 fn keep_time() {
+    os_thread::set_name("sampler");
     let mut cost = Duration::ZERO;
     loop {
         std::thread::sleep(

@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::object::{ALIGNMENT, ELEMENTS_OFFSET};
 use super::spaces::Spaces;
-use super::{cards, weak};
+use super::{cards, pinning, weak};
 use crate::memory::{CLASS_DATA, HEAP};
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
@@ -22,6 +22,7 @@ pub fn verify(world: &World, spaces: &Spaces, when: &str) {
         when,
         moving: [spaces.old.used(), spaces.survivors.clone(), spaces.eden_used()],
         large: spaces.large.blocks().map(|(object, block)| (object, block.is_young())).collect(),
+        islands: spaces.islands.all().iter().map(|island| (island.array, island.is_young)).collect(),
         words: vec![Word::Unseen as u8; (spaces.young.end - HEAP.start) / ALIGNMENT],
         unscanned: Vec::new(),
     };
@@ -29,6 +30,9 @@ pub fn verify(world: &World, spaces: &Spaces, when: &str) {
         checker.reach(object, &|| "a thread".into());
         object
     });
+    // No collector updates a pin, so one whose array has moved is found here.
+    pinning::pinned(world).into_iter().for_each(|array| checker.reach(array, &|| "a pin".into()));
+    check_large_space(spaces, when);
     let mut recent = HashSet::new();
     method_area::visit_recent_roots(|root| recent.insert(method_area::address_of(root)));
     for root in Loader::all().flat_map(Loader::roots) {
@@ -57,6 +61,22 @@ pub fn verify(world: &World, spaces: &Spaces, when: &str) {
     }
 }
 
+/// The blocks do not overlap, lie in the used part of their space, and add up to its size.
+fn check_large_space(spaces: &Spaces, when: &str) {
+    let mut blocks: Vec<_> = spaces.large.blocks().map(|(object, block)| (object, block.extent())).collect();
+    blocks.sort_by_key(|(object, _)| object.address());
+    let (mut end, mut bytes) = (spaces.large.used().start, 0);
+    for (object, block) in blocks {
+        if block.start < end || object.address() + object.size() > block.end {
+            fatal(format_args!("{when} a collection, the large object at {:#x} overlaps another", object.address()));
+        }
+        (end, bytes) = (block.end, bytes + block.len());
+    }
+    if end > spaces.large.used().end || bytes != spaces.large.bytes {
+        fatal(format_args!("{when} a collection, the large objects do not add up to their space"));
+    }
+}
+
 /// Overwrites what a collection has left behind, so that a stale address fails at once.
 ///
 /// # Safety
@@ -81,8 +101,9 @@ struct Checker<'a> {
     when: &'a str,
     /// The used parts of the old space, the survivor space and eden.
     moving: [Range<usize>; 3],
-    /// Whether each large object is young.
+    /// Whether each large object is young, and each island.
     large: HashMap<Object, bool>,
+    islands: HashMap<Object, bool>,
     /// A [`Word`] for each word of the heap. It costs memory only where it is touched.
     words: Vec<u8>,
     unscanned: Vec<Object>,
@@ -94,7 +115,8 @@ impl Checker<'_> {
     }
 
     fn is_young(&self, object: Object) -> bool {
-        !self.moving[0].contains(&object.address()) && self.large.get(&object).copied().unwrap_or(true)
+        !self.moving[0].contains(&object.address())
+            && self.large.get(&object).or(self.islands.get(&object)) != Some(&false)
     }
 
     fn follow(&mut self, holder: Object, offset: usize) {
@@ -116,7 +138,7 @@ impl Checker<'_> {
     fn check(&mut self, object: Object) -> Result<(), &'static str> {
         let address = object.address();
         let space = self.moving.iter().find(|space| space.contains(&address) && address.is_multiple_of(ALIGNMENT));
-        if space.is_none() && !self.large.contains_key(&object) {
+        if space.is_none() && !self.large.contains_key(&object) && !self.islands.contains_key(&object) {
             return Err("is not in use");
         }
         let first = (address - HEAP.start) / ALIGNMENT;
@@ -129,7 +151,7 @@ impl Checker<'_> {
         {
             return Err("has no class");
         }
-        let bytes = space.map_or(ALIGNMENT, |_| object.size());
+        let bytes = if self.large.contains_key(&object) { ALIGNMENT } else { object.size() };
         if space.is_some_and(|space| address + bytes > space.end) {
             return Err("runs past the end of its space");
         }

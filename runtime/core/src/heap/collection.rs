@@ -61,7 +61,6 @@ fn heap() -> MutexGuard<'static, Heap> {
 }
 
 pub fn initialize(options: &Options) -> io::Result<()> {
-    memory::reserve(memory::CARD_TABLE)?;
     let (spaces, now, none) = (Spaces::reserve(options)?, Instant::now(), Collections::default());
     HEAP.get_or_init(|| {
         Mutex::new(Heap {
@@ -111,17 +110,17 @@ pub fn inspect<R>(_world: &World, action: impl FnOnce(Contents) -> R) -> R {
 
 /// Collects the whole heap, and unloads the classes that are unreachable.
 pub fn collect(thread: &Thread) {
-    stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exact), "requested"));
+    stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exact), 0, "requested"));
 }
 
 /// The same, and clears every soft reference.
 pub fn collect_exhaustively(thread: &Thread) {
-    stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exhaustive), "method area"));
+    stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exhaustive), 0, "method area"));
 }
 
 /// Collects the young generation alone.
 pub fn collect_young(thread: &Thread) {
-    stop_the_world(thread, |world| heap().collect(world, Extent::Young, "requested"));
+    stop_the_world(thread, |world| heap().collect(world, Extent::Young, 0, "requested"));
 }
 
 /// Finds `bytes` of zeroed memory when the TLAB has none, collecting if need be. `None` if the heap is full.
@@ -140,15 +139,18 @@ pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
         return take_small().or_else(|| {
             collect_until(
                 thread,
+                bytes,
                 |_| take_small(),
-                |spaces| (spaces.room() >= spaces.sizing.reserve() || thread.uses_reserves()).then(take_small)?,
+                |spaces| (!spaces.is_full() || thread.uses_reserves()).then(take_small)?,
             )
         });
     }
     let within_budget =
         |spaces: &mut Spaces| (!spaces.is_large_budget_spent(bytes)).then(|| spaces.allocate_large(bytes))?;
     let claim = within_budget(&mut heap().spaces);
-    claim.or_else(|| collect_until(thread, within_budget, |spaces| spaces.allocate_large(bytes))).map(Claim::zeroed)
+    claim
+        .or_else(|| collect_until(thread, bytes, within_budget, |spaces| spaces.allocate_large_before_eden(bytes)))
+        .map(Claim::zeroed)
 }
 
 /// Collects more and more thoroughly until `attempt` succeeds. It runs before the world goes on, so no other thread
@@ -156,15 +158,16 @@ pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
 #[cold]
 fn collect_until<T>(
     thread: &Thread,
+    bytes: usize,
     retry: impl FnOnce(&mut Spaces) -> Option<T>,
     attempt: impl Fn(&mut Spaces) -> Option<T>,
 ) -> Option<T> {
     stop_the_world(thread, |world| {
         let heap = &mut *heap();
         retry(&mut heap.spaces).or_else(|| {
-            let is_full_due = heap.spaces.sizing.is_full_due(heap.spaces.tenured_bytes(), method_area::used_bytes());
+            let is_full_due = heap.spaces.is_full_collection_due(method_area::used_bytes());
             ESCALATION.into_iter().skip(is_full_due.into()).find_map(|extent| {
-                heap.collect(world, extent, "allocation");
+                heap.collect(world, extent, bytes, "allocation");
                 attempt(&mut heap.spaces)
             })
         })
@@ -177,7 +180,9 @@ fn stress(thread: &Thread, period: u32) {
     let (count, period) = (ALLOCATIONS.fetch_add(1, Relaxed) + 1, u64::from(period.max(1)));
     if count.is_multiple_of(period) && is_bootstrapped() {
         let extent = ESCALATION[usize::from(count.is_multiple_of(period * STRESS_FULL_EVERY))];
-        stop_the_world(thread, |world| heap().collect(world, extent, "stress"));
+        // Every other full collection makes room for as much as could be asked, and so moves the large objects too.
+        let wanted = if count.is_multiple_of(2 * period * STRESS_FULL_EVERY) { vm().options.max_heap_size } else { 0 };
+        stop_the_world(thread, |world| heap().collect(world, extent, wanted, "stress"));
     }
 }
 
@@ -187,7 +192,8 @@ impl Heap {
         self.peak
     }
 
-    fn collect(&mut self, world: &World, extent: Extent, cause: &str) {
+    /// `wanted` is the size of the object that is waiting for room.
+    fn collect(&mut self, world: &World, extent: Extent, wanted: usize, cause: &str) {
         self.note_peak();
         let (options, spaces) = (&vm().options, &mut self.spaces);
         world.threads.iter().for_each(|thread| thread.tlab.retire());
@@ -197,13 +203,12 @@ impl Heap {
         observer::notify(Event::Collecting(Contents(spaces)));
         let (start, before, emptied) =
             (Instant::now(), spaces.usage().used, [spaces.eden_used(), spaces.survivors.clone()]);
+        spaces.note_touched();
         let (total, kind) = if let Extent::Full(thoroughness) = extent {
-            let old_top = spaces.old.used().end;
             method_area::code_cache::free_retired(world);
-            mark_compact::collect(world, spaces, thoroughness, options.processors);
+            mark_compact::collect(world, spaces, thoroughness, wanted, options.processors);
             unloading::unload_unmarked(world);
             spaces.sizing.after_full(spaces.kept_bytes(), method_area::used_bytes());
-            spaces.release_free(old_top);
             self.last_full = start;
             (&mut self.full, if thoroughness == Thoroughness::Exhaustive { "Exhaustive" } else { "Full" })
         } else {
@@ -212,12 +217,23 @@ impl Heap {
             spaces.sizing.after_young(start - self.resumed, start.elapsed(), spaces.kept_bytes());
             (&mut self.young, "Young")
         };
+        spaces.note_touched();
+        if options.verify_heap {
+            // SAFETY: the collection has emptied both, but for the islands.
+            emptied
+                .into_iter()
+                .flat_map(|range| spaces.islands.gaps(range))
+                .for_each(|gap| unsafe { checker::poison(gap) });
+        }
+        memory::ballast::replenish();
         spaces.open_eden();
+        if matches!(extent, Extent::Full(_)) {
+            spaces.release_after_full();
+        }
+        spaces.release_idle(matches!(extent, Extent::Full(Thoroughness::Exact)));
         let pause = start.elapsed();
         *total = Collections { count: total.count + 1, time: total.time + pause };
         if options.verify_heap {
-            // SAFETY: the collection has emptied both.
-            emptied.into_iter().for_each(|range| unsafe { checker::poison(range) });
             checker::verify(world, spaces, "after");
         }
         if options.verbose_gc {

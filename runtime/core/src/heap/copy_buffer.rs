@@ -15,11 +15,28 @@ const OBJECTS_PER_BUFFER: usize = 8;
 pub struct Frontier {
     top: AtomicUsize,
     end: usize,
+    /// The islands in it, lowest first.
+    islands: Vec<Range<usize>>,
 }
 
 impl Frontier {
-    pub fn new(free: Range<usize>) -> Frontier {
-        Frontier { top: free.start.into(), end: free.end }
+    pub fn new(free: Range<usize>, islands: Vec<Range<usize>>) -> Frontier {
+        Frontier { top: free.start.into(), end: free.end, islands }
+    }
+
+    fn island_after(&self, top: usize) -> Option<&Range<usize>> {
+        self.islands.get(self.islands.partition_point(|island| island.start < top))
+    }
+
+    /// Goes on beyond the next island if there is no room for `bytes` before it, and returns the gap that this leaves.
+    /// `None` if the space is full.
+    pub fn pass_island(&self, bytes: usize) -> Option<Range<usize>> {
+        let obstacle = |top| self.island_after(top).filter(|island| top + bytes + OVERRUN > island.start);
+        match self.top.fetch_update(Relaxed, Relaxed, |top| obstacle(top).map(|island| island.end)) {
+            Ok(top) => obstacle(top).map(|island| top..island.start),
+            // Another worker has passed it.
+            Err(top) => (top + bytes + OVERRUN <= self.end).then_some(0..0),
+        }
     }
 
     pub fn top(&self) -> usize {
@@ -51,13 +68,15 @@ impl Buffer {
         self.top..if self.limit == 0 { 0 } else { self.limit + OVERRUN }
     }
 
-    /// Makes room for `bytes`, and returns the gap that this leaves behind. `None` if the space is full.
+    /// Makes room for `bytes`, and returns the gap that this leaves behind. `None` if the space is full, or an
+    /// island is in the way.
     ///
     /// A lone worker's buffers join up, and leave no gaps.
     pub fn refill(&mut self, frontier: &Frontier, bytes: usize) -> Option<Range<usize>> {
         let (unused, wanted) = (self.unused(), (OBJECTS_PER_BUFFER * bytes).max(LEAST_BUFFER));
         let start_at = |top: usize| if top == unused.end { unused.start } else { top };
-        let end_from = |top: usize| (top + wanted).next_multiple_of(CARD_BYTES).min(frontier.end);
+        let limit_from = |top: usize| frontier.island_after(top).map_or(frontier.end, |island| island.start);
+        let end_from = |top: usize| (top + wanted).next_multiple_of(CARD_BYTES).min(limit_from(top));
         let advance = |top| Some(end_from(top)).filter(|&end| start_at(top) + bytes + OVERRUN <= end);
         let top = frontier.top.fetch_update(Relaxed, Relaxed, advance).ok()?;
         *self = Buffer { top: start_at(top), limit: end_from(top) - OVERRUN };
@@ -108,7 +127,8 @@ mod tests {
     #[test]
     fn objects_and_gaps_tile_the_space_with_little_waste() {
         for workers in [1, 3] {
-            let (frontier, mut buffers) = (Frontier::new(4096..1 << 30), [(); 3].map(|()| Buffer::default()));
+            let (frontier, mut buffers) =
+                (Frontier::new(4096..1 << 30, Vec::new()), [(); 3].map(|()| Buffer::default()));
             let (mut objects, mut gaps) = (Vec::new(), Vec::new());
             for turn in 0..5000 {
                 let (buffer, bytes) = (&mut buffers[turn % workers], 8 << (turn * turn % 14));

@@ -5,10 +5,12 @@
 //! found no free core, except at the very end.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+
+use super::spill;
+use crate::os_thread;
 
 /// How long a phase runs before helpers are worth their start.
 const ALONE: Duration = Duration::from_millis(2);
@@ -33,6 +35,14 @@ impl<Item, Job> Work<Item, Job> {
 
     fn len(&self) -> usize {
         self.items.len() + self.jobs.len()
+    }
+
+    /// Moves the oldest items to the [`spill`] bitmap, until half of `limit` are left. `fetch` is the job for a page.
+    #[cold]
+    pub fn spill(&mut self, limit: usize, address: impl Fn(Item) -> usize, fetch: impl Fn(usize) -> Job) {
+        for item in self.items.drain(..self.items.len() - limit / 2) {
+            self.jobs.extend(spill::put(address(item)).map(&fetch));
+        }
     }
 
     /// Takes about half.
@@ -88,18 +98,19 @@ pub fn finish<W: Worker>(leader: &mut W, threads: usize) {
 fn finish_together<W: Worker>(leader: &mut W, threads: usize) {
     let shelf = Mutex::new(Shelf { parcels: Vec::new(), busy: 1 });
     let crew = &Crew { shelf, changed: Condvar::new(), wanted: (threads - 1).into() };
-    thread::scope(|scope| {
-        let spawn = |mut helper: W| {
-            thread::Builder::new().name("collector".into()).stack_size(STACK_SIZE).spawn_scoped(scope, move || {
-                crew.serve(&mut helper);
-                helper
-            })
-        };
-        let helpers: Vec<_> = (1..threads).map_while(|_| spawn(leader.recruit()).ok()).collect();
+    let mut helpers: Vec<_> = (1..threads).map(|_| leader.recruit()).collect();
+    let bodies = helpers.iter_mut().map(|helper| {
+        move || {
+            os_thread::set_name("collector");
+            crew.serve(helper);
+        }
+    });
+    // If the system refuses a helper, the others take the parcel that was made for it.
+    os_thread::alongside(STACK_SIZE, bodies, || {
         crew.exhaust(leader);
         crew.serve(leader);
-        helpers.into_iter().for_each(|helper| leader.dismiss(helper.join().expect("a helper does not panic")));
     });
+    helpers.into_iter().for_each(|helper| leader.dismiss(helper));
 }
 
 struct Shelf<W: Worker> {

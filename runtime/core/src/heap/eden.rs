@@ -2,7 +2,12 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use parking_lot::Mutex;
+
+use super::islands::Island;
 
 /// A thread's first buffer. Each next one is twice as large, so idle threads waste little.
 const SMALLEST_BUFFER: usize = 1 << 10;
@@ -33,16 +38,39 @@ impl Tlab {
     }
 }
 
+/// The free stretch that is being handed out. It ends early at an island.
 static TOP: AtomicUsize = AtomicUsize::new(0);
 static END: AtomicUsize = AtomicUsize::new(0);
 
-/// Makes all of `range` free.
+/// What lies beyond [`END`].
+struct Rest {
+    /// Highest first.
+    islands: Vec<Range<usize>>,
+    /// How much more may be handed out, and where eden ends.
+    bytes: usize,
+    limit: usize,
+}
+
+static REST: Mutex<Rest> = Mutex::new(Rest { islands: Vec::new(), bytes: 0, limit: 0 });
+
+impl Rest {
+    /// Opens the stretch at `start`, to which [`TOP`] has been set. A thread that sees its end sees that too.
+    fn open(&mut self, start: usize) {
+        let end = self.islands.last().map_or(self.limit, |island| island.start).min(start + self.bytes);
+        self.bytes -= end - start;
+        END.store(end, Release);
+    }
+}
+
+/// Makes `bytes` of `extent` free, from its start on and around the islands.
 ///
 /// # Safety
-/// The range is mapped, and holds nothing that is needed. Every buffer has been retired.
-pub(super) unsafe fn reset(range: Range<usize>) {
-    TOP.store(range.start, Relaxed);
-    END.store(range.end, Relaxed);
+/// Those bytes are committed, and hold nothing that is needed. Every buffer has been retired.
+pub(super) unsafe fn reset(extent: Range<usize>, bytes: usize, islands: &[Island]) {
+    let mut rest = REST.lock();
+    *rest = Rest { islands: islands.iter().rev().map(Island::extent).collect(), bytes, limit: extent.end };
+    TOP.store(extent.start, Relaxed);
+    rest.open(extent.start);
 }
 
 /// The end of what has been handed out.
@@ -52,11 +80,36 @@ pub(super) fn top() -> usize {
 
 /// Takes exactly `bytes` of zeroed memory.
 pub(super) fn take(bytes: usize) -> Option<usize> {
-    let start =
-        TOP.fetch_update(Relaxed, Relaxed, |top| Some(top + bytes).filter(|&top| top <= END.load(Relaxed))).ok()?;
-    // SAFETY: the range lies in eden, and no other thread was given it.
-    unsafe { (start as *mut u8).write_bytes(0, bytes) };
-    Some(start)
+    loop {
+        let advance = |top| Some(top + bytes).filter(|&top| top <= END.load(Acquire));
+        if let Ok(start) = TOP.fetch_update(Relaxed, Relaxed, advance) {
+            // SAFETY: the range lies in eden, and no other thread was given it.
+            unsafe { (start as *mut u8).write_bytes(0, bytes) };
+            return Some(start);
+        }
+        if !pass_island(bytes) {
+            return None;
+        }
+    }
+}
+
+/// Goes on to the next stretch, unless another thread has just done so. False if eden is used up.
+#[cold]
+fn pass_island(bytes: usize) -> bool {
+    let mut rest = REST.lock();
+    if top() + bytes <= END.load(Relaxed) {
+        return true;
+    }
+    if rest.bytes == 0 {
+        return false;
+    }
+    let Some(island) = rest.islands.pop() else { return false };
+    let gap = TOP.swap(island.end, Relaxed)..island.start;
+    rest.bytes += gap.len();
+    // SAFETY: the gap lies in eden, and no thread was given it. Zeros let a walk pass over it.
+    unsafe { (gap.start as *mut u8).write_bytes(0, gap.len()) };
+    rest.open(island.end);
+    true
 }
 
 /// Takes `bytes` from a new buffer, or by themselves if the old buffer has too much left to give up.

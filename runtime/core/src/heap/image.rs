@@ -1,8 +1,11 @@
 //! The heap's part of a snapshot. After a full collection every object lies at the start of the old space, which is at
 //! the same address whatever the heap's size. In a later process they are ordinary old objects.
 
+use std::io;
+
 use super::collection::with_spaces;
 use super::{interned, weak};
+use crate::memory::HEAP;
 use crate::method_area;
 use crate::thread::safepoint::World;
 
@@ -28,6 +31,11 @@ pub fn image<'a>(_world: &'a World) -> Result<Image<'a>, &'static str> {
         let objects = unsafe { std::slice::from_raw_parts(old.start as *const u8, old.len()) };
         Ok(Image { objects, first_objects: spaces.old.table(), strings: interned::save() })
     })
+}
+
+/// Commits the start of the empty heap, for an image with `bytes` of objects.
+pub fn make_room(bytes: usize) -> io::Result<()> {
+    with_spaces(|spaces| spaces.commit(HEAP.start..HEAP.start + bytes))
 }
 
 /// # Safety

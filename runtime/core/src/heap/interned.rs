@@ -31,8 +31,9 @@ pub fn intern(thread: &Thread, string: Handle) -> Handle {
 
 /// See [`super::weak::sweep_young`].
 pub(super) fn sweep_young(survivor: impl Fn(Object) -> Option<Object>, is_young: impl Fn(Object) -> bool) {
-    let mut old = OLD_STRINGS.lock();
-    YOUNG_STRINGS.lock().retain(|entry| {
+    let (mut old, mut young) = (OLD_STRINGS.lock(), YOUNG_STRINGS.lock());
+    let swept = young.len();
+    young.retain(|entry| {
         let Some(moved) = survivor(entry.0) else { return false };
         entry.0 = moved;
         if !is_young(moved) {
@@ -40,6 +41,10 @@ pub(super) fn sweep_young(survivor: impl Fn(Object) -> Option<Object>, is_young:
         }
         is_young(moved)
     });
+    // A sweep reads every bucket, so one burst of strings must not leave the table large.
+    if young.capacity() > 1024 + 4 * swept {
+        young.shrink_to(2 * swept, |entry| entry.1);
+    }
 }
 
 /// See [`super::weak::sweep_all`].

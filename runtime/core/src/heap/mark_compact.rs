@@ -1,5 +1,6 @@
 //! The full collection: marks what is reachable, then slides the old space's objects down and the young ones in after
-//! them, in order. Large objects stay where they are. Afterwards no object is young and no card is dirty.
+//! them, in order. Large objects slide up if the holes between them are worth it. Pinned arrays stay where they are.
+//! Afterwards no object is young and no card is dirty.
 //!
 //! References are updated first, region by region and in any order, and then whole runs of live words are moved. The
 //! start of the old space stays where it is if it is nearly all live, and a region there that refers to nothing beyond
@@ -9,20 +10,24 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::crew::{self, Work, Worker};
+use super::detours::Detours;
+use super::islands::Islands;
+use super::large_space::Block;
 use super::live_map::{self, LiveMap};
 use super::old_space::OldSpace;
 use super::references::SoftCutoff;
 use super::slots::{self, HeapSlot};
-use super::spaces::Spaces;
-use super::{cards, marking, references, weak};
+use super::spaces::{OLD, Spaces};
+use super::{cards, marking, pinning, references, spill, weak};
 use crate::memory::HEAP;
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
-use crate::vm::fatal;
 use crate::{Loader, Object, Reference};
 
 /// One part in this many of the unmoved start may be dead.
 const DEAD_SHARE: usize = 32;
+/// One part in this many of what is free may stay in holes between large objects.
+const HOLE_SHARE: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Thoroughness {
@@ -33,21 +38,39 @@ pub enum Thoroughness {
     Exhaustive,
 }
 
-pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, threads: usize) {
-    let (old, large) = (spaces.old.used(), spaces.large.used());
-    let mut map = LiveMap::covering(HEAP.start..spaces.young.end, old.len())
-        .unwrap_or_else(|error| fatal(format_args!("no memory for a full collection: {error}")));
+/// `wanted` is the size of the object for which the collection must make room, if there is one.
+pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, wanted: usize, threads: usize) {
+    let (old, large, mut ranges) = (spaces.old.used(), spaces.large.used(), spaces.occupied());
+    let pinned = pinning::pinned(world);
+    let mut map = LiveMap::covering(spaces.populated(), old.clone());
     let soft_cutoff = match thoroughness {
         Thoroughness::Exhaustive => SoftCutoff::ALL,
         _ => SoftCutoff::for_room(spaces.usage().max.saturating_sub(spaces.kept_bytes())),
     };
-    marking::mark(world, &map, large.clone(), soft_cutoff, threads);
+    marking::mark(world, &pinned, &map, large.clone(), soft_cutoff, threads);
+    spill::release(spaces.populated());
+    spaces.large.blocks().for_each(|(_, block)| cards::clean(block.extent()));
+    spaces.large.sweep_all();
+    spaces.large.note_old_top(ranges[OLD].end);
 
-    let mut ranges = [old.clone(), spaces.survivors.clone(), spaces.eden_used()];
-    ranges.sort_by_key(|range| range.start);
-    map.plan(&ranges);
+    let live_bytes = map.plan(&ranges);
     let (unmoved_end, dead_bytes) = unmoved_start(&map, old.clone(), thoroughness == Thoroughness::Thrifty);
-    let plan = Plan { map: &map, old: &spaces.old, large, unmoved_end, dead_bytes };
+    let regions = ranges.clone().into_iter().flat_map(live_map::regions);
+    ranges[OLD].start = unmoved_end;
+    let (pinned_large, pinned_small): (Vec<_>, Vec<_>) = pinned
+        .iter()
+        .filter(|array| array.address() >= unmoved_end)
+        .partition(|array| large.contains(&array.address()));
+    spaces.islands = Islands::after_full(pinned_small.into_iter());
+    let detours = match spaces.islands.all() {
+        [] => Detours::none(HEAP.start + dead_bytes + live_bytes),
+        islands => Detours::plan(&map, &ranges, islands, |address| map.destination(address) + dead_bytes),
+    };
+    let free = spaces.sizing.max_heap.saturating_sub(detours.top - HEAP.start + spaces.large.bytes + wanted);
+    let tolerated = if thoroughness == Thoroughness::Exhaustive { 0 } else { free / HOLE_SHARE };
+    let moves_large = spaces.large.used().len() - spaces.large.bytes > tolerated;
+    let large_order = moves_large.then(|| spaces.large.plan_compaction(&pinned_large));
+    let plan = Plan { map: &map, old: &spaces.old, large, moves_large, unmoved_end, dead_bytes, detours };
 
     // Frames are walked before anything moves, in case finding their references reads the heap.
     world.update_roots(&mut |object| plan.destination(object));
@@ -57,30 +80,25 @@ pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, t
     method_area::visit_recent_roots(|_| false);
     weak::sweep_all(|object| map.is_live(object.address()).then(|| plan.destination(object)));
     let mut updater = Updater { plan: &plan, work: Work::new() };
-    for (object, block) in spaces.large.blocks() {
-        cards::clean(block.extent());
-        block.tenure();
-        if block.is_marked() {
-            updater.work.jobs.extend(slots::pieces(object).map(|piece| Job::Slots(object, piece)));
-        }
+    for (object, _) in spaces.large.old_holders() {
+        updater.work.jobs.extend(slots::pieces(object).map(|piece| Job::Slots(object, piece)));
     }
-    let is_affected =
-        |region: &Range<usize>| region.end > unmoved_end || map.highest_target(region.start) >= unmoved_end;
-    updater.work.jobs.extend(ranges.iter().cloned().flat_map(live_map::regions).filter(is_affected).map(Job::Region));
+    // The noted targets leave out large objects.
+    let is_affected = |region: &Range<usize>| {
+        moves_large || region.end > unmoved_end || map.highest_target(region.start) >= unmoved_end
+    };
+    updater.work.jobs.extend(regions.filter(is_affected).map(Job::Region));
     crew::finish(&mut updater, threads);
 
-    cards::clean(old.clone());
-    // SAFETY: nothing live lies there.
-    map.runs(HEAP.start..unmoved_end, false).for_each(|gap| unsafe { spaces.old.fill(gap) });
-    ranges[0].start = unmoved_end;
-    spaces.old.top = unmoved_end;
-    for run in ranges.into_iter().flat_map(|range| map.runs(range, true)) {
-        // SAFETY: all that lay at the destination has moved already.
-        unsafe { (spaces.old.top as *mut u8).copy_from(run.start as *const u8, run.len()) };
-        spaces.old.top += run.len();
+    cards::clean(old);
+    // SAFETY: every reference has been updated.
+    unsafe { plan.slide(&ranges) };
+    spaces.old.top = plan.detours.top;
+    if let Some(objects) = large_order {
+        // SAFETY: as above.
+        unsafe { spaces.large.compact(objects) };
     }
-    spaces.large.sweep(false);
-    spaces.large.note_old_top(old.end);
+    spaces.absorb_islands();
     spaces.survivors.end = spaces.survivors.start;
 }
 
@@ -99,19 +117,58 @@ struct Plan<'a> {
     map: &'a LiveMap,
     old: &'a OldSpace,
     large: Range<usize>,
+    moves_large: bool,
     unmoved_end: usize,
     /// What is dead before `unmoved_end`.
     dead_bytes: usize,
+    detours: Detours,
 }
 
 impl Plan<'_> {
     #[inline(always)]
     fn destination(&self, object: Object) -> Object {
-        if object.address() < self.unmoved_end || self.large.contains(&object.address()) {
+        let address = if object.address() < self.unmoved_end {
             return object;
-        }
+        } else if !self.large.contains(&object.address()) {
+            self.small_destination(object.address())
+        } else if self.moves_large {
+            // SAFETY: the object lies in the large space.
+            unsafe { Block::of(object) }.destination()
+        } else {
+            return object;
+        };
         // SAFETY: the object will be there before anything reads it.
-        unsafe { Object::at(self.map.destination(object.address()) + self.dead_bytes).unwrap_unchecked() }
+        unsafe { Object::at(address).unwrap_unchecked() }
+    }
+
+    /// For a live word after the unmoved start.
+    #[inline(always)]
+    fn small_destination(&self, address: usize) -> usize {
+        let packed = self.map.destination(address) + self.dead_bytes;
+        if self.detours.is_empty() { packed } else { packed.wrapping_add_signed(self.detours.shift(address)) }
+    }
+
+    /// Moves the small objects in `ranges`, and fills the gaps that stay in the old space.
+    ///
+    /// # Safety
+    /// Every reference has been updated.
+    unsafe fn slide(&self, ranges: &[Range<usize>]) {
+        for mut run in ranges.iter().flat_map(|range| self.map.runs(range.clone(), true)) {
+            while !run.is_empty() {
+                let (destination, end) = (self.small_destination(run.start), self.detours.next_after(run.start));
+                let bytes = end.min(run.end) - run.start;
+                // C code may be writing to what is pinned, so even a copy onto itself would lose its updates.
+                if destination != run.start {
+                    // SAFETY: all that lay at the destination has moved already.
+                    unsafe { (destination as *mut u8).copy_from(run.start as *const u8, bytes) };
+                }
+                run.start += bytes;
+            }
+        }
+        for gap in self.map.runs(HEAP.start..self.unmoved_end, false).chain(self.detours.gaps.iter().cloned()) {
+            // SAFETY: nothing live lies there.
+            unsafe { self.old.fill(gap) };
+        }
     }
 
     #[inline(always)]
@@ -145,8 +202,8 @@ impl Plan<'_> {
         while address < region.end {
             let (object, bytes) = (object_at(address), object_at(address).size());
             self.update_slots(object, 0..usize::MAX);
-            if address < self.unmoved_end {
-                destination = address;
+            if address < self.unmoved_end || !self.detours.is_empty() {
+                destination = self.destination(object).address();
             }
             self.old.describe(destination, bytes);
             destination += bytes;

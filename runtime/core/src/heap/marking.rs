@@ -10,8 +10,9 @@ use super::crew::{self, Work, Worker};
 use super::large_space::Block;
 use super::live_map::LiveMap;
 use super::object::ALIGNMENT;
-use super::references::{self, SoftCutoff, Tracer};
+use super::references::{self, ReferenceList, SoftCutoff, Tracer};
 use super::slots::{self, HeapSlot};
+use super::spill;
 use crate::arch::prefetch;
 use crate::method_area::Shape;
 use crate::thread::safepoint::World;
@@ -21,12 +22,20 @@ use crate::{Loader, Object, Reference};
 const LOOKAHEAD: usize = 16;
 
 /// Fills the map, marks the live blocks and loaders, and processes the references. `large` is the large space.
-pub fn mark(world: &World, map: &LiveMap, large: Range<usize>, soft_cutoff: SoftCutoff, threads: usize) {
-    let mut marker =
-        Marker { map, large, soft_cutoff, threads, is_shared: false, work: Work::new(), discovered: Vec::new() };
-    let pinned = Loader::all().filter(|loader| loader.is_boot() || loader.is_pinned.load(Relaxed));
+pub fn mark(
+    world: &World,
+    pinned: &[Object],
+    map: &LiveMap,
+    large: Range<usize>,
+    soft_cutoff: SoftCutoff,
+    threads: usize,
+) {
+    let (work, discovered, stack_limit) = (Work::new(), ReferenceList::default(), spill::stack_limit(threads));
+    let mut marker = Marker { map, large, soft_cutoff, threads, stack_limit, is_shared: false, work, discovered };
+    marker.work.items.extend(pinned);
+    let kept = Loader::all().filter(|loader| loader.is_boot() || loader.is_pinned.load(Relaxed));
     let running = world.threads.iter().flat_map(|thread| thread.running_classes()).map(|class| class.owner);
-    pinned.chain(running).for_each(|loader| marker.mark_loader(loader));
+    kept.chain(running).for_each(|loader| marker.mark_loader(loader));
     world.update_roots(&mut |object| {
         marker.work.items.push(object);
         object
@@ -39,6 +48,8 @@ enum Job {
     Roots(&'static Loader),
     /// A part of a large object.
     Slots(Object, Range<usize>),
+    /// A page with objects that did not fit the stack.
+    Spilled(usize),
 }
 
 struct Marker<'a> {
@@ -46,11 +57,12 @@ struct Marker<'a> {
     large: Range<usize>,
     soft_cutoff: SoftCutoff,
     threads: usize,
+    stack_limit: usize,
     /// Whether other workers may be running.
     is_shared: bool,
     /// The items are objects that have been reached, and may not have been marked.
     work: Work<Object, Job>,
-    discovered: Vec<Object>,
+    discovered: ReferenceList,
 }
 
 impl Marker<'_> {
@@ -99,6 +111,9 @@ impl Marker<'_> {
             }
             _ => {}
         }
+        if self.work.items.len() > self.stack_limit {
+            self.work.spill(self.stack_limit, Object::address, Job::Spilled);
+        }
     }
 }
 
@@ -116,6 +131,8 @@ impl Worker for Marker<'_> {
             Job::Slots(object, piece) => {
                 slots::for_each_within(object, piece, |slot| self.work.items.extend(slot.get()))
             }
+            // SAFETY: only the addresses of objects have been spilled.
+            Job::Spilled(page) => spill::take(page, |address| self.work.items.extend(unsafe { Object::at(address) })),
         }
     }
 
@@ -139,11 +156,11 @@ impl Worker for Marker<'_> {
 
     fn recruit(&mut self) -> Self {
         self.is_shared = true;
-        Marker { large: self.large.clone(), work: Work::new(), discovered: Vec::new(), ..*self }
+        Marker { large: self.large.clone(), work: Work::new(), discovered: ReferenceList::default(), ..*self }
     }
 
-    fn dismiss(&mut self, mut helper: Self) {
-        self.discovered.append(&mut helper.discovered);
+    fn dismiss(&mut self, helper: Self) {
+        self.discovered.append(helper.discovered);
     }
 }
 
@@ -157,7 +174,7 @@ impl Tracer for Marker<'_> {
         crew::finish(self, self.threads);
     }
 
-    fn take_discovered(&mut self) -> Vec<Object> {
+    fn take_discovered(&mut self) -> ReferenceList {
         std::mem::take(&mut self.discovered)
     }
 }

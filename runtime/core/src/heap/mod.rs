@@ -4,12 +4,13 @@
 //!
 //! | Modules | Their job |
 //! |---|---|
-//! | [`object`], [`allocation`], [`array_copy`], [`string`] | what the rest of the VM does with objects |
-//! | `spaces`, `eden`, `old_space`, `large_space`, `cards`, `side_table` | where objects lie |
+//! | [`object`], [`allocation`], [`array_copy`], [`string`], `pinning` | what the rest of the VM does with objects |
+//! | `spaces`, `eden`, `old_space`, `large_space`, `islands`, `cards`, `side_table` | where objects lie |
+//! | `residency`, `pages` | what memory they take from the system |
 //! | `collection`, `sizing` | when to collect, and what |
 //! | `scavenge`, `copy_buffer` | the young collection |
-//! | `mark_compact`, `marking`, `live_map`, `unloading` | the full collection |
-//! | `crew` | sharing either among threads |
+//! | `mark_compact`, `marking`, `live_map`, `detours`, `unloading` | the full collection |
+//! | `crew`, `spill` | sharing either among threads, whose stacks are bounded |
 //! | [`references`], `weak`, `interned` | references that keep nothing alive |
 //! | `image` | the heap's part of a snapshot |
 //! | `contents` | what an observer sees |
@@ -23,9 +24,11 @@ mod collection;
 mod contents;
 mod copy_buffer;
 mod crew;
+mod detours;
 mod eden;
 mod image;
 mod interned;
+mod islands;
 mod large_space;
 mod live_map;
 mod mark_compact;
@@ -33,12 +36,15 @@ mod marking;
 pub mod object;
 mod old_space;
 mod pages;
+mod pinning;
 pub mod references;
+mod residency;
 mod scavenge;
 mod side_table;
 mod sizing;
 mod slots;
 mod spaces;
+mod spill;
 pub mod string;
 mod unloading;
 mod weak;
@@ -50,9 +56,9 @@ pub use collection::{
 pub(crate) use collection::{allocate_slow, collect_exhaustively, initialize};
 pub use contents::{Contents, Space};
 pub use eden::Tlab;
-pub(crate) use image::{Image, adopt, image};
+pub(crate) use image::{Image, adopt, image, make_room};
 pub use interned::intern;
-pub use large_space::is_pinned;
+pub(crate) use pinning::Pins;
 pub use spaces::{MAX_HEAP_SIZE, MIN_HEAP_SIZE, Usage};
 pub use unloading::unloaded_classes;
 pub use weak::WeakRoot;

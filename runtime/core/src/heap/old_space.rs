@@ -2,16 +2,15 @@
 //!
 //! A gap is filled with objects that nothing refers to, so that a walk can pass over it.
 
-use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use brolga_classfile::Kind;
 
 use super::cards::CARD_BYTES;
 use super::large_space::LARGE_BYTES;
 use super::object::{ALIGNMENT, ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET};
-use super::side_table::SideTable;
+use super::side_table::FIRST_OBJECTS;
 use crate::known::known;
 use crate::memory::HEAP;
 use crate::method_area::address_of;
@@ -19,19 +18,14 @@ use crate::{Object, Reference};
 
 const _: () = assert!(LARGE_BYTES / ALIGNMENT <= u16::MAX as usize);
 
+/// It lies at the start of the heap. For each card, [`FIRST_OBJECTS`] says how many words before it the object that
+/// covers its first byte starts.
 pub struct OldSpace {
     /// The end of the last object.
     pub top: usize,
-    /// For each card, how many words before it the object that covers its first byte starts.
-    first_objects: SideTable<AtomicU16>,
 }
 
 impl OldSpace {
-    /// A space at the start of the heap. The sizing policy keeps it within `capacity`.
-    pub fn new(capacity: usize) -> io::Result<Self> {
-        Ok(OldSpace { top: HEAP.start, first_objects: SideTable::new(capacity / CARD_BYTES)? })
-    }
-
     pub fn used(&self) -> Range<usize> {
         HEAP.start..self.top
     }
@@ -41,7 +35,7 @@ impl OldSpace {
     pub fn describe(&self, start: usize, bytes: usize) {
         let mut card = start.next_multiple_of(CARD_BYTES);
         while card < start + bytes {
-            self.first_objects[(card - HEAP.start) / CARD_BYTES].store(((card - start) / ALIGNMENT) as u16, Relaxed);
+            FIRST_OBJECTS.of(card).store(((card - start) / ALIGNMENT) as u16, Relaxed);
             card += CARD_BYTES;
         }
     }
@@ -66,21 +60,20 @@ impl OldSpace {
 
     /// The part of the table that is in use.
     pub fn table(&self) -> Vec<u8> {
-        let cards = 0..self.used().len().div_ceil(CARD_BYTES);
-        cards.flat_map(|card| self.first_objects[card].load(Relaxed).to_ne_bytes()).collect()
+        self.used().step_by(CARD_BYTES).flat_map(|card| FIRST_OBJECTS.of(card).load(Relaxed).to_ne_bytes()).collect()
     }
 
     /// Takes over `bytes` of objects that lie at the start of the empty space, with their [`Self::table`].
     pub fn adopt(&mut self, bytes: usize, table: &[u8]) {
         for (card, &words) in table.as_chunks().0.iter().enumerate() {
-            self.first_objects[card].store(u16::from_ne_bytes(words), Relaxed);
+            FIRST_OBJECTS.of(HEAP.start + card * CARD_BYTES).store(u16::from_ne_bytes(words), Relaxed);
         }
         self.top = HEAP.start + bytes;
     }
 
     /// The objects that overlap `range`, which starts at a card and lies in the used part.
     pub fn objects_in(&self, range: Range<usize>) -> impl Iterator<Item = Object> + use<> {
-        let words = self.first_objects[(range.start - HEAP.start) / CARD_BYTES].load(Relaxed);
+        let words = FIRST_OBJECTS.of(range.start).load(Relaxed);
         let mut address = range.start - usize::from(words) * ALIGNMENT;
         std::iter::from_fn(move || {
             // SAFETY: the table gives the start of an object, and each object is followed by the next.

@@ -23,7 +23,47 @@ pub(super) trait Tracer {
     fn keep_alive(&mut self, slot: HeapSlot);
 
     /// Takes the references that have been discovered since the last call.
-    fn take_discovered(&mut self) -> Vec<Object>;
+    fn take_discovered(&mut self) -> ReferenceList;
+}
+
+/// References that a collection has yet to decide on, in order. They are linked through `Reference.discovered`, so
+/// the list takes no memory. That field is null in a reference that can be discovered, and has been scanned already.
+#[derive(Default)]
+pub(super) struct ReferenceList {
+    /// The first and the last.
+    ends: Option<(Object, Object)>,
+}
+
+fn link(reference: Object) -> HeapSlot {
+    // SAFETY: every subclass of `Reference` has the field.
+    unsafe { HeapSlot::at(reference, known().reference_discovered.offset) }
+}
+
+impl ReferenceList {
+    pub fn push(&mut self, reference: Object) {
+        self.append(ReferenceList { ends: Some((reference, reference)) });
+    }
+
+    pub fn append(&mut self, other: ReferenceList) {
+        let Some((mut first, last)) = other.ends else { return };
+        if let Some((own_first, own_last)) = self.ends {
+            link(own_last).set(first);
+            first = own_first;
+        }
+        self.ends = Some((first, last));
+    }
+}
+
+/// Each reference is unlinked as it is taken.
+impl Iterator for ReferenceList {
+    type Item = Object;
+
+    fn next(&mut self) -> Option<Object> {
+        let (first, last) = self.ends?;
+        self.ends = link(first).get().map(|next| (next, last));
+        link(first).set(None::<Object>);
+        Some(first)
+    }
 }
 
 pub(super) fn referent(reference: Object) -> HeapSlot {
@@ -61,6 +101,10 @@ pub(super) fn advance_soft_clock(milliseconds: i64) {
 
 /// Whether a collector should discover a reference, and not treat its referent as strong.
 pub(super) fn is_discoverable(reference: Object, strength: Strength, cutoff: SoftCutoff) -> bool {
+    // One that has been cleared may be on the pending list.
+    if referent(reference).get().is_none() {
+        return false;
+    }
     match strength {
         Strength::Soft => reference.get::<i64>(known().soft_timestamp) < cutoff.0,
         // It keeps its referent until the finalizer has run, so the JDK marks it as notified by setting `next`.
@@ -71,10 +115,10 @@ pub(super) fn is_discoverable(reference: Object, strength: Strength, cutoff: Sof
 
 /// Decides on every discovered reference, strongest first. The pending list has been traced as a root.
 pub(super) fn process(tracer: &mut impl Tracer) {
-    let mut phantoms = Vec::new();
+    let mut phantoms = ReferenceList::default();
     // Keeping an object for its finalizer can uncover more references.
     loop {
-        let mut finals = Vec::new();
+        let mut finals = ReferenceList::default();
         for reference in tracer.take_discovered() {
             match reference.class().shape {
                 Shape::Reference(Strength::Phantom) => phantoms.push(reference),
@@ -83,7 +127,7 @@ pub(super) fn process(tracer: &mut impl Tracer) {
                 _ => update_or_clear(reference, tracer),
             }
         }
-        if finals.is_empty() {
+        if finals.ends.is_none() {
             break;
         }
         for reference in finals {
@@ -92,7 +136,7 @@ pub(super) fn process(tracer: &mut impl Tracer) {
             add_pending(reference);
         }
     }
-    phantoms.into_iter().for_each(|reference| update_or_clear(reference, tracer));
+    phantoms.for_each(|reference| update_or_clear(reference, tracer));
 }
 
 /// Points a reference at where its referent has moved to. False if the referent has not been reached.

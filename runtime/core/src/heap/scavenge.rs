@@ -5,6 +5,7 @@
 //! and its children stay neighbours. Afterwards, only the cards that hold a reference to a young object are dirty.
 //!
 //! Workers race to forward an object, and only the winner copies it. The others need no more than its new address.
+//! An island is forwarded to itself for the length of the collection.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -14,14 +15,15 @@ use smallvec::SmallVec;
 use super::cards::{self, CARD_BYTES};
 use super::copy_buffer::{self, Buffer, Frontier, clear};
 use super::crew::{self, Work, Worker};
+use super::islands::Island;
 use super::large_space::Block;
 use super::object::{AGE_SHIFT, ALIGNMENT, REFERENCE_SHIFT, mark_card};
 use super::old_space::OldSpace;
-use super::references::{self, Tracer};
+use super::references::{self, ReferenceList, Tracer};
 use super::sizing::{Survival, TENURING_AGE};
 use super::slots::{self, HeapSlot};
-use super::spaces::Spaces;
-use super::weak;
+use super::spaces::{OLD, Spaces};
+use super::{pinning, spill, weak};
 use crate::arch::{CACHE_LINE, prefetch};
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
@@ -40,8 +42,16 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
     let tenured = first_promoted..spaces.large.used().start;
     // Several workers leave gaps, for which the old space is not sure to have room.
     let young_bytes = spaces.eden_used().len() + spaces.survivors.len();
-    let threads = if tenured.len() > 2 * young_bytes + processors * STRIPE { processors } else { 1 };
-    let (survivors, promoted) = (Frontier::new(spare.clone()), Frontier::new(tenured.clone()));
+    let generous_end = spaces.needed()[OLD].end + young_bytes + processors * STRIPE;
+    let is_roomy = processors > 1 && generous_end < tenured.end && spaces.commit(old_top..generous_end).is_ok();
+    let threads = if is_roomy { processors } else { 1 };
+    let old_islands = spaces.islands.within(tenured.clone()).iter().map(Island::extent).collect();
+    let (survivors, promoted) = (Frontier::new(spare.clone(), Vec::new()), Frontier::new(tenured.clone(), old_islands));
+    let pinned = pinning::pinned(world);
+    spaces.islands.replace_young(pinned.iter().copied().filter(|array| array.address() >= spaces.young.start));
+    let stay =
+        |island: &Island| (island.array, header_of(island.array).swap(forwarded_to(island.extent().start), Relaxed));
+    let headers: Vec<_> = spaces.islands.within(spaces.young.clone()).iter().map(stay).collect();
     let mut scavenger = Scavenger::new(Scene {
         condemned_start: condemned.start,
         condemned_bytes: condemned.len(),
@@ -52,18 +62,18 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
         survivors: &survivors,
         promoted: &promoted,
         threads,
+        stack_limit: spill::stack_limit(threads),
         is_shared: false,
     });
 
+    pinned.iter().for_each(|&array| _ = scavenger.forward(array));
     world.update_roots(&mut |object| scavenger.forward(object));
     method_area::visit_recent_roots(|root| {
         root.update(|object| scavenger.forward(object));
         root.get().is_some_and(|object| scavenger.scene.is_young(object))
     });
-    let old_blocks = spaces.large.blocks().filter(|&(object, block)| block.was_tenured() && slots::has_any(object));
-    for (holder, extent) in
-        old_blocks.map(|(object, block)| (Some(object), block.extent())).chain([(None, spaces.old.used())])
-    {
+    let large_holders = spaces.large.old_holders().map(|(object, block)| (Some(object), block.extent()));
+    for (holder, extent) in large_holders.chain([(None, spaces.old.used())]) {
         let stripes = extent.clone().step_by(STRIPE).map(|start| start..extent.end.min(start + STRIPE));
         scavenger.work.jobs.extend(stripes.rev().map(|stripe| Job::Cards(holder, stripe)));
     }
@@ -80,7 +90,10 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
         spaces.old.top = promoted.top();
     }
     spaces.survivors = spare.start..survivors.top();
-    spaces.large.sweep(true);
+    spaces.absorb_islands();
+    headers.into_iter().for_each(|(array, header)| header_of(array).store(header, Relaxed));
+    spill::release(spaces.populated());
+    spaces.large.sweep_young();
     survival
 }
 
@@ -97,6 +110,7 @@ struct Scene<'a> {
     survivors: &'a Frontier,
     promoted: &'a Frontier,
     threads: usize,
+    stack_limit: usize,
     /// Whether other workers may be running.
     is_shared: bool,
 }
@@ -124,6 +138,8 @@ enum Job {
     Cards(Option<Object>, Range<usize>),
     /// A part of a large object that was young.
     Slots(Object, Range<usize>),
+    /// A page with slots that did not fit the stack.
+    Spilled(usize),
 }
 
 struct Scavenger<'a> {
@@ -134,13 +150,13 @@ struct Scavenger<'a> {
     promoted: Buffer,
     /// The bytes that have been copied from eden, and from the survivor space.
     copied: [usize; 2],
-    discovered: Vec<Object>,
+    discovered: ReferenceList,
 }
 
 impl<'a> Scavenger<'a> {
     fn new(scene: Scene<'a>) -> Self {
-        let (survivors, promoted) = Default::default();
-        Scavenger { scene, work: Work::new(), survivors, promoted, copied: [0; 2], discovered: Vec::new() }
+        let (survivors, promoted, discovered) = Default::default();
+        Scavenger { scene, work: Work::new(), survivors, promoted, copied: [0; 2], discovered }
     }
 
     #[inline(always)]
@@ -174,7 +190,7 @@ impl<'a> Scavenger<'a> {
         let address = if age < self.scene.of_age { self.survivors.take(bytes) } else { self.promoted.take(bytes) };
         let address = address.unwrap_or_else(|| self.find_room(bytes, age));
         let stays_young = address >= self.scene.young_start;
-        let forwarded = u64::from(FORWARDED) | (address as u64 >> REFERENCE_SHIFT) << 32;
+        let forwarded = forwarded_to(address);
         if !self.scene.is_shared {
             header_of(object).store(forwarded, Relaxed);
         } else if let Err(winner) = header_of(object).compare_exchange(header, forwarded, Relaxed, Relaxed) {
@@ -216,12 +232,15 @@ impl<'a> Scavenger<'a> {
             // The survivor space is full.
             self.scene.of_age = 0;
         }
-        self.promoted.take(bytes).unwrap_or_else(|| {
-            let gap = self.promoted.refill(self.scene.promoted, bytes).expect("the old space has room for the young");
-            // SAFETY: it is the rest of this worker's last buffer.
-            unsafe { self.scene.old.fill(gap) };
-            self.promoted.take(bytes).expect("just refilled")
-        })
+        loop {
+            if let Some(address) = self.promoted.take(bytes) {
+                return address;
+            }
+            let frontier = self.scene.promoted;
+            let gap = self.promoted.refill(frontier, bytes).or_else(|| frontier.pass_island(bytes));
+            // SAFETY: it is the rest of this worker's last buffer, or lies before an island.
+            unsafe { self.scene.old.fill(gap.expect("the old space has room for the young")) };
+        }
     }
 
     fn retire_buffers(&mut self) {
@@ -242,6 +261,14 @@ impl<'a> Scavenger<'a> {
             } else if slot.get().is_some_and(|referent| self.scene.is_young(referent)) {
                 self.discovered.push(object);
             }
+        }
+        self.bound_stack();
+    }
+
+    #[inline(always)]
+    fn bound_stack(&mut self) {
+        if self.work.items.len() > self.scene.stack_limit {
+            self.work.spill(self.scene.stack_limit, HeapSlot::address, Job::Spilled);
         }
     }
 
@@ -301,10 +328,13 @@ impl Worker for Scavenger<'_> {
                 self.work.jobs.extend((!rest.is_empty()).then_some(Job::Cards(holder, rest)));
             }
             Job::Slots(object, piece) => slots::for_each_within(object, piece, |slot| self.push(slot)),
+            // SAFETY: only the addresses of slots have been spilled.
+            Job::Spilled(page) => spill::take(page, |address| self.push(unsafe { HeapSlot::with_address(address) })),
         }
     }
 
     fn step(&mut self) {
+        self.bound_stack();
         for _ in 0..crew::STEP {
             let Some(slot) = self.work.items.pop() else { return };
             let Some(object) = slot.get() else { continue };
@@ -325,7 +355,7 @@ impl Worker for Scavenger<'_> {
     fn dismiss(&mut self, mut helper: Self) {
         helper.retire_buffers();
         self.copied = [0, 1].map(|source| self.copied[source] + helper.copied[source]);
-        self.discovered.append(&mut helper.discovered);
+        self.discovered.append(helper.discovered);
     }
 }
 
@@ -342,7 +372,7 @@ impl Tracer for Scavenger<'_> {
         crew::finish(self, self.scene.threads);
     }
 
-    fn take_discovered(&mut self) -> Vec<Object> {
+    fn take_discovered(&mut self) -> ReferenceList {
         std::mem::take(&mut self.discovered)
     }
 }
@@ -351,6 +381,11 @@ impl Tracer for Scavenger<'_> {
 fn header_of<'a>(object: Object) -> &'a AtomicU64 {
     // SAFETY: every object starts with an aligned header.
     unsafe { AtomicU64::from_ptr(object.address() as *mut u64) }
+}
+
+#[inline(always)]
+fn forwarded_to(address: usize) -> u64 {
+    u64::from(FORWARDED) | (address as u64 >> REFERENCE_SHIFT) << 32
 }
 
 /// The copy that a condemned object's header names, if it is forwarded.

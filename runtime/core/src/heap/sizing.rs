@@ -16,7 +16,7 @@ const FREE_EDEN: usize = 32 << 20;
 const GROW_ABOVE: f64 = 0.04;
 const SHRINK_BELOW: f64 = 0.004;
 /// The least growth of the tenured spaces, and of the method area, between two full collections.
-const LEAST_GROWTH: usize = 24 << 20;
+pub const LEAST_GROWTH: usize = 24 << 20;
 const LEAST_CLASS_GROWTH: usize = 64 << 20;
 /// An object is promoted by the collection that finds it with this age.
 pub const TENURING_AGE: u32 = 2;
@@ -79,7 +79,12 @@ impl Sizing {
 
     /// The heap counts as full when less than this is free, since collections would then follow without pause.
     pub fn reserve(&self) -> usize {
-        (self.max_heap / 50).max(512 << 10)
+        (self.max_heap / 200).max(512 << 10)
+    }
+
+    /// How far the heap's resident size may pass `max_heap`, its tables aside.
+    pub fn overdraft(&self) -> usize {
+        self.max_heap / 40
     }
 
     pub fn tenuring_age(&self) -> u32 {

@@ -22,6 +22,12 @@ impl HeapSlot {
         HeapSlot(object.address() + offset as usize)
     }
 
+    /// # Safety
+    /// [`Self::address`] has returned it, during this collection.
+    pub unsafe fn with_address(address: usize) -> Self {
+        HeapSlot(address)
+    }
+
     #[inline(always)]
     pub fn address(self) -> usize {
         self.0

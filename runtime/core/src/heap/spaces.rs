@@ -5,25 +5,27 @@
 //! ```
 //!
 //! One comparison tells null and old references from the rest, and eden forms one range with either survivor space.
-//! There is always room between old and large for all that is young, so no collection can run out of space.
+//! There is always committed room between old and large for all that is young, so no collection can run out of space.
 
 use std::io;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use super::eden;
-use super::large_space::{Claim, LargeSpace};
+use super::cards::CARD_BYTES;
+use super::islands::Islands;
+use super::large_space::{Block, Claim, LARGE_BYTES, LargeSpace};
 use super::old_space::OldSpace;
-use super::pages::{self, HUGE_PAGE};
-use super::sizing::{FIRST_EDEN, Sizing};
+use super::pages::HUGE_PAGE;
+use super::residency::Residency;
+use super::sizing::Sizing;
+use super::{eden, side_table};
 use crate::Options;
 use crate::memory::{self, HEAP};
 
 const LARGEST_EDEN: usize = 512 << 20;
-/// How long the young spaces keep memory that they have stopped using.
-const KEEP_UNUSED: Duration = Duration::from_secs(5);
 /// Copying reads and writes in whole chunks, a little beyond an object's end.
-const SLACK: usize = 4 << 10;
+pub const SLACK: usize = 4 << 10;
+/// Stays committed, so that there is an eden in which to make the error when the system refuses more.
+const STARVATION_RESERVE: usize = 2 * LARGE_BYTES;
 
 pub const MIN_HEAP_SIZE: usize = 2 << 20;
 pub const MAX_HEAP_SIZE: usize = HEAP.end - HEAP.start - 2 * LARGEST_EDEN - 2 * HUGE_PAGE;
@@ -36,19 +38,25 @@ pub struct Usage {
     pub max: usize,
 }
 
+/// A range for each of the spaces that fill from their start: old, survivor 0, eden and survivor 1.
+pub type Ranges = [Range<usize>; 4];
+pub const OLD: usize = 0;
+pub const EDEN: usize = 2;
+
 pub(super) struct Spaces {
     pub old: OldSpace,
     pub large: LargeSpace,
     /// Both survivor spaces and eden, at their largest.
     pub young: Range<usize>,
-    survivor_limit: usize,
-    eden_bytes: usize,
-    /// The largest eden whose memory has not been given back, and when eden last had that size.
-    backed_eden: usize,
-    last_fully_used: Instant,
+    /// How much eden hands out before the next collection.
+    pub eden_bytes: usize,
+    /// Whether the system has refused the memory for an eden of any use.
+    is_starved: bool,
     /// The objects that survived the last young collection and stayed young.
     pub survivors: Range<usize>,
+    pub islands: Islands,
     pub sizing: Sizing,
+    pub residency: Residency,
 }
 
 impl Spaces {
@@ -59,48 +67,107 @@ impl Spaces {
             return Err(io::Error::other(format!("the maximum heap size must be between {least} MB and {most} MB")));
         }
         let eden_limit = (max / 3).next_multiple_of(2 * HUGE_PAGE).min(LARGEST_EDEN);
-        // Twice the heap's size leaves room for gaps between large objects.
+        // With twice the heap's size, a pinned array splits neither space's room.
         let tenured = (2 * max).min(MAX_HEAP_SIZE + HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE;
         let young = HEAP.start + tenured..HEAP.start + tenured + 2 * eden_limit;
-        memory::reserve(HEAP.start..young.end + SLACK)?;
+        side_table::reserve()?;
+        memory::reserve(HEAP.start..young.end + HUGE_PAGE)?;
         let mut spaces = Spaces {
-            old: OldSpace::new(tenured)?,
+            old: OldSpace { top: HEAP.start },
             large: LargeSpace::ending_at(young.start),
-            survivor_limit: eden_limit / 2,
             eden_bytes: 0,
-            backed_eden: 0,
-            last_fully_used: Instant::now(),
+            is_starved: false,
             survivors: young.start..young.start,
+            islands: Islands::default(),
             sizing: Sizing::new(options, eden_limit),
+            residency: Residency::default(),
             young,
         };
-        let (eden, second) = (spaces.eden_start(), spaces.young.end - spaces.survivor_limit);
-        pages::prefer_huge(HEAP.start + HUGE_PAGE..spaces.young.start - HUGE_PAGE);
-        pages::prefer_huge(spaces.young.start + HUGE_PAGE..eden);
-        pages::prefer_huge(eden + FIRST_EDEN..second);
-        pages::prefer_huge(second + HUGE_PAGE..spaces.young.end);
+        spaces.prefer_huge_pages();
         spaces.open_eden();
-        Ok(spaces)
+        spaces.commit_needed().map(|()| spaces)
     }
 
-    fn eden_start(&self) -> usize {
-        self.young.start + self.survivor_limit
+    /// The addresses that each space may use.
+    pub fn extents(&self) -> Ranges {
+        let Range { start, end } = self.young;
+        let (eden, second) = (start + self.young.len() / 4, end - self.young.len() / 4);
+        [HEAP.start..self.large.used().start, start..eden, eden..second, second..end]
+    }
+
+    /// What has been filled, from the start of each space.
+    pub fn filled(&self) -> Ranges {
+        let [_, first, _, second] = self.extents().map(|extent| extent.start);
+        let survivors = |start| if self.survivors.start == start { self.survivors.clone() } else { start..start };
+        [self.old.used(), survivors(first), self.eden_used(), survivors(second)]
+    }
+
+    /// The same, up to the end of the last island.
+    pub fn occupied(&self) -> Ranges {
+        let mut ranges = self.filled();
+        for (range, extent) in ranges.iter_mut().zip(self.extents()) {
+            range.end = range.end.max(self.islands.end_within(extent));
+        }
+        ranges
+    }
+
+    /// Every part of the heap in which an object may lie.
+    pub fn populated(&self) -> Vec<Range<usize>> {
+        self.occupied().into_iter().chain([self.large.used()]).filter(|range| !range.is_empty()).collect()
+    }
+
+    /// What each space may use until the end of the next collection.
+    pub fn needed(&self) -> Ranges {
+        let mut ranges = self.occupied();
+        let spare = self.spare_survivor_space();
+        let reserve = if self.is_starved { 0 } else { STARVATION_RESERVE };
+        ranges[OLD].end = ranges[OLD].end.max(self.promotion_end() + reserve);
+        let eden = self.extents()[EDEN].clone();
+        ranges[EDEN].end =
+            (self.islands.end_within(eden.clone()) + self.eden_bytes).min(eden.end).max(ranges[EDEN].end);
+        for range in &mut ranges {
+            let end = if range.start == spare.start { range.end.max(spare.end) } else { range.end };
+            range.end = end + SLACK;
+        }
+        ranges
     }
 
     pub fn eden_used(&self) -> Range<usize> {
-        self.eden_start()..eden::top()
+        let start = self.extents()[EDEN].start;
+        start..eden::top().max(start)
     }
 
-    /// The range that a young collection empties: eden and the survivor space in use.
+    /// The range that a young collection empties: eden, the survivor space in use, and any island in the other.
     pub fn condemned(&self) -> Range<usize> {
-        self.survivors.start.min(self.eden_start())..self.survivors.end.max(eden::top())
+        let [_, first, eden, second] = self.occupied();
+        (if first.is_empty() { eden.start } else { first.start })..if second.is_empty() { eden.end } else { second.end }
     }
 
-    /// The survivor space that is not in use.
+    /// What may be copied into the survivor space that is not in use.
     pub fn spare_survivor_space(&self) -> Range<usize> {
-        let is_first_used = self.survivors.start == self.young.start;
-        let start = if is_first_used { self.young.end - self.survivor_limit } else { self.young.start };
-        start..start + self.eden_bytes / 2
+        let [_, first, _, second] = self.extents();
+        let spare = if self.survivors.start == first.start { second } else { first };
+        let bytes = if self.islands.within(spare.clone()).is_empty() { self.eden_bytes / 2 } else { 0 };
+        spare.start..spare.start + bytes
+    }
+
+    /// How far the old space reaches if all that is young, or may yet be born, is promoted. Each island may add its own
+    /// size, and a gap as large.
+    fn promotion_end(&self) -> usize {
+        self.old.top + self.survivors.len() + self.eden_bytes + 2 * LARGE_BYTES * self.islands.all().len()
+    }
+
+    /// Makes the islands that the old space has reached a part of it. So the card at its top holds no other.
+    pub fn absorb_islands(&mut self) {
+        for island in self.islands.within(self.old.top..self.large.used().start) {
+            if island.extent().start > self.old.top.next_multiple_of(CARD_BYTES) {
+                break;
+            }
+            // SAFETY: the gap is free.
+            unsafe { self.old.fill(self.old.top..island.extent().start) };
+            self.old.top = island.extent().end;
+        }
+        self.islands.forget_below(self.old.top);
     }
 
     /// What only a full collection can free.
@@ -110,51 +177,51 @@ impl Spaces {
 
     /// What is in use outside eden.
     pub fn kept_bytes(&self) -> usize {
-        self.old.used().len() + self.large.bytes + self.survivors.len()
+        self.old.used().len() + self.large.bytes + self.survivors.len() + self.islands.bytes()
     }
 
-    /// How much more the heap can keep.
-    pub fn room(&self) -> usize {
-        let addresses = self.large.used().start - self.old.used().end;
-        let addresses = addresses.saturating_sub(self.survivors.len() + SLACK);
-        addresses.min(self.sizing.max_heap.saturating_sub(self.kept_bytes()))
+    /// How much more the heap can keep, without using the holes of the large space.
+    fn room(&self) -> usize {
+        let addresses = self.large.used().start.saturating_sub(self.promotion_end() - self.eden_bytes + SLACK);
+        addresses.min(self.sizing.max_heap.saturating_sub(self.kept_bytes() + self.large.hole_bytes()))
     }
 
-    /// Starts a new round of allocation, after a collection has emptied eden.
+    /// Whether so little is free that collections would follow each other without a pause.
+    pub fn is_full(&self) -> bool {
+        self.is_starved || self.room() < self.sizing.reserve()
+    }
+
+    pub fn is_full_collection_due(&self, class_data: usize) -> bool {
+        self.sizing.is_full_due(self.tenured_bytes(), class_data) || self.large.hole_bytes() > self.room()
+    }
+
+    /// What eden, the copies that a young collection makes, and new large objects can take between them, before the
+    /// heap's resident size passes its limit.
+    fn working_room(&self) -> usize {
+        (self.room() + self.sizing.overdraft()).saturating_sub(self.survivors.len())
+    }
+
+    /// Says that a collection has emptied eden. Nothing can be allocated there until [`Self::open_eden`].
+    pub fn close_eden(&mut self) {
+        self.eden_bytes = 0;
+        // SAFETY: eden is empty, but for its islands.
+        unsafe { eden::reset(self.extents()[EDEN].clone(), 0, &[]) };
+    }
+
+    /// Starts a new round of allocation. Eden is empty, but for its islands.
     pub fn open_eden(&mut self) {
-        // Half, because what survives is in two places while it is copied.
-        let bytes = self.sizing.eden.min(self.room() / 2) / SLACK * SLACK;
-        // An eden that has just shrunk often grows again, and new pages cost far more than they do to keep.
-        let is_short = self.backed_eden > self.room() / 2;
-        if bytes < self.backed_eden && (is_short || self.last_fully_used.elapsed() > KEEP_UNUSED) {
-            self.release_young(bytes);
+        self.close_eden();
+        let wanted = self.sizing.eden.min(self.room() / 2).min(self.working_room() / 3) / SLACK * SLACK;
+        (self.eden_bytes, self.is_starved) = (wanted, false);
+        while self.commit_needed().is_err() && self.eden_bytes > 0 {
+            self.eden_bytes = self.eden_bytes / 2 / SLACK * SLACK;
+            self.is_starved = self.eden_bytes < 2 * LARGE_BYTES;
+            self.release_unneeded();
         }
-        if bytes >= self.backed_eden {
-            (self.backed_eden, self.last_fully_used) = (bytes, Instant::now());
-        }
-        self.eden_bytes = bytes;
-        // SAFETY: eden is empty.
-        unsafe { eden::reset(self.eden_start()..self.eden_start() + bytes) };
-    }
-
-    /// Gives back the memory of the young spaces that an eden of `bytes` does not need. Eden is empty.
-    fn release_young(&mut self, bytes: usize) {
-        let second = self.young.end - self.survivor_limit;
-        for (start, divisor) in [(self.eden_start(), 1), (self.young.start, 2), (second, 2)] {
-            let kept = if start == self.survivors.start { self.survivors.len() } else { 0 };
-            // SAFETY: eden and the spare survivor space are empty.
-            unsafe { pages::release(start + kept.max(bytes / divisor)..start + self.backed_eden / divisor) };
-        }
-        self.backed_eden = bytes;
-    }
-
-    /// After a full collection, gives back the memory that will not be needed before the next one.
-    pub fn release_free(&mut self, old_top_before: usize) {
-        let spare = self.sizing.full_at.saturating_sub(self.tenured_bytes());
-        let kept_end = self.old.used().end + spare;
-        // SAFETY: compaction has just emptied the range.
-        unsafe { pages::release(kept_end..old_top_before) };
-        self.large.release_free(old_top_before.max(self.old.used().end), spare);
+        self.stay_within_limit();
+        let extent = self.extents()[EDEN].clone();
+        // SAFETY: eden is empty but for those islands, and is committed for that many bytes beyond the last.
+        unsafe { eden::reset(extent.clone(), self.eden_bytes, self.islands.within(extent)) };
     }
 
     /// Whether enough has been allocated in large objects since the last collection to call for the next.
@@ -163,11 +230,41 @@ impl Spaces {
         born > 0 && born + bytes > self.eden_bytes || self.large.aged_bytes > 0 && bytes > self.eden_bytes
     }
 
-    pub fn allocate_large(&mut self, bytes: usize) -> Option<Claim> {
-        if bytes + self.sizing.reserve() > self.room() {
+    /// Finds room for a large object, without taking any that eden has been promised.
+    pub fn allocate_large(&mut self, object_bytes: usize) -> Option<Claim> {
+        let (bytes, reserve) = (Block::bytes_for(object_bytes), self.sizing.reserve());
+        if self.kept_bytes() + bytes + reserve > self.sizing.max_heap {
             return None;
         }
-        self.large.allocate(bytes, self.old.used().end + self.survivors.len() + self.eden_bytes + SLACK)
+        let claim = self.large.allocate_in_hole(bytes).or_else(|| self.grow_large_space(bytes))?;
+        self.stay_within_limit();
+        Some(claim)
+    }
+
+    fn grow_large_space(&mut self, bytes: usize) -> Option<Claim> {
+        let end = self.large.used().start;
+        if bytes + self.sizing.reserve() > self.room()
+            || bytes + 2 * self.eden_bytes > self.working_room()
+            || self.needed()[OLD].end + bytes > end
+        {
+            return None;
+        }
+        if self.commit(end - bytes..end).is_err() {
+            self.release_unneeded();
+            self.commit(end - bytes..end).ok()?;
+        }
+        // SAFETY: the block has just been committed, above all that the old space needs.
+        Some(unsafe { self.large.allocate_below(bytes) })
+    }
+
+    /// The same straight after a collection, when eden is empty and can make way.
+    pub fn allocate_large_before_eden(&mut self, object_bytes: usize) -> Option<Claim> {
+        self.allocate_large(object_bytes).or_else(|| {
+            self.close_eden();
+            let claim = self.allocate_large(object_bytes);
+            self.open_eden();
+            claim
+        })
     }
 
     pub fn usage(&self) -> Usage {

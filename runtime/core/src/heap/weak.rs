@@ -2,7 +2,7 @@
 //!
 //! Like a phantom reference, each is cleared only when its object can no longer be resurrected.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -11,15 +11,20 @@ use crate::{Nullable, Object};
 
 /// A cell at a fixed address that holds an object's full address until the object dies.
 #[derive(Default)]
-#[repr(transparent)]
-pub struct WeakRoot(AtomicUsize);
+#[repr(C)]
+pub struct WeakRoot {
+    object: AtomicUsize,
+    is_recent: AtomicBool,
+}
 
 struct Cells {
     all: Vec<&'static WeakRoot>,
+    /// Those that may refer to young objects, each once.
+    recent: Vec<&'static WeakRoot>,
     free: Vec<&'static WeakRoot>,
 }
 
-static CELLS: Mutex<Cells> = Mutex::new(Cells { all: Vec::new(), free: Vec::new() });
+static CELLS: Mutex<Cells> = Mutex::new(Cells { all: Vec::new(), recent: Vec::new(), free: Vec::new() });
 
 impl WeakRoot {
     pub fn new(object: impl Nullable) -> &'static WeakRoot {
@@ -30,6 +35,9 @@ impl WeakRoot {
             cell
         });
         cell.set(object);
+        if !cell.is_recent.swap(true, Relaxed) {
+            cells.recent.push(cell);
+        }
         cell
     }
 
@@ -41,28 +49,31 @@ impl WeakRoot {
 
     pub fn get(&self) -> Option<Object> {
         // SAFETY: the collector keeps the address current.
-        unsafe { Object::at(self.0.load(Relaxed)) }
+        unsafe { Object::at(self.object.load(Relaxed)) }
     }
 
     fn set(&self, object: impl Nullable) {
-        self.0.store(object.address_or_zero(), Relaxed);
+        self.object.store(object.address_or_zero(), Relaxed);
     }
 }
 
 /// Updates or clears what may refer to a young object. `survivor` gives its new place, if it has one.
 pub(super) fn sweep_young(survivor: impl Fn(Object) -> Option<Object>, is_young: impl Fn(Object) -> bool) {
-    sweep_roots(&survivor);
+    CELLS.lock().recent.retain(|cell| {
+        cell.set(cell.get().and_then(&survivor));
+        let is_recent = cell.get().is_some_and(&is_young);
+        cell.is_recent.store(is_recent, Relaxed);
+        is_recent
+    });
     interned::sweep_young(survivor, is_young);
 }
 
 /// Updates or clears everything, after which no object is young.
 pub(super) fn sweep_all(survivor: impl Fn(Object) -> Option<Object>) {
-    sweep_roots(&survivor);
+    let mut cells = CELLS.lock();
+    cells.all.iter().for_each(|cell| cell.set(cell.get().and_then(&survivor)));
+    cells.recent.drain(..).for_each(|cell| cell.is_recent.store(false, Relaxed));
     interned::sweep_all(survivor);
-}
-
-fn sweep_roots(survivor: impl Fn(Object) -> Option<Object>) {
-    CELLS.lock().all.iter().for_each(|cell| cell.set(cell.get().and_then(&survivor)));
 }
 
 /// Whether a [`WeakRoot`] has ever been made. A snapshot cannot hold one.

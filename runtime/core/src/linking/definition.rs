@@ -105,7 +105,7 @@ pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static
 /// Collects, and unloads classes, unless the method area can take that many more bytes.
 fn make_room(thread: &Thread, bytes: usize) -> Throws<()> {
     let limit = vm().options.max_metaspace_size.min(method_area::CAPACITY);
-    let has_room = || method_area::used_bytes() + bytes <= limit;
+    let has_room = || method_area::used_bytes() + bytes <= limit && method_area::can_grow_by(bytes);
     if has_room() || thread.uses_reserves() || !is_bootstrapped() {
         return Ok(());
     }

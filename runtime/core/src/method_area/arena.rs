@@ -2,6 +2,7 @@
 
 use std::alloc::Layout;
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use brolga_classfile::Utf8;
@@ -16,6 +17,8 @@ const UNIT: usize = 512;
 const LARGEST_CHUNK: usize = 64 << 10;
 /// New memory is touched this much at a time.
 const STRIDE: usize = 128 << 10;
+/// A definition leaves this much committed beyond it, since other allocations cannot be refused.
+const MARGIN: usize = 4 << 20;
 
 /// Starts each chunk.
 #[repr(C)]
@@ -39,6 +42,16 @@ crate::saved! { static USED: AtomicUsize = AtomicUsize::new(0); }
 
 pub(crate) fn top() -> usize {
     TOP.load(Relaxed)
+}
+
+/// Commits room for `bytes` more of definitions, and for what loaded classes go on to need.
+pub(crate) fn commit(bytes: usize) -> io::Result<()> {
+    memory::commit(top()..(top() + bytes + MARGIN).next_multiple_of(MARGIN).min(CLASS_DATA.end))
+}
+
+/// False if the system refuses that room, and unloading has not left enough either.
+pub(crate) fn can_grow_by(bytes: usize) -> bool {
+    commit(bytes).is_ok() || used_bytes() + bytes + MARGIN <= top() - CLASS_DATA.start
 }
 
 /// The bytes that arenas hold.
@@ -69,7 +82,8 @@ impl FreeSpace {
             }
             return address;
         }
-        if top() + bytes > CLASS_DATA.end {
+        let commit = || memory::commit_at_any_cost(top()..(top() + bytes).next_multiple_of(STRIDE));
+        if top() + bytes > CLASS_DATA.end || commit().is_err() {
             fatal("the method area is full");
         }
         memory::populate(top().next_multiple_of(STRIDE)..(top() + bytes).next_multiple_of(STRIDE));

@@ -24,7 +24,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use arena::{Arena, used_bytes};
-pub(crate) use arena::{merge_free_chunks, top};
+pub(crate) use arena::{can_grow_by, commit, merge_free_chunks, top};
 pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
 pub use constant_pool::{Entry, Linkage, RuntimeConstantPool};
 pub use field::Field;
@@ -41,6 +41,7 @@ use crate::memory::{self, CLASS_DATA};
 
 pub(crate) fn initialize() -> io::Result<()> {
     memory::reserve(CLASS_DATA)?;
+    commit(0)?;
     Loader::create_boot();
     Ok(())
 }

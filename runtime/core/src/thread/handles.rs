@@ -1,13 +1,12 @@
 //! Handles: references that stay valid across safepoints. They are also JNI's local references.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use super::Thread;
-use super::area::Area;
 use crate::{Nullable, Object, Reference};
 
-const CAPACITY: usize = 4 << 20;
+const FIRST_CELLS: usize = 256;
 
 /// The address of a cell that the collector keeps pointing at an object. It is valid until the end of the
 /// [`Thread::scope`] or native call in which it was made. `Option<Handle>` is a `jobject`.
@@ -47,28 +46,59 @@ impl Reference for Handle {
     }
 }
 
+type HandleCell = Cell<Option<Object>>;
+
+/// A stack of cells that never move. After the first chunk, each holds as many as all before it.
 pub(super) struct Handles {
     count: Cell<usize>,
-    memory: Area,
+    first: Box<[HandleCell; FIRST_CELLS]>,
+    later: RefCell<Vec<Box<[HandleCell]>>>,
+}
+
+impl Default for Handles {
+    fn default() -> Handles {
+        let first = Box::new([const { Cell::new(None) }; FIRST_CELLS]);
+        Handles { count: Cell::new(0), first, later: RefCell::default() }
+    }
 }
 
 impl Handles {
-    pub const BYTES: usize = CAPACITY * size_of::<Object>();
-
-    /// The area has [`Self::BYTES`].
-    pub fn new(memory: Area) -> Handles {
-        assert!(memory.end::<u8>() as usize - memory.start::<u8>() as usize >= Self::BYTES);
-        Handles { count: Cell::new(0), memory }
-    }
-
+    /// The index is that of a cell in use, or of the next.
     #[inline(always)]
-    fn cells(&self) -> &[Cell<Option<Object>>] {
-        // SAFETY: the area is aligned, and zero is `None`.
-        unsafe { std::slice::from_raw_parts(self.memory.start(), CAPACITY) }
+    pub fn cell(&self, index: usize) -> &HandleCell {
+        self.first.get(index).unwrap_or_else(|| self.later_cell(index))
     }
 
-    pub fn in_use(&self) -> &[Cell<Option<Object>>] {
-        &self.cells()[..self.count.get()]
+    #[cold]
+    fn later_cell(&self, index: usize) -> &HandleCell {
+        let (mut later, chunk) = (self.later.borrow_mut(), (index / FIRST_CELLS).ilog2() as usize);
+        if chunk == later.len() {
+            // SAFETY: zero is `None`.
+            later.push(unsafe { Box::new_zeroed_slice(FIRST_CELLS << chunk).assume_init() });
+        }
+        // SAFETY: a chunk stays where it is until `trim`, which runs at a safepoint and spares the cells in use.
+        unsafe { &*later[chunk].as_ptr().add(index - (FIRST_CELLS << chunk)) }
+    }
+
+    /// The index of the handle's cell, if that is one of these and is in use.
+    #[inline]
+    pub fn index_of(&self, handle: Handle) -> Option<usize> {
+        let within = |cells: &[HandleCell]| {
+            let index = (handle.cell() as usize).wrapping_sub(cells.as_ptr() as usize) / size_of::<HandleCell>();
+            (index < cells.len()).then_some(index)
+        };
+        // The last chunks hold most of the cells, so the search takes two steps on average.
+        let in_later = || self.later.borrow().iter().rev().find_map(|cells| Some(cells.len() + within(cells)?));
+        within(&*self.first).or_else(in_later).filter(|&index| index < self.count.get())
+    }
+
+    pub fn in_use(&self) -> impl Iterator<Item = &HandleCell> {
+        (0..self.count.get()).map(|index| self.cell(index))
+    }
+
+    /// Frees the chunks that are far from being needed. The thread is at a safepoint.
+    pub fn trim(&self) {
+        self.later.borrow_mut().retain(|cells| cells.len() <= 2 * self.count.get().max(FIRST_CELLS));
     }
 }
 
@@ -76,11 +106,8 @@ impl Thread {
     #[inline]
     pub fn handle(&self, object: impl Reference) -> Handle {
         let count = self.handles.count.get();
-        let Some(cell) = self.handles.cells().get(count) else {
-            crate::vm::fatal(format_args!("a native method holds more than {CAPACITY} local references"))
-        };
         self.handles.count.set(count + 1);
-        Handle::fill(cell, object.object())
+        Handle::fill(self.handles.cell(count), object.object())
     }
 
     #[inline]

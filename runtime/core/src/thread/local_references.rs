@@ -10,7 +10,7 @@ use crate::Object;
 
 #[derive(Clone, Copy, Default)]
 struct LocalFrame {
-    first_cell: u32,
+    first_cell: usize,
     /// How many of the suspended frames enclose this one. Any others were left by native methods that have returned.
     depth: u32,
     /// Whether `PushLocalFrame` made it, and not the call of a native method or the thread's attaching.
@@ -23,7 +23,7 @@ pub(super) struct LocalFrames {
     /// The frame that each `PushLocalFrame` found.
     suspended: RefCell<Vec<LocalFrame>>,
     /// The cells that have been deleted, latest last. One may have been released since, and even filled again.
-    deleted: RefCell<Vec<u32>>,
+    deleted: RefCell<Vec<usize>>,
 }
 
 impl Thread {
@@ -31,7 +31,7 @@ impl Thread {
     #[inline(always)]
     pub(crate) fn in_local_frame<R>(&self, action: impl FnOnce() -> R) -> R {
         let caller = self.local_frames.current.get();
-        self.local_frames.current.set(LocalFrame { first_cell: self.handle_mark() as u32, is_pushed: false, ..caller });
+        self.local_frames.current.set(LocalFrame { first_cell: self.handle_mark(), is_pushed: false, ..caller });
         let result = action();
         self.local_frames.current.set(caller);
         result
@@ -42,7 +42,7 @@ impl Thread {
         let (outer, mut suspended) = (self.local_frames.current.get(), self.local_frames.suspended.borrow_mut());
         suspended.truncate(outer.depth as usize);
         suspended.push(outer);
-        let frame = LocalFrame { first_cell: self.handle_mark() as u32, depth: outer.depth + 1, is_pushed: true };
+        let frame = LocalFrame { first_cell: self.handle_mark(), depth: outer.depth + 1, is_pushed: true };
         self.local_frames.current.set(frame);
     }
 
@@ -50,7 +50,7 @@ impl Thread {
     pub fn pop_local_frame(&self) {
         let frame = self.local_frames.current.get();
         if frame.is_pushed {
-            self.release_handles(frame.first_cell as usize);
+            self.release_handles(frame.first_cell);
             self.local_frames.current.set(self.local_frames.suspended.borrow()[frame.depth as usize - 1]);
         }
     }
@@ -60,7 +60,8 @@ impl Thread {
     pub fn local_reference(&self, object: Object) -> Handle {
         let mut deleted = self.local_frames.deleted.borrow_mut();
         while let Some(&index) = deleted.last() {
-            let vacant = self.handles.in_use().get(index as usize).filter(|cell| cell.get().is_none());
+            let vacant =
+                (index < self.handle_mark()).then(|| self.handles.cell(index)).filter(|cell| cell.get().is_none());
             if vacant.is_some() && index < self.local_frames.current.get().first_cell {
                 break;
             }
@@ -74,14 +75,12 @@ impl Thread {
 
     /// `DeleteLocalRef`. A handle on anything but one of this thread's own cells is left alone.
     pub fn delete_local_reference(&self, handle: Handle) {
-        let cells = self.handles.in_use();
-        let index = (handle.cell() as usize).wrapping_sub(cells.as_ptr() as usize) / size_of::<Object>();
-        let Some(cell) = cells.get(index) else { return };
-        cell.set(None);
-        if index + 1 == cells.len() && index as u32 >= self.local_frames.current.get().first_cell {
+        let Some(index) = self.handles.index_of(handle) else { return };
+        self.handles.cell(index).set(None);
+        if index + 1 == self.handle_mark() && index >= self.local_frames.current.get().first_cell {
             self.release_handles(index);
         } else {
-            self.local_frames.deleted.borrow_mut().push(index as u32);
+            self.local_frames.deleted.borrow_mut().push(index);
         }
     }
 }

@@ -26,22 +26,22 @@ use std::io;
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
+pub(crate) use area::Area;
 pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
 pub use hashes::HashUse;
 pub use interruption::Place;
-pub use native_stack::native_stack_sizes;
+pub(crate) use native_stack::{growing_native_stack, native_stack_sizes};
 pub(crate) use requests::Request;
 pub use walk::{CompiledFrame, JavaFrame};
 
-use self::area::Area;
 use self::handles::Handles;
 use self::hashes::Sequences;
 use self::local_references::LocalFrames;
 use self::monitor::LockStack;
 use self::native_stack::NativeMethodStack;
 use self::vm_stack::VmStack;
-use crate::heap::Tlab;
+use crate::heap::{Pins, Tlab};
 use crate::{Loader, Nullable, Object, Reference, Thrown, Throws};
 
 /// What `Thread.getState` is made from.
@@ -75,6 +75,7 @@ pub struct Thread {
     vm_stack: VmStack,
     handles: Handles,
     local_frames: LocalFrames,
+    pub(crate) pins: Pins,
     /// The platform thread, which differs from `object` only while a virtual thread is mounted.
     pub carrier: Cell<Option<Object>>,
     pub scoped_value_cache: Cell<Option<Object>>,
@@ -129,7 +130,7 @@ pub mod offsets {
 
 impl Thread {
     /// Makes the calling OS thread a VM thread, and enters the VM. `stack_size` is its `-Xss`; an OS thread that the
-    /// VM starts gets a stack of one of its [`native_stack_sizes`].
+    /// VM starts gets its stack from [`crate::os_thread::spawn_for_java`].
     pub fn attach(stack_size: usize) -> io::Result<&'static Thread> {
         Thread::attach_as(false, stack_size)
     }
@@ -141,8 +142,7 @@ impl Thread {
 
     fn attach_as(is_bystander: bool, stack_size: usize) -> io::Result<&'static Thread> {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
-        let [vm_stack, locks, handles] =
-            Area::map([VmStack::bytes(stack_size), LockStack::bytes(stack_size), Handles::BYTES])?;
+        let (vm_stack, locks) = (VmStack::new(stack_size)?, LockStack::new(stack_size)?);
         let thread = Box::leak(Box::new(Thread {
             jni_functions: Cell::new(0),
             exception: Cell::new(None),
@@ -154,10 +154,11 @@ impl Thread {
             object: Cell::new(None),
             sole_mask: AtomicUsize::new(0),
             is_bystander,
-            locks: LockStack::new(locks),
-            vm_stack: VmStack::new(vm_stack),
-            handles: Handles::new(handles),
+            locks,
+            vm_stack,
+            handles: Handles::default(),
             local_frames: LocalFrames::default(),
+            pins: Pins::default(),
             carrier: Cell::new(None),
             scoped_value_cache: Cell::new(None),
             awaited: Cell::new(None),

@@ -10,6 +10,7 @@
 //! Compiled code does the common cases inline: a swap of the mark, and a push or a pop.
 
 use std::cell::Cell;
+use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
@@ -30,18 +31,24 @@ const SPINS: u32 = 10;
 #[repr(C)]
 pub(super) struct LockStack {
     pub top: Cell<*mut usize>,
-    pub end: *mut usize,
+    pub end: Cell<*mut usize>,
     memory: Area,
 }
 
 impl LockStack {
-    /// The size of the area for an `-Xss`.
-    pub fn bytes(stack_size: usize) -> usize {
-        stack_size.saturating_mul(4)
+    /// For an `-Xss`.
+    pub fn new(stack_size: usize) -> io::Result<LockStack> {
+        let memory = Area::new(stack_size.saturating_mul(4), 1, 0)?;
+        let (top, end) = (memory.start::<usize>().wrapping_add(1), memory.gap().start as *mut usize);
+        Ok(LockStack { top: Cell::new(top), end: Cell::new(end), memory })
     }
 
-    pub fn new(memory: Area) -> LockStack {
-        LockStack { top: Cell::new(memory.start::<usize>().wrapping_add(1)), end: memory.end(), memory }
+    /// False if there is no more to be had.
+    #[cold]
+    fn grow(&self) -> bool {
+        self.memory.grow(2 * self.memory.mapped().0, 0);
+        self.end.set(self.memory.gap().start as *mut usize);
+        self.top != self.end
     }
 
     #[inline]
@@ -132,7 +139,7 @@ fn first_awaiting(object: Object) -> impl FnMut(&Thread) -> FilterOp {
 
 #[inline]
 pub(crate) fn has_room(thread: &Thread) -> bool {
-    thread.locks.top.get() != thread.locks.end
+    thread.locks.top != thread.locks.end || thread.locks.grow()
 }
 
 /// `monitorenter`. A safepoint; returns the object, which may have moved.

@@ -1,11 +1,14 @@
 //! The native method stack (JVMS §2.5.6): the OS thread's own, which holds C, Rust and compiled frames.
 
+use std::cell::Cell;
 use std::io;
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::Thread;
-use crate::{Throws, arch, errors};
+use super::{Area, Thread};
+use crate::{Throws, arch, errors, os_thread};
 
 /// Stays free below Java's limit, for Rust and C.
 const NATIVE_RESERVE: usize = 160 << 10;
@@ -15,12 +18,29 @@ const ERROR_RESERVE: usize = 96 << 10;
 /// `-Xss` there must fit it here.
 const FRAME_FACTOR: usize = 4;
 const HEADROOM: usize = 12 << 10;
+/// The two reserves, and what the C library keeps at the top of a stack.
+const RESERVES: usize = NATIVE_RESERVE + ERROR_RESERVE + (64 << 10);
+/// Stays unmapped below a stack that grows.
+const GUARD: usize = 1 << 20;
 
 /// The sizes of OS stack for a thread with this `-Xss`, best first. The kernel refuses a stack that is larger than
 /// the machine's memory, and the thread must start if the size that it asked for is not.
 pub fn native_stack_sizes(stack_size: usize) -> impl Iterator<Item = usize> {
-    let reserves = NATIVE_RESERVE + ERROR_RESERVE + (64 << 10);
-    (1..=FRAME_FACTOR).rev().map(move |factor| stack_size.saturating_mul(factor).saturating_add(reserves))
+    (1..=FRAME_FACTOR).rev().map(move |factor| stack_size.saturating_mul(factor).saturating_add(RESERVES))
+}
+
+/// A stack that is mapped as Java's stack checks find that it must be, and the part of it that may be used. C code makes
+/// no such checks, so the stack starts with as much as that has on HotSpot.
+pub fn growing_native_stack(stack_size: usize) -> io::Result<(Area, Range<usize>)> {
+    let bytes = stack_size.saturating_mul(FRAME_FACTOR).saturating_add(RESERVES + GUARD);
+    let area = Area::new(bytes, 0, stack_size.saturating_sub(32 << 10).max(RESERVES))?;
+    let usable = area.start::<u8>() as usize + GUARD..area.end::<u8>() as usize;
+    Ok((area, usable))
+}
+
+/// The lowest limit that leaves both reserves mapped.
+fn mapped_limit() -> usize {
+    os_thread::own_stack().map_or(0, |area| area.gap().end + ERROR_RESERVE + NATIVE_RESERVE)
 }
 
 #[repr(C)]
@@ -28,7 +48,9 @@ pub(super) struct NativeMethodStack {
     /// `limit`, or the highest address when the thread has a request. See [`super::requests`].
     pub tripwire: AtomicUsize,
     limit: AtomicUsize,
-    usual_limit: usize,
+    /// The limit while the reserve is closed, and what that comes to once the whole stack is mapped.
+    usual_limit: Cell<usize>,
+    final_limit: usize,
 }
 
 impl NativeMethodStack {
@@ -44,25 +66,42 @@ impl NativeMethodStack {
         }
         // A thread that native code attaches may have a small stack.
         let floor = lowest as usize + ERROR_RESERVE + NATIVE_RESERVE.min(size / 4);
-        let limit = floor.max(arch::stack_pointer().saturating_sub(stack_size.saturating_mul(FRAME_FACTOR)));
-        Ok(NativeMethodStack { tripwire: limit.into(), limit: limit.into(), usual_limit: limit })
+        let final_limit = floor.max(arch::stack_pointer().saturating_sub(stack_size.saturating_mul(FRAME_FACTOR)));
+        let limit = final_limit.max(mapped_limit());
+        Ok(NativeMethodStack { tripwire: limit.into(), limit: limit.into(), usual_limit: limit.into(), final_limit })
     }
 
     pub fn trip(&self, has_request: bool) {
         self.tripwire.store(if has_request { usize::MAX } else { self.limit.load(SeqCst) }, SeqCst);
     }
-
-    #[inline(always)]
-    fn has_room(&self, pointer: usize) -> bool {
-        pointer >= self.limit.load(std::sync::atomic::Ordering::Relaxed)
-    }
 }
 
 impl Thread {
+    #[inline(always)]
+    fn has_native_room(&self, pointer: usize) -> bool {
+        pointer >= self.native_method_stack.limit.load(Relaxed) || self.grow_native_stack(pointer)
+    }
+
+    /// Maps more of the stack, until `pointer` is within its limit. False if there is no more.
+    #[cold]
+    fn grow_native_stack(&self, pointer: usize) -> bool {
+        let (stack, Some(area)) = (&self.native_method_stack, os_thread::own_stack()) else { return false };
+        while pointer < stack.limit.load(Relaxed) {
+            let bytes = (area.mapped().1 / 2 * 3).min(area.bytes() - GUARD);
+            if stack.usual_limit.get() == stack.final_limit || !area.grow(0, bytes) {
+                return false;
+            }
+            let is_whole = bytes == area.bytes() - GUARD;
+            stack.usual_limit.set(if is_whole { stack.final_limit } else { stack.final_limit.max(mapped_limit()) });
+            self.open_native_reserve(self.uses_reserves());
+        }
+        true
+    }
+
     /// Comes before anything that may recurse through Rust or C.
     #[inline]
     pub fn check_native_stack(&self) -> Throws<()> {
-        match self.native_method_stack.has_room(arch::stack_pointer()) {
+        match self.has_native_room(arch::stack_pointer()) {
             true => Ok(()),
             false => Err(errors::stack_overflow(self)),
         }
@@ -72,7 +111,7 @@ impl Thread {
     pub(crate) fn check_headroom(&self) -> Throws<()> {
         let headroom = if self.uses_reserves() { 0 } else { HEADROOM };
         let pointer = arch::stack_pointer() - headroom * FRAME_FACTOR;
-        match self.native_method_stack.has_room(pointer) && self.has_vm_stack_room(headroom) {
+        match self.has_native_room(pointer) && self.has_vm_stack_room(headroom) {
             true => Ok(()),
             false => Err(errors::stack_overflow(self)),
         }
@@ -80,12 +119,12 @@ impl Thread {
 
     /// Whether the native stack has that much room.
     pub(crate) fn has_native_headroom(&self) -> bool {
-        self.native_method_stack.has_room(arch::stack_pointer() - HEADROOM * FRAME_FACTOR)
+        self.has_native_room(arch::stack_pointer() - HEADROOM * FRAME_FACTOR)
     }
 
     pub(super) fn open_native_reserve(&self, is_open: bool) {
         let stack = &self.native_method_stack;
-        stack.limit.store(stack.usual_limit - if is_open { ERROR_RESERVE } else { 0 }, SeqCst);
+        stack.limit.store(stack.usual_limit.get() - if is_open { ERROR_RESERVE } else { 0 }, SeqCst);
         self.reset_tripwire();
     }
 }

@@ -4,6 +4,7 @@
 //! overlap its caller's arguments. The stack overflows when the two sides come closer than a reserve.
 
 use std::cell::Cell;
+use std::io;
 
 use super::area::Area;
 use super::{Frame, FrameKind, Slot, Thread};
@@ -13,28 +14,40 @@ const LAST_RESERVE: usize = 128 << 10;
 /// Room to construct a `StackOverflowError`.
 const ERROR_RESERVE: usize = 64 << 10;
 
+/// Room for the arguments of any call.
+const ARGUMENTS: usize = 258 * size_of::<Slot>();
+/// What is mapped at each end at first, where the area [grows](Area).
+const FIRST_BYTES: usize = 16 << 10;
+
 #[repr(C)]
 pub(super) struct VmStack {
     top: Cell<*mut Frame>,
+    /// How far apart the two sides must stay for a frame to be pushed, and for one that cannot be refused.
+    ///
+    /// While the area has a gap, these keep the two sides together smaller than either mapped end.
     reserve: Cell<usize>,
+    last_reserve: Cell<usize>,
     memory: Area,
 }
 
 impl VmStack {
-    /// The size of the area for an `-Xss`.
-    pub fn bytes(stack_size: usize) -> usize {
-        stack_size.saturating_add(LAST_RESERVE + ERROR_RESERVE)
-    }
-
-    pub fn new(memory: Area) -> VmStack {
+    /// For an `-Xss`.
+    pub fn new(stack_size: usize) -> io::Result<VmStack> {
+        let memory = Area::new(stack_size.saturating_add(LAST_RESERVE + ERROR_RESERVE), FIRST_BYTES, FIRST_BYTES)?;
         let top = memory.end::<Frame>().wrapping_sub(1);
         // SAFETY: the record lies within the area, which is page-aligned.
         unsafe { top.write(Frame::new(FrameKind::Invisible, None, memory.start(), 0, 0)) };
-        VmStack { top: Cell::new(top), reserve: Cell::new(LAST_RESERVE + ERROR_RESERVE), memory }
+        let stack = VmStack { top: Cell::new(top), reserve: Cell::new(0), last_reserve: Cell::new(0), memory };
+        stack.open_reserve(false);
+        Ok(stack)
     }
 
     pub fn open_reserve(&self, is_open: bool) {
-        self.reserve.set(if is_open { LAST_RESERVE } else { LAST_RESERVE + ERROR_RESERVE });
+        let (low, high) = self.memory.mapped();
+        let unusable = if self.memory.gap().is_empty() { 0 } else { self.memory.bytes() - low.min(high) };
+        let reserve = if is_open { LAST_RESERVE } else { LAST_RESERVE + ERROR_RESERVE };
+        self.reserve.set(reserve.max(unusable + 2 * ARGUMENTS));
+        self.last_reserve.set(unusable + ARGUMENTS);
     }
 }
 
@@ -53,10 +66,27 @@ impl Thread {
     }
 
     pub(super) fn has_vm_stack_room(&self, bytes: usize) -> bool {
-        self.free_slots() as usize + self.vm_stack.reserve.get() + bytes <= self.vm_stack.top.get() as usize
+        while self.free_slots() as usize + self.vm_stack.reserve.get() + bytes > self.vm_stack.top.get() as usize {
+            if !self.grow_vm_stack() {
+                return false;
+            }
+        }
+        true
     }
 
-    /// Pushes a frame, unless that would overflow the stack.
+    /// Maps more of the stack, after a frame has been refused. False if there is no more, and the stack has overflowed.
+    #[cold]
+    pub fn grow_vm_stack(&self) -> bool {
+        let memory = &self.vm_stack.memory;
+        let bytes = 2 * memory.mapped().1;
+        if memory.gap().is_empty() || !memory.grow(bytes, bytes) {
+            return false;
+        }
+        self.vm_stack.open_reserve(self.uses_reserves());
+        true
+    }
+
+    /// Pushes a frame, unless the stack must first [grow](Self::grow_vm_stack).
     ///
     /// # Safety
     /// The frame's slots start within those of the current frame, or at their end, and hold what its kind implies.
@@ -79,14 +109,23 @@ impl Thread {
     /// As for [`Self::push_frame`].
     #[inline]
     pub unsafe fn push_frame_into_reserve(&self, frame: Frame) {
-        const ARGUMENTS: usize = 258 * size_of::<Slot>();
         let record = self.vm_stack.top.get().wrapping_sub(1);
-        if frame.end() as usize + ARGUMENTS > record as usize {
-            crate::vm::fatal("a thread's stack overflowed its reserve");
+        if frame.end() as usize + self.vm_stack.last_reserve.get() > record as usize {
+            self.insist_on_room(frame.end(), record);
         }
         // SAFETY: the record lies above every slot.
         unsafe { record.write(frame) };
         self.vm_stack.top.set(record);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insist_on_room(&self, end: *mut Slot, record: *mut Frame) {
+        while end as usize + self.vm_stack.last_reserve.get() > record as usize {
+            if !self.grow_vm_stack() {
+                crate::vm::fatal("a thread's stack overflowed its reserve");
+            }
+        }
     }
 
     /// # Safety

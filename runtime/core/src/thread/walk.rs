@@ -100,6 +100,7 @@ impl Thread {
 
     /// For the collector: replaces each of the thread's references, once, with what `forward` returns.
     pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
+        self.handles.trim();
         let own = [&self.exception, &self.object, &self.carrier, &self.scoped_value_cache, &self.awaited];
         let monitors = self.frame_records().iter().map(|frame| &frame.monitor);
         for cell in own.into_iter().chain(self.handles.in_use()).chain(monitors) {

@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use brolga_runtime::memory;
 use memmap2::{Mmap, MmapOptions};
 
 const MAGIC: u32 = 0xCAFE_DADA;
@@ -22,7 +23,9 @@ const DECOMPRESSOR_NAME_OFFSET: usize = 20;
 
 pub struct Image {
     file: File,
+    /// The index, and under a limit on mappings all the rest: see [`Self::whole`].
     index: Mmap,
+    index_size: usize,
     table_length: usize,
     locations_start: usize,
     strings_start: usize,
@@ -54,12 +57,20 @@ impl Image {
         let locations_start = HEADER_BYTES + table_length * 8;
         let strings_start = locations_start + locations_size as usize;
         let index_size = strings_start + strings_size as usize;
-        if table_length == 0 || index_size as u64 > file.metadata()?.len() {
+        let file_size = file.metadata()?.len() as usize;
+        if table_length == 0 || index_size > file_size {
             return Err(corrupt("the index is truncated"));
         }
         // SAFETY: the mapping lies within the file, and a JDK is not rewritten in place while it is in use.
-        let index = unsafe { MmapOptions::new().len(index_size).map(&file)? };
-        Ok(Image { file, index, table_length, locations_start, strings_start })
+        let index =
+            unsafe { MmapOptions::new().len(if memory::is_limited() { file_size } else { index_size }).map(&file)? };
+        Ok(Image { file, index, index_size, table_length, locations_start, strings_start })
+    }
+
+    /// The whole file, if the system limits what is mapped. The library would otherwise map it when it first loads a
+    /// class from it, by when there may be no room, and then never load another.
+    pub fn whole(&self) -> Option<&[u8]> {
+        memory::is_limited().then_some(&self.index)
     }
 
     /// The class file of `class` (`java/lang/Object`) in `module`, if the image has one.
@@ -67,7 +78,7 @@ impl Image {
         let Some(location) = self.locate(module, class) else { return Ok(None) };
         let is_compressed = location.compressed_size != 0;
         let mut bytes = vec![0; if is_compressed { location.compressed_size } else { location.size }];
-        self.file.read_exact_at(&mut bytes, (self.index.len() + location.offset) as u64)?;
+        self.file.read_exact_at(&mut bytes, (self.index_size + location.offset) as u64)?;
         if is_compressed { self.decompress(&bytes).map(Some) } else { Ok(Some(bytes)) }
     }
 

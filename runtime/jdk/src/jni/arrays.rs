@@ -1,18 +1,15 @@
 //! Arrays and direct buffers. An array's class tells its element type, so one function serves every type.
 //!
-//! `Get<Type>ArrayElements` copies. A critical section does not: the thread stays inside the VM, which holds off
-//! collections, unless the array is one of the large ones that never move.
-
-use std::cell::Cell;
+//! `Get<Type>ArrayElements` copies. A critical section does not: it pins the array, and other threads go on
+//! collecting around it.
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::allocation::new_array;
-use brolga_runtime::heap::is_pinned;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use brolga_runtime::known::known;
 use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking};
 
-use super::entry::Buffer;
+use super::entry::{Buffer, inside};
 use super::references::Jobject;
 use crate::fields::field;
 use crate::release::release;
@@ -92,33 +89,15 @@ pub fn release_elements(thread: &Thread, array: Object, elements: Buffer<u8>, mo
     Ok(())
 }
 
-thread_local! {
-    /// How many movable arrays the thread holds in critical sections.
-    static HELD: Cell<u32> = const { Cell::new(0) };
-}
-
-/// Changes the count of held arrays for `array`, and leaves the thread inside the VM only if it holds any.
-fn count_critical(thread: &Thread, array: Jobject, change: i32) -> Option<Object> {
-    if thread.is_outside() {
-        thread.enter();
-    }
-    let array = array.get();
-    if array.is_some_and(|array| !is_pinned(array)) {
-        HELD.set(HELD.get().saturating_add_signed(change));
-    }
-    if HELD.get() == 0 {
-        thread.leave();
-    }
-    array
-}
-
-pub extern "C" fn get_critical(thread: &Thread, array: Jobject, is_copy: Buffer<bool>) -> usize {
+pub fn get_critical(thread: &Thread, array: Object, is_copy: Buffer<bool>) -> Throws<usize> {
+    let elements = region(thread, array, 0, 0)?;
     is_copy.write(&[false]);
-    count_critical(thread, array, 1).map_or(0, |array| array.address() + ELEMENTS_OFFSET)
+    thread.pin(array);
+    Ok(elements.as_ptr() as usize)
 }
 
 pub extern "C" fn release_critical(thread: &Thread, array: Jobject) {
-    count_critical(thread, array, -1);
+    inside(thread, || array.get().into_iter().for_each(|array| thread.unpin(array)));
 }
 
 pub fn new_direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws<Handle> {

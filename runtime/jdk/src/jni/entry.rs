@@ -48,7 +48,7 @@ macro_rules! entries {
 }
 entries!(() (a: A) (a: A, b: B) (a: A, b: B, c: C) (a: A, b: B, c: C, d: D));
 
-/// Runs something that touches objects. A thread in a critical section is inside the VM already.
+/// Runs something that touches objects, whether or not the thread is inside the VM already.
 #[inline(always)]
 pub fn inside<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
     if thread.is_outside() { thread.inside(action) } else { action() }

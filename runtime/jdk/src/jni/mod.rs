@@ -12,6 +12,7 @@ mod references;
 mod strings;
 mod table;
 
+pub use arrays::new_direct_buffer;
 pub use invocation::{end, java_vm};
 use jni_sys::*;
 pub use table::functions;

@@ -179,7 +179,7 @@ fn table() -> [usize; LENGTH] {
         GetIntArrayRegion GetLongArrayRegion GetFloatArrayRegion GetDoubleArrayRegion => arrays::get_region,
         SetBooleanArrayRegion SetByteArrayRegion SetCharArrayRegion SetShortArrayRegion
         SetIntArrayRegion SetLongArrayRegion SetFloatArrayRegion SetDoubleArrayRegion => arrays::set_region,
-        GetPrimitiveArrayCritical => Raw(arrays::get_critical as _),
+        GetPrimitiveArrayCritical => arrays::get_critical,
         ReleasePrimitiveArrayCritical => Raw(arrays::release_critical as _),
         GetArrayLength => |_: &Thread, array: Object| array.length(),
         NewObjectArray => arrays::new_objects,

@@ -1,5 +1,7 @@
 //! Finding and defining classes, and the modules and packages that they are in.
 
+use std::path::Path;
+
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
 use brolga_runtime::heap::string;
@@ -10,6 +12,7 @@ use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, e
 use super::system::string_array;
 use super::{Natives, natives};
 use crate::fields::field;
+use crate::jni::new_direct_buffer;
 use crate::library::library;
 use crate::modules::{self, internal_name};
 use crate::packages;
@@ -41,6 +44,9 @@ pub const NATIVES: &[Natives] = natives! {
                            loader: &'static Loader, domain: Option<Handle>| {
             define_from_array(thread, loader, name, array, offset, length, domain, None)
         },
+    }
+    "jdk/internal/jimage/NativeImageBuffer" {
+        "getNativeMap" => mapped_image,
     }
     "jdk/internal/loader/BootLoader" {
         "setBootLoaderUnnamedModule0" => modules::set_boot_unnamed,
@@ -196,4 +202,11 @@ fn assertion_directives(thread: &Thread) -> Throws<Handle> {
 fn system_package_names(thread: &Thread) -> Throws<Handle> {
     let names = packages::in_use().into_keys();
     array_from(thread, known().string, names, |package| string::from_utf8(thread, Utf8(package)))
+}
+
+/// The VM's own mapping of the run-time image at `path`, if it has one.
+fn mapped_image(thread: &Thread, path: Object) -> Throws<Option<Handle>> {
+    let is_own = || Path::new(&string::text(path)) == library().jdk.libraries().join("modules");
+    let Some(image) = library().image.whole().filter(|_| is_own()) else { return Ok(None) };
+    new_direct_buffer(thread, image.as_ptr() as i64, image.len() as i64).map(Some)
 }

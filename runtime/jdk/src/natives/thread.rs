@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use brolga_runtime::heap::allocation::array_from;
 use brolga_runtime::thread::{monitor, safepoint};
-use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking};
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking, os_thread};
 use hashbrown::HashMap;
 
 use super::{Natives, natives, unsupported};
 use crate::diagnostics::Snapshot;
 use crate::fields::field;
 use crate::release::ThreadFields;
-use crate::{backtrace, os_thread, threads};
+use crate::{backtrace, threads};
 
 const THREAD: &str = "java/lang/Thread";
 

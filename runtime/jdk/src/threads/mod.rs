@@ -18,7 +18,7 @@ use brolga_runtime::method_area::{Link, Root};
 use brolga_runtime::thread::{Status, monitor, safepoint};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{
-    Handle, Loader, Object, Reference, Thread, Throws, complain, execution, linking, saved, snapshot,
+    Handle, Loader, Object, Reference, Thread, Throws, complain, execution, linking, os_thread, saved, snapshot,
 };
 use parking_lot::RwLock;
 
@@ -28,7 +28,6 @@ pub use self::start::start;
 pub use self::status::{publish_status, state, state_of};
 pub use self::suspension::{resume_main, resume_others, without_new_threads};
 use crate::fields::field;
-use crate::os_thread;
 use crate::release::{self, ThreadFields};
 
 const THREAD: &str = "java/lang/Thread";
@@ -105,7 +104,7 @@ pub fn id_of(object: impl Reference) -> i64 {
 
 /// Starts an OS thread, and hands `body` its VM thread, which has no `java.lang.Thread` yet.
 pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) + Send + 'static) -> io::Result<()> {
-    os_thread::spawn(stack_size, move || body(attach_bare(stack_size)))
+    os_thread::spawn_for_java(stack_size, move || body(attach_bare(stack_size)))
 }
 
 pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {

@@ -5,16 +5,15 @@ use std::sync::{LazyLock, mpsc};
 
 use brolga_runtime::method_area::{OwnedRoot, Root};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Reference, Thread, Throws, errors, execution};
+use brolga_runtime::{Handle, Reference, Thread, Throws, errors, execution, os_thread};
 
 use super::{CENSUS, bind, carriers, enlist, is_virtual, name_of, spawn, suspension, terminate};
-use crate::os_thread;
 use crate::release::ThreadFields;
 
 const SMALLEST_STACK: usize = 64 << 10;
 
-/// A thread has its stack, the guard page below that, and its data areas.
-const MAPPINGS_PER_THREAD: usize = 3;
+/// A thread has its stack, and the guard page below that. Its data areas join those of other threads.
+const MAPPINGS_PER_THREAD: usize = 2;
 /// With so few threads, the kernel's limit on mappings is not worth reading.
 const FEW_THREADS: usize = 256;
 
@@ -36,11 +35,11 @@ pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
     Err(thread.throw(errors::OUT_OF_MEMORY, format_args!("unable to create native thread: {cause}")))
 }
 
-/// Threads leave an eighth of the mappings that the kernel allows. Without any, the next collection would end the VM.
+/// Threads leave a 64th of the mappings that the kernel allows, since `malloc` needs some.
 fn has_spare_mappings() -> bool {
     static MOST_THREADS: LazyLock<Option<usize>> = LazyLock::new(|| {
         let mappings: usize = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;
-        Some((mappings - mappings / 8) / MAPPINGS_PER_THREAD)
+        Some((mappings - mappings / 64) / MAPPINGS_PER_THREAD)
     });
     let census = *CENSUS.lock();
     let live = census.live + census.virtuals;

@@ -1,12 +1,19 @@
 //! The fixed layout of the address space, and the mapping of its ranges.
 //!
-//! Everything but the heap lies below 2 GB, so its addresses fit a signed 32-bit immediate. The heap ends
+//! The card table and the method area lie below 2 GB, so their addresses fit a signed 32-bit immediate. The heap ends
 //! at 32 GB, so an object's address divided by 8 fits 32 bits.
+
+pub(crate) mod ballast;
+mod on_demand;
 
 use std::io;
 use std::ops::Range;
 
 use memmap2::{MmapMut, MmapOptions};
+
+pub use self::ballast::{Allocator, lend_for};
+pub use self::on_demand::is_limited;
+pub(crate) use self::on_demand::{commit, commit_at_any_cost, decommit, is_committed, reserve};
 
 /// Never mapped, so an access through null faults.
 pub const NULL_PAGE: Range<usize> = 0..4096;
@@ -20,6 +27,15 @@ pub const CODE_CACHE: Range<usize> = 0x1800_0000..0x2000_0000;
 /// The part of the method area that holds class data.
 pub const CLASS_DATA: Range<usize> = 0x2000_0000..0x8000_0000;
 pub const HEAP: Range<usize> = 0x8000_0000..0x8_0000_0000;
+/// The collector's other tables.
+pub(crate) const SIDE_TABLES: Range<usize> = 0x8_0000_0000..0x8_8000_0000;
+/// Used only where the system limits what is mapped.
+const BALLAST: Range<usize> = 0x8_8000_0000..0x11_0000_0000;
+/// Threads' stacks, from the bottom up.
+pub(crate) const STACKS: Range<usize> = 0x11_0000_0000..0x4000_0000_0000;
+
+/// A multiple of the page size on every supported system.
+pub(crate) const GRAIN: usize = 64 << 10;
 
 /// 4 KB on x86-64, and up to 64 KB on AArch64.
 pub fn page_size() -> usize {
@@ -36,9 +52,18 @@ pub fn resource_limit(resource: libc::__rlimit_resource_t) -> usize {
 }
 
 /// Maps zeroed, writable memory at exactly `range`. Pages cost nothing until they are touched.
-pub fn reserve(range: Range<usize>) -> io::Result<()> {
+pub(crate) fn map_zeroed(range: Range<usize>) -> io::Result<()> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    map_at(range.clone(), libc::PROT_READ | libc::PROT_WRITE, flags, -1).map(|()| avoid_huge_pages(range))
+    map_exactly(range.clone(), libc::PROT_READ | libc::PROT_WRITE, flags, -1).map(|()| avoid_huge_pages(range))
+}
+
+/// False if the kernel refuses, which it does when splitting a mapping would make too many.
+///
+/// # Safety
+/// Nothing in the range is used again.
+pub(crate) unsafe fn unmap(range: Range<usize>) -> bool {
+    // SAFETY: the caller's contract.
+    unsafe { libc::munmap(range.start as _, range.len()) == 0 }
 }
 
 /// The same at any address.
@@ -62,19 +87,33 @@ pub(crate) fn populate(range: Range<usize>) {
     }
 }
 
+/// For the mappings that the VM cannot start without.
 pub(crate) fn map_at(range: Range<usize>, protection: i32, flags: i32, file: i32) -> io::Result<()> {
+    map_exactly(range.clone(), protection, flags, file).map_err(|cause| explain(range, cause))
+}
+
+/// Allocates nothing, even when it fails.
+fn map_exactly(range: Range<usize>, protection: i32, flags: i32, file: i32) -> io::Result<()> {
     let flags = flags | libc::MAP_FIXED_NOREPLACE;
     // SAFETY: `MAP_FIXED_NOREPLACE` disturbs no existing mapping.
     let address = unsafe { libc::mmap(range.start as _, range.len(), protection, flags, file, 0) };
-    if address as usize == range.start {
-        return Ok(());
+    if address == libc::MAP_FAILED {
+        return Err(io::Error::last_os_error());
     }
-    let cause = if address == libc::MAP_FAILED { io::Error::last_os_error() } else { io::ErrorKind::AddrInUse.into() };
+    if address as usize != range.start {
+        // SAFETY: an older kernel has taken the address as a hint, and nothing knows of the mapping that it made.
+        unsafe { unmap(address as usize..address as usize + range.len()) };
+        return Err(io::ErrorKind::AddrInUse.into());
+    }
+    Ok(())
+}
+
+fn explain(range: Range<usize>, cause: io::Error) -> io::Error {
     let hint = match cause.kind() {
-        io::ErrorKind::OutOfMemory => ". Lower -Xmx, or relax ulimit -v, ulimit -d or vm.overcommit_memory.",
+        io::ErrorKind::OutOfMemory => ". Relax ulimit -v, ulimit -d or vm.overcommit_memory.",
         _ => "",
     };
-    Err(io::Error::new(cause.kind(), format!("cannot map {range:#x?}: {cause}{hint}")))
+    io::Error::new(cause.kind(), format!("cannot map {range:#x?}: {cause}{hint}"))
 }
 
 #[cfg(test)]

@@ -1,0 +1,45 @@
+//! Arrays of primitives that native code uses in place, and that must not move meanwhile.
+//!
+//! Each thread lists its own, so pinning takes no lock and leaves no mark on the object. A collection gathers the
+//! lists, treats them as roots, and works around them: see `islands`.
+
+use std::cell::RefCell;
+
+use smallvec::SmallVec;
+
+use super::slots;
+use crate::thread::safepoint::World;
+use crate::{Object, Thread};
+
+/// The arrays that one thread has pinned, each as often as it has done so.
+#[derive(Default)]
+pub struct Pins(RefCell<SmallVec<[Object; 2]>>);
+
+impl Thread {
+    /// Keeps an array of primitives alive and in its place until [`Self::unpin`]. The thread is inside the VM.
+    #[inline]
+    pub fn pin(&self, array: Object) {
+        assert!(!slots::has_any(array));
+        self.pins.0.borrow_mut().push(array);
+    }
+
+    /// Undoes one [`Self::pin`], if there was any. The thread is inside the VM.
+    #[inline]
+    pub fn unpin(&self, array: Object) {
+        let mut pins = self.pins.0.borrow_mut();
+        if let Some(index) = pins.iter().rposition(|&pinned| pinned == array) {
+            pins.swap_remove(index);
+        }
+    }
+}
+
+/// Each pinned array once, lowest first.
+pub(super) fn pinned(world: &World) -> Vec<Object> {
+    let mut all = Vec::new();
+    for thread in world.threads {
+        all.extend_from_slice(&thread.pins.0.borrow());
+    }
+    all.sort_unstable_by_key(|array| array.address());
+    all.dedup();
+    all
+}
