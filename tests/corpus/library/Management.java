@@ -17,6 +17,7 @@ public class Management {
         memory();
         threads();
         stacks();
+        uncontendedLocks();
         MBeanServer server = ManagementFactory.getPlatformMBeanServer();
         System.out.println(server.getAttribute(new ObjectName("java.lang:type=Runtime"), "SpecName"));
         System.out.println((int) server.getAttribute(new ObjectName("java.lang:type=Threading"), "ThreadCount") > 2);
@@ -95,6 +96,17 @@ public class Management {
         Check.that("dump", THREADS.dumpAllThreads(true, true).length >= 3);
     }
 
+    static void uncontendedLocks() {
+        Lock old = new ReentrantLock();
+        System.gc();
+        Lock[] locks = {old, new ReentrantReadWriteLock().writeLock()};
+        long[] ids = {Thread.currentThread().getId()};
+        for (Lock lock : locks) lock.lock();
+        System.out.println(Arrays.stream(THREADS.getThreadInfo(ids, false, true)[0].getLockedSynchronizers()).map(LockInfo::getClassName).sorted().toList());
+        for (Lock lock : locks) lock.unlock();
+        System.out.println(THREADS.getThreadInfo(ids, false, true)[0].getLockedSynchronizers().length);
+    }
+
     static Object dive(int depth, Check.Action action) throws Throwable {
         return depth == 0 ? action.run() : dive(depth - 1, action);
     }
@@ -103,7 +115,7 @@ public class Management {
     static void stacks() throws Exception {
         Pipe pipe = Pipe.open();
         Thread reader = start("reader", () -> dive(1500, () -> pipe.source().read(ByteBuffer.allocate(1))));
-        for (ThreadInfo info = null; info == null || !info.isInNative() || !info.getStackTrace()[0].getMethodName().equals("read0"); Thread.sleep(1)) {
+        for (ThreadInfo info = null; info == null || !info.isInNative() || !info.getStackTrace()[0].getMethodName().matches("read0|poll"); Thread.sleep(1)) {
             info = THREADS.getThreadInfo(reader.getId(), 1);
         }
         for (var trace : List.of(THREADS.getThreadInfo(reader.getId(), 9999).getStackTrace(), Thread.getAllStackTraces().get(reader))) {
@@ -131,6 +143,8 @@ public class Management {
 //|null -1
 //|1501
 //|1501
+//|[java.util.concurrent.locks.ReentrantLock$NonfairSync, java.util.concurrent.locks.ReentrantReadWriteLock$NonfairSync]
+//|0
 //|Java Virtual Machine Specification
 //|true
 //|true

@@ -58,7 +58,7 @@ impl Dump<'_> {
                 writeln!(self.text, "\t- {wait} {blocker}")?;
             }
         }
-        for &monitor in snapshot.locked.iter().chain(&snapshot.contended_synchronizers) {
+        for &monitor in snapshot.locked.iter().chain(&snapshot.synchronizers) {
             let monitor = self.lock(monitor);
             writeln!(self.text, "\t- locked {monitor}")?;
         }

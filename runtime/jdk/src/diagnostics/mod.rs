@@ -5,8 +5,10 @@ mod dump;
 
 use std::collections::BTreeMap;
 
-use brolga_runtime::thread::{JavaFrame, monitor, safepoint};
-use brolga_runtime::{Handle, Object, Reference, Thread};
+use brolga_runtime::heap::{self, Space};
+use brolga_runtime::thread::safepoint::{self, World};
+use brolga_runtime::thread::{JavaFrame, monitor};
+use brolga_runtime::{Handle, Loader, Object, Reference, Thread};
 pub use dump::thread_dump;
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -35,10 +37,19 @@ pub struct Snapshot {
     pub owner: Option<Handle>,
     /// The monitors that it holds, innermost first.
     pub locked: Vec<Handle>,
-    /// The locks of `java.util.concurrent` that it holds and that another thread is parked for.
-    pub contended_synchronizers: Vec<Handle>,
+    /// The locks of `java.util.concurrent` that it holds, as far as they were [sought](Synchronizers).
+    pub synchronizers: Vec<Handle>,
     pub times_blocked: u64,
     pub times_waited: u64,
+}
+
+/// Which locks of `java.util.concurrent` to look for. A thread keeps no list of those that it holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Synchronizers {
+    /// Those that a thread is parked for.
+    Contended,
+    /// All, which takes a walk over the heap.
+    All,
 }
 
 /// Who holds the locks, gathered once for all the threads that are described.
@@ -46,7 +57,7 @@ pub struct Snapshot {
 struct Owners {
     /// The `java.lang.Thread` that holds each monitor that a thread awaits.
     of_monitors: HashMap<Object, Option<Object>>,
-    /// The synchronizers that a thread is parked for, by the `java.lang.Thread` that holds them.
+    /// The synchronizers, by the `java.lang.Thread` that holds them.
     synchronizers: HashMap<Object, Vec<Object>>,
 }
 
@@ -68,14 +79,41 @@ impl Owners {
         }
         owners
     }
+
+    /// Like HotSpot's search, this may meet locks that are garbage. Until a collection frees them, they are sound objects.
+    fn find_all_synchronizers(&mut self, world: &World) {
+        let Some(base) = Loader::boot().dictionary.get(SYNCHRONIZER.into()) else { return };
+        self.synchronizers.clear();
+        let mut note = |object: Object, _| {
+            if object.is_instance_of(base)
+                && let Some(owner) = synchronizer_owner(object)
+            {
+                self.synchronizers.entry(owner).or_default().push(object);
+            }
+        };
+        heap::inspect(world, |contents| Space::ALL.into_iter().for_each(|space| contents.visit(space, &mut note)));
+    }
 }
 
 impl Snapshot {
     /// Stops the world, and describes each thread whose `java.lang.Thread` is wanted, with up to `depth` frames.
     pub fn take(thread: &Thread, depth: usize, is_wanted: impl Fn(Object) -> bool) -> Vec<Snapshot> {
+        Snapshot::take_with(thread, depth, Synchronizers::Contended, is_wanted)
+    }
+
+    /// The same, with a choice of synchronizers.
+    pub fn take_with(
+        thread: &Thread,
+        depth: usize,
+        sought: Synchronizers,
+        is_wanted: impl Fn(Object) -> bool,
+    ) -> Vec<Snapshot> {
         safepoint::stop_the_world(thread, |world| {
             let all = threads::in_order(world.threads);
-            let owners = Owners::among(&all);
+            let mut owners = Owners::among(&all);
+            if sought == Synchronizers::All {
+                owners.find_all_synchronizers(world);
+            }
             let hint = |&(other, object): &(&Thread, Object)| {
                 Some((threads::id_of(object), threads::id_of(owners.of_monitors[&other.awaited.get()?]?)))
             };
@@ -86,7 +124,7 @@ impl Snapshot {
     }
 
     /// Describes one thread, if it is alive, and stops no other. So the result lacks the owner of a monitor, and the
-    /// contended synchronizers.
+    /// synchronizers.
     pub fn take_alone(thread: &Thread, object: Handle, depth: usize) -> Option<Snapshot> {
         let describe = |subject: &Thread| Snapshot::of(thread, subject, object.object(), depth, &Owners::default());
         threads::with_stopped_thread(thread, object, describe)
@@ -127,7 +165,7 @@ impl Snapshot {
             blocker: thread.handle_of(subject.awaited.get().or(parked_for(object))),
             owner: thread.handle_of(owner),
             locked,
-            contended_synchronizers: synchronizers.map(|&lock| thread.handle(lock)).collect(),
+            synchronizers: synchronizers.map(|&lock| thread.handle(lock)).collect(),
             times_blocked: subject.times_blocked.get(),
             times_waited: subject.times_waited.get(),
         }

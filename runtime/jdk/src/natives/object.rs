@@ -8,7 +8,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::method_area::Shape;
 use brolga_runtime::thread::monitor;
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors};
+use brolga_runtime::{Handle, Loader, Object, Reference, Thread, Throws, errors};
 
 use super::{Natives, natives};
 use crate::backtrace;
@@ -65,8 +65,12 @@ pub const NATIVES: &[Natives] = natives! {
 };
 
 fn clone(thread: &Thread, this: Handle) -> Throws<Object> {
-    if !this.is_instance_of(known().cloneable) || matches!(this.class().shape, Shape::Reference(_) | Shape::Loader) {
+    if !this.is_instance_of(known().cloneable) || matches!(this.class().shape, Shape::Reference(_)) {
         return Err(thread.throw("java/lang/CloneNotSupportedException", this.class()));
+    }
+    if this.class().shape == Shape::Loader {
+        // As on HotSpot, the copy shares the original's classes, and keeps the original alive.
+        Loader::of(this);
     }
     allocation::clone(thread, this)
 }

@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::backtrace;
 use crate::clock::read_clock;
-use crate::diagnostics::{Snapshot, deadlocks};
+use crate::diagnostics::{Snapshot, Synchronizers, deadlocks};
 use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
@@ -114,7 +114,8 @@ fn snapshots_of(thread: &Thread, ids: Option<&[i64]>, with_synchronizers: bool, 
     }
     let ids: Option<HashSet<_>> = ids.map(|ids| ids.iter().collect());
     let is_wanted = |object: Object| !is_virtual(object) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
-    Snapshot::take(thread, depth, is_wanted)
+    let sought = if with_synchronizers { Synchronizers::All } else { Synchronizers::Contended };
+    Snapshot::take_with(thread, depth, sought, is_wanted)
 }
 
 fn is_in_native_code(snapshot: &Snapshot) -> bool {
@@ -126,7 +127,7 @@ fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers:
     let objects =
         |all: &[Handle], is_wanted| array_from(thread, known().object, if is_wanted { all } else { &[] }, |&it| Ok(it));
     let monitors = objects(&snapshot.locked, monitors)?;
-    let synchronizers = objects(&snapshot.contended_synchronizers, synchronizers)?;
+    let synchronizers = objects(&snapshot.synchronizers, synchronizers)?;
     let trace = backtrace::elements(thread, &snapshot.frames[..snapshot.frames.len().min(depth)])?;
     // A lock stack does not say which frame took a lock, nor is the time spent waiting measured.
     let (depths, unmeasured) =
