@@ -76,6 +76,8 @@ const FLAGS: &[(&str, Effect)] = &[
     ("UseIntrinsics", Switch(|c, on| c.options.uses_intrinsics = on)),
     ("UseLibmIntrinsic", Switch(|c, on| c.options.variant.has_strict_math = !on)),
     ("VerifyHeap", Switch(|c, on| c.options.verify_heap = on)),
+    // The other modes promise nothing but arbitrary numbers.
+    ("hashCode", Value(|c, v| v.parse().ok().map(|mode: i64| c.options.variant.has_equal_hashes = mode == 2))),
 ];
 
 /// Flags that ask for a feature which brolga lacks, and whose user would wait for it in vain.
@@ -145,7 +147,10 @@ fn parse_value(type_name: &str, rest: &str) -> Option<FlagValue> {
     }
     let text = rest.strip_prefix('=')?;
     let range = match type_name {
-        "double" => return text.parse().ok().filter(|number: &f64| number.is_finite()).map(FlagValue::Real),
+        "double" => {
+            let number = text.parse().ok().or(sizes::parse(text).map(|size| size as f64))?;
+            return number.is_finite().then_some(FlagValue::Real(number));
+        }
         "int" => i32::MIN.into()..=i32::MAX.into(),
         "uint" => 0..=u32::MAX.into(),
         "intx" => i64::MIN.into()..=i64::MAX.into(),

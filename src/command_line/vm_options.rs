@@ -13,24 +13,10 @@ use super::{Environment, argument_file, flags, modules};
 
 const STACK_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
 
-/// HotSpot's options that change nothing here. One that ends in `:` or `=` is a prefix.
-const ACCEPTED: [&str; 15] = [
-    "-Xshare:",
-    "-Xverify",
-    "-Xverify:",
-    "-noverify",
-    "-Xnoclassgc",
-    "-Xcheck:jni",
-    "-Xfuture",
-    "-Xdebug",
-    "-Xlog",
-    "-Xlog:",
-    "-Xloggc:",
-    "-verbose:jni",
-    "-verbose:module",
-    "--illegal-access=",
-    "-splash:",
-];
+/// HotSpot's options that change nothing here. A `*` stands for any text.
+const ACCEPTED: &str = "-Xshare:* -Xverify -Xverify:* -noverify -Xnoclassgc -Xcheck:jni -Xfuture -Xdebug -Xlog -Xlog:* \
+    -Xloggc:* -verbose:* --illegal-access=* -splash:* -Xmaxf* -Xminf* -Xmaxjitcodesize* -Xnoagent -Xprof -cs \
+    -checksource -noasyncgc";
 
 /// The properties through which the launcher talks to the class library. They are not among the VM's arguments.
 const LAUNCHER_PROPERTIES: [&str; 3] = ["java.class.path", "sun.java.command", "sun.java.launcher"];
@@ -190,7 +176,7 @@ fn expand_file((option, origin): (String, Origin)) -> Result<Vec<(String, Origin
 }
 
 fn is_accepted(option: &str) -> bool {
-    ACCEPTED.iter().any(|&known| option == known || (known.ends_with([':', '=']) && option.starts_with(known)))
+    ACCEPTED.split(' ').any(|known| known.strip_suffix('*').map_or(option == known, |start| option.starts_with(start)))
 }
 
 pub(super) fn needs_agents(option: &str) -> String {

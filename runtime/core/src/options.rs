@@ -39,6 +39,8 @@ pub struct Variant {
     pub has_strict_math: bool,
     /// `-XX:+AllowParallelDefineClass`: a parallel-capable loader that defines a name again gets the first class.
     pub allows_parallel_definition: bool,
+    /// `-XX:hashCode=2`: every identity hash is 1, which tests use to provoke collisions.
+    pub has_equal_hashes: bool,
 }
 
 /// Sizes are in bytes.

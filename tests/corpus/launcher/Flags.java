@@ -19,6 +19,15 @@ public class Flags {
                 var counts = new TreeSet<Integer>();
                 for (int round = 0; round < 100; round++) counts.add(sharedBoxes());
                 return counts;
+            case "hash": return new Object().hashCode();
+            case "twice":
+                class Twice extends ClassLoader {
+                    static { registerAsParallelCapable(); }
+                    Class<?> define(byte[] bytes) { return defineClass(null, bytes, 0, bytes.length); }
+                }
+                var loader = new Twice();
+                byte[] bytes = Flags.class.getResourceAsStream("Flags.class").readAllBytes();
+                return loader.define(bytes) == loader.define(bytes);
             case "trace": return new Throwable().getStackTrace().length;
             case "hidden":
                 Supplier<Throwable> lambda = Throwable::new;
@@ -47,8 +56,20 @@ public class Flags {
         // Later runs start from a snapshot and from saved code, which must not carry another run's limit.
         for (String most : List.of("1k", "1k", "1k", "500", "0")) Child.show(java + "-Xbatch -XX:AutoBoxCacheMax=" + most + " Flags boxes");
         Child.show(java + "-XX:-StackTraceInThrowable Flags trace");
+        Child.show(java + "-XX:+UnlockExperimentalVMOptions -XX:hashCode=2 Flags hash");
+        Child.show(java + "-XX:+AllowParallelDefineClass -XX:-PrintWarnings Flags twice");
         Child.show(java + "-XX:-CompactStrings --add-opens java.base/java.lang=ALL-UNNAMED Flags strings");
         Child.show(diagnostic + "-XX:+ShowHiddenFrames -XX:+IgnoreUnrecognizedVMOptions -XX:-UseLibmIntrinsic Flags hidden math");
+        Child.write("Padded.java", """
+                class Padded {
+                    @jdk.internal.vm.annotation.Contended long a, b;
+                    public static void main(String[] args) {
+                        var unsafe = jdk.internal.misc.Unsafe.getUnsafe();
+                        System.out.println(unsafe.objectFieldOffset(Padded.class, "b") - unsafe.objectFieldOffset(Padded.class, "a") > 64);
+                    }
+                }""");
+        String exports = "--add-exports java.base/jdk.internal.misc=ALL-UNNAMED --add-exports java.base/jdk.internal.vm.annotation=ALL-UNNAMED";
+        Child.show("java -XX:-RestrictContended " + exports + " Padded.java");
         Child.show("ulimit -n 900; ulimit -Sn 300; " + java + "Flags files");
         Child.show("ulimit -n 900; ulimit -Sn 300; " + java + "-XX:-MaxFDLimit Flags files");
 
@@ -79,10 +100,16 @@ public class Flags {
 //|[256]
 //|$ java -cp "$CORPUS" -XX:-StackTraceInThrowable Flags trace
 //|0
+//|$ java -cp "$CORPUS" -XX:+UnlockExperimentalVMOptions -XX:hashCode=2 Flags hash
+//|1
+//|$ java -cp "$CORPUS" -XX:+AllowParallelDefineClass -XX:-PrintWarnings Flags twice
+//|true
 //|$ java -cp "$CORPUS" -XX:-CompactStrings --add-opens java.base/java.lang=ALL-UNNAMED Flags strings
 //|4 true
 //|$ java -cp "$CORPUS" -XX:+UnlockDiagnosticVMOptions -XX:+ShowHiddenFrames -XX:+IgnoreUnrecognizedVMOptions -XX:-UseLibmIntrinsic Flags hidden math
 //|true
+//|true
+//|$ java -XX:-RestrictContended --add-exports java.base/jdk.internal.misc=ALL-UNNAMED --add-exports java.base/jdk.internal.vm.annotation=ALL-UNNAMED Padded.java
 //|true
 //|$ ulimit -n 900; ulimit -Sn 300; java -cp "$CORPUS" Flags files
 //|900 of 900

@@ -115,7 +115,11 @@ pub fn lay_out_fields(class: &mut Class, file: &ClassFile<'static>, is_privilege
     let (contended, others): (Vec<_>, Vec<_>) = instance.into_iter().partition(|field| is_contended(field.attributes));
     let start = first_offset(class, &others);
     let end = if is_contended(file.attributes) { place_apart(others, start) } else { place(others, start) };
-    class.fields_end = place_apart(contended, end) as u32;
+    // The JDK's contended fields are used together. Another class's may each belong to a different thread.
+    class.fields_end = match is_privileged {
+        true => place_apart(contended, end),
+        false => contended.into_iter().fold(end, |end, field| place_apart(vec![field], end)),
+    } as u32;
     class.instance_bytes = class.fields_end.next_multiple_of(ALIGNMENT as u32);
     class.fields = fields;
     class.shape = shape(class);

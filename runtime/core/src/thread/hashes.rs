@@ -21,6 +21,7 @@ use crate::heap::object::HASH_SHIFT;
 use crate::heap::string;
 use crate::known::known;
 use crate::method_area::Shape;
+use crate::vm::vm;
 use crate::{Class, Object, Reference};
 
 /// Why an object needs a hash.
@@ -80,6 +81,9 @@ impl Thread {
     /// An identity hash for an object that has none: not zero, and small enough for the mark word.
     pub(crate) fn new_hash(&self, object: Object, purpose: HashUse) -> u32 {
         debug_assert!(!self.is_bystander);
+        if vm().options.variant.has_equal_hashes {
+            return 1;
+        }
         let bits = self.derive_hash(object, purpose).unwrap_or_else(|| self.hashes.draw(object.class(), purpose));
         (bits as u32 >> HASH_SHIFT).max(1)
     }
