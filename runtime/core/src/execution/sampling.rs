@@ -32,14 +32,14 @@ use crate::{Method, Thread, clock, os_thread};
 const STACK_SIZE: usize = 128 << 10;
 /// The time between samples is this share of the run's age, within these limits.
 const SAMPLES_PER_AGE: u32 = 400;
-const SHORTEST_PERIOD: Duration = Duration::from_millis(2);
+const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 const LONGEST_PERIOD: Duration = Duration::from_millis(100);
 /// With very many threads, the period is at least this many times what asking them takes.
 const RESTRAINT: u32 = 100;
 
 /// Code is worth replacing after this many samples, and one more for so many of its bytes.
 const LEAST_SAMPLES: u32 = 4;
-const BYTES_PER_SAMPLE: usize = 1024;
+const BYTES_PER_SAMPLE: usize = 256;
 
 /// Starts the timer, unless it is running or compilation has to repeat itself.
 pub(super) fn start() {
@@ -72,10 +72,10 @@ pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
     let rounds = code.method.profile().tiering.specializations.get();
     let samples = code.samples.bump();
     let price = LEAST_SAMPLES + (code.code.range().len() / BYTES_PER_SAMPLE) as u32;
-    // What only stands in for specialised code has been paid for. Each further round costs twice as much as the last.
+    // What only stands in for specialised code has been paid for.
     let is_standing_in = rounds > 0 && !code.is_specialized;
     let is_stuck = code.osr_pc.is_some() || samples >= price;
-    let is_due = if code_cache::is_live(code) { is_standing_in || samples >= price << rounds.min(8) } else { is_stuck };
+    let is_due = if code_cache::is_live(code) { is_standing_in || samples >= price * rounds.max(1) } else { is_stuck };
     if is_due {
         code.samples.set(0);
         replace(thread, code);
