@@ -4,7 +4,8 @@
 //! directly. Any other callee is the runtime's to call. A result goes to the `a` of the caller's instruction.
 
 use brolga_classfile::Kind;
-use brolga_runtime::execution::{self, intrinsics, method_handle, tiering};
+use brolga_runtime::execution::intrinsics::{self, lengthy};
+use brolga_runtime::execution::{self, method_handle, tiering};
 use brolga_runtime::heap::object::freeze;
 use brolga_runtime::linking::lookup;
 use brolga_runtime::method_area::profile::Profile;
@@ -269,8 +270,22 @@ impl Machine<'_> {
         match intrinsics::of(self.method()).and_then(|intrinsic| unsafe { intrinsic.call(arguments) }) {
             Some(result) if has_result => self.finish(result),
             Some(_) => self.next(),
-            None if self.method().is_static() => self.call_static(),
-            None => self.call_direct(),
+            None => self.slowly(move |m| m.call_after_shortcut(has_result)),
         }
+    }
+
+    /// Lets a shortcut that has much to do take its time, and otherwise calls its method.
+    fn call_after_shortcut(self, has_result: bool) -> Step {
+        let method = self.method();
+        if let Some(intrinsic) = intrinsics::of(method).filter(|_| lengthy::take_refusal()) {
+            // SAFETY: the arguments are the top of the operand stack, where the collector finds them.
+            if let Some(result) = lengthy::patiently(|| unsafe { intrinsic.call(self.slot(self.ip.b())) }) {
+                return if has_result { self.finish_slowly(result) } else { Ok(self.ip.skip(1)) };
+            }
+        }
+        if !method.is_static() && self.receiver().is_none() {
+            return Err(errors::null_pointer(self.thread));
+        }
+        self.call_slowly(method)
     }
 }

@@ -3,6 +3,7 @@
 use brolga_classfile::{Flow, Kind};
 use serde::{Deserialize, Serialize};
 
+use super::intrinsics::lengthy;
 use super::schedule::{self, Event};
 use crate::heap::allocation::{new_array, new_instance};
 use crate::heap::object::freeze;
@@ -40,15 +41,10 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let code = frame.code;
     schedule::note(Event::Deoptimized);
     observer::notify(observer::Event::Deoptimizing(frame));
-    // Stale code leaves by whichever exit comes first, and has lost no bet there.
-    if let Reason::Lost { scope, events } = plan.reason
-        && !code.is_stale()
-    {
-        let scope = code.scopes[scope as usize];
-        scope.method.profile().record(scope.pc, Events::from_bits_retain(events));
+    // A shortcut with much to do leaves it to the interpreter, which is nothing against the code.
+    if !lengthy::take_refusal() {
+        retire(frame, plan.reason);
     }
-    let scope = code.scopes[frame.site.scope as usize];
-    code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
     let how = if plan.how == Resume::Execute && thread.report_fault().is_err() { Resume::Throw } else { plan.how };
     let lock_depth = monitor::depth(thread);
     let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
@@ -67,6 +63,19 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
         arguments.copy_from_nonoverlapping(states[0].slots.as_ptr(), code.method.argument_slots.into());
         super::invoke(thread, code.method, arguments)
     }
+}
+
+fn retire(frame: CompiledFrame, reason: Reason) {
+    let code = frame.code;
+    // Stale code leaves by whichever exit comes first, and has lost no bet there.
+    if let Reason::Lost { scope, events } = reason
+        && !code.is_stale()
+    {
+        let scope = code.scopes[scope as usize];
+        scope.method.profile().record(scope.pc, Events::from_bits_retain(events));
+    }
+    let scope = code.scopes[frame.site.scope as usize];
+    code_cache::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
 }
 
 /// How many entries the frame has added to the lock stack. An object whose allocation was removed has none.

@@ -2,6 +2,7 @@
 
 use brolga_algorithms::magnitude::{self, Factors};
 
+use super::lengthy;
 use super::operands::{Array, Output};
 use crate::Object;
 
@@ -15,7 +16,8 @@ fn leading(digits: &Digits, count: usize) -> Option<&[u32]> {
 pub fn multiply(a: Digits, a_count: usize, b: Digits, b_count: usize, product: Output<u32>) -> Option<Object> {
     let mut factors = Factors::default();
     factors.read(leading(&a, a_count)?, leading(&b, b_count)?);
-    factors.multiply(product.part(0, a_count + b_count)?);
+    let digits = product.part(0, a_count + b_count)?;
+    lengthy::run(a_count * b_count, [product.pinned()], || factors.multiply(digits))?;
     Some(product.object())
 }
 
@@ -36,7 +38,8 @@ pub fn montgomery_multiply(
 ) -> Option<Object> {
     let (mut factors, digits) = (Factors::default(), leading(&modulus, count).filter(|_| count.is_multiple_of(2))?);
     factors.read(leading(&a, count)?, leading(&b, count)?);
-    factors.montgomery(digits, inverse, product.apart_from(modulus)?.part(0, count)?);
+    let target = product.apart_from(modulus)?.part(0, count)?;
+    lengthy::run(count * count, [modulus.pinned(), product.pinned()], || factors.montgomery(digits, inverse, target))?;
     Some(product.object())
 }
 
@@ -47,7 +50,21 @@ pub fn montgomery_square(a: Digits, modulus: Digits, count: usize, inverse: u64,
 /// `offset` counts from the end of `target`.
 pub fn multiply_and_add(target: Output<u32>, source: Digits, offset: usize, count: usize, factor: u32) -> Option<u32> {
     let start = target.view::<u32>().len().checked_sub(offset + count)?;
-    Some(magnitude::accumulate::<false>(target.apart_from(source)?.part(start, count)?, source.get(..count)?, factor))
+    accumulate::<false>(target, start, source, count, factor)
+}
+
+#[inline(always)]
+fn accumulate<const SUBTRACTS: bool>(
+    target: Output<u32>,
+    start: usize,
+    source: Digits,
+    count: usize,
+    factor: u32,
+) -> Option<u32> {
+    let (total, digits) = (target.apart_from(source)?.part(start, count)?, source.get(..count)?);
+    lengthy::run(4 * count, [target.pinned(), source.pinned()], || {
+        magnitude::accumulate::<SUBTRACTS>(total, digits, factor)
+    })
 }
 
 /// A step of long division, on the digits after the one at `offset`.
@@ -59,13 +76,13 @@ pub fn multiply_and_subtract(
     count: usize,
     offset: usize,
 ) -> Option<u32> {
-    let target = target.apart_from(source)?.part(offset + 1, count)?;
-    Some(magnitude::accumulate::<true>(target, source.get(..count)?, factor))
+    accumulate::<true>(target, offset + 1, source, count, factor)
 }
 
 pub fn shift_left(target: Output<u32>, source: Digits, to: usize, bits: u32, count: usize) -> Option<()> {
     let source_digits = source.get(..=count).filter(|_| matches!(bits, 1..32))?;
-    target.apart_from(source)?.part(to, count).map(|target| magnitude::shift_left(target, source_digits, bits))
+    let digits = target.apart_from(source)?.part(to, count)?;
+    lengthy::run(4 * count, [target.pinned(), source.pinned()], || magnitude::shift_left(digits, source_digits, bits))
 }
 
 /// Each digit comes from two neighbours, so this is a shift left by the rest of a digit.

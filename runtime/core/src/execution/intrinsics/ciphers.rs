@@ -4,7 +4,9 @@ use brolga_algorithms::aes::{Block, Mode, Schedule};
 use brolga_algorithms::{base64, chacha};
 use brolga_classfile::Kind;
 
+use super::lengthy;
 use super::operands::{Array, Instance, Member, Output};
+use crate::heap::array_copy::BRIEF_BYTES;
 use crate::{Object, Reference};
 
 type Bytes = Array<u8>;
@@ -31,6 +33,10 @@ fn block_in<'a>(field: &Member, mode: Instance) -> Option<&'a mut Block> {
 
 /// Copies the input to the output, to be transformed there. Nothing may decline after this.
 fn stage<'a>(input: Bytes, from: usize, count: usize, output: Output<u8>, to: usize) -> Option<&'a mut [u8]> {
+    // The library passes most modes a piece at a time. Otherwise its bytecode polls between blocks.
+    if count > BRIEF_BYTES {
+        return None;
+    }
     if input.object() != output.object() {
         let target = output.part(to, count)?;
         target.copy_from_slice(input.part(from, count)?);
@@ -111,8 +117,8 @@ pub fn encode_base64(
     is_for_urls: bool,
 ) -> Option<()> {
     let (groups, []) = input.get(from..end)?.as_chunks() else { return None };
-    base64::encode(groups, output.apart_from(input)?.part(to, 4 * groups.len())?.as_chunks_mut().0, is_for_urls);
-    Some(())
+    let target = output.apart_from(input)?.part(to, 4 * groups.len())?.as_chunks_mut().0;
+    lengthy::run(4 * groups.len(), [input.pinned(), output.pinned()], || base64::encode(groups, target, is_for_urls))
 }
 
 #[allow(clippy::too_many_arguments, reason = "as many as the method has")]
@@ -128,5 +134,6 @@ pub fn decode_base64(
 ) -> Option<usize> {
     let (groups, target) = (input.get(from..end)?.as_chunks().0, output.apart_from(input)?.view().get_mut(to..)?);
     // Padding and line breaks take no room. Whatever is not decoded here, the caller goes on with.
-    Some(3 * base64::decode(groups, target.as_chunks_mut().0, is_for_urls))
+    let brief = &groups[..groups.len().min(BRIEF_BYTES / 4)];
+    Some(3 * base64::decode(brief, target.as_chunks_mut().0, is_for_urls))
 }

@@ -3,6 +3,7 @@
 use brolga_algorithms::digest;
 use brolga_classfile::Kind;
 
+use super::lengthy;
 use super::operands::{Address, Array, Element, Instance, Member, Output};
 use super::raw_memory::unless_failing;
 
@@ -12,30 +13,42 @@ pub fn crc32_of_byte(checksum: u32, byte: u32) -> Option<u32> {
     Some(digest::crc32(checksum, &[byte as u8]))
 }
 
+type Checksum = fn(u32, &[u8]) -> u32;
+
+#[inline(always)]
+fn of_array(function: Checksum, checksum: u32, bytes: Bytes, from: usize, count: usize) -> Option<u32> {
+    let part = bytes.part(from, count)?;
+    lengthy::run(count, [bytes.pinned()], || function(checksum, part))
+}
+
+#[inline(always)]
+fn of_buffer(function: Checksum, checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
+    unless_failing(|| lengthy::run(count, [], || function(checksum, buffer.part(from, count))))?
+}
+
 pub fn crc32(checksum: u32, bytes: Bytes, from: usize, count: usize) -> Option<u32> {
-    Some(digest::crc32(checksum, bytes.part(from, count)?))
+    of_array(digest::crc32, checksum, bytes, from, count)
 }
 
 pub fn adler32(checksum: u32, bytes: Bytes, from: usize, count: usize) -> Option<u32> {
-    Some(digest::adler32(checksum, bytes.part(from, count)?))
+    of_array(digest::adler32, checksum, bytes, from, count)
 }
 
 /// `state` is the checksum's complement.
 pub fn crc32c(state: u32, bytes: Bytes, from: usize, end: usize) -> Option<u32> {
-    Some(!digest::crc32c(!state, bytes.get(from..end)?))
+    Some(!of_array(digest::crc32c, !state, bytes, from, end.checked_sub(from)?)?)
 }
 
 pub fn crc32_of_buffer(checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
-    unless_failing(|| digest::crc32(checksum, buffer.part(from, count)))
+    of_buffer(digest::crc32, checksum, buffer, from, count)
 }
 
 pub fn adler32_of_buffer(checksum: u32, buffer: Address, from: usize, count: usize) -> Option<u32> {
-    unless_failing(|| digest::adler32(checksum, buffer.part(from, count)))
+    of_buffer(digest::adler32, checksum, buffer, from, count)
 }
 
 pub fn crc32c_of_buffer(state: u32, buffer: Address, from: usize, end: usize) -> Option<u32> {
-    let bytes = buffer.part(from, end.checked_sub(from)?);
-    unless_failing(|| !digest::crc32c(!state, bytes))
+    Some(!of_buffer(digest::crc32c, !state, buffer, from, end.checked_sub(from)?)?)
 }
 
 /// Compresses the blocks that start from `from` to `last` if `this` is a digest with that state, and returns their end.
@@ -45,9 +58,10 @@ fn compress_with<Word: Element, const WORDS: usize, const BLOCK: usize>(
     (state, kind): (&Member, Kind),
     function: fn(&mut [Word; WORDS], &[[u8; BLOCK]]),
 ) -> Option<usize> {
-    let state = state.elements(this, kind)?.try_into().ok()?;
+    let (Instance(holder), state) = (state.instance(this)?, state.elements(this, kind)?.try_into().ok()?);
     let count = (last.checked_sub(from)? / BLOCK + 1) * BLOCK;
-    function(state, bytes.part(from, count)?.as_chunks().0);
+    let blocks = bytes.part(from, count)?.as_chunks().0;
+    lengthy::run(2 * count, [Some(holder), bytes.pinned()], || function(state, blocks))?;
     Some(from + count)
 }
 
@@ -69,8 +83,10 @@ pub fn compress_block(this: Instance, bytes: Bytes, from: usize) -> Option<()> {
 
 pub fn ghash(bytes: Bytes, from: usize, blocks: usize, state: Output<u64>, key: Array<u64>) -> Option<()> {
     let join = |&[high, low]: &[u64; 2]| u128::from(high) << 64 | u128::from(low);
-    let (key, state) = (join(key.first_chunk()?), state.view().first_chunk_mut()?);
-    let hash = digest::ghash(join(state), key, bytes.part(from, 16 * blocks)?.as_chunks().0);
-    *state = [(hash >> 64) as u64, hash as u64];
-    Some(())
+    let (key, words) = (join(key.first_chunk()?), state.view().first_chunk_mut()?);
+    let part = bytes.part(from, 16 * blocks)?;
+    lengthy::run(part.len(), [bytes.pinned(), state.pinned()], || {
+        let hash = digest::ghash(join(words), key, part.as_chunks().0);
+        *words = [(hash >> 64) as u64, hash as u64];
+    })
 }

@@ -1,5 +1,5 @@
-//! Leaf methods of the JDK that both tiers run as Rust functions. An intrinsic does not throw or reach a safepoint, and
-//! has no frame. So it can allocate only what fits in the thread's TLAB. There are two sorts:
+//! Leaf methods of the JDK that both tiers run as Rust functions. An intrinsic does not throw, has no frame, and reaches
+//! no safepoint unless it is [`lengthy`]. So it can allocate only what fits in the thread's TLAB. There are two sorts:
 //!
 //! - A *replacement* is the method, however that is called. These are `Math`'s, whose last bit differs from their
 //!   bytecode's. They carry [`MethodFlags::INTRINSIC`].
@@ -10,6 +10,7 @@
 //! |---|---|
 //! | `table` | the one list of intrinsics |
 //! | `binding`, `operands` | from Java's arguments to a Rust function's |
+//! | [`lengthy`] | work that would hold up a safepoint |
 //! | the others | the functions, by subject; their loops are in `brolga_algorithms` |
 
 mod arrays;
@@ -17,6 +18,7 @@ mod big_integers;
 mod binding;
 mod ciphers;
 mod digests;
+pub mod lengthy;
 mod math;
 mod operands;
 mod raw_memory;

@@ -114,6 +114,12 @@ impl<T: Element> Array<T> {
         self.0
     }
 
+    /// For [`super::lengthy`].
+    #[inline(always)]
+    pub fn pinned(self) -> Option<Object> {
+        Some(self.0)
+    }
+
     #[inline(always)]
     pub fn part(&self, from: usize, count: usize) -> Option<&[T]> {
         self.get(from..from + count)
@@ -161,6 +167,11 @@ impl<T: Element> Output<T> {
     #[inline(always)]
     pub fn object(self) -> Object {
         self.0.object()
+    }
+
+    #[inline(always)]
+    pub fn pinned(self) -> Option<Object> {
+        self.0.pinned()
     }
 
     /// Itself, unless it is the array that is being read.

@@ -6,6 +6,7 @@
 use brolga_algorithms::sorting;
 use brolga_classfile::Kind;
 
+use super::lengthy;
 use super::operands::{Element, Output};
 use crate::heap::allocation::try_allocate_in_tlab;
 use crate::heap::object::array_bytes;
@@ -33,7 +34,9 @@ pub fn partition<T: Element + PartialOrd, const IS_DUAL: bool>(
     let (low, high) = (*part.get(pivots[0])?, *part.get(pivots[1])?);
     (!IS_DUAL || low < high && first != second).then_some(())?;
     let result = try_allocate_in_tlab(Thread::current()?, known().array(Kind::Int), array_bytes(Kind::Int, 2), 2)?;
-    let bounds = if IS_DUAL { sorting::partition_between(part, pivots) } else { sorting::partition(part, low, low) };
+    let bounds = lengthy::run(4 * part.len(), [array.pinned(), Some(result)], || {
+        if IS_DUAL { sorting::partition_between(part, pivots) } else { sorting::partition(part, low, low) }
+    })?;
     result.set_primitives(&bounds.map(|bound| (from + bound) as i32));
     Some(result)
 }
