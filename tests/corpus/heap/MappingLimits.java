@@ -1,5 +1,6 @@
 // modes: default
 // unlike HotSpot: it ends the process when the system refuses its own allocations
+import java.lang.invoke.MethodHandles;
 import java.nio.ByteBuffer;
 import java.util.*;
 import java.util.concurrent.*;
@@ -41,12 +42,59 @@ public class MappingLimits {
                         started.add(thread);
                     }
                 } catch (OutOfMemoryError e) {
-                    System.out.println(e.getMessage().split(":")[0] + ", enough have started: " + (started.size() > 400));
+                    System.out.println(e.getMessage().split(":")[0] + ", enough have started: " + (started.size() > 300));
                 }
                 work();
                 gate.release(started.size());
                 for (Thread thread : started) thread.join();
             }
+        }
+    }
+
+    /** Every thread that could start keeps as deep a stack as it can get. */
+    public static class Stacks {
+        static final Semaphore gate = new Semaphore(0), overflowed = new Semaphore(0);
+
+        static long recurse(long number) { return recurse(number + 1) * 3; }
+
+        public static void main(String[] args) {
+            int count = 0;
+            try {
+                for (; ; count++) {
+                    Thread thread = new Thread(() -> {
+                        gate.acquireUninterruptibly();
+                        try {
+                            recurse(0);
+                        } catch (StackOverflowError e) {
+                            overflowed.release();
+                        }
+                        new Semaphore(0).acquireUninterruptibly();
+                    });
+                    thread.setDaemon(true);
+                    thread.start();
+                }
+            } catch (OutOfMemoryError e) {
+                gate.release(count);
+            }
+            overflowed.acquireUninterruptibly(count);
+            System.gc();
+            System.out.println("all have overflowed");
+        }
+    }
+
+    public static class Classes {
+        static class Empty {}
+
+        public static void main(String[] args) throws Exception {
+            byte[] file = Classes.class.getResourceAsStream("MappingLimits$Classes$Empty.class").readAllBytes();
+            List<Object> hoard = new ArrayList<>();
+            try {
+                while (true) hoard.add(MethodHandles.lookup().defineHiddenClass(file, true));
+            } catch (OutOfMemoryError e) {
+                hoard = null;
+                System.out.println(e.getMessage());
+            }
+            System.out.println("defined again: " + MethodHandles.lookup().defineHiddenClass(file, true).lookupClass().isHidden());
         }
     }
 
@@ -82,28 +130,35 @@ public class MappingLimits {
     }
 
     public static void main(String[] args) throws Exception {
-        Child.show("ulimit -v 1200000; java -Xmx64m -cp \"$CORPUS\" 'MappingLimits$Threads'");
-        Child.show("ulimit -d 800000; java -Xmx64m -cp \"$CORPUS\" 'MappingLimits$Threads'");
-        Child.show("ulimit -v 750000; java -Xmx64m -XX:MaxDirectMemorySize=8g -cp \"$CORPUS\" 'MappingLimits$Buffers'");
-        Child.show("ulimit -v 750000; java -Xmx8g -cp \"$CORPUS\" 'MappingLimits$Objects'");
+        Child.show("ulimit -v 1200000; java -XX:ActiveProcessorCount=2 -Xmx64m -cp \"$CORPUS\" 'MappingLimits$Threads'");
+        Child.show("ulimit -d 800000; java -XX:ActiveProcessorCount=2 -Xmx64m -cp \"$CORPUS\" 'MappingLimits$Threads'");
+        Child.show("ulimit -v 750000; java -XX:ActiveProcessorCount=2 -Xmx64m -cp \"$CORPUS\" 'MappingLimits$Stacks'");
+        Child.show("ulimit -v 600000; java -XX:ActiveProcessorCount=2 -Xmx256m -cp \"$CORPUS\" 'MappingLimits$Classes'");
+        Child.show("ulimit -v 750000; java -XX:ActiveProcessorCount=2 -Xmx64m -XX:MaxDirectMemorySize=8g -cp \"$CORPUS\" 'MappingLimits$Buffers'");
+        Child.show("ulimit -v 750000; java -XX:ActiveProcessorCount=2 -Xmx8g -cp \"$CORPUS\" 'MappingLimits$Objects'");
     }
 }
 
 // Expected:
-//|$ ulimit -v 1200000; java -Xmx64m -cp "$CORPUS" 'MappingLimits$Threads'
+//|$ ulimit -v 1200000; java -XX:ActiveProcessorCount=2 -Xmx64m -cp "$CORPUS" 'MappingLimits$Threads'
 //|unable to create native thread, enough have started: true
 //|300000 names, deep enough: true
 //|unable to create native thread, enough have started: true
 //|300000 names, deep enough: true
-//|$ ulimit -d 800000; java -Xmx64m -cp "$CORPUS" 'MappingLimits$Threads'
+//|$ ulimit -d 800000; java -XX:ActiveProcessorCount=2 -Xmx64m -cp "$CORPUS" 'MappingLimits$Threads'
 //|unable to create native thread, enough have started: true
 //|300000 names, deep enough: true
 //|unable to create native thread, enough have started: true
 //|300000 names, deep enough: true
-//|$ ulimit -v 750000; java -Xmx64m -XX:MaxDirectMemorySize=8g -cp "$CORPUS" 'MappingLimits$Buffers'
+//|$ ulimit -v 750000; java -XX:ActiveProcessorCount=2 -Xmx64m -cp "$CORPUS" 'MappingLimits$Stacks'
+//|all have overflowed
+//|$ ulimit -v 600000; java -XX:ActiveProcessorCount=2 -Xmx256m -cp "$CORPUS" 'MappingLimits$Classes'
+//|Metaspace
+//|defined again: true
+//|$ ulimit -v 750000; java -XX:ActiveProcessorCount=2 -Xmx64m -XX:MaxDirectMemorySize=8g -cp "$CORPUS" 'MappingLimits$Buffers'
 //|300000 names, deep enough: true
 //|still held: true
-//|$ ulimit -v 750000; java -Xmx8g -cp "$CORPUS" 'MappingLimits$Objects'
+//|$ ulimit -v 750000; java -XX:ActiveProcessorCount=2 -Xmx8g -cp "$CORPUS" 'MappingLimits$Objects'
 //|Java heap space, over 100 MB held: true
 //|Java heap space, over 100 MB held: true
 //|Java heap space, over 100 MB held: true

@@ -46,24 +46,30 @@ public class ResidentSize {
             fill(100_000, false);
             fill(2000, true);
             System.out.println("within 110%: " + (megabytes("VmHWM") - megabytesBesideHeap() <= 256 * 1.1));
+        }
+    }
 
+    public static class Emptying extends Filling {
+        public static void main(String[] args) throws Exception {
             List<List<byte[]>> parts = new ArrayList<>();
-            for (int size : new int[] {1000, 1000, 500_000, 500_000}) {
+            for (int size : new int[] {500_000, 1000, 1000, 1000}) {
                 List<byte[]> part = new ArrayList<>();
-                while (part.size() < 50_000_000 / size) part.add(new byte[size]);
+                while (part.size() < 150_000_000 / size) part.add(new byte[size].clone());
                 parts.add(part);
             }
             for (System.gc(); !parts.isEmpty(); System.gc()) parts.remove(0);
-            System.out.println("has come down: " + (megabytes("VmRSS") - megabytesBesideHeap() <= 256 / 2));
+            System.out.println("has come down: " + (megabytes("VmRSS") - megabytesBesideHeap() <= 200));
         }
     }
 
     public static void main(String[] args) throws Exception {
         Child.show("java -Xmx256m -cp \"$CORPUS\" 'ResidentSize$Filling'");
+        Child.show("java -Xmx1g -cp \"$CORPUS\" 'ResidentSize$Emptying'");
     }
 }
 
 // Expected:
 //|$ java -Xmx256m -cp "$CORPUS" 'ResidentSize$Filling'
 //|within 110%: true
+//|$ java -Xmx1g -cp "$CORPUS" 'ResidentSize$Emptying'
 //|has come down: true

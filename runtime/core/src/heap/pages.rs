@@ -1,8 +1,9 @@
 //! Advice to the kernel about the memory of the heap and its tables.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use crate::memory::{GRAIN, page_size};
+use crate::memory::{self, GRAIN, page_size};
 
 pub const HUGE_PAGE: usize = 2 << 20;
 
@@ -24,6 +25,16 @@ pub unsafe fn release(range: Range<usize>) {
     unsafe { advise(range, libc::MADV_DONTNEED) };
 }
 
+/// Whether pages that are given back become zeros. An emulator may accept the advice and ignore it.
+static DISCARDS: LazyLock<bool> = LazyLock::new(|| {
+    let Ok(mut trial) = memory::reserve_anywhere(2 * GRAIN) else { return false };
+    let range = trial.as_ptr() as usize..trial.as_ptr() as usize + trial.len();
+    let index = range.start.next_multiple_of(GRAIN) - range.start;
+    trial[index] = 1;
+    // SAFETY: the mapping is this function's own.
+    unsafe { advise(range, libc::MADV_DONTNEED) && trial.as_ptr().add(index).read_volatile() == 0 }
+});
+
 /// Zeroes every grain that `range` overlaps, by giving it back if the kernel allows.
 ///
 /// # Safety
@@ -32,7 +43,7 @@ pub unsafe fn clear(range: Range<usize>) {
     let range = range.start / GRAIN * GRAIN..range.end.next_multiple_of(GRAIN);
     // SAFETY: the caller's contract.
     unsafe {
-        if !advise(range.clone(), libc::MADV_DONTNEED) {
+        if !(*DISCARDS && advise(range.clone(), libc::MADV_DONTNEED)) {
             (range.start as *mut u8).write_bytes(0, range.len());
         }
     }

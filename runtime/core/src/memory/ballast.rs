@@ -124,7 +124,7 @@ pub fn lend_for<T, E>(bytes: usize, map: impl Fn() -> Result<T, E>) -> Result<T,
 
 /// Makes room for an allocation that cannot be refused. False if no ballast is left.
 #[cold]
-pub(super) fn sacrifice(bytes: usize) -> bool {
+pub(crate) fn sacrifice(bytes: usize) -> bool {
     // `malloc` asks the system for up to a megabyte more than it needs.
     state().shed(bytes.saturating_add(2 << 20), 0)
 }

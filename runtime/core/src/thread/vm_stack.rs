@@ -8,6 +8,7 @@ use std::io;
 
 use super::area::Area;
 use super::{Frame, FrameKind, Slot, Thread};
+use crate::memory::ballast;
 
 /// Room for deoptimised frames, and for the arguments of a call that is about to overflow.
 const LAST_RESERVE: usize = 128 << 10;
@@ -122,7 +123,7 @@ impl Thread {
     #[inline(never)]
     fn insist_on_room(&self, end: *mut Slot, record: *mut Frame) {
         while end as usize + self.vm_stack.last_reserve.get() > record as usize {
-            if !self.grow_vm_stack() {
+            if !self.grow_vm_stack() && !ballast::sacrifice(2 * self.vm_stack.memory.mapped().1) {
                 crate::vm::fatal("a thread's stack overflowed its reserve");
             }
         }
