@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use brolga_runtime::memory;
 use memmap2::{Mmap, MmapOptions};
@@ -23,8 +24,8 @@ const DECOMPRESSOR_NAME_OFFSET: usize = 20;
 
 pub struct Image {
     file: File,
-    /// The index, and under a limit on mappings all the rest: see [`Self::whole`].
     index: Mmap,
+    whole: OnceLock<Option<Mmap>>,
     index_size: usize,
     table_length: usize,
     locations_start: usize,
@@ -62,15 +63,20 @@ impl Image {
             return Err(corrupt("the index is truncated"));
         }
         // SAFETY: the mapping lies within the file, and a JDK is not rewritten in place while it is in use.
-        let index =
-            unsafe { MmapOptions::new().len(if memory::is_limited() { file_size } else { index_size }).map(&file)? };
-        Ok(Image { file, index, index_size, table_length, locations_start, strings_start })
+        let index = unsafe { MmapOptions::new().len(index_size).map(&file)? };
+        let image =
+            Image { file, index, whole: OnceLock::new(), index_size, table_length, locations_start, strings_start };
+        if memory::is_limited() {
+            // By when the library first wants it there may be no room, and it would then never load another class.
+            image.whole();
+        }
+        Ok(image)
     }
 
-    /// The whole file, if the system limits what is mapped. The library would otherwise map it when it first loads a
-    /// class from it, by when there may be no room, and then never load another.
+    /// The whole file, for the library, which would otherwise map it as a program does. `None` if there is no room.
     pub fn whole(&self) -> Option<&[u8]> {
-        memory::is_limited().then_some(&self.index)
+        // SAFETY: a JDK is not rewritten in place while it is in use.
+        self.whole.get_or_init(|| unsafe { Mmap::map(&self.file) }.ok()).as_deref()
     }
 
     /// The class file of `class` (`java/lang/Object`) in `module`, if the image has one.
