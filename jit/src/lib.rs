@@ -72,6 +72,8 @@ impl Compiler for Jit {
         disabled.extend(unavailable_passes().map(String::from));
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
         passes::optimize(&mut graph, &oracle, &disabled);
+        let fails = options.fail_compilation.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
+        assert!(!fails, "-XX:FailCompilation names it");
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         if prints {
             let without: String = disabled.iter().map(|pass| format!(", without {pass}")).collect();

@@ -43,6 +43,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("DisplayVMOutputToStdout", Switch(|c, on| c.options.output.is_to_stderr &= !on)),
     ("ErgoHeapSizeLimit", Value(|c, v| sizes::parse(v).map(|size| c.heap.default_limit = size))),
     ("ExitOnOutOfMemoryError", Switch(|c, on| c.options.on_out_of_memory.exits = on)),
+    ("FailCompilation", Value(|c, v| v.parse().ok().map(|pattern| c.options.fail_compilation = Some(pattern)))),
     ("InitialHeapSize", Value(|c, v| sizes::parse(v).map(|size| c.heap.initial = Some(size)))),
     ("InitialRAMFraction", Value(|c, v| set_fraction(c, "InitialRAMPercentage", v))),
     ("InitialRAMPercentage", Value(|c, v| within(v, 0.0, 100.0).map(|share| c.heap.initial_percentage = share))),

@@ -5,19 +5,28 @@
 //! emptied, and what is popped from an empty stack comes from the run. So `SIZE - 1` is a literal if `SIZE` is, and
 //! `debug ? 1 : 2` is not. Nor is a field that is assigned in two places.
 
+use std::cell::RefCell;
+
 use brolga_classfile::{Access, Code, Constant, ConstantPool, Instruction, Kind, Utf8, descriptor};
 use brolga_runtime::{Class, Field, linking};
 use hashbrown::{HashMap, HashSet};
 
 use super::privacy::Origin;
 
+/// The field is static, and its class is initialised.
+pub fn origin_of(field: &'static Field) -> Origin {
+    thread_local! {
+        static LITERALS: RefCell<Literals> = RefCell::default();
+    }
+    LITERALS.with_borrow_mut(|literals| literals.origin_of(field))
+}
+
 /// What is known of each class that has been asked about: the origins of its fields, in their order.
 #[derive(Default)]
-pub struct Literals(HashMap<u64, Vec<Origin>>);
+struct Literals(HashMap<u64, Vec<Origin>>);
 
 impl Literals {
-    /// The field is static, and its class is initialised.
-    pub fn origin_of(&mut self, field: &'static Field) -> Origin {
+    fn origin_of(&mut self, field: &'static Field) -> Origin {
         let class = field.class();
         if !self.0.contains_key(&class.fingerprint()) {
             // Initialisers may read each other's fields in a cycle, which this entry ends.

@@ -25,7 +25,6 @@ use brolga_runtime::linking::Call;
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::{Class, Field, Method};
 
-pub(crate) use self::literals::Literals;
 pub(crate) use self::live::LiveVm;
 pub use self::names::ClassName;
 pub(crate) use self::names::{Argument, MemberName, Named, Numbering};

@@ -12,9 +12,8 @@
 use brolga_classfile::{Access, Constant as Symbolic, Instruction, Kind};
 use brolga_runtime::{Class, Field, Method};
 use hashbrown::HashMap;
-use parking_lot::Mutex;
 
-use super::literals::Literals;
+use super::literals;
 use crate::ir::{Constant, ObjectId};
 
 /// How much of a value follows from class files alone.
@@ -37,8 +36,8 @@ const PURE_BOOTSTRAPS: [&str; 4] = [
 ];
 
 /// What one compilation may be told.
-pub struct Privacy<'a> {
-    literals: &'a Mutex<Literals>,
+#[derive(Default)]
+pub struct Privacy {
     /// An object that is not here is the run's.
     objects: HashMap<ObjectId, Origin>,
     pub has_withheld: bool,
@@ -46,11 +45,7 @@ pub struct Privacy<'a> {
     pub has_disclosed: bool,
 }
 
-impl<'a> Privacy<'a> {
-    pub fn new(literals: &'a Mutex<Literals>) -> Self {
-        Privacy { literals, objects: HashMap::new(), has_withheld: false, has_disclosed: false }
-    }
-
+impl Privacy {
     fn origin_of(&self, object: ObjectId) -> Origin {
         self.objects.get(&object).copied().unwrap_or(Origin::Run)
     }
@@ -105,7 +100,7 @@ impl<'a> Privacy<'a> {
         } else if field.is_static() {
             // A compiler's own tables have an element for each constant of an enum.
             let is_table = field.access.contains(Access::SYNTHETIC) && !is_number || is_cache_of_boxes(class);
-            if is_table { outline } else { self.literals.lock().origin_of(field) }
+            if is_table { outline } else { literals::origin_of(field) }
         } else if class.is("java/lang/Enum") && field.name == "hash" {
             Origin::Run
         } else if self.origin_of(holder) == Origin::ClassFiles {

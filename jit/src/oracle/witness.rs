@@ -85,7 +85,7 @@ pub struct Witness<'a> {
     is_recording: bool,
     transcript: RefCell<Transcript>,
     /// Only a compilation that is to be saved has anything withheld.
-    privacy: Option<RefCell<Privacy<'a>>>,
+    privacy: Option<RefCell<Privacy>>,
 }
 
 impl<'a> Witness<'a> {
@@ -109,9 +109,9 @@ impl<'a> Witness<'a> {
 
     pub fn for_compiling(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>) -> Self {
         let is_specialized = method.profile().is_specialized();
-        let saving = memory.filter(|_| !is_specialized);
-        let privacy = saving.map(|memory| Privacy::new(&memory.literals).into());
-        Witness { is_specialized, privacy, ..Witness::new(thread, method, memory, saving.is_some()) }
+        let is_to_be_saved = memory.is_some() && !is_specialized;
+        let privacy = is_to_be_saved.then(RefCell::default);
+        Witness { is_specialized, privacy, ..Witness::new(thread, method, memory, is_to_be_saved) }
     }
 
     pub fn for_replaying(thread: &'a Thread, method: &'static Method) -> Self {

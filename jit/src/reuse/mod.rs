@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
 use crate::linking::{Symbol, Unit};
-use crate::oracle::{Disagreement, Literals, Witness};
+use crate::oracle::{Disagreement, Witness};
 
 /// What one run adds at most, since that stays in memory until exit.
 const MAX_NEW_BYTES: usize = 24 << 20;
@@ -47,7 +47,6 @@ struct State {
 pub struct Memory {
     store: &'static Store,
     state: Mutex<State>,
-    pub literals: Mutex<Literals>,
 }
 
 static MEMORY: OnceLock<Option<Memory>> = OnceLock::new();
@@ -86,7 +85,7 @@ impl Memory {
                 compile_time: Duration::ZERO,
                 reused: 0,
             };
-            Some(Memory { store, state: state.into(), literals: Mutex::default() })
+            Some(Memory { store, state: state.into() })
         };
         MEMORY.get_or_init(open).as_ref().filter(|_| schedule::current().is_none_or(|schedule| schedule.reuses_code()))
     }
@@ -175,7 +174,7 @@ impl Memory {
 
     /// Writes the archives, if the run has learned enough.
     pub fn save() {
-        let Some(Memory { store, state, .. }) = MEMORY.get().and_then(Option::as_ref) else { return };
+        let Some(Memory { store, state }) = MEMORY.get().and_then(Option::as_ref) else { return };
         let State { archive, origin, new_bytes, compile_time, reused } = &mut *state.lock();
         store.log(format_args!("reused {reused} compilations, and spent {compile_time:.1?} on new ones"));
         let is_worthwhile = |archive: &Archive| *compile_time > COST_PER_BYTE * archive.bytes() as u32;

@@ -1,5 +1,6 @@
 //! The background threads that compile, and the requests that wait for them.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -12,11 +13,14 @@ use super::tiering::compiles_everything;
 use crate::method_area::code_cache::{self, CompiledMethod, Fit};
 use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Absence, Refusal, vm};
-use crate::{Method, Thread, clock, observer, os_thread};
+use crate::{Method, Thread, clock, complain, observer, os_thread};
 
 const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
 const REQUESTS_PER_THREAD: usize = 16;
+
+/// After this many panics nothing more is compiled, since each costs the memory of a thread.
+const MAX_PANICS: usize = 16;
 
 const MEASURING_SECONDS: f32 = 0.001;
 /// How far back a method's rate looks.
@@ -49,6 +53,12 @@ impl Request {
 static QUEUE: Mutex<Vec<Request>> = Mutex::new(Vec::new());
 static HAS_WORK: Condvar = Condvar::new();
 static THREADS: AtomicUsize = AtomicUsize::new(0);
+static PANICS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// What a compiler thread is working on.
+    static CURRENT: Cell<Option<Request>> = const { Cell::new(None) };
+}
 
 /// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
 pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
@@ -101,10 +111,49 @@ fn work() {
         let hottest = (0..queue.len()).max_by(|&a, &b| queue[a].rate.total_cmp(&queue[b].rate));
         let request = queue.swap_remove(hottest.expect("the queue is not empty"));
         drop(queue);
-        compile(thread, request.method, request.osr_pc);
-        request.method.profile().tiering.is_queued[usize::from(request.osr_pc.is_some())]
-            .store(false, Ordering::Relaxed);
-        thread.inside(|| drop(request));
+        let (method, osr_pc) = (request.method, request.osr_pc);
+        CURRENT.set(Some(request));
+        if PANICS.load(Ordering::Relaxed) < MAX_PANICS {
+            compile(thread, method, osr_pc);
+        } else {
+            refuse(method, osr_pc, "the compiler has failed too often");
+        }
+        finish(thread, CURRENT.take().expect("it was just set"));
+    }
+}
+
+fn finish(thread: &Thread, request: Request) {
+    request.method.profile().tiering.is_queued[usize::from(request.osr_pc.is_some())].store(false, Ordering::Relaxed);
+    thread.inside(|| drop(request));
+}
+
+/// Leaves the method in the interpreter for good.
+fn refuse(method: &Method, osr_pc: Option<u16>, why: &str) {
+    method.profile().tiering.is_refused.store(true, Ordering::Relaxed);
+    log(method, osr_pc, format_args!("not compiled: {why}"));
+}
+
+/// For the panic hook. If it is a compilation that has panicked, this refuses its method, hands the queue to a new
+/// thread, and never returns. Otherwise it returns, and the process has to end.
+///
+/// Outside the VM a compilation changes nothing that the program relies on, so the program can run on. The thread sleeps
+/// for good rather than unwind, because a release build cannot: the code for that would add to every run's memory. Under
+/// a schedule a panic is fatal, which is how the fuzzer finds it, and the warning makes any test of the corpus fail.
+pub fn survive_panic() {
+    let Some(thread) = Thread::current().filter(|thread| thread.is_outside()) else { return };
+    let Some(request) = CURRENT.take() else { return };
+    if schedule::current().is_some() {
+        return;
+    }
+    complain!("brolga: warning: the compiler has failed on {}, which stays in the interpreter", request.method);
+    refuse(request.method, request.osr_pc, "the compiler has failed");
+    PANICS.fetch_add(1, Ordering::Relaxed);
+    if os_thread::spawn([STACK_SIZE], work).is_err() {
+        THREADS.fetch_sub(1, Ordering::Relaxed);
+    }
+    finish(thread, request);
+    loop {
+        std::thread::sleep(Duration::MAX);
     }
 }
 
@@ -127,10 +176,7 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
             profile.cool(50.0 * profile.tiering.invalidations.bump().min(1000) as f32);
             log(method, osr_pc, "not compiled: the code cache is full");
         }
-        Err(Refusal::Unsupported(why)) => {
-            profile.tiering.is_refused.store(true, Ordering::Relaxed);
-            log(method, osr_pc, format_args!("not compiled: {why}"));
-        }
+        Err(Refusal::Unsupported(why)) => refuse(method, osr_pc, &why),
     }
 }
 

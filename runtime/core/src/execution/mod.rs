@@ -19,6 +19,7 @@ use std::sync::atomic::Ordering;
 
 pub use boxes::{boxed, unboxed};
 use brolga_classfile::Kind;
+pub use compile_queue::survive_panic;
 pub use deoptimization::{FrameState, Resume};
 pub use native::{Arguments, Builtin, Native, bind_native, invoke_native, is_bound, unbind_native};
 pub use value::Value;

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_runtime::method_area::code_cache;
-use brolga_runtime::{Thread, complain};
+use brolga_runtime::{Thread, complain, execution};
 
 use crate::{backtrace, signals};
 
@@ -18,6 +18,7 @@ pub fn report_panics() {
     let print_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         print_panic(panic);
+        execution::survive_panic();
         report("an internal check failed", None);
         // A debug build unwinds, for the sake of its tests, and would go on without this thread.
         std::process::abort();
