@@ -35,6 +35,18 @@ const PURE_BOOTSTRAPS: [&str; 4] = [
     "java/lang/runtime/SwitchBootstraps",
 ];
 
+/// These compute their static numbers and tables in ways that `literals` does not follow, from nothing but the machine
+/// and the VM's flags. Nearly all programs use them.
+const LIBRARY_CONSTANTS: [&str; 7] = [
+    "java/lang/Integer$IntegerCache",
+    "java/lang/Long$LongCache",
+    "java/lang/StringUTF16",
+    "java/util/concurrent/ConcurrentHashMap",
+    "java/util/stream/StreamOpFlag",
+    "jdk/internal/util/ArraysSupport",
+    "jdk/internal/util/DecimalDigits",
+];
+
 /// What one compilation may be told.
 #[derive(Default)]
 pub struct Privacy {
@@ -66,8 +78,9 @@ impl Privacy {
 
     /// The compiler cannot do without what `ldc` pushes.
     pub fn constant(&mut self, method: &Method, index: u16, value: Constant) -> Constant {
-        let is_computed = matches!(method.pool().get(index), Symbolic::Dynamic { .. });
-        let origin = if is_computed { Origin::Run } else { Origin::ClassFiles };
+        // A class leads to its loader, which the run has made.
+        let is_literal = !matches!(method.pool().get(index), Symbolic::Dynamic { .. } | Symbolic::Class(_));
+        let origin = if is_literal { Origin::ClassFiles } else { Origin::Run };
         self.has_disclosed |= self.admit(value, origin).is_none();
         value
     }
@@ -90,19 +103,19 @@ impl Privacy {
     }
 
     pub fn field(&mut self, holder: ObjectId, field: &'static Field, value: Constant) -> Option<Constant> {
-        let (class, is_number) = (field.class(), field.kind != Kind::Reference);
+        if is_random(field) {
+            // Code that had folded one would seldom fit another run, and it gains too little to be compiled again for.
+            return None;
+        }
+        let is_number = field.kind != Kind::Reference;
         let outline = if is_number { Origin::ClassFiles } else { Origin::Length };
-        let origin = if class.is("java/util/ImmutableCollections") && is_number {
-            // These are drawn at random, so code that had folded one would fit every other run at best.
-            Origin::Run
-        } else if field.kind == Kind::Boolean {
+        let origin = if field.kind == Kind::Boolean {
             Origin::ClassFiles
         } else if field.is_static() {
             // A compiler's own tables have an element for each constant of an enum.
-            let is_table = field.access.contains(Access::SYNTHETIC) && !is_number || is_cache_of_boxes(class);
-            if is_table { outline } else { literals::origin_of(field) }
-        } else if class.is("java/lang/Enum") && field.name == "hash" {
-            Origin::Run
+            let is_enum_table = field.access.contains(Access::SYNTHETIC) && !is_number;
+            let is_librarys = LIBRARY_CONSTANTS.iter().any(|name| field.class().is(name));
+            if is_enum_table || is_librarys { outline } else { literals::origin_of(field) }
         } else if self.origin_of(holder) == Origin::ClassFiles {
             Origin::ClassFiles
         } else if describes_code(field) {
@@ -114,8 +127,12 @@ impl Privacy {
     }
 }
 
-fn is_cache_of_boxes(class: &'static Class) -> bool {
-    class.loader.is_boot() && class.package() == "java/lang" && class.name.ends_with(b"Cache")
+/// Whether it is one of the JDK's seeds or hashes.
+fn is_random(field: &Field) -> bool {
+    let class = field.class();
+    class.is("java/util/ImmutableCollections") && field.kind != Kind::Reference
+        || class.is("java/lang/Enum") && field.name == "hash"
+        || class.is("java/lang/ThreadLocal") && field.name == "threadLocalHashCode"
 }
 
 /// Whether an instance field is one in which the JDK describes classes and their members: an offset, a modifier, the
