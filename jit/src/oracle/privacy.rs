@@ -10,7 +10,7 @@
 //! not saved. See `brolga_runtime::execution::sampling`.
 
 use brolga_classfile::{Access, Constant as Symbolic, Instruction, Kind};
-use brolga_runtime::{Class, Field, Method};
+use brolga_runtime::{Field, Method};
 use hashbrown::HashMap;
 
 use super::literals;
