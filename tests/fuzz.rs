@@ -51,6 +51,22 @@ impl Place {
         fs::read_to_string(self.0.path().join(finding["folder"].as_str().unwrap()).join(file)).unwrap()
     }
 
+    /// Replays a game for two threads, which is expected to fail. `play` is the code of a batch.
+    fn replay_game(&self, play: &str) -> Value {
+        let listing = format!(
+            "class Games implements Game
+             method <init>()V, aload 0, invokespecial java/lang/Object.<init>()V, return
+             method play(II)V, {play}, done:, return
+             method check()V, return
+             class Driver
+             method static <clinit>()V, new Games, dup, invokespecial Games.<init>()V
+             push 2, invokestatic Team.begin(LGame;I)V, invokestatic Team.finish()V, return"
+        );
+        fs::write(self.0.path().join("program.listing"), listing).unwrap();
+        fs::write(self.0.path().join("finding.json"), r#"{"schedule": {"calls": 3}}"#).unwrap();
+        self.fuzz("--replay .", 1)
+    }
+
     /// Runs a finding's own command, and returns its exit status.
     fn repeat(&self, finding: &Value) -> Option<i32> {
         self.command("sh").args(["-c", finding["command"].as_str().unwrap()]).output().unwrap().status.code()
@@ -95,9 +111,10 @@ fn a_short_campaign_exercises_every_pass_and_finds_nothing() {
     let summary = place.fuzz("--seed 1 --count 500", 0);
     assert_eq!([&summary["programs"], &summary["mismatches"]], [500, 0]);
     assert!(summary["schedules"].as_u64() >= Some(2000));
-    for event in ["reuses", "compilations", "on_stack_replacements", "deoptimisations", "collections"] {
+    for event in ["reuses", "compilations", "on_stack_replacements", "deoptimisations", "collections", "threads"] {
         assert!(summary[event].as_u64() > Some(100), "{summary}");
     }
+    assert!(summary["sole_threads"].as_u64() > Some(0), "{summary}");
     assert!(summary["opcodes_compiled"].as_u64() > Some(190), "{summary}");
     assert!(summary["passes"].as_object().unwrap().values().all(|count| count != 0), "{summary}");
     assert!(!place.0.path().join("fuzz-findings").exists());
@@ -123,12 +140,31 @@ fn faults_that_were_found_stay_fixed() {
 }
 
 #[test]
+fn a_replay_shows_what_happens_only_in_some_runs() {
+    // `Raw` outlives a run, so this counts them, by the length of an array.
+    let replay = Place::new().replay_game(
+        r#"iload 1, iload 2, ior, ifne done
+           getstatic Raw.litter:Ljava/lang/Object;, dup, ifnonnull counted, pop, push 0, newarray I
+           counted:, checkcast [I, arraylength, push 1, iadd, dup, newarray I, putstatic Raw.litter:Ljava/lang/Object;
+           push 20, if_icmpne done, push "the\u002020th\u0020run", invokestatic Team.forbid(Ljava/lang/String;)V"#,
+    );
+    assert_eq!([&replay["kind"], &replay["detail"]], ["mismatch", "Forbidden: the 20th run"]);
+}
+
+#[test]
+fn a_thread_that_never_wakes_is_a_hang() {
+    let replay = Place::new()
+        .replay_game("iload 1, ifeq done, aload 0, dup, monitorenter, invokevirtual java/lang/Object.wait()V");
+    assert_eq!(replay["kind"], "hang");
+}
+
+#[test]
 fn shards_split_a_campaign() {
     let place = Place::new();
     let events = |shard| place.fuzz(&format!("--seed 3 --count 9 --jobs 1 --shard {shard}"), 0);
     let [whole, first, second] = ["1/1", "1/2", "2/2"].map(events);
     assert_eq!([&whole["programs"], &first["programs"], &second["programs"]], [9, 5, 4]);
-    let [whole, first, second] = [whole, first, second].map(|part| part["on_stack_replacements"].as_u64().unwrap());
+    let [whole, first, second] = [whole, first, second].map(|part| part["schedules"].as_u64().unwrap());
     assert_eq!(whole, first + second);
 }
 

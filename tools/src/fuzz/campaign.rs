@@ -134,7 +134,7 @@ impl Campaign<'_> {
         // A schedule waits for thousands of compilations.
         program.limit = 120 + 10 * start.elapsed().as_secs() as u32;
         let subject = Subject::Own(program);
-        if let Some(symptom) = subject.try_out(runner, &Rival::interpreter(), Some(&expected))? {
+        if let Some(symptom) = subject.try_out(runner, &Rival::interpreter(), Some(&expected), 1)? {
             let problem = "the program does not repeat itself when it is interpreted, so schedules cannot be compared";
             return Err(format!("{problem}\n{}", symptom.detail()).into());
         }

@@ -12,13 +12,21 @@ use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::{Method, Thread, heap};
 use parking_lot::{Mutex, RwLock};
 
-use super::harness::{DRIVER, MAKER};
+use super::cores::Cores;
+use super::harness::{DRIVER, GAME, MAKER, TEAM};
 use super::protocol::{self, Report, Tally};
 use super::schedule::{STABLE_HASH, Schedule};
+use super::stall::{self, Stall};
 
 /// Limits on one run of a generated program, which keep it to milliseconds.
 const MAX_COMPILATIONS: u64 = 12;
 const MAX_COLLECTIONS: u64 = 16;
+/// The same for a run with a team.
+const MAX_TEAM_COLLECTIONS: u64 = 40;
+/// Each member of a team takes its own paths through a game, and the race takes others, so its code is retired often.
+const GAME_RECOMPILATIONS: u32 = 3;
+/// The method of a game that is to run until another thread stops it.
+const SPIN: &str = "spin";
 
 /// Goes off again and again, after more and more events.
 #[derive(Default)]
@@ -50,6 +58,10 @@ pub struct Conductor {
     exits: &'static Fuse,
     polls: &'static Fuse,
     allocations: Fuse,
+    /// How many batches the members of a team have started.
+    batches: AtomicU32,
+    cores: Cores,
+    stall: Mutex<Stall>,
 }
 
 /// The part of a class's name that is the same in every run.
@@ -63,6 +75,10 @@ fn label(method: &Method) -> String {
     format!("{}.{}", String::from_utf8_lossy(stable_name(method)).replace('/', "."), method.name)
 }
 
+fn is_of_game(method: &Method) -> bool {
+    method.class().name.0.starts_with(GAME.as_bytes())
+}
+
 impl Schedule {
     fn draw(&self, method: &Method, question: impl Hash) -> u32 {
         STABLE_HASH.hash_one((self.seed, stable_name(method), method.name.0, question)) as u32
@@ -72,9 +88,20 @@ impl Schedule {
 impl Conductor {
     pub fn install(is_own_program: bool, reports: File) -> &'static Conductor {
         let [exits, polls] = [(); 2].map(|()| &*Box::leak(Box::default()));
-        let (schedule, tally, allocations) = Default::default();
-        let conductor =
-            Box::leak(Box::new(Conductor { is_own_program, reports, schedule, tally, exits, polls, allocations }));
+        let (schedule, tally, allocations, batches, stall) = Default::default();
+        let cores = Cores::of_process();
+        let conductor = Box::leak(Box::new(Conductor {
+            is_own_program,
+            reports,
+            schedule,
+            tally,
+            exits,
+            polls,
+            allocations,
+            batches,
+            cores,
+            stall,
+        }));
         hooks::install(conductor);
         conductor
     }
@@ -83,6 +110,7 @@ impl Conductor {
         self.exits.light(schedule.seed, schedule.exit_period, 0);
         self.polls.light(schedule.seed, 8 * schedule.collection_period, 0);
         self.allocations.light(schedule.seed, schedule.collection_period, 0);
+        self.batches.store(0, Relaxed);
         *self.schedule.write() = schedule;
     }
 
@@ -121,11 +149,24 @@ impl Conductor {
         self.tally.lock().collections += count;
         (0..count).for_each(|_| heap::collect_young(thread));
     }
+
+    fn between_batches(&self, thread: &Thread) {
+        // A thread must not hold the schedule's lock at a safepoint.
+        let Schedule { seed, batch_period, favours_sole_thread, .. } = *self.schedule.read();
+        let draw = STABLE_HASH.hash_one((seed, self.batches.fetch_add(1, Relaxed)));
+        if draw.checked_rem(batch_period.into()) == Some(0) && self.tally.lock().collections < MAX_TEAM_COLLECTIONS {
+            self.collect(thread);
+        }
+        if favours_sole_thread && !thread.is_sole() {
+            thread.try_to_be_sole();
+            self.tally.lock().sole_threads += u64::from(thread.is_sole());
+        }
+    }
 }
 
 impl hooks::Schedule for Conductor {
     fn watches(&self, method: &Method) -> bool {
-        !self.is_own_program && self.is_subject(method)
+        !self.is_own_program && (self.is_subject(method) || method.class().name == TEAM)
     }
 
     fn compiles(&self, method: &'static Method, osr_pc: Option<u16>) -> bool {
@@ -135,15 +176,16 @@ impl hooks::Schedule for Conductor {
             Some(_) => (profile.iterations.get(), schedule.iterations),
         };
         let invalidations = profile.invalidations();
+        let is_game = !self.is_own_program && is_of_game(method);
         mean > 0
             && self.is_subject(method)
-            && invalidations <= schedule.recompilations
+            && invalidations <= schedule.recompilations + if is_game { GAME_RECOMPILATIONS } else { 0 }
             && count >= mean / 2 + schedule.draw(method, "threshold") % mean
             && (schedule.draw(method, "skipped") % 100 >= schedule.skipped
-                || !self.is_own_program && method.name == "run")
+                || !self.is_own_program && (method.name == "run" || method.name == SPIN))
             && (invalidations == 0 || schedule.draw(method, count).is_multiple_of(2))
             && schedule.only.as_ref().is_none_or(|only| only.contains(&label(method)))
-            && (self.is_own_program || self.tally.lock().compilations < MAX_COMPILATIONS)
+            && (self.is_own_program || is_game || self.tally.lock().compilations < MAX_COMPILATIONS)
     }
 
     fn reuses_code(&self) -> bool {
@@ -156,7 +198,10 @@ impl hooks::Schedule for Conductor {
 
     fn inlines(&self, callee: &'static Method) -> Option<bool> {
         if !self.is_subject(callee) {
-            return ["Observer", MAKER].iter().any(|&name| callee.class().name == name).then_some(false);
+            return ["Observer", MAKER, TEAM].iter().any(|&name| callee.class().name == name).then_some(false);
+        }
+        if self.exits_when_stopped(callee) {
+            return Some(false);
         }
         let schedule = self.schedule.read();
         schedule.inlined.map(|percentage| schedule.draw(callee, "inlined") % 100 < percentage)
@@ -226,6 +271,36 @@ impl hooks::Schedule for Conductor {
         }
         // A long program would crawl without buffers, so after a while an event is the end of one.
         !self.is_own_program || self.allocations.period.load(Relaxed) < 2000
+    }
+
+    fn at_call(&self, thread: &Thread, method: &'static Method) {
+        if self.is_own_program || method.class().name != TEAM {
+            return;
+        }
+        match method.name.0 {
+            b"betweenBatches" => self.between_batches(thread),
+            b"takeCore" => {
+                self.tally.lock().threads += 1;
+                thread.outside(|| self.cores.take());
+            }
+            b"leaveCore" => self.cores.leave(),
+            _ => {}
+        }
+    }
+
+    fn exits_when_stopped(&self, method: &Method) -> bool {
+        !self.is_own_program && is_of_game(method) && method.name == SPIN
+    }
+
+    fn favours_sole_thread(&self) -> bool {
+        self.schedule.read().favours_sole_thread
+    }
+
+    fn at_late_thread(&self, late: &Thread, looks: u32) {
+        // The user's program may ask the VM for something that takes long, such as an array of gigabytes.
+        if !self.is_own_program && self.stall.lock().is_too_long(stall::processor_time(late.os_id), looks == 0) {
+            self.report(&Report::Stalled);
+        }
     }
 
     fn note(&self, event: Event) {

@@ -15,6 +15,10 @@ use crate::assembler::assemble;
 
 const RECORD: &str = "finding.json";
 const LISTING: &str = "program.listing";
+/// How many runs a program with threads gets to fail again.
+pub const MOST_TRIES: u32 = 300;
+/// How many a variation of it gets, for each of the two failures that it must show. The first that is enough is used.
+const VARIATION_TRIES: [u32; 3] = [8, 30, 100];
 
 /// All that a replay needs, besides a generated program's listing.
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,6 +54,8 @@ pub struct Finding {
     subject: Subject,
     symptom: Symptom,
     deadline: Instant,
+    /// One of [`VARIATION_TRIES`].
+    tries: u32,
 }
 
 fn replay_command(folder: &Path) -> String {
@@ -125,7 +131,7 @@ impl Finding {
             folder,
             recipe: Recipe { rival, options: options.into(), own_program },
         };
-        Finding { record, subject, symptom, deadline: Instant::now() + patience }
+        Finding { record, subject, symptom, deadline: Instant::now() + patience, tries: VARIATION_TRIES[0] }
     }
 
     pub fn save(&mut self) -> Result<(), Stop> {
@@ -159,18 +165,44 @@ impl Finding {
         }
     }
 
-    /// Adopts a variation if it fails in the same way. None does once the time is up.
-    fn still_fails(&mut self, runner: &mut Runner, subject: Option<Subject>, rival: Rival) -> Result<bool, Stop> {
+    /// The symptom, if the program fails in the same way. None does once the time is up.
+    fn recurrence(
+        &self,
+        runner: &mut Runner,
+        subject: &Subject,
+        rival: &Rival,
+        tries: u32,
+    ) -> Result<Option<Symptom>, Stop> {
         watchdog::check_interruption()?;
         if Instant::now() >= self.deadline {
-            return Ok(false);
+            return Ok(None);
         }
         let expected = self.record.recipe.own_program.is_some().then_some(&self.symptom.expected[..]);
-        let symptom = subject.as_ref().unwrap_or(&self.subject).try_out(runner, &rival, expected)?;
-        let Some(symptom) = symptom.filter(|symptom| symptom.is_like(&self.symptom)) else { return Ok(false) };
+        Ok(subject.try_out(runner, rival, expected, tries)?.filter(|symptom| symptom.is_like(&self.symptom)))
+    }
+
+    /// Adopts a variation if it fails in the same way.
+    fn still_fails(&mut self, runner: &mut Runner, subject: Option<Subject>, rival: Rival) -> Result<bool, Stop> {
+        let varied = subject.as_ref().unwrap_or(&self.subject);
+        let Some(symptom) = self.recurrence(runner, varied, &rival, self.tries)? else { return Ok(false) };
+        // Among hundreds of variations, one that hardly ever fails would do so once, and a replay would then show nothing.
+        if varied.has_team() && self.recurrence(runner, varied, &rival, self.tries)?.is_none() {
+            return Ok(false);
+        }
         (self.symptom, self.record.recipe.rival) = (symptom, rival);
         subject.into_iter().for_each(|subject| self.subject = subject);
         Ok(true)
+    }
+
+    /// How many runs all but surely show the failure: half of them are enough, twice in a row.
+    fn tries_needed(&self, runner: &mut Runner) -> Result<u32, Stop> {
+        for tries in VARIATION_TRIES {
+            let mut recurs = || self.recurrence(runner, &self.subject, &self.record.recipe.rival, tries / 2);
+            if recurs()?.is_some() && recurs()?.is_some() {
+                return Ok(tries);
+            }
+        }
+        Ok(VARIATION_TRIES[VARIATION_TRIES.len() - 1])
     }
 
     pub fn narrow(&mut self, runner: &mut Runner) -> Result<(), Stop> {
@@ -178,7 +210,18 @@ impl Finding {
             return Ok(());
         }
         runner.restart();
-        let repeats = self.still_fails(runner, None, self.record.recipe.rival.clone())?;
+        let symptom = self.recurrence(runner, &self.subject, &self.record.recipe.rival, MOST_TRIES)?;
+        let (repeats, is_first) = (symptom.is_some(), self.record.repeats.is_none());
+        if let Some(symptom) = symptom {
+            self.symptom = symptom;
+        }
+        if repeats && self.subject.has_team() {
+            self.tries = self.tries_needed(runner)?;
+            // Narrowing takes many runs, and those of the reduced program are far shorter.
+            if is_first && !self.symptom.cause.is_empty() {
+                return Ok(());
+            }
+        }
         self.record.repeats = Some(repeats);
         let (Rival::Schedule(mut schedule), true) = (self.record.recipe.rival.clone(), repeats) else { return Ok(()) };
         if schedule.compiles() {

@@ -10,6 +10,7 @@
 
 mod campaign;
 mod conductor;
+mod cores;
 mod finding;
 mod generator;
 mod harness;
@@ -21,6 +22,7 @@ mod reduction;
 mod replay;
 mod runner;
 mod schedule;
+mod stall;
 mod summary;
 mod tree;
 mod trial;

@@ -6,7 +6,9 @@ use super::Stop;
 use super::schedule::Schedule;
 
 /// Each turns off one thing that a schedule does, or brings it forward.
-const SIMPLIFICATIONS: [fn(&mut Schedule); 13] = [
+const SIMPLIFICATIONS: [fn(&mut Schedule); 15] = [
+    |schedule| schedule.batch_period = 0,
+    |schedule| schedule.favours_sole_thread = false,
     |schedule| schedule.after = None,
     |schedule| schedule.collection_period = 0,
     |schedule| schedule.exit_period = 0,

@@ -27,6 +27,8 @@ pub enum Ending {
     /// With what the process printed.
     Crashed(String),
     Hung,
+    /// A thread kept the others waiting at a safepoint.
+    Stalled,
 }
 
 impl Ending {
@@ -63,6 +65,10 @@ impl Run {
             match protocol::receive(&mut reports)? {
                 Report::Compiling(method) if !self.compiled.contains(&method) => self.compiled.push(method),
                 Report::Compiling(_) | Report::Started(_) => {}
+                Report::Stalled => {
+                    self.ending = Ending::Stalled;
+                    return Ok(());
+                }
                 Report::Finished { transcript, tally } => {
                     (self.ending, self.tally) = (Ending::Finished(transcript), tally);
                     return Ok(());

@@ -20,6 +20,8 @@ pub enum Report {
     Started(u16),
     /// Sent before the compiler starts, in case it never ends.
     Compiling(String),
+    /// A thread has run for too long without reaching a safepoint.
+    Stalled,
     Finished {
         transcript: String,
         tally: Tally,
@@ -37,6 +39,10 @@ pub struct Tally {
     pub deoptimisations: u64,
     /// Those that a schedule asked for.
     pub collections: u64,
+    /// How many threads raced in teams.
+    pub threads: u64,
+    /// How often one of them became the sole thread.
+    pub sole_threads: u64,
     /// How often each pass changed a graph.
     pub passes: BTreeMap<String, u64>,
     /// The opcodes that were compiled.
@@ -50,6 +56,8 @@ impl Tally {
         self.reuses += other.reuses;
         self.deoptimisations += other.deoptimisations;
         self.collections += other.collections;
+        self.threads += other.threads;
+        self.sole_threads += other.sole_threads;
         other.passes.iter().for_each(|(pass, count)| *self.passes.entry(pass.clone()).or_default() += count);
         self.opcodes.extend(&other.opcodes);
     }

@@ -78,7 +78,9 @@ mod tests {
     #[test]
     fn leaves_little_but_what_fails() {
         let fails = |program: &Node| program.listing().contains("ixor");
-        for mut program in (0..40).map(|seed| generate(seed, false).tree).filter(fails).take(3) {
+        // A game is kept whole.
+        let has_no_game = |program: &Node| !program.listing().contains("Team.");
+        for mut program in (0..40).map(|seed| generate(seed, false).tree).filter(has_no_game).filter(fails).take(3) {
             reduce(&mut program, |candidate| Ok(fails(candidate))).unwrap();
             assert!(fails(&program) && program.size() < 25, "{}", program.listing());
         }

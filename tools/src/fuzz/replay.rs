@@ -15,7 +15,10 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<bool, Stop> {
     watchdog::catch_interruptions();
     let mut runner = Runner::new([&recipe.options[..], &arguments.java].concat());
     let (transcript, symptom) = match subject.interpret(&mut runner)? {
-        Ok(transcript) => (Some(transcript.clone()), subject.try_out(&mut runner, &recipe.rival, Some(&transcript))?),
+        Ok(transcript) => (
+            Some(transcript.clone()),
+            subject.try_out(&mut runner, &recipe.rival, Some(&transcript), finding::MOST_TRIES)?,
+        ),
         Err(symptom) => (None, Some(symptom)),
     };
     eprint!("{}", runner.log()?);

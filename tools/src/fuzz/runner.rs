@@ -125,6 +125,7 @@ impl Runner {
         let sent =
             protocol::send(&worker.socket, schedule).and_then(|()| protocol::send_bytes(&worker.socket, classes));
         match sent.and_then(|()| run.read(worker.watched(RUN_LIMIT))) {
+            Ok(()) if run.ending == Ending::Stalled => {}
             Ok(()) => self.worker = Some(worker),
             Err(error) => run.ending = worker.failure(&error)?,
         }
@@ -150,8 +151,10 @@ impl Runner {
     fn start_other(&self, java: &Path) -> Result<Server, Stop> {
         let folder = tempfile::tempdir()?;
         harness::write(harness::CLASSES.iter(), folder.path())?;
-        let (server, release) =
-            Server::start(process::other_jvm(java).arg("-cp").arg(folder.path()).arg("Runner"), folder)?;
+        let (server, release) = Server::start(
+            process::other_jvm(java).args([harness::EXPORT, "-cp"]).arg(folder.path()).arg("Runner"),
+            folder,
+        )?;
         let (release, own) = (String::from_utf8_lossy(&release), self.release);
         if release != own.to_string() {
             let problem =

@@ -39,6 +39,10 @@ pub struct Schedule {
     pub exit_period: u32,
     /// About how many polls, or allocations, there are between collections. Saved code is replaced at those polls.
     pub collection_period: u32,
+    /// About how many batches a team's members play between collections.
+    pub batch_period: u32,
+    /// Whether a member becomes the sole thread whenever it can, however soon another will end that.
+    pub favours_sole_thread: bool,
     /// If given, a run under this same schedule goes first and saves its code. A generated program differs in it.
     pub after: Option<Difference>,
 }
@@ -69,6 +73,8 @@ impl Schedule {
                     4 => pick(&[0, 2, 30]),
                     _ => 0,
                 },
+            batch_period: pick(&[0, 0, 10, 50]),
+            favours_sole_thread: scale == 1 && pick(&[0, 1]) == 1,
             after: (character == 4).then(|| Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]),
         };
         // Another pass can hide a fault, by taking away what it is about.

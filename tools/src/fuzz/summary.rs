@@ -95,6 +95,10 @@ impl Summary {
             .map(|pass| (pass, self.tally.passes.get(pass).copied().unwrap_or(0)))
     }
 
+    fn unused_passes(&self) -> Vec<&'static str> {
+        self.passes().filter(|&(_, count)| count == 0).map(|(pass, _)| pass).collect()
+    }
+
     pub fn progress(&self) -> String {
         let (Summary { programs, schedules, .. }, seconds) = (self, self.start.elapsed().as_secs());
         let (compilations, findings) = (self.tally.compilations, self.findings.len());
@@ -125,6 +129,11 @@ impl Summary {
         )
     }
 
+    fn describe_threads(&self) -> Option<String> {
+        let Tally { threads, sole_threads, .. } = self.tally;
+        (threads > 0).then(|| format!("{threads} raced in teams, and became the sole thread {sole_threads} times"))
+    }
+
     fn describe_opcodes(&self) -> String {
         let (compiled, missing) = (self.tally.opcodes.len(), self.missing_opcodes());
         let count = format!("{compiled} of {} compiled", compiled + missing.len());
@@ -141,8 +150,10 @@ impl Summary {
             ("Programs", self.describe_programs([seconds, processor])),
             ("Runs", Some(self.describe_runs())),
             ("Events", Some(self.describe_events())),
+            ("Threads", self.describe_threads()),
             ("Opcodes", Some(self.describe_opcodes())),
             ("Passes", Some(passes.join(", "))),
+            ("Unused", Some(self.unused_passes().join(", ")).filter(|names| !names.is_empty())),
             ("Findings", Some(findings)),
         ];
         let table = rows.into_iter().filter_map(|(name, text)| Some(format!("{name:10}{}", text?)));
@@ -164,6 +175,8 @@ impl Summary {
             "reuses": self.tally.reuses,
             "deoptimisations": self.tally.deoptimisations,
             "collections": self.tally.collections,
+            "threads": self.tally.threads,
+            "sole_threads": self.tally.sole_threads,
             "opcodes_compiled": self.tally.opcodes.len(),
             "opcodes_missing": self.missing_opcodes(),
             "passes": self.passes().collect::<BTreeMap<_, _>>(),

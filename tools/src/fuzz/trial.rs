@@ -9,7 +9,7 @@ use super::own_program::OwnProgram;
 use super::process::{Ending, Run};
 use super::runner::Runner;
 use super::schedule::Schedule;
-use super::{Stop, protocol};
+use super::{Stop, protocol, stall, watchdog};
 use crate::assembler::assemble;
 
 /// No generated program is meant to meet these.
@@ -23,6 +23,9 @@ const LINKAGE_ERRORS: [&str; 8] = [
     "IllegalAccessError",
     "IncompatibleClassChangeError",
 ];
+
+/// Starts the line of a transcript by which a team says that it has seen what no correct JVM does.
+const FORBIDDEN: &str = "Forbidden: ";
 
 #[derive(Clone)]
 pub enum Subject {
@@ -98,8 +101,16 @@ impl Subject {
                 let run = Run { ending: Ending::Finished(transcript), ..run };
                 Err(Symptom { kind: Kind::Rejection, cause: error.into(), ..Symptom::of("", run) })
             }
+            None if is_generated && transcript.contains(FORBIDDEN) => {
+                Err(Symptom::of("", Run { ending: Ending::Finished(transcript), ..run }))
+            }
             None => Ok(transcript),
         })
+    }
+
+    /// Whether it is a generated program with threads, whose failure may show only in some runs.
+    pub fn has_team(&self) -> bool {
+        matches!(self, Subject::Generated { listing, .. } if listing.contains("Team.begin("))
     }
 
     pub fn judge(&self, expected: &str, rival: &Rival, run: Run) -> Option<Symptom> {
@@ -117,8 +128,15 @@ impl Subject {
         }
     }
 
-    /// Both runs. `expected` saves the first, for a program that takes long.
-    pub fn try_out(&self, runner: &mut Runner, rival: &Rival, expected: Option<&str>) -> Result<Option<Symptom>, Stop> {
+    /// Both runs. `expected` saves the first, for a program that takes long. One with a team gets up to `tries` of the
+    /// second.
+    pub fn try_out(
+        &self,
+        runner: &mut Runner,
+        rival: &Rival,
+        expected: Option<&str>,
+        tries: u32,
+    ) -> Result<Option<Symptom>, Stop> {
         let expected = match expected {
             Some(transcript) => transcript.into(),
             None => match self.interpret(runner)? {
@@ -126,7 +144,13 @@ impl Subject {
                 Err(symptom) => return Ok(Some(symptom)),
             },
         };
-        Ok(self.judge(&expected, rival, self.run(runner, rival)?))
+        for _ in 0..if self.has_team() { tries } else { 1 } {
+            watchdog::check_interruption()?;
+            if let Some(symptom) = self.judge(&expected, rival, self.run(runner, rival)?) {
+                return Ok(Some(symptom));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -172,7 +196,14 @@ fn crash_cause(log: &str) -> String {
 impl Symptom {
     fn of(expected: &str, run: Run) -> Symptom {
         let (kind, cause, actual) = match run.ending {
-            Ending::Finished(transcript) => (Kind::Mismatch, String::new(), transcript),
+            Ending::Finished(transcript) => {
+                let forbidden = transcript.lines().find(|line| line.starts_with(FORBIDDEN));
+                (Kind::Mismatch, forbidden.unwrap_or_default().into(), transcript)
+            }
+            Ending::Stalled => {
+                let cause = format!("A thread ran for over {:?} without reaching a safepoint.", stall::LIMIT);
+                (Kind::Hang, cause.clone(), cause + "\n")
+            }
             Ending::Crashed(log) => (Kind::Crash, crash_cause(&log), log),
             Ending::Hung => (Kind::Hang, String::new(), "The run did not end.\n".into()),
         };
@@ -190,11 +221,11 @@ impl Symptom {
         let line_with =
             |text: &str| shown(self.actual.lines().find(|line| line.contains(text)).or(self.actual.lines().last()));
         match self.kind {
+            Kind::Mismatch | Kind::Crash | Kind::Hang if !self.cause.is_empty() => self.cause.clone(),
             Kind::Mismatch => first_difference(&self.expected, &self.actual)
                 .map_or_else(String::new, |(expected, actual)| {
                     format!("expected: {}\n but was: {}", shown(expected), shown(actual))
                 }),
-            Kind::Crash if !self.cause.is_empty() => self.cause.clone(),
             Kind::Rejection => line_with(&self.cause),
             Kind::Crash | Kind::Hang => line_with("has failed"),
         }

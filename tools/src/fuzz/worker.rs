@@ -31,7 +31,11 @@ fn start(conductor: &Conductor, arguments: &[&[String]], create_vm: CreateVm) ->
 pub fn serve(options: &[String], create_vm: CreateVm) -> Result<Infallible, Stop> {
     let socket = File::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let conductor = Conductor::install(false, socket.try_clone()?);
-    start(conductor, &[&["-Xmx512m".into(), "-Xss256k".into()], options, &["Runner".into()]], create_vm)?;
+    start(
+        conductor,
+        &[&["-Xmx512m".into(), "-Xss256k".into(), harness::EXPORT.into()], options, &["Runner".into()]],
+        create_vm,
+    )?;
     brolga_jdk::run_as_main(move |thread| {
         // The boot loader's classes are not the schedule's concern.
         for class in harness::CLASSES.iter() {

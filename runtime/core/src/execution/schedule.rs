@@ -64,6 +64,15 @@ pub trait Schedule: Sync {
     /// An allocation has found no room in the thread's buffer. This may collect. Returns whether to withhold a new
     /// buffer, so that the next allocation comes here too.
     fn at_allocation(&self, thread: &Thread) -> bool;
+    /// The interpreter has entered a method that is watched. This may collect.
+    fn at_call(&self, thread: &Thread, method: &'static Method);
+    /// Whether a frame of the method's compiled code goes on in the interpreter after another thread has stopped it.
+    fn exits_when_stopped(&self, method: &Method) -> bool;
+    /// Whether a thread may try to be the sole one again at once.
+    fn favours_sole_thread(&self) -> bool;
+    /// `late` has been asked to stop, and has not done so for a few milliseconds. `looks` is how often this has been
+    /// called for the same request.
+    fn at_late_thread(&self, late: &Thread, looks: u32);
     fn note(&self, event: Event);
 }
 

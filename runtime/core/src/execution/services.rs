@@ -153,6 +153,9 @@ fn poll(thread: &Thread, frame: CompiledFrame, is_entry: bool) -> Throws<bool> {
         thread.check_native_stack()?;
         thread.report_fault()?;
     }
+    let exits = !is_entry
+        && thread.must_stop()
+        && schedule::current().is_some_and(|schedule| schedule.exits_when_stopped(frame.code.method));
     thread.poll();
     if thread.take_request(Request::Sample) {
         sampling::count(thread, frame.code);
@@ -165,5 +168,5 @@ fn poll(thread: &Thread, frame: CompiledFrame, is_entry: bool) -> Throws<bool> {
     if schedule::current().is_some_and(|schedule| schedule.at_poll(thread)) {
         sampling::replace(thread, frame.code);
     }
-    Ok(!frame.code.is_stale() && !thread.is_asked_to(Request::ReportFault))
+    Ok(!exits && !frame.code.is_stale() && !thread.is_asked_to(Request::ReportFault))
 }

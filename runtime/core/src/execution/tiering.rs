@@ -240,6 +240,9 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
         return;
     }
     if let Some(schedule) = schedule::current() {
+        if !is_loop {
+            schedule.at_call(thread, method);
+        }
         if schedule.compiles(method, osr_pc) && compile_queue::recall(thread, method, osr_pc).is_some() {
             compile_queue::request(thread, method, osr_pc);
         }

@@ -15,6 +15,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{Request, Thread, single_thread};
 use crate::Object;
+use crate::execution::schedule;
 
 /// Leaving takes no fence, so a thread may just miss a request, and send no signal. It is seen outside at the next look.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
@@ -122,7 +123,13 @@ pub(super) fn stop<R>(
         other.request(Request::Stop);
     }
     for other in others() {
-        while !wait_until(&STOPPED, LONGEST_SLEEP, || other.is_outside.load(SeqCst)) {}
+        let mut looks = 0;
+        while !wait_until(&STOPPED, LONGEST_SLEEP, || other.is_outside.load(SeqCst)) {
+            if let Some(schedule) = schedule::current() {
+                schedule.at_late_thread(other, looks);
+                looks += 1;
+            }
+        }
     }
     let result = action(&World { threads });
     for other in others() {

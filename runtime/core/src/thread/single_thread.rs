@@ -19,6 +19,7 @@ use std::time::Duration;
 use super::Thread;
 use super::safepoint::{self, ThreadList};
 use crate::clock::elapsed;
+use crate::execution::schedule;
 
 /// After trying for the mode or ending it, no thread tries for this many times as long as that took.
 const RESTRAINT: u32 = 100;
@@ -39,15 +40,22 @@ pub fn forbid() {
 }
 
 fn pause_after(start: Duration) {
+    if schedule::current().is_some_and(|schedule| schedule.favours_sole_thread()) {
+        return;
+    }
     let end = elapsed();
     NEXT_TRY.fetch_max((end + (end - start) * RESTRAINT + LEAST_PAUSE).as_nanos() as u64, SeqCst);
 }
 
 impl Thread {
+    pub fn is_sole(&self) -> bool {
+        self.sole_mask.load(Relaxed) != 0
+    }
+
     /// Becomes the sole thread if it can. This is no safepoint, and is cheap enough for any slow path.
     #[inline]
-    pub(crate) fn try_to_be_sole(&self) {
-        if self.sole_mask.load(Relaxed) != 0 || self.is_bystander {
+    pub fn try_to_be_sole(&self) {
+        if self.is_sole() || self.is_bystander {
             return;
         }
         let start = elapsed();

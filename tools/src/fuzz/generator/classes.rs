@@ -70,9 +70,10 @@ impl Generator {
             let statements = self.initial_values(LAZY, |_| true).into_iter().chain([effects]).collect();
             classes.push(self.class(LAZY, "class Lazy", [method("static <clinit>()V", statements)]));
         }
-        classes.append(&mut self.link_classes);
         classes.extend([FAULT, MAKER, OTHER].map(plain));
-        classes.push(self.driver(&parameters, &run));
+        let driver = self.driver(&parameters, &run);
+        classes.append(&mut self.link_classes);
+        classes.push(driver);
         Program { tree: Node::sequence(classes), bytecodes }
     }
 
@@ -118,7 +119,8 @@ impl Generator {
             let of = if types::is_reference(field.of) { OBJECT } else { types::widened(field.of) };
             plain(format!("{load} {field}, invokestatic Observer.see({of})V"))
         };
-        self.fields_of(class).into_iter().map(show).collect()
+        let regions = (class == "Main" && self.uses_addresses).then(|| plain("invokestatic Memory.see()V"));
+        self.fields_of(class).into_iter().map(show).chain(regions).collect()
     }
 
     fn initial_values(&mut self, class: &str, is_wanted: impl Fn(&Field) -> bool) -> Vec<Node> {
@@ -189,6 +191,9 @@ impl Generator {
             rounds.extend(((number - 1) % resets_every == 0).then(|| plain("invokestatic Driver.reset()V")));
             let arguments: String = parameters.iter().map(|of| format!("push {}, ", self.input(of))).collect();
             rounds.push(plain(format!("push {number}, {arguments}invokestatic Driver.{round}")));
+        }
+        if self.has_team {
+            rounds = vec![self.with_team(Node::sequence(rounds))];
         }
         self.scope.next_slot = 1;
         let loads: String = parameters.iter().map(|of| self.declare(of, true).load() + ", ").collect();

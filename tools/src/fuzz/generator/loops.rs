@@ -4,6 +4,7 @@ use brolga_classfile::Condition::{self, Ge, Gt, Le, Lt, Ne};
 
 use super::ranges::ZERO;
 use super::types::{self, INT, LONG, Type};
+use super::values::ROUND;
 use super::{Bounded, Generator, Local};
 use crate::fuzz::tree::Node;
 
@@ -65,7 +66,19 @@ impl Generator {
 
     /// Code that pushes a limit of at most `end`, with places for what it adds to `operands`.
     fn upper_limit(&mut self, end: i32, operands: &mut Vec<Node>) -> String {
-        match self.rng.u32(..6) {
+        match self.rng.u32(..8) {
+            // From round to round, it goes from just below a whole number of vectors to just above.
+            6 if end > 8 => {
+                let lanes = 1 << self.rng.u32(2..=(end - 3).ilog2().min(7));
+                let whole = lanes * self.rng.i32(1..=(end - 3) / lanes);
+                format!("getstatic {ROUND}, push 6, irem, push {}, iadd", whole - 2)
+            }
+            // The profile has only short runs, or only long ones.
+            7 => {
+                let short = self.rng.i32(1..=end.min(5));
+                let (early, late) = self.pick(&[(short, end), (short, end), (end, short)]);
+                format!("{}, push {}, imul, push {early}, iadd", self.drift(), late - early)
+            }
             0 | 1 => {
                 operands.push(self.leaf(INT));
                 format!("_, push 1, iushr, push {end}, irem, push 1, iadd")

@@ -12,6 +12,8 @@ mod constants;
 mod control;
 mod counters;
 mod earlier;
+mod extremes;
+mod games;
 mod idioms;
 mod invariants;
 mod kernels;
@@ -21,6 +23,7 @@ mod methods;
 mod objects;
 mod places;
 mod ranges;
+mod raw_places;
 mod statements;
 pub mod types;
 mod values;
@@ -38,6 +41,9 @@ use super::tree::{self, Node, Sort};
 
 /// About how many bytecodes one round may execute.
 const ROUND_BUDGET: u64 = 40_000;
+/// One program in this many has threads. It takes a few times as long as another.
+const TEAM_EVERY: u32 = 12;
+const ADDRESSES_EVERY: u32 = 8;
 
 pub struct Program {
     pub tree: Node,
@@ -102,6 +108,10 @@ struct Generator {
     theme: Option<Maker<()>>,
     /// Whether to leave out what another JVM may round differently, or would take long over.
     is_portable: bool,
+    /// Whether other threads play games during the rounds.
+    has_team: bool,
+    /// Whether some fields and elements are reached through `Unsafe`, buffers and segments.
+    uses_addresses: bool,
     types: Vec<Type>,
     /// Of the arrays of primitive types.
     length: i32,
@@ -139,10 +149,15 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
         17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
         _ => (None, any_length, 20..40),
     };
+    let uses_addresses = rng.u32(..ADDRESSES_EVERY) == 0;
+    let theme = if uses_addresses && rng.bool() { Some(Generator::overlapping_accesses as Maker<()>) } else { theme };
+    let has_team = rng.u32(..TEAM_EVERY) == 0;
     let mut generator = Generator {
         style: rng.u64(..),
         theme,
         is_portable,
+        has_team,
+        uses_addresses,
         types: Vec::new(),
         length: rng.i32(length),
         rounds: rng.i32(rounds),
@@ -154,7 +169,7 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
         names: 0,
         scope: Scope { trips: 1, hazards: [0, 0, 1, 3][rng.usize(..4)], ..Scope::default() },
         depth: 0,
-        room: rng.i32(110..290),
+        room: rng.i32(if has_team { 30..110 } else { 110..290 }),
         cost: 0,
         rng,
     };
@@ -307,7 +322,8 @@ impl Local {
     /// It is an `int` or a `long`.
     fn increment(self, by: i32) -> String {
         match self.of {
-            INT => format!("iinc {} {by}", self.slot),
+            INT if i16::try_from(by).is_ok() => format!("iinc {} {by}", self.slot),
+            INT => format!("{}, push {by}, iadd, {}", self.load(), self.store()),
             _ => format!("{}, push {by}L, ladd, {}", self.load(), self.store()),
         }
     }

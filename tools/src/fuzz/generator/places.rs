@@ -41,6 +41,11 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn element(array_type: Type, array: Node, index: Node) -> Place {
+        let (of, prefix) = (&array_type[1..], types::element_prefix(&array_type[1..]));
+        Place { of, address: vec![array, index], load: format!("{prefix}aload"), store: format!("{prefix}astore") }
+    }
+
     /// The lines for its address.
     pub fn operands(&self) -> String {
         "_, ".repeat(self.address.len())
@@ -75,23 +80,26 @@ impl Generator {
 
     pub(super) fn instance_place(&mut self, object: Node, of: Type, is_written: bool) -> Place {
         let field = self.field("Base", of, is_written);
-        Place {
-            of: field.of,
-            address: vec![object],
-            load: format!("getfield {field}"),
-            store: format!("putfield {field}"),
+        let (load, store) = (format!("getfield {field}"), format!("putfield {field}"));
+        let mut place = Place { of: field.of, address: vec![object], load, store };
+        if self.uses_addresses && self.chance(25) {
+            self.by_offset(&field, &mut place);
         }
+        place
     }
 
     /// Some programs write elements by their addresses too, through a variable handle.
     pub(super) fn element(&mut self, array_type: Type, array: Node, index: Node) -> Place {
-        let (of, prefix) = (&array_type[1..], types::element_prefix(&array_type[1..]));
-        let mut store = format!("{prefix}astore");
+        let (of, mut place) = (&array_type[1..], Place::element(array_type, array, index));
         if matches!(of, INT | types::LONG | "F" | "D" | OBJECT) && self.favour("addresses") > 2 && self.chance(30) {
             self.charge(60);
-            store = format!("invokestatic Handles.setOpaque([{of}I{of})V");
+            place.store = format!("invokestatic Handles.setOpaque([{of}I{of})V");
         }
-        Place { of, address: vec![array, index], load: format!("{prefix}aload"), store }
+        if self.uses_addresses && self.has_addresses(array_type) && self.chance(50) {
+            let region = self.region(30);
+            self.by_address(array_type, region, &mut place);
+        }
+        place
     }
 
     /// A place whose type is `of` once it is widened.

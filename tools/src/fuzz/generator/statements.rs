@@ -43,6 +43,8 @@ const COMPOUND: &[Production<()>] = &[
     (2, Generator::handover),
     (3, Generator::crowd),
     (1, Generator::oddity),
+    (7, Generator::overflowing_loop),
+    (20, Generator::overlapping_accesses),
 ];
 
 impl Generator {

@@ -11,6 +11,7 @@ pub const BASE: Type = "LBase;";
 pub const SHAPE: Type = "LShape;";
 pub const CLASS: Type = "Ljava/lang/Class;";
 pub const STRING: Type = "Ljava/lang/String;";
+pub const UNSAFE: &str = "jdk/internal/misc/Unsafe";
 
 pub const NUMBERS: [Type; 4] = [INT, LONG, "F", "D"];
 pub const ELEMENTS: [Type; 8] = ["Z", "B", "C", "S", INT, LONG, "F", "D"];
@@ -93,6 +94,15 @@ pub fn box_name(of: Type) -> &'static str {
     ELEMENTS.iter().position(|&other| other == of).map_or("Object", |position| names[position])
 }
 
+/// A primitive type as the names of methods have it, as in `getInt`.
+pub fn keyword(of: Type) -> &'static str {
+    match of {
+        "C" => "Char",
+        INT => "Int",
+        _ => box_name(of),
+    }
+}
+
 /// The type as the operand of `checkcast`.
 pub fn class_name(of: Type) -> &'static str {
     if is_array(of) { of } else { &of[1..of.len() - 1] }
@@ -121,6 +131,15 @@ pub fn comparison(of: Type) -> &'static str {
 /// The instruction, if one is needed, that converts a number on the operand stack.
 pub fn conversion(from: Type, to: Type) -> String {
     if widened(from) == widened(to) { String::new() } else { format!("{}2{}", prefix(from), prefix(to)) }
+}
+
+/// Code that cuts a value on the operand stack down to a type that is narrower than `int`, if it is one.
+pub fn narrowing(of: Type) -> String {
+    match of {
+        "Z" => "push 1, iand".into(),
+        "B" | "C" | "S" => format!("i2{}", element_prefix(of)),
+        _ => String::new(),
+    }
 }
 
 /// Code that turns a number into a `long`, the same one for every NaN.

@@ -49,7 +49,7 @@ impl Generator {
 
     pub(super) fn value(&mut self, of: Type) -> Node {
         if types::widened(of) != of {
-            let narrowing = if of == "Z" { "push 1, iand".into() } else { format!("i2{}", types::element_prefix(of)) };
+            let narrowing = types::narrowing(of);
             let wide = self.value(INT);
             return self.node(Sort::Value(INT), format!("_, {narrowing}"), vec![wide]);
         }

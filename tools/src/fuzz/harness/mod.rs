@@ -1,6 +1,8 @@
 //! The Java side of a run: the classes that load a generated program and write its transcript.
 
 mod handles;
+pub mod memory;
+mod raw;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -13,9 +15,24 @@ use crate::assembler::{Assembled, assemble};
 pub const DRIVER: &str = "Driver";
 /// The class of a program that loads a subclass when the time has come, without the caller's code seeing how.
 pub const MAKER: &str = "Maker";
+/// The interface of what a team of threads does, and the start of the name of each class that takes part.
+pub const GAME: &str = "Game";
+/// The class of those threads.
+pub const TEAM: &str = "Team";
+/// The option that lets programs use the JDK's own `Unsafe`.
+pub const EXPORT: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
 
 pub static CLASSES: LazyLock<Vec<Assembled>> = LazyLock::new(|| {
-    let listing = [include_str!("harness.listing"), &see(), &fill(), &handles::listing()].join("\n");
+    let listing = [
+        include_str!("harness.listing"),
+        &see(),
+        &fill(),
+        include_str!("team.listing"),
+        &handles::listing(),
+        &raw::listing(),
+        &memory::listing(),
+    ]
+    .join("\n");
     assemble(&listing).expect("the harness assembles")
 });
 

@@ -1,0 +1,118 @@
+//! What the threads of a program do: a few *games*, each a class that is expanded from the grammar in `games.txt`.
+//!
+//! A game checks itself, and shares nothing with the rest of the program. Its whole protocol is the text of one node,
+//! so a reducer can take a game away, but cannot turn it into one that has a race or a deadlock of its own.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::Generator;
+use super::idioms::Hole;
+use super::types::{self, INT, LONG, Type};
+use crate::fuzz::harness::GAME;
+use crate::fuzz::tree::{self, Node, Sort};
+
+/// The alternatives for each name, with commas between their lines.
+static RULES: LazyLock<HashMap<&str, Vec<String>>> = LazyLock::new(|| {
+    let (mut rules, mut name) = (HashMap::<_, Vec<String>>::new(), "");
+    for line in include_str!("games.txt").lines().filter(|line| !line.starts_with('#')) {
+        if let Some(next) = line.strip_prefix("rule ") {
+            name = next;
+            rules.entry(name).or_default().push(String::new());
+        } else if let Some(text) = rules.get_mut(name).and_then(|alternatives| alternatives.last_mut()) {
+            text.extend([line, ","]);
+        }
+    }
+    rules
+});
+
+impl Generator {
+    /// Adds the classes of some games, and returns a statement that runs `rounds` while a team plays them.
+    pub(super) fn with_team(&mut self, rounds: Node) -> Node {
+        let members = self.pick(&[2, 2, 2, 3, 4]);
+        let mut rules = vec![self.pick(&["game", "game", "game", "game", "game", "game", "marathon"])];
+        // Another JVM would run a marathon to its end.
+        if self.is_portable {
+            rules[0] = "game";
+        }
+        for (rule, percent) in [("game", 50), ("company", 40)] {
+            if self.chance(percent) {
+                rules.push(rule);
+            }
+        }
+        let (mut plays, mut checks) = (Vec::new(), Vec::new());
+        for rule in rules {
+            let class = self.game(rule, members);
+            plays.push(format!("iload 1, iload 2, invokestatic {class}.run(II)V"));
+            checks.push(format!("invokestatic {class}.check()V"));
+        }
+        let [plays, checks] = [plays, checks].map(|calls| {
+            Node::sequence(calls.into_iter().map(|call| Node::new(Sort::Statement, call, Vec::new())).collect())
+        });
+        let text = format!(
+            "class {GAME}s implements {GAME}, method <init>()V, aload 0, invokespecial java/lang/Object.<init>()V, return,
+             method play(II)V, _, return, method check()V, _, return"
+        );
+        self.link_classes.push(Node::new(Sort::Statement, text, vec![plays, checks]));
+        let text = format!(
+            "new {GAME}s, dup, invokespecial {GAME}s.<init>()V, push {members}, invokestatic Team.begin(L{GAME};I)V,
+             _, invokestatic Team.finish()V"
+        );
+        Node::new(Sort::Statement, text, vec![rounds])
+    }
+
+    /// Returns the name of its class.
+    fn game(&mut self, rule: &str, members: u32) -> String {
+        let (class, mut lines) = (self.name(GAME), Vec::new());
+        self.expand("class", "0", INT, &mut lines);
+        self.expand(rule, "0", INT, &mut lines);
+        let holes = lines.iter().filter(|line| *line == "_").map(|_| self.private_value(2)).collect();
+        let text = lines.join(",").replace("$C", &class).replace("$MEMBERS", &members.to_string());
+        let text = text.replace("$LENGTH", self.pick(&["20", "60", "150"]));
+        self.link_classes.push(Node::new(Sort::Statement, text, holes));
+        class
+    }
+
+    fn expand(&mut self, rule: &str, number: &str, of: Type, lines: &mut Vec<String>) {
+        let alternatives = &RULES[rule];
+        let mut text = alternatives[self.rng.usize(..alternatives.len())].clone();
+        while let Some((start, end)) = text.find('{').zip(text.find('}')) {
+            let choice = self.pick(&text[start + 1..end].split('|').collect::<Vec<_>>()).to_owned();
+            text.replace_range(start..=end, &choice);
+        }
+        let (suffix, unsafe_name) = match of {
+            INT => ("", "Int"),
+            LONG => ("L", "Long"),
+            _ => ("", "Reference"),
+        };
+        let (prefix, box_name) = (types::prefix(of), types::box_name(of));
+        let values = [number, of, prefix, suffix, box_name, unsafe_name];
+        for (name, value) in ["$N", "$T", "$P", "$S", "$B", "$U"].into_iter().zip(values) {
+            text = text.replace(name, value);
+        }
+        for line in tree::lines(&text) {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["use", rule] => self.expand(rule, number, of, lines),
+                ["use", rule, number] => self.expand(rule, number, of, lines),
+                ["use", rule, number, of] => self.expand(rule, number, types::named(of), lines),
+                ["forbid", ref words @ ..] => lines
+                    .push(format!("push \"{}\", invokestatic Team.forbid(Ljava/lang/String;)V", words.join("\\u0020"))),
+                _ => lines.push(line.into()),
+            }
+        }
+    }
+
+    /// An `int` that depends on local 2 alone, so that any thread may compute it.
+    fn private_value(&mut self, depth: u32) -> Node {
+        if depth > 0 && self.chance(70) {
+            let fill = |this: &mut Self, hole| match hole {
+                Hole::Constant(_) => None,
+                _ => Some(this.private_value(depth - 1)),
+            };
+            if let Some(node) = self.idiom_among(INT, |section| section == "lanes", fill) {
+                return node;
+            }
+        }
+        Node::new(Sort::Value(INT), "iload 2", Vec::new())
+    }
+}
