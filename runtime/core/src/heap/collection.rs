@@ -16,6 +16,7 @@ use super::{Contents, checker, eden, mark_compact, references, scavenge, unloadi
 use crate::execution::schedule;
 use crate::known::is_bootstrapped;
 use crate::observer::{self, Event};
+use crate::thread::monitor_queues;
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::vm::vm;
 use crate::{Options, Thread, inform, memory, method_area};
@@ -217,6 +218,7 @@ impl Heap {
             spaces.sizing.after_young(start - self.resumed, start.elapsed(), spaces.kept_bytes());
             (&mut self.young, "Young")
         };
+        monitor_queues::follow_objects(world);
         spaces.note_touched();
         if options.verify_heap {
             // SAFETY: the collection has emptied both, but for the islands.

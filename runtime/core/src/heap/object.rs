@@ -12,7 +12,6 @@ use brolga_classfile::Kind;
 
 use crate::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
 use crate::method_area::{self, Shape};
-use crate::thread::HashUse;
 use crate::{Class, Field, Thread};
 
 pub const MARK_OFFSET: usize = 4;
@@ -305,15 +304,9 @@ pub trait Reference: Copy {
 
     #[inline]
     fn identity_hash(self, thread: &Thread) -> u32 {
-        self.hash_for(thread, HashUse::Java)
-    }
-
-    /// The identity hash. `purpose` decides how it is chosen if there is none yet.
-    #[inline]
-    fn hash_for(self, thread: &Thread, purpose: HashUse) -> u32 {
         let mark = self.object().mark();
         if mark.load(Ordering::Relaxed) >> HASH_SHIFT == 0 {
-            let hash = thread.new_hash(self.object(), purpose);
+            let hash = thread.new_hash(self.object());
             let assign = |mark: u32| (mark >> HASH_SHIFT == 0).then_some(mark | hash << HASH_SHIFT);
             let _ = mark.fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
         }

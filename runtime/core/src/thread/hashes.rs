@@ -8,8 +8,6 @@
 //!   from that: a `Class`, an enum constant, a `Module` and the built-in class loaders.
 //! - Any other hash is *drawn* from a sequence of the thread's. Each of the boot loader's classes has a sequence to
 //!   itself, so the library's private objects take nothing from that of `Object`. All other classes share one.
-//!
-//! A monitor's queue needs a hash too. Whether it does depends on timing, so monitors have their own sequences.
 
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
@@ -24,13 +22,6 @@ use crate::method_area::Shape;
 use crate::vm::vm;
 use crate::{Class, Object, Reference};
 
-/// Why an object needs a hash.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum HashUse {
-    Java,
-    Monitor,
-}
-
 /// The `n`th hash of a sequence is a mixture of `n`, the sequence's key and the seed.
 #[derive(Default)]
 pub(super) struct Sequences {
@@ -42,15 +33,14 @@ pub(super) struct Sequences {
 }
 
 impl Sequences {
-    fn draw(&self, class: &'static Class, purpose: HashUse) -> u64 {
+    fn draw(&self, class: &'static Class) -> u64 {
         let is_own = class.loader.is_boot();
-        if purpose == HashUse::Java && (!is_own || class.superclass.is_none()) {
+        if !is_own || class.superclass.is_none() {
             let count = &self.busiest[usize::from(is_own)];
             count.update(|count| count + 1);
             return mix(self.seed.get(), 2 * count.get() + u64::from(is_own));
         }
-        let subject = if is_own { class.element_type().fingerprint() } else { 0 };
-        let key = subject ^ (u64::from(class.is_array()) << 1 | u64::from(purpose == HashUse::Monitor));
+        let key = class.element_type().fingerprint() ^ u64::from(class.is_array());
         let mut others = self.others.borrow_mut();
         let count = others.entry(key).or_default();
         *count += 1;
@@ -79,24 +69,24 @@ impl Thread {
     }
 
     /// An identity hash for an object that has none: not zero, and small enough for the mark word.
-    pub(crate) fn new_hash(&self, object: Object, purpose: HashUse) -> u32 {
+    pub(crate) fn new_hash(&self, object: Object) -> u32 {
         debug_assert!(!self.is_bystander);
         if vm().options.variant.has_equal_hashes {
             return 1;
         }
-        let bits = self.derive_hash(object, purpose).unwrap_or_else(|| self.hashes.draw(object.class(), purpose));
+        let bits = self.derive_hash(object).unwrap_or_else(|| self.hashes.draw(object.class()));
         (bits as u32 >> HASH_SHIFT).max(1)
     }
 
-    fn derive_hash(&self, object: Object, purpose: HashUse) -> Option<u64> {
+    fn derive_hash(&self, object: Object) -> Option<u64> {
         let (class, known) = (object.class(), known());
         let within =
-            |loader: Option<Object>, name: u64| mix(name, loader.map_or(0, |it| it.hash_for(self, purpose).into()));
+            |loader: Option<Object>, name: u64| mix(name, loader.map_or(0, |it| it.identity_hash(self).into()));
         if class.shape == Shape::Mirror {
             let class = object.mirrored();
             Some(within(class.loader.object(), hash_of(lasting_name(class))))
         } else if class.is_subtype_of(known.enum_ordinal.class()) {
-            Some(mix(class.mirror().hash_for(self, purpose).into(), object.get::<u32>(known.enum_ordinal).into()))
+            Some(mix(class.mirror().identity_hash(self).into(), object.get::<u32>(known.enum_ordinal).into()))
         } else if class == known.module_name.class() {
             let name = object.get_reference(known.module_name).map(string::units);
             Some(within(object.get_reference(known.module_loader), hash_of(name)))

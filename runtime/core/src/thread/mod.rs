@@ -10,6 +10,7 @@ mod hashes;
 mod interruption;
 mod local_references;
 pub mod monitor;
+pub(crate) mod monitor_queues;
 mod native_stack;
 pub mod parallelism;
 mod parking;
@@ -18,7 +19,6 @@ mod requests;
 pub mod safepoint;
 pub mod single_thread;
 mod vm_stack;
-mod wait_set;
 mod walk;
 
 use std::cell::{Cell, RefCell};
@@ -29,7 +29,6 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering}
 pub(crate) use area::Area;
 pub use frame::{Frame, FrameKind, Slot};
 pub use handles::Handle;
-pub use hashes::HashUse;
 pub use interruption::Place;
 pub(crate) use native_stack::{growing_native_stack, native_stack_sizes};
 pub(crate) use requests::Request;

@@ -2,7 +2,7 @@
 //!
 //! An object's mark says only that it is locked, and whether a thread may be waiting for it. The owner is the thread
 //! whose lock stack holds the object; each recursive entry adds it again, tagged with [`RECURSIVE`]. Threads that wait
-//! are found by the object's identity hash, which does not move. So no monitor is ever inflated or deflated.
+//! are in a side table (see `monitor_queues`). So no monitor is ever inflated or deflated.
 //!
 //! `notify` only marks a waiter, and the release of the lock wakes it. Woken sooner, it could take the owner's processor
 //! just to find the lock taken.
@@ -14,12 +14,10 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use parking_lot_core::FilterOp;
-
 use super::area::Area;
+use super::monitor_queues::{Queue, Queues, Ticket};
 use super::parking::wake;
-use super::wait_set::{Ticket, WaitSet};
-use super::{HashUse, Status, Thread};
+use super::{Status, Thread};
 use crate::heap::object::{CONTENDED, LOCKED};
 use crate::vm::vm;
 use crate::{Handle, Object, Reference, Thrown, Throws, errors};
@@ -64,15 +62,6 @@ impl LockStack {
     }
 }
 
-/// Keys are odd, which keeps them apart from the addresses that others park under.
-fn entry_key(thread: &Thread, object: Object) -> usize {
-    (object.hash_for(thread, HashUse::Monitor) as usize) << 2 | 1
-}
-
-fn wait_key(Ticket(ticket): Ticket) -> usize {
-    ticket << 2 | 3
-}
-
 #[inline]
 fn try_acquire(object: Object) -> bool {
     object.mark().fetch_update(Acquire, Relaxed, |mark| (mark & LOCKED == 0).then_some(mark | LOCKED)).is_ok()
@@ -81,7 +70,6 @@ fn try_acquire(object: Object) -> bool {
 /// Returns the object, which may have moved.
 #[cold]
 fn acquire_contended(thread: &Thread, object: Object) -> Object {
-    let key = entry_key(thread, object);
     thread.awaited.set(Some(object));
     let object = || thread.awaited.get().expect("just set");
     let mut spins = 0;
@@ -90,9 +78,8 @@ fn acquire_contended(thread: &Thread, object: Object) -> Object {
             (0..2 << spins.min(6)).for_each(|_| std::hint::spin_loop());
             spins += 1;
         } else {
-            let contend = |mark| (mark & LOCKED != 0).then_some(mark | CONTENDED);
-            let is_still_locked = || object().mark().fetch_update(Relaxed, Relaxed, contend).is_ok();
-            thread.block(key, Status::Blocked, None, is_still_locked, || ());
+            let ticket = Ticket::draw();
+            thread.block(ticket.key(), Status::Blocked, None, || join_if_locked(thread, object(), ticket), || ());
             spins = 0;
         }
     }
@@ -100,40 +87,37 @@ fn acquire_contended(thread: &Thread, object: Object) -> Object {
     thread.awaited.take().expect("just set")
 }
 
+/// Returns whether the thread has joined those that are entering. It must then park.
+fn join_if_locked(thread: &Thread, object: Object, ticket: Ticket) -> bool {
+    // An owner that sees the mark looks at the queues, and so waits until the thread is there.
+    let mut queues = Queues::of(object);
+    let contend = |mark| (mark & LOCKED != 0).then_some(mark | CONTENDED);
+    if object.mark().fetch_update(Relaxed, Relaxed, contend).is_err() {
+        return false;
+    }
+    // SAFETY: nothing wakes the thread but a release that has taken it out.
+    unsafe { queues.join(Queue::Entering, thread, ticket) };
+    true
+}
+
 #[inline]
-fn release(thread: &Thread, object: Object) {
+fn release(object: Object) {
     let unlock = |mark| (mark & CONTENDED == 0).then_some(mark & !LOCKED);
     if object.mark().fetch_update(Release, Relaxed, unlock).is_err() {
-        release_contended(thread, object);
+        release_contended(object);
     }
 }
 
 /// Wakes one thread that is entering and one that was notified, so that neither kind starves. Their releases wake the rest.
 #[cold]
-fn release_contended(thread: &Thread, object: Object) {
-    // Only the owner notifies, so none is missed by looking first.
-    let mut wait_set = WaitSet::of(thread, object);
-    let notified = wait_set.take_notified();
-    let has_more_notified = notified.is_some() && wait_set.has_notified();
-    drop(wait_set);
-    wake(entry_key(thread, object), first_awaiting(object), |are_more| {
-        object.mark().fetch_and(if are_more || has_more_notified { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
-    });
-    if let Some(ticket) = notified {
-        wake(wait_key(ticket), |_| FilterOp::Unpark, |_| ());
-    }
-}
-
-/// Picks the first thread that awaits `object`. Others under the same key share only its hash.
-fn first_awaiting(object: Object) -> impl FnMut(&Thread) -> FilterOp {
-    let mut has_picked = false;
-    move |parked| match () {
-        _ if has_picked => FilterOp::Stop,
-        _ if parked.awaited.get() != Some(object) => FilterOp::Skip,
-        _ => {
-            has_picked = true;
-            FilterOp::Unpark
-        }
+fn release_contended(object: Object) {
+    let (mut queues, ready) = (Queues::of(object), [Queue::Entering, Queue::Notified]);
+    let tickets = ready.map(|queue| queues.take_first(queue));
+    let are_more = ready.iter().any(|&queue| queues.has_any(queue));
+    object.mark().fetch_and(if are_more { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
+    drop(queues);
+    for ticket in tickets.into_iter().flatten() {
+        wake(ticket.key());
     }
 }
 
@@ -169,7 +153,7 @@ pub fn try_exit(thread: &Thread, object: Object) -> bool {
     later.windows(2).for_each(|pair| pair[0].set(pair[1].get()));
     thread.locks.top.set(thread.locks.top.get().wrapping_sub(1));
     if is_last {
-        release(thread, object);
+        release(object);
     }
     true
 }
@@ -244,19 +228,20 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
     }
     let mut has_released = false;
     thread.awaited.set(Some(object.object()));
+    let ticket = Ticket::draw();
     // SAFETY: it leaves below.
-    let ticket = unsafe { WaitSet::of(thread, object.object()).join(thread) };
+    unsafe { Queues::of(object.object()).join(Queue::Waiting, thread, ticket) };
     thread.block_interruptibly(
-        wait_key(ticket),
+        ticket.key(),
         Status::Waiting { timed: timeout.is_some() },
         timeout,
         || true,
         || {
-            release(thread, object.object());
+            release(object.object());
             has_released = true;
         },
     );
-    let is_notified = WaitSet::of(thread, object.object()).leave(thread, ticket);
+    let is_notified = Queues::of(object.object()).leave(thread, ticket);
     thread.awaited.set(None);
     if has_released {
         acquire_contended(thread, object.object());
@@ -270,8 +255,8 @@ pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
     if !holds(thread, object) {
         return Err(not_owner(thread));
     }
-    let mut wait_set = WaitSet::of(thread, object);
-    while let Some(waiter) = wait_set.notify_first() {
+    let mut queues = Queues::of(object);
+    while let Some(waiter) = queues.notify_first() {
         vm().library.set_status(waiter, Status::Blocked);
         object.mark().fetch_or(CONTENDED, Relaxed);
         if !all {

@@ -15,18 +15,10 @@ use crate::{Reference, Throws, errors};
 /// and would spin instead.
 const SHORTEST_WAIT: Duration = Duration::from_micros(5);
 
-/// Wakes the threads parked under `key` that `choose` picks, and tells `done` whether any is left. Both run under
-/// the queue's lock, and must not reach a safepoint.
-pub(super) fn wake(key: usize, mut choose: impl FnMut(&Thread) -> FilterOp, done: impl FnOnce(bool)) {
-    // SAFETY: a token is the address of a thread that is parked, and so still attached.
-    let choose = |token: ParkToken| choose(unsafe { &*(token.0 as *const Thread) });
-    // SAFETY: the keys are ours, and the callbacks do not park.
-    unsafe {
-        parking_lot_core::unpark_filter(key, choose, |result| {
-            done(result.have_more_threads);
-            DEFAULT_UNPARK_TOKEN
-        });
-    }
+/// Wakes the thread that is parked under `key`, if there is one.
+pub(super) fn wake(key: usize) {
+    // SAFETY: the keys are ours, and the callback does not park.
+    unsafe { parking_lot_core::unpark_one(key, |_| DEFAULT_UNPARK_TOKEN) };
 }
 
 impl Thread {
@@ -107,7 +99,7 @@ impl Thread {
     /// `LockSupport.unpark` of this thread. The caller keeps it from detaching.
     pub fn unpark(&self) {
         if !self.has_permit.swap(true, SeqCst) && self.parked_on.load(SeqCst) == self.address() {
-            wake(self.address(), |_| FilterOp::Unpark, |_| ());
+            wake(self.address());
         }
     }
 

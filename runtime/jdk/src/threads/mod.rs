@@ -185,8 +185,6 @@ fn construct_current(thread: &Thread, name: Option<&str>, group: Handle, daemon:
     }
     fields.of(object).inspect(|holder| holder.set(fields.daemon, u8::from(daemon)));
     enlist(thread);
-    // As for a thread that is started.
-    object.identity_hash(thread);
     Ok(object)
 }
 

@@ -19,8 +19,6 @@ const FEW_THREADS: usize = 256;
 
 /// When it returns, the new thread is alive or has been.
 pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
-    // Its monitor will need a hash, which would otherwise be chosen by whichever came first: a joiner or its own end.
-    object.identity_hash(thread);
     let is_virtual = is_virtual(object);
     if suspension::withholds(object)
         || (is_virtual && carriers::hand_over(object.object()))
