@@ -58,7 +58,7 @@ public class ResidentSize {
                 parts.add(part);
             }
             for (System.gc(); !parts.isEmpty(); System.gc()) parts.remove(0);
-            System.out.println("has come down: " + (megabytes("VmRSS") - megabytesBesideHeap() <= 200));
+            System.out.println("has come down: " + (megabytes("VmRSS") - megabytesBesideHeap() <= 140));
         }
     }
 

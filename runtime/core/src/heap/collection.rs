@@ -229,10 +229,11 @@ impl Heap {
         }
         memory::ballast::replenish();
         spaces.open_eden();
+        let is_requested = matches!(extent, Extent::Full(Thoroughness::Exact));
         if matches!(extent, Extent::Full(_)) {
-            spaces.release_after_full();
+            spaces.release_after_full(is_requested);
         }
-        spaces.release_idle(matches!(extent, Extent::Full(Thoroughness::Exact)));
+        spaces.release_idle(is_requested);
         let pause = start.elapsed();
         *total = Collections { count: total.count + 1, time: total.time + pause };
         if options.verify_heap {

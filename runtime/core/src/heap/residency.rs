@@ -92,9 +92,13 @@ impl Spaces {
         self.decommit_unneeded();
     }
 
-    /// Follows a full collection, and gives back the memory that will not be needed before the next one.
-    pub fn release_after_full(&mut self) {
-        let spare = self.sizing.full_at.saturating_sub(self.tenured_bytes());
+    /// Follows a full collection, and gives back the memory that will not be needed before the next one. A program that
+    /// has asked for it may be about to rest, so each space then keeps no more in reserve than is live, or than `-Xms`.
+    pub fn release_after_full(&mut self, is_requested: bool) {
+        let mut spare = self.sizing.full_at.saturating_sub(self.tenured_bytes());
+        if is_requested {
+            spare = spare.min(self.tenured_bytes().max(self.sizing.initial_heap));
+        }
         self.release(OLD, spare);
         self.large.release_free(self.occupied()[OLD].end, spare);
         self.decommit_unneeded();
