@@ -33,7 +33,7 @@ pub(crate) fn try_allocate_in_tlab(
 /// # Safety
 /// The memory at `address` is zeroed, unused, and as large as the object.
 #[inline]
-unsafe fn write_header(address: usize, class: &'static Class, second_word: u32) -> Object {
+pub(super) unsafe fn write_header(address: usize, class: &'static Class, second_word: u32) -> Object {
     // SAFETY: the caller's contract. A header makes the memory an object.
     let object = unsafe {
         let object = Object::at(address).unwrap_unchecked();
@@ -122,6 +122,7 @@ pub fn new_multi_array(thread: &Thread, class: &'static Class, lengths: &[i32]) 
     thread.scope(|| {
         let array = thread.handle(array);
         for index in 0..array.length() {
+            thread.poll();
             array.set_element(index, new_multi_array(thread, component, inner)?);
         }
         Ok(array.object())

@@ -11,6 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::large_space::{Claim, LARGE_BYTES};
 use super::mark_compact::Thoroughness;
+use super::object::ELEMENTS_OFFSET;
 use super::spaces::{Spaces, Usage};
 use super::{Contents, checker, eden, mark_compact, references, scavenge, unloading};
 use crate::execution::schedule;
@@ -23,6 +24,9 @@ use crate::{Options, Thread, inform, memory, method_area};
 
 /// Under `-XX:CollectEvery`, one collection in this many is a full one.
 const STRESS_FULL_EVERY: u64 = 8;
+
+/// Zeroing this many bytes takes about a millisecond.
+const BRIEF_ZEROING: usize = 8 << 20;
 
 /// How many collections of one kind there have been, and how long they took.
 #[derive(Clone, Copy, Debug, Default)]
@@ -151,7 +155,26 @@ pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
     let claim = within_budget(&mut heap().spaces);
     claim
         .or_else(|| collect_until(thread, bytes, within_budget, |spaces| spaces.allocate_large_before_eden(bytes)))
-        .map(Claim::zeroed)
+        .map(
+            |claim| {
+                if claim.stale_bytes() > BRIEF_ZEROING { zero_outside(thread, claim, bytes) } else { claim.zeroed() }
+            },
+        )
+}
+
+/// Zeroes the memory for a large object while collections go on. Meanwhile it is a pinned `long[]`, whose elements no
+/// collection looks at.
+#[cold]
+fn zero_outside(thread: &Thread, claim: Claim, bytes: usize) -> usize {
+    let (stand_in, stale) = claim.into_longs(bytes);
+    thread.pin(stand_in);
+    // SAFETY: the range lies in the array's elements, and no other thread can reach the array.
+    thread.outside(|| unsafe { (stale.start as *mut u8).write_bytes(0, stale.len()) });
+    thread.unpin(stand_in);
+    heap().spaces.large.rejuvenate(stand_in);
+    // SAFETY: the array is given up, and there is no safepoint before the caller writes the real header.
+    unsafe { (stand_in.address() as *mut u8).write_bytes(0, ELEMENTS_OFFSET) };
+    stand_in.address()
 }
 
 /// Collects more and more thoroughly until `attempt` succeeds. It runs before the world goes on, so no other thread

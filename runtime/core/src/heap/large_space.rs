@@ -10,11 +10,15 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use brolga_classfile::Kind;
+
+use super::allocation::write_header;
 use super::cards::CARD_BYTES;
 use super::object::ELEMENTS_OFFSET;
 use super::{pages, slots};
 use crate::Object;
 use crate::free_ranges::FreeRanges;
+use crate::known::known;
 
 /// Objects of this size or more are large.
 pub const LARGE_BYTES: usize = 128 << 10;
@@ -92,6 +96,21 @@ impl Claim {
         // SAFETY: the range lies in a block that was just taken.
         unsafe { (self.stale.start as *mut u8).write_bytes(0, self.stale.len()) };
         self.object
+    }
+
+    pub fn stale_bytes(&self) -> usize {
+        self.stale.len()
+    }
+
+    /// Makes it a `long[]` of `bytes` bytes. Returns that, and the part of its elements that is still to be zeroed.
+    pub fn into_longs(self, bytes: usize) -> (Object, Range<usize>) {
+        let length = (bytes - ELEMENTS_OFFSET) / size_of::<i64>();
+        // SAFETY: the block was just taken, for an object of that size.
+        let array = unsafe {
+            (self.object as *mut u8).write_bytes(0, ELEMENTS_OFFSET);
+            write_header(self.object, known().array(Kind::Long), length as u32)
+        };
+        (array, self.stale.start.max(self.object + ELEMENTS_OFFSET)..self.stale.end)
     }
 }
 
@@ -184,6 +203,15 @@ impl LargeSpace {
             self.young.extend(Object::at(object));
         }
         Claim { object, stale: zero_until.clamp(object, block.end)..block.end }
+    }
+
+    /// Makes an array of primitives young again, if collections have made it old.
+    pub fn rejuvenate(&mut self, array: Object) {
+        let (_, block) = with_block(&array);
+        if !block.is_young.swap(true, Relaxed) {
+            self.old_primitives.retain(|&other| other != array);
+            self.enlist(array);
+        }
     }
 
     /// Records how far the old space had written, before it shrinks.
