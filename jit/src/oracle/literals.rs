@@ -11,7 +11,7 @@ use brolga_classfile::{Access, Code, Constant, ConstantPool, Instruction, Kind, 
 use brolga_runtime::{Class, Field, linking};
 use hashbrown::{HashMap, HashSet};
 
-use super::privacy::Origin;
+use super::privacy::{Origin, is_made_by_program};
 
 /// The field is static, and its class is initialised.
 pub fn origin_of(field: &'static Field) -> Origin {
@@ -28,6 +28,9 @@ struct Literals(HashMap<u64, Vec<Origin>>);
 impl Literals {
     fn origin_of(&mut self, field: &'static Field) -> Origin {
         let class = field.class();
+        if is_made_by_program(class) {
+            return Origin::Run;
+        }
         if !self.0.contains_key(&class.fingerprint()) {
             // Initialisers may read each other's fields in a cycle, which this entry ends.
             self.0.insert(class.fingerprint(), Vec::new());

@@ -10,7 +10,7 @@
 //! not saved. See `brolga_runtime::execution::sampling`.
 
 use brolga_classfile::{Access, Constant as Symbolic, Instruction, Kind};
-use brolga_runtime::{Field, Method};
+use brolga_runtime::{Class, Field, Method};
 use hashbrown::HashMap;
 
 use super::literals;
@@ -80,13 +80,14 @@ impl Privacy {
     pub fn constant(&mut self, method: &Method, index: u16, value: Constant) -> Constant {
         // A class leads to its loader, which the run has made.
         let is_literal = !matches!(method.pool().get(index), Symbolic::Dynamic { .. } | Symbolic::Class(_));
-        let origin = if is_literal { Origin::ClassFiles } else { Origin::Run };
+        let may_be_secret = is_made_by_program(method.class()) && !is_small(value);
+        let origin = if is_literal && !may_be_secret { Origin::ClassFiles } else { Origin::Run };
         self.has_disclosed |= self.admit(value, origin).is_none();
         value
     }
 
     pub fn appendix(&mut self, method: &Method, pc: u16, value: Constant) -> Constant {
-        if has_pure_bootstrap(method, pc) {
+        if has_pure_bootstrap(method, pc) && !is_made_by_program(method.class()) {
             self.admit(value, Origin::ClassFiles);
         }
         value
@@ -133,6 +134,23 @@ fn is_random(field: &Field) -> bool {
     class.is("java/util/ImmutableCollections") && field.kind != Kind::Reference
         || class.is("java/lang/Enum") && field.name == "hash"
         || class.is("java/lang/ThreadLocal") && field.name == "threadLocalHashCode"
+}
+
+/// Whether the class's literals may be values of the run, as those of a compiled query or template are.
+pub fn is_made_by_program(class: &Class) -> bool {
+    class.is_generated && !class.loader.is_boot()
+}
+
+/// Whether it is a whole number that an instruction could hold as its operand.
+fn is_small(value: Constant) -> bool {
+    let number = match value {
+        Constant::Int(number) => number.into(),
+        Constant::Long(number) => number as f64,
+        Constant::Float(bits) => f32::from_bits(bits).into(),
+        Constant::Double(bits) => f64::from_bits(bits),
+        _ => return false,
+    };
+    f64::from(number as i16) == number
 }
 
 /// Whether an instance field is one in which the JDK describes classes and their members: an offset, a modifier, the

@@ -19,6 +19,27 @@ public class Secrets {
     static final byte[] SIZED = new byte[Integer.parseInt(System.getenv("PIN"))];
     static final long LITERAL = Long.reverse(0x1122334455667788L);
 
+    static final java.util.function.LongSupplier GENERATED = generate(key(7));
+
+    /** The pattern for a class that is made at run time. */
+    public static class Template implements java.util.function.LongSupplier {
+        public long getAsLong() {
+            return 0x3132333435363738L;
+        }
+    }
+
+    /** Makes a class that has the value for a literal. */
+    static java.util.function.LongSupplier generate(long value) {
+        try (var file = Secrets.class.getResourceAsStream("Secrets$Template.class")) {
+            byte[] bytes = file.readAllBytes();
+            java.nio.ByteBuffer.wrap(bytes).putLong(new String(bytes, "ISO-8859-1").indexOf("12345678"), value);
+            Class<?> made = MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+            return (java.util.function.LongSupplier) made.getConstructor().newInstance();
+        } catch (Exception e) {
+            throw new AssertionError(e);
+        }
+    }
+
     static java.util.function.LongSupplier capturing(long value) {
         return () -> value;
     }
@@ -36,6 +57,7 @@ public class Secrets {
         if (args.length > 0) Inputs.exitAtEndOfInput();
         long state = 0;
         for (int i = 0; i < 20_000 || args.length > 0; i++) state = mix(state);
+        for (int i = 0; i < 20_000; i++) state = state * 31 ^ GENERATED.getAsLong();
         System.out.println(state);
     }
 }
