@@ -28,8 +28,7 @@ impl Builder<'_> {
     pub(super) fn unsafe_access(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let value = match str::from_utf8(method.name.0).ok()? {
             "fullFence" => self.emit(Op::Fence(Fence::Full), &[], result),
-            "loadFence" | "storeFence" => self.emit(Op::Fence(Fence::AcquireRelease), &[], result),
-            "storeStoreFence" => self.emit(Op::Fence(Fence::Publish), &[], result),
+            "loadFence" | "storeFence" | "storeStoreFence" => self.emit(Op::Fence(Fence::AcquireRelease), &[], result),
             "allocateInstance" => {
                 let class = self.oracle.mirrored(self.emitter.graph.as_object(args[1])?)?;
                 let is_plain = !class.access.contains(brolga_classfile::Access::ABSTRACT)

@@ -323,7 +323,7 @@ pub enum Op {
 pub enum Writes {
     Nothing,
     Only(Location),
-    /// Or it orders other threads' writes before later reads.
+    /// Or it orders memory. Even a release counts, since programs that spin on a plain field rely on that.
     Anything,
 }
 
@@ -381,7 +381,7 @@ impl Op {
     pub fn writes(self) -> Writes {
         match self {
             Op::Load(Access { order: Order::Plain, .. }) | Op::Fence(Fence::Publish) => Writes::Nothing,
-            Op::Store(Access { order: Order::Plain | Order::Ordered, location, .. }) => match location {
+            Op::Store(Access { order: Order::Plain, location, .. }) => match location {
                 Location::Raw(kind) => kind.map_or(Writes::Anything, |kind| Writes::Only(Location::Element(kind))),
                 _ => Writes::Only(location),
             },
