@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::generator::games_alone;
 use super::own_program::OwnProgram;
 use super::runner::Runner;
 use super::tree::Node;
@@ -212,6 +213,7 @@ impl Finding {
         runner.restart();
         let symptom = self.recurrence(runner, &self.subject, &self.record.recipe.rival, MOST_TRIES)?;
         let (repeats, is_first) = (symptom.is_some(), self.record.repeats.is_none());
+        self.record.repeats = Some(repeats);
         if let Some(symptom) = symptom {
             self.symptom = symptom;
         }
@@ -222,7 +224,6 @@ impl Finding {
                 return Ok(());
             }
         }
-        self.record.repeats = Some(repeats);
         let (Rival::Schedule(mut schedule), true) = (self.record.recipe.rival.clone(), repeats) else { return Ok(()) };
         if schedule.compiles() {
             let compiled = self.symptom.compiled.clone();
@@ -243,13 +244,20 @@ impl Finding {
         if self.record.repeats != Some(true) || self.record.kind == Kind::Rejection {
             return Ok(());
         }
-        reduction::reduce(&mut program, |candidate| {
+        let mut fails = |candidate: &Node| {
             // The failure does not need `main`, but whoever runs the saved classes does.
             let listing = (Instant::now() < self.deadline).then(|| candidate.listing());
             let listing = listing.filter(|listing| listing.contains("method static main("));
             let Some(Ok(subject)) = listing.map(Subject::generated) else { return Ok(false) };
             self.still_fails(runner, Some(subject), self.record.recipe.rival.clone())
-        })?;
+        };
+        // A cut that loses a rare failure takes many runs to tell, so the one that gains most comes first.
+        if let Some(games) = games_alone(&program)
+            && fails(&games)?
+        {
+            program = games;
+        }
+        reduction::reduce(&mut program, fails)?;
         self.narrow(runner)
     }
 }

@@ -34,7 +34,8 @@ impl Generator {
         if self.most_trips() < MOST_TRIPS {
             return None;
         }
-        let counting = |this: &mut Self| (0..CANDIDATES).find_map(|_| this.overflowing_counting());
+        let must_wrap = self.chance(60);
+        let counting = |this: &mut Self| (0..CANDIDATES).find_map(|_| this.overflowing_counting(must_wrap));
         self.scoped(|this| {
             let (counting, start) = counting(this)?;
             let counter = counting.counter;
@@ -66,13 +67,24 @@ impl Generator {
     }
 
     /// Also returns the counter's start. In the last rounds the limit moves, often to where the counter steps over it.
-    fn overflowing_counting(&mut self) -> Option<(Counting, i64)> {
+    fn overflowing_counting(&mut self, must_wrap: bool) -> Option<(Counting, i64)> {
         let of = if self.chance(80) { INT } else { self.integer_type() };
         let size = (1i64 << self.pick(&[1, 2, 3, 16, 19, 20, 27, 28, 29, 30, 31])) + self.pick(&[0, 0, -1, 1, 12345]);
         let step = (size * self.pick(&[1, 1, -1])) as i32;
         let (end, stride) = (wall(of, step), i64::from(step));
         let near_end = |this: &mut Self| {
-            let gap = this.pick(&[0, 0, stride / 2, stride, stride, 2 * stride, 4 * stride, 8 * stride]);
+            let gap = this.pick(&[
+                0,
+                0,
+                stride / 4,
+                stride / 2,
+                stride / 2,
+                stride,
+                stride,
+                2 * stride,
+                4 * stride,
+                8 * stride,
+            ]);
             end.wrapping_sub(gap).wrapping_add(this.pick(&[0, 0, -1, 1]))
         };
         let mut limits = [near_end(self), near_end(self)];
@@ -87,11 +99,10 @@ impl Generator {
         let comparison = if step > 0 { comparison } else { comparison.swapped() };
         let [early, late] = limits.map(|limit| trips(of, start, step, comparison, limit));
         let trips = early.filter(|&trips| trips > 1)?.max(late?);
-        // Few candidates wrap around and still end, so most others are passed over.
-        let last = i128::from(if of == INT { i64::from(start as i32) } else { start })
-            + i128::from(stride) * i128::from(trips);
-        let wraps = (last - i128::from(end)).signum() == step.signum().into();
-        if !wraps && self.chance(80) {
+        let first = if of == INT { i64::from(start as i32) } else { start };
+        let last = i128::from(first) + i128::from(stride) * i128::from(late? - 1);
+        let is_past_end = (last - i128::from(end)).signum() == step.signum().into();
+        if must_wrap && !is_past_end {
             return None;
         }
 

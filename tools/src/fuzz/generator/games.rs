@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use super::Generator;
 use super::idioms::Hole;
 use super::types::{self, INT, LONG, Type};
-use crate::fuzz::harness::GAME;
+use crate::fuzz::harness::{DRIVER, GAME};
 use crate::fuzz::tree::{self, Node, Sort};
 
 /// The alternatives for each name, with commas between their lines.
@@ -25,6 +25,22 @@ static RULES: LazyLock<HashMap<&str, Vec<String>>> = LazyLock::new(|| {
     }
     rules
 });
+
+/// The first node, from the top, whose text has this in it.
+fn find<'a>(node: &'a Node, text: &str) -> Option<&'a Node> {
+    if node.text.contains(text) { Some(node) } else { node.children.iter().find_map(|child| find(child, text)) }
+}
+
+/// A program without its rounds and their classes, if it has a team.
+pub fn games_alone(program: &Node) -> Option<Node> {
+    let team = Node { children: vec![Node::sequence(Vec::new())], ..find(program, "Team.begin(")?.clone() };
+    let main = find(program, "method static main(")?.clone();
+    let is_game = |class: &&Node| class.text.starts_with(&format!("class {GAME}"));
+    let mut classes: Vec<_> = program.children.iter().filter(is_game).cloned().collect();
+    let driver = format!("class {DRIVER}, method static <clinit>()V, _, return, _");
+    classes.push(Node::new(Sort::Statement, driver, vec![team, main]));
+    Some(Node::sequence(classes))
+}
 
 impl Generator {
     /// Adds the classes of some games, and returns a statement that runs `rounds` while a team plays them.
@@ -114,5 +130,22 @@ impl Generator {
             }
         }
         Node::new(Sort::Value(INT), "iload 2", Vec::new())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::games_alone;
+    use crate::assembler::assemble;
+    use crate::fuzz::generator::generate;
+
+    #[test]
+    fn games_need_nothing_from_the_rest_of_their_program() {
+        let programs: Vec<_> = (0..600).filter_map(|seed| games_alone(&generate(seed, false).tree)).collect();
+        assert!(programs.len() > 20);
+        for listing in programs.iter().map(|program| program.listing()) {
+            assert!(assemble(&listing).unwrap().len() >= 3);
+            assert!(["Main", "Base", "Fault"].iter().all(|class| !listing.contains(class)), "{listing}");
+        }
     }
 }

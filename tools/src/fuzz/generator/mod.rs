@@ -33,6 +33,7 @@ use std::hash::{BuildHasher, Hash};
 use fastrand::Rng;
 
 pub use self::earlier::Difference;
+pub use self::games::games_alone;
 use self::methods::Callable;
 use self::places::{Field, Place};
 use self::types::{BASE, INT, OBJECT, Type};
@@ -147,6 +148,7 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
         6..12 => (Some(Generator::kernel), 150..600, 16..24),
         12..17 => (Some(Generator::fresh_object), any_length, 20..40),
         17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
+        19 => (Some(Generator::overflowing_loop), any_length, 20..40),
         _ => (None, any_length, 20..40),
     };
     let uses_addresses = rng.u32(..ADDRESSES_EVERY) == 0;
