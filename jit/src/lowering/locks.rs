@@ -44,7 +44,7 @@ impl Lowering<'_> {
         let object = self.get(self.graph[node].args[0]);
         let (held, slow, done) = (self.new_block(true), self.new_block(true), self.new_block(false));
         let (top, end) = (self.load_thread(I64, offsets::LOCKS_TOP), self.load_thread(I64, offsets::LOCKS_END));
-        let has_room = self.ins().icmp(IntCC::NotEqual, top, end);
+        let has_room = self.ins().icmp(IntCC::UnsignedLessThan, top, end);
         self.continue_if(has_room, true, slow);
         self.flip_lock(object, LOCKED, held);
         self.store(object, top, 0);

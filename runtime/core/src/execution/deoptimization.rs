@@ -120,8 +120,7 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
             // SAFETY: the offset and the kind are from the object's class.
             unsafe { read(source).store(object.object(), offset as usize, kind) };
         }
-        // No other thread knows the object, so this does not block.
-        (0..description.locks).try_for_each(|_| monitor::enter(thread, object.object()).map(drop))?;
+        (0..description.locks).try_for_each(|_| monitor::relock(thread, object.object()))?;
     }
     // Their constructors may have returned already.
     freeze();

@@ -24,6 +24,8 @@ use crate::{Handle, Object, Reference, Thrown, Throws, errors};
 
 pub const RECURSIVE: usize = 1;
 const SPINS: u32 = 10;
+/// Entries beyond a lock stack's end, for [`relock`].
+const RESERVE: usize = 128;
 
 /// Its first entry is zero, so the entry below `top` can always be read.
 #[repr(C)]
@@ -37,16 +39,21 @@ impl LockStack {
     /// For an `-Xss`.
     pub fn new(stack_size: usize) -> io::Result<LockStack> {
         let memory = Area::new(stack_size.saturating_mul(4), 1, 0)?;
-        let (top, end) = (memory.start::<usize>().wrapping_add(1), memory.gap().start as *mut usize);
+        let (top, end) = (memory.start::<usize>().wrapping_add(1), LockStack::end_in(&memory));
         Ok(LockStack { top: Cell::new(top), end: Cell::new(end), memory })
+    }
+
+    /// At least a page is mapped, which is more than the reserve.
+    fn end_in(memory: &Area) -> *mut usize {
+        (memory.gap().start as *mut usize).wrapping_sub(RESERVE)
     }
 
     /// False if there is no more to be had.
     #[cold]
     fn grow(&self) -> bool {
         self.memory.grow(2 * self.memory.mapped().0, 0);
-        self.end.set(self.memory.gap().start as *mut usize);
-        self.top != self.end
+        self.end.set(LockStack::end_in(&self.memory));
+        self.top < self.end
     }
 
     #[inline]
@@ -123,25 +130,44 @@ fn release_contended(object: Object) {
 
 #[inline]
 pub(crate) fn has_room(thread: &Thread) -> bool {
-    thread.locks.top != thread.locks.end || thread.locks.grow()
+    thread.locks.top < thread.locks.end || thread.locks.grow()
 }
 
 /// `monitorenter`. A safepoint; returns the object, which may have moved.
 #[inline]
 pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
-    let top = thread.locks.top.get();
     if !has_room(thread) {
         return Err(errors::stack_overflow(thread));
     }
+    // SAFETY: `top` is below `end`.
+    Ok(unsafe { acquire_and_push(thread, object) })
+}
+
+/// Takes a lock that compiled code had left out, when it deoptimises. The program has taken it already, so it should not
+/// overflow the stack now, and may use the reserve. No other thread knows the object, so this does not block.
+pub(crate) fn relock(thread: &Thread, object: Object) -> Throws<()> {
+    if !has_room(thread) && thread.locks.top.get() == thread.locks.end.get().wrapping_add(RESERVE) {
+        return Err(errors::stack_overflow(thread));
+    }
+    // SAFETY: `top` is below the reserve's end.
+    unsafe { acquire_and_push(thread, object) };
+    Ok(())
+}
+
+/// # Safety
+/// The lock stack's memory has room for another entry.
+#[inline]
+unsafe fn acquire_and_push(thread: &Thread, object: Object) -> Object {
+    let top = thread.locks.top.get();
     let (object, tag) = match () {
         _ if try_acquire(object) => (object, 0),
         _ if holds(thread, object) => (object, RECURSIVE),
         _ => (acquire_contended(thread, object), 0),
     };
-    // SAFETY: `top` is below `end`.
+    // SAFETY: the caller's contract.
     unsafe { top.write(object.address() | tag) };
     thread.locks.top.set(top.wrapping_add(1));
-    Ok(object)
+    object
 }
 
 /// `monitorexit`, unless the thread is not the owner. Reaches no safepoint.
