@@ -14,11 +14,12 @@
 //! of that region.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use brolga_cache::Key;
+use memmap2::Mmap;
 
 /// Within a JDK's home.
 pub const ARCHIVE: &str = "lib/server/classes.jsa";
@@ -43,23 +44,21 @@ pub fn position(names: &[ArchivedName], name: &[u8]) -> Option<u16> {
 
 /// The names that a method could have, sorted for [`position`].
 pub fn read(home: &Path) -> io::Result<Vec<ArchivedName>> {
-    let mut file = File::open(home.join(ARCHIVE))?;
-    file.seek(SeekFrom::Start(start_of_names(&file)?))?;
-    let mut file = BufReader::with_capacity(64 << 10, file);
-    let (mut names, mut text) = (Vec::new(), Vec::new());
-    while let Ok(position) = u16::try_from(names.len()) {
-        let mut header = [0; NAME_HEADER_BYTES];
-        file.read_exact(&mut header)?;
-        if header[..2] != MARK {
-            break;
-        }
-        let length = usize::from(u16::from_ne_bytes([header[4], header[5]]));
-        text.resize((NAME_HEADER_BYTES + length).next_multiple_of(8) - NAME_HEADER_BYTES, 0);
-        file.read_exact(&mut text)?;
-        let name = &text[..length];
-        if !name.iter().any(|byte| matches!(byte, b'(' | b'/' | b'.' | b';' | b'[' | b' ')) {
+    let file = File::open(home.join(ARCHIVE))?;
+    // SAFETY: a JDK is not rewritten in place while it is in use.
+    let archive = unsafe { Mmap::map(&file)? };
+    let mut rest = archive.get(start_of_names(&file)? as usize..).unwrap_or_default();
+    let mut names = Vec::new();
+    while let Some((header, after)) = rest.split_first_chunk::<NAME_HEADER_BYTES>()
+        && header[..2] == MARK
+        && let Some(name) = after.get(..usize::from(u16::from_ne_bytes([header[4], header[5]])))
+        && let Ok(position) = u16::try_from(names.len())
+    {
+        // Nearly every first run comes here, and most of the texts are descriptors or the names of classes.
+        if !name.starts_with(b"(") && memchr::memchr3(b'/', b'.', b' ', name).is_none() {
             names.push(ArchivedName(hash(name) << 16 | u64::from(position)));
         }
+        rest = rest.get((NAME_HEADER_BYTES + name.len()).next_multiple_of(8)..).unwrap_or_default();
     }
     names.sort_unstable();
     Ok(names)
