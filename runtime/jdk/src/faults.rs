@@ -38,8 +38,8 @@ extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &m
         return arch::set_program_counter(context, exit);
     }
     if signal == libc::SIGBUS && information.si_code == libc::BUS_ADRERR && raw_access::note_fault(code.is_some()) {
-        // SAFETY: the thread has just tried to execute what is there.
-        return arch::set_program_counter(context, unsafe { arch::next_instruction(pc) });
+        // SAFETY: that is what the signal reports.
+        return unsafe { arch::skip_access(context) };
     }
     // Until the report is out, other threads still need the handler for their tests for null.
     crash::report_fault(signal, information, pc, address);

@@ -10,12 +10,18 @@ import static java.nio.file.StandardOpenOption.*;
 /** Each way of touching a mapped file that has been truncated throws InternalError, and the VM lives. */
 public class TruncatedFile {
     static final int SIZE = 1 << 16;
+    static final int[] COUNTS = new int[1 << 16];
     static long sink;
 
     static long sum(ByteBuffer buffer) {
         long sum = 0;
         for (int i = 0; i < SIZE; i += 64) sum += buffer.getLong(i);
         return sum;
+    }
+
+    /** The compiler leaves out the check of the index, so what a failed load gives must still be a `char`. */
+    static void count(ByteBuffer buffer) {
+        for (int i = 0; i < SIZE; i += 64) COUNTS[buffer.getChar(i)] += -i * 0x1234567;
     }
 
     static void checksum(Checksum checksum, ByteBuffer buffer) {
@@ -30,6 +36,7 @@ public class TruncatedFile {
             accesses.put("get", () -> sink += mapped.get(SIZE - 1));
             accesses.put("put", () -> mapped.putInt(SIZE - 4, 0));
             accesses.put("loop", () -> sink += sum(mapped));
+            accesses.put("index", () -> count(mapped.duplicate().order(ByteOrder.nativeOrder())));
             accesses.put("bulk get", () -> mapped.get(0, bytes));
             accesses.put("bulk put", () -> mapped.put(0, bytes));
             accesses.put("swapped", () -> mapped.asLongBuffer().get(new long[SIZE / 8]));
@@ -58,6 +65,7 @@ public class TruncatedFile {
 //|get: a fault occurred in an unsafe memory access operation
 //|put: a fault occurred in an unsafe memory access operation
 //|loop: a fault occurred in an unsafe memory access operation
+//|index: a fault occurred in an unsafe memory access operation
 //|bulk get: a fault occurred in an unsafe memory access operation
 //|bulk put: a fault occurred in an unsafe memory access operation
 //|swapped: a fault occurred in an unsafe memory access operation

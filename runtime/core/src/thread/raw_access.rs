@@ -1,6 +1,6 @@
 //! Accesses to memory outside the heap, which may fail: a mapped file may have been truncated, or its disk be full.
 //!
-//! Such an access raises `SIGBUS`. The handler skips the instruction, so a load gives some value and a store does
+//! Such an access raises `SIGBUS`. The handler skips the instruction, so a load gives no real value and a store does
 //! nothing, and asks the thread to throw `InternalError`. A native method throws it before it returns. Compiled code,
 //! which tests nothing after an access, throws it at its next poll or when it returns to the interpreter.
 

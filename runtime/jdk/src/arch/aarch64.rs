@@ -90,8 +90,24 @@ pub fn set_program_counter(context: &mut libc::ucontext_t, pc: usize) {
     context.uc_mcontext.pc = pc as _;
 }
 
+/// Makes the thread go on after the access to memory at which it has faulted. A load gives zero: compiled code may know the
+/// range of a narrow one, and index an array with it unchecked.
+///
 /// # Safety
-/// An instruction starts at `pc`, and more code follows it.
-pub unsafe fn next_instruction(pc: usize) -> usize {
-    pc + 4
+/// The context is that of a fault on an access to memory.
+pub unsafe fn skip_access(context: &mut libc::ucontext_t) {
+    let pc = program_counter(context);
+    // SAFETY: the caller's contract.
+    let instruction = unsafe { (pc as *const u32).read() };
+    let bits = |lowest: u32, count: u32| instruction >> lowest & ((1 << count) - 1);
+    // Both are loads of one general register: `ldr` and its narrow forms, and `ldar`.
+    let is_plain_load = bits(26, 4) == 0b1110 && bits(22, 2) != 0;
+    let is_acquiring_load = bits(21, 9) == 0b0_0100_0110;
+    // Number 31 is the zero register, which the context lacks.
+    if let Some(register) = context.uc_mcontext.regs.get_mut(bits(0, 5) as usize)
+        && (is_plain_load || is_acquiring_load)
+    {
+        *register = 0;
+    }
+    set_program_counter(context, pc + 4);
 }

@@ -8,7 +8,7 @@
 mod target;
 
 pub(crate) use target::call_with_va_list;
-pub use target::{VaList, next_instruction, program_counter, set_program_counter};
+pub use target::{VaList, program_counter, set_program_counter, skip_access};
 
 /// `variadic!(pub fn name(3) => target)` defines the C function `name(a, b, c, ...)` as `target(a, b, c, list)`.
 ///

@@ -94,11 +94,31 @@ pub fn set_program_counter(context: &mut libc::ucontext_t, pc: usize) {
     context.uc_mcontext.gregs[libc::REG_RIP as usize] = pc as _;
 }
 
+/// Makes the thread go on after the access to memory at which it has faulted. A load gives zero: compiled code may know the
+/// range of a narrow one, and index an array with it unchecked.
+///
 /// # Safety
-/// An instruction starts at `pc`, and more code follows it.
-pub unsafe fn next_instruction(pc: usize) -> usize {
+/// The context is that of a fault on an access to memory.
+pub unsafe fn skip_access(context: &mut libc::ucontext_t) {
+    use iced_x86::{Decoder, DecoderOptions, Mnemonic, Register};
+    use libc::*;
     const LONGEST: usize = 15;
+    /// Where the context has each register, in the order of their numbers.
+    const REGISTERS: [c_int; 16] = [
+        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8, REG_R9, REG_R10, REG_R11,
+        REG_R12, REG_R13, REG_R14, REG_R15,
+    ];
+    let pc = program_counter(context);
     // SAFETY: the caller's contract. The decoder reads no further than the instruction's end.
     let bytes = unsafe { std::slice::from_raw_parts(pc as *const u8, LONGEST) };
-    pc + iced_x86::Decoder::new(64, bytes, iced_x86::DecoderOptions::NONE).decode().len()
+    let instruction = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
+    let is_move =
+        matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Movsx | Mnemonic::Movsxd);
+    for first in [Register::EAX, Register::RAX] {
+        let number = (instruction.op0_register() as usize).wrapping_sub(first as usize);
+        if is_move && let Some(&register) = REGISTERS.get(number) {
+            context.uc_mcontext.gregs[register as usize] = 0;
+        }
+    }
+    set_program_counter(context, pc + instruction.len());
 }
