@@ -37,7 +37,7 @@ impl Literals {
             let origins = self.scan(class);
             self.0.insert(class.fingerprint(), origins);
         }
-        self.0[&class.fingerprint()].get(index_of(field)).copied().unwrap_or(Origin::Run)
+        self.0[&class.fingerprint()].get(field.index()).copied().unwrap_or(Origin::Run)
     }
 
     fn scan(&mut self, class: &'static Class) -> Vec<Origin> {
@@ -58,7 +58,7 @@ impl Literals {
                 let kind = Kind::of(pool.member(index).descriptor);
                 let field = linking::resolved_field_access(method, instruction)
                     .filter(|field| field.access.contains(Access::FINAL));
-                let own = field.filter(|field| field.class() == class).map(|field| &mut assigned[index_of(field)]);
+                let own = field.filter(|field| field.class() == class).map(|field| &mut assigned[field.index()]);
                 if let Instruction::PutStatic(_) = instruction {
                     let origin = stack.pop(kind.slots());
                     if let Some(own) = own {
@@ -78,22 +78,11 @@ impl Literals {
     }
 }
 
-fn index_of(field: &Field) -> usize {
-    field.class().fields.element_offset(field).expect("its class has it")
-}
-
 /// The pcs that are reached in other ways than from the instruction before.
 fn joins(code: Code) -> HashSet<u16> {
-    use Instruction::*;
     let mut joins: HashSet<u16> = code.handlers().map(|handler| handler.handler).collect();
     for (_, instruction) in code.instructions() {
-        match instruction {
-            If(_, target) | IfCompare(_, _, target) | IfNull(_, target) | Goto(target) | Jsr(target) => {
-                joins.insert(target);
-            }
-            Switch(switch) => joins.extend(switch.cases().map(|(_, target)| target).chain([switch.default])),
-            _ => {}
-        }
+        instruction.for_each_target(|target| _ = joins.insert(target));
     }
     joins
 }

@@ -103,7 +103,7 @@ names! {
         |method, number| (number(method.class()), method.index()),
         |(class, index), classes| classes.get(class as usize)?.methods.get(index);
     &'static Field as MemberName:
-        |field, number| (number(field.class()), field.class().fields.element_offset(field).expect("its class has it")),
+        |field, number| (number(field.class()), field.index()),
         |(class, index), classes| classes.get(class as usize)?.fields.get(index);
     Scope as (MemberName, u16, Option<u32>):
         |scope, number| (scope.method.name(number), scope.pc, scope.caller),

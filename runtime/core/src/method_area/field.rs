@@ -32,6 +32,11 @@ impl Field {
         self.class.get().expect("a field has a class")
     }
 
+    /// The field's place among its class's, which reflection calls its slot.
+    pub fn index(&self) -> usize {
+        self.class().fields.element_offset(self).expect("a field is among its class's")
+    }
+
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }

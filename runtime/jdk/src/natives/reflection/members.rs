@@ -101,8 +101,7 @@ pub fn reflect_field(thread: &Thread, member: &'static Field) -> Throws<Handle> 
         "signature" => generic_signature(thread, class, member.attributes)?,
         "annotations" => raw_attribute(thread, class, member.attributes, ANNOTATIONS)?,
     });
-    let slot = class.fields.element_offset(member).expect("a field is among its class's");
-    object.set(field!(FIELD, "slot"), slot as u32);
+    object.set(field!(FIELD, "slot"), member.index() as u32);
     object.set(field!(FIELD, "modifiers"), u32::from(member.access.bits()));
     object.set(field!(FIELD, "trustedFinal"), u8::from(member.is_trusted_final()));
     Ok(object)
