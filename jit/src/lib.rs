@@ -71,10 +71,10 @@ impl Compiler for Jit {
         disabled.extend_from_slice(&options.disabled_passes);
         disabled.extend(unavailable_passes().map(String::from));
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
-        passes::optimize(&mut graph, &oracle, &disabled);
+        let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
+        passes::optimize(&mut graph, &oracle, &disabled, if prints { &options.shown_passes } else { &[] });
         let fails = options.fail_compilation.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         assert!(!fails, "-XX:FailCompilation names it");
-        let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         if prints {
             let without: String = disabled.iter().map(|pass| format!(", without {pass}")).collect();
             let _ = writeln!(io::stdout(), "\n{method}{}{without}\n{graph}", method.descriptor);

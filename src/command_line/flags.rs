@@ -63,6 +63,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("PrintCompilation", Switch(|c, on| c.options.print_compilation = on)),
     ("PrintGC", Switch(|c, on| c.options.verbose_gc = on)),
     ("PrintGraph", Value(|c, v| v.parse().ok().map(|pattern| c.options.print_graph = Some(pattern)))),
+    ("PrintPass", Value(|c, v| list(v).filter(|names| are_passes(names)).map(|names| c.options.shown_passes = names))),
     ("ReduceSignalUsage", Switch(|c, on| c.settings.reduces_signals = on)),
     ("ReservedCodeCacheSize", Value(|c, v| sizes::parse(v).map(|size| c.set_code_cache_size(size)))),
     ("RestrictContended", Switch(|c, on| c.options.variant.pads_any_class = !on)),

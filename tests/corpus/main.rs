@@ -12,6 +12,7 @@ mod graphs;
 mod jdk;
 mod older_cpus;
 mod program;
+mod snapshots;
 mod vm;
 
 use std::{env, path::Path, process::Command, process::Stdio};
@@ -74,6 +75,10 @@ fn main() {
         let run = move |flags: &[&str]| on(newest)?.run(flags).map(|(_, output)| output);
         if program.setting("pass").next().is_some() {
             trials.push(Trial::test(format!("graphs::{}", program.name), move || Ok(graphs::check(program, run)?)));
+        }
+        for line in program.settings("snapshot") {
+            let name = format!("snapshots::{}", line.split(' ').next().unwrap_or(line));
+            trials.push(Trial::test(name, move || Ok(snapshots::check(program, line, run)?)));
         }
         if program.setting("barriers").next().is_some() {
             let name = format!("barriers::{}", program.name);

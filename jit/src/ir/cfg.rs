@@ -120,6 +120,10 @@ impl Cfg {
         a
     }
 
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.position[block.index()] != u32::MAX
+    }
+
     pub fn precedes(&self, a: BlockId, b: BlockId) -> bool {
         self.position[a.index()] < self.position[b.index()]
     }

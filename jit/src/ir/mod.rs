@@ -2,12 +2,13 @@
 //!
 //! A check that is expected to hold is a guard, which does not end its block. When it fails, it *exits*: the
 //! interpreter takes over from a frame state. That state may be from some way back, as long as nothing with an effect
-//! has happened since.
+//! has happened since. An access has edges to the checks that make it safe: see [`guards`].
 
 mod cfg;
-mod check;
+pub mod check;
 mod emitter;
 mod fold;
+pub mod guards;
 mod liveness;
 mod op;
 mod polls;
@@ -23,6 +24,7 @@ use brolga_runtime::method_area::code_cache::{Reason, Scope};
 pub use brolga_runtime::observer::Decision;
 pub use cfg::{Cfg, Loop};
 pub use emitter::{Emitter, Test};
+pub use guards::Guards;
 use hashbrown::HashMap;
 pub use liveness::Liveness;
 pub use op::*;
@@ -76,6 +78,10 @@ pub struct Node {
     /// Where a stack trace puts it: an index into [`Graph::scopes`].
     pub scope: u32,
     pub exit: Option<Exit>,
+    /// For an operation that [needs some](Op::needs_guards). Without them, it must stay where it is.
+    pub guards: Option<Box<Guards>>,
+    /// For the checker: the node that this one is a copy of, or else itself.
+    pub origin: Value,
 }
 
 impl Node {
@@ -89,6 +95,8 @@ impl Node {
             block: BlockId::ENTRY,
             scope: 0,
             exit: None,
+            guards: None,
+            origin: Value::DEAD,
         }
     }
 
@@ -213,9 +221,18 @@ impl Graph {
     }
 
     /// Adds a node without placing it in a block.
-    pub fn add(&mut self, node: Node) -> Value {
+    pub fn add(&mut self, mut node: Node) -> Value {
+        let value = Value(self.nodes.len() as u32);
+        if node.origin == Value::DEAD {
+            node.origin = value;
+        }
         self.nodes.push(node);
-        Value(self.nodes.len() as u32 - 1)
+        value
+    }
+
+    /// From now on, only nodes that are added later count as copies.
+    fn reset_origins(&mut self) {
+        (0..).zip(&mut self.nodes).for_each(|(index, node)| node.origin = Value(index));
     }
 
     pub fn append(&mut self, block: BlockId, node: Node) -> Value {
@@ -236,9 +253,9 @@ impl Graph {
         (comparison, expected): (Comparison, bool),
         operands: [Value; 2],
         exit: Exit,
-    ) {
+    ) -> Value {
         let condition = self.push(block, Op::Compare(comparison), &operands, Kind::Int);
-        self.append(block, Node { exit: Some(exit), ..Node::new(Op::Guard(expected), &[condition], Kind::Void) });
+        self.append(block, Node { exit: Some(exit), ..Node::new(Op::Guard(expected), &[condition], Kind::Void) })
     }
 
     pub fn place(&mut self, block: BlockId, value: Value) {

@@ -105,7 +105,7 @@ mod tests {
         for &op in ops {
             graph.push(header, op, &[], Kind::Void);
         }
-        graph.check()
+        graph.check_polls(&Cfg::new(&graph))
     }
 
     #[test]

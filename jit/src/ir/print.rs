@@ -4,7 +4,7 @@ use std::fmt;
 
 use brolga_classfile::Kind;
 
-use super::{BlockId, Cfg, Constant, Control, Graph, Op, Value};
+use super::{BlockId, Cfg, Constant, Control, Graph, Guards, Op, Value};
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -38,6 +38,12 @@ impl Graph {
     }
 }
 
+fn spell_guards(guards: &Guards) -> String {
+    let branch = guards.branch.map(|block| block.to_string());
+    let names = Vec::from_iter(branch.into_iter().chain(guards.checks.iter().map(Value::to_string)));
+    if names.is_empty() { String::new() } else { format!(" after {}", names.join(", ")) }
+}
+
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for id in Cfg::new(self).order {
@@ -45,13 +51,17 @@ impl fmt::Display for Graph {
             writeln!(f, "{id}({}): ×{:.3}", self.list(&block.params), block.frequency)?;
             for &value in &block.nodes {
                 let node = &self[value];
-                let result = if node.kind == Kind::Void { String::new() } else { format!("{value} = ") };
+                let is_named = node.kind != Kind::Void || matches!(node.op, Op::Guard(_));
+                let result = if is_named { format!("{value} = ") } else { String::new() };
+                let guards = node.guards.as_deref().map(spell_guards).unwrap_or_default();
                 let exit = node.exit.map(|exit| format!(" else {}", self.spell(exit.state))).unwrap_or_default();
                 let vector = if node.is_vector { "vector " } else { "" };
                 writeln!(
                     f,
                     "  {}",
-                    format!("{result}{vector}{} {}", node.op, self.list(&node.args)).trim_end().to_owned() + &exit
+                    format!("{result}{vector}{} {}", node.op, self.list(&node.args)).trim_end().to_owned()
+                        + &guards
+                        + &exit
                 )?;
             }
             if block.control != Control::None {

@@ -47,6 +47,9 @@ impl Graph {
     pub fn copy_node(&mut self, node: Value, block: BlockId, copies: &mut Substitution) -> Value {
         let copy = self.append(block, self[node].clone());
         self.map_inputs(copy, &mut |graph, input| copies.apply(graph, input));
+        if let Some(guards) = &mut self[copy].guards {
+            guards.checks.iter_mut().for_each(|check| *check = copies.get(*check));
+        }
         copies.insert(node, copy);
         copy
     }
@@ -76,7 +79,7 @@ impl Graph {
     }
 
     /// Makes each use, in `users`, of a value that now has a twin take the one that reaches it. `twin` gives the block
-    /// at whose end that is defined, and the twin.
+    /// at whose end that is defined, and the twin. A node whose guards no longer dominate it loses them.
     pub fn merge_definitions(
         &mut self,
         users: Vec<BlockId>,
@@ -84,6 +87,12 @@ impl Graph {
         twin: impl Fn(Value) -> (BlockId, Value),
     ) {
         let cfg = Cfg::new(self);
+        for &block in &users {
+            self.edit_guards(&[block], |guards| {
+                !guards.checks.iter().any(|check| defined.contains(check))
+                    && guards.branch.is_none_or(|branch| cfg.dominates(branch, block))
+            });
+        }
         let mut variables = Variables::new(&cfg);
         for &value in defined {
             let (block, copy) = twin(value);

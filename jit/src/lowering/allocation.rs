@@ -55,6 +55,7 @@ impl Lowering<'_> {
         self.jump(done, &[object]);
         self.switch_to(done);
         self.young.push(node);
+        self.note(|notes| notes.allocations.push(result));
         result
     }
 

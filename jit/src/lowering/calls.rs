@@ -41,6 +41,7 @@ impl Lowering<'_> {
             .signatures
             .entry(signature)
             .or_insert_with_key(|signature| self.builder.import_signature(signature.clone()));
+        let may_collect = site.is_some();
         // An observer needs the position of a call that has no site.
         if site.is_some() || !self.graph.is_observed {
             self.builder.set_srcloc(SourceLoc::new(self.calls.len() as u32));
@@ -60,6 +61,7 @@ impl Lowering<'_> {
             Callee::Address(address) => self.ins().call_indirect(signature, address, args),
         };
         self.builder.set_srcloc(SourceLoc::default());
+        self.note(|notes| notes.safepoints.extend(may_collect.then_some(call)));
         self.builder.inst_results(call).first().copied()
     }
 

@@ -83,7 +83,12 @@ impl Lowering<'_> {
 
     fn negated(&mut self, condition: clif::Value) -> clif::Value {
         match self.definition(condition) {
-            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                let negated = self.ins().icmp(cond.complement(), a, b);
+                let inst = self.builder.func.dfg.value_def(negated).unwrap_inst();
+                self.note(|notes| _ = notes.repeated_comparisons.insert(inst));
+                negated
+            }
             Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.ins().fcmp(cond.complement(), a, b),
             _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
         }

@@ -6,6 +6,7 @@
 mod allocation;
 mod arithmetic;
 mod calls;
+mod check;
 mod classes;
 mod control;
 mod countdowns;
@@ -29,7 +30,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use hashbrown::HashMap;
 
 use self::references::Places;
-use crate::ir::{BlockId, Cfg, Constant, Graph, Liveness, ObjectId, Op, Value};
+use crate::ir::{self, BlockId, Cfg, Constant, Graph, Liveness, ObjectId, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
 /// The VM has checked every address. Some are not aligned.
@@ -82,6 +83,8 @@ struct Lowering<'a> {
     recent: HashMap<Recent, clif::Value>,
     exits: exits::Exits,
     blocks: control::Blocks,
+    /// For [`check`], if that is to run.
+    notes: Option<check::Notes>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -145,6 +148,7 @@ pub fn lower(
         recent: HashMap::new(),
         exits: exits::Exits::default(),
         blocks: control::Blocks::new(graph, &cfg),
+        notes: ir::check::is_enabled().then(Default::default),
     };
     for &block in &cfg.order {
         lowering.start_block(block);
@@ -152,10 +156,13 @@ pub fn lower(
         lowering.end_block(block);
     }
     lowering.fill_exits();
-    let Lowering { mut builder, calls, details, symbols, word_count, .. } = lowering;
+    let Lowering { mut builder, calls, details, symbols, word_count, notes, .. } = lowering;
     builder.func.sized_stack_slots[words].size = 8 * word_count as u32;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
+    if let Some(Err(fault)) = notes.map(|notes| check::check(function, &notes)) {
+        panic!("after the lowering: {fault}\n{graph}\n{function}");
+    }
     dead_code::remove(function);
     Lowered { calls, details, symbols: symbols.list, words }
 }
@@ -236,7 +243,21 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    fn note(&mut self, add: impl FnOnce(&mut check::Notes)) {
+        if let Some(notes) = &mut self.notes {
+            add(notes);
+        }
+    }
+
     fn get(&mut self, value: Value) -> clif::Value {
+        let lowered = self.get_unnoted(value);
+        if self.graph[value].kind == Kind::Reference && self.graph[value].op != Op::Const(Constant::Null) {
+            self.note(|notes| notes.references.push(lowered));
+        }
+        lowered
+    }
+
+    fn get_unnoted(&mut self, value: Value) -> clif::Value {
         if let Some(constant) = self.graph.as_constant(value) {
             return self.pooled(constant).unwrap_or_else(|| self.constant(constant));
         }
@@ -258,6 +279,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn define(&mut self, value: Value, lowered: clif::Value) {
+        if self.graph[value].kind == Kind::Reference {
+            self.note(|notes| notes.references.push(lowered));
+        }
         match self.crossing_index(value) {
             Some(index) => self.define_reference(index, lowered),
             None => self.values[value.index()] = Some(lowered),

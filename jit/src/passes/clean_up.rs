@@ -1,23 +1,25 @@
 //! Removes what other passes leave behind: redundant parameters, unused nodes, and jumps that lead nowhere new.
 //!
-//! Afterwards a block with one predecessor has no parameters, and follows a branch or a switch.
+//! Afterwards a block with one predecessor has no parameters, and follows a branch or a switch. Each access has edges
+//! to the guards that it now has.
 
 use brolga_classfile::Kind;
 
-use crate::ir::{BlockId, Cfg, Control, Edge, Graph, Op, Substitution, Value};
+use crate::ir::{BlockId, Cfg, Control, Edge, Graph, Op, Substitution, Value, guards};
 
 pub fn run(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     remove_redundant_params(graph, &cfg);
     remove_unused(graph, &cfg, |_| false);
     join_blocks(graph, &cfg);
+    guards::attach(graph, &Cfg::new(graph));
 }
 
 pub fn drop_checkpoints(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     if cfg.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op == Op::Checkpoint) {
         remove_unused(graph, &cfg, |op| op == Op::Checkpoint);
-        join_blocks(graph, &cfg);
+        run(graph);
     }
 }
 

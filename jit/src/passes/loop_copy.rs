@@ -33,6 +33,10 @@ impl LoopCopy {
             (end.control, end.operand, end.edges) = (original.control, original.operand, original.edges);
             end.edges.iter_mut().for_each(|edge| edge.target = *twins.get(&edge.target).unwrap_or(&edge.target));
             graph.map_outputs(twin, &mut |graph, output| copies.apply(graph, output));
+            graph.edit_guards(&[twin], |guards| {
+                guards.branch = guards.branch.map(|branch| *twins.get(&branch).unwrap_or(&branch));
+                true
+            });
         }
         LoopCopy { twins, copies, defined }
     }

@@ -21,9 +21,12 @@ mod vector_loop;
 mod vectorization;
 mod wide_vectorization;
 
+use std::io::{self, Write};
+
 use brolga_runtime::execution::schedule::{self, Event};
 
 use crate::ir::Graph;
+use crate::ir::check::{self, Checker, Liberty};
 use crate::oracle::Oracle;
 
 /// A name, and a function that returns whether it changed the graph.
@@ -74,36 +77,85 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([PEEPHOLE])
 }
 
-pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {
-    let run = |graph: &mut Graph, (name, pass): Pass| {
-        let has_changed = !disabled.iter().any(|other| other == name) && pass(graph, oracle);
-        if has_changed {
-            schedule::note(Event::Optimized(name));
-            check(graph, name);
-            clean_up::run(graph);
-            check(graph, "the clean-up");
-        }
-        has_changed
-    };
-    check(graph, "the builder");
-    clean_up::run(graph);
-    run(graph, SIMPLIFICATION);
-    let run_all = |graph: &mut Graph, pipeline: Pipeline| {
-        let mut step = |pass: Pass| run(graph, pass).then(|| run(graph, SIMPLIFICATION));
-        for &(group, rounds) in pipeline {
-            (0..rounds).try_for_each(|_| group.iter().try_for_each(|&pass| step(pass).map(drop)));
-        }
-    };
-    run_all(graph, OBJECTS);
-    clean_up::drop_checkpoints(graph);
-    run_all(graph, CONTROL);
+/// `shown` names the passes whose graphs are to be printed.
+pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], shown: &[String]) {
+    let checker = check::is_enabled().then(|| Checker::new(graph));
+    let checker = checker.map(|it| it.unwrap_or_else(|fault| panic!("after the builder: {fault}\n{graph}")));
+    let mut optimizer = Optimizer { graph, oracle, disabled, shown, checker };
+    optimizer.clean_up();
+    if shown.iter().any(|name| BUILDER_PASSES.contains(&name.as_str())) {
+        optimizer.print("after", "the builder");
+    }
+    optimizer.run(SIMPLIFICATION);
+    optimizer.run_all(OBJECTS);
+    clean_up::drop_checkpoints(optimizer.graph);
+    optimizer.check("the clean-up", Liberty::Prunes);
+    optimizer.run_all(CONTROL);
     clean_up::finish(graph);
 }
 
-fn check(graph: &Graph, after: &str) {
-    if cfg!(debug_assertions)
-        && let Err(fault) = graph.check()
-    {
-        panic!("after {after}: {fault}\n{graph}");
+struct Optimizer<'a> {
+    graph: &'a mut Graph,
+    oracle: &'a dyn Oracle,
+    disabled: &'a [String],
+    shown: &'a [String],
+    checker: Option<Checker>,
+}
+
+impl Optimizer<'_> {
+    fn run_all(&mut self, pipeline: Pipeline) {
+        for &(group, rounds) in pipeline {
+            for &pass in group.iter().cycle().take(rounds * group.len()) {
+                if !self.run(pass) {
+                    break;
+                }
+                self.run(SIMPLIFICATION);
+            }
+        }
+    }
+
+    /// Returns whether the pass has changed the graph.
+    fn run(&mut self, (name, pass): Pass) -> bool {
+        if self.disabled.iter().any(|other| other == name) {
+            return false;
+        }
+        let is_shown = self.shown.iter().any(|other| other == name);
+        if is_shown {
+            self.print("before", name);
+        }
+        if !pass(self.graph, self.oracle) {
+            return false;
+        }
+        schedule::note(Event::Optimized(name));
+        let liberty = match name {
+            "simplification" => Liberty::Prunes,
+            "escape-analysis" => Liberty::RemovesObjects,
+            _ => Liberty::None,
+        };
+        self.check(name, liberty);
+        self.clean_up();
+        if is_shown {
+            self.print("after", name);
+        }
+        true
+    }
+
+    fn clean_up(&mut self) {
+        clean_up::run(self.graph);
+        self.check("the clean-up", Liberty::Prunes);
+    }
+
+    fn check(&mut self, after: &str, liberty: Liberty) {
+        if let Some(checker) = &mut self.checker
+            && let Err(fault) = checker.check(self.graph, liberty)
+        {
+            panic!("after {after}: {fault}\n{}", self.graph);
+        }
+    }
+
+    fn print(&self, when: &str, pass: &str) {
+        let method =
+            self.graph.scopes.iter().find(|scope| scope.caller.is_none()).map(|scope| scope.method.to_string());
+        let _ = writeln!(io::stdout(), "\n{} {when} {pass}\n{}", method.unwrap_or_default(), self.graph);
     }
 }

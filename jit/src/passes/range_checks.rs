@@ -94,6 +94,7 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     }
     let exit = exit_before(graph, found)?;
 
+    let dominated = Vec::from_iter(cfg.order.iter().copied().filter(|&block| cfg.dominates(found.header, block)));
     let taken = counted.back_edges_taken(graph);
     let last_of = |graph: &mut Graph, first: Value, growth: i64| {
         let (first, distance) = (counted.widen(graph, first), counted.compute_with(graph, Binary::Mul, taken, growth));
@@ -102,23 +103,25 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let stays_an_int = |graph: &mut Graph, value: Value| {
         let operands =
             [counted.compute_with(graph, Binary::Add, value, -i64::from(i32::MIN)), graph.integer(Kind::Long, 1 << 32)];
-        graph.push_guard(counted.preheader, (Comparison::Below, true), operands, exit);
+        graph.push_guard(counted.preheader, (Comparison::Below, true), operands, exit)
     };
     let last = last_of(graph, counted.counter.initial, counted.counter.step);
     let end = counted.compute_with(graph, Binary::Add, last, counted.counter.step);
-    stays_an_int(graph, end);
+    let counter_is_exact = stays_an_int(graph, end);
     for Check { guard: node, comparison, expected, mut operands, moving, growth } in checks {
         operands[moving] = counted.first_value(graph, operands[moving]);
-        graph.push_guard(counted.preheader, (comparison, expected), operands, exit);
+        let mut guards =
+            vec![counter_is_exact, graph.push_guard(counted.preheader, (comparison, expected), operands, exit)];
         (operands[moving], operands[1 - moving]) =
             (last_of(graph, operands[moving], growth), counted.widen(graph, operands[1 - moving]));
         if comparison == Comparison::Below {
             // A negative length fails here, so every index lies between two that are not negative.
             operands[1] = counted.compute_with(graph, Binary::Max, operands[1], 0);
         } else {
-            stays_an_int(graph, operands[moving]);
+            guards.push(stays_an_int(graph, operands[moving]));
         }
-        graph.push_guard(counted.preheader, (comparison, expected), operands, exit);
+        guards.push(graph.push_guard(counted.preheader, (comparison, expected), operands, exit));
+        graph.replace_check(&dominated, node, &guards);
         let block = graph[node].block;
         graph[block].nodes.retain(|&other| other != node);
     }

@@ -1,7 +1,7 @@
 //! Emits every node again, in dominator order. That folds constants, numbers values, drops tests whose outcome is
 //! known, and replaces loads whose value is at hand.
 //!
-//! Adds no blocks. May leave some unreachable.
+//! Adds no blocks. May leave some unreachable. Leaves accesses without edges to their guards, which it may have removed.
 
 use super::available::Available;
 use super::counted_loop::counter_range;
@@ -110,6 +110,7 @@ impl Simplifier<'_> {
     fn visit(&mut self, value: Value, available: &mut Available) -> Option<()> {
         let graph = &mut *self.emitter.graph;
         graph.map_inputs(value, &mut |graph, input| self.replaced.apply(graph, input));
+        graph[value].guards = None;
         let node = &graph[value];
         match node.op {
             Op::Guard(expected) => return self.visit_guard(value, expected),

@@ -162,13 +162,15 @@ impl Vectors<'_> {
         let (kind, index) = (lane_kind(access.kind), self.scalar(args[1]));
         for part in 0..self.stride / lanes(kind) {
             let access = Access { displacement: self.offset_of(part, kind), ..access };
-            if let Some(&stored) = args.get(2) {
+            let vector_access = if let Some(&stored) = args.get(2) {
                 let stored = self.part(stored, kind, part)?;
-                self.graph.push(self.block, Op::Store(access), &[args[0], index, stored], Kind::Void);
+                self.graph.push(self.block, Op::Store(access), &[args[0], index, stored], Kind::Void)
             } else {
                 let loaded = self.emit(Op::Load(access), &[args[0], index], kind);
                 self.known.insert((node, kind, part), loaded);
-            }
+                loaded
+            };
+            self.graph[vector_access].guards = self.graph[node].guards.clone();
         }
         Some(())
     }

@@ -53,6 +53,8 @@ pub struct Options {
     pub print_compilation: bool,
     /// Prints the graph of each compiled method whose name contains this.
     pub print_graph: Option<String>,
+    /// Also prints those graphs before and after the passes of these names.
+    pub shown_passes: Vec<String>,
     /// Makes the compiler panic on each method whose name contains this, to show that the program runs on.
     pub fail_compilation: Option<String>,
     /// Unless it is empty, only methods whose names contain one of these are compiled.
@@ -93,6 +95,7 @@ impl Default for Options {
             compile_threshold: 2000,
             print_compilation: false,
             print_graph: None,
+            shown_passes: Vec::new(),
             fail_compilation: None,
             compile_only: Vec::new(),
             disabled_passes: Vec::new(),
