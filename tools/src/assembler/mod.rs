@@ -119,7 +119,7 @@ impl<'a> Class<'a> {
         let head = [access.bits(), self.pool.utf8(name), self.pool.utf8(descriptor)];
         let table = if *sort == "field" { &mut self.fields } else { &mut self.methods };
         table.push(&head);
-        if *sort == "field" || access.contains(Access::ABSTRACT) {
+        if *sort == "field" || access.intersects(Access::ABSTRACT | Access::NATIVE) {
             Table::default().write(&mut table.bytes);
         } else {
             self.body = Some(Body::new(descriptor, access.contains(Access::STATIC)));
