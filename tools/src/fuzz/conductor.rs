@@ -5,18 +5,21 @@
 
 use std::fs::File;
 use std::hash::{BuildHasher, Hash};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use brolga_runtime::execution::schedule::{self as hooks, Countdown, Event, Hint};
 use brolga_runtime::method_area::profile::Events;
-use brolga_runtime::{Method, Thread, heap};
+use brolga_runtime::thread::safepoint::stop_the_world;
+use brolga_runtime::{Method, Object, Reference, Thread, heap};
 use parking_lot::{Mutex, RwLock};
 
 use super::cores::Cores;
+use super::footprint;
 use super::harness::{DRIVER, GAME, MAKER, TEAM};
 use super::protocol::{self, Report, Tally};
 use super::schedule::{STABLE_HASH, Schedule};
 use super::stall::{self, Stall};
+use super::trial::FORBIDDEN;
 
 /// Limits on one run of a generated program, which keep it to milliseconds.
 const MAX_COMPILATIONS: u64 = 12;
@@ -27,6 +30,8 @@ const MAX_TEAM_COLLECTIONS: u64 = 40;
 const GAME_RECOMPILATIONS: u32 = 3;
 /// The method of a game that is to run until another thread stops it.
 const SPIN: &str = "spin";
+/// How many stops come in one burst.
+const STOPS: u32 = 24;
 
 /// Goes off again and again, after more and more events.
 #[derive(Default)]
@@ -62,6 +67,9 @@ pub struct Conductor {
     batches: AtomicU32,
     cores: Cores,
     stall: Mutex<Stall>,
+    /// What is forbidden, and only the conductor can see.
+    has_touched_too_much: AtomicBool,
+    has_run_while_stopped: AtomicBool,
 }
 
 /// The part of a class's name that is the same in every run.
@@ -77,6 +85,12 @@ fn label(method: &Method) -> String {
 
 fn is_of_game(method: &Method) -> bool {
     method.class().name.0.starts_with(GAME.as_bytes())
+}
+
+/// The object in a field of the method's class, which the harness has set.
+fn static_field(method: &Method, name: &str) -> Object {
+    let field = method.class().field_named(name).expect("the harness declares it");
+    method.class().mirror().get_reference(field).expect("the harness sets it")
 }
 
 impl Schedule {
@@ -101,6 +115,8 @@ impl Conductor {
             batches,
             cores,
             stall,
+            has_touched_too_much: AtomicBool::new(false),
+            has_run_while_stopped: AtomicBool::new(false),
         }));
         hooks::install(conductor);
         conductor
@@ -114,7 +130,14 @@ impl Conductor {
         *self.schedule.write() = schedule;
     }
 
-    pub fn finish(&self, transcript: String) {
+    pub fn finish(&self, mut transcript: String) {
+        if self.has_touched_too_much.swap(false, Relaxed) {
+            let megabytes = footprint::LIMIT >> 20;
+            transcript += &format!("{FORBIDDEN}a thread touched over {megabytes} MB between two safepoints\n");
+        }
+        if self.has_run_while_stopped.swap(false, Relaxed) {
+            transcript += &format!("{FORBIDDEN}a thread ran while the world was stopped\n");
+        }
         let tally = std::mem::take(&mut *self.tally.lock());
         self.report(&Report::Finished { transcript, tally });
     }
@@ -152,14 +175,41 @@ impl Conductor {
 
     fn between_batches(&self, thread: &Thread) {
         // A thread must not hold the schedule's lock at a safepoint.
-        let Schedule { seed, batch_period, favours_sole_thread, .. } = *self.schedule.read();
+        let Schedule { seed, batch_period, .. } = *self.schedule.read();
         let draw = STABLE_HASH.hash_one((seed, self.batches.fetch_add(1, Relaxed)));
-        if draw.checked_rem(batch_period.into()) == Some(0) && self.tally.lock().collections < MAX_TEAM_COLLECTIONS {
+        if draw.checked_rem(batch_period.into()) == Some(0) {
+            self.collect_for_team(thread);
+        }
+        self.offer_to_be_sole(thread);
+    }
+
+    fn collect_for_team(&self, thread: &Thread) {
+        if self.tally.lock().collections < MAX_TEAM_COLLECTIONS {
             self.collect(thread);
         }
-        if favours_sole_thread && !thread.is_sole() {
+    }
+
+    fn offer_to_be_sole(&self, thread: &Thread) {
+        if self.schedule.read().favours_sole_thread && !thread.is_sole() {
             thread.try_to_be_sole();
             self.tally.lock().sole_threads += u64::from(thread.is_sole());
+        }
+    }
+
+    /// Stops the world several times, and watches the members' counters meanwhile. The stops grow from no time to
+    /// about a microsecond, so that a request meets each step of another thread's way back from the one before.
+    fn stop_others(&self, thread: &Thread, team: &Method) {
+        for length in 0..STOPS {
+            stop_the_world(thread, |_| {
+                let beats = static_field(team, "beats");
+                let before = beats.primitives::<i32>();
+                for _ in 0..2 * length {
+                    std::hint::spin_loop();
+                }
+                if beats.primitives::<i32>() != before {
+                    self.has_run_while_stopped.store(true, Relaxed);
+                }
+            });
         }
     }
 }
@@ -197,6 +247,10 @@ impl hooks::Schedule for Conductor {
     }
 
     fn inlines(&self, callee: &'static Method) -> Option<bool> {
+        // Where it is not an intrinsic it is empty, and only a call keeps a racy wait reading its field.
+        if !self.is_own_program && callee.name == "onSpinWait" {
+            return Some(false);
+        }
         if !self.is_subject(callee) {
             return ["Observer", MAKER, TEAM].iter().any(|&name| callee.class().name == name).then_some(false);
         }
@@ -284,6 +338,14 @@ impl hooks::Schedule for Conductor {
                 thread.outside(|| self.cores.take());
             }
             b"leaveCore" => self.cores.leave(),
+            b"collect" => self.collect_for_team(thread),
+            b"becomeSole" => self.offer_to_be_sole(thread),
+            b"stopOthers" => self.stop_others(thread, method),
+            b"evictOperand" => footprint::evict(static_field(method, "operand")),
+            b"beginMeasuring" => footprint::begin(thread),
+            b"endMeasuring" => {
+                _ = self.has_touched_too_much.fetch_or(footprint::end(thread) > footprint::LIMIT, Relaxed)
+            }
             _ => {}
         }
     }
@@ -301,6 +363,14 @@ impl hooks::Schedule for Conductor {
         if !self.is_own_program && self.stall.lock().is_too_long(stall::processor_time(late.os_id), looks == 0) {
             self.report(&Report::Stalled);
         }
+    }
+
+    fn at_safepoint(&self, thread: &Thread) {
+        footprint::end_stretch(thread);
+    }
+
+    fn after_safepoint(&self) {
+        footprint::begin_stretch();
     }
 
     fn note(&self, event: Event) {

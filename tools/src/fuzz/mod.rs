@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`generator`], [`tree`], [`harness`] | programs, and the Java classes that observe them |
 //! | [`schedule`], [`conductor`] | the choices of one run, and their making inside the VM |
+//! | [`cores`], [`stall`], [`footprint`] | where threads race, and whether they reach safepoints soon |
 //! | [`process`], [`runner`], [`own_program`], [`watchdog`], [`protocol`], [`worker`] | the processes in which programs run |
 //! | [`campaign`], [`trial`], [`summary`] | what is run, how it is judged, and what that came to |
 //! | [`finding`], [`narrowing`], [`reduction`], [`replay`] | from a failure to a small program, one method and one pass |
@@ -12,6 +13,7 @@ mod campaign;
 mod conductor;
 mod cores;
 mod finding;
+mod footprint;
 mod generator;
 mod harness;
 mod narrowing;

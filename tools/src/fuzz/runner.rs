@@ -121,6 +121,10 @@ impl Runner {
             }
         };
         worker.runs += 1;
+        // No thread would ever be the sole one again, so this worker is replaced after the program.
+        if !schedule.compiles() && harness::foreign::forbids_sole_thread(classes) {
+            worker.runs = MAX_RUNS;
+        }
         let mut run = Run::ended(Ending::Hung);
         let sent =
             protocol::send(&worker.socket, schedule).and_then(|()| protocol::send_bytes(&worker.socket, classes));

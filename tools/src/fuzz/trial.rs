@@ -25,7 +25,7 @@ const LINKAGE_ERRORS: [&str; 8] = [
 ];
 
 /// Starts the line of a transcript by which a team says that it has seen what no correct JVM does.
-const FORBIDDEN: &str = "Forbidden: ";
+pub const FORBIDDEN: &str = "Forbidden: ";
 
 #[derive(Clone)]
 pub enum Subject {

@@ -31,15 +31,13 @@ fn start(conductor: &Conductor, arguments: &[&[String]], create_vm: CreateVm) ->
 pub fn serve(options: &[String], create_vm: CreateVm) -> Result<Infallible, Stop> {
     let socket = File::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let conductor = Conductor::install(false, socket.try_clone()?);
-    start(
-        conductor,
-        &[&["-Xmx512m".into(), "-Xss256k".into(), harness::EXPORT.into()], options, &["Runner".into()]],
-        create_vm,
-    )?;
+    let own_options = ["-Xmx512m".into(), "-Xss256k".into(), harness::EXPORT.into()];
+    start(conductor, &[&own_options, &harness::foreign::properties()?, options, &["Runner".into()]], create_vm)?;
     brolga_jdk::run_as_main(move |thread| {
         // The boot loader's classes are not the schedule's concern.
         for class in harness::CLASSES.iter() {
-            linking::define_class(thread, &Definition::new(Loader::boot(), &class.bytes))?;
+            let class = linking::define_class(thread, &Definition::new(Loader::boot(), &class.bytes))?;
+            harness::foreign::bind_natives(class);
         }
         while let (Ok(schedule), Ok(classes)) = (protocol::receive(&socket), protocol::receive_bytes(&socket)) {
             thread.scope(|| run_generated(thread, conductor, schedule, &classes))?;

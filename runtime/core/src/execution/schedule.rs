@@ -73,6 +73,11 @@ pub trait Schedule: Sync {
     /// `late` has been asked to stop, and has not done so for a few milliseconds. `looks` is how often this has been
     /// called for the same request.
     fn at_late_thread(&self, late: &Thread, looks: u32);
+    /// A thread that [reports its safepoints](Thread::report_safepoints) polls, leaves the VM or stops others. It may be in
+    /// the middle of parking, so this must take no lock.
+    fn at_safepoint(&self, thread: &Thread);
+    /// That thread goes on inside the VM. Not every way back is reported.
+    fn after_safepoint(&self);
     fn note(&self, event: Event);
 }
 

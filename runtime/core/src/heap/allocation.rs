@@ -135,6 +135,8 @@ pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
     if class.is_array() {
         let length = original.length();
         let copy = thread.handle(allocate(thread, class, bytes, length as u32)?);
+        // The zeroing and the first piece of the copy are each brief, and should not add up.
+        thread.poll();
         move_elements(thread, original, 0, copy, 0, length);
         freeze();
         return Ok(copy.object());

@@ -22,6 +22,8 @@ pub(crate) enum Request {
     Sample = 1 << 1,
     /// Throw `InternalError`. See [`super::raw_access`].
     ReportFault = 1 << 2,
+    /// Tell the schedule of each safepoint. See [`Thread::report_safepoints`].
+    ReportSafepoints = 1 << 3,
 }
 
 impl Thread {
@@ -48,6 +50,11 @@ impl Thread {
         self.requests.load(SeqCst) & request as u32 != 0
     }
 
+    #[inline(always)]
+    pub(super) fn is_asked_either(&self, first: Request, second: Request) -> bool {
+        self.requests.load(SeqCst) & (first as u32 | second as u32) != 0
+    }
+
     /// Withdraws the request, and returns whether there was one. Only the thread itself calls this.
     #[inline(always)]
     pub(crate) fn take_request(&self, request: Request) -> bool {
@@ -58,15 +65,16 @@ impl Thread {
         is_asked
     }
 
+    /// Whether there is one that [`Self::serve_requests`] would end, so that a caller may serve them until there is none.
     #[inline(always)]
     pub fn has_requests(&self) -> bool {
-        self.requests.load(Relaxed) != 0
+        self.requests.load(Relaxed) & !(Request::ReportSafepoints as u32) != 0
     }
 
     /// The poll of the interpreter and of native methods, where an exception may be thrown. A safepoint.
     #[inline(always)]
     pub fn serve_requests(&self) -> Throws<()> {
-        if !self.has_requests() {
+        if self.requests.load(Relaxed) == 0 {
             return Ok(());
         }
         std::hint::cold_path();

@@ -131,7 +131,9 @@ pub(super) fn stop<R>(
             }
         }
     }
+    thread.report_arrival();
     let result = action(&World { threads });
+    thread.report_departure();
     for other in others() {
         other.withdraw(Request::Stop);
     }
@@ -168,14 +170,36 @@ impl Thread {
     /// A safepoint.
     #[inline]
     pub fn poll(&self) {
-        if self.must_stop() {
+        if self.is_asked_either(Request::Stop, Request::ReportSafepoints) {
             self.outside(|| ());
+        }
+    }
+
+    /// Starts or ends telling the schedule wherever this thread could be stopped, whether or not another asks it to.
+    pub fn report_safepoints(&self, is_on: bool) {
+        if is_on { self.request(Request::ReportSafepoints) } else { self.withdraw(Request::ReportSafepoints) }
+    }
+
+    #[inline(always)]
+    fn report_arrival(&self) {
+        if self.is_asked_to(Request::ReportSafepoints) {
+            std::hint::cold_path();
+            schedule::current().inspect(|schedule| schedule.at_safepoint(self));
+        }
+    }
+
+    #[inline(always)]
+    fn report_departure(&self) {
+        if self.is_asked_to(Request::ReportSafepoints) {
+            std::hint::cold_path();
+            schedule::current().inspect(|schedule| schedule.after_safepoint());
         }
     }
 
     /// From here until [`Self::enter`], the thread touches no object, handle or frame.
     #[inline]
     pub fn leave(&self) {
+        self.report_arrival();
         self.is_outside.store(true, Release);
         if self.must_stop() {
             signal(&STOPPED);
@@ -216,6 +240,7 @@ impl Thread {
         self.leave();
         let result = action();
         self.enter();
+        self.report_departure();
         result
     }
 

@@ -1,4 +1,5 @@
-//! What the threads of a program do: a few *games*, each a class that is expanded from the grammar in `games.txt`.
+//! What the threads of a program do: a few *games*, each a class that is expanded from the grammar in `games/`.
+//! `games/class.txt` describes its form.
 //!
 //! A game checks itself, and shares nothing with the rest of the program. Its whole protocol is the text of one node,
 //! so a reducer can take a game away, but cannot turn it into one that has a race or a deadlock of its own.
@@ -12,10 +13,43 @@ use super::types::{self, INT, LONG, Type};
 use crate::fuzz::harness::{DRIVER, GAME};
 use crate::fuzz::tree::{self, Node, Sort};
 
+const GRAMMAR: [&str; 8] = [
+    include_str!("games/class.txt"),
+    include_str!("games/variables.txt"),
+    include_str!("games/counters.txt"),
+    include_str!("games/races.txt"),
+    include_str!("games/waits.txt"),
+    include_str!("games/duels.txt"),
+    include_str!("games/safepoints.txt"),
+    include_str!("games/foreign.txt"),
+];
+
+/// A rule that a team's first game may be expanded from.
+struct Opening {
+    rule: &'static str,
+    weight: u32,
+    /// The sizes of team that suit it.
+    members: &'static [u32],
+    /// Whether every correct JVM gets through it soon.
+    is_portable: bool,
+}
+
+const ANY_SIZE: &[u32] = &[2, 2, 2, 3, 4];
+const OPENINGS: [Opening; 7] = [
+    Opening { rule: "game", weight: 38, members: ANY_SIZE, is_portable: true },
+    Opening { rule: "duel", weight: 28, members: &[2], is_portable: true },
+    Opening { rule: "trio", weight: 8, members: &[3], is_portable: true },
+    Opening { rule: "bulk", weight: 16, members: &[2], is_portable: true },
+    // Each costs a new worker.
+    Opening { rule: "observed", weight: 3, members: &[2], is_portable: true },
+    Opening { rule: "marathon", weight: 4, members: ANY_SIZE, is_portable: false },
+    Opening { rule: "hint", weight: 3, members: &[2], is_portable: false },
+];
+
 /// The alternatives for each name, with commas between their lines.
 static RULES: LazyLock<HashMap<&str, Vec<String>>> = LazyLock::new(|| {
     let (mut rules, mut name) = (HashMap::<_, Vec<String>>::new(), "");
-    for line in include_str!("games.txt").lines().filter(|line| !line.starts_with('#')) {
+    for line in GRAMMAR.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with('#')) {
         if let Some(next) = line.strip_prefix("rule ") {
             name = next;
             rules.entry(name).or_default().push(String::new());
@@ -45,15 +79,15 @@ pub fn games_alone(program: &Node) -> Option<Node> {
 impl Generator {
     /// Adds the classes of some games, and returns a statement that runs `rounds` while a team plays them.
     pub(super) fn with_team(&mut self, rounds: Node) -> Node {
-        let members = self.pick(&[2, 2, 2, 3, 4]);
-        let mut rules = vec![self.pick(&["game", "game", "game", "game", "game", "game", "marathon"])];
-        // Another JVM would run a marathon to its end.
-        if self.is_portable {
-            rules[0] = "game";
-        }
-        for (rule, percent) in [("game", 50), ("company", 40)] {
-            if self.chance(percent) {
-                rules.push(rule);
+        let weights = OPENINGS.map(|it| if self.is_portable && !it.is_portable { 0 } else { it.weight });
+        let opening = &OPENINGS[self.weighted(&weights).expect("some are portable")];
+        let (members, mut rules) = (self.pick(opening.members), vec![opening.rule]);
+        // The other games do their work in one or two batches, where company would add only time.
+        if ["game", "marathon"].contains(&opening.rule) {
+            for (rule, percent) in [("game", 60), ("company", 40)] {
+                if self.chance(percent) {
+                    rules.push(rule);
+                }
             }
         }
         let (mut plays, mut checks) = (Vec::new(), Vec::new());
@@ -96,14 +130,15 @@ impl Generator {
             let choice = self.pick(&text[start + 1..end].split('|').collect::<Vec<_>>()).to_owned();
             text.replace_range(start..=end, &choice);
         }
-        let (suffix, unsafe_name) = match of {
-            INT => ("", "Int"),
-            LONG => ("L", "Long"),
-            _ => ("", "Reference"),
+        let unsafe_name = match of {
+            INT => "Int",
+            LONG => "Long",
+            _ => "Reference",
         };
         let (prefix, box_name) = (types::prefix(of), types::box_name(of));
-        let values = [number, of, prefix, suffix, box_name, unsafe_name];
-        for (name, value) in ["$N", "$T", "$P", "$S", "$B", "$U"].into_iter().zip(values) {
+        let (widen, shorten) = if of == LONG { ("i2l", "l2i") } else { ("", "") };
+        let values = [number, of, prefix, box_name, unsafe_name, widen, shorten];
+        for (name, value) in ["$N", "$T", "$P", "$B", "$U", "$WIDEN", "$SHORTEN"].into_iter().zip(values) {
             text = text.replace(name, value);
         }
         for line in tree::lines(&text) {
@@ -135,9 +170,27 @@ impl Generator {
 
 #[cfg(test)]
 mod tests {
-    use super::games_alone;
+    use std::collections::BTreeSet;
+
+    use super::{OPENINGS, RULES, games_alone};
     use crate::assembler::assemble;
     use crate::fuzz::generator::generate;
+
+    #[test]
+    fn every_rule_is_used_and_every_use_has_a_rule() {
+        let mut used = BTreeSet::from(["class", "company"]);
+        used.extend(OPENINGS.map(|opening| opening.rule));
+        for text in RULES.values().flatten() {
+            for (start, _) in text.match_indices("use ").filter(|&(at, _)| !text[..at].ends_with(char::is_alphabetic)) {
+                let name = text[start + 4..].split([' ', ',']).next().unwrap();
+                match name.strip_prefix('{') {
+                    Some(choices) => used.extend(choices.trim_end_matches('}').split('|')),
+                    None => used.extend(name.split(['|', '}']).next()),
+                }
+            }
+        }
+        assert_eq!(used, RULES.keys().copied().collect());
+    }
 
     #[test]
     fn games_need_nothing_from_the_rest_of_their_program() {

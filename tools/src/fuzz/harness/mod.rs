@@ -1,5 +1,6 @@
 //! The Java side of a run: the classes that load a generated program and write its transcript.
 
+pub mod foreign;
 mod handles;
 pub mod memory;
 mod raw;
@@ -28,8 +29,10 @@ pub static CLASSES: LazyLock<Vec<Assembled>> = LazyLock::new(|| {
         &see(),
         &fill(),
         include_str!("team.listing"),
+        include_str!("foreign.listing"),
         &handles::listing(),
         &raw::listing(),
+        &raw::cells(),
         &memory::listing(),
     ]
     .join("\n");
