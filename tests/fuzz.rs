@@ -117,7 +117,34 @@ fn a_short_campaign_exercises_every_pass_and_finds_nothing() {
     assert!(summary["sole_threads"].as_u64() > Some(0), "{summary}");
     assert!(summary["opcodes_compiled"].as_u64() > Some(190), "{summary}");
     assert!(summary["passes"].as_object().unwrap().values().all(|count| count != 0), "{summary}");
+    let (points, missing) = (summary["points"].as_object().unwrap(), summary["points_missing"].as_array().unwrap());
+    assert_eq!(summary["points_fired"], points.len() - missing.len());
+    assert!(missing.iter().all(|point| points[point.as_str().unwrap()] == 0), "{summary}");
+    assert!(points.len() > 200 && 8 * missing.len() < points.len(), "{missing:?}");
+    assert_eq!(summary["steered"], 0);
     assert!(!place.0.path().join("fuzz-findings").exists());
+}
+
+#[test]
+fn a_point_that_cannot_fire_is_named() {
+    let summary = Place::new().fuzz("--seed 8 --count 20 --jobs 1 -XX:DisablePasses=inlining", 0);
+    assert!(summary["points_missing"].as_array().unwrap().contains(&"call/inlined".into()), "{summary}");
+    assert!(summary["points"]["call/out of line"].as_u64() > Some(0), "{summary}");
+}
+
+#[test]
+fn leaning_fires_rare_points_more_often() {
+    let place = Place::new();
+    // How often the rarest fifth of the points have fired.
+    let rare_firings = |lean: u32| {
+        let summary = place.fuzz(&format!("--seed 9 --count 300 --jobs 1 --lean {lean}"), 0);
+        assert_eq!(summary["steered"] == 0, lean == 0);
+        let mut counts = Vec::from_iter(summary["points"].as_object().unwrap().values().flat_map(Value::as_u64));
+        counts.sort();
+        counts[..counts.len() / 5].iter().sum::<u64>()
+    };
+    let [without, with] = [0, 50].map(rare_firings);
+    assert!(with > without, "{with} with leaning, and {without} without");
 }
 
 #[test]

@@ -15,6 +15,9 @@
 
 #![deny(unsafe_code)]
 
+#[macro_use]
+pub mod coverage;
+
 mod avx512;
 mod backend;
 mod builder;

@@ -146,6 +146,7 @@ impl Assembler<'_> {
 
     /// The same from the top.
     fn descend(&mut self) -> Assembled {
+        fired!("wide-vectorization/descending");
         let stride = self.program.stride() as i32;
         self.add(Instruction::with2(Mov_r64_rm64, LOWEST, argument(0)))?;
         self.label = Some(Label::PartialStride);
@@ -191,10 +192,12 @@ impl Assembler<'_> {
     fn choose_first_part(&mut self, aligns: bool) -> Assembled {
         let (leading, stride) = (self.program.leading_access, self.program.stride() as i32);
         if aligns {
+            fired!("wide-vectorization/aligned");
             self.add(Instruction::with2(Mov_r64_rm64, PART, self.bases[leading]))?;
             self.add(Instruction::with2(Shr_rm64_imm8, PART, self.program.accesses[leading].kind.bytes().ilog2()))?;
             // One less than the elements between the end at which the loop starts and the next boundary.
             if self.program.descends {
+                fired!("wide-vectorization/aligned from the top");
                 self.add(Instruction::with2(Add_r64_rm64, PART, argument(0)))?;
                 self.add(Instruction::with1(Dec_rm64, PART))?;
             } else {

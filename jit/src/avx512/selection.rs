@@ -3,10 +3,37 @@
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
 use iced_x86::Code;
+use strum::VariantArray;
 
 use super::program::{Mask, Operand, Program, Vector};
 use super::{VECTOR_BYTES, instructions};
+use crate::coverage::pairs;
 use crate::ir::{Binary, Comparison, Constant, Graph, Induction, Loop, Node, Op, Reduction, Unary, Value};
+
+const LANES: [Kind; 6] = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long, Kind::Float, Kind::Double];
+
+cases!(
+    "wide-vectorization",
+    pairs(Binary::VARIANTS, &LANES).filter(|&(op, lanes)| {
+        // Negation and `abs` work on the bits of floating-point lanes, but nothing sets one.
+        let is_unused = op == Binary::Or && matches!(lanes, Kind::Float | Kind::Double);
+        instructions::binary(op, lanes).is_some() && !is_unused
+            || instructions::shift(op, lanes).is_some()
+            || instructions::extreme(op, lanes).is_some()
+    })
+);
+cases!(
+    "wide-vectorization",
+    pairs(Unary::VARIANTS, &LANES).filter(|&(op, lanes)| instructions::unary(op, lanes).is_some())
+);
+cases!(
+    "wide-vectorization",
+    pairs(&LANES, &LANES)
+        .filter(|&(from, to)| instructions::convert(from, to).is_some())
+        .map(|(from, to)| (from, "to", to))
+);
+cases!("wide-vectorization", LANES.map(|lanes| ("store", lanes)));
+cases!("wide-vectorization", LANES[2..].iter().flat_map(|lanes| [("select by", lanes), ("reduction", lanes)]));
 
 /// A loop of one block, which does nothing but arithmetic and `accesses`. Iterations are numbered from the
 /// one with the lowest indices, and each access is one element further up in the next.
@@ -68,6 +95,7 @@ impl<'a> Selection<'a> {
             (self.program.accesses[number].kind, self.graph[self.source.accesses[number]].args[2]);
         // The store drops the upper bits anyway.
         if matches!(self.graph[stored].op, Op::Convert(to) if (elements.bytes()..4).contains(&to.bytes())) {
+            fired!("wide-vectorization/narrowing left to the store");
             stored = Some(self.graph[stored].args[0]).filter(|&it| self.graph[it].kind == Kind::Int).unwrap_or(stored);
         }
         let (lanes, vector) = (self.lanes(self.graph[stored].kind), self.vector(stored)?);
@@ -78,6 +106,7 @@ impl<'a> Selection<'a> {
             }
         }
         let [_, store] = instructions::transfer(elements, lanes)?;
+        fired!("wide-vectorization", ("store", lanes));
         self.program.push(store, &[Operand::Elements(number), Operand::Vector(vector)], Mask::Iterations(lanes));
         Some(())
     }
@@ -103,6 +132,7 @@ impl<'a> Selection<'a> {
         let (lanes, next) = (self.graph[reduction.param].kind, self.vector(reduction.next)?);
         let [copy, _] = instructions::transfer(lanes, lanes)?;
         self.program.push(copy, &[total, next].map(Operand::Vector), Mask::Iterations(lanes));
+        fired!("wide-vectorization", ("reduction", lanes));
         let (loop_end, mut folded) = (self.program.body.len(), total);
         for bytes in (1..).map(|halvings| VECTOR_BYTES >> halvings).take_while(|&bytes| bytes >= lanes.bytes()) {
             let sources = [Operand::Vector(folded), Operand::Vector(folded), Operand::Immediate(bytes as u8 / 4)];
@@ -143,7 +173,10 @@ impl<'a> Selection<'a> {
         match op {
             Op::Load(_) => self.load(value),
             Op::Parameter => self.induction(value),
-            Op::Binary(op) if let Some(codes) = instructions::shift(op, lanes) => self.shift(codes, &args, lanes),
+            Op::Binary(op) if let Some(codes) = instructions::shift(op, lanes) => {
+                fired!("wide-vectorization", (op, lanes));
+                self.shift(codes, &args, lanes)
+            }
             Op::Binary(op) => {
                 let (a, b) = (self.vector(args[0])?, self.vector(args[1])?);
                 self.binary(op, a, b, lanes)
@@ -152,8 +185,12 @@ impl<'a> Selection<'a> {
             Op::Convert(to) => {
                 self.vector(args[0]).and_then(|operand| self.convert(operand, self.graph[args[0]].kind, to))
             }
-            Op::Reinterpret => self.whole_ints().and_then(|()| self.vector(args[0])),
+            Op::Reinterpret => {
+                fired!("wide-vectorization/reinterpretation");
+                self.whole_ints().and_then(|()| self.vector(args[0]))
+            }
             Op::Compare(_) => {
+                fired!("wide-vectorization/condition as a number");
                 let (one, zero) = (self.constant(Kind::Int, 1)?, self.constant(Kind::Int, 0)?);
                 self.select(value, one, zero, lanes)
             }
@@ -162,6 +199,7 @@ impl<'a> Selection<'a> {
                 self.select(args[0], holds, fails, lanes)
             }
             Op::MulAdd => {
+                fired!("wide-vectorization/fma");
                 let [a, b, c] = [self.vector(args[0])?, self.vector(args[1])?, self.vector(args[2])?];
                 let (sum, [copy, _]) = (self.program.new_vector(lanes, false), instructions::transfer(lanes, lanes)?);
                 self.program.push(copy, &[sum, c].map(Operand::Vector), Mask::None);
@@ -175,10 +213,12 @@ impl<'a> Selection<'a> {
     fn induction(&mut self, param: Value) -> Option<Vector> {
         self.whole_ints()?;
         let &Induction { initial, step, .. } = self.source.inductions.iter().find(|it| it.param == param)?;
+        fired!("wide-vectorization/counter");
         let lane = self.program.compute(Code::EVEX_Vpmovzxbd_zmm_k1z_xmmm128, &[Operand::LaneNumbers], Kind::Int);
         let first = self.program.compute(Code::EVEX_Vpbroadcastd_zmm_k1z_r32, &[Operand::Iteration], Kind::Int);
         let mut distance = self.binary(Binary::Add, first, lane, Kind::Int)?;
         if step != 1 {
+            fired!("wide-vectorization/counter with a step");
             let step = self.constant(Kind::Int, step)?;
             distance = self.binary(Binary::Mul, distance, step, Kind::Int)?;
         }
@@ -187,6 +227,7 @@ impl<'a> Selection<'a> {
     }
 
     fn binary(&mut self, op: Binary, a: Vector, b: Vector, lanes: Kind) -> Option<Vector> {
+        fired!("wide-vectorization", (op, lanes));
         let [left, right] = [a, b].map(Operand::Vector);
         if let Some((code, which)) = instructions::extreme(op, lanes) {
             let extreme = self.program.compute(code, &[left, right, Operand::Immediate(which)], lanes);
@@ -197,10 +238,12 @@ impl<'a> Selection<'a> {
         match (op, lanes) {
             // A `double` is precise enough. The one quotient that does not fit comes out as the least `int`, as it must.
             (Binary::Div, Kind::Int) => {
+                fired!("wide-vectorization/Div Int");
                 let [a, b] = [self.cast(a, lanes, Kind::Double)?, self.cast(b, lanes, Kind::Double)?];
                 self.binary(op, a, b, Kind::Double).and_then(|quotient| self.cast(quotient, Kind::Double, lanes))
             }
             (Binary::Rem, Kind::Int) => {
+                fired!("wide-vectorization/Rem Int");
                 let quotient = self.binary(Binary::Div, a, b, lanes)?;
                 self.binary(Binary::Mul, quotient, b, lanes).and_then(|whole| self.binary(Binary::Sub, a, whole, lanes))
             }
@@ -214,6 +257,7 @@ impl<'a> Selection<'a> {
             let distance = Operand::Immediate((distance & low_bits) as u8);
             return Some(self.program.compute(by_immediate, &[shifted, distance], lanes));
         }
+        fired!("wide-vectorization/shift by a vector");
         let distance = self.vector(args[1])?;
         let (distance, low_bits) =
             (self.convert(distance, self.graph[args[1]].kind, lanes)?, self.constant(lanes, low_bits)?);
@@ -228,6 +272,7 @@ impl<'a> Selection<'a> {
             (Unary::Neg, _) => (Binary::Xor, sign),
             (Unary::Abs, Kind::Float | Kind::Double) => (Binary::And, !sign),
             _ => {
+                fired!("wide-vectorization", (op, lanes));
                 let (code, immediate) = instructions::unary(op, lanes)?;
                 let sources =
                     Vec::from_iter([Operand::Vector(operand)].into_iter().chain(immediate.map(Operand::Immediate)));
@@ -244,6 +289,7 @@ impl<'a> Selection<'a> {
             _ if from == to => Some(operand),
             (Int, Byte | Short | Char) if to.bytes() >= self.int_lanes.bytes() => Some(operand),
             (_, Byte | Short | Char) => {
+                fired!("wide-vectorization/narrowing by shifts");
                 let (int, unused) = (self.convert(operand, from, Int)?, Operand::Immediate(32 - 8 * to.bytes() as u8));
                 [Binary::Shl, if to == Char { Binary::Ushr } else { Binary::Shr }].into_iter().try_fold(
                     int,
@@ -272,6 +318,7 @@ impl<'a> Selection<'a> {
     fn cast(&mut self, operand: Vector, from: Kind, to: Kind) -> Option<Vector> {
         let part = |kind: Kind, other: Kind| if kind.bytes() < other.bytes() { Operand::Half } else { Operand::Vector };
         let code = instructions::convert(self.lanes(from), self.lanes(to))?;
+        fired!("wide-vectorization", (from, "to", to));
         let result = self.program.compute(code, &[part(from, to)(operand)], to);
         let steps = if result.is_invariant { &mut self.program.before } else { &mut self.program.body };
         steps.last_mut()?.operands[0] = part(to, from)(result);
@@ -284,6 +331,7 @@ impl<'a> Selection<'a> {
             Node { op: Op::Compare(comparison), args, .. } => (*comparison, args[0], args[1]),
             _ => (Comparison::Below, self.graph.int(0), condition),
         };
+        fired!("wide-vectorization", ("select by", self.graph[a].kind));
         let (test, a, b) = (instructions::compare(comparison, self.graph[a].kind)?, self.vector(a)?, self.vector(b)?);
         self.test(test, a, b);
         Some(self.blend(holds, fails, lanes))

@@ -65,6 +65,7 @@ impl Builder<'_> {
         let node = &self.emitter.graph[left];
         let (mut a, mut b, mut holds_if_unordered) = (left, right, false);
         if let (Op::ThreeWay(unordered), Some(0)) = (node.op, self.emitter.graph.as_integer(right)) {
+            fired!("builder/branch on a three-way comparison");
             (a, b) = (node.args[0], node.args[1]);
             holds_if_unordered = condition.holds(unordered.cmp(&0));
         }
@@ -103,6 +104,7 @@ impl Builder<'_> {
         let (test, shares) = (self.test(condition, left, right), self.shares());
         if self.emitter.outcome(test).is_none() && shares.contains(&0.0) {
             schedule::note(Event::Optimized("speculation"));
+            fired!("builder/branch never taken");
             self.guard(if shares[0] == 0.0 { !test } else { test }, Reason::Unexpected)?;
         }
         // Frequencies must add up again after a loop whose count of iterations has been capped.
@@ -114,6 +116,7 @@ impl Builder<'_> {
         for (index, path) in self.fork(test, probability).into_iter().enumerate() {
             self.along(path, |this| {
                 if may_sink && shares[index] < UNUSUAL {
+                    fired!("builder/checkpoint for sinking");
                     this.with_exit(Op::Checkpoint, &[], Kind::Void);
                 }
                 this.jump(index)
@@ -136,6 +139,7 @@ impl Builder<'_> {
     pub(super) fn switch(&mut self, switch: Switch, value: Value) -> Option<()> {
         let (shares, default) = (self.shares(), switch.len());
         if let Some(key) = self.emitter.stamp(value).single_value() {
+            fired!("builder/switch on a constant");
             return self.jump(switch.cases().position(|(case, _)| i64::from(case) == key).unwrap_or(default));
         }
         // Cases with one target share a block, and so do those that have never been taken.
@@ -157,6 +161,7 @@ impl Builder<'_> {
             match target {
                 Some(target) => self.go_to(target),
                 None => {
+                    fired!("builder/case never taken");
                     let reason = self.located(Reason::Unexpected);
                     self.deoptimize::<()>(reason);
                 }
@@ -177,6 +182,7 @@ impl Builder<'_> {
         let result = (kind != Kind::Void).then(|| self.pop(kind));
         let result = result.map(|value| self.emitter.narrow(value, self.method().result));
         if self.method().is_synchronized() {
+            fired!("builder/synchronized method");
             self.with_exit(Op::Unlock, &[self.top().monitor], Kind::Void);
         }
         // The library relies on a `@Stable` field that a constructor sets being published as a final one is.
@@ -184,6 +190,7 @@ impl Builder<'_> {
             !field.is_static() && (field.is_stable || field.access.contains(brolga_classfile::Access::FINAL))
         };
         if self.method().is_constructor() && self.method().class().fields.iter().any(is_frozen) {
+            fired!("builder/fence after a constructor");
             self.emit(Op::Fence(crate::ir::Fence::Publish), &[], Kind::Void);
         }
         if self.activations.len() == 1 {

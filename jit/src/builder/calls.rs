@@ -40,16 +40,19 @@ impl Builder<'_> {
             Call::Direct(method) => self.call_method(method, &args, result),
             Call::Virtual(method) | Call::Interface(method) => self.call_selected(method, &args, result),
             Call::Checked { interface, method } => {
+                fired!("call/checked interface");
                 let interface = self.class(interface);
                 let implements = self.is_instance(args[0], interface);
                 self.guard(implements, Reason::Unexpected)?;
                 self.call_selected(method, &args, result)
             }
             Call::Linked(linkage) => {
+                fired!("call/linked site");
                 args.extend(self.oracle.appendix_at(caller, pc).map(|appendix| self.emitter.constant(appendix)));
                 self.call_method(linkage.adapter, &args, result)
             }
             Call::InvokeBasic => {
+                fired!("call/invokeBasic");
                 let form = self.load_field(args[0], known().handle_form);
                 let member = self.load_field(form, known().form_entry);
                 self.call_member(member, &args, result)
@@ -60,9 +63,16 @@ impl Builder<'_> {
                     self.check_not_null(args[0])?;
                 }
                 match (selects, self.member_method(member)) {
-                    (false, _) => self.call_member(member, &args, result),
-                    (true, Some(method)) => self.call_selected(method, &args, result),
+                    (false, _) => {
+                        fired!("call/linkTo without selection");
+                        self.call_member(member, &args, result)
+                    }
+                    (true, Some(method)) => {
+                        fired!("call/linkTo a constant member");
+                        self.call_selected(method, &args, result)
+                    }
                     (true, None) => {
+                        fired!("call/linkTo a variable member");
                         let operands = [self.class_of(args[0]), self.load_field(member, known().member_target)];
                         let selected = self.call_service(Service::SelectOrThrow, &operands, Kind::Int)?;
                         self.call_through_entry(selected, &args, result, Stamp::of(result))
@@ -80,6 +90,7 @@ impl Builder<'_> {
         match self.member_method(member) {
             Some(method) => self.call_method(method, args, result),
             None => {
+                fired!("call/variable member");
                 let method = self.load_field(member, known().member_target);
                 self.call_through_entry(method, args, result, Stamp::of(result))
             }
@@ -89,6 +100,7 @@ impl Builder<'_> {
     /// Calls the method that the receiver, which is not null, selects.
     fn call_selected(&mut self, resolved: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         if resolved.is_final() {
+            fired!("call/final method");
             return self.call_method(resolved, args, result);
         }
         let stamp = self.emitter.stamp(args[0]);
@@ -97,18 +109,21 @@ impl Builder<'_> {
         let is_sole =
             |method: &Method| stamp.exact_class() == Some(bound) || method.is_final() && !method.class().is_interface();
         if let Some(method) = inherited.filter(|method| is_sole(method)) {
+            fired!("call/by the receiver's type");
             return self.call_method(method, args, result);
         }
         let may_assume = |method: &Method| !method.class().is_interface() && self.is_enabled("class-hierarchy");
         if let Some(method) = inherited.filter(|method| may_assume(method) && self.oracle.assume_not_overridden(method))
         {
             schedule::note(Event::Optimized("class-hierarchy"));
+            fired!("call/by the class hierarchy");
             self.with_exit(Op::CheckAssumptions, &[], Kind::Void);
             return self.call_method(method, args, result);
         }
         if let Some(class) = self.emitter.stamp(self.likely_origin(args[0])).exact_class().filter(|_| self.may_bet())
             && let Some(method) = self.oracle.select(class, resolved)
         {
+            fired!("call/by what was stored");
             let test = self.has_class(args[0], class);
             self.bet(test)?;
             return self.call_method(method, args, result);
@@ -138,6 +153,7 @@ impl Builder<'_> {
         for (index, &(class, method, count)) in candidates.iter().enumerate() {
             let test = self.has_class(args[0], class);
             if is_complete && index + 1 == candidates.len() {
+                fired!("call/last profiled class");
                 // The interpreter records the new class, unless a lambda form's site stands for the call.
                 let reason = if self.invalidations < 4 {
                     Reason::Unexpected
@@ -148,6 +164,7 @@ impl Builder<'_> {
                     return Some(paths);
                 }
             }
+            fired!("call/profiled class");
             let [matches, differs] = self.fork(test, count / remaining);
             remaining -= count;
             if let Some(path) = matches {
@@ -162,6 +179,7 @@ impl Builder<'_> {
     }
 
     fn dispatch(&mut self, resolved: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
+        fired!("call/megamorphic");
         self.decide(resolved, Some("the call is megamorphic: its receivers are of many classes"));
         let class = self.class_of(args[0]);
         let selected = self.emit(Op::Dispatch(resolved), &[class], Kind::Int);
@@ -181,6 +199,7 @@ impl Builder<'_> {
                 return Some(paths);
             }
             if self.should_inline(method, args) {
+                fired!("call/inlined");
                 return Some(self.inline(method, args, result));
             }
         }
@@ -193,6 +212,7 @@ impl Builder<'_> {
         args: &[Value],
         result: Kind,
     ) -> Option<Vec<Path>> {
+        fired!("call/out of line");
         let symbol = self.emitter.constant(Constant::Method(method));
         self.call_through_entry(symbol, args, result, self.result_stamp(method, result))
     }

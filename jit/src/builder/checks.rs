@@ -33,6 +33,7 @@ impl Builder<'_> {
     /// Deoptimises where something has not been resolved, which the interpreter then does.
     pub(super) fn resolved<T>(&mut self, answer: Option<T>) -> Option<T> {
         answer.or_else(|| {
+            fired!("builder/unresolved name");
             self.checkpoint = None;
             self.deoptimize(Reason::Unexpected)
         })
@@ -47,7 +48,10 @@ impl Builder<'_> {
         let reason = self.located(reason);
         match self.emitter.outcome(test) {
             Some(true) => {}
-            Some(false) => return self.deoptimize(reason),
+            Some(false) => {
+                fired!("builder/guard that always fails");
+                return self.deoptimize(reason);
+            }
             None => {
                 let exit = Some(self.exit(reason));
                 self.emit_node(Node { exit, ..Node::new(Op::Guard(test.expected), &[test.condition], Kind::Void) });
@@ -75,6 +79,7 @@ impl Builder<'_> {
             let reason = if self.invalidations == 0 { Reason::Unexpected } else { self.lost(Events::THREW) };
             return self.guard(test, reason);
         }
+        fired!("builder/check that has failed before");
         self.when(!test, 1.0 - USUALLY, |this| {
             this.emit(Op::Service(service), operands, Kind::Void);
             this.throw_pending()
@@ -123,6 +128,7 @@ impl Builder<'_> {
         if self.oracle.is_initialized(class) {
             return Some(());
         }
+        fired!("builder/class not yet initialised");
         let is_initialized = Test::is(self.emit(Op::IsInitialized(class), &[], Kind::Int));
         self.when(!is_initialized, 1.0 - USUALLY, |this| {
             let class = this.class(class);

@@ -44,6 +44,7 @@ impl Builder<'_> {
         let has_thrown = self.emit_stamped(Op::HasException, &[], Kind::Int, Stamp::BOOLEAN);
         let is_handled_here = self.activations.iter().any(Activation::has_work_on_throw);
         if is_handled_here && (self.events().contains(Events::THREW) || !self.trusts_profile()) {
+            fired!("exception/call that has thrown");
             return self.when(Test::is(has_thrown), THROW_PROBABILITY, Self::throw_pending);
         }
         let exit = is_handled_here.then(|| self.throwing_exit());
@@ -53,6 +54,7 @@ impl Builder<'_> {
 
     pub(super) fn throw_pending(&mut self) -> Option<()> {
         if !self.activations.iter().any(Activation::has_work_on_throw) {
+            fired!("exception/nothing to do on the way out");
             return self.unwind();
         }
         let stamp = Stamp::declared(Some(known().throwable)).and(Stamp::NOT_NULL);
@@ -76,13 +78,17 @@ impl Builder<'_> {
                     let class = self.class(class);
                     self.is_instance(exception, class)
                 }
-                (_, None) => return self.throw_in_interpreter(exception),
+                (_, None) => {
+                    fired!("exception/unresolved catch type");
+                    return self.throw_in_interpreter(exception);
+                }
             };
             let [caught, passed] = self.fork(test, 0.5);
             self.along(caught, |this| this.catch(exception, handler));
             self.resume(passed?);
         }
         if self.top().monitor != Value::DEAD {
+            fired!("exception/unlocks a method");
             self.emit(Op::SetException, &[exception], Kind::Void);
             let exit = Some(self.throwing_exit());
             self.emit_node(Node { exit, ..Node::new(Op::Unlock, &[self.top().monitor], Kind::Void) });
@@ -92,6 +98,7 @@ impl Builder<'_> {
             self.emit(Op::SetException, &[exception], Kind::Void);
             return self.unwind();
         }
+        fired!("exception/leaves an inlined method");
         // The caller's frame is as it was at the call, and must stay so for the paths that return.
         let callee = self.activations.pop()?;
         let at_call = self.top().frame.clone();
@@ -110,8 +117,10 @@ impl Builder<'_> {
     fn catch(&mut self, exception: Value, handler: usize) -> Option<()> {
         let start = self.top().analysis.flow.blocks[handler].start;
         if self.trusts_profile() && !self.oracle.events(self.method(), start).contains(Events::CAUGHT) {
+            fired!("exception/handler never reached");
             return self.throw_in_interpreter(exception);
         }
+        fired!("exception/caught");
         let activation = self.top_mut();
         activation.frame.top = activation.code.max_locals.into();
         self.push(exception);

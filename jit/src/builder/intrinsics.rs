@@ -15,34 +15,39 @@ use crate::ir::{Access, Binary, Comparison, Fence, Leaf, Op, Stamp, Test, Unary,
 /// A copy of no more elements is made in line.
 const SHORT_COPY: i64 = 8;
 
-/// The methods that are one operation on their arguments.
+const MATH: &[&str] = &["Math", "StrictMath"];
+const INTEGERS: &[&str] = &["Integer", "Long"];
+
+/// The methods that are one operation on their arguments, each with the classes that have it.
+const OPERATIONS: &[(&[&str], &str, Op)] = &[
+    (MATH, "sqrt", Op::Unary(Unary::Sqrt)),
+    (MATH, "abs", Op::Unary(Unary::Abs)),
+    (MATH, "floor", Op::Unary(Unary::Floor)),
+    (MATH, "ceil", Op::Unary(Unary::Ceil)),
+    (MATH, "rint", Op::Unary(Unary::Rint)),
+    (MATH, "min", Op::Binary(Binary::Min)),
+    (MATH, "max", Op::Binary(Binary::Max)),
+    (MATH, "multiplyHigh", Op::Binary(Binary::MulHigh)),
+    (MATH, "unsignedMultiplyHigh", Op::Binary(Binary::UnsignedMulHigh)),
+    (MATH, "fma", Op::MulAdd),
+    (INTEGERS, "bitCount", Op::Unary(Unary::BitCount)),
+    (INTEGERS, "numberOfLeadingZeros", Op::Unary(Unary::LeadingZeros)),
+    (INTEGERS, "numberOfTrailingZeros", Op::Unary(Unary::TrailingZeros)),
+    (INTEGERS, "reverseBytes", Op::Unary(Unary::ReverseBytes)),
+    (INTEGERS, "rotateLeft", Op::Binary(Binary::RotateLeft)),
+    (&["Float"], "floatToRawIntBits", Op::Reinterpret),
+    (&["Float"], "intBitsToFloat", Op::Reinterpret),
+    (&["Double"], "doubleToRawLongBits", Op::Reinterpret),
+    (&["Double"], "longBitsToDouble", Op::Reinterpret),
+];
+cases!("intrinsic", OPERATIONS.iter().map(|(_, name, _)| name));
+
 fn operation(class: &[u8], name: &[u8]) -> Option<Op> {
-    Some(match (class, name) {
-        (b"Math" | b"StrictMath", _) => match name {
-            b"sqrt" => Op::Unary(Unary::Sqrt),
-            b"abs" => Op::Unary(Unary::Abs),
-            b"floor" => Op::Unary(Unary::Floor),
-            b"ceil" => Op::Unary(Unary::Ceil),
-            b"rint" => Op::Unary(Unary::Rint),
-            b"min" => Op::Binary(Binary::Min),
-            b"max" => Op::Binary(Binary::Max),
-            b"multiplyHigh" => Op::Binary(Binary::MulHigh),
-            b"unsignedMultiplyHigh" => Op::Binary(Binary::UnsignedMulHigh),
-            b"fma" => Op::MulAdd,
-            _ => return None,
-        },
-        (b"Integer" | b"Long", _) => match name {
-            b"bitCount" => Op::Unary(Unary::BitCount),
-            b"numberOfLeadingZeros" => Op::Unary(Unary::LeadingZeros),
-            b"numberOfTrailingZeros" => Op::Unary(Unary::TrailingZeros),
-            b"reverseBytes" => Op::Unary(Unary::ReverseBytes),
-            b"rotateLeft" => Op::Binary(Binary::RotateLeft),
-            _ => return None,
-        },
-        (b"Float", b"floatToRawIntBits" | b"intBitsToFloat")
-        | (b"Double", b"doubleToRawLongBits" | b"longBitsToDouble") => Op::Reinterpret,
-        _ => return None,
-    })
+    let (_, name, op) = OPERATIONS.iter().find(|(classes, other, _)| {
+        other.as_bytes() == name && classes.iter().any(|other| other.as_bytes() == class)
+    })?;
+    fired!("intrinsic", name);
+    Some(*op)
 }
 
 impl Builder<'_> {
@@ -58,6 +63,7 @@ impl Builder<'_> {
     fn as_leaf(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let leaf = Op::Leaf(Leaf::Intrinsic(method));
         if intrinsics::of(method)?.is_replacement {
+            fired!("intrinsic/function that replaces a method");
             let value = self.emit_stamped(leaf, args, result, Stamp::of(method.result));
             return Some(self.returning(value, result));
         }
@@ -73,8 +79,10 @@ impl Builder<'_> {
             (value, self.emitter.compare(Comparison::Eq, answer, declined))
         };
         if !self.may_bet() {
+            fired!("intrinsic/function that has declined");
             return Some(self.unless_slow(!has_declined, value, method, args));
         }
+        fired!("intrinsic/function that may decline");
         let after = self.checkpoint.replace(checkpoint);
         let Some(()) = self.bet(!has_declined) else { return Some(Vec::new()) };
         self.checkpoint = after;
@@ -92,6 +100,7 @@ impl Builder<'_> {
             }
             (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_access(method, args, result),
             (b"Integer" | b"Long", b"rotateRight") => {
+                fired!("intrinsic/rotateRight");
                 let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
                 self.emitter.binary(Binary::RotateLeft, args[0], distance)
             }
@@ -100,12 +109,17 @@ impl Builder<'_> {
             }
             (b"Object", b"<init>") => return self.construct(method, args[0]),
             (b"Object", b"getClass") => {
+                fired!("intrinsic/getClass");
                 let class = self.class_of(args[0]);
                 self.emit(Op::MirrorOf, &[class], result)
             }
-            (b"Object", b"hashCode") => return Some(self.identity_hash(method, args[0])),
+            (b"Object", b"hashCode") => {
+                fired!("intrinsic/hashCode");
+                return Some(self.identity_hash(method, args[0]));
+            }
             (b"Object", b"clone") => return self.clone_object(method, args[0]),
             (b"System", b"identityHashCode") => {
+                fired!("intrinsic/identityHashCode");
                 let is_null = self.emitter.is_zero(args[0]);
                 return Some(self.push_unless_null(is_null, Kind::Int, |this| {
                     let paths = this.identity_hash(method, args[0]);
@@ -114,27 +128,41 @@ impl Builder<'_> {
             }
             (b"System", b"arraycopy") => return Some(self.array_copy(method, args).unwrap_or_default()),
             (b"Thread", b"currentThread" | b"currentCarrierThread") => {
+                fired!("intrinsic/currentThread");
                 let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
                 self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
             }
             (b"Thread", b"onSpinWait") => {
+                fired!("intrinsic/onSpinWait");
                 // Programs spin on fields that are not volatile, and count on this to have them read again.
                 self.emit(Op::Fence(Fence::AcquireRelease), &[], result);
                 self.emit(Op::Leaf(Leaf::Pause), &[], result)
             }
             (b"Class" | b"reflect/Array" | b"jdk/internal/reflect/Reflection", _) => return self.reflect(name, args),
-            (b"ref/Reference", b"get0") => self.load_field(args[0], known().reference_referent),
+            (b"ref/Reference", b"get0") => {
+                fired!("intrinsic/Reference.get");
+                self.load_field(args[0], known().reference_referent)
+            }
             (b"ref/Reference" | b"ref/PhantomReference", b"refersTo0") => {
+                fired!("intrinsic/refersTo");
                 let referent = self.load_field(args[0], known().reference_referent);
                 self.emit(Op::Compare(Comparison::Eq), &[referent, args[1]], result)
             }
-            (b"ref/Reference", b"reachabilityFence") => self.emit(Op::KeepAlive, args, result),
+            (b"ref/Reference", b"reachabilityFence") => {
+                fired!("intrinsic/reachabilityFence");
+                self.emit(Op::KeepAlive, args, result)
+            }
             (b"invoke/MethodHandleImpl", b"isCompileConstant") => {
+                fired!("intrinsic/isCompileConstant");
                 let is_constant = self.emitter.graph.as_constant(args[0]).is_some();
                 self.graph().int(is_constant.into())
             }
-            (b"invoke/MethodHandleImpl", b"profileBoolean") => args[0],
+            (b"invoke/MethodHandleImpl", b"profileBoolean") => {
+                fired!("intrinsic/profileBoolean");
+                args[0]
+            }
             (b"jdk/internal/util/Preconditions", b"checkIndex") if self.may_bet() => {
+                fired!("intrinsic/checkIndex");
                 let zero = self.graph().integer(result, 0);
                 let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
                 let is_within = |this: &mut Self| this.emitter.compare(Comparison::Below, args[0], args[1]);
@@ -143,8 +171,14 @@ impl Builder<'_> {
                 };
                 args[0]
             }
-            (b"StringUTF16", b"getChar") => return Some(self.access_char(Op::Load, args, result)),
-            (b"StringUTF16", b"putChar") => return Some(self.access_char(Op::Store, args, result)),
+            (b"StringUTF16", b"getChar") => {
+                fired!("intrinsic/getChar");
+                return Some(self.access_char(Op::Load, args, result));
+            }
+            (b"StringUTF16", b"putChar") => {
+                fired!("intrinsic/putChar");
+                return Some(self.access_char(Op::Store, args, result));
+            }
             (b"StringLatin1", b"equals") => return self.equal_to_constant(args.try_into().ok()?),
             _ => return None,
         };
@@ -190,6 +224,7 @@ impl Builder<'_> {
         let cache = self.oracle.constant_field(self.oracle.mirror(holder), holder.field_named("cache")?)?;
         let cache = self.emitter.constant(cache);
         let length = self.emit(Op::Length, &[cache], Kind::Int);
+        fired!("intrinsic/valueOf");
         let object = self.with_exit(Op::Box(class), &[number, cache, length], Kind::Reference);
         self.graph()[object].stamp = Stamp::exact(class);
         Some(object)
@@ -202,6 +237,7 @@ impl Builder<'_> {
             return None;
         }
         if stamp.exact_class().is_none() {
+            fired!("intrinsic/test for a finalizer");
             let class = self.class_of(object);
             let has_finalizer = Test::is(self.emit(Op::HasFinalizer, &[class], Kind::Int));
             if !self.may_bet() {
@@ -220,6 +256,7 @@ impl Builder<'_> {
 
     pub(super) fn copy_elements(&mut self, kind: Kind, args: &[Value]) {
         if let Some(count @ 0..=SHORT_COPY) = self.emitter.graph.as_integer(args[4]) {
+            fired!("intrinsic/copy by elements");
             let access = Access::element(Access::element_kind(kind));
             let place = |this: &mut Self, at: usize, offset: i64| {
                 let offset = this.graph().int(offset as i32);
@@ -237,6 +274,7 @@ impl Builder<'_> {
             }
             return;
         }
+        fired!("intrinsic/copy by a function");
         self.emit(Op::Leaf(Leaf::Copy(Access::element_kind(kind))), args, Kind::Void);
     }
 
@@ -251,8 +289,10 @@ impl Builder<'_> {
             let checkpoint = self.checkpoint();
             let has_copied = self.emit_stamped(Op::Leaf(Leaf::TryCopy), args, Kind::Int, Stamp::BOOLEAN);
             if !self.may_bet() {
+                fired!("intrinsic/copy that has failed");
                 return Some(self.unless_slow(Test::is(has_copied), Value::DEAD, method, args));
             }
+            fired!("intrinsic/copy of unknown types");
             self.checkpoint = Some(checkpoint);
             self.bet(Test::is(has_copied))?;
             self.checkpoint = None;
@@ -292,6 +332,7 @@ impl Builder<'_> {
             let reason = self.lost(Events::LONG);
             return self.guard(is_brief, reason).and_then(|()| brief(self)).unwrap_or_default();
         }
+        fired!("intrinsic/copy that may be long");
         self.or_call(is_brief, method, args, brief)
     }
 }

@@ -47,6 +47,7 @@ impl Builder<'_> {
         let site =
             self.emitter.graph.as_object(holder).filter(|_| field == known().call_site_target && self.trusts_profile());
         if let Some(target) = site.and_then(|site| self.oracle.assume_target(site)) {
+            fired!("builder/target of a call site");
             self.with_exit(Op::CheckAssumptions, &[], Kind::Void);
             return self.emitter.constant(Constant::Object(target));
         }
@@ -83,8 +84,10 @@ impl Builder<'_> {
             // `bastore` keeps only the lowest bit if the array is of `boolean`.
             let holds_bytes = self.has_class(array, known().array(Kind::Byte));
             if self.may_bet() {
+                fired!("builder/bastore, speculating on bytes");
                 self.bet(holds_bytes)?;
             } else {
+                fired!("builder/bastore, masking");
                 let masks = [-1, 1].map(|mask| self.graph().int(mask));
                 let mask = self.emit(Op::Select, &[holds_bytes.condition, masks[0], masks[1]], Kind::Int);
                 value = self.emitter.binary(Binary::And, value, mask);
@@ -101,6 +104,7 @@ impl Builder<'_> {
         }
         let profile = self.oracle.types(self.method(), self.top().pc);
         let ([(class, _)], 0) = (&profile.classes[..], profile.others) else { return Some(()) };
+        fired!("builder/profiled class in a type test");
         let test = self.has_class(object, class);
         self.bet(test)
     }
@@ -109,6 +113,7 @@ impl Builder<'_> {
     fn profiled_null_test(&mut self, object: Value) -> Option<Test> {
         let is_null = self.emitter.is_zero(object);
         if self.emitter.outcome(is_null).is_none() && self.trusts_profile() && !self.events().contains(Events::NULL) {
+            fired!("builder/never null");
             let reason = self.lost(Events::NULL);
             self.guard(!is_null, reason)?;
         }
@@ -128,15 +133,18 @@ impl Builder<'_> {
     fn check_store(&mut self, array: Value, value: Value) -> Option<()> {
         let source = self.emitter.graph.operands(value, Op::Load(Access::element(Kind::Reference)));
         if source.is_some_and(|[source, _]| source == array) || self.emitter.stamp(value).max == 0 {
+            fired!("builder/store of null or of an own element");
             return Some(());
         }
         self.bet_on_profiled_class(array)?;
         let class = self.class_of(array);
         let component = self.emit(Op::ComponentOf, &[class], Kind::Int);
         if self.emitter.graph.as_class(component).is_some_and(|component| self.is_statically(value, component)) {
+            fired!("builder/store that fits by its type");
             return Some(());
         }
         self.unless_null(value, |this| {
+            fired!("builder/store check");
             let fits = this.is_instance(value, component);
             this.check(fits, Service::ThrowArrayStore, &[value])
         })
@@ -145,6 +153,7 @@ impl Builder<'_> {
     pub(super) fn check_cast(&mut self, class: Option<&'static Class>) -> Option<Value> {
         let object = self.pop(Kind::Reference);
         if class.is_some_and(|class| self.is_statically(object, class)) {
+            fired!("builder/cast that fits by its type");
             return Some(object);
         }
         self.unless_null(object, |this| {
@@ -196,6 +205,7 @@ impl Builder<'_> {
             self.with_exit(Op::Allocate(class), &[], Kind::Reference)
         } else {
             let class = self.class(class);
+            fired!("builder/new of an abstract class");
             self.call_service(Service::Instantiate, &[class], Kind::Reference)?
         };
         self.graph()[object].stamp = Stamp::exact(class);
@@ -216,6 +226,7 @@ impl Builder<'_> {
         if let (&[columns, rows], Some(row)) = (&operands[..], class.component)
             && let Some(count @ 1..=MAX_INLINE_ROWS) = self.emitter.graph.as_integer(rows)
         {
+            fired!("builder/matrix in line");
             let array = self.new_array(class, rows)?;
             for index in 0..count as i32 {
                 let operands = [array, self.graph().int(index), self.new_array(row, columns)?];
@@ -223,6 +234,7 @@ impl Builder<'_> {
             }
             return Some(array);
         }
+        fired!("builder/matrix by the runtime");
         operands.push(self.emitter.constant(Constant::Class(class)));
         operands.reverse();
         let array = self.call_service(Service::NewMultiArray, &operands, Kind::Reference)?;

@@ -131,6 +131,7 @@ impl Builder<'_> {
             let (instruction, next) = self.top().code.instruction(pc);
             self.top_mut().pc = pc;
             if paths.len() > 1 && self.is_better_duplicated(pc, block.end, &paths) {
+                fired!("builder/duplicated tail");
                 for path in paths {
                     self.resume(path);
                     for (pc, instruction) in self.top().code.instructions_in(pc, block.end) {
@@ -223,7 +224,12 @@ impl Builder<'_> {
             |&slot: &usize| slot >= locals || analysis.is_irreducible || summary.assigned_locals.contains(slot);
         let slots = (0..frame.top).filter(varies).filter(|&slot| entry.slots[slot] != Value::DEAD).collect();
         // With other ways in, nothing since the method's start is sure to have happened.
-        let dominator = if analysis.is_irreducible { self.top().start } else { preheader };
+        let dominator = if analysis.is_irreducible {
+            fired!("builder/irreducible loop");
+            self.top().start
+        } else {
+            preheader
+        };
         // A loop around the start of on-stack replacement has hardly begun, and its profile undercounts it.
         let is_under_way =
             self.activations.len() == 1 && self.osr_block.is_some_and(|start| summary.body.contains(start));

@@ -18,27 +18,44 @@ impl Builder<'_> {
         let known_class = args.first().and_then(|&mirror| self.oracle.mirrored(self.emitter.graph.as_object(mirror)?));
         let value = match name {
             b"isInstance" => {
+                fired!("intrinsic/isInstance");
                 let (class, is_null) = (self.mirrored(args[0]), self.emitter.is_zero(args[1]));
                 return Some(
                     self.push_unless_null(is_null, Kind::Int, |this| Some(this.is_instance(args[1], class).condition)),
                 );
             }
-            b"getSuperclass" => return Some(self.superclass(args[0])),
-            b"isAssignableFrom" if self.may_bet() => self.bet_not_null(args[1]).map(|other| {
-                let classes = [other, args[0]].map(|mirror| self.mirrored(mirror));
-                self.emit(Op::IsSubtype, &classes, Kind::Int)
-            }),
-            b"isInterface" => Some(self.ask_mirror(Op::IsInterface, args[0])),
+            b"getSuperclass" => {
+                fired!("intrinsic/getSuperclass");
+                return Some(self.superclass(args[0]));
+            }
+            b"isAssignableFrom" if self.may_bet() => {
+                fired!("intrinsic/isAssignableFrom");
+                self.bet_not_null(args[1]).map(|other| {
+                    let classes = [other, args[0]].map(|mirror| self.mirrored(mirror));
+                    self.emit(Op::IsSubtype, &classes, Kind::Int)
+                })
+            }
+            b"isInterface" => {
+                fired!("intrinsic/isInterface");
+                Some(self.ask_mirror(Op::IsInterface, args[0]))
+            }
             b"isArray" => {
+                fired!("intrinsic/isArray");
                 let (component, zero) = (self.ask_mirror(Op::ComponentOf, args[0]), self.graph().int(0));
                 Some(self.emit(Op::Compare(Comparison::Lt), &[zero, component], Kind::Int))
             }
-            b"isPrimitive" => Some(self.is_primitive(args[0]).condition),
-            b"getLength" if self.may_bet() => self.bet_not_null(args[0]).and_then(|array| {
-                let class = self.class_of(array);
-                let component = self.emit(Op::ComponentOf, &[class], Kind::Int);
-                self.bet_not_null(component).map(|_| self.emit(Op::Length, &[array], Kind::Int))
-            }),
+            b"isPrimitive" => {
+                fired!("intrinsic/isPrimitive");
+                Some(self.is_primitive(args[0]).condition)
+            }
+            b"getLength" if self.may_bet() => {
+                fired!("intrinsic/getLength");
+                self.bet_not_null(args[0]).and_then(|array| {
+                    let class = self.class_of(array);
+                    let component = self.emit(Op::ComponentOf, &[class], Kind::Int);
+                    self.bet_not_null(component).map(|_| self.emit(Op::Length, &[array], Kind::Int))
+                })
+            }
             b"newArray" if self.may_bet() => {
                 let class = match known_class {
                     Some(component) => Some(self.oracle.array_of(component)?),
@@ -51,6 +68,7 @@ impl Builder<'_> {
                 asking.method.flags.contains(MethodFlags::CALLER_SENSITIVE).then_some(())?;
                 let caller =
                     callers.iter().map(|activation| activation.method).rfind(|method| !method.is_intermediary())?;
+                fired!("intrinsic/getCallerClass");
                 Some(self.mirror(caller.class()))
             }
             _ => return None,
@@ -101,10 +119,12 @@ impl Builder<'_> {
         let is_negative = self.emitter.compare(Comparison::Lt, length, zero);
         self.bet(!is_negative)?;
         if let Some(class) = class {
+            fired!("intrinsic/newArray of a constant class");
             return self.new_array(class, length);
         }
         let is_primitive = self.bet_not_null(component).map(|component| self.is_primitive(component))?;
         self.bet(self.emitter.canonical(!is_primitive))?;
+        fired!("intrinsic/newArray of a variable class");
         let class = self.ask_mirror(Op::ArrayOf, component);
         self.bet_not_null(class).map(|class| self.new_reference_array(class, length))
     }
@@ -142,8 +162,14 @@ impl Builder<'_> {
     fn clone_array(&mut self, class: Option<&'static Class>, kind: Kind, array: Value) -> Option<Value> {
         let (length, zero) = (self.emit(Op::Length, &[array], Kind::Int), self.graph().int(0));
         let copy = match class {
-            Some(class) => self.new_array(class, length)?,
-            None => Some(self.class_of(array)).map(|class| self.new_reference_array(class, length))?,
+            Some(class) => {
+                fired!("intrinsic/clone of an array of a known class");
+                self.new_array(class, length)?
+            }
+            None => {
+                fired!("intrinsic/clone of an array of references");
+                Some(self.class_of(array)).map(|class| self.new_reference_array(class, length))?
+            }
         };
         self.copy_elements(kind, &[array, zero, copy, zero, length]);
         Some(copy)
@@ -151,6 +177,7 @@ impl Builder<'_> {
 
     /// Bets that the object is of no subclass.
     fn clone_instance(&mut self, class: &'static Class, object: Value) -> Option<Value> {
+        fired!("intrinsic/clone of an instance");
         let is_exact = self.has_class(object, class);
         let copy = self.bet(is_exact).and_then(|()| self.new_instance(class))?;
         for field in class.instance_fields() {

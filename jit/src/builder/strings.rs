@@ -34,6 +34,7 @@ impl Builder<'_> {
         let (other, length) = (arrays[1 - which], self.emit(Op::Length, &[arrays[which]], Kind::Int));
         let bytes = self.emitter.graph.as_integer(length).filter(|&bytes| bytes <= SHORT_TEXT)?;
         let Some(()) = self.expect_array(other) else { return Some(Vec::new()) };
+        fired!("intrinsic/equals with a constant");
         let other_length = self.emit(Op::Length, &[other], Kind::Int);
         let is_as_long = self.emitter.compare(Comparison::Eq, other_length, length);
         let ([same, different], no) = (self.fork(is_as_long, SAME_LENGTH), self.graph().int(0));

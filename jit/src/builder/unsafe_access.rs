@@ -27,13 +27,20 @@ fn parse_name(name: &str) -> Option<(&str, Kind, &str)> {
 impl Builder<'_> {
     pub(super) fn unsafe_access(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let value = match str::from_utf8(method.name.0).ok()? {
-            "fullFence" => self.emit(Op::Fence(Fence::Full), &[], result),
-            "loadFence" | "storeFence" | "storeStoreFence" => self.emit(Op::Fence(Fence::AcquireRelease), &[], result),
+            "fullFence" => {
+                fired!("unsafe/fullFence");
+                self.emit(Op::Fence(Fence::Full), &[], result)
+            }
+            "loadFence" | "storeFence" | "storeStoreFence" => {
+                fired!("unsafe/lighter fence");
+                self.emit(Op::Fence(Fence::AcquireRelease), &[], result)
+            }
             "allocateInstance" => {
                 let class = self.oracle.mirrored(self.emitter.graph.as_object(args[1])?)?;
                 let is_plain = !class.access.contains(brolga_classfile::Access::ABSTRACT)
                     && class != brolga_runtime::known::known().class;
                 (is_plain && self.oracle.is_initialized(class)).then_some(())?;
+                fired!("unsafe/allocateInstance");
                 return Some(self.new_instance(class).map_or_else(Vec::new, |object| self.returning(object, result)));
             }
             name => {
@@ -50,6 +57,7 @@ impl Builder<'_> {
         let (stamp, offset) = (self.emitter.stamp(object), self.emitter.graph.as_integer(offset)?);
         let is_there = |field: &&Field| i64::from(field.offset) == offset && field.kind == kind;
         if let Some(class) = self.emitter.graph.as_object(object).and_then(|mirror| self.oracle.mirrored(mirror)) {
+            fired!("unsafe/offset in a mirror");
             return class.fields.iter().filter(|field| field.is_static()).find(is_there);
         }
         stamp.class.filter(|_| stamp.min == 1)?.instance_fields().find(is_there)
@@ -74,22 +82,37 @@ impl Builder<'_> {
         Some(match (verb, &args[2..]) {
             // Memory may hold any byte where a `boolean` is read.
             ("get", []) if kind == Kind::Boolean && field.is_none() => {
+                fired!("unsafe/get of a boolean");
                 let (byte, zero) = (Access { kind: Kind::Byte, ..access }, self.graph().int(0));
                 let bits = self.emit_stamped(Op::Load(byte), address, result, Stamp::of(Kind::Byte));
                 self.emit(Op::Compare(Comparison::Below), &[zero, bits], result)
             }
-            ("get", []) => self.emit_stamped(Op::Load(access), address, result, Stamp::of(kind)),
+            ("get", []) => {
+                fired!("unsafe/get");
+                self.emit_stamped(Op::Load(access), address, result, Stamp::of(kind))
+            }
             ("put", &[value]) => {
+                fired!("unsafe/put");
                 let value = self.emitter.narrow(value, kind);
                 self.emit(Op::Store(access), &[address, &[value]].concat(), result)
             }
-            ("compareAndExchange", [_, _]) if is_word => self.emit(Op::Atomic(Atomic::CompareExchange), args, kind),
+            ("compareAndExchange", [_, _]) if is_word => {
+                fired!("unsafe/compareAndExchange");
+                self.emit(Op::Atomic(Atomic::CompareExchange), args, kind)
+            }
             ("compareAndSet" | "weakCompareAndSet", &[expected, _]) if is_word => {
+                fired!("unsafe/compareAndSet");
                 let old = self.emit(Op::Atomic(Atomic::CompareExchange), args, kind);
                 self.emit(Op::Compare(Comparison::Eq), &[old, expected], result)
             }
-            ("getAndSet", [_]) if is_word => self.emit(Op::Atomic(Atomic::Exchange), args, kind),
-            ("getAndAdd", [_]) if is_word => self.emit(Op::Atomic(Atomic::Add), args, kind),
+            ("getAndSet", [_]) if is_word => {
+                fired!("unsafe/getAndSet");
+                self.emit(Op::Atomic(Atomic::Exchange), args, kind)
+            }
+            ("getAndAdd", [_]) if is_word => {
+                fired!("unsafe/getAndAdd");
+                self.emit(Op::Atomic(Atomic::Add), args, kind)
+            }
             _ => return None,
         })
     }

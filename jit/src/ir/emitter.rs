@@ -140,7 +140,10 @@ impl<'a> Emitter<'a> {
         let earlier = candidates.copied().find(|&value| self.dominates(self.graph[value].block, self.block));
         let stamp = earlier.map_or(node.stamp, |value| self.stamp(value).and(node.stamp));
         match stamp.single_value() {
-            Some(value) if matches!(node.kind, Kind::Int | Kind::Long) => Some(self.graph.integer(node.kind, value)),
+            Some(value) if matches!(node.kind, Kind::Int | Kind::Long) => {
+                fired!("fold/range of one value");
+                Some(self.graph.integer(node.kind, value))
+            }
             _ => earlier,
         }
     }
@@ -203,6 +206,7 @@ impl<'a> Emitter<'a> {
         let is_condition = |value: Value| matches!(self.graph[value].op, Op::Compare(_) | Op::IsSubtype);
         match self.graph.operands(test.condition, Op::Compare(Comparison::Eq)) {
             Some([inner, zero]) if self.graph.as_integer(zero) == Some(0) && is_condition(inner) => {
+                fired!("comparison/condition with 0");
                 self.canonical(Test { condition: inner, expected: !test.expected })
             }
             _ => test,
@@ -233,27 +237,43 @@ impl<'a> Emitter<'a> {
         let at_least = |min: i64| Stamp::range(min, i64::MAX);
         let at_most = |max: i64| Stamp::range(i64::MIN, max);
         match (op, self.graph.operands::<1>(a, Op::ClassOf), self.graph.as_class(b)) {
-            (Op::IsSubtype, Some([object]), class @ Some(_)) if holds => self.refine(object, Stamp::declared(class)),
+            (Op::IsSubtype, Some([object]), class @ Some(_)) if holds => {
+                fired!("fact/instance of a class");
+                self.refine(object, Stamp::declared(class))
+            }
             (Op::Compare(Comparison::Eq), Some([object]), Some(class)) if holds => {
+                fired!("fact/exact class");
                 self.refine(object, Stamp::exact(class))
             }
-            (Op::Compare(Comparison::Eq), ..) if holds => self.refine(a, right),
+            (Op::Compare(Comparison::Eq), ..) if holds => {
+                fired!("fact/equal");
+                self.refine(a, right)
+            }
             (Op::Compare(Comparison::Eq), ..) => match right.single_value() {
                 // Two references that are not null can still differ.
                 Some(1) if self.graph[a].kind == Kind::Reference => {}
-                Some(value) if value == left.min => self.refine(a, at_least(value.saturating_add(1))),
-                Some(value) if value == left.max => self.refine(a, at_most(value.saturating_sub(1))),
+                Some(value) if value == left.min => {
+                    fired!("fact/not the least");
+                    self.refine(a, at_least(value.saturating_add(1)))
+                }
+                Some(value) if value == left.max => {
+                    fired!("fact/not the greatest");
+                    self.refine(a, at_most(value.saturating_sub(1)))
+                }
                 _ => {}
             },
             (Op::Compare(Comparison::Lt), ..) if holds => {
+                fired!("fact/less");
                 self.refine(a, at_most(right.max.saturating_sub(1)));
                 self.refine(b, at_least(left.min.saturating_add(1)));
             }
             (Op::Compare(Comparison::Lt), ..) => {
+                fired!("fact/not less");
                 self.refine(a, at_least(right.min));
                 self.refine(b, at_most(left.max));
             }
             (Op::Compare(Comparison::Below), ..) if holds && right.min >= 0 => {
+                fired!("fact/below");
                 self.refine(a, Stamp::range(0, right.max - 1));
                 self.refine(b, at_least(left.min.max(0).saturating_add(1)));
             }

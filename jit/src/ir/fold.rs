@@ -4,6 +4,7 @@
 use brolga_classfile::Kind;
 use brolga_runtime::known::known;
 use brolga_runtime::{Class, Method};
+use strum::VariantArray;
 
 use super::stamp::has_no_subtypes;
 use super::{Access, Binary, Comparison, Constant, Emitter, Location, Node, Op, Stamp, Test, Unary, Value};
@@ -28,6 +29,11 @@ fn evaluate(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
         _ => return None,
     })
 }
+
+cases!("constant", Binary::VARIANTS.iter().filter(|&&op| evaluate(op, Kind::Int, 1, 1).is_some()));
+cases!("range", Binary::VARIANTS.iter().filter(|&&op| binary_range(op, Kind::Int, ONE, ONE).is_some()));
+
+const ONE: Stamp = Stamp::range(1, 1);
 
 /// The range of an integer operation's result, if it cannot overflow.
 fn binary_range(op: Binary, kind: Kind, a: Stamp, b: Stamp) -> Option<Stamp> {
@@ -64,8 +70,15 @@ impl Emitter<'_> {
         let (any, arg) = (Stamp::of(node.kind), |index: usize| self.stamp(node.args[index]));
         let is_integer = |kind| matches!(kind, Kind::Int | Kind::Long);
         let derived = match node.op {
-            Op::Binary(op) if is_integer(node.kind) => binary_range(op, node.kind, arg(0), arg(1)).unwrap_or(any),
+            Op::Binary(op)
+                if is_integer(node.kind)
+                    && let Some(range) = binary_range(op, node.kind, arg(0), arg(1)) =>
+            {
+                fired!("range", op);
+                range
+            }
             Op::Unary(Unary::BitCount | Unary::LeadingZeros | Unary::TrailingZeros) => {
+                fired!("range/count of bits");
                 Stamp::range(0, 8 * node.kind.bytes() as i64)
             }
             Op::Convert(to)
@@ -73,12 +86,19 @@ impl Emitter<'_> {
                     && is_integer(self.graph[node.args[0]].kind)
                     && arg(0).is_within(Stamp::of(to)) =>
             {
+                fired!("range/conversion that fits");
                 arg(0)
             }
             Op::Convert(to) => Stamp::of(to),
             Op::Compare(_) | Op::IsSubtype | Op::IsInterface | Op::HasFinalizer => Stamp::BOOLEAN,
-            Op::ThreeWay(_) => Stamp::range(-1, 1),
-            Op::Select => arg(1).or(arg(2)),
+            Op::ThreeWay(_) => {
+                fired!("range/three-way comparison");
+                Stamp::range(-1, 1)
+            }
+            Op::Select => {
+                fired!("range/select");
+                arg(1).or(arg(2))
+            }
             Op::Length => Stamp::range(0, brolga_runtime::heap::allocation::MAX_ARRAY_LENGTH as i64),
             Op::Dispatch(method) if method.vtable_index.is_some() => Stamp::range(1, i32::MAX.into()),
             Op::MirrorOf => Stamp::exact(known().class),
@@ -99,59 +119,107 @@ impl Emitter<'_> {
             op => op == Op::Compare(Comparison::Eq),
         };
         if commutes && self.graph.as_constant(node.args[0]).is_some() {
+            fired!("fold/constant to the right");
             node.args.swap(0, 1);
         }
         match (node.op, &node.args[..]) {
             (Op::Binary(op), &[a, b]) if is_integer => self.fold_binary(op, node.kind, a, b),
             (Op::Binary(Div), &[a, b]) => self.multiply_by_reciprocal(a, b),
-            (Op::Binary(Mul), &[a, b]) if self.as_real(b) == Some(2.0) => Some(self.binary(Add, a, a)),
+            (Op::Binary(Mul), &[a, b]) if self.as_real(b) == Some(2.0) => {
+                fired!("fold/x * 2.0");
+                Some(self.binary(Add, a, a))
+            }
             (Op::Unary(op), &[a]) if is_integer => self.fold_unary(op, node.kind, a),
             (Op::Convert(to), &[a]) => self.fold_conversion(to, a),
             (Op::Compare(comparison), &[a, b]) => self.fold_comparison(comparison, a, b),
             (Op::ThreeWay(_), &[a, b]) => {
                 let ordering = self.graph.as_integer(a)?.cmp(&self.graph.as_integer(b)?);
+                fired!("constant/three-way comparison");
                 Some(self.graph.int(ordering as i32))
             }
-            (Op::Select, &[_, a, b]) if a == b => Some(a),
+            (Op::Select, &[_, a, b]) if a == b => {
+                fired!("fold/c ? x : x");
+                Some(a)
+            }
             (Op::Select, &[condition, a, b]) if let Some(op) = self.as_extreme(condition, a, b) => {
+                fired!("fold/select to min or max");
                 Some(self.binary(op, a, b))
             }
             (Op::Select, &[condition, a, b]) if let Some(sum) = self.add_conditionally(condition, a, b) => Some(sum),
-            (Op::Select, &[condition, a, b]) if [a, b] == [1, 0].map(|truth| self.graph.int(truth)) => Some(condition),
+            (Op::Select, &[condition, a, b]) if [a, b] == [1, 0].map(|truth| self.graph.int(truth)) => {
+                fired!("fold/c ? 1 : 0");
+                Some(condition)
+            }
             (Op::Select, &[condition, a, b]) => {
-                self.outcome(Test::is(condition)).map(|holds| if holds { a } else { b })
+                let holds = self.outcome(Test::is(condition))?;
+                fired!("fold/select on a known condition");
+                Some(if holds { a } else { b })
             }
             (Op::ClassOf, &[object]) => {
-                self.stamp(object).exact_class().map(|class| self.constant(Constant::Class(class)))
+                let class = self.stamp(object).exact_class()?;
+                fired!("fold/exact class");
+                Some(self.constant(Constant::Class(class)))
             }
             (Op::Length, &[array]) => match self.graph[array].op {
-                Op::Allocate(_) => self.graph[array].args.first().copied(),
-                _ => self.oracle.length(self.graph.as_object(array)?).map(|length| self.graph.int(length)),
+                Op::Allocate(_) => {
+                    fired!("fold/length of a new array");
+                    self.graph[array].args.first().copied()
+                }
+                _ => {
+                    let length = self.oracle.length(self.graph.as_object(array)?)?;
+                    fired!("constant/length");
+                    Some(self.graph.int(length))
+                }
             },
-            (Op::IsSubtype, &[class, supertype]) if class == supertype => Some(self.graph.int(1)),
+            (Op::IsSubtype, &[class, supertype]) if class == supertype => {
+                fired!("fold/subtype of itself");
+                Some(self.graph.int(1))
+            }
             (Op::IsSubtype, &[class, supertype]) => self.fold_subtype_test(class, self.graph.as_class(supertype)?),
             (Op::ComponentOf | Op::SuperclassOf, &[class]) => {
                 let class = self.graph.as_class(class)?;
+                fired!("constant/component or superclass");
                 let related = if node.op == Op::ComponentOf { class.component } else { class.superclass };
                 Some(self.constant(related.map_or(Constant::Int(0), Constant::Class)))
             }
             (Op::HasFinalizer, &[class]) => {
-                self.graph.as_class(class).map(|class| self.graph.int(class.has_finalizer.into()))
+                let class = self.graph.as_class(class)?;
+                fired!("constant/has a finalizer");
+                Some(self.graph.int(class.has_finalizer.into()))
             }
-            (Op::IsInterface, &[class]) if self.graph[class].op == Op::ClassOf => Some(self.graph.int(0)),
+            (Op::IsInterface, &[class]) if self.graph[class].op == Op::ClassOf => {
+                fired!("fold/class of an object is no interface");
+                Some(self.graph.int(0))
+            }
             (Op::IsInterface, &[class]) => {
-                self.graph.as_class(class).map(|class| self.graph.int(class.is_interface().into()))
+                let class = self.graph.as_class(class)?;
+                fired!("constant/is an interface");
+                Some(self.graph.int(class.is_interface().into()))
             }
             (Op::MirrorOf, &[class]) => {
-                Some(self.constant(Constant::Object(self.oracle.mirror(self.graph.as_class(class)?))))
+                let class = self.graph.as_class(class)?;
+                fired!("constant/mirror");
+                Some(self.constant(Constant::Object(self.oracle.mirror(class))))
             }
             (Op::Mirrored, &[mirror]) => self.known_mirrored(mirror),
             (Op::Dispatch(method), &[class]) => {
                 let selected: &Method = self.oracle.select(self.graph.as_class(class)?, method)?;
+                fired!("constant/selected method");
                 Some(self.constant(Constant::Method(selected)))
             }
-            (Op::Load(_), &[object]) if matches!(self.graph[object].op, Op::Box(_)) => Some(self.graph[object].args[0]),
-            (Op::Load(access), args) => self.constant_load(access, args).map(|constant| self.constant(constant)),
+            (Op::Load(_), &[object]) if matches!(self.graph[object].op, Op::Box(_)) => {
+                fired!("fold/number in a box");
+                Some(self.graph[object].args[0])
+            }
+            (Op::Load(access), args) => {
+                let constant = self.constant_load(access, args)?;
+                if args.len() == 1 {
+                    fired!("constant/field");
+                } else {
+                    fired!("constant/element");
+                }
+                Some(self.constant(constant))
+            }
             _ => None,
         }
     }
@@ -172,6 +240,7 @@ impl Emitter<'_> {
         };
         let (base, holds, fails) =
             addend(a, b).map(|it| (b, it, zero)).or_else(|| addend(b, a).map(|it| (a, zero, it)))?;
+        fired!("fold/c ? x + y : x");
         let chosen = self.emit(Op::Select, &[condition, holds, fails], kind);
         Some(self.binary(Binary::Add, base, chosen))
     }
@@ -179,7 +248,10 @@ impl Emitter<'_> {
     fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {
         let constant = || Some(Constant::Class(self.oracle.mirrored(self.graph.as_object(mirror)?)?));
         match self.graph.operands(mirror, Op::MirrorOf) {
-            Some([class]) => Some(class),
+            Some([class]) => {
+                fired!("fold/class of a mirror");
+                Some(class)
+            }
             None => constant().map(|class| self.constant(class)),
         }
     }
@@ -200,34 +272,74 @@ impl Emitter<'_> {
         use Binary::*;
         let (left, right) = (self.stamp(a), self.stamp(b));
         match op {
-            Sub | Xor if a == b => return Some(self.graph.integer(kind, 0)),
+            Sub | Xor if a == b => {
+                fired!("fold/x - x");
+                return Some(self.graph.integer(kind, 0));
+            }
             Or | Xor | Add
                 if let Some([value, distance]) = self.as_rotation(op, a, b).or(self.as_rotation(op, b, a)) =>
             {
+                fired!("fold/rotation");
                 return Some(self.binary(RotateLeft, value, distance));
             }
-            Min if left.max <= right.min => return Some(a),
-            Max if left.min >= right.max => return Some(a),
-            Min if right.max <= left.min => return Some(b),
-            Max if right.min >= left.max => return Some(b),
+            Min if left.max <= right.min => {
+                fired!("fold/min is the first");
+                return Some(a);
+            }
+            Max if left.min >= right.max => {
+                fired!("fold/max is the first");
+                return Some(a);
+            }
+            Min if right.max <= left.min => {
+                fired!("fold/min is the second");
+                return Some(b);
+            }
+            Max if right.min >= left.max => {
+                fired!("fold/max is the second");
+                return Some(b);
+            }
             _ => {}
         }
         let number = right.single_value()?;
         if let Some(result) = left.single_value().and_then(|left| evaluate(op, kind, left, number)) {
+            fired!("constant", op);
             return Some(self.graph.integer(kind, result));
         }
         let is_power_of_two = number > 0 && number.count_ones() == 1;
         let (op, a, number) = match (op, number) {
-            (Add | Sub | Or | Xor | Shl | Shr | Ushr | RotateLeft, 0) | (Mul | Div, 1) | (And, -1) => return Some(a),
-            (Mul | And, 0) | (Rem, 1 | -1) => return Some(self.graph.integer(kind, 0)),
-            (Div, -1) => return Some(self.emit(Op::Unary(Unary::Neg), &[a], kind)),
-            (And, mask) if mask & mask.wrapping_add(1) == 0 && left.is_within(Stamp::range(0, mask)) => return Some(a),
-            (Sub, _) => (Add, a, number.wrapping_neg()),
-            (Div, _) if is_power_of_two && left.min >= 0 => (Shr, a, number.trailing_zeros().into()),
-            (Rem, _) if is_power_of_two && left.min >= 0 => (And, a, number - 1),
+            (Add | Sub | Or | Xor | Shl | Shr | Ushr | RotateLeft, 0) | (Mul | Div, 1) | (And, -1) => {
+                fired!("fold/identity");
+                return Some(a);
+            }
+            (Mul | And, 0) | (Rem, 1 | -1) => {
+                fired!("fold/x * 0");
+                return Some(self.graph.integer(kind, 0));
+            }
+            (Div, -1) => {
+                fired!("fold/x / -1");
+                return Some(self.emit(Op::Unary(Unary::Neg), &[a], kind));
+            }
+            (And, mask) if mask & mask.wrapping_add(1) == 0 && left.is_within(Stamp::range(0, mask)) => {
+                fired!("fold/mask that keeps every bit");
+                return Some(a);
+            }
+            (Sub, _) => {
+                fired!("fold/x - constant");
+                (Add, a, number.wrapping_neg())
+            }
+            (Div, _) if is_power_of_two && left.min >= 0 => {
+                fired!("fold/division to shift");
+                (Shr, a, number.trailing_zeros().into())
+            }
+            (Rem, _) if is_power_of_two && left.min >= 0 => {
+                fired!("fold/remainder to mask");
+                (And, a, number - 1)
+            }
             (Add | Mul | And | Or | Xor, _) => {
                 let [inner, earlier] = self.graph.operands(a, Op::Binary(op))?;
-                (op, inner, evaluate(op, kind, self.graph.as_integer(earlier)?, number)?)
+                let both = evaluate(op, kind, self.graph.as_integer(earlier)?, number)?;
+                fired!("fold/reassociation");
+                (op, inner, both)
             }
             _ => return None,
         };
@@ -271,22 +383,36 @@ impl Emitter<'_> {
             _ => reciprocal.is_normal().then(|| Constant::Double(reciprocal.to_bits())),
         };
         let reciprocal = self.graph.constant(reciprocal?);
+        fired!("fold/reciprocal");
         Some(self.binary(Binary::Mul, a, reciprocal))
     }
 
     fn fold_unary(&mut self, op: Unary, kind: Kind, a: Value) -> Option<Value> {
         let stamp = self.stamp(a);
         if op == Unary::Abs && stamp.min >= 0 {
+            fired!("fold/abs of what is not negative");
             return Some(a);
         }
         let bits = 8 * kind.bytes() as u32;
         let number = stamp.single_value()?;
         let unsigned = number as u64 & u64::MAX >> (64 - bits);
         let result = match op {
-            Unary::Neg | Unary::Abs => number.wrapping_neg(),
-            Unary::BitCount => unsigned.count_ones().into(),
-            Unary::LeadingZeros => (unsigned.leading_zeros() - (64 - bits)).into(),
-            Unary::TrailingZeros => unsigned.trailing_zeros().min(bits).into(),
+            Unary::Neg | Unary::Abs => {
+                fired!("constant/negation");
+                number.wrapping_neg()
+            }
+            Unary::BitCount => {
+                fired!("constant/BitCount");
+                unsigned.count_ones().into()
+            }
+            Unary::LeadingZeros => {
+                fired!("constant/LeadingZeros");
+                (unsigned.leading_zeros() - (64 - bits)).into()
+            }
+            Unary::TrailingZeros => {
+                fired!("constant/TrailingZeros");
+                unsigned.trailing_zeros().min(bits).into()
+            }
             _ => return None,
         };
         Some(self.graph.integer(kind, result))
@@ -295,15 +421,19 @@ impl Emitter<'_> {
     fn fold_conversion(&mut self, to: Kind, a: Value) -> Option<Value> {
         let from = self.graph[a].kind;
         if from == to.widened() && self.stamp(a).is_within(Stamp::of(to)) {
+            fired!("fold/narrowing that changes nothing");
             return Some(a);
         }
         if let (Kind::Int, Some([int])) = (to, self.graph.operands(a, Op::Convert(Kind::Long))) {
+            fired!("fold/int of a long of something");
             return (self.graph[int].kind == Kind::Int).then_some(int);
         }
         if let (Kind::Double, Some(Constant::Float(bits))) = (to, self.graph.as_constant(a)) {
+            fired!("constant/float to double");
             return Some(self.graph.constant(Constant::Double(f64::from(f32::from_bits(bits)).to_bits())));
         }
         let number = self.graph.as_integer(a)?;
+        fired!("constant/conversion");
         Some(self.graph.constant(match to {
             Kind::Byte => Constant::Int((number as i8).into()),
             Kind::Char => Constant::Int((number as u16).into()),
@@ -323,32 +453,61 @@ impl Emitter<'_> {
         let is_number = kind != Kind::Reference;
         let both_are = |test: &dyn Fn(Value) -> bool| test(a) && test(b);
         let outcome = match comparison {
-            _ if a == b => Some(comparison == Comparison::Eq),
-            Comparison::Eq if left.max < right.min || right.max < left.min => Some(false),
+            _ if a == b => {
+                fired!("comparison/with itself");
+                Some(comparison == Comparison::Eq)
+            }
+            Comparison::Eq if left.max < right.min || right.max < left.min => {
+                fired!("comparison/disjoint ranges");
+                Some(false)
+            }
             Comparison::Eq if left.min == right.max && left.max == right.min && (is_number || left.max == 0) => {
+                fired!("comparison/equal values");
                 Some(true)
             }
             Comparison::Eq if both_are(&|value| matches!(self.graph[value].op, Op::Const(_) | Op::Allocate(_))) => {
+                fired!("comparison/different objects");
                 Some(false)
             }
             Comparison::Eq => return self.fold_equality(a, b),
             Comparison::Below if left.min >= 0 && self.known_comparison(Comparison::Lt, a, b) == Some(true) => {
+                fired!("comparison/below since less");
                 Some(true)
             }
-            Comparison::Below if left.max < 0 && right.min >= 0 => Some(false),
+            Comparison::Below if left.max < 0 && right.min >= 0 => {
+                fired!("comparison/negative is not below");
+                Some(false)
+            }
             Comparison::Below if left.min < 0 || right.min < 0 => None,
-            _ if left.max < right.min => Some(true),
-            _ if left.min >= right.max => Some(false),
-            Comparison::Below => {
-                self.known_comparison(Comparison::Lt, a, b).or_else(|| self.is_reduced_by(a, b).then_some(true))
+            _ if left.max < right.min => {
+                fired!("comparison/less by ranges");
+                Some(true)
+            }
+            _ if left.min >= right.max => {
+                fired!("comparison/not less by ranges");
+                Some(false)
+            }
+            Comparison::Below if let Some(is_less) = self.known_comparison(Comparison::Lt, a, b) => {
+                fired!("comparison/not below since not less");
+                Some(is_less)
+            }
+            Comparison::Below if self.is_reduced_by(a, b) => {
+                fired!("comparison/index reduced by the length");
+                Some(true)
             }
             _ => None,
         };
-        let implied = || {
-            let is_below = right.min >= 0 && self.known_comparison(Comparison::Below, a, b) == Some(true);
-            (comparison == Comparison::Lt && is_below).then_some(true)
-        };
-        outcome.or_else(implied).map(|holds| self.graph.int(holds.into()))
+        if let Some(holds) = outcome {
+            return Some(self.graph.int(holds.into()));
+        }
+        if comparison == Comparison::Lt
+            && right.min >= 0
+            && self.known_comparison(Comparison::Below, a, b) == Some(true)
+        {
+            fired!("comparison/less since below");
+            return Some(self.graph.int(1));
+        }
+        None
     }
 
     /// Whether `index`, which is not negative, is less than `length` by construction: `x % length`,
@@ -372,6 +531,7 @@ impl Emitter<'_> {
             (self.graph.operands(a, Op::Binary(Binary::Rem)), self.graph.as_integer(b))
         {
             let divisor = self.graph.as_integer(divisor).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+            fired!("comparison/remainder with zero");
             let mask = self.graph.integer(self.graph[a].kind, divisor - 1);
             let low_bits = self.binary(Binary::And, number, mask);
             return Some(self.emit(Op::Compare(Comparison::Eq), &[low_bits, b], Kind::Int));
@@ -379,27 +539,40 @@ impl Emitter<'_> {
         // Mirrors are the same exactly when their classes are.
         if let Some([class]) = self.graph.operands(a, Op::MirrorOf) {
             let other = self.known_mirrored(b)?;
+            fired!("comparison/mirrors");
             return Some(self.emit(Op::Compare(Comparison::Eq), &[class, other], Kind::Int));
         }
         if let (Some([object]), Some(class)) = (self.graph.operands(a, Op::ClassOf), self.graph.as_class(b)) {
-            return (!class.is_subtype_of(self.stamp(object).class?)).then(|| self.graph.int(0));
+            if class.is_subtype_of(self.stamp(object).class?) {
+                return None;
+            }
+            fired!("comparison/class outside the bound");
+            return Some(self.graph.int(0));
         }
         let is_condition = matches!(self.graph[a].op, Op::Compare(_) | Op::IsSubtype);
-        (is_condition && self.graph.as_integer(b) == Some(1)).then_some(a)
+        if is_condition && self.graph.as_integer(b) == Some(1) {
+            fired!("comparison/condition with 1");
+            return Some(a);
+        }
+        None
     }
 
     fn fold_subtype_test(&mut self, class: Value, supertype: &'static Class) -> Option<Value> {
         if let Some(class) = self.graph.as_class(class) {
+            fired!("constant/subtype test");
             return Some(self.graph.int(class.is_subtype_of(supertype).into()));
         }
         // The class of an object is never a primitive type or an interface.
         let [object] = self.graph.operands(class, Op::ClassOf)?;
         let bound = self.stamp(object).class.unwrap_or(known().object);
         if bound.is_subtype_of(supertype) {
+            fired!("fold/subtype by the bound");
             Some(self.graph.int(1))
         } else if !supertype.element_type().is_interface() && !supertype.is_subtype_of(bound) {
+            fired!("fold/unrelated types");
             Some(self.graph.int(0))
         } else if has_no_subtypes(supertype) {
+            fired!("fold/subtype of a final class");
             let exact = self.constant(Constant::Class(supertype));
             Some(self.emit(Op::Compare(Comparison::Eq), &[class, exact], Kind::Int))
         } else {

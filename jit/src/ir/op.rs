@@ -56,7 +56,7 @@ impl Constant {
 }
 
 /// With Java's semantics. A divisor has been checked for zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum Binary {
     Add,
     Sub,
@@ -77,7 +77,7 @@ pub enum Binary {
 }
 
 /// The result has the operand's kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum Unary {
     Neg,
     Abs,
@@ -92,7 +92,7 @@ pub enum Unary {
 }
 
 /// Gives 1 or 0, and 0 for NaN. The other comparisons are these with swapped operands or the opposite outcome.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum Comparison {
     Eq,
     Lt,
@@ -161,7 +161,7 @@ impl Access {
 }
 
 /// A volatile update of a raw location, which gives the old value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum Atomic {
     /// Takes the expected value, then the new one.
     CompareExchange,

@@ -4,9 +4,14 @@ use brolga_classfile::Kind;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
+use strum::VariantArray;
 
 use super::{Lowering, memory_type, register_type};
 use crate::ir::{Binary, Comparison, Op, Unary, Value};
+
+cases!("lowering", Binary::VARIANTS);
+cases!("lowering", Unary::VARIANTS);
+cases!("lowering", Comparison::VARIANTS);
 
 fn is_float(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
@@ -37,6 +42,7 @@ impl Lowering<'_> {
                 sum
             }
             Op::Binary(Binary::And) if let Some(low) = self.unextended(a, node.args[1]) => {
+                fired!("lowering/mask of an extension");
                 self.ins().uextend(of_type, low)
             }
             Op::Binary(op) => self.integer_binary(op, a, b),
@@ -48,16 +54,23 @@ impl Lowering<'_> {
             Op::ThreeWay(unordered) => {
                 let (less, greater) = match (is_float(from), unordered < 0) {
                     (false, _) => {
+                        fired!("lowering/lcmp");
                         (self.ins().icmp(IntCC::SignedLessThan, a, b), self.ins().icmp(IntCC::SignedGreaterThan, a, b))
                     }
-                    (true, true) => (
-                        self.ins().fcmp(FloatCC::UnorderedOrLessThan, a, b),
-                        self.ins().fcmp(FloatCC::GreaterThan, a, b),
-                    ),
-                    (true, false) => (
-                        self.ins().fcmp(FloatCC::LessThan, a, b),
-                        self.ins().fcmp(FloatCC::UnorderedOrGreaterThan, a, b),
-                    ),
+                    (true, true) => {
+                        fired!("lowering/fcmpl");
+                        (
+                            self.ins().fcmp(FloatCC::UnorderedOrLessThan, a, b),
+                            self.ins().fcmp(FloatCC::GreaterThan, a, b),
+                        )
+                    }
+                    (true, false) => {
+                        fired!("lowering/fcmpg");
+                        (
+                            self.ins().fcmp(FloatCC::LessThan, a, b),
+                            self.ins().fcmp(FloatCC::UnorderedOrGreaterThan, a, b),
+                        )
+                    }
                 };
                 let [less, greater] = [less, greater].map(|truth| self.ins().uextend(I32, truth));
                 self.ins().isub(greater, less)
@@ -66,7 +79,10 @@ impl Lowering<'_> {
                 let mask = self.reinterpret(a, of_type);
                 self.ins().bitselect(mask, b, c)
             }
-            Op::Select => self.ins().select(a, b, c),
+            Op::Select => {
+                fired!("lowering/select");
+                self.ins().select(a, b, c)
+            }
             Op::MulAdd => self.ins().fma(a, b, c),
             _ => unreachable!("not arithmetic"),
         }
@@ -78,6 +94,7 @@ impl Lowering<'_> {
         let [hash, factor] = graph.operands(product, Op::Binary(Binary::Mul))?;
         let power = graph.as_integer(factor)?.checked_add(1).filter(|&power| power > 4 && power.count_ones() == 1)?;
         matches!(graph[hash].op, Op::Parameter | Op::Binary(Binary::Add)).then_some(())?;
+        fired!("lowering/step of a hash");
         let hash = self.get(hash);
         let (shifted, rest) = (self.ins().ishl_imm_u(hash, i64::from(power.ilog2())), self.ins().isub(next, hash));
         Some(self.ins().iadd(shifted, rest))
@@ -102,6 +119,7 @@ impl Lowering<'_> {
     }
 
     fn integer_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
+        fired!("lowering", op);
         let ins = self.ins();
         match op {
             Binary::Add => ins.iadd(a, b),
@@ -123,6 +141,7 @@ impl Lowering<'_> {
     }
 
     fn unary(&mut self, op: Unary, is_float: bool, a: clif::Value) -> clif::Value {
+        fired!("lowering", op);
         let ins = self.ins();
         match op {
             Unary::Neg if is_float => ins.fneg(a),
@@ -145,7 +164,10 @@ impl Lowering<'_> {
         match (is_float(from), to) {
             (true, Kind::Double) => self.ins().fpromote(of_type, a),
             (true, Kind::Float) => self.ins().fdemote(of_type, a),
-            (true, _) => self.ins().fcvt_to_sint_sat(of_type, a),
+            (true, _) => {
+                fired!("lowering/saturating conversion");
+                self.ins().fcvt_to_sint_sat(of_type, a)
+            }
             (false, Kind::Float | Kind::Double) => self.ins().fcvt_from_sint(of_type, a),
             (false, Kind::Long) => self.ins().sextend(of_type, a),
             (false, _) => {
@@ -156,6 +178,7 @@ impl Lowering<'_> {
     }
 
     fn compare(&mut self, comparison: Comparison, kind: Kind, a: clif::Value, b: clif::Value) -> clif::Value {
+        fired!("lowering", comparison);
         let (integer, float) = match comparison {
             Comparison::Eq => (IntCC::Equal, FloatCC::Equal),
             Comparison::Lt => (IntCC::SignedLessThan, FloatCC::LessThan),

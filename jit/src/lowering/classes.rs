@@ -27,20 +27,35 @@ impl Lowering<'_> {
         };
         match node.op {
             Op::ClassOf => self.load_pointer(subject, 0),
-            Op::Mirrored => self.load(I32, subject, MIRROR_CLASS_OFFSET),
-            Op::ComponentOf => self.load_from_class(I32, subject, Class::COMPONENT_OFFSET),
-            Op::SuperclassOf => self.load_from_class(I32, subject, Class::SUPERCLASS_OFFSET),
-            Op::ArrayOf => self.load_from_class(I32, subject, Class::ARRAY_CLASS_OFFSET),
+            Op::Mirrored => {
+                fired!("lowering/Mirrored");
+                self.load(I32, subject, MIRROR_CLASS_OFFSET)
+            }
+            Op::ComponentOf => {
+                fired!("lowering/ComponentOf");
+                self.load_from_class(I32, subject, Class::COMPONENT_OFFSET)
+            }
+            Op::SuperclassOf => {
+                fired!("lowering/SuperclassOf");
+                self.load_from_class(I32, subject, Class::SUPERCLASS_OFFSET)
+            }
+            Op::ArrayOf => {
+                fired!("lowering/ArrayOf");
+                self.load_from_class(I32, subject, Class::ARRAY_CLASS_OFFSET)
+            }
             Op::IsInterface => {
+                fired!("lowering/IsInterface");
                 let access = self.load_from_class(I16, subject, Class::ACCESS_OFFSET);
                 let bit = self.ins().band_imm_u(access, i64::from(Access::INTERFACE.bits()));
                 self.ins().icmp_imm_u(IntCC::NotEqual, bit, 0)
             }
             Op::HasFinalizer => {
+                fired!("lowering/HasFinalizer");
                 let flag = self.load_from_class(I8, subject, Class::HAS_FINALIZER_OFFSET);
                 self.ins().icmp_imm_u(IntCC::NotEqual, flag, 0)
             }
             Op::MirrorOf => {
+                fired!("lowering/MirrorOf");
                 let root = self.load_from_class(I64, subject, Class::MIRROR_ROOT_OFFSET);
                 self.load(I64, root, 0)
             }
@@ -52,10 +67,12 @@ impl Lowering<'_> {
             }
             Op::Dispatch(method) => match method.vtable_index {
                 Some(index) => {
+                    fired!("lowering/vtable");
                     let class = self.unsigned(subject);
                     self.load_pointer(class, Class::VTABLE_OFFSET + 4 * index as usize)
                 }
                 None => {
+                    fired!("lowering/interface dispatch");
                     let selector = self.narrow_address(Symbol::MethodSelector(method));
                     self.look_up(subject, selector, Service::Select, |this| this.constant(Constant::Method(method)))
                 }
@@ -63,13 +80,18 @@ impl Lowering<'_> {
             _ => {
                 let (known, supertype) = (self.graph.as_class(node.args[1]), |this: &mut Self| this.get(node.args[1]));
                 if let Some(index) = known.and_then(|class| class.display_index) {
+                    fired!("lowering/subtype by the display");
                     let (supertype, offset) = (supertype(self), Class::DISPLAY_OFFSET + 4 * usize::from(index));
                     let ancestor = self.load_from_class(I32, subject, offset);
                     return self.ins().icmp(IntCC::Equal, ancestor, supertype);
                 }
                 let selector = match known {
-                    Some(class) => self.narrow_address(Symbol::ClassSelector(class)),
+                    Some(class) => {
+                        fired!("lowering/subtype by the cache");
+                        self.narrow_address(Symbol::ClassSelector(class))
+                    }
                     None => {
+                        fired!("lowering/subtype of a variable class");
                         let supertype = supertype(self);
                         self.load_from_class(I32, supertype, Class::SELECTOR_OFFSET)
                     }

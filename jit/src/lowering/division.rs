@@ -10,6 +10,7 @@ use crate::ir::{Binary, Node, Value};
 impl Lowering<'_> {
     /// `a` and `b` are the node's operands, lowered.
     pub(super) fn divide(&mut self, op: Binary, node: &Node, a: clif::Value, b: clif::Value) -> clif::Value {
+        fired!("lowering", op);
         let Some(divisor) = self.graph.as_integer(node.args[1]).filter(|divisor| divisor.unsigned_abs() > 1) else {
             return if op == Binary::Rem { self.ins().srem(a, b) } else { self.divide_by_variable(a, b, node.args[1]) };
         };
@@ -18,8 +19,13 @@ impl Lowering<'_> {
         let divide = |this: &mut Self| this.divide_by_constant(a, magnitude, may_be_negative);
         let quotient = self.remembered(Recent::Quotient(a, magnitude), divide);
         if op == Binary::Div {
-            return if divisor < 0 { self.ins().ineg(quotient) } else { quotient };
+            if divisor > 0 {
+                return quotient;
+            }
+            fired!("division/by a negative constant");
+            return self.ins().ineg(quotient);
         }
+        fired!("division/remainder by a constant");
         let whole = self.multiply_by_constant(quotient, divisor.wrapping_abs());
         self.ins().isub(a, whole)
     }
@@ -27,8 +33,10 @@ impl Lowering<'_> {
     /// Cranelift's division traps on the most negative value divided by -1.
     fn divide_by_variable(&mut self, a: clif::Value, b: clif::Value, divisor: Value) -> clif::Value {
         if self.graph[divisor].stamp.min >= 0 {
+            fired!("division/by what is not negative");
             return self.ins().sdiv(a, b);
         }
+        fired!("division/by what may be -1");
         let (is_minus_one, one) = (self.ins().icmp_imm_s(IntCC::Equal, b, -1), self.integer(self.type_of(divisor), 1));
         let negated = self.ins().ineg(a);
         let (a, b) = (self.ins().select(is_minus_one, negated, a), self.ins().select(is_minus_one, one, b));
@@ -40,6 +48,7 @@ impl Lowering<'_> {
         let (bits, log) = (i64::from(of_type.bits()), i64::from((divisor - 1).ilog2() + 1));
         let sign = self.ins().sshr_imm_u(a, bits - 1);
         if divisor.is_power_of_two() {
+            fired!("division/by a power of two");
             let bias = self.ins().ushr_imm_u(if log == 1 { a } else { sign }, bits - log);
             let biased = self.ins().iadd(a, bias);
             return self.ins().sshr_imm_u(biased, log);
@@ -47,15 +56,18 @@ impl Lowering<'_> {
         // It has as many bits as `a`, the highest set.
         let multiplier = self.integer(I64, ((1u128 << (bits + log - 1)) / u128::from(divisor) + 1) as i64);
         let floor = if of_type == I32 {
+            fired!("division/int by a constant");
             let wide = if may_be_negative { self.ins().sextend(I64, a) } else { self.ins().uextend(I64, a) };
             let product = self.ins().imul(wide, multiplier);
             let shifted = self.ins().sshr_imm_u(product, bits + log - 1);
             self.ins().ireduce(I32, shifted)
         } else if may_be_negative {
+            fired!("division/signed long by a constant");
             let high = self.ins().smulhi(a, multiplier);
             let high = self.ins().iadd(high, a);
             self.ins().sshr_imm_u(high, log - 1)
         } else {
+            fired!("division/unsigned long by a constant");
             let high = self.ins().umulhi(a, multiplier);
             self.ins().ushr_imm_u(high, log - 1)
         };
@@ -76,9 +88,18 @@ impl Lowering<'_> {
         };
         let shifted = self.ins().ishl_imm_u(a, i64::from(power.ilog2()));
         match rest {
-            0 => shifted,
-            1 => self.ins().iadd(a, shifted),
-            _ => self.ins().isub(shifted, a),
+            0 => {
+                fired!("lowering/times a power of two");
+                shifted
+            }
+            1 => {
+                fired!("lowering/times one more than a power");
+                self.ins().iadd(a, shifted)
+            }
+            _ => {
+                fired!("lowering/times one less than a power");
+                self.ins().isub(shifted, a)
+            }
         }
     }
 }

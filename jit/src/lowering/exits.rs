@@ -54,6 +54,7 @@ impl Lowering<'_> {
         let earlier =
             self.exits.by_exit.get(&exit).into_iter().flatten().map(|&index| &self.exits.shared[index]).find(fits);
         if let Some(shared) = earlier {
+            fired!("exit/shared");
             return shared.block;
         }
         let mut places = Places::empty(self.liveness);
@@ -81,6 +82,7 @@ impl Lowering<'_> {
                 self.exit_unless(condition, expected, node.exit);
             }
             Op::CheckAssumptions => {
+                fired!("exit/stale code");
                 let flag = self.address(Symbol::Fixed(Fixed::IsStale));
                 let is_stale = self.load(I32, flag, 0);
                 self.exit_unless(is_stale, false, node.exit);
@@ -153,17 +155,37 @@ impl Lowering<'_> {
         let node = &self.graph[value];
         match node.op {
             Op::Const(Constant::Object(object)) => {
+                fired!("exit/constant object");
                 Source::Constant(self.symbols.number(Symbol::Fixed(Fixed::Root(object))))
             }
             Op::Const(Constant::Int(int)) => Source::Bits((int as u32).into()),
-            Op::Const(Constant::Long(long)) => Source::Bits(long as u64),
-            Op::Const(Constant::Float(bits)) => Source::Bits(bits.into()),
-            Op::Const(Constant::Double(bits)) => Source::Bits(bits),
+            Op::Const(Constant::Long(long)) => {
+                fired!("exit/constant long");
+                Source::Bits(long as u64)
+            }
+            Op::Const(Constant::Float(bits)) => {
+                fired!("exit/constant float");
+                Source::Bits(bits.into())
+            }
+            Op::Const(Constant::Double(bits)) => {
+                fired!("exit/constant double");
+                Source::Bits(bits)
+            }
             Op::Const(_) => Source::Zero,
             Op::Virtual { id, class, locks, is_box } => {
                 if !description.object_ids.contains(&id) {
                     let mut parts: Vec<_> = node.args.iter().map(|&part| self.describe(part, description)).collect();
                     let cache = parts.pop_if(|_| is_box);
+                    fired!("exit/removed object");
+                    if is_box {
+                        fired!("exit/removed box");
+                    }
+                    if locks > 0 {
+                        fired!("exit/removed lock");
+                    }
+                    if parts.iter().any(|part| matches!(part, Source::Virtual(_))) {
+                        fired!("exit/removed object within another");
+                    }
                     description.objects.push(VirtualObject {
                         class: self.symbols.number(Symbol::Class(class)),
                         parts,

@@ -42,6 +42,7 @@ impl Lowering<'_> {
 
     pub(super) fn lock(&mut self, node: Value) {
         let object = self.get(self.graph[node].args[0]);
+        fired!("lowering/lock");
         let (held, slow, done) = (self.new_block(true), self.new_block(true), self.new_block(false));
         let (top, end) = (self.load_thread(I64, offsets::LOCKS_TOP), self.load_thread(I64, offsets::LOCKS_END));
         let has_room = self.ins().icmp(IntCC::UnsignedLessThan, top, end);

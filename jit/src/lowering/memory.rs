@@ -8,9 +8,12 @@ use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+use strum::VariantArray;
 
 use super::{FLAGS, Lowering, memory_type};
 use crate::ir::{Access, Atomic, Binary, Constant, Fence, Location, Op, Order, Value};
+
+cases!("atomic", Atomic::VARIANTS);
 
 #[derive(Clone, Copy)]
 struct Address {
@@ -41,7 +44,11 @@ impl Lowering<'_> {
     fn split_index(&self, index: Value) -> (Value, i32) {
         let sum = self.graph.operands(index, Op::Binary(Binary::Add));
         let parts = sum.and_then(|[base, by]| Some((base, i16::try_from(self.graph.as_integer(by)?).ok()?.into())));
-        parts.filter(|&(base, by)| by < 0 || self.graph[base].stamp.min >= 0).unwrap_or((index, 0))
+        let Some(parts) = parts.filter(|&(base, by)| by < 0 || self.graph[base].stamp.min >= 0) else {
+            return (index, 0);
+        };
+        fired!("lowering/index plus a constant");
+        parts
     }
 
     fn locate(&mut self, access: Access, args: &[Value]) -> Address {
@@ -51,6 +58,7 @@ impl Lowering<'_> {
             Location::Element(_) => {
                 let offset = ELEMENTS_OFFSET as i32 + access.displacement * access.kind.bytes() as i32;
                 if let Some(index) = self.graph.as_integer(args[1]).filter(|index| (0..1 << 20).contains(index)) {
+                    fired!("lowering/constant index");
                     return Address { base: object, offset: offset + index as i32 * access.kind.bytes() as i32 };
                 }
                 let (index, constant) = self.split_index(args[1]);
@@ -58,6 +66,7 @@ impl Lowering<'_> {
                 Address { base: self.element_address(object, index, access.kind), offset }
             }
             Location::Raw(_) => {
+                fired!("lowering/raw address");
                 let offset = self.get(args[1]);
                 Address { base: self.ins().iadd(object, offset), offset: 0 }
             }
@@ -109,10 +118,12 @@ impl Lowering<'_> {
         if node.kind != Kind::Reference || node.op == Op::Const(Constant::Null) || self.young.contains(&object) {
             return;
         }
+        fired!("lowering/card mark");
         let slot = self.whole(address);
         let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
         // One cache line has the cards of 32 KB, so threads that wrote them needlessly would keep taking it in turns.
         let done = self.graph.is_parallel.then(|| {
+            fired!("lowering/conditional card mark");
             let (clean, done, state) =
                 (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.start));
             self.branch(state, true, done, clean);
@@ -174,6 +185,7 @@ impl Lowering<'_> {
             self.ins().load(of_type, FLAGS, address.base, address.offset)
         } else {
             let address = self.whole(address);
+            fired!("atomic/load");
             let bits = self.ins().atomic_load(of_type.as_int(), FLAGS, address);
             self.reinterpret(bits, of_type)
         };
@@ -186,6 +198,7 @@ impl Lowering<'_> {
             self.ins().store(FLAGS, bits, address.base, address.offset);
             return;
         }
+        fired!("atomic/store");
         let (of_type, address) = (memory_type(access.kind).as_int(), self.whole(address));
         let bits = self.reinterpret(bits, of_type);
         let object = self.get(object);
@@ -230,6 +243,7 @@ impl Lowering<'_> {
     fn update(&mut self, atomic: Atomic, kind: Kind, args: &[Value]) -> clif::Value {
         let address =
             self.locate(Access { location: Location::Raw(None), kind, order: Order::Volatile, displacement: 0 }, args);
+        fired!("atomic", atomic);
         let operands: Vec<_> = args[2..].iter().map(|&operand| self.packed(operand, kind)).collect();
         let (object, of_type, at) = (self.get(args[0]), memory_type(kind), address.base);
         let plainly = |this: &mut Self| {

@@ -90,6 +90,7 @@ fn place(lines: &[Line]) -> (Vec<u32>, Vec<u32>) {
         for (index, line) in lines.iter().enumerate().filter(|(_, line)| is_jump(line)) {
             let distance = i64::from(starts[line.targets[0]]) - i64::from(starts[index] + SHORT_JUMP_BYTES);
             if sizes[index] == SHORT_JUMP_BYTES && i8::try_from(distance).is_err() {
+                fired!("peephole/long jump");
                 (sizes[index], has_grown) = (long(line), true);
             }
         }
@@ -120,6 +121,7 @@ fn pad(bytes: &mut Vec<u8>, end: usize) {
         b"\x66\x66\x66\x0f\x1f\x84\0\0\0\0\0",
     ];
     while bytes.len() < end {
+        fired!("peephole/aligned loop");
         bytes.extend(NOPS[(end - bytes.len()).min(NOPS.len()) - 1]);
     }
 }
@@ -158,6 +160,7 @@ pub fn lay_out(code: &Code) -> Tightened {
 fn append_data(code: &Code, starts: &[u32], bytes: &mut Vec<u8>) {
     let mut tables = Vec::new();
     for switch in code.lines.iter().filter(|line| line.item.flow() == FlowControl::IndirectBranch) {
+        fired!("peephole/table of a switch");
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let start = bytes.len() as u32;
         tables.push((switch.origin.end, start));
@@ -167,6 +170,7 @@ fn append_data(code: &Code, starts: &[u32], bytes: &mut Vec<u8>) {
     // The constants are at the end, and move together.
     let first = code.lines.iter().filter_map(Line::data).filter(|&origin| table(origin).is_none()).min();
     let shift = first.map_or(0, |first| {
+        fired!("peephole/constants");
         let start = bytes.len() + (first as usize).wrapping_sub(bytes.len()) % CONSTANT_ALIGNMENT;
         bytes.resize(start, 0);
         bytes.extend(&code.original[first as usize..]);

@@ -12,6 +12,7 @@ use super::item::{Item, Registers};
 pub fn make_implicit(code: &mut Code) {
     for index in 0..code.lines.len() {
         if let Some([jump, access]) = find(code, index) {
+            fired!("peephole/implicit null check");
             code.lines[access].if_null = Some(code.lines[jump].targets[0]);
             code.remove(index);
             code.remove(jump);

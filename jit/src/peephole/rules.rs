@@ -40,7 +40,12 @@ fn drop_unused_move(code: &mut Code, index: usize) -> Option<()> {
     // Any other load may be a volatile one.
     (!item.effects.accesses_memory || item.instruction.memory_base() == Register::RSP).then_some(())?;
     let unused = Registers::of(destination(item)?);
-    (!code.live_after(index).meets(unused)).then(|| code.remove(index))
+    if code.live_after(index).meets(unused) {
+        return None;
+    }
+    fired!("peephole/unused move");
+    code.remove(index);
+    Some(())
 }
 
 /// `mov [rsp + 8], rax; mov rdx, [rsp + 8]` → `mov [rsp + 8], rax; mov rdx, rax`, and the same after a load.
@@ -62,6 +67,7 @@ fn forward_slot(code: &mut Code, index: usize) -> Option<()> {
     (load.instruction.code() == Mov_r64_rm64 && slot_of(load) == Some(slot)).then_some(())?;
     code.lines[at].item =
         code.factory.encode(Instruction::with2(Mov_r64_rm64, load.register(0)?, holder).ok()?, None)?;
+    fired!("peephole/reload of a slot");
     code.lines[index + 1..=at].iter_mut().for_each(|line| line.live |= Registers::of(holder));
     Some(())
 }
@@ -75,6 +81,7 @@ fn shorten_immediate(code: &mut Code, index: usize) -> Option<()> {
         _ => return None,
     };
     let (mut changed, byte) = (item.instruction, i8::try_from(item.instruction.immediate(1) as i32).ok()?);
+    fired!("peephole/short immediate");
     changed.set_code(shorter);
     changed.set_op1_kind(kind);
     changed.set_immediate8(byte as u8);
@@ -87,6 +94,7 @@ fn shorten_address(code: &mut Code, index: usize) -> Option<()> {
     let item = &code.lines[index].item;
     let relocation =
         item.relocation.filter(|it| matches!(it.form, Form::Relative) && item.instruction.code() == Lea_r64_m)?;
+    fired!("peephole/short address");
     let load = Instruction::with2(Mov_r32_imm32, destination(item)?.full_register32(), 0).ok()?;
     code.lines[index].item = code.factory.encode(load, Some((Field::Immediate, relocation.symbol)))?;
     Some(())
@@ -100,6 +108,7 @@ fn forward_address(code: &mut Code, index: usize) -> Option<()> {
     forward(code, index, Registers::default(), |factory, user| {
         let mut changed = user.instruction;
         let field = if changed.memory_base() == holder.full_register() && user.effects.accesses_memory {
+            fired!("peephole/address as a displacement");
             changed.set_memory_base(Register::None);
             changed.set_memory_displ_size(8);
             Field::Displacement
@@ -110,6 +119,7 @@ fn forward_address(code: &mut Code, index: usize) -> Option<()> {
                 Mnemonic::Mov => Mov_rm32_imm32,
                 _ => return None,
             });
+            fired!("peephole/address as an immediate");
             changed.set_op1_kind(OpKind::Immediate32);
             changed.set_immediate32(0);
             Field::Immediate
@@ -125,6 +135,7 @@ fn forward_copy(code: &mut Code, index: usize) -> Option<()> {
     (!Registers::of(copy).meets(always_live())).then_some(())?;
     (original.is_gpr64() || line.narrow.meets(Registers::of(original))).then_some(())?;
     if copy == original {
+        fired!("peephole/needless extension");
         code.remove(index);
         return Some(());
     }
@@ -174,6 +185,7 @@ fn forward(
     for (item, at) in rewritten.collect::<Option<SmallVec<[Item; 2]>>>()?.into_iter().zip(users) {
         code.lines[at].item = item;
     }
+    fired!("peephole/forwarded move");
     code.lines[index..=last].iter_mut().for_each(|line| line.live |= source);
     code.remove(index);
     Some(())
@@ -217,9 +229,16 @@ fn fuse_comparison(code: &mut Code, index: usize) -> Option<()> {
     (user.instruction.mnemonic() == Mnemonic::Cmp).then_some(())?;
     let fused = match [0, 1].map(|operand| user.register(operand)) {
         [left, right] if left == right => return None,
-        [Some(left), right] if right == loaded => Instruction::with2(with_memory, left, memory),
-        [left, Some(right)] if left == loaded => Instruction::with2(with_register, memory, right),
+        [Some(left), right] if right == loaded => {
+            fired!("peephole/comparison with memory");
+            Instruction::with2(with_memory, left, memory)
+        }
+        [left, Some(right)] if left == loaded => {
+            fired!("peephole/memory compared with a register");
+            Instruction::with2(with_register, memory, right)
+        }
         [left, None] if left == loaded => {
+            fired!("peephole/memory compared with an immediate");
             let form = if user.instruction.code() == with_byte { with_byte } else { with_immediate };
             Instruction::with2(form, memory, user.instruction.immediate(1) as i32)
         }
@@ -239,6 +258,7 @@ fn fuse_extension(code: &mut Code, index: usize) -> Option<()> {
     let user = &code.lines[at].item;
     (extensions.contains(&user.instruction.code()) && user.effects.reads == code.lines[index].item.effects.writes)
         .then_some(())?;
+    fired!("peephole/extending load");
     fuse(code, index, at, Instruction::with2(user.instruction.code(), user.register(0)?, memory).ok()?)
 }
 
@@ -248,13 +268,22 @@ fn drop_frame_release(code: &mut Code, index: usize) -> Option<()> {
         |item: &Item, mnemonic| item.instruction.mnemonic() == mnemonic && item.register(0) == Some(Register::RSP);
     sets_stack_pointer(&code.lines[index].item, Mnemonic::Add).then_some(())?;
     let next = code.run_after(index).next()?;
-    sets_stack_pointer(&code.lines[next].item, Mnemonic::Mov).then(|| code.remove(index))
+    if !sets_stack_pointer(&code.lines[next].item, Mnemonic::Mov) {
+        return None;
+    }
+    fired!("peephole/release of the frame");
+    code.remove(index);
+    Some(())
 }
 
 /// One to the next instruction.
 fn drop_jump(code: &mut Code, index: usize) -> Option<()> {
     let line = &code.lines[index];
     let skipped = code.lines.get(index + 1..*line.targets.first()?)?;
-    (line.item.flow() == FlowControl::UnconditionalBranch && skipped.iter().all(|line| line.item.is_nothing()))
-        .then(|| code.remove(index))
+    if line.item.flow() != FlowControl::UnconditionalBranch || !skipped.iter().all(|line| line.item.is_nothing()) {
+        return None;
+    }
+    fired!("peephole/jump to the next instruction");
+    code.remove(index);
+    Some(())
 }

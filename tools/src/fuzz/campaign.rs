@@ -1,7 +1,9 @@
 //! Hands out the numbered programs of a campaign, or the schedules for the user's program, to its jobs.
 //!
-//! A number and the campaign's seed decide everything about a run, so jobs and shards change only who does what.
+//! Unless the campaign [leans](super::leaning), a number and its seed decide everything about a run, so jobs and shards
+//! change only who does what.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::hash::BuildHasher;
 use std::io::IsTerminal;
@@ -13,7 +15,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::finding::Finding;
-use super::generator::generate;
+use super::generator::generate_in_style;
 use super::own_program::OwnProgram;
 use super::runner::Runner;
 use super::schedule::{STABLE_HASH, Schedule};
@@ -27,6 +29,7 @@ const SCHEDULES: u64 = 4;
 /// One program in this many has another, which reuses code.
 const REUSE_EVERY: u64 = 4;
 const DEFAULT_SECONDS: u32 = 60;
+const DEFAULT_LEAN: u32 = 25;
 const DEFAULT_OWN_SCHEDULES: u64 = 20;
 /// By about how much the user's program has more calls than a generated one.
 const OWN_SCALES: [u32; 3] = [10, 40, 200];
@@ -36,6 +39,8 @@ struct Campaign<'a> {
     seed: u64,
     deadline: Option<Instant>,
     count: u64,
+    /// The percentage of programs that are steered.
+    lean: u32,
     against: Option<PathBuf>,
     /// The user's program, and its transcript.
     own: Option<(Subject, String)>,
@@ -63,11 +68,14 @@ pub fn run(arguments: &Arguments) -> Result<bool, Stop> {
     let seconds = arguments.seconds.or((is_unbounded && !is_own).then_some(DEFAULT_SECONDS));
     let resolve =
         |java: &PathBuf| if java.components().count() > 1 { std::path::absolute(java) } else { Ok(java.clone()) };
+    // What has fired depends on which worker ran what before, so a campaign that has to repeat itself cannot lean.
+    let must_repeat = arguments.count.is_some() || arguments.shard.is_some();
     let mut campaign = Campaign {
         arguments,
         seed,
         deadline: seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds.into())),
         count: arguments.count.unwrap_or(if is_unbounded && is_own { DEFAULT_OWN_SCHEDULES } else { u64::MAX }),
+        lean: arguments.lean.unwrap_or(if must_repeat { 0 } else { DEFAULT_LEAN }),
         against: arguments.against.as_ref().map(resolve).transpose()?,
         own: None,
         taken: AtomicU64::new(0),
@@ -184,7 +192,9 @@ impl Campaign<'_> {
             match &self.own {
                 Some((subject, expected)) => {
                     let schedule = Schedule::random(seed, number, OWN_SCALES[number as usize % OWN_SCALES.len()]);
-                    self.compare(runner, Case { number, subject, tree: None }, expected, [Rival::Schedule(schedule)])?;
+                    let case = Case { number, subject, tree: None };
+                    let fired = self.compare(runner, case, expected, [Rival::Schedule(schedule)])?;
+                    self.summary.lock().leaning.learn(&fired, None);
                 }
                 None => self.try_generated(runner, number, seed)?,
             }
@@ -193,7 +203,8 @@ impl Campaign<'_> {
     }
 
     fn try_generated(&self, runner: &mut Runner, number: u64, seed: u64) -> Result<(), Stop> {
-        let program = generate(seed, self.against.is_some());
+        let style = self.summary.lock().leaning.choose_style(seed, self.lean);
+        let program = generate_in_style(style, seed, self.against.is_some());
         let subject =
             Subject::generated(program.tree.listing()).map_err(|cause| format!("program {number}: {cause}"))?;
         let case = Case { number, subject: &subject, tree: Some(&program.tree) };
@@ -206,25 +217,31 @@ impl Campaign<'_> {
         let positions = 0..SCHEDULES + u64::from(seed.is_multiple_of(REUSE_EVERY));
         let schedules = positions.map(|position| Schedule::random(STABLE_HASH.hash_one((seed, position)), position, 1));
         let other = self.against.clone().map(Rival::Against);
-        self.compare(runner, case, &expected, other.into_iter().chain(schedules.map(Rival::Schedule)))
+        let fired = self.compare(runner, case, &expected, other.into_iter().chain(schedules.map(Rival::Schedule)))?;
+        // A team's games owe nothing to the style.
+        self.summary.lock().leaning.learn(&fired, Some(style).filter(|_| !subject.has_team()));
+        Ok(())
     }
 
-    /// Goes no further than the first failure.
+    /// Goes no further than the first failure. Returns the coverage points that fired.
     fn compare(
         &self,
         runner: &mut Runner,
         case: Case,
         expected: &str,
         rivals: impl IntoIterator<Item = Rival>,
-    ) -> Result<(), Stop> {
+    ) -> Result<BTreeSet<usize>, Stop> {
+        let mut fired = BTreeSet::new();
         for rival in rivals {
             let run = case.subject.run(runner, &rival)?;
             self.summary.lock().add_run(&rival, &run.tally);
+            fired.extend(&run.tally.points);
             if let Some(symptom) = case.subject.judge(expected, &rival, run) {
-                return self.report(runner, case, rival, symptom);
+                self.report(runner, case, rival, symptom)?;
+                break;
             }
         }
-        Ok(())
+        Ok(fired)
     }
 
     /// Saves a finding before anything else, and again as it gets smaller, however that ends.

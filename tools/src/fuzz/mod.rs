@@ -6,7 +6,7 @@
 //! | [`schedule`], [`conductor`] | the choices of one run, and their making inside the VM |
 //! | [`cores`], [`stall`], [`footprint`] | where threads race, and whether they reach safepoints soon |
 //! | [`process`], [`runner`], [`own_program`], [`watchdog`], [`protocol`], [`worker`] | the processes in which programs run |
-//! | [`campaign`], [`trial`], [`summary`] | what is run, how it is judged, and what that came to |
+//! | [`campaign`], [`leaning`], [`trial`], [`summary`] | what is run, how it is judged, and what that came to |
 //! | [`finding`], [`narrowing`], [`reduction`], [`replay`] | from a failure to a small program, one method and one pass |
 
 mod campaign;
@@ -16,6 +16,7 @@ mod finding;
 mod footprint;
 mod generator;
 mod harness;
+mod leaning;
 mod narrowing;
 mod own_program;
 mod process;
@@ -71,6 +72,9 @@ struct Arguments {
     /// Do only part I of N of the campaign, counting from 1
     #[arg(long, value_name = "I/N", value_parser = parse_shard, requires = "seed")]
     shard: Option<(u64, u64)>,
+    /// The share of programs to steer towards the compiler's rarely fired rules [default: 25, or 0 with --count or --shard]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(..=100))]
+    lean: Option<u32>,
     /// Also compare the interpreter with this `java`, of the same Java release
     #[arg(long, value_name = "JAVA")]
     against: Option<PathBuf>,

@@ -47,6 +47,8 @@ pub struct Tally {
     pub passes: BTreeMap<String, u64>,
     /// The opcodes that were compiled.
     pub opcodes: BTreeSet<u8>,
+    /// The numbers of the compiler's coverage points that fired.
+    pub points: BTreeSet<usize>,
 }
 
 impl Tally {
@@ -60,6 +62,7 @@ impl Tally {
         self.sole_threads += other.sole_threads;
         other.passes.iter().for_each(|(pass, count)| *self.passes.entry(pass.clone()).or_default() += count);
         self.opcodes.extend(&other.opcodes);
+        self.points.extend(&other.points);
     }
 }
 

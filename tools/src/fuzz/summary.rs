@@ -5,10 +5,11 @@ use std::io::Write;
 use std::time::Instant;
 
 use brolga_classfile::mnemonic;
-use brolga_jit::passes;
+use brolga_jit::{coverage, passes};
 use serde_json::json;
 
 use super::finding::Record;
+use super::leaning::Leaning;
 use super::protocol::Tally;
 use super::trial::{Kind, Rival};
 use super::{Stop, watchdog};
@@ -28,6 +29,7 @@ pub struct Summary {
     /// The runs on another JVM.
     comparisons: u64,
     pub tally: Tally,
+    pub leaning: Leaning,
     /// Duplicates included.
     failures: Vec<Kind>,
     /// Each with its signature.
@@ -42,7 +44,8 @@ pub fn print(text: &str) {
 impl Summary {
     pub fn new(seed: u64) -> Summary {
         let (programs, sizes, schedules, comparisons, tally, failures, findings) = Default::default();
-        Summary { seed, start: Instant::now(), programs, sizes, schedules, comparisons, tally, failures, findings }
+        let (start, leaning) = (Instant::now(), Leaning::new(coverage::points()));
+        Summary { seed, start, programs, sizes, schedules, comparisons, tally, leaning, failures, findings }
     }
 
     pub fn add_program(&mut self, bytecodes: usize) {
@@ -97,6 +100,31 @@ impl Summary {
 
     fn unused_passes(&self) -> Vec<&'static str> {
         self.passes().filter(|&(_, count)| count == 0).map(|(pass, _)| pass).collect()
+    }
+
+    fn missing_points(&self) -> Vec<&'static str> {
+        let missing = coverage::points().iter().enumerate().filter(|(number, _)| !self.tally.points.contains(number));
+        missing.map(|(_, name)| name.as_str()).collect()
+    }
+
+    fn describe_points(&self) -> String {
+        let fired =
+            format!("{} of the compiler's {} rules and paths fired", self.tally.points.len(), coverage::points().len());
+        match self.leaning.steered {
+            0 => fired,
+            steered => format!("{fired}, with {steered} programs steered towards the rare ones"),
+        }
+    }
+
+    /// A line for each family.
+    fn describe_missing_points(&self) -> Option<String> {
+        let mut lines = Vec::new();
+        for points in self.missing_points().chunk_by(|a, b| coverage::family(a) == coverage::family(b)) {
+            let family = coverage::family(points[0]);
+            let cases: Vec<_> = points.iter().map(|point| &point[family.len() + 1..]).collect();
+            lines.push(format!("{family}: {}", cases.join("; ")));
+        }
+        if lines.is_empty() { None } else { Some(lines.join(&format!("\n{:10}", ""))) }
     }
 
     pub fn progress(&self) -> String {
@@ -154,6 +182,8 @@ impl Summary {
             ("Opcodes", Some(self.describe_opcodes())),
             ("Passes", Some(passes.join(", "))),
             ("Unused", Some(self.unused_passes().join(", ")).filter(|names| !names.is_empty())),
+            ("Points", Some(self.describe_points())),
+            ("Unfired", self.describe_missing_points()),
             ("Findings", Some(findings)),
         ];
         let table = rows.into_iter().filter_map(|(name, text)| Some(format!("{name:10}{}", text?)));
@@ -180,6 +210,10 @@ impl Summary {
             "opcodes_compiled": self.tally.opcodes.len(),
             "opcodes_missing": self.missing_opcodes(),
             "passes": self.passes().collect::<BTreeMap<_, _>>(),
+            "points_fired": self.tally.points.len(),
+            "points_missing": self.missing_points(),
+            "points": self.leaning.counts().collect::<BTreeMap<_, _>>(),
+            "steered": self.leaning.steered,
             "mismatches": self.count(Kind::Mismatch),
             "crashes": self.count(Kind::Crash),
             "hangs": self.count(Kind::Hang),

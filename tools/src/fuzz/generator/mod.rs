@@ -137,8 +137,15 @@ struct Generator {
     cost: u64,
 }
 
+/// The program that a campaign which does not lean has for this seed.
+#[cfg(test)]
 pub fn generate(seed: u64, is_portable: bool) -> Program {
-    let mut rng = Rng::with_seed(seed);
+    generate_in_style(seed, seed, is_portable)
+}
+
+/// Programs of one `style` have the same theme and types, and favour the same productions. The seed decides the rest.
+pub fn generate_in_style(style: u64, seed: u64, is_portable: bool) -> Program {
+    let (mut rng, mut own_rng) = (Rng::with_seed(style), Rng::with_seed(!seed));
     let lengths = [1..9, 9..33, 9..40, 40..80, 40..80, 80..150];
     let any_length = lengths[rng.usize(..lengths.len())].clone();
     let (theme, length, rounds): (Option<Maker<()>>, _, _) = match rng.u32(..40) {
@@ -153,7 +160,7 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
     };
     let uses_addresses = rng.u32(..ADDRESSES_EVERY) == 0;
     let theme = if uses_addresses && rng.bool() { Some(Generator::overlapping_accesses as Maker<()>) } else { theme };
-    let has_team = rng.u32(..TEAM_EVERY) == 0;
+    let has_team = own_rng.u32(..TEAM_EVERY) == 0;
     let mut generator = Generator {
         style: rng.u64(..),
         theme,
@@ -176,6 +183,7 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
         rng,
     };
     generator.choose_types();
+    generator.rng = own_rng;
     generator.favourites = (0..3).map(|_| generator.edge_number()).collect();
     generator.program()
 }
