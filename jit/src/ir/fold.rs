@@ -9,6 +9,7 @@ use strum::VariantArray;
 use super::stamp::has_no_subtypes;
 use super::{Access, Binary, Comparison, Constant, Emitter, Location, Node, Op, Stamp, Test, Unary, Value};
 
+/// `Min` and `Max` are not here, since the ranges of two constants always decide them.
 fn evaluate(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
     let bits = 8 * kind.bytes() as u32;
     let (distance, unsigned) = (b as u32 % bits, a as u64 & u64::MAX >> (64 - bits));
@@ -24,8 +25,6 @@ fn evaluate(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
         Binary::And => a & b,
         Binary::Or => a | b,
         Binary::Xor => a ^ b,
-        Binary::Min => a.min(b),
-        Binary::Max => a.max(b),
         _ => return None,
     })
 }

@@ -51,8 +51,8 @@ static SECTIONS: LazyLock<Vec<Section>> = LazyLock::new(|| {
         }
         for position in 0..words[0].len() {
             let each = &words[0][position..=position];
-            let line = words[1..].join(" ").replace('@', each).replace('%', types::element_prefix(each));
-            let (result, idiom) = Idiom::parse(number, &line.replace('&', types::box_name(each)));
+            let line = types::spell_for(each, &words[1..].join(" "));
+            let (result, idiom) = Idiom::parse(number, &line);
             sections.last_mut().expect("a section comes first").idioms.entry(result).or_default().push(idiom);
         }
     }

@@ -20,13 +20,16 @@ mod kernels;
 mod links;
 mod loops;
 mod methods;
+mod near_misses;
 mod objects;
 mod places;
 mod ranges;
 mod raw_places;
+mod script;
 mod statements;
 pub mod types;
 mod values;
+mod vocabulary;
 
 use std::hash::{BuildHasher, Hash};
 
@@ -145,50 +148,56 @@ pub fn generate(seed: u64, is_portable: bool) -> Program {
 
 /// Programs of one `style` have the same theme and types, and favour the same productions. The seed decides the rest.
 pub fn generate_in_style(style: u64, seed: u64, is_portable: bool) -> Program {
-    let (mut rng, mut own_rng) = (Rng::with_seed(style), Rng::with_seed(!seed));
-    let lengths = [1..9, 9..33, 9..40, 40..80, 40..80, 80..150];
-    let any_length = lengths[rng.usize(..lengths.len())].clone();
-    let (theme, length, rounds): (Option<Maker<()>>, _, _) = match rng.u32(..40) {
-        0 => (None, 1000..2200, 12..13),
-        1..6 => (Some(Generator::kernel), 36..150, 20..40),
-        // Long enough for a few strides of the widest vectors.
-        6..12 => (Some(Generator::kernel), 150..600, 16..24),
-        12..17 => (Some(Generator::fresh_object), any_length, 20..40),
-        17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
-        19 => (Some(Generator::overflowing_loop), any_length, 20..40),
-        _ => (None, any_length, 20..40),
-    };
-    let uses_addresses = rng.u32(..ADDRESSES_EVERY) == 0;
-    let theme = if uses_addresses && rng.bool() { Some(Generator::overlapping_accesses as Maker<()>) } else { theme };
-    let has_team = own_rng.u32(..TEAM_EVERY) == 0;
-    let mut generator = Generator {
-        style: rng.u64(..),
-        theme,
-        is_portable,
-        has_team,
-        uses_addresses,
-        types: Vec::new(),
-        length: rng.i32(length),
-        rounds: rng.i32(rounds),
-        favourites: Vec::new(),
-        fields: vec![Field::number()],
-        callables: Vec::new(),
-        methods: Vec::new(),
-        link_classes: Vec::new(),
-        names: 0,
-        scope: Scope { trips: 1, hazards: [0, 0, 1, 3][rng.usize(..4)], ..Scope::default() },
-        depth: 0,
-        room: rng.i32(if has_team { 30..110 } else { 110..290 }),
-        cost: 0,
-        rng,
-    };
-    generator.choose_types();
-    generator.rng = own_rng;
-    generator.favourites = (0..3).map(|_| generator.edge_number()).collect();
-    generator.program()
+    Generator::new(style, seed, is_portable).program()
 }
 
 impl Generator {
+    fn new(style: u64, seed: u64, is_portable: bool) -> Generator {
+        let (mut rng, mut own_rng) = (Rng::with_seed(style), Rng::with_seed(!seed));
+        let lengths = [1..9, 9..33, 9..40, 40..80, 40..80, 80..150];
+        let any_length = lengths[rng.usize(..lengths.len())].clone();
+        let (theme, length, rounds): (Option<Maker<()>>, _, _) = match rng.u32(..60) {
+            0 => (None, 1000..2200, 12..13),
+            1..6 => (Some(Generator::kernel), 36..150, 20..40),
+            // Long enough for a few strides of the widest vectors.
+            6..12 => (Some(Generator::kernel), 150..600, 16..24),
+            12..17 => (Some(Generator::fresh_object), any_length, 20..40),
+            17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
+            19 => (Some(Generator::overflowing_loop), any_length, 20..40),
+            20..42 => (Some(Generator::near_miss), any_length, 20..30),
+            _ => (None, any_length, 20..40),
+        };
+        let uses_addresses = rng.u32(..ADDRESSES_EVERY) == 0;
+        let theme =
+            if uses_addresses && rng.bool() { Some(Generator::overlapping_accesses as Maker<()>) } else { theme };
+        let has_team = own_rng.u32(..TEAM_EVERY) == 0;
+        let mut generator = Generator {
+            style: rng.u64(..),
+            theme,
+            is_portable,
+            has_team,
+            uses_addresses,
+            types: Vec::new(),
+            length: rng.i32(length),
+            rounds: rng.i32(rounds),
+            favourites: Vec::new(),
+            fields: vec![Field::number()],
+            callables: Vec::new(),
+            methods: Vec::new(),
+            link_classes: Vec::new(),
+            names: 0,
+            scope: Scope { trips: 1, hazards: [0, 0, 1, 3][rng.usize(..4)], ..Scope::default() },
+            depth: 0,
+            room: rng.i32(if has_team { 30..110 } else { 110..290 }),
+            cost: 0,
+            rng,
+        };
+        generator.choose_types();
+        generator.rng = own_rng;
+        generator.favourites = (0..3).map(|_| generator.edge_number()).collect();
+        generator
+    }
+
     fn choose_types(&mut self) {
         let array = self.pick(&["[B", "[C", "[S", "[I", "[I", "[I", "[J", "[F", "[D"]);
         self.types = vec![INT, OBJECT, BASE, array, types::widened(&array[1..])];

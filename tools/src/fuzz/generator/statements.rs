@@ -45,6 +45,7 @@ const COMPOUND: &[Production<()>] = &[
     (1, Generator::oddity),
     (7, Generator::overflowing_loop),
     (20, Generator::overlapping_accesses),
+    (12, Generator::near_miss),
 ];
 
 impl Generator {

@@ -47,6 +47,16 @@ pub fn is_array(of: Type) -> bool {
     of.starts_with('[')
 }
 
+/// An array that can hold the type.
+pub fn array_of(of: Type) -> Type {
+    ARRAYS.into_iter().find(|array| array[1..] == *of).unwrap_or("[Ljava/lang/Object;")
+}
+
+/// A template with `@` as the type, `%` as the prefix of its mnemonics and `&` as the name of its box.
+pub fn spell_for(of: Type, template: &str) -> String {
+    template.replace('@', of).replace('%', element_prefix(of)).replace('&', box_name(of))
+}
+
 pub fn is_primitive_array(of: Type) -> bool {
     is_array(of) && of.len() == 2
 }
