@@ -227,6 +227,7 @@ impl Builder<'_> {
     fn enter_loop(&mut self, pc: u16) -> usize {
         let (analysis, method) = (self.top().analysis.clone(), self.method());
         let [slots, monitor] = [Kind::Long, Kind::Reference].map(|kind| self.graph().add_param(BlockId::ENTRY, kind));
+        fired!("builder/on-stack replacement");
         let first = *self.osr_block.insert(analysis.flow.block_at(pc));
         let (block, locals) = (&analysis.flow.blocks[first], self.top().frame.top);
         for (index, slot) in
@@ -242,6 +243,7 @@ impl Builder<'_> {
             };
             let mut node = Node::new(Op::FrameSlot(index as u16), &[slots], kind);
             if index == 0 && !method.is_static() && !analysis.assigns_this {
+                fired!("builder/on-stack replacement with a receiver");
                 node.stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
             }
             self.top_mut().frame.slots[index] = self.emitter.emit_node(node);

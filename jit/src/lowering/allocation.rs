@@ -19,9 +19,11 @@ impl Lowering<'_> {
             (count.map(|count| self.get(count)), count.and_then(|count| self.graph.as_integer(count)));
         let bytes = match length.zip(class.element_kind()) {
             Some((_, kind)) if let Some(length) = known_length => {
+                fired!("lowering/array of a constant length");
                 self.integer(I64, array_bytes(kind, length as u32 as usize) as i64)
             }
             Some((length, kind)) => {
+                fired!("lowering/array of a variable length");
                 let elements = self.scaled(length, kind);
                 let padded = self.ins().iadd_imm_u(elements, (ELEMENTS_OFFSET + ALIGNMENT - 1) as i64);
                 self.ins().band_imm_s(padded, -(ALIGNMENT as i64))
@@ -62,6 +64,7 @@ impl Lowering<'_> {
     pub(super) fn box_number(&mut self, node: Value, class: &'static Class) -> clif::Value {
         let &[number, cache, length] = &self.graph[node].args[..] else { unreachable!("a box has three operands") };
         let (of_type, length) = (self.type_of(number), self.graph.as_integer(length).expect("a constant's length"));
+        fired!("lowering/box");
         let (number, cached, done) = (self.get(number), self.new_block(false), self.new_block(false));
         let (result, index) = (self.builder.append_block_param(done, I64), self.ins().iadd_imm_s(number, 128));
         let is_cached = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, index, length);

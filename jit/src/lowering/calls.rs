@@ -133,8 +133,14 @@ impl Lowering<'_> {
                 return (result != Kind::Void).then(|| self.load(register_type(result), arguments, 0));
             }
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
-            Leaf::Remainder if result == Kind::Float => Symbol::Fixed(Fixed::FloatRemainder),
-            Leaf::Remainder => Symbol::Fixed(Fixed::DoubleRemainder),
+            Leaf::Remainder if result == Kind::Float => {
+                fired!("lowering/frem");
+                Symbol::Fixed(Fixed::FloatRemainder)
+            }
+            Leaf::Remainder => {
+                fired!("lowering/drem");
+                Symbol::Fixed(Fixed::DoubleRemainder)
+            }
             Leaf::Pause => Symbol::Fixed(Fixed::Pause),
             Leaf::TryCopy => Symbol::Fixed(Fixed::TryCopy),
             Leaf::Copy(kind) => {

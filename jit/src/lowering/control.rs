@@ -192,11 +192,13 @@ impl Lowering<'_> {
         cases.sort_by(|&a, &b| edges[b].probability.total_cmp(&edges[a].probability));
         let mut table = Switch::new();
         if keys.len() > MAX_COMPARED_KEYS {
+            fired!("lowering/switch by a table");
             // A key that is compared first stays, so that it leaves no gap which would split the table.
             cases.iter().for_each(|&case| table.set_entry((keys[case] as u32).into(), targets[case]));
             cases.retain(|&case| edges[case].probability > 0.5);
         }
         for case in cases {
+            fired!("lowering/switch by comparisons");
             let matches = self.ins().icmp_imm_s(IntCC::Equal, value, i64::from(keys[case]));
             self.continue_if(matches, false, targets[case]);
         }

@@ -75,13 +75,20 @@ fn rare_paths(
 fn copy_at(graph: &mut Graph, cfg: &Cfg, start: BlockId, object: Value, candidate: &Candidate) {
     let rest = graph[start].nodes.split_off(1);
     let Node { exit, scope, .. } = graph[graph[start].nodes[0]];
+    fired!("allocation-sinking/object");
     let copy = graph.append(start, Node { exit, scope, ..graph[object].clone() });
     let fields = candidate.class.instance_fields();
     let addresses: Vec<(Access, Option<Value>)> = match candidate.class.element_kind() {
-        _ if candidate.cache.is_some() => Vec::new(),
-        Some(kind) => (0..candidate.parts.len())
-            .map(|index| (Access::element(Access::element_kind(kind)), Some(graph.int(index as i32))))
-            .collect(),
+        _ if candidate.cache.is_some() => {
+            fired!("allocation-sinking/box");
+            Vec::new()
+        }
+        Some(kind) => {
+            fired!("allocation-sinking/array");
+            (0..candidate.parts.len())
+                .map(|index| (Access::element(Access::element_kind(kind)), Some(graph.int(index as i32))))
+                .collect()
+        }
         None => fields.map(|field| (Access { order: Order::Plain, ..Access::field(field) }, None)).collect(),
     };
     for (access, index) in addresses {

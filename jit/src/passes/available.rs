@@ -82,6 +82,7 @@ impl Available {
 
     fn insert(&mut self, address: Address, value: Value, is_final: bool) {
         if self.entries.len() == CAPACITY {
+            fired!("simplification/too many known loads");
             self.entries.remove(0);
         }
         self.entries.push(Entry { address, value, is_final });

@@ -38,6 +38,7 @@ pub fn finish(graph: &mut Graph) {
     });
     for &block in &cfg.order {
         if may_take_long && graph[block].control == Control::Return {
+            fired!("strip-mining/poll before a return");
             // The first scope is in the compiled method itself.
             graph.push(block, Op::ReturnPoll, &[], Kind::Void);
         }

@@ -86,9 +86,18 @@ impl<'a> CountedLoop<'a> {
         let growth = match node.op {
             Op::Parameter => self.induction(value)?.step,
             Op::Binary(Binary::Add) => of(0)? + of(1)?,
-            Op::Binary(Binary::Sub) => of(0)? - of(1)?,
-            Op::Binary(Binary::Mul) => of(0)? * graph.as_integer(node.args[1])?,
-            Op::Binary(Binary::Shl) => of(0)? << (graph.as_integer(node.args[1])? & 31),
+            Op::Binary(Binary::Sub) => {
+                fired!("induction/difference");
+                of(0)? - of(1)?
+            }
+            Op::Binary(Binary::Mul) => {
+                fired!("induction/product");
+                of(0)? * graph.as_integer(node.args[1])?
+            }
+            Op::Binary(Binary::Shl) => {
+                fired!("induction/shift");
+                of(0)? << (graph.as_integer(node.args[1])? & 31)
+            }
             _ => return None,
         };
         (growth.abs() < MAX_COEFFICIENT).then_some(growth)
@@ -125,8 +134,14 @@ pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, in
         (stays[0] != stays[1] && (left == param) != (right == param) && (step > 0) == ((left == param) == stays[0]))
             .then_some(())?;
         let range = match step > 0 {
-            true => Stamp::range(initial.min, limit.max.checked_add(step - strictly)?.max(initial.max)),
-            false => Stamp::range(limit.min.checked_add(step + strictly)?.min(initial.min), initial.max),
+            true => {
+                fired!("range/rising counter");
+                Stamp::range(initial.min, limit.max.checked_add(step - strictly)?.max(initial.max))
+            }
+            false => {
+                fired!("range/falling counter");
+                Stamp::range(limit.min.checked_add(step + strictly)?.min(initial.min), initial.max)
+            }
         };
         range.is_within(any).then_some(range)
     };

@@ -24,6 +24,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     for &block in &cfg.order {
         for object in graph[block].params.clone() {
             for (index, &(_, kind)) in candidates.get(&object).into_iter().flat_map(|it| it.parts.iter().enumerate()) {
+                fired!("escape-analysis/object through a merge");
                 // The edges get their arguments when their sources are rewritten.
                 params.insert((object, index), graph[block].params.len());
                 variables.assign((object, index), block, graph.add_param(block, kind.widened()));
@@ -55,7 +56,10 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
 fn assignments(graph: &mut Graph, candidates: &Candidates, value: Value) -> Vec<(Part, Value)> {
     let Node { op, ref args, .. } = graph[value];
     match (op, candidates.get(&value)) {
-        (Op::Box(_), Some(_)) => vec![((value, 0), args[0])],
+        (Op::Box(_), Some(_)) => {
+            fired!("escape-analysis/box");
+            vec![((value, 0), args[0])]
+        }
         (_, Some(new)) => {
             new.parts.iter().enumerate().map(|(index, &(_, kind))| ((value, index), graph.integer(kind, 0))).collect()
         }
@@ -89,12 +93,14 @@ impl Replacer<'_, '_> {
                 .and_then(|&object| Some((object, self.candidates.get(&object)?.use_by(graph, &graph[value])?)));
             match (op, subject) {
                 (Op::Load(access), Some((object, Use::Access(index)))) => {
+                    fired!("escape-analysis/load");
                     let read = self.read(graph, object, index);
                     // A store to an array leaves the narrowing to memory.
                     let is_narrow = matches!(access.kind, Kind::Byte | Kind::Char | Kind::Short);
                     results.insert(
                         value,
                         if is_narrow {
+                            fired!("escape-analysis/narrow load");
                             graph.push(self.block, Op::Convert(access.kind), &[read], Kind::Int)
                         } else {
                             read
@@ -102,8 +108,14 @@ impl Replacer<'_, '_> {
                     );
                     continue;
                 }
-                (_, Some((_, Use::Query(answer)))) => results.insert(value, graph.constant(answer)),
-                (Op::Lock, Some((object, _))) => *self.locks(object) += 1,
+                (_, Some((_, Use::Query(answer)))) => {
+                    fired!("escape-analysis/class, length or test for null");
+                    results.insert(value, graph.constant(answer))
+                }
+                (Op::Lock, Some((object, _))) => {
+                    fired!("escape-analysis/lock");
+                    *self.locks(object) += 1
+                }
                 (Op::Unlock, Some((object, _))) => *self.locks(object) -= 1,
                 (_, subject) if subject.is_some() || self.candidates.contains_key(&value) => {
                     self.parts.extend(assignments(graph, self.candidates, value))

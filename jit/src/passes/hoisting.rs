@@ -98,6 +98,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
                 && let Some(arrays) = rival_arrays(graph, found, &writers, value)
             {
                 for array in arrays {
+                    fired!("hoisting/load, if the arrays differ");
                     let check =
                         graph.push_guard(preheader, (Comparison::Eq, false), [graph[value].args[0], array], exit);
                     graph[value].guards.get_or_insert_default().checks.push(check);
@@ -105,7 +106,11 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
                 moves = true;
             }
             if moves && graph[value].exit.is_some() {
+                fired!("hoisting/guard");
                 graph[value].exit = exit;
+            }
+            if moves && matches!(graph[value].op, Op::Load(_)) {
+                fired!("hoisting/load");
             }
             graph.place(if moves { preheader } else { block }, value);
         }

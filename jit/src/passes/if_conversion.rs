@@ -53,6 +53,13 @@ fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
         && nodes.len() + choices.clone().count() <= MAX_COST
         && choices.all(|(a, _)| !matches!(graph[a].kind, Kind::Float | Kind::Double));
     is_worthwhile.then_some(())?;
+    if is_count {
+        fired!("if-conversion/count");
+    } else if is_extreme {
+        fired!("if-conversion/greater or lesser");
+    } else {
+        fired!("if-conversion/unpredictable branch");
+    }
     nodes.into_iter().for_each(|node| graph.place(id, node));
     first.into_iter().chain(second).for_each(|arm| graph[arm] = Default::default());
     let args: Values = pairs()

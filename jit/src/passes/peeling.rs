@@ -24,6 +24,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
         // The last copy only makes the test that ends the loop.
         for left in (1..=trips + 1).rev() {
             let found = cfg.natural_loop(header).expect("it is still a loop");
+            fired!("peeling/iteration");
             let copy = LoopCopy::new(graph, &found, 1.0 / (left as f32 + 0.01));
             let first = copy.twins[&header];
             found.entries.iter().for_each(|&(source, edge)| graph[source].edges[edge].target = first);

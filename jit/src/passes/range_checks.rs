@@ -77,6 +77,7 @@ fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
     let is_countable = graph[next].kind == Kind::Int && found.is_invariant(graph, limit);
     let step = step_of(graph, (latch, back), position).filter(|step| is_countable && step.abs() == 1)?;
     let exit = exit_before(graph, found)?;
+    fired!("range-checks/loop that ends on equality");
     let short_of_limit = |value| if step > 0 { [value, limit] } else { [limit, value] };
     graph.push_guard(preheader, (Comparison::Lt, true), short_of_limit(initial), exit);
     graph[latch].operand = Some(graph.push(latch, Op::Compare(Comparison::Lt), &short_of_limit(next), Kind::Int));
@@ -115,9 +116,11 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         (operands[moving], operands[1 - moving]) =
             (last_of(graph, operands[moving], growth), counted.widen(graph, operands[1 - moving]));
         if comparison == Comparison::Below {
+            fired!("range-checks/index");
             // A negative length fails here, so every index lies between two that are not negative.
             operands[1] = counted.compute_with(graph, Binary::Max, operands[1], 0);
         } else {
+            fired!("range-checks/signed comparison");
             guards.push(stays_an_int(graph, operands[moving]));
         }
         guards.push(graph.push_guard(counted.preheader, (comparison, expected), operands, exit));

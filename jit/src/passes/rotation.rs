@@ -42,6 +42,7 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         && test.iter().all(is_repeatable))
     .then_some(())?;
 
+    fired!("rotation/loop");
     let body = graph.funnel(&[(header, inward)]);
     graph[header].nodes.remove(0);
     graph.place(body, entry);

@@ -51,6 +51,7 @@ impl Simplifier<'_> {
         if natural_loop.is_none() && cfg.is_cycle_header(block) {
             self.available[cfg.dominator(block).index()].as_ref()?;
             self.emitter.enter(block, cfg.dominator(block));
+            fired!("simplification/irreducible cycle");
             return Some(Available::unknown());
         }
         let incoming = std::mem::take(&mut self.incoming[block.index()]);
@@ -92,6 +93,7 @@ impl Simplifier<'_> {
         let carried = || found.iter().flat_map(|found| &found.back_edges).map(arg).filter(|&value| value != param);
         let first = arg(&incoming[0]);
         if incoming.iter().map(arg).chain(carried()).all(|value| value == first || value == param) {
+            fired!("simplification/parameter with one value");
             return self.replaced.insert(param, first);
         }
         let forward = incoming.iter().map(|edge| self.emitter.stamp_in(edge.0, arg(edge)));
@@ -114,9 +116,16 @@ impl Simplifier<'_> {
         let node = &graph[value];
         match node.op {
             Op::Guard(expected) => return self.visit_guard(value, expected),
-            Op::CheckAssumptions if !available.may_be_stale => return Some(()),
-            Op::Store(access) if available.is_redundant(access, &node.args) => return Some(()),
+            Op::CheckAssumptions if !available.may_be_stale => {
+                fired!("simplification/repeated test for stale code");
+                return Some(());
+            }
+            Op::Store(access) if available.is_redundant(access, &node.args) => {
+                fired!("simplification/redundant store");
+                return Some(());
+            }
             Op::Load(access) if let Some(known) = available.get(access, &node.args).filter(|_| !node.is_vector) => {
+                fired!("simplification/known load");
                 let stamp = node.stamp;
                 let known = self.emitter.narrow(known, access.kind);
                 self.emitter.refine(known, stamp);
@@ -138,8 +147,14 @@ impl Simplifier<'_> {
         let node = &mut self.emitter.graph[guard];
         (node.op, node.args[0]) = (Op::Guard(test.expected), test.condition);
         match outcome {
-            Some(true) => return Some(()),
-            Some(false) if node.exit.is_some() => (node.op, node.args) = (Op::Deoptimize, Default::default()),
+            Some(true) => {
+                fired!("simplification/guard that holds");
+                return Some(());
+            }
+            Some(false) if node.exit.is_some() => {
+                fired!("simplification/guard that fails");
+                (node.op, node.args) = (Op::Deoptimize, Default::default())
+            }
             _ => self.emitter.assume(test),
         }
         self.emitter.graph.place(self.emitter.block, guard);
@@ -168,6 +183,7 @@ impl Simplifier<'_> {
         };
         let block = &mut self.emitter.graph[id];
         if let Some(edge) = taken.map(|index| block.edges[index].clone()) {
+            fired!("simplification/branch or switch that is decided");
             block.jump(edge.target, &edge.args);
         }
         for (index, edge) in block.edges.iter().enumerate() {

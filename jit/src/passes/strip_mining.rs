@@ -55,11 +55,18 @@ fn bound(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop) -> Option<()> {
     let strip = Strip { counted: &counted, span: (i64::from(iterations) * step.abs()) as i32 };
     let trips = graph[found.header].frequency / graph[counted.preheader].frequency;
     if let Some(distance) = strip.longest_distance(graph).filter(|&distance| distance <= strip.span.into()) {
+        fired!("strip-mining/short by its ranges");
         iterations = (distance / step.abs()) as u32;
     } else {
         match exit_if_long(graph, oracle, found, poll) {
-            Some(exit) if trips < SHORT_TRIPS => strip.guard(graph, exit),
-            _ if trips >= MIN_TRIPS => strip.mine(graph, poll),
+            Some(exit) if trips < SHORT_TRIPS => {
+                fired!("strip-mining/guard on the length");
+                strip.guard(graph, exit)
+            }
+            _ if trips >= MIN_TRIPS => {
+                fired!("strip-mining/outer loop");
+                strip.mine(graph, poll)
+            }
             _ => return None,
         }
     }

@@ -19,6 +19,7 @@ fn unroll(graph: &mut Graph, found: &Loop) -> Option<()> {
     let factor = 1 << (BUDGET / original.nodes.len().max(1)).min(MAX_FACTOR).checked_ilog2()?;
     let (counted, _) = simple_loop(graph, found).filter(|&(_, trips)| factor > 1 && trips >= 4 * factor)?;
     let position = original.params.iter().position(|&param| param == counted.counter.param)?;
+    fired!("unrolling/loop");
     let block = graph.add_block(0.0);
     let main = MainLoop::new(graph, &counted, factor, block);
     let mut values: Values = original.params.iter().map(|&param| graph.add_param_like(main.block, param)).collect();
@@ -60,6 +61,7 @@ fn share_index(
     let Some(index) = element_index(graph, original) else { return };
     let Some(growth) = counted.growth(graph, index) else { return };
     let copy = &mut graph[copy];
+    fired!("unrolling/shared index");
     copy.args[1] = first.get(index);
     if let Op::Load(access) | Op::Store(access) = &mut copy.op {
         access.displacement += growth as i32 * round as i32;

@@ -28,6 +28,7 @@ fn unswitch(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         (block.frequency >= FREQUENT * iterations).then(|| (condition, block.edges[0].probability))
     })?;
 
+    fired!("unswitching/loop");
     let (copy, entry) = (LoopCopy::new(graph, found, 1.0 - probability), graph[preheader].edges[0].clone());
     let other = Edge::new(copy.twins[&found.header], &entry.args, 1.0 - probability);
     graph[preheader].branch(Test::is(condition), Edge { probability, ..entry }, other);

@@ -64,6 +64,7 @@ impl<'a> VectorLoop<'a> {
             let mut overlaps = graph.push(self.counted.preheader, Op::Compare(Comparison::Eq), &arrays, Kind::Int);
             // Indices in different units say nothing about each other.
             if first.kind == second.kind {
+                fired!("induction/test for an overlap of vectors");
                 let is_near = self.is_just_ahead(graph, pair, stride);
                 overlaps = graph.push(self.counted.preheader, Op::Binary(Binary::And), &[overlaps, is_near], Kind::Int);
             }

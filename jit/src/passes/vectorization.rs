@@ -4,10 +4,12 @@
 
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
+use strum::VariantArray;
 
 use super::counted_loop::CountedLoop;
 use super::main_loop::MainLoop;
 use super::vector_loop::{VectorLoop, access_of};
+use crate::coverage::pairs;
 use crate::ir::{Access, Binary, BlockId, Graph, Loop, Node, Op, Reduction, Unary, Value};
 use crate::oracle::Oracle;
 
@@ -65,6 +67,7 @@ fn vectorize(graph: &mut Graph, found: &Loop) -> Option<()> {
         results.insert(induction.param, next);
     }
     for (reduction, parts) in reductions.iter().zip(totals) {
+        fired!("vectorization/reduction");
         results.insert(reduction.param, reduce(graph, main.after, reduction.op, &parts, reduction.initial));
         nexts.extend(parts);
     }
@@ -107,6 +110,31 @@ fn lane_kind(kind: Kind) -> Kind {
 }
 
 const INTEGERS: [Kind; 4] = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long];
+
+fn is_float(kind: Kind) -> bool {
+    matches!(kind, Kind::Float | Kind::Double)
+}
+
+/// Whether one instruction does the operation in lanes of that kind, for a value whose own kind is `own`.
+fn is_lane_wise(op: Op, kind: Kind, own: Kind) -> bool {
+    use Binary::*;
+    match op {
+        // The low bits of these depend only on the operands' low bits.
+        Op::Binary(Add | Sub) | Op::Unary(Unary::Neg) => true,
+        Op::Binary(And | Or | Xor) => !is_float(kind),
+        Op::Binary(Mul) => kind != Kind::Byte,
+        Op::Binary(Min | Max) | Op::Unary(Unary::Abs) => kind == own,
+        Op::Binary(Div) | Op::Unary(Unary::Sqrt) => is_float(kind),
+        _ => false,
+    }
+}
+
+cases!("vectorization", {
+    let ops = Binary::VARIANTS.iter().map(|&op| Op::Binary(op)).chain(Unary::VARIANTS.iter().map(|&op| Op::Unary(op)));
+    let (ops, kinds) = (Vec::from_iter(ops), [&INTEGERS[..], &[Kind::Float, Kind::Double]].concat());
+    let lane_wise = pairs(&ops, &kinds).filter(|&(op, kind)| is_lane_wise(op, kind, kind.widened()));
+    Vec::from_iter(lane_wise.map(|(op, kind)| (op.to_string(), kind)))
+});
 
 impl Vectors<'_> {
     fn emit_in(&mut self, block: BlockId, op: Op, args: &[Value], kind: Kind) -> Value {
@@ -199,36 +227,31 @@ impl Vectors<'_> {
     fn compute(&mut self, value: Value, kind: Kind, part: usize) -> Option<Value> {
         use Binary::*;
         let Node { op, args, kind: own, .. } = self.graph[value].clone();
-        let is_float = |kind| matches!(kind, Kind::Float | Kind::Double);
         let operands = |this: &mut Self, args: &[Value]| {
             args.iter().map(|&arg| this.part(arg, kind, part)).collect::<Option<Vec<_>>>()
-        };
-        let is_lane_wise = match op {
-            // The low bits of these depend only on the operands' low bits.
-            Op::Binary(Add | Sub | And | Or | Xor) | Op::Unary(Unary::Neg) => true,
-            Op::Binary(Mul) => kind != Kind::Byte,
-            Op::Binary(Min | Max) | Op::Unary(Unary::Abs) => kind == own,
-            Op::Binary(Div) | Op::Unary(Unary::Sqrt) => is_float(kind),
-            _ => false,
         };
         let masked =
             self.graph.operands(value, Op::Binary(And)).filter(|&[_, mask]| self.graph.as_integer(mask) == Some(0xff));
         Some(match op {
             _ if let Some([bits, _]) = masked.filter(|&[bits, _]| self.known.contains_key(&(bits, Kind::Byte, 0))) => {
+                fired!("vectorization/unsigned bytes");
                 self.widen(bits, Kind::Byte, false, kind, part)?
             }
             Op::Load(Access { kind: narrow, .. }) if kind.bytes() > narrow.bytes() => {
                 self.widen(value, narrow, narrow != Kind::Char, kind, part)?
             }
             Op::Convert(Kind::Float) if self.graph[args[0]].kind == Kind::Int => {
+                fired!("vectorization/int to float");
                 let ints = self.part(args[0], Kind::Int, part)?;
                 self.emit(op, &[ints], kind)
             }
             Op::Convert(to) if !is_float(to) && !is_float(self.graph[args[0]].kind) => {
+                fired!("vectorization/conversion of integers");
                 let from = if to == Kind::Long { Kind::Int } else { to };
                 self.widen(args[0], from, to != Kind::Char, kind, part)?
             }
-            _ if is_lane_wise => {
+            _ if is_lane_wise(op, kind, own) => {
+                fired!("vectorization", (op.to_string(), kind));
                 let operands = operands(self, &args)?;
                 self.emit(op, &operands, kind)
             }
@@ -238,6 +261,7 @@ impl Vectors<'_> {
                 self.emit(Op::Pack, &halves, kind)
             }
             Op::Compare(_) if self.graph[args[0]].kind == kind => {
+                fired!("vectorization/condition as a number");
                 let compared = operands(self, &args)?;
                 let mask = self.emit(op, &compared, kind);
                 self.emit(Op::Unary(Unary::Neg), &[mask], kind)
@@ -250,6 +274,7 @@ impl Vectors<'_> {
                 self.emit(Op::Binary(Add), &[first, ramp], kind)
             }
             Op::Binary(Shl | Shr | Ushr) if self.counted.found.is_invariant(self.graph, args[1]) => {
+                fired!("vectorization/shift");
                 let shifted = self.part(args[0], kind, part)?;
                 self.emit(op, &[shifted, args[1]], kind)
             }
@@ -258,6 +283,7 @@ impl Vectors<'_> {
             {
                 (self.graph[compared[0]].kind == kind).then_some(())?;
                 let (compared, choices) = (operands(self, &compared)?, operands(self, &args[1..])?);
+                fired!("vectorization/select");
                 let mask = self.emit(comparison, &compared, kind);
                 self.emit(op, &[mask, choices[0], choices[1]], kind)
             }
