@@ -138,7 +138,7 @@ impl Conductor {
         if self.has_run_while_stopped.swap(false, Relaxed) {
             transcript += &format!("{FORBIDDEN}a thread ran while the world was stopped\n");
         }
-        let tally = std::mem::take(&mut *self.tally.lock());
+        let tally = Tally { points: brolga_jit::coverage::take_fired(), ..std::mem::take(&mut *self.tally.lock()) };
         self.report(&Report::Finished { transcript, tally });
     }
 
