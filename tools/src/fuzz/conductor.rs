@@ -30,6 +30,10 @@ const MAX_TEAM_COLLECTIONS: u64 = 40;
 const GAME_RECOMPILATIONS: u32 = 3;
 /// The method of a game that is to run until another thread stops it.
 const SPIN: &str = "spin";
+/// The method of a game that is there to be called from a loop, and so is never inlined.
+const TOUCH: &str = "touch";
+/// The methods that a generated program or a game is about.
+const NEVER_SKIPPED: [&str; 5] = ["run", SPIN, TOUCH, "work", "descend"];
 /// How many stops come in one burst.
 const STOPS: u32 = 24;
 
@@ -232,7 +236,7 @@ impl hooks::Schedule for Conductor {
             && invalidations <= schedule.recompilations + if is_game { GAME_RECOMPILATIONS } else { 0 }
             && count >= mean / 2 + schedule.draw(method, "threshold") % mean
             && (schedule.draw(method, "skipped") % 100 >= schedule.skipped
-                || !self.is_own_program && (method.name == "run" || method.name == SPIN))
+                || !self.is_own_program && NEVER_SKIPPED.iter().any(|&name| method.name == name))
             && (invalidations == 0 || schedule.draw(method, count).is_multiple_of(2))
             && schedule.only.as_ref().is_none_or(|only| only.contains(&label(method)))
             && (self.is_own_program || is_game || self.tally.lock().compilations < MAX_COMPILATIONS)
@@ -254,7 +258,7 @@ impl hooks::Schedule for Conductor {
         if !self.is_subject(callee) {
             return ["Observer", MAKER, TEAM].iter().any(|&name| callee.class().name == name).then_some(false);
         }
-        if self.exits_when_stopped(callee) {
+        if self.exits_when_stopped(callee) || !self.is_own_program && callee.name == TOUCH {
             return Some(false);
         }
         let schedule = self.schedule.read();

@@ -90,6 +90,10 @@ impl Generator {
                 }
             }
         }
+        // There are many operations, and a second costs less than another team.
+        if opening.rule == "bulk" {
+            rules.push("bulk");
+        }
         let (mut plays, mut checks) = (Vec::new(), Vec::new());
         for rule in rules {
             let class = self.game(rule, members);
