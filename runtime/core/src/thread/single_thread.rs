@@ -39,8 +39,13 @@ pub fn forbid() {
     }
 }
 
+/// Whether a schedule lifts the pauses, those that earlier schedules have left included.
+fn is_favoured() -> bool {
+    schedule::current().is_some_and(|schedule| schedule.favours_sole_thread())
+}
+
 fn pause_after(start: Duration) {
-    if schedule::current().is_some_and(|schedule| schedule.favours_sole_thread()) {
+    if is_favoured() {
         return;
     }
     let end = elapsed();
@@ -59,7 +64,7 @@ impl Thread {
             return;
         }
         let start = elapsed();
-        if (start.as_nanos() as u64) < NEXT_TRY.load(SeqCst) {
+        if (start.as_nanos() as u64) < NEXT_TRY.load(SeqCst) && !is_favoured() {
             return;
         }
         if let Some(threads) = safepoint::try_threads() {
