@@ -41,7 +41,7 @@ const OPENINGS: [Opening; 7] = [
     Opening { rule: "trio", weight: 8, members: &[3], is_portable: true },
     Opening { rule: "bulk", weight: 16, members: &[2], is_portable: true },
     // Each costs a new worker.
-    Opening { rule: "observed", weight: 3, members: &[2], is_portable: true },
+    Opening { rule: "observed", weight: 7, members: &[2], is_portable: true },
     Opening { rule: "marathon", weight: 4, members: ANY_SIZE, is_portable: false },
     Opening { rule: "hint", weight: 3, members: &[2], is_portable: false },
 ];
