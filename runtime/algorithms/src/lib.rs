@@ -7,6 +7,7 @@
 //! | [`sorting`] | partitioning, and sorting short slices |
 //! | [`magnitude`] | multiplying and shifting large numbers |
 //! | [`real`] | the remainder of floating-point numbers |
+//! | [`elementary`] | `exp`, `log`, `sin` and `cos`, of one number or in vector lanes |
 //! | [`digest`] | checksums, message digests and GHASH |
 //! | [`aes`], [`chacha`], [`base64`] | ciphers and codings |
 //! | [`vectors`] | choosing the CPU's widest vectors at run time |
@@ -15,6 +16,7 @@ pub mod aes;
 pub mod base64;
 pub mod chacha;
 pub mod digest;
+pub mod elementary;
 pub mod elements;
 pub mod magnitude;
 pub mod real;

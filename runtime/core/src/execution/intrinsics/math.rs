@@ -1,5 +1,6 @@
-//! `Math`'s elementary functions. The C library's are used where they are within the error that `Math` allows. Its
-//! `log10` and `cbrt` are not.
+//! `Math`'s elementary functions. `exp`, `log`, `sin` and `cos` are [`brolga_algorithms::elementary`]'s, which give
+//! the same bits in vector lanes. The others are the C library's where they are within the error that `Math` allows.
+//! Its `log10` and `cbrt` are not.
 
 pub fn pow(x: f64, y: f64) -> f64 {
     match y {

@@ -1,5 +1,7 @@
 //! The one list of intrinsics. An entry whose method a JDK lacks is ignored there.
 
+use brolga_algorithms::elementary;
+
 use super::binding::Intrinsic;
 use super::operands::Array;
 use super::{arrays, big_integers, ciphers, digests, math, raw_memory, sorts, strings};
@@ -12,11 +14,11 @@ macro_rules! table {
 
 table! {
     "java/lang/Math" {
-        "sin" "(D)D" => f64::sin,
-        "cos" "(D)D" => f64::cos,
+        "sin" "(D)D" => elementary::sin,
+        "cos" "(D)D" => elementary::cos,
         "tan" "(D)D" => f64::tan,
-        "exp" "(D)D" => f64::exp,
-        "log" "(D)D" => f64::ln,
+        "exp" "(D)D" => elementary::exp,
+        "log" "(D)D" => elementary::log,
         "log10" "(D)D" => libm::log10,
         "cbrt" "(D)D" => libm::cbrt,
         "tanh" "(D)D" => f64::tanh,
