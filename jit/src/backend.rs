@@ -7,10 +7,11 @@ use std::sync::{Arc, LazyLock};
 
 use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::code_cache::NullChecks;
-use brolga_runtime::vm::Refusal;
+use brolga_runtime::vm::{Refusal, vm};
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::ExternalName;
-use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::ir::{ExternalName, Function};
+use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::print_errors::pretty_error;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachReloc, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
@@ -52,6 +53,12 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     settings.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
     let mut isa = cranelift_codegen::isa::lookup(target_lexicon::Triple::host()).map_err(|error| error.to_string())?;
     cranelift_native::infer_native_flags(&mut isa)?;
+    if cfg!(target_arch = "x86_64") && vm().options.avx_level == 0 {
+        let extensions = ["has_avx", "has_avx2", "has_fma", "has_avx512f", "has_avx512vl", "has_avx512dq"];
+        for name in extensions.into_iter().chain(["has_avx512bitalg", "has_avx512vbmi"]) {
+            isa.set(name, "false").map_err(|error| error.to_string())?;
+        }
+    }
     isa.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 });
 
@@ -60,12 +67,26 @@ thread_local! {
     static CONTEXTS: RefCell<(Context, FunctionBuilderContext)> = RefCell::new((Context::new(), FunctionBuilderContext::new()));
 }
 
-/// Without SSSE3, Cranelift would shuffle a vector by calling a function that does not exist.
-pub fn has_vectors() -> bool {
-    static HAS_VECTORS: LazyLock<bool> = LazyLock::new(|| {
-        ISA.iter().flat_map(|isa| isa.isa_flags()).all(|flag| flag.name != "has_ssse3" || flag.as_bool() == Some(true))
-    });
-    *HAS_VECTORS
+/// Without the instruction, Cranelift would call the C library.
+pub fn has_fused_multiply_add() -> bool {
+    ISA.iter().flat_map(|isa| isa.isa_flags()).all(|flag| flag.name != "has_fma" || flag.as_bool() == Some(true))
+}
+
+/// The code of a function that `build` makes, which refers to nothing outside itself. `None` if its frame is too large.
+pub fn generate_routine(
+    max_frame_bytes: usize,
+    build: impl FnOnce(&mut Function, &mut FunctionBuilderContext, &dyn TargetIsa),
+) -> Option<Vec<u8>> {
+    let isa = ISA.as_ref().ok()?;
+    CONTEXTS.with_borrow_mut(|(context, builder)| {
+        context.clear();
+        build(&mut context.func, builder, &**isa);
+        let compiled = context.compile(&**isa, &mut ControlPlane::default());
+        let compiled = compiled.unwrap_or_else(|error| panic!("{}", pretty_error(error.func, error.inner)));
+        assert!(compiled.buffer.relocs().is_empty(), "a routine calls nothing");
+        let frame_bytes = compiled.buffer.frame_layout()?.frame_to_fp_offset as usize;
+        (frame_bytes <= max_frame_bytes).then(|| compiled.code_buffer().to_vec())
+    })
 }
 
 /// `lists` asks for a listing, and `tightens` for the [`peephole`] pass.
@@ -76,7 +97,7 @@ pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Re
         context.set_disasm(lists && !tightens);
         let Lowered { calls, mut details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
         if let Err(error) = context.compile(&**isa, &mut ControlPlane::default()) {
-            let why = cranelift_codegen::print_errors::pretty_error(error.func, error.inner);
+            let why = pretty_error(error.func, error.inner);
             debug_assert!(false, "{why}\n{graph}");
             return Err(Refusal::Unsupported(why));
         }
@@ -124,9 +145,6 @@ impl Output {
             call.form.apply(&mut bytes[call.offset as usize..], call.offset as usize, start);
             bytes.resize(start, 0);
             bytes.extend(&routines[number].bytes);
-            self.listing
-                .iter_mut()
-                .for_each(|text| *text += &format!("routine {number}:\n{}", routines[number].listing));
         }
     }
 }

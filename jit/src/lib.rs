@@ -6,7 +6,7 @@
 //! | [`ir`] | the graph, and the analyses and rewrites that passes share |
 //! | `builder` | bytecode to graph, with inlining and speculation |
 //! | [`passes`] | one optimisation per file |
-//! | `avx512` | a loop over arrays to machine code, in wider vectors than Cranelift has |
+//! | `vector` | a loop nest to a routine that runs iterations side by side |
 //! | `lowering` | graph to Cranelift, with the metadata for stack walks and deoptimisation |
 //! | `backend` | Cranelift to machine code |
 //! | `peephole` | x86-64 machine code to shorter machine code |
@@ -18,7 +18,6 @@
 #[macro_use]
 pub mod coverage;
 
-mod avx512;
 mod backend;
 mod builder;
 pub mod ir;
@@ -28,6 +27,7 @@ pub mod oracle;
 pub mod passes;
 mod peephole;
 mod reuse;
+mod vector;
 
 use std::io::{self, Write};
 use std::time::Instant;
@@ -45,9 +45,10 @@ pub use self::reuse::forget_saved_code;
 
 /// The passes that this CPU lacks the instructions for.
 pub fn unavailable_passes() -> impl Iterator<Item = &'static str> {
+    let widest = vector::Target::widest();
     let needs = [
-        ("vectorization", backend::has_vectors()),
-        ("wide-vectorization", avx512::is_available()),
+        ("vectorization", widest.is_some()),
+        (passes::WIDE_VECTORIZATION, widest > Some(vector::Target::Portable)),
         (passes::PEEPHOLE, peephole::is_available()),
     ];
     needs.into_iter().filter_map(|(pass, is_available)| (!is_available).then_some(pass))
@@ -75,6 +76,7 @@ impl Compiler for Jit {
         disabled.extend(unavailable_passes().map(String::from));
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
+        graph.lists_routines = prints || observer::detail(method) == Detail::Listings;
         passes::optimize(&mut graph, &oracle, &disabled, if prints { &options.shown_passes } else { &[] });
         let fails = options.fail_compilation.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         assert!(!fails, "-XX:FailCompilation names it");
@@ -86,7 +88,8 @@ impl Compiler for Jit {
         let backend::Output { machine_code, symbols, is_self_contained, positions, listing } =
             backend::generate(&graph, prints || text.is_some(), !disabled.iter().any(|pass| pass == passes::PEEPHOLE))?;
         listing.iter().filter(|_| prints).for_each(|listing| drop(writeln!(io::stdout(), "{listing}")));
-        let notes = Notes { decisions: graph.decisions, positions, graph: text, machine_code: listing };
+        let (decisions, vectorizations) = (graph.decisions, graph.vectorizations);
+        let notes = Notes { decisions, vectorizations, positions, graph: text, machine_code: listing };
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };
         if let Some(memory) = memory
             && is_self_contained

@@ -73,6 +73,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("StackTraceInThrowable", Switch(|c, on| c.settings.omits_stack_traces = !on)),
     ("ThreadStackSize", Value(|c, v| c.set_stack_size(sizes::parse(v)?.checked_mul(1024)?).ok())),
     ("ReuseCode", Switch(|c, on| c.options.reuses_code = on)),
+    ("UseAVX", Value(|c, v| within(v, 0, 3).map(|level| c.options.avx_level = level))),
     ("UseCache", Switch(|c, on| c.cache.is_enabled = on)),
     ("UseContainerSupport", Switch(|c, on| c.settings.ignores_container = !on)),
     ("UseIntrinsics", Switch(|c, on| c.options.uses_intrinsics = on)),

@@ -27,6 +27,7 @@ use brolga_runtime::method_area::code_cache::{Reason, Scope};
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::method_area::slot_indices;
 use brolga_runtime::observer::{self, Detail};
+use brolga_runtime::vm::vm;
 use hashbrown::HashMap;
 
 use self::analysis::Analysis;
@@ -95,6 +96,8 @@ pub fn build(
     let mut graph = Graph::new(method.result.widened());
     graph.is_parallel = oracle.is_parallel(method);
     schedule::distort(method, Hint::MaxWork(&mut graph.max_work));
+    graph.vector_bytes = [16, 16, 32, 64][usize::from(vm().options.avx_level)];
+    schedule::distort(method, Hint::VectorBytes(&mut graph.vector_bytes));
     graph.is_observed = observer::detail(method) > Detail::None;
     let mut builder = Builder {
         emitter: Emitter::new(&mut graph, oracle),

@@ -125,9 +125,6 @@ impl<'a> Emitter<'a> {
 
     /// An existing value that the node would only repeat. Otherwise, this leaves the node in canonical form.
     fn find(&mut self, node: &mut Node) -> Option<Value> {
-        if node.is_vector {
-            return None;
-        }
         if let Some(folded) = self.fold(node) {
             return Some(folded);
         }
@@ -151,7 +148,7 @@ impl<'a> Emitter<'a> {
     fn place(&mut self, value: Value) -> Value {
         self.graph.place(self.block, value);
         let node = &self.graph[value];
-        if node.op.is_pure() && !node.is_vector {
+        if node.op.is_pure() {
             self.numbered.entry((node.op, node.kind, node.args.clone())).or_default().push(value);
         }
         value

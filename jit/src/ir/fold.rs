@@ -7,10 +7,11 @@ use brolga_runtime::{Class, Method};
 use strum::VariantArray;
 
 use super::stamp::has_no_subtypes;
-use super::{Access, Binary, Comparison, Constant, Emitter, Location, Node, Op, Stamp, Test, Unary, Value};
+use super::{Access, Binary, Comparison, Constant, Emitter, Leaf, Location, Node, Op, Stamp, Test, Unary, Value};
 
-/// `Min` and `Max` are not here, since the ranges of two constants always decide them.
-fn evaluate(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
+/// The result has yet to be wrapped to its kind. `Min` and `Max` are not here, since the ranges of two constants always
+/// decide them.
+pub fn evaluate(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
     let bits = 8 * kind.bytes() as u32;
     let (distance, unsigned) = (b as u32 % bits, a as u64 & u64::MAX >> (64 - bits));
     Some(match op {
@@ -127,6 +128,10 @@ impl Emitter<'_> {
             (Op::Binary(Mul), &[a, b]) if self.as_real(b) == Some(2.0) => {
                 fired!("fold/x * 2.0");
                 Some(self.binary(Add, a, a))
+            }
+            (Op::Leaf(Leaf::Intrinsic(method)), &[a, b]) if method.name == "pow" && self.as_real(b) == Some(2.0) => {
+                fired!("fold/pow(x, 2)");
+                Some(self.binary(Mul, a, a))
             }
             (Op::Unary(op), &[a]) if is_integer => self.fold_unary(op, node.kind, a),
             (Op::Convert(to), &[a]) => self.fold_conversion(to, a),

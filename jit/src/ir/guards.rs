@@ -69,15 +69,14 @@ impl Graph {
                 guards.checks.remove(position);
                 guards.checks.extend_from_slice(new);
             }
-            true
         });
     }
 
-    /// Lets `edit` change the guards of each node in the blocks. Where it returns false, the node loses them.
-    pub fn edit_guards(&mut self, blocks: &[BlockId], mut edit: impl FnMut(&mut Guards) -> bool) {
+    /// Lets `edit` change the guards of each node in the blocks.
+    pub fn edit_guards(&mut self, blocks: &[BlockId], mut edit: impl FnMut(&mut Guards)) {
         for &block in blocks {
             for &node in &self.blocks[block.index()].nodes {
-                self.nodes[node.index()].guards.take_if(|guards| !edit(guards));
+                self.nodes[node.index()].guards.as_deref_mut().into_iter().for_each(&mut edit);
             }
         }
     }

@@ -13,7 +13,6 @@ mod liveness;
 mod op;
 mod polls;
 mod print;
-mod recurrence;
 mod rewrite;
 mod stamp;
 
@@ -21,15 +20,15 @@ use std::ops::{Index, IndexMut};
 
 use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
-pub use brolga_runtime::observer::Decision;
+pub use brolga_runtime::observer::{Decision, Vectorization};
 pub use cfg::{Cfg, Loop};
 pub use emitter::{Emitter, Test};
+pub use fold::evaluate;
 pub use guards::Guards;
 use hashbrown::HashMap;
 pub use liveness::Liveness;
 pub use op::*;
 pub use polls::MAX_WORK;
-pub use recurrence::{Induction, Reduction};
 pub use rewrite::{Substitution, Variables};
 use smallvec::SmallVec;
 pub use stamp::Stamp;
@@ -69,9 +68,8 @@ pub struct Exit {
 pub struct Node {
     pub op: Op,
     pub args: Values,
-    /// One of the operand stack's kinds, or `Void`. For a vector, its lanes' kind as in memory.
+    /// One of the operand stack's kinds, or `Void`.
     pub kind: Kind,
-    pub is_vector: bool,
     /// What holds of the value wherever it is used.
     pub stamp: Stamp,
     pub block: BlockId,
@@ -90,7 +88,6 @@ impl Node {
             op,
             args: args.into(),
             kind,
-            is_vector: false,
             stamp: Stamp::of(kind),
             block: BlockId::ENTRY,
             scope: 0,
@@ -162,7 +159,7 @@ impl Block {
     }
 }
 
-/// Machine code that was not made by Cranelift. See [`Leaf::Routine`].
+/// Machine code that follows the method's own. See [`Leaf::Routine`].
 pub struct Routine {
     pub bytes: Vec<u8>,
     pub listing: String,
@@ -174,7 +171,12 @@ pub struct Graph {
     blocks: Vec<Block>,
     pub scopes: Vec<Scope>,
     pub decisions: Vec<Decision>,
+    pub vectorizations: Vec<Vectorization>,
     pub routines: Vec<Routine>,
+    /// Whether routines are wanted as text too.
+    pub lists_routines: bool,
+    /// The widest vectors that are wanted.
+    pub vector_bytes: usize,
     /// Whether an observer wants the position of every node and of every guard, and not only of safepoints.
     pub is_observed: bool,
     /// Whether other threads are likely to run at the same time.
@@ -192,7 +194,10 @@ impl Graph {
             blocks: Vec::new(),
             scopes: Vec::new(),
             decisions: Vec::new(),
+            vectorizations: Vec::new(),
             routines: Vec::new(),
+            lists_routines: false,
+            vector_bytes: usize::MAX,
             is_observed: false,
             is_parallel: false,
             max_work: MAX_WORK,

@@ -188,7 +188,7 @@ pub enum Leaf {
     TryCopy,
     /// The same operands, already checked, for a brief copy of arrays of that kind.
     Copy(Kind),
-    /// The graph's routine with that number, which takes its operands in memory and keeps every register.
+    /// The graph's routine with that number, which takes its operands in memory and leaves its [outputs](Op::Output) there.
     Routine(usize),
 }
 
@@ -234,22 +234,6 @@ pub enum Op {
     /// Condition, then the values for 1 and for 0.
     Select,
     MulAdd,
-    /// Fills a vector with a scalar.
-    Splat,
-    /// One lane of a vector.
-    Lane(u8),
-    /// A vector of `int`s that start at `first` and grow by `step`.
-    Ramp {
-        first: i32,
-        step: i32,
-    },
-    /// Half of a vector's lanes, twice as wide.
-    Widen {
-        is_upper_half: bool,
-        is_signed: bool,
-    },
-    /// The low halves of two vectors' lanes.
-    Pack,
 
     // These read what never changes, but only after their operand has been checked.
     ClassOf,
@@ -312,6 +296,8 @@ pub enum Op {
     Call,
     Service(Service),
     Leaf(Leaf),
+    /// What the routine that has just run, which is the operand, has left in place of its argument with this number.
+    Output(usize),
     HasException,
     TakeException,
     SetException,
@@ -340,13 +326,12 @@ impl Op {
     pub fn is_pure(self) -> bool {
         use Op::*;
         match self {
-            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat
-            | Lane(_) => true,
+            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd => true,
             SuperclassOf | IsInterface | HasFinalizer => true,
             ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
                 true
             }
-            Ramp { .. } | Widen { .. } | Pack | Leaf(self::Leaf::Remainder) => true,
+            Leaf(self::Leaf::Remainder) => true,
             Leaf(self::Leaf::Intrinsic(method)) => intrinsics::of(method).is_some_and(|it| it.is_replacement),
             _ => false,
         }
@@ -357,9 +342,7 @@ impl Op {
         use Op::*;
         match self {
             Binary(self::Binary::Div | self::Binary::Rem) => false,
-            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Splat => {
-                true
-            }
+            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd => true,
             _ => false,
         }
     }
@@ -370,6 +353,7 @@ impl Op {
             Op::Load(access) => access.order == Order::Plain,
             Op::Parameter
             | Op::FrameSlot(_)
+            | Op::Output(_)
             | Op::IdentityHash
             | Op::ArrayOf
             | Op::IsInitialized(_)

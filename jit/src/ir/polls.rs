@@ -56,7 +56,7 @@ impl Graph {
         let mut bounded_edges = Vec::new();
         for found in cfg.loops() {
             let Some(iterations) = self.bound_of(found.header) else { continue };
-            // The vector form of a loop may have more nodes than the iterations that it stands for.
+            // Unrolling may give a loop more nodes than the iterations that it stands for.
             let work = found.cost(self).map(|cost| u64::from(cost) * u64::from(iterations));
             if found.is_innermost && work.is_some_and(|work| work <= 4 * u64::from(MAX_WORK)) {
                 bounded_edges.extend(found.back_edges);

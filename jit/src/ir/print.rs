@@ -3,8 +3,9 @@
 use std::fmt;
 
 use brolga_classfile::Kind;
+use brolga_runtime::method_area::code_cache::Scope;
 
-use super::{BlockId, Cfg, Constant, Control, Graph, Guards, Op, Value};
+use super::{BlockId, Cfg, Constant, Control, Graph, Guards, Op, Value, Vectorization};
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -55,13 +56,10 @@ impl fmt::Display for Graph {
                 let result = if is_named { format!("{value} = ") } else { String::new() };
                 let guards = node.guards.as_deref().map(spell_guards).unwrap_or_default();
                 let exit = node.exit.map(|exit| format!(" else {}", self.spell(exit.state))).unwrap_or_default();
-                let vector = if node.is_vector { "vector " } else { "" };
                 writeln!(
                     f,
                     "  {}",
-                    format!("{result}{vector}{} {}", node.op, self.list(&node.args)).trim_end().to_owned()
-                        + &guards
-                        + &exit
+                    format!("{result}{} {}", node.op, self.list(&node.args)).trim_end().to_owned() + &guards + &exit
                 )?;
             }
             if block.control != Control::None {
@@ -69,6 +67,16 @@ impl fmt::Display for Graph {
                 let operand = block.operand.map(|operand| format!(" {}", self.spell(operand)));
                 writeln!(f, "  {:?}{}", block.control, operand.into_iter().chain(edges).collect::<String>())?;
             }
+        }
+        for Vectorization { scope, outcome } in &self.vectorizations {
+            let Scope { method, pc, .. } = self.scopes[*scope as usize];
+            match outcome {
+                Ok(lanes) => writeln!(f, "loop {}@{pc}: {lanes} lanes", method.name)?,
+                Err(obstacle) => writeln!(f, "loop {}@{pc}: scalar, as {obstacle}", method.name)?,
+            }
+        }
+        for (number, routine) in self.routines.iter().enumerate() {
+            write!(f, "routine {number}:\n{}", routine.listing)?;
         }
         Ok(())
     }

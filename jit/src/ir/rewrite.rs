@@ -56,9 +56,7 @@ impl Graph {
 
     /// Adds a parameter to `block` that can hold what `like` does.
     pub fn add_param_like(&mut self, block: BlockId, like: Value) -> Value {
-        let param = self.add_param(block, self[like].kind);
-        self[param].is_vector = self[like].is_vector;
-        param
+        self.add_param(block, self[like].kind)
     }
 
     /// Sends the edges, which share a target, through a new block.
@@ -88,10 +86,14 @@ impl Graph {
     ) {
         let cfg = Cfg::new(self);
         for &block in &users {
-            self.edit_guards(&[block], |guards| {
-                !guards.checks.iter().any(|check| defined.contains(check))
-                    && guards.branch.is_none_or(|branch| cfg.dominates(branch, block))
-            });
+            for position in 0..self[block].nodes.len() {
+                let node = self[block].nodes[position];
+                let Some(guards) = &self[node].guards else { continue };
+                let mut homes = guards.checks.iter().map(|&check| self[check].block).chain(guards.branch);
+                if !homes.all(|home| cfg.dominates(home, block)) {
+                    self[node].guards = None;
+                }
+            }
         }
         let mut variables = Variables::new(&cfg);
         for &value in defined {

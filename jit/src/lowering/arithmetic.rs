@@ -1,17 +1,12 @@
-//! Operations on numbers, scalar or vector, with Java's results at the edges.
+//! Operations on numbers, with Java's results at the edges.
 
 use brolga_classfile::Kind;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use strum::VariantArray;
 
-use super::{Lowering, memory_type, register_type};
-use crate::ir::{Binary, Comparison, Op, Unary, Value};
-
-cases!("lowering", Binary::VARIANTS);
-cases!("lowering", Unary::VARIANTS);
-cases!("lowering", Comparison::VARIANTS);
+use super::{Lowering, instructions, memory_type, register_type};
+use crate::ir::{Binary, Op, Value};
 
 fn is_float(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
@@ -31,7 +26,7 @@ impl Lowering<'_> {
             None => a,
         });
         match node.op {
-            Op::Binary(op) if is_float(from) => self.float_binary(op, a, b),
+            Op::Binary(op) if is_float(from) => instructions::float_binary(self.ins(), op, a, b),
             Op::Binary(op @ (Binary::Div | Binary::Rem)) => self.divide(op, node, a, b),
             Op::Binary(Binary::Mul) if let Some(factor) = self.graph.as_integer(node.args[1]) => {
                 self.multiply_by_constant(a, factor)
@@ -45,12 +40,11 @@ impl Lowering<'_> {
                 fired!("lowering/mask of an extension");
                 self.ins().uextend(of_type, low)
             }
-            Op::Binary(op) => self.integer_binary(op, a, b),
-            Op::Unary(op) => self.unary(op, is_float(from), a),
-            Op::Convert(_) if node.is_vector => self.ins().fcvt_from_sint(of_type, a),
+            Op::Binary(op) => instructions::integer_binary(self.ins(), op, a, b),
+            Op::Unary(op) => instructions::unary(self.ins(), op, is_float(from), a),
             Op::Convert(to) => self.convert(a, from, to),
             Op::Reinterpret => self.reinterpret(a, of_type),
-            Op::Compare(comparison) => self.compare(comparison, from, a, b),
+            Op::Compare(comparison) => instructions::compare(self.ins(), comparison, from, a, b),
             Op::ThreeWay(unordered) => {
                 let (less, greater) = match (is_float(from), unordered < 0) {
                     (false, _) => {
@@ -74,10 +68,6 @@ impl Lowering<'_> {
                 };
                 let [less, greater] = [less, greater].map(|truth| self.ins().uextend(I32, truth));
                 self.ins().isub(greater, less)
-            }
-            Op::Select if node.is_vector => {
-                let mask = self.reinterpret(a, of_type);
-                self.ins().bitselect(mask, b, c)
             }
             Op::Select => {
                 fired!("lowering/select");
@@ -106,59 +96,6 @@ impl Lowering<'_> {
         (self.graph.as_integer(mask)? == (1 << self.builder.func.dfg.value_type(low).bits()) - 1).then_some(low)
     }
 
-    fn float_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
-        match op {
-            Binary::Add => self.ins().fadd(a, b),
-            Binary::Sub => self.ins().fsub(a, b),
-            Binary::Mul => self.ins().fmul(a, b),
-            Binary::Div => self.ins().fdiv(a, b),
-            Binary::Min => self.ins().fmin(a, b),
-            Binary::Max => self.ins().fmax(a, b),
-            _ => unreachable!("not an operation on floating point"),
-        }
-    }
-
-    fn integer_binary(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
-        fired!("lowering", op);
-        let ins = self.ins();
-        match op {
-            Binary::Add => ins.iadd(a, b),
-            Binary::Sub => ins.isub(a, b),
-            Binary::Mul => ins.imul(a, b),
-            Binary::Div | Binary::Rem => unreachable!("division has a case of its own"),
-            Binary::Shl => ins.ishl(a, b),
-            Binary::Shr => ins.sshr(a, b),
-            Binary::Ushr => ins.ushr(a, b),
-            Binary::And => ins.band(a, b),
-            Binary::Or => ins.bor(a, b),
-            Binary::Xor => ins.bxor(a, b),
-            Binary::Min => ins.smin(a, b),
-            Binary::Max => ins.smax(a, b),
-            Binary::RotateLeft => ins.rotl(a, b),
-            Binary::MulHigh => ins.smulhi(a, b),
-            Binary::UnsignedMulHigh => ins.umulhi(a, b),
-        }
-    }
-
-    fn unary(&mut self, op: Unary, is_float: bool, a: clif::Value) -> clif::Value {
-        fired!("lowering", op);
-        let ins = self.ins();
-        match op {
-            Unary::Neg if is_float => ins.fneg(a),
-            Unary::Neg => ins.ineg(a),
-            Unary::Abs if is_float => ins.fabs(a),
-            Unary::Abs => ins.iabs(a),
-            Unary::Sqrt => ins.sqrt(a),
-            Unary::Floor => ins.floor(a),
-            Unary::Ceil => ins.ceil(a),
-            Unary::Rint => ins.nearest(a),
-            Unary::BitCount => ins.popcnt(a),
-            Unary::LeadingZeros => ins.clz(a),
-            Unary::TrailingZeros => ins.ctz(a),
-            Unary::ReverseBytes => ins.bswap(a),
-        }
-    }
-
     fn convert(&mut self, a: clif::Value, from: Kind, to: Kind) -> clif::Value {
         let of_type = register_type(to);
         match (is_float(from), to) {
@@ -175,16 +112,5 @@ impl Lowering<'_> {
                 self.unpacked(low, to)
             }
         }
-    }
-
-    fn compare(&mut self, comparison: Comparison, kind: Kind, a: clif::Value, b: clif::Value) -> clif::Value {
-        fired!("lowering", comparison);
-        let (integer, float) = match comparison {
-            Comparison::Eq => (IntCC::Equal, FloatCC::Equal),
-            Comparison::Lt => (IntCC::SignedLessThan, FloatCC::LessThan),
-            Comparison::Le => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
-            Comparison::Below => (IntCC::UnsignedLessThan, FloatCC::LessThan),
-        };
-        if is_float(kind) { self.ins().fcmp(float, a, b) } else { self.ins().icmp(integer, a, b) }
     }
 }

@@ -129,8 +129,10 @@ impl Lowering<'_> {
         let function = match leaf {
             Leaf::Routine(number) => {
                 let arguments = self.in_memory(&args, 8);
-                self.emit_call(CallConv::PreserveAll, Callee::Routine(number), &[arguments], Kind::Void, None);
-                return (result != Kind::Void).then(|| self.load(register_type(result), arguments, 0));
+                self.recent.clear();
+                self.emit_call(self.convention, Callee::Routine(number), &[arguments], Kind::Void, None);
+                // Its outputs are read from there.
+                return Some(arguments);
             }
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
             Leaf::Remainder if result == Kind::Float => {

@@ -89,11 +89,7 @@ impl Lowering<'_> {
         if kind == Kind::Reference {
             lowered = self.ins().ushr_imm_u(lowered, i64::from(REFERENCE_SHIFT));
         }
-        if self.graph[value].is_vector || self.type_of(value) == memory_type(kind) {
-            lowered
-        } else {
-            self.ins().ireduce(memory_type(kind), lowered)
-        }
+        if self.type_of(value) == memory_type(kind) { lowered } else { self.ins().ireduce(memory_type(kind), lowered) }
     }
 
     pub(super) fn unpacked(&mut self, bits: clif::Value, kind: Kind) -> clif::Value {
@@ -151,12 +147,8 @@ impl Lowering<'_> {
                 Some(self.ins().ushr_imm_u(mark, i64::from(HASH_SHIFT)))
             }
             Op::Load(access) => {
-                let (address, of_type) = (self.locate(access, &node.args), self.type_of(value));
-                Some(if node.is_vector {
-                    self.ins().load(of_type, FLAGS, address.base, address.offset)
-                } else {
-                    self.read(access, address)
-                })
+                let address = self.locate(access, &node.args);
+                Some(self.read(access, address))
             }
             Op::Store(access) => {
                 let (address, stored) = (self.locate(access, &node.args), node.args[access.address_operands()]);

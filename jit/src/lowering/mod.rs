@@ -13,11 +13,11 @@ mod countdowns;
 mod dead_code;
 mod division;
 mod exits;
+pub mod instructions;
 mod locks;
 mod memory;
 mod references;
 mod symbols;
-mod vectors;
 
 use brolga_classfile::Kind;
 use brolga_runtime::method_area::code_cache::Site;
@@ -34,7 +34,7 @@ use crate::ir::{self, BlockId, Cfg, Constant, Graph, Liveness, ObjectId, Op, Val
 use crate::linking::{Fixed, Symbol};
 
 /// The VM has checked every address. Some are not aligned.
-const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+pub const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// The source locations that stand for a scope, for an observer. Lower ones are the indices of calls.
 pub const SCOPE_LOCATIONS: std::ops::Range<u32> = 1 << 30..1 << 31;
@@ -95,7 +95,7 @@ enum Recent {
 }
 
 /// The type of a value of that kind in a register.
-fn register_type(kind: Kind) -> Type {
+pub fn register_type(kind: Kind) -> Type {
     match kind {
         Kind::Long | Kind::Reference => I64,
         Kind::Float => F32,
@@ -104,7 +104,7 @@ fn register_type(kind: Kind) -> Type {
     }
 }
 
-fn memory_type(kind: Kind) -> Type {
+pub fn memory_type(kind: Kind) -> Type {
     match kind {
         Kind::Boolean | Kind::Byte => I8,
         Kind::Char | Kind::Short => I16,
@@ -173,11 +173,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn type_of(&self, value: Value) -> Type {
-        let node = &self.graph[value];
-        match node.is_vector {
-            true => memory_type(node.kind).by(16 / node.kind.bytes() as u32).expect("a vector type"),
-            false => register_type(node.kind),
-        }
+        register_type(self.graph[value].kind)
     }
 
     fn integer(&mut self, of_type: Type, value: i64) -> clif::Value {
@@ -332,7 +328,6 @@ impl<'a> Lowering<'a> {
             | Op::BoundedLoop { .. } => {
                 unreachable!("not among a block's nodes")
             }
-            Op::Splat | Op::Lane(_) | Op::Ramp { .. } | Op::Widen { .. } | Op::Pack => Some(self.rearrange(value)),
             Op::Binary(_)
             | Op::Unary(_)
             | Op::Convert(_)
@@ -361,6 +356,10 @@ impl<'a> Lowering<'a> {
             Op::FrameSlot(index) => {
                 let slots = self.get(node.args[0]);
                 Some(self.load(register_type(node.kind), slots, 8 * usize::from(index)))
+            }
+            Op::Output(number) => {
+                let arguments = self.get(node.args[0]);
+                Some(self.load(register_type(node.kind), arguments, 8 * number))
             }
             Op::Allocate(class) => Some(self.allocate(value, class)),
             Op::Box(class) => Some(self.box_number(value, class)),

@@ -94,9 +94,6 @@ impl Available {
         match op {
             Op::Load(access) | Op::Store(access) if let Some(address) = Address::of(access, args) => {
                 let content = args.get(access.address_operands()).copied().unwrap_or(value);
-                if graph[content].is_vector {
-                    return self.forget(op);
-                }
                 if let Op::Store(_) = op {
                     self.entries.retain(|entry| !entry.address.may_alias(&address, graph));
                 }

@@ -3,10 +3,18 @@
 use brolga_classfile::Kind;
 
 use super::hoisting::runs_in_every_iteration;
-use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Graph, Induction, Location, Loop, Op, Stamp, Value};
+use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Graph, Location, Loop, Op, Stamp, Value};
 
 /// Keeps the products of coefficients and `int`s far from overflowing a `long`.
 const MAX_COEFFICIENT: i64 = 1 << 20;
+
+/// A parameter of a loop's header that grows by a constant.
+#[derive(Clone, Copy)]
+pub struct Induction {
+    pub param: Value,
+    pub initial: Value,
+    pub step: i64,
+}
 
 /// The body runs once, and again for as long as the next value of the counter has not passed the bound.
 pub struct CountedLoop<'a> {

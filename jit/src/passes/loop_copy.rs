@@ -35,7 +35,6 @@ impl LoopCopy {
             graph.map_outputs(twin, &mut |graph, output| copies.apply(graph, output));
             graph.edit_guards(&[twin], |guards| {
                 guards.branch = guards.branch.map(|branch| *twins.get(&branch).unwrap_or(&branch));
-                true
             });
         }
         LoopCopy { twins, copies, defined }

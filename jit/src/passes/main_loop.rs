@@ -66,11 +66,11 @@ impl MainLoop {
     }
 }
 
-/// The loop's counting and its usual number of iterations, if it is one block of scalar code that calls nothing.
+/// The loop's counting and its usual number of iterations, if it is one block that calls nothing.
 pub fn simple_loop<'a>(graph: &Graph, found: &'a Loop) -> Option<(CountedLoop<'a>, usize)> {
     let is_simple = |node: Value| match graph[node].op {
         Op::LoopEntry => true,
-        op => !op.is_safepoint() && !matches!(op, Op::Leaf(_)) && !graph[node].is_vector,
+        op => !op.is_safepoint() && !matches!(op, Op::Leaf(_)),
     };
     (found.blocks.len() == 1 && found.nodes(graph).all(is_simple)).then_some(())?;
     let counted = CountedLoop::of(graph, found)?;

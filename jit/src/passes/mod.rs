@@ -17,14 +17,13 @@ mod simplification;
 mod strip_mining;
 mod unrolling;
 mod unswitching;
-mod vector_loop;
 mod vectorization;
-mod wide_vectorization;
 
 use std::io::{self, Write};
 
 use brolga_runtime::execution::schedule::{self, Event};
 
+pub(crate) use self::counted_loop::{CountedLoop, element_index, step_of};
 use crate::ir::Graph;
 use crate::ir::check::{self, Checker, Liberty};
 use crate::oracle::Oracle;
@@ -55,14 +54,16 @@ const CONTROL: Pipeline = &[
     (&[HOISTING], 2),
     (&[("unswitching", unswitching::run), HOISTING], 3),
     (&[("range-checks", range_checks::run)], 1),
-    (&[("strip-mining", strip_mining::run)], 1),
-    (&[("wide-vectorization", wide_vectorization::run)], 1),
     (&[("vectorization", vectorization::run)], 1),
+    (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
 ];
 
 /// What the builder does on its way, under names of the same sort.
 const BUILDER_PASSES: [&str; 4] = ["inlining", "speculation", "class-hierarchy", "intrinsics"];
+
+/// Without this, `vectorization` keeps to 128 bits.
+pub(crate) const WIDE_VECTORIZATION: &str = "wide-vectorization";
 
 /// What the back end does to the machine code.
 pub(crate) const PEEPHOLE: &str = "peephole";
@@ -74,13 +75,16 @@ pub fn names() -> impl Iterator<Item = &'static str> {
             passes.push(name);
         }
     }
-    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([PEEPHOLE])
+    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([WIDE_VECTORIZATION, PEEPHOLE])
 }
 
 /// `shown` names the passes whose graphs are to be printed.
 pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], shown: &[String]) {
     let checker = check::is_enabled().then(|| Checker::new(graph));
     let checker = checker.map(|it| it.unwrap_or_else(|fault| panic!("after the builder: {fault}\n{graph}")));
+    if disabled.iter().any(|name| name == WIDE_VECTORIZATION) {
+        graph.vector_bytes = 16;
+    }
     let mut optimizer = Optimizer { graph, oracle, disabled, shown, checker };
     optimizer.clean_up();
     if shown.iter().any(|name| BUILDER_PASSES.contains(&name.as_str())) {
@@ -130,6 +134,7 @@ impl Optimizer<'_> {
         let liberty = match name {
             "simplification" => Liberty::Prunes,
             "escape-analysis" => Liberty::RemovesObjects,
+            "vectorization" => Liberty::BypassesStores,
             _ => Liberty::None,
         };
         self.check(name, liberty);

@@ -124,7 +124,7 @@ impl Simplifier<'_> {
                 fired!("simplification/redundant store");
                 return Some(());
             }
-            Op::Load(access) if let Some(known) = available.get(access, &node.args).filter(|_| !node.is_vector) => {
+            Op::Load(access) if let Some(known) = available.get(access, &node.args) => {
                 fired!("simplification/known load");
                 let stamp = node.stamp;
                 let known = self.emitter.narrow(known, access.kind);

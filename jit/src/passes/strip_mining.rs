@@ -1,6 +1,6 @@
 //! Takes the poll out of an innermost counted loop, and bounds the work that the loop does without one.
 //!
-//! A poll keeps a frame state alive and rules out vectors. The loop's cost for an iteration says how many iterations,
+//! A poll takes time, and keeps a frame state alive. The loop's cost for an iteration says how many iterations,
 //! a *strip*, may go by without one (see `ir::polls`). The pass then takes the first of three ways that applies:
 //!
 //! 1. The ranges of the counter's start and limit show that the loop ends within a strip. Nothing is added.

@@ -1,293 +1,237 @@
-//! Runs a [`VectorLoop`] several iterations at a time, in Cranelift's 128-bit vectors.
+//! Puts a [routine](crate::vector) that runs iterations side by side before each loop for which that pays.
 //!
-//! Needs loops without range checks or polls.
+//! ```text
+//!                                   again: if (few iterations are left) goto loop;
+//! loop: body;                =>            done = routine(iterations left, i, …);  i += done;
+//!       if (++i < n) goto loop;            if (it has done them all) goto end;
+//! end:                                     if (it has only paused) { poll; goto again; }
+//!                                   loop:  body;  if (++i < n) goto loop;
+//!                                   end:
+//! ```
+//!
+//! The ordinary loop stays, for short runs and for whatever the routine gives up on. Any loop of a nest can be the one
+//! whose iterations become lanes. Inner loops are considered first, and an outer one gets a routine if that beats running
+//! it as scalar code around theirs.
+//!
+//! Needs loops in rotated form, and gains from their checks having been moved out.
 
 use brolga_classfile::Kind;
-use hashbrown::HashMap;
-use strum::VariantArray;
+use brolga_runtime::execution::schedule::{self, Event, Hint};
+use brolga_runtime::observer::Vectorization;
+use hashbrown::{HashMap, HashSet};
 
-use super::counted_loop::CountedLoop;
-use super::main_loop::MainLoop;
-use super::vector_loop::{VectorLoop, access_of};
-use crate::coverage::pairs;
-use crate::ir::{Access, Binary, BlockId, Graph, Loop, Node, Op, Reduction, Unary, Value};
+use super::counted_loop::{CountedLoop, Induction, step_of};
+use crate::ir::{
+    Binary, BlockId, Cfg, Comparison, Edge, Graph, Leaf, Loop, Node, Op, Routine, Substitution, Test, Value, Values,
+};
 use crate::oracle::Oracle;
+use crate::vector::{self, Draft, FIRST_CARRIED, Obstacle, Target};
 
-const VECTOR_BYTES: usize = 16;
-/// How many vectors a stride may load and store, which keeps them in registers.
-const MAX_VECTORS: usize = 12;
-const MAX_STRIDE: usize = 16;
+/// A routine has to be expected to be this much quicker.
+const GAIN: f32 = 1.2;
+/// The profile ends when a method is compiled, which in a nest is after a few iterations of the outer loops. So an outer
+/// loop that has made at least the first number of them is taken to make the second.
+const OUTER_TRIPS: (f32, f32) = (5.0, 64.0);
+/// A loop that runs less often than this for each call of the method is not worth the code.
+const MIN_FREQUENCY: f32 = 1.0;
+/// The share of a loop's runs that are expected to need the ordinary loop, or a poll.
+const SELDOM: f32 = 0.1;
+/// What is left for an innermost ordinary loop is expected to be so many iterations.
+const LEFT_OVER: f32 = 3.0;
+
+struct Plan {
+    header: BlockId,
+    routine: Routine,
+    invariants: Vec<Value>,
+    /// The fewest iterations for which it pays.
+    least: usize,
+}
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
-    let cfg = graph.normalize_loops();
-    cfg.loops().iter().filter(|found| vectorize(graph, found).is_some()).count() > 0
-}
-
-fn lanes(kind: Kind) -> usize {
-    VECTOR_BYTES / kind.bytes()
-}
-
-/// `None` if the loop is usually too short.
-fn choose_stride(graph: &Graph, VectorLoop { counted, trips, accesses, .. }: &VectorLoop) -> Option<usize> {
-    let kinds = || accesses.iter().map(|&node| access_of(graph, node).kind);
-    // A stride fills a vector of the narrowest lanes, even if only a conversion has those.
-    let converted = counted
-        .found
-        .nodes(graph)
-        .filter_map(|node| if let Op::Convert(to) = graph[node].op { Some(to) } else { None });
-    let mut stride = kinds().chain(converted).chain([Kind::Int]).map(lanes).max()?;
-    let vectors = |stride: usize| kinds().map(|kind| stride / lanes(kind)).sum::<usize>();
-    while stride < MAX_STRIDE && vectors(2 * stride) <= MAX_VECTORS && 16 * stride <= *trips {
-        stride *= 2;
+    let Some(target) = Target::widest().map(|widest| widest.within(graph.vector_bytes)) else { return false };
+    let cfg = give_latches_own_blocks(graph);
+    let loops = cfg.loops();
+    let mut chooser = Chooser { target, is_eager: false, costs: HashMap::new(), plans: Vec::new() };
+    if let Some(scope) = graph.scopes.first() {
+        schedule::distort(scope.method, Hint::VectorizesEagerly(&mut chooser.is_eager));
     }
-    (*trips >= 2 * stride).then_some(stride)
-}
-
-fn vectorize(graph: &mut Graph, found: &Loop) -> Option<()> {
-    let vector_loop = VectorLoop::of(graph, found)?;
-    let (VectorLoop { counted, accesses, reductions, .. }, stride) =
-        (&vector_loop, choose_stride(graph, &vector_loop)?);
-
-    // Until the new block is connected, giving up leaves only unused nodes behind. Its parameters are the inductions,
-    // then the parts of each reduction.
-    let block = graph.add_block(0.0);
-    let (descends, known, scalars) = (vector_loop.descends, HashMap::new(), HashMap::new());
-    let mut vectors = Vectors { graph, counted, block, stride, descends, known, scalars };
-    let mut starts = vectors.start_inductions();
-    reductions.iter().for_each(|reduction| starts.extend(vectors.start_total(reduction)));
-    accesses.iter().try_for_each(|&node| vectors.access(node))?;
-    let totals = reductions.iter().map(|reduction| vectors.parts(reduction.next)).collect::<Option<Vec<_>>>()?;
-
-    let main = MainLoop::new(graph, counted, stride, block);
-    let (mut nexts, mut results) = (Vec::new(), HashMap::new());
-    for (induction, param) in counted.inductions.iter().zip(graph[block].params.clone()) {
-        let step = graph.int((induction.step * stride as i64) as i32);
-        let next = graph.push(block, Op::Binary(Binary::Add), &[param, step], Kind::Int);
-        nexts.push(next);
-        results.insert(induction.param, next);
+    for found in &loops {
+        let outcome = chooser.consider(graph, &cfg, &loops, found);
+        let scope = graph[found.header].nodes.first().map_or(0, |&entry| graph[entry].scope);
+        graph.vectorizations.push(Vectorization { scope, outcome });
     }
-    for (reduction, parts) in reductions.iter().zip(totals) {
-        fired!("vectorization/reduction");
-        results.insert(reduction.param, reduce(graph, main.after, reduction.op, &parts, reduction.initial));
-        nexts.extend(parts);
+    // A routine takes values from earlier loops, so it has to be in the graph before those get a second way out. An inner
+    // loop's second way out would get in the way of the loop around it. So: later loops first, and outer ones before theirs.
+    let position = |found: &Loop| cfg.order.iter().position(|&block| block == found.header);
+    let path = |plan: &Plan| {
+        let around = loops.iter().rev().filter(|found| found.contains(plan.header));
+        Vec::from_iter(around.map(|found| std::cmp::Reverse(position(found))))
+    };
+    chooser.plans.sort_by_cached_key(path);
+    let has_changed = !chooser.plans.is_empty();
+    if has_changed && target > Target::Portable {
+        schedule::note(Event::Optimized(super::WIDE_VECTORIZATION));
     }
-    let has_room = main.has_room(graph, counted.preheader, counted.counter.initial);
-    let may_enter = vector_loop.unless_overlapping(graph, stride, has_room);
-    main.connect(graph, counted, may_enter, &starts, results[&counted.counter.param], &nexts);
-    let results = Vec::from_iter(graph[found.header].params.iter().map(|param| results[param]));
-    graph[main.after].jump(found.header, &results);
-    Some(())
+    chooser.plans.into_iter().for_each(|plan| install(graph, plan));
+    has_changed
 }
 
-/// Combines `initial` with every lane of the parts.
-fn reduce(graph: &mut Graph, block: BlockId, op: Binary, parts: &[Value], initial: Value) -> Value {
-    let kind = graph[initial].kind;
-    let combine = |a, b| graph.append(block, Node { is_vector: true, ..Node::new(Op::Binary(op), &[a, b], kind) });
-    let vector = parts.iter().copied().reduce(combine).expect("a stride has a part");
-    (0..lanes(kind) as u8).fold(initial, |total, lane| {
-        let lane = graph.push(block, Op::Lane(lane), &[vector], kind);
-        graph.push(block, Op::Binary(op), &[total, lane], kind)
-    })
-}
-
-/// The vector form of a loop's values. A value takes several vectors for a stride: its *parts*.
-struct Vectors<'a> {
-    graph: &'a mut Graph,
-    counted: &'a CountedLoop<'a>,
-    block: BlockId,
-    stride: usize,
-    /// Lanes are in the order of memory, so then the stride's first iteration has the last one.
-    descends: bool,
-    /// By value, kind of lane and part. Lanes that are narrower than the value hold its low bits.
-    known: HashMap<(Value, Kind, usize), Value>,
-    /// What sums of inductions are in the stride's first iteration.
-    scalars: HashMap<Value, Value>,
-}
-
-/// Vectors do not tell `char` from `short`.
-fn lane_kind(kind: Kind) -> Kind {
-    if kind == Kind::Char { Kind::Short } else { kind }
-}
-
-const INTEGERS: [Kind; 4] = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long];
-
-fn is_float(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
-/// Whether one instruction does the operation in lanes of that kind, for a value whose own kind is `own`.
-fn is_lane_wise(op: Op, kind: Kind, own: Kind) -> bool {
-    use Binary::*;
-    match op {
-        // The low bits of these depend only on the operands' low bits.
-        Op::Binary(Add | Sub) | Op::Unary(Unary::Neg) => true,
-        Op::Binary(And | Or | Xor) => !is_float(kind),
-        Op::Binary(Mul) => kind != Kind::Byte,
-        Op::Binary(Min | Max) | Op::Unary(Unary::Abs) => kind == own,
-        Op::Binary(Div) | Op::Unary(Unary::Sqrt) => is_float(kind),
-        _ => false,
-    }
-}
-
-cases!("vectorization", {
-    let ops = Binary::VARIANTS.iter().map(|&op| Op::Binary(op)).chain(Unary::VARIANTS.iter().map(|&op| Op::Unary(op)));
-    let (ops, kinds) = (Vec::from_iter(ops), [&INTEGERS[..], &[Kind::Float, Kind::Double]].concat());
-    let lane_wise = pairs(&ops, &kinds).filter(|&(op, kind)| is_lane_wise(op, kind, kind.widened()));
-    Vec::from_iter(lane_wise.map(|(op, kind)| (op.to_string(), kind)))
-});
-
-impl Vectors<'_> {
-    fn emit_in(&mut self, block: BlockId, op: Op, args: &[Value], kind: Kind) -> Value {
-        self.graph.append(block, Node { is_vector: true, ..Node::new(op, args, kind) })
-    }
-
-    fn emit(&mut self, op: Op, args: &[Value], kind: Kind) -> Value {
-        self.emit_in(self.block, op, args, kind)
-    }
-
-    /// Gives the block a parameter for each, and returns their first values.
-    fn start_inductions(&mut self) -> Vec<Value> {
-        for induction in &self.counted.inductions {
-            self.scalars.insert(induction.param, self.graph.add_param(self.block, Kind::Int));
+/// Normalises the loops so that no back edge comes from within an inner loop.
+fn give_latches_own_blocks(graph: &mut Graph) -> Cfg {
+    let loops = graph.normalize_loops().loops();
+    for found in &loops {
+        let latch = found.back_edges[0].0;
+        if loops
+            .iter()
+            .any(|inner| inner.header != found.header && found.contains(inner.header) && inner.contains(latch))
+        {
+            graph.funnel(&found.back_edges);
         }
-        self.counted.inductions.iter().map(|induction| induction.initial).collect()
     }
+    Cfg::new(graph)
+}
 
-    /// Gives the block a parameter for each part, and returns their first values.
-    fn start_total(&mut self, reduction: &Reduction) -> Vec<Value> {
-        let kind = self.graph[reduction.param].kind;
-        let (start, parts) =
-            (self.emit_in(self.counted.preheader, Op::Splat, &[reduction.start], kind), self.stride / lanes(kind));
-        for part in 0..parts {
-            self.known.insert((reduction.param, kind, part), self.graph.add_param_like(self.block, start));
+struct Chooser {
+    target: Target,
+    /// Whether a test wants a routine wherever there can be one.
+    is_eager: bool,
+    /// By header: what one run of the loop costs, the best way.
+    costs: HashMap<BlockId, f32>,
+    plans: Vec<Plan>,
+}
+
+impl Chooser {
+    /// Returns how many lanes the loop gets.
+    fn consider(&mut self, graph: &Graph, cfg: &Cfg, loops: &[Loop], found: &Loop) -> Result<usize, Obstacle> {
+        let mut inner: Vec<(&Loop, f32)> = Vec::new();
+        for other in loops.iter().rev().filter(|other| other.header != found.header && found.contains(other.header)) {
+            if !inner.iter().any(|(around, _)| around.contains(other.header)) {
+                inner.push((other, self.costs[&other.header]));
+            }
         }
-        vec![start; parts]
-    }
-
-    fn parts(&mut self, value: Value) -> Option<Vec<Value>> {
-        let kind = self.graph[value].kind;
-        (0..self.stride / lanes(kind)).map(|part| self.part(value, kind, part)).collect()
-    }
-
-    fn scalar(&mut self, value: Value) -> Value {
-        if self.counted.found.is_invariant(self.graph, value) {
-            return value;
+        let (header, scalar) = (&graph[found.header], vector::scalar_iteration(graph, found, &inner));
+        let profiled = header.frequency / graph[found.entries[0].0].frequency;
+        self.costs.insert(found.header, profiled * scalar);
+        if header.nodes.first().is_none_or(|&entry| graph[entry].op != Op::LoopEntry) {
+            return Err("it has more than one way in");
         }
-        self.scalars.get(&value).copied().unwrap_or_else(|| {
-            let args = [0, 1].map(|index| self.scalar(self.graph[value].args[index]));
-            let copy = self.graph.push(self.block, self.graph[value].op, &args, Kind::Int);
-            *self.scalars.entry(value).or_insert(copy)
-        })
-    }
-
-    /// How many elements a part's first lane is from that of the stride's first iteration.
-    fn offset_of(&self, part: usize, kind: Kind) -> i32 {
-        (part * lanes(kind)) as i32 - if self.descends { self.stride as i32 - 1 } else { 0 }
-    }
-
-    fn access(&mut self, node: Value) -> Option<()> {
-        let (access, args) = (access_of(self.graph, node), self.graph[node].args.clone());
-        let (kind, index) = (lane_kind(access.kind), self.scalar(args[1]));
-        for part in 0..self.stride / lanes(kind) {
-            let access = Access { displacement: self.offset_of(part, kind), ..access };
-            let vector_access = if let Some(&stored) = args.get(2) {
-                let stored = self.part(stored, kind, part)?;
-                self.graph.push(self.block, Op::Store(access), &[args[0], index, stored], Kind::Void)
-            } else {
-                let loaded = self.emit(Op::Load(access), &[args[0], index], kind);
-                self.known.insert((node, kind, part), loaded);
-                loaded
-            };
-            self.graph[vector_access].guards = self.graph[node].guards.clone();
+        let counted = CountedLoop::of(graph, found);
+        let mut trips =
+            if !inner.is_empty() && profiled >= OUTER_TRIPS.0 { profiled.max(OUTER_TRIPS.1) } else { profiled };
+        if let Some(CountedLoop { counter, limit, .. }) = counted {
+            let (first, limit) = (graph[counter.initial].stamp, graph[limit].stamp);
+            let distance = if counter.step > 0 { limit.max - first.min } else { first.max - limit.min };
+            trips = trips.min((distance / counter.step.abs() + 1) as f32);
         }
-        Some(())
-    }
-
-    /// `None` if the value has no vector form.
-    fn part(&mut self, value: Value, kind: Kind, part: usize) -> Option<Value> {
-        let is_invariant = self.counted.found.is_invariant(self.graph, value);
-        let key = (value, kind, if is_invariant { 0 } else { part });
-        let vector = match self.known.get(&key) {
-            Some(&vector) => vector,
-            None if is_invariant => self.emit_in(self.counted.preheader, Op::Splat, &[value], kind),
-            None => self.compute(value, kind, part)?,
-        };
-        Some(*self.known.entry(key).or_insert(vector))
-    }
-
-    /// Extends the value from its low bits, which are of the kind `from`.
-    fn widen(&mut self, value: Value, from: Kind, is_signed: bool, kind: Kind, part: usize) -> Option<Value> {
-        if kind.bytes() <= from.bytes() {
-            return self.part(value, kind, part);
+        const TOO_SHORT: Obstacle = "it makes too few iterations";
+        if !self.is_eager && (trips < OUTER_TRIPS.0 || header.frequency < MIN_FREQUENCY) {
+            return Err(TOO_SHORT);
         }
-        let narrow = self.widen(value, from, is_signed, INTEGERS[kind.bytes().ilog2() as usize - 1], part / 2)?;
-        Some(self.emit(Op::Widen { is_upper_half: part % 2 == 1, is_signed }, &[narrow], kind))
+
+        let (counter, trips) = (counted.as_ref().map(|it| it.counter.param), trips.round().max(1.0) as usize);
+        let draft = vector::draft((graph, cfg, loops), found, counter, trips, self.target)?;
+        let pays = |count: usize| self.is_eager || GAIN * draft.cost(count, scalar) < count as f32 * scalar;
+        if !pays(trips) {
+            return Err(if pays(1000) { TOO_SHORT } else { "vectors would be no faster" });
+        }
+        let least = (1..=trips).find(|&count| pays(count)).unwrap_or(trips);
+        self.costs.insert(found.header, draft.cost(trips, scalar) * profiled / trips as f32);
+        let (routine, lanes) = (draft.assemble(graph.lists_routines)?, draft.lanes());
+        let Draft { invariants, .. } = draft;
+        self.plans.push(Plan { header: found.header, routine, invariants, least });
+        Ok(lanes)
+    }
+}
+
+/// The loop's values that the code after its latch's way out uses, if the back edge passes each of them.
+fn results(graph: &Graph, cfg: &Cfg, found: &Loop, way_out: &Edge) -> Option<HashSet<Value>> {
+    let (latch, back) = found.back_edges[0];
+    let mut used = HashSet::new();
+    let after = cfg.order.iter().filter(|&&block| !found.contains(block) && cfg.dominates(found.header, block));
+    let reached = after.filter(|&&block| !cfg.precedes(block, way_out.target)).map(|&block| &graph[block]);
+    let inputs =
+        reached.flat_map(|block| block.nodes.iter().flat_map(|&node| graph[node].inputs()).chain(block.outputs()));
+    for input in inputs.chain(way_out.args.iter().copied()) {
+        graph.visit_placed(input, &mut |value| used.extend((!found.is_invariant(graph, value)).then_some(value)));
+    }
+    used.iter().all(|value| graph[latch].edges[back].args.contains(value)).then_some(used)
+}
+
+fn install(graph: &mut Graph, plan: Plan) {
+    let cfg = Cfg::new(graph);
+    let found = &cfg.natural_loop(plan.header).expect("it is still a loop");
+    let ((preheader, _), (latch, back)) = (found.entries[0], found.back_edges[0]);
+    let (params, entries) = (graph[found.header].params.clone(), graph[preheader].frequency);
+    let counted = CountedLoop::of(graph, found);
+    let way_out = counted.as_ref().map(|_| graph[latch].edges[1 - back].clone());
+    let results = way_out.as_ref().and_then(|edge| results(graph, &cfg, found, edge));
+    let [again, calling, stopped, polling, ordinary] =
+        [1.0, 1.0, SELDOM, SELDOM * SELDOM, SELDOM].map(|share| graph.add_block(share * entries));
+    let [starts, rests] =
+        [again, ordinary].map(|block| Values::from_iter(params.iter().map(|&it| graph.add_param_like(block, it))));
+    graph[preheader].edges[0].target = again;
+    graph[ordinary].jump(found.header, &rests);
+
+    // If the code after the loop needs more than the routine gives, the ordinary loop does the last iteration.
+    let mut count = graph.integer(Kind::Long, i64::MAX);
+    graph[again].jump(calling, &[]);
+    if let Some(counted) = &counted {
+        let position = params.iter().position(|&param| param == counted.counter.param).expect("a parameter");
+        let counter = Induction { initial: starts[position], ..counted.counter };
+        let rest = CountedLoop { preheader: again, counter, inductions: Vec::new(), ..*counted };
+        count = rest.back_edges_taken(graph);
+        count = rest.compute_with(graph, Binary::Add, count, results.is_some().into());
+        let least = graph.integer(Kind::Long, plan.least as i64);
+        let is_short = Test::is(graph.push(again, Op::Compare(Comparison::Lt), &[count, least], Kind::Int));
+        graph[again].branch(is_short, Edge::new(ordinary, &starts, SELDOM), Edge::new(calling, &[], 1.0 - SELDOM));
     }
 
-    fn compute(&mut self, value: Value, kind: Kind, part: usize) -> Option<Value> {
-        use Binary::*;
-        let Node { op, args, kind: own, .. } = self.graph[value].clone();
-        let operands = |this: &mut Self, args: &[Value]| {
-            args.iter().map(|&arg| this.part(arg, kind, part)).collect::<Option<Vec<_>>>()
-        };
-        let masked =
-            self.graph.operands(value, Op::Binary(And)).filter(|&[_, mask]| self.graph.as_integer(mask) == Some(0xff));
-        Some(match op {
-            _ if let Some([bits, _]) = masked.filter(|&[bits, _]| self.known.contains_key(&(bits, Kind::Byte, 0))) => {
-                fired!("vectorization/unsigned bytes");
-                self.widen(bits, Kind::Byte, false, kind, part)?
+    let args = [&[count, graph.integer(Kind::Long, 0)], &starts[..], &plan.invariants].concat();
+    let call = graph.push(calling, Op::Leaf(Leaf::Routine(graph.routines.len())), &args, Kind::Void);
+    graph.routines.push(plan.routine);
+    let [done, has_paused] =
+        [(0, Kind::Long), (1, Kind::Int)].map(|(it, kind)| graph.push(calling, Op::Output(it), &[call], kind));
+    let mut nexts = Values::new();
+    for (position, &start) in starts.iter().enumerate() {
+        let kind = graph[start].kind;
+        nexts.push(match step_of(graph, (latch, back), position) {
+            Some(step) => {
+                let iterations =
+                    if kind == Kind::Int { graph.push(calling, Op::Convert(kind), &[done], kind) } else { done };
+                let step = graph.integer(kind, step);
+                let distance = graph.push(calling, Op::Binary(Binary::Mul), &[iterations, step], kind);
+                graph.push(calling, Op::Binary(Binary::Add), &[start, distance], kind)
             }
-            Op::Load(Access { kind: narrow, .. }) if kind.bytes() > narrow.bytes() => {
-                self.widen(value, narrow, narrow != Kind::Char, kind, part)?
-            }
-            Op::Convert(Kind::Float) if self.graph[args[0]].kind == Kind::Int => {
-                fired!("vectorization/int to float");
-                let ints = self.part(args[0], Kind::Int, part)?;
-                self.emit(op, &[ints], kind)
-            }
-            Op::Convert(to) if !is_float(to) && !is_float(self.graph[args[0]].kind) => {
-                fired!("vectorization/conversion of integers");
-                let from = if to == Kind::Long { Kind::Int } else { to };
-                self.widen(args[0], from, to != Kind::Char, kind, part)?
-            }
-            _ if is_lane_wise(op, kind, own) => {
-                fired!("vectorization", (op.to_string(), kind));
-                let operands = operands(self, &args)?;
-                self.emit(op, &operands, kind)
-            }
-            _ if kind != own => {
-                let wider = *INTEGERS.get(kind.bytes().ilog2() as usize + 1)?;
-                let halves = [self.part(value, wider, 2 * part)?, self.part(value, wider, 2 * part + 1)?];
-                self.emit(Op::Pack, &halves, kind)
-            }
-            Op::Compare(_) if self.graph[args[0]].kind == kind => {
-                fired!("vectorization/condition as a number");
-                let compared = operands(self, &args)?;
-                let mask = self.emit(op, &compared, kind);
-                self.emit(Op::Unary(Unary::Neg), &[mask], kind)
-            }
-            Op::Parameter => {
-                let step = self.counted.growth(self.graph, value)? as i32 * if self.descends { -1 } else { 1 };
-                let ramp = Op::Ramp { first: step * self.offset_of(part, kind), step };
-                let (ramp, first) = (self.emit_in(self.counted.preheader, ramp, &[], kind), self.scalar(value));
-                let first = self.emit(Op::Splat, &[first], kind);
-                self.emit(Op::Binary(Add), &[first, ramp], kind)
-            }
-            Op::Binary(Shl | Shr | Ushr) if self.counted.found.is_invariant(self.graph, args[1]) => {
-                fired!("vectorization/shift");
-                let shifted = self.part(args[0], kind, part)?;
-                self.emit(op, &[shifted, args[1]], kind)
-            }
-            Op::Select
-                if let Node { op: comparison @ Op::Compare(_), args: compared, .. } = self.graph[args[0]].clone() =>
-            {
-                (self.graph[compared[0]].kind == kind).then_some(())?;
-                let (compared, choices) = (operands(self, &compared)?, operands(self, &args[1..])?);
-                fired!("vectorization/select");
-                let mask = self.emit(comparison, &compared, kind);
-                self.emit(op, &[mask, choices[0], choices[1]], kind)
-            }
-            _ => return None,
-        })
+            None => graph.push(calling, Op::Output(FIRST_CARRIED + position), &[call], kind),
+        });
     }
+    graph[calling].jump(stopped, &[]);
+    graph[stopped].branch(
+        Test::is(has_paused),
+        Edge::new(polling, &[], SELDOM),
+        Edge::new(ordinary, &nexts, 1.0 - SELDOM),
+    );
+    graph.copy_node(graph[found.header].nodes[0], polling, &mut Substitution::of(&params, &nexts));
+    graph[polling].jump(again, &nexts);
+
+    let trips = graph[found.header].frequency / entries;
+    let is_leftover = found.is_innermost && counted.is_some() && trips > LEFT_OVER;
+    let scale = if is_leftover { SELDOM * LEFT_OVER / trips } else { SELDOM };
+    found.blocks.iter().for_each(|&block| graph[block].frequency *= scale);
+
+    let (Some(way_out), Some(results)) = (way_out, results) else { return };
+    // The loop's own test has the last word, since the count does not allow for a counter that overflows.
+    let [testing, leaving] = [(); 2].map(|()| graph.add_block(entries));
+    let is_through = Test::is(graph.push(calling, Op::Compare(Comparison::Eq), &[done, count], Kind::Int));
+    graph[calling].branch(is_through, Edge::new(testing, &[], 1.0 - SELDOM), Edge::new(stopped, &[], SELDOM));
+    let passed = graph[latch].edges[back].args.iter().zip(&nexts).filter(|&(&old, _)| !found.is_invariant(graph, old));
+    let (olds, news): (Values, Values) = passed.map(|(&old, &new)| (old, new)).unzip();
+    let (finals, test) = (Substitution::of(&olds, &news), &graph[graph[latch].operand.expect("a latch branches")]);
+    let test = Node::new(test.op, &[finals.get(test.args[0]), finals.get(test.args[1])], Kind::Int);
+    let goes_on = Test { condition: graph.append(testing, test), expected: back == 0 };
+    graph[testing].branch(goes_on, Edge::new(ordinary, &nexts, 0.0001), Edge::new(leaving, &[], 0.9999));
+    graph[leaving].jump(way_out.target, &Values::from_iter(way_out.args.iter().map(|&arg| finals.get(arg))));
+
+    let users = cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
+    graph.merge_definitions(users.collect(), &results, |value| (leaving, finals.get(value)));
 }

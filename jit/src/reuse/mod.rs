@@ -63,7 +63,7 @@ fn is_of_jdk(class: &'static Class) -> bool {
 fn specialized(name: Name) -> Name {
     let options = &vm().options;
     let tiering = (options.mode as u8, options.compile_threshold, &options.disabled_passes, options.uses_intrinsics);
-    name.with((arch::cpu_features(), tiering, options.variant, &options.compile_only))
+    name.with((arch::cpu_features(), options.avx_level, tiering, options.variant, &options.compile_only))
 }
 
 fn read(store: &Store, name: Name) -> Option<Archive> {

@@ -85,6 +85,7 @@ pub enum Detail {
 #[derive(Default)]
 pub struct Notes {
     pub decisions: Vec<Decision>,
+    pub vectorizations: Vec<Vectorization>,
     /// The scopes that ranges of the machine code come from, in order. There are gaps.
     pub positions: Vec<(Range<u32>, u32)>,
     pub graph: Option<String>,
@@ -99,6 +100,15 @@ pub struct Decision {
     pub callee: &'static Method,
     /// Why it was not inlined.
     pub refusal: Option<&'static str>,
+}
+
+/// What the compiler did with a loop.
+#[derive(Clone, Copy)]
+pub struct Vectorization {
+    /// The position of the loop's start.
+    pub scope: u32,
+    /// How many of its iterations run side by side, or why none do.
+    pub outcome: Result<usize, &'static str>,
 }
 
 static OBSERVER: OnceLock<&'static dyn Observer> = OnceLock::new();

@@ -60,6 +60,8 @@ pub struct Options {
     /// Unless it is empty, only methods whose names contain one of these are compiled.
     pub compile_only: Vec<String>,
     pub disabled_passes: Vec<String>,
+    /// `-XX:UseAVX`, from 0 to 3. The CPU may have less.
+    pub avx_level: u8,
     pub uses_intrinsics: bool,
     pub variant: Variant,
     pub perf_map: bool,
@@ -95,6 +97,7 @@ impl Default for Options {
             compile_threshold: 2000,
             print_compilation: false,
             print_graph: None,
+            avx_level: 3,
             shown_passes: Vec::new(),
             fail_compilation: None,
             compile_only: Vec::new(),

@@ -275,6 +275,8 @@ impl hooks::Schedule for Conductor {
             (Hint::IsParallel(is_parallel), _) => *is_parallel = schedule.draw(method, u16::MAX).is_multiple_of(3),
             // Generated loops are short, so their strips must be too.
             (Hint::MaxWork(work), _) => *work >>= [0, 0, 9, 11, 13][schedule.draw(method, "work") as usize % 5],
+            (Hint::VectorBytes(bytes), _) => *bytes = (*bytes).min(32 << (schedule.draw(method, "width") % 2)),
+            (Hint::VectorizesEagerly(is_eager), _) => *is_eager = !schedule.draw(method, "eager").is_multiple_of(4),
             (Hint::Counts(_, counts), false) => counts.fill(100),
             (Hint::Events(_, events), false) => *events = Events::empty(),
             (Hint::Types(_, classes, others), false) => (*classes, *others) = (Vec::new(), 100),

@@ -35,6 +35,8 @@ pub enum Liberty {
     Prunes,
     /// It may remove the locks and ordered accesses of an object that no other thread sees.
     RemovesObjects,
+    /// It may add a way past a loop, on which a routine makes the loop's plain stores.
+    BypassesStores,
 }
 
 /// Sorted. [`Value::DEAD`] stands for the method's entry.
@@ -138,9 +140,12 @@ impl Relation {
         adjacency
     }
 
-    fn compare(&self, before: &Adjacency, after: &Adjacency, may_prune: bool) -> Result<(), String> {
-        let is_removed = |value: &Value| *value != Value::DEAD && !after.marked.contains_key(value);
-        let is_exact = self.is_exact && !may_prune && !before.marked.keys().any(is_removed);
+    fn compare(&self, graph: &Graph, before: &Adjacency, after: &Adjacency, liberty: Liberty) -> Result<(), String> {
+        let is_bypassed = |op: Op| liberty == Liberty::BypassesStores && matches!(op, Op::Store(_)) && !is_ordered(op);
+        let is_removed = |value: &Value| {
+            *value != Value::DEAD && (!after.marked.contains_key(value) || is_bypassed(graph[*value].op))
+        };
+        let is_exact = self.is_exact && liberty != Liberty::Prunes && !before.marked.keys().any(is_removed);
         for (subject, actual) in &after.subjects {
             let Some(earlier) = before.subjects.get(subject) else { continue };
             if actual == earlier {
@@ -194,7 +199,7 @@ impl Order {
     pub fn compare(&self, graph: &Graph, cfg: &Cfg, liberty: Liberty) -> Result<(), String> {
         let after = RELATIONS.each_ref().map(|relation| relation.adjacency(graph, cfg, self.node_count));
         for ((relation, before), after) in RELATIONS.iter().zip(&self.adjacencies).zip(&after) {
-            relation.compare(before, after, liberty == Liberty::Prunes)?;
+            relation.compare(graph, before, after, liberty)?;
         }
         let [.., remaining] = &after;
         for &value in self.ordered.iter().filter(|value| !remaining.marked.contains_key(*value)) {
@@ -221,7 +226,7 @@ fn may_be_removed(graph: &Graph, cfg: &Cfg, value: Value, liberty: Liberty) -> b
         _ => false,
     };
     match liberty {
-        Liberty::None => false,
+        Liberty::None | Liberty::BypassesStores => false,
         Liberty::Prunes => {
             is_constant || !cfg.is_reachable(node.block) || graph[node.block].control == ir::Control::None
         }

@@ -14,7 +14,7 @@ pub fn check(graph: &Graph, cfg: &Cfg) -> Result<(), String> {
             }
         }
         block.outputs().try_for_each(|output| walk.check_use(output, id))?;
-        let kind = |&value: &Value| (graph[value].kind, graph[value].is_vector);
+        let kind = |&value: &Value| graph[value].kind;
         if block.edges.iter().any(|edge| !edge.args.iter().map(kind).eq(graph[edge.target].params.iter().map(kind))) {
             return Err(format!("an edge of {id} does not match its target's parameters"));
         }

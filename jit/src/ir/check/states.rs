@@ -96,7 +96,7 @@ pub fn check_slots(graph: &Graph, values: &[Value], needed: &[Slot]) -> Result<(
     }
     for (index, (&value, &slot)) in values.iter().zip(needed).enumerate() {
         let node = &graph[value];
-        if node.is_vector || slot != Slot::Unusable && slot != node.kind.into() {
+        if slot != Slot::Unusable && slot != node.kind.into() {
             return Err(format!("without the {slot:?} in slot {index}"));
         }
         if let Op::Virtual { class, is_box, .. } = node.op {

@@ -30,6 +30,10 @@ pub enum Hint<'a> {
     IsParallel(&'a mut bool),
     /// About how many cycles a loop may run between polls. It may only be lowered.
     MaxWork(&'a mut u32),
+    /// The most bytes that a vector may have. It may only be lowered.
+    VectorBytes(&'a mut usize),
+    /// Whether a loop is vectorised even where that does not pay.
+    VectorizesEagerly(&'a mut bool),
     /// Each of these is about the instruction at a pc.
     Counts(u16, &'a mut [u32]),
     Events(u16, &'a mut Events),

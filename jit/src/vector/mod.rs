@@ -1,0 +1,148 @@
+//! Compiles a loop, with all the loops and branches inside it, to a *routine* that runs several iterations side by side,
+//! one in each lane of a vector. docs/vectors.md says what that covers.
+//!
+//! Each lane does its iteration's operations in their own order, so every value has the bits that it has in the
+//! ordinary loop. The iterations that run together are a *group*, and a group is a transaction: it makes all its loads
+//! and checks first, and its stores last. If a check fails, the group is *given up*, having changed nothing. The routine
+//! says how many iterations it has done, and the ordinary loop goes on from there. So the routine never throws,
+//! deoptimises or reaches a safepoint.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `nest`, `recurrence` | what is the same in all lanes, and what one iteration needs from the last |
+//! | `translation` | the nest to the vector form |
+//! | `form`, `target` | that form, and what each CPU has of it |
+//! | `cost` | whether it pays |
+//! | `x86`, `portable` | the form to machine code: our own for AVX2 and AVX-512, and Cranelift's for SSE and NEON |
+
+mod cost;
+mod form;
+mod nest;
+mod portable;
+mod recurrence;
+mod target;
+mod translation;
+mod x86;
+
+use brolga_classfile::Kind;
+pub use cost::scalar_iteration;
+pub use target::Target;
+pub use translation::FIRST_CARRIED;
+
+use self::cost::Estimate;
+use self::form::Program;
+use self::nest::Nest;
+use self::recurrence::{Carried, Recurrence};
+use self::translation::Layout;
+use crate::ir::{Cfg, Graph, Loop, Op, Routine, Value};
+
+/// Why a loop has no routine. It completes "The loop is not vectorised, because …".
+pub type Obstacle = &'static str;
+
+/// A loop with no more nodes has room in the registers for two or four groups at once.
+const SMALL_BODY: usize = 24;
+/// A routine has no stack check, so its frame has to fit well within the stack's reserve.
+const MAX_FRAME_BYTES: usize = 16 << 10;
+
+/// A routine that has been translated, and may be turned into machine code.
+pub struct Draft {
+    program: Program,
+    layout: Layout,
+    estimate: Estimate,
+    is_counted: bool,
+    /// The routine's last arguments.
+    pub invariants: Vec<Value>,
+}
+
+/// `counter` is the induction of a counted loop, and `trips` is the usual number of iterations.
+pub fn draft(
+    (graph, cfg, loops): (&Graph, &Cfg, &[Loop]),
+    found: &Loop,
+    counter: Option<Value>,
+    trips: usize,
+    target: Target,
+) -> Result<Draft, Obstacle> {
+    let mut nest = Nest::new(graph, cfg, loops, found)?;
+    let carried = recurrence::classify(&nest)?;
+    let varies = |it: &&Carried| matches!(it.recurrence, Recurrence::Induction { .. } | Recurrence::Reduction(_));
+    nest.spread_variation(carried.iter().filter(varies).map(|it| it.param));
+    let (mut ordered_steps, mut changes, mut needs_masks) = (0, 0.0, nest.regions.len() > 1);
+    for Carried { recurrence, .. } in &carried {
+        match recurrence {
+            Recurrence::Ordered(chain) => {
+                ordered_steps = ordered_steps.max(nest.nodes().filter(|node| chain.contains(node)).count());
+            }
+            Recurrence::Steady(share) => (changes, needs_masks) = (changes + share, true),
+            _ => {}
+        }
+    }
+    let mut obstacle = "";
+    for layout in layouts(&nest, trips, target, needs_masks) {
+        match translation::translate(&nest, &carried, counter, layout) {
+            Ok((program, invariants)) => {
+                let estimate = Estimate::new(&program, layout, ordered_steps, changes);
+                return Ok(Draft { program, layout, estimate, is_counted: counter.is_some(), invariants });
+            }
+            Err(reason) => obstacle = reason,
+        }
+    }
+    Err(obstacle)
+}
+
+/// The layouts that are worth trying, best first.
+fn layouts(nest: &Nest, trips: usize, target: Target, needs_masks: bool) -> Vec<Layout> {
+    let graph = nest.graph;
+    let accessed = || nest.nodes().filter(|&node| nest.is_varying(node)).filter_map(|node| graph[node].op.access());
+    let narrowest = accessed().map(|access| access.kind).min_by_key(|kind| kind.bytes()).unwrap_or(Kind::Int);
+    let masks_last = needs_masks || target.masks_accesses(narrowest);
+    let mut layouts = Vec::new();
+    if nest.blocks.len() == 1 && narrowest.bytes() < 4 && !needs_masks {
+        let int_lanes = if narrowest.bytes() == 1 { Kind::Byte } else { Kind::Short };
+        let jam = if trips * int_lanes.bytes() >= 16 * target.bytes() { 2 } else { 1 };
+        layouts.push(Layout { target, int_lanes, jam, masks_last });
+    }
+
+    // Four vectors of each value hide the latency of a sum. Lanes that wait for each other, or that each have a row of
+    // their own, are better kept few.
+    let hottest =
+        nest.regions.iter().max_by(|a, b| graph[a.found.header].frequency.total_cmp(&graph[b.found.header].frequency));
+    let body = || hottest.into_iter().flat_map(|region| region.found.nodes(graph));
+    let has_rows = body().any(|node| matches!(graph[node].op, Op::Load(_)) && nest.is_varying(graph[node].args[0]));
+    let is_small = body().count() <= SMALL_BODY && !has_rows && !nest.walks_rows();
+    let vectors = if is_small && !nest.regions.iter().any(|region| region.is_divergent) { 4 } else { 1 };
+    let least = Layout { target, int_lanes: Kind::Int, jam: 1, masks_last };
+    let mut jam = if nest.is_mostly_wide() { vectors / 2 } else { vectors };
+    while jam > 1 && trips < 4 * jam * least.least() && nest.regions.len() == 1 {
+        jam /= 2;
+    }
+    if jam > 1 {
+        layouts.push(Layout { jam, ..least });
+    }
+    layouts.push(least);
+    if !masks_last {
+        layouts.push(Layout { masks_last: true, ..least });
+    }
+    layouts
+}
+
+impl Draft {
+    /// What a run of so many iterations is expected to cost, where one of the ordinary loop costs `scalar`.
+    pub fn cost(&self, iterations: usize, scalar: f32) -> f32 {
+        self.estimate.run(iterations, self.is_counted, scalar)
+    }
+
+    /// How many iterations a whole group has.
+    pub fn lanes(&self) -> usize {
+        self.layout.whole()
+    }
+
+    /// `lists` asks for the form as text.
+    pub fn assemble(&self, lists: bool) -> Result<Routine, Obstacle> {
+        let bytes = match self.program.target {
+            Target::Portable => portable::assemble(&self.program),
+            Target::Avx2 | Target::Avx512 => x86::assemble(&self.program),
+        };
+        let bytes = bytes.ok_or("it needs too large a frame")?;
+        Ok(Routine { bytes, listing: if lists { self.program.to_string() } else { String::new() } })
+    }
+}

@@ -1,0 +1,338 @@
+//! The structure of a loop nest: its blocks and inner loops in the order in which lanes go through them, and which
+//! of its values and paths are the same for all lanes.
+//!
+//! A *region* is the body of one loop. Its *items* are its own blocks and the loops directly inside it, in a topological
+//! order that ends with the latch. An edge that leaves the nest, or leads to a rare block that has no vector form, is
+//! an *escape*: a group with a lane that takes one is given up. Escapes are left out of all that follows.
+//!
+//! A value is *uniform* if all lanes that compute it get the same, and otherwise *varying*. A branch on a varying value
+//! *diverges*: lanes go both ways, so both ways run, each under a mask. A parameter of a block where such paths meet
+//! is varying whatever it is given. A loop diverges if lanes can leave it at different times, and then all that it
+//! computes is varying after it. All this depends on itself, so it starts from "uniform" and is iterated
+//! (Karrenberg and Hack, "Whole-function vectorization", 2011).
+
+use brolga_classfile::Kind;
+use fixedbitset::FixedBitSet;
+
+use super::{Obstacle, translation};
+use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Graph, Loop, Op, Value};
+
+/// Sets of items fit a word.
+const MAX_BLOCKS: usize = 64;
+const MAX_NODES: usize = 700;
+/// A block that has no vector form may be left to the ordinary loop if it runs in a smaller share of the iterations.
+const RARE: f32 = 0.0005;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Item {
+    Block(BlockId),
+    /// By its place in [`Nest::regions`].
+    Loop(usize),
+}
+
+/// Which lanes run an item.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lanes {
+    /// Those that run this earlier item. The first item names itself.
+    SameAs(usize),
+    /// Those of this earlier item, or none.
+    AllOrNoneOf(usize),
+    /// Those that its edges bring.
+    Own,
+}
+
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub item: Item,
+    pub lanes: Lanes,
+    /// Whether different lanes can come by different edges.
+    pub is_divergent_join: bool,
+}
+
+pub struct Region<'a> {
+    pub found: &'a Loop,
+    pub steps: Vec<Step>,
+    pub is_divergent: bool,
+}
+
+impl Region<'_> {
+    pub fn latch(&self) -> (BlockId, usize) {
+        self.found.back_edges[0]
+    }
+}
+
+pub struct Nest<'a> {
+    pub graph: &'a Graph,
+    pub cfg: &'a Cfg,
+    /// The first is the loop whose iterations become lanes.
+    pub regions: Vec<Region<'a>>,
+    /// Those that no escape is needed to reach or to leave, in reverse postorder.
+    pub blocks: Vec<BlockId>,
+    members: FixedBitSet,
+    varying: FixedBitSet,
+}
+
+fn reason_against(graph: &Graph, block: BlockId) -> Option<Obstacle> {
+    if matches!(graph[block].control, Control::Switch(_)) {
+        return Some("it has a switch");
+    }
+    graph[block].nodes.iter().find_map(|&node| translation::reason_against(&graph[node]))
+}
+
+impl<'a> Nest<'a> {
+    /// `loops` are all of the graph's, each with a preheader and with one back edge from a block of its own.
+    pub fn new(graph: &'a Graph, cfg: &'a Cfg, loops: &'a [Loop], found: &'a Loop) -> Result<Nest<'a>, Obstacle> {
+        let mut members = FixedBitSet::with_capacity(graph.block_count());
+        for &block in &found.blocks {
+            let is_reached = block == found.header
+                || cfg.predecessors(block).iter().any(|&(source, _)| members.contains(source.index()));
+            match reason_against(graph, block).filter(|_| is_reached) {
+                Some(reason) if graph[block].frequency >= RARE * graph[found.header].frequency => return Err(reason),
+                reason => members.set(block.index(), is_reached && reason.is_none()),
+            }
+        }
+        for &block in found.blocks.iter().rev() {
+            if !graph[block].edges.iter().any(|edge| members.contains(edge.target.index())) {
+                members.remove(block.index());
+            }
+        }
+        let blocks = Vec::from_iter(found.blocks.iter().copied().filter(|block| members.contains(block.index())));
+        if blocks.len() > MAX_BLOCKS || blocks.iter().map(|&it| graph[it].nodes.len()).sum::<usize>() > MAX_NODES {
+            return Err("its body is too large");
+        }
+        let varying = FixedBitSet::with_capacity(graph.node_count());
+        let mut nest = Nest { graph, cfg, regions: Vec::new(), blocks, members, varying };
+        nest.add_region(loops, found)?;
+        Ok(nest)
+    }
+
+    fn add_region(&mut self, loops: &'a [Loop], found: &'a Loop) -> Result<usize, Obstacle> {
+        const TANGLED: Obstacle = "its inner loops are not properly nested";
+        let (number, latch) = (self.regions.len(), found.back_edges[0].0);
+        self.regions.push(Region { found, steps: Vec::new(), is_divergent: false });
+        let (mut items, mut inner_loops) = (Vec::new(), Vec::<&Loop>::new());
+        for block in self.blocks_of(found).collect::<Vec<_>>() {
+            if inner_loops.iter().any(|inner| inner.contains(block)) || block == latch && block != found.header {
+                continue;
+            }
+            if block == found.header || !self.cfg.is_cycle_header(block) {
+                items.push(Item::Block(block));
+                continue;
+            }
+            let inner = loops.iter().find(|inner| inner.header == block).ok_or(TANGLED)?;
+            if self.exits_of(inner).any(|(_, edge)| !found.contains(edge.target) || edge.target == found.header) {
+                return Err(TANGLED);
+            }
+            inner_loops.push(inner);
+            items.push(Item::Loop(self.add_region(loops, inner)?));
+        }
+        if !self.contains(found.header) || !self.contains(latch) || latch == found.header && items.len() > 1 {
+            return Err(TANGLED);
+        }
+        if latch != found.header {
+            items.push(Item::Block(latch));
+        }
+        let step = |item| Step { item, lanes: Lanes::SameAs(0), is_divergent_join: false };
+        self.regions[number].steps = items.into_iter().map(step).collect();
+        Ok(number)
+    }
+
+    pub fn outermost(&self) -> &'a Loop {
+        self.regions[0].found
+    }
+
+    pub fn contains(&self, block: BlockId) -> bool {
+        self.members.contains(block.index())
+    }
+
+    pub fn blocks_of(&self, found: &Loop) -> impl Iterator<Item = BlockId> {
+        found.blocks.iter().copied().filter(|&block| self.contains(block))
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|&block| self.graph[block].nodes.iter().copied())
+    }
+
+    /// A block's edges, but for its escapes.
+    pub fn edges(&self, block: BlockId) -> impl Iterator<Item = &'a Edge> {
+        self.graph[block].edges.iter().filter(|edge| self.contains(edge.target))
+    }
+
+    /// The edges that leave a loop, each with its source.
+    pub fn exits_of(&self, found: &Loop) -> impl Iterator<Item = (BlockId, &'a Edge)> {
+        let edges = self.blocks_of(found).flat_map(|block| self.edges(block).map(move |edge| (block, edge)));
+        edges.filter(|(_, edge)| !found.contains(edge.target))
+    }
+
+    /// The edges that leave an item.
+    pub fn edges_from(&self, item: Item) -> Vec<&'a Edge> {
+        match item {
+            Item::Block(block) => self.edges(block).collect(),
+            Item::Loop(inner) => self.exits_of(self.regions[inner].found).map(|(_, edge)| edge).collect(),
+        }
+    }
+
+    pub fn first_block(&self, item: Item) -> BlockId {
+        match item {
+            Item::Block(block) => block,
+            Item::Loop(inner) => self.regions[inner].found.header,
+        }
+    }
+
+    /// What the edges within the nest give a parameter, each with the edge's frequency.
+    pub fn arguments_of(&self, param: Value) -> impl Iterator<Item = (Value, f32)> {
+        let (graph, block) = (self.graph, self.graph[param].block);
+        let position = graph[block].params.iter().position(|&other| other == param).expect("a parameter");
+        let edges = self.cfg.predecessors(block).iter().filter(|&&(source, _)| self.contains(source));
+        edges.map(move |&(source, index)| {
+            let edge = &graph[source].edges[index];
+            (edge.args[position], graph[source].frequency * edge.probability)
+        })
+    }
+
+    /// What a block uses, frame states and escapes aside.
+    pub fn uses_in(&self, block: BlockId) -> impl Iterator<Item = Value> {
+        let operands = self.graph[block].nodes.iter().flat_map(|&node| &self.graph[node].args);
+        operands.chain(&self.graph[block].operand).chain(self.edges(block).flat_map(|edge| &edge.args)).copied()
+    }
+
+    /// The values of an inner loop that the rest of the nest uses.
+    pub fn results_of(&self, found: &Loop) -> Vec<Value> {
+        let outside = self.blocks.iter().filter(|&&block| !found.contains(block));
+        let used = outside.flat_map(|&block| self.uses_in(block));
+        let mut results = Vec::from_iter(used.filter(|&value| !found.is_invariant(self.graph, value)));
+        results.sort_unstable();
+        results.dedup();
+        results
+    }
+
+    pub fn is_in_inner_loop(&self, value: Value) -> bool {
+        self.regions[1..].iter().any(|inner| !inner.found.is_invariant(self.graph, value))
+    }
+
+    pub fn is_varying(&self, value: Value) -> bool {
+        self.varying.contains(value.index())
+    }
+
+    /// Whether it is varying where that block uses it.
+    pub fn is_varying_in(&self, block: BlockId, value: Value) -> bool {
+        let has_left = |it: &Region| it.found.contains(self.graph[value].block) && !it.found.contains(block);
+        self.is_varying(value) || self.regions.iter().any(|region| region.is_divergent && has_left(region))
+    }
+
+    /// Whether most of what varies takes 64 bits.
+    pub fn is_mostly_wide(&self) -> bool {
+        let loads_and_tests =
+            self.nodes().filter(|&node| self.is_varying(node)).filter_map(|node| match self.graph[node].op {
+                Op::Compare(_) => Some(self.graph[self.graph[node].args[0]].kind),
+                Op::Load(_) | Op::Binary(_) => Some(self.graph[node].kind),
+                _ => None,
+            });
+        loads_and_tests.map(|kind| if matches!(kind, Kind::Long | Kind::Double) { 2 } else { -1 }).sum::<i32>() > 0
+    }
+
+    /// Whether an inner loop loads at an index that is a multiple of something varying, as a row of a flat matrix is.
+    pub fn walks_rows(&self) -> bool {
+        let graph = self.graph;
+        let is_row =
+            |&term: &Value| self.is_varying(term) && matches!(graph[term].op, Op::Binary(Binary::Mul | Binary::Shl));
+        let loads = self.nodes().filter(|&node| matches!(graph[node].op, Op::Load(_)) && self.is_in_inner_loop(node));
+        loads.filter_map(|load| graph[load].args.get(1)).any(|&index| graph[index].args.iter().any(is_row))
+    }
+
+    /// Finds all that varies, given the outermost header's parameters that do.
+    pub fn spread_variation(&mut self, sources: impl Iterator<Item = Value>) {
+        self.varying.extend(sources.map(Value::index));
+        let mut known = None;
+        loop {
+            let divergent_loops = self.regions.iter().filter(|region| region.is_divergent).count();
+            let state = Some((self.varying.count_ones(..), divergent_loops));
+            if std::mem::replace(&mut known, state) == state {
+                return;
+            }
+            (0..self.regions.len()).rev().for_each(|region| self.classify(region));
+            for index in 0..self.blocks.len() {
+                self.spread_in(self.blocks[index]);
+            }
+        }
+    }
+
+    fn spread_in(&mut self, block: BlockId) {
+        let graph = self.graph;
+        let mut steps = self.regions.iter().flat_map(|region| &region.steps);
+        let is_join = steps.any(|step| step.item == Item::Block(block) && step.is_divergent_join);
+        for &param in graph[block].params.iter().filter(|_| block != self.regions[0].found.header).collect::<Vec<_>>() {
+            if is_join || self.arguments_of(param).any(|(arg, _)| self.is_varying_in(block, arg)) {
+                self.varying.insert(param.index());
+            }
+        }
+        for &node in &graph[block].nodes {
+            if graph[node].args.iter().any(|&arg| self.is_varying_in(block, arg)) && !self.is_taken_for_uniform(node) {
+                self.varying.insert(node.index());
+            }
+        }
+    }
+
+    /// Rows mostly have one length. So one that ends an inner loop counts as uniform, and each group checks that it is.
+    fn is_taken_for_uniform(&self, node: Value) -> bool {
+        let tests = self.regions[1..].iter().filter_map(|inner| self.graph[inner.latch().0].operand);
+        self.graph[node].op == Op::Length && tests.flat_map(|test| &self.graph[test].args).any(|&it| it == node)
+    }
+
+    fn diverges(&self, item: Item) -> bool {
+        match item {
+            Item::Loop(inner) => self.regions[inner].is_divergent,
+            Item::Block(block) => {
+                self.edges(block).count() > 1
+                    && self.graph[block].operand.is_some_and(|it| self.is_varying_in(block, it))
+            }
+        }
+    }
+
+    /// Says which lanes run each of a region's items, and whether the region diverges.
+    fn classify(&mut self, number: usize) {
+        let Region { found, ref steps, is_divergent } = self.regions[number];
+        let (mut steps, count) = (steps.clone(), steps.len());
+        let position = |block| steps.iter().position(|step| self.first_block(step.item) == block);
+        let (mut successors, mut exits) = (vec![0u64; count], 0u64);
+        for (index, step) in steps.iter().enumerate() {
+            for edge in self.edges_from(step.item).into_iter().filter(|edge| edge.target != found.header) {
+                match position(edge.target) {
+                    Some(target) => successors[index] |= 1 << target,
+                    None => exits |= 1 << index,
+                }
+            }
+        }
+        let members = |set: u64| (0..count).filter(move |index| set >> index & 1 == 1);
+        // When a loop that does not diverge is left, no lane remains to miss what follows in it.
+        let (mut reachable, mut unavoidable) = (vec![0u64; count], vec![0u64; count]);
+        for index in (0..count).rev() {
+            let ends_here = index + 1 == count || is_divergent && exits >> index & 1 == 1;
+            let later =
+                members(successors[index]).fold(if ends_here { 0 } else { u64::MAX }, |all, it| all & unavoidable[it]);
+            unavoidable[index] = later | 1 << index;
+            reachable[index] = members(successors[index]).fold(1 << index, |any, it| any | reachable[it]);
+        }
+        let (mut dominators, mut has_all_lanes) = (vec![1u64; count], 1u64);
+        for index in 1..count {
+            let predecessors = (0..index).filter(|&source| successors[source] >> index & 1 == 1);
+            let above = predecessors.fold(u64::MAX >> (64 - index), |all, source| all & dominators[source]);
+            dominators[index] = above | 1 << index;
+            let dominator = above.ilog2() as usize;
+            let mut between =
+                members(reachable[dominator]).filter(|&it| it != index && reachable[it] >> index & 1 == 1);
+            steps[index].is_divergent_join = between.any(|it| self.diverges(steps[it].item));
+            steps[index].lanes = match steps[index].is_divergent_join {
+                _ if unavoidable[dominator] >> index & 1 == 1 => Lanes::SameAs(dominator),
+                false => Lanes::AllOrNoneOf(dominator),
+                true => Lanes::Own,
+            };
+            if steps[index].lanes != Lanes::Own {
+                has_all_lanes |= (has_all_lanes >> dominator & 1) << index;
+            }
+        }
+        let is_partial = |index: usize| has_all_lanes >> index & 1 == 0 || self.diverges(steps[index].item);
+        let is_divergent = is_divergent || members(exits).any(is_partial);
+        self.regions[number] = Region { found, steps, is_divergent };
+    }
+}

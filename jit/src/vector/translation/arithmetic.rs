@@ -1,0 +1,284 @@
+//! Translates the nodes of a block. A uniform integer is computed as a scalar where there is an instruction for it, a
+//! linear one by its origin and stride, and all else in lanes.
+
+use brolga_classfile::Kind;
+
+use super::lanes::{Fallible, Parts, is_float};
+use super::{Form, NEEDS_WIDER_LANES, Translator, as_number, elementary};
+use crate::ir::{Binary, Comparison, Leaf, Node, Op, Unary, Value};
+use crate::vector::form::{Condition, Label, Var};
+
+/// A linear index with a greater stride is checked lane by lane.
+const MAX_STRIDE: i64 = 1 << 20;
+
+impl Translator<'_> {
+    pub(super) fn node(&mut self, value: Value) -> Fallible<()> {
+        let node = &self.graph[value];
+        let form = match node.op {
+            Op::LoopEntry => return Ok(()),
+            Op::Guard(expected) => return self.guard(node.args[0], expected),
+            Op::Store(_) => return self.store(value),
+            Op::Load(_) | Op::Length | Op::ClassOf => self.load(value)?,
+            _ if let Some(&Some(terms)) = self.ordered.get(&value) => return self.add_term(value, terms),
+            _ => self.compute(value)?,
+        };
+        self.forms.insert(value, form);
+        Ok(())
+    }
+
+    fn compute(&mut self, value: Value) -> Fallible<Form> {
+        let (node, is_uniform) = (&self.graph[value], self.is_uniform(value));
+        if let Some(form) = if is_uniform { self.as_scalar(node) } else { self.as_linear(node) } {
+            return Ok(form);
+        }
+        if is_uniform {
+            self.need_whole_ints()?;
+        }
+        if let Op::Compare(comparison) = node.op {
+            self.need_whole_ints()?;
+            let (a, b, lanes) = (self.vector(node.args[0])?, self.vector(node.args[1])?, self.graph[node.args[0]].kind);
+            return Ok(Form::Mask(self.group.compare(comparison, as_number(lanes), &a, &b)));
+        }
+        self.note_if_nearly_consecutive(value);
+        let parts = self.in_lanes(node)?;
+        Ok(if is_uniform && !is_float(node.kind) {
+            Form::Scalar(self.group.first_lane(&parts))
+        } else {
+            Form::Vector(parts)
+        })
+    }
+
+    /// The form that a value would have here, if only arithmetic is missing for that. Nothing is remembered.
+    pub(super) fn preview(&mut self, value: Value) -> Option<Form> {
+        let node = &self.graph[value];
+        if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
+            return Some(self.form(value));
+        }
+        if !matches!(node.op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) {
+            return None;
+        }
+        let operands = [self.preview(node.args[0])?, self.preview(node.args[1])?];
+        let earlier = Vec::from_iter(node.args.iter().zip(operands).map(|(&arg, form)| self.forms.insert(arg, form)));
+        let form = self.compute(value).ok();
+        for (arg, _) in node.args.iter().zip(earlier).filter(|(_, earlier)| earlier.is_none()) {
+            self.forms.remove(arg);
+        }
+        form
+    }
+
+    fn as_scalar(&mut self, node: &Node) -> Option<Form> {
+        use Binary::*;
+        let (kind, from) = (node.kind, self.graph[node.args[0]].kind);
+        if is_float(kind) || is_float(from) {
+            return None;
+        }
+        let operands = Parts::from_iter(node.args.iter().map(|&arg| self.scalar(arg)));
+        let (a, writer) = (operands[0], &mut self.group.writer);
+        Some(Form::Scalar(match node.op {
+            Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor | Shl | Shr | Ushr | Min | Max)) => {
+                writer.binary(op, kind, a, operands[1])
+            }
+            Op::Unary(op @ (Unary::Neg | Unary::Abs)) => {
+                let negated = writer.binary_with(Mul, kind, a, -1);
+                if op == Unary::Neg { negated } else { writer.binary(Max, kind, a, negated) }
+            }
+            Op::Convert(Kind::Long) => writer.extend(a),
+            Op::Convert(Kind::Int) => a,
+            Op::Convert(to) => {
+                let unused = 32 - 8 * to.bytes() as i64;
+                let raised = writer.binary_with(Shl, kind, a, unused);
+                writer.binary_with(if to == Kind::Char { Ushr } else { Shr }, kind, raised, unused)
+            }
+            Op::Compare(comparison) => {
+                return Some(Form::Test(Condition::new(comparison, as_number(from), a, operands[1])));
+            }
+            Op::Select => {
+                let condition = self.condition(node.args[0]);
+                self.group.writer.choose(condition, operands[1], operands[2])
+            }
+            _ => return None,
+        }))
+    }
+
+    /// The origin and the stride of a linear or a uniform integer.
+    fn line(&mut self, value: Value) -> Option<[Var; 2]> {
+        match self.form(value) {
+            Form::Linear { origin, stride } => Some([origin, stride]),
+            form if self.is_uniform(value) => Some([self.scalar_of(&form), self.group.writer.constant(0)]),
+            _ => None,
+        }
+    }
+
+    fn as_linear(&mut self, node: &Node) -> Option<Form> {
+        let kind = node.kind;
+        if !matches!(kind, Kind::Int | Kind::Long) || !matches!(self.graph[node.args[0]].kind, Kind::Int | Kind::Long) {
+            return None;
+        }
+        let a = self.line(node.args[0])?;
+        let [origin, stride] = match node.op {
+            Op::Binary(op @ (Binary::Add | Binary::Sub)) => {
+                let b = self.line(node.args[1])?;
+                [0, 1].map(|part| self.group.writer.binary(op, kind, a[part], b[part]))
+            }
+            Op::Binary(op @ (Binary::Mul | Binary::Shl)) if self.is_uniform(node.args[1]) => {
+                let by = self.scalar(node.args[1]);
+                a.map(|part| self.group.writer.binary(op, kind, part, by))
+            }
+            Op::Binary(Binary::Mul) if self.is_uniform(node.args[0]) => {
+                self.line(node.args[1])?.map(|part| self.group.writer.binary(Binary::Mul, kind, part, a[0]))
+            }
+            Op::Unary(Unary::Neg) => a.map(|part| self.group.writer.binary_with(Binary::Mul, kind, part, -1)),
+            Op::Convert(Kind::Int) => a.map(|part| match self.group.writer.as_constant(part) {
+                Some(number) => self.group.writer.constant((number as i32).into()),
+                None => part,
+            }),
+            Op::Convert(Kind::Long) if self.routine.counter == Some(node.args[0]) => {
+                a.map(|part| self.group.writer.extend(part))
+            }
+            _ => return None,
+        };
+        Some(Form::Linear { origin, stride })
+    }
+
+    pub(super) fn is_nearly_consecutive(&self, value: Value) -> bool {
+        match self.forms.get(&value) {
+            Some(&Form::Linear { stride, .. }) => self.group.writer.as_constant(stride) == Some(1),
+            _ => self.nearly_consecutive.contains(&value),
+        }
+    }
+
+    /// Clamping an index, or wrapping it around, leaves it alone away from the edges.
+    fn note_if_nearly_consecutive(&mut self, value: Value) {
+        use Binary::*;
+        let Node { op, ref args, .. } = self.graph[value];
+        let holds = match op {
+            Op::Binary(Add | Min | Max) if self.is_uniform(args[0]) => self.is_nearly_consecutive(args[1]),
+            Op::Binary(And) if self.graph.as_integer(args[1]).is_some_and(|mask| mask < 127) => false,
+            Op::Binary(Add | Sub | Min | Max | And | Rem) => {
+                self.is_nearly_consecutive(args[0]) && self.is_uniform(args[1])
+            }
+            Op::Select | Op::Unary(Unary::Abs) => args.iter().any(|&arg| self.is_nearly_consecutive(arg)),
+            _ => false,
+        };
+        if holds {
+            self.nearly_consecutive.insert(value);
+        }
+    }
+
+    fn in_lanes(&mut self, node: &Node) -> Fallible<Parts> {
+        use Binary::*;
+        let (lanes, args) = (self.lanes(node.kind)?, &node.args);
+        if lanes.bytes() < 4 {
+            // The low bits of these depend only on the operands' low bits.
+            match node.op {
+                Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Unary(Unary::Neg) => {}
+                Op::Convert(to) if to.bytes() >= lanes.bytes() => return self.vector(args[0]),
+                _ => return Err(NEEDS_WIDER_LANES),
+            }
+        }
+        if node.op == Op::Select {
+            let (mask, holds, fails) = (self.mask(args[0])?, self.vector(args[1])?, self.vector(args[2])?);
+            return Ok(self.group.blend(&mask, lanes, &holds, &fails));
+        }
+        let (a, from) = (self.vector(args[0])?, self.graph[args[0]].kind);
+        match node.op {
+            Op::Binary(op @ (Shl | Shr | Ushr | RotateLeft)) => self.shift(op, lanes, &a, args[1]),
+            Op::Binary(op @ (Div | Rem)) if !is_float(lanes) => match self.graph.as_integer(args[1]) {
+                Some(divisor @ 2..) if divisor.count_ones() == 1 => {
+                    Ok(self.group.divide_by_power(op, lanes, &a, divisor))
+                }
+                _ => {
+                    let (b, is_uniform) = (self.vector(args[1])?, self.is_uniform(args[1]));
+                    // A reciprocal pays only if it is computed before the loop.
+                    let is_older = is_uniform && self.group.writer.is_older(b[0], a[0]);
+                    self.group.divide(op, lanes, &a, &b, is_older)
+                }
+            },
+            Op::Binary(op) => {
+                let b = self.vector(args[1])?;
+                self.group.binary(op, lanes, &a, &b)
+            }
+            Op::Unary(op) => self.group.unary(op, lanes, &a),
+            Op::Convert(to) => self.group.convert(&a, from, to),
+            Op::Reinterpret => Ok(a),
+            Op::MulAdd => {
+                let (b, c) = (self.vector(args[1])?, self.vector(args[2])?);
+                self.group.multiply_add(lanes, [&a, &b, &c])
+            }
+            Op::ThreeWay(unordered) => {
+                let (b, mut result) = (self.vector(args[1])?, self.group.constant(lanes, unordered.into()));
+                for (comparison, [a, b], answer) in
+                    [(Comparison::Lt, [&a, &b], -1), (Comparison::Eq, [&a, &b], 0), (Comparison::Lt, [&b, &a], 1)]
+                {
+                    let (holds, answer) =
+                        (self.group.compare(comparison, from, a, b), self.group.constant(lanes, answer));
+                    result = self.group.blend(&holds, lanes, &answer, &result);
+                }
+                Ok(result)
+            }
+            Op::Leaf(Leaf::Intrinsic(method)) if let Some(function) = elementary::function_of(method) => {
+                Ok(self.group.elementary(function, &a))
+            }
+            op => unreachable!("{op} is a reason against the nest"),
+        }
+    }
+
+    fn shift(&mut self, op: Binary, lanes: Kind, a: &Parts, distance: Value) -> Fallible<Parts> {
+        if !self.is_uniform(distance) {
+            let distance = self.vector(distance)?;
+            let distance = self.group.convert(&distance, Kind::Int, lanes)?;
+            return self.group.binary(op, lanes, a, &distance);
+        }
+        let distance = self.scalar(distance);
+        let mut by = |op: Binary, sign: i64| {
+            let distance = self.group.writer.binary_with(Binary::Mul, Kind::Int, distance, sign);
+            let reduced = self.group.writer.binary_with(Binary::And, Kind::Int, distance, 8 * lanes.bytes() as i64 - 1);
+            self.group.shift(op, lanes, a, reduced)
+        };
+        if op != Binary::RotateLeft {
+            return Ok(by(op, 1));
+        }
+        let (up, down) = (by(Binary::Shl, 1), by(Binary::Ushr, -1));
+        Ok(self.group.plain(Binary::Or, lanes, &up, &down))
+    }
+
+    /// Jumps if a uniform condition is as expected.
+    pub(super) fn jump_if(&mut self, condition: Value, expected: bool, label: Label) {
+        if let Form::Mask(mask) = self.form(condition) {
+            return self.group.jump_on_any(&mask, expected, label);
+        }
+        let condition = self.condition(condition);
+        self.group.writer.jump_if(if expected { condition } else { !condition }, label);
+    }
+
+    /// Gives the group up unless the condition is as expected in every running lane.
+    pub(super) fn guard(&mut self, condition: Value, expected: bool) -> Fallible<()> {
+        if self.is_uniform(condition) {
+            self.jump_if(condition, !expected, self.group.give_up);
+        } else if let Some(is_within) = self.range_check(condition).filter(|_| expected) {
+            self.group.writer.jump_if(!is_within, self.group.give_up);
+        } else {
+            let mask = self.mask(condition)?;
+            self.group.require(&mask, expected);
+        }
+        Ok(())
+    }
+
+    /// One comparison for all lanes, if the condition has a linear index below a uniform length: as an unsigned `long`,
+    /// the index is greatest at one of its ends.
+    fn range_check(&mut self, condition: Value) -> Option<Condition> {
+        let [index, length] = self.graph.operands(condition, Op::Compare(Comparison::Below))?;
+        let Form::Linear { origin, stride } = self.form(index) else { return None };
+        let step = self.group.writer.as_constant(stride).filter(|step| step.unsigned_abs() < MAX_STRIDE as u64)?;
+        if !self.all_members_run() || !self.is_uniform(length) || self.graph[length].op != Op::Length {
+            return None;
+        }
+        let (first, length) = (self.first_of(origin, stride, Kind::Int), self.scalar(length));
+        let writer = &mut self.group.writer;
+        let (first, others) = (writer.extend(first), writer.binary_with(Binary::Add, Kind::Long, self.count, -1));
+        let distance = writer.binary_with(Binary::Mul, Kind::Long, others, step);
+        let last = writer.binary(Binary::Add, Kind::Long, first, distance);
+        let greatest = writer.choose(Condition::new(Comparison::Below, Kind::Long, first, last), last, first);
+        Some(Condition::new(Comparison::Below, Kind::Long, greatest, writer.extend(length)))
+    }
+}

@@ -1,0 +1,438 @@
+//! Lays a region's items out one after the other, and says for each which lanes run it.
+//!
+//! An edge does not jump. It adds its lanes to its target's mask, or sets its target's flag if all lanes take it or
+//! none, and it blends its arguments into the target's parameters. An item is skipped if its flag is clear, and also if
+//! its mask is empty and that matters: a scalar load is safe only if some lane has passed the checks before it.
+//!
+//! ```text
+//! if (x < 0) y = -x; else y = 2 * x;      =>      m = x < 0;  y = blend(m, -x, 2 * x)
+//! while (z < 4) z = z * z;                =>      do { result = blend(m & !(z < 4), z, result);
+//!                                                      m &= z < 4;  z = z * z;  } while (any(m))
+//! ```
+//!
+//! An inner loop that all lanes leave together is an ordinary loop. One that diverges goes round until its mask is empty.
+//! Lanes that have left it go on computing garbage, so what they need afterwards is captured as they leave.
+
+use brolga_classfile::Kind;
+
+use super::lanes::{Fallible, Mask, Parts};
+use super::{Form, Merge, Translator};
+use crate::ir::{Binary, BlockId, Comparison, Edge, Op, Value};
+use crate::vector::form::{Condition, Label, Logic, Var};
+use crate::vector::nest::{Item, Lanes, Region, Step};
+
+/// A block with more nodes is skipped when no lane runs it, if that is likely.
+const WORTH_SKIPPING: usize = 8;
+/// How many times the usual number of iterations a divergent loop is expected to make, for its slowest lane.
+const DIVERGENCE: f32 = 1.6;
+
+/// What the edges so far have brought to an item.
+#[derive(Default)]
+pub struct Entry {
+    flag: Merge,
+    mask: Merge,
+    params: Vec<Merge>,
+}
+
+#[derive(Clone)]
+struct Activity {
+    flag: Option<Var>,
+    mask: Option<Mask>,
+    may_be_empty: bool,
+}
+
+/// How an inner loop holds one of its parameters.
+pub enum Variable {
+    Plain(Parts),
+    /// It starts linear, and each iteration adds this uniform value.
+    Linear {
+        origin: Var,
+        stride: Var,
+        step: Value,
+    },
+}
+
+/// A loop whose body is being translated.
+pub struct Circuit<'a> {
+    pub region: &'a Region<'a>,
+    /// For an inner loop: its start and its end.
+    pub labels: Option<[Label; 2]>,
+    pub variables: Vec<Variable>,
+    /// For a divergent loop: its values that are used after it, as each lane left them.
+    captured: Vec<(Value, Merge)>,
+}
+
+impl<'a> Circuit<'a> {
+    pub fn outermost(region: &'a Region<'a>) -> Circuit<'a> {
+        Circuit { region, labels: None, variables: Vec::new(), captured: Vec::new() }
+    }
+}
+
+impl<'a> Translator<'a> {
+    /// Translates one iteration, for the lanes that are running.
+    pub(super) fn region(&mut self, circuit: &mut Circuit<'a>) -> Fallible<()> {
+        let (region, mut activities) = (circuit.region, Vec::<Activity>::new());
+        let start = Activity { flag: None, mask: self.group.active.clone(), may_be_empty: false };
+        for (index, step) in region.steps.iter().enumerate() {
+            let block = self.nest.first_block(step.item);
+            let activity = if index == 0 { start.clone() } else { self.enter(step, &activities) };
+            let share = (self.graph[block].frequency / self.graph[region.found.header].frequency).min(1.0);
+            let chance = if activity.may_be_empty { (share * self.group.size as f32).min(1.0) } else { share };
+            let tested_mask =
+                activity.mask.as_ref().filter(|_| activity.may_be_empty && self.needs_a_lane(step.item, chance));
+            let may_skip = activity.flag.is_some() || tested_mask.is_some();
+            if may_skip || matches!(step.item, Item::Loop(_)) {
+                self.open_cells(step.item)?;
+            }
+            if may_skip || self.branches_as_one(step.item) {
+                self.open_targets(step.item, region)?;
+            }
+            let skip = self.group.writer.new_label();
+            if may_skip {
+                self.group.writer.open_within(false, chance);
+                if let Some(flag) = activity.flag {
+                    let zero = self.group.writer.constant(0);
+                    self.group.writer.jump_if(Condition::new(Comparison::Eq, Kind::Int, flag, zero), skip);
+                }
+                tested_mask.inspect(|mask| self.group.jump_on_any(mask, false, skip));
+            }
+            self.group.active.clone_from(&activity.mask);
+            match step.item {
+                Item::Block(block) => self.block(block, circuit)?,
+                Item::Loop(inner) => self.inner_loop(&self.nest.regions[inner])?,
+            }
+            if may_skip {
+                self.group.writer.bind(skip);
+                self.group.writer.close();
+            }
+            activities.push(activity);
+        }
+        self.group.active = start.mask;
+        Ok(())
+    }
+
+    /// Gives an item's parameters what its edges have brought.
+    fn enter(&mut self, step: &Step, earlier: &[Activity]) -> Activity {
+        let block = self.nest.first_block(step.item);
+        let entry = self.entries.remove(&block).unwrap_or_default();
+        for (&param, merge) in self.graph[block].params.iter().zip(&entry.params) {
+            if let Some(parts) = merge.get(self.group) {
+                self.restore(param, self.nest.is_varying(param), parts);
+            }
+        }
+        match step.lanes {
+            Lanes::SameAs(other) => earlier[other].clone(),
+            Lanes::AllOrNoneOf(other) => {
+                Activity { flag: entry.flag.get(self.group).map(|flag| flag[0]), ..earlier[other].clone() }
+            }
+            Lanes::Own => Activity { flag: None, mask: self.mask_in(&entry.mask), may_be_empty: true },
+        }
+    }
+
+    pub(super) fn mask_in(&mut self, merge: &Merge) -> Option<Mask> {
+        merge.get(self.group).map(|parts| Mask { lanes: self.routine.mask_lanes, parts })
+    }
+
+    /// Adds the running lanes to a mask.
+    pub(super) fn add_active(&mut self, merge: &mut Merge) {
+        let lanes = self.routine.mask_lanes;
+        let active = self.group.active.clone().unwrap_or_else(|| self.group.full_mask(true, lanes));
+        let parts = match self.mask_in(merge) {
+            Some(old) => self.group.logic(Logic::Or, &old, &active).parts,
+            None => self.group.mask_for(&active, lanes),
+        };
+        merge.set(self.group, parts);
+    }
+
+    pub(super) fn open_mask(&mut self, merge: &mut Merge) {
+        let none = self.group.full_mask(false, self.routine.mask_lanes);
+        merge.open(self.group, none.parts);
+    }
+
+    /// Whether the item must not run with an empty mask, or had better not. `chance` is that of some lane running it.
+    fn needs_a_lane(&self, item: Item, chance: f32) -> bool {
+        let Item::Block(id) = item else { return true };
+        let (graph, block) = (self.graph, &self.graph[id]);
+        let is_scalar_check = |&node: &Value| {
+            let may_fail = matches!(graph[node].op, Op::Load(_) | Op::Length | Op::ClassOf | Op::Guard(_));
+            may_fail && !self.nest.is_varying(node)
+        };
+        let may_escape = self.nest.edges(id).count() < block.edges.len();
+        let has_store = block.nodes.iter().any(|&node| matches!(graph[node].op, Op::Store(_)));
+        block.nodes.iter().any(is_scalar_check)
+            || may_escape && block.operand.is_some_and(|tested| !self.nest.is_varying_in(id, tested))
+            || !has_store && block.nodes.len() > WORTH_SKIPPING && chance < 1.0
+    }
+
+    /// Whether the item's edges are in code that may be skipped or repeated.
+    fn branches_as_one(&self, item: Item) -> bool {
+        let Item::Block(id) = item else { return true };
+        self.nest.edges(id).count() > 1 && self.graph[id].operand.is_some_and(|it| !self.nest.is_varying_in(id, it))
+    }
+
+    /// The step for a block that is not a loop's header.
+    fn step_at(&self, block: BlockId) -> Option<&'a Step> {
+        let mut steps = self.nest.regions.iter().flat_map(|region| &region.steps[1..]);
+        steps.find(|step| step.item == Item::Block(block))
+    }
+
+    fn open_targets(&mut self, item: Item, region: &Region) -> Fallible<()> {
+        for edge in self.nest.edges_from(item) {
+            let mut entry = self.entries.remove(&edge.target).unwrap_or_default();
+            if let Some(step) = self.step_at(edge.target) {
+                let params = &self.graph[edge.target].params;
+                entry.params.resize(params.len(), Merge::default());
+                for (&param, merge) in params.iter().zip(&mut entry.params) {
+                    if !self.ordered.contains_key(&param) {
+                        let blank = self.blank(self.graph[param].kind, self.nest.is_varying(param))?;
+                        merge.open(self.group, blank);
+                    }
+                }
+                let clear = self.blank(Kind::Int, false)?;
+                match step.lanes {
+                    Lanes::SameAs(_) => {}
+                    Lanes::AllOrNoneOf(_) => entry.flag.open(self.group, clear),
+                    Lanes::Own => self.open_mask(&mut entry.mask),
+                }
+            } else if edge.target == region.found.header && region.is_divergent {
+                self.open_mask(&mut entry.mask);
+            }
+            self.entries.insert(edge.target, entry);
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, id: BlockId, circuit: &mut Circuit<'a>) -> Fallible<()> {
+        let block = &self.graph[id];
+        self.block = id;
+        block.nodes.iter().try_for_each(|&node| self.node(node))?;
+        let is_latch = id == circuit.region.latch().0;
+        if is_latch && circuit.labels.is_none() && self.routine.counter.is_some() {
+            // No group goes beyond the count.
+            return Ok(());
+        }
+        let edges = Vec::from_iter(block.edges.iter().enumerate().filter(|(_, edge)| self.nest.contains(edge.target)));
+        if let (Some(condition), &[(index, _)]) = (block.operand, &edges[..]) {
+            self.guard(condition, index == 0)?;
+        }
+        if is_latch && circuit.labels.is_some() {
+            self.pass_round(circuit)?;
+            self.burn_fuel(circuit.region, 1);
+        }
+        let (Some(condition), [_, _]) = (block.operand, &edges[..]) else { return self.follow(edges[0].1, circuit) };
+        if !self.is_uniform(condition) {
+            let (holds, active) = (self.mask(condition)?, self.group.active.clone());
+            for (index, edge) in edges {
+                self.group.active = Some(self.group.among_active(&holds, index == 0));
+                self.follow(edge, circuit)?;
+                self.group.active.clone_from(&active);
+            }
+        } else if let Some([again, _]) = circuit.labels.filter(|_| is_latch && !circuit.region.is_divergent) {
+            let back = circuit.region.latch().1;
+            self.jump_if(condition, back == 0, again);
+            self.group.writer.open_within(false, block.edges[1 - back].probability);
+            self.arrive(&block.edges[1 - back])?;
+            self.group.writer.close();
+        } else {
+            for (index, edge) in edges {
+                let other = self.group.writer.new_label();
+                self.group.writer.open_within(false, edge.probability);
+                self.jump_if(condition, index != 0, other);
+                self.follow(edge, circuit)?;
+                self.group.writer.bind(other);
+                self.group.writer.close();
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends the running lanes along an edge of the current block.
+    fn follow(&mut self, edge: &Edge, circuit: &mut Circuit<'a>) -> Fallible<()> {
+        let Region { found, is_divergent, .. } = *circuit.region;
+        let Some([again, end]) = circuit.labels else { return self.arrive(edge) };
+        if edge.target == found.header && is_divergent {
+            let mut entry = self.entries.remove(&edge.target).unwrap_or_default();
+            self.add_active(&mut entry.mask);
+            self.entries.insert(edge.target, entry);
+            return Ok(());
+        }
+        if edge.target == found.header {
+            self.group.writer.jump(again);
+            return Ok(());
+        }
+        self.arrive(edge)?;
+        if !found.contains(edge.target) {
+            for (value, merge) in &mut circuit.captured {
+                if self.nest.cfg.dominates(self.graph[*value].block, self.block) {
+                    let (new, kind) = (self.vector(*value)?, self.graph[*value].kind);
+                    self.set_active_lanes(merge, kind, new)?;
+                }
+            }
+            if !is_divergent {
+                self.group.writer.jump(end);
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes the running lanes of a value, and no others.
+    pub(super) fn set_active_lanes(&mut self, merge: &mut Merge, kind: Kind, mut new: Parts) -> Fallible<()> {
+        if let Some(active) = self.group.active.clone().filter(|_| !self.all_members_run())
+            && let Some(old) = merge.get(self.group)
+        {
+            new = self.group.blend(&active, self.lanes(kind)?, &new, &old);
+        }
+        merge.set(self.group, new);
+        Ok(())
+    }
+
+    /// Adds an edge's lanes and arguments to its target's entry. A loop takes its own from its preheader.
+    pub(super) fn arrive(&mut self, edge: &Edge) -> Fallible<()> {
+        let Some(step) = self.step_at(edge.target) else { return Ok(()) };
+        let (mut entry, params) =
+            (self.entries.remove(&edge.target).unwrap_or_default(), &self.graph[edge.target].params);
+        match step.lanes {
+            Lanes::SameAs(_) => {}
+            Lanes::AllOrNoneOf(_) => {
+                let set = self.group.writer.constant(1);
+                entry.flag.set(self.group, Parts::from_elem(set, 1));
+            }
+            Lanes::Own => self.add_active(&mut entry.mask),
+        }
+        entry.params.resize(params.len(), Merge::default());
+        for ((&param, &arg), merge) in params.iter().zip(&edge.args).zip(&mut entry.params) {
+            if self.ordered.contains_key(&param) {
+                continue;
+            }
+            if self.is_nearly_consecutive(arg) {
+                self.nearly_consecutive.insert(param);
+            }
+            let new = self.stored(arg, self.nest.is_varying(param))?;
+            if step.is_divergent_join {
+                self.set_active_lanes(merge, self.graph[param].kind, new)?;
+            } else {
+                merge.set(self.group, new);
+            }
+        }
+        self.entries.insert(edge.target, entry);
+        Ok(())
+    }
+
+    fn inner_loop(&mut self, region: &'a Region<'a>) -> Fallible<()> {
+        let (found, labels) = (region.found, [(); 2].map(|()| self.group.writer.new_label()));
+        let preheader = &self.graph[found.entries[0].0];
+        self.block = found.entries[0].0;
+        let mut circuit = Circuit { labels: Some(labels), ..Circuit::outermost(region) };
+        for position in 0..self.graph[found.header].params.len() {
+            circuit.variables.push(self.loop_variable(region, position, preheader.edges[0].args[position])?);
+        }
+        self.preload_cells(found)?;
+        let trips = self.graph[found.header].frequency / preheader.frequency;
+        if region.is_divergent {
+            self.divergent_loop(&mut circuit, labels[0], trips * DIVERGENCE)?;
+        } else if !self.transposed_loop(&circuit, trips)? {
+            self.group.writer.open_within(true, trips);
+            self.group.writer.bind(labels[0]);
+            self.start_iteration(&circuit);
+            self.region(&mut circuit)?;
+            self.group.writer.bind(labels[1]);
+            self.group.writer.close();
+        }
+        self.release_cells(found);
+        Ok(())
+    }
+
+    fn divergent_loop(&mut self, circuit: &mut Circuit<'a>, again: Label, trips: f32) -> Fallible<()> {
+        let found = circuit.region.found;
+        for value in self.nest.results_of(found) {
+            let (mut merge, blank) = (Merge::default(), self.blank(self.graph[value].kind, true)?);
+            merge.open(self.group, blank);
+            circuit.captured.push((value, merge));
+        }
+        let mut running = Merge::default();
+        self.add_active(&mut running);
+        self.open_mask(&mut running);
+
+        self.group.writer.open_within(true, trips);
+        self.group.writer.bind(again);
+        self.group.active = self.mask_in(&running);
+        self.start_iteration(circuit);
+        self.entries.remove(&found.header);
+        self.region(circuit)?;
+        let back = self.entries.remove(&found.header).unwrap_or_default();
+        let remaining = self.mask_in(&back.mask).expect("the latch has been translated");
+        running.set(self.group, remaining.parts.clone());
+        self.group.jump_on_any(&remaining, true, again);
+        self.group.writer.close();
+
+        for (value, merge) in &circuit.captured {
+            let parts = merge.get(self.group).expect("it has been opened");
+            self.restore(*value, true, parts);
+        }
+        Ok(())
+    }
+
+    fn loop_variable(&mut self, region: &Region, position: usize, initial: Value) -> Fallible<Variable> {
+        let ((latch, back), param) = (region.latch(), self.graph[region.found.header].params[position]);
+        if let Form::Linear { origin, stride } = self.form(initial)
+            && let Some([base, step]) =
+                self.graph.operands(self.graph[latch].edges[back].args[position], Op::Binary(Binary::Add))
+            && base == param
+            && !self.nest.is_varying_in(latch, step)
+        {
+            return Ok(Variable::Linear { origin: self.group.writer.variable(origin), stride, step });
+        }
+        let parts = self.stored(initial, self.nest.is_varying(param))?;
+        Ok(Variable::Plain(parts.into_iter().map(|part| self.group.writer.variable(part)).collect()))
+    }
+
+    /// Gives an inner header's parameters what their variables hold.
+    pub(super) fn start_iteration(&mut self, circuit: &Circuit) {
+        for (&param, variable) in self.graph[circuit.region.found.header].params.iter().zip(&circuit.variables) {
+            match *variable {
+                Variable::Plain(ref variables) => {
+                    let parts = variables.iter().map(|&it| self.group.writer.read(it)).collect();
+                    self.restore(param, self.nest.is_varying(param), parts);
+                }
+                Variable::Linear { origin, stride, .. } => {
+                    self.forms.insert(param, Form::Linear { origin: self.group.writer.read(origin), stride });
+                }
+            }
+        }
+    }
+
+    /// Gives an inner loop's variables what the back edge passes, in every lane. Those that leave have their own copies.
+    pub(super) fn pass_round(&mut self, circuit: &Circuit) -> Fallible<()> {
+        let ((latch, back), params) = (circuit.region.latch(), &self.graph[circuit.region.found.header].params);
+        for ((&param, &next), variable) in
+            params.iter().zip(&self.graph[latch].edges[back].args).zip(&circuit.variables)
+        {
+            match *variable {
+                Variable::Plain(ref variables) => {
+                    let parts = self.stored(next, self.nest.is_varying(param))?;
+                    variables.iter().zip(parts).for_each(|(&variable, part)| self.group.writer.assign(variable, part));
+                }
+                Variable::Linear { origin, step, .. } => {
+                    let (old, step) = (self.group.writer.read(origin), self.scalar(step));
+                    let new = self.group.writer.binary(Binary::Add, self.graph[param].kind, old, step);
+                    self.group.writer.assign(origin, new);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts so many iterations of an inner loop, and gives up a group that has taken too long.
+    pub(super) fn burn_fuel(&mut self, region: &Region, iterations: usize) {
+        let own_blocks =
+            region.steps.iter().filter_map(|step| if let Item::Block(id) = step.item { Some(id) } else { None });
+        let nodes = own_blocks.flat_map(|id| &self.graph[id].nodes);
+        let cost: u32 = nodes.filter_map(|&node| self.graph[node].op.cost()).sum();
+        let work = i64::from(cost) * (iterations * self.group.part_count(Kind::Long)) as i64;
+        let (writer, fuel) = (&mut self.group.writer, self.routine.fuel);
+        let (old, zero) = (writer.read(fuel), writer.constant(0));
+        let left = writer.binary_with(Binary::Sub, Kind::Long, old, work);
+        writer.assign(fuel, left);
+        writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, left, zero), self.group.give_up);
+    }
+}

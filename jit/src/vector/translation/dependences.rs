@@ -1,0 +1,282 @@
+//! Makes sure that holding a group's stores back changes nothing.
+//!
+//! All of a group's loads see memory as it was before the group. That is wrong only if
+//!
+//! - a lane loads what an earlier lane stores, or what it has itself stored by other operands; or
+//! - two stores go to one address, and their order could change.
+//!
+//! A load of what a *later* lane stores is right, and so is any dependence from one group to the next. Accesses of
+//! different fields, or to arrays of different kinds, never meet. For each other pair of a cell and an access, the first
+//! of these that applies decides:
+//!
+//! | The indices | Then |
+//! |---|---|
+//! | are different constants, or have one stride and a constant distance | It is known whether lanes can meet. |
+//! | both move by one element | They meet if the array is the same and the distance is within a group. |
+//! | are a cell's that moves by one, and a load's that stays | A new group starts after the lane that stores there. |
+//! | are anything else | The objects have to differ. |
+//!
+//! What is not known here is checked when the routine runs, as early as the operands allow: before the first group for
+//! arrays from outside the nest, and where it is loaded for a row. Rows that alias are therefore no special case.
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::object::REFERENCE_SHIFT;
+
+use super::lanes::{Fallible, Parts};
+use super::memory::Site;
+use super::{Form, Translator};
+use crate::ir::{Binary, Comparison};
+use crate::vector::Obstacle;
+use crate::vector::form::{Condition, Logic, Var};
+
+const CARRIED: Obstacle = "an iteration may use what an earlier one has stored";
+/// With a greater stride, the indices of two lanes could wrap around to the same.
+const MAX_STRIDE: i64 = 1 << 24;
+
+/// An access, as the lanes had it.
+#[derive(Clone)]
+struct Operands {
+    site: Site,
+    object: Form,
+    /// `None` if it has had many values.
+    index: Option<Form>,
+}
+
+/// A load that is still to be checked against a cell.
+pub struct Read {
+    load: Operands,
+    cell: usize,
+    order: Order,
+}
+
+/// How an access stands to a cell's stores within one iteration.
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    LoadBefore,
+    LoadAfter,
+    Store,
+}
+
+impl Translator<'_> {
+    fn operands(&mut self, site: Site) -> Fallible<Operands> {
+        let index = match site.index {
+            Some(index) => self.preview(index),
+            None => Some(self.index_form(None)),
+        };
+        Ok(Operands { site, object: self.preview(site.object).ok_or(CARRIED)?, index })
+    }
+
+    /// A load whose array changes in an inner loop has to be checked there. Any other can wait until the cells' operands
+    /// have been computed.
+    pub(super) fn note_read(&mut self, site: Site) -> Fallible<()> {
+        for cell in 0..self.cells.len() {
+            let other = self.cells[cell].site;
+            if other == site || other.access.location != site.access.location {
+                continue;
+            }
+            let order = if self.cells[cell].is_touched() { Order::LoadAfter } else { Order::LoadBefore };
+            let (mut load, moves) = (self.operands(site)?, site.index.is_some_and(|it| self.nest.is_in_inner_loop(it)));
+            if self.nest.is_in_inner_loop(site.object) || moves && site.object == other.object {
+                let stored = self.operands(other)?;
+                self.separate(&stored, &load, order)?;
+            } else {
+                load.index.take_if(|_| moves);
+                self.reads.push(Read { load, cell, order });
+            }
+        }
+        Ok(())
+    }
+
+    /// Comes at the group's end.
+    pub(super) fn check_dependences(&mut self) -> Fallible<()> {
+        let sites = Vec::from_iter(self.cells.iter().map(|cell| cell.site));
+        let cells = sites.into_iter().map(|site| self.operands(site)).collect::<Fallible<Vec<_>>>()?;
+        for (number, cell) in cells.iter().enumerate() {
+            self.separate_lanes(cell)?;
+            for other in cells[..number].iter().filter(|other| other.site.access.location == cell.site.access.location)
+            {
+                self.separate(cell, other, Order::Store)?;
+            }
+        }
+        for Read { load, cell, order } in std::mem::take(&mut self.reads) {
+            self.separate(&cells[cell], &load, order)?;
+        }
+        Ok(())
+    }
+
+    /// Stops the routine if the condition holds, at the first moment when that is known.
+    fn forbid(&mut self, condition: Condition) -> Fallible<()> {
+        let writer = &mut self.group.writer;
+        let is_invariant = condition.operands.iter().all(|&operand| writer.is_invariant(operand));
+        match writer.outcome(condition) {
+            Some(true) => return Err(CARRIED),
+            Some(false) => {}
+            None => {
+                writer.jump_early_if(condition, if is_invariant { self.routine.refuse } else { self.group.give_up })
+            }
+        }
+        Ok(())
+    }
+
+    /// The lanes of one cell have different addresses.
+    fn separate_lanes(&mut self, cell: &Operands) -> Fallible<()> {
+        match (&cell.object, &cell.index) {
+            (_, &Some(Form::Linear { stride, .. })) => {
+                let writer = &mut self.group.writer;
+                let (zero, range) = (writer.constant(0), writer.constant(2 * MAX_STRIDE));
+                let shifted = writer.binary_with(Binary::Add, Kind::Int, stride, MAX_STRIDE);
+                self.forbid(Condition::new(Comparison::Eq, Kind::Int, stride, zero))?;
+                self.forbid(!Condition::new(Comparison::Below, Kind::Int, shifted, range))
+            }
+            (Form::Vector(objects), _) => {
+                self.require_no_common_lane(objects, objects, 1..self.group.size / 2 + 1);
+                Ok(())
+            }
+            _ => Err("two iterations may store to the same element"),
+        }
+    }
+
+    fn separate(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
+        let arrays = match (&cell.object, &other.object) {
+            (&Form::Scalar(a), &Form::Scalar(b)) => Some(Condition::new(Comparison::Eq, Kind::Long, a, b)),
+            _ => None,
+        };
+        // Indices in different units say nothing about each other.
+        let indices =
+            cell.index.as_ref().zip(other.index.as_ref()).filter(|_| cell.site.access.kind == other.site.access.kind);
+        match indices {
+            Some((&Form::Scalar(a), &Form::Scalar(b))) => {
+                let distance = self.group.writer.binary(Binary::Sub, Kind::Int, a, b);
+                if self.group.writer.as_constant(distance).is_some_and(|distance| distance != 0) {
+                    return Ok(());
+                }
+            }
+            Some((index @ &Form::Linear { origin, stride }, &Form::Linear { origin: theirs, stride: same }))
+                if stride == same =>
+            {
+                let distance = self.group.writer.binary(Binary::Sub, Kind::Int, origin, theirs);
+                if self.never_meet(distance, stride, order) {
+                    return Ok(());
+                }
+                // A row that an inner loop has loaded is seldom the cell's, and that is quicker to test.
+                let is_worth_it = !self.nest.is_in_inner_loop(other.site.object);
+                if let Some((same_array, direction)) = arrays.zip(self.direction(index)).filter(|_| is_worth_it) {
+                    let lanes = self.group.writer.binary_with(Binary::Mul, Kind::Int, distance, direction);
+                    return self.forbid_within_group(same_array, lanes, order);
+                }
+            }
+            Some((index @ &Form::Linear { origin, .. }, &Form::Scalar(fixed)))
+                if !self.nest.is_in_inner_loop(other.site.object) =>
+            {
+                if let Some((same_array, direction)) = arrays.zip(self.direction(index)) {
+                    let distance = self.group.writer.binary(Binary::Sub, Kind::Int, fixed, origin);
+                    let iteration = self.group.writer.binary_with(Binary::Mul, Kind::Int, distance, direction);
+                    return self.avoid_iteration(same_array, iteration, order);
+                }
+            }
+            _ => {}
+        }
+        if let Some(same_array) = arrays {
+            return self.forbid(same_array);
+        }
+        self.separate_objects(cell, other, order)
+    }
+
+    /// Whether it is known that no lanes meet, for two indices with this stride, of which the cell's is so much greater.
+    fn never_meet(&self, distance: Var, stride: Var, order: Order) -> bool {
+        let Some(distance) = self.group.writer.as_constant(distance) else { return false };
+        if distance == 0 {
+            return order == Order::LoadBefore;
+        }
+        let Some(stride) = self.group.writer.as_constant(stride).map(|it| i64::from(it as i32)) else { return false };
+        if stride == 0 || stride.abs() >= MAX_STRIDE || distance.abs() >= 1 << 30 {
+            return false;
+        }
+        // The other access gets to the cell's element so many lanes later.
+        let (lanes, most) = (distance / stride, self.routine.most_lanes as i64);
+        distance % stride != 0 || lanes.abs() >= most || lanes < 0 && order != Order::Store
+    }
+
+    /// The other access gets to the cell's element `lanes` later, if the array is the same.
+    fn forbid_within_group(&mut self, same_array: Condition, lanes: Var, order: Order) -> Fallible<()> {
+        let (writer, span) = (&mut self.group.writer, self.routine.span);
+        if writer.outcome(same_array) == Some(true) && writer.as_constant(lanes).is_some() {
+            return Err(CARRIED);
+        }
+        let nearest = match order {
+            Order::LoadBefore => writer.constant(1),
+            Order::LoadAfter => writer.constant(0),
+            Order::Store => {
+                let one = writer.constant(1);
+                writer.binary(Binary::Sub, Kind::Int, one, span)
+            }
+        };
+        let [lanes, range] = [lanes, span].map(|count| writer.binary(Binary::Sub, Kind::Int, count, nearest));
+        let none = writer.constant(0);
+        let range = writer.choose(same_array, range, none);
+        self.forbid(Condition::new(Comparison::Below, Kind::Int, lanes, range))
+    }
+
+    /// All lanes load the element that this iteration stores, if the array is the same.
+    fn avoid_iteration(&mut self, same_array: Condition, iteration: Var, order: Order) -> Fallible<()> {
+        let writer = &mut self.group.writer;
+        let is_known_early = same_array.operands.iter().chain([&iteration]).all(|&it| writer.is_invariant(it));
+        let none = writer.constant(0);
+        if is_known_early && order == Order::LoadBefore {
+            let iteration = writer.extend(iteration);
+            let next = writer.binary_with(Binary::Add, Kind::Long, iteration, 1);
+            let stop = writer.choose(same_array, next, none);
+            if !self.routine.stops.contains(&stop) {
+                self.routine.stops.push(stop);
+            }
+            return Ok(());
+        }
+        let (lane, range) =
+            (writer.binary(Binary::Sub, Kind::Int, iteration, self.first), writer.choose(same_array, self.count, none));
+        self.forbid(Condition::new(Comparison::Below, Kind::Int, lane, range))
+    }
+
+    /// At least one of the objects varies.
+    fn separate_objects(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
+        if cell.site.object == other.site.object {
+            // That the lanes have different objects is checked only where their indices do not keep them apart.
+            let are_distinct = !matches!(cell.index, Some(Form::Linear { .. }));
+            return if order == Order::LoadBefore && are_distinct { Ok(()) } else { Err(CARRIED) };
+        }
+        let (ours, theirs) =
+            (self.vector_of(&cell.object, Kind::Reference)?, self.vector_of(&other.object, Kind::Reference)?);
+        if matches!((&cell.object, &other.object), (Form::Vector(_), Form::Vector(_))) {
+            self.require_no_common_lane(&ours, &theirs, 0..self.group.size);
+            return Ok(());
+        }
+        // A lane that is not running here may still store.
+        let active = std::mem::replace(&mut self.group.active, self.members.clone());
+        let are_same = self.group.compare(Comparison::Eq, Kind::Long, &ours, &theirs);
+        self.group.require(&are_same, false);
+        self.group.active = active;
+        Ok(())
+    }
+
+    /// Gives the group up if a lane of `ours` has the object that `theirs` has so many lanes further round.
+    fn require_no_common_lane(&mut self, ours: &Parts, theirs: &Parts, distances: std::ops::Range<usize>) {
+        let (size, group) = (self.group.size, &mut *self.group);
+        let [ours, mut theirs] = [ours, theirs].map(|objects| {
+            let compressed = group.shift_with(Binary::Ushr, Kind::Long, objects, REFERENCE_SHIFT as usize);
+            group.narrow(&compressed, Kind::Long, Kind::Int)
+        });
+        if let Some(members) = &self.members {
+            let no_object = group.constant(Kind::Int, 1);
+            theirs = group.blend(members, Kind::Int, &theirs, &no_object);
+        }
+        let twice = group.spill(&theirs.iter().chain(&theirs).copied().collect());
+        let mut found = group.full_mask(false, Kind::Int);
+        for distance in distances.filter(|&distance| distance < size) {
+            let turned = group.load(twice.plus(4 * distance), Kind::Int, Kind::Int, None);
+            let are_same = group.compare(Comparison::Eq, Kind::Int, &ours, &turned);
+            found = group.logic(Logic::Or, &found, &are_same);
+        }
+        let active = std::mem::replace(&mut group.active, self.members.clone());
+        group.require(&found, false);
+        group.active = active;
+    }
+}

@@ -1,0 +1,407 @@
+//! A group's loads, and its stores, which are held back until nothing can fail any more.
+//!
+//! Each address that the nest stores to is a *cell*: registers that hold each lane's latest value, and a mask of the
+//! lanes that have stored. A load with the same operands reads the cell. So `c[i][j] += …` in an inner loop becomes a sum
+//! in a register. `dependences` makes sure that no other load needed what is held back.
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHIFT};
+
+use super::lanes::{Fallible, Mask, Parts, bits_of, is_float};
+use super::{Form, Merge, NEEDS_WIDER_LANES, Translator};
+use crate::ir::{Access, Binary, Comparison, Location, Loop, Op, Value};
+use crate::vector::form::{self, Address, Class, Logic, Place, Var};
+use crate::vector::nest::{Item, Nest};
+
+const MAX_CELLS: usize = 12;
+/// The share of groups in which an index that is nearly consecutive is expected to be so.
+const AWAY_FROM_EDGES: f32 = 0.9;
+
+/// An access, by its operands.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Site {
+    pub access: Access,
+    pub object: Value,
+    pub index: Option<Value>,
+}
+
+impl Site {
+    fn of(nest: &Nest, node: Value) -> Option<Site> {
+        let (access, args) = (nest.graph[node].op.access()?, &nest.graph[node].args);
+        Some(Site { access, object: args[0], index: (access.address_operands() == 2).then(|| args[1]) })
+    }
+
+    fn offset(&self) -> usize {
+        match self.access.location {
+            Location::Field(field) => field.offset as usize,
+            _ => ELEMENTS_OFFSET,
+        }
+    }
+}
+
+pub struct Cell {
+    pub site: Site,
+    stores: Vec<Value>,
+    value: Merge,
+    stored: Merge,
+    /// Whether every lane of the group is known to have stored.
+    is_whole: bool,
+    /// During an inner loop, named by its first node: that the cell has a value for every running lane, and whether those
+    /// all count as having stored.
+    preloaded: Option<(Value, bool)>,
+}
+
+impl Cell {
+    pub fn of_nest(nest: &Nest) -> Fallible<Vec<Cell>> {
+        let mut cells: Vec<Cell> = Vec::new();
+        for store in nest.nodes().filter(|&node| matches!(nest.graph[node].op, Op::Store(_))) {
+            let site = Site::of(nest, store).expect("a store has an address");
+            let operands = || site.index.into_iter().chain([site.object]);
+            if operands().any(|operand| nest.is_in_inner_loop(operand)) {
+                return Err("an inner loop stores to more than one place");
+            }
+            if !operands().any(|operand| nest.is_varying(operand)) {
+                return Err("each iteration stores to the same place");
+            }
+            match cells.iter_mut().find(|cell| cell.site == site) {
+                Some(cell) => cell.stores.push(store),
+                None => {
+                    let (value, stored) = Default::default();
+                    cells.push(Cell { site, stores: vec![store], value, stored, is_whole: false, preloaded: None });
+                }
+            }
+        }
+        if cells.len() > MAX_CELLS { Err("it stores to too many places") } else { Ok(cells) }
+    }
+
+    /// Whether a lane may have stored by now.
+    pub fn is_touched(&self) -> bool {
+        self.stored.parts.is_some()
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn index_form(&mut self, index: Option<Value>) -> Form {
+        match index {
+            Some(index) => self.form(index),
+            None => Form::Scalar(self.group.writer.constant(0)),
+        }
+    }
+
+    /// 1 or -1, if the index moves by that from lane to lane.
+    pub(super) fn direction(&self, index: &Form) -> Option<i64> {
+        let &Form::Linear { stride, .. } = index else { return None };
+        self.group.writer.as_constant(stride).filter(|step| matches!(step, 1 | -1))
+    }
+
+    /// Where the lanes' elements start, if they are consecutive, and whether they are in the opposite order.
+    fn consecutive(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind) -> Option<(Place, bool)> {
+        let (&Form::Scalar(array), &Form::Linear { origin, stride }) = (object, index) else { return None };
+        let (address, size) =
+            (Address { scale: elements.bytes() as u8, offset: offset as i32 }, self.group.size as i64);
+        if self.direction(index)? < 0 {
+            let first = self.first_of(origin, stride, Kind::Int);
+            let lowest = self.group.writer.binary_with(Binary::Sub, Kind::Int, first, size - 1);
+            return Some((Place { base: array, index: self.group.writer.extend(lowest), address }, true));
+        }
+        // An index that is in range is so close to its origin that nothing has wrapped around between them.
+        let writer = &mut self.group.writer;
+        let origin = writer.extend(origin);
+        if !writer.is_invariant(array) || !writer.is_invariant(origin) {
+            return Some((
+                Place { base: array, index: writer.binary(Binary::Add, Kind::Long, origin, self.first), address },
+                false,
+            ));
+        }
+        let distance = writer.binary_with(Binary::Shl, Kind::Long, origin, elements.bytes().ilog2().into());
+        let place = Place { base: writer.binary(Binary::Add, Kind::Long, array, distance), index: self.first, address };
+        self.routine.leading.get_or_insert((place, elements));
+        Some((place, false))
+    }
+
+    /// Each lane's address, without the offset of the field or of the first element.
+    pub(super) fn addresses(&mut self, object: &Form, index: &Form, elements: Kind) -> Fallible<Parts> {
+        let (objects, shift) = (self.vector_of(object, Kind::Reference)?, elements.bytes().ilog2() as usize);
+        if matches!(index, &Form::Scalar(index) if self.group.writer.as_constant(index) == Some(0)) {
+            return Ok(objects);
+        }
+        let indices = self.vector_of(index, Kind::Int)?;
+        let indices = self.group.widen(&indices, Kind::Int, Kind::Long);
+        let distances = self.group.shift_with(Binary::Shl, Kind::Long, &indices, shift);
+        Ok(self.group.plain(Binary::Add, Kind::Long, &objects, &distances))
+    }
+
+    /// What holds such elements. A reference is an `int` as long as it is compressed.
+    fn lanes_for(&self, elements: Kind) -> Fallible<Kind> {
+        let lanes = self.lanes(if elements == Kind::Reference { Kind::Int } else { elements.widened() })?;
+        let fits = lanes.bytes() >= 4 || lanes.bytes() == elements.bytes();
+        if fits { Ok(lanes) } else { Err(NEEDS_WIDER_LANES) }
+    }
+
+    fn reversed_mask(&mut self, mask: Option<&Mask>) -> Fallible<Option<Mask>> {
+        self.need_whole_ints()?;
+        let Some(mask) = mask else { return Ok(None) };
+        let [set, clear] = [-1, 0].map(|bits| self.group.constant(mask.lanes, bits));
+        let lanes = self.group.blend(mask, mask.lanes, &set, &clear);
+        let lanes = self.group.reversed(&lanes, mask.lanes);
+        Ok(Some(self.group.compare(Comparison::Eq, mask.lanes, &lanes, &set)))
+    }
+
+    pub(super) fn load(&mut self, value: Value) -> Fallible<Form> {
+        let node = &self.graph[value];
+        let Some(site) = Site::of(self.nest, value) else {
+            let (object, index) = (self.form(node.args[0]), self.index_form(None));
+            return match self.read(
+                &object,
+                &index,
+                if node.op == Op::Length { LENGTH_OFFSET } else { 0 },
+                Kind::Int,
+                false,
+            )? {
+                Form::Vector(lengths) if self.is_uniform(value) => Ok(Form::Scalar(self.require_uniform(&lengths))),
+                form => Ok(form),
+            };
+        };
+        self.note_read(site)?;
+        let Some(cell) = self.cells.iter().find(|cell| cell.site == site && cell.is_touched()) else {
+            return match self.transposed.get(&value) {
+                Some(parts) => Ok(Form::Vector(parts.clone())),
+                None => self.read_site(site),
+            };
+        };
+        let (held, stored, is_known) =
+            (cell.value.clone(), cell.stored.clone(), cell.is_whole || cell.preloaded.is_some());
+        let mut parts = held.get(self.group).expect("it has been touched");
+        if !is_known {
+            parts = self.unless_stored(site, &stored, &parts)?;
+        }
+        let is_narrowed = site.access.kind.bytes() < self.lanes(node.kind)?.bytes();
+        Ok(Form::Vector(if is_narrowed { self.group.extend(&parts, site.access.kind) } else { parts }))
+    }
+
+    /// The `int` that all running lanes have. The group is given up if they differ.
+    fn require_uniform(&mut self, ints: &Parts) -> Var {
+        let first = match self.group.active.clone().filter(|_| !self.all_members_run()) {
+            Some(active) => {
+                let (bits, lanes) = (self.group.mask_bits(&active), self.group.spill(ints));
+                let lane = self.group.writer.pure(form::Op::TrailingZeros, &[bits], Class::Scalar);
+                let place = self.group.element_at(lanes, lane, Kind::Int);
+                self.group.writer.load(Kind::Int, place)
+            }
+            None => self.group.first_lane(ints),
+        };
+        let expected = self.group.splat(Kind::Int, first);
+        let is_same = self.group.compare(Comparison::Eq, Kind::Int, ints, &expected);
+        self.group.require(&is_same, true);
+        first
+    }
+
+    /// What a cell holds in the lanes that have stored, and what memory does in the other running ones.
+    fn unless_stored(&mut self, site: Site, stored: &Merge, held: &Parts) -> Fallible<Parts> {
+        let (kind, in_memory) = (site.access.kind.widened(), self.read_site(site)?);
+        let (in_memory, stored) =
+            (self.vector_of(&in_memory, kind)?, self.mask_in(stored).expect("it has been touched"));
+        Ok(self.group.blend(&stored, self.lanes(kind)?, held, &in_memory))
+    }
+
+    fn read_site(&mut self, site: Site) -> Fallible<Form> {
+        let (object, index) = (self.form(site.object), self.index_form(site.index));
+        let is_likely = match index {
+            Form::Vector(_) => site.index.is_some_and(|index| self.is_nearly_consecutive(index)),
+            // A stride that is only known when the loop runs is often 1.
+            Form::Linear { stride, .. } => {
+                self.group.writer.as_constant(stride).is_none() && self.nest.regions.len() == 1
+            }
+            _ => false,
+        };
+        self.read(&object, &index, site.offset(), site.access.kind, is_likely)
+    }
+
+    fn read(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind, is_likely: bool) -> Fallible<Form> {
+        let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
+        if let (&Form::Scalar(base), Form::Scalar(_) | Form::Test(_)) = (object, index) {
+            let index = self.scalar_of(index);
+            let place = Place { base, index: self.group.writer.extend(index), address };
+            if is_float(elements) {
+                let vector = self.group.load_splat(self.lanes(elements)?, place);
+                return Ok(Form::Vector(self.group.repeated(vector, elements)));
+            }
+            let shift = if elements == Kind::Reference { REFERENCE_SHIFT } else { 0 };
+            let scalar = self.group.writer.load(elements, place);
+            return Ok(Form::Scalar(self.group.writer.binary_with(Binary::Shl, Kind::Long, scalar, shift.into())));
+        }
+        let (lanes, mask) = (self.lanes_for(elements)?, self.group.active.clone());
+        let in_memory = if elements == Kind::Reference { Kind::Int } else { elements };
+        let parts = match self.consecutive(object, index, offset, elements) {
+            Some((place, false)) => self.group.load(place, in_memory, lanes, mask.as_ref()),
+            Some((place, true)) => {
+                let mask = self.reversed_mask(mask.as_ref())?;
+                let parts = self.group.load(place, in_memory, lanes, mask.as_ref());
+                self.group.reversed(&parts, lanes)
+            }
+            None if is_likely && matches!(object, Form::Scalar(_)) => {
+                self.read_unless_scattered(object, index, address, in_memory)?
+            }
+            None => {
+                let addresses = self.addresses(object, index, elements)?;
+                self.group.gather(&addresses, offset, in_memory, mask.as_ref())
+            }
+        };
+        if elements != Kind::Reference {
+            return Ok(Form::Vector(parts));
+        }
+        self.need_whole_ints()?;
+        let compressed = self.group.widen(&parts, Kind::Reference, Kind::Long);
+        Ok(Form::Vector(self.group.shift_with(Binary::Shl, Kind::Long, &compressed, REFERENCE_SHIFT as usize)))
+    }
+
+    /// Tests whether the indices are consecutive, and gathers only if they are not.
+    fn read_unless_scattered(
+        &mut self,
+        array: &Form,
+        index: &Form,
+        address: Address,
+        elements: Kind,
+    ) -> Fallible<Parts> {
+        self.need_whole_ints()?;
+        let (indices, lanes, mask) = (self.vector_of(index, Kind::Int)?, elements.widened(), self.group.active.clone());
+        let (first, offsets) = (self.group.first_lane(&indices), self.group.ramp(Kind::Int, 1));
+        let expected = self.group.splat(Kind::Int, first);
+        let expected = self.group.plain(Binary::Add, Kind::Int, &expected, &offsets);
+        let matches = self.group.compare(Comparison::Eq, Kind::Int, &indices, &expected);
+        let (differs, mut result) = (self.group.among_active(&matches, false), Merge::default());
+        let ([scattered, done], zeroes) =
+            ([(); 2].map(|()| self.group.writer.new_label()), self.group.constant(lanes, 0));
+        result.open(self.group, zeroes);
+
+        self.group.writer.open_within(false, AWAY_FROM_EDGES);
+        self.group.jump_on_any(&differs, true, scattered);
+        let place = Place { base: self.scalar_of(array), index: self.group.writer.extend(first), address };
+        let parts = self.group.load(place, elements, lanes, mask.as_ref());
+        result.set(self.group, parts);
+        self.group.writer.jump(done);
+        self.group.writer.close();
+
+        self.group.writer.open_within(false, 1.0 - AWAY_FROM_EDGES);
+        self.group.writer.bind(scattered);
+        let addresses = self.addresses(array, index, elements)?;
+        let parts = self.group.gather(&addresses, address.offset as usize, elements, mask.as_ref());
+        result.set(self.group, parts);
+        self.group.writer.bind(done);
+        self.group.writer.close();
+        Ok(result.get(self.group).expect("it has been opened"))
+    }
+
+    pub(super) fn store(&mut self, store: Value) -> Fallible<()> {
+        let number = self.cells.iter().position(|cell| cell.stores.contains(&store)).expect("each store has a cell");
+        let (node, Cell { site, preloaded, .. }) = (&self.graph[store], &self.cells[number]);
+        let (elements, is_counted) = (site.access.kind, preloaded.is_some_and(|(_, is_counted)| is_counted));
+        let mut value = node.args[site.access.address_operands()];
+        // The store drops the upper bits anyway.
+        if let Op::Convert(to @ (Kind::Byte | Kind::Char | Kind::Short)) = self.graph[value].op
+            && to.bytes() >= elements.bytes()
+            && self.graph[self.graph[value].args[0]].kind == Kind::Int
+            && self.graph[value].block == self.block
+        {
+            value = self.graph[value].args[0];
+        }
+        let (parts, mut held) = (self.vector(value)?, std::mem::take(&mut self.cells[number].value));
+        self.set_active_lanes(&mut held, elements.widened(), parts)?;
+        if !is_counted {
+            self.count_as_stored(number);
+        }
+        // A variable means that this may be skipped.
+        self.cells[number].is_whole |= self.all_members_run() && !held.is_variable;
+        self.cells[number].value = held;
+        Ok(())
+    }
+
+    fn count_as_stored(&mut self, cell: usize) {
+        let mut stored = std::mem::take(&mut self.cells[cell].stored);
+        self.add_active(&mut stored);
+        self.cells[cell].stored = stored;
+    }
+
+    /// Comes before an item that may be skipped or repeated.
+    pub(super) fn open_cells(&mut self, item: Item) -> Fallible<()> {
+        let is_inside = |store: &Value| match item {
+            Item::Block(block) => self.graph[*store].block == block,
+            Item::Loop(inner) => !self.nest.regions[inner].found.is_invariant(self.graph, *store),
+        };
+        let numbers = Vec::from_iter((0..self.cells.len()).filter(|&it| self.cells[it].stores.iter().any(is_inside)));
+        for number in numbers {
+            let blank = self.blank(self.cells[number].site.access.kind.widened(), true)?;
+            let none = self.group.full_mask(false, self.routine.mask_lanes);
+            self.cells[number].value.open(self.group, blank);
+            self.cells[number].stored.open(self.group, none.parts);
+        }
+        Ok(())
+    }
+
+    /// Before an inner loop, fills the cells that it reads and writes, where its load is safe that early.
+    pub(super) fn preload_cells(&mut self, found: &Loop) -> Fallible<()> {
+        let graph = self.graph;
+        for number in 0..self.cells.len() {
+            let Cell { site, ref stores, ref value, ref stored, is_whole, preloaded } = self.cells[number];
+            let is_safe_load = |node: Value| {
+                matches!(graph[node].op, Op::Load(_))
+                    && Site::of(self.nest, node) == Some(site)
+                    && graph[node].guards.as_ref().is_some_and(|guards| guards.are_outside(graph, found))
+            };
+            if preloaded.is_some()
+                || stores.iter().all(|&it| found.is_invariant(graph, it))
+                || !found.nodes(graph).any(is_safe_load)
+            {
+                continue;
+            }
+            let always_stores = stores.iter().any(|&store| graph[store].block == found.header);
+            let (mut value, stored) = (value.clone(), stored.clone());
+            if !is_whole {
+                let held = value.get(self.group).expect("it has been opened");
+                let parts = self.unless_stored(site, &stored, &held)?;
+                value.set(self.group, parts);
+            }
+            if always_stores {
+                self.count_as_stored(number);
+            }
+            self.cells[number].preloaded = Some((graph[found.header].nodes[0], always_stores));
+        }
+        Ok(())
+    }
+
+    pub(super) fn release_cells(&mut self, found: &Loop) {
+        for cell in &mut self.cells {
+            cell.preloaded.take_if(|(entry, _)| self.graph[*entry].block == found.header);
+        }
+    }
+
+    /// Writes what the lanes that count have stored.
+    pub(super) fn commit_cells(&mut self, counting: Option<&Mask>) -> Fallible<()> {
+        for Cell { site, value, stored, is_whole, .. } in std::mem::take(&mut self.cells) {
+            let (parts, elements) = (value.get(self.group).expect("its stores have been translated"), site.access.kind);
+            let mask = match (self.mask_in(&stored).filter(|_| !is_whole), counting) {
+                (Some(stored), Some(counting)) => Some(self.group.logic(Logic::And, &stored, counting)),
+                (stored, counting) => stored.or(counting.cloned()),
+            };
+            let (object, index, lanes) =
+                (self.form(site.object), self.index_form(site.index), self.lanes_for(elements)?);
+            // It is better to align a store than a load.
+            let load = self.routine.leading.take();
+            match self.consecutive(&object, &index, site.offset(), elements) {
+                Some((place, false)) => self.group.store(place, elements, lanes, &parts, mask.as_ref()),
+                Some((place, true)) => {
+                    let mask = self.reversed_mask(mask.as_ref())?;
+                    let parts = self.group.reversed(&parts, lanes);
+                    self.group.store(place, elements, lanes, &parts, mask.as_ref());
+                }
+                None => {
+                    let addresses = self.addresses(&object, &index, elements)?;
+                    let elements = if is_float(elements) { bits_of(elements) } else { elements };
+                    self.group.scatter(&addresses, site.offset(), elements, &parts, mask.as_ref());
+                }
+            }
+            self.routine.leading = self.routine.leading.or(load);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,332 @@
+//! Translates a nest into the vector form, as if each lane were a thread that runs one iteration.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `driver` | the routine around the groups: how many lanes each has, and what they carry |
+//! | `control` | branches to masks, and inner loops |
+//! | `arithmetic` | the pure nodes and the guards |
+//! | `memory`, `dependences` | loads, stores that are held back, and the checks that allow that |
+//! | `transposition` | inner loops in which each lane walks along a row of its own |
+//! | `lanes`, `conversion`, `elementary`, `transfer` | Java's operations from the target's instructions |
+
+mod arithmetic;
+mod control;
+mod conversion;
+mod dependences;
+mod driver;
+mod elementary;
+mod lanes;
+mod memory;
+mod transfer;
+mod transposition;
+
+use brolga_classfile::Kind;
+pub use driver::{FIRST_CARRIED, Layout, translate};
+use hashbrown::{HashMap, HashSet};
+
+use self::control::Entry;
+use self::dependences::Read;
+use self::lanes::{Fallible, Group, Mask, Parts, is_float};
+use self::memory::Cell;
+use super::Obstacle;
+use super::form::{self, Class, Condition, Label, Place, Var};
+use super::nest::Nest;
+use crate::ir::{Binary, BlockId, Comparison, Constant, Graph, Leaf, Location, Node, Op, Order, Unary, Value};
+
+/// Narrow lanes are only ever a first attempt, so no user sees this.
+const NEEDS_WIDER_LANES: Obstacle = "its values do not fit narrow lanes";
+
+/// Why a node has no vector form on any target.
+pub fn reason_against(node: &Node) -> Option<Obstacle> {
+    Some(match node.op {
+        Op::Binary(Binary::MulHigh | Binary::UnsignedMulHigh)
+        | Op::Unary(Unary::ReverseBytes | Unary::TrailingZeros) => lanes::NO_INSTRUCTION,
+        Op::Binary(_) | Op::Length | Op::ClassOf | Op::Guard(_) | Op::LoopEntry => return None,
+        op if op.is_speculable() => return None,
+        Op::Load(access) | Op::Store(access) => match access.location {
+            _ if access.order != Order::Plain => "it has a volatile access",
+            Location::Raw(_) => "it uses a buffer, a memory segment or Unsafe",
+            _ if matches!(node.op, Op::Store(_)) && access.kind == Kind::Reference => "it stores a reference",
+            _ => return None,
+        },
+        Op::Leaf(Leaf::Intrinsic(method)) if node.op.is_pure() => match method.name.0 {
+            _ if elementary::function_of(method).is_some() => return None,
+            _ => "it calls a function of Math that has no vector form",
+        },
+        Op::Leaf(Leaf::Remainder) => "it takes a floating-point remainder",
+        Op::Call | Op::Service(_) | Op::Leaf(_) => "it makes a call",
+        Op::Allocate(_) | Op::Box(_) => "it allocates",
+        Op::Lock | Op::Unlock | Op::Atomic(_) | Op::Fence(_) => "it synchronises",
+        _ => lanes::NO_INSTRUCTION,
+    })
+}
+
+/// How the lanes of a group hold a value.
+#[derive(Clone)]
+enum Form {
+    /// A uniform integer or reference.
+    Scalar(Var),
+    /// An integer that is `origin + iteration * stride`, counting iterations from the routine's first. It takes no
+    /// vector until arithmetic needs one, and as an index it says which elements are consecutive.
+    Linear { origin: Var, stride: Var },
+    /// Any varying value, and a uniform floating-point one. A reference is an address, in a lane of 64 bits.
+    Vector(Parts),
+    /// A comparison of scalars.
+    Test(Condition),
+    /// Any other comparison.
+    Mask(Mask),
+}
+
+/// A value that several places set. It is only a name for the latest, until code that may be skipped is to set it.
+#[derive(Clone, Default)]
+struct Merge {
+    parts: Option<Parts>,
+    is_variable: bool,
+}
+
+impl Merge {
+    /// Comes before code that may set it, and that may be skipped or repeated.
+    fn open(&mut self, group: &mut Group, default: Parts) {
+        if !std::mem::replace(&mut self.is_variable, true) {
+            let initial = self.parts.take().unwrap_or(default);
+            self.parts = Some(initial.into_iter().map(|part| group.writer.variable(part)).collect());
+        }
+    }
+
+    fn get(&self, group: &mut Group) -> Option<Parts> {
+        let parts = self.parts.as_ref()?.iter();
+        Some(parts.map(|&part| if self.is_variable { group.writer.read(part) } else { part }).collect())
+    }
+
+    fn set(&mut self, group: &mut Group, new: Parts) {
+        match &self.parts {
+            Some(variables) if self.is_variable => {
+                variables.iter().zip(new).for_each(|(&variable, part)| group.writer.assign(variable, part));
+            }
+            _ => self.parts = Some(new),
+        }
+    }
+}
+
+/// What holds for the whole routine.
+struct Routine {
+    /// The address of the arguments.
+    arguments: Var,
+    /// The values from outside the nest. They are the arguments from `first_invariant` on.
+    invariants: Vec<Value>,
+    first_invariant: usize,
+    /// What the lanes of an `int` are. Narrower ones hold its low bits, where those are all that matters.
+    int_lanes: Kind,
+    /// What the masks of blocks are for.
+    mask_lanes: Kind,
+    /// An induction that does not overflow.
+    counter: Option<Value>,
+    /// Where the routine goes if a check before its first group fails.
+    refuse: Label,
+    /// The most lanes that a group can have in this call, as an `int`, and in any.
+    span: Var,
+    most_lanes: usize,
+    /// How much more work inner loops may do.
+    fuel: Var,
+    /// Iterations at which a new group has to start.
+    stops: Vec<Var>,
+    /// The elements that iteration 0 would have, of the access that is best aligned.
+    leading: Option<(Place, Kind)>,
+}
+
+/// Translates one group.
+struct Translator<'a> {
+    nest: &'a Nest<'a>,
+    graph: &'a Graph,
+    group: &'a mut Group,
+    routine: &'a mut Routine,
+    /// The number of the first lane's iteration, and how many lanes have one.
+    first: Var,
+    count: Var,
+    /// The mask of those, unless they are all.
+    members: Option<Mask>,
+    block: BlockId,
+    forms: HashMap<Value, Form>,
+    /// The varying indices that are likely to be consecutive all the same, as one that is clamped is.
+    nearly_consecutive: HashSet<Value>,
+    /// The values of ordered sums, which have no form. Each step has the place for its terms.
+    ordered: HashMap<Value, Option<Place>>,
+    entries: HashMap<BlockId, Entry>,
+    cells: Vec<Cell>,
+    /// The loads that are checked against the cells at the group's end.
+    reads: Vec<Read>,
+    /// The loads whose elements a transposition has at hand.
+    transposed: HashMap<Value, Parts>,
+}
+
+/// A reference is a `long` among scalars and in lanes.
+fn as_number(kind: Kind) -> Kind {
+    if kind == Kind::Reference { Kind::Long } else { kind }
+}
+
+impl Routine {
+    fn argument(&mut self, group: &mut Group, number: usize, kind: Kind) -> Form {
+        let Place { base, index, address } = group.writer.at(self.arguments, 8 * number);
+        if !is_float(kind) {
+            return Form::Scalar(group.writer.pure(
+                form::Op::Load(as_number(kind), address),
+                &[base, index],
+                Class::Scalar,
+            ));
+        }
+        let vector = group.writer.vector(form::Op::LoadSplat(lanes::bits_of(kind), address), &[base, index]);
+        Form::Vector(group.repeated(vector, kind))
+    }
+}
+
+impl Translator<'_> {
+    fn is_uniform(&self, value: Value) -> bool {
+        !self.nest.is_varying_in(self.block, value)
+    }
+
+    /// Whether every lane of the group is running.
+    fn all_members_run(&self) -> bool {
+        self.group.active == self.members
+    }
+
+    fn lanes(&self, kind: Kind) -> Fallible<Kind> {
+        match kind {
+            Kind::Int => Ok(self.routine.int_lanes),
+            _ if self.routine.int_lanes == Kind::Int => Ok(as_number(kind)),
+            _ => Err(NEEDS_WIDER_LANES),
+        }
+    }
+
+    fn need_whole_ints(&self) -> Fallible<()> {
+        self.lanes(Kind::Long).map(drop)
+    }
+
+    /// The value has been translated, or is from outside the nest.
+    fn form(&mut self, value: Value) -> Form {
+        if let Some(form) = self.forms.get(&value) {
+            return form.clone();
+        }
+        let node = &self.graph[value];
+        debug_assert!(self.nest.outermost().is_invariant(self.graph, value), "{value} has no form");
+        match node.op {
+            Op::Const(Constant::Int(number)) => Form::Scalar(self.group.writer.constant(number.into())),
+            Op::Const(Constant::Long(number)) => Form::Scalar(self.group.writer.constant(number)),
+            Op::Const(Constant::Null) => Form::Scalar(self.group.writer.constant(0)),
+            Op::Const(Constant::Float(bits)) => Form::Vector(self.group.constant(node.kind, bits.into())),
+            Op::Const(Constant::Double(bits)) => Form::Vector(self.group.constant(node.kind, bits as i64)),
+            _ => {
+                let invariants = &mut self.routine.invariants;
+                let position = invariants.iter().position(|&other| other == value).unwrap_or_else(|| {
+                    invariants.push(value);
+                    invariants.len() - 1
+                });
+                self.routine.argument(self.group, self.routine.first_invariant + position, node.kind)
+            }
+        }
+    }
+
+    /// What the first lane has of a linear value.
+    fn first_of(&mut self, origin: Var, stride: Var, kind: Kind) -> Var {
+        let distance = self.group.writer.binary(Binary::Mul, kind, self.first, stride);
+        self.group.writer.binary(Binary::Add, kind, origin, distance)
+    }
+
+    fn vector_of(&mut self, form: &Form, kind: Kind) -> Fallible<Parts> {
+        let lanes = self.lanes(kind)?;
+        Ok(match form {
+            Form::Vector(parts) => parts.clone(),
+            Form::Scalar(_) | Form::Test(_) => {
+                let scalar = self.scalar_of(form);
+                self.group.splat(lanes, scalar)
+            }
+            &Form::Linear { origin, stride } => {
+                self.need_whole_ints()?;
+                let offsets = match self.group.writer.as_constant(stride) {
+                    Some(step) => self.group.ramp(lanes, step),
+                    None => {
+                        let (numbers, stride) = (self.group.ramp(lanes, 1), self.group.splat(lanes, stride));
+                        self.group.binary(Binary::Mul, lanes, &numbers, &stride)?
+                    }
+                };
+                let first = self.first_of(origin, stride, lanes);
+                let first = self.group.splat(lanes, first);
+                self.group.plain(Binary::Add, lanes, &first, &offsets)
+            }
+            Form::Mask(mask) => {
+                let [one, zero] = [1, 0].map(|truth| self.group.constant(Kind::Int, truth));
+                self.group.blend(mask, Kind::Int, &one, &zero)
+            }
+        })
+    }
+
+    fn vector(&mut self, value: Value) -> Fallible<Parts> {
+        let form = self.form(value);
+        self.vector_of(&form, self.graph[value].kind)
+    }
+
+    /// It is a uniform integer or reference.
+    fn scalar_of(&mut self, form: &Form) -> Var {
+        let [one, zero] = [1, 0].map(|truth| self.group.writer.constant(truth));
+        match form {
+            &Form::Scalar(scalar) => scalar,
+            &Form::Test(condition) => self.group.writer.choose(condition, one, zero),
+            Form::Mask(mask) => {
+                let bits = self.group.writer.pure(form::Op::MaskBits(mask.lanes), &[mask.parts[0]], Class::Scalar);
+                self.group.writer.binary(Binary::And, Kind::Int, bits, one)
+            }
+            Form::Vector(parts) => self.group.first_lane(parts),
+            Form::Linear { .. } => unreachable!("a linear value varies"),
+        }
+    }
+
+    fn scalar(&mut self, value: Value) -> Var {
+        let form = self.form(value);
+        self.scalar_of(&form)
+    }
+
+    /// That a uniform `int` is not zero.
+    fn condition(&mut self, value: Value) -> Condition {
+        match self.form(value) {
+            Form::Test(condition) => condition,
+            other => !Condition::new(Comparison::Eq, Kind::Int, self.scalar_of(&other), self.group.writer.constant(0)),
+        }
+    }
+
+    /// The lanes in which an `int` is not zero.
+    fn mask(&mut self, value: Value) -> Fallible<Mask> {
+        self.need_whole_ints()?;
+        if let Form::Mask(mask) = self.form(value) {
+            return Ok(mask);
+        }
+        let (zero, number) = (self.group.constant(Kind::Int, 0), self.vector(value)?);
+        Ok(self.group.compare(Comparison::Below, Kind::Int, &zero, &number))
+    }
+
+    /// What variables have to hold of a value: all its lanes, or only one if they stand for a uniform value.
+    fn stored(&mut self, value: Value, is_varying: bool) -> Fallible<Parts> {
+        match self.graph[value].kind {
+            _ if is_varying => self.vector(value),
+            Kind::Float | Kind::Double => Ok(Parts::from_slice(&self.vector(value)?[..1])),
+            _ => Ok(Parts::from_elem(self.scalar(value), 1)),
+        }
+    }
+
+    /// Zeroes in the shape of [`Self::stored`].
+    fn blank(&mut self, kind: Kind, is_varying: bool) -> Fallible<Parts> {
+        Ok(match kind {
+            _ if is_varying => self.group.constant(self.lanes(kind)?, 0),
+            Kind::Float | Kind::Double => Parts::from_slice(&self.group.constant(kind, 0)[..1]),
+            _ => Parts::from_elem(self.group.writer.constant(0), 1),
+        })
+    }
+
+    /// Gives a value the form that has been [stored](Self::stored).
+    fn restore(&mut self, value: Value, is_varying: bool, parts: Parts) {
+        let form = match self.graph[value].kind {
+            _ if is_varying => Form::Vector(parts),
+            kind @ (Kind::Float | Kind::Double) => Form::Vector(self.group.repeated(parts[0], kind)),
+            _ => Form::Scalar(parts[0]),
+        };
+        self.forms.insert(value, form);
+    }
+}

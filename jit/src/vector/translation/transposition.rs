@@ -1,0 +1,118 @@
+//! Inner loops in which each lane walks along a row of its own, as in a product of a matrix and a vector.
+//!
+//! One iteration's elements lie far apart, and gathering them is slower than scalar code. But a lane's elements for the
+//! next few iterations are consecutive. So the loop is unrolled: it loads 16 bytes of each row, transposes them, and has
+//! a vector for each of the next two or four iterations. What is left over goes round a loop that gathers.
+
+use brolga_classfile::Kind;
+use brolga_runtime::heap::object::ELEMENTS_OFFSET;
+
+use super::control::Circuit;
+use super::lanes::Fallible;
+use super::{Form, Translator};
+use crate::ir::{Binary, Comparison, Op, Value};
+use crate::passes::{CountedLoop, element_index};
+use crate::vector::form::{Condition, Place};
+
+const BLOCK_BYTES: usize = 16;
+
+impl<'a> Translator<'a> {
+    /// Translates the loop, and returns true, if it is one of those. It does not diverge.
+    pub(super) fn transposed_loop(&mut self, circuit: &Circuit<'a>, trips: f32) -> Fallible<bool> {
+        let (graph, found) = (self.graph, circuit.region.found);
+        let Some(counted) = CountedLoop::of(graph, found).filter(|_| found.blocks.len() == 1) else { return Ok(false) };
+        let (block, back) = (&graph[found.header], circuit.region.latch().1);
+        let (nexts, exit) = (&block.edges[back].args, &block.edges[1 - back]);
+        let mut results = self.nest.results_of(found).into_iter().chain(exit.args.iter().copied());
+        let is_simple = self.nest.contains(exit.target)
+            && counted.counter.step == 1
+            && !counted.is_inclusive
+            && results.all(|value| nexts.contains(&value) || found.is_invariant(graph, value));
+        // A lane that is not running has no row.
+        if !is_simple || self.group.active.is_some() {
+            return Ok(false);
+        }
+        self.block = found.header;
+        self.start_iteration(circuit);
+        let mut rows = Vec::new();
+        for &load in &block.nodes {
+            rows.extend(self.rows_of(&counted, load)?.map(|place| (load, place)));
+        }
+        let Some(unrolling) = rows.iter().map(|&(load, _)| BLOCK_BYTES / graph[load].kind.bytes()).max() else {
+            return Ok(false);
+        };
+
+        let (initial, limit) = (self.scalar(counted.counter.initial), self.scalar(counted.limit));
+        let writer = &mut self.group.writer;
+        let [unrolled, single, end] = [(); 3].map(|()| writer.new_label());
+        let [initial, limit] = [initial, limit].map(|int| writer.extend(int));
+        let (count, zero) = (writer.binary(Binary::Sub, Kind::Long, limit, initial), writer.constant(0));
+        let (last_start, done) =
+            (writer.binary_with(Binary::Sub, Kind::Long, count, unrolling as i64), writer.variable(zero));
+        writer.open_within(false, 1.0);
+        writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, last_start, zero), single);
+
+        writer.open_within(true, trips / unrolling as f32);
+        writer.bind(unrolled);
+        let (start, mut columns) = (writer.read(done), Vec::new());
+        for &(load, place) in &rows {
+            let lanes = graph[load].kind;
+            let offsets = (0..unrolling * lanes.bytes()).step_by(BLOCK_BYTES);
+            let loaded =
+                offsets.flat_map(|offset| self.group.load_transposed(place, start, ELEMENTS_OFFSET + offset, lanes));
+            columns.push(loaded.collect::<Vec<_>>());
+        }
+        for iteration in 0..unrolling {
+            self.transposed = rows.iter().zip(&columns).map(|(&(load, _), it)| (load, it[iteration].clone())).collect();
+            self.iteration(circuit)?;
+        }
+        self.transposed.clear();
+        self.burn_fuel(circuit.region, unrolling);
+        let writer = &mut self.group.writer;
+        let next = writer.binary_with(Binary::Add, Kind::Long, start, unrolling as i64);
+        writer.assign(done, next);
+        writer.jump_if(!Condition::new(Comparison::Lt, Kind::Long, last_start, next), unrolled);
+        writer.close();
+        writer.jump_if(Condition::new(Comparison::Eq, Kind::Long, next, count), end);
+        writer.close();
+
+        // It is expected to have nothing to do, since rows mostly have a round length.
+        writer.open_within(true, 0.5);
+        writer.bind(single);
+        self.iteration(circuit)?;
+        self.jump_if(block.operand.expect("a counted loop branches"), back == 0, single);
+        self.group.writer.bind(end);
+        self.group.writer.close();
+
+        self.start_iteration(circuit);
+        let finals = Vec::from_iter(block.params.iter().map(|&param| self.form(param)));
+        self.forms.extend(nexts.iter().copied().zip(finals).filter(|&(next, _)| !found.is_invariant(graph, next)));
+        self.arrive(exit)?;
+        Ok(true)
+    }
+
+    fn iteration(&mut self, circuit: &Circuit) -> Fallible<()> {
+        self.start_iteration(circuit);
+        self.graph[self.block].nodes.iter().try_for_each(|&node| self.node(node))?;
+        self.pass_round(circuit)
+    }
+
+    /// Where each lane's first address is kept, if the node is a load that is worth transposing. Its checks have to be
+    /// before the loop, since elements are read ahead.
+    fn rows_of(&mut self, counted: &CountedLoop, load: Value) -> Fallible<Option<Place>> {
+        let (graph, node) = (self.graph, &self.graph[load]);
+        let (Op::Load(access), Some(index)) = (node.op, element_index(graph, load)) else { return Ok(None) };
+        let walks_a_row = self.nest.is_varying(load)
+            && matches!(access.kind, Kind::Int | Kind::Long | Kind::Float | Kind::Double)
+            && counted.found.is_invariant(graph, node.args[0])
+            && counted.growth(graph, index) == Some(1)
+            && node.guards.as_ref().is_some_and(|guards| guards.are_outside(graph, counted.found));
+        let Some(first) = self.preview(index).filter(|_| walks_a_row) else { return Ok(None) };
+        let array = self.form(node.args[0]);
+        if matches!(array, Form::Scalar(_)) && self.direction(&first).is_some() {
+            return Ok(None);
+        }
+        let addresses = self.addresses(&array, &first, access.kind)?;
+        Ok(Some(self.group.spill(&addresses)))
+    }
+}
