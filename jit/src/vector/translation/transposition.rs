@@ -44,13 +44,13 @@ impl<'a> Translator<'a> {
 
         let (initial, limit) = (self.scalar(counted.counter.initial), self.scalar(counted.limit));
         let writer = &mut self.group.writer;
-        let [unrolled, single, end] = [(); 3].map(|()| writer.new_label());
+        let [unrolled, rest, single, end] = [(); 4].map(|()| writer.new_label());
         let [initial, limit] = [initial, limit].map(|int| writer.extend(int));
         let (count, zero) = (writer.binary(Binary::Sub, Kind::Long, limit, initial), writer.constant(0));
         let (last_start, done) =
             (writer.binary_with(Binary::Sub, Kind::Long, count, unrolling as i64), writer.variable(zero));
         writer.open_within(false, 1.0);
-        writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, last_start, zero), single);
+        writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, last_start, zero), rest);
 
         writer.open_within(true, trips / unrolling as f32);
         writer.bind(unrolled);
@@ -76,11 +76,15 @@ impl<'a> Translator<'a> {
         writer.jump_if(Condition::new(Comparison::Eq, Kind::Long, next, count), end);
         writer.close();
 
-        // It is expected to have nothing to do, since rows mostly have a round length.
-        writer.open_within(true, 0.5);
+        // It is expected to have nothing to do, since rows mostly have a round length. The outer scope takes what is
+        // lifted out of the loop, which has to come after `rest` and is not there after `end`.
+        writer.open_within(false, 0.5);
+        writer.bind(rest);
+        writer.open_within(true, 1.0);
         writer.bind(single);
         self.iteration(circuit)?;
         self.jump_if(block.operand.expect("a counted loop branches"), back == 0, single);
+        self.group.writer.close();
         self.group.writer.bind(end);
         self.group.writer.close();
 

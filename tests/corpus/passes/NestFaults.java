@@ -1,0 +1,49 @@
+// modes: default eager
+import java.util.Arrays;
+import java.util.function.IntToLongFunction;
+
+/** Nests that are easy to vectorise wrongly. Each runs until it is compiled, and then meets its awkward input. */
+public class NestFaults {
+    static final int ROUNDS = 400;
+
+    static int[] numbers(int count) {
+        int[] numbers = new int[count];
+        for (int i = 0; i < count; i++) numbers[i] = i * i * 0x9e3779b9 >> 20;
+        return numbers;
+    }
+
+    static int[][] rows(int count, int length) {
+        int[][] rows = new int[count][];
+        for (int i = 0; i < count; i++) rows[i] = Arrays.copyOfRange(numbers(length + i), i, length + i);
+        return rows;
+    }
+
+    static void show(String name, IntToLongFunction round) {
+        long digest = 0;
+        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
+        System.out.println(name + ": " + digest);
+    }
+
+    static boolean isLate(int round) {
+        return round >= ROUNDS - 8;
+    }
+
+    /** The rows get shorter than one transposed block. */
+    static int[] shortRows(int[] flat, int[] vector, int count, int length) {
+        int[] products = new int[count];
+        for (int i = 0; i < count; i++) {
+            int sum = 0;
+            for (int j = 0; j < length; j++) sum += flat[i * 40 + j] * (vector[j] ^ i);
+            products[i] = sum;
+        }
+        return products;
+    }
+
+    public static void main(String[] args) {
+        int[] flat = numbers(64 * 40);
+        show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
+    }
+}
+
+// Expected:
+//|shortRows: 2355609369560016904
