@@ -39,11 +39,25 @@ public class NestFaults {
         return products;
     }
 
+    /** The store's index comes from the inner counter's last value, and not from the one that each load sees. */
+    static int[] storeAfterLoop(int[] a, int count, int length) {
+        for (int i = 0; i < count; i++) {
+            int j = 0, sum = 1;
+            do {
+                sum = sum * 3 + a[i + j + 5];
+            } while (++j < length);
+            a[i + j] = sum;
+        }
+        return a;
+    }
+
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
         show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
+        show("storeAfterLoop", round -> Arrays.hashCode(storeAfterLoop(numbers(200), 128, 12)));
     }
 }
 
 // Expected:
 //|shortRows: 2355609369560016904
+//|storeAfterLoop: 1777392034962993664

@@ -25,7 +25,7 @@ use brolga_runtime::heap::object::REFERENCE_SHIFT;
 use super::lanes::{Fallible, Parts};
 use super::memory::Site;
 use super::{Form, Translator};
-use crate::ir::{Binary, Comparison};
+use crate::ir::{Binary, Comparison, Value};
 use crate::vector::Obstacle;
 use crate::vector::form::{Condition, Logic, Var};
 
@@ -38,7 +38,7 @@ const MAX_STRIDE: i64 = 1 << 24;
 struct Operands {
     site: Site,
     object: Form,
-    /// `None` if it has had many values.
+    /// `None` if it has had many values, or is not known yet.
     index: Option<Form>,
 }
 
@@ -77,7 +77,10 @@ impl Translator<'_> {
             let order = if self.cells[cell].is_touched() { Order::LoadAfter } else { Order::LoadBefore };
             let (mut load, moves) = (self.operands(site)?, site.index.is_some_and(|it| self.nest.is_in_inner_loop(it)));
             if self.nest.is_in_inner_loop(site.object) || moves && site.object == other.object {
-                let stored = self.operands(other)?;
+                let mut stored = self.operands(other)?;
+                if stored.index.is_some() && other.index.is_some_and(|index| self.awaits_inner_loop(index)) {
+                    stored.index = None;
+                }
                 self.separate(&stored, &load, order)?;
             } else {
                 load.index.take_if(|_| moves);
@@ -85,6 +88,18 @@ impl Translator<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a value that is still to come uses one of an inner loop. A preview would take that as it is now, and not
+    /// as the loop leaves it.
+    fn awaits_inner_loop(&self, value: Value) -> bool {
+        if self.nest.is_in_inner_loop(value) {
+            return true;
+        }
+        if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
+            return false;
+        }
+        self.graph[value].args.iter().any(|&arg| self.awaits_inner_loop(arg))
     }
 
     /// Comes at the group's end.
