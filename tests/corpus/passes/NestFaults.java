@@ -51,13 +51,30 @@ public class NestFaults {
         return a;
     }
 
+    /** Two lanes have one row, and the store's index has not been computed when the row is read. */
+    static int[][] twinRows(int[][] rows, int count, int length) {
+        for (int i = 0; i < count; i++) {
+            int[] row = rows[i];
+            int sum = 1;
+            for (int j = 0; j < length; j++) sum = sum * 3 + row[j];
+            row[-i + 63] = sum;
+        }
+        return rows;
+    }
+
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
         show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
         show("storeAfterLoop", round -> Arrays.hashCode(storeAfterLoop(numbers(200), 128, 12)));
+        show("twinRows", round -> {
+            int[][] rows = rows(64, 64);
+            if (isLate(round)) rows[41] = rows[40];
+            return Arrays.deepHashCode(twinRows(rows, 64, 32));
+        });
     }
 }
 
 // Expected:
 //|shortRows: 2355609369560016904
 //|storeAfterLoop: 1777392034962993664
+//|twinRows: 2995945450273599360

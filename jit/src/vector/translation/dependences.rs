@@ -255,7 +255,8 @@ impl Translator<'_> {
     fn separate_objects(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
         if cell.site.object == other.site.object {
             // That the lanes have different objects is checked only where their indices do not keep them apart.
-            let are_distinct = !matches!(cell.index, Some(Form::Linear { .. }));
+            // An index that is not known yet may turn out to do so.
+            let are_distinct = !matches!(cell.index, None | Some(Form::Linear { .. }));
             return if order == Order::LoadBefore && are_distinct { Ok(()) } else { Err(CARRIED) };
         }
         let (ours, theirs) =
