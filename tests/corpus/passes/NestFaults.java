@@ -62,6 +62,19 @@ public class NestFaults {
         return rows;
     }
 
+    /** All lanes load one element, at an index that is a comparison, and the first lane does not. */
+    static int[] comparisonAsIndex(int[] a, int[] table, float[] limits, int length) {
+        int[] sums = new int[a.length];
+        for (int i = 0; i < a.length; i++) {
+            int sum = 0;
+            for (int j = 0; j < length; j++) {
+                if ((a[i] >> j & 1) != 0) sum += table[limits[j] < 0.5f ? 1 : 0] * 7;
+            }
+            sums[i] = sum;
+        }
+        return sums;
+    }
+
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
         show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
@@ -71,6 +84,8 @@ public class NestFaults {
             if (isLate(round)) rows[41] = rows[40];
             return Arrays.deepHashCode(twinRows(rows, 64, 32));
         });
+        float[] limits = {0, 1, 1, 0, 1, 0, 0, 1};
+        show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
     }
 }
 
@@ -78,3 +93,4 @@ public class NestFaults {
 //|shortRows: 2355609369560016904
 //|storeAfterLoop: 1777392034962993664
 //|twinRows: 2995945450273599360
+//|comparisonAsIndex: 5748831765543385088

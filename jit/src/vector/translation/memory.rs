@@ -83,6 +83,8 @@ impl Cell {
 impl Translator<'_> {
     pub(super) fn index_form(&mut self, index: Option<Value>) -> Form {
         match index {
+            // A uniform comparison may be a mask, and a gather by that would leave out the lanes that are not running.
+            Some(index) if self.is_uniform(index) => Form::Scalar(self.scalar(index)),
             Some(index) => self.form(index),
             None => Form::Scalar(self.group.writer.constant(0)),
         }
@@ -219,8 +221,7 @@ impl Translator<'_> {
 
     fn read(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind, is_likely: bool) -> Fallible<Form> {
         let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
-        if let (&Form::Scalar(base), Form::Scalar(_) | Form::Test(_)) = (object, index) {
-            let index = self.scalar_of(index);
+        if let (&Form::Scalar(base), &Form::Scalar(index)) = (object, index) {
             let place = Place { base, index: self.group.writer.extend(index), address };
             if is_float(elements) {
                 let vector = self.group.load_splat(self.lanes(elements)?, place);
