@@ -75,6 +75,20 @@ public class NestFaults {
         return sums;
     }
 
+    /** The loop's test is all that keeps the index within the table. What follows the table is no reference. */
+    static long beyondTheEnd(int[] row) {
+        int[][] table = new int[7002][];
+        int[] after = new int[512];
+        Arrays.fill(table, row);
+        Arrays.fill(after, -2);
+        long sum = 0;
+        for (long i = 0; i < 7002; i += 7) {
+            double x = table[(int) i][1] + i;
+            sum += (long) Math.sqrt(Math.sqrt(x * x * x) / (x + 1) / (x + 2) * 1e9);
+        }
+        return sum + Arrays.hashCode(after);
+    }
+
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
         show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
@@ -86,6 +100,7 @@ public class NestFaults {
         });
         float[] limits = {0, 1, 1, 0, 1, 0, 0, 1};
         show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
+        show("beyondTheEnd", round -> beyondTheEnd(new int[] {1, round}));
     }
 }
 
@@ -94,3 +109,4 @@ public class NestFaults {
 //|storeAfterLoop: 1777392034962993664
 //|twinRows: 2995945450273599360
 //|comparisonAsIndex: 5748831765543385088
+//|beyondTheEnd: -2902041803239517091

@@ -111,6 +111,43 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
+    /// Gives the group up, before any load, if an induction takes one of its lanes out of the loop.
+    ///
+    /// The test that ends a loop bounds its counter, so an access may have lost its own check. But the lanes after the
+    /// one that leaves would make that access before the group came to the test.
+    pub(super) fn check_counters(&mut self) -> Fallible<()> {
+        let (nest, latch) = (self.nest, self.nest.regions[0].latch().0);
+        for step in &nest.regions[0].steps {
+            let Item::Block(id) = step.item else { continue };
+            let is_counted = id == latch && self.routine.counter.is_some();
+            if is_counted || nest.edges(id).count() > 1 || !nest.cfg.dominates(id, latch) {
+                continue;
+            }
+            if let Some(test) = self.graph[id].operand {
+                self.check_counter(test, nest.contains(self.graph[id].edges[0].target))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An operand that is not known yet is taken at the end of its range that passes the test most easily.
+    fn check_counter(&mut self, test: Value, expected: bool) -> Fallible<()> {
+        let Some(operands) = self.graph.operands::<2>(test, Op::Compare(Comparison::Lt)) else { return Ok(()) };
+        let (kind, forms) = (self.graph[operands[0]].kind, operands.map(|operand| self.preview(operand)));
+        if !forms.iter().any(|form| matches!(form, Some(Form::Linear { .. }))) {
+            return Ok(());
+        }
+        let mut sides = Vec::new();
+        for ((operand, form), is_lesser) in operands.into_iter().zip(forms).zip([expected, !expected]) {
+            let range = self.graph[operand].stamp;
+            let easiest = self.group.writer.constant(if is_lesser { range.min } else { range.max });
+            sides.push(self.vector_of(&form.unwrap_or(Form::Scalar(easiest)), kind)?);
+        }
+        let holds = self.group.compare(Comparison::Lt, kind, &sides[0], &sides[1]);
+        self.group.require(&holds, expected);
+        Ok(())
+    }
+
     /// Gives an item's parameters what its edges have brought.
     fn enter(&mut self, step: &Step, earlier: &[Activity]) -> Activity {
         let block = self.nest.first_block(step.item);

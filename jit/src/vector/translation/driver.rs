@@ -255,6 +255,7 @@ impl Driver<'_> {
             transposed: HashMap::new(),
         };
         self.carried.iter().zip(&self.holders).for_each(|(carried, holder)| translator.take(carried, holder));
+        translator.check_counters()?;
         translator.region(&mut Circuit::outermost(&self.nest.regions[0]))?;
         translator.check_dependences()?;
         if !self.layout.masks_last && !translator.routine.stops.is_empty() {
