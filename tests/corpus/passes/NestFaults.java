@@ -89,6 +89,27 @@ public class NestFaults {
         return sum + Arrays.hashCode(after);
     }
 
+    /** The store's index uses each of its intermediate values twice. */
+    static int[][] deepIndex(int[][] rows, int count, int length) {
+        int[] first = rows[0];
+        for (int i = 0; i < count; i++) {
+            int sum = 0, h = i;
+            for (int j = 0; j < length; j++) sum += rows[j][i];
+            h += h << 1; h += h << 2; h += h << 3; h += h << 4;
+            h += h << 5; h += h << 6; h += h << 7; h += h << 1;
+            h += h << 2; h += h << 3; h += h << 4; h += h << 5;
+            h += h << 6; h += h << 7; h += h << 1; h += h << 2;
+            h += h << 3; h += h << 4; h += h << 5; h += h << 6;
+            h += h << 7; h += h << 1; h += h << 2; h += h << 3;
+            h += h << 4; h += h << 5; h += h << 6; h += h << 7;
+            h += h << 1; h += h << 2; h += h << 3; h += h << 4;
+            h += h << 5; h += h << 6; h += h << 7; h += h << 1;
+            h += h << 2; h += h << 3; h += h << 4; h += h << 5;
+            first[h * count << 31] = sum;
+        }
+        return rows;
+    }
+
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
         show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
@@ -101,6 +122,7 @@ public class NestFaults {
         float[] limits = {0, 1, 1, 0, 1, 0, 0, 1};
         show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
         show("beyondTheEnd", round -> beyondTheEnd(new int[] {1, round}));
+        show("deepIndex", round -> Arrays.deepHashCode(deepIndex(rows(8, 64), 64, 8)));
     }
 }
 
@@ -110,3 +132,4 @@ public class NestFaults {
 //|twinRows: 2995945450273599360
 //|comparisonAsIndex: 5748831765543385088
 //|beyondTheEnd: -2902041803239517091
+//|deepIndex: -4059621234241816832

@@ -10,6 +10,8 @@ use crate::vector::form::{Condition, Label, Var};
 
 /// A linear index with a greater stride is checked lane by lane.
 const MAX_STRIDE: i64 = 1 << 20;
+/// A preview computes a shared operand once for each use, so its work may double with each level.
+const MAX_PREVIEW_DEPTH: u32 = 8;
 
 impl Translator<'_> {
     pub(super) fn node(&mut self, value: Value) -> Fallible<()> {
@@ -50,14 +52,18 @@ impl Translator<'_> {
 
     /// The form that a value would have here, if only arithmetic is missing for that. Nothing is remembered.
     pub(super) fn preview(&mut self, value: Value) -> Option<Form> {
+        self.preview_within(value, MAX_PREVIEW_DEPTH)
+    }
+
+    fn preview_within(&mut self, value: Value, depth: u32) -> Option<Form> {
         let node = &self.graph[value];
         if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
             return Some(self.form(value));
         }
-        if !matches!(node.op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) {
+        if depth == 0 || !matches!(node.op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) {
             return None;
         }
-        let operands = [self.preview(node.args[0])?, self.preview(node.args[1])?];
+        let operands = [self.preview_within(node.args[0], depth - 1)?, self.preview_within(node.args[1], depth - 1)?];
         let earlier = Vec::from_iter(node.args.iter().zip(operands).map(|(&arg, form)| self.forms.insert(arg, form)));
         let form = self.compute(value).ok();
         for (arg, _) in node.args.iter().zip(earlier).filter(|(_, earlier)| earlier.is_none()) {
