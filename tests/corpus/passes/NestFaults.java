@@ -110,6 +110,12 @@ public class NestFaults {
         return rows;
     }
 
+    /** Only the low bits matter, so each lane is a byte. */
+    static byte[] narrowLanes(byte[] a, byte[] b, int count) {
+        for (int i = 0; i < count; i++) a[i] = (byte) (a[i] - b[i] ^ count);
+        return a;
+    }
+
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
         show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
@@ -123,6 +129,8 @@ public class NestFaults {
         show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
         show("beyondTheEnd", round -> beyondTheEnd(new int[] {1, round}));
         show("deepIndex", round -> Arrays.deepHashCode(deepIndex(rows(8, 64), 64, 8)));
+        byte[] text = Arrays.toString(numbers(300)).getBytes();
+        show("narrowLanes", round -> Arrays.hashCode(narrowLanes(Arrays.copyOfRange(text, 7, 807), text, 800 - round)));
     }
 }
 
@@ -133,3 +141,4 @@ public class NestFaults {
 //|comparisonAsIndex: 5748831765543385088
 //|beyondTheEnd: -2902041803239517091
 //|deepIndex: -4059621234241816832
+//|narrowLanes: 8556524244763001505

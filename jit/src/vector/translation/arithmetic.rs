@@ -20,12 +20,20 @@ impl Translator<'_> {
             Op::LoopEntry => return Ok(()),
             Op::Guard(expected) => return self.guard(node.args[0], expected),
             Op::Store(_) => return self.store(value),
+            Op::Compare(_) if self.routine.int_lanes != Kind::Int && self.only_counts(value) => return Ok(()),
             Op::Load(_) | Op::Length | Op::ClassOf => self.load(value)?,
             _ if let Some(&Some(terms)) = self.ordered.get(&value) => return self.add_term(value, terms),
             _ => self.compute(value)?,
         };
         self.forms.insert(value, form);
         Ok(())
+    }
+
+    /// Whether it is the test of a counted loop, and nothing else. No group needs that, and narrow lanes cannot make it.
+    fn only_counts(&self, test: Value) -> bool {
+        let (latch, uses) = (self.nest.regions[0].latch().0, self.nest.uses_in(self.block));
+        let is_latch_test = self.block == latch && self.graph[latch].operand == Some(test);
+        self.routine.counter.is_some() && is_latch_test && uses.filter(|&used| used == test).count() == 1
     }
 
     fn compute(&mut self, value: Value) -> Fallible<Form> {
