@@ -13,11 +13,13 @@
 //! | `translation` | the nest to the vector form |
 //! | `form`, `target` | that form, and what each CPU has of it |
 //! | `cost` | whether it pays |
+//! | `points` | which of its instructions the fuzzer has exercised |
 //! | `x86`, `portable` | the form to machine code: our own for AVX2 and AVX-512, and Cranelift's for SSE and NEON |
 
 mod cost;
 mod form;
 mod nest;
+mod points;
 mod portable;
 mod recurrence;
 mod target;
@@ -138,6 +140,7 @@ impl Draft {
 
     /// `lists` asks for the form as text.
     pub fn assemble(&self, lists: bool) -> Result<Routine, Obstacle> {
+        points::record(&self.program);
         let bytes = match self.program.target {
             Target::Portable => portable::assemble(&self.program),
             Target::Avx2 | Target::Avx512 => x86::assemble(&self.program),

@@ -52,6 +52,7 @@ impl Translator<'_> {
         self.note_if_nearly_consecutive(value);
         let parts = self.in_lanes(node)?;
         Ok(if is_uniform && !is_float(node.kind) {
+            fired!("vectorization/uniform integer from lanes");
             Form::Scalar(self.group.first_lane(&parts))
         } else {
             Form::Vector(parts)
@@ -147,6 +148,7 @@ impl Translator<'_> {
                 None => part,
             }),
             Op::Convert(Kind::Long) if self.routine.counter == Some(node.args[0]) => {
+                fired!("vectorization/counter as a long");
                 a.map(|part| self.group.writer.extend(part))
             }
             _ => return None,
@@ -220,6 +222,7 @@ impl Translator<'_> {
                 self.group.multiply_add(lanes, [&a, &b, &c])
             }
             Op::ThreeWay(unordered) => {
+                fired!("vectorization/three-way comparison");
                 let (b, mut result) = (self.vector(args[1])?, self.group.constant(lanes, unordered.into()));
                 for (comparison, [a, b], answer) in
                     [(Comparison::Lt, [&a, &b], -1), (Comparison::Eq, [&a, &b], 0), (Comparison::Lt, [&b, &a], 1)]
@@ -252,6 +255,7 @@ impl Translator<'_> {
         if op != Binary::RotateLeft {
             return Ok(by(op, 1));
         }
+        fired!("vectorization/rotation by a scalar");
         let (up, down) = (by(Binary::Shl, 1), by(Binary::Ushr, -1));
         Ok(self.group.plain(Binary::Or, lanes, &up, &down))
     }
@@ -259,6 +263,7 @@ impl Translator<'_> {
     /// Jumps if a uniform condition is as expected.
     pub(super) fn jump_if(&mut self, condition: Value, expected: bool, label: Label) {
         if let Form::Mask(mask) = self.form(condition) {
+            fired!("vectorization/uniform test in lanes");
             return self.group.jump_on_any(&mask, expected, label);
         }
         let condition = self.condition(condition);
@@ -270,6 +275,7 @@ impl Translator<'_> {
         if self.is_uniform(condition) {
             self.jump_if(condition, !expected, self.group.give_up);
         } else if let Some(is_within) = self.range_check(condition).filter(|_| expected) {
+            fired!("vectorization/range check of a linear index");
             self.group.writer.jump_if(!is_within, self.group.give_up);
         } else {
             let mask = self.mask(condition)?;

@@ -91,10 +91,14 @@ impl<'a> Translator<'a> {
             if may_skip {
                 self.group.writer.open_within(false, chance);
                 if let Some(flag) = activity.flag {
+                    fired!("vectorization/item skipped by its flag");
                     let zero = self.group.writer.constant(0);
                     self.group.writer.jump_if(Condition::new(Comparison::Eq, Kind::Int, flag, zero), skip);
                 }
-                tested_mask.inspect(|mask| self.group.jump_on_any(mask, false, skip));
+                if let Some(mask) = tested_mask {
+                    fired!("vectorization/item skipped by its mask");
+                    self.group.jump_on_any(mask, false, skip);
+                }
             }
             self.group.active.clone_from(&activity.mask);
             match step.item {
@@ -137,6 +141,7 @@ impl<'a> Translator<'a> {
         if !forms.iter().any(|form| matches!(form, Some(Form::Linear { .. }))) {
             return Ok(());
         }
+        fired!("vectorization/counter checked before the loads");
         let mut sides = Vec::new();
         for ((operand, form), is_lesser) in operands.into_iter().zip(forms).zip([expected, !expected]) {
             let range = self.graph[operand].stamp;
@@ -250,6 +255,7 @@ impl<'a> Translator<'a> {
         }
         let edges = Vec::from_iter(block.edges.iter().enumerate().filter(|(_, edge)| self.nest.contains(edge.target)));
         if let (Some(condition), &[(index, _)]) = (block.operand, &edges[..]) {
+            fired!("vectorization/escape");
             self.guard(condition, index == 0)?;
         }
         if is_latch && circuit.labels.is_some() {
@@ -258,6 +264,7 @@ impl<'a> Translator<'a> {
         }
         let (Some(condition), [_, _]) = (block.operand, &edges[..]) else { return self.follow(edges[0].1, circuit) };
         if !self.is_uniform(condition) {
+            fired!("vectorization/varying branch");
             let (holds, active) = (self.mask(condition)?, self.group.active.clone());
             for (index, edge) in edges {
                 self.group.active = Some(self.group.among_active(&holds, index == 0));
@@ -265,6 +272,7 @@ impl<'a> Translator<'a> {
                 self.group.active.clone_from(&active);
             }
         } else if let Some([again, _]) = circuit.labels.filter(|_| is_latch && !circuit.region.is_divergent) {
+            fired!("vectorization/uniform latch");
             let back = circuit.region.latch().1;
             self.jump_if(condition, back == 0, again);
             self.group.writer.open_within(false, block.edges[1 - back].probability);
@@ -272,6 +280,7 @@ impl<'a> Translator<'a> {
             self.group.writer.close();
         } else {
             for (index, edge) in edges {
+                fired!("vectorization/uniform branch");
                 let other = self.group.writer.new_label();
                 self.group.writer.open_within(false, edge.probability);
                 self.jump_if(condition, index != 0, other);
@@ -301,11 +310,13 @@ impl<'a> Translator<'a> {
         if !found.contains(edge.target) {
             for (value, merge) in &mut circuit.captured {
                 if self.nest.cfg.dominates(self.graph[*value].block, self.block) {
+                    fired!("vectorization/value captured from a divergent loop");
                     let (new, kind) = (self.vector(*value)?, self.graph[*value].kind);
                     self.set_active_lanes(merge, kind, new)?;
                 }
             }
             if !is_divergent {
+                fired!("vectorization/break from a uniform loop");
                 self.group.writer.jump(end);
             }
         }
@@ -357,6 +368,9 @@ impl<'a> Translator<'a> {
 
     fn inner_loop(&mut self, region: &'a Region<'a>) -> Fallible<()> {
         let (found, labels) = (region.found, [(); 2].map(|()| self.group.writer.new_label()));
+        if region.steps.iter().any(|step| matches!(step.item, Item::Loop(_))) {
+            fired!("vectorization/loop within an inner loop");
+        }
         let preheader = &self.graph[found.entries[0].0];
         self.block = found.entries[0].0;
         let mut circuit = Circuit { labels: Some(labels), ..Circuit::outermost(region) };
@@ -366,6 +380,7 @@ impl<'a> Translator<'a> {
         self.preload_cells(found)?;
         let trips = self.graph[found.header].frequency / preheader.frequency;
         if region.is_divergent {
+            fired!("vectorization/divergent loop");
             self.divergent_loop(&mut circuit, labels[0], trips * DIVERGENCE)?;
         } else if !self.transposed_loop(&circuit, trips)? {
             self.group.writer.open_within(true, trips);
@@ -417,6 +432,7 @@ impl<'a> Translator<'a> {
             && base == param
             && !self.nest.is_varying_in(latch, step)
         {
+            fired!("vectorization/linear variable of an inner loop");
             return Ok(Variable::Linear { origin: self.group.writer.variable(origin), stride, step });
         }
         let parts = self.stored(initial, self.nest.is_varying(param))?;

@@ -3,12 +3,20 @@
 use brolga_classfile::Kind::{self, *};
 
 use super::lanes::{Fallible, Group, NO_INSTRUCTION, Parts};
+use crate::coverage::pairs;
 use crate::ir::{Binary, Comparison, Unary};
 use crate::vector::form::Op;
 
 /// Adding this to a whole number of less than [`EXACT`] leaves that in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 const EXACT: f64 = (1u64 << 51) as f64;
+
+cases!("division in lanes", divisions());
+
+fn divisions() -> impl Iterator<Item = (Binary, Kind, &'static str)> {
+    let operations = pairs(&[Binary::Div, Binary::Rem], &[Int, Long]);
+    operations.flat_map(|(op, lanes)| [(op, lanes, "by a reciprocal"), (op, lanes, "by lanes")])
+}
 
 impl Group {
     pub fn widen(&mut self, a: &Parts, from: Kind, to: Kind) -> Parts {
@@ -53,6 +61,7 @@ impl Group {
                 self.narrow(&clamped, from, to)
             }
             (Double, Long) if !self.target.has(Op::Cast(from, to)) => {
+                fired!("vectorization/double to long without an instruction");
                 self.require_below(a, EXACT);
                 self.small_to_long(a)
             }
@@ -99,6 +108,7 @@ impl Group {
         }
         // Each half becomes the fraction of a power of two. The upper one is made unsigned first. Taking away all that
         // was added is exact, so the only rounding is in the last sum.
+        fired!("vectorization/long to double without an instruction");
         let [low_power, high_power] = [52, 84].map(|exponent| 2f64.powi(exponent));
         let low = self.plain_with(Binary::And, Long, a, u32::MAX.into());
         let low = self.plain_with(Binary::Or, Long, &low, low_power.to_bits() as i64);
@@ -113,6 +123,7 @@ impl Group {
     pub fn divide_by_power(&mut self, op: Binary, lanes: Kind, a: &Parts, divisor: i64) -> Parts {
         // Division rounds towards zero, so a negative dividend is raised by one less than the divisor.
         let zero = self.constant(lanes, 0);
+        fired!("vectorization/division by a power of two");
         let (is_negative, raised) =
             (self.compare(Comparison::Lt, lanes, a, &zero), self.plain_with(Binary::Add, lanes, a, divisor - 1));
         let adjusted = self.blend(&is_negative, lanes, &raised, a);
@@ -125,6 +136,7 @@ impl Group {
 
     /// `Div` or `Rem`. `is_uniform` is about the divisor, whose reciprocal may then be computed before a loop.
     pub fn divide(&mut self, op: Binary, lanes: Kind, a: &Parts, b: &Parts, is_uniform: bool) -> Fallible<Parts> {
+        fired!("division in lanes", (op, lanes, if is_uniform { "by a reciprocal" } else { "by lanes" }));
         let (dividend, divisor) = (self.convert(a, lanes, Double)?, self.convert(b, lanes, Double)?);
         let estimate = if is_uniform {
             // This is a little too large, so that a whole quotient is not missed. Any other quotient of `int`s is too far

@@ -77,8 +77,10 @@ impl Translator<'_> {
             let order = if self.cells[cell].is_touched() { Order::LoadAfter } else { Order::LoadBefore };
             let (mut load, moves) = (self.operands(site)?, site.index.is_some_and(|it| self.nest.is_in_inner_loop(it)));
             if self.nest.is_in_inner_loop(site.object) || moves && site.object == other.object {
+                fired!("vectorization/load checked in an inner loop");
                 let mut stored = self.operands(other)?;
                 if stored.index.is_some() && other.index.is_some_and(|index| self.awaits_inner_loop(index)) {
+                    fired!("vectorization/store whose index awaits a loop");
                     stored.index = None;
                 }
                 self.separate(&stored, &load, order)?;
@@ -144,6 +146,7 @@ impl Translator<'_> {
                 self.forbid(!Condition::new(Comparison::Below, Kind::Int, shifted, range))
             }
             (Form::Vector(objects), _) => {
+                fired!("vectorization/stores to different objects");
                 self.require_no_common_lane(objects, objects, 1..self.group.size / 2 + 1);
                 Ok(())
             }
@@ -163,6 +166,7 @@ impl Translator<'_> {
             Some((&Form::Scalar(a), &Form::Scalar(b))) => {
                 let distance = self.group.writer.binary(Binary::Sub, Kind::Int, a, b);
                 if self.group.writer.as_constant(distance).is_some_and(|distance| distance != 0) {
+                    fired!("vectorization/different constant indices");
                     return Ok(());
                 }
             }
@@ -171,6 +175,7 @@ impl Translator<'_> {
             {
                 let distance = self.group.writer.binary(Binary::Sub, Kind::Int, origin, theirs);
                 if self.never_meet(distance, stride, order) {
+                    fired!("vectorization/lanes that never meet");
                     return Ok(());
                 }
                 // A row that an inner loop has loaded is seldom the cell's, and that is quicker to test.
@@ -192,6 +197,7 @@ impl Translator<'_> {
             _ => {}
         }
         if let Some(same_array) = arrays {
+            fired!("vectorization/arrays that have to differ");
             return self.forbid(same_array);
         }
         self.separate_objects(cell, other, order)
@@ -222,11 +228,13 @@ impl Translator<'_> {
             Order::LoadBefore => writer.constant(1),
             Order::LoadAfter => writer.constant(0),
             Order::Store => {
+                fired!("vectorization/distance between two stores");
                 let one = writer.constant(1);
                 writer.binary(Binary::Sub, Kind::Int, one, span)
             }
         };
         let [lanes, range] = [lanes, span].map(|count| writer.binary(Binary::Sub, Kind::Int, count, nearest));
+        fired!("vectorization/distance checked");
         let none = writer.constant(0);
         let range = writer.choose(same_array, range, none);
         self.forbid(Condition::new(Comparison::Below, Kind::Int, lanes, range))
@@ -238,6 +246,7 @@ impl Translator<'_> {
         let is_known_early = same_array.operands.iter().chain([&iteration]).all(|&it| writer.is_invariant(it));
         let none = writer.constant(0);
         if is_known_early && order == Order::LoadBefore {
+            fired!("vectorization/stop after a fixed element");
             let iteration = writer.extend(iteration);
             let next = writer.binary_with(Binary::Add, Kind::Long, iteration, 1);
             let stop = writer.choose(same_array, next, none);
@@ -246,6 +255,7 @@ impl Translator<'_> {
             }
             return Ok(());
         }
+        fired!("vectorization/fixed element checked in each group");
         let (lane, range) =
             (writer.binary(Binary::Sub, Kind::Int, iteration, self.first), writer.choose(same_array, self.count, none));
         self.forbid(Condition::new(Comparison::Below, Kind::Int, lane, range))
@@ -256,16 +266,19 @@ impl Translator<'_> {
         if cell.site.object == other.site.object {
             // That the lanes have different objects is checked only where their indices do not keep them apart.
             // An index that is not known yet may turn out to do so.
+            fired!("vectorization/load from the object of a cell");
             let are_distinct = !matches!(cell.index, None | Some(Form::Linear { .. }));
             return if order == Order::LoadBefore && are_distinct { Ok(()) } else { Err(CARRIED) };
         }
         let (ours, theirs) =
             (self.vector_of(&cell.object, Kind::Reference)?, self.vector_of(&other.object, Kind::Reference)?);
         if matches!((&cell.object, &other.object), (Form::Vector(_), Form::Vector(_))) {
+            fired!("vectorization/two varying objects");
             self.require_no_common_lane(&ours, &theirs, 0..self.group.size);
             return Ok(());
         }
         // A lane that is not running here may still store.
+        fired!("vectorization/a varying and a uniform object");
         let active = std::mem::replace(&mut self.group.active, self.members.clone());
         let are_same = self.group.compare(Comparison::Eq, Kind::Long, &ours, &theirs);
         self.group.require(&are_same, false);

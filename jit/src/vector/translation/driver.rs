@@ -122,6 +122,7 @@ impl Driver<'_> {
             };
             let mut holder = Parts::from_elem(initial, 1);
             if let Recurrence::Reduction(op) = *recurrence {
+                fired!("vectorization/reduction");
                 holder = parts.unwrap_or_else(|| group.splat(kind, initial));
                 // These must count the first value only once.
                 if matches!(op, Binary::Add | Binary::Xor | Binary::Mul) {
@@ -219,6 +220,7 @@ impl Driver<'_> {
         }
         let (writer, period) =
             (&mut self.group.writer, self.layout.least().min(self.layout.target.bytes() / elements.bytes()));
+        fired!("vectorization/alignment");
         let start = writer.binary_with(Binary::Add, Kind::Long, base, address.offset.into());
         let start = writer.binary_with(Binary::Ushr, Kind::Long, start, elements.bytes().ilog2().into());
         let (position, zero) = (writer.binary(Binary::Add, Kind::Long, start, done), writer.constant(0));
@@ -266,6 +268,7 @@ impl Driver<'_> {
         if let Some(changes) = translator.changes(self.carried)? {
             let group = &mut *translator.group;
             if is_masked {
+                fired!("vectorization/group cut short by a change");
                 let (bits, one) = (group.mask_bits(&changes), group.writer.constant(1));
                 let others = group.writer.binary_with(Binary::Add, Kind::Long, count, -1);
                 let last = group.writer.binary(Binary::Shl, Kind::Long, one, others);
@@ -381,6 +384,7 @@ impl Translator<'_> {
         let node = &self.graph[step];
         let mut parts = self.vector(node.args[usize::from(self.ordered.contains_key(&node.args[0]))])?;
         if let Some(active) = self.group.active.clone().filter(|_| !self.all_members_run()) {
+            fired!("vectorization/conditional term of an ordered sum");
             let neutral = self.neutral_terms(step);
             parts = self.group.blend(&active, node.kind, &parts, &neutral);
         }
@@ -436,6 +440,7 @@ impl Translator<'_> {
     /// Takes the steps of an ordered sum for one lane after another.
     fn apply_terms(&mut self, chain: &HashSet<Value>, total: Var, count: Var) {
         let writer = &mut self.group.writer;
+        fired!("vectorization/ordered sum");
         let (again, zero) = (writer.new_label(), writer.constant(0));
         let lanes_done = writer.variable(zero);
         writer.open_within(true, self.group.size as f32);

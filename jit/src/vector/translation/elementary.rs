@@ -8,6 +8,8 @@ use super::lanes::{Group, Mask, Parts};
 use crate::ir::{Binary, Comparison};
 use crate::vector::form::{Class, Op, Var, Writer};
 
+cases!("elementary in lanes", [Function::Exp, Function::Log, Function::Sin, Function::Cos]);
+
 /// The method is one that the runtime replaces.
 pub fn function_of(method: &Method) -> Option<Function> {
     match method.name.0 {
@@ -22,6 +24,7 @@ pub fn function_of(method: &Method) -> Option<Function> {
 impl Group {
     /// A group with an argument that the algorithm does not cover is given up.
     pub fn elementary(&mut self, function: Function, argument: &Parts) -> Parts {
+        fired!("elementary in lanes", function);
         let (mut results, mut requirements) = (Parts::new(), Vec::new());
         for &part in argument {
             let mut lanes = OnePart { writer: &mut self.writer, requirements: Parts::new() };

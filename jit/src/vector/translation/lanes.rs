@@ -284,22 +284,26 @@ impl Group {
             }
             // A negative number is the complement of one that is not.
             Shr if self.target.has(Op::Lanewise(Ushr, lanes)) => {
+                fired!("vectorization/signed shift by lanes from an unsigned one");
                 let signs = self.shift_with(Shr, lanes, a, 8 * lanes.bytes() - 1);
                 let positive = self.plain(Xor, lanes, a, &signs);
                 let shifted = self.binary(Ushr, lanes, &positive, b)?;
                 self.plain(Xor, lanes, &shifted, &signs)
             }
             RotateLeft => {
+                fired!("vectorization/rotation by lanes");
                 let back = self.unary(Unary::Neg, lanes, b)?;
                 let (up, down) = (self.binary(Shl, lanes, a, b)?, self.binary(Ushr, lanes, a, &back)?);
                 self.plain(Or, lanes, &up, &down)
             }
             _ if is_native => self.plain(op, lanes, a, b),
             Min | Max if lanes == Kind::Long => {
+                fired!("vectorization/min or max of longs by a blend");
                 let is_less = self.compare(Comparison::Lt, lanes, a, b);
                 if op == Min { self.blend(&is_less, lanes, a, b) } else { self.blend(&is_less, lanes, b, a) }
             }
             Mul if lanes == Kind::Long => {
+                fired!("vectorization/product of longs from halves");
                 let [a_high, b_high] = [a, b].map(|operand| self.shift_with(Ushr, lanes, operand, 32));
                 let [low, left, right] =
                     [[a, b], [&a_high, b], [a, &b_high]].map(|pair| self.apply(Op::MulHalves, &pair));
@@ -334,6 +338,7 @@ impl Group {
 
     /// Adds neighbouring fields of one bit, of two, of four and so on.
     fn count_bits(&mut self, lanes: Kind, a: &Parts) -> Parts {
+        fired!("vectorization/bit count without an instruction");
         let mut counts = a.clone();
         for (bits, fields) in [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333), (4, 0x0f0f_0f0f_0f0f_0f0f)] {
             let upper = self.shift_with(Binary::Ushr, lanes, &counts, bits);

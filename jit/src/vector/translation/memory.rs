@@ -102,6 +102,7 @@ impl Translator<'_> {
         let (address, size) =
             (Address { scale: elements.bytes() as u8, offset: offset as i32 }, self.group.size as i64);
         if self.direction(index)? < 0 {
+            fired!("vectorization/reversed elements");
             let first = self.first_of(origin, stride, Kind::Int);
             let lowest = self.group.writer.binary_with(Binary::Sub, Kind::Int, first, size - 1);
             return Some((Place { base: array, index: self.group.writer.extend(lowest), address }, true));
@@ -143,6 +144,7 @@ impl Translator<'_> {
     fn reversed_mask(&mut self, mask: Option<&Mask>) -> Fallible<Option<Mask>> {
         self.need_whole_ints()?;
         let Some(mask) = mask else { return Ok(None) };
+        fired!("vectorization/reversed mask");
         let [set, clear] = [-1, 0].map(|bits| self.group.constant(mask.lanes, bits));
         let lanes = self.group.blend(mask, mask.lanes, &set, &clear);
         let lanes = self.group.reversed(&lanes, mask.lanes);
@@ -171,10 +173,12 @@ impl Translator<'_> {
                 None => self.read_site(site),
             };
         };
+        fired!("vectorization/load from a cell");
         let (held, stored, is_known) =
             (cell.value.clone(), cell.stored.clone(), cell.is_whole || cell.preloaded.is_some());
         let mut parts = held.get(self.group).expect("it has been touched");
         if !is_known {
+            fired!("vectorization/load after a conditional store");
             parts = self.unless_stored(site, &stored, &parts)?;
         }
         let is_narrowed = site.access.kind.bytes() < self.lanes(node.kind)?.bytes();
@@ -185,6 +189,7 @@ impl Translator<'_> {
     fn require_uniform(&mut self, ints: &Parts) -> Var {
         let first = match self.group.active.clone().filter(|_| !self.all_members_run()) {
             Some(active) => {
+                fired!("vectorization/length of rows under a mask");
                 let (bits, lanes) = (self.group.mask_bits(&active), self.group.spill(ints));
                 let lane = self.group.writer.pure(form::Op::TrailingZeros, &[bits], Class::Scalar);
                 let place = self.group.element_at(lanes, lane, Kind::Int);
@@ -192,6 +197,7 @@ impl Translator<'_> {
             }
             None => self.group.first_lane(ints),
         };
+        fired!("vectorization/length of rows");
         let expected = self.group.splat(Kind::Int, first);
         let is_same = self.group.compare(Comparison::Eq, Kind::Int, ints, &expected);
         self.group.require(&is_same, true);
@@ -252,6 +258,7 @@ impl Translator<'_> {
             return Ok(Form::Vector(parts));
         }
         self.need_whole_ints()?;
+        fired!("vectorization/references in lanes");
         let compressed = self.group.widen(&parts, Kind::Reference, Kind::Long);
         Ok(Form::Vector(self.group.shift_with(Binary::Shl, Kind::Long, &compressed, REFERENCE_SHIFT as usize)))
     }
@@ -266,6 +273,7 @@ impl Translator<'_> {
     ) -> Fallible<Parts> {
         self.need_whole_ints()?;
         let (indices, lanes, mask) = (self.vector_of(index, Kind::Int)?, elements.widened(), self.group.active.clone());
+        fired!("vectorization/nearly consecutive index");
         let (first, offsets) = (self.group.first_lane(&indices), self.group.ramp(Kind::Int, 1));
         let expected = self.group.splat(Kind::Int, first);
         let expected = self.group.plain(Binary::Add, Kind::Int, &expected, &offsets);
@@ -304,6 +312,7 @@ impl Translator<'_> {
             && self.graph[self.graph[value].args[0]].kind == Kind::Int
             && self.graph[value].block == self.block
         {
+            fired!("vectorization/store that narrows");
             value = self.graph[value].args[0];
         }
         let (parts, mut held) = (self.vector(value)?, std::mem::take(&mut self.cells[number].value));
@@ -355,6 +364,7 @@ impl Translator<'_> {
             {
                 continue;
             }
+            fired!("vectorization/cell loaded before a loop");
             let always_stores = stores.iter().any(|&store| graph[store].block == found.header);
             let (mut value, stored) = (value.clone(), stored.clone());
             if !is_whole {

@@ -11,6 +11,12 @@ use crate::vector::form::{Address, Class, Condition, Logic, Op, Place, Var};
 /// The share of masks that are expected to have every lane set.
 const USUALLY_FULL: f32 = 0.6;
 
+cases!(
+    "gather",
+    [Kind::Boolean, Kind::Byte, Kind::Char, Kind::Short, Kind::Int, Kind::Long, Kind::Float, Kind::Double]
+);
+cases!("scatter", [Kind::Boolean, Kind::Byte, Kind::Char, Kind::Short, Kind::Int, Kind::Long]);
+
 impl Group {
     /// The place of a lane's element, among consecutive ones.
     pub fn element_at(&mut self, place: Place, lane: Var, elements: Kind) -> Place {
@@ -86,6 +92,7 @@ impl Group {
             }
             return parts;
         };
+        fired!("vectorization/masked load without an instruction");
         let result: Parts = self.constant(lanes, 0).into_iter().map(|zero| self.writer.variable(zero)).collect();
         let load_from = |this: &mut Group, place: Place| {
             let loaded = this.load(place, elements, lanes, None);
@@ -117,6 +124,7 @@ impl Group {
             if this.target.masks_accesses(elements) {
                 return this.store_directly(place, elements, lanes, parts, Some(mask));
             }
+            fired!("vectorization/masked store without an instruction");
             let copy = this.writer.scratch(this.size * elements.bytes());
             this.store_directly(copy, elements, lanes, parts, None);
             this.copy_lanes(mask, elements, copy, place);
@@ -130,6 +138,7 @@ impl Group {
     /// object's first word.
     pub fn gather(&mut self, addresses: &Parts, offset: usize, elements: Kind, mask: Option<&Mask>) -> Parts {
         let mask = mask.cloned().unwrap_or_else(|| self.full_mask(true, Kind::Long));
+        fired!("gather", elements);
         let before = if offset == 0 { 0 } else { 8 - elements.bytes() };
         let mut words = Parts::new();
         for (&address, mask) in addresses.iter().zip(self.mask_for(&mask, Kind::Long)) {
@@ -151,6 +160,7 @@ impl Group {
 
     /// Stores an element at each address plus `offset`, one at a time.
     pub fn scatter(&mut self, addresses: &Parts, offset: usize, elements: Kind, parts: &Parts, mask: Option<&Mask>) {
+        fired!("scatter", elements);
         let (addresses, values, lanes) = (self.spill(addresses), self.spill(parts), bits_of(elements.widened()));
         let store_lane = |this: &mut Group, lane: Var| {
             let (address, value) = (this.element_at(addresses, lane, Kind::Long), this.element_at(values, lane, lanes));
@@ -160,6 +170,7 @@ impl Group {
         };
         match mask {
             Some(mask) => {
+                fired!("vectorization/masked scatter");
                 let bits = self.mask_bits(mask);
                 self.for_each_lane(bits, self.size as f32 * USUALLY_FULL, store_lane);
             }

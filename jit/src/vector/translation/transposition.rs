@@ -16,6 +16,8 @@ use crate::vector::form::{Condition, Place};
 
 const BLOCK_BYTES: usize = 16;
 
+cases!("transposition", [Kind::Int, Kind::Long, Kind::Float, Kind::Double]);
+
 impl<'a> Translator<'a> {
     /// Translates the loop, and returns true, if it is one of those. It does not diverge.
     pub(super) fn transposed_loop(&mut self, circuit: &Circuit<'a>, trips: f32) -> Fallible<bool> {
@@ -116,6 +118,7 @@ impl<'a> Translator<'a> {
         if matches!(array, Form::Scalar(_)) && self.direction(&first).is_some() {
             return Ok(None);
         }
+        fired!("transposition", access.kind);
         let addresses = self.addresses(&array, &first, access.kind)?;
         Ok(Some(self.group.spill(&addresses)))
     }

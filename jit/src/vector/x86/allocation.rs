@@ -18,6 +18,8 @@ const MASKS: [Register; 6] = [K1, K2, K3, K4, K5, K6];
 /// So many of the first vector registers are the assembler's.
 const VECTOR_TEMPORARIES: u32 = 3;
 
+cases!("spill in a routine", [Class::Scalar, Class::Vector, Class::Mask]);
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Home {
     /// A vector has that of its full width.
@@ -84,6 +86,7 @@ pub fn allocate(program: &Program) -> Allocation {
             .position(|it| Some(it.home) == wanted && is_free(it))
             .or_else(|| palette.iter().position(is_free));
         let chosen = chosen.unwrap_or_else(|| {
+            fired!("spill in a routine", class);
             let bytes = if class == Class::Vector { program.target.bytes() } else { 8 };
             let offset = frame_bytes.next_multiple_of(bytes);
             frame_bytes = offset + bytes;
