@@ -57,10 +57,10 @@ impl Generator {
     }
 
     pub(super) fn loop_over_arrays(&mut self, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
-        // What is left over is how far apart two accesses can be, which matters most at a vector loop's stride.
-        let near_stride = (1 << self.rng.u32(..=(self.length / 2 + 1).ilog2())) + self.pick(&[-1, -1, 0, 1]);
+        // What is left over is how far apart two accesses can be, which matters most at the size of a group of lanes.
+        let near_group = (1 << self.rng.u32(..=(self.length / 2 + 1).ilog2())) + self.pick(&[-1, -1, 0, 1]);
         let (length, any) = (self.length, self.rng.i32(0..self.length));
-        let left_over = self.pick(&[0, 0, 0, 1, near_stride, near_stride, near_stride, near_stride, any]);
+        let left_over = self.pick(&[0, 0, 0, 1, near_group, near_group, near_group, near_group, any]);
         self.loop_below((length - left_over).max(1), body)
     }
 

@@ -158,9 +158,10 @@ impl Generator {
         let any_length = lengths[rng.usize(..lengths.len())].clone();
         let (theme, length, rounds): (Option<Maker<()>>, _, _) = match rng.u32(..60) {
             0 => (None, 1000..2200, 12..13),
-            1..6 => (Some(Generator::kernel), 36..150, 20..40),
-            // Long enough for a few strides of the widest vectors.
-            6..12 => (Some(Generator::kernel), 150..600, 16..24),
+            1..4 => (Some(Generator::kernel), 36..150, 20..40),
+            // Long enough for a few groups of the widest vectors.
+            4..8 => (Some(Generator::kernel), 150..600, 16..24),
+            8..12 | 54.. => (Some(Generator::nest), any_length, 16..24),
             12..17 => (Some(Generator::fresh_object), any_length, 20..40),
             17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
             19 => (Some(Generator::overflowing_loop), any_length, 20..40),

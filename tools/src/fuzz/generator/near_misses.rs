@@ -3,6 +3,7 @@
 //! A slip in a rule shows only where several things coincide: the rule's pattern, an operand at its very edge, and a
 //! use of the result. Random expressions seldom have all three. So each *case* in `near_misses.txt` fixes the pattern
 //! and the use, and leaves to chance only which side of each edge it takes. That file describes its own form.
+//! The cases of `nests.txt` have the same form, but leave more to chance: they compose loop nests for the vectoriser.
 //!
 //! A case becomes a method of its own. The schedule may inline it, but another case's deoptimisation leaves its own
 //! code alone.
@@ -34,25 +35,40 @@ struct Case {
 
 #[derive(Default)]
 struct Cases {
-    cases: Vec<Case>,
+    near_misses: Vec<Case>,
+    nests: Vec<Case>,
     /// The alternatives that each name stands for.
-    choices: HashMap<&'static str, &'static str>,
+    choices: HashMap<&'static str, Vec<&'static str>>,
 }
+
+/// What a case's `let`s have chosen so far, by name.
+type Bindings = [(&'static str, String)];
 
 static CASES: LazyLock<Cases> = LazyLock::new(|| {
     let mut all = Cases::default();
-    for line in include_str!("near_misses.txt").lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
-        match Vec::from_iter(line.splitn(4, ' '))[..] {
-            ["choice", name, "=", alternatives] => _ = all.choices.insert(name, alternatives),
-            ["case", weight, cost, _] => {
-                let (weight, cost) = (weight.parse().expect("a weight"), cost.parse().expect("a cost"));
-                all.cases.push(Case { weight, cost, lines: Vec::new() });
-            }
-            _ => all.cases.last_mut().expect("a case comes first").lines.push(line.trim_start()),
-        }
-    }
+    all.near_misses = parse(include_str!("near_misses.txt"), &mut all.choices);
+    all.nests = parse(include_str!("nests.txt"), &mut all.choices);
     all
 });
+
+fn parse(text: &'static str, choices: &mut HashMap<&'static str, Vec<&'static str>>) -> Vec<Case> {
+    let mut cases: Vec<Case> = Vec::new();
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
+        match Vec::from_iter(line.splitn(4, ' '))[..] {
+            ["choice", name, "=", list] => choices.entry(name).or_default().extend(alternatives(list).0),
+            ["case", weight, cost, _] => {
+                let (weight, cost) = (weight.parse().expect("a weight"), cost.parse().expect("a cost"));
+                cases.push(Case { weight, cost, lines: Vec::new() });
+            }
+            _ => cases.last_mut().expect("a case comes first").lines.push(line.trim_start()),
+        }
+    }
+    cases
+}
+
+fn bind(text: &str, bindings: &Bindings) -> String {
+    bindings.iter().fold(text.to_owned(), |text, (name, value)| text.replace(name, value))
+}
 
 /// Splits the text at its outermost commas, up to a closing bracket that it has not opened. Also returns what follows.
 fn alternatives(text: &str) -> (Vec<&str>, &str) {
@@ -77,12 +93,20 @@ fn alternatives(text: &str) -> (Vec<&str>, &str) {
 
 impl Generator {
     pub(super) fn near_miss(&mut self, (): ()) -> Option<Node> {
+        self.one_of(&CASES.near_misses)
+    }
+
+    pub(super) fn nest(&mut self, (): ()) -> Option<Node> {
+        self.one_of(&CASES.nests)
+    }
+
+    fn one_of(&mut self, cases: &[Case]) -> Option<Node> {
         let weight = |(number, case): (usize, &Case)| {
             let is_favoured = STABLE_HASH.hash_one((self.style, "case", number)).is_multiple_of(FAVOURED_EVERY);
             if case.cost > self.allowance() { 0 } else { case.weight * if is_favoured { 60 } else { 1 } }
         };
-        let weights: Vec<_> = CASES.cases.iter().enumerate().map(weight).collect();
-        let case = &CASES.cases[self.weighted(&weights)?];
+        let weights: Vec<_> = cases.iter().enumerate().map(weight).collect();
+        let case = &cases[self.weighted(&weights)?];
         Some(self.call_of_case(case))
     }
 
@@ -93,7 +117,7 @@ impl Generator {
         if !fields.is_empty() {
             self.link_classes.push(Node::new(Sort::Statement, inputs, Vec::new()));
         }
-        for listing in vocabulary::classes_in(&statements.concat()) {
+        for listing in vocabulary::classes_in(&(statements.concat() + &initializer)) {
             if !self.link_classes.iter().any(|class| class.text == listing) {
                 self.link_classes.push(Node::new(Sort::Statement, listing, Vec::new()));
             }
@@ -118,21 +142,18 @@ impl Generator {
     /// Makes every choice that the case has.
     fn script(&mut self, case: &Case) -> String {
         let (mut bindings, mut script) = (Vec::<(&str, String)>::new(), String::new());
-        let bind = |text: &str, bindings: &[(&str, String)]| {
-            bindings.iter().fold(text.to_owned(), |text, (name, value)| text.replace(name, value))
-        };
         for line in &case.lines {
             let Some((names, values)) = line.strip_prefix("let ").and_then(|rest| rest.split_once(" = ")) else {
-                script += &(self.choose_in(&bind(line, &bindings)) + "\n");
+                script += &(self.choose_in(line, &bindings) + "\n");
                 continue;
             };
             let values = bind(values, &bindings);
             // The first choice is mostly of a type. The style makes it, so that a campaign can lean towards that too.
             let chosen = if bindings.is_empty() && self.chance(60) {
                 let (all, _) = alternatives(&values);
-                self.choose_in(all[STABLE_HASH.hash_one((self.style, line)) as usize % all.len()])
+                self.choose_in(all[STABLE_HASH.hash_one((self.style, line)) as usize % all.len()], &bindings)
             } else {
-                self.choose_among(&values)
+                self.choose_among(&alternatives(&values).0, &bindings)
             };
             let names = Vec::from_iter(names.split(' '));
             bindings.extend(names.iter().copied().zip(chosen.splitn(names.len(), ' ').map(String::from)));
@@ -140,25 +161,27 @@ impl Generator {
         script
     }
 
-    fn choose_among(&mut self, list: &str) -> String {
-        let chosen = self.pick(&alternatives(list).0);
-        self.choose_in(chosen)
+    fn choose_among(&mut self, list: &[&str], bindings: &Bindings) -> String {
+        let chosen = self.pick(list);
+        self.choose_in(chosen, bindings)
     }
 
     /// Replaces each `#` in the text, with what belongs to it, by one of its alternatives.
-    fn choose_in(&mut self, text: &str) -> String {
-        let Some((before, rest)) = text.split_once('#') else { return text.into() };
+    fn choose_in(&mut self, text: &str, bindings: &Bindings) -> String {
+        let text = bind(text, bindings);
+        let Some((before, rest)) = text.split_once('#') else { return text };
         let (chosen, after) = if let Some(list) = rest.strip_prefix('(') {
-            (self.choose_among(list), alternatives(list).1)
+            let (list, after) = alternatives(list);
+            (self.choose_among(&list, bindings), after)
         } else {
             let length = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
             let (name, after) = rest.split_at(length.unwrap_or(rest.len()));
             match CASES.choices.get(name) {
-                Some(list) => (self.choose_among(list), after),
+                Some(list) => (self.choose_among(list, bindings), after),
                 None => (format!("'{}'", self.constant(types::named(name))), after),
             }
         };
-        format!("{before}{chosen}{}", self.choose_in(after))
+        format!("{before}{chosen}{}", self.choose_in(after, bindings))
     }
 }
 
@@ -175,7 +198,7 @@ mod tests {
 
     #[test]
     fn every_case_makes_a_method_that_assembles() {
-        for case in &CASES.cases {
+        for case in CASES.near_misses.iter().chain(&CASES.nests) {
             for seed in 0..30 {
                 let mut generator = Generator::new(seed, seed, false);
                 generator.call_of_case(case);

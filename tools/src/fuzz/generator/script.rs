@@ -19,6 +19,8 @@ const SUM: u16 = 2;
 const MARKS: u16 = 4;
 /// In place of a type, for code that jumps to `^` unless a condition holds.
 const TEST: Type = "?";
+/// The functions whose last bit may differ on another JVM. A portable program has their argument instead.
+const INEXACT: [&str; 5] = ["exp", "log", "sin", "cos", "square"];
 
 /// From the loosest to the tightest, each with its mnemonic, or with that of the branch that is taken if it fails.
 const OPERATORS: [&[(&str, &str)]; 10] = [
@@ -58,8 +60,8 @@ struct Translator<'a> {
     locals: HashMap<&'a str, (u16, Type)>,
     next_slot: u16,
     labels: u32,
-    /// Where `break` goes.
-    exits: Vec<String>,
+    /// Where `break` and `continue` go, for each loop around this point.
+    exits: Vec<[String; 2]>,
     /// Each statement's inputs are fetched before it, so that none of that is in the script's loops.
     output: Translation,
 }
@@ -218,12 +220,17 @@ impl<'a> Translator<'a> {
                 self.expect(")");
                 format!("{start} {top}:, {test}, {} {step} goto {top}, {end}:,", self.loop_body(&end))
             }
+            "while" => {
+                let test = Self::test(&self.parenthesized(), &end);
+                format!("{top}:, {test}, {} goto {top}, {end}:,", self.loop_body(&end))
+            }
             "do" => {
                 let body = self.loop_body(&end);
                 self.expect("while");
                 format!("{top}:, {body} {}, goto {top}, {end}:,", Self::test(&self.parenthesized(), &end))
             }
-            "break" => format!("goto {},", self.exits.last().expect("a loop")),
+            "break" => format!("goto {},", self.exits.last().expect("a loop")[0]),
+            "continue" => format!("goto {},", self.exits.last().expect("a loop")[1]),
             "try" => self.protected("", "invokestatic Observer.caught(Ljava/lang/Throwable;)V"),
             "synchronized" => {
                 let (object, slot) = (self.parenthesized().code, self.slot(OBJECT));
@@ -243,10 +250,11 @@ impl<'a> Translator<'a> {
     }
 
     fn loop_body(&mut self, end: &str) -> String {
-        self.exits.push(end.into());
+        let [next] = self.labels();
+        self.exits.push([end.into(), next.clone()]);
         let body = self.statement();
         self.exits.pop();
-        body
+        format!("{body} {next}:,")
     }
 
     /// A statement and then `after`, with a handler for whatever they throw.
@@ -411,6 +419,12 @@ impl<'a> Translator<'a> {
                 self.input(&format!("{spread}, dup, push 16, iushr, ixor"), INT)
             }
             ("any", _) => self.any(&arguments),
+            ("indices", [length, mask]) => {
+                let seed = self.generator.rng.i32(..);
+                let code = format!("{}, {}, push {seed}, invokestatic Tables.indices(III)[I", length.code, mask.code);
+                let shared = self.input_field(&code, "[I");
+                self.input(&shared, "[I")
+            }
             (_, [length]) if let Some(element) = word.strip_prefix("sample") => {
                 self.sample(types::array_of(types::named(element)), &length.code)
             }
@@ -433,6 +447,9 @@ impl<'a> Translator<'a> {
         let function = vocabulary::function(name, &Vec::from_iter(arguments.iter().map(|it| promoted(it.of, it.of))));
         let arguments = arguments.iter().zip(&function.parameters);
         let code: String = arguments.map(|(argument, of)| self.converted(argument, of) + ", ").collect();
+        if self.generator.is_portable && INEXACT.contains(&name) {
+            return expression(code + "nop", function.result);
+        }
         expression(code + &function.code, function.result)
     }
 
