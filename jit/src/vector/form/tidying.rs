@@ -65,8 +65,10 @@ fn backward_write(mentions: &Mentions, number: usize, variable: Var, value: Var)
     (!is_early).then_some((value, variable))
 }
 
-/// Given a move's number, destination and source, `rule` names the value that can go and the variable that stays.
-fn coalesce(program: &mut Program, rule: fn(&Mentions, usize, Var, Var) -> Option<(Var, Var)>) {
+/// Given a move's number, destination and source, it names the value that can go and the variable that stays.
+type Rule = fn(&Mentions, usize, Var, Var) -> Option<(Var, Var)>;
+
+fn coalesce(program: &mut Program, rule: Rule) {
     let count = program.variables.len();
     let (writes, reads) = (vec![Vec::new(); count], vec![Vec::new(); count]);
     let mut mentions = Mentions { program, lives: lifetimes(program), writes, reads };
