@@ -145,6 +145,7 @@ impl Output {
             call.form.apply(&mut bytes[call.offset as usize..], call.offset as usize, start);
             bytes.resize(start, 0);
             bytes.extend(&routines[number].bytes);
+            self.positions.push((start as u32..bytes.len() as u32, routines[number].scope));
         }
     }
 }

@@ -44,6 +44,21 @@ public class Subjects {
         return sum;
     }
 
+    static double nests(int rounds) {
+        double[][] rows = new double[200][200];
+        double[] sums = new double[200];
+        for (int round = 0; round < rounds; round++) sumColumns(rows, sums);
+        return sums[0] + spin(20_000 * rounds);
+    }
+
+    static void sumColumns(double[][] rows, double[] sums) {
+        for (int column = 0; column < sums.length; column++) {
+            double sum = 0;
+            for (double[] row : rows) sum += row[column];
+            sums[column] = sum;
+        }
+    }
+
     static int recurse(int depth) {
         return recurse(depth + 1) + 1;
     }
@@ -89,6 +104,7 @@ public class Subjects {
             case "shapes" -> System.out.println(shapes(1, true, 'é'));
             case "merged" -> merged(true);
             case "spin" -> System.out.println(spin(Integer.parseInt(args[1])));
+            case "nests" -> System.out.println(nests(10_000));
             case "recurse" -> recurse(0);
             case "hoard" -> {
                 for (Node list = null; ; ) list = new Node(list, 0);

@@ -35,6 +35,18 @@ fn a_megamorphic_call_is_found_with_its_line_and_its_deoptimisation() {
 }
 
 #[test]
+fn each_loop_is_said_to_be_vectorised_or_why_not() {
+    let expected = [
+        "of the time goes to the loop in Subjects.spin, line 43, which is not vectorised because an iteration needs a value",
+        "Move any other recurrence",
+        "iterations side by side",
+        "runs in the lanes of an outer loop",
+    ];
+    let options = "-Xbatch -XX:DisablePasses=inlining --method Subjects.sumColumns";
+    assert_has(&brolga(&format!("explain {options} Subjects nests")).succeeded().output, &expected);
+}
+
+#[test]
 fn a_layout_covers_its_object() {
     let report = brolga("explain --json --class Rectangle Shapes 1").succeeded().json();
     let layout = &report["layouts"][0];

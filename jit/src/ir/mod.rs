@@ -162,6 +162,8 @@ impl Block {
 /// Machine code that follows the method's own. See [`Leaf::Routine`].
 pub struct Routine {
     pub bytes: Vec<u8>,
+    /// The position of the loop that it runs.
+    pub scope: u32,
     pub listing: String,
 }
 

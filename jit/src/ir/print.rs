@@ -68,11 +68,11 @@ impl fmt::Display for Graph {
                 writeln!(f, "  {:?}{}", block.control, operand.into_iter().chain(edges).collect::<String>())?;
             }
         }
-        for Vectorization { scope, outcome } in &self.vectorizations {
+        for Vectorization { scope, outcome, .. } in &self.vectorizations {
             let Scope { method, pc, .. } = self.scopes[*scope as usize];
             match outcome {
                 Ok(lanes) => writeln!(f, "loop {}@{pc}: {lanes} lanes", method.name)?,
-                Err(obstacle) => writeln!(f, "loop {}@{pc}: scalar, as {obstacle}", method.name)?,
+                Err(obstacle) => writeln!(f, "loop {}@{pc}: scalar, as {}", method.name, obstacle.reason)?,
             }
         }
         for (number, routine) in self.routines.iter().enumerate() {

@@ -25,7 +25,7 @@ use crate::ir::{
     Binary, BlockId, Cfg, Comparison, Edge, Graph, Leaf, Loop, Node, Op, Routine, Substitution, Test, Value, Values,
 };
 use crate::oracle::Oracle;
-use crate::vector::{self, Draft, FIRST_CARRIED, Obstacle, Target};
+use crate::vector::{self, Draft, FIRST_CARRIED, Obstacle, Target, obstacle};
 
 /// A routine has to be expected to be this much quicker.
 const GAIN: f32 = 1.2;
@@ -57,8 +57,8 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     }
     for found in &loops {
         let outcome = chooser.consider(graph, &cfg, &loops, found);
-        let scope = graph[found.header].nodes.first().map_or(0, |&entry| graph[entry].scope);
-        graph.vectorizations.push(Vectorization { scope, outcome });
+        let body = found.nodes(graph).map(|node| graph[node].scope).collect();
+        graph.vectorizations.push(Vectorization { scope: start_of(graph, found), body, outcome });
     }
     // A routine takes values from earlier loops, so it has to be in the graph before those get a second way out. An inner
     // loop's second way out would get in the way of the loop around it. So: later loops first, and outer ones before theirs.
@@ -74,6 +74,10 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     }
     chooser.plans.into_iter().for_each(|plan| install(graph, plan));
     has_changed
+}
+
+fn start_of(graph: &Graph, found: &Loop) -> u32 {
+    graph[found.header].nodes.first().map_or(0, |&entry| graph[entry].scope)
 }
 
 /// Normalises the loops so that no back edge comes from within an inner loop.
@@ -113,7 +117,7 @@ impl Chooser {
         let profiled = header.frequency / graph[found.entries[0].0].frequency;
         self.costs.insert(found.header, profiled * scalar);
         if header.nodes.first().is_none_or(|&entry| graph[entry].op != Op::LoopEntry) {
-            return Err("it has more than one way in");
+            return Err(obstacle::IRREDUCIBLE);
         }
         let counted = CountedLoop::of(graph, found);
         let mut trips =
@@ -123,20 +127,19 @@ impl Chooser {
             let distance = if counter.step > 0 { limit.max - first.min } else { first.max - limit.min };
             trips = trips.min((distance / counter.step.abs() + 1) as f32);
         }
-        const TOO_SHORT: Obstacle = "it makes too few iterations";
         if !self.is_eager && (trips < OUTER_TRIPS.0 || header.frequency < MIN_FREQUENCY) {
-            return Err(TOO_SHORT);
+            return Err(obstacle::TOO_SHORT);
         }
 
         let (counter, trips) = (counted.as_ref().map(|it| it.counter.param), trips.round().max(1.0) as usize);
         let draft = vector::draft((graph, cfg, loops), found, counter, trips, self.target)?;
         let pays = |count: usize| self.is_eager || GAIN * draft.cost(count, scalar) < count as f32 * scalar;
         if !pays(trips) {
-            return Err(if pays(1000) { TOO_SHORT } else { "vectors would be no faster" });
+            return Err(if pays(1000) { obstacle::TOO_SHORT } else { obstacle::NO_GAIN });
         }
         let least = (1..=trips).find(|&count| pays(count)).unwrap_or(trips);
         self.costs.insert(found.header, draft.cost(trips, scalar) * profiled / trips as f32);
-        let (routine, lanes) = (draft.assemble(graph.lists_routines)?, draft.lanes());
+        let (routine, lanes) = (draft.assemble(start_of(graph, found), graph.lists_routines)?, draft.lanes());
         let Draft { invariants, .. } = draft;
         self.plans.push(Plan { header: found.header, routine, invariants, least });
         Ok(lanes)

@@ -12,13 +12,14 @@
 //! | `nest`, `recurrence` | what is the same in all lanes, and what one iteration needs from the last |
 //! | `translation` | the nest to the vector form |
 //! | `form`, `target` | that form, and what each CPU has of it |
-//! | `cost` | whether it pays |
+//! | `cost`, `obstacle` | whether it pays, and why a loop has no routine |
 //! | `points` | which of its instructions the fuzzer has exercised |
 //! | `x86`, `portable` | the form to machine code: our own for AVX2 and AVX-512, and Cranelift's for SSE and NEON |
 
 mod cost;
 mod form;
 mod nest;
+pub mod obstacle;
 mod points;
 mod portable;
 mod recurrence;
@@ -27,6 +28,7 @@ mod translation;
 mod x86;
 
 use brolga_classfile::Kind;
+pub use brolga_runtime::observer::Obstacle;
 pub use cost::scalar_iteration;
 pub use target::Target;
 pub use translation::FIRST_CARRIED;
@@ -37,9 +39,6 @@ use self::nest::Nest;
 use self::recurrence::{Carried, Recurrence};
 use self::translation::Layout;
 use crate::ir::{Cfg, Graph, Loop, Op, Routine, Value};
-
-/// Why a loop has no routine. It completes "The loop is not vectorised, because …".
-pub type Obstacle = &'static str;
 
 /// A loop with no more nodes has room in the registers for two or four groups at once.
 const SMALL_BODY: usize = 24;
@@ -78,17 +77,17 @@ pub fn draft(
             _ => {}
         }
     }
-    let mut obstacle = "";
+    let mut last = obstacle::NO_INSTRUCTION;
     for layout in layouts(&nest, trips, target, needs_masks) {
         match translation::translate(&nest, &carried, counter, layout) {
             Ok((program, invariants)) => {
                 let estimate = Estimate::new(&program, layout, ordered_steps, changes);
                 return Ok(Draft { program, layout, estimate, is_counted: counter.is_some(), invariants });
             }
-            Err(reason) => obstacle = reason,
+            Err(reason) => last = reason,
         }
     }
-    Err(obstacle)
+    Err(last)
 }
 
 /// The layouts that are worth trying, best first.
@@ -138,14 +137,14 @@ impl Draft {
         self.layout.whole()
     }
 
-    /// `lists` asks for the form as text.
-    pub fn assemble(&self, lists: bool) -> Result<Routine, Obstacle> {
+    /// `scope` is the position of the loop. `lists` asks for the form as text.
+    pub fn assemble(&self, scope: u32, lists: bool) -> Result<Routine, Obstacle> {
         points::record(&self.program);
         let bytes = match self.program.target {
             Target::Portable => portable::assemble(&self.program),
             Target::Avx2 | Target::Avx512 => x86::assemble(&self.program),
         };
-        let bytes = bytes.ok_or("it needs too large a frame")?;
-        Ok(Routine { bytes, listing: if lists { self.program.to_string() } else { String::new() } })
+        let bytes = bytes.ok_or(obstacle::LARGE_FRAME)?;
+        Ok(Routine { bytes, scope, listing: if lists { self.program.to_string() } else { String::new() } })
     }
 }

@@ -16,6 +16,7 @@ use fixedbitset::FixedBitSet;
 
 use super::{Obstacle, translation};
 use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Graph, Loop, Op, Value};
+use crate::vector::obstacle;
 
 /// Sets of items fit a word.
 const MAX_BLOCKS: usize = 64;
@@ -74,7 +75,7 @@ pub struct Nest<'a> {
 
 fn reason_against(graph: &Graph, block: BlockId) -> Option<Obstacle> {
     if matches!(graph[block].control, Control::Switch(_)) {
-        return Some("it has a switch");
+        return Some(obstacle::SWITCH);
     }
     graph[block].nodes.iter().find_map(|&node| translation::reason_against(&graph[node]))
 }
@@ -98,7 +99,7 @@ impl<'a> Nest<'a> {
         }
         let blocks = Vec::from_iter(found.blocks.iter().copied().filter(|block| members.contains(block.index())));
         if blocks.len() > MAX_BLOCKS || blocks.iter().map(|&it| graph[it].nodes.len()).sum::<usize>() > MAX_NODES {
-            return Err("its body is too large");
+            return Err(obstacle::LARGE_BODY);
         }
         let varying = FixedBitSet::with_capacity(graph.node_count());
         let mut nest = Nest { graph, cfg, regions: Vec::new(), blocks, members, varying };
@@ -107,7 +108,6 @@ impl<'a> Nest<'a> {
     }
 
     fn add_region(&mut self, loops: &'a [Loop], found: &'a Loop) -> Result<usize, Obstacle> {
-        const TANGLED: Obstacle = "its inner loops are not properly nested";
         let (number, latch) = (self.regions.len(), found.back_edges[0].0);
         self.regions.push(Region { found, steps: Vec::new(), is_divergent: false });
         let (mut items, mut inner_loops) = (Vec::new(), Vec::<&Loop>::new());
@@ -119,15 +119,15 @@ impl<'a> Nest<'a> {
                 items.push(Item::Block(block));
                 continue;
             }
-            let inner = loops.iter().find(|inner| inner.header == block).ok_or(TANGLED)?;
+            let inner = loops.iter().find(|inner| inner.header == block).ok_or(obstacle::TANGLED)?;
             if self.exits_of(inner).any(|(_, edge)| !found.contains(edge.target) || edge.target == found.header) {
-                return Err(TANGLED);
+                return Err(obstacle::TANGLED);
             }
             inner_loops.push(inner);
             items.push(Item::Loop(self.add_region(loops, inner)?));
         }
         if !self.contains(found.header) || !self.contains(latch) || latch == found.header && items.len() > 1 {
-            return Err(TANGLED);
+            return Err(obstacle::TANGLED);
         }
         if latch != found.header {
             items.push(Item::Block(latch));

@@ -8,6 +8,7 @@ use super::Obstacle;
 use super::nest::Nest;
 use crate::ir::{Binary, Op, Value};
 use crate::passes::step_of;
+use crate::vector::obstacle;
 
 /// A value that changes in a greater share of the iterations is not worth speculating on.
 const MAX_CHANGES: f32 = 0.08;
@@ -45,7 +46,7 @@ pub fn classify(nest: &Nest) -> Result<Vec<Carried>, Obstacle> {
         } else {
             let share = changes(nest, param, next, &mut HashSet::new()) / graph[latch].frequency;
             if share > MAX_CHANGES || graph[param].kind == Kind::Reference {
-                return Err("an iteration needs a value from the one before");
+                return Err(obstacle::CARRIED_VALUE);
             }
             Recurrence::Steady(share)
         };

@@ -3,6 +3,7 @@
 //! An ordinary run has no observer. Events arise only on slow paths, and code that is translated or compiled without
 //! an observer has no trace of one.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -103,12 +104,22 @@ pub struct Decision {
 }
 
 /// What the compiler did with a loop.
-#[derive(Clone, Copy)]
 pub struct Vectorization {
     /// The position of the loop's start.
     pub scope: u32,
+    /// The positions of all that it does, in inner loops too.
+    pub body: BTreeSet<u32>,
     /// How many of its iterations run side by side, or why none do.
-    pub outcome: Result<usize, &'static str>,
+    pub outcome: Result<usize, Obstacle>,
+}
+
+/// Why a loop is not vectorised.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Obstacle {
+    /// It completes "The loop is not vectorised, because …".
+    pub reason: &'static str,
+    /// What the program's author could change. It may be empty.
+    pub advice: &'static str,
 }
 
 static OBSERVER: OnceLock<&'static dyn Observer> = OnceLock::new();

@@ -11,6 +11,7 @@ use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::deoptimization::cause_of;
+use super::loops::{self, Loop};
 use super::methods::{Id, Methods};
 
 /// The scope of code that the compiler cannot place.
@@ -28,6 +29,7 @@ pub struct Compilation {
     pub samples: usize,
     /// In the order in which the compiler met them, so each inlined call is followed by its own.
     pub calls: Vec<Call>,
+    pub loops: Vec<Loop>,
     pub deoptimizations: Vec<Deoptimization>,
     /// When and why new calls stopped entering it.
     pub retired: Option<(f64, String)>,
@@ -147,6 +149,7 @@ impl Compilations {
             bytes,
             samples: 0,
             calls: notes.decisions.iter().map(|decision| Call::new(code, decision, methods)).collect(),
+            loops: loops::of(code, &notes.vectorizations, methods),
             deoptimizations: Vec::new(),
             retired: None,
             graph: notes.graph.clone(),
@@ -190,7 +193,10 @@ impl Compilations {
             let site = code.samples_by_scope.entry(innermost).or_default();
             site.near += 1;
             site.own += usize::from(callees == 0);
-            code.samples += usize::from(callees == 0);
+        }
+        if callees == 0 {
+            code.samples += 1;
+            code.loops.iter_mut().filter(|it| it.scopes.contains(&innermost)).for_each(|it| it.samples += 1);
         }
         let scope = |index: u32| code.scopes.get(index as usize).copied();
         std::iter::successors(scope(innermost), |inner| scope(inner.caller?)).collect()

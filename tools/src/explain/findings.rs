@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Report;
-use super::compilations::{Call, SiteSamples};
+use super::compilations::{Call, Compilation, SiteSamples};
+use super::loops::{Loop, Outcome};
 use super::methods::{self, Id};
 use super::profile::Tiers;
 use crate::report::text::{bytes, count, percent, time};
@@ -14,6 +15,7 @@ const FEW_SAMPLES: usize = 50;
 /// Shares of all samples, in percent, from which each is worth a sentence.
 const CALL_ITSELF: usize = 2;
 const CALL_WITH_CALLEE: usize = 5;
+const SCALAR_LOOP: usize = 20;
 const COLLECTING: usize = 10;
 const WARMING_UP: usize = 30;
 const REFUSED_METHOD: usize = 3;
@@ -37,6 +39,7 @@ impl Report {
 pub(super) fn of(report: &Report) -> Vec<String> {
     let mut findings = exhaustions(report);
     findings.extend(costly_calls(report));
+    findings.extend(scalar_loops(report));
     findings.extend(collecting(report));
     findings.extend(refusals(report));
     findings.extend(recompilations(report));
@@ -105,6 +108,30 @@ fn costly_calls(report: &Report) -> Vec<String> {
         )
     });
     sentences.collect()
+}
+
+/// Innermost loops that take a share of the time, and that run one iteration at a time.
+fn scalar_loops(report: &Report) -> Vec<String> {
+    let mut sites = BTreeMap::<(Id, u16), (&Loop, usize)>::new();
+    for Compilation { loops, .. } in &report.compilations {
+        for (position, it) in loops.iter().enumerate() {
+            if loops.get(position + 1).is_none_or(|next| next.depth <= it.depth) {
+                let (latest, samples) = sites.entry((it.method, it.pc)).or_insert((it, 0));
+                (*latest, *samples) = (it, *samples + it.samples);
+            }
+        }
+    }
+    let mut sites: Vec<_> = sites.into_values().filter(|&(_, samples)| report.reaches(samples, SCALAR_LOOP)).collect();
+    sites.sort_by_key(|&(_, samples)| Reverse(samples));
+    let sentences = sites.into_iter().filter_map(|(it, samples)| {
+        let Outcome::Scalar { reason, advice } = it.outcome else { return None };
+        let (share, place) = (report.share(samples), report.place(it.method, it.line));
+        let text = format!(
+            "{share} of the time goes to the loop in {place}, which is not vectorised because {reason}. {advice}"
+        );
+        Some(text.trim_end().to_owned())
+    });
+    sentences.take(EACH_KIND).collect()
 }
 
 fn collecting(report: &Report) -> Option<String> {

@@ -14,6 +14,7 @@ mod compilations;
 mod deoptimization;
 mod findings;
 mod layout;
+mod loops;
 mod memory;
 mod methods;
 mod profile;

@@ -78,16 +78,23 @@ const titleOf = (it) => nameOf(it.method) + (it.osr_pc == null ? "" : `, entered
 const factsOf = (it) =>
   `${share(it.samples)} of the time; compiled at ${time(it.at)} in ${time(it.time)} to ${bytes(it.bytes)}`;
 
-function decisions({ calls, deoptimizations, retired }) {
+function decisions({ calls, loops, deoptimizations, retired }) {
   const outcome = ({ refusal, receivers }) => refusal
     ? [html("span", { class: "bad" }, `not inlined: ${refusal}`), receivers && faint(` (${receivers})`)]
     : html("span", { class: "good" }, "inlined");
   const callee = (call) => html("div", { class: "code", style: `margin-left: ${call.depth}em` }, nameOf(call.callee));
+  const lanes = (it) => ({
+    vectorized: html("span", { class: "good" }, `runs ${it.lanes} iterations side by side`),
+    in_lanes: html("span", { class: "good" }, "runs in the lanes of an outer loop"),
+    scalar: [`not vectorised: ${it.reason}. `, it.advice && faint(it.advice)],
+  })[it.outcome];
+  const start = (it) => html("div", { class: "code", style: `margin-left: ${it.depth}em` }, place(it.method, it.line));
   const failure = (it) => html("p", { class: "bad" },
     `Deoptimised at ${time(it.at)}${it.count > 1 ? `, ${it.count} times,` : ""} in ${place(it.method, it.line)}: ${it.reason}.`);
   return [
     deoptimizations.map(failure),
     retired && !deoptimizations.length && html("p", {}, `Retired at ${time(retired[0])}: ${retired[1]}.`),
+    loops.length > 0 && table([">time", "loop", "outcome"], loops.map((it) => [share(it.samples), start(it), lanes(it)])),
     calls.length
       ? table([">line", "call", "outcome"], calls.map((call) => [String(call.line ?? `pc ${call.pc}`), callee(call), outcome(call)]))
       : faint("It makes no calls."),

@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use super::census::Census;
 use super::compilations::{Call, Compilation};
 use super::layout::Layout;
+use super::loops::Loop;
+use super::methods::Id;
 use super::profile::Tiers;
 use super::{Chosen, Report};
 use crate::report::text::{self, count, percent, table, time};
@@ -13,6 +15,8 @@ use crate::report::text::{self, count, percent, table, time};
 /// Without `--method`: how many compilations are described, and how many of the calls that each has not inlined.
 const COMPILATIONS_SHOWN: usize = 5;
 const CALLS_SHOWN: usize = 4;
+/// The share of the time, in percent.
+const LOOPS_SHOWN_FROM: usize = 2;
 const THREADS_SHOWN: usize = 5;
 
 fn bytes(count: usize) -> String {
@@ -85,6 +89,8 @@ fn compiler(report: &Report) -> String {
         refused.sort_by_key(|call| Reverse(compilation.samples_at(call).near));
         refused.retain(|call| sites.insert((call.caller, call.pc)));
         text.extend(refused.into_iter().take(CALLS_SHOWN).map(|it| format!("    {}\n", call(report, compilation, it))));
+        let is_hot = |it: &&Loop| 100 * it.samples >= LOOPS_SHOWN_FROM * report.profile.samples;
+        text.extend(compilation.loops.iter().filter(is_hot).map(|it| a_loop(report, compilation, it)));
         // A method's earlier code explains how it came to be as it is.
         let versions = all.iter().filter(|it| (it.method, it.osr_pc) == (compilation.method, compilation.osr_pc));
         text.extend(versions.map(|version| deoptimizations(report, version)));
@@ -110,12 +116,22 @@ fn heading(report: &Report, it: &Compilation) -> String {
     )
 }
 
+fn place(report: &Report, compilation: &Compilation, method: Id, pc: u16, line: Option<u16>) -> String {
+    match line {
+        Some(line) if method == compilation.method => format!("line {line}"),
+        None if method == compilation.method => format!("pc {pc}"),
+        line => report.place(method, line),
+    }
+}
+
+fn a_loop(report: &Report, compilation: &Compilation, it: &Loop) -> String {
+    let (indent, place) = ("  ".repeat(it.depth), place(report, compilation, it.method, it.pc, it.line));
+    let share = percent(it.samples, report.profile.samples);
+    format!("    {indent}{place}: a loop with {share} of the time {}\n", it.outcome)
+}
+
 fn call(report: &Report, compilation: &Compilation, call: &Call) -> String {
-    let place = match call.line {
-        Some(line) if call.caller == compilation.method => format!("line {line}"),
-        None if call.caller == compilation.method => format!("pc {}", call.pc),
-        line => report.place(call.caller, line),
-    };
+    let place = place(report, compilation, call.caller, call.pc, call.line);
     let receivers = call.receivers.as_ref().map(|receivers| format!(" ({receivers})")).unwrap_or_default();
     let outcome = call.refusal.map_or("inlined".to_owned(), |why| format!("not inlined: {why}{receivers}"));
     format!("{place}: {} is {outcome}", report.name(call.callee))
@@ -188,6 +204,7 @@ fn chosen(report: &Report, chosen: &Chosen) -> String {
         text += &format!("\n{}", heading(report, compilation));
         let calls = compilation.calls.iter();
         text.extend(calls.map(|it| format!("    {}{}\n", "  ".repeat(it.depth), call(report, compilation, it))));
+        text.extend(compilation.loops.iter().map(|it| a_loop(report, compilation, it)));
         text += &deoptimizations(report, compilation);
     }
     let inlines_it =

@@ -4,9 +4,10 @@
 use brolga_classfile::Kind;
 
 use super::lanes::{Fallible, Parts, is_float};
-use super::{Form, NEEDS_WIDER_LANES, Translator, as_number, elementary};
+use super::{Form, Translator, as_number, elementary};
 use crate::ir::{Binary, Comparison, Leaf, Node, Op, Unary, Value};
 use crate::vector::form::{Condition, Label, Var};
+use crate::vector::obstacle;
 
 /// A linear index with a greater stride is checked lane by lane.
 const MAX_STRIDE: i64 = 1 << 20;
@@ -189,7 +190,7 @@ impl Translator<'_> {
             match node.op {
                 Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Unary(Unary::Neg) => {}
                 Op::Convert(to) if to.bytes() >= lanes.bytes() => return self.vector(args[0]),
-                _ => return Err(NEEDS_WIDER_LANES),
+                _ => return Err(obstacle::NEEDS_WIDER_LANES),
             }
         }
         if node.op == Op::Select {

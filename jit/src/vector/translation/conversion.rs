@@ -2,10 +2,11 @@
 
 use brolga_classfile::Kind::{self, *};
 
-use super::lanes::{Fallible, Group, NO_INSTRUCTION, Parts};
+use super::lanes::{Fallible, Group, Parts};
 use crate::coverage::pairs;
 use crate::ir::{Binary, Comparison, Unary};
 use crate::vector::form::Op;
+use crate::vector::obstacle;
 
 /// Adding this to a whole number of less than [`EXACT`] leaves that in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
@@ -72,7 +73,7 @@ impl Group {
                 let is_too_large = self.compare(Comparison::Le, from, &limit, a);
                 self.blend(&is_too_large, to, &greatest, &truncated)
             }
-            _ => return Err(NO_INSTRUCTION),
+            _ => return Err(obstacle::NO_INSTRUCTION),
         })
     }
 

@@ -28,8 +28,8 @@ use super::{Form, Translator};
 use crate::ir::{Binary, Comparison, Value};
 use crate::vector::Obstacle;
 use crate::vector::form::{Condition, Logic, Var};
+use crate::vector::obstacle;
 
-const CARRIED: Obstacle = "an iteration may use what an earlier one has stored";
 /// With a greater stride, the indices of two lanes could wrap around to the same.
 const MAX_STRIDE: i64 = 1 << 24;
 
@@ -63,7 +63,7 @@ impl Translator<'_> {
             Some(index) => self.preview(index),
             None => Some(self.index_form(None)),
         };
-        Ok(Operands { site, object: self.preview(site.object).ok_or(CARRIED)?, index })
+        Ok(Operands { site, object: self.preview(site.object).ok_or(obstacle::CARRIED_ELEMENT)?, index })
     }
 
     /// A load whose array changes in an inner loop has to be checked there. Any other can wait until the cells' operands
@@ -126,7 +126,7 @@ impl Translator<'_> {
         let writer = &mut self.group.writer;
         let is_invariant = condition.operands.iter().all(|&operand| writer.is_invariant(operand));
         match writer.outcome(condition) {
-            Some(true) => return Err(CARRIED),
+            Some(true) => return Err(obstacle::CARRIED_ELEMENT),
             Some(false) => {}
             None => {
                 writer.jump_early_if(condition, if is_invariant { self.routine.refuse } else { self.group.give_up })
@@ -150,7 +150,7 @@ impl Translator<'_> {
                 self.require_no_common_lane(objects, objects, 1..self.group.size / 2 + 1);
                 Ok(())
             }
-            _ => Err("two iterations may store to the same element"),
+            _ => Err(obstacle::CONFLICTING_STORES),
         }
     }
 
@@ -222,7 +222,7 @@ impl Translator<'_> {
     fn forbid_within_group(&mut self, same_array: Condition, lanes: Var, order: Order) -> Fallible<()> {
         let (writer, span) = (&mut self.group.writer, self.routine.span);
         if writer.outcome(same_array) == Some(true) && writer.as_constant(lanes).is_some() {
-            return Err(CARRIED);
+            return Err(obstacle::CARRIED_ELEMENT);
         }
         let nearest = match order {
             Order::LoadBefore => writer.constant(1),
@@ -268,7 +268,7 @@ impl Translator<'_> {
             // An index that is not known yet may turn out to do so.
             fired!("vectorization/load from the object of a cell");
             let are_distinct = !matches!(cell.index, None | Some(Form::Linear { .. }));
-            return if order == Order::LoadBefore && are_distinct { Ok(()) } else { Err(CARRIED) };
+            return if order == Order::LoadBefore && are_distinct { Ok(()) } else { Err(obstacle::CARRIED_ELEMENT) };
         }
         let (ours, theirs) =
             (self.vector_of(&cell.object, Kind::Reference)?, self.vector_of(&other.object, Kind::Reference)?);

@@ -23,6 +23,7 @@ use crate::ir::{Binary, Comparison, Op, Value};
 use crate::vector::Target;
 use crate::vector::form::{self, Class, Condition, Label, Place, Program, Stage, Var, Writer};
 use crate::vector::nest::Nest;
+use crate::vector::obstacle;
 use crate::vector::recurrence::{Carried, Recurrence};
 
 /// The routine's first arguments are how many iterations it may do, and zero. It leaves in them how many it has done,
@@ -113,7 +114,7 @@ impl Driver<'_> {
         for (number, Carried { param, recurrence, .. }) in self.carried.iter().enumerate() {
             let (kind, group) = (self.nest.graph[*param].kind, &mut self.group);
             if !matches!(recurrence, Recurrence::Induction { .. }) && self.layout.int_lanes != Kind::Int {
-                return Err(super::NEEDS_WIDER_LANES);
+                return Err(obstacle::NEEDS_WIDER_LANES);
             }
             let (initial, parts) = match self.routine.argument(group, FIRST_CARRIED + number, kind) {
                 Form::Scalar(scalar) => (scalar, None),
@@ -261,7 +262,7 @@ impl Driver<'_> {
         translator.region(&mut Circuit::outermost(&self.nest.regions[0]))?;
         translator.check_dependences()?;
         if !self.layout.masks_last && !translator.routine.stops.is_empty() {
-            return Err("its groups need masks");
+            return Err(obstacle::NEEDS_MASKS);
         }
 
         let (mut count, mut counting) = (count, translator.members.clone());

@@ -9,12 +9,11 @@ use smallvec::SmallVec;
 
 use crate::ir::{Binary, Comparison, Unary};
 use crate::vector::form::{Class, Label, Logic, Op, Place, Var, Writer};
+use crate::vector::obstacle;
 use crate::vector::{Obstacle, Target};
 
 pub type Parts = SmallVec<[Var; 4]>;
 pub type Fallible<T> = Result<T, Obstacle>;
-
-pub const NO_INSTRUCTION: Obstacle = "the CPU has no vector form of one of its operations";
 
 #[derive(Clone, PartialEq)]
 pub struct Mask {
@@ -69,7 +68,7 @@ impl Group {
     }
 
     fn checked(&mut self, op: Op, operands: &[&Parts]) -> Fallible<Parts> {
-        if self.target.has(op) { Ok(self.apply(op, operands)) } else { Err(NO_INSTRUCTION) }
+        if self.target.has(op) { Ok(self.apply(op, operands)) } else { Err(obstacle::NO_INSTRUCTION) }
     }
 
     pub fn constant(&mut self, lanes: Kind, bits: i64) -> Parts {
@@ -311,7 +310,7 @@ impl Group {
                 let middle = self.shift_with(Shl, lanes, &middle, 32);
                 self.plain(Add, lanes, &low, &middle)
             }
-            _ => return Err(NO_INSTRUCTION),
+            _ => return Err(obstacle::NO_INSTRUCTION),
         })
     }
 
@@ -332,7 +331,7 @@ impl Group {
                 self.binary(Binary::Max, lanes, a, &negated)?
             }
             Unary::BitCount => self.count_bits(lanes, a),
-            _ => return Err(NO_INSTRUCTION),
+            _ => return Err(obstacle::NO_INSTRUCTION),
         })
     }
 

@@ -8,10 +8,11 @@ use brolga_classfile::Kind;
 use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHIFT};
 
 use super::lanes::{Fallible, Mask, Parts, bits_of, is_float};
-use super::{Form, Merge, NEEDS_WIDER_LANES, Translator};
+use super::{Form, Merge, Translator};
 use crate::ir::{Access, Binary, Comparison, Location, Loop, Op, Value};
 use crate::vector::form::{self, Address, Class, Logic, Place, Var};
 use crate::vector::nest::{Item, Nest};
+use crate::vector::obstacle;
 
 const MAX_CELLS: usize = 12;
 /// The share of groups in which an index that is nearly consecutive is expected to be so.
@@ -58,10 +59,10 @@ impl Cell {
             let site = Site::of(nest, store).expect("a store has an address");
             let operands = || site.index.into_iter().chain([site.object]);
             if operands().any(|operand| nest.is_in_inner_loop(operand)) {
-                return Err("an inner loop stores to more than one place");
+                return Err(obstacle::INNER_STORES);
             }
             if !operands().any(|operand| nest.is_varying(operand)) {
-                return Err("each iteration stores to the same place");
+                return Err(obstacle::UNIFORM_STORE);
             }
             match cells.iter_mut().find(|cell| cell.site == site) {
                 Some(cell) => cell.stores.push(store),
@@ -71,7 +72,7 @@ impl Cell {
                 }
             }
         }
-        if cells.len() > MAX_CELLS { Err("it stores to too many places") } else { Ok(cells) }
+        if cells.len() > MAX_CELLS { Err(obstacle::MANY_STORES) } else { Ok(cells) }
     }
 
     /// Whether a lane may have stored by now.
@@ -138,7 +139,7 @@ impl Translator<'_> {
     fn lanes_for(&self, elements: Kind) -> Fallible<Kind> {
         let lanes = self.lanes(if elements == Kind::Reference { Kind::Int } else { elements.widened() })?;
         let fits = lanes.bytes() >= 4 || lanes.bytes() == elements.bytes();
-        if fits { Ok(lanes) } else { Err(NEEDS_WIDER_LANES) }
+        if fits { Ok(lanes) } else { Err(obstacle::NEEDS_WIDER_LANES) }
     }
 
     fn reversed_mask(&mut self, mask: Option<&Mask>) -> Fallible<Option<Mask>> {

@@ -32,32 +32,32 @@ use super::Obstacle;
 use super::form::{self, Class, Condition, Label, Place, Var};
 use super::nest::Nest;
 use crate::ir::{Binary, BlockId, Comparison, Constant, Graph, Leaf, Location, Node, Op, Order, Unary, Value};
+use crate::vector::obstacle;
 
 /// Narrow lanes are only ever a first attempt, so no user sees this.
-const NEEDS_WIDER_LANES: Obstacle = "its values do not fit narrow lanes";
 
 /// Why a node has no vector form on any target.
 pub fn reason_against(node: &Node) -> Option<Obstacle> {
     Some(match node.op {
         Op::Binary(Binary::MulHigh | Binary::UnsignedMulHigh)
-        | Op::Unary(Unary::ReverseBytes | Unary::TrailingZeros) => lanes::NO_INSTRUCTION,
+        | Op::Unary(Unary::ReverseBytes | Unary::TrailingZeros) => obstacle::NO_INSTRUCTION,
         Op::Binary(_) | Op::Length | Op::ClassOf | Op::Guard(_) | Op::LoopEntry => return None,
         op if op.is_speculable() => return None,
         Op::Load(access) | Op::Store(access) => match access.location {
-            _ if access.order != Order::Plain => "it has a volatile access",
-            Location::Raw(_) => "it uses a buffer, a memory segment or Unsafe",
-            _ if matches!(node.op, Op::Store(_)) && access.kind == Kind::Reference => "it stores a reference",
+            _ if access.order != Order::Plain => obstacle::VOLATILE,
+            Location::Raw(_) => obstacle::RAW_MEMORY,
+            _ if matches!(node.op, Op::Store(_)) && access.kind == Kind::Reference => obstacle::REFERENCE_STORE,
             _ => return None,
         },
         Op::Leaf(Leaf::Intrinsic(method)) if node.op.is_pure() => match method.name.0 {
             _ if elementary::function_of(method).is_some() => return None,
-            _ => "it calls a function of Math that has no vector form",
+            _ => obstacle::MATH_FUNCTION,
         },
-        Op::Leaf(Leaf::Remainder) => "it takes a floating-point remainder",
-        Op::Call | Op::Service(_) | Op::Leaf(_) => "it makes a call",
-        Op::Allocate(_) | Op::Box(_) => "it allocates",
-        Op::Lock | Op::Unlock | Op::Atomic(_) | Op::Fence(_) => "it synchronises",
-        _ => lanes::NO_INSTRUCTION,
+        Op::Leaf(Leaf::Remainder) => obstacle::REMAINDER,
+        Op::Call | Op::Service(_) | Op::Leaf(_) => obstacle::CALL,
+        Op::Allocate(_) | Op::Box(_) => obstacle::ALLOCATION,
+        Op::Lock | Op::Unlock | Op::Atomic(_) | Op::Fence(_) => obstacle::SYNCHRONIZATION,
+        _ => obstacle::NO_INSTRUCTION,
     })
 }
 
@@ -193,7 +193,7 @@ impl Translator<'_> {
         match kind {
             Kind::Int => Ok(self.routine.int_lanes),
             _ if self.routine.int_lanes == Kind::Int => Ok(as_number(kind)),
-            _ => Err(NEEDS_WIDER_LANES),
+            _ => Err(obstacle::NEEDS_WIDER_LANES),
         }
     }
 

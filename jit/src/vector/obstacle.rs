@@ -1,0 +1,56 @@
+//! What keeps a loop from being vectorised, in the words of `brolga explain`.
+
+use brolga_runtime::observer::Obstacle;
+
+const fn obstacle(reason: &'static str, advice: &'static str) -> Obstacle {
+    Obstacle { reason, advice }
+}
+
+pub const CALL: Obstacle = obstacle(
+    "it makes a call",
+    "A call stays if its method is large, recursive or of many classes. Move it out of the loop, or split the loop in two.",
+);
+pub const ALLOCATION: Obstacle =
+    obstacle("it allocates", "Keep the results in arrays of numbers, or allocate before the loop.");
+pub const SYNCHRONIZATION: Obstacle =
+    obstacle("it synchronises", "Take the lock, or make the atomic update, once outside the loop.");
+pub const VOLATILE: Obstacle = obstacle(
+    "it has a volatile access",
+    "Read the variable into a local one before the loop, and write it afterwards.",
+);
+pub const RAW_MEMORY: Obstacle =
+    obstacle("it uses a buffer, a memory segment or Unsafe", "Copy the data to an array in bulk, and loop over that.");
+pub const REFERENCE_STORE: Obstacle =
+    obstacle("it stores a reference", "Store numbers or indices, and the objects in a loop of their own.");
+pub const SWITCH: Obstacle = obstacle("it has a switch", "Use `if`, or look the result up in an array.");
+pub const MATH_FUNCTION: Obstacle =
+    obstacle("it calls a function of Math that has no vector form", "`exp`, `log`, `sin`, `cos` and `sqrt` have one.");
+pub const REMAINDER: Obstacle = obstacle("it takes a floating-point remainder", "");
+pub const NO_INSTRUCTION: Obstacle = obstacle("the CPU has no vector form of one of its operations", "");
+pub const CARRIED_VALUE: Obstacle = obstacle(
+    "an iteration needs a value from the one before",
+    "Sums, minima and counters may be carried. Move any other recurrence, such as a random generator, to a loop of its own.",
+);
+pub const CARRIED_ELEMENT: Obstacle = obstacle(
+    "an iteration may use what an earlier one has stored",
+    "Write to a second array, where the algorithm allows it.",
+);
+pub const CONFLICTING_STORES: Obstacle =
+    obstacle("two iterations may store to the same element", "Work out the indices in one loop, and store in another.");
+pub const INNER_STORES: Obstacle = obstacle("an inner loop stores to more than one place", "");
+pub const UNIFORM_STORE: Obstacle = obstacle(
+    "each iteration stores to the same place",
+    "Keep the value in a local variable, and store it after the loop.",
+);
+pub const MANY_STORES: Obstacle = obstacle("it stores to too many places", "Split it into several loops.");
+pub const LARGE_BODY: Obstacle = obstacle("its body is too large", "Split it into several loops.");
+pub const LARGE_FRAME: Obstacle = obstacle("it needs too large a frame", "Split it into several loops.");
+pub const TANGLED: Obstacle =
+    obstacle("its inner loops are not properly nested", "Avoid a `break` or `continue` that leaves two loops at once.");
+pub const IRREDUCIBLE: Obstacle = obstacle("it has more than one way in", "");
+pub const NEEDS_MASKS: Obstacle = obstacle("its groups need masks", "");
+pub const NEEDS_WIDER_LANES: Obstacle = obstacle("its values do not fit narrow lanes", "");
+pub const TOO_SHORT: Obstacle =
+    obstacle("it makes too few iterations", "Make the longest loop of the nest the innermost one.");
+pub const NO_GAIN: Obstacle =
+    obstacle("vectors would be no faster", "They gain most where neighbouring iterations use neighbouring elements.");

@@ -1,0 +1,83 @@
+//! What the compiler did with each loop of a compilation.
+
+use std::collections::BTreeSet;
+
+use brolga_runtime::method_area::code_cache::CompiledMethod;
+use brolga_runtime::observer::Vectorization;
+use serde::Serialize;
+
+use super::methods::{Id, Methods};
+
+#[derive(Serialize)]
+pub struct Loop {
+    /// How many loops it lies within.
+    pub depth: usize,
+    pub method: Id,
+    pub pc: u16,
+    pub line: Option<u16>,
+    /// In its own code, with that of inner loops and of what is inlined.
+    pub samples: usize,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    #[serde(skip)]
+    pub scopes: BTreeSet<u32>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum Outcome {
+    /// So many of its iterations run side by side.
+    Vectorized {
+        lanes: usize,
+    },
+    /// It runs in each lane of a loop around it.
+    InLanes,
+    Scalar {
+        reason: &'static str,
+        advice: &'static str,
+    },
+}
+
+/// Each loop is followed by its inner ones. Of the copies that passes have made of a loop, the best stands for all.
+pub fn of(code: &CompiledMethod, noted: &[Vectorization], methods: &mut Methods) -> Vec<Loop> {
+    let mut best: Vec<_> = noted.iter().collect();
+    best.sort_by_key(|it| (it.scope, it.outcome.is_err()));
+    best.dedup_by_key(|it| it.scope);
+    let around = |inner: &Vectorization| {
+        let outer = best.iter().copied().filter(|it| it.scope != inner.scope && it.body.contains(&inner.scope));
+        let mut outer: Vec<_> = outer.collect();
+        outer.sort_by_key(|it| std::cmp::Reverse(it.body.len()));
+        outer
+    };
+    let mut nests: Vec<_> = best.iter().map(|&it| (around(it), it)).collect();
+    nests.sort_by_cached_key(|(outer, it)| Vec::from_iter(outer.iter().chain([it]).map(|it| it.scope)));
+    let loops = nests.into_iter().map(|(outer, it)| {
+        let site = code.scopes[it.scope as usize];
+        let outcome = match it.outcome {
+            _ if outer.iter().any(|outer| outer.outcome.is_ok()) => Outcome::InLanes,
+            Ok(lanes) => Outcome::Vectorized { lanes },
+            Err(obstacle) => Outcome::Scalar { reason: obstacle.reason, advice: obstacle.advice },
+        };
+        let copies = noted.iter().filter(|copy| copy.scope == it.scope);
+        Loop {
+            depth: outer.len(),
+            method: methods.id(site.method),
+            pc: site.pc,
+            line: site.method.line_number(site.pc),
+            samples: 0,
+            outcome,
+            scopes: copies.flat_map(|copy| copy.body.iter().copied()).collect(),
+        }
+    });
+    loops.collect()
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Outcome::Vectorized { lanes } => write!(f, "runs {lanes} iterations side by side"),
+            Outcome::InLanes => write!(f, "runs in the lanes of an outer loop"),
+            Outcome::Scalar { reason, .. } => write!(f, "is not vectorised: {reason}"),
+        }
+    }
+}
