@@ -16,12 +16,8 @@ pub fn check(program: &Program, line: &str, run: impl Fn(&[&str]) -> Result<Stri
         let only = format!("-XX:CompileOnly={}", methods.join(","));
         run(&["-Xbatch", "-XX:PrintGraph=.", &only, &format!("-XX:PrintPass={pass}"), disabled])
     };
-    // Where the CPU has wide vectors, they would take loops from the later passes.
-    let output = print(if pass == "wide-vectorization" { "-Xmixed" } else { "-XX:DisablePasses=wide-vectorization" })?;
-    if output.contains(&format!(", without {pass}")) {
-        // The CPU lacks its instructions.
-        return Ok(());
-    }
+    // The width of the CPU's vectors would show in the graphs.
+    let output = print("-XX:DisablePasses=wide-vectorization")?;
     // What the builder does on its way has no graph before it, so the builder runs without it instead.
     let is_builders = output.contains(" after the builder\n");
     let earlier = if is_builders { print(&format!("-XX:DisablePasses={pass}"))? } else { output.clone() };

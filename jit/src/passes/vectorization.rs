@@ -57,8 +57,14 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     }
     for found in &loops {
         let outcome = chooser.consider(graph, &cfg, &loops, found);
-        let body = found.nodes(graph).map(|node| graph[node].scope).collect();
-        graph.vectorizations.push(Vectorization { scope: start_of(graph, found), body, outcome });
+        let is_around = |&it: &usize| loops[it].header != found.header && loops[it].contains(found.header);
+        graph.vectorizations.push(Vectorization {
+            scope: start_of(graph, found),
+            around: (0..loops.len()).rev().filter(is_around).collect(),
+            frequency: graph[found.header].frequency,
+            body: found.nodes(graph).map(|node| graph[node].scope).collect(),
+            outcome,
+        });
     }
     // A routine takes values from earlier loops, so it has to be in the graph before those get a second way out. An inner
     // loop's second way out would get in the way of the loop around it. So: later loops first, and outer ones before theirs.

@@ -107,6 +107,10 @@ pub struct Decision {
 pub struct Vectorization {
     /// The position of the loop's start.
     pub scope: u32,
+    /// The loops around it, outermost first, as indices into [`Notes::vectorizations`].
+    pub around: Vec<usize>,
+    /// How many iterations it is expected to make for each run of the method.
+    pub frequency: f32,
     /// The positions of all that it does, in inner loops too.
     pub body: BTreeSet<u32>,
     /// How many of its iterations run side by side, or why none do.

@@ -12,7 +12,6 @@
 // snapshot: unswitching switched
 // snapshot: range-checks summed
 // snapshot: strip-mining counted
-// snapshot: wide-vectorization summed
 // snapshot: vectorization summed
 // snapshot: unrolling counted
 

@@ -1,7 +1,6 @@
 // pass: unswitching
 // modes: default eager
-// brolga flags: -XX:DisablePasses=wide-vectorization
-// graph: either gains vector Mul
+// graph: either gains Routine
 
 /** A loop with a branch that goes the same way in every iteration. */
 public class Unswitching {

@@ -1,19 +1,19 @@
 // pass: vectorization
 // modes: default eager
 // brolga flags: -XX:DisablePasses=wide-vectorization
-// graph: axpy gains vector Mul
-// graph: widen gains Widen
-// graph: narrow gains Pack
-// graph: largest gains vector Max
-// graph: ramp gains Ramp
-// graph: clamp gains vector Select
-// graph: Loops.smear gains vector Add
-// graph: count gains vector Eq
-// graph: Loops.knapsack gains vector
-// graph: Loops.backwards gains vector
-// graph: Loops.peak gains vector
-// graph: Loops.floatSum lacks vector
-// graph: prefix lacks vector
+// graph: axpy gains Routine
+// graph: widen gains Routine
+// graph: narrow gains Routine
+// graph: largest gains Routine
+// graph: ramp gains Routine
+// graph: clamp gains Routine
+// graph: Loops.smear gains Routine
+// graph: count gains Routine
+// graph: Loops.knapsack gains Routine
+// graph: Loops.backwards gains Routine
+// graph: Loops.peak gains Routine
+// graph: Loops.floatSum lacks Routine
+// graph: prefix lacks Routine
 import java.util.Arrays;
 
 /** Maps and reductions, with every length of tail and every overlap. */

@@ -1,4 +1,4 @@
-// pass: wide-vectorization
+// pass: vectorization
 // modes: default eager
 // graph: axpy gains Routine
 // graph: bytes gains Routine

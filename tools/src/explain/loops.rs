@@ -38,29 +38,23 @@ pub enum Outcome {
     },
 }
 
-/// Each loop is followed by its inner ones. Of the copies that passes have made of a loop, the best stands for all.
+/// Each loop is followed by its inner ones. Of the copies that passes have made of a loop, the hottest stands for all.
 pub fn of(code: &CompiledMethod, noted: &[Vectorization], methods: &mut Methods) -> Vec<Loop> {
-    let mut best: Vec<_> = noted.iter().collect();
-    best.sort_by_key(|it| (it.scope, it.outcome.is_err()));
-    best.dedup_by_key(|it| it.scope);
-    let around = |inner: &Vectorization| {
-        let outer = best.iter().copied().filter(|it| it.scope != inner.scope && it.body.contains(&inner.scope));
-        let mut outer: Vec<_> = outer.collect();
-        outer.sort_by_key(|it| std::cmp::Reverse(it.body.len()));
-        outer
-    };
-    let mut nests: Vec<_> = best.iter().map(|&it| (around(it), it)).collect();
-    nests.sort_by_cached_key(|(outer, it)| Vec::from_iter(outer.iter().chain([it]).map(|it| it.scope)));
-    let loops = nests.into_iter().map(|(outer, it)| {
+    let mut hottest: Vec<_> = noted.iter().collect();
+    hottest.sort_by(|a, b| a.scope.cmp(&b.scope).then(b.frequency.total_cmp(&a.frequency)));
+    hottest.dedup_by_key(|it| it.scope);
+    let path = |it: &Vectorization| Vec::from_iter(it.around.iter().map(|&outer| noted[outer].scope).chain([it.scope]));
+    hottest.sort_by_cached_key(|it| path(it));
+    let loops = hottest.into_iter().map(|it| {
         let site = code.scopes[it.scope as usize];
         let outcome = match it.outcome {
-            _ if outer.iter().any(|outer| outer.outcome.is_ok()) => Outcome::InLanes,
+            _ if it.around.iter().any(|&outer| noted[outer].outcome.is_ok()) => Outcome::InLanes,
             Ok(lanes) => Outcome::Vectorized { lanes },
             Err(obstacle) => Outcome::Scalar { reason: obstacle.reason, advice: obstacle.advice },
         };
         let copies = noted.iter().filter(|copy| copy.scope == it.scope);
         Loop {
-            depth: outer.len(),
+            depth: it.around.len(),
             method: methods.id(site.method),
             pc: site.pc,
             line: site.method.line_number(site.pc),
