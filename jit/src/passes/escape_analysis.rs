@@ -8,7 +8,7 @@ use brolga_classfile::Kind;
 use hashbrown::HashMap;
 
 use super::candidates::{self, Candidate, Candidates, Use};
-use crate::ir::{BlockId, Cfg, Constant, Exit, Graph, Node, Op, Substitution, Value, Variables};
+use crate::ir::{BlockId, Cfg, Constant, Exit, Fence, Graph, Node, Op, Substitution, Value, Variables};
 use crate::oracle::Oracle;
 
 /// An object, and one of its fields or elements.
@@ -49,7 +49,25 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
         replacer.rewrite_edges(graph, &params);
     }
     results.apply_everywhere(graph, &cfg);
+    remove_idle_fences(graph, &cfg);
     true
+}
+
+/// An object is constructed once, so a constructor that ends in a loop belongs to an object that was made in that loop.
+/// If the loop no longer makes any, the constructor's fence has nothing to order.
+fn remove_idle_fences(graph: &mut Graph, cfg: &Cfg) {
+    for found in cfg.loops() {
+        let may_allocate = |node: Value| matches!(graph[node].op, Op::Allocate(_) | Op::Call | Op::Service(_));
+        if found.nodes(graph).any(may_allocate) {
+            continue;
+        }
+        let fences = Vec::from_iter(found.nodes(graph).filter(|&node| graph[node].op == Op::Fence(Fence::Publish)));
+        for fence in fences {
+            fired!("escape-analysis/fence of a removed object");
+            let block = graph[fence].block;
+            graph[block].nodes.retain(|&node| node != fence);
+        }
+    }
 }
 
 /// The parts that a node sets, with their new values.

@@ -2,6 +2,7 @@
 // modes: default eager
 // graph: distance loses Allocate
 // graph: accumulate loses Allocate
+// graph: accumulate loses Fence in loops
 // graph: choose loses Allocate
 // graph: boxes loses Box
 // graph: iterate loses Allocate

@@ -33,7 +33,7 @@ pub enum Liberty {
     None,
     /// It may remove paths and join blocks.
     Prunes,
-    /// It may remove the locks and ordered accesses of an object that no other thread sees.
+    /// It may remove the locks, fences and ordered accesses of an object that no other thread sees.
     RemovesObjects,
     /// It may add a way past a loop, on which a routine makes the loop's plain stores.
     BypassesStores,
@@ -230,6 +230,7 @@ fn may_be_removed(graph: &Graph, cfg: &Cfg, value: Value, liberty: Liberty) -> b
         Liberty::Prunes => {
             is_constant || !cfg.is_reachable(node.block) || graph[node.block].control == ir::Control::None
         }
+        Liberty::RemovesObjects if node.op == Op::Fence(ir::Fence::Publish) => true,
         Liberty::RemovesObjects => node
             .args
             .first()
