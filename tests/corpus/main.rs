@@ -89,8 +89,9 @@ fn main() {
             let is_quick = older_cpus::QUICK.contains(&(cpu, &program.name));
             trials.push(Trial::test(format!("cpu::{cpu}::{}", program.name), run).with_ignored_flag(!is_quick));
         }
-        for level in (0..=2).filter(|_| program.setting("pass").eq(["vectorization"])) {
-            let run = move || on(newest)?.check(&["-Xbatch", &format!("-XX:UseAVX={level}")]);
+        for level in program.setting("also with UseAVX") {
+            let run =
+                move || on(newest)?.check(&["-Xbatch", "-XX:CompileThreshold=200", &format!("-XX:UseAVX={level}")]);
             trials.push(Trial::test(format!("avx{level}::{}", program.name), run));
         }
         if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {

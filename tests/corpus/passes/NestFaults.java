@@ -1,4 +1,5 @@
 // modes: default eager
+// also with UseAVX: 0 1 2
 import java.util.Arrays;
 import java.util.function.IntToLongFunction;
 

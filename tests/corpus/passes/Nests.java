@@ -1,5 +1,6 @@
 // pass: vectorization
 // modes: default eager
+// also with UseAVX: 0 1 2
 // graph: product gains Routine
 // graph: escapes gains Routine
 // graph: pulls gains Routine

@@ -1,5 +1,6 @@
 // pass: vectorization
 // modes: default eager
+// also with UseAVX: 0 1 2
 // brolga flags: -XX:DisablePasses=wide-vectorization
 // graph: axpy gains Routine
 // graph: widen gains Routine

@@ -1,5 +1,6 @@
 // pass: vectorization
 // modes: default eager
+// also with UseAVX: 0 1 2
 // graph: axpy gains Routine
 // graph: bytes gains Routine
 // graph: chars gains Routine

@@ -26,7 +26,6 @@ use super::lanes::{Fallible, Parts};
 use super::memory::Site;
 use super::{Form, Translator};
 use crate::ir::{Binary, Comparison, Value};
-use crate::vector::Obstacle;
 use crate::vector::form::{Condition, Logic, Var};
 use crate::vector::obstacle;
 
