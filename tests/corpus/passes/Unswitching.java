@@ -1,6 +1,6 @@
 // pass: unswitching
 // modes: default eager
-// graph: either gains Routine
+// graph: either gains Routine(1)
 
 /** A loop with a branch that goes the same way in every iteration. */
 public class Unswitching {

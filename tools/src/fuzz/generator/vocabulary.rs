@@ -85,5 +85,11 @@ pub fn field(name: &str, is_static: bool) -> Option<(&'static str, Type)> {
 
 /// The listings of the classes that the code names.
 pub fn classes_in(code: &str) -> impl Iterator<Item = &'static str> {
-    VOCABULARY.classes.iter().filter(|(name, _)| code.contains(name)).map(|(_, listing)| listing.as_str())
+    let mut needed: Vec<&str> = Vec::new();
+    for (name, listing) in &VOCABULARY.classes {
+        if code.contains(name) || needed.iter().any(|earlier| earlier.contains(name)) {
+            needed.push(listing);
+        }
+    }
+    needed.into_iter()
 }
