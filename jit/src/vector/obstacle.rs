@@ -49,6 +49,7 @@ pub const TANGLED: Obstacle =
     obstacle("its inner loops are not properly nested", "Avoid a `break` or `continue` that leaves two loops at once.");
 pub const IRREDUCIBLE: Obstacle = obstacle("it has more than one way in", "");
 pub const NEEDS_MASKS: Obstacle = obstacle("its groups need masks", "");
+/// Narrow lanes are only ever a first attempt, so no user sees this.
 pub const NEEDS_WIDER_LANES: Obstacle = obstacle("its values do not fit narrow lanes", "");
 pub const TOO_SHORT: Obstacle =
     obstacle("it makes too few iterations", "Make the longest loop of the nest the innermost one.");

@@ -34,8 +34,6 @@ use super::nest::Nest;
 use crate::ir::{Binary, BlockId, Comparison, Constant, Graph, Leaf, Location, Node, Op, Order, Unary, Value};
 use crate::vector::obstacle;
 
-/// Narrow lanes are only ever a first attempt, so no user sees this.
-
 /// Why a node has no vector form on any target.
 pub fn reason_against(node: &Node) -> Option<Obstacle> {
     Some(match node.op {
