@@ -21,7 +21,8 @@ pub struct MainLoop {
 
 impl MainLoop {
     /// Nothing leads to `block` yet.
-    pub fn new(graph: &mut Graph, counted: &CountedLoop, stride: usize, block: BlockId) -> MainLoop {
+    pub fn new(graph: &mut Graph, counted: &CountedLoop, stride: usize) -> MainLoop {
+        let block = graph.add_block(0.0);
         let (header, step) = (counted.found.header, counted.counter.step);
         let bound = counted.bound(graph);
         let limit = counted.compute_with(graph, Binary::Add, bound, step.signum() - step * stride as i64);
@@ -40,23 +41,17 @@ impl MainLoop {
     }
 
     /// Appends the test of whether a whole stride is left.
-    pub fn has_room(&self, graph: &mut Graph, block: BlockId, counter: Value) -> Value {
+    fn has_room(&self, graph: &mut Graph, block: BlockId, counter: Value) -> Value {
         let operands = if self.goes_up { [counter, self.limit] } else { [self.limit, counter] };
         graph.push(block, Op::Compare(Comparison::Lt), &operands, Kind::Int)
     }
 
-    /// Enters the loop from the preheader if `may_enter`, and closes it.
-    pub fn connect(
-        &self,
-        graph: &mut Graph,
-        counted: &CountedLoop,
-        may_enter: Value,
-        initial: &[Value],
-        counter: Value,
-        next: &[Value],
-    ) {
+    /// Enters the loop from the preheader if a whole stride is left, and closes it. `next` is what its back edge passes,
+    /// and `counter` is one of those.
+    pub fn connect(&self, graph: &mut Graph, counted: &CountedLoop, counter: Value, next: &[Value]) {
+        let may_enter = self.has_room(graph, counted.preheader, counted.counter.initial);
         let skip = Edge { probability: 0.1, ..graph[counted.preheader].edges[0].clone() };
-        graph[counted.preheader].branch(Test::is(may_enter), Edge::new(self.block, initial, 0.9), skip);
+        graph[counted.preheader].branch(Test::is(may_enter), Edge::new(self.block, &skip.args, 0.9), skip);
         let (has_room, leaves) = (self.has_room(graph, self.block, counter), 1.0 / self.trips.max(2.0));
         graph[self.block].branch(
             Test::is(has_room),

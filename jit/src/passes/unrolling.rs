@@ -20,8 +20,7 @@ fn unroll(graph: &mut Graph, found: &Loop) -> Option<()> {
     let (counted, _) = simple_loop(graph, found).filter(|&(_, trips)| factor > 1 && trips >= 4 * factor)?;
     let position = original.params.iter().position(|&param| param == counted.counter.param)?;
     fired!("unrolling/loop");
-    let block = graph.add_block(0.0);
-    let main = MainLoop::new(graph, &counted, factor, block);
+    let main = MainLoop::new(graph, &counted, factor);
     let mut values: Values = original.params.iter().map(|&param| graph.add_param_like(main.block, param)).collect();
     let mut first = None;
     for round in 0..factor {
@@ -39,11 +38,7 @@ fn unroll(graph: &mut Graph, found: &Loop) -> Option<()> {
         values = original.edges[found.back_edges[0].1].args.iter().map(|&arg| copies.get(arg)).collect();
         first.get_or_insert(copies);
     }
-    let (initial, may_enter) = (
-        graph[counted.preheader].edges[0].args.clone(),
-        main.has_room(graph, counted.preheader, counted.counter.initial),
-    );
-    main.connect(graph, &counted, may_enter, &initial, values[position], &values);
+    main.connect(graph, &counted, values[position], &values);
     graph[main.after].jump(found.header, &values);
     Some(())
 }
