@@ -76,7 +76,8 @@ impl Compiler for Jit {
         disabled.extend(unavailable_passes().map(String::from));
         let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
-        graph.lists_routines = prints || observer::detail(method) == Detail::Listings;
+        let is_listed = observer::detail(method) == Detail::Listings;
+        graph.lists_routines = prints || is_listed;
         passes::optimize(&mut graph, &oracle, &disabled, if prints { &options.shown_passes } else { &[] });
         let fails = options.fail_compilation.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         assert!(!fails, "-XX:FailCompilation names it");
@@ -84,9 +85,9 @@ impl Compiler for Jit {
             let without: String = disabled.iter().map(|pass| format!(", without {pass}")).collect();
             let _ = writeln!(io::stdout(), "\n{method}{}{without}\n{graph}", method.descriptor);
         }
-        let text = (observer::detail(method) == Detail::Listings).then(|| graph.to_string());
+        let text = is_listed.then(|| graph.to_string());
         let backend::Output { machine_code, symbols, is_self_contained, positions, listing } =
-            backend::generate(&graph, prints || text.is_some(), !disabled.iter().any(|pass| pass == passes::PEEPHOLE))?;
+            backend::generate(&graph, graph.lists_routines, !disabled.iter().any(|pass| pass == passes::PEEPHOLE))?;
         listing.iter().filter(|_| prints).for_each(|listing| drop(writeln!(io::stdout(), "{listing}")));
         let (decisions, vectorizations) = (graph.decisions, graph.vectorizations);
         let notes = Notes { decisions, vectorizations, positions, graph: text, machine_code: listing };

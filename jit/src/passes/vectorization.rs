@@ -57,14 +57,9 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     }
     for found in &loops {
         let outcome = chooser.consider(graph, &cfg, &loops, found);
-        let is_around = |&it: &usize| loops[it].header != found.header && loops[it].contains(found.header);
-        graph.vectorizations.push(Vectorization {
-            scope: start_of(graph, found),
-            around: (0..loops.len()).rev().filter(is_around).collect(),
-            frequency: graph[found.header].frequency,
-            body: found.nodes(graph).map(|node| graph[node].scope).collect(),
-            outcome,
-        });
+        if graph.is_observed || graph.lists_routines {
+            graph.vectorizations.push(describe(graph, &loops, found, outcome));
+        }
     }
     // A routine takes values from earlier loops, so it has to be in the graph before those get a second way out. An inner
     // loop's second way out would get in the way of the loop around it. So: later loops first, and outer ones before theirs.
@@ -80,6 +75,18 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     }
     chooser.plans.into_iter().for_each(|plan| install(graph, plan));
     has_changed
+}
+
+/// What `brolga explain` and a printed graph say about a loop.
+fn describe(graph: &Graph, loops: &[Loop], found: &Loop, outcome: Result<usize, Obstacle>) -> Vectorization {
+    let is_around = |&it: &usize| loops[it].header != found.header && loops[it].contains(found.header);
+    Vectorization {
+        scope: start_of(graph, found),
+        around: (0..loops.len()).rev().filter(is_around).collect(),
+        frequency: graph[found.header].frequency,
+        body: found.nodes(graph).map(|node| graph[node].scope).collect(),
+        outcome,
+    }
 }
 
 fn start_of(graph: &Graph, found: &Loop) -> u32 {
