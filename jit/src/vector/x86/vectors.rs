@@ -5,7 +5,7 @@
 
 use brolga_classfile::Kind;
 use iced_x86::Code::*;
-use iced_x86::Register::{self, K0, K7, RAX, RCX, XMM0, YMM0, ZMM0};
+use iced_x86::Register::{self, K0, K7, RAX, RCX, XMM0, YMM0, YMM4, ZMM0};
 
 use super::allocation::Home;
 use super::assembler::{Assembler, Operand};
@@ -245,7 +245,12 @@ impl Assembler<'_> {
 
     /// The instruction clears its mask, and wants three different registers.
     fn gather(&mut self, to: Register, addresses: Var, mask: Var, offset: i32) {
-        let (index, gathered) = (self.source(addresses, 1), self.temporary(0));
+        let (mut index, gathered) = (self.source(addresses, 1), self.temporary(0));
+        // QEMU 7 takes the index register with this number for none, as it would be in an ordinary address.
+        if index == YMM4 {
+            index = self.temporary(1);
+            self.load_into(index, addresses);
+        }
         let copy = if self.is_avx512() { K7 } else { self.temporary(2) };
         let place = Operand::Memory { base: Register::None, index, scale: 1, offset: offset.into() };
         self.load_into(copy, mask);

@@ -192,8 +192,7 @@ pub fn listing() -> String {
     format!(
         "class Memory, field static final hasSegments:Z\n{fields}{clear}{see}{}
          method static <clinit>()V
-           invokestatic java/lang/Runtime.version()Ljava/lang/Runtime$Version;
-           invokevirtual java/lang/Runtime$Version.feature()I, push 22, idiv, push 1, invokestatic java/lang/Math.min(II)I
+           getstatic Java.release:I, push 22, idiv, push 1, invokestatic java/lang/Math.min(II)I
            putstatic Memory.hasSegments:Z\n{initializers}return
          method static segmentOf({OBJECT}){OBJECT}
            getstatic Memory.hasSegments:Z, ifne present, push null, areturn
