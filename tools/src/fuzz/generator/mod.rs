@@ -161,7 +161,7 @@ impl Generator {
             1..4 => (Some(Generator::kernel), 36..150, 20..40),
             // Long enough for a few groups of the widest vectors.
             4..8 => (Some(Generator::kernel), 150..600, 16..24),
-            8..12 | 54.. => (Some(Generator::nest), any_length, 16..24),
+            8..12 | 57.. => (Some(Generator::nest), any_length, 16..24),
             12..17 => (Some(Generator::fresh_object), any_length, 20..40),
             17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
             19 => (Some(Generator::overflowing_loop), any_length, 20..40),
