@@ -126,6 +126,14 @@ fn a_short_campaign_exercises_every_pass_and_finds_nothing() {
 }
 
 #[test]
+fn a_panic_in_the_compiler_is_blamed_on_its_own_run() {
+    let summary = Place::new().fuzz("--seed 1 --count 1 --reduce-seconds 10 -XX:FailCompilation=Main.run", 1);
+    let finding = &summary["findings"][0];
+    assert_eq!(finding["methods"], serde_json::json!(["Main.run"]), "{finding}");
+    assert_eq!(finding["repeats"], true, "{finding}");
+}
+
+#[test]
 fn a_point_that_cannot_fire_is_named() {
     let summary = Place::new().fuzz("--seed 8 --count 20 --jobs 1 -XX:DisablePasses=inlining", 0);
     assert!(summary["points_missing"].as_array().unwrap().contains(&"call/inlined".into()), "{summary}");

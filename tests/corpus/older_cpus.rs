@@ -17,8 +17,9 @@ pub fn matters_to(program: &Program) -> bool {
 }
 
 /// The other pairs run only with `--include-ignored`.
-pub const QUICK: [(&str, &str); 4] = [
+pub const QUICK: [(&str, &str); 5] = [
     ("Haswell", "passes/Vectorization"),
+    ("Haswell", "passes/Nests"),
     ("Nehalem", "passes/Vectorization"),
     ("Nehalem", "library/Intrinsics"),
     ("Haswell", "tiers/TinyCodeCache"),

@@ -8,6 +8,8 @@
 //! A method that may have worked for long without a poll makes one before it returns, so such stretches do not add up
 //! from callee to caller.
 
+use hashbrown::HashSet;
+
 use super::{Binary, BlockId, Cfg, Graph, Leaf, Loop, Op, Unary};
 
 /// In the units of [`Op::cost`]. It takes about a millisecond, and several if every load misses the caches.
@@ -35,6 +37,24 @@ impl Op {
 }
 
 impl Loop {
+    /// Whether some cycle leaves the loop and comes back without passing a poll, so that it relies on the loop's own. Only
+    /// an irreducible one can. No pass may then remove that poll, or make a way past it.
+    pub fn polls_for_others(&self, graph: &Graph) -> bool {
+        let targets = |block: BlockId| graph[block].edges.iter().map(|edge| edge.target);
+        let mut work = Vec::from_iter(self.blocks.iter().flat_map(|&it| targets(it)).filter(|&it| !self.contains(it)));
+        let mut seen = HashSet::new();
+        while let Some(block) = work.pop() {
+            if block == self.header {
+                fired!("polls/loop on an irreducible cycle");
+                return true;
+            }
+            if seen.insert(block) && !graph.polls_in(block) {
+                work.extend(targets(block));
+            }
+        }
+        false
+    }
+
     /// The most that one iteration costs, if that is known.
     pub fn cost(&self, graph: &Graph) -> Option<u32> {
         self.nodes(graph).map(|node| graph[node].op.cost()).sum()
@@ -50,9 +70,12 @@ impl Graph {
         }
     }
 
+    fn polls_in(&self, block: BlockId) -> bool {
+        self[block].nodes.iter().any(|&node| self[node].op.polls())
+    }
+
     /// Takes away the blocks that poll and the back edges of bounded loops, and shows that no cycle is left.
     pub(super) fn check_polls(&self, cfg: &Cfg) -> Result<(), String> {
-        let polls = |block: BlockId| self[block].nodes.iter().any(|&node| self[node].op.polls());
         let mut bounded_edges = Vec::new();
         for found in cfg.loops() {
             let Some(iterations) = self.bound_of(found.header) else { continue };
@@ -64,7 +87,7 @@ impl Graph {
         }
 
         // Kahn's algorithm: a block is done once every remaining edge into it comes from one that is.
-        let remains = |edge: (BlockId, usize)| !polls(edge.0) && !bounded_edges.contains(&edge);
+        let remains = |edge: (BlockId, usize)| !self.polls_in(edge.0) && !bounded_edges.contains(&edge);
         let mut waiting = vec![0; self.block_count()];
         let mut ready = Vec::new();
         for &block in &cfg.order {

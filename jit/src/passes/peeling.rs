@@ -21,6 +21,9 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let chosen: Vec<_> =
         cfg.loops().iter().filter_map(|found| Some((found.header, trips(graph, found)?))).take(MAX_LOOPS).collect();
     for &(header, trips) in &chosen {
+        if cfg.natural_loop(header).is_none_or(|found| found.polls_for_others(graph)) {
+            continue;
+        }
         // The last copy only makes the test that ends the loop.
         for left in (1..=trips + 1).rev() {
             let found = cfg.natural_loop(header).expect("it is still a loop");

@@ -39,7 +39,8 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     (is_tested_at_top
         && graph[entry].op == Op::LoopEntry
         && test.len() <= MAX_HEADER_NODES
-        && test.iter().all(is_repeatable))
+        && test.iter().all(is_repeatable)
+        && !found.polls_for_others(graph))
     .then_some(())?;
 
     fired!("rotation/loop");

@@ -41,7 +41,7 @@ const GOES_ON: f32 = 0.001;
 pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
     let mut has_changed = false;
     for found in graph.normalize_loops().loops() {
-        has_changed |= found.is_innermost && bound(graph, oracle, &found).is_some();
+        has_changed |= found.is_innermost && !found.polls_for_others(graph) && bound(graph, oracle, &found).is_some();
     }
     has_changed
 }

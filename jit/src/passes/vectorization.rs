@@ -181,6 +181,7 @@ fn install(graph: &mut Graph, plan: Plan) {
     let counted = CountedLoop::of(graph, found);
     let way_out = counted.as_ref().map(|_| graph[latch].edges[1 - back].clone());
     let results = way_out.as_ref().and_then(|edge| results(graph, &cfg, found, edge));
+    let results = results.filter(|_| !found.polls_for_others(graph));
     let [again, calling, stopped, polling, ordinary] =
         [1.0, 1.0, SELDOM, SELDOM * SELDOM, SELDOM].map(|share| graph.add_block(share * entries));
     let [starts, rests] =

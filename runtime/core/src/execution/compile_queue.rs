@@ -141,10 +141,11 @@ fn refuse(method: &Method, osr_pc: Option<u16>, why: &str) {
 /// a schedule a panic is fatal, which is how the fuzzer finds it, and the warning makes any test of the corpus fail.
 pub fn survive_panic() {
     let Some(thread) = Thread::current().filter(|thread| thread.is_outside()) else { return };
-    let Some(request) = CURRENT.take() else { return };
+    // The request stays, or else its thread would run on while the process dies, and a later run would get the blame.
     if schedule::current().is_some() {
         return;
     }
+    let Some(request) = CURRENT.take() else { return };
     complain!("brolga: warning: the compiler has failed on {}, which stays in the interpreter", request.method);
     refuse(request.method, request.osr_pc, "the compiler has failed");
     PANICS.fetch_add(1, Ordering::Relaxed);
