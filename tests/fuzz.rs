@@ -114,7 +114,9 @@ fn a_short_campaign_exercises_every_pass_and_finds_nothing() {
     for event in ["reuses", "compilations", "on_stack_replacements", "deoptimisations", "collections", "threads"] {
         assert!(summary[event].as_u64() > Some(100), "{summary}");
     }
-    assert!(summary["sole_threads"].as_u64() > Some(0), "{summary}");
+    for event in ["sole_threads", "batches", "undone_batches"] {
+        assert!(summary[event].as_u64() > Some(0), "{summary}");
+    }
     assert!(summary["opcodes_compiled"].as_u64() > Some(190), "{summary}");
     assert!(summary["passes"].as_object().unwrap().values().all(|count| count != 0), "{summary}");
     let (points, missing) = (summary["points"].as_object().unwrap(), summary["points_missing"].as_array().unwrap());
@@ -210,7 +212,7 @@ fn a_difference_is_reduced_and_saved_with_a_command_that_repeats_it() {
     let other = place.0.path().join("other");
     fs::write(&other, format!("#!/bin/sh\nexec '{BROLGA}' -XX:-ShowCodeDetailsInExceptionMessages \"$@\"")).unwrap();
     fs::set_permissions(&other, fs::Permissions::from_mode(0o755)).unwrap();
-    let summary = place.fuzz("--seed 4 --jobs 1 --max-findings 1 --count 500 --against ./other", 1);
+    let summary = place.fuzz("--seed 6 --jobs 1 --max-findings 1 --count 500 --against ./other", 1);
     let finding = &summary["findings"][0];
     assert_eq!((&summary["mismatches"], &finding["kind"]), (&1.into(), &"mismatch".into()));
     assert!(finding["detail"].as_str().unwrap().contains("NullPointerException"), "{finding}");

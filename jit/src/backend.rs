@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use brolga_runtime::execution::schedule::{self, Event};
-use brolga_runtime::method_area::code_cache::NullChecks;
+use brolga_runtime::execution::sharing::plan::Plan;
+use brolga_runtime::method_area::code_cache::{GRANULE, NullChecks};
 use brolga_runtime::vm::{Refusal, vm};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, Function};
@@ -91,6 +92,14 @@ pub fn generate_routine(
 
 /// `lists` asks for a listing, and `tightens` for the [`peephole`] pass.
 pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Refusal> {
+    let mut output = generate_function(graph, lists, tightens)?;
+    for task in &graph.tasks {
+        output.append_task(generate_function(&task.graph, false, tightens)?, task.plan.clone());
+    }
+    Ok(output)
+}
+
+fn generate_function(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Refusal> {
     let isa = ISA.as_ref().map_err(|why| Refusal::Unsupported(why.clone()))?;
     CONTEXTS.with_borrow_mut(|(context, builder)| {
         context.clear();
@@ -120,8 +129,8 @@ pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Re
             }
             None => (bytes, relocations, NullChecks::default(), compiled.vcode.clone()),
         };
-        let machine_code =
-            MachineCode { bytes, relocations, words_offset, sites, null_checks, details: details.into() };
+        let (plans, details) = (Vec::new(), details.into());
+        let machine_code = MachineCode { bytes, relocations, words_offset, sites, null_checks, plans, details };
         let mut output =
             Output { machine_code, symbols, is_self_contained: library_calls.is_empty(), positions, listing };
         output.append_routines(&graph.routines);
@@ -137,6 +146,20 @@ fn spell(symbol: u32, symbols: &[Symbol]) -> String {
 }
 
 impl Output {
+    /// A task has no sites, since no stack is walked while it runs.
+    fn append_task(&mut self, task: Output, plan: Plan) {
+        let MachineCode { bytes, relocations, plans, .. } = &mut self.machine_code;
+        let (start, first_symbol) = (bytes.len().next_multiple_of(GRANULE) as u32, self.symbols.len() as u32);
+        bytes.resize(start as usize, 0);
+        bytes.extend(task.machine_code.bytes);
+        let moved = |it: Relocation| Relocation { offset: start + it.offset, symbol: first_symbol + it.symbol, ..it };
+        relocations.extend(task.machine_code.relocations.into_iter().map(moved));
+        plans.push(Plan { task_offset: start, ..plan });
+        self.symbols.extend(task.symbols);
+        self.is_self_contained &= task.is_self_contained;
+        self.positions.extend(task.positions.into_iter().map(|(it, scope)| (start + it.start..start + it.end, scope)));
+    }
+
     /// Each follows the function, and is linked at once, since its distance is fixed.
     fn append_routines(&mut self, routines: &[Routine]) {
         let MachineCode { bytes, relocations, .. } = &mut self.machine_code;

@@ -6,7 +6,9 @@
 //! | [`ir`] | the graph, and the analyses and rewrites that passes share |
 //! | `builder` | bytecode to graph, with inlining and speculation |
 //! | [`passes`] | one optimisation per file |
+//! | `loops` | what the iterations of a loop nest need from each other |
 //! | `vector` | a loop nest to a routine that runs iterations side by side |
+//! | `tasks` | a loop nest to a function that several cores run at once |
 //! | `lowering` | graph to Cranelift, with the metadata for stack walks and deoptimisation |
 //! | `backend` | Cranelift to machine code |
 //! | `peephole` | x86-64 machine code to shorter machine code |
@@ -22,11 +24,13 @@ mod backend;
 mod builder;
 pub mod ir;
 mod linking;
+mod loops;
 mod lowering;
 pub mod oracle;
 pub mod passes;
 mod peephole;
 mod reuse;
+mod tasks;
 mod vector;
 
 use std::io::{self, Write};
@@ -52,6 +56,12 @@ pub fn unavailable_passes() -> impl Iterator<Item = &'static str> {
         (passes::PEEPHOLE, peephole::is_available()),
     ];
     needs.into_iter().filter_map(|(pass, is_available)| (!is_available).then_some(pass))
+}
+
+/// The size of the widest vectors that the CPU has, and that the options allow.
+fn vector_bytes() -> usize {
+    let allowed = [16, 16, 32, 64][usize::from(vm().options.avx_level)];
+    vector::Target::widest().map_or(16, |widest| widest.within(allowed).bytes())
 }
 
 pub struct Jit;
@@ -105,6 +115,10 @@ impl Compiler for Jit {
 
     fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence> {
         Memory::get().ok_or(Absence::FirstRun)?.recall(thread, method, osr_pc)
+    }
+
+    fn vector_bytes(&self) -> usize {
+        vector_bytes()
     }
 
     fn before_exit(&self, _: &Thread) {

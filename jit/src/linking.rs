@@ -8,6 +8,8 @@ use std::sync::atomic::AtomicU32;
 use brolga_algorithms::real;
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::execution::schedule::{self, Countdown};
+use brolga_runtime::execution::sharing::plan::Plan;
+use brolga_runtime::execution::sharing::{self, SharedLoop};
 use brolga_runtime::heap::array_copy;
 use brolga_runtime::method_area::address_of;
 use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, Fit, NullChecks, RUNTIME_ENTRY, Scope, Site};
@@ -45,6 +47,9 @@ pub enum Fixed {
     MoveBytes,
     MoveReferences,
     Countdown(Countdown),
+    /// The runtime's way into sharing, and what it knows of the code's loop with this number.
+    Share,
+    SharedLoop(usize),
 }
 
 impl<C, M> Symbol<C, M> {
@@ -95,7 +100,7 @@ impl Argument for Symbol {
 }
 
 impl Symbol {
-    fn address(self, vm: &LiveVm, is_stale: &'static AtomicU32) -> Option<usize> {
+    fn address(self, vm: &LiveVm, is_stale: &'static AtomicU32, shared_loops: &[SharedLoop]) -> Option<usize> {
         Some(match self {
             Symbol::Class(class) => address_of(class) as usize,
             Symbol::Method(method) => address_of(method) as usize,
@@ -111,6 +116,8 @@ impl Symbol {
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
             Symbol::Fixed(Fixed::MoveReferences) => array_copy::move_references as *const () as usize,
+            Symbol::Fixed(Fixed::Share) => sharing::enter as *const () as usize,
+            Symbol::Fixed(Fixed::SharedLoop(number)) => std::ptr::from_ref(shared_loops.get(number)?) as usize,
             Symbol::Fixed(Fixed::Countdown(at)) => schedule::current()?.countdown(at)?.as_ptr() as usize,
         })
     }
@@ -180,6 +187,7 @@ pub struct MachineCode<'a> {
     pub words_offset: i32,
     pub sites: Vec<Site>,
     pub null_checks: NullChecks,
+    pub plans: Vec<Plan>,
     #[serde(with = "serde_bytes", borrow)]
     pub details: Cow<'a, [u8]>,
 }
@@ -197,14 +205,17 @@ impl Unit {
     /// `vm` has answered the questions that the code relies on. `None` if the code cache is full.
     pub fn link(self, vm: &LiveVm) -> Option<CompiledMethod> {
         let Unit { osr_pc, generation, machine_code, symbols, scopes } = self;
-        let MachineCode { mut bytes, relocations, words_offset, sites, null_checks, details } = machine_code;
+        let MachineCode { mut bytes, relocations, words_offset, sites, null_checks, plans, details } = machine_code;
+        let mut shared_loops: Box<[_]> = plans.into_iter().map(SharedLoop::new).collect();
         let is_stale = &*vm.method.class().owner.arena.store(AtomicU32::new(0));
-        let addresses = symbols.iter().map(|symbol| symbol.address(vm, is_stale)).collect::<Option<Vec<_>>>()?;
+        let addresses =
+            symbols.iter().map(|symbol| symbol.address(vm, is_stale, &shared_loops)).collect::<Option<Vec<_>>>()?;
         let code = CodeBlock::new(&mut bytes, |bytes, start| {
             for Relocation { offset, form, symbol } in relocations {
                 form.apply(&mut bytes[offset as usize..], start + offset as usize, addresses[symbol as usize]);
             }
         })?;
+        shared_loops.iter_mut().for_each(|shared| shared.locate_task(code.range().start));
         let root = |symbol| if let Symbol::Fixed(Fixed::Root(object)) = symbol { Some(object) } else { None };
         let objects = symbols.into_iter().filter_map(root).chain(vm.watched.take());
         let (classes, pins) = vm.classes.take().into_iter().unzip();
@@ -227,6 +238,7 @@ impl Unit {
             pins,
             assumptions: vm.assumptions.take(),
             is_stale,
+            shared_loops,
             notes: None,
         })
     }

@@ -67,6 +67,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("ReduceSignalUsage", Switch(|c, on| c.settings.reduces_signals = on)),
     ("ReservedCodeCacheSize", Value(|c, v| sizes::parse(v).map(|size| c.set_code_cache_size(size)))),
     ("RestrictContended", Switch(|c, on| c.options.variant.pads_any_class = !on)),
+    ("ShareLoopsEagerly", Switch(|c, on| c.options.shares_eagerly = on)),
     ("ShowCodeDetailsInExceptionMessages", Switch(|c, on| c.settings.hides_code_details = !on)),
     ("ShowHiddenFrames", Switch(|c, on| c.settings.shows_hidden_frames = on)),
     ("SoftRefLRUPolicyMSPerMB", Value(|c, v| saturated(v).map(|n| c.options.soft_reference_lifetime = n))),

@@ -27,9 +27,9 @@ pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>)
     // A caller would get hot first, and inline the method.
     let methods = program.settings("graph").filter_map(|claim| claim.split(' ').next());
     let only = methods.map(qualified).collect::<Vec<_>>().join(",");
-    let flags =
-        ["-Xbatch", "-XX:PrintGraph=.", &format!("-XX:CompileOnly={only}"), &format!("-XX:DisablePasses={pass}")];
-    let outputs = [run(&flags)?, run(&flags[..3])?];
+    let (only, without) = (format!("-XX:CompileOnly={only}"), format!("-XX:DisablePasses={pass}"));
+    let flags = ["-Xbatch", "-XX:ActiveProcessorCount=2", "-XX:PrintGraph=.", &only, &without];
+    let outputs = [run(&flags)?, run(&flags[..4])?];
     if outputs[1].contains(&format!(", without {pass}")) {
         // The CPU lacks its instructions.
         return Ok(());

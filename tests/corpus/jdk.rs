@@ -67,6 +67,7 @@ impl Jdk {
             }
             let mut javac = Command::new(self.home.join("bin/javac"));
             javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-XDignore.symbol.file", "-encoding", "UTF-8"]);
+            javac.arg("--add-modules=jdk.incubator.vector");
             // `--release` would hide sun.misc.Unsafe's module.
             succeed(javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources))?;
             for source in files(C_SOURCES) {

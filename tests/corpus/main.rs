@@ -94,6 +94,10 @@ fn main() {
                 move || on(newest)?.check(&["-Xbatch", "-XX:CompileThreshold=200", &format!("-XX:UseAVX={level}")]);
             trials.push(Trial::test(format!("avx{level}::{}", program.name), run));
         }
+        for (number, flags) in program.settings("also with").enumerate() {
+            let run = move || on(newest)?.check(&Vec::from_iter(flags.split(' ')));
+            trials.push(Trial::test(format!("flags{number}::{}", program.name), run));
+        }
         if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {
             trials.push(Trial::test(format!("warm::{}", program.name), move || on(newest)?.check_warm()));
         }

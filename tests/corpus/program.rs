@@ -6,6 +6,7 @@
 //! - `// flags: ...` go to brolga, and to HotSpot when the output is blessed;
 //! - `// brolga flags: ...` go to brolga alone;
 //! - `// modes: ...` limits the modes in which the program runs;
+//! - `// also with: ...` adds a run with those flags, and `// also with UseAVX: ...` one for each of those levels;
 //! - `// unlike HotSpot: ...` says why the expected output is written by hand, and keeps it from being blessed;
 //! - `// pass: ...` and `// graph: ...` are for [`crate::graphs`], and `// barriers: ...` for [`crate::barriers`].
 //!

@@ -14,7 +14,14 @@ pub fn check(program: &Program, line: &str, run: impl Fn(&[&str]) -> Result<Stri
     let methods = Vec::from_iter(methods.split(' ').map(|method| format!("{}.{method}", program.class())));
     let print = |disabled: &str| {
         let only = format!("-XX:CompileOnly={}", methods.join(","));
-        run(&["-Xbatch", "-XX:PrintGraph=.", &only, &format!("-XX:PrintPass={pass}"), disabled])
+        run(&[
+            "-Xbatch",
+            "-XX:ActiveProcessorCount=2",
+            "-XX:PrintGraph=.",
+            &only,
+            &format!("-XX:PrintPass={pass}"),
+            disabled,
+        ])
     };
     // The width of the CPU's vectors would show in the graphs.
     let output = print("-XX:DisablePasses=wide-vectorization")?;

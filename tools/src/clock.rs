@@ -19,5 +19,5 @@ pub fn processor_time() -> f64 {
 
 /// What the calling thread has used.
 pub fn thread_time() -> f64 {
-    read(libc::CLOCK_THREAD_CPUTIME_ID)
+    brolga_runtime::clock::thread_time().as_secs_f64()
 }

@@ -107,6 +107,9 @@ impl Builder<'_> {
         if !method.is_static() {
             self.emitter.refine(args[0], Stamp::declared(Some(method.class())));
         }
+        if method.class().name.0.starts_with(b"jdk/incubator/vector/") {
+            self.refine_lane_arrays(method, args);
+        }
         self.activate(method, analysis, caller_state);
         self.set_arguments(args);
         self.lock_method(args);

@@ -10,7 +10,7 @@ use brolga_runtime::{Class, Method};
 use super::Builder;
 use super::checks::USUALLY;
 use super::paths::Path;
-use crate::ir::{Access, Binary, Comparison, Fence, Leaf, Op, Stamp, Test, Unary, Value};
+use crate::ir::{Access, Binary, Comparison, Constant, Fence, Leaf, Op, Stamp, Test, Unary, Value};
 
 /// A copy of no more elements is made in line.
 const SHORT_COPY: i64 = 8;
@@ -99,6 +99,8 @@ impl Builder<'_> {
                 if kind == result { value } else { self.emitter.convert(value, result) }
             }
             (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_access(method, args, result),
+            (b"jdk/internal/vm/vector/VectorSupport", _) => return self.vector_api(method, args, result),
+            (b"Math" | b"StrictMath", b"round") => self.round(args[0], result),
             (b"Integer" | b"Long", b"rotateRight") => {
                 fired!("intrinsic/rotateRight");
                 let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
@@ -183,6 +185,22 @@ impl Builder<'_> {
             _ => return None,
         };
         Some(self.returning(value, result))
+    }
+
+    /// The floor, or one more if the fraction is at least a half. That difference is exact, unless it is over a half anyway.
+    /// A NaN or an infinity has none, and the conversion gives them their results.
+    fn round(&mut self, number: Value, result: Kind) -> Value {
+        fired!("intrinsic/round");
+        let number = if result == Kind::Int { self.emitter.convert(number, Kind::Double) } else { number };
+        let floor = self.emit(Op::Unary(Unary::Floor), &[number], Kind::Double);
+        let fraction = self.emitter.binary(Binary::Sub, number, floor);
+        let half = self.graph().constant(Constant::Double(0.5f64.to_bits()));
+        let mut step = self.emit(Op::Compare(Comparison::Le), &[half, fraction], Kind::Int);
+        if result == Kind::Long {
+            step = self.emitter.convert(step, result);
+        }
+        let whole = self.emitter.convert(floor, result);
+        self.emitter.binary(Binary::Add, whole, step)
     }
 
     /// Calls `method` where the test fails, and gives `value` where it holds.

@@ -16,6 +16,7 @@ mod paths;
 mod reflection;
 mod strings;
 mod unsafe_access;
+mod vector_api;
 
 use std::rc::Rc;
 
@@ -27,10 +28,10 @@ use brolga_runtime::method_area::code_cache::{Reason, Scope};
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::method_area::slot_indices;
 use brolga_runtime::observer::{self, Detail};
-use brolga_runtime::vm::vm;
 use hashbrown::HashMap;
 
 use self::analysis::Analysis;
+pub use self::analysis::MAX_TRIPS;
 use self::paths::{Header, Path};
 use crate::ir::{BlockId, Constant, Emitter, Exit, Graph, Node, Op, Stamp, Value};
 use crate::oracle::Oracle;
@@ -96,7 +97,7 @@ pub fn build(
     let mut graph = Graph::new(method.result.widened());
     graph.is_parallel = oracle.is_parallel(method);
     schedule::distort(method, Hint::MaxWork(&mut graph.max_work));
-    graph.vector_bytes = [16, 16, 32, 64][usize::from(vm().options.avx_level)];
+    graph.vector_bytes = crate::vector_bytes();
     schedule::distort(method, Hint::VectorBytes(&mut graph.vector_bytes));
     graph.is_observed = observer::detail(method) > Detail::None;
     let mut builder = Builder {

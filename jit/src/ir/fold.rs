@@ -141,6 +141,10 @@ impl Emitter<'_> {
                 fired!("constant/three-way comparison");
                 Some(self.graph.int(ordering as i32))
             }
+            (Op::Bits, truths) => {
+                let bits = truths.iter().rev().try_fold(0, |bits, &it| Some(bits << 1 | self.graph.as_integer(it)?))?;
+                Some(self.graph.integer(Kind::Long, bits))
+            }
             (Op::Select, &[_, a, b]) if a == b => {
                 fired!("fold/c ? x : x");
                 Some(a)

@@ -19,7 +19,9 @@ mod stamp;
 use std::ops::{Index, IndexMut};
 
 use brolga_classfile::Kind;
+use brolga_runtime::execution::sharing::plan::Plan;
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
+use brolga_runtime::observer::Obstacle;
 pub use brolga_runtime::observer::{Decision, Vectorization};
 pub use cfg::{Cfg, Loop};
 pub use emitter::{Emitter, Test};
@@ -164,7 +166,17 @@ pub struct Routine {
     pub bytes: Vec<u8>,
     /// The position of the loop that it runs.
     pub scope: u32,
+    /// It does best with a multiple of so many iterations.
+    pub granule: usize,
     pub listing: String,
+}
+
+/// A loop as a function of its own, whose code follows the method's too. See [`Leaf::Share`].
+pub struct Task {
+    pub graph: Graph,
+    pub plan: Plan,
+    /// The position of the loop.
+    pub scope: u32,
 }
 
 pub struct Graph {
@@ -175,6 +187,18 @@ pub struct Graph {
     pub decisions: Vec<Decision>,
     pub vectorizations: Vec<Vectorization>,
     pub routines: Vec<Routine>,
+    /// The numbers of lanes that vectors of the Vector API have had.
+    pub lane_counts: Vec<usize>,
+    /// The positions of the loops that do several iterations in one pass of their inner loop.
+    pub jammed: Vec<u32>,
+    /// The positions of the rotated loops whose tests have had a guard on something that changes.
+    pub guarded_tests: Vec<u32>,
+    pub tasks: Vec<Task>,
+    /// For each loop that has been considered, by its position: whether it has a task, or why not.
+    pub sharings: Vec<(u32, Result<(), Obstacle>)>,
+    /// Whether it is a task's. Its parameters are then the thread that it works for, and the address of its arguments. It has
+    /// no exits, and gives up at a poll that finds a request.
+    pub is_task: bool,
     /// Whether routines are wanted as text too.
     pub lists_routines: bool,
     /// The widest vectors that are wanted.
@@ -198,6 +222,12 @@ impl Graph {
             decisions: Vec::new(),
             vectorizations: Vec::new(),
             routines: Vec::new(),
+            lane_counts: Vec::new(),
+            jammed: Vec::new(),
+            guarded_tests: Vec::new(),
+            tasks: Vec::new(),
+            sharings: Vec::new(),
+            is_task: false,
             lists_routines: false,
             vector_bytes: usize::MAX,
             is_observed: false,
@@ -209,6 +239,22 @@ impl Graph {
         graph.constant(Constant::Dead);
         graph.add_block(1.0);
         graph
+    }
+
+    /// An empty graph for a task of this one.
+    pub fn for_task(&self) -> Graph {
+        let &Graph { lists_routines, vector_bytes, is_observed, max_work, .. } = self;
+        let (scopes, guarded_tests) = (self.scopes.clone(), self.guarded_tests.clone());
+        Graph {
+            scopes,
+            guarded_tests,
+            is_task: true,
+            lists_routines,
+            vector_bytes,
+            is_observed,
+            max_work,
+            ..Graph::new(Kind::Int)
+        }
     }
 
     pub fn node_count(&self) -> usize {

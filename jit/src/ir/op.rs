@@ -145,6 +145,11 @@ impl Access {
         Access { location: Location::Field(field), kind: field.kind, order, displacement: 0 }
     }
 
+    /// Whether it is ordered only because its field may change at a safepoint.
+    pub fn awaits_safepoints(self) -> bool {
+        self.order == Order::Ordered && matches!(self.location, Location::Field(field) if self == Access::field(field))
+    }
+
     pub fn element(kind: Kind) -> Access {
         Access { location: Location::Element(kind), kind, order: Order::Plain, displacement: 0 }
     }
@@ -190,6 +195,8 @@ pub enum Leaf {
     Copy(Kind),
     /// The graph's routine with that number, which takes its operands in memory and leaves its [outputs](Op::Output) there.
     Routine(usize),
+    /// Offers the graph's task with that number to other cores. It takes and leaves its values as a routine does.
+    Share(usize),
 }
 
 impl Leaf {
@@ -197,7 +204,7 @@ impl Leaf {
         match self {
             Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
             Leaf::Remainder | Leaf::Pause => false,
-            Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) => true,
+            Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) | Leaf::Share(_) => true,
         }
     }
 }
@@ -234,6 +241,8 @@ pub enum Op {
     /// Condition, then the values for 1 and for 0.
     Select,
     MulAdd,
+    /// A `long` whose lowest bits are the operands, each of which is 0 or 1.
+    Bits,
 
     // These read what never changes, but only after their operand has been checked.
     ClassOf,
@@ -257,6 +266,8 @@ pub enum Op {
     },
     /// A slot of the interpreted frame that on-stack replacement takes over. Operand: the slots' address.
     FrameSlot(u16),
+    /// A task's argument with this number. Operand: the arguments' address.
+    Argument(usize),
 
     Load(Access),
     /// The address, then the value.
@@ -326,7 +337,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         use Op::*;
         match self {
-            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd => true,
+            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Bits => true,
             SuperclassOf | IsInterface | HasFinalizer => true,
             ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
                 true
@@ -342,7 +353,7 @@ impl Op {
         use Op::*;
         match self {
             Binary(self::Binary::Div | self::Binary::Rem) => false,
-            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd => true,
+            Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Bits => true,
             _ => false,
         }
     }
@@ -353,6 +364,7 @@ impl Op {
             Op::Load(access) => access.order == Order::Plain,
             Op::Parameter
             | Op::FrameSlot(_)
+            | Op::Argument(_)
             | Op::Output(_)
             | Op::IdentityHash
             | Op::ArrayOf

@@ -68,12 +68,23 @@ impl fmt::Display for Graph {
                 writeln!(f, "  {:?}{}", block.control, operand.into_iter().chain(edges).collect::<String>())?;
             }
         }
-        for Vectorization { scope, outcome, .. } in &self.vectorizations {
+        for Vectorization { scope, outcome, jam, .. } in &self.vectorizations {
             let Scope { method, pc, .. } = self.scopes[*scope as usize];
             match outcome {
                 Ok(lanes) => writeln!(f, "loop {}@{pc}: {lanes} lanes", method.name)?,
+                Err(_) if *jam > 1 => writeln!(f, "loop {}@{pc}: {jam} iterations in one pass", method.name)?,
                 Err(obstacle) => writeln!(f, "loop {}@{pc}: scalar, as {}", method.name, obstacle.reason)?,
             }
+        }
+        for (scope, outcome) in &self.sharings {
+            let Scope { method, pc, .. } = self.scopes[*scope as usize];
+            match outcome {
+                Ok(()) => writeln!(f, "loop {}@{pc}: shared", method.name)?,
+                Err(obstacle) => writeln!(f, "loop {}@{pc}: on one core, as {}", method.name, obstacle.reason)?,
+            }
+        }
+        for (number, task) in self.tasks.iter().enumerate() {
+            write!(f, "task {number}:\n{}", task.graph)?;
         }
         for (number, routine) in self.routines.iter().enumerate() {
             write!(f, "routine {number}:\n{}", routine.listing)?;

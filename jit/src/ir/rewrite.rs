@@ -59,6 +59,16 @@ impl Graph {
         self.add_param(block, self[like].kind)
     }
 
+    /// Adds an empty block for the same values that `like` is given, and returns it with its parameters.
+    pub fn add_block_like(&mut self, like: BlockId, frequency: f32) -> (BlockId, Values) {
+        let block = self.add_block(frequency);
+        for param in self[like].params.clone() {
+            let copy = self.add_param_like(block, param);
+            self[copy].stamp = self[param].stamp;
+        }
+        (block, self[block].params.clone())
+    }
+
     /// Sends the edges, which share a target, through a new block.
     pub fn funnel(&mut self, edges: &[(BlockId, usize)]) -> BlockId {
         let frequency =

@@ -2,7 +2,7 @@
 
 use brolga_classfile::Kind;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
 use super::{Lowering, instructions, memory_type, register_type};
@@ -76,6 +76,17 @@ impl Lowering<'_> {
             Op::MulAdd => self.ins().fma(a, b, c),
             _ => unreachable!("not arithmetic"),
         }
+    }
+
+    pub(super) fn bits(&mut self, truths: &[Value]) -> clif::Value {
+        let mut bits = self.integer(I64, 0);
+        for (position, &truth) in (0..).zip(truths) {
+            let truth = self.get(truth);
+            let truth = self.ins().uextend(I64, truth);
+            let bit = self.ins().ishl_imm_u(truth, position);
+            bits = self.ins().bor(bits, bit);
+        }
+        bits
     }
 
     /// `31 * hash + next` as `32 * hash + (next - hash)`, which takes a step less from one hash to the next.

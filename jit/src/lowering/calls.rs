@@ -134,6 +134,19 @@ impl Lowering<'_> {
                 // Its outputs are read from there.
                 return Some(arguments);
             }
+            Leaf::Share(number) => {
+                let (thread, arguments) = (self.ins().get_pinned_reg(I64), self.in_memory(&args, 8));
+                let operands = [thread, self.address(Symbol::Fixed(Fixed::SharedLoop(number))), arguments];
+                self.recent.clear();
+                self.emit_call(
+                    self.convention,
+                    Callee::Symbol(Symbol::Fixed(Fixed::Share)),
+                    &operands,
+                    Kind::Void,
+                    None,
+                );
+                return Some(arguments);
+            }
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
             Leaf::Remainder if result == Kind::Float => {
                 fired!("lowering/frem");

@@ -15,7 +15,7 @@ use crate::ir::{BlockId, Cfg, Constant, Control, Edge, Graph, Values};
 /// An edge that is taken less often than this leads out of line, unless it is how a loop ends.
 const COLD: f32 = 0.08;
 /// A switch with no more keys is quicker without a table.
-const MAX_COMPARED_KEYS: usize = 4;
+pub const MAX_COMPARED_KEYS: usize = 4;
 
 struct PendingEdge {
     block: clif::Block,

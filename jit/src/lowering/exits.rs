@@ -2,6 +2,7 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::services::Service;
+use brolga_runtime::execution::sharing::TASK_POLL_MASK;
 use brolga_runtime::method_area::code_cache::{Deoptimization, Site, Source, VirtualObject};
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -12,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::references::Places;
 use super::{Lowering, register_type};
-use crate::ir::{Constant, Exit, Node, Op, Value};
+use crate::ir::{BlockId, Constant, Exit, Node, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
 /// A block that any guard with the same exit can use, if it has the references in the same places.
@@ -94,7 +95,18 @@ impl Lowering<'_> {
         }
     }
 
+    /// A task may run on a helper, which has no thread in the pinned register.
+    fn poll_in_task(&mut self) {
+        let thread = self.get(self.graph[BlockId::ENTRY].params[0]);
+        let requests = self.load(I32, thread, offsets::POLL);
+        let must_fail = self.ins().band_imm_u(requests, i64::from(TASK_POLL_MASK));
+        self.exit_unless(must_fail, false, None);
+    }
+
     pub(super) fn poll(&mut self, value: Value) {
+        if self.graph.is_task {
+            return self.poll_in_task();
+        }
         let (node, slow, done) = (&self.graph[value], self.new_block(true), self.new_block(false));
         self.poll_on_schedule(slow);
         // On x86-64 the stack check is the cheaper test, since it fuses with its branch.

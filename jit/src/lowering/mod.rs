@@ -29,6 +29,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use hashbrown::HashMap;
 
+pub use self::control::MAX_COMPARED_KEYS;
 use self::references::Places;
 use crate::ir::{self, BlockId, Cfg, Constant, Graph, Liveness, ObjectId, Op, Value};
 use crate::linking::{Fixed, Symbol};
@@ -336,6 +337,7 @@ impl<'a> Lowering<'a> {
             | Op::ThreeWay(_)
             | Op::Select
             | Op::MulAdd => Some(self.arithmetic(value)),
+            Op::Bits => Some(self.bits(&node.args)),
             Op::ClassOf
             | Op::IsSubtype
             | Op::ComponentOf
@@ -357,7 +359,7 @@ impl<'a> Lowering<'a> {
                 let slots = self.get(node.args[0]);
                 Some(self.load(register_type(node.kind), slots, 8 * usize::from(index)))
             }
-            Op::Output(number) => {
+            Op::Argument(number) | Op::Output(number) => {
                 let arguments = self.get(node.args[0]);
                 Some(self.load(register_type(node.kind), arguments, 8 * number))
             }

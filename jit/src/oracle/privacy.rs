@@ -115,7 +115,7 @@ impl Privacy {
         } else if field.is_static() {
             // A compiler's own tables have an element for each constant of an enum.
             let is_enum_table = field.access.contains(Access::SYNTHETIC) && !is_number;
-            let is_librarys = LIBRARY_CONSTANTS.iter().any(|name| field.class().is(name));
+            let is_librarys = LIBRARY_CONSTANTS.iter().any(|name| field.class().is(name)) || is_of_vector_api(field);
             if is_enum_table || is_librarys { outline } else { literals::origin_of(field) }
         } else if self.origin_of(holder) == Origin::ClassFiles {
             Origin::ClassFiles
@@ -165,9 +165,15 @@ fn describes_code(field: &Field) -> bool {
         b"java/lang" => class.is("java/lang/Class") || class.is("java/lang/Enum"),
         b"java/lang/invoke" => !has_in_name(b"Species_") && !has_in_name(b"Segment"),
         b"java/lang/reflect" | b"jdk/internal/reflect" | b"sun/invoke" => true,
+        _ if is_of_vector_api(field) => true,
         b"java/util/concurrent/atomic" => class.name.ends_with(b"UpdaterImpl"),
         _ => false,
     }
+}
+
+/// Such a field describes a species or an operator. A vector's lanes are in an array of another package's class.
+fn is_of_vector_api(field: &Field) -> bool {
+    field.class().loader.is_boot() && field.class().package() == "jdk/incubator/vector"
 }
 
 fn has_pure_bootstrap(method: &Method, pc: u16) -> bool {

@@ -11,6 +11,8 @@ use hashbrown::HashMap;
 use crate::ir::{Access, BlockId, Cfg, Comparison, Constant, Control, Graph, Liveness, Location, Node, Op, Value};
 
 const MAX_PARTS: usize = 32;
+/// The widest vector of the Vector API has so many.
+const MAX_BYTES: usize = 64;
 
 #[derive(Clone, PartialEq)]
 pub struct Candidate {
@@ -43,8 +45,9 @@ impl Candidate {
             Op::Box(class) => (class, 0, Some(node.args[1])),
             _ => return None,
         };
-        let parts = class.parts(usize::try_from(length).ok().filter(|&length| length <= MAX_PARTS)?);
-        let is_plain = !matches!(class.shape, Shape::Reference(_)) && parts.len() <= MAX_PARTS;
+        let most = if class.element_kind().is_some_and(|kind| kind.bytes() == 1) { MAX_BYTES } else { MAX_PARTS };
+        let parts = class.parts(usize::try_from(length).ok().filter(|&length| length <= most)?);
+        let is_plain = !matches!(class.shape, Shape::Reference(_)) && parts.len() <= most;
         is_plain.then(|| Candidate { class, parts, cache, locks: HashMap::new() })
     }
 

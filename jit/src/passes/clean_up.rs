@@ -59,7 +59,7 @@ fn retain_params(graph: &mut Graph, cfg: &Cfg, block: BlockId, keep: impl Fn(Val
 }
 
 /// A parameter that only ever gets one value, or itself, is that value.
-fn remove_redundant_params(graph: &mut Graph, cfg: &Cfg) {
+pub fn remove_redundant_params(graph: &mut Graph, cfg: &Cfg) {
     let mut same = Substitution::default();
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {

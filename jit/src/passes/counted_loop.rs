@@ -3,7 +3,9 @@
 use brolga_classfile::Kind;
 
 use super::hoisting::runs_in_every_iteration;
-use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Graph, Location, Loop, Op, Stamp, Value};
+use crate::ir::{
+    Binary, Block, BlockId, Cfg, Comparison, Control, Edge, Graph, Location, Loop, Op, Stamp, Test, Value, Values,
+};
 
 /// Keeps the products of coefficients and `int`s far from overflowing a `long`.
 const MAX_COEFFICIENT: i64 = 1 << 20;
@@ -28,12 +30,18 @@ pub struct CountedLoop<'a> {
 
 impl<'a> CountedLoop<'a> {
     pub fn of(graph: &Graph, found: &'a Loop) -> Option<Self> {
+        CountedLoop::of_kind(graph, found, Kind::Int)
+    }
+
+    /// The methods that compute in the preheader are only for `int`s.
+    pub fn of_kind(graph: &Graph, found: &'a Loop, kind: Kind) -> Option<Self> {
         let (preheader, &[(latch, back)]) = (found.preheader(graph)?, &found.back_edges[..]) else { return None };
         let latch = &graph[latch];
         (latch.control == Control::Branch && !found.contains(latch.edges[1 - back].target)).then_some(())?;
         let induction = |(position, &param): (usize, &Value)| {
             let next = latch.edges[back].args[position];
-            let is_modest = |step: &i64| graph[param].kind == Kind::Int && (1..MAX_COEFFICIENT).contains(&step.abs());
+            let is_modest =
+                |step: &i64| graph[param].kind == kind && (1..MAX_COEFFICIENT).contains(&step.saturating_abs());
             let step = step_of(graph, found.back_edges[0], position).filter(is_modest)?;
             Some((next, Induction { param, initial: graph[preheader].edges[0].args[position], step }))
         };
@@ -49,6 +57,29 @@ impl<'a> CountedLoop<'a> {
 
     pub fn induction(&self, param: Value) -> Option<Induction> {
         self.inductions.iter().copied().find(|induction| induction.param == param)
+    }
+
+    /// The most iterations that the ranges of the start and the limit allow, unless the counter overflows.
+    pub fn most_trips(&self, graph: &Graph) -> f32 {
+        let (first, limit, step) = (graph[self.counter.initial].stamp, graph[self.limit].stamp, self.counter.step);
+        let distance = if step > 0 { limit.max.saturating_sub(first.min) } else { first.max.saturating_sub(limit.min) };
+        (distance / step.abs()) as f32 + 1.0
+    }
+
+    /// Makes the latch compare with `end`, and the block after it with the loop's own limit. If the loop is not over by
+    /// that, which is expected in that share of the cases, it goes to a new block. Returns what the back edge passes, and
+    /// that block.
+    pub fn stop_at(&self, graph: &mut Graph, end: Value, goes_on: f32) -> (Values, BlockId) {
+        let ((latch, back), entries) = (self.found.back_edges[0], graph[self.preheader].frequency);
+        let [after, unfinished] = [entries, entries * goes_on].map(|frequency| graph.add_block(frequency));
+        let own_test = graph[graph[latch].operand.expect("a latch branches")].clone();
+        let operands: Values = own_test.args.iter().map(|&arg| if arg == self.limit { end } else { arg }).collect();
+        graph[latch].operand = Some(graph.push(latch, own_test.op, &operands, Kind::Int));
+        let (nexts, way_out) = (graph[latch].edges[back].args.clone(), graph[latch].edges[1 - back].clone());
+        graph[latch].edges[1 - back] = Edge::new(after, &[], way_out.probability);
+        let test = Test { condition: graph.append(after, own_test), expected: back == 0 };
+        graph[after].branch(test, Edge::new(unfinished, &[], goes_on), Edge { probability: 1.0 - goes_on, ..way_out });
+        (nexts, unfinished)
     }
 
     /// Appends `long` arithmetic to the preheader.

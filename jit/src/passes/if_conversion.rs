@@ -1,8 +1,10 @@
-//! Turns an unpredictable branch that only chooses between values into selects.
+//! Turns an unpredictable branch that only chooses between values into selects. A small switch first becomes branches,
+//! which this pass and the vectoriser know.
 
 use brolga_classfile::Kind;
 
-use crate::ir::{Binary, BlockId, Cfg, Comparison, Control, Edge, Graph, Op, Values};
+use crate::ir::{Binary, Block, BlockId, Cfg, Comparison, Control, Edge, Graph, Op, Test, Values};
+use crate::lowering::MAX_COMPARED_KEYS;
 use crate::oracle::Oracle;
 
 /// A branch that goes one way more often than this is predicted well enough.
@@ -11,8 +13,34 @@ const PREDICTABLE: f32 = 0.88;
 const MAX_COST: usize = 6;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
-    let cfg = Cfg::new(graph);
-    cfg.order.iter().filter(|&&block| convert(graph, &cfg, block).is_some()).count() > 0
+    let mut cfg = Cfg::new(graph);
+    let has_switches = cfg.order.iter().filter(|&&block| expand_switch(graph, block).is_some()).count() > 0;
+    if has_switches {
+        cfg = Cfg::new(graph);
+    }
+    cfg.order.iter().filter(|&&block| convert(graph, &cfg, block).is_some()).count() > 0 || has_switches
+}
+
+/// Compares with each key in turn, the likeliest first.
+fn expand_switch(graph: &mut Graph, mut block: BlockId) -> Option<()> {
+    let Block { control: Control::Switch(keys), operand: Some(value), edges, frequency, .. } = &graph[block] else {
+        return None;
+    };
+    (keys.len() <= MAX_COMPARED_KEYS).then_some(())?;
+    fired!("if-conversion/small switch");
+    let (mut cases, default) = (Vec::from_iter(keys.iter().copied().zip(edges.clone())), edges[keys.len()].clone());
+    let (value, frequency, mut left) = (*value, *frequency, edges.iter().map(|edge| edge.probability).sum::<f32>());
+    cases.sort_by(|(_, a), (_, b)| b.probability.total_cmp(&a.probability));
+    for (key, edge) in cases {
+        let (key, probability) = (graph.int(key), (edge.probability / left.max(f32::EPSILON)).clamp(0.0001, 0.9999));
+        left = (left - edge.probability).max(0.0);
+        let matches = Test::is(graph.push(block, Op::Compare(Comparison::Eq), &[value, key], Kind::Int));
+        let next = graph.add_block(frequency * left.max(0.0001));
+        graph[block].branch(matches, Edge { probability, ..edge }, Edge::new(next, &[], 1.0 - probability));
+        block = next;
+    }
+    graph[block].jump(default.target, &default.args);
+    Some(())
 }
 
 /// Where one side of a branch ends up, and the block that it passes through.

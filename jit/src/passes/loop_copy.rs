@@ -16,13 +16,9 @@ impl LoopCopy {
     pub fn new(graph: &mut Graph, found: &Loop, share: f32) -> LoopCopy {
         let (mut copies, mut twins, mut defined) = (Substitution::default(), HashMap::new(), HashSet::new());
         for &block in &found.blocks {
-            let twin = graph.add_block(graph[block].frequency * share);
+            let (twin, params) = graph.add_block_like(block, graph[block].frequency * share);
             graph[block].frequency *= 1.0 - share;
-            for param in graph[block].params.clone() {
-                let copy = graph.add_param_like(twin, param);
-                graph[copy].stamp = graph[param].stamp;
-                copies.insert(param, copy);
-            }
+            graph[block].params.iter().zip(params).for_each(|(&param, copy)| copies.insert(param, copy));
             twins.insert(block, twin);
         }
         for &block in &found.blocks {

@@ -1,15 +1,19 @@
 //! The optimisations, and their order. Each can be turned off by name with `-XX:DisablePasses`.
 
+mod access_merging;
 mod allocation_sinking;
 mod available;
+mod bypass;
 mod candidates;
 mod clean_up;
 mod counted_loop;
 mod escape_analysis;
 mod hoisting;
 mod if_conversion;
+mod jamming;
 mod loop_copy;
 mod main_loop;
+mod parallelization;
 mod peeling;
 mod range_checks;
 mod rotation;
@@ -24,8 +28,8 @@ use std::io::{self, Write};
 use brolga_runtime::execution::schedule::{self, Event};
 
 pub(crate) use self::counted_loop::{CountedLoop, element_index, step_of};
-use crate::ir::Graph;
 use crate::ir::check::{self, Checker, Liberty};
+use crate::ir::{Graph, Task};
 use crate::oracle::Oracle;
 
 /// A name, and a function that returns whether it changed the graph.
@@ -54,7 +58,13 @@ const CONTROL: Pipeline = &[
     (&[HOISTING], 2),
     (&[("unswitching", unswitching::run), HOISTING], 3),
     (&[("range-checks", range_checks::run)], 1),
+    (&[("parallelization", parallelization::run)], 1),
+];
+/// These also run on each task.
+const LOOPS: Pipeline = &[
+    (&[("jamming", jamming::run)], 1),
     (&[("vectorization", vectorization::run)], 1),
+    (&[("access-merging", access_merging::run)], 1),
     (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
 ];
@@ -70,7 +80,7 @@ pub(crate) const PEEPHOLE: &str = "peephole";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     let mut passes = Vec::new();
-    for (name, _) in OBJECTS.iter().chain(CONTROL).map(|(group, _)| group[0]) {
+    for (name, _) in OBJECTS.iter().chain(CONTROL).chain(LOOPS).map(|(group, _)| group[0]) {
         if !passes.contains(&name) {
             passes.push(name);
         }
@@ -80,13 +90,10 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// `shown` names the passes whose graphs are to be printed.
 pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], shown: &[String]) {
-    let checker = check::is_enabled().then(|| Checker::new(graph));
-    let checker = checker.map(|it| it.unwrap_or_else(|fault| panic!("after the builder: {fault}\n{graph}")));
     if disabled.iter().any(|name| name == WIDE_VECTORIZATION) {
         graph.vector_bytes = 16;
     }
-    let mut optimizer = Optimizer { graph, oracle, disabled, shown, checker };
-    optimizer.clean_up();
+    let mut optimizer = Optimizer::new(graph, oracle, disabled, shown);
     if shown.iter().any(|name| BUILDER_PASSES.contains(&name.as_str())) {
         optimizer.print("after", "the builder");
     }
@@ -95,7 +102,16 @@ pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], sho
     clean_up::drop_checkpoints(optimizer.graph);
     optimizer.check("the clean-up", Liberty::Prunes);
     optimizer.run_all(CONTROL);
+    optimizer.run_all(LOOPS);
     clean_up::finish(graph);
+    for Task { graph, plan, scope } in &mut graph.tasks {
+        let mut optimizer = Optimizer::new(graph, oracle, disabled, &[]);
+        optimizer.run(SIMPLIFICATION);
+        optimizer.run_all(LOOPS);
+        clean_up::finish(graph);
+        let in_lanes = graph.routines.iter().find(|routine| routine.scope == *scope).map(|routine| routine.granule);
+        plan.granule = in_lanes.or(graph.jammed.contains(scope).then_some(jamming::FACTOR)).unwrap_or(1) as u32;
+    }
 }
 
 struct Optimizer<'a> {
@@ -106,7 +122,16 @@ struct Optimizer<'a> {
     checker: Option<Checker>,
 }
 
-impl Optimizer<'_> {
+impl<'a> Optimizer<'a> {
+    /// Takes a graph that has just been built, and cleans it up.
+    fn new(graph: &'a mut Graph, oracle: &'a dyn Oracle, disabled: &'a [String], shown: &'a [String]) -> Self {
+        let checker = check::is_enabled().then(|| Checker::new(graph));
+        let checker = checker.map(|it| it.unwrap_or_else(|fault| panic!("after the builder: {fault}\n{graph}")));
+        let mut optimizer = Optimizer { graph, oracle, disabled, shown, checker };
+        optimizer.clean_up();
+        optimizer
+    }
+
     fn run_all(&mut self, pipeline: Pipeline) {
         for &(group, rounds) in pipeline {
             for &pass in group.iter().cycle().take(rounds * group.len()) {
@@ -134,7 +159,7 @@ impl Optimizer<'_> {
         let liberty = match name {
             "simplification" => Liberty::Prunes,
             "escape-analysis" => Liberty::RemovesObjects,
-            "vectorization" => Liberty::BypassesStores,
+            "parallelization" | "jamming" | "vectorization" | "access-merging" => Liberty::BypassesStores,
             _ => Liberty::None,
         };
         self.check(name, liberty);

@@ -44,6 +44,10 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     .then_some(())?;
 
     fired!("rotation/loop");
+    let is_guard = |&node: &Value| matches!(graph[node].op, Op::Guard(_)) && varies(graph, found, graph[node].args[0]);
+    if test.iter().any(is_guard) {
+        graph.guarded_tests.push(graph[entry].scope);
+    }
     let body = graph.funnel(&[(header, inward)]);
     graph[header].nodes.remove(0);
     graph.place(body, entry);
@@ -61,4 +65,15 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let defined = block.params.iter().chain(test).copied().collect();
     graph.merge_definitions(users.collect(), &defined, |value| (preheader, copies.get(value)));
     Some(())
+}
+
+/// Whether a value of the header is computed from one of its parameters.
+fn varies(graph: &Graph, found: &Loop, value: Value) -> bool {
+    let mut dependents = graph[found.header].params.to_vec();
+    for &node in &graph[found.header].nodes {
+        if graph[node].args.iter().any(|arg| dependents.contains(arg)) {
+            dependents.push(node);
+        }
+    }
+    dependents.contains(&value)
 }

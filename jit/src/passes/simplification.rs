@@ -27,11 +27,13 @@ pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
         incoming: vec![Vec::new(); count],
     };
     for &block in &cfg.order {
-        let Some(mut available) =
-            (if block == BlockId::ENTRY { Some(Available::default()) } else { pass.enter(&cfg, block) })
-        else {
-            continue;
+        let available = match block {
+            // It starts in the middle of a method, whose code may have gone stale by then.
+            BlockId::ENTRY if pass.emitter.graph.is_task => Some(Available::unknown()),
+            BlockId::ENTRY => Some(Available::default()),
+            _ => pass.enter(&cfg, block),
         };
+        let Some(mut available) = available else { continue };
         let nodes = std::mem::take(&mut pass.emitter.graph[block].nodes);
         if nodes.into_iter().try_for_each(|node| pass.visit(node, &mut available)).is_some() {
             pass.finish(block);

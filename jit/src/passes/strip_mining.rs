@@ -28,7 +28,7 @@ use brolga_runtime::method_area::profile::Events;
 
 use super::counted_loop::CountedLoop;
 use super::hoisting::exit_before;
-use crate::ir::{Binary, Comparison, Edge, Exit, Graph, Loop, Op, Substitution, Test, Value, Values};
+use crate::ir::{Binary, Comparison, Exit, Graph, Loop, Op, Substitution, Value, Values};
 use crate::oracle::Oracle;
 
 /// A loop that the profile gives fewer iterations than this is expected never to need a second strip.
@@ -133,9 +133,7 @@ impl Strip<'_> {
     /// Puts a loop around the loop, with a copy of the poll on its back edge.
     fn mine(&self, graph: &mut Graph, poll: Value) {
         let &CountedLoop { found, preheader, limit, counter, .. } = self.counted;
-        let ((latch, back), params) = (found.back_edges[0], graph[found.header].params.clone());
-        let entries = graph[preheader].frequency;
-        let [outer, after, polling] = [entries, entries, entries * GOES_ON].map(|it| graph.add_block(it));
+        let (params, outer) = (graph[found.header].params.clone(), graph.add_block(graph[preheader].frequency));
 
         graph[preheader].edges[0].target = outer;
         let mut starts = Values::new();
@@ -155,15 +153,7 @@ impl Strip<'_> {
         }
         graph[outer].jump(found.header, &starts);
 
-        // The latch compares with the strip's end, and the block after it with the loop's own limit.
-        let own_test = graph[graph[latch].operand.expect("a latch branches")].clone();
-        let operands: Values = own_test.args.iter().map(|&arg| if arg == limit { end } else { arg }).collect();
-        graph[latch].operand = Some(graph.push(latch, own_test.op, &operands, Kind::Int));
-        let (nexts, way_out) = (graph[latch].edges[back].args.clone(), graph[latch].edges[1 - back].clone());
-        graph[latch].edges[1 - back] = Edge::new(after, &[], way_out.probability);
-        let goes_on = Test { condition: graph.append(after, own_test), expected: back == 0 };
-        graph[after].branch(goes_on, Edge::new(polling, &[], GOES_ON), Edge { probability: 1.0 - GOES_ON, ..way_out });
-
+        let (nexts, polling) = self.counted.stop_at(graph, end, GOES_ON);
         graph.copy_node(poll, polling, &mut Substitution::of(&params, &nexts));
         graph[polling].jump(outer, &nexts);
     }

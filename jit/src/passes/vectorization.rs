@@ -18,14 +18,17 @@
 use brolga_classfile::Kind;
 use brolga_runtime::execution::schedule::{self, Event, Hint};
 use brolga_runtime::observer::Vectorization;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
+use super::bypass::{self, Bypass};
 use super::counted_loop::{CountedLoop, Induction, step_of};
+use super::{jamming, parallelization};
 use crate::ir::{
     Binary, BlockId, Cfg, Comparison, Edge, Graph, Leaf, Loop, Node, Op, Routine, Substitution, Test, Value, Values,
 };
+use crate::loops::{self, Obstacle, obstacle};
 use crate::oracle::Oracle;
-use crate::vector::{self, Draft, FIRST_CARRIED, Obstacle, Target, obstacle};
+use crate::vector::{self, Draft, FIRST_CARRIED, Target};
 
 /// A routine has to be expected to be this much quicker.
 const GAIN: f32 = 1.2;
@@ -50,7 +53,8 @@ struct Plan {
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let Some(target) = Target::widest().map(|widest| widest.within(graph.vector_bytes)) else { return false };
     let cfg = give_latches_own_blocks(graph);
-    let loops = cfg.loops();
+    let mut loops = cfg.loops();
+    loops.retain(|found| !parallelization::is_wrapper(graph, found));
     let mut chooser = Chooser { target, is_eager: false, costs: HashMap::new(), plans: Vec::new() };
     if let Some(scope) = graph.scopes.first() {
         schedule::distort(scope.method, Hint::VectorizesEagerly(&mut chooser.is_eager));
@@ -80,17 +84,16 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
 /// What `brolga explain` and a printed graph say about a loop.
 fn describe(graph: &Graph, loops: &[Loop], found: &Loop, outcome: Result<usize, Obstacle>) -> Vectorization {
     let is_around = |&it: &usize| loops[it].header != found.header && loops[it].contains(found.header);
+    let scope = loops::scope_of(graph, found);
     Vectorization {
-        scope: start_of(graph, found),
+        scope,
+        jam: if graph.jammed.contains(&scope) { jamming::FACTOR } else { 1 },
+        sharing: graph.sharings.iter().find(|(other, _)| *other == scope).map(|&(_, outcome)| outcome),
         around: (0..loops.len()).rev().filter(is_around).collect(),
         frequency: graph[found.header].frequency,
         body: found.nodes(graph).map(|node| graph[node].scope).collect(),
         outcome,
     }
-}
-
-fn start_of(graph: &Graph, found: &Loop) -> u32 {
-    graph[found.header].nodes.first().map_or(0, |&entry| graph[entry].scope)
 }
 
 /// Normalises the loops so that no back edge comes from within an inner loop.
@@ -120,25 +123,19 @@ struct Chooser {
 impl Chooser {
     /// Returns how many lanes the loop gets.
     fn consider(&mut self, graph: &Graph, cfg: &Cfg, loops: &[Loop], found: &Loop) -> Result<usize, Obstacle> {
-        let mut inner: Vec<(&Loop, f32)> = Vec::new();
-        for other in loops.iter().rev().filter(|other| other.header != found.header && found.contains(other.header)) {
-            if !inner.iter().any(|(around, _)| around.contains(other.header)) {
-                inner.push((other, self.costs[&other.header]));
-            }
-        }
+        let inner = loops::directly_inside(loops, found).into_iter().map(|other| (other, self.costs[&other.header]));
+        let inner = Vec::from_iter(inner);
         let (header, scalar) = (&graph[found.header], vector::scalar_iteration(graph, found, &inner));
-        let profiled = header.frequency / graph[found.entries[0].0].frequency;
+        let profiled = loops::profiled_trips(graph, found);
         self.costs.insert(found.header, profiled * scalar);
-        if header.nodes.first().is_none_or(|&entry| graph[entry].op != Op::LoopEntry) {
+        if !header.nodes.first().is_some_and(|&it| matches!(graph[it].op, Op::LoopEntry | Op::BoundedLoop { .. })) {
             return Err(obstacle::IRREDUCIBLE);
         }
         let counted = CountedLoop::of(graph, found);
         let mut trips =
             if !inner.is_empty() && profiled >= OUTER_TRIPS.0 { profiled.max(OUTER_TRIPS.1) } else { profiled };
-        if let Some(CountedLoop { counter, limit, .. }) = counted {
-            let (first, limit) = (graph[counter.initial].stamp, graph[limit].stamp);
-            let distance = if counter.step > 0 { limit.max - first.min } else { first.max - limit.min };
-            trips = trips.min((distance / counter.step.abs() + 1) as f32);
+        if let Some(counted) = &counted {
+            trips = trips.min(counted.most_trips(graph));
         }
         if !self.is_eager && (trips < OUTER_TRIPS.0 || header.frequency < MIN_FREQUENCY) {
             return Err(obstacle::TOO_SHORT);
@@ -152,25 +149,12 @@ impl Chooser {
         }
         let least = (1..=trips).find(|&count| pays(count)).unwrap_or(trips);
         self.costs.insert(found.header, draft.cost(trips, scalar) * profiled / trips as f32);
-        let (routine, lanes) = (draft.assemble(start_of(graph, found), graph.lists_routines)?, draft.lanes());
+        let (routine, lanes) =
+            (draft.assemble(loops::scope_of(graph, found), least, graph.lists_routines)?, draft.lanes());
         let Draft { invariants, .. } = draft;
         self.plans.push(Plan { header: found.header, routine, invariants, least });
         Ok(lanes)
     }
-}
-
-/// The loop's values that the code after its latch's way out uses, if the back edge passes each of them.
-fn results(graph: &Graph, cfg: &Cfg, found: &Loop, way_out: &Edge) -> Option<HashSet<Value>> {
-    let (latch, back) = found.back_edges[0];
-    let mut used = HashSet::new();
-    let after = cfg.order.iter().filter(|&&block| !found.contains(block) && cfg.dominates(found.header, block));
-    let reached = after.filter(|&&block| !cfg.precedes(block, way_out.target)).map(|&block| &graph[block]);
-    let inputs =
-        reached.flat_map(|block| block.nodes.iter().flat_map(|&node| graph[node].inputs()).chain(block.outputs()));
-    for input in inputs.chain(way_out.args.iter().copied()) {
-        graph.visit_placed(input, &mut |value| used.extend((!found.is_invariant(graph, value)).then_some(value)));
-    }
-    used.iter().all(|value| graph[latch].edges[back].args.contains(value)).then_some(used)
 }
 
 fn install(graph: &mut Graph, plan: Plan) {
@@ -179,9 +163,7 @@ fn install(graph: &mut Graph, plan: Plan) {
     let ((preheader, _), (latch, back)) = (found.entries[0], found.back_edges[0]);
     let (params, entries) = (graph[found.header].params.clone(), graph[preheader].frequency);
     let counted = CountedLoop::of(graph, found);
-    let way_out = counted.as_ref().map(|_| graph[latch].edges[1 - back].clone());
-    let results = way_out.as_ref().and_then(|edge| results(graph, &cfg, found, edge));
-    let results = results.filter(|_| !found.polls_for_others(graph));
+    let bypass = counted.as_ref().and_then(|_| Bypass::of(graph, &cfg, found));
     let [again, calling, stopped, polling, ordinary] =
         [1.0, 1.0, SELDOM, SELDOM * SELDOM, SELDOM].map(|share| graph.add_block(share * entries));
     let [starts, rests] =
@@ -197,7 +179,7 @@ fn install(graph: &mut Graph, plan: Plan) {
         let counter = Induction { initial: starts[position], ..counted.counter };
         let rest = CountedLoop { preheader: again, counter, inductions: Vec::new(), ..*counted };
         count = rest.back_edges_taken(graph);
-        count = rest.compute_with(graph, Binary::Add, count, results.is_some().into());
+        count = rest.compute_with(graph, Binary::Add, count, bypass.is_some().into());
         let least = graph.integer(Kind::Long, plan.least as i64);
         let is_short = Test::is(graph.push(again, Op::Compare(Comparison::Lt), &[count, least], Kind::Int));
         graph[again].branch(is_short, Edge::new(ordinary, &starts, SELDOM), Edge::new(calling, &[], 1.0 - SELDOM));
@@ -223,32 +205,28 @@ fn install(graph: &mut Graph, plan: Plan) {
         });
     }
     graph[calling].jump(stopped, &[]);
-    graph[stopped].branch(
-        Test::is(has_paused),
-        Edge::new(polling, &[], SELDOM),
-        Edge::new(ordinary, &nexts, 1.0 - SELDOM),
-    );
-    graph.copy_node(graph[found.header].nodes[0], polling, &mut Substitution::of(&params, &nexts));
-    graph[polling].jump(again, &nexts);
+    graph[stopped].jump(ordinary, &nexts);
+    if graph.bound_of(found.header).is_none() {
+        let (pause, rest) = (Edge::new(polling, &[], SELDOM), Edge::new(ordinary, &nexts, 1.0 - SELDOM));
+        graph[stopped].branch(Test::is(has_paused), pause, rest);
+        graph.copy_node(graph[found.header].nodes[0], polling, &mut Substitution::of(&params, &nexts));
+        graph[polling].jump(again, &nexts);
+    }
 
     let trips = graph[found.header].frequency / entries;
     let is_leftover = found.is_innermost && counted.is_some() && trips > LEFT_OVER;
     let scale = if is_leftover { SELDOM * LEFT_OVER / trips } else { SELDOM };
     found.blocks.iter().for_each(|&block| graph[block].frequency *= scale);
 
-    let (Some(way_out), Some(results)) = (way_out, results) else { return };
+    let Some(bypass) = bypass else { return };
     // The loop's own test has the last word, since the count does not allow for a counter that overflows.
     let [testing, leaving] = [(); 2].map(|()| graph.add_block(entries));
     let is_through = Test::is(graph.push(calling, Op::Compare(Comparison::Eq), &[done, count], Kind::Int));
     graph[calling].branch(is_through, Edge::new(testing, &[], 1.0 - SELDOM), Edge::new(stopped, &[], SELDOM));
-    let passed = graph[latch].edges[back].args.iter().zip(&nexts).filter(|&(&old, _)| !found.is_invariant(graph, old));
-    let (olds, news): (Values, Values) = passed.map(|(&old, &new)| (old, new)).unzip();
-    let (finals, test) = (Substitution::of(&olds, &news), &graph[graph[latch].operand.expect("a latch branches")]);
+    let (finals, test) =
+        (bypass::finals(graph, found, &nexts), &graph[graph[latch].operand.expect("a latch branches")]);
     let test = Node::new(test.op, &[finals.get(test.args[0]), finals.get(test.args[1])], Kind::Int);
     let goes_on = Test { condition: graph.append(testing, test), expected: back == 0 };
     graph[testing].branch(goes_on, Edge::new(ordinary, &nexts, 0.0001), Edge::new(leaving, &[], 0.9999));
-    graph[leaving].jump(way_out.target, &Values::from_iter(way_out.args.iter().map(|&arg| finals.get(arg))));
-
-    let users = cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
-    graph.merge_definitions(users.collect(), &results, |value| (leaving, finals.get(value)));
+    bypass.join(graph, &cfg, found, leaving, &finals);
 }

@@ -63,7 +63,8 @@ fn is_of_jdk(class: &'static Class) -> bool {
 fn specialized(name: Name) -> Name {
     let options = &vm().options;
     let tiering = (options.mode as u8, options.compile_threshold, &options.disabled_passes, options.uses_intrinsics);
-    name.with((arch::cpu_features(), options.avx_level, tiering, options.variant, &options.compile_only))
+    let loops = (options.avx_level, options.processors > 1, options.shares_eagerly);
+    name.with((arch::cpu_features(), loops, tiering, options.variant, &options.compile_only))
 }
 
 fn read(store: &Store, name: Name) -> Option<Archive> {

@@ -32,6 +32,7 @@ fn of_node(graph: &Graph, value: Value) -> f32 {
         Op::Leaf(Leaf::Intrinsic(_)) => 22.0,
         Op::Load(_) | Op::Length | Op::ClassOf => 0.45,
         Op::Store(_) => 0.7,
+        Op::Bits => 0.6 * node.args.len() as f32,
         Op::Convert(_) if matches!(graph[node.args[0]].kind, Kind::Float | Kind::Double) => 1.0,
         Op::LoopEntry | Op::Compare(_) => 0.1,
         _ if matches!(node.kind, Kind::Float | Kind::Double) => 0.45,
@@ -96,9 +97,15 @@ fn of_instruction(op: form::Op, target: Target) -> f32 {
     }
 }
 
+fn throughput(program: &Program, stage: Stage) -> f32 {
+    let code = program.code.iter().filter(|inst| inst.stage == stage);
+    code.map(|inst| inst.frequency * of_instruction(inst.op, program.target)).sum()
+}
+
 /// What a routine's parts cost.
 pub struct Estimate {
-    layout: Layout,
+    /// The iterations of a whole group and of the last, and whether that one runs under a mask.
+    sizes: (usize, usize, bool),
     call: f32,
     whole: f32,
     last: f32,
@@ -108,21 +115,28 @@ impl Estimate {
     /// `ordered_steps` are the additions that each iteration has to wait for. `changes` is the share of iterations that
     /// cut their group short.
     pub fn new(program: &Program, layout: Layout, ordered_steps: usize, changes: f32) -> Estimate {
-        let of_stage = |stage: Stage, lanes: usize| {
-            let code = program.code.iter().filter(|inst| inst.stage == stage);
-            let throughput: f32 = code.map(|inst| inst.frequency * of_instruction(inst.op, program.target)).sum();
-            throughput.max((lanes * ordered_steps) as f32 * LATENCY)
-        };
+        let of_stage =
+            |stage: Stage, lanes: usize| throughput(program, stage).max((lanes * ordered_steps) as f32 * LATENCY);
         let (whole, last) = (of_stage(Stage::WholeGroup, layout.whole()), of_stage(Stage::LastGroup, layout.least()));
         let repeats = changes * layout.whole() as f32 * (whole + last + 2.0 * MISPREDICTION);
-        Estimate { layout, call: CALL + of_stage(Stage::Call, 0), whole: whole + repeats, last }
+        Estimate {
+            sizes: (layout.whole(), layout.least(), layout.masks_last),
+            call: CALL + of_stage(Stage::Call, 0),
+            whole: whole + repeats,
+            last,
+        }
+    }
+
+    pub fn of_packs(program: &Program) -> Estimate {
+        let [call, whole] = [Stage::Call, Stage::WholeGroup].map(|stage| throughput(program, stage));
+        Estimate { sizes: (1, 1, true), call: CALL + call, whole, last: 0.0 }
     }
 
     /// A run of so many iterations, where one of the ordinary loop costs `scalar`.
     pub fn run(&self, iterations: usize, is_counted: bool, scalar: f32) -> f32 {
-        let (whole, least) = (self.layout.whole(), self.layout.least());
+        let (whole, least, masks_last) = self.sizes;
         let (groups, rest) = (self.whole * (iterations / whole) as f32, iterations % whole);
-        let tail = match (is_counted, self.layout.masks_last) {
+        let tail = match (is_counted, masks_last) {
             // The group in which the loop ends is given up.
             (false, _) => self.whole + scalar * iterations.min(whole / 2) as f32,
             (true, true) => self.last * rest.div_ceil(least) as f32,

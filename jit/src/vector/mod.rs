@@ -7,28 +7,28 @@
 //! says how many iterations it has done, and the ordinary loop goes on from there. So the routine never throws,
 //! deoptimises or reaches a safepoint.
 //!
+//! A loop that uses the Vector API has its lanes within each iteration. It gets a routine too, whose groups are single
+//! iterations.
+//!
 //! | Module | Job |
 //! |---|---|
-//! | `nest`, `recurrence` | what is the same in all lanes, and what one iteration needs from the last |
+//! | `nest` | what is the same in all lanes |
 //! | `translation` | the nest to the vector form |
 //! | `form`, `target` | that form, and what each CPU has of it |
-//! | `cost`, `obstacle` | whether it pays, and why a loop has no routine |
+//! | `cost` | whether it pays |
 //! | `points` | which of its instructions the fuzzer has exercised |
 //! | `x86`, `portable` | the form to machine code: our own for AVX2 and AVX-512, and Cranelift's for SSE and NEON |
 
 mod cost;
 mod form;
 mod nest;
-pub mod obstacle;
 mod points;
 mod portable;
-mod recurrence;
 mod target;
 mod translation;
 mod x86;
 
 use brolga_classfile::Kind;
-pub use brolga_runtime::observer::Obstacle;
 pub use cost::scalar_iteration;
 pub use target::Target;
 pub use translation::FIRST_CARRIED;
@@ -36,19 +36,22 @@ pub use translation::FIRST_CARRIED;
 use self::cost::Estimate;
 use self::form::Program;
 use self::nest::Nest;
-use self::recurrence::{Carried, Recurrence};
 use self::translation::Layout;
 use crate::ir::{Cfg, Graph, Loop, Op, Routine, Value};
+use crate::loops::recurrence::{self, Carried, Recurrence};
+use crate::loops::{Obstacle, obstacle};
 
 /// A loop with no more nodes has room in the registers for two or four groups at once.
 const SMALL_BODY: usize = 24;
+/// A value that changes in a greater share of the iterations is not worth speculating on.
+const MAX_CHANGES: f32 = 0.08;
 /// A routine has no stack check, so its frame has to fit well within the stack's reserve.
 const MAX_FRAME_BYTES: usize = 16 << 10;
 
 /// A routine that has been translated, and may be turned into machine code.
 pub struct Draft {
     program: Program,
-    layout: Layout,
+    lanes: usize,
     estimate: Estimate,
     is_counted: bool,
     /// The routine's last arguments.
@@ -63,13 +66,22 @@ pub fn draft(
     trips: usize,
     target: Target,
 ) -> Result<Draft, Obstacle> {
+    let has_vectors = |size: &usize| found.is_innermost && *size > 1 && found.nodes(graph).count() > *size;
+    if graph.lane_counts.iter().any(has_vectors)
+        && let Ok(draft) = draft_packs(&Nest::of_likeliest_path(graph, cfg, found), counter.is_some(), target)
+    {
+        return Ok(draft);
+    }
     let mut nest = Nest::new(graph, cfg, loops, found)?;
-    let carried = recurrence::classify(&nest)?;
+    let carried = recurrence::classify(&nest, MAX_CHANGES)?;
     let varies = |it: &&Carried| matches!(it.recurrence, Recurrence::Induction { .. } | Recurrence::Reduction(_));
     nest.spread_variation(carried.iter().filter(varies).map(|it| it.param));
     let (mut ordered_steps, mut changes, mut needs_masks) = (0, 0.0, nest.regions.len() > 1);
     for Carried { recurrence, .. } in &carried {
         match recurrence {
+            Recurrence::Ordered(chain) if chain.iter().any(|&value| nest.is_in_inner_loop(value)) => {
+                return Err(obstacle::CARRIED_VALUE);
+            }
             Recurrence::Ordered(chain) => {
                 ordered_steps = ordered_steps.max(nest.nodes().filter(|node| chain.contains(node)).count());
             }
@@ -82,12 +94,34 @@ pub fn draft(
         match translation::translate(&nest, &carried, counter, layout) {
             Ok((program, invariants)) => {
                 let estimate = Estimate::new(&program, layout, ordered_steps, changes);
-                return Ok(Draft { program, layout, estimate, is_counted: counter.is_some(), invariants });
+                return Ok(Draft {
+                    program,
+                    lanes: layout.whole(),
+                    estimate,
+                    is_counted: counter.is_some(),
+                    invariants,
+                });
             }
             Err(reason) => last = reason,
         }
     }
     Err(last)
+}
+
+/// For a loop that may use the Vector API. Each pack takes the widest vectors that it fills.
+fn draft_packs(nest: &Result<Nest, Obstacle>, is_counted: bool, widest: Target) -> Result<Draft, Obstacle> {
+    let nest = nest.as_ref().map_err(|reason| *reason)?;
+    let mut lane_counts = nest.graph.lane_counts.clone();
+    lane_counts.sort_unstable();
+    for &lanes in lane_counts.iter().rev() {
+        for target in [8, 4].map(|bytes| widest.within(bytes * lanes)).into_iter().filter(|it| it.bytes() <= 8 * lanes)
+        {
+            if let Ok((program, invariants)) = translation::packs::translate(nest, lanes, is_counted, target) {
+                return Ok(Draft { estimate: Estimate::of_packs(&program), program, lanes, is_counted, invariants });
+            }
+        }
+    }
+    Err(obstacle::NOT_PACKED)
 }
 
 /// The layouts that are worth trying, best first.
@@ -132,19 +166,20 @@ impl Draft {
         self.estimate.run(iterations, self.is_counted, scalar)
     }
 
-    /// How many iterations a whole group has.
+    /// How many lanes a whole group has.
     pub fn lanes(&self) -> usize {
-        self.layout.whole()
+        self.lanes
     }
 
-    /// `scope` is the position of the loop. `lists` asks for the form as text.
-    pub fn assemble(&self, scope: u32, lists: bool) -> Result<Routine, Obstacle> {
+    /// `scope` is the position of the loop, and `least` the fewest iterations that pay. `lists` asks for the form as text.
+    pub fn assemble(&self, scope: u32, least: usize, lists: bool) -> Result<Routine, Obstacle> {
         points::record(&self.program);
         let bytes = match self.program.target {
             Target::Portable => portable::assemble(&self.program),
             Target::Avx2 | Target::Avx512 => x86::assemble(&self.program),
         };
         let bytes = bytes.ok_or(obstacle::LARGE_FRAME)?;
-        Ok(Routine { bytes, scope, listing: if lists { self.program.to_string() } else { String::new() } })
+        let listing = if lists { self.program.to_string() } else { String::new() };
+        Ok(Routine { bytes, scope, granule: least.next_multiple_of(self.lanes()), listing })
     }
 }

@@ -2,8 +2,8 @@
 //! of its values and paths are the same for all lanes.
 //!
 //! A *region* is the body of one loop. Its *items* are its own blocks and the loops directly inside it, in a topological
-//! order that ends with the latch. An edge that leaves the nest, or leads to a rare block that has no vector form, is
-//! an *escape*: a group with a lane that takes one is given up. Escapes are left out of all that follows.
+//! order that ends with the latch. A group with a lane that takes an [escape](crate::loops::Body) is given up, so escapes
+//! are left out of all that follows.
 //!
 //! A value is *uniform* if all lanes that compute it get the same, and otherwise *varying*. A branch on a varying value
 //! *diverges*: lanes go both ways, so both ways run, each under a mask. A parameter of a block where such paths meet
@@ -11,18 +11,20 @@
 //! computes is varying after it. All this depends on itself, so it starts from "uniform" and is iterated
 //! (Karrenberg and Hack, "Whole-function vectorization", 2011).
 
+use std::ops::Deref;
+
 use brolga_classfile::Kind;
 use fixedbitset::FixedBitSet;
 
 use super::{Obstacle, translation};
-use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Graph, Loop, Op, Value};
-use crate::vector::obstacle;
+use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Fence, Graph, Location, Loop, Op, Value};
+use crate::loops::{Body, obstacle};
 
 /// Sets of items fit a word.
 const MAX_BLOCKS: usize = 64;
 const MAX_NODES: usize = 700;
-/// A block that has no vector form may be left to the ordinary loop if it runs in a smaller share of the iterations.
-const RARE: f32 = 0.0005;
+/// After an iteration that leaves the likeliest path, the ordinary loop does all the rest.
+const MAX_OFF_PATH: f32 = 0.15;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Item {
@@ -63,14 +65,18 @@ impl Region<'_> {
 }
 
 pub struct Nest<'a> {
-    pub graph: &'a Graph,
-    pub cfg: &'a Cfg,
+    body: Body<'a>,
     /// The first is the loop whose iterations become lanes.
     pub regions: Vec<Region<'a>>,
-    /// Those that no escape is needed to reach or to leave, in reverse postorder.
-    pub blocks: Vec<BlockId>,
-    members: FixedBitSet,
     varying: FixedBitSet,
+}
+
+impl<'a> Deref for Nest<'a> {
+    type Target = Body<'a>;
+
+    fn deref(&self) -> &Body<'a> {
+        &self.body
+    }
 }
 
 fn reason_against(graph: &Graph, block: BlockId) -> Option<Obstacle> {
@@ -83,28 +89,30 @@ fn reason_against(graph: &Graph, block: BlockId) -> Option<Obstacle> {
 impl<'a> Nest<'a> {
     /// `loops` are all of the graph's, each with a preheader and with one back edge from a block of its own.
     pub fn new(graph: &'a Graph, cfg: &'a Cfg, loops: &'a [Loop], found: &'a Loop) -> Result<Nest<'a>, Obstacle> {
-        let mut members = FixedBitSet::with_capacity(graph.block_count());
-        for &block in &found.blocks {
-            let is_reached = block == found.header
-                || cfg.predecessors(block).iter().any(|&(source, _)| members.contains(source.index()));
-            match reason_against(graph, block).filter(|_| is_reached) {
-                Some(reason) if graph[block].frequency >= RARE * graph[found.header].frequency => return Err(reason),
-                reason => members.set(block.index(), is_reached && reason.is_none()),
-            }
-        }
-        for &block in found.blocks.iter().rev() {
-            if !graph[block].edges.iter().any(|edge| members.contains(edge.target.index())) {
-                members.remove(block.index());
-            }
-        }
-        let blocks = Vec::from_iter(found.blocks.iter().copied().filter(|block| members.contains(block.index())));
-        if blocks.len() > MAX_BLOCKS || blocks.iter().map(|&it| graph[it].nodes.len()).sum::<usize>() > MAX_NODES {
+        let body = Body::new(graph, cfg, found, reason_against)?;
+        if body.blocks.len() > MAX_BLOCKS || body.nodes().count() > MAX_NODES {
             return Err(obstacle::LARGE_BODY);
         }
-        let varying = FixedBitSet::with_capacity(graph.node_count());
-        let mut nest = Nest { graph, cfg, regions: Vec::new(), blocks, members, varying };
+        let mut nest = Nest { body, regions: Vec::new(), varying: FixedBitSet::with_capacity(graph.node_count()) };
         nest.add_region(loops, found)?;
         Ok(nest)
+    }
+
+    /// For `packs`: one path round an innermost loop, on which nothing varies.
+    pub fn of_likeliest_path(graph: &'a Graph, cfg: &'a Cfg, found: &'a Loop) -> Result<Nest<'a>, Obstacle> {
+        let body = Body::of_likeliest_path(graph, cfg, found);
+        let is_packed = |node: &Value| matches!(graph[*node].op, Op::Bits | Op::Fence(Fence::Publish));
+        let mut reasons =
+            body.nodes().filter(|node| !is_packed(node)).filter_map(|node| translation::reason_against(&graph[node]));
+        let is_raw = |node: Value| graph[node].op.access().is_some_and(|it| matches!(it.location, Location::Raw(_)));
+        let has_switch = body.blocks.iter().any(|&block| matches!(graph[block].control, Control::Switch(_)));
+        let is_unfit = has_switch || body.nodes().any(is_raw) || body.share_off_path() > MAX_OFF_PATH;
+        if let Some(reason) = reasons.next().or(is_unfit.then_some(obstacle::NOT_PACKED)) {
+            return Err(reason);
+        }
+        drop(reasons);
+        let regions = vec![Region { found, steps: Vec::new(), is_divergent: false }];
+        Ok(Nest { body, regions, varying: FixedBitSet::with_capacity(graph.node_count()) })
     }
 
     fn add_region(&mut self, loops: &'a [Loop], found: &'a Loop) -> Result<usize, Obstacle> {
@@ -141,23 +149,6 @@ impl<'a> Nest<'a> {
         self.regions[0].found
     }
 
-    pub fn contains(&self, block: BlockId) -> bool {
-        self.members.contains(block.index())
-    }
-
-    pub fn blocks_of(&self, found: &Loop) -> impl Iterator<Item = BlockId> {
-        found.blocks.iter().copied().filter(|&block| self.contains(block))
-    }
-
-    pub fn nodes(&self) -> impl Iterator<Item = Value> {
-        self.blocks.iter().flat_map(|&block| self.graph[block].nodes.iter().copied())
-    }
-
-    /// A block's edges, but for its escapes.
-    pub fn edges(&self, block: BlockId) -> impl Iterator<Item = &'a Edge> {
-        self.graph[block].edges.iter().filter(|edge| self.contains(edge.target))
-    }
-
     /// The edges that leave a loop, each with its source.
     pub fn exits_of(&self, found: &Loop) -> impl Iterator<Item = (BlockId, &'a Edge)> {
         let edges = self.blocks_of(found).flat_map(|block| self.edges(block).map(move |edge| (block, edge)));
@@ -177,23 +168,6 @@ impl<'a> Nest<'a> {
             Item::Block(block) => block,
             Item::Loop(inner) => self.regions[inner].found.header,
         }
-    }
-
-    /// What the edges within the nest give a parameter, each with the edge's frequency.
-    pub fn arguments_of(&self, param: Value) -> impl Iterator<Item = (Value, f32)> {
-        let (graph, block) = (self.graph, self.graph[param].block);
-        let position = graph[block].params.iter().position(|&other| other == param).expect("a parameter");
-        let edges = self.cfg.predecessors(block).iter().filter(|&&(source, _)| self.contains(source));
-        edges.map(move |&(source, index)| {
-            let edge = &graph[source].edges[index];
-            (edge.args[position], graph[source].frequency * edge.probability)
-        })
-    }
-
-    /// What a block uses, frame states and escapes aside.
-    pub fn uses_in(&self, block: BlockId) -> impl Iterator<Item = Value> {
-        let operands = self.graph[block].nodes.iter().flat_map(|&node| &self.graph[node].args);
-        operands.chain(&self.graph[block].operand).chain(self.edges(block).flat_map(|edge| &edge.args)).copied()
     }
 
     /// The values of an inner loop that the rest of the nest uses.

@@ -13,7 +13,7 @@
 //! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
 
 pub mod arch;
-mod clock;
+pub mod clock;
 pub mod console;
 pub mod errors;
 pub mod execution;

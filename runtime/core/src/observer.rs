@@ -115,12 +115,16 @@ pub struct Vectorization {
     pub body: BTreeSet<u32>,
     /// How many of its iterations run side by side, or why none do.
     pub outcome: Result<usize, Obstacle>,
+    /// How many of its iterations share one pass of the loop inside it.
+    pub jam: usize,
+    /// Whether it may be shared among cores, or why not. `None` if that has not been considered.
+    pub sharing: Option<Result<(), Obstacle>>,
 }
 
-/// Why a loop is not vectorised.
+/// Why a loop is not vectorised, or is not shared among cores.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Obstacle {
-    /// It completes "The loop is not vectorised, because …".
+    /// It follows "because".
     pub reason: &'static str,
     /// What the program's author could change. It may be empty.
     pub advice: &'static str,

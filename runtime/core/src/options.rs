@@ -62,6 +62,8 @@ pub struct Options {
     pub disabled_passes: Vec<String>,
     /// `-XX:UseAVX`, from 0 to 3. The CPU may have less.
     pub avx_level: u8,
+    /// Shares every loop that can be shared, in small pieces, whether or not that pays.
+    pub shares_eagerly: bool,
     pub uses_intrinsics: bool,
     pub variant: Variant,
     pub perf_map: bool,
@@ -98,6 +100,7 @@ impl Default for Options {
             print_compilation: false,
             print_graph: None,
             avx_level: 3,
+            shares_eagerly: false,
             shown_passes: Vec::new(),
             fail_compilation: None,
             compile_only: Vec::new(),

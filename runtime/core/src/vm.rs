@@ -55,6 +55,9 @@ pub trait Compiler: Sync {
     /// the VM.
     fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence>;
 
+    /// The size of the vectors that it makes code for, which the Vector API prefers.
+    fn vector_bytes(&self) -> usize;
+
     /// Runs once, on the thread that ends the process, with the world stopped. A compilation may be under way.
     fn before_exit(&self, _thread: &Thread) {}
 }

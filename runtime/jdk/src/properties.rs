@@ -32,6 +32,8 @@ pub fn all() -> Vec<(String, String)> {
         ("java.vm.version", env!("CARGO_PKG_VERSION")),
         ("java.vm.info", mode),
         ("jdk.debug", "release"),
+        // Otherwise the Vector API looks for native routines that only HotSpot calls.
+        ("jdk.incubator.vector.VectorMathLibrary", "java"),
         ("java.home", &escape(&jdk.home)),
         ("sun.boot.library.path", &escape(libraries)),
         ("java.library.path", &library_path),

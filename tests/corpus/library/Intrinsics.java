@@ -69,6 +69,18 @@ public class Intrinsics {
         });
     }
 
+    static long rounded(double a) {
+        return Math.round(a) * 31 + Math.round(-a) * 7 + Math.round((float) a) * 3L + StrictMath.round((float) -a);
+    }
+
+    /** Next to a half, where adding one would itself round, and where the result no longer fits. */
+    static long rounding(int n) {
+        double[] edges = {0, 0.5, 1.5, 2.5, 0x1p23 - 0.5, 0x1p23 + 1, 0x1p31 - 0.5, 0x1p52 - 0.5, 0x1p52 + 1, 0x1p63, 1 / 0.0, 0 / 0.0};
+        double edge = edges[n % edges.length];
+        long near = rounded(Math.nextUp(edge)) * 5 + rounded(Math.nextDown(edge)) * 11;
+        return rounded(edge) + near + rounded(Math.nextUp((float) edge)) * 13 + rounded(Math.nextDown((float) edge)) * 17;
+    }
+
     /** Each function rises, or falls, all the way from 0 to 1.5, so it must not turn between neighbouring doubles. */
     static void monotonic(double x) {
         List<java.util.function.DoubleUnaryOperator> rising = List.of(
@@ -115,7 +127,7 @@ public class Intrinsics {
             long a = i % 3 == 0 ? edges[random.nextInt(edges.length)] : random.nextLong() >> random.nextInt(64);
             bits(a, random.nextInt());
             integers(a, i % 2 == 0 ? edges[random.nextInt(edges.length)] : random.nextInt());
-            hash = hash * 31 + reals(i % 4 == 0 ? random.nextDouble() * 20 : reals[random.nextInt(reals.length)], reals[random.nextInt(reals.length)]);
+            hash = hash * 31 + rounding(i) + reals(i % 4 == 0 ? random.nextDouble() * 20 : reals[random.nextInt(reals.length)], reals[random.nextInt(reals.length)]);
             char[] letters = new char[1 + i % 70];
             for (int j = 0; j < letters.length; j++) letters[j] = (char) ("a\u00e0\u0430".charAt(random.nextInt(1 + i % 3)) + random.nextInt(9));
             text(letters, random.nextInt(letters.length));
@@ -125,4 +137,4 @@ public class Intrinsics {
 }
 
 // Expected:
-//|1059132396376978718
+//|-2913820635838305954

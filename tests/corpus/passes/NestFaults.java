@@ -1,4 +1,5 @@
 // modes: default eager
+// also with: -Xbatch -XX:DisablePasses=range-checks
 // also with UseAVX: 0 1 2
 import java.util.Arrays;
 import java.util.function.IntToLongFunction;
@@ -76,6 +77,20 @@ public class NestFaults {
         return sums;
     }
 
+    /** As below, where that test has never failed, and so is a guard at the end of the iteration before. */
+    static long guardedTest(int[] row, int rows, int count) {
+        int[][] table = new int[rows][];
+        int[] after = new int[512];
+        Arrays.fill(table, row);
+        Arrays.fill(after, -2);
+        long sum = 0;
+        for (int i = 0; Integer.compareUnsigned(i, table.length) < 0 && i < count; i++) {
+            double x = table[i][1] + i;
+            sum += (long) Math.sqrt(Math.sqrt(x * x * x) / (x + 1) / (x + 2) * 1e9);
+        }
+        return sum + Arrays.hashCode(after);
+    }
+
     /** The loop's test is all that keeps the index within the table. What follows the table is no reference. */
     static long beyondTheEnd(int[] row) {
         int[][] table = new int[7002][];
@@ -129,6 +144,7 @@ public class NestFaults {
         float[] limits = {0, 1, 1, 0, 1, 0, 0, 1};
         show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
         show("beyondTheEnd", round -> beyondTheEnd(new int[] {1, round}));
+        show("guardedTest", round -> guardedTest(new int[] {1, round}, isLate(round) ? round : 900, 800));
         show("deepIndex", round -> Arrays.deepHashCode(deepIndex(rows(8, 64), 64, 8)));
         byte[] text = Arrays.toString(numbers(300)).getBytes();
         show("narrowLanes", round -> Arrays.hashCode(narrowLanes(Arrays.copyOfRange(text, 7, 807), text, 800 - round)));
@@ -141,5 +157,6 @@ public class NestFaults {
 //|twinRows: 2995945450273599360
 //|comparisonAsIndex: 5748831765543385088
 //|beyondTheEnd: -2902041803239517091
+//|guardedTest: -7321417580943766799
 //|deepIndex: -4059621234241816832
 //|narrowLanes: 8556524244763001505

@@ -11,6 +11,9 @@
 // snapshot: hoisting scaled tested
 // snapshot: unswitching switched
 // snapshot: range-checks summed
+// snapshot: parallelization nested
+// snapshot: jamming added
+// snapshot: access-merging assembled
 // snapshot: strip-mining counted
 // snapshot: vectorization summed
 // snapshot: unrolling counted
@@ -94,6 +97,19 @@ public class SmallGraphs {
         return sum;
     }
 
+    static int nested(int n) {
+        int sum = 0;
+        for (int i = 0; i < n; i++) for (int j = 0; j < 900; j++) sum += i ^ j;
+        return sum;
+    }
+
+    static int added(int[] a, int n) {
+        for (int k = 0; k < n; k++) for (int j = 0; j < 40; j++) a[j] += k;
+        return a[0];
+    }
+
+    static int assembled(byte[] b) { return b[3] << 24 | (b[2] & 255) << 16 | (b[1] & 255) << 8 | b[0] & 255; }
+
     public static void main(String[] args) {
         SmallGraphs pair = new SmallGraphs();
         int[] a = Warm.ints(40);
@@ -112,6 +128,9 @@ public class SmallGraphs {
         Warm.up("tested", n -> tested(n % 2 == 0 ? pair : null, 20));
         Warm.up("switched", n -> switched(pair, n % 3 != 0, 20));
         Warm.up("summed", n -> summed(a, 40));
+        Warm.up("nested", n -> nested(2));
+        Warm.up("added", n -> added(a, 9));
+        Warm.up("assembled", n -> assembled(new byte[] {1, (byte) n, 3, (byte) -n}));
     }
 }
 
@@ -131,3 +150,6 @@ public class SmallGraphs {
 //|tested: -2546337237963284784
 //|switched: 8083392396461762048
 //|summed: -484644658890349824
+//|nested: 8207204211362155008
+//|added: 881018684895769328
+//|assembled: 3952628029818587008

@@ -19,6 +19,8 @@ pub struct Loop {
     pub samples: usize,
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// `None` inside a loop that is shared, and where no loop can be.
+    pub cores: Option<Cores>,
     #[serde(skip)]
     pub scopes: BTreeSet<u32>,
 }
@@ -30,9 +32,24 @@ pub enum Outcome {
     Vectorized {
         lanes: usize,
     },
+    /// So many of its iterations share one pass of the loop inside it.
+    Jammed {
+        iterations: usize,
+    },
     /// It runs in each lane of a loop around it.
     InLanes,
     Scalar {
+        reason: &'static str,
+        advice: &'static str,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum Cores {
+    /// For as long as that pays.
+    Shared,
+    One {
         reason: &'static str,
         advice: &'static str,
     },
@@ -50,6 +67,7 @@ pub fn of(code: &CompiledMethod, noted: &[Vectorization], methods: &mut Methods)
         let outcome = match it.outcome {
             _ if it.around.iter().any(|&outer| noted[outer].outcome.is_ok()) => Outcome::InLanes,
             Ok(lanes) => Outcome::Vectorized { lanes },
+            Err(_) if it.jam > 1 => Outcome::Jammed { iterations: it.jam },
             Err(obstacle) => Outcome::Scalar { reason: obstacle.reason, advice: obstacle.advice },
         };
         let copies = noted.iter().filter(|copy| copy.scope == it.scope);
@@ -60,6 +78,10 @@ pub fn of(code: &CompiledMethod, noted: &[Vectorization], methods: &mut Methods)
             line: site.method.line_number(site.pc),
             samples: 0,
             outcome,
+            cores: it.sharing.map(|sharing| match sharing {
+                Ok(()) => Cores::Shared,
+                Err(obstacle) => Cores::One { reason: obstacle.reason, advice: obstacle.advice },
+            }),
             scopes: copies.flat_map(|copy| copy.body.iter().copied()).collect(),
         }
     });
@@ -70,8 +92,18 @@ impl std::fmt::Display for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Outcome::Vectorized { lanes } => write!(f, "runs {lanes} iterations side by side"),
+            Outcome::Jammed { iterations } => write!(f, "does {iterations} iterations in one pass of its inner loop"),
             Outcome::InLanes => write!(f, "runs in the lanes of an outer loop"),
             Outcome::Scalar { reason, .. } => write!(f, "is not vectorised: {reason}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Cores {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Cores::Shared => write!(f, "is shared among idle cores, while that pays"),
+            Cores::One { reason, .. } => write!(f, "stays on one core: {reason}"),
         }
     }
 }

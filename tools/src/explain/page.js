@@ -85,16 +85,22 @@ function decisions({ calls, loops, deoptimizations, retired }) {
   const callee = (call) => html("div", { class: "code", style: `margin-left: ${call.depth}em` }, nameOf(call.callee));
   const lanes = (it) => ({
     vectorized: html("span", { class: "good" }, `runs ${it.lanes} iterations side by side`),
+    jammed: html("span", { class: "good" }, `does ${it.iterations} iterations in one pass of its inner loop`),
     in_lanes: html("span", { class: "good" }, "runs in the lanes of an outer loop"),
     scalar: [`not vectorised: ${it.reason}. `, it.advice && faint(it.advice)],
   })[it.outcome];
+  const cores = ({ cores }) => cores && ({
+    shared: html("span", { class: "good" }, "shared while that pays"),
+    one: [`one: ${cores.reason}. `, cores.advice && faint(cores.advice)],
+  })[cores.outcome];
   const start = (it) => html("div", { class: "code", style: `margin-left: ${it.depth}em` }, place(it.method, it.line));
   const failure = (it) => html("p", { class: "bad" },
     `Deoptimised at ${time(it.at)}${it.count > 1 ? `, ${it.count} times,` : ""} in ${place(it.method, it.line)}: ${it.reason}.`);
   return [
     deoptimizations.map(failure),
     retired && !deoptimizations.length && html("p", {}, `Retired at ${time(retired[0])}: ${retired[1]}.`),
-    loops.length > 0 && table([">time", "loop", "outcome"], loops.map((it) => [share(it.samples), start(it), lanes(it)])),
+    loops.length > 0 && table([">time", "loop", "vectors", "cores"],
+      loops.map((it) => [share(it.samples), start(it), lanes(it), cores(it) ?? ""])),
     calls.length
       ? table([">line", "call", "outcome"], calls.map((call) => [String(call.line ?? `pc ${call.pc}`), callee(call), outcome(call)]))
       : faint("It makes no calls."),

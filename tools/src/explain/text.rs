@@ -127,7 +127,11 @@ fn place(report: &Report, compilation: &Compilation, method: Id, pc: u16, line: 
 fn a_loop(report: &Report, compilation: &Compilation, it: &Loop) -> String {
     let (indent, place) = ("  ".repeat(it.depth), place(report, compilation, it.method, it.pc, it.line));
     let share = percent(it.samples, report.profile.samples);
-    format!("    {indent}{place}: a loop with {share} of the time {}\n", it.outcome)
+    let cores = it
+        .cores
+        .as_ref()
+        .map(|cores| format!("    {indent}{:width$}  and {cores}\n", "", width = place.chars().count()));
+    format!("    {indent}{place}: a loop with {share} of the time {}\n{}", it.outcome, cores.unwrap_or_default())
 }
 
 fn call(report: &Report, compilation: &Compilation, call: &Call) -> String {

@@ -277,6 +277,7 @@ impl hooks::Schedule for Conductor {
             (Hint::MaxWork(work), _) => *work >>= [0, 0, 9, 11, 13][schedule.draw(method, "work") as usize % 5],
             (Hint::VectorBytes(bytes), _) => *bytes = (*bytes).min(32 << (schedule.draw(method, "width") % 2)),
             (Hint::VectorizesEagerly(is_eager), _) => *is_eager = !schedule.draw(method, "eager").is_multiple_of(4),
+            (Hint::SharesEagerly(is_eager), _) => *is_eager = schedule.shares_eagerly,
             (Hint::Counts(_, counts), false) => counts.fill(100),
             (Hint::Events(_, events), false) => *events = Events::empty(),
             (Hint::Types(_, classes, others), false) => (*classes, *others) = (Vec::new(), 100),
@@ -396,6 +397,10 @@ impl hooks::Schedule for Conductor {
                 self.report(&Report::Compiling(label(method)));
             }
             Event::Optimized(pass) => *tally.passes.entry(pass.into()).or_default() += 1,
+            Event::Shared { is_undone } => {
+                tally.batches += 1;
+                tally.undone_batches += u64::from(is_undone);
+            }
             Event::Deoptimized => {
                 tally.deoptimisations += 1;
                 self.has_gone_off(self.exits);

@@ -43,6 +43,9 @@ pub struct Tally {
     pub threads: u64,
     /// How often one of them became the sole thread.
     pub sole_threads: u64,
+    /// How many batches of a loop's iterations were shared among threads, and how many of them failed.
+    pub batches: u64,
+    pub undone_batches: u64,
     /// How often each pass changed a graph.
     pub passes: BTreeMap<String, u64>,
     /// The opcodes that were compiled.
@@ -60,6 +63,8 @@ impl Tally {
         self.collections += other.collections;
         self.threads += other.threads;
         self.sole_threads += other.sole_threads;
+        self.batches += other.batches;
+        self.undone_batches += other.undone_batches;
         other.passes.iter().for_each(|(pass, count)| *self.passes.entry(pass.clone()).or_default() += count);
         self.opcodes.extend(&other.opcodes);
         self.points.extend(&other.points);

@@ -43,6 +43,8 @@ pub struct Schedule {
     pub batch_period: u32,
     /// Whether a member becomes the sole thread whenever it can, however soon another will end that.
     pub favours_sole_thread: bool,
+    /// Whether every loop that can be shared among threads is, in small pieces.
+    pub shares_eagerly: bool,
     /// If given, a run under this same schedule goes first and saves its code. A generated program differs in it.
     pub after: Option<Difference>,
 }
@@ -75,6 +77,7 @@ impl Schedule {
                 },
             batch_period: pick(&[0, 0, 10, 50]),
             favours_sole_thread: scale == 1 && pick(&[0, 1]) == 1,
+            shares_eagerly: false,
             after: (character == 4).then(|| Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]),
         };
         // Another pass can hide a fault, by taking away what it is about.
@@ -90,6 +93,8 @@ impl Schedule {
         if scale > 1 && schedule.iterations == 0 {
             schedule.iterations = scale * pick(&[200, 1000]);
         }
+        schedule.shares_eagerly = pick(&[0, 0, 1]) == 1;
+        schedule.favours_sole_thread |= schedule.shares_eagerly && scale == 1;
         schedule
     }
 

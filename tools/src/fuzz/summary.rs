@@ -162,6 +162,11 @@ impl Summary {
         (threads > 0).then(|| format!("{threads} raced in teams, and became the sole thread {sole_threads} times"))
     }
 
+    fn describe_batches(&self) -> Option<String> {
+        let Tally { batches, undone_batches, .. } = self.tally;
+        (batches > 0).then(|| format!("{batches} shared among threads, of which {undone_batches} were partly undone"))
+    }
+
     fn describe_opcodes(&self) -> String {
         let (compiled, missing) = (self.tally.opcodes.len(), self.missing_opcodes());
         let count = format!("{compiled} of {} compiled", compiled + missing.len());
@@ -179,6 +184,7 @@ impl Summary {
             ("Runs", Some(self.describe_runs())),
             ("Events", Some(self.describe_events())),
             ("Threads", self.describe_threads()),
+            ("Batches", self.describe_batches()),
             ("Opcodes", Some(self.describe_opcodes())),
             ("Passes", Some(passes.join(", "))),
             ("Unused", Some(self.unused_passes().join(", ")).filter(|names| !names.is_empty())),
@@ -207,6 +213,8 @@ impl Summary {
             "collections": self.tally.collections,
             "threads": self.tally.threads,
             "sole_threads": self.tally.sole_threads,
+            "batches": self.tally.batches,
+            "undone_batches": self.tally.undone_batches,
             "opcodes_compiled": self.tally.opcodes.len(),
             "opcodes_missing": self.missing_opcodes(),
             "passes": self.passes().collect::<BTreeMap<_, _>>(),

@@ -24,7 +24,7 @@ use brolga_classfile::Access as Flags;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{self, BlockId, Cfg, Graph, Location, Node, Op, Value, Writes};
+use crate::ir::{self, BlockId, Cfg, Fence, Graph, Location, Node, Op, Value, Writes};
 use crate::oracle::is_immutable;
 
 /// What a pass may do beside moving and copying nodes.
@@ -35,7 +35,7 @@ pub enum Liberty {
     Prunes,
     /// It may remove the locks, fences and ordered accesses of an object that no other thread sees.
     RemovesObjects,
-    /// It may add a way past a loop, on which a routine makes the loop's plain stores.
+    /// It may make plain stores in another way: by a routine, a task, a joint loop or a wider store.
     BypassesStores,
 }
 
@@ -141,7 +141,13 @@ impl Relation {
     }
 
     fn compare(&self, graph: &Graph, before: &Adjacency, after: &Adjacency, liberty: Liberty) -> Result<(), String> {
-        let is_bypassed = |op: Op| liberty == Liberty::BypassesStores && matches!(op, Op::Store(_)) && !is_ordered(op);
+        let is_bypassed = |op: Op| match op {
+            _ if liberty != Liberty::BypassesStores => false,
+            Op::Load(access) => access.awaits_safepoints(),
+            // A routine makes no object, so it has none to publish.
+            Op::Fence(Fence::Publish) => true,
+            _ => matches!(op, Op::Store(_)) && !is_ordered(op),
+        };
         let is_removed = |value: &Value| {
             *value != Value::DEAD && (!after.marked.contains_key(value) || is_bypassed(graph[*value].op))
         };

@@ -5,9 +5,9 @@ use brolga_classfile::Kind;
 
 use super::lanes::{Fallible, Parts, is_float};
 use super::{Form, Translator, as_number, elementary};
-use crate::ir::{Binary, Comparison, Leaf, Node, Op, Unary, Value};
+use crate::ir::{Binary, Comparison, Leaf, Location, Node, Op, Unary, Value};
+use crate::loops::obstacle;
 use crate::vector::form::{Condition, Label, Var};
-use crate::vector::obstacle;
 
 /// A linear index with a greater stride is checked lane by lane.
 const MAX_STRIDE: i64 = 1 << 20;
@@ -18,7 +18,7 @@ impl Translator<'_> {
     pub(super) fn node(&mut self, value: Value) -> Fallible<()> {
         let node = &self.graph[value];
         let form = match node.op {
-            Op::LoopEntry => return Ok(()),
+            Op::LoopEntry | Op::BoundedLoop { .. } | Op::KeepAlive => return Ok(()),
             Op::Guard(expected) => return self.guard(node.args[0], expected),
             Op::Store(_) => return self.store(value),
             Op::Compare(_) if self.routine.int_lanes != Kind::Int && self.only_counts(value) => return Ok(()),
@@ -152,9 +152,31 @@ impl Translator<'_> {
                 fired!("vectorization/counter as a long");
                 a.map(|part| self.group.writer.extend(part))
             }
+            Op::Convert(Kind::Long) if self.has_raw_access() => self.extend_line(a)?,
             _ => return None,
         };
         Some(Form::Linear { origin, stride })
+    }
+
+    fn has_raw_access(&self) -> bool {
+        self.nest
+            .nodes()
+            .filter_map(|node| self.graph[node].op.access())
+            .any(|it| matches!(it.location, Location::Raw(_)))
+    }
+
+    /// A linear `int` with a small stride, as a `long`. The group is given up if it has wrapped around by its last lane.
+    fn extend_line(&mut self, [origin, stride]: [Var; 2]) -> Option<[Var; 2]> {
+        let writer = &mut self.group.writer;
+        let step = writer.as_constant(stride).filter(|step| step.unsigned_abs() <= 8)?;
+        fired!("vectorization/linear int as a long");
+        let (origin, end) = (writer.extend(origin), writer.binary(Binary::Add, Kind::Long, self.first, self.count));
+        let last = writer.binary_with(Binary::Add, Kind::Long, end, -1);
+        let distance = writer.binary_with(Binary::Mul, Kind::Long, last, step);
+        let exact = writer.binary(Binary::Add, Kind::Long, origin, distance);
+        let wrapped = writer.extend(exact);
+        writer.jump_if(!Condition::new(Comparison::Eq, Kind::Long, exact, wrapped), self.group.give_up);
+        Some([origin, stride])
     }
 
     pub(super) fn is_nearly_consecutive(&self, value: Value) -> bool {
@@ -241,7 +263,7 @@ impl Translator<'_> {
         }
     }
 
-    fn shift(&mut self, op: Binary, lanes: Kind, a: &Parts, distance: Value) -> Fallible<Parts> {
+    pub(super) fn shift(&mut self, op: Binary, lanes: Kind, a: &Parts, distance: Value) -> Fallible<Parts> {
         if !self.is_uniform(distance) {
             let distance = self.vector(distance)?;
             let distance = self.group.convert(&distance, Kind::Int, lanes)?;
@@ -273,6 +295,9 @@ impl Translator<'_> {
 
     /// Gives the group up unless the condition is as expected in every running lane.
     pub(super) fn guard(&mut self, condition: Value, expected: bool) -> Fallible<()> {
+        if self.settled.contains(&(condition, expected)) {
+            return Ok(());
+        }
         if self.is_uniform(condition) {
             self.jump_if(condition, !expected, self.group.give_up);
         } else if let Some(is_within) = self.range_check(condition).filter(|_| expected) {

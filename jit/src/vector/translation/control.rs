@@ -17,7 +17,8 @@ use brolga_classfile::Kind;
 
 use super::lanes::{Fallible, Mask, Parts};
 use super::{Form, Merge, Translator};
-use crate::ir::{Binary, BlockId, Comparison, Edge, Op, Value};
+use crate::ir::{Binary, BlockId, Comparison, Edge, Location, Op, Value};
+use crate::loops::{Check, obstacle};
 use crate::vector::form::{Condition, Label, Logic, Var};
 use crate::vector::nest::{Item, Lanes, Region, Step};
 
@@ -132,6 +133,51 @@ impl<'a> Translator<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Makes the other checks that a later lane must not get ahead of, before any load.
+    pub(super) fn check_ahead(&mut self) -> Fallible<()> {
+        let (nest, graph, latch) = (self.nest, self.graph, self.nest.regions[0].latch().0);
+        let is_raw_load = |op: Op| matches!(op, Op::Load(access) if matches!(access.location, Location::Raw(_)));
+        // If memory has been freed, the loop would have read on but for that.
+        let tests_liveness = |check: &Check| {
+            graph[check.condition].args.iter().any(|&it| graph[it].op.access().is_some_and(|it| it.awaits_safepoints()))
+        };
+        let mut checks = nest.checks_after(is_raw_load);
+        checks.retain(|check| !tests_liveness(check));
+        let may_fault = |op: Op| !op.is_speculable() && !matches!(op, Op::LoopEntry | Op::Guard(_) | Op::Store(_));
+        checks
+            .extend(nest.checks_for_the_next(may_fault).iter().filter(|it| Some(it.condition) != graph[latch].operand));
+        // `check_counters` has seen to the latch's own test, unless that is unsigned.
+        let is_unsigned =
+            |&test: &Value| graph[test].op == Op::Compare(Comparison::Below) && nest.is_known_at_start(test);
+        let expected = nest.contains(graph[latch].edges[0].target);
+        checks.extend(graph[latch].operand.filter(is_unsigned).map(|condition| Check {
+            block: latch,
+            condition,
+            expected,
+        }));
+        for Check { block, condition, expected } in checks {
+            if self.routine.counter.is_some() && Some(condition) == graph[latch].operand {
+                continue;
+            }
+            if !nest.is_known_at_start(condition) || !nest.cfg.dominates(block, latch) {
+                return Err(obstacle::LATE_EXIT);
+            }
+            fired!("vectorization/check made before the loads");
+            self.compute_early(condition)?;
+            self.guard(condition, expected)?;
+            self.settled.insert((condition, expected));
+        }
+        Ok(())
+    }
+
+    fn compute_early(&mut self, value: Value) -> Fallible<()> {
+        if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
+            return Ok(());
+        }
+        self.graph[value].args.iter().try_for_each(|&operand| self.compute_early(operand))?;
+        self.node(value)
     }
 
     /// An operand that is not known yet is taken at the end of its range that passes the test most easily.

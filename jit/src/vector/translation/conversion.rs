@@ -5,8 +5,8 @@ use brolga_classfile::Kind::{self, *};
 use super::lanes::{Fallible, Group, Parts};
 use crate::coverage::pairs;
 use crate::ir::{Binary, Comparison, Unary};
+use crate::loops::obstacle;
 use crate::vector::form::Op;
-use crate::vector::obstacle;
 
 /// Adding this to a whole number of less than [`EXACT`] leaves that in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;

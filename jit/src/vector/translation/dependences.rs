@@ -26,19 +26,19 @@ use super::lanes::{Fallible, Parts};
 use super::memory::Site;
 use super::{Form, Translator};
 use crate::ir::{Binary, Comparison, Value};
+use crate::loops::obstacle;
 use crate::vector::form::{Condition, Logic, Var};
-use crate::vector::obstacle;
 
 /// With a greater stride, the indices of two lanes could wrap around to the same.
 const MAX_STRIDE: i64 = 1 << 24;
 
 /// An access, as the lanes had it.
 #[derive(Clone)]
-struct Operands {
-    site: Site,
-    object: Form,
+pub struct Operands {
+    pub site: Site,
+    pub object: Form,
     /// `None` if it has had many values, or is not known yet.
-    index: Option<Form>,
+    pub index: Option<Form>,
 }
 
 /// A load that is still to be checked against a cell.
@@ -50,7 +50,7 @@ pub struct Read {
 
 /// How an access stands to a cell's stores within one iteration.
 #[derive(Clone, Copy, PartialEq)]
-enum Order {
+pub enum Order {
     LoadBefore,
     LoadAfter,
     Store,
@@ -70,7 +70,7 @@ impl Translator<'_> {
     pub(super) fn note_read(&mut self, site: Site) -> Fallible<()> {
         for cell in 0..self.cells.len() {
             let other = self.cells[cell].site;
-            if other == site || other.access.location != site.access.location {
+            if other == site || !other.may_meet(&site) {
                 continue;
             }
             let order = if self.cells[cell].is_touched() { Order::LoadAfter } else { Order::LoadBefore };
@@ -109,8 +109,7 @@ impl Translator<'_> {
         let cells = sites.into_iter().map(|site| self.operands(site)).collect::<Fallible<Vec<_>>>()?;
         for (number, cell) in cells.iter().enumerate() {
             self.separate_lanes(cell)?;
-            for other in cells[..number].iter().filter(|other| other.site.access.location == cell.site.access.location)
-            {
+            for other in cells[..number].iter().filter(|other| other.site.may_meet(&cell.site)) {
                 self.separate(cell, other, Order::Store)?;
             }
         }
@@ -121,7 +120,7 @@ impl Translator<'_> {
     }
 
     /// Stops the routine if the condition holds, at the first moment when that is known.
-    fn forbid(&mut self, condition: Condition) -> Fallible<()> {
+    pub(super) fn forbid(&mut self, condition: Condition) -> Fallible<()> {
         let writer = &mut self.group.writer;
         let is_invariant = condition.operands.iter().all(|&operand| writer.is_invariant(operand));
         match writer.outcome(condition) {
@@ -137,6 +136,10 @@ impl Translator<'_> {
     /// The lanes of one cell have different addresses.
     fn separate_lanes(&mut self, cell: &Operands) -> Fallible<()> {
         match (&cell.object, &cell.index) {
+            (base, Some(offset)) if cell.site.is_raw() => match self.raw_place(cell.site, base, offset)? {
+                (_, true) => Ok(()),
+                (_, false) => Err(obstacle::UNIFORM_STORE),
+            },
             (_, &Some(Form::Linear { stride, .. })) => {
                 let writer = &mut self.group.writer;
                 let (zero, range) = (writer.constant(0), writer.constant(2 * MAX_STRIDE));
@@ -158,6 +161,13 @@ impl Translator<'_> {
             (&Form::Scalar(a), &Form::Scalar(b)) => Some(Condition::new(Comparison::Eq, Kind::Long, a, b)),
             _ => None,
         };
+        if cell.site.is_raw() || other.site.is_raw() {
+            return match arrays {
+                Some(same_base) => self.separate_addresses(cell, other, order, same_base),
+                None if cell.site.object == other.site.object => Err(obstacle::SCATTERED_ADDRESSES),
+                None => self.separate_objects(cell, other, order),
+            };
+        }
         // Indices in different units say nothing about each other.
         let indices =
             cell.index.as_ref().zip(other.index.as_ref()).filter(|_| cell.site.access.kind == other.site.access.kind);

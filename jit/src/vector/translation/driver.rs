@@ -13,18 +13,18 @@
 //! A group that is given up has changed nothing, and goes to `finish`.
 
 use brolga_classfile::Kind;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
 use super::control::Circuit;
 use super::lanes::{Fallible, Group, Mask, Parts, bits_of, is_float};
 use super::memory::Cell;
 use super::{Form, Routine, Translator};
 use crate::ir::{Binary, Comparison, Op, Value};
+use crate::loops::obstacle;
+use crate::loops::recurrence::{Carried, Recurrence};
 use crate::vector::Target;
 use crate::vector::form::{self, Class, Condition, Label, Place, Program, Stage, Var, Writer};
 use crate::vector::nest::Nest;
-use crate::vector::obstacle;
-use crate::vector::recurrence::{Carried, Recurrence};
 
 /// The routine's first arguments are how many iterations it may do, and zero. It leaves in them how many it has done,
 /// and 1 if it has stopped only to let the thread poll. Then come the header's parameters, which it also updates, but for
@@ -78,26 +78,14 @@ pub fn translate(
     layout: Layout,
 ) -> Fallible<(Program, Vec<Value>)> {
     let mut writer = Writer::new(layout.target);
-    let arguments = writer.fixed(form::Op::Arguments, &[], Class::Scalar);
-    let [give_up, refuse, last] = [(); 3].map(|()| writer.new_label());
+    let (mut routine, count) = Routine::new(&mut writer, carried.len(), layout.int_lanes, layout.whole());
+    let [give_up, last] = [(); 2].map(|()| writer.new_label());
     let (zero, tank) = (writer.constant(0), writer.constant(PATIENCE * i64::from(nest.graph.max_work)));
     let [done, last_lanes, fuel] = [zero, zero, tank].map(|initial| writer.variable(initial));
-    let place = writer.at(arguments, 0);
-    let count = writer.load(Kind::Long, place);
-    let routine = Routine {
-        arguments,
-        invariants: Vec::new(),
-        first_invariant: FIRST_CARRIED + carried.len(),
-        int_lanes: layout.int_lanes,
-        mask_lanes: if layout.int_lanes == Kind::Int && nest.is_mostly_wide() { Kind::Long } else { layout.int_lanes },
-        counter,
-        refuse,
-        span: writer.binary_with(Binary::Min, Kind::Long, count, layout.whole() as i64),
-        most_lanes: layout.whole(),
-        fuel,
-        stops: Vec::new(),
-        leading: None,
-    };
+    (routine.counter, routine.fuel) = (counter, fuel);
+    if layout.int_lanes == Kind::Int && nest.is_mostly_wide() {
+        routine.mask_lanes = Kind::Long;
+    }
     let group = Group { writer, target: layout.target, size: layout.whole(), give_up, active: None };
     let mut driver = Driver { nest, carried, layout, group, routine, holders: Vec::new(), done, last_lanes, last };
     driver.start()?;
@@ -234,31 +222,17 @@ impl Driver<'_> {
 
     /// Returns the new count of the iterations that are done.
     fn group(&mut self, size: usize, is_masked: bool) -> Fallible<Var> {
-        let (group, graph) = (&mut self.group, self.nest.graph);
+        let group = &mut self.group;
         group.size = size;
         let first = group.writer.read(self.done);
         let count = if is_masked { group.writer.read(self.last_lanes) } else { group.writer.constant(size as i64) };
         let members = is_masked.then(|| group.prefix(count, self.routine.mask_lanes));
         group.active.clone_from(&members);
-        let mut translator = Translator {
-            nest: self.nest,
-            graph,
-            group,
-            routine: &mut self.routine,
-            first,
-            count,
-            members,
-            block: self.nest.outermost().header,
-            forms: HashMap::new(),
-            nearly_consecutive: HashSet::new(),
-            ordered: HashMap::new(),
-            entries: HashMap::new(),
-            cells: Cell::of_nest(self.nest)?,
-            reads: Vec::new(),
-            transposed: HashMap::new(),
-        };
+        let mut translator = Translator::new(self.nest, group, &mut self.routine, [first, count]);
+        (translator.members, translator.cells) = (members, Cell::of_nest(self.nest)?);
         self.carried.iter().zip(&self.holders).for_each(|(carried, holder)| translator.take(carried, holder));
         translator.check_counters()?;
+        translator.check_ahead()?;
         translator.region(&mut Circuit::outermost(&self.nest.regions[0]))?;
         translator.check_dependences()?;
         if !self.layout.masks_last && !translator.routine.stops.is_empty() {
@@ -296,8 +270,7 @@ impl Driver<'_> {
     }
 
     fn finish(&mut self, paused: Var) -> Fallible<()> {
-        let (group, arguments) = (&mut self.group, self.routine.arguments);
-        let (end, mut results) = (group.writer.new_label(), vec![(0, self.done), (1, paused)]);
+        let (group, mut results) = (&mut self.group, vec![(0, self.done), (1, paused)]);
         group.writer.bind(group.give_up);
         for (number, (carried, holder)) in self.carried.iter().zip(&self.holders).enumerate() {
             let kind = self.nest.graph[carried.param].kind;
@@ -313,19 +286,24 @@ impl Driver<'_> {
             }
             results.push((FIRST_CARRIED + number, group.first_lane(&parts)));
         }
-        let writer = &mut group.writer;
-        for (number, result) in results {
-            let place = writer.at(arguments, 8 * number);
-            writer.store(Kind::Long, place, result);
-        }
-        writer.jump(end);
-        writer.bind(self.routine.refuse);
-        let (place, none) = (writer.at(arguments, 0), writer.constant(0));
-        writer.store(Kind::Long, place, none);
-        writer.bind(end);
-        writer.effect(form::Op::Return, &[]);
+        give_back(&mut group.writer, &self.routine, results);
         Ok(())
     }
+}
+
+/// Ends a routine, which leaves each of these scalars in the argument with that number.
+pub(super) fn give_back(writer: &mut Writer, routine: &Routine, results: Vec<(usize, Var)>) {
+    let end = writer.new_label();
+    for (number, result) in results {
+        let place = writer.at(routine.arguments, 8 * number);
+        writer.store(Kind::Long, place, result);
+    }
+    writer.jump(end);
+    writer.bind(routine.refuse);
+    let (place, none) = (writer.at(routine.arguments, 0), writer.constant(0));
+    writer.store(Kind::Long, place, none);
+    writer.bind(end);
+    writer.effect(form::Op::Return, &[]);
 }
 
 /// One vector whose first lane combines all lanes of the parts.
@@ -356,6 +334,7 @@ impl Translator<'_> {
                     holder[..self.group.part_count(kind)].iter().map(|&it| self.group.writer.read(it)).collect();
                 self.restore(*param, true, totals);
             }
+            Recurrence::Latest => {}
             Recurrence::Steady(_) => {
                 let value = self.group.writer.read(holder[0]);
                 self.restore(*param, false, Parts::from_elem(value, 1));
@@ -371,14 +350,16 @@ impl Translator<'_> {
         }
     }
 
-    /// What a step of an ordered sum or product leaves every number alone with, the negative zero included.
+    /// What a step of an ordered value leaves every number alone with, the negative zero included.
     fn neutral_terms(&mut self, step: Value) -> Parts {
+        let kind = self.graph[step].kind;
         let neutral = match self.graph[step].op {
             Op::Binary(Binary::Add) => -0.0,
-            Op::Binary(Binary::Sub) => 0.0,
-            _ => 1.0,
+            Op::Binary(Binary::Mul) => 1.0,
+            Op::Binary(Binary::And) => -1.0,
+            _ => 0.0,
         };
-        self.group.real(self.graph[step].kind, neutral)
+        if is_float(kind) { self.group.real(kind, neutral) } else { self.group.constant(kind, neutral as i64) }
     }
 
     pub(super) fn add_term(&mut self, step: Value, terms: Place) -> Fallible<()> {
@@ -421,7 +402,7 @@ impl Translator<'_> {
                 }
                 holder.iter().zip(totals).for_each(|(&variable, total)| self.group.writer.assign(variable, total));
             }
-            (Recurrence::Steady(_), Some(_)) => {
+            (Recurrence::Steady(_), Some(_)) | (Recurrence::Latest, _) => {
                 let (nexts, last) =
                     (self.vector(carried.next)?, self.group.writer.binary_with(Binary::Add, Kind::Long, count, -1));
                 let nexts = self.group.spill(&nexts);
@@ -449,10 +430,16 @@ impl Translator<'_> {
         let (lane, mut sum) = (writer.read(lanes_done), writer.read(total));
         for step in self.nest.nodes().filter(|node| chain.contains(node)) {
             let (node, terms) = (&self.graph[step], self.ordered[&step].expect("a step has terms"));
-            let Op::Binary(op) = node.op else { unreachable!("a step is a sum or a product") };
+            let Op::Binary(op) = node.op else { unreachable!("a step has two operands") };
             let place = self.group.element_at(terms, lane, node.kind);
-            let term = self.group.load_splat(node.kind, place);
-            sum = self.group.writer.vector(form::Op::Lanewise(op, node.kind), &[sum, term]);
+            sum = if is_float(node.kind) {
+                let term = self.group.load_splat(node.kind, place);
+                self.group.writer.vector(form::Op::Lanewise(op, node.kind), &[sum, term])
+            } else {
+                fired!("vectorization/ordered integer");
+                let term = self.group.writer.load(node.kind, place);
+                self.group.writer.binary(op, node.kind, sum, term)
+            };
         }
         let writer = &mut self.group.writer;
         let next = writer.binary_with(Binary::Add, Kind::Long, lane, 1);

@@ -8,8 +8,8 @@ use brolga_classfile::Kind;
 use smallvec::SmallVec;
 
 use crate::ir::{Binary, Comparison, Unary};
+use crate::loops::obstacle;
 use crate::vector::form::{Class, Label, Logic, Op, Place, Var, Writer};
-use crate::vector::obstacle;
 use crate::vector::{Obstacle, Target};
 
 pub type Parts = SmallVec<[Var; 4]>;
@@ -331,8 +331,24 @@ impl Group {
                 self.binary(Binary::Max, lanes, a, &negated)?
             }
             Unary::BitCount => self.count_bits(lanes, a),
+            Unary::ReverseBytes => self.reverse_bytes(lanes, a),
             _ => return Err(obstacle::NO_INSTRUCTION),
         })
+    }
+
+    /// Swaps neighbouring fields of one byte, of two, and of four.
+    fn reverse_bytes(&mut self, lanes: Kind, a: &Parts) -> Parts {
+        fired!("vectorization/reversed bytes");
+        let mut swapped = a.clone();
+        for (bits, lower) in [(8, 0x00ff_00ff_00ff_00ff), (16, 0x0000_ffff_0000_ffff), (32, 0xffff_ffff)] {
+            if bits < 8 * lanes.bytes() {
+                let upper = self.shift_with(Binary::Ushr, lanes, &swapped, bits);
+                let [down, low] = [&upper, &swapped].map(|fields| self.plain_with(Binary::And, lanes, fields, lower));
+                let up = self.shift_with(Binary::Shl, lanes, &low, bits);
+                swapped = self.plain(Binary::Or, lanes, &up, &down);
+            }
+        }
+        swapped
     }
 
     /// Adds neighbouring fields of one bit, of two, of four and so on.

@@ -10,9 +10,9 @@ use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHI
 use super::lanes::{Fallible, Mask, Parts, bits_of, is_float};
 use super::{Form, Merge, Translator};
 use crate::ir::{Access, Binary, Comparison, Location, Loop, Op, Value};
+use crate::loops::obstacle;
 use crate::vector::form::{self, Address, Class, Logic, Place, Var};
 use crate::vector::nest::{Item, Nest};
-use crate::vector::obstacle;
 
 const MAX_CELLS: usize = 12;
 /// The share of groups in which an index that is nearly consecutive is expected to be so.
@@ -32,7 +32,7 @@ impl Site {
         Some(Site { access, object: args[0], index: (access.address_operands() == 2).then(|| args[1]) })
     }
 
-    fn offset(&self) -> usize {
+    pub fn offset(&self) -> usize {
         match self.access.location {
             Location::Field(field) => field.offset as usize,
             _ => ELEMENTS_OFFSET,
@@ -214,7 +214,18 @@ impl Translator<'_> {
     }
 
     fn read_site(&mut self, site: Site) -> Fallible<Form> {
-        let (object, index) = (self.form(site.object), self.index_form(site.index));
+        let (object, index, elements) = (self.form(site.object), self.index_form(site.index), site.access.kind);
+        if site.is_raw() {
+            let (place, is_consecutive) = self.raw_place(site, &object, &index)?;
+            if !is_consecutive {
+                return self.read_uniform(place, elements);
+            }
+            let (lanes, mask) = (self.lanes_for(elements)?, self.group.active.clone());
+            // If a mapped file has been cut short, the load is skipped. The lanes must be in their range all the same.
+            let parts = self.group.load(place, elements, lanes, mask.as_ref());
+            let is_widened = elements.bytes() < lanes.bytes();
+            return Ok(Form::Vector(if is_widened { self.group.extend(&parts, elements) } else { parts }));
+        }
         let is_likely = match index {
             Form::Vector(_) => site.index.is_some_and(|index| self.is_nearly_consecutive(index)),
             // A stride that is only known when the loop runs is often 1.
@@ -223,20 +234,24 @@ impl Translator<'_> {
             }
             _ => false,
         };
-        self.read(&object, &index, site.offset(), site.access.kind, is_likely)
+        self.read(&object, &index, site.offset(), elements, is_likely)
+    }
+
+    fn read_uniform(&mut self, place: Place, elements: Kind) -> Fallible<Form> {
+        if is_float(elements) {
+            let vector = self.group.load_splat(self.lanes(elements)?, place);
+            return Ok(Form::Vector(self.group.repeated(vector, elements)));
+        }
+        let shift = if elements == Kind::Reference { REFERENCE_SHIFT } else { 0 };
+        let scalar = self.group.writer.load(elements, place);
+        Ok(Form::Scalar(self.group.writer.binary_with(Binary::Shl, Kind::Long, scalar, shift.into())))
     }
 
     fn read(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind, is_likely: bool) -> Fallible<Form> {
         let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
         if let (&Form::Scalar(base), &Form::Scalar(index)) = (object, index) {
             let place = Place { base, index: self.group.writer.extend(index), address };
-            if is_float(elements) {
-                let vector = self.group.load_splat(self.lanes(elements)?, place);
-                return Ok(Form::Vector(self.group.repeated(vector, elements)));
-            }
-            let shift = if elements == Kind::Reference { REFERENCE_SHIFT } else { 0 };
-            let scalar = self.group.writer.load(elements, place);
-            return Ok(Form::Scalar(self.group.writer.binary_with(Binary::Shl, Kind::Long, scalar, shift.into())));
+            return self.read_uniform(place, elements);
         }
         let (lanes, mask) = (self.lanes_for(elements)?, self.group.active.clone());
         let in_memory = if elements == Kind::Reference { Kind::Int } else { elements };
@@ -359,7 +374,9 @@ impl Translator<'_> {
                     && Site::of(self.nest, node) == Some(site)
                     && graph[node].guards.as_ref().is_some_and(|guards| guards.are_outside(graph, found))
             };
+            // The guards of a raw access do not include the test that its memory is still there.
             if preloaded.is_some()
+                || site.is_raw()
                 || stores.iter().all(|&it| found.is_invariant(graph, it))
                 || !found.nodes(graph).any(is_safe_load)
             {
@@ -399,7 +416,11 @@ impl Translator<'_> {
                 (self.form(site.object), self.index_form(site.index), self.lanes_for(elements)?);
             // It is better to align a store than a load.
             let load = self.routine.leading.take();
-            match self.consecutive(&object, &index, site.offset(), elements) {
+            let consecutive = match site.is_raw() {
+                true => Some((self.raw_place(site, &object, &index)?.0, false)),
+                false => self.consecutive(&object, &index, site.offset(), elements),
+            };
+            match consecutive {
                 Some((place, false)) => self.group.store(place, elements, lanes, &parts, mask.as_ref()),
                 Some((place, true)) => {
                     let mask = self.reversed_mask(mask.as_ref())?;

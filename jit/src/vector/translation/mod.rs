@@ -6,6 +6,8 @@
 //! | `control` | branches to masks, and inner loops |
 //! | `arithmetic` | the pure nodes and the guards |
 //! | `memory`, `dependences` | loads, stores that are held back, and the checks that allow that |
+//! | `packs` | a loop of the Vector API, whose lanes are not its iterations |
+//! | `raw` | the same for buffers, memory segments and `Unsafe` |
 //! | `transposition` | inner loops in which each lane walks along a row of its own |
 //! | `lanes`, `conversion`, `elementary`, `transfer` | Java's operations from the target's instructions |
 
@@ -17,6 +19,8 @@ mod driver;
 mod elementary;
 mod lanes;
 mod memory;
+pub mod packs;
+mod raw;
 mod transfer;
 mod transposition;
 
@@ -29,21 +33,24 @@ use self::dependences::Read;
 use self::lanes::{Fallible, Group, Mask, Parts, is_float};
 use self::memory::Cell;
 use super::Obstacle;
-use super::form::{self, Class, Condition, Label, Place, Var};
+use super::form::{self, Class, Condition, Label, Place, Var, Writer};
 use super::nest::Nest;
 use crate::ir::{Binary, BlockId, Comparison, Constant, Graph, Leaf, Location, Node, Op, Order, Unary, Value};
-use crate::vector::obstacle;
+use crate::loops::obstacle;
 
 /// Why a node has no vector form on any target.
 pub fn reason_against(node: &Node) -> Option<Obstacle> {
     Some(match node.op {
-        Op::Binary(Binary::MulHigh | Binary::UnsignedMulHigh)
-        | Op::Unary(Unary::ReverseBytes | Unary::TrailingZeros) => obstacle::NO_INSTRUCTION,
-        Op::Binary(_) | Op::Length | Op::ClassOf | Op::Guard(_) | Op::LoopEntry => return None,
+        Op::Binary(Binary::MulHigh | Binary::UnsignedMulHigh) | Op::Unary(Unary::TrailingZeros) | Op::Bits => {
+            obstacle::NO_INSTRUCTION
+        }
+        Op::Binary(_) | Op::Length | Op::ClassOf | Op::Guard(_) => return None,
+        Op::LoopEntry | Op::BoundedLoop { .. } | Op::KeepAlive => return None,
         op if op.is_speculable() => return None,
         Op::Load(access) | Op::Store(access) => match access.location {
+            _ if matches!(node.op, Op::Load(_)) && access.awaits_safepoints() => return None,
             _ if access.order != Order::Plain => obstacle::VOLATILE,
-            Location::Raw(_) => obstacle::RAW_MEMORY,
+            Location::Raw(_) if access.kind == Kind::Reference => obstacle::SCATTERED_ADDRESSES,
             _ if matches!(node.op, Op::Store(_)) && access.kind == Kind::Reference => obstacle::REFERENCE_STORE,
             _ => return None,
         },
@@ -51,6 +58,7 @@ pub fn reason_against(node: &Node) -> Option<Obstacle> {
             _ if elementary::function_of(method).is_some() => return None,
             _ => obstacle::MATH_FUNCTION,
         },
+        Op::Leaf(Leaf::Share(_)) => obstacle::SHARED_INSIDE,
         Op::Leaf(Leaf::Remainder) => obstacle::REMAINDER,
         Op::Call | Op::Service(_) | Op::Leaf(_) => obstacle::CALL,
         Op::Allocate(_) | Op::Box(_) => obstacle::ALLOCATION,
@@ -149,6 +157,8 @@ struct Translator<'a> {
     nearly_consecutive: HashSet<Value>,
     /// The values of ordered sums, which have no form. Each step has the place for its terms.
     ordered: HashMap<Value, Option<Place>>,
+    /// The conditions that all lanes have been found to meet, each with its outcome.
+    settled: HashSet<(Value, bool)>,
     entries: HashMap<BlockId, Entry>,
     cells: Vec<Cell>,
     /// The loads that are checked against the cells at the group's end.
@@ -163,6 +173,28 @@ fn as_number(kind: Kind) -> Kind {
 }
 
 impl Routine {
+    /// Starts a routine for a header with so many parameters. Also returns how many iterations it may do.
+    fn new(writer: &mut Writer, params: usize, int_lanes: Kind, most_lanes: usize) -> (Routine, Var) {
+        let (arguments, refuse) = (writer.fixed(form::Op::Arguments, &[], Class::Scalar), writer.new_label());
+        let place = writer.at(arguments, 0);
+        let count = writer.load(Kind::Long, place);
+        let routine = Routine {
+            arguments,
+            invariants: Vec::new(),
+            first_invariant: FIRST_CARRIED + params,
+            int_lanes,
+            mask_lanes: int_lanes,
+            counter: None,
+            refuse,
+            span: writer.binary_with(Binary::Min, Kind::Long, count, most_lanes as i64),
+            most_lanes,
+            fuel: count,
+            stops: Vec::new(),
+            leading: None,
+        };
+        (routine, count)
+    }
+
     fn argument(&mut self, group: &mut Group, number: usize, kind: Kind) -> Form {
         let Place { base, index, address } = group.writer.at(self.arguments, 8 * number);
         if !is_float(kind) {
@@ -177,7 +209,29 @@ impl Routine {
     }
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
+    /// For a group whose lanes all run, and that holds no store back yet.
+    fn new(nest: &'a Nest<'a>, group: &'a mut Group, routine: &'a mut Routine, [first, count]: [Var; 2]) -> Self {
+        Translator {
+            nest,
+            graph: nest.graph,
+            group,
+            routine,
+            first,
+            count,
+            members: None,
+            block: nest.found.header,
+            forms: HashMap::new(),
+            nearly_consecutive: HashSet::new(),
+            ordered: HashMap::new(),
+            settled: HashSet::new(),
+            entries: HashMap::new(),
+            cells: Vec::new(),
+            reads: Vec::new(),
+            transposed: HashMap::new(),
+        }
+    }
+
     fn is_uniform(&self, value: Value) -> bool {
         !self.nest.is_varying_in(self.block, value)
     }
@@ -189,6 +243,12 @@ impl Translator<'_> {
 
     fn lanes(&self, kind: Kind) -> Fallible<Kind> {
         match kind {
+            // A pack of `long`s may have too few lanes to fill a vector with anything smaller.
+            _ if self.group.part_count(if kind == Kind::Int { self.routine.int_lanes } else { as_number(kind) })
+                == 0 =>
+            {
+                Err(obstacle::NOT_PACKED)
+            }
             Kind::Int => Ok(self.routine.int_lanes),
             _ if self.routine.int_lanes == Kind::Int => Ok(as_number(kind)),
             _ => Err(obstacle::NEEDS_WIDER_LANES),

@@ -11,6 +11,7 @@ mod native;
 pub(crate) mod sampling;
 pub mod schedule;
 pub mod services;
+pub mod sharing;
 pub mod tiering;
 mod value;
 pub mod watchers;

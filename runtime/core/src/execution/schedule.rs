@@ -22,6 +22,10 @@ pub enum Event {
     /// The pass of this name has changed the graph.
     Optimized(&'static str),
     Deoptimized,
+    /// Several threads have run a batch of a loop's iterations.
+    Shared {
+        is_undone: bool,
+    },
 }
 
 /// A part of the profile on its way to the compiler.
@@ -34,6 +38,8 @@ pub enum Hint<'a> {
     VectorBytes(&'a mut usize),
     /// Whether a loop is vectorised even where that does not pay.
     VectorizesEagerly(&'a mut bool),
+    /// Whether a loop is shared among threads even where that does not pay.
+    SharesEagerly(&'a mut bool),
     /// Each of these is about the instruction at a pc.
     Counts(u16, &'a mut [u32]),
     Events(u16, &'a mut Events),

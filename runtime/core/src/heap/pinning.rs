@@ -15,6 +15,13 @@ use crate::{Object, Thread};
 #[derive(Default)]
 pub struct Pins(RefCell<SmallVec<[Object; 2]>>);
 
+impl Pins {
+    /// Their thread is the calling one, or is kept outside the VM.
+    pub fn has_any(&self) -> bool {
+        !self.0.borrow().is_empty()
+    }
+}
+
 impl Thread {
     /// Keeps an array of primitives alive and in its place until [`Self::unpin`]. The thread is inside the VM.
     #[inline]

@@ -69,6 +69,8 @@ pub struct Thread {
     pub object: Cell<Option<Object>>,
     /// All ones while this is the sole thread, and otherwise zero. See [`single_thread`].
     sole_mask: AtomicUsize,
+    /// Whether another thread had pinned an array when this one became the sole one.
+    is_beside_pins: Cell<bool>,
     is_bystander: bool,
     locks: LockStack,
     vm_stack: VmStack,
@@ -152,6 +154,7 @@ impl Thread {
             result: Cell::default(),
             object: Cell::new(None),
             sole_mask: AtomicUsize::new(0),
+            is_beside_pins: Cell::new(false),
             is_bystander,
             locks,
             vm_stack,

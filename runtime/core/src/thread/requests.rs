@@ -24,6 +24,8 @@ pub(crate) enum Request {
     ReportFault = 1 << 2,
     /// Tell the schedule of each safepoint. See [`Thread::report_safepoints`].
     ReportSafepoints = 1 << 3,
+    /// Only for the tasks of a loop that the thread is sharing: fail. See [`crate::execution::sharing`].
+    AbandonChunks = 1 << 4,
 }
 
 impl Thread {

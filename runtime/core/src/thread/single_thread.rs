@@ -73,6 +73,11 @@ impl Thread {
         }
     }
 
+    /// Whether it is the sole thread, and no other is at work on an array outside the VM.
+    pub fn has_heap_to_itself(&self) -> bool {
+        self.is_sole() && !self.is_beside_pins.get()
+    }
+
     fn claim(&self, threads: &ThreadList) {
         // A thread that enters says so, then reads `SOLE`. So either it sees this claim, or the test below sees it.
         SOLE.store(self.address() as *mut Thread, SeqCst);
@@ -80,6 +85,8 @@ impl Thread {
         let are_outside = threads.iter().copied().filter(is_rival).all(|other| other.is_outside.load(SeqCst));
         // One of them may have forbidden the mode before it left.
         if are_outside && NEXT_TRY.load(SeqCst) != FORBIDDEN {
+            // They can pin or unpin nothing while they are outside.
+            self.is_beside_pins.set(threads.iter().copied().filter(is_rival).any(|other| other.pins.has_any()));
             self.sole_mask.store(usize::MAX, Relaxed);
         } else {
             SOLE.store(std::ptr::null_mut(), SeqCst);

@@ -90,10 +90,12 @@ pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/vm/ContinuationSupport" | "jdk/internal/vm/ForeignLinkerSupport" {
         "isSupported0" => || false,
     }
-    // So the Vector API runs its own Java code.
     "jdk/internal/vm/vector/VectorSupport" {
         "registerNatives" => || 0,
-        "getMaxLaneCount" => || -1,
+        "getMaxLaneCount" => |lane: Option<Handle>| {
+            let kind = lane.map(|lane| lane.mirrored().kind()).filter(|&kind| kind != Kind::Reference);
+            kind.and_then(|kind| vm().compiler.vector_bytes().checked_div(kind.bytes())).map_or(-1, |lanes| lanes as i32)
+        },
         "getCPUFeatures" => String::new,
     }
     "jdk/internal/foreign/abi/NativeEntryPoint" | "jdk/internal/foreign/abi/UpcallLinker" | "jdk/internal/invoke/NativeEntryPoint"

@@ -84,7 +84,7 @@ pub fn key() -> Result<Key, &'static str> {
     macro_rules! leave_out {
         ($($field:ident)*) => { $(options.$field = Options::default().$field;)* };
     }
-    leave_out!(fail_compilation shown_passes avx_level);
+    leave_out!(fail_compilation shown_passes avx_level shares_eagerly);
     leave_out!(mode batch compile_threshold print_compilation print_graph disabled_passes perf_map code_cache_size);
     leave_out!(stack_size initial_heap_size max_heap_size max_metaspace_size on_out_of_memory);
     leave_out!(compile_only reuses_code verify_heap collect_every verbose_class verbose_gc output);

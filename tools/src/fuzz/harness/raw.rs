@@ -12,7 +12,8 @@ fn constant(name: &str) -> String {
 }
 
 pub fn listing() -> String {
-    let (mut fields, mut initializer) = (String::new(), String::new());
+    let mut fields = format!("field static final unsafe:L{UNSAFE};\n");
+    let mut initializer = format!("invokestatic {UNSAFE}.getUnsafe()L{UNSAFE};, putstatic Raw.unsafe:L{UNSAFE};\n");
     for element in ELEMENTS.into_iter().chain([OBJECT]) {
         let array = types::keyword(element).to_uppercase();
         for (field, name) in [("base", "BASE_OFFSET"), ("scale", "INDEX_SCALE")] {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::CodeBlock;
 use crate::execution::Resume;
+use crate::execution::sharing::SharedLoop;
 use crate::known::known;
 use crate::method_area::profile::Counter;
 use crate::method_area::{OwnedRoot, Root, at};
@@ -49,6 +50,8 @@ pub struct CompiledMethod {
     pub assumptions: Vec<Assumption>,
     /// Set when an assumption stops holding. Running frames test it before they rely on one.
     pub is_stale: &'static AtomicU32,
+    /// The code has their addresses.
+    pub shared_loops: Box<[SharedLoop]>,
     /// For an observer, which gets them when the code is installed.
     pub notes: Option<Box<Notes>>,
 }

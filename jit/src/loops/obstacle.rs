@@ -1,4 +1,4 @@
-//! What keeps a loop from being vectorised, in the words of `brolga explain`.
+//! What keeps a loop from being vectorised, or from being shared among cores, in the words of `brolga explain`.
 
 use brolga_runtime::observer::Obstacle;
 
@@ -22,7 +22,8 @@ pub const RAW_MEMORY: Obstacle =
     obstacle("it uses a buffer, a memory segment or Unsafe", "Copy the data to an array in bulk, and loop over that.");
 pub const REFERENCE_STORE: Obstacle =
     obstacle("it stores a reference", "Store numbers or indices, and the objects in a loop of their own.");
-pub const SWITCH: Obstacle = obstacle("it has a switch", "Use `if`, or look the result up in an array.");
+pub const SWITCH: Obstacle =
+    obstacle("it has a switch of more than four cases", "Use `if`, or look the result up in an array.");
 pub const MATH_FUNCTION: Obstacle =
     obstacle("it calls a function of Math that has no vector form", "`exp`, `log`, `sin`, `cos` and `sqrt` have one.");
 pub const REMAINDER: Obstacle = obstacle("it takes a floating-point remainder", "");
@@ -55,3 +56,24 @@ pub const TOO_SHORT: Obstacle =
     obstacle("it makes too few iterations", "Make the longest loop of the nest the innermost one.");
 pub const NO_GAIN: Obstacle =
     obstacle("vectors would be no faster", "They gain most where neighbouring iterations use neighbouring elements.");
+pub const SHARED_INSIDE: Obstacle = obstacle("a loop inside it is shared among cores", "");
+pub const NOT_COUNTED: Obstacle = obstacle(
+    "its number of iterations is not known when it starts",
+    "Count by a constant step, towards a limit that the loop does not change.",
+);
+pub const LITTLE_WORK: Obstacle = obstacle("it does too little for that to pay", "");
+pub const UNKNOWN_OBJECT: Obstacle =
+    obstacle("it follows links to what it stores to", "Keep the objects in an array, and index that.");
+pub const SCATTERED_ADDRESSES: Obstacle = obstacle(
+    "it does not go straight up through a buffer or a memory segment",
+    "Copy the data to an array in bulk, and loop over that.",
+);
+pub const LATE_EXIT: Obstacle = obstacle(
+    "an iteration is safe only if the one before has not ended the loop",
+    "Work out the limit before the loop, and test only that.",
+);
+pub const VECTOR_API: Obstacle = obstacle("its method uses the Vector API", "");
+pub const NOT_PACKED: Obstacle = obstacle(
+    "one of its operations on vectors is left to scalar code",
+    "Keep to one species in a `static final` field, and move shuffles and reductions out of the loop.",
+);

@@ -1,0 +1,229 @@
+//! Copies a loop into a graph of its own, which takes the thread that it works for and the address of its arguments.
+//!
+//! The copy has no frame states. It returns 0 where a guard fails or an iteration escapes, and the runtime then undoes
+//! all that it has stored. At the loop's end it leaves the carried values among the arguments, and returns 1.
+
+use brolga_classfile::Kind;
+use brolga_runtime::execution::sharing::plan::{self, LIMIT, MOST_TERMS, carried_argument};
+use hashbrown::{HashMap, HashSet};
+
+use super::{Arguments, Operand};
+use crate::ir::{
+    Access, Binary, BlockId, Comparison, Constant, Control, Edge, Graph, Location, Node, Op, Order, Stamp, Unary,
+    Value, Values,
+};
+use crate::loops::Body;
+use crate::loops::recurrence::{self, Carried, Recurrence};
+use crate::passes::CountedLoop;
+
+struct Outliner<'a> {
+    body: &'a Body<'a>,
+    arguments: &'a mut Arguments,
+    task: Graph,
+    /// The address of the arguments.
+    address: Value,
+    copies: HashMap<Value, Value>,
+    twins: HashMap<BlockId, BlockId>,
+}
+
+pub(super) fn outline(
+    body: &Body,
+    counted: &CountedLoop,
+    carried: &[Carried],
+    planned: &[plan::Carried],
+    arguments: &mut Arguments,
+) -> Graph {
+    let mut task = body.graph.for_task();
+    let [_thread, address] = [(); 2].map(|()| task.add_param(BlockId::ENTRY, Kind::Long));
+    let mut this = Outliner { body, arguments, task, address, copies: HashMap::new(), twins: HashMap::new() };
+    let [failed, done] = [(0, 0.0), (1, 1.0)].map(|(result, frequency)| {
+        let (block, result) = (this.task.add_block(frequency), this.task.int(result));
+        (this.task[block].control, this.task[block].operand) = (Control::Return, Some(result));
+        block
+    });
+    this.copy_blocks(counted, failed);
+    this.end_at_limit(counted, done);
+    let header = this.twins[&body.found.header];
+    this.task[BlockId::ENTRY].jump(header, &[]);
+
+    // The companions become parameters too, after all the others.
+    for (position, (Carried { param, .. }, planned)) in carried.iter().zip(planned).enumerate() {
+        let kind = if planned.recurrence == plan::Recurrence::Sum { Kind::Int } else { body.graph[*param].kind };
+        let first = this.argument(carried_argument(position), kind);
+        if matches!(planned.recurrence, plan::Recurrence::Induction { .. } | plan::Recurrence::Steady) {
+            this.task[first].stamp = body.graph[*param].stamp;
+        }
+        this.task[BlockId::ENTRY].edges[0].args.push(first);
+    }
+    for (position, (Carried { param, next, recurrence }, planned)) in carried.iter().zip(planned).enumerate() {
+        let (next, at) = (this.copy_of(*next), carried_argument(position));
+        match recurrence {
+            Recurrence::Induction { .. } => continue,
+            Recurrence::Latest | Recurrence::Steady(_) => {}
+            Recurrence::Reduction(_) | Recurrence::Ordered(_) => {
+                // These no longer have the values that they have in the loop.
+                let chain = HashSet::from_iter(recurrence::dependents(body, *param).iter().map(|it| this.copies[it]));
+                chain.iter().for_each(|&value| this.task[value].stamp = Stamp::of(this.task[value].kind));
+                match planned.recurrence {
+                    plan::Recurrence::Sum => this.list_terms(&chain, at + 1),
+                    plan::Recurrence::Affine => {
+                        let factor = this.track_factor(&chain, at + 1)[&next];
+                        this.give_back(done, at + 1, factor);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        this.give_back(done, at, next);
+    }
+    this.task
+}
+
+impl Outliner<'_> {
+    fn argument(&mut self, number: usize, kind: Kind) -> Value {
+        self.task.push(BlockId::ENTRY, Op::Argument(number), &[self.address], kind)
+    }
+
+    fn give_back(&mut self, block: BlockId, number: usize, value: Value) {
+        let kind = self.task[value].kind;
+        let access = Access { location: Location::Raw(None), kind, order: Order::Plain, displacement: 0 };
+        let (no_object, offset) =
+            (self.task.constant(Constant::Null), self.task.integer(Kind::Long, 8 * number as i64));
+        let address = self.task.push(block, Op::Binary(Binary::Add), &[self.address, offset], Kind::Long);
+        self.task.push(block, Op::Store(access), &[no_object, address, value], Kind::Void);
+    }
+
+    /// The value is from before the loop, or has been copied.
+    fn copy_of(&mut self, value: Value) -> Value {
+        if let Some(&copy) = self.copies.get(&value) {
+            return copy;
+        }
+        let node = &self.body.graph[value];
+        let copy = match node.op {
+            Op::Const(constant) => self.task.constant(constant),
+            _ => {
+                let number = self.arguments.number(Operand::Value(value));
+                self.argument(number, node.kind)
+            }
+        };
+        self.task[copy].stamp = node.stamp;
+        self.copies.insert(value, copy);
+        copy
+    }
+
+    fn copies_of(&mut self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.copy_of(value)).collect()
+    }
+
+    fn copy_blocks(&mut self, counted: &CountedLoop, failed: BlockId) {
+        let (body, graph) = (self.body, self.body.graph);
+        for &block in &body.blocks {
+            let twin = self.task.add_block(graph[block].frequency / graph[counted.preheader].frequency);
+            for &param in &graph[block].params {
+                let copy = self.task.add_param(twin, graph[param].kind);
+                self.task[copy].stamp = graph[param].stamp;
+                self.copies.insert(param, copy);
+            }
+            self.twins.insert(block, twin);
+        }
+        for &block in &body.blocks {
+            let twin = self.twins[&block];
+            for &value in &graph[block].nodes {
+                let Node { op, ref args, kind, stamp, scope, .. } = graph[value];
+                let args = self.copies_of(args);
+                let copy = self.task.append(twin, Node { stamp, scope, ..Node::new(op, &args, kind) });
+                self.copies.insert(value, copy);
+            }
+            self.task[twin].control = graph[block].control.clone();
+            self.task[twin].operand = graph[block].operand.map(|operand| self.copy_of(operand));
+            for edge in &graph[block].edges {
+                let copy = match self.twins.get(&edge.target) {
+                    Some(&target) => Edge::new(target, &self.copies_of(&edge.args), edge.probability),
+                    None => Edge::new(failed, &[], edge.probability),
+                };
+                self.task[twin].edges.push(copy);
+            }
+        }
+    }
+
+    /// Makes the latch compare with the end of the chunk.
+    fn end_at_limit(&mut self, counted: &CountedLoop, done: BlockId) {
+        let (graph, (latch, back)) = (self.body.graph, counted.found.back_edges[0]);
+        let (test, twin) = (&graph[graph[latch].operand.expect("a latch branches")], self.twins[&latch]);
+        let end = self.argument(LIMIT, graph[counted.limit].kind);
+        let operands =
+            Values::from_iter(test.args.iter().map(|&it| if it == counted.limit { end } else { self.copy_of(it) }));
+        self.task[twin].operand = Some(self.task.push(twin, test.op, &operands, Kind::Int));
+        self.task[twin].edges[1 - back].target = done;
+    }
+
+    /// The task's blocks that are copies, in reverse postorder.
+    fn blocks(&self) -> Vec<BlockId> {
+        self.body.blocks.iter().map(|block| self.twins[block]).collect()
+    }
+
+    /// Turns a sum into the count of its terms, and stores each of those in the array that the argument has.
+    fn list_terms(&mut self, chain: &HashSet<Value>, argument: usize) {
+        let terms = self.argument(argument, Kind::Reference);
+        self.task[terms].stamp = Stamp::NOT_NULL;
+        let [one, room] = [1, MOST_TERMS as i32].map(|number| self.task.int(number));
+        for block in self.blocks() {
+            let task = &mut self.task;
+            for value in std::mem::take(&mut task[block].nodes) {
+                if chain.contains(&value) {
+                    let (count, mut term) = operands_of(task, chain, value);
+                    if task[term].kind == Kind::Float {
+                        term = task.push(block, Op::Convert(Kind::Double), &[term], Kind::Double);
+                    }
+                    if task[value].op == Op::Binary(Binary::Sub) {
+                        term = task.push(block, Op::Unary(Unary::Neg), &[term], Kind::Double);
+                    }
+                    let has_room = task.push(block, Op::Compare(Comparison::Below), &[count, room], Kind::Int);
+                    task.push(block, Op::Guard(true), &[has_room], Kind::Void);
+                    task.push(block, Op::Store(Access::element(Kind::Double)), &[terms, count, term], Kind::Void);
+                    (task[value].op, task[value].args) = (Op::Binary(Binary::Add), Values::from_slice(&[count, one]));
+                }
+                task.place(block, value);
+            }
+        }
+        for &value in chain {
+            (self.task[value].kind, self.task[value].stamp) = (Kind::Int, Stamp::of(Kind::Int));
+        }
+    }
+
+    /// Gives each value of a chain a second one, which takes only the chain's products. It starts as the argument.
+    fn track_factor(&mut self, chain: &HashSet<Value>, argument: usize) -> HashMap<Value, Value> {
+        let mut factors = HashMap::new();
+        let blocks = self.blocks();
+        for &block in &blocks {
+            let task = &mut self.task;
+            for param in task[block].params.clone().into_iter().filter(|param| chain.contains(param)) {
+                factors.insert(param, task.add_param_like(block, param));
+            }
+            for step in task[block].nodes.clone().into_iter().filter(|node| chain.contains(node)) {
+                let (earlier, term) = operands_of(task, chain, step);
+                let mut factor = factors[&earlier];
+                if task[step].op == Op::Binary(Binary::Mul) {
+                    factor = task.push(block, Op::Binary(Binary::Mul), &[factor, term], task[step].kind);
+                }
+                factors.insert(step, factor);
+            }
+        }
+        for block in blocks {
+            for edge in &mut self.task[block].edges {
+                let passed = Values::from_iter(edge.args.iter().filter_map(|arg| factors.get(arg).copied()));
+                edge.args.extend(passed);
+            }
+        }
+        let kind = self.task[*chain.iter().next().expect("a chain has a parameter")].kind;
+        let first = self.argument(argument, kind);
+        self.task[BlockId::ENTRY].edges[0].args.push(first);
+        factors
+    }
+}
+
+/// A step's operand that is in the chain, and its term.
+fn operands_of(graph: &Graph, chain: &HashSet<Value>, step: Value) -> (Value, Value) {
+    let (a, b) = (graph[step].args[0], graph[step].args[1]);
+    if chain.contains(&a) { (a, b) } else { (b, a) }
+}

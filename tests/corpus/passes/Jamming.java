@@ -1,0 +1,93 @@
+// pass: jamming
+// graph: eliminate gains iterations in one pass
+// modes: default eager
+// also with UseAVX: 0 2
+import java.util.Arrays;
+import java.util.function.IntToLongFunction;
+
+/** Outer loops whose iterations share one pass of the inner loop. In the last rounds, they must not. */
+public class Jamming {
+    static final int ROUNDS = 400;
+
+    static double[][] matrix(int rows, int columns) {
+        double[][] matrix = new double[rows][columns];
+        for (int i = 0; i < rows; i++) for (int j = 0; j < columns; j++) matrix[i][j] = (i * 31 + j * 17) % 23 / 7.0 + 1;
+        return matrix;
+    }
+
+    static void show(String name, IntToLongFunction round) {
+        long digest = 0;
+        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
+        System.out.println(name + ": " + digest);
+    }
+
+    /** The number of one of the last rounds among those, or -1. */
+    static int late(int round) {
+        return Math.max(-1, round - (ROUNDS - 40));
+    }
+
+    static void addRows(double[] sum, double[] factors, double[][] rows) {
+        for (int k = 0; k < rows.length; k++) {
+            double factor = factors[k];
+            double[] row = rows[k];
+            for (int j = 0; j < row.length; j++) sum[j] += factor * row[j];
+        }
+    }
+
+    static long awkwardRows(int round) {
+        double[][] rows = matrix(9 + round % 4, 40);
+        double[] sum = matrix(1, 40)[0], factors = matrix(2, 40)[1];
+        int row = late(round) / 5;
+        switch (late(round) % 5) {
+            case 0 -> rows[row] = sum;
+            case 1 -> factors = sum;
+            case 2 -> rows[row] = Arrays.copyOf(rows[row], 11);
+            case 3 -> rows[row] = new double[41];
+            case 4 -> rows[row] = null;
+            default -> {}
+        }
+        try {
+            addRows(sum, factors, rows);
+            return Arrays.hashCode(sum);
+        } catch (RuntimeException e) {
+            return Arrays.hashCode(sum) + 31L * e.getClass().getName().hashCode();
+        }
+    }
+
+    /** With a stride below the length, rows overlap. The pivot's row may be one that changes. */
+    static double[] eliminate(double[] a, int rows, int length, int stride, int pivot) {
+        for (int i = 1; i < rows; i++) {
+            double factor = a[i * stride] / 16;
+            for (int j = 0; j < length; j++) a[i * stride + j] -= factor * a[pivot + j];
+        }
+        return a;
+    }
+
+    /** What follows the inner loop reads what that has stored. */
+    static double running(double[] sum, double[][] rows, double[] watched) {
+        double total = 0;
+        for (int k = 0; k < rows.length; k++) {
+            double[] row = rows[k];
+            for (int j = 0; j < 32; j++) sum[j] += row[j];
+            total = total / 2 + watched[5];
+        }
+        return total;
+    }
+
+    public static void main(String[] args) {
+        show("addRows", Jamming::awkwardRows);
+        show("eliminate", round -> {
+            int stride = late(round) < 20 ? 30 : 50 - late(round), pivot = late(round) % 2 == 0 ? 3 * late(round) : 0;
+            return Arrays.hashCode(eliminate(matrix(1, 400)[0], 10 + round % 3, 30, stride, pivot));
+        });
+        show("running", round -> {
+            double[] sum = new double[32];
+            return Double.hashCode(running(sum, matrix(10, 32), late(round) < 0 ? matrix(1, 6)[0] : sum));
+        });
+    }
+}
+
+// Expected:
+//|addRows: -5690011680627070124
+//|eliminate: -5048207767598104873
+//|running: -3059469392201299712
