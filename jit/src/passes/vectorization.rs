@@ -45,6 +45,8 @@ const LEFT_OVER: f32 = 3.0;
 struct Plan {
     header: BlockId,
     routine: Routine,
+    /// How many parameters the header has had. A way past another loop may add more, which only pass a value on.
+    params: usize,
     invariants: Vec<Value>,
     /// The fewest iterations for which it pays.
     least: usize,
@@ -152,7 +154,7 @@ impl Chooser {
         let (routine, lanes) =
             (draft.assemble(loops::scope_of(graph, found), least, graph.lists_routines)?, draft.lanes());
         let Draft { invariants, .. } = draft;
-        self.plans.push(Plan { header: found.header, routine, invariants, least });
+        self.plans.push(Plan { header: found.header, routine, params: header.params.len(), invariants, least });
         Ok(lanes)
     }
 }
@@ -185,7 +187,7 @@ fn install(graph: &mut Graph, plan: Plan) {
         graph[again].branch(is_short, Edge::new(ordinary, &starts, SELDOM), Edge::new(calling, &[], 1.0 - SELDOM));
     }
 
-    let args = [&[count, graph.integer(Kind::Long, 0)], &starts[..], &plan.invariants].concat();
+    let args = [&[count, graph.integer(Kind::Long, 0)], &starts[..plan.params], &plan.invariants].concat();
     let call = graph.push(calling, Op::Leaf(Leaf::Routine(graph.routines.len())), &args, Kind::Void);
     graph.routines.push(plan.routine);
     let [done, has_paused] =
@@ -194,6 +196,7 @@ fn install(graph: &mut Graph, plan: Plan) {
     for (position, &start) in starts.iter().enumerate() {
         let kind = graph[start].kind;
         nexts.push(match step_of(graph, (latch, back), position) {
+            _ if position >= plan.params => start,
             Some(step) => {
                 let iterations =
                     if kind == Kind::Int { graph.push(calling, Op::Convert(kind), &[done], kind) } else { done };

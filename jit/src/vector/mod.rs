@@ -67,11 +67,25 @@ pub fn draft(
     target: Target,
 ) -> Result<Draft, Obstacle> {
     let has_vectors = |size: &usize| found.is_innermost && *size > 1 && found.nodes(graph).count() > *size;
-    if graph.lane_counts.iter().any(has_vectors)
-        && let Ok(draft) = draft_packs(&Nest::of_likeliest_path(graph, cfg, found), counter.is_some(), target)
-    {
-        return Ok(draft);
+    if !graph.lane_counts.iter().any(has_vectors) {
+        return draft_lanes((graph, cfg, loops), found, counter, trips, target);
     }
+    // Not every loop of such a method has vectors.
+    let packed = draft_packs(&Nest::of_likeliest_path(graph, cfg, found), counter.is_some(), target);
+    packed.or_else(|reason| match draft_lanes((graph, cfg, loops), found, counter, trips, target) {
+        // The lanes have only met what is left of the vectors' objects or masks.
+        Err(other) if other == obstacle::SYNCHRONIZATION || other == obstacle::NO_INSTRUCTION => Err(reason),
+        outcome => outcome,
+    })
+}
+
+fn draft_lanes(
+    (graph, cfg, loops): (&Graph, &Cfg, &[Loop]),
+    found: &Loop,
+    counter: Option<Value>,
+    trips: usize,
+    target: Target,
+) -> Result<Draft, Obstacle> {
     let mut nest = Nest::new(graph, cfg, loops, found)?;
     let carried = recurrence::classify(&nest, MAX_CHANGES)?;
     let varies = |it: &&Carried| matches!(it.recurrence, Recurrence::Induction { .. } | Recurrence::Reduction(_));

@@ -93,7 +93,7 @@ impl Schedule {
         if scale > 1 && schedule.iterations == 0 {
             schedule.iterations = scale * pick(&[200, 1000]);
         }
-        schedule.shares_eagerly = pick(&[0, 0, 1]) == 1;
+        schedule.shares_eagerly = pick(&[0, 0, 0, 0, 0, 1]) == 1;
         schedule.favours_sole_thread |= schedule.shares_eagerly && scale == 1;
         schedule
     }

@@ -6,7 +6,7 @@
 //!
 //! ```text
 //!             ┌── too dear before and after ──> Resting
-//! Timing ─────┤                                    │ for at least twice as long each time
+//! Timing ─────┤                                    │ for much longer each time
 //!    ^        └── otherwise ──> Sharing <──────────┘
 //!    └── too dear, or now and then ┘
 //! ```
@@ -96,7 +96,7 @@ impl Governor {
         }
         (self.phase, self.threads, self.rest_end) = (Phase::Resting, self.processors, now + self.rest);
         // The dearer an attempt has been, the longer it is until the one after next.
-        self.rest = self.rest.mul_f64(dearness.clamp(2.0, 16.0)).min(LONGEST_REST);
+        self.rest = self.rest.mul_f64(dearness.clamp(4.0, 16.0)).min(LONGEST_REST);
     }
 
     pub fn note_shared(&mut self, work: f64, processor_time: Duration) {
@@ -106,7 +106,7 @@ impl Governor {
             (self.phase, self.doubted, self.good_windows) = (Phase::Timing, Some(cost), 0);
             return;
         }
-        self.rest = (self.rest / 2).max(SHORTEST_REST);
+        self.rest = (self.rest / 4).max(SHORTEST_REST);
         self.good_windows = self.good_windows.saturating_add(1);
         if self.good_windows >= FIRST_RETIMING && self.good_windows.is_power_of_two() {
             // Cores may have come free.
