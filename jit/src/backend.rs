@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use brolga_runtime::execution::schedule::{self, Event};
-use brolga_runtime::execution::sharing::plan::Plan;
 use brolga_runtime::method_area::code_cache::{GRANULE, NullChecks};
 use brolga_runtime::vm::{Refusal, vm};
 use cranelift_codegen::control::ControlPlane;
@@ -94,7 +93,12 @@ pub fn generate_routine(
 pub fn generate(graph: &Graph, lists: bool, tightens: bool) -> Result<Output, Refusal> {
     let mut output = generate_function(graph, lists, tightens)?;
     for task in &graph.tasks {
-        output.append_task(generate_function(&task.graph, false, tightens)?, task.plan.clone());
+        let mut plan = task.plan.clone();
+        plan.task_offset = output.append_task(generate_function(&task.graph, false, tightens)?);
+        if let Some(rehearsal) = &task.rehearsal {
+            plan.rehearsal_offset = Some(output.append_task(generate_function(rehearsal, false, tightens)?));
+        }
+        output.machine_code.plans.push(plan);
     }
     Ok(output)
 }
@@ -146,18 +150,18 @@ fn spell(symbol: u32, symbols: &[Symbol]) -> String {
 }
 
 impl Output {
-    /// A task has no sites, since no stack is walked while it runs.
-    fn append_task(&mut self, task: Output, plan: Plan) {
-        let MachineCode { bytes, relocations, plans, .. } = &mut self.machine_code;
+    /// Returns its offset. A task has no sites, since no stack is walked while it runs.
+    fn append_task(&mut self, task: Output) -> u32 {
+        let MachineCode { bytes, relocations, .. } = &mut self.machine_code;
         let (start, first_symbol) = (bytes.len().next_multiple_of(GRANULE) as u32, self.symbols.len() as u32);
         bytes.resize(start as usize, 0);
         bytes.extend(task.machine_code.bytes);
         let moved = |it: Relocation| Relocation { offset: start + it.offset, symbol: first_symbol + it.symbol, ..it };
         relocations.extend(task.machine_code.relocations.into_iter().map(moved));
-        plans.push(Plan { task_offset: start, ..plan });
         self.symbols.extend(task.symbols);
         self.is_self_contained &= task.is_self_contained;
         self.positions.extend(task.positions.into_iter().map(|(it, scope)| (start + it.start..start + it.end, scope)));
+        start
     }
 
     /// Each follows the function, and is linked at once, since its distance is fixed.

@@ -69,7 +69,7 @@ impl Builder<'_> {
             (a, b) = (node.args[0], node.args[1]);
             holds_if_unordered = condition.holds(unordered.cmp(&0));
         }
-        let is_float = matches!(self.emitter.graph[a].kind, Kind::Float | Kind::Double);
+        let is_float = self.emitter.graph[a].kind.is_float();
         // Every comparison fails on NaN, so a condition that holds on it is the negation of one.
         let is_negated = match condition {
             Condition::Eq | Condition::Ne => condition == Condition::Ne,

@@ -123,7 +123,7 @@ impl Builder<'_> {
     }
 
     fn arithmetic(&mut self, op: BinaryOp, kind: Kind, left: Value, right: Value) -> Option<Value> {
-        let is_float = matches!(kind, Kind::Float | Kind::Double);
+        let is_float = kind.is_float();
         if matches!(op, BinaryOp::Div | BinaryOp::Rem) && !is_float {
             let is_zero = self.emitter.is_zero(right);
             self.check(!is_zero, Service::ThrowDivisionByZero, &[])?;

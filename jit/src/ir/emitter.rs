@@ -227,7 +227,7 @@ impl<'a> Emitter<'a> {
         self.refine(test.condition, Stamp::range(holds.into(), holds.into()));
         let Node { op, ref args, .. } = self.graph[test.condition];
         let &[a, b] = &args[..] else { return };
-        if matches!(self.graph[a].kind, Kind::Float | Kind::Double) {
+        if self.graph[a].kind.is_float() {
             return;
         }
         let (left, right) = (self.stamp(a), self.stamp(b));

@@ -426,6 +426,12 @@ impl Emitter<'_> {
         Some(self.graph.integer(kind, result))
     }
 
+    /// The `float` that a `double` has been converted from.
+    fn widened_float(&self, value: Value) -> Option<Value> {
+        let [float] = self.graph.operands(value, Op::Convert(Kind::Double))?;
+        (self.graph[float].kind == Kind::Float).then_some(float)
+    }
+
     fn fold_conversion(&mut self, to: Kind, a: Value) -> Option<Value> {
         let from = self.graph[a].kind;
         if from == to.widened() && self.stamp(a).is_within(Stamp::of(to)) {
@@ -435,6 +441,17 @@ impl Emitter<'_> {
         if let (Kind::Int, Some([int])) = (to, self.graph.operands(a, Op::Convert(Kind::Long))) {
             fired!("fold/int of a long of something");
             return (self.graph[int].kind == Kind::Int).then_some(int);
+        }
+        if let Some(float) = self.widened_float(a) {
+            fired!("fold/conversion of a widened float");
+            return Some(if to == Kind::Float { float } else { self.convert(float, to) });
+        }
+        // A `double` has more than twice the digits of a `float`, so rounding a root twice does no harm (Figueroa, 1995).
+        if let (Kind::Float, Some([square])) = (to, self.graph.operands(a, Op::Unary(Unary::Sqrt)))
+            && let Some(float) = self.widened_float(square)
+        {
+            fired!("fold/root of a float");
+            return Some(self.emit(Op::Unary(Unary::Sqrt), &[float], Kind::Float));
         }
         if let (Kind::Double, Some(Constant::Float(bits))) = (to, self.graph.as_constant(a)) {
             fired!("constant/float to double");
@@ -454,7 +471,7 @@ impl Emitter<'_> {
 
     fn fold_comparison(&mut self, comparison: Comparison, a: Value, b: Value) -> Option<Value> {
         let kind = self.graph[a].kind;
-        if matches!(kind, Kind::Float | Kind::Double) {
+        if kind.is_float() {
             return None;
         }
         let (left, right) = (self.stamp(a), self.stamp(b));

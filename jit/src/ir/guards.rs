@@ -247,7 +247,7 @@ impl Search<'_> {
                 }
             }
         } else if let Op::Binary(Binary::Div | Binary::Rem) = node.op {
-            operands = if matches!(node.kind, Kind::Float | Kind::Double) { &[] } else { &operands[1..] };
+            operands = if node.kind.is_float() { &[] } else { &operands[1..] };
         }
         subjects.extend(operands.iter().map(|&operand| Subject::Value(operand)));
         subjects

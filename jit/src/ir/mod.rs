@@ -174,6 +174,8 @@ pub struct Routine {
 /// A loop as a function of its own, whose code follows the method's too. See [`Leaf::Share`].
 pub struct Task {
     pub graph: Graph,
+    /// A copy that only makes the checks.
+    pub rehearsal: Option<Graph>,
     pub plan: Plan,
     /// The position of the loop.
     pub scope: u32,
@@ -196,7 +198,7 @@ pub struct Graph {
     pub tasks: Vec<Task>,
     /// For each loop that has been considered, by its position: whether it has a task, or why not.
     pub sharings: Vec<(u32, Result<(), Obstacle>)>,
-    /// Whether it is a task's. Its parameters are then the thread that it works for, and the address of its arguments. It has
+    /// Whether it is a task's. Its parameters are then the addresses of a thread's requests and of its arguments. It has
     /// no exits, and gives up at a poll that finds a request.
     pub is_task: bool,
     /// Whether routines are wanted as text too.
@@ -369,6 +371,12 @@ impl Graph {
     /// The operands of a node, if it is that operation.
     pub fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
         (self[value].op == op).then(|| self[value].args[..].try_into().ok())?
+    }
+
+    /// The first operand and the second, if the node is that operation with a constant integer.
+    pub fn with_constant(&self, value: Value, op: Binary) -> Option<(Value, i64)> {
+        let [operand, constant] = self.operands(value, Op::Binary(op))?;
+        Some((operand, self.as_integer(constant)?))
     }
 
     /// Visits the values that belong to blocks, among `value` and everything in it if it is a state.

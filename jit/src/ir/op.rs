@@ -159,6 +159,10 @@ impl Access {
         if kind == Kind::Boolean { Kind::Byte } else { kind }
     }
 
+    pub fn is_raw(self) -> bool {
+        matches!(self.location, Location::Raw(_))
+    }
+
     /// How many operands make the address.
     pub fn address_operands(self) -> usize {
         if let Location::Field(_) = self.location { 1 } else { 2 }
@@ -197,13 +201,15 @@ pub enum Leaf {
     Routine(usize),
     /// Offers the graph's task with that number to other cores. It takes and leaves its values as a routine does.
     Share(usize),
+    /// Gives 1 if no other thread can touch the heap before the next safepoint, and otherwise 0.
+    ClaimHeap,
 }
 
 impl Leaf {
     fn writes(self) -> bool {
         match self {
             Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
-            Leaf::Remainder | Leaf::Pause => false,
+            Leaf::Remainder | Leaf::Pause | Leaf::ClaimHeap => false,
             Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) | Leaf::Share(_) => true,
         }
     }

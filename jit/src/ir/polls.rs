@@ -10,7 +10,7 @@
 
 use hashbrown::HashSet;
 
-use super::{Binary, BlockId, Cfg, Graph, Leaf, Loop, Op, Unary};
+use super::{Binary, BlockId, Cfg, Graph, Leaf, Loop, Op, Unary, Value};
 
 /// In the units of [`Op::cost`]. It takes about a millisecond, and several if every load misses the caches.
 pub const MAX_WORK: u32 = 1 << 20;
@@ -37,6 +37,11 @@ impl Op {
 }
 
 impl Loop {
+    /// The poll that starts it. A cycle that the bytecode does not have as a loop has none, nor has a bounded loop.
+    pub fn poll(&self, graph: &Graph) -> Option<Value> {
+        graph[self.header].nodes.first().copied().filter(|&first| graph[first].op == Op::LoopEntry)
+    }
+
     /// Whether some cycle leaves the loop and comes back without passing a poll, so that it relies on the loop's own. Only
     /// an irreducible one can. No pass may then remove that poll, or make a way past it.
     pub fn polls_for_others(&self, graph: &Graph) -> bool {

@@ -85,6 +85,9 @@ impl fmt::Display for Graph {
         }
         for (number, task) in self.tasks.iter().enumerate() {
             write!(f, "task {number}:\n{}", task.graph)?;
+            if let Some(rehearsal) = &task.rehearsal {
+                write!(f, "rehearsal of task {number}:\n{rehearsal}")?;
+            }
         }
         for (number, routine) in self.routines.iter().enumerate() {
             write!(f, "routine {number}:\n{}", routine.listing)?;

@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::Obstacle;
-use crate::ir::{BlockId, Cfg, Edge, Graph, Loop, Value};
+use crate::ir::{Access, BlockId, Cfg, Edge, Graph, Loop, Value};
 
 /// A block may be left to the ordinary loop if it runs in a smaller share of the iterations.
 const RARE: f32 = 0.0005;
@@ -97,6 +97,10 @@ impl<'a> Body<'a> {
 
     pub fn nodes(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|&block| self.graph[block].nodes.iter().copied())
+    }
+
+    pub fn has_raw_access(&self) -> bool {
+        self.nodes().filter_map(|node| self.graph[node].op.access()).any(Access::is_raw)
     }
 
     /// A block's edges, but for its escapes.

@@ -38,9 +38,11 @@ pub const CARRIED_ELEMENT: Obstacle = obstacle(
 );
 pub const CONFLICTING_STORES: Obstacle =
     obstacle("two iterations may store to the same element", "Work out the indices in one loop, and store in another.");
-pub const INNER_STORES: Obstacle = obstacle("an inner loop stores to more than one place", "");
+pub const INNER_STORES: Obstacle = obstacle("an inner loop stores along a row, which suits that loop better", "");
+pub const CARRIED_CHECK: Obstacle =
+    obstacle("an inner loop tests what it may have stored", "Store to a second array, where the algorithm allows it.");
 pub const UNIFORM_STORE: Obstacle = obstacle(
-    "each iteration stores to the same place",
+    "each iteration stores to the same place, and uses what is there",
     "Keep the value in a local variable, and store it after the loop.",
 );
 pub const MANY_STORES: Obstacle = obstacle("it stores to too many places", "Split it into several loops.");

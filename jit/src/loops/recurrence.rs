@@ -119,7 +119,7 @@ fn as_accumulation(body: &Body, param: Value, next: Value) -> Option<Recurrence>
     }
     let is_tested = body.blocks.iter().filter_map(|&block| graph[block].operand).any(|it| chain.contains(&it));
     let op = *ops.first().filter(|_| chain.contains(&next) && !is_tested)?;
-    let rounds = matches!(graph[param].kind, Kind::Float | Kind::Double) && !matches!(op, Min | Max);
+    let rounds = graph[param].kind.is_float() && !matches!(op, Min | Max);
     if !rounds && ops.iter().all(|&other| other == op) {
         return Some(Recurrence::Reduction(op));
     }

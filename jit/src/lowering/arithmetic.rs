@@ -8,10 +8,6 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 use super::{Lowering, instructions, memory_type, register_type};
 use crate::ir::{Binary, Op, Value};
 
-fn is_float(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 impl Lowering<'_> {
     pub(super) fn arithmetic(&mut self, value: Value) -> clif::Value {
         let (node, of_type) = (&self.graph[value], self.type_of(value));
@@ -26,7 +22,7 @@ impl Lowering<'_> {
             None => a,
         });
         match node.op {
-            Op::Binary(op) if is_float(from) => instructions::float_binary(self.ins(), op, a, b),
+            Op::Binary(op) if from.is_float() => instructions::float_binary(self.ins(), op, a, b),
             Op::Binary(op @ (Binary::Div | Binary::Rem)) => self.divide(op, node, a, b),
             Op::Binary(Binary::Mul) if let Some(factor) = self.graph.as_integer(node.args[1]) => {
                 self.multiply_by_constant(a, factor)
@@ -41,12 +37,12 @@ impl Lowering<'_> {
                 self.ins().uextend(of_type, low)
             }
             Op::Binary(op) => instructions::integer_binary(self.ins(), op, a, b),
-            Op::Unary(op) => instructions::unary(self.ins(), op, is_float(from), a),
+            Op::Unary(op) => instructions::unary(self.ins(), op, from.is_float(), a),
             Op::Convert(to) => self.convert(a, from, to),
             Op::Reinterpret => self.reinterpret(a, of_type),
             Op::Compare(comparison) => instructions::compare(self.ins(), comparison, from, a, b),
             Op::ThreeWay(unordered) => {
-                let (less, greater) = match (is_float(from), unordered < 0) {
+                let (less, greater) = match (from.is_float(), unordered < 0) {
                     (false, _) => {
                         fired!("lowering/lcmp");
                         (self.ins().icmp(IntCC::SignedLessThan, a, b), self.ins().icmp(IntCC::SignedGreaterThan, a, b))
@@ -109,7 +105,7 @@ impl Lowering<'_> {
 
     fn convert(&mut self, a: clif::Value, from: Kind, to: Kind) -> clif::Value {
         let of_type = register_type(to);
-        match (is_float(from), to) {
+        match (from.is_float(), to) {
             (true, Kind::Double) => self.ins().fpromote(of_type, a),
             (true, Kind::Float) => self.ins().fdemote(of_type, a),
             (true, _) => {

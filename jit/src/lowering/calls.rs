@@ -156,6 +156,7 @@ impl Lowering<'_> {
                 fired!("lowering/drem");
                 Symbol::Fixed(Fixed::DoubleRemainder)
             }
+            Leaf::ClaimHeap => Symbol::Fixed(Fixed::ClaimHeap),
             Leaf::Pause => Symbol::Fixed(Fixed::Pause),
             Leaf::TryCopy => Symbol::Fixed(Fixed::TryCopy),
             Leaf::Copy(kind) => {

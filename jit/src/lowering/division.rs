@@ -5,14 +5,26 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
 use super::{Lowering, Recent};
-use crate::ir::{Binary, Node, Value};
+use crate::ir::{Binary, Node, Op, Value};
 
 impl Lowering<'_> {
     /// `a` and `b` are the node's operands, lowered.
     pub(super) fn divide(&mut self, op: Binary, node: &Node, a: clif::Value, b: clif::Value) -> clif::Value {
         fired!("lowering", op);
         let Some(divisor) = self.graph.as_integer(node.args[1]).filter(|divisor| divisor.unsigned_abs() > 1) else {
-            return if op == Binary::Rem { self.ins().srem(a, b) } else { self.divide_by_variable(a, b, node.args[1]) };
+            let is_quotient =
+                |&it: &Value| self.graph[it].op == Op::Binary(Binary::Div) && self.graph[it].args == node.args;
+            if !self.graph[node.block].nodes.iter().any(is_quotient) {
+                return self.ins().srem(a, b);
+            }
+            let divide = |this: &mut Self| this.divide_by_variable(a, b, node.args[1]);
+            let quotient = self.remembered(Recent::Division([node.args[0], node.args[1]]), divide);
+            if op == Binary::Div {
+                return quotient;
+            }
+            fired!("division/remainder from its quotient");
+            let whole = self.ins().imul(quotient, b);
+            return self.ins().isub(a, whole);
         };
         // Unlike the dividend's own range, the result's takes in the tests on the way here.
         let (magnitude, may_be_negative) = (divisor.unsigned_abs(), node.stamp.min < 0);

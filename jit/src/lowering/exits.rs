@@ -97,8 +97,8 @@ impl Lowering<'_> {
 
     /// A task may run on a helper, which has no thread in the pinned register.
     fn poll_in_task(&mut self) {
-        let thread = self.get(self.graph[BlockId::ENTRY].params[0]);
-        let requests = self.load(I32, thread, offsets::POLL);
+        let address = self.get(self.graph[BlockId::ENTRY].params[0]);
+        let requests = self.load(I32, address, 0);
         let must_fail = self.ins().band_imm_u(requests, i64::from(TASK_POLL_MASK));
         self.exit_unless(must_fail, false, None);
     }

@@ -75,7 +75,7 @@ pub fn integer_condition(comparison: Comparison) -> IntCC {
 pub fn compare(ins: FuncInstBuilder, comparison: Comparison, kind: Kind, a: Value, b: Value) -> Value {
     fired!("lowering", comparison);
     match comparison {
-        _ if !matches!(kind, Kind::Float | Kind::Double) => ins.icmp(integer_condition(comparison), a, b),
+        _ if !kind.is_float() => ins.icmp(integer_condition(comparison), a, b),
         Comparison::Eq => ins.fcmp(FloatCC::Equal, a, b),
         Comparison::Le => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
         Comparison::Lt | Comparison::Below => ins.fcmp(FloatCC::LessThan, a, b),

@@ -93,6 +93,7 @@ enum Recent {
     Unsigned(clif::Value),
     Object(ObjectId),
     Quotient(clif::Value, u64),
+    Division([Value; 2]),
 }
 
 /// The type of a value of that kind in a register.

@@ -44,14 +44,8 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     has_changed
 }
 
-/// The operand and the constant, if the node is that operation with one.
-fn with_constant(graph: &Graph, value: Value, op: Binary) -> Option<(Value, i64)> {
-    let [operand, constant] = graph.operands(value, Op::Binary(op))?;
-    Some((operand, graph.as_integer(constant)?))
-}
-
 fn shifted(graph: &Graph, value: Value, op: Binary) -> Option<(Value, i64)> {
-    with_constant(graph, value, op).map(|(operand, by)| (operand, by & (8 * graph[value].kind.bytes() as i64 - 1)))
+    graph.with_constant(value, op).map(|(operand, by)| (operand, by & (8 * graph[value].kind.bytes() as i64 - 1)))
 }
 
 /// If the pieces are all the bytes of a number of that kind, side by side in one array: the first of them, and whether
@@ -60,7 +54,7 @@ fn arrangement(graph: &Graph, pieces: &mut [Piece], kind: Kind) -> Option<(Value
     let place = |piece: &Piece| {
         let args = &graph[piece.access].args;
         let constant = graph.as_integer(args[1]).map(|index| (Value::DEAD, index));
-        (args[0], constant.or(with_constant(graph, args[1], Binary::Add)).unwrap_or((args[1], 0)))
+        (args[0], constant.or(graph.with_constant(args[1], Binary::Add)).unwrap_or((args[1], 0)))
     };
     pieces.sort_by_key(|piece| place(piece).1.1);
     let (array, (base, start)) = place(pieces.first().filter(|_| pieces.len() == kind.bytes())?);
@@ -92,7 +86,7 @@ fn find_loads(graph: &Graph, value: Value, pieces: &mut Vec<Piece>, depth: u32) 
     // The top byte's sign is shifted out.
     let mut is_unsigned = shift == 8 * (graph[value].kind.bytes() as i64 - 1);
     while graph[byte].op != Op::Load(BYTES) {
-        byte = match with_constant(graph, byte, Binary::And) {
+        byte = match graph.with_constant(byte, Binary::And) {
             Some((inner, 255)) => {
                 is_unsigned = true;
                 inner
@@ -127,7 +121,7 @@ fn source_of(graph: &Graph, store: Value) -> (Value, i64) {
         value = match graph[value].op {
             Op::Convert(Kind::Byte) if graph[graph[value].args[0]].kind == Kind::Int => graph[value].args[0],
             Op::Convert(Kind::Int) if graph[graph[value].args[0]].kind == Kind::Long => graph[value].args[0],
-            _ if let Some((inner, 255)) = with_constant(graph, value, Binary::And) => inner,
+            _ if let Some((inner, 255)) = graph.with_constant(value, Binary::And) => inner,
             _ => {
                 return shifted(graph, value, Binary::Shr)
                     .or(shifted(graph, value, Binary::Ushr))

@@ -31,11 +31,7 @@ pub struct Available {
 impl Address {
     fn of(access: Access, args: &[Value]) -> Option<Address> {
         let index = (access.address_operands() == 2).then(|| args[1]);
-        (!matches!(access.location, Location::Raw(_)) && access.order == Order::Plain).then_some(Address {
-            access,
-            object: args[0],
-            index,
-        })
+        (!access.is_raw() && access.order == Order::Plain).then_some(Address { access, object: args[0], index })
     }
 
     fn may_alias(&self, other: &Address, graph: &Graph) -> bool {

@@ -28,10 +28,16 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
 
 /// The exit for a check that is moved to the end of the preheader, unless moving checks has failed before.
 pub fn exit_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
-    let entry = &graph[*graph[found.header].nodes.first()?];
-    let exit = entry.exit.filter(|exit| entry.op == Op::LoopEntry && exit.reason != Reason::Unexpected)?;
+    let exit = graph[found.poll(graph)?].exit.filter(|exit| exit.reason != Reason::Unexpected)?;
     let mut initial = Substitution::of(&graph[found.header].params, &graph[found.preheader(graph)?].edges[0].args);
     Some(Exit { state: initial.apply(graph, exit.state), ..exit })
+}
+
+/// The same for a guess that the loop itself does not check. Such guesses are the first to be given up when a guard
+/// before the loop fails.
+pub fn bet_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
+    let exit = exit_before(graph, found)?;
+    matches!(exit.reason, Reason::Lost { events, .. } if events == Events::HOISTING_DOUBTED.bits()).then_some(exit)
 }
 
 /// The arrays that a load's must differ from for the loop to leave its element alone. `None` if it is no such load, or
@@ -53,16 +59,26 @@ fn rival_arrays(graph: &Graph, found: &Loop, writers: &[Value], load: Value) -> 
     (arrays.len() <= MAX_TARGETS && arrays.iter().all(may_differ)).then_some(arrays)
 }
 
+/// Whether it stores a number to the same element in each iteration that runs it, as in `if (x > best[t][s]) best[t][s] = x`.
+/// However seldom that is, its checks are expected to hold, and an outer loop's lanes need its address before the loop.
+fn is_store_to_fixed_element(graph: &Graph, found: &Loop, node: Value) -> bool {
+    fn is_fixed(graph: &Graph, found: &Loop, value: Value, depth: u32) -> bool {
+        let node = &graph[value];
+        let is_repeatable = node.op.is_speculable() || matches!(node.op, Op::Load(_)) && node.kind == Kind::Reference;
+        found.is_invariant(graph, value)
+            || is_repeatable && depth > 0 && node.args.iter().all(|&arg| is_fixed(graph, found, arg, depth - 1))
+    }
+    let Op::Store(Access { location: Location::Element(kind), .. }) = graph[node].op else { return false };
+    kind != Kind::Reference && graph[node].args[..2].iter().all(|&operand| is_fixed(graph, found, operand, 3))
+}
+
 /// `None` if nothing moved.
 fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let (preheader, exit) = (found.preheader(graph)?, exit_before(graph, found));
     let writers = Vec::from_iter(found.nodes(graph).filter(|&node| graph[node].op.writes() != Writes::Nothing));
     let writes = Vec::from_iter(writers.iter().map(|&node| graph[node].op.writes()));
-    // This is the first bet to be given up when a guard before the loop fails.
-    let is_untried =
-        |exit: &Exit| matches!(exit.reason, Reason::Lost { events, .. } if events == Events::HOISTING_DOUBTED.bits());
     let bet =
-        exit.filter(|exit| is_untried(exit) && graph[found.header].frequency >= MIN_TRIPS * graph[preheader].frequency);
+        bet_before(graph, found).filter(|_| graph[found.header].frequency >= MIN_TRIPS * graph[preheader].frequency);
     let writes_anything = writes.contains(&Writes::Anything);
     let may_go_stale = found.nodes(graph).any(|node| graph[node].op.may_go_stale());
     let is_unchanged = |location| match location {
@@ -73,8 +89,9 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     };
     let before = graph[preheader].nodes.len();
     for &block in &found.blocks {
-        let always_runs = runs_in_every_iteration(cfg, found, block);
-        if !always_runs && graph[block].frequency < FREQUENT * graph[found.header].frequency {
+        let is_sure = runs_in_every_iteration(cfg, found, block)
+            || bet.is_some() && graph[block].nodes.iter().any(|&node| is_store_to_fixed_element(graph, found, node));
+        if !is_sure && graph[block].frequency < FREQUENT * graph[found.header].frequency {
             continue;
         }
         for value in std::mem::take(&mut graph[block].nodes) {
@@ -87,7 +104,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
             }
             let mut moves = match node.op {
                 Op::Guard(_) => {
-                    exit.is_some() && node.exit.is_some() && (always_runs || tests_reference(graph, node.args[0]))
+                    exit.is_some() && node.exit.is_some() && (is_sure || tests_reference(graph, node.args[0]))
                 }
                 Op::CheckAssumptions => exit.is_some() && !may_go_stale,
                 Op::Load(access) => access.order == Order::Plain && is_unchanged(access.location),

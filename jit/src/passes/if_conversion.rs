@@ -79,7 +79,7 @@ fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
     let is_worthwhile = holds.target == fails.target
         && (is_count || is_extreme || !is_predictable)
         && nodes.len() + choices.clone().count() <= MAX_COST
-        && choices.all(|(a, _)| !matches!(graph[a].kind, Kind::Float | Kind::Double));
+        && choices.all(|(a, _)| !graph[a].kind.is_float());
     is_worthwhile.then_some(())?;
     if is_count {
         fired!("if-conversion/count");

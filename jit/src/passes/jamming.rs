@@ -70,22 +70,20 @@ fn edge_to(graph: &Graph, block: BlockId, target: BlockId) -> Option<Step> {
 }
 
 fn is_plain_load(op: Op) -> bool {
-    matches!(op, Op::Load(access) if access.order == Order::Plain && !matches!(access.location, Location::Raw(_)))
+    matches!(op, Op::Load(access) if access.order == Order::Plain && !access.is_raw())
 }
 
 impl<'a> Nest<'a> {
     fn of(graph: &Graph, cfg: &Cfg, loops: &'a [Loop], outer: &'a Loop) -> Option<Nest<'a>> {
         let &[found] = &directly_inside(loops, outer)[..] else { return None };
         let (inner, body) = (CountedLoop::of(graph, found)?, &graph[found.header]);
-        let starts_with_poll =
-            |it: &Loop| graph[it.header].nodes.first().is_some_and(|&entry| graph[entry].op == Op::LoopEntry);
         let is_simple = found.blocks.len() == 1
             && body.nodes.len() <= MAX_INNER_NODES
             && inner.inductions.len() == body.params.len()
             && (inner.counter.step, inner.is_inclusive) == (1, false)
             && profiled_trips(graph, found) >= MIN_TRIPS
-            && starts_with_poll(found)
-            && starts_with_poll(outer)
+            && found.poll(graph).is_some()
+            && outer.poll(graph).is_some()
             && CountedLoop::of(graph, outer).is_some_and(|counted| counted.most_trips(graph) >= FACTOR as f32);
         is_simple.then_some(())?;
 

@@ -15,6 +15,7 @@ mod loop_copy;
 mod main_loop;
 mod parallelization;
 mod peeling;
+mod predictive_commoning;
 mod range_checks;
 mod rotation;
 mod simplification;
@@ -65,6 +66,7 @@ const LOOPS: Pipeline = &[
     (&[("jamming", jamming::run)], 1),
     (&[("vectorization", vectorization::run)], 1),
     (&[("access-merging", access_merging::run)], 1),
+    (&[("predictive-commoning", predictive_commoning::run)], 1),
     (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
 ];
@@ -104,7 +106,10 @@ pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], sho
     optimizer.run_all(CONTROL);
     optimizer.run_all(LOOPS);
     clean_up::finish(graph);
-    for Task { graph, plan, scope } in &mut graph.tasks {
+    for Task { graph, rehearsal, plan, scope } in &mut graph.tasks {
+        if let Some(rehearsal) = rehearsal {
+            Optimizer::new(rehearsal, oracle, disabled, &[]).run(SIMPLIFICATION);
+        }
         let mut optimizer = Optimizer::new(graph, oracle, disabled, &[]);
         optimizer.run(SIMPLIFICATION);
         optimizer.run_all(LOOPS);

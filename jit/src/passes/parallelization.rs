@@ -79,7 +79,7 @@ fn consider<'a>(
     found: &'a Loop,
     is_eager: bool,
 ) -> Result<(CountedLoop<'a>, Work, Draft), Obstacle> {
-    if graph[found.header].nodes.first().is_none_or(|&entry| graph[entry].op != Op::LoopEntry) {
+    if found.poll(graph).is_none() {
         return Err(obstacle::IRREDUCIBLE);
     }
     let body = tasks::body(graph, cfg, found)?;
@@ -161,6 +161,6 @@ fn install(graph: &mut Graph, cfg: &Cfg, counted: &CountedLoop, work: &Work, dra
 pub fn is_wrapper(graph: &Graph, found: &Loop) -> bool {
     let shares = |&node: &Value| matches!(graph[node].op, Op::Leaf(Leaf::Share(_)));
     let header = &graph[found.header];
-    header.nodes.first().is_none_or(|&entry| graph[entry].op != Op::LoopEntry)
+    found.poll(graph).is_none()
         && header.edges.iter().flat_map(|edge| &graph[edge.target].nodes).chain(&header.nodes).any(shares)
 }

@@ -5,7 +5,7 @@
 
 use super::counted_loop::step_of;
 use super::loop_copy::LoopCopy;
-use crate::ir::{Graph, Loop, Op};
+use crate::ir::{Graph, Loop};
 use crate::oracle::Oracle;
 
 const MAX_TRIPS: i64 = 8;
@@ -48,8 +48,8 @@ fn trips(graph: &Graph, found: &Loop) -> Option<usize> {
         graph.as_integer(preheader.edges[0].args[position])?;
         range.max.checked_sub(range.min)?.checked_div(step.checked_abs()?).filter(|&trips| trips <= MAX_TRIPS)
     })? as usize;
-    let has_entry = found.nodes(graph).next().is_some_and(|entry| graph[entry].op == Op::LoopEntry);
     let is_small =
         found.nodes(graph).count() * trips <= BUDGET && !found.nodes(graph).any(|node| graph[node].op.is_call());
-    (found.is_innermost && has_entry && is_small && preheader.frequency >= MIN_FREQUENCY).then_some(trips)
+    (found.is_innermost && found.poll(graph).is_some() && is_small && preheader.frequency >= MIN_FREQUENCY)
+        .then_some(trips)
 }

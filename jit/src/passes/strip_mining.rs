@@ -49,7 +49,7 @@ pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
 /// `None` if the loop keeps its poll.
 fn bound(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop) -> Option<()> {
     let counted = CountedLoop::of(graph, found)?;
-    let poll = graph[found.header].nodes.first().copied().filter(|&first| graph[first].op == Op::LoopEntry)?;
+    let poll = found.poll(graph)?;
     let step = counted.counter.step;
     let mut iterations = (graph.max_work / found.cost(graph)?).clamp(1, (i64::from(i32::MAX) / step.abs()) as u32);
     let strip = Strip { counted: &counted, span: (i64::from(iterations) * step.abs()) as i32 };

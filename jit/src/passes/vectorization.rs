@@ -28,7 +28,7 @@ use crate::ir::{
 };
 use crate::loops::{self, Obstacle, obstacle};
 use crate::oracle::Oracle;
-use crate::vector::{self, Draft, FIRST_CARRIED, Target};
+use crate::vector::{self, Draft, FIRST_CARRIED, Prospect, Target};
 
 /// A routine has to be expected to be this much quicker.
 const GAIN: f32 = 1.2;
@@ -41,6 +41,8 @@ const MIN_FREQUENCY: f32 = 1.0;
 const SELDOM: f32 = 0.1;
 /// What is left for an innermost ordinary loop is expected to be so many iterations.
 const LEFT_OVER: f32 = 3.0;
+/// An inner loop with fewer iterations does not fill its vectors.
+const LONG_INNER_TRIPS: usize = 16;
 
 struct Plan {
     header: BlockId,
@@ -50,6 +52,8 @@ struct Plan {
     invariants: Vec<Value>,
     /// The fewest iterations for which it pays.
     least: usize,
+    trips: usize,
+    is_interchanged: bool,
 }
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
@@ -130,7 +134,7 @@ impl Chooser {
         let (header, scalar) = (&graph[found.header], vector::scalar_iteration(graph, found, &inner));
         let profiled = loops::profiled_trips(graph, found);
         self.costs.insert(found.header, profiled * scalar);
-        if !header.nodes.first().is_some_and(|&it| matches!(graph[it].op, Op::LoopEntry | Op::BoundedLoop { .. })) {
+        if found.poll(graph).is_none() && graph.bound_of(found.header).is_none() {
             return Err(obstacle::IRREDUCIBLE);
         }
         let counted = CountedLoop::of(graph, found);
@@ -144,7 +148,10 @@ impl Chooser {
         }
 
         let (counter, trips) = (counted.as_ref().map(|it| it.counter.param), trips.round().max(1.0) as usize);
-        let draft = vector::draft((graph, cfg, loops), found, counter, trips, self.target)?;
+        let is_long_inside = |plan: &Plan| found.contains(plan.header) && plan.trips >= LONG_INNER_TRIPS;
+        let has_vectors_inside = !self.is_eager && self.plans.iter().any(is_long_inside);
+        let prospect = Prospect { counter, trips, has_vectors_inside };
+        let draft = vector::draft((graph, cfg, loops), found, prospect, self.target)?;
         let pays = |count: usize| self.is_eager || GAIN * draft.cost(count, scalar) < count as f32 * scalar;
         if !pays(trips) {
             return Err(if pays(1000) { obstacle::TOO_SHORT } else { obstacle::NO_GAIN });
@@ -153,8 +160,16 @@ impl Chooser {
         self.costs.insert(found.header, draft.cost(trips, scalar) * profiled / trips as f32);
         let (routine, lanes) =
             (draft.assemble(loops::scope_of(graph, found), least, graph.lists_routines)?, draft.lanes());
-        let Draft { invariants, .. } = draft;
-        self.plans.push(Plan { header: found.header, routine, params: header.params.len(), invariants, least });
+        let Draft { invariants, is_interchanged, .. } = draft;
+        self.plans.push(Plan {
+            header: found.header,
+            routine,
+            params: header.params.len(),
+            invariants,
+            least,
+            trips,
+            is_interchanged,
+        });
         Ok(lanes)
     }
 }
@@ -187,7 +202,17 @@ fn install(graph: &mut Graph, plan: Plan) {
         graph[again].branch(is_short, Edge::new(ordinary, &starts, SELDOM), Edge::new(calling, &[], 1.0 - SELDOM));
     }
 
-    let args = [&[count, graph.integer(Kind::Long, 0)], &starts[..plan.params], &plan.invariants].concat();
+    // A task only runs while its thread has the heap to itself.
+    let mut allowed = count;
+    if plan.is_interchanged && !graph.is_task {
+        fired!("interchange/nest");
+        let (is_alone, none) =
+            (graph.push(calling, Op::Leaf(Leaf::ClaimHeap), &[], Kind::Int), graph.integer(Kind::Long, 0));
+        let zero = graph.int(0);
+        let is_refused = graph.push(calling, Op::Compare(Comparison::Eq), &[is_alone, zero], Kind::Int);
+        allowed = graph.push(calling, Op::Select, &[is_refused, none, count], Kind::Long);
+    }
+    let args = [&[allowed, graph.integer(Kind::Long, 0)], &starts[..plan.params], &plan.invariants].concat();
     let call = graph.push(calling, Op::Leaf(Leaf::Routine(graph.routines.len())), &args, Kind::Void);
     graph.routines.push(plan.routine);
     let [done, has_paused] =

@@ -286,10 +286,8 @@ impl Describer<'_> {
         if !moves(theirs) {
             return !self.is_invariant(theirs);
         }
-        let [(base, offset), (their_base, their_offset)] = [own, theirs].map(|index| {
-            let sum = graph.operands(index, Op::Binary(Binary::Add));
-            sum.and_then(|[base, by]| Some((base, graph.as_integer(by)?))).unwrap_or((index, 0))
-        });
+        let [(base, offset), (their_base, their_offset)] =
+            [own, theirs].map(|index| graph.with_constant(index, Binary::Add).unwrap_or((index, 0)));
         let is_neighbour = |growth: i64| growth != 0 && offset != their_offset && (offset - their_offset) % growth == 0;
         base == their_base && counted.growth(graph, base).is_some_and(is_neighbour)
     }

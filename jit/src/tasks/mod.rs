@@ -4,11 +4,13 @@
 //! | Module | Job |
 //! |---|---|
 //! | `outline` | the loop to a graph of its own |
+//! | `rehearsal` | a copy of that with only its checks |
 //! | `footprint` | which memory an iteration touches |
 //! | `work` | how long one takes |
 
 mod footprint;
 mod outline;
+mod rehearsal;
 mod work;
 
 use brolga_classfile::Kind;
@@ -108,8 +110,15 @@ pub fn draft(body: &Body, loops: &[Loop], counted: &CountedLoop, is_eager: bool)
     let mut arguments = Arguments { first: carried_argument(carried.len()), operands: Vec::new() };
     let footprint = footprint::describe(body, loops, counted, &carried, &mut arguments)?;
     let graph = outline::outline(body, counted, &carried, &planned, &mut arguments);
+    // With these, the runtime may drop a chunk that has passed all its checks.
+    let may_be_dropped = |it: &plan::Carried| matches!(it.recurrence, plan::Recurrence::Steady | plan::Recurrence::Sum);
+    let mut rehearsal = None;
+    if !footprint.accesses.is_empty() && !planned.iter().any(may_be_dropped) {
+        rehearsal = rehearsal::cut_down(outline::outline(body, counted, &carried, &planned, &mut arguments));
+    }
     let plan = Plan {
         task_offset: 0,
+        rehearsal_offset: None,
         argument_count: arguments.first + arguments.operands.len(),
         counter: carried.iter().position(|it| it.param == counted.counter.param).expect("a parameter"),
         carried: planned,
@@ -120,7 +129,7 @@ pub fn draft(body: &Body, loops: &[Loop], counted: &CountedLoop, is_eager: bool)
         footprint,
     };
     let scope = loops::scope_of(body.graph, body.found);
-    Ok(Draft { task: Task { graph, plan, scope }, operands: arguments.operands })
+    Ok(Draft { task: Task { graph, rehearsal, plan, scope }, operands: arguments.operands })
 }
 
 fn number_of(kind: Kind) -> Number {

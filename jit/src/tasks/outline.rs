@@ -1,4 +1,4 @@
-//! Copies a loop into a graph of its own, which takes the thread that it works for and the address of its arguments.
+//! Copies a loop into a graph of its own, which takes the addresses of the requests that it polls and of its arguments.
 //!
 //! The copy has no frame states. It returns 0 where a guard fails or an iteration escapes, and the runtime then undoes
 //! all that it has stored. At the loop's end it leaves the carried values among the arguments, and returns 1.
@@ -34,7 +34,7 @@ pub(super) fn outline(
     arguments: &mut Arguments,
 ) -> Graph {
     let mut task = body.graph.for_task();
-    let [_thread, address] = [(); 2].map(|()| task.add_param(BlockId::ENTRY, Kind::Long));
+    let [_requests, address] = [(); 2].map(|()| task.add_param(BlockId::ENTRY, Kind::Long));
     let mut this = Outliner { body, arguments, task, address, copies: HashMap::new(), twins: HashMap::new() };
     let [failed, done] = [(0, 0.0), (1, 1.0)].map(|(result, frequency)| {
         let (block, result) = (this.task.add_block(frequency), this.task.int(result));
@@ -86,10 +86,7 @@ impl Outliner<'_> {
 
     fn give_back(&mut self, block: BlockId, number: usize, value: Value) {
         let kind = self.task[value].kind;
-        let access = Access { location: Location::Raw(None), kind, order: Order::Plain, displacement: 0 };
-        let (no_object, offset) =
-            (self.task.constant(Constant::Null), self.task.integer(Kind::Long, 8 * number as i64));
-        let address = self.task.push(block, Op::Binary(Binary::Add), &[self.address, offset], Kind::Long);
+        let (access, [no_object, address]) = argument_access(&mut self.task, block, number, kind);
         self.task.push(block, Op::Store(access), &[no_object, address, value], Kind::Void);
     }
 
@@ -220,6 +217,14 @@ impl Outliner<'_> {
         self.task[BlockId::ENTRY].edges[0].args.push(first);
         factors
     }
+}
+
+/// How a task gets at its argument with this number in memory, and the operands for that.
+pub(super) fn argument_access(task: &mut Graph, block: BlockId, number: usize, kind: Kind) -> (Access, [Value; 2]) {
+    let (arguments, offset) = (task[BlockId::ENTRY].params[1], task.integer(Kind::Long, 8 * number as i64));
+    let address = task.push(block, Op::Binary(Binary::Add), &[arguments, offset], Kind::Long);
+    let access = Access { location: Location::Raw(None), kind, order: Order::Plain, displacement: 0 };
+    (access, [task.constant(Constant::Null), address])
 }
 
 /// A step's operand that is in the chain, and its term.

@@ -15,6 +15,8 @@ use crate::ir::{Binary, BlockId, Graph, Leaf, Loop, Op, Unary, Value};
 const MISPREDICTION: f32 = 15.0;
 /// Of a floating-point sum or product.
 const LATENCY: f32 = 3.0;
+/// From a floating-point store to a load of the same place.
+const FORWARDING: f32 = 6.0;
 /// Passing arguments, saving registers, and the loops around the groups ending at unforeseen times.
 const CALL: f32 = 15.0;
 
@@ -27,15 +29,16 @@ fn of_node(graph: &Graph, value: Value) -> f32 {
             Kind::Int => 6.0,
             _ => 9.0,
         },
-        Op::Binary(Binary::Min | Binary::Max) if matches!(node.kind, Kind::Float | Kind::Double) => 2.0,
+        Op::Binary(Binary::Min | Binary::Max) if node.kind.is_float() => 2.0,
+        Op::Unary(Unary::Sqrt) if node.kind == Kind::Float => 4.5,
         Op::Unary(Unary::Sqrt) => 7.0,
         Op::Leaf(Leaf::Intrinsic(_)) => 22.0,
         Op::Load(_) | Op::Length | Op::ClassOf => 0.45,
         Op::Store(_) => 0.7,
         Op::Bits => 0.6 * node.args.len() as f32,
-        Op::Convert(_) if matches!(graph[node.args[0]].kind, Kind::Float | Kind::Double) => 1.0,
+        Op::Convert(_) if graph[node.args[0]].kind.is_float() => 1.0,
         Op::LoopEntry | Op::Compare(_) => 0.1,
-        _ if matches!(node.kind, Kind::Float | Kind::Double) => 0.45,
+        _ if node.kind.is_float() => 0.45,
         _ => 0.3,
     }
 }
@@ -53,7 +56,7 @@ fn recurrence_latency(graph: &Graph, found: &Loop) -> f32 {
     let (latch, back) = found.back_edges[0];
     let mut longest = 0.0f32;
     for (&param, &next) in graph[found.header].params.iter().zip(&graph[latch].edges[back].args) {
-        if !matches!(graph[param].kind, Kind::Float | Kind::Double) {
+        if !graph[param].kind.is_float() {
             continue;
         }
         let mut ready = HashMap::<_, _>::from_iter([(param, 0.0f32)]);
@@ -64,6 +67,22 @@ fn recurrence_latency(graph: &Graph, found: &Loop) -> f32 {
             }
         }
         longest = longest.max(ready.get(&next).copied().unwrap_or(0.0));
+    }
+    longest.max(latency_through_memory(graph, found))
+}
+
+/// What a floating-point sum takes that is loaded and stored in each iteration.
+fn latency_through_memory(graph: &Graph, found: &Loop) -> f32 {
+    let mut longest = 0.0f32;
+    for node in found.nodes(graph).map(|node| &graph[node]) {
+        let Op::Store(access) = node.op else { continue };
+        let (address, stored) = node.args.split_at(access.address_operands());
+        let is_reloaded = |&it: &Value| graph[it].op == Op::Load(access) && graph[it].args[..] == *address;
+        let is_fixed = address.iter().all(|&operand| found.is_invariant(graph, operand));
+        if access.kind.is_float() && is_fixed && graph[stored[0]].args.iter().any(is_reloaded) {
+            let share = graph[node.block].frequency / graph[found.header].frequency;
+            longest = longest.max(share.min(1.0) * (LATENCY + FORWARDING));
+        }
     }
     longest
 }
@@ -87,6 +106,7 @@ fn of_instruction(op: form::Op, target: Target) -> f32 {
         Jump(_) | Branch(..) | Return | Binary(..) | Extend | TrailingZeros | FullMask(..) | Logic(_) => 0.3,
         Lanewise(crate::ir::Binary::Div, Kind::Float) => 3.5,
         Lanewise(crate::ir::Binary::Div, _) => 5.0,
+        Unary(crate::ir::Unary::Sqrt, Kind::Float) => 5.0,
         Unary(crate::ir::Unary::Sqrt, _) => 8.0,
         Lanewise(crate::ir::Binary::Mul, Kind::Long) | Cast(Kind::Long | Kind::Double, _) if !is_wide => 3.0,
         Narrow(Kind::Double, Kind::Int) if !is_wide => 8.0,

@@ -54,39 +54,43 @@ pub struct Draft {
     lanes: usize,
     estimate: Estimate,
     is_counted: bool,
+    /// Whether it stores as it goes, and so may run only while its thread has the heap to itself.
+    pub is_interchanged: bool,
     /// The routine's last arguments.
     pub invariants: Vec<Value>,
 }
 
-/// `counter` is the induction of a counted loop, and `trips` is the usual number of iterations.
+/// What is known of a loop beside its graph.
+#[derive(Clone, Copy)]
+pub struct Prospect {
+    /// The induction of a counted loop.
+    pub counter: Option<Value>,
+    /// The usual number of iterations.
+    pub trips: usize,
+    /// Whether a long loop inside it has a routine, which storing lanes one by one could not beat.
+    pub has_vectors_inside: bool,
+}
+
 pub fn draft(
     (graph, cfg, loops): (&Graph, &Cfg, &[Loop]),
     found: &Loop,
-    counter: Option<Value>,
-    trips: usize,
+    prospect: Prospect,
     target: Target,
 ) -> Result<Draft, Obstacle> {
     let has_vectors = |size: &usize| found.is_innermost && *size > 1 && found.nodes(graph).count() > *size;
-    if !graph.lane_counts.iter().any(has_vectors) {
-        return draft_lanes((graph, cfg, loops), found, counter, trips, target);
+    if graph.lane_counts.iter().any(has_vectors) {
+        // Not every loop of such a method has vectors. One that has what is left of their objects or masks does.
+        let packed = draft_packs(graph, cfg, found, prospect.counter.is_some(), target);
+        if packed.is_ok() || found.nodes(graph).any(|node| nest::is_trace_of_vectors(graph[node].op)) {
+            return packed;
+        }
     }
-    // Not every loop of such a method has vectors.
-    let packed = draft_packs(&Nest::of_likeliest_path(graph, cfg, found), counter.is_some(), target);
-    packed.or_else(|reason| match draft_lanes((graph, cfg, loops), found, counter, trips, target) {
-        // The lanes have only met what is left of the vectors' objects or masks.
-        Err(other) if other == obstacle::SYNCHRONIZATION || other == obstacle::NO_INSTRUCTION => Err(reason),
-        outcome => outcome,
-    })
+    draft_lanes(Nest::new(graph, cfg, loops, found)?, prospect, target)
 }
 
-fn draft_lanes(
-    (graph, cfg, loops): (&Graph, &Cfg, &[Loop]),
-    found: &Loop,
-    counter: Option<Value>,
-    trips: usize,
-    target: Target,
-) -> Result<Draft, Obstacle> {
-    let mut nest = Nest::new(graph, cfg, loops, found)?;
+fn draft_lanes(mut nest: Nest, prospect: Prospect, target: Target) -> Result<Draft, Obstacle> {
+    let Prospect { counter, trips, has_vectors_inside } = prospect;
+    nest.may_scatter_in_loops = !has_vectors_inside;
     let carried = recurrence::classify(&nest, MAX_CHANGES)?;
     let varies = |it: &&Carried| matches!(it.recurrence, Recurrence::Induction { .. } | Recurrence::Reduction(_));
     nest.spread_variation(carried.iter().filter(varies).map(|it| it.param));
@@ -99,6 +103,8 @@ fn draft_lanes(
             Recurrence::Ordered(chain) => {
                 ordered_steps = ordered_steps.max(nest.nodes().filter(|node| chain.contains(node)).count());
             }
+            // A group cannot be cut short once it has stored.
+            Recurrence::Steady(_) if nest.needs_interchange() => return Err(obstacle::CARRIED_VALUE),
             Recurrence::Steady(share) => (changes, needs_masks) = (changes + share, true),
             _ => {}
         }
@@ -113,9 +119,11 @@ fn draft_lanes(
                     lanes: layout.whole(),
                     estimate,
                     is_counted: counter.is_some(),
+                    is_interchanged: nest.needs_interchange(),
                     invariants,
                 });
             }
+            Err(obstacle::INNER_STORES) => return Err(obstacle::INNER_STORES),
             Err(reason) => last = reason,
         }
     }
@@ -123,15 +131,22 @@ fn draft_lanes(
 }
 
 /// For a loop that may use the Vector API. Each pack takes the widest vectors that it fills.
-fn draft_packs(nest: &Result<Nest, Obstacle>, is_counted: bool, widest: Target) -> Result<Draft, Obstacle> {
-    let nest = nest.as_ref().map_err(|reason| *reason)?;
+fn draft_packs(graph: &Graph, cfg: &Cfg, found: &Loop, is_counted: bool, widest: Target) -> Result<Draft, Obstacle> {
+    let nest = &Nest::of_likeliest_path(graph, cfg, found)?;
     let mut lane_counts = nest.graph.lane_counts.clone();
     lane_counts.sort_unstable();
     for &lanes in lane_counts.iter().rev() {
         for target in [8, 4].map(|bytes| widest.within(bytes * lanes)).into_iter().filter(|it| it.bytes() <= 8 * lanes)
         {
             if let Ok((program, invariants)) = translation::packs::translate(nest, lanes, is_counted, target) {
-                return Ok(Draft { estimate: Estimate::of_packs(&program), program, lanes, is_counted, invariants });
+                return Ok(Draft {
+                    estimate: Estimate::of_packs(&program),
+                    program,
+                    lanes,
+                    is_counted,
+                    is_interchanged: false,
+                    invariants,
+                });
             }
         }
     }
@@ -157,7 +172,9 @@ fn layouts(nest: &Nest, trips: usize, target: Target, needs_masks: bool) -> Vec<
         nest.regions.iter().max_by(|a, b| graph[a.found.header].frequency.total_cmp(&graph[b.found.header].frequency));
     let body = || hottest.into_iter().flat_map(|region| region.found.nodes(graph));
     let has_rows = body().any(|node| matches!(graph[node].op, Op::Load(_)) && nest.is_varying(graph[node].args[0]));
-    let is_small = body().count() <= SMALL_BODY && !has_rows && !nest.walks_rows();
+    // A tile should be a few cache lines wide.
+    let most_nodes = if nest.needs_interchange() { 2 * SMALL_BODY } else { SMALL_BODY };
+    let is_small = body().count() <= most_nodes && !has_rows && !nest.walks_rows();
     let vectors = if is_small && !nest.regions.iter().any(|region| region.is_divergent) { 4 } else { 1 };
     let least = Layout { target, int_lanes: Kind::Int, jam: 1, masks_last };
     let mut jam = if nest.is_mostly_wide() { vectors / 2 } else { vectors };

@@ -17,7 +17,7 @@ use brolga_classfile::Kind;
 use fixedbitset::FixedBitSet;
 
 use super::{Obstacle, translation};
-use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Fence, Graph, Location, Loop, Op, Value};
+use crate::ir::{Binary, BlockId, Cfg, Control, Edge, Fence, Graph, Loop, Op, Value};
 use crate::loops::{Body, obstacle};
 
 /// Sets of items fit a word.
@@ -69,6 +69,8 @@ pub struct Nest<'a> {
     /// The first is the loop whose iterations become lanes.
     pub regions: Vec<Region<'a>>,
     varying: FixedBitSet,
+    /// Whether it is worth trying even if an inner loop has to store its lanes one by one.
+    pub may_scatter_in_loops: bool,
 }
 
 impl<'a> Deref for Nest<'a> {
@@ -77,6 +79,11 @@ impl<'a> Deref for Nest<'a> {
     fn deref(&self) -> &Body<'a> {
         &self.body
     }
+}
+
+/// Whether it is what a mask of the Vector API compiles to, or what is left of a vector's object.
+pub fn is_trace_of_vectors(op: Op) -> bool {
+    matches!(op, Op::Bits | Op::Fence(Fence::Publish))
 }
 
 fn reason_against(graph: &Graph, block: BlockId) -> Option<Obstacle> {
@@ -93,7 +100,12 @@ impl<'a> Nest<'a> {
         if body.blocks.len() > MAX_BLOCKS || body.nodes().count() > MAX_NODES {
             return Err(obstacle::LARGE_BODY);
         }
-        let mut nest = Nest { body, regions: Vec::new(), varying: FixedBitSet::with_capacity(graph.node_count()) };
+        let mut nest = Nest {
+            body,
+            regions: Vec::new(),
+            varying: FixedBitSet::with_capacity(graph.node_count()),
+            may_scatter_in_loops: false,
+        };
         nest.add_region(loops, found)?;
         Ok(nest)
     }
@@ -101,18 +113,18 @@ impl<'a> Nest<'a> {
     /// For `packs`: one path round an innermost loop, on which nothing varies.
     pub fn of_likeliest_path(graph: &'a Graph, cfg: &'a Cfg, found: &'a Loop) -> Result<Nest<'a>, Obstacle> {
         let body = Body::of_likeliest_path(graph, cfg, found);
-        let is_packed = |node: &Value| matches!(graph[*node].op, Op::Bits | Op::Fence(Fence::Publish));
-        let mut reasons =
-            body.nodes().filter(|node| !is_packed(node)).filter_map(|node| translation::reason_against(&graph[node]));
-        let is_raw = |node: Value| graph[node].op.access().is_some_and(|it| matches!(it.location, Location::Raw(_)));
+        let mut reasons = body
+            .nodes()
+            .filter(|&node| !is_trace_of_vectors(graph[node].op))
+            .filter_map(|node| translation::reason_against(&graph[node]));
         let has_switch = body.blocks.iter().any(|&block| matches!(graph[block].control, Control::Switch(_)));
-        let is_unfit = has_switch || body.nodes().any(is_raw) || body.share_off_path() > MAX_OFF_PATH;
+        let is_unfit = has_switch || body.has_raw_access() || body.share_off_path() > MAX_OFF_PATH;
         if let Some(reason) = reasons.next().or(is_unfit.then_some(obstacle::NOT_PACKED)) {
             return Err(reason);
         }
         drop(reasons);
         let regions = vec![Region { found, steps: Vec::new(), is_divergent: false }];
-        Ok(Nest { body, regions, varying: FixedBitSet::with_capacity(graph.node_count()) })
+        Ok(Nest { body, regions, varying: FixedBitSet::with_capacity(graph.node_count()), may_scatter_in_loops: false })
     }
 
     fn add_region(&mut self, loops: &'a [Loop], found: &'a Loop) -> Result<usize, Obstacle> {

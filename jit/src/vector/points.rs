@@ -59,7 +59,7 @@ fn operations() -> Vec<Op> {
     ops.extend(lanewise.map(|(op, lanes)| Op::Lanewise(op, lanes)));
     ops.extend(pairs(&[Shl, Shr, Ushr], INTEGERS).map(|(op, lanes)| Op::Shift(op, lanes)));
     let unary = pairs(&[Abs, BitCount, LeadingZeros], INTEGERS).chain(pairs(&[Sqrt, Floor, Ceil, Rint], &[Double]));
-    ops.extend(unary.map(|(op, lanes)| Op::Unary(op, lanes)));
+    ops.extend(unary.chain([(Sqrt, Float)]).map(|(op, lanes)| Op::Unary(op, lanes)));
     let [integral, real] = [Comparison::Below, Comparison::Le].map(|own| [Comparison::Eq, Comparison::Lt, own]);
     ops.extend(pairs(&integral, INTEGERS).chain(pairs(&real, REALS)).map(|(test, lanes)| Op::Compare(test, lanes)));
     let address = Address { scale: 1, offset: 0 };

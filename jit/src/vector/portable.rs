@@ -51,10 +51,6 @@ fn vector_type(lanes: Kind) -> Type {
     memory_type(lanes).by(16 / lanes.bytes() as u32).expect("a vector type")
 }
 
-fn is_float(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 impl<'a> Emitter<'a> {
     fn ins<'short>(&'short mut self) -> cranelift_frontend::FuncInstBuilder<'short, 'a> {
         self.builder.ins()
@@ -255,7 +251,7 @@ impl<'a> Emitter<'a> {
                 let pattern = &self.program.pool[entry];
                 self.shuffle(args[0], args[0], |byte| 4 * usize::from(pattern[byte / 4 * 4]) + byte % 4)
             }
-            Op::Lanewise(op @ (Binary::Min | Binary::Max), lanes) if is_float(lanes) => {
+            Op::Lanewise(op @ (Binary::Min | Binary::Max), lanes) if lanes.is_float() => {
                 let [a, b] = operands(self, lanes);
                 let [lesser, greater] = if op == Binary::Min { [a, b] } else { [b, a] };
                 let is_first = instructions::compare(self.ins(), Comparison::Lt, lanes, lesser, greater);
@@ -264,7 +260,7 @@ impl<'a> Emitter<'a> {
             }
             Op::Lanewise(op, lanes) => {
                 let [a, b] = operands(self, lanes);
-                let binary = if is_float(lanes) { instructions::float_binary } else { instructions::integer_binary };
+                let binary = if lanes.is_float() { instructions::float_binary } else { instructions::integer_binary };
                 binary(self.ins(), op, a, b)
             }
             Op::Shift(op, lanes) => {
@@ -273,7 +269,7 @@ impl<'a> Emitter<'a> {
             }
             Op::Unary(op, lanes) => {
                 let a = self.get(args[0], vector_type(lanes));
-                instructions::unary(self.ins(), op, is_float(lanes), a)
+                instructions::unary(self.ins(), op, lanes.is_float(), a)
             }
             Op::MulAdd(lanes) => {
                 let ([a, b], c) = (operands(self, lanes), self.get(args[2], vector_type(lanes)));
@@ -313,7 +309,7 @@ impl<'a> Emitter<'a> {
             }
             Op::Cast(from, to) | Op::Narrow(from, to) => {
                 let sources = Vec::from_iter(args.iter().map(|&arg| self.get(arg, vector_type(from))));
-                self.lane_by_lane(&sources, vector_type(to), |this, lane| match is_float(from) {
+                self.lane_by_lane(&sources, vector_type(to), |this, lane| match from.is_float() {
                     true => this.ins().fcvt_to_sint_sat(memory_type(to), lane),
                     false => this.ins().fcvt_from_sint(memory_type(to), lane),
                 })

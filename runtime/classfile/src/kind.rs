@@ -24,6 +24,11 @@ impl Kind {
     /// The kinds that have a primitive `Class` object.
     pub const PRIMITIVES: [Kind; 9] = [Boolean, Byte, Char, Short, Int, Long, Float, Double, Void];
 
+    /// `float` or `double`.
+    pub fn is_float(self) -> bool {
+        matches!(self, Float | Double)
+    }
+
     /// The kind of a field descriptor or a return descriptor.
     #[inline]
     pub fn of(descriptor: Utf8) -> Kind {

@@ -9,11 +9,10 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
-import java.util.function.IntToLongFunction;
 
 /** Vector loops over buffers. In the last rounds, views of the same bytes overlap at every distance. */
 public class BufferLoops {
-    static final int ROUNDS = 500;
+    static final Rounds ROUNDS = new Rounds(500, 300);
 
     static ByteBuffer bytes(boolean isDirect) {
         ByteBuffer bytes = isDirect ? ByteBuffer.allocateDirect(2000) : ByteBuffer.allocate(2000);
@@ -27,13 +26,7 @@ public class BufferLoops {
 
     /** How far the source is behind the target. */
     static int distance(int round) {
-        return round < ROUNDS - 300 ? -700 : round - (ROUNDS - 290);
-    }
-
-    static void show(String name, IntToLongFunction round) {
-        long digest = 0;
-        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
-        System.out.println(name + ": " + digest);
+        return round < ROUNDS.count() - 300 ? -700 : round - (ROUNDS.count() - 290);
     }
 
     static void scale(FloatBuffer from, FloatBuffer to, int count) {
@@ -59,22 +52,22 @@ public class BufferLoops {
     }
 
     public static void main(String[] args) {
-        show("scale", round -> {
+        ROUNDS.show("scale", round -> {
             ByteBuffer bytes = bytes(true);
             scale(from(bytes, 300 - (distance(round) & ~3)).asFloatBuffer(), from(bytes, 300).asFloatBuffer(), 160 + round % 17);
             return bytes.hashCode();
         });
-        show("sum", round -> {
+        ROUNDS.show("sum", round -> {
             try {
-                return sum(from(bytes(true), round % 7).asIntBuffer(), round < ROUNDS - 20 ? 200 + round % 33 : round - 240);
+                return sum(from(bytes(true), round % 7).asIntBuffer(), round < ROUNDS.count() - 20 ? 200 + round % 33 : round - 240);
             } catch (IndexOutOfBoundsException e) {
                 return -round;
             }
         });
         ByteBuffer text = bytes(true);
         for (int i = 0; i < 2000; i++) text.put(i, (byte) 'a');
-        show("length", round -> length(text.put(1999 - round, (byte) 0)));
-        show("swapped", round -> {
+        ROUNDS.show("length", round -> length(text.put(1999 - round, (byte) 0)));
+        ROUNDS.show("swapped", round -> {
             ByteBuffer bytes = bytes(false);
             swapped(bytes.slice(300 - distance(round), 1000), bytes.slice(300, 1000), 160 + round % 17);
             return bytes.hashCode();

@@ -3,28 +3,10 @@
 // modes: default eager
 // also with UseAVX: 0 2
 import java.util.Arrays;
-import java.util.function.IntToLongFunction;
 
 /** Outer loops whose iterations share one pass of the inner loop. In the last rounds, they must not. */
 public class Jamming {
-    static final int ROUNDS = 400;
-
-    static double[][] matrix(int rows, int columns) {
-        double[][] matrix = new double[rows][columns];
-        for (int i = 0; i < rows; i++) for (int j = 0; j < columns; j++) matrix[i][j] = (i * 31 + j * 17) % 23 / 7.0 + 1;
-        return matrix;
-    }
-
-    static void show(String name, IntToLongFunction round) {
-        long digest = 0;
-        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
-        System.out.println(name + ": " + digest);
-    }
-
-    /** The number of one of the last rounds among those, or -1. */
-    static int late(int round) {
-        return Math.max(-1, round - (ROUNDS - 40));
-    }
+    static final Rounds ROUNDS = new Rounds(400, 40);
 
     static void addRows(double[] sum, double[] factors, double[][] rows) {
         for (int k = 0; k < rows.length; k++) {
@@ -35,10 +17,10 @@ public class Jamming {
     }
 
     static long awkwardRows(int round) {
-        double[][] rows = matrix(9 + round % 4, 40);
-        double[] sum = matrix(1, 40)[0], factors = matrix(2, 40)[1];
-        int row = late(round) / 5;
-        switch (late(round) % 5) {
+        double[][] rows = Rounds.matrix(9 + round % 4, 40, 1);
+        double[] sum = Rounds.matrix(1, 40, 1)[0], factors = Rounds.matrix(2, 40, 1)[1];
+        int row = ROUNDS.late(round) / 5;
+        switch (ROUNDS.late(round) % 5) {
             case 0 -> rows[row] = sum;
             case 1 -> factors = sum;
             case 2 -> rows[row] = Arrays.copyOf(rows[row], 11);
@@ -75,14 +57,14 @@ public class Jamming {
     }
 
     public static void main(String[] args) {
-        show("addRows", Jamming::awkwardRows);
-        show("eliminate", round -> {
-            int stride = late(round) < 20 ? 30 : 50 - late(round), pivot = late(round) % 2 == 0 ? 3 * late(round) : 0;
-            return Arrays.hashCode(eliminate(matrix(1, 400)[0], 10 + round % 3, 30, stride, pivot));
+        ROUNDS.show("addRows", Jamming::awkwardRows);
+        ROUNDS.show("eliminate", round -> {
+            int stride = ROUNDS.late(round) < 20 ? 30 : 50 - ROUNDS.late(round), pivot = ROUNDS.late(round) % 2 == 0 ? 3 * ROUNDS.late(round) : 0;
+            return Arrays.hashCode(eliminate(Rounds.matrix(1, 400, 1)[0], 10 + round % 3, 30, stride, pivot));
         });
-        show("running", round -> {
+        ROUNDS.show("running", round -> {
             double[] sum = new double[32];
-            return Double.hashCode(running(sum, matrix(10, 32), late(round) < 0 ? matrix(1, 6)[0] : sum));
+            return Double.hashCode(running(sum, Rounds.matrix(10, 32, 1), ROUNDS.late(round) < 0 ? Rounds.matrix(1, 6, 1)[0] : sum));
         });
     }
 }

@@ -2,11 +2,10 @@
 // also with: -Xbatch -XX:DisablePasses=range-checks
 // also with UseAVX: 0 1 2
 import java.util.Arrays;
-import java.util.function.IntToLongFunction;
 
 /** Nests that are easy to vectorise wrongly. Each runs until it is compiled, and then meets its awkward input. */
 public class NestFaults {
-    static final int ROUNDS = 400;
+    static final Rounds ROUNDS = new Rounds(400, 8);
 
     static int[] numbers(int count) {
         int[] numbers = new int[count];
@@ -18,16 +17,6 @@ public class NestFaults {
         int[][] rows = new int[count][];
         for (int i = 0; i < count; i++) rows[i] = Arrays.copyOfRange(numbers(length + i), i, length + i);
         return rows;
-    }
-
-    static void show(String name, IntToLongFunction round) {
-        long digest = 0;
-        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
-        System.out.println(name + ": " + digest);
-    }
-
-    static boolean isLate(int round) {
-        return round >= ROUNDS - 8;
     }
 
     /** The rows get shorter than one transposed block. */
@@ -134,20 +123,20 @@ public class NestFaults {
 
     public static void main(String[] args) {
         int[] flat = numbers(64 * 40);
-        show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, isLate(round) ? round & 3 : 32)));
-        show("storeAfterLoop", round -> Arrays.hashCode(storeAfterLoop(numbers(200), 128, 12)));
-        show("twinRows", round -> {
+        ROUNDS.show("shortRows", round -> Arrays.hashCode(shortRows(flat, flat, 64, ROUNDS.late(round) >= 0 ? round & 3 : 32)));
+        ROUNDS.show("storeAfterLoop", round -> Arrays.hashCode(storeAfterLoop(numbers(200), 128, 12)));
+        ROUNDS.show("twinRows", round -> {
             int[][] rows = rows(64, 64);
-            if (isLate(round)) rows[41] = rows[40];
+            if (ROUNDS.late(round) >= 0) rows[41] = rows[40];
             return Arrays.deepHashCode(twinRows(rows, 64, 32));
         });
         float[] limits = {0, 1, 1, 0, 1, 0, 0, 1};
-        show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
-        show("beyondTheEnd", round -> beyondTheEnd(new int[] {1, round}));
-        show("guardedTest", round -> guardedTest(new int[] {1, round}, isLate(round) ? round : 900, 800));
-        show("deepIndex", round -> Arrays.deepHashCode(deepIndex(rows(8, 64), 64, 8)));
+        ROUNDS.show("comparisonAsIndex", round -> Arrays.hashCode(comparisonAsIndex(numbers(128), new int[] {3, 5}, limits, 8)));
+        ROUNDS.show("beyondTheEnd", round -> beyondTheEnd(new int[] {1, round}));
+        ROUNDS.show("guardedTest", round -> guardedTest(new int[] {1, round}, ROUNDS.late(round) >= 0 ? round : 900, 800));
+        ROUNDS.show("deepIndex", round -> Arrays.deepHashCode(deepIndex(rows(8, 64), 64, 8)));
         byte[] text = Arrays.toString(numbers(300)).getBytes();
-        show("narrowLanes", round -> Arrays.hashCode(narrowLanes(Arrays.copyOfRange(text, 7, 807), text, 800 - round)));
+        ROUNDS.show("narrowLanes", round -> Arrays.hashCode(narrowLanes(Arrays.copyOfRange(text, 7, 807), text, 800 - round)));
     }
 }
 

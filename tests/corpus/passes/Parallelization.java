@@ -3,44 +3,18 @@
 // graph: escapes gains Share
 // graph: energy gains Share
 // graph: primes gains Share
+// graph: relax gains rehearsal
+// graph: follow lacks rehearsal
 // graph: prefixSums lacks Share
 // graph: small lacks Share
 // modes: default eager
 // also with: -Xbatch -XX:CompileThreshold=200 -XX:+ShareLoopsEagerly
 // also with: -Xbatch -XX:CompileThreshold=200 -XX:+ShareLoopsEagerly -XX:DisablePasses=hoisting,range-checks,vectorization
 import java.util.Arrays;
-import java.util.function.IntToLongFunction;
 
 /** Loops that several threads share. Each runs until it is compiled, and then meets its awkward input. */
 public class Parallelization {
-    static final int ROUNDS = 120;
-
-    static double[][] matrix(int rows, int columns) {
-        double[][] matrix = new double[rows][columns];
-        for (int i = 0; i < rows; i++) for (int j = 0; j < columns; j++) matrix[i][j] = (i * 31 + j * 17) % 23 / 7.0 - 1;
-        return matrix;
-    }
-
-    static void show(String name, IntToLongFunction round) {
-        long digest = 0;
-        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
-        System.out.println(name + ": " + digest);
-    }
-
-    /** The number of one of the last rounds among those, or -1. */
-    static int late(int round) {
-        return Math.max(-1, round - (ROUNDS - 24));
-    }
-
-    /** With the class of any exception, so that partial results count. */
-    static long outcome(Runnable loop, Object[] results) {
-        try {
-            loop.run();
-            return Arrays.deepHashCode(results);
-        } catch (RuntimeException e) {
-            return Arrays.deepHashCode(results) + 31L * e.getClass().getName().hashCode();
-        }
-    }
+    static final Rounds ROUNDS = new Rounds(120, 24);
 
     static void product(double[][] a, double[][] b, double[][] c) {
         for (int i = 0; i < a.length; i++)
@@ -53,9 +27,9 @@ public class Parallelization {
 
     /** Rows of the result that are missing, short, the same, or also an operand's. */
     static long awkwardProduct(int round) {
-        double[][] a = matrix(40, 40), b = matrix(40, 40), c = matrix(40, 40);
-        int row = 1 + 3 * late(round) / 2;
-        switch (late(round) % 6) {
+        double[][] a = Rounds.matrix(40, 40, -1), b = Rounds.matrix(40, 40, -1), c = Rounds.matrix(40, 40, -1);
+        int row = 1 + 3 * ROUNDS.late(round) / 2;
+        switch (ROUNDS.late(round) % 6) {
             case 0 -> c[row] = c[row + 3];
             case 1 -> c[row] = a[row + 2];
             case 2 -> c[row] = b[7];
@@ -64,7 +38,7 @@ public class Parallelization {
             case 5 -> c[row] = null;
             default -> {}
         }
-        return outcome(() -> product(a, b, c), c);
+        return Rounds.outcome(() -> product(a, b, c), c);
     }
 
     /** With a stride below the width, rows overlap. */
@@ -142,11 +116,11 @@ public class Parallelization {
         int[] steps = new int[200], divisors = new int[200], out = new int[200];
         Arrays.fill(steps, 1);
         Arrays.fill(divisors, 3);
-        if (late(round) >= 0) {
-            divisors[8 * late(round)] = 0;
-            Arrays.fill(steps, 8 * late(round) + 1, 200, 2);
+        if (ROUNDS.late(round) >= 0) {
+            divisors[8 * ROUNDS.late(round)] = 0;
+            Arrays.fill(steps, 8 * ROUNDS.late(round) + 1, 200, 2);
         }
-        return outcome(() -> spin(steps, divisors, out), new Object[] {out});
+        return Rounds.outcome(() -> spin(steps, divisors, out), new Object[] {out});
     }
 
     static class Body {
@@ -172,7 +146,7 @@ public class Parallelization {
             (all[i] = new Body()).x = i * i % 17;
             things[i] = i % 7 == 3 ? new Other() : all[i];
         }
-        if (late(round) >= 0) things[2 * late(round)] = all[59];
+        if (ROUNDS.late(round) >= 0) things[2 * ROUNDS.late(round)] = all[59];
         pull(things, all);
         return Arrays.stream(all).mapToLong(body -> Double.doubleToLongBits(body.v)).reduce(0, (a, b) -> a * 31 + b);
     }
@@ -182,6 +156,23 @@ public class Parallelization {
         for (int k = 0; k < d.length; k += 5)
             for (int i = 0; i < d.length; i++) for (int j = 0; j < d.length; j++) d[i][j] = d[i][j] / 2 + d[k][j] / 4 + i;
         return d;
+    }
+
+    /** Its checks can all be made ahead, so it saves nothing for undoing. */
+    static void sweep(double[][] rows, double[] pivot, int skipped) {
+        for (int i = 0; i < rows.length; i++) {
+            if (i == skipped) continue;
+            double factor = rows[i][0];
+            for (int j = 0; j < pivot.length; j++) rows[i][j] -= factor * pivot[j];
+        }
+    }
+
+    /** The last check is of what the iteration has stored. */
+    static void follow(int[][] rows, int length) {
+        for (int[] row : rows) {
+            for (int j = 0; j < length; j++) row[j] += j;
+            row[row[7]]++;
+        }
     }
 
     static double[][] prefixSums(double[][] a) {
@@ -211,8 +202,8 @@ public class Parallelization {
     }
 
     static long guardedTests(int round) {
-        int[] a = new int[late(round) < 0 ? 600 : 100 + round], next = new int[600];
-        return quotients(late(round) < 0 ? 1 : -16 * late(round), 512, a) + Arrays.hashCode(a) + Arrays.hashCode(next);
+        int[] a = new int[ROUNDS.late(round) < 0 ? 600 : 100 + round], next = new int[600];
+        return quotients(ROUNDS.late(round) < 0 ? 1 : -16 * ROUNDS.late(round), 512, a) + Arrays.hashCode(a) + Arrays.hashCode(next);
     }
 
     /** `k` would wrap around if the loop went on. */
@@ -242,30 +233,41 @@ public class Parallelization {
             }
         });
         collector.start();
-        double[][] a = matrix(90, 90), b = matrix(90, 90), c = matrix(90, 90);
+        double[][] a = Rounds.matrix(90, 90, -1), b = Rounds.matrix(90, 90, -1), c = Rounds.matrix(90, 90, -1);
         for (int round = 0; round < 150; round++) product(a, b, c);
         return Arrays.deepHashCode(c);
     }
 
     public static void main(String[] args) {
-        show("product", Parallelization::awkwardProduct);
-        show("escapes", round -> Arrays.hashCode(escapes(48, 40, late(round) < 0 ? 48 : 48 - late(round) % 3)));
-        show("energy", round -> energy(matrix(1, late(round) == 3 ? 700 : 60 + round % 5)[0]));
-        show("primes", round -> primes(1_000_000_000L + round, 1_000_000_040L + round));
-        show("longestChain", round -> longestChain(600 + round));
-        show("hiddenException", Parallelization::hiddenException);
-        show("bodies", Parallelization::bodies);
-        show("relax", round -> Arrays.deepHashCode(relax(matrix(50, 50))));
-        show("prefixSums", round -> Arrays.deepHashCode(prefixSums(matrix(150, 150))));
-        show("small", round -> small(new int[] {round, 2, 3}) + small(new int[] {4, round, 6}));
-        show("nearTheEnd", round -> nearTheEnd(200 + round, 50));
-        show("guardedTests", Parallelization::guardedTests);
+        ROUNDS.show("product", Parallelization::awkwardProduct);
+        ROUNDS.show("escapes", round -> Arrays.hashCode(escapes(48, 40, ROUNDS.late(round) < 0 ? 48 : 48 - ROUNDS.late(round) % 3)));
+        ROUNDS.show("energy", round -> energy(Rounds.matrix(1, ROUNDS.late(round) == 3 ? 700 : 60 + round % 5, -1)[0]));
+        ROUNDS.show("primes", round -> primes(1_000_000_000L + round, 1_000_000_040L + round));
+        ROUNDS.show("longestChain", round -> longestChain(600 + round));
+        ROUNDS.show("hiddenException", Parallelization::hiddenException);
+        ROUNDS.show("bodies", Parallelization::bodies);
+        ROUNDS.show("relax", round -> Arrays.deepHashCode(relax(Rounds.matrix(50, 50, -1))));
+        ROUNDS.show("sweep", round -> {
+            double[][] rows = Rounds.matrix(150, 300, -1);
+            int late = ROUNDS.late(round);
+            if (late >= 0) rows[6 * late] = late % 2 == 0 ? null : new double[late];
+            return Rounds.outcome(() -> sweep(rows, Rounds.matrix(1, 300, 0)[0], 12), rows);
+        });
+        ROUNDS.show("follow", round -> {
+            int[][] rows = new int[150][300];
+            if (ROUNDS.late(round) >= 0) rows[6 * ROUNDS.late(round)][7] = 295;
+            return Rounds.outcome(() -> follow(rows, 300), rows);
+        });
+        ROUNDS.show("prefixSums", round -> Arrays.deepHashCode(prefixSums(Rounds.matrix(150, 150, -1))));
+        ROUNDS.show("small", round -> small(new int[] {round, 2, 3}) + small(new int[] {4, round, 6}));
+        ROUNDS.show("nearTheEnd", round -> nearTheEnd(200 + round, 50));
+        ROUNDS.show("guardedTests", Parallelization::guardedTests);
         int[] table = new int[300];
         Arrays.setAll(table, i -> i * i);
-        show("secondCounter", round -> secondCounter(table, late(round) < 0 ? round : Integer.MAX_VALUE - round, Integer.MAX_VALUE - round % 2));
-        show("difference", round -> {
-            double[] terms = matrix(1, 200)[0];
-            if (late(round) >= 0) terms[7 * late(round)] = Double.NaN;
+        ROUNDS.show("secondCounter", round -> secondCounter(table, ROUNDS.late(round) < 0 ? round : Integer.MAX_VALUE - round, Integer.MAX_VALUE - round % 2));
+        ROUNDS.show("difference", round -> {
+            double[] terms = Rounds.matrix(1, 200, -1)[0];
+            if (ROUNDS.late(round) >= 0) terms[7 * ROUNDS.late(round)] = Double.NaN;
             return difference(terms);
         });
         System.out.println("whileCollecting: " + whileCollecting());
@@ -281,6 +283,8 @@ public class Parallelization {
 //|hiddenException: -7275247062248782720
 //|bodies: -4379721244658692777
 //|relax: 1560807965800921984
+//|sweep: 3431838169649315899
+//|follow: -6938393010900468864
 //|prefixSums: 730993833811550976
 //|small: 7384393160299795200
 //|nearTheEnd: -6459930664518952431

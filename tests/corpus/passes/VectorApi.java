@@ -6,24 +6,17 @@
 import static jdk.incubator.vector.VectorOperators.*;
 
 import java.util.Arrays;
-import java.util.function.IntToLongFunction;
 import jdk.incubator.vector.*;
 
 /** Loops that use the Vector API. No result depends on the preferred species, or on the order of a reduction. */
 public class VectorApi {
-    static final int ROUNDS = 100;
+    static final Rounds ROUNDS = new Rounds(100, 20);
     static final VectorSpecies<Float> FLOATS = FloatVector.SPECIES_PREFERRED;
     static final VectorSpecies<Double> DOUBLES = DoubleVector.SPECIES_PREFERRED;
     static final VectorSpecies<Integer> INTS = IntVector.SPECIES_PREFERRED;
     static final VectorSpecies<Long> LONGS = LongVector.SPECIES_256;
     static final VectorSpecies<Short> SHORTS = ShortVector.SPECIES_128;
     static final VectorSpecies<Byte> BYTES = ByteVector.SPECIES_128;
-
-    static void show(String name, IntToLongFunction round) {
-        long digest = 0;
-        for (int number = 0; number < ROUNDS; number++) digest = digest * 31 + round.applyAsLong(number);
-        System.out.println(name + ": " + digest);
-    }
 
     static int[] ints(int length, int round) {
         int[] all = new int[length];
@@ -40,7 +33,7 @@ public class VectorApi {
 
     static double[] doubles(int length, int round) {
         double[] all = Arrays.stream(ints(length, round)).mapToDouble(it -> it / 1000.0).toArray();
-        if (round > ROUNDS - 20) all[round] = round % 2 == 0 ? Double.NaN : -0.0;
+        if (round > ROUNDS.count() - 20) all[round] = round % 2 == 0 ? Double.NaN : -0.0;
         return all;
     }
 
@@ -141,16 +134,16 @@ public class VectorApi {
     }
 
     public static void main(String[] args) {
-        show("dot", round -> (long) dot(floats(512, round), floats(512, 3)));
-        show("lengths", round -> Arrays.hashCode(lengths(doubles(256, round), doubles(256, round + 1))));
-        show("clamp", round -> Arrays.hashCode(clamp(floats(300 + round, round), round % 7)));
-        show("mix", round -> mix(ints(256, round), round));
-        show("find", round -> find(ints(512, 0), ints(600, 0)[round * 37 % 600]));
-        show("shifted", round -> shifted(Arrays.stream(ints(200, round)).asLongStream().toArray(), round < ROUNDS - 20 ? 0 : ROUNDS - 5 - round));
-        show("narrow", round -> narrow(ints(256, round)));
-        show("mixed", round -> mixed(ints(256, round), new int[256], 150 + round));
+        ROUNDS.show("dot", round -> (long) dot(floats(512, round), floats(512, 3)));
+        ROUNDS.show("lengths", round -> Arrays.hashCode(lengths(doubles(256, round), doubles(256, round + 1))));
+        ROUNDS.show("clamp", round -> Arrays.hashCode(clamp(floats(300 + round, round), round % 7)));
+        ROUNDS.show("mix", round -> mix(ints(256, round), round));
+        ROUNDS.show("find", round -> find(ints(512, 0), ints(600, 0)[round * 37 % 600]));
+        ROUNDS.show("shifted", round -> shifted(Arrays.stream(ints(200, round)).asLongStream().toArray(), round < ROUNDS.count() - 20 ? 0 : ROUNDS.count() - 5 - round));
+        ROUNDS.show("narrow", round -> narrow(ints(256, round)));
+        ROUNDS.show("mixed", round -> mixed(ints(256, round), new int[256], 150 + round));
         System.out.println(FloatVector.zero(FloatVector.SPECIES_256).lanewise(COS) + " " + DoubleVector.zero(DOUBLES).lanewise(EXP).lane(1));
-        show("converted", round -> Arrays.hashCode(converted(floats(256, round))));
+        ROUNDS.show("converted", round -> Arrays.hashCode(converted(floats(256, round))));
     }
 }
 

@@ -11,7 +11,7 @@
 
 use std::ops::Range;
 
-use super::{Op, Program, Storage, Var, lifetimes};
+use super::{Inst, Op, Program, Storage, Var, lifetimes};
 
 pub fn tidy(program: &mut Program) {
     remove_unused(program);
@@ -20,10 +20,17 @@ pub fn tidy(program: &mut Program) {
 }
 
 fn remove_unused(program: &mut Program) {
-    let mut is_used = vec![false; program.variables.len()];
+    let is_used = needed(program.variables.len(), &Vec::from_iter(&program.code), &[]);
+    program.code.retain(|inst| inst.result.is_none_or(|result| is_used[result.index()]));
+}
+
+/// For each of so many variables, whether `roots` or an instruction without a result depends on it.
+pub fn needed(count: usize, code: &[&Inst], roots: &[Var]) -> Vec<bool> {
+    let mut is_used = vec![false; count];
+    roots.iter().for_each(|root| is_used[root.index()] = true);
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
-        for inst in program.code.iter().rev() {
+        for inst in code.iter().rev() {
             if inst.result.is_none_or(|result| is_used[result.index()]) {
                 for arg in &inst.args {
                     has_changed |= !std::mem::replace(&mut is_used[arg.index()], true);
@@ -31,7 +38,7 @@ fn remove_unused(program: &mut Program) {
             }
         }
     }
-    program.code.retain(|inst| inst.result.is_none_or(|result| is_used[result.index()]));
+    is_used
 }
 
 /// The numbers of the instructions that write and that read each variable.

@@ -27,6 +27,11 @@ impl Condition {
     pub fn new(comparison: Comparison, kind: Kind, left: Var, right: Var) -> Condition {
         Condition { comparison, kind, operands: [left, right], expected: true }
     }
+
+    /// Of two `long`s.
+    pub fn less(left: Var, right: Var) -> Condition {
+        Condition::new(Comparison::Lt, Kind::Long, left, right)
+    }
 }
 
 impl std::ops::Not for Condition {
@@ -99,6 +104,11 @@ impl Writer {
         self.program.code = self.scopes.swap_remove(0).code;
         tidying::tidy(&mut self.program);
         self.program
+    }
+
+    /// For each variable, whether one of `roots`, or a jump or a store that has been written so far, depends on it.
+    pub fn needed_by_effects(&self, roots: &[Var]) -> Vec<bool> {
+        tidying::needed(self.homes.len(), &Vec::from_iter(self.scopes.iter().flat_map(|scope| &scope.code)), roots)
     }
 
     fn scope(&self) -> &Scope {

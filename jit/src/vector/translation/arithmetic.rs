@@ -3,9 +3,9 @@
 
 use brolga_classfile::Kind;
 
-use super::lanes::{Fallible, Parts, is_float};
+use super::lanes::{Fallible, Parts};
 use super::{Form, Translator, as_number, elementary};
-use crate::ir::{Binary, Comparison, Leaf, Location, Node, Op, Unary, Value};
+use crate::ir::{Binary, Comparison, Leaf, Node, Op, Unary, Value};
 use crate::loops::obstacle;
 use crate::vector::form::{Condition, Label, Var};
 
@@ -21,9 +21,12 @@ impl Translator<'_> {
             Op::LoopEntry | Op::BoundedLoop { .. } | Op::KeepAlive => return Ok(()),
             Op::Guard(expected) => return self.guard(node.args[0], expected),
             Op::Store(_) => return self.store(value),
+            _ if self.updates.iter().any(|update| update.absorbs(value)) => return Ok(()),
             Op::Compare(_) if self.routine.int_lanes != Kind::Int && self.only_counts(value) => return Ok(()),
             Op::Load(_) | Op::Length | Op::ClassOf => self.load(value)?,
-            _ if let Some(&Some(terms)) = self.ordered.get(&value) => return self.add_term(value, terms),
+            _ if let Some(&terms) = self.ordered.get(&value) => {
+                return terms.map_or(Ok(()), |it| self.add_term(value, it));
+            }
             _ => self.compute(value)?,
         };
         self.forms.insert(value, form);
@@ -52,7 +55,7 @@ impl Translator<'_> {
         }
         self.note_if_nearly_consecutive(value);
         let parts = self.in_lanes(node)?;
-        Ok(if is_uniform && !is_float(node.kind) {
+        Ok(if is_uniform && !node.kind.is_float() {
             fired!("vectorization/uniform integer from lanes");
             Form::Scalar(self.group.first_lane(&parts))
         } else {
@@ -85,7 +88,7 @@ impl Translator<'_> {
     fn as_scalar(&mut self, node: &Node) -> Option<Form> {
         use Binary::*;
         let (kind, from) = (node.kind, self.graph[node.args[0]].kind);
-        if is_float(kind) || is_float(from) {
+        if kind.is_float() || from.is_float() {
             return None;
         }
         let operands = Parts::from_iter(node.args.iter().map(|&arg| self.scalar(arg)));
@@ -152,17 +155,10 @@ impl Translator<'_> {
                 fired!("vectorization/counter as a long");
                 a.map(|part| self.group.writer.extend(part))
             }
-            Op::Convert(Kind::Long) if self.has_raw_access() => self.extend_line(a)?,
+            Op::Convert(Kind::Long) if self.nest.has_raw_access() => self.extend_line(a)?,
             _ => return None,
         };
         Some(Form::Linear { origin, stride })
-    }
-
-    fn has_raw_access(&self) -> bool {
-        self.nest
-            .nodes()
-            .filter_map(|node| self.graph[node].op.access())
-            .any(|it| matches!(it.location, Location::Raw(_)))
     }
 
     /// A linear `int` with a small stride, as a `long`. The group is given up if it has wrapped around by its last lane.
@@ -222,7 +218,7 @@ impl Translator<'_> {
         let (a, from) = (self.vector(args[0])?, self.graph[args[0]].kind);
         match node.op {
             Op::Binary(op @ (Shl | Shr | Ushr | RotateLeft)) => self.shift(op, lanes, &a, args[1]),
-            Op::Binary(op @ (Div | Rem)) if !is_float(lanes) => match self.graph.as_integer(args[1]) {
+            Op::Binary(op @ (Div | Rem)) if !lanes.is_float() => match self.graph.as_integer(args[1]) {
                 Some(divisor @ 2..) if divisor.count_ones() == 1 => {
                     Ok(self.group.divide_by_power(op, lanes, &a, divisor))
                 }

@@ -15,9 +15,10 @@
 
 use brolga_classfile::Kind;
 
+use super::interchange::Pass;
 use super::lanes::{Fallible, Mask, Parts};
 use super::{Form, Merge, Translator};
-use crate::ir::{Binary, BlockId, Comparison, Edge, Location, Op, Value};
+use crate::ir::{Binary, BlockId, Comparison, Edge, Op, Value};
 use crate::loops::{Check, obstacle};
 use crate::vector::form::{Condition, Label, Logic, Var};
 use crate::vector::nest::{Item, Lanes, Region, Step};
@@ -138,7 +139,7 @@ impl<'a> Translator<'a> {
     /// Makes the other checks that a later lane must not get ahead of, before any load.
     pub(super) fn check_ahead(&mut self) -> Fallible<()> {
         let (nest, graph, latch) = (self.nest, self.graph, self.nest.regions[0].latch().0);
-        let is_raw_load = |op: Op| matches!(op, Op::Load(access) if matches!(access.location, Location::Raw(_)));
+        let is_raw_load = |op: Op| matches!(op, Op::Load(access) if access.is_raw());
         // If memory has been freed, the loop would have read on but for that.
         let tests_liveness = |check: &Check| {
             graph[check.condition].args.iter().any(|&it| graph[it].op.access().is_some_and(|it| it.awaits_safepoints()))
@@ -523,6 +524,9 @@ impl<'a> Translator<'a> {
 
     /// Counts so many iterations of an inner loop, and gives up a group that has taken too long.
     pub(super) fn burn_fuel(&mut self, region: &Region, iterations: usize) {
+        if self.pass == Pass::Performance {
+            return;
+        }
         let own_blocks =
             region.steps.iter().filter_map(|step| if let Item::Block(id) = step.item { Some(id) } else { None });
         let nodes = own_blocks.flat_map(|id| &self.graph[id].nodes);
@@ -532,6 +536,6 @@ impl<'a> Translator<'a> {
         let (old, zero) = (writer.read(fuel), writer.constant(0));
         let left = writer.binary_with(Binary::Sub, Kind::Long, old, work);
         writer.assign(fuel, left);
-        writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, left, zero), self.group.give_up);
+        writer.jump_if(Condition::less(left, zero), self.group.give_up);
     }
 }

@@ -30,7 +30,7 @@ use crate::loops::obstacle;
 use crate::vector::form::{Condition, Logic, Var};
 
 /// With a greater stride, the indices of two lanes could wrap around to the same.
-const MAX_STRIDE: i64 = 1 << 24;
+pub const MAX_STRIDE: i64 = 1 << 24;
 
 /// An access, as the lanes had it.
 #[derive(Clone)]
@@ -73,7 +73,12 @@ impl Translator<'_> {
             if other == site || !other.may_meet(&site) {
                 continue;
             }
-            let order = if self.cells[cell].is_touched() { Order::LoadAfter } else { Order::LoadBefore };
+            let order = match &self.cells[cell] {
+                // Its lanes may have one address, so no lane's load is known to come first.
+                cell if cell.is_updated => Order::Store,
+                cell if cell.is_touched() => Order::LoadAfter,
+                _ => Order::LoadBefore,
+            };
             let (mut load, moves) = (self.operands(site)?, site.index.is_some_and(|it| self.nest.is_in_inner_loop(it)));
             if self.nest.is_in_inner_loop(site.object) || moves && site.object == other.object {
                 fired!("vectorization/load checked in an inner loop");
@@ -108,9 +113,14 @@ impl Translator<'_> {
         let sites = Vec::from_iter(self.cells.iter().map(|cell| cell.site));
         let cells = sites.into_iter().map(|site| self.operands(site)).collect::<Fallible<Vec<_>>>()?;
         for (number, cell) in cells.iter().enumerate() {
-            self.separate_lanes(cell)?;
-            for other in cells[..number].iter().filter(|other| other.site.may_meet(&cell.site)) {
-                self.separate(cell, other, Order::Store)?;
+            if !self.cells[number].is_updated {
+                self.separate_lanes(cell)?;
+            }
+            for (earlier, other) in cells[..number].iter().enumerate() {
+                let is_in_order = |it: usize| self.cells[it].is_updated && !self.cells[it].site.is_uniform(self.nest);
+                if other.site.may_meet(&cell.site) && !(is_in_order(number) && is_in_order(earlier)) {
+                    self.separate(cell, other, Order::Store)?;
+                }
             }
         }
         for Read { load, cell, order } in std::mem::take(&mut self.reads) {
@@ -178,6 +188,12 @@ impl Translator<'_> {
                     fired!("vectorization/different constant indices");
                     return Ok(());
                 }
+                if let Some(same_array) = arrays {
+                    fired!("vectorization/two fixed elements");
+                    let [zero, one] = [0, 1].map(|it| self.group.writer.constant(it));
+                    let distance = self.group.writer.choose(same_array, distance, one);
+                    return self.forbid(Condition::new(Comparison::Eq, Kind::Int, distance, zero));
+                }
             }
             Some((index @ &Form::Linear { origin, stride }, &Form::Linear { origin: theirs, stride: same }))
                 if stride == same =>
@@ -195,6 +211,7 @@ impl Translator<'_> {
                 }
             }
             Some((index @ &Form::Linear { origin, .. }, &Form::Scalar(fixed)))
+            | Some((&Form::Scalar(fixed), index @ &Form::Linear { origin, .. }))
                 if !self.nest.is_in_inner_loop(other.site.object) =>
             {
                 if let Some((same_array, direction)) = arrays.zip(self.direction(index)) {
@@ -249,7 +266,7 @@ impl Translator<'_> {
         self.forbid(Condition::new(Comparison::Below, Kind::Int, lanes, range))
     }
 
-    /// All lanes load the element that this iteration stores, if the array is the same.
+    /// All lanes use the element that this iteration has, if the array is the same.
     fn avoid_iteration(&mut self, same_array: Condition, iteration: Var, order: Order) -> Fallible<()> {
         let writer = &mut self.group.writer;
         let is_known_early = same_array.operands.iter().chain([&iteration]).all(|&it| writer.is_invariant(it));
@@ -296,7 +313,7 @@ impl Translator<'_> {
     }
 
     /// Gives the group up if a lane of `ours` has the object that `theirs` has so many lanes further round.
-    fn require_no_common_lane(&mut self, ours: &Parts, theirs: &Parts, distances: std::ops::Range<usize>) {
+    pub(super) fn require_no_common_lane(&mut self, ours: &Parts, theirs: &Parts, distances: std::ops::Range<usize>) {
         let (size, group) = (self.group.size, &mut *self.group);
         let [ours, mut theirs] = [ours, theirs].map(|objects| {
             let compressed = group.shift_with(Binary::Ushr, Kind::Long, objects, REFERENCE_SHIFT as usize);
@@ -313,6 +330,10 @@ impl Translator<'_> {
             let are_same = group.compare(Comparison::Eq, Kind::Int, &ours, &turned);
             found = group.logic(Logic::Or, &found, &are_same);
         }
+        // A lane that has not loaded its object has null.
+        let null = group.constant(Kind::Int, 0);
+        let has_none = group.compare(Comparison::Eq, Kind::Int, &ours, &null);
+        let found = group.logic(Logic::Without, &found, &has_none);
         let active = std::mem::replace(&mut group.active, self.members.clone());
         group.require(&found, false);
         group.active = active;

@@ -16,8 +16,8 @@ use brolga_classfile::Kind;
 use hashbrown::HashSet;
 
 use super::control::Circuit;
-use super::lanes::{Fallible, Group, Mask, Parts, bits_of, is_float};
-use super::memory::Cell;
+use super::interchange::Pass;
+use super::lanes::{Fallible, Group, Mask, Parts, bits_of};
 use super::{Form, Routine, Translator};
 use crate::ir::{Binary, Comparison, Op, Value};
 use crate::loops::obstacle;
@@ -93,10 +93,6 @@ pub fn translate(
     Ok((driver.group.writer.finish(), driver.routine.invariants))
 }
 
-fn less(a: Var, b: Var) -> Condition {
-    Condition::new(Comparison::Lt, Kind::Long, a, b)
-}
-
 impl Driver<'_> {
     fn start(&mut self) -> Fallible<()> {
         for (number, Carried { param, recurrence, .. }) in self.carried.iter().enumerate() {
@@ -148,7 +144,7 @@ impl Driver<'_> {
         let writer = &mut self.group.writer;
         if !has_inner_loops {
             let last_start = writer.read(last_start);
-            writer.jump_if(!less(last_start, next), again);
+            writer.jump_if(!Condition::less(last_start, next), again);
         }
         writer.jump(choose);
         writer.close();
@@ -166,11 +162,11 @@ impl Driver<'_> {
         writer.bind(choose);
         let done = writer.read(self.done);
         let mut lanes = writer.binary(Binary::Sub, Kind::Long, limit, done);
-        writer.jump_if(!less(zero, lanes), finish);
+        writer.jump_if(!Condition::less(zero, lanes), finish);
         if has_inner_loops {
             let (fuel, low) = (writer.read(self.routine.fuel), (PATIENCE - 1) * i64::from(self.nest.graph.max_work));
             let low = writer.constant(low);
-            writer.jump_if(less(fuel, low), finish);
+            writer.jump_if(Condition::less(fuel, low), finish);
         }
         for &stop in &self.routine.stops {
             let distance = writer.binary(Binary::Sub, Kind::Long, stop, done);
@@ -185,9 +181,9 @@ impl Driver<'_> {
             (writer.binary(Binary::Add, Kind::Long, done, lanes), [whole, least].map(|it| writer.constant(it)));
         let start = writer.binary(Binary::Sub, Kind::Long, end, whole);
         writer.assign(last_start, start);
-        writer.jump_if(!less(lanes, whole), again);
+        writer.jump_if(!Condition::less(lanes, whole), again);
         if !self.layout.masks_last {
-            writer.jump_if(less(lanes, least), self.group.give_up);
+            writer.jump_if(Condition::less(lanes, least), self.group.give_up);
         }
         let lanes = writer.binary(Binary::Min, Kind::Long, lanes, least);
         writer.assign(self.last_lanes, lanes);
@@ -195,7 +191,7 @@ impl Driver<'_> {
 
         writer.bind(finish);
         let one = writer.constant(1);
-        let has_more = writer.choose(less(done, count), one, zero);
+        let has_more = writer.choose(Condition::less(done, count), one, zero);
         writer.assign(paused, has_more);
         writer.close();
         self.finish(paused)
@@ -216,7 +212,7 @@ impl Driver<'_> {
         let missing = writer.binary(Binary::Sub, Kind::Long, zero, position);
         let missing = writer.binary_with(Binary::And, Kind::Long, missing, period as i64 - 1);
         let long = writer.constant(WORTH_ALIGNING * self.layout.least() as i64);
-        let missing = writer.choose(less(lanes, long), zero, missing);
+        let missing = writer.choose(Condition::less(lanes, long), zero, missing);
         writer.choose(Condition::new(Comparison::Eq, Kind::Long, missing, zero), lanes, missing)
     }
 
@@ -228,13 +224,14 @@ impl Driver<'_> {
         let count = if is_masked { group.writer.read(self.last_lanes) } else { group.writer.constant(size as i64) };
         let members = is_masked.then(|| group.prefix(count, self.routine.mask_lanes));
         group.active.clone_from(&members);
+        let passes: &[Pass] =
+            if self.nest.needs_interchange() { &[Pass::Rehearsal, Pass::Performance] } else { &[Pass::Transaction] };
         let mut translator = Translator::new(self.nest, group, &mut self.routine, [first, count]);
-        (translator.members, translator.cells) = (members, Cell::of_nest(self.nest)?);
-        self.carried.iter().zip(&self.holders).for_each(|(carried, holder)| translator.take(carried, holder));
-        translator.check_counters()?;
-        translator.check_ahead()?;
-        translator.region(&mut Circuit::outermost(&self.nest.regions[0]))?;
-        translator.check_dependences()?;
+        for &pass in passes {
+            translator = Translator::new(self.nest, translator.group, translator.routine, [first, count]);
+            (translator.members, translator.pass) = (members.clone(), pass);
+            translator.run_pass(self.carried, &self.holders)?;
+        }
         if !self.layout.masks_last && !translator.routine.stops.is_empty() {
             return Err(obstacle::NEEDS_MASKS);
         }
@@ -278,7 +275,7 @@ impl Driver<'_> {
             match carried.recurrence {
                 Recurrence::Induction { .. } => continue,
                 Recurrence::Reduction(op) => parts = combine(group, op, kind, &parts)?,
-                _ if is_float(kind) => {}
+                _ if kind.is_float() => {}
                 _ => {
                     results.push((FIRST_CARRIED + number, parts[0]));
                     continue;
@@ -322,6 +319,24 @@ fn combine(group: &mut Group, op: Binary, kind: Kind, parts: &Parts) -> Fallible
 }
 
 impl Translator<'_> {
+    /// Takes the group through the nest once, with all of its checks.
+    fn run_pass(&mut self, carried: &[Carried], holders: &[Parts]) -> Fallible<()> {
+        match self.pass {
+            Pass::Transaction => self.open_stores()?,
+            Pass::Rehearsal => self.open_extents()?,
+            Pass::Performance => {}
+        }
+        carried.iter().zip(holders).for_each(|(carried, holder)| self.take(carried, holder));
+        self.check_counters()?;
+        self.check_ahead()?;
+        self.region(&mut Circuit::outermost(&self.nest.regions[0]))?;
+        match self.pass {
+            Pass::Transaction => self.check_dependences(),
+            Pass::Rehearsal => self.check_extents(),
+            Pass::Performance => Ok(()),
+        }
+    }
+
     /// Gives a parameter of the header its form at the start of a group.
     fn take(&mut self, Carried { param, recurrence, .. }: &Carried, holder: &Parts) {
         let kind = self.graph[*param].kind;
@@ -341,6 +356,9 @@ impl Translator<'_> {
             }
             Recurrence::Ordered(chain) => {
                 self.ordered.extend(chain.iter().map(|&value| (value, None)));
+                if self.pass == Pass::Rehearsal {
+                    return;
+                }
                 for step in self.nest.nodes().filter(|node| chain.contains(node)).collect::<Vec<_>>() {
                     // These stay wherever the step is skipped.
                     let neutral = self.neutral_terms(step);
@@ -359,7 +377,7 @@ impl Translator<'_> {
             Op::Binary(Binary::And) => -1.0,
             _ => 0.0,
         };
-        if is_float(kind) { self.group.real(kind, neutral) } else { self.group.constant(kind, neutral as i64) }
+        if kind.is_float() { self.group.real(kind, neutral) } else { self.group.constant(kind, neutral as i64) }
     }
 
     pub(super) fn add_term(&mut self, step: Value, terms: Place) -> Fallible<()> {
@@ -407,11 +425,7 @@ impl Translator<'_> {
                     (self.vector(carried.next)?, self.group.writer.binary_with(Binary::Add, Kind::Long, count, -1));
                 let nexts = self.group.spill(&nexts);
                 let place = self.group.element_at(nexts, last, kind);
-                let value = if is_float(kind) {
-                    self.group.load_splat(kind, place)
-                } else {
-                    self.group.writer.load(kind, place)
-                };
+                let value = self.group.load_one(kind, place);
                 self.group.writer.assign(holder[0], value);
             }
             (Recurrence::Ordered(chain), _) => self.apply_terms(chain, holder[0], count),
@@ -432,20 +446,14 @@ impl Translator<'_> {
             let (node, terms) = (&self.graph[step], self.ordered[&step].expect("a step has terms"));
             let Op::Binary(op) = node.op else { unreachable!("a step has two operands") };
             let place = self.group.element_at(terms, lane, node.kind);
-            sum = if is_float(node.kind) {
-                let term = self.group.load_splat(node.kind, place);
-                self.group.writer.vector(form::Op::Lanewise(op, node.kind), &[sum, term])
-            } else {
-                fired!("vectorization/ordered integer");
-                let term = self.group.writer.load(node.kind, place);
-                self.group.writer.binary(op, node.kind, sum, term)
-            };
+            let term = self.group.load_one(node.kind, place);
+            sum = self.group.combine_one(op, node.kind, sum, term);
         }
         let writer = &mut self.group.writer;
         let next = writer.binary_with(Binary::Add, Kind::Long, lane, 1);
         writer.assign(total, sum);
         writer.assign(lanes_done, next);
-        writer.jump_if(less(next, count), again);
+        writer.jump_if(Condition::less(next, count), again);
         writer.close();
     }
 }

@@ -22,10 +22,6 @@ pub struct Mask {
     pub parts: Parts,
 }
 
-pub fn is_float(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 /// The integer kind of the same size.
 pub fn bits_of(kind: Kind) -> Kind {
     [Kind::Byte, Kind::Short, Kind::Int, Kind::Long][kind.bytes().ilog2() as usize]
@@ -268,7 +264,7 @@ impl Group {
         Ok(match op {
             // Each order gives another operand where they are zeroes of both signs, or one is NaN. Together their bits
             // make the negative zero, or a NaN. For `Max`, subtracting the bits that differ makes the zero positive.
-            Min | Max if is_float(lanes) => {
+            Min | Max if lanes.is_float() => {
                 let (one, other) = (self.plain(op, lanes, a, b), self.plain(op, lanes, b, a));
                 let both = self.plain(Or, lanes, &one, &other);
                 if op == Min {
@@ -317,8 +313,8 @@ impl Group {
     pub fn unary(&mut self, op: Unary, lanes: Kind, a: &Parts) -> Fallible<Parts> {
         let sign = 1 << (8 * lanes.bytes() - 1);
         Ok(match op {
-            Unary::Neg if is_float(lanes) => self.plain_with(Binary::Xor, lanes, a, sign),
-            Unary::Abs if is_float(lanes) => self.plain_with(Binary::And, lanes, a, !sign),
+            Unary::Neg if lanes.is_float() => self.plain_with(Binary::Xor, lanes, a, sign),
+            Unary::Abs if lanes.is_float() => self.plain_with(Binary::And, lanes, a, !sign),
             Unary::Neg => {
                 let zero = self.constant(lanes, 0);
                 self.plain(Binary::Sub, lanes, &zero, a)

@@ -7,14 +7,17 @@
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHIFT};
 
-use super::lanes::{Fallible, Mask, Parts, bits_of, is_float};
+use super::interchange::Pass;
+use super::lanes::{Fallible, Mask, Parts, bits_of};
+use super::updates::Update;
 use super::{Form, Merge, Translator};
-use crate::ir::{Access, Binary, Comparison, Location, Loop, Op, Value};
+use crate::ir::{Access, Binary, Comparison, Location, Loop, Op, Unary, Value};
 use crate::loops::obstacle;
 use crate::vector::form::{self, Address, Class, Logic, Place, Var};
 use crate::vector::nest::{Item, Nest};
 
 const MAX_CELLS: usize = 12;
+const MAX_INDEX_DEPTH: u32 = 10;
 /// The share of groups in which an index that is nearly consecutive is expected to be so.
 const AWAY_FROM_EDGES: f32 = 0.9;
 
@@ -27,9 +30,17 @@ pub struct Site {
 }
 
 impl Site {
-    fn of(nest: &Nest, node: Value) -> Option<Site> {
+    pub fn of(nest: &Nest, node: Value) -> Option<Site> {
         let (access, args) = (nest.graph[node].op.access()?, &nest.graph[node].args);
         Some(Site { access, object: args[0], index: (access.address_operands() == 2).then(|| args[1]) })
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.index.into_iter().chain([self.object])
+    }
+
+    pub fn is_uniform(&self, nest: &Nest) -> bool {
+        !self.operands().any(|operand| nest.is_varying(operand))
     }
 
     pub fn offset(&self) -> usize {
@@ -40,8 +51,33 @@ impl Site {
     }
 }
 
+impl Nest<'_> {
+    pub fn stores(&self) -> impl Iterator<Item = (Value, Site)> {
+        let stores = self.nodes().filter(|&node| matches!(self.graph[node].op, Op::Store(_)));
+        stores.map(|store| (store, Site::of(self, store).expect("a store has an address")))
+    }
+
+    /// Whether an integer is expected to move by the same amount from each lane to the next.
+    fn is_linear(&self, value: Value, depth: u32) -> bool {
+        let node = &self.graph[value];
+        let are_linear = || depth > 0 && node.args.iter().all(|&arg| self.is_linear(arg, depth - 1));
+        match node.op {
+            _ if !self.is_varying(value) => true,
+            Op::Parameter => node.block == self.found.header,
+            Op::Binary(Binary::Add | Binary::Sub) | Op::Unary(Unary::Neg) | Op::Convert(Kind::Int | Kind::Long) => {
+                are_linear()
+            }
+            Op::Binary(Binary::Mul) => node.args.iter().any(|&arg| !self.is_varying(arg)) && are_linear(),
+            Op::Binary(Binary::Shl) => !self.is_varying(node.args[1]) && are_linear(),
+            _ => false,
+        }
+    }
+}
+
 pub struct Cell {
     pub site: Site,
+    /// Whether its stores are [updates](super::updates). It then holds nothing, and is only there to be checked.
+    pub is_updated: bool,
     stores: Vec<Value>,
     value: Merge,
     stored: Merge,
@@ -53,28 +89,6 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub fn of_nest(nest: &Nest) -> Fallible<Vec<Cell>> {
-        let mut cells: Vec<Cell> = Vec::new();
-        for store in nest.nodes().filter(|&node| matches!(nest.graph[node].op, Op::Store(_))) {
-            let site = Site::of(nest, store).expect("a store has an address");
-            let operands = || site.index.into_iter().chain([site.object]);
-            if operands().any(|operand| nest.is_in_inner_loop(operand)) {
-                return Err(obstacle::INNER_STORES);
-            }
-            if !operands().any(|operand| nest.is_varying(operand)) {
-                return Err(obstacle::UNIFORM_STORE);
-            }
-            match cells.iter_mut().find(|cell| cell.site == site) {
-                Some(cell) => cell.stores.push(store),
-                None => {
-                    let (value, stored) = Default::default();
-                    cells.push(Cell { site, stores: vec![store], value, stored, is_whole: false, preloaded: None });
-                }
-            }
-        }
-        if cells.len() > MAX_CELLS { Err(obstacle::MANY_STORES) } else { Ok(cells) }
-    }
-
     /// Whether a lane may have stored by now.
     pub fn is_touched(&self) -> bool {
         self.stored.parts.is_some()
@@ -82,6 +96,35 @@ impl Cell {
 }
 
 impl Translator<'_> {
+    /// Comes at the start of a group that holds its stores back.
+    pub(super) fn open_stores(&mut self) -> Fallible<()> {
+        let nest = self.nest;
+        for (store, site) in nest.stores() {
+            match self.cells.iter_mut().find(|cell| cell.site == site) {
+                Some(cell) => cell.stores.push(store),
+                None => {
+                    let (is_updated, value, stored, is_whole, preloaded) = Default::default();
+                    self.cells.push(Cell { site, is_updated, stores: vec![store], value, stored, is_whole, preloaded });
+                }
+            }
+        }
+        if self.cells.len() > MAX_CELLS {
+            return Err(obstacle::MANY_STORES);
+        }
+        for Cell { site, is_updated, stores, .. } in &mut self.cells {
+            let has_own_elements = !nest.is_varying(site.object)
+                && site.index.is_some_and(|index| nest.is_varying(index) && nest.is_linear(index, MAX_INDEX_DEPTH));
+            if !has_own_elements && let Some(updates) = Update::all_of(nest, *site, stores) {
+                *is_updated = true;
+                self.updates.extend(updates);
+            } else if site.is_uniform(nest) {
+                return Err(obstacle::UNIFORM_STORE);
+            }
+        }
+        self.open_updates();
+        Ok(())
+    }
+
     pub(super) fn index_form(&mut self, index: Option<Value>) -> Form {
         match index {
             // A uniform comparison may be a mask, and a gather by that would leave out the lanes that are not running.
@@ -169,10 +212,12 @@ impl Translator<'_> {
         };
         self.note_read(site)?;
         let Some(cell) = self.cells.iter().find(|cell| cell.site == site && cell.is_touched()) else {
-            return match self.transposed.get(&value) {
-                Some(parts) => Ok(Form::Vector(parts.clone())),
-                None => self.read_site(site),
+            let loaded = match self.transposed.get(&value) {
+                Some(parts) => Form::Vector(parts.clone()),
+                None => self.read_site(site)?,
             };
+            self.note_access(value, site, Some(&loaded))?;
+            return Ok(loaded);
         };
         fired!("vectorization/load from a cell");
         let (held, stored, is_known) =
@@ -237,8 +282,21 @@ impl Translator<'_> {
         self.read(&object, &index, site.offset(), elements, is_likely)
     }
 
+    /// `None` unless all lanes have the same.
+    pub(super) fn uniform_place(
+        &mut self,
+        object: &Form,
+        index: &Form,
+        offset: usize,
+        elements: Kind,
+    ) -> Option<Place> {
+        let (&Form::Scalar(base), &Form::Scalar(index)) = (object, index) else { return None };
+        let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
+        Some(Place { base, index: self.group.writer.extend(index), address })
+    }
+
     fn read_uniform(&mut self, place: Place, elements: Kind) -> Fallible<Form> {
-        if is_float(elements) {
+        if elements.is_float() {
             let vector = self.group.load_splat(self.lanes(elements)?, place);
             return Ok(Form::Vector(self.group.repeated(vector, elements)));
         }
@@ -249,8 +307,7 @@ impl Translator<'_> {
 
     fn read(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind, is_likely: bool) -> Fallible<Form> {
         let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
-        if let (&Form::Scalar(base), &Form::Scalar(index)) = (object, index) {
-            let place = Place { base, index: self.group.writer.extend(index), address };
+        if let Some(place) = self.uniform_place(object, index, offset, elements) {
             return self.read_uniform(place, elements);
         }
         let (lanes, mask) = (self.lanes_for(elements)?, self.group.active.clone());
@@ -318,9 +375,14 @@ impl Translator<'_> {
     }
 
     pub(super) fn store(&mut self, store: Value) -> Fallible<()> {
-        let number = self.cells.iter().position(|cell| cell.stores.contains(&store)).expect("each store has a cell");
-        let (node, Cell { site, preloaded, .. }) = (&self.graph[store], &self.cells[number]);
-        let (elements, is_counted) = (site.access.kind, preloaded.is_some_and(|(_, is_counted)| is_counted));
+        let (node, site) = (&self.graph[store], Site::of(self.nest, store).expect("a store has an address"));
+        if self.pass == Pass::Rehearsal {
+            return self.note_access(store, site, None);
+        }
+        if let Some(number) = self.updates.iter().position(|update| update.store == store) {
+            return self.defer_update(number);
+        }
+        let elements = site.access.kind;
         let mut value = node.args[site.access.address_operands()];
         // The store drops the upper bits anyway.
         if let Op::Convert(to @ (Kind::Byte | Kind::Char | Kind::Short)) = self.graph[value].op
@@ -331,9 +393,14 @@ impl Translator<'_> {
             fired!("vectorization/store that narrows");
             value = self.graph[value].args[0];
         }
-        let (parts, mut held) = (self.vector(value)?, std::mem::take(&mut self.cells[number].value));
+        let parts = self.vector(value)?;
+        if self.pass == Pass::Performance {
+            return self.write(site, &parts, self.group.active.clone().as_ref());
+        }
+        let number = self.cells.iter().position(|cell| cell.stores.contains(&store)).expect("each store has a cell");
+        let mut held = std::mem::take(&mut self.cells[number].value);
         self.set_active_lanes(&mut held, elements.widened(), parts)?;
-        if !is_counted {
+        if !self.cells[number].preloaded.is_some_and(|(_, is_counted)| is_counted) {
             self.count_as_stored(number);
         }
         // A variable means that this may be skipped.
@@ -368,7 +435,7 @@ impl Translator<'_> {
     pub(super) fn preload_cells(&mut self, found: &Loop) -> Fallible<()> {
         let graph = self.graph;
         for number in 0..self.cells.len() {
-            let Cell { site, ref stores, ref value, ref stored, is_whole, preloaded } = self.cells[number];
+            let Cell { site, ref stores, ref value, ref stored, is_whole, preloaded, .. } = self.cells[number];
             let is_safe_load = |node: Value| {
                 matches!(graph[node].op, Op::Load(_))
                     && Site::of(self.nest, node) == Some(site)
@@ -406,35 +473,42 @@ impl Translator<'_> {
 
     /// Writes what the lanes that count have stored.
     pub(super) fn commit_cells(&mut self, counting: Option<&Mask>) -> Fallible<()> {
-        for Cell { site, value, stored, is_whole, .. } in std::mem::take(&mut self.cells) {
-            let (parts, elements) = (value.get(self.group).expect("its stores have been translated"), site.access.kind);
-            let mask = match (self.mask_in(&stored).filter(|_| !is_whole), counting) {
+        for Cell { site, value, stored, is_whole, .. } in
+            std::mem::take(&mut self.cells).iter().filter(|it| !it.is_updated)
+        {
+            let parts = value.get(self.group).expect("its stores have been translated");
+            let mask = match (self.mask_in(stored).filter(|_| !is_whole), counting) {
                 (Some(stored), Some(counting)) => Some(self.group.logic(Logic::And, &stored, counting)),
                 (stored, counting) => stored.or(counting.cloned()),
             };
-            let (object, index, lanes) =
-                (self.form(site.object), self.index_form(site.index), self.lanes_for(elements)?);
-            // It is better to align a store than a load.
-            let load = self.routine.leading.take();
-            let consecutive = match site.is_raw() {
-                true => Some((self.raw_place(site, &object, &index)?.0, false)),
-                false => self.consecutive(&object, &index, site.offset(), elements),
-            };
-            match consecutive {
-                Some((place, false)) => self.group.store(place, elements, lanes, &parts, mask.as_ref()),
-                Some((place, true)) => {
-                    let mask = self.reversed_mask(mask.as_ref())?;
-                    let parts = self.group.reversed(&parts, lanes);
-                    self.group.store(place, elements, lanes, &parts, mask.as_ref());
-                }
-                None => {
-                    let addresses = self.addresses(&object, &index, elements)?;
-                    let elements = if is_float(elements) { bits_of(elements) } else { elements };
-                    self.group.scatter(&addresses, site.offset(), elements, &parts, mask.as_ref());
-                }
-            }
-            self.routine.leading = self.routine.leading.or(load);
+            self.write(*site, &parts, mask.as_ref())?;
         }
+        self.commit_updates(counting);
+        Ok(())
+    }
+
+    fn write(&mut self, site: Site, parts: &Parts, mask: Option<&Mask>) -> Fallible<()> {
+        let (object, index, elements) = (self.form(site.object), self.index_form(site.index), site.access.kind);
+        let lanes = self.lanes_for(elements)?;
+        // It is better to align a store than a load.
+        let load = self.routine.leading.take();
+        let consecutive = match site.is_raw() {
+            true => Some((self.raw_place(site, &object, &index)?.0, false)),
+            false => self.consecutive(&object, &index, site.offset(), elements),
+        };
+        match consecutive {
+            Some((place, false)) => self.group.store(place, elements, lanes, parts, mask),
+            Some((place, true)) => {
+                let (mask, parts) = (self.reversed_mask(mask)?, self.group.reversed(parts, lanes));
+                self.group.store(place, elements, lanes, &parts, mask.as_ref());
+            }
+            None => {
+                let addresses = self.addresses(&object, &index, elements)?;
+                let elements = if elements.is_float() { bits_of(elements) } else { elements };
+                self.group.scatter(&addresses, site.offset(), elements, parts, mask);
+            }
+        }
+        self.routine.leading = self.routine.leading.or(load);
         Ok(())
     }
 }

@@ -6,6 +6,8 @@
 //! | `control` | branches to masks, and inner loops |
 //! | `arithmetic` | the pure nodes and the guards |
 //! | `memory`, `dependences` | loads, stores that are held back, and the checks that allow that |
+//! | `updates` | stores whose lanes may have one address |
+//! | `interchange` | inner loops that store too much for it to be held back |
 //! | `packs` | a loop of the Vector API, whose lanes are not its iterations |
 //! | `raw` | the same for buffers, memory segments and `Unsafe` |
 //! | `transposition` | inner loops in which each lane walks along a row of its own |
@@ -17,12 +19,14 @@ mod conversion;
 mod dependences;
 mod driver;
 mod elementary;
+mod interchange;
 mod lanes;
 mod memory;
 pub mod packs;
 mod raw;
 mod transfer;
 mod transposition;
+mod updates;
 
 use brolga_classfile::Kind;
 pub use driver::{FIRST_CARRIED, Layout, translate};
@@ -30,8 +34,10 @@ use hashbrown::{HashMap, HashSet};
 
 use self::control::Entry;
 use self::dependences::Read;
-use self::lanes::{Fallible, Group, Mask, Parts, is_float};
+use self::interchange::{Extent, Pass};
+use self::lanes::{Fallible, Group, Mask, Parts};
 use self::memory::Cell;
+use self::updates::Update;
 use super::Obstacle;
 use super::form::{self, Class, Condition, Label, Place, Var, Writer};
 use super::nest::Nest;
@@ -165,6 +171,13 @@ struct Translator<'a> {
     reads: Vec<Read>,
     /// The loads whose elements a transposition has at hand.
     transposed: HashMap<Value, Parts>,
+    /// In the order of their stores, and the blocks that have them, each with a variable for the lanes that have run it.
+    updates: Vec<Update>,
+    updating: Vec<(BlockId, Var)>,
+    pass: Pass,
+    /// For a rehearsal. The pitch is a positive `int`.
+    extents: Vec<Extent>,
+    pitch: Option<Var>,
 }
 
 /// A reference is a `long` among scalars and in lanes.
@@ -197,7 +210,7 @@ impl Routine {
 
     fn argument(&mut self, group: &mut Group, number: usize, kind: Kind) -> Form {
         let Place { base, index, address } = group.writer.at(self.arguments, 8 * number);
-        if !is_float(kind) {
+        if !kind.is_float() {
             return Form::Scalar(group.writer.pure(
                 form::Op::Load(as_number(kind), address),
                 &[base, index],
@@ -229,6 +242,11 @@ impl<'a> Translator<'a> {
             cells: Vec::new(),
             reads: Vec::new(),
             transposed: HashMap::new(),
+            updates: Vec::new(),
+            updating: Vec::new(),
+            pass: Pass::Transaction,
+            extents: Vec::new(),
+            pitch: None,
         }
     }
 

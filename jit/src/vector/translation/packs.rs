@@ -12,7 +12,7 @@ use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use hashbrown::HashMap;
 
 use super::driver::{self, FIRST_CARRIED};
-use super::lanes::{Fallible, Group, Mask, Parts, bits_of, is_float};
+use super::lanes::{Fallible, Group, Mask, Parts, bits_of};
 use super::{Form, Routine, Translator};
 use crate::ir::{Access, Binary, Comparison, Constant, Graph, Location, Op, Stamp, Value};
 use crate::loops::obstacle;
@@ -54,7 +54,7 @@ pub fn translate(nest: &Nest, size: usize, is_counted: bool, target: Target) -> 
         carried_packs(nest, size).into_iter().map(|params| packer.start(params)).collect::<Fallible<Vec<_>>>()?;
 
     let writer = &mut packer.scalars.group.writer;
-    writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, limit, one), give_up);
+    writer.jump_if(Condition::less(limit, one), give_up);
     writer.open(true, Stage::WholeGroup, 1.0);
     writer.bind(again);
     packer.iteration(&carried, is_counted)?;
@@ -62,10 +62,10 @@ pub fn translate(nest: &Nest, size: usize, is_counted: bool, target: Target) -> 
     let next = writer.read(done);
     let next = writer.binary(Binary::Add, Kind::Long, next, one);
     writer.assign(done, next);
-    writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, next, limit), again);
+    writer.jump_if(Condition::less(next, limit), again);
     writer.close();
 
-    let has_more = writer.choose(Condition::new(Comparison::Lt, Kind::Long, limit, count), one, zero);
+    let has_more = writer.choose(Condition::less(limit, count), one, zero);
     writer.assign(paused, has_more);
     writer.bind(give_up);
     let mut results = vec![(0, done), (1, paused)];
@@ -101,7 +101,7 @@ fn carried_packs(nest: &Nest, size: usize) -> Vec<Pack> {
 
 /// A value as another and a constant that is added to it.
 fn as_sum(graph: &Graph, value: Value) -> (Value, i64) {
-    let sum = graph.operands(value, Op::Binary(Binary::Add)).and_then(|[base, by]| Some((base, graph.as_integer(by)?)));
+    let sum = graph.with_constant(value, Binary::Add);
     graph.as_integer(value).map(|constant| (Value::DEAD, constant)).or(sum).unwrap_or((value, 0))
 }
 
@@ -117,7 +117,7 @@ impl Packer<'_> {
         if kind == Kind::Reference {
             return Err(obstacle::CARRIED_VALUE);
         }
-        if params.len() > 1 || is_float(kind) {
+        if params.len() > 1 || kind.is_float() {
             self.scalars.lanes(kind)?;
         }
         let numbers = Vec::from_iter(params.iter().map(|&param| self.argument_of(param)));
@@ -147,7 +147,7 @@ impl Packer<'_> {
     fn finish(&mut self, Carried { params, variables }: &Carried) -> Vec<(usize, Var)> {
         let numbers = Vec::from_iter(params.iter().map(|&param| self.argument_of(param)));
         let (kind, group) = (self.scalars.graph[params[0]].kind, &mut *self.scalars.group);
-        if params.len() == 1 && !is_float(kind) {
+        if params.len() == 1 && !kind.is_float() {
             return vec![(numbers[0], variables[0])];
         }
         let lanes = group.spill(variables);
@@ -228,7 +228,7 @@ impl Packer<'_> {
             let everywhere =
                 scalars.group.permute(parts[lane / width], |word| (lane % width) as u32 * words + word % words);
             let mut alone = Parts::from_elem(everywhere, 1);
-            if !is_float(kind) {
+            if !kind.is_float() {
                 alone[0] = scalars.group.first_lane(&alone);
             }
             scalars.restore(param, false, alone);
@@ -351,7 +351,7 @@ impl Packer<'_> {
                 let (holds, fails) = (self.vector(&self.operands(pack, 1))?, self.vector(&self.operands(pack, 2))?);
                 return Ok(self.scalars.group.blend(&mask, lanes, &holds, &fails));
             }
-            Op::Binary(Binary::Div | Binary::Rem) if !is_float(lanes) => return Err(obstacle::NOT_PACKED),
+            Op::Binary(Binary::Div | Binary::Rem) if !lanes.is_float() => return Err(obstacle::NOT_PACKED),
             Op::Binary(_) | Op::Unary(_) | Op::Convert(_) | Op::Reinterpret | Op::MulAdd => {}
             _ => return Err(obstacle::NOT_PACKED),
         }

@@ -16,7 +16,7 @@ use crate::vector::form::{Address, Condition, Place, Var};
 
 impl Site {
     pub fn is_raw(&self) -> bool {
-        matches!(self.access.location, Location::Raw(_))
+        self.access.is_raw()
     }
 
     /// Whether the two can have a byte in common.

@@ -26,7 +26,7 @@ impl Group {
     }
 
     /// Runs `body` with the number of each bit that is set.
-    fn for_each_lane(&mut self, bits: Var, times: f32, body: impl FnOnce(&mut Group, Var)) {
+    pub fn for_each_lane(&mut self, bits: Var, times: f32, body: impl FnOnce(&mut Group, Var)) {
         let (again, done, zero) = (self.writer.new_label(), self.writer.new_label(), self.writer.constant(0));
         let left = self.writer.variable(bits);
         self.writer.open_within(true, times);

@@ -8,9 +8,11 @@ use brolga_classfile::Kind;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 
 use super::control::Circuit;
+use super::interchange::Pass;
 use super::lanes::Fallible;
+use super::memory::Site;
 use super::{Form, Translator};
-use crate::ir::{Binary, Comparison, Op, Value};
+use crate::ir::{Binary, Comparison, Loop, Op, Value};
 use crate::passes::{CountedLoop, element_index};
 use crate::vector::form::{Condition, Place};
 
@@ -52,7 +54,7 @@ impl<'a> Translator<'a> {
         let (last_start, done) =
             (writer.binary_with(Binary::Sub, Kind::Long, count, unrolling as i64), writer.variable(zero));
         writer.open_within(false, 1.0);
-        writer.jump_if(Condition::new(Comparison::Lt, Kind::Long, last_start, zero), rest);
+        writer.jump_if(Condition::less(last_start, zero), rest);
 
         writer.open_within(true, trips / unrolling as f32);
         writer.bind(unrolled);
@@ -73,7 +75,7 @@ impl<'a> Translator<'a> {
         let writer = &mut self.group.writer;
         let next = writer.binary_with(Binary::Add, Kind::Long, start, unrolling as i64);
         writer.assign(done, next);
-        writer.jump_if(!Condition::new(Comparison::Lt, Kind::Long, last_start, next), unrolled);
+        writer.jump_if(!Condition::less(last_start, next), unrolled);
         writer.close();
         writer.jump_if(Condition::new(Comparison::Eq, Kind::Long, next, count), end);
         writer.close();
@@ -103,6 +105,15 @@ impl<'a> Translator<'a> {
         self.pass_round(circuit)
     }
 
+    /// Whether a store that is not held back may change an element between its being read ahead and its turn.
+    fn may_be_overwritten(&self, found: &Loop, load: Value) -> bool {
+        let site = Site::of(self.nest, load).expect("a load has an address");
+        let comes_first = |store: Value| found.nodes(self.graph).find(|&it| it == load || it == store) == Some(store);
+        let mut stores = self.nest.stores().filter(|&(store, _)| !found.is_invariant(self.graph, store));
+        self.pass != Pass::Transaction
+            && stores.any(|(store, other)| other.may_meet(&site) && (other != site || comes_first(store)))
+    }
+
     /// Where each lane's first address is kept, if the node is a load that is worth transposing. Its checks have to be
     /// before the loop, since elements are read ahead.
     fn rows_of(&mut self, counted: &CountedLoop, load: Value) -> Fallible<Option<Place>> {
@@ -112,6 +123,7 @@ impl<'a> Translator<'a> {
             && matches!(access.kind, Kind::Int | Kind::Long | Kind::Float | Kind::Double)
             && counted.found.is_invariant(graph, node.args[0])
             && counted.growth(graph, index) == Some(1)
+            && !self.may_be_overwritten(counted.found, load)
             && node.guards.as_ref().is_some_and(|guards| guards.are_outside(graph, counted.found));
         let Some(first) = self.preview(index).filter(|_| walks_a_row) else { return Ok(None) };
         let array = self.form(node.args[0]);

@@ -114,7 +114,7 @@ impl Assembler<'_> {
         match inst.op {
             Op::Compare(comparison, lanes) => {
                 let (codes, predicate) = instructions::compare(comparison, lanes);
-                if is_avx512 || matches!(lanes, Kind::Float | Kind::Double) {
+                if is_avx512 || lanes.is_float() {
                     return self.three_operands(codes, to, [args[0], args[1]], Some(Operand::Byte(predicate)));
                 }
                 debug_assert!(matches!(comparison, Comparison::Eq | Comparison::Lt));

@@ -8,6 +8,7 @@
 //! if any bit is set. In every order of those steps a request leaves the wire tripped. The wire may also be left tripped
 //! with no request, which costs one trip to the runtime.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::Thread;
@@ -45,6 +46,11 @@ impl Thread {
         if self.requests.load(SeqCst) != 0 {
             self.native_method_stack.trip(true);
         }
+    }
+
+    /// A bit for each, for code that polls on this thread's behalf.
+    pub(crate) fn requests(&self) -> &AtomicU32 {
+        &self.requests
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -16,7 +16,10 @@ use smallvec::SmallVec;
 
 use super::helpers::{self, WORKSPACES};
 use super::inspection::Inspection;
-use super::plan::{Carried, LIMIT, MOST_TERMS, Number, Operator, Plan, Recurrence, carried_argument};
+use super::plan::{
+    Carried, LIMIT, MOST_REHEARSED_WORK, MOST_TERMS, Number, Operator, Plan, Recurrence, WORK, carried_argument,
+};
+use super::rehearsals::Rehearsals;
 use super::undo::UndoLog;
 use crate::Thread;
 use crate::heap::object::ELEMENTS_OFFSET;
@@ -38,9 +41,12 @@ const FAILED: u8 = 4;
 /// Set in the count of visitors when no more may come.
 const CLOSED: usize = 1 << 31;
 
-/// The address of a task's code.
+/// The addresses of a task's code.
 #[derive(Clone, Copy, Default)]
-pub struct Task(pub(super) usize);
+pub struct Task {
+    pub(super) code: usize,
+    pub(super) rehearsal: Option<usize>,
+}
 
 /// How a batch is cut up.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,14 +101,17 @@ pub struct Batch {
     visitors: AtomicUsize,
     /// A bit for each thread that has come.
     workers: AtomicUsize,
+    rehearsals: Option<Rehearsals>,
+    /// What the first chunk has saved, and the work that its rehearsal has counted.
     first_undo_bytes: AtomicUsize,
+    first_work: AtomicU64,
 }
 
 pub struct Conclusion {
     /// How many have been kept.
     pub iterations: u64,
     pub has_failed: bool,
-    /// How much the chunks have had to hold, where 1 is as much as they should.
+    /// How much the chunks have had to hold or to do, where 1 is as much as they should.
     pub load: f64,
 }
 
@@ -118,6 +127,7 @@ impl Batch {
         inspection: Arc<Inspection>,
     ) -> Batch {
         let chunks = 0..inspection.independent_chunks;
+        let rehearsals = task.rehearsal.map(|_| Rehearsals::new(chunks.len()));
         let has_outcomes = plan.carried.iter().any(|it| !matches!(it.recurrence, Recurrence::Induction { .. }));
         Batch {
             owner,
@@ -129,7 +139,9 @@ impl Batch {
             outcomes: chunks.filter(|_| has_outcomes).map(|_| OnceLock::new()).collect(),
             visitors: AtomicUsize::new(0),
             workers: AtomicUsize::new(0),
+            rehearsals,
             first_undo_bytes: AtomicUsize::new(0),
+            first_work: AtomicU64::new(0),
         }
     }
 
@@ -171,6 +183,9 @@ impl Batch {
         let (count, threads) = (self.states.len(), self.threads());
         undo.forget_before(usize::MAX);
         self.workers.fetch_or(1 << thread, SeqCst);
+        if let Some(rehearsals) = &self.rehearsals {
+            (thread..count).step_by(threads).for_each(|own| rehearsals.rehearse(own, |it| self.passes_rehearsal(it)));
+        }
         // All chunks before `open` are done.
         let (mut open, mut own) = (0, thread);
         loop {
@@ -200,31 +215,61 @@ impl Batch {
         }
     }
 
-    /// Returns the chunk's new state.
-    fn run(&self, chunk: usize, undo: &mut UndoLog, terms: &mut Vec<f64>) -> u8 {
+    fn must_stop(&self) -> bool {
         // A schedule that measures the time to a safepoint stands for a thread that always wants one.
-        if self.owner.must_stop() || self.owner.is_asked_to(Request::ReportSafepoints) {
-            return FAILED;
+        self.owner.must_stop() || self.owner.is_asked_to(Request::ReportSafepoints)
+    }
+
+    /// Runs the task or its rehearsal, which fails at a poll if `requests` has one. Returns whether it has succeeded.
+    fn call(&self, code: usize, requests: &AtomicU32, arguments: &mut Arguments) -> bool {
+        // SAFETY: a task has this signature, where the first parameter is that of all compiled code. It touches only
+        // what the inspection has found, and the room for terms. A rehearsal reads nothing that a task writes.
+        unsafe {
+            type Code = unsafe extern "C" fn(u32, &AtomicU32, *mut u64) -> i32;
+            std::mem::transmute::<usize, Code>(code)(0, requests, arguments.as_mut_ptr()) != 0
         }
+    }
+
+    fn passes_rehearsal(&self, chunk: usize) -> bool {
+        let mut arguments = self.arguments_of(chunk, &mut []);
+        arguments[WORK] = 0;
+        let passes = self.task.rehearsal.is_some_and(|code| self.call(code, self.owner.requests(), &mut arguments));
+        if chunk == 0 {
+            self.first_work.store(arguments[WORK], Relaxed);
+        }
+        passes
+    }
+
+    /// Saves what the chunk may overwrite. Returns whether that has been possible.
+    fn save(&self, chunk: usize, undo: &mut UndoLog) -> bool {
         // SAFETY: the inspection holds, by the contract of `new`, and it has found that no other chunk writes there.
         let saved =
             unsafe { undo.save(chunk, |save| self.inspection.visit_writes(&self.plan, &self.arguments, chunk, save)) };
-        let Some(bytes) = saved else { return FAILED };
-        if chunk == 0 {
+        if let (0, Some(bytes)) = (chunk, saved) {
             self.first_undo_bytes.store(bytes, Relaxed);
+        }
+        saved.is_some()
+    }
+
+    /// Returns the chunk's new state.
+    fn run(&self, chunk: usize, undo: &mut UndoLog, terms: &mut Vec<f64>) -> u8 {
+        let certain = self.rehearsals.as_ref().filter(|all| all.is_certain(chunk, |it| self.passes_rehearsal(it)));
+        let may_run = match certain {
+            Some(rehearsals) => rehearsals.commit(chunk, self.must_stop()),
+            None => !self.must_stop() && self.save(chunk, undo),
+        };
+        if !may_run {
+            return FAILED;
         }
         let sums = self.plan.carried.iter().filter(|it| it.recurrence == Recurrence::Sum).count();
         if terms.len() < sums * MOST_TERMS {
             *terms = vec![0.0; sums * MOST_TERMS];
         }
         let mut arguments = self.arguments_of(chunk, terms);
-        // SAFETY: a task has this signature, where the first parameter is that of all compiled code. It touches only
-        // what the inspection has found, and the room for terms.
-        let has_succeeded = unsafe {
-            type Code = unsafe extern "C" fn(u32, &Thread, *mut u64) -> i32;
-            std::mem::transmute::<usize, Code>(self.task.0)(0, self.owner, arguments.as_mut_ptr()) != 0
-        };
-        if !has_succeeded {
+        let no_requests = AtomicU32::new(0);
+        let requests = if certain.is_some() { &no_requests } else { self.owner.requests() };
+        if !self.call(self.task.code, requests, &mut arguments) {
+            assert!(certain.is_none(), "a chunk has failed after its rehearsal");
             return FAILED;
         }
         let Some(outcome) = self.outcomes.get(chunk) else { return DONE };
@@ -286,6 +331,7 @@ impl Batch {
             }
         }
         let mut load = self.first_undo_bytes.load(Relaxed) as f64 / USUAL_UNDO_BYTES as f64;
+        load = load.max(4.0 * self.first_work.load(Relaxed) as f64 / MOST_REHEARSED_WORK as f64);
         for outcome in self.outcomes.iter().take(kept).flat_map(OnceLock::get) {
             outcome.apply(&self.plan, arguments);
             // Chunks differ in their number of terms, and one that has no room for them fails.

@@ -5,7 +5,8 @@
 //!
 //! 1. The iterations that are left, or the first of them, become a *batch*, which is cut into *chunks*.
 //! 2. An *inspection* works out what memory each chunk may touch, and keeps the chunks before the first conflict.
-//! 3. The thread and its helpers run those chunks in any order. Each first saves what its chunk may overwrite.
+//! 3. The thread and its helpers run those chunks in any order. Each first saves what its chunk may overwrite,
+//!    unless a rehearsal has shown that nothing will fail.
 //! 4. The chunks up to the first that has failed are kept, and the others are undone.
 //!
 //! Memory is then just as the ordinary loop would have it after so many iterations. That loop does the next *strip* of
@@ -18,7 +19,7 @@
 //! |---|---|
 //! | `plan` | what the compiler says about the loop |
 //! | `bounds`, `inspection` | step 2 |
-//! | `batch`, `undo`, `helpers` | steps 3 and 4 |
+//! | `batch`, `rehearsals`, `undo`, `helpers` | steps 3 and 4 |
 //! | `governor` | whether sharing pays |
 
 mod batch;
@@ -27,6 +28,7 @@ mod governor;
 mod helpers;
 mod inspection;
 pub mod plan;
+mod rehearsals;
 mod undo;
 
 use std::hash::BuildHasher;
@@ -44,7 +46,7 @@ use crate::thread::Request;
 use crate::vm::vm;
 use crate::{Thread, clock};
 
-/// The bits of [`crate::thread::offsets::POLL`] that make a task fail.
+/// The bits of a thread's requests that make a task fail.
 pub const TASK_POLL_MASK: u32 = Request::Stop as u32 | Request::AbandonChunks as u32;
 
 /// Beyond this, memory's bandwidth and the cost of meeting leave little to gain.
@@ -89,6 +91,13 @@ enum Step {
     Share(Split),
 }
 
+/// Gives 1 if the calling thread has the heap to itself until its next safepoint, or can get it. It reaches none itself.
+pub extern "C" fn claim_heap() -> u32 {
+    let thread = Thread::current().expect("compiled code runs on a Java thread");
+    thread.try_to_be_sole();
+    thread.has_heap_to_itself().into()
+}
+
 /// Runs as many of a loop's iterations as pays, and says in `arguments` how the ordinary loop is to go on. It reaches
 /// no safepoint.
 ///
@@ -123,7 +132,8 @@ impl SharedLoop {
 
     /// Comes before the code runs. `start` is the address of the method that the task follows.
     pub fn locate_task(&mut self, start: usize) {
-        self.task = Task(start + self.plan.task_offset as usize);
+        let address = |offset: u32| start + offset as usize;
+        self.task = Task { code: address(self.plan.task_offset), rehearsal: self.plan.rehearsal_offset.map(address) };
     }
 
     /// Runs batches for as long as that pays. Returns the length of the next strip, unless the loop has ended.

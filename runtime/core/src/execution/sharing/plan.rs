@@ -17,6 +17,8 @@ pub const IS_RETURNING: usize = 2;
 pub const HAS_ENDED: usize = IS_RETURNING;
 /// How many terms a chunk can add to a [`Recurrence::Sum`].
 pub const MOST_TERMS: usize = 1 << 14;
+/// A rehearsal counts its chunk's work in [`WORK`], roughly in cycles of scalar code, and fails at so much.
+pub const MOST_REHEARSED_WORK: u64 = 1 << 22;
 
 /// The argument for a value that the loop carries. The next one is its *companion*, which only the task uses. After the
 /// last of those come the values that the loop leaves alone.
@@ -28,6 +30,8 @@ pub const fn carried_argument(position: usize) -> usize {
 pub struct Plan {
     /// From the start of the method's code.
     pub task_offset: u32,
+    /// Of the copy of the task that only makes its checks, if it has one.
+    pub rehearsal_offset: Option<u32>,
     pub argument_count: usize,
     pub carried: Vec<Carried>,
     /// The position of the induction that ends the loop, and whether it still goes round at the limit.
@@ -240,6 +244,7 @@ pub(super) mod tests {
     pub fn counting(first: i32, limit: i32, step: i64, is_inclusive: bool) -> (Plan, Vec<u64>) {
         let plan = Plan {
             task_offset: 0,
+            rehearsal_offset: None,
             argument_count: carried_argument(1),
             carried: vec![Carried { number: Number::Int, recurrence: Recurrence::Induction { step, furthest: None } }],
             counter: 0,
