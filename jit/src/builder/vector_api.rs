@@ -139,6 +139,7 @@ impl Builder<'_> {
             ("maybeRebox", &[vector]) => return Some(Some(vector)),
             ("fromBitsCoerced", &[class, _, count, bits, mode, _, _]) => {
                 let shape = self.shape(class, count).filter(|_| self.number(mode) == Some(0))?;
+                fired!("Vector API/broadcast");
                 (shape, Some(vec![self.lane_from_bits(bits, shape.lanes); shape.count]))
             }
             (
@@ -147,15 +148,18 @@ impl Builder<'_> {
             ) => {
                 let (shape, mask) = (self.shape(class, count)?, self.optional_mask(mask, masks, count)?);
                 let operation = operation(self.number(code)?, shape.lanes)?;
+                fired!("Vector API/lanewise");
                 (shape, self.lanewise(operation, shape, operands, mask))
             }
             ("compare", &[code, class, masks, _, count, a, b, mask, _]) => {
                 let (shape, mask) = (self.shape(class, count)?, self.optional_mask(mask, masks, count)?);
                 let (masks, comparison) = (self.shape(masks, count)?, comparison(self.number(code)?, shape.lanes)?);
+                fired!("Vector API/comparison");
                 (masks, self.compare_lanes(comparison, [a, b].map(|it| (it, shape)), mask))
             }
             ("blend", &[class, masks, _, count, a, b, mask, _]) => {
                 let (shape, masks) = (self.shape(class, count)?, self.shape(masks, count)?);
+                fired!("Vector API/blend");
                 let (a, b) = (self.lanes_of((a, shape)), |this: &mut Self| this.lanes_of((b, shape)));
                 (shape, a.and_then(|a| b(self).and_then(|b| self.blend(Some((mask, masks)), b, &a))))
             }
@@ -164,6 +168,7 @@ impl Builder<'_> {
                 let is_lanewise = code == CAST || code == REINTERPRET && from.lanes.bytes() == to.lanes.bytes();
                 (is_lanewise && from.count == to.count && (from.lanes == Kind::Boolean) == (to.lanes == Kind::Boolean))
                     .then_some(())?;
+                fired!("Vector API/conversion");
                 let lanes = self.lanes_of((vector, from));
                 let mut convert = |lane: Value| match from.lanes == to.lanes {
                     true => lane,
@@ -175,6 +180,7 @@ impl Builder<'_> {
             ("insert", &[class, _, count, vector, lane, bits, _]) => {
                 let shape = self.shape(class, count)?;
                 let lane = usize::try_from(self.number(lane)?).ok().filter(|&lane| lane < shape.count)?;
+                fired!("Vector API/lane replaced");
                 let (new, mut lanes) = (self.lane_from_bits(bits, shape.lanes), self.lanes_of((vector, shape)));
                 lanes.iter_mut().for_each(|lanes| lanes[lane] = new);
                 (shape, lanes)
@@ -182,6 +188,7 @@ impl Builder<'_> {
             ("indexPartiallyInUpperRange", &[class, _, count, offset, limit, _]) => {
                 // It is less than the count.
                 let (shape, room) = (self.shape(class, count)?, self.emitter.binary(Binary::Sub, limit, offset));
+                fired!("Vector API/mask of the indices in range");
                 let is_within = |lane: usize| {
                     let lane = self.graph().integer(Kind::Long, lane as i64);
                     self.emit(Op::Compare(Comparison::Lt), &[lane, room], Kind::Int)
@@ -190,6 +197,7 @@ impl Builder<'_> {
             }
             ("load", &[class, _, count, .., array, index, _, _]) => {
                 let shape = self.shape(class, count).filter(|&shape| self.holds_lanes(array, shape))?;
+                fired!("Vector API/load");
                 return Some(self.load_vector(shape, [array, index], None));
             }
             ("loadMasked", &[class, masks, _, count, .., mask, _, array, index, _, _]) => {
@@ -214,16 +222,19 @@ impl Builder<'_> {
                 let (shape, mask) = (self.shape(class, count)?, self.optional_mask(mask, masks, count)?);
                 let Operation::Plain(Op::Binary(op)) = operation(self.number(code)?, shape.lanes)? else { return None };
                 let neutral = neutral(op, shape.lanes)?;
+                fired!("Vector API/reduction");
                 self.reduce(op, neutral, (vector, shape), mask)
             }
             ("extract", &[class, _, count, vector, lane, _]) => {
                 let shape = self.shape(class, count)?;
                 let lane = usize::try_from(self.number(lane)?).ok().filter(|&lane| lane < shape.count)?;
+                fired!("Vector API/lane extracted");
                 self.lanes_of((vector, shape)).map(|lanes| self.bits_of_lane(lanes[lane]))
             }
             ("test", &[code, class, _, count, mask, _, _]) => {
                 let (shape, code) =
                     (self.shape(class, count)?, self.number(code).filter(|it| [ALL_TRUE, ANY_TRUE].contains(it))?);
+                fired!("Vector API/test of a mask");
                 self.lanes_of((mask, shape)).map(|lanes| {
                     let (bits, none) = (self.emit(Op::Bits, &lanes, Kind::Long), self.graph().integer(Kind::Long, 0));
                     match code {
@@ -235,6 +246,7 @@ impl Builder<'_> {
             ("maskReductionCoerced", &[code, class, _, count, mask, _]) => {
                 let (shape, code) =
                     (self.shape(class, count)?, self.number(code).filter(|code| (20..=23).contains(code))?);
+                fired!("Vector API/summary of a mask");
                 self.lanes_of((mask, shape)).map(|lanes| self.summarize_mask(code, &lanes))
             }
             _ => return None,
@@ -252,6 +264,7 @@ impl Builder<'_> {
             _ => return None,
         };
         self.holds_lanes(array, shape).then_some(())?;
+        fired!("Vector API/store");
         Some(self.lanes_of((vector, shape)).and_then(|lanes| {
             self.for_each_element(shape, [array, index], mask, |this, lane, index| {
                 this.emit(Op::Store(Access::element(shape.lanes)), &[array, index, lanes[lane]], Kind::Void);
@@ -336,6 +349,7 @@ impl Builder<'_> {
             operands[1] = self.emit(Op::Unary(Unary::Neg), &operands[1..], Kind::Int);
         }
         if op == Op::Binary(Ushr) && lanes.bytes() < 4 {
+            fired!("Vector API/unsigned shift of narrow lanes");
             let own_bits = self.graph().int((1 << (8 * lanes.bytes())) - 1);
             operands[0] = self.emitter.binary(And, operands[0], own_bits);
         }
@@ -476,6 +490,7 @@ impl Builder<'_> {
         };
         let Some(mask) = mask else { return access_all(self, 0..shape.count) };
         let mask = self.lanes_of(mask)?;
+        fired!("Vector API/access under a mask");
         let is_full = Test::is(self.are_all_set(&mask));
         let [full, partial] = self.fork(is_full, USUALLY_FULL);
         let full = self.along(full, |this| access_all(this, 0..shape.count));

@@ -72,12 +72,17 @@ impl Server {
         Watched(&self.socket, Watchdog::new(self.process.id(), limit))
     }
 
+    /// Without the warning that every worker starts with, which says nothing about a run.
+    fn printed(&self) -> io::Result<String> {
+        Ok(contents(&self.log)?.replacen(harness::VECTOR_WARNING, "", 1))
+    }
+
     /// Why talking to it has failed.
     fn failure(&mut self, error: &io::Error) -> Result<Ending, Stop> {
         watchdog::check_interruption()?;
         let status = if error.kind() == io::ErrorKind::TimedOut { None } else { self.process.wait(RUN_LIMIT)? };
         let Some(status) = status else { return Ok(Ending::Hung) };
-        Ok(Ending::crashed(&contents(&self.log)?, status))
+        Ok(Ending::crashed(&self.printed()?, status))
     }
 }
 
@@ -104,7 +109,7 @@ impl Runner {
 
     /// What the worker has printed.
     pub fn log(&self) -> io::Result<String> {
-        self.worker.as_ref().map_or(Ok(String::new()), |worker| contents(&worker.log))
+        self.worker.as_ref().map_or(Ok(String::new()), Server::printed)
     }
 
     pub fn run_generated(&mut self, classes: &[u8], schedule: &Schedule) -> Result<Run, Stop> {

@@ -166,6 +166,8 @@ impl Generator {
             17..19 => (Some(Generator::ranged_operation), any_length, 20..40),
             19 => (Some(Generator::overflowing_loop), any_length, 20..40),
             20..42 => (Some(Generator::near_miss), any_length, 20..30),
+            // Another JVM may prefer other species, and reduce lanes in another order.
+            42 if !is_portable => (Some(Generator::vector_api_loop), any_length, 14..20),
             _ => (None, any_length, 20..40),
         };
         let uses_addresses = rng.u32(..ADDRESSES_EVERY) == 0;

@@ -4,6 +4,7 @@
 //! use of the result. Random expressions seldom have all three. So each *case* in `near_misses.txt` fixes the pattern
 //! and the use, and leaves to chance only which side of each edge it takes. That file describes its own form.
 //! The cases of `nests.txt` have the same form, but leave more to chance: they compose loop nests for the vectoriser.
+//! Those of `vector_api.txt` compose loops over the Vector API.
 //!
 //! A case becomes a method of its own. The schedule may inline it, but another case's deoptimisation leaves its own
 //! code alone.
@@ -37,6 +38,7 @@ struct Case {
 struct Cases {
     near_misses: Vec<Case>,
     nests: Vec<Case>,
+    vector_api: Vec<Case>,
     /// The alternatives that each name stands for.
     choices: HashMap<&'static str, Vec<&'static str>>,
 }
@@ -48,6 +50,7 @@ static CASES: LazyLock<Cases> = LazyLock::new(|| {
     let mut all = Cases::default();
     all.near_misses = parse(include_str!("near_misses.txt"), &mut all.choices);
     all.nests = parse(include_str!("nests.txt"), &mut all.choices);
+    all.vector_api = parse(include_str!("vector_api.txt"), &mut all.choices);
     all
 });
 
@@ -98,6 +101,10 @@ impl Generator {
 
     pub(super) fn nest(&mut self, (): ()) -> Option<Node> {
         self.one_of(&CASES.nests)
+    }
+
+    pub(super) fn vector_api_loop(&mut self, (): ()) -> Option<Node> {
+        self.one_of(&CASES.vector_api)
     }
 
     fn one_of(&mut self, cases: &[Case]) -> Option<Node> {
@@ -198,7 +205,7 @@ mod tests {
 
     #[test]
     fn every_case_makes_a_method_that_assembles() {
-        for case in CASES.near_misses.iter().chain(&CASES.nests) {
+        for case in CASES.near_misses.iter().chain(&CASES.nests).chain(&CASES.vector_api) {
             for seed in 0..30 {
                 let mut generator = Generator::new(seed, seed, false);
                 generator.call_of_case(case);

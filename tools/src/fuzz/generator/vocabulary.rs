@@ -26,11 +26,14 @@ struct Vocabulary {
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     let mut vocabulary = Vocabulary::default();
-    for line in include_str!("vocabulary.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    let text: &str = include_str!("vocabulary.txt").replace('~', "jdk/incubator/vector/").leak();
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match Vec::from_iter(line.split_whitespace())[..] {
             ["function", letters, ref rest @ ..] => {
                 for position in 0..letters.len() {
-                    vocabulary.add_function(types::spell_for(&letters[position..=position], &rest.join(" ")).leak());
+                    let of = &letters[position..=position];
+                    let line = types::spell_for(of, &rest.join(" ")).replace('*', types::keyword(of));
+                    vocabulary.add_functions(line.leak());
                 }
             }
             ["type", name, of] => _ = vocabulary.types.insert(name, of),
@@ -49,12 +52,15 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
 });
 
 impl Vocabulary {
-    fn add_function(&mut self, line: &'static str) {
+    fn add_functions(&mut self, line: &'static str) {
         let (declaration, code) = line.split_once(" = ").expect("a function has code");
-        let (name, signature) = declaration.split_at(declaration.find('(').expect("a descriptor"));
-        let parameters = descriptor::parameters(signature.into()).map(|of| &*of.to_string().leak()).collect();
-        let result = descriptor::result(signature.into()).to_string().leak();
-        self.functions.entry(name).or_default().push(Function { parameters, result, code: code.into() });
+        let (names, signature) = declaration.split_at(declaration.find('(').expect("a descriptor"));
+        let parameters: Vec<_> = descriptor::parameters(signature.into()).map(|of| &*of.to_string().leak()).collect();
+        let result: Type = descriptor::result(signature.into()).to_string().leak();
+        for name in names.split('|') {
+            let function = Function { parameters: parameters.clone(), result, code: code.replace('#', name) };
+            self.functions.entry(name).or_default().push(function);
+        }
     }
 }
 

@@ -22,6 +22,9 @@ pub const GAME: &str = "Game";
 pub const TEAM: &str = "Team";
 /// The option that lets programs use the JDK's own `Unsafe`.
 pub const EXPORT: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
+/// The option that lets them use the Vector API, and what the JDK prints for it when it starts.
+pub const VECTOR_MODULE: &str = "--add-modules=jdk.incubator.vector";
+pub const VECTOR_WARNING: &str = "WARNING: Using incubator modules: jdk.incubator.vector\n";
 
 pub static CLASSES: LazyLock<Vec<Assembled>> = LazyLock::new(|| {
     let listing = [
