@@ -36,13 +36,9 @@ enum Operation {
     RotateRight,
 }
 
-fn is_float(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 /// By `VectorSupport`'s number for it. A division of integers is left out, since its test for zero is elsewhere.
 fn operation(code: i64, lanes: Kind) -> Option<Operation> {
-    let (is_float, is_word) = (is_float(lanes), matches!(lanes, Kind::Int | Kind::Long));
+    let (is_float, is_word) = (lanes.is_float(), matches!(lanes, Kind::Int | Kind::Long));
     Some(Operation::Plain(match code {
         0 => Op::Unary(Unary::Abs),
         1 => Op::Unary(Unary::Neg),
@@ -80,8 +76,8 @@ fn comparison(code: i64, lanes: Kind) -> Option<(Comparison, bool, bool)> {
         4 => (Comparison::Eq, false, true),
         3 => (less, false, false),
         1 => (less, true, false),
-        5 if is_float(lanes) => (Comparison::Le, false, false),
-        7 if is_float(lanes) => (Comparison::Le, true, false),
+        5 if lanes.is_float() => (Comparison::Le, false, false),
+        7 if lanes.is_float() => (Comparison::Le, true, false),
         5 => (less, true, true),
         7 => (less, false, true),
         _ => return None,
@@ -320,7 +316,7 @@ impl Builder<'_> {
     fn lane_from_bits(&mut self, bits: Value, lanes: Kind) -> Value {
         let word = if lanes.bytes() == 8 { bits } else { self.emitter.convert(bits, Kind::Int) };
         // A mask is made from 0 or -1.
-        if is_float(lanes) { self.emit(Op::Reinterpret, &[word], lanes) } else { self.emitter.narrow(word, lanes) }
+        if lanes.is_float() { self.emit(Op::Reinterpret, &[word], lanes) } else { self.emitter.narrow(word, lanes) }
     }
 
     fn bits_of_lane(&mut self, lane: Value) -> Value {

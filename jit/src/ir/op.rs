@@ -249,6 +249,8 @@ pub enum Op {
     MulAdd,
     /// A `long` whose lowest bits are the operands, each of which is 0 or 1.
     Bits,
+    /// A floating-point value again, which the register allocator takes for another.
+    Copy,
 
     // These read what never changes, but only after their operand has been checked.
     ClassOf,
@@ -369,6 +371,7 @@ impl Op {
         match self {
             Op::Load(access) => access.order == Order::Plain,
             Op::Parameter
+            | Op::Copy
             | Op::FrameSlot(_)
             | Op::Argument(_)
             | Op::Output(_)

@@ -49,10 +49,18 @@ impl Lowering<'_> {
             return self.ins().sdiv(a, b);
         }
         fired!("division/by what may be -1");
-        let (is_minus_one, one) = (self.ins().icmp_imm_s(IntCC::Equal, b, -1), self.integer(self.type_of(divisor), 1));
+        // A branch, unlike a select, adds nothing to the time until the quotient is there.
+        let (negating, done) = (self.new_block(true), self.new_block(self.is_in_cold_block()));
+        let (is_minus_one, of_type) = (self.ins().icmp_imm_s(IntCC::Equal, b, -1), self.type_of(divisor));
+        let result = self.builder.append_block_param(done, of_type);
+        self.continue_if(is_minus_one, false, negating);
+        let quotient = self.ins().sdiv(a, b);
+        self.jump(done, &[quotient]);
+        self.switch_to(negating);
         let negated = self.ins().ineg(a);
-        let (a, b) = (self.ins().select(is_minus_one, negated, a), self.ins().select(is_minus_one, one, b));
-        self.ins().sdiv(a, b)
+        self.jump(done, &[negated]);
+        self.switch_to(done);
+        result
     }
 
     fn divide_by_constant(&mut self, a: clif::Value, divisor: u64, may_be_negative: bool) -> clif::Value {

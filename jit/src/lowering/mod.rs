@@ -338,6 +338,10 @@ impl<'a> Lowering<'a> {
             | Op::ThreeWay(_)
             | Op::Select
             | Op::MulAdd => Some(self.arithmetic(value)),
+            Op::Copy => {
+                let original = self.get(node.args[0]);
+                Some(self.ins().bor(original, original))
+            }
             Op::Bits => Some(self.bits(&node.args)),
             Op::ClassOf
             | Op::IsSubtype

@@ -9,7 +9,7 @@
 //!                                           }
 //! ```
 //!
-//! What the iterations share, as `c[j]` here, is then loaded and stored once, and a vector loop starts a quarter as
+//! What the iterations all add to, `c[j]` here, is then loaded and stored once, and a vector loop starts a quarter as
 //! often. Each element still gets its operations in their order.
 //!
 //! Between its iterations, the joint loop is in no state that the bytecode has, so it must neither exit nor poll. All
@@ -80,7 +80,7 @@ impl<'a> Nest<'a> {
         let is_simple = found.blocks.len() == 1
             && body.nodes.len() <= MAX_INNER_NODES
             && inner.inductions.len() == body.params.len()
-            && (inner.counter.step, inner.is_inclusive) == (1, false)
+            && inner.counter.step == 1
             && profiled_trips(graph, found) >= MIN_TRIPS
             && found.poll(graph).is_some()
             && outer.poll(graph).is_some()
@@ -154,7 +154,8 @@ impl<'a> Nest<'a> {
         self.inner.growth(graph, element_index(graph, node)?)
     }
 
-    /// Whether the inner loop stores, and goes over some elements that are the same in each iteration of the outer one.
+    /// Whether the inner loop stores to the same elements in each iteration of the outer one. Sharing only a load does not
+    /// make up for storing to four rows, of which only one can be aligned.
     fn has_reuse(&self, graph: &Graph) -> bool {
         fn is_same(graph: &Graph, nest: &Nest, value: Value) -> bool {
             let (node, inner) = (&graph[value], nest.inner.found);
@@ -166,7 +167,7 @@ impl<'a> Nest<'a> {
         let is_reused = |&node: &Value| {
             self.growth(graph, node) == Some(1) && graph[node].args[..2].iter().all(|&it| is_same(graph, self, it))
         };
-        body.iter().any(|&node| matches!(graph[node].op, Op::Store(_))) && body.iter().any(is_reused)
+        body.iter().filter(|&&node| matches!(graph[node].op, Op::Store(_))).any(is_reused)
     }
 
     fn jam(&self, graph: &mut Graph, cfg: &Cfg) {
@@ -250,8 +251,14 @@ impl<'a> Nest<'a> {
         }
         tests.compare(Comparison::Lt, [first, limit], true);
         let (count, most) = (tests.binary(Binary::Sub, limit, first), tests.graph.int(most as i32));
-        tests.compare(Comparison::Below, [most, count], false);
-        count
+        tests.compare(Comparison::Below, [count, most], true);
+        if !self.inner.is_inclusive {
+            return count;
+        }
+        fired!("jamming/inclusive limit");
+        let [one, endless] = [1, i32::MAX].map(|number| tests.graph.int(number));
+        tests.compare(Comparison::Eq, [limit, endless], false);
+        tests.binary(Binary::Add, count, one)
     }
 
     /// The joint loop makes an access of a later iteration before the earlier iterations' accesses at greater values of

@@ -11,6 +11,7 @@ mod escape_analysis;
 mod hoisting;
 mod if_conversion;
 mod jamming;
+mod live_ranges;
 mod loop_copy;
 mod main_loop;
 mod parallelization;
@@ -69,6 +70,7 @@ const LOOPS: Pipeline = &[
     (&[("predictive-commoning", predictive_commoning::run)], 1),
     (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
+    (&[("live-ranges", live_ranges::run)], 1),
 ];
 
 /// What the builder does on its way, under names of the same sort.

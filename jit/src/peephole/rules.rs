@@ -12,12 +12,14 @@ use crate::linking::Form;
 
 /// How many instructions a value is followed through.
 const REACH: usize = 12;
+/// The same, for a value that may last through a loop's body.
+const LONG_REACH: usize = 160;
 
 type Rule = fn(&mut Code, usize) -> Option<()>;
 
 pub fn apply(code: &mut Code) {
     let rounds: [&[Rule]; 3] = [
-        &[forward_slot, shorten_immediate],
+        &[drop_store_of_reload, forward_slot, shorten_immediate],
         &[drop_unused_move, shorten_address, forward_address, forward_copy],
         &[fuse_comparison, fuse_extension, drop_frame_release, drop_jump],
     ];
@@ -48,12 +50,44 @@ fn drop_unused_move(code: &mut Code, index: usize) -> Option<()> {
     Some(())
 }
 
+/// The offset in the frame, if the instruction's operand is there.
+fn slot_of(item: &Item) -> Option<u64> {
+    let it = &item.instruction;
+    (it.memory_base() == Register::RSP && it.memory_index() == Register::None).then(|| it.memory_displacement64())
+}
+
+/// `mov rax, [rsp + 8]; …; mov [rsp + 8], rax` → `mov rax, [rsp + 8]; …`. The register allocator forgets at the end of
+/// each of its blocks that a slot still has its value, so it does this on a loop's back edge.
+fn drop_store_of_reload(code: &mut Code, index: usize) -> Option<()> {
+    let load = &code.lines[index].item;
+    let (slot, holder) = (slot_of(load)?, load.instruction.op0_register());
+    let store = match load.instruction.code() {
+        Mov_r64_rm64 => Mov_rm64_r64,
+        Movdqu_xmm_xmmm128 => Movdqu_xmmm128_xmm,
+        _ => return None,
+    };
+    let (at, item) =
+        code.run_after(index).take(LONG_REACH).map(|at| (at, &code.lines[at].item)).find(|(_, item)| {
+            let later = &item.instruction;
+            let reach = holder.size().max(later.memory_size().size()) as u64;
+            let may_change_slot = later.op0_kind() == OpKind::Memory
+                && later.memory_base() == Register::RSP
+                && slot_of(item).is_none_or(|other| other.abs_diff(slot) < reach);
+            let may_change_holder = !holder.is_gpr() && later.op0_register().full_register() == holder.full_register()
+                || (item.effects.writes | item.effects.may_write).meets(Registers::list(&[holder, Register::RSP]));
+            may_change_slot
+                || may_change_holder
+                || !matches!(item.flow(), FlowControl::Next | FlowControl::ConditionalBranch)
+        })?;
+    if item.instruction.code() == store && item.instruction.op1_register() == holder && slot_of(item) == Some(slot) {
+        fired!("peephole/store of what the slot has");
+        code.remove(at);
+    }
+    Some(())
+}
+
 /// `mov [rsp + 8], rax; mov rdx, [rsp + 8]` → `mov [rsp + 8], rax; mov rdx, rax`, and the same after a load.
 fn forward_slot(code: &mut Code, index: usize) -> Option<()> {
-    let slot_of = |item: &Item| {
-        let it = &item.instruction;
-        (it.memory_base() == Register::RSP && it.memory_index() == Register::None).then(|| it.memory_displacement64())
-    };
     let first = &code.lines[index].item;
     let slot = slot_of(first).filter(|_| matches!(first.instruction.code(), Mov_r64_rm64 | Mov_rm64_r64))?;
     let holder = first.register(0).or(first.register(1))?;

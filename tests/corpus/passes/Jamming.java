@@ -1,5 +1,5 @@
 // pass: jamming
-// graph: eliminate gains iterations in one pass
+// graph: addRows gains iterations in one pass
 // modes: default eager
 // also with UseAVX: 0 2
 import java.util.Arrays;

@@ -126,15 +126,22 @@ impl Packer<'_> {
             _ if params.len() > 1 => {
                 fired!("packs/vector that goes round");
                 // One wide load would have to wait until the caller's narrow stores had reached the cache.
-                let mut lanes = group.constant(kind, 0);
-                for (lane, number) in numbers.into_iter().enumerate().rev() {
-                    let (argument, count) =
-                        (group.writer.at(routine.arguments, 8 * number), group.writer.constant(lane as i64 + 1));
-                    let (everywhere, up_to_lane) = (group.load_splat(kind, argument), group.prefix(count, kind));
-                    let everywhere = group.repeated(everywhere, kind);
-                    lanes = group.blend(&up_to_lane, kind, &everywhere, &lanes);
+                let mut pieces = Vec::new();
+                for number in numbers {
+                    let argument = group.writer.at(routine.arguments, 8 * number);
+                    let everywhere = group.load_splat(kind, argument);
+                    pieces.push(group.repeated(everywhere, kind));
                 }
-                lanes
+                // Each round joins neighbours, by one more bit of the lanes' numbers.
+                let (bits, mut bit) = (bits_of(kind), 1);
+                while pieces.len() > 1 {
+                    let (lanes, zero) = (group.ramp(bits, 1), group.constant(bits, 0));
+                    let tested = group.plain_with(Binary::And, bits, &lanes, bit);
+                    let is_lower = group.compare(Comparison::Eq, bits, &tested, &zero);
+                    pieces = pieces.chunks(2).map(|pair| group.blend(&is_lower, kind, &pair[0], &pair[1])).collect();
+                    bit *= 2;
+                }
+                pieces.remove(0)
             }
             Form::Scalar(scalar) => Parts::from_elem(scalar, 1),
             Form::Vector(parts) => Parts::from_elem(parts[0], 1),
