@@ -37,7 +37,8 @@ impl Lowering<'_> {
         // An address has room for one shift. This keeps Cranelift from taking the one that unpacked the reference.
         let is_shifted = self.definition(array).is_some_and(|it| it.opcode() == clif::Opcode::Ishl);
         let array = if is_shifted { self.ins().bitcast(I64, MemFlagsData::new(), array) } else { array };
-        self.ins().iadd(array, distance)
+        // A reference that has come through a block's parameter may yet turn out to be shifted. The first shift wins.
+        self.ins().iadd(distance, array)
     }
 
     /// An index that is in range, as a part that is not negative and a constant.

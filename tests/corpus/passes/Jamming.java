@@ -1,5 +1,5 @@
 // pass: jamming
-// graph: addRows gains iterations in one pass
+// graph: eliminate gains iterations in one pass
 // modes: default eager
 // also with UseAVX: 0 2
 import java.util.Arrays;
@@ -36,11 +36,11 @@ public class Jamming {
         }
     }
 
-    /** With a stride below the length, rows overlap. The pivot's row may be one that changes. */
+    /** With a stride below the length, rows overlap. The pivot's row may be one of the others. */
     static double[] eliminate(double[] a, int rows, int length, int stride, int pivot) {
         for (int i = 1; i < rows; i++) {
             double factor = a[i * stride] / 16;
-            for (int j = 0; j < length; j++) a[i * stride + j] -= factor * a[pivot + j];
+            for (int j = 0; j < length; j++) a[pivot + j] -= factor * a[i * stride + j];
         }
         return a;
     }
@@ -71,5 +71,5 @@ public class Jamming {
 
 // Expected:
 //|addRows: -5690011680627070124
-//|eliminate: -5048207767598104873
+//|eliminate: -5303063610854788411
 //|running: -3059469392201299712

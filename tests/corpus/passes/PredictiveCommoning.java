@@ -49,3 +49,6 @@ public class PredictiveCommoning {
     }
 }
 // Expected:
+//|smooth and sometimes: 6873212409755837696
+//|column: 8667044319327647669
+//|align: -1163731480463385083

@@ -14,6 +14,8 @@
 // snapshot: parallelization nested
 // snapshot: jamming added
 // snapshot: access-merging assembled
+// snapshot: predictive-commoning running
+// snapshot: live-ranges beyondCall
 // snapshot: strip-mining counted
 // snapshot: vectorization summed
 // snapshot: unrolling counted
@@ -103,6 +105,17 @@ public class SmallGraphs {
         return sum;
     }
 
+    static int running(int[] a, int n) {
+        for (int i = 1; i < n; i++) a[i] = a[i - 1] ^ i;
+        return a[9];
+    }
+
+    static int beyondCall(double factor, int n) {
+        double x = Math.tanh(n);
+        for (int i = 0; i < n; i++) x = x * x * factor;
+        return (int) x;
+    }
+
     static int added(int[] a, int n) {
         for (int k = 0; k < n; k++) for (int j = 0; j < 40; j++) a[j] += k;
         return a[0];
@@ -130,6 +143,8 @@ public class SmallGraphs {
         Warm.up("summed", n -> summed(a, 40));
         Warm.up("nested", n -> nested(2));
         Warm.up("added", n -> added(a, 9));
+        Warm.up("running", n -> running(a, 40));
+        Warm.up("beyondCall", n -> beyondCall(0.5, 12));
         Warm.up("assembled", n -> assembled(new byte[] {1, (byte) n, 3, (byte) -n}));
     }
 }
@@ -152,4 +167,6 @@ public class SmallGraphs {
 //|summed: -484644658890349824
 //|nested: 8207204211362155008
 //|added: 881018684895769328
+//|running: -5107045122716361344
+//|beyondCall: 0
 //|assembled: 3952628029818587008
