@@ -14,7 +14,7 @@ impl Lowering<'_> {
         let Some(divisor) = self.graph.as_integer(node.args[1]).filter(|divisor| divisor.unsigned_abs() > 1) else {
             let is_quotient =
                 |&it: &Value| self.graph[it].op == Op::Binary(Binary::Div) && self.graph[it].args == node.args;
-            if !self.graph[node.block].nodes.iter().any(is_quotient) {
+            if op == Binary::Rem && !self.graph[node.block].nodes.iter().any(is_quotient) {
                 return self.ins().srem(a, b);
             }
             let divide = |this: &mut Self| this.divide_by_variable(a, b, node.args[1]);

@@ -56,6 +56,18 @@ fn slot_of(item: &Item) -> Option<u64> {
     (it.memory_base() == Register::RSP && it.memory_index() == Register::None).then(|| it.memory_displacement64())
 }
 
+/// Whether the register may no longer have what the slot has, after the instruction.
+fn may_part(item: &Item, slot: u64, holder: Register) -> bool {
+    let it = &item.instruction;
+    let reach = holder.size().max(it.memory_size().size()) as u64;
+    let may_change_slot = it.op0_kind() == OpKind::Memory
+        && it.memory_base() == Register::RSP
+        && slot_of(item).is_none_or(|other| other.abs_diff(slot) < reach);
+    let may_change_holder = !holder.is_gpr() && it.op0_register().full_register() == holder.full_register()
+        || (item.effects.writes | item.effects.may_write).meets(Registers::list(&[holder, Register::RSP]));
+    may_change_slot || may_change_holder || !matches!(item.flow(), FlowControl::Next | FlowControl::ConditionalBranch)
+}
+
 /// `mov rax, [rsp + 8]; …; mov [rsp + 8], rax` → `mov rax, [rsp + 8]; …`. The register allocator forgets at the end of
 /// each of its blocks that a slot still has its value, so it does this on a loop's back edge.
 fn drop_store_of_reload(code: &mut Code, index: usize) -> Option<()> {
@@ -66,19 +78,8 @@ fn drop_store_of_reload(code: &mut Code, index: usize) -> Option<()> {
         Movdqu_xmm_xmmm128 => Movdqu_xmmm128_xmm,
         _ => return None,
     };
-    let (at, item) =
-        code.run_after(index).take(LONG_REACH).map(|at| (at, &code.lines[at].item)).find(|(_, item)| {
-            let later = &item.instruction;
-            let reach = holder.size().max(later.memory_size().size()) as u64;
-            let may_change_slot = later.op0_kind() == OpKind::Memory
-                && later.memory_base() == Register::RSP
-                && slot_of(item).is_none_or(|other| other.abs_diff(slot) < reach);
-            let may_change_holder = !holder.is_gpr() && later.op0_register().full_register() == holder.full_register()
-                || (item.effects.writes | item.effects.may_write).meets(Registers::list(&[holder, Register::RSP]));
-            may_change_slot
-                || may_change_holder
-                || !matches!(item.flow(), FlowControl::Next | FlowControl::ConditionalBranch)
-        })?;
+    let at = code.run_after(index).take(LONG_REACH).find(|&at| may_part(&code.lines[at].item, slot, holder))?;
+    let item = &code.lines[at].item;
     if item.instruction.code() == store && item.instruction.op1_register() == holder && slot_of(item) == Some(slot) {
         fired!("peephole/store of what the slot has");
         code.remove(at);
@@ -91,12 +92,8 @@ fn forward_slot(code: &mut Code, index: usize) -> Option<()> {
     let first = &code.lines[index].item;
     let slot = slot_of(first).filter(|_| matches!(first.instruction.code(), Mov_r64_rm64 | Mov_rm64_r64))?;
     let holder = first.register(0).or(first.register(1))?;
-    let (at, _) = code.run_after(index).take(REACH).map(|at| (at, &code.lines[at].item)).find(|(_, item)| {
-        let is_near = slot_of(item).is_some_and(|other| other.abs_diff(slot) < 16);
-        let is_plain = matches!(item.flow(), FlowControl::Next | FlowControl::ConditionalBranch);
-        let touches_slot = is_near && (item.instruction.op0_kind() == OpKind::Memory || slot_of(item) == Some(slot));
-        touches_slot || !is_plain || item.effects.writes.meets(Registers::list(&[holder, Register::RSP]))
-    })?;
+    let is_next = |item: &Item| slot_of(item) == Some(slot) || may_part(item, slot, holder);
+    let at = code.run_after(index).take(REACH).find(|&at| is_next(&code.lines[at].item))?;
     let load = &code.lines[at].item;
     (load.instruction.code() == Mov_r64_rm64 && slot_of(load) == Some(slot)).then_some(())?;
     code.lines[at].item =

@@ -58,6 +58,7 @@ pub(super) fn cut_down(mut task: Graph) -> Option<Graph> {
             None => add_work(&mut task, found.header, cost),
         }
     }
+    // An arm that is always taken now has nothing that is used, so the clean-up removes its loads before they could fault.
     for (block, edge) in ignored {
         let edge = task[block].edges[edge].clone();
         task[block].jump(edge.target, &edge.args);

@@ -217,13 +217,18 @@ impl<'a> Nest<'a> {
         loads_and_tests.map(|kind| if matches!(kind, Kind::Long | Kind::Double) { 2 } else { -1 }).sum::<i32>() > 0
     }
 
-    /// Whether an inner loop loads at an index that is a multiple of something varying, as a row of a flat matrix is.
+    /// Whether it is a multiple of something varying, as the start of each lane's row in a flat matrix is.
+    pub fn is_start_of_row(&self, term: Value) -> bool {
+        self.is_varying(term) && matches!(self.graph[term].op, Op::Binary(Binary::Mul | Binary::Shl))
+    }
+
+    /// Whether an inner loop loads along such rows.
     pub fn walks_rows(&self) -> bool {
         let graph = self.graph;
-        let is_row =
-            |&term: &Value| self.is_varying(term) && matches!(graph[term].op, Op::Binary(Binary::Mul | Binary::Shl));
         let loads = self.nodes().filter(|&node| matches!(graph[node].op, Op::Load(_)) && self.is_in_inner_loop(node));
-        loads.filter_map(|load| graph[load].args.get(1)).any(|&index| graph[index].args.iter().any(is_row))
+        loads
+            .filter_map(|load| graph[load].args.get(1))
+            .any(|&index| graph[index].args.iter().any(|&term| self.is_start_of_row(term)))
     }
 
     /// Finds all that varies, given the outermost header's parameters that do.

@@ -17,6 +17,21 @@ public class Updates {
         for (int j = 0; j < row.length; j++) totals[at] -= row[j] / x[j];
     }
 
+    /** Each update builds on the one before, and finding that out must not take twice as long for each. */
+    static void unrolled(double[] total, double[] row) {
+        for (double x : row) {
+            total[0] += x * 2.5; total[0] += x * 3.5; total[0] += x * 4.5; total[0] += x * 5.5; total[0] += x * 6.5;
+            total[0] += x * 10.5; total[0] += x * 11.5; total[0] += x * 12.5; total[0] += x * 13.5; total[0] += x * 14.5;
+            total[0] += x * 18.5; total[0] += x * 19.5; total[0] += x * 20.5; total[0] += x * 21.5; total[0] += x * 22.5;
+            total[0] += x * 26.5; total[0] += x * 27.5; total[0] += x * 28.5; total[0] += x * 29.5; total[0] += x * 30.5;
+            total[0] += x * 34.5; total[0] += x * 35.5; total[0] += x * 36.5; total[0] += x * 37.5; total[0] += x * 38.5;
+            total[0] += x * 42.5; total[0] += x * 43.5; total[0] += x * 44.5; total[0] += x * 45.5; total[0] += x * 46.5;
+            total[0] += x * 50.5; total[0] += x * 51.5; total[0] += x * 52.5; total[0] += x * 53.5; total[0] += x * 54.5;
+            total[0] += x * 58.5; total[0] += x * 59.5; total[0] += x * 60.5; total[0] += x * 61.5; total[0] += x * 62.5;
+            total[0] += x * 66.5; total[0] += x * 67.5; total[0] += x * 68.5; total[0] += x * 69.5; total[0] += x * 70.5;
+        }
+    }
+
     static class Body {
         double x, force;
     }
@@ -61,6 +76,10 @@ public class Updates {
             double[][] a = Rounds.matrix(3, 100, 1);
             int late = ROUNDS.late(round);
             return Rounds.outcome(() -> product(a[late < 0 ? 0 : late % 3], 5 * late + 5, a[1], a[2]), a);
+        });
+        ROUNDS.show("unrolled", round -> {
+            double[][] a = Rounds.matrix(2, 100, round);
+            return Rounds.outcome(() -> unrolled(a[0], a[1]), a);
         });
         ROUNDS.show("attract", round -> {
             Body[] all = new Body[80], others = new Body[79];

@@ -10,7 +10,7 @@ use crate::loops::obstacle;
 use crate::vector::form::{Condition, Label, Var};
 
 /// A linear index with a greater stride is checked lane by lane.
-const MAX_STRIDE: i64 = 1 << 20;
+const MAX_CHECKED_STRIDE: i64 = 1 << 20;
 /// A preview computes a shared operand once for each use, so its work may double with each level.
 const MAX_PREVIEW_DEPTH: u32 = 8;
 
@@ -311,7 +311,8 @@ impl Translator<'_> {
     fn range_check(&mut self, condition: Value) -> Option<Condition> {
         let [index, length] = self.graph.operands(condition, Op::Compare(Comparison::Below))?;
         let Form::Linear { origin, stride } = self.form(index) else { return None };
-        let step = self.group.writer.as_constant(stride).filter(|step| step.unsigned_abs() < MAX_STRIDE as u64)?;
+        let step =
+            self.group.writer.as_constant(stride).filter(|step| step.unsigned_abs() < MAX_CHECKED_STRIDE as u64)?;
         if !self.all_members_run() || !self.is_uniform(length) || self.graph[length].op != Op::Length {
             return None;
         }

@@ -30,7 +30,7 @@ use brolga_classfile::Kind;
 
 use super::dependences::MAX_STRIDE;
 use super::lanes::{Fallible, Parts};
-use super::memory::Site;
+use super::memory::{MAX_INDEX_DEPTH, Site};
 use super::{Form, Translator};
 use crate::ir::{Binary, Comparison, Loop, Node, Op, Value};
 use crate::loops::obstacle;
@@ -79,17 +79,14 @@ impl Nest<'_> {
 
     /// The factor of an inner loop's counter in a store's index, or the step of such a counter. There is none if a lane
     /// has a stretch of the array to itself.
-    fn guess_pitch(&self, index: Value) -> Option<Pitch> {
+    fn guess_pitch(&self, index: Value, depth: u32) -> Option<Pitch> {
         let (graph, node) = (self.graph, &self.graph[index]);
         let is_fixed = |value: &Value| self.outermost().is_invariant(graph, *value);
         let pitch = match node.op {
-            _ if !self.is_in_inner_loop(index) => return None,
+            _ if depth == 0 || !self.is_in_inner_loop(index) => return None,
             Op::Binary(Binary::Add | Binary::Sub) => {
-                let is_stretch = |&term: &Value| {
-                    self.is_varying(term) && matches!(graph[term].op, Op::Binary(Binary::Mul | Binary::Shl))
-                };
-                let terms = node.args.iter().filter(|_| !node.args.iter().any(is_stretch));
-                return terms.copied().find_map(|term| self.guess_pitch(term));
+                let terms = node.args.iter().filter(|_| !node.args.iter().any(|&term| self.is_start_of_row(term)));
+                return terms.copied().find_map(|term| self.guess_pitch(term, depth - 1));
             }
             Op::Binary(Binary::Mul) => node.args.iter().copied().find(is_fixed)?,
             Op::Binary(Binary::Shl) => return Some(Pitch::Constant(1 << (graph.as_integer(node.args[1])? & 31))),
@@ -136,16 +133,18 @@ impl Translator<'_> {
         if self.extents.len() > MAX_EXTENTS {
             return Err(obstacle::MANY_STORES);
         }
-        self.pitch = match nest.stores().filter_map(|(_, site)| site.index).find_map(|it| nest.guess_pitch(it)) {
-            Some(Pitch::Constant(pitch @ LEAST_PITCH..MAX_STRIDE)) => Some(self.group.writer.constant(pitch)),
-            Some(Pitch::Variable(pitch)) => {
-                let pitch = self.scalar(pitch);
-                let negated = self.group.writer.binary_with(Binary::Mul, Kind::Int, pitch, -1);
-                let magnitude = self.group.writer.binary(Binary::Max, Kind::Int, pitch, negated);
-                Some(self.group.writer.binary_with(Binary::Max, Kind::Int, magnitude, 1))
-            }
-            _ => None,
-        };
+        self.pitch =
+            match nest.stores().filter_map(|(_, site)| site.index).find_map(|it| nest.guess_pitch(it, MAX_INDEX_DEPTH))
+            {
+                Some(Pitch::Constant(pitch @ LEAST_PITCH..MAX_STRIDE)) => Some(self.group.writer.constant(pitch)),
+                Some(Pitch::Variable(pitch)) => {
+                    let pitch = self.scalar(pitch);
+                    let negated = self.group.writer.binary_with(Binary::Mul, Kind::Int, pitch, -1);
+                    let magnitude = self.group.writer.binary(Binary::Max, Kind::Int, pitch, negated);
+                    Some(self.group.writer.binary_with(Binary::Max, Kind::Int, magnitude, 1))
+                }
+                _ => None,
+            };
         Ok(())
     }
 
@@ -254,6 +253,7 @@ impl Translator<'_> {
             (Some(Form::Vector(objects)), Some(Form::Vector(others))) => {
                 // Two loops may each have loaded the row for themselves.
                 let is_one_row = is_one_object || is_one_matrix && ours.args[1] == theirs.args[1];
+                // A lane may meet itself then, so distance 0 is left out. A vector has the same pairs with itself in both directions.
                 let distances = match is_one_row && may_be_own {
                     true if is_one_object => 1..self.group.size / 2 + 1,
                     true => 1..self.group.size,

@@ -17,7 +17,8 @@ use crate::vector::form::{self, Address, Class, Logic, Place, Var};
 use crate::vector::nest::{Item, Nest};
 
 const MAX_CELLS: usize = 12;
-const MAX_INDEX_DEPTH: u32 = 10;
+/// A larger index is not looked into.
+pub const MAX_INDEX_DEPTH: u32 = 10;
 /// The share of groups in which an index that is nearly consecutive is expected to be so.
 const AWAY_FROM_EDGES: f32 = 0.9;
 

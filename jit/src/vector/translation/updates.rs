@@ -86,16 +86,16 @@ impl Update {
 /// have gone there, and the result of that store if it is an update's.
 fn contents_before(nest: &Nest, site: Site, store: Value) -> Vec<Value> {
     let (graph, mut contents) = (nest.graph, Vec::new());
-    for &node in graph[graph[store].block].nodes.iter().take_while(|&&node| node != store) {
+    for &node in graph[graph[store].block].nodes.iter().rev().skip_while(|&&node| node != store).skip(1) {
         let Some(other) = Site::of(nest, node).filter(|other| other.may_meet(&site)) else { continue };
-        let is_store = matches!(graph[node].op, Op::Store(_));
-        if is_store {
-            contents.clear();
+        if matches!(graph[node].op, Op::Store(_)) {
+            if other == site {
+                contents.extend(Update::of(nest, site, node).absorbed.last());
+            }
+            break;
         }
-        if other == site && !is_store {
+        if other == site {
             contents.push(node);
-        } else if other == site {
-            contents.extend(Update::of(nest, site, node).absorbed.last());
         }
     }
     contents
