@@ -60,7 +60,7 @@ impl Builder<'_> {
     }
 
     /// Calls the method's function from the runtime's table.
-    fn as_leaf(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
+    pub(super) fn as_leaf(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         let leaf = Op::Leaf(Leaf::Intrinsic(method));
         if intrinsics::of(method)?.is_replacement {
             fired!("intrinsic/function that replaces a method");
@@ -134,6 +134,13 @@ impl Builder<'_> {
                 let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
                 self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
             }
+            (b"Thread", b"scopedValueCache") => {
+                fired!("intrinsic/scopedValueCache");
+                self.emit_stamped(Op::ScopedValueCache, &[], result, self.result_stamp(method, result))
+            }
+            (b"Thread", b"setScopedValueCache") => self.emit(Op::SetScopedValueCache, args, result),
+            // The bindings are found through the thread, and never by walking its stack.
+            (b"Thread", b"ensureMaterializedForStackWalk") => Value::DEAD,
             (b"Thread", b"onSpinWait") => {
                 fired!("intrinsic/onSpinWait");
                 // Programs spin on fields that are not volatile, and count on this to have them read again.
@@ -181,7 +188,11 @@ impl Builder<'_> {
                 fired!("intrinsic/putChar");
                 return Some(self.access_char(Op::Store, args, result));
             }
-            (b"StringLatin1", b"equals") => return self.equal_to_constant(args.try_into().ok()?),
+            (b"StringLatin1", b"equals") => {
+                let arrays = args.try_into().ok()?;
+                return self.equal_to_constant(arrays).or_else(|| self.equal_if_short(method, arrays));
+            }
+            (b"StringLatin1", b"compareTo") => return self.compare_by_first_word(method, args.try_into().ok()?),
             _ => return None,
         };
         Some(self.returning(value, result))

@@ -1,17 +1,25 @@
 //! The intrinsics that work on the bytes of strings. Their callers have checked every index.
 
 use brolga_classfile::Kind;
+use brolga_runtime::Method;
+use brolga_runtime::execution::intrinsics;
 use brolga_runtime::method_area::code_cache::Reason;
 
 use super::Builder;
+use super::checks::USUALLY;
 use super::paths::Path;
-use crate::ir::{Access, Binary, Comparison, Op, Stamp, Value};
+use crate::ir::{Access, Binary, Comparison, Op, Stamp, Test, Unary, Value};
 
 const WORD: i64 = 8;
 /// A constant with no more bytes is compared in line.
 const SHORT_TEXT: i64 = 4 * WORD;
 /// How often a text is expected to be as long as the constant that it is compared with.
 const SAME_LENGTH: f32 = 0.4;
+/// How often the words that are compared in line are expected to settle a comparison of other texts.
+const SETTLED: f32 = 0.8;
+/// A call that is made less often, for each call of the compiled method, is not worth the code.
+const FREQUENT: f32 = 0.1;
+const WORDS: Access = Access { kind: Kind::Long, ..Access::element(Kind::Byte) };
 
 impl Builder<'_> {
     fn expect_array(&mut self, array: Value) -> Option<()> {
@@ -43,16 +51,108 @@ impl Builder<'_> {
         Some(different.into_iter().chain(same).collect())
     }
 
+    /// `StringLatin1.equals`, in line for texts of one or two words. `None`, with nothing emitted, if it is seldom called.
+    pub(super) fn equal_if_short(&mut self, method: &'static Method, arrays: [Value; 2]) -> Option<Vec<Path>> {
+        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        let Some([length, other]) = self.lengths(arrays) else { return Some(Vec::new()) };
+        fired!("intrinsic/equals of short texts");
+        let is_as_long = self.emitter.compare(Comparison::Eq, length, other);
+        let ([same, different], no) = (self.fork(is_as_long, SETTLED), self.graph().int(0));
+        let mut paths = Vec::from_iter(self.along(different, |this| Some(no).map(|answer| this.push(answer))));
+        let Some(same) = same else { return Some(paths) };
+        self.resume(same);
+        // The loads from both arrays depend on the next test, so it has to be of both lengths.
+        let length = self.emitter.binary(Binary::Min, length, other);
+        let (last, most) = (self.with_int(Binary::Add, length, -1), self.graph().int(2 * WORD as i32));
+        let is_short = self.emitter.compare(Comparison::Below, last, most);
+        paths.extend(self.or_function(is_short, method, arrays, |this| {
+            // The last word is the first too, if there is only one. Its padding is shifted out.
+            let (index, first, zero) =
+                (this.with_int(Binary::Ushr, last, 3), this.graph().int(0), this.graph().integer(Kind::Long, 0));
+            let [head, tail] = [first, index].map(|index| this.difference(arrays, index));
+            let has_one_word = this.emit(Op::Compare(Comparison::Eq), &[index, first], Kind::Int);
+            let head = this.emit(Op::Select, &[has_one_word, zero, head], Kind::Long);
+            let padding = this.with_int(Binary::Mul, length, -8);
+            let tail = this.emitter.binary(Binary::Shl, tail, padding);
+            let differences = this.emitter.binary(Binary::Or, head, tail);
+            this.emit(Op::Compare(Comparison::Eq), &[differences, zero], Kind::Int)
+        }));
+        Some(paths)
+    }
+
+    /// `StringLatin1.compareTo`, in line for texts that differ within their first word. `None` as above.
+    pub(super) fn compare_by_first_word(&mut self, method: &'static Method, arrays: [Value; 2]) -> Option<Vec<Path>> {
+        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        let Some([a, b]) = self.lengths(arrays) else { return Some(Vec::new()) };
+        fired!("intrinsic/compareTo by the first word");
+        let (shorter, zero) = (self.emitter.binary(Binary::Min, a, b), self.graph().int(0));
+        let has_word = self.emitter.compare(Comparison::Lt, zero, shorter);
+        let [some, empty] = self.fork(has_word, USUALLY);
+        let by_length = |this: &mut Self| Some(this.emitter.binary(Binary::Sub, a, b)).map(|answer| this.push(answer));
+        let mut paths = Vec::from_iter(self.along(empty, by_length));
+        let Some(some) = some else { return Some(paths) };
+        self.resume(some);
+        let difference = self.difference(arrays, zero);
+        let bit = self.emit(Op::Unary(Unary::TrailingZeros), &[difference], Kind::Long);
+        let bit = self.emitter.convert(bit, Kind::Int);
+        let (index, limit) = (self.with_int(Binary::Ushr, bit, 3), self.with_int(Binary::Min, shorter, WORD as i32));
+        let differs = self.emitter.compare(Comparison::Lt, index, limit);
+        paths.extend(self.or_function(differs, method, arrays, |this| {
+            let [a, b] = arrays.map(|array| {
+                let byte = this.emit_stamped(
+                    Op::Load(Access::element(Kind::Byte)),
+                    &[array, index],
+                    Kind::Int,
+                    Stamp::of(Kind::Byte),
+                );
+                this.with_int(Binary::And, byte, 0xff)
+            });
+            this.emitter.binary(Binary::Sub, a, b)
+        }));
+        Some(paths)
+    }
+
+    /// Gives what `in_line` computes where the test holds, and otherwise calls the method's function in the runtime.
+    fn or_function(
+        &mut self,
+        test: Test,
+        method: &'static Method,
+        arrays: [Value; 2],
+        in_line: impl FnOnce(&mut Self) -> Value,
+    ) -> Vec<Path> {
+        let [holds, fails] = self.fork(test, SETTLED);
+        let mut paths = Vec::from_iter(self.along(holds, |this| Some(in_line(this)).map(|answer| this.push(answer))));
+        if let Some(path) = fails {
+            self.resume(path);
+            paths.extend(self.as_leaf(method, &arrays, Kind::Int).expect("it has a function"));
+        }
+        paths
+    }
+
+    fn lengths(&mut self, arrays: [Value; 2]) -> Option<[Value; 2]> {
+        arrays.iter().try_for_each(|&array| self.expect_array(array))?;
+        Some(arrays.map(|array| self.emit(Op::Length, &[array], Kind::Int)))
+    }
+
+    fn with_int(&mut self, op: Binary, value: Value, constant: i32) -> Value {
+        let constant = self.graph().int(constant);
+        self.emitter.binary(op, value, constant)
+    }
+
+    /// The bits in which the arrays' words with that index differ.
+    fn difference(&mut self, arrays: [Value; 2], index: Value) -> Value {
+        let [a, b] = arrays.map(|array| self.emit(Op::Load(WORDS), &[array, index], Kind::Long));
+        self.emitter.binary(Binary::Xor, a, b)
+    }
+
     /// Both arrays have that length. An array ends at a multiple of a word, with bytes of no meaning.
     fn are_equal_bytes(&mut self, arrays: [Value; 2], length: i64) -> Value {
-        let (access, zero) =
-            (Access { kind: Kind::Long, ..Access::element(Kind::Byte) }, self.graph().integer(Kind::Long, 0));
+        let zero = self.graph().integer(Kind::Long, 0);
         let mut differences = zero;
         for start in (0..length).step_by(WORD as usize) {
             let [index, padding] =
                 [start / WORD, 8 * (start + WORD - length).max(0)].map(|it| self.graph().int(it as i32));
-            let [a, b] = arrays.map(|array| self.emit(Op::Load(access), &[array, index], Kind::Long));
-            let difference = self.emitter.binary(Binary::Xor, a, b);
+            let difference = self.difference(arrays, index);
             let difference = self.emitter.binary(Binary::Shl, difference, padding);
             differences = self.emitter.binary(Binary::Or, differences, difference);
         }

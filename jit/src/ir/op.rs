@@ -150,7 +150,7 @@ impl Access {
         self.order == Order::Ordered && matches!(self.location, Location::Field(field) if self == Access::field(field))
     }
 
-    pub fn element(kind: Kind) -> Access {
+    pub const fn element(kind: Kind) -> Access {
         Access { location: Location::Element(kind), kind, order: Order::Plain, displacement: 0 }
     }
 
@@ -272,6 +272,9 @@ pub enum Op {
     CurrentThread {
         is_carrier: bool,
     },
+    /// The thread's cache of scoped values, and a change of it.
+    ScopedValueCache,
+    SetScopedValueCache,
     /// A slot of the interpreted frame that on-stack replacement takes over. Operand: the slots' address.
     FrameSlot(u16),
     /// A task's argument with this number. Operand: the arguments' address.
@@ -293,6 +296,8 @@ pub enum Op {
     Box(&'static Class),
     Lock,
     Unlock,
+    /// Exits unless the thread holds the object's lock, as an unlock would.
+    CheckOwner,
     /// Does nothing. Its exit is for allocations that are moved here.
     Checkpoint,
     /// The stack check and poll at a method's entry.
@@ -372,6 +377,7 @@ impl Op {
             Op::Load(access) => access.order == Order::Plain,
             Op::Parameter
             | Op::Copy
+            | Op::ScopedValueCache
             | Op::FrameSlot(_)
             | Op::Argument(_)
             | Op::Output(_)
@@ -402,7 +408,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Service(_) => true,
-            Op::TakeException | Op::SetException => true,
+            Op::TakeException | Op::SetException | Op::SetScopedValueCache => true,
             Op::Leaf(leaf) => leaf.writes(),
             _ => false,
         }

@@ -52,10 +52,7 @@ impl Lowering<'_> {
         self.set_lock_top(top, ENTRY_BYTES, done);
 
         self.switch_to(held);
-        let last = self.ins().load(I64, FLAGS, top, -ENTRY_BYTES as i32);
-        let [last, again] = [last, object].map(|entry| self.ins().bor_imm_u(entry, RECURSIVE as i64));
-        let is_recursive = self.ins().icmp(IntCC::Equal, last, again);
-        self.continue_if(is_recursive, true, slow);
+        let again = self.continue_if_latest(object, top, slow);
         self.store(again, top, 0);
         self.set_lock_top(top, ENTRY_BYTES, done);
 
@@ -82,7 +79,30 @@ impl Lowering<'_> {
         self.set_lock_top(top, -ENTRY_BYTES, done);
 
         self.switch_to(slow);
-        self.call_runtime(Service::Unlock, &[object], None);
+        self.exit_unless_owner(node, Service::Unlock, object, done);
+    }
+
+    pub(super) fn check_owner(&mut self, node: Value) {
+        let (object, top) = (self.get(self.graph[node].args[0]), self.load_thread(I64, offsets::LOCKS_TOP));
+        let (slow, done) = (self.new_block(true), self.new_block(false));
+        self.continue_if_latest(object, top, slow);
+        self.jump(done, &[]);
+        self.switch_to(slow);
+        self.exit_unless_owner(node, Service::HoldsLock, object, done);
+    }
+
+    /// Goes on if the object is the last that the thread has locked. Returns its entry for a recursive lock.
+    fn continue_if_latest(&mut self, object: clif::Value, top: clif::Value, other: clif::Block) -> clif::Value {
+        let last = self.ins().load(I64, FLAGS, top, -ENTRY_BYTES as i32);
+        let [last, again] = [last, object].map(|entry| self.ins().bor_imm_u(entry, RECURSIVE as i64));
+        let is_latest = self.ins().icmp(IntCC::Equal, last, again);
+        self.continue_if(is_latest, true, other);
+        again
+    }
+
+    /// Ends a slow path with the service, and goes on in `done`.
+    fn exit_unless_owner(&mut self, node: Value, service: Service, object: clif::Value, done: clif::Block) {
+        self.call_runtime(service, &[object], None);
         let (was_owner, exit) = (self.load_thread(I32, offsets::RESULT), self.exit_block(self.graph[node].exit));
         self.branch(was_owner, true, done, exit);
         self.switch_to(done);

@@ -64,7 +64,8 @@ impl MainLoop {
 /// The loop's counting and its usual number of iterations, if it is one block that calls nothing.
 pub fn simple_loop<'a>(graph: &Graph, found: &'a Loop) -> Option<(CountedLoop<'a>, usize)> {
     let is_simple = |node: Value| match graph[node].op {
-        Op::LoopEntry => true,
+        // Unrolled iterations can share a lock.
+        Op::LoopEntry | Op::Lock => true,
         op => !op.is_safepoint() && !matches!(op, Op::Leaf(_)),
     };
     (found.blocks.len() == 1 && found.nodes(graph).all(is_simple)).then_some(())?;

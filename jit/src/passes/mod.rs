@@ -12,6 +12,7 @@ mod hoisting;
 mod if_conversion;
 mod jamming;
 mod live_ranges;
+mod lock_coarsening;
 mod loop_copy;
 mod main_loop;
 mod parallelization;
@@ -70,6 +71,7 @@ const LOOPS: Pipeline = &[
     (&[("predictive-commoning", predictive_commoning::run)], 1),
     (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
+    (&[("lock-coarsening", lock_coarsening::run)], 1),
     (&[("live-ranges", live_ranges::run)], 1),
 ];
 
@@ -167,6 +169,7 @@ impl<'a> Optimizer<'a> {
             "simplification" => Liberty::Prunes,
             "escape-analysis" => Liberty::RemovesObjects,
             "parallelization" | "jamming" | "vectorization" | "access-merging" => Liberty::BypassesStores,
+            "lock-coarsening" => Liberty::JoinsLocks,
             _ => Liberty::None,
         };
         self.check(name, liberty);

@@ -2,9 +2,10 @@
 // modes: default eager
 // graph: keyword gains Shl
 // graph: keyword lacks Leaf
+// graph: pair gains TrailingZeros
 import java.util.*;
 
-/** Texts that are compared with constants of each length, and that differ from them in any one place. */
+/** Texts that are compared with each other and with constants of each length, and that differ from them in any one place. */
 public class ConstantTexts {
     static final String LONGEST = "the quick brown fox jumps over the d\u00f6g";
 
@@ -24,6 +25,10 @@ public class ConstantTexts {
         };
     }
 
+    static int pair(String a, String b) {
+        return a.compareTo(b) * 2 + (a.equals(b) ? 1 : 0);
+    }
+
     public static void main(String[] args) {
         List<String> texts = new ArrayList<>();
         for (int length = 0; length <= LONGEST.length(); length++) {
@@ -33,6 +38,9 @@ public class ConstantTexts {
                 texts.add(new String(letters));
             }
         }
+        long digest = 0;
+        for (String a : texts.subList(0, 250)) for (String b : texts.subList(0, 250)) digest = digest * 31 + pair(a, new String(b.toCharArray()));
+        System.out.println("pair: " + digest);
         for (int round = 0; round < 2; round++) {
             Warm.up("keyword", n -> keyword(texts.get(n % texts.size())));
             Warm.up("command", n -> command(texts.get(n % texts.size())));

@@ -37,6 +37,8 @@ pub enum Liberty {
     RemovesObjects,
     /// It may make plain stores in another way: by a routine, a task, a joint loop or a wider store.
     BypassesStores,
+    /// It may remove an unlock together with the lock that follows it.
+    JoinsLocks,
 }
 
 /// Sorted. [`Value::DEAD`] stands for the method's entry.
@@ -233,6 +235,7 @@ fn may_be_removed(graph: &Graph, cfg: &Cfg, value: Value, liberty: Liberty) -> b
     };
     match liberty {
         Liberty::None | Liberty::BypassesStores => false,
+        Liberty::JoinsLocks => matches!(node.op, Op::Lock | Op::CheckOwner),
         Liberty::Prunes => {
             is_constant || !cfg.is_reachable(node.block) || graph[node.block].control == ir::Control::None
         }

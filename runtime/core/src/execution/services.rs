@@ -42,6 +42,8 @@ pub enum Service {
     Lock,
     /// Object. No safepoint; fails if the thread is not the owner.
     Unlock,
+    /// The same.
+    HoldsLock,
     ThrowNullPointer,
     ThrowDivisionByZero,
     /// Index, length.
@@ -136,6 +138,7 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
         }
         Service::Lock => truth(monitor::has_room(thread) && monitor::enter(thread, object(a)).is_ok()),
         Service::Unlock => truth(monitor::try_exit(thread, object(a))),
+        Service::HoldsLock => truth(monitor::holds(thread, object(a))),
         Service::ThrowNullPointer => return Err(errors::null_pointer(thread)),
         Service::ThrowDivisionByZero => return Err(errors::division_by_zero(thread)),
         Service::ThrowIndexOutOfBounds => return Err(errors::index_out_of_bounds(thread, a.int(), b.int())),
