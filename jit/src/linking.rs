@@ -46,6 +46,7 @@ pub enum Fixed {
     ClaimHeap,
     TryCopy,
     MoveBytes,
+    MoveText,
     MoveReferences,
     Countdown(Countdown),
     /// The runtime's way into sharing, and what it knows of the code's loop with this number.
@@ -117,6 +118,7 @@ impl Symbol {
             Symbol::Fixed(Fixed::Pause) => pause as *const () as usize,
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
+            Symbol::Fixed(Fixed::MoveText) => array_copy::move_text as *const () as usize,
             Symbol::Fixed(Fixed::MoveReferences) => array_copy::move_references as *const () as usize,
             Symbol::Fixed(Fixed::Share) => sharing::enter as *const () as usize,
             Symbol::Fixed(Fixed::SharedLoop(number)) => std::ptr::from_ref(shared_loops.get(number)?) as usize,

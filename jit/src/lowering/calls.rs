@@ -165,7 +165,11 @@ impl Lowering<'_> {
                     self.ins().iadd_imm_u(element, ELEMENTS_OFFSET as i64)
                 });
                 args = vec![from, to, self.scaled(args[4], kind)];
-                Symbol::Fixed(if kind == Kind::Reference { Fixed::MoveReferences } else { Fixed::MoveBytes })
+                Symbol::Fixed(match kind {
+                    Kind::Reference => Fixed::MoveReferences,
+                    Kind::Byte => Fixed::MoveText,
+                    _ => Fixed::MoveBytes,
+                })
             }
         };
         self.recent.clear();

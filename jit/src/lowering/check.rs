@@ -129,9 +129,17 @@ impl<'a> Code<'a> {
         Ok(())
     }
 
+    /// The operands of an addition, with the one that is an address first.
+    fn as_sum(&self, value: Value) -> Option<[Value; 2]> {
+        let InstructionData::Binary { opcode: Opcode::Iadd, args: [a, b] } = self.definition(value)? else {
+            return None;
+        };
+        Some(if self.number(b).is_some() { [b, a] } else { [a, b] })
+    }
+
     /// An address as a value and a constant that is added to it.
     fn split(&self, address: Value, offset: i64) -> (Value, i64) {
-        if let Some(InstructionData::Binary { opcode: Opcode::Iadd, args: [base, addend] }) = self.definition(address)
+        if let Some([base, addend]) = self.as_sum(address)
             && let Some(InstructionData::UnaryImm { imm, .. }) = self.definition(addend)
         {
             return self.split(base, offset + imm.bits());
@@ -142,7 +150,7 @@ impl<'a> Code<'a> {
     /// The reference that an address was computed from.
     fn object_of(&self, address: Value) -> Value {
         match self.definition(address) {
-            Some(InstructionData::Binary { opcode: Opcode::Iadd, args: [base, _] }) => self.object_of(base),
+            _ if let Some([base, _]) = self.as_sum(address) => self.object_of(base),
             Some(InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. }) => self.object_of(arg),
             _ => self.resolved(address),
         }
@@ -231,6 +239,17 @@ mod tests {
         };
         assert_eq!(load_after(false), Ok(()));
         assert_eq!(load_after(true), Err("the address v3 lives across the safepoint inst2".into()));
+    }
+
+    #[test]
+    fn an_element_of_a_new_array_needs_no_mark_with_its_index_first() {
+        let verdict = verdict(|cursor, [array, stored], notes| {
+            notes.allocations.push(array);
+            let (packed, distance) = (cursor.ins().ireduce(I32, stored), cursor.ins().iconst(I64, 8));
+            let element = cursor.ins().iadd(distance, array);
+            cursor.ins().store(FLAGS, packed, element, 16);
+        });
+        assert_eq!(verdict, Ok(()));
     }
 
     #[test]

@@ -32,9 +32,20 @@ fn first_marked(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
     let (a, b) = (&a[..length], &b[..length]);
     match length {
         ..WORD => first_byte(marks(short_word(a), short_word(b))).min(length),
-        WORD..LONG => by_words(a, b, 0, marks),
-        _ => by_vectors(a, b, marks),
+        // With no loop, the length of a short text is not a branch to be mispredicted.
+        WORD..=NEAR => {
+            let marked = |at: usize| marks(word_at(a, at), word_at(b, at));
+            let (head, tail) = (marked(0), marked(length - WORD));
+            std::hint::select_unpredictable(head != 0, first_byte(head), length - WORD + first_byte(tail))
+        }
+        LONG.. => by_vectors(a, b, marks),
+        _ => by_words(a, b, 0, marks),
     }
+}
+
+#[inline(always)]
+fn word_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(*bytes[at..].first_chunk().expect("there is a whole word"))
 }
 
 trait Marks: Fn(u64, u64) -> u64 + Copy {}

@@ -63,6 +63,7 @@ pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Obj
     unsafe {
         match kind {
             Kind::Reference => move_references(from, to, count as usize * kind.bytes()),
+            Kind::Byte => move_text(from, to, count as usize),
             _ => move_bytes(from, to, count as usize * kind.bytes()),
         }
     }
@@ -74,6 +75,25 @@ pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Obj
 pub unsafe extern "C" fn move_bytes(from: usize, to: usize, bytes: usize) {
     // SAFETY: the caller's contract.
     unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes) }
+}
+
+/// The same for a `byte[]`, which is mostly a short text of a length that cannot be foreseen. `memmove` branches on each
+/// power of two. This takes four pieces, which overlap as far as they have to.
+///
+/// # Safety
+/// As for [`move_bytes`].
+pub unsafe extern "C" fn move_text(from: usize, to: usize, bytes: usize) {
+    const PIECE: usize = size_of::<u32>();
+    // SAFETY: the caller's contract, and each piece lies within the ranges. All are read before any is written.
+    unsafe {
+        if !(PIECE..=4 * PIECE).contains(&bytes) {
+            return move_bytes(from, to, bytes);
+        }
+        let second = PIECE.min(bytes - PIECE);
+        let starts = [0, second, bytes - PIECE - second, bytes - PIECE];
+        let pieces = starts.map(|start| ((from + start) as *const u32).read_unaligned());
+        starts.into_iter().zip(pieces).for_each(|(start, piece)| ((to + start) as *mut u32).write_unaligned(piece));
+    }
 }
 
 /// Keeps each reference whole for racing threads, unlike `memmove`, and marks the target's cards.
