@@ -49,6 +49,7 @@ public class ConstantTexts {
 }
 
 // Expected:
+//|pair: -2779700632807973864
 //|keyword: 465466682080554148
 //|command: 4577471761119098472
 //|keyword: 465466682080554148

@@ -53,3 +53,4 @@ public class LockCoarsening {
     }
 }
 // Expected:
+//|408433292 19999 false

@@ -16,6 +16,7 @@
 // snapshot: access-merging assembled
 // snapshot: predictive-commoning running
 // snapshot: live-ranges beyondCall
+// snapshot: lock-coarsening lockedTwice
 // snapshot: strip-mining counted
 // snapshot: vectorization summed
 // snapshot: unrolling counted
@@ -116,6 +117,11 @@ public class SmallGraphs {
         return (int) x;
     }
 
+    static int lockedTwice(SmallGraphs pair) {
+        synchronized (pair) { pair.left = 1; }
+        synchronized (pair) { return pair.right; }
+    }
+
     static int added(int[] a, int n) {
         for (int k = 0; k < n; k++) for (int j = 0; j < 40; j++) a[j] += k;
         return a[0];
@@ -145,6 +151,7 @@ public class SmallGraphs {
         Warm.up("added", n -> added(a, 9));
         Warm.up("running", n -> running(a, 40));
         Warm.up("beyondCall", n -> beyondCall(0.5, 12));
+        Warm.up("lockedTwice", n -> lockedTwice(pair));
         Warm.up("assembled", n -> assembled(new byte[] {1, (byte) n, 3, (byte) -n}));
     }
 }
@@ -169,4 +176,5 @@ public class SmallGraphs {
 //|added: 881018684895769328
 //|running: -5107045122716361344
 //|beyondCall: 0
+//|lockedTwice: 5834548369267718784
 //|assembled: 3952628029818587008
