@@ -146,6 +146,15 @@ impl Translator<'_> {
             Op::Binary(Binary::Mul) if self.is_uniform(node.args[0]) => {
                 self.line(node.args[1])?.map(|part| self.group.writer.binary(Binary::Mul, kind, part, a[0]))
             }
+            // All lanes have the same low bits, as a check of an address's alignment finds.
+            Op::Binary(Binary::And) => {
+                let (mask, step) = (self.graph.as_integer(node.args[1])?, self.group.writer.as_constant(a[1])?);
+                if !(1..=0xff).contains(&mask) || mask & (mask + 1) != 0 || step & mask != 0 {
+                    return None;
+                }
+                fired!("vectorization/low bits that no lane changes");
+                [self.group.writer.binary_with(Binary::And, kind, a[0], mask), self.group.writer.constant(0)]
+            }
             Op::Unary(Unary::Neg) => a.map(|part| self.group.writer.binary_with(Binary::Mul, kind, part, -1)),
             Op::Convert(Kind::Int) => a.map(|part| match self.group.writer.as_constant(part) {
                 Some(number) => self.group.writer.constant((number as i32).into()),
@@ -299,11 +308,45 @@ impl Translator<'_> {
         } else if let Some(is_within) = self.range_check(condition).filter(|_| expected) {
             fired!("vectorization/range check of a linear index");
             self.group.writer.jump_if(!is_within, self.group.give_up);
-        } else {
+        } else if !self.guard_at_ends(condition, expected) {
             let mask = self.mask(condition)?;
             self.group.require(&mask, expected);
         }
         Ok(())
+    }
+
+    /// Does the same by testing only the first lane and the last, if the condition compares a linear integer with a uniform
+    /// one. The lanes between them are in order, unless they wrap around, for which the group is given up too. Returns
+    /// whether it has been such a condition.
+    pub(super) fn guard_at_ends(&mut self, condition: Value, expected: bool) -> bool {
+        let Node { op: Op::Compare(comparison), ref args, .. } = self.graph[condition] else { return false };
+        let (kind, forms) = (self.graph[args[0]].kind, [args[0], args[1]].map(|operand| self.preview(operand)));
+        let (origin, stride, fixed, is_left) = match forms {
+            [Some(Form::Linear { origin, stride }), Some(Form::Scalar(fixed))] => (origin, stride, fixed, true),
+            [Some(Form::Scalar(fixed)), Some(Form::Linear { origin, stride })] => (origin, stride, fixed, false),
+            _ => return false,
+        };
+        let is_small = |step: &i64| step.unsigned_abs() < MAX_CHECKED_STRIDE as u64;
+        let Some(step) = self.group.writer.as_constant(stride).filter(is_small) else { return false };
+        if !self.all_members_run() || comparison == Comparison::Eq && step != 0 {
+            return false;
+        }
+        fired!("vectorization/linear value tested at its ends");
+        let (first, give_up) = (self.first_of(origin, stride, kind), self.group.give_up);
+        let writer = &mut self.group.writer;
+        let others = writer.binary_with(Binary::Add, kind, self.count, -1);
+        let distance = writer.binary_with(Binary::Mul, kind, others, step);
+        let last = writer.binary(Binary::Add, kind, first, distance);
+        if step != 0 {
+            let [lower, higher] = if step > 0 { [first, last] } else { [last, first] };
+            writer.jump_if(Condition::new(comparison, kind, higher, lower), give_up);
+        }
+        for end in [first, last] {
+            let [left, right] = if is_left { [end, fixed] } else { [fixed, end] };
+            let holds = Condition::new(comparison, kind, left, right);
+            writer.jump_if(if expected { !holds } else { holds }, give_up);
+        }
+        true
     }
 
     /// One comparison for all lanes, if the condition has a linear index below a uniform length: as an unsigned `long`,

@@ -189,6 +189,9 @@ impl<'a> Translator<'a> {
             return Ok(());
         }
         fired!("vectorization/counter checked before the loads");
+        if self.guard_at_ends(test, expected) {
+            return Ok(());
+        }
         let mut sides = Vec::new();
         for ((operand, form), is_lesser) in operands.into_iter().zip(forms).zip([expected, !expected]) {
             let range = self.graph[operand].stamp;
