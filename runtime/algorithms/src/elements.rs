@@ -140,6 +140,22 @@ pub fn hash<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
     })
 }
 
+/// Fills `target` with the exclusive-or of `stream` and `source`, which are no shorter. No source means the target itself.
+pub fn mix(stream: &[u8], source: Option<&[u8]>, target: &mut [u8]) {
+    wide!(match source {
+        Some(source) => {
+            for (byte, (old, key)) in target.iter_mut().zip(source.iter().zip(stream)) {
+                *byte = old ^ key;
+            }
+        }
+        None => {
+            for (byte, key) in target.iter_mut().zip(stream) {
+                *byte ^= key;
+            }
+        }
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

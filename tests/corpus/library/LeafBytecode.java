@@ -10,8 +10,9 @@ public class LeafBytecode {
 // Expected:
 //|strings: 3fa837ea7812957a
 //|arrays: d1b89ac08983e00a
-//|numbers: 23ba35697c640cb
-//|digests: b789bc6530bffcd4
-//|ciphers: 9e7a0c4f20208af6
-//|Base64: af89dd9ae561f54b
-//|sorting: c4ed1d69839633ed
+//|numbers: 77882cbb34d23d6d
+//|digests: a9932816b9edf5c6
+//|ciphers: a287907c0940cec3
+//|Base64: 668e05d8b2557e61
+//|sorting: 910d6e97b61e91f2
+//|messages: f68faad1ca1836ba

@@ -103,8 +103,12 @@ public class LeafMethods {
         int[] i = random.ints(4 * size, -300, 300).toArray();
         long[] j = random.longs(4 * size).toArray();
         double[] d = Arrays.stream(i).mapToDouble(n -> n % 7 == 0 ? 0.0 / n : n % 11 == 0 ? Double.NaN : n / 3.0).toArray();
-        Arrays.sort(i, size, 4 * size); Arrays.sort(j); Arrays.sort(d);
-        for (int at = 0; at < i.length; at++) note(i[at], j[at], Double.doubleToLongBits(d[at]));
+        float[] f = new float[d.length];
+        for (int at = 0; at < f.length; at++) f[at] = at % 13 == 0 ? i[at] / 0f : (float) d[at];
+        // A short sort pads its vectors with the greatest value.
+        for (int at = 0; at < i.length; at += 29) { i[at] = Integer.MAX_VALUE; j[at] = Long.MAX_VALUE; }
+        Arrays.sort(i, size, 4 * size); Arrays.sort(j); Arrays.sort(d); Arrays.sort(f, 0, 3 * size);
+        for (int at = 0; at < i.length; at++) note(i[at], j[at], Double.doubleToLongBits(d[at]), Float.floatToIntBits(f[at]));
     }
 
     static void numbers(int size) {
@@ -117,6 +121,7 @@ public class LeafMethods {
             note(b.modPow(BigInteger.valueOf(size + 2), a.setBit(0)));
             note(a.subtract(BigInteger.TWO).modPow(BigInteger.valueOf(23), a));
         }
+        if (size % 8 == 0) note(ones.modPow(BigInteger.valueOf(5), new BigInteger(36 * size + 2, random).setBit(0)));
     }
 
     static void digests(int size) throws Exception {
@@ -165,6 +170,40 @@ public class LeafMethods {
         Check.that(name, Arrays.equals(plain, Arrays.copyOfRange(secret, size % 4, size % 4 + length)));
     }
 
+    static final String[] STREAMS = {"AES/CTR/NoPadding", "AES/GCM/NoPadding", "ChaCha20-Poly1305", "AES/CBC/PKCS5Padding"};
+
+    /** Encrypts in two pieces and decrypts in one, within an array, each time moving the text by `shift`. */
+    static void roundTrip(String name, byte[] plain, int shift) throws Exception {
+        var key = new SecretKeySpec(bytes(32), name.startsWith("AES") ? "AES" : "ChaCha20");
+        var parameters = name.contains("GCM") ? new GCMParameterSpec(128, bytes(12))
+            : new IvParameterSpec(bytes(name.startsWith("AES") ? 16 : 12));
+        Cipher encrypting = Cipher.getInstance(name), decrypting = Cipher.getInstance(name);
+        encrypting.init(Cipher.ENCRYPT_MODE, key, parameters);
+        decrypting.init(Cipher.DECRYPT_MODE, key, parameters);
+        if (name.contains("GCM") || name.contains("Poly")) {
+            byte[] header = bytes(plain.length % 601);
+            encrypting.updateAAD(header);
+            decrypting.updateAAD(header);
+        }
+        byte[] text = new byte[2 * shift + plain.length + 32];
+        System.arraycopy(plain, 0, text, 2 * shift, plain.length);
+        int first = random.nextInt(Math.min(plain.length, 999) + 1);
+        int length = encrypting.update(text, 2 * shift, first, text, shift);
+        length += encrypting.doFinal(text, 2 * shift + first, plain.length - first, text, shift + length);
+        for (int at = length - 1; at >= 0; at -= 1 + (length - at) / 64) note(text[shift + at]);
+        Check.same(name, plain.length, decrypting.doFinal(text, shift, length, text, 0));
+        Check.that(name, Arrays.equals(plain, 0, plain.length, text, 0, plain.length));
+    }
+
+    static void messages(int size) throws Exception {
+        byte[] plain = bytes(size * size / 16);
+        if (size % 5 == 0) Arrays.fill(plain, (byte) -1);
+        for (String name : STREAMS) roundTrip(name, plain, size % 3 == 0 ? 0 : size % 3 == 1 ? size : plain.length + 16);
+        if (size != 100) return;
+        // Long enough to be transformed outside the VM.
+        for (String name : STREAMS) if (name.startsWith("AES")) roundTrip(name, Arrays.copyOf(plain, (4 << 20) + 1234), 0);
+    }
+
     static void base64(int size) {
         byte[] data = bytes(2 * size), plain = Base64.getEncoder().encode(data);
         byte[] url = Base64.getUrlEncoder().encode(data), mime = Base64.getMimeEncoder().encode(data);
@@ -190,14 +229,16 @@ public class LeafMethods {
         show("ciphers", LeafMethods::ciphers);
         show("Base64", LeafMethods::base64);
         show("sorting", LeafMethods::sorting);
+        show("messages", LeafMethods::messages);
     }
 }
 
 // Expected:
 //|strings: 3fa837ea7812957a
 //|arrays: d1b89ac08983e00a
-//|numbers: 23ba35697c640cb
-//|digests: b789bc6530bffcd4
-//|ciphers: 9e7a0c4f20208af6
-//|Base64: af89dd9ae561f54b
-//|sorting: c4ed1d69839633ed
+//|numbers: 77882cbb34d23d6d
+//|digests: a9932816b9edf5c6
+//|ciphers: a287907c0940cec3
+//|Base64: 668e05d8b2557e61
+//|sorting: 910d6e97b61e91f2
+//|messages: f68faad1ca1836ba

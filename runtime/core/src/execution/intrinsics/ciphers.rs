@@ -1,7 +1,7 @@
 //! AES with its modes, ChaCha20 and Base64.
 
 use brolga_algorithms::aes::{Block, Mode, Schedule};
-use brolga_algorithms::{base64, chacha};
+use brolga_algorithms::{base64, chacha, elements};
 use brolga_classfile::Kind;
 
 use super::lengthy;
@@ -21,6 +21,7 @@ static KEY_STREAM: Member = Member::new("com/sun/crypto/provider/CounterMode", "
 static USED: Member = Member::new("com/sun/crypto/provider/CounterMode", "used");
 
 /// `None` unless the cipher is AES. The library keeps the last key for decryption first.
+#[inline(always)]
 fn schedule<'a>(cipher: Instance, decrypts: bool) -> Option<Schedule<'a>> {
     let keys = ROUND_KEYS.elements(cipher, Kind::Int)?.as_chunks().0;
     let (last, others) = if decrypts { keys.split_first() } else { keys.split_last() }?;
@@ -31,28 +32,49 @@ fn block_in<'a>(field: &Member, mode: Instance) -> Option<&'a mut Block> {
     field.elements(mode, Kind::Byte)?.try_into().ok()
 }
 
-/// Copies the input to the output, to be transformed there. Nothing may decline after this.
-fn stage<'a>(input: Bytes, from: usize, count: usize, output: Output<u8>, to: usize) -> Option<&'a mut [u8]> {
-    // The library passes most modes a piece at a time. Otherwise its bytecode polls between blocks.
-    if count > BRIEF_BYTES {
-        return None;
+/// The array in a field, for [`lengthy`].
+fn pinned(field: &Member, holder: Instance) -> Option<Object> {
+    field.instance(holder).map(|Instance(array)| array)
+}
+
+/// The bytes that a cipher reads and those that it writes, which may be in one array.
+struct Text<'a> {
+    /// `None` if they are in `written`, at its end.
+    read: Option<&'a [u8]>,
+    /// Starts with the target.
+    written: &'a mut [u8],
+    count: usize,
+}
+
+impl<'a> Text<'a> {
+    #[inline(always)]
+    fn new(input: &'a Bytes, from: usize, count: usize, output: Output<u8>, to: usize) -> Option<Self> {
+        let source = input.part(from, count)?;
+        if input.object() != output.object() || from.abs_diff(to) >= count {
+            return Some(Text { read: Some(source), written: output.part(to, count)?, count });
+        }
+        // If the output started within the input, the bytecode would read what it has written.
+        Some(Text { read: None, written: output.part(to, from.checked_sub(to)? + count)?, count })
     }
-    if input.object() != output.object() {
-        let target = output.part(to, count)?;
-        target.copy_from_slice(input.part(from, count)?);
-        return Some(target);
+
+    /// The source and the target. An input that overlaps the target is moved there, so nothing may decline after this.
+    #[inline(always)]
+    fn stage(self) -> (Option<&'a [u8]>, &'a mut [u8]) {
+        let gap = self.written.len() - self.count;
+        if gap > 0 {
+            self.written.copy_within(gap.., 0);
+        }
+        (self.read, &mut self.written[..self.count])
     }
-    // The bytecode would read what it has written.
-    let overtakes = from < to && to < from + count;
-    input.part(from.max(to), count).filter(|_| !overtakes)?;
-    output.view::<u8>().copy_within(from..from + count, to);
-    output.part(to, count)
+}
+
+fn apply(schedule: Schedule, mode: Mode, source: Option<&[u8]>, target: &mut [u8]) {
+    schedule.apply(mode, source.map(|bytes| bytes.as_chunks().0), target.as_chunks_mut().0);
 }
 
 pub fn block<const DECRYPTS: bool>(this: Instance, input: Bytes, from: usize, to: Output<u8>, at: usize) -> Option<()> {
-    let mut blocks = [input.part(from, BLOCK)?.try_into().ok()?];
-    schedule(this, DECRYPTS)?.apply(if DECRYPTS { Mode::DecryptEach } else { Mode::EncryptEach }, &mut blocks);
-    to.part(at, BLOCK).map(|target| target.copy_from_slice(&blocks[0]))
+    let block = schedule(this, DECRYPTS)?.apply_once::<DECRYPTS>(input.part(from, BLOCK)?.try_into().ok()?);
+    to.part(at, BLOCK).map(|target| target.copy_from_slice(&block))
 }
 
 /// Transforms whole blocks, each by itself or each chained to the one before.
@@ -64,17 +86,24 @@ pub fn blocks<const DECRYPTS: bool, const IS_CHAINED: bool>(
     output: Output<u8>,
     to: usize,
 ) -> Option<usize> {
-    let schedule = schedule(CIPHER.instance(this)?, DECRYPTS).filter(|_| count.is_multiple_of(BLOCK))?;
+    let cipher = CIPHER.instance(this)?;
+    let schedule = schedule(cipher, DECRYPTS).filter(|_| count.is_multiple_of(BLOCK))?;
     let mode = match (DECRYPTS, IS_CHAINED) {
         (false, false) => Mode::EncryptEach,
         (true, false) => Mode::DecryptEach,
         (false, true) => Mode::EncryptChained(block_in(&CHAIN, this)?),
         (true, true) => Mode::DecryptChained(block_in(&CHAIN, this)?),
     };
-    schedule.apply(mode, stage(input, from, count, output, to)?.as_chunks_mut().0);
-    Some(count)
+    let text = Text::new(&input, from, count, output, to)?;
+    let chain = if IS_CHAINED { pinned(&CHAIN, this) } else { None };
+    lengthy::run(count, [input.pinned(), output.pinned(), pinned(&ROUND_KEYS, cipher), chain], || {
+        let (source, target) = text.stage();
+        apply(schedule, mode, source, target);
+        count
+    })
 }
 
+/// The mode keeps one block of key stream, and a count of the bytes of it that have been used.
 pub fn counter(
     this: Instance,
     input: Bytes,
@@ -83,22 +112,52 @@ pub fn counter(
     output: Output<u8>,
     to: usize,
 ) -> Option<usize> {
-    let (schedule, used_field) = (schedule(CIPHER.instance(this)?, false)?, USED.of(this, Kind::Int)?);
+    let cipher = CIPHER.instance(this)?;
+    let (schedule, used_field) = (schedule(cipher, false)?, USED.of(this, Kind::Int)?);
     let (counter, key_stream) = (block_in(&COUNTER, this)?, block_in(&KEY_STREAM, this)?);
-    let mut used = this.0.get::<u32>(used_field) as usize;
-    let left_over = key_stream.get(used..)?;
-    let (head, rest) = stage(input, from, count, output, to)?.split_at_mut(left_over.len().min(count));
-    let mix = |bytes: &mut [u8], stream: &[u8]| bytes.iter_mut().zip(stream).map(|(byte, key)| *byte ^= key).count();
-    used += mix(head, left_over);
-    let (blocks, tail) = rest.as_chunks_mut();
-    schedule.apply(Mode::Counter(counter), blocks);
-    if !tail.is_empty() {
-        *key_stream = [0; BLOCK];
-        schedule.apply(Mode::Counter(counter), std::slice::from_mut(key_stream));
-        used = mix(tail, key_stream);
+    let text = Text::new(&input, from, count, output, to)?;
+    let used = this.0.get::<u32>(used_field) as usize;
+    let head = BLOCK.checked_sub(used)?.min(count);
+    let tail = count - (count - head) % BLOCK;
+    let [counter_array, stream_array] = [&COUNTER, &KEY_STREAM].map(|field| pinned(field, this));
+    let arrays = [input.pinned(), output.pinned(), pinned(&ROUND_KEYS, cipher), counter_array, stream_array];
+
+    // `this` may move during lengthy work, so its field is written first, and restored if the work is declined.
+    this.0.set(used_field, if tail < count { count - tail } else { used + head } as u32);
+    let outcome = lengthy::run(count, arrays, || {
+        let (source, target) = text.stage();
+        if head > 0 {
+            elements::mix(&key_stream[used..], source, &mut target[..head]);
+        }
+        apply(schedule, Mode::Counter(counter), source.map(|bytes| &bytes[head..tail]), &mut target[head..tail]);
+        if tail < count {
+            *key_stream = [0; BLOCK];
+            apply(schedule, Mode::Counter(counter), None, key_stream);
+            elements::mix(key_stream, source.map(|bytes| &bytes[tail..]), &mut target[tail..]);
+        }
+        count
+    });
+    if outcome.is_none() {
+        this.0.set(used_field, used as u32);
     }
-    this.0.set(used_field, used as u32);
-    Some(count)
+    outcome
+}
+
+/// Adds ChaCha20's key stream to the input.
+pub fn mix(
+    stream: Bytes,
+    at: usize,
+    input: Bytes,
+    from: usize,
+    output: Output<u8>,
+    to: usize,
+    count: usize,
+) -> Option<()> {
+    let (keys, text) = (stream.part(at, count)?, Text::new(&input, from, count, output.apart_from(stream)?, to)?);
+    lengthy::run(count, [stream.pinned(), input.pinned(), output.pinned()], || {
+        let (source, target) = text.stage();
+        elements::mix(keys, source, target);
+    })
 }
 
 /// Returns how many bytes it made. The bytecode makes one block, and leaves room for more.

@@ -1,11 +1,12 @@
-//! Checksums, message digests and GHASH.
+//! Checksums, message digests, GHASH and Poly1305.
 
-use brolga_algorithms::digest;
+use brolga_algorithms::{digest, ghash, poly1305};
 use brolga_classfile::Kind;
 
 use super::lengthy;
 use super::operands::{Address, Array, Element, Instance, Member, Output};
 use super::raw_memory::unless_failing;
+use crate::Object;
 
 type Bytes = Array<u8>;
 
@@ -86,7 +87,27 @@ pub fn ghash(bytes: Bytes, from: usize, blocks: usize, state: Output<u64>, key: 
     let (key, words) = (join(key.first_chunk()?), state.view().first_chunk_mut()?);
     let part = bytes.part(from, 16 * blocks)?;
     lengthy::run(part.len(), [bytes.pinned(), state.pinned()], || {
-        let hash = digest::ghash(join(words), key, part.as_chunks().0);
+        let hash = ghash::update(join(words), key, part.as_chunks().0);
         *words = [(hash >> 64) as u64, hash as u64];
     })
+}
+
+/// The accumulator and the key are the limbs of the receiver's own. The accumulator ends up congruent to the bytecode's,
+/// though its carries may be in other limbs.
+pub fn poly1305(
+    _this: Object,
+    bytes: Bytes,
+    from: usize,
+    count: usize,
+    accumulator: Output<u64>,
+    key: Array<u64>,
+) -> Option<()> {
+    let limbs: &mut poly1305::Limbs = accumulator.view().try_into().ok()?;
+    let (start, key): (_, poly1305::Limbs) = (*limbs, key[..].try_into().ok()?);
+    // The library's limbs are always this small, so the branch tells nothing about them.
+    if start.iter().chain(&key).fold(0, |bits, limb| bits | limb) >= poly1305::LIMIT {
+        return None;
+    }
+    let blocks = bytes.part(from, count)?.as_chunks().0;
+    lengthy::run(count, [bytes.pinned(), accumulator.pinned()], || *limbs = poly1305::update(start, key, blocks))
 }

@@ -3,7 +3,7 @@
 //! A partition gives the parts and the result that its method does. The order within a part differs, and the rest of
 //! the sort erases that.
 
-use brolga_algorithms::sorting;
+use brolga_algorithms::sorting::{self, Key};
 use brolga_classfile::Kind;
 
 use super::lengthy;
@@ -13,16 +13,17 @@ use crate::heap::object::array_bytes;
 use crate::known::known;
 use crate::{Object, Reference, Thread};
 
-pub fn sort<T: Element + Default + Ord>(array: Output<T>, from: usize, to: usize) -> Option<()> {
-    sorting::sort_short(array.view().get_mut(from..to)?, T::cmp)
+pub fn sort<T: Element + Key>(array: Output<T>, from: usize, to: usize) -> Option<()> {
+    T::sort_short(array.view().get_mut(from..to)?)
 }
 
-pub fn sort_doubles(array: Output<f64>, from: usize, to: usize) -> Option<()> {
-    sorting::sort_short(array.view().get_mut(from..to)?, f64::total_cmp)
+/// JDK 17 and 21 also pass the place at which the bytecode changes its technique.
+pub fn sort_mixed<T: Element + Key>(array: Output<T>, from: usize, _change: usize, to: usize) -> Option<()> {
+    sort(array, from, to)
 }
 
 /// By two pivots if `IS_DUAL`, and otherwise by the first. Returns an `int[]` of the bounds of the middle part.
-pub fn partition<T: Element + PartialOrd, const IS_DUAL: bool>(
+pub fn partition<T: Element + Key, const IS_DUAL: bool>(
     array: Output<T>,
     from: usize,
     to: usize,
@@ -35,7 +36,7 @@ pub fn partition<T: Element + PartialOrd, const IS_DUAL: bool>(
     (!IS_DUAL || low < high && first != second).then_some(())?;
     let result = try_allocate_in_tlab(Thread::current()?, known().array(Kind::Int), array_bytes(Kind::Int, 2), 2)?;
     let bounds = lengthy::run(4 * part.len(), [array.pinned(), Some(result)], || {
-        if IS_DUAL { sorting::partition_between(part, pivots) } else { sorting::partition(part, low, low) }
+        if IS_DUAL { sorting::partition_between(part, pivots) } else { T::partition(part, low, low) }
     })?;
     result.set_primitives(&bounds.map(|bound| (from + bound) as i32));
     Some(result)

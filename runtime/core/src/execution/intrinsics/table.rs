@@ -87,15 +87,23 @@ table! {
     "java/util/DualPivotQuicksort" {
         "insertionSort" "([III)V" => sorts::sort::<i32>,
         "insertionSort" "([JII)V" => sorts::sort::<i64>,
-        "insertionSort" "([DII)V" => sorts::sort_doubles,
+        "insertionSort" "([FII)V" => sorts::sort::<f32>,
+        "insertionSort" "([DII)V" => sorts::sort::<f64>,
         "mixedInsertionSort" "([III)V" => sorts::sort::<i32>,
         "mixedInsertionSort" "([JII)V" => sorts::sort::<i64>,
-        "mixedInsertionSort" "([DII)V" => sorts::sort_doubles,
+        "mixedInsertionSort" "([FII)V" => sorts::sort::<f32>,
+        "mixedInsertionSort" "([DII)V" => sorts::sort::<f64>,
+        "mixedInsertionSort" "([IIII)V" => sorts::sort_mixed::<i32>,
+        "mixedInsertionSort" "([JIII)V" => sorts::sort_mixed::<i64>,
+        "mixedInsertionSort" "([FIII)V" => sorts::sort_mixed::<f32>,
+        "mixedInsertionSort" "([DIII)V" => sorts::sort_mixed::<f64>,
         "partitionDualPivot" "([IIIII)[I" => sorts::partition::<i32, true>,
         "partitionDualPivot" "([JIIII)[I" => sorts::partition::<i64, true>,
+        "partitionDualPivot" "([FIIII)[I" => sorts::partition::<f32, true>,
         "partitionDualPivot" "([DIIII)[I" => sorts::partition::<f64, true>,
         "partitionSinglePivot" "([IIIII)[I" => sorts::partition::<i32, false>,
         "partitionSinglePivot" "([JIIII)[I" => sorts::partition::<i64, false>,
+        "partitionSinglePivot" "([FIIII)[I" => sorts::partition::<f32, false>,
         "partitionSinglePivot" "([DIIII)[I" => sorts::partition::<f64, false>,
     }
     "jdk/internal/util/ArraysSupport" {
@@ -166,6 +174,10 @@ table! {
     }
     "com/sun/crypto/provider/ChaCha20Cipher" {
         "implChaCha20Block" "([I[B)I" => ciphers::chacha20,
+        "xor" "([BI[BI[BII)V" => ciphers::mix,
+    }
+    "com/sun/crypto/provider/Poly1305" {
+        "processMultipleBlocks" "([BII[J[J)V" => digests::poly1305,
     }
     "java/util/Base64$Encoder" {
         "encodeBlock" "([BII[BIZ)V" => ciphers::encode_base64,
