@@ -61,12 +61,12 @@ impl Builder<'_> {
         let mut paths = Vec::from_iter(self.along(different, |this| Some(no).map(|answer| this.push(answer))));
         let Some(same) = same else { return Some(paths) };
         self.resume(same);
-        // The loads from both arrays depend on the next test, so it has to be of both lengths.
+        // The loads from both arrays depend on the next test, so it has to be of both lengths: see `ir/guards.rs`.
         let length = self.emitter.binary(Binary::Min, length, other);
         let (last, most) = (self.with_int(Binary::Add, length, -1), self.graph().int(2 * WORD as i32));
         let is_short = self.emitter.compare(Comparison::Below, last, most);
         paths.extend(self.or_function(is_short, method, arrays, |this| {
-            // The last word is the first too, if there is only one. Its padding is shifted out.
+            // The last word is the first too, if there is only one. Its padding is shifted out, by a count modulo 64.
             let (index, first, zero) =
                 (this.with_int(Binary::Ushr, last, 3), this.graph().int(0), this.graph().integer(Kind::Long, 0));
             let [head, tail] = [first, index].map(|index| this.difference(arrays, index));

@@ -65,7 +65,7 @@ fn share_fence(graph: &mut Graph, block: BlockId, position: usize) -> bool {
     let (Op::Store(access), Some(Op::Store(later))) = (graph[store].op, next.map(|next| graph[next].op)) else {
         return false;
     };
-    if later.order != Order::Volatile || access.is_raw() {
+    if later.order != Order::Volatile || access.is_raw() || later.is_raw() {
         return false;
     }
     fired!("lock-coarsening/fence of the next store");

@@ -10,7 +10,8 @@
 //!
 //! It keeps the guards, the branches that decide which of them run, and what those are computed from. If any of that is
 //! loaded from a field or a kind of array that the loop stores to, the rehearsal could see another value, so there is none.
-//! Nor is there if an innermost loop of a nest has checks of its own, since that would cost more than saving does.
+//! Nor is there if an innermost loop of a nest has checks of its own, or if none of them stores, since the rehearsal
+//! would then cost more than saving does.
 //!
 //! A chunk that cannot be undone must not stop for a poll either, so the rehearsal also counts its work, and limits that.
 
@@ -38,6 +39,10 @@ pub(super) fn cut_down(mut task: Graph) -> Option<Graph> {
             None if is_nest => return None,
             None => {}
         }
+    }
+    let stores = |&block: &BlockId| task[block].nodes.iter().any(|&it| matches!(task[it].op, Op::Store(_)));
+    if is_nest && !skipped.iter().any(|counted| counted.found.blocks.iter().any(stores)) {
+        return None;
     }
     let is_irreducible = |&block: &BlockId| cfg.is_cycle_header(block) && !loops.iter().any(|it| it.header == block);
     let may_go_stale = |&block: &BlockId| task[block].nodes.iter().any(|&it| task[it].op == Op::CheckAssumptions);

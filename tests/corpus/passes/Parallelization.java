@@ -5,6 +5,8 @@
 // graph: primes gains Share
 // graph: relax gains rehearsal
 // graph: follow lacks rehearsal
+// graph: nearest gains Share
+// graph: nearest lacks rehearsal
 // graph: prefixSums lacks Share
 // graph: small lacks Share
 // modes: default eager
@@ -175,6 +177,24 @@ public class Parallelization {
         }
     }
 
+    /** It stores so little that saving costs less than making its checks ahead. */
+    static void nearest(double[][] points, double[][] centres, int[] owner) {
+        for (int p = 0; p < points.length; p++) {
+            double[] point = points[p];
+            double best = Double.MAX_VALUE;
+            int found = 0;
+            for (int c = 0; c < centres.length; c++) {
+                double sum = 0;
+                for (int d = 0; d < point.length; d++) sum += Math.abs(point[d] - centres[c][d]);
+                if (sum < best) {
+                    best = sum;
+                    found = c;
+                }
+            }
+            owner[p] = found;
+        }
+    }
+
     static double[][] prefixSums(double[][] a) {
         for (int i = 1; i < a.length; i++) for (int j = 0; j < a.length; j++) a[i][j] += a[i - 1][j];
         return a;
@@ -258,6 +278,11 @@ public class Parallelization {
             if (ROUNDS.late(round) >= 0) rows[6 * ROUNDS.late(round)][7] = 295;
             return Rounds.outcome(() -> follow(rows, 300), rows);
         });
+        ROUNDS.show("nearest", round -> {
+            int[] owner = new int[150];
+            nearest(Rounds.matrix(150, 24, -1), Rounds.matrix(16, 24, -1), owner);
+            return Arrays.hashCode(owner);
+        });
         ROUNDS.show("prefixSums", round -> Arrays.deepHashCode(prefixSums(Rounds.matrix(150, 150, -1))));
         ROUNDS.show("small", round -> small(new int[] {round, 2, 3}) + small(new int[] {4, round, 6}));
         ROUNDS.show("nearTheEnd", round -> nearTheEnd(200 + round, 50));
@@ -285,6 +310,7 @@ public class Parallelization {
 //|relax: 1560807965800921984
 //|sweep: 3431838169649315899
 //|follow: -6938393010900468864
+//|nearest: 6532917293753619584
 //|prefixSums: 730993833811550976
 //|small: 7384393160299795200
 //|nearTheEnd: -6459930664518952431

@@ -326,18 +326,16 @@ impl Translator<'_> {
             [Some(Form::Scalar(fixed)), Some(Form::Linear { origin, stride })] => (origin, stride, fixed, false),
             _ => return false,
         };
-        let is_small = |step: &i64| step.unsigned_abs() < MAX_CHECKED_STRIDE as u64;
-        let Some(step) = self.group.writer.as_constant(stride).filter(is_small) else { return false };
+        let Some(step) = self.small_step(stride) else { return false };
         if !self.all_members_run() || comparison == Comparison::Eq && step != 0 {
             return false;
         }
         fired!("vectorization/linear value tested at its ends");
         let (first, give_up) = (self.first_of(origin, stride, kind), self.group.give_up);
+        let last = self.last_of(first, step, kind);
         let writer = &mut self.group.writer;
-        let others = writer.binary_with(Binary::Add, kind, self.count, -1);
-        let distance = writer.binary_with(Binary::Mul, kind, others, step);
-        let last = writer.binary(Binary::Add, kind, first, distance);
         if step != 0 {
+            // The comparison is a strict order, signed or unsigned, so it holds here if the lanes wrap in that order.
             let [lower, higher] = if step > 0 { [first, last] } else { [last, first] };
             writer.jump_if(Condition::new(comparison, kind, higher, lower), give_up);
         }
@@ -354,17 +352,28 @@ impl Translator<'_> {
     fn range_check(&mut self, condition: Value) -> Option<Condition> {
         let [index, length] = self.graph.operands(condition, Op::Compare(Comparison::Below))?;
         let Form::Linear { origin, stride } = self.form(index) else { return None };
-        let step =
-            self.group.writer.as_constant(stride).filter(|step| step.unsigned_abs() < MAX_CHECKED_STRIDE as u64)?;
+        let step = self.small_step(stride)?;
         if !self.all_members_run() || !self.is_uniform(length) || self.graph[length].op != Op::Length {
             return None;
         }
         let (first, length) = (self.first_of(origin, stride, Kind::Int), self.scalar(length));
+        let first = self.group.writer.extend(first);
+        let last = self.last_of(first, step, Kind::Long);
         let writer = &mut self.group.writer;
-        let (first, others) = (writer.extend(first), writer.binary_with(Binary::Add, Kind::Long, self.count, -1));
-        let distance = writer.binary_with(Binary::Mul, Kind::Long, others, step);
-        let last = writer.binary(Binary::Add, Kind::Long, first, distance);
         let greatest = writer.choose(Condition::new(Comparison::Below, Kind::Long, first, last), last, first);
         Some(Condition::new(Comparison::Below, Kind::Long, greatest, writer.extend(length)))
+    }
+
+    /// The stride, if it is a constant so small that a group's values wrap around at most once.
+    fn small_step(&self, stride: Var) -> Option<i64> {
+        self.group.writer.as_constant(stride).filter(|step| step.unsigned_abs() < MAX_CHECKED_STRIDE as u64)
+    }
+
+    /// The last lane of a linear value.
+    fn last_of(&mut self, first: Var, step: i64, kind: Kind) -> Var {
+        let writer = &mut self.group.writer;
+        let others = writer.binary_with(Binary::Add, kind, self.count, -1);
+        let distance = writer.binary_with(Binary::Mul, kind, others, step);
+        writer.binary(Binary::Add, kind, first, distance)
     }
 }

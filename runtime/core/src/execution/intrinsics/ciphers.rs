@@ -20,25 +20,23 @@ static COUNTER: Member = Member::new("com/sun/crypto/provider/CounterMode", "cou
 static KEY_STREAM: Member = Member::new("com/sun/crypto/provider/CounterMode", "encryptedCounter");
 static USED: Member = Member::new("com/sun/crypto/provider/CounterMode", "used");
 
-/// `None` unless the cipher is AES. The library keeps the last key for decryption first.
+/// The round keys and their array, or `None` unless the cipher is AES. The library keeps the last key for decryption first.
 #[inline(always)]
-fn schedule<'a>(cipher: Instance, decrypts: bool) -> Option<Schedule<'a>> {
-    let keys = ROUND_KEYS.elements(cipher, Kind::Int)?.as_chunks().0;
+fn schedule<'a>(cipher: Instance, decrypts: bool) -> Option<(Schedule<'a>, Object)> {
+    let array = ROUND_KEYS.array::<u32>(cipher, Kind::Int)?;
+    let keys = array.view().as_chunks().0;
     let (last, others) = if decrypts { keys.split_first() } else { keys.split_last() }?;
-    Schedule::new(others, last)
+    Some((Schedule::new(others, last)?, array.object()))
 }
 
-fn block_in<'a>(field: &Member, mode: Instance) -> Option<&'a mut Block> {
-    field.elements(mode, Kind::Byte)?.try_into().ok()
-}
-
-/// The array in a field, for [`lengthy`].
-fn pinned(field: &Member, holder: Instance) -> Option<Object> {
-    field.instance(holder).map(|Instance(array)| array)
+/// The block in a field, and its array.
+fn block_in<'a>(field: &Member, mode: Instance) -> Option<(&'a mut Block, Object)> {
+    let array = field.array::<u8>(mode, Kind::Byte)?;
+    Some((array.view().try_into().ok()?, array.object()))
 }
 
 /// The bytes that a cipher reads and those that it writes, which may be in one array.
-struct Text<'a> {
+struct Ranges<'a> {
     /// `None` if they are in `written`, at its end.
     read: Option<&'a [u8]>,
     /// Starts with the target.
@@ -46,15 +44,15 @@ struct Text<'a> {
     count: usize,
 }
 
-impl<'a> Text<'a> {
+impl<'a> Ranges<'a> {
     #[inline(always)]
     fn new(input: &'a Bytes, from: usize, count: usize, output: Output<u8>, to: usize) -> Option<Self> {
         let source = input.part(from, count)?;
         if input.object() != output.object() || from.abs_diff(to) >= count {
-            return Some(Text { read: Some(source), written: output.part(to, count)?, count });
+            return Some(Ranges { read: Some(source), written: output.part(to, count)?, count });
         }
         // If the output started within the input, the bytecode would read what it has written.
-        Some(Text { read: None, written: output.part(to, from.checked_sub(to)? + count)?, count })
+        Some(Ranges { read: None, written: output.part(to, from.checked_sub(to)? + count)?, count })
     }
 
     /// The source and the target. An input that overlaps the target is moved there, so nothing may decline after this.
@@ -73,7 +71,7 @@ fn apply(schedule: Schedule, mode: Mode, source: Option<&[u8]>, target: &mut [u8
 }
 
 pub fn block<const DECRYPTS: bool>(this: Instance, input: Bytes, from: usize, to: Output<u8>, at: usize) -> Option<()> {
-    let block = schedule(this, DECRYPTS)?.apply_once::<DECRYPTS>(input.part(from, BLOCK)?.try_into().ok()?);
+    let block = schedule(this, DECRYPTS)?.0.apply_once::<DECRYPTS>(input.part(from, BLOCK)?.try_into().ok()?);
     to.part(at, BLOCK).map(|target| target.copy_from_slice(&block))
 }
 
@@ -86,17 +84,16 @@ pub fn blocks<const DECRYPTS: bool, const IS_CHAINED: bool>(
     output: Output<u8>,
     to: usize,
 ) -> Option<usize> {
-    let cipher = CIPHER.instance(this)?;
-    let schedule = schedule(cipher, DECRYPTS).filter(|_| count.is_multiple_of(BLOCK))?;
-    let mode = match (DECRYPTS, IS_CHAINED) {
-        (false, false) => Mode::EncryptEach,
-        (true, false) => Mode::DecryptEach,
-        (false, true) => Mode::EncryptChained(block_in(&CHAIN, this)?),
-        (true, true) => Mode::DecryptChained(block_in(&CHAIN, this)?),
+    let (schedule, keys) = schedule(CIPHER.instance(this)?, DECRYPTS).filter(|_| count.is_multiple_of(BLOCK))?;
+    let (chain, chain_array) = if IS_CHAINED { Some(block_in(&CHAIN, this)?) } else { None }.unzip();
+    let mode = match (DECRYPTS, chain) {
+        (false, None) => Mode::EncryptEach,
+        (true, None) => Mode::DecryptEach,
+        (false, Some(chain)) => Mode::EncryptChained(chain),
+        (true, Some(chain)) => Mode::DecryptChained(chain),
     };
-    let text = Text::new(&input, from, count, output, to)?;
-    let chain = if IS_CHAINED { pinned(&CHAIN, this) } else { None };
-    lengthy::run(count, [input.pinned(), output.pinned(), pinned(&ROUND_KEYS, cipher), chain], || {
+    let text = Ranges::new(&input, from, count, output, to)?;
+    lengthy::run(count, [input.pinned(), output.pinned(), Some(keys), chain_array], || {
         let (source, target) = text.stage();
         apply(schedule, mode, source, target);
         count
@@ -112,15 +109,15 @@ pub fn counter(
     output: Output<u8>,
     to: usize,
 ) -> Option<usize> {
-    let cipher = CIPHER.instance(this)?;
-    let (schedule, used_field) = (schedule(cipher, false)?, USED.of(this, Kind::Int)?);
-    let (counter, key_stream) = (block_in(&COUNTER, this)?, block_in(&KEY_STREAM, this)?);
-    let text = Text::new(&input, from, count, output, to)?;
+    let (schedule, keys) = schedule(CIPHER.instance(this)?, false)?;
+    let used_field = USED.of(this, Kind::Int)?;
+    let (counter, counter_array) = block_in(&COUNTER, this)?;
+    let (key_stream, stream_array) = block_in(&KEY_STREAM, this)?;
+    let text = Ranges::new(&input, from, count, output, to)?;
     let used = this.0.get::<u32>(used_field) as usize;
     let head = BLOCK.checked_sub(used)?.min(count);
     let tail = count - (count - head) % BLOCK;
-    let [counter_array, stream_array] = [&COUNTER, &KEY_STREAM].map(|field| pinned(field, this));
-    let arrays = [input.pinned(), output.pinned(), pinned(&ROUND_KEYS, cipher), counter_array, stream_array];
+    let arrays = [input.pinned(), output.pinned(), Some(keys), Some(counter_array), Some(stream_array)];
 
     // `this` may move during lengthy work, so its field is written first, and restored if the work is declined.
     this.0.set(used_field, if tail < count { count - tail } else { used + head } as u32);
@@ -153,7 +150,7 @@ pub fn mix(
     to: usize,
     count: usize,
 ) -> Option<()> {
-    let (keys, text) = (stream.part(at, count)?, Text::new(&input, from, count, output.apart_from(stream)?, to)?);
+    let (keys, text) = (stream.part(at, count)?, Ranges::new(&input, from, count, output.apart_from(stream)?, to)?);
     lengthy::run(count, [stream.pinned(), input.pinned(), output.pinned()], || {
         let (source, target) = text.stage();
         elements::mix(keys, source, target);

@@ -59,10 +59,11 @@ fn compress_with<Word: Element, const WORDS: usize, const BLOCK: usize>(
     (state, kind): (&Member, Kind),
     function: fn(&mut [Word; WORDS], &[[u8; BLOCK]]),
 ) -> Option<usize> {
-    let (Instance(holder), state) = (state.instance(this)?, state.elements(this, kind)?.try_into().ok()?);
+    let state = state.array::<Word>(this, kind)?;
+    let words = state.view().try_into().ok()?;
     let count = (last.checked_sub(from)? / BLOCK + 1) * BLOCK;
     let blocks = bytes.part(from, count)?.as_chunks().0;
-    lengthy::run(2 * count, [Some(holder), bytes.pinned()], || function(state, blocks))?;
+    lengthy::run(2 * count, [state.pinned(), bytes.pinned()], || function(words, blocks))?;
     Some(from + count)
 }
 

@@ -187,9 +187,12 @@ impl<T: Element> Output<T> {
         unsafe { slice::from_raw_parts_mut(self.0.start(), self.0.view::<U>().len()) }
     }
 
+    /// Borrows only that range, so another part of the array can be read meanwhile.
     #[inline(always)]
     pub fn part<'a>(self, from: usize, count: usize) -> Option<&'a mut [T]> {
-        self.view().get_mut(from..from + count)
+        self.0.part(from, count)?;
+        // SAFETY: the range is within the array.
+        Some(unsafe { slice::from_raw_parts_mut(self.0.start::<T>().add(from), count) })
     }
 }
 
@@ -262,9 +265,10 @@ impl Member {
         holder.0.get_reference(self.of(holder, Kind::Reference)?).map(Instance)
     }
 
-    /// The elements of the array of that kind in the field.
+    /// The array of that kind in the field. Another thread may replace it, so a shortcut reads the field once, and pins
+    /// the array that it has read.
     #[inline]
-    pub fn elements<'a, T: Element>(&self, holder: Instance, kind: Kind) -> Option<&'a mut [T]> {
-        Some(Output::<T>(Array::of(self.instance(holder)?.0, kind)?).view())
+    pub fn array<T: Element>(&self, holder: Instance, kind: Kind) -> Option<Output<T>> {
+        Array::of(self.instance(holder)?.0, kind).map(Output)
     }
 }
