@@ -125,7 +125,6 @@ pub mod offsets {
     pub const RESULT: usize = offset_of!(Thread, result);
     pub const OBJECT: usize = offset_of!(Thread, object);
     pub const CARRIER: usize = offset_of!(Thread, carrier);
-    pub const SCOPED_VALUE_CACHE: usize = offset_of!(Thread, scoped_value_cache);
     pub const LOCKS_TOP: usize = offset_of!(Thread, locks.top);
     pub const LOCKS_END: usize = offset_of!(Thread, locks.end);
 }
