@@ -145,15 +145,19 @@ fn a_point_that_cannot_fire_is_named() {
 #[test]
 fn leaning_fires_rare_points_more_often() {
     let place = Place::new();
-    // How often the rarest fifth of the points have fired.
-    let rare_firings = |lean: u32| {
+    let summaries = [0, 50].map(|lean| {
         let summary = place.fuzz(&format!("--seed 9 --count 300 --jobs 1 --lean {lean}"), 0);
         assert_eq!(summary["steered"] == 0, lean == 0);
-        let mut counts = Vec::from_iter(summary["points"].as_object().unwrap().values().flat_map(Value::as_u64));
+        summary
+    });
+    // How often the rarest fifth of the points have fired. Some cannot fire with this JDK or this CPU, and do not count.
+    let has_fired = |point: &&String| summaries.iter().any(|summary| summary["points"][point] != 0);
+    let points = Vec::from_iter(summaries[0]["points"].as_object().unwrap().keys().filter(has_fired));
+    let [without, with] = summaries.each_ref().map(|summary| {
+        let mut counts = Vec::from_iter(points.iter().flat_map(|point| summary["points"][point].as_u64()));
         counts.sort();
         counts[..counts.len() / 5].iter().sum::<u64>()
-    };
-    let [without, with] = [0, 50].map(rare_firings);
+    });
     assert!(with > without, "{with} with leaning, and {without} without");
 }
 
