@@ -12,7 +12,11 @@
 //! ```
 //!
 //! Iterations can get dearer as a loop goes on, so a bad result is held against the timing after it as well.
+//!
+//! Single measurements are noisy, and the first after a rest finds the helpers' caches cold. So sharing has a *credit*,
+//! which good measurements and rests add to, and it is too dear only once bad ones have used that up.
 
+use std::mem::take;
 use std::time::Duration;
 
 /// Sharing may take this much more processor time.
@@ -21,6 +25,10 @@ const TOLERANCE: f64 = 1.22;
 const WINDOW: Duration = Duration::from_millis(2);
 const SHORTEST_REST: Duration = Duration::from_millis(4);
 const LONGEST_REST: Duration = Duration::from_secs(1);
+/// In nanoseconds. This bounds what is lost before sharing gives way to others who want the cores.
+const MOST_CREDIT: f64 = 16e6;
+/// The share of a rest that the attempt after it may lose.
+const CREDIT_FOR_RESTING: f64 = 0.01;
 /// The ordinary loop is timed again after so many good measurements in a row, and each time that the number doubles.
 const FIRST_RETIMING: u32 = 8;
 /// Nanoseconds for a unit of work, until it has been timed.
@@ -44,6 +52,8 @@ pub struct Governor {
     cost_alone: f64,
     /// The cost of sharing, if it has just been found too dear.
     doubted: Option<f64>,
+    /// Nanoseconds that sharing may yet take beyond the tolerance.
+    credit: f64,
     good_windows: u32,
     rest: Duration,
     rest_end: Duration,
@@ -59,6 +69,7 @@ impl Governor {
             time: Duration::ZERO,
             cost_alone: FIRST_GUESS,
             doubted: None,
+            credit: 0.0,
             good_windows: 0,
             rest: SHORTEST_REST,
             rest_end: Duration::ZERO,
@@ -77,16 +88,16 @@ impl Governor {
         self.phase
     }
 
-    /// Returns the nanoseconds for a unit of work, once the window is full.
-    fn measure(&mut self, work: f64, time: Duration, window: Duration) -> Option<f64> {
+    /// Returns the work and the nanoseconds of a window, once it is full.
+    fn measure(&mut self, work: f64, time: Duration, window: Duration) -> Option<(f64, f64)> {
         (self.work, self.time) = (self.work + work, self.time + time);
-        (self.time >= window).then(|| std::mem::take(&mut self.time).as_nanos() as f64 / std::mem::take(&mut self.work))
+        (self.time >= window).then(|| (take(&mut self.work), take(&mut self.time).as_nanos() as f64))
     }
 
     pub fn note_alone(&mut self, work: f64, processor_time: Duration, now: Duration) {
-        let Some(cost) = self.measure(work, processor_time, WINDOW) else { return };
-        self.cost_alone = cost;
-        let dearness = self.doubted.take().map_or(1.0, |shared| shared / cost);
+        let Some((work, nanoseconds)) = self.measure(work, processor_time, WINDOW) else { return };
+        self.cost_alone = nanoseconds / work;
+        let dearness = self.doubted.take().map_or(1.0, |shared| shared / self.cost_alone);
         if dearness > TOLERANCE {
             self.threads /= 2;
         }
@@ -95,22 +106,31 @@ impl Governor {
             return;
         }
         (self.phase, self.threads, self.rest_end) = (Phase::Resting, self.processors, now + self.rest);
+        self.credit = CREDIT_FOR_RESTING * self.rest.as_nanos() as f64;
         // The dearer an attempt has been, the longer it is until the one after next.
         self.rest = self.rest.mul_f64(dearness.clamp(4.0, 16.0)).min(LONGEST_REST);
     }
 
     pub fn note_shared(&mut self, work: f64, processor_time: Duration) {
         let Phase::Sharing(threads) = self.phase else { return };
-        let Some(cost) = self.measure(work, processor_time, WINDOW * threads as u32) else { return };
-        if cost > TOLERANCE * self.cost_alone {
-            (self.phase, self.doubted, self.good_windows) = (Phase::Timing, Some(cost), 0);
+        let Some((work, nanoseconds)) = self.measure(work, processor_time, WINDOW * threads as u32) else { return };
+        let margin = TOLERANCE * self.cost_alone * work - nanoseconds;
+        self.credit = (self.credit + margin).min(MOST_CREDIT);
+        if self.credit < 0.0 {
+            (self.phase, self.doubted) = (Phase::Timing, Some(nanoseconds / work));
+            (self.credit, self.good_windows) = (0.0, 0);
+        }
+        if margin < 0.0 {
             return;
         }
         self.rest = (self.rest / 4).max(SHORTEST_REST);
         self.good_windows = self.good_windows.saturating_add(1);
         if self.good_windows >= FIRST_RETIMING && self.good_windows.is_power_of_two() {
-            // Cores may have come free.
-            (self.phase, self.threads) = (Phase::Timing, (2 * self.threads).min(self.processors));
+            self.phase = Phase::Timing;
+            // Cores may have come free. More threads have to earn their own credit.
+            if self.threads < self.processors {
+                (self.threads, self.credit) = ((2 * self.threads).min(self.processors), 0.0);
+            }
         }
     }
 }
@@ -144,13 +164,18 @@ mod tests {
     #[test]
     fn a_loop_is_shared_while_that_pays() {
         assert!(simulate(2, |_, _| 1.1)[2] > 0.99);
-        assert!(simulate(2, |_, _| 1.4)[2] < 0.01);
+        assert!(simulate(2, |_, _| 1.4)[2] < 0.06);
     }
 
     #[test]
     fn it_gives_way_to_other_work_and_comes_back() {
         let shared = simulate(2, |_, batch| if (5000..15_000).contains(&batch) { 2.0 } else { 1.05 })[2];
         assert!((0.44..0.51).contains(&shared), "{shared}");
+    }
+
+    #[test]
+    fn it_rides_out_noise() {
+        assert!(simulate(2, |_, batch| if batch % 100 >= 95 { 2.0 } else { 1.15 })[2] > 0.99);
     }
 
     #[test]
