@@ -17,29 +17,21 @@ use super::{Machine, Step, driver};
 use crate::op::Ip;
 use crate::translation::{self, Translation};
 
-/// Pushes the frame of a translated method, unless the stack is full.
-///
-/// # Safety
-/// `arguments` holds the method's arguments, and the VM stack is free from there on.
+/// The frame of a translated method. Its pc is saved before anything looks at it.
 #[inline(always)]
-unsafe fn try_push(thread: &Thread, method: &'static Method, entry: Ip, arguments: *mut Slot) -> bool {
-    // SAFETY: the caller's contract. The pc is saved before anything looks at it.
-    unsafe { thread.push_frame(Frame::new(FrameKind::Interpreted, Some(method), arguments, entry.a(), 0)) }
+fn new_frame(method: &'static Method, entry: Ip, arguments: *mut Slot) -> Frame {
+    Frame::new(FrameKind::Interpreted, Some(method), arguments, entry.a(), 0)
 }
 
 /// Pushes the frame of a method that has bytecode, and returns its first instruction.
 ///
 /// # Safety
-/// As for [`try_push`].
+/// `arguments` holds the method's arguments, and the VM stack is free from there on.
 #[inline]
 pub(super) unsafe fn push(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Step {
     let entry = translation::entry(thread, method)?;
     // SAFETY: the caller's contract.
-    while !unsafe { try_push(thread, method, entry, arguments) } {
-        if !thread.grow_vm_stack() {
-            return Err(errors::stack_overflow(thread));
-        }
-    }
+    unsafe { thread.push_frame(new_frame(method, entry, arguments)) }?;
     Ok(entry)
 }
 
@@ -80,7 +72,7 @@ impl Machine<'_> {
         };
         self.ip.save_as_caller(self.thread.top_frame());
         // SAFETY: the arguments are the top of the operand stack.
-        if unsafe { try_push(self.thread, method, entry, slots) } {
+        if unsafe { self.thread.try_push_frame(new_frame(method, entry, slots)) } {
             return Machine::new(entry, slots, self.thread).enter();
         }
         self.slowly(move |m| m.call_slowly(method))

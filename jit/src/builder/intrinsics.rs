@@ -134,6 +134,13 @@ impl Builder<'_> {
                 let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
                 self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
             }
+            (b"Thread", b"scopedValueCache") => {
+                fired!("intrinsic/scopedValueCache");
+                self.emit_stamped(Op::ScopedValueCache, &[], result, self.result_stamp(method, result))
+            }
+            (b"Thread", b"setScopedValueCache") => self.emit(Op::SetScopedValueCache, args, result),
+            // The bindings are found through the thread, and never by walking its stack.
+            (b"Thread", b"ensureMaterializedForStackWalk") => Value::DEAD,
             (b"Thread", b"onSpinWait") => {
                 fired!("intrinsic/onSpinWait");
                 // Programs spin on fields that are not volatile, and count on this to have them read again.

@@ -272,6 +272,9 @@ pub enum Op {
     CurrentThread {
         is_carrier: bool,
     },
+    /// The thread's cache of scoped values, and a change of it.
+    ScopedValueCache,
+    SetScopedValueCache,
     /// A slot of the interpreted frame that on-stack replacement takes over. Operand: the slots' address.
     FrameSlot(u16),
     /// A task's argument with this number. Operand: the arguments' address.
@@ -374,6 +377,7 @@ impl Op {
             Op::Load(access) => access.order == Order::Plain,
             Op::Parameter
             | Op::Copy
+            | Op::ScopedValueCache
             | Op::FrameSlot(_)
             | Op::Argument(_)
             | Op::Output(_)
@@ -404,7 +408,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Service(_) => true,
-            Op::TakeException | Op::SetException => true,
+            Op::TakeException | Op::SetException | Op::SetScopedValueCache => true,
             Op::Leaf(leaf) => leaf.writes(),
             _ => false,
         }

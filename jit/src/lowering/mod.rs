@@ -384,6 +384,12 @@ impl<'a> Lowering<'a> {
             Op::Lock => return self.lock(value),
             Op::Unlock => return self.unlock(value),
             Op::CheckOwner => return self.check_owner(value),
+            Op::ScopedValueCache => Some(self.load_thread(I64, offsets::SCOPED_VALUE_CACHE)),
+            Op::SetScopedValueCache => {
+                let cache = self.get(node.args[0]);
+                self.store_thread(cache, offsets::SCOPED_VALUE_CACHE);
+                None
+            }
             Op::Enter | Op::LoopEntry | Op::ReturnPoll => return self.poll(value),
             Op::Guard(_) | Op::CheckAssumptions | Op::Deoptimize => return self.guard(node),
             // Its operand is live up to here, which is all that it asks.

@@ -10,7 +10,7 @@ use super::jni_call::{JniFunction, JniPlan};
 use crate::heap::object::freeze;
 use crate::thread::{Frame, FrameKind, monitor};
 use crate::vm::vm;
-use crate::{Handle, Method, Slot, Thread, Throws, errors};
+use crate::{Handle, Method, Slot, Thread, Throws};
 
 /// A native method of the VM's own. It runs inside the VM, in a frame and a handle scope of its own.
 pub type Builtin = fn(&Thread, Arguments) -> Throws<Slot>;
@@ -105,11 +105,7 @@ unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> 
     }
     thread.check_native_stack()?;
     // SAFETY: the caller's contract.
-    while !unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) } {
-        if !thread.grow_vm_stack() {
-            return Err(errors::stack_overflow(thread));
-        }
-    }
+    unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) }?;
     let result = thread.scope(|| {
         thread.serve_requests()?;
         let result = run(thread, method, arguments)?;

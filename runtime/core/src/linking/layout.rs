@@ -148,6 +148,9 @@ fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFl
         if member.name == "executePrivileged" && class.name == "java/security/AccessController" {
             flags |= MethodFlags::PRIVILEGED_ACTION | MethodFlags::DONT_INLINE;
         }
+        if member.name == "runWith" && class.name == "java/lang/ScopedValue$Carrier" {
+            flags |= MethodFlags::BINDS_SCOPED_VALUES;
+        }
     }
     flags
 }

@@ -29,9 +29,12 @@ bitflags::bitflags! {
         const SIGNATURE_POLYMORPHIC = 1 << 5;
         /// Runs as a Rust function in both tiers, although it may have bytecode.
         const INTRINSIC = 1 << 6;
+        /// Its calls may go a little past the limits of the stacks.
         const RESERVED_STACK_ACCESS = 1 << 7;
         /// Runs an action for `AccessController`, which reads the frame's locals. So it is always interpreted.
         const PRIVILEGED_ACTION = 1 << 8;
+        /// Binds scoped values for the length of a call, and then restores the earlier bindings.
+        const BINDS_SCOPED_VALUES = 1 << 9;
     }
 }
 

@@ -4,6 +4,7 @@
 //! world may read them and update its roots.
 
 mod area;
+mod critical_sections;
 mod frame;
 mod handles;
 mod hashes;
@@ -125,6 +126,7 @@ pub mod offsets {
     pub const RESULT: usize = offset_of!(Thread, result);
     pub const OBJECT: usize = offset_of!(Thread, object);
     pub const CARRIER: usize = offset_of!(Thread, carrier);
+    pub const SCOPED_VALUE_CACHE: usize = offset_of!(Thread, scoped_value_cache);
     pub const LOCKS_TOP: usize = offset_of!(Thread, locks.top);
     pub const LOCKS_END: usize = offset_of!(Thread, locks.end);
 }

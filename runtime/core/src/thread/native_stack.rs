@@ -14,6 +14,8 @@ use crate::{Throws, arch, errors, os_thread};
 const NATIVE_RESERVE: usize = 160 << 10;
 /// Room to construct a `StackOverflowError`.
 const ERROR_RESERVE: usize = 96 << 10;
+/// How much of that a [critical section](super::critical_sections) may take.
+const CRITICAL_RESERVE: usize = 16 << 10;
 /// Compiled frames and crossings between the tiers take more room than HotSpot's, and a program that fits an
 /// `-Xss` there must fit it here.
 const FRAME_FACTOR: usize = 4;
@@ -102,6 +104,14 @@ impl Thread {
     #[inline]
     pub fn check_native_stack(&self) -> Throws<()> {
         match self.has_native_room(arch::stack_pointer()) {
+            true => Ok(()),
+            false => self.overflow_native_stack(),
+        }
+    }
+
+    #[cold]
+    fn overflow_native_stack(&self) -> Throws<()> {
+        match self.has_native_room(arch::stack_pointer() + CRITICAL_RESERVE) && self.is_in_critical_section() {
             true => Ok(()),
             false => Err(errors::stack_overflow(self)),
         }

@@ -9,11 +9,14 @@ use std::io;
 use super::area::Area;
 use super::{Frame, FrameKind, Slot, Thread};
 use crate::memory::ballast;
+use crate::{Throws, errors};
 
 /// Room for deoptimised frames, and for the arguments of a call that is about to overflow.
 const LAST_RESERVE: usize = 128 << 10;
 /// Room to construct a `StackOverflowError`.
 const ERROR_RESERVE: usize = 64 << 10;
+/// How much of that a [critical section](super::critical_sections) may take.
+const CRITICAL_RESERVE: usize = 8 << 10;
 
 /// Room for the arguments of any call.
 const ARGUMENTS: usize = 258 * size_of::<Slot>();
@@ -77,7 +80,7 @@ impl Thread {
 
     /// Maps more of the stack, after a frame has been refused. False if there is no more, and the stack has overflowed.
     #[cold]
-    pub fn grow_vm_stack(&self) -> bool {
+    fn grow_vm_stack(&self) -> bool {
         let memory = &self.vm_stack.memory;
         let bytes = 2 * memory.mapped().1;
         if memory.gap().is_empty() || !memory.grow(bytes, bytes) {
@@ -87,42 +90,83 @@ impl Thread {
         true
     }
 
-    /// Pushes a frame, unless the stack must first [grow](Self::grow_vm_stack).
+    /// Pushes a frame, or throws `StackOverflowError`.
+    ///
+    /// # Safety
+    /// As for [`Self::try_push_frame`].
+    #[inline(always)]
+    pub unsafe fn push_frame(&self, frame: Frame) -> Throws<()> {
+        if !self.has_room_for(frame.end(), self.vm_stack.reserve.get()) {
+            self.find_room_for(frame.end())?;
+        }
+        // SAFETY: the caller's contract, and there is room.
+        unsafe { self.write_record(frame) };
+        Ok(())
+    }
+
+    #[cold]
+    fn find_room_for(&self, end: *mut Slot) -> Throws<()> {
+        while self.grow_vm_stack() {
+            if self.has_room_for(end, self.vm_stack.reserve.get()) {
+                return Ok(());
+            }
+        }
+        let reserve = self.vm_stack.reserve.get().saturating_sub(CRITICAL_RESERVE);
+        let reserve = reserve.max(self.vm_stack.last_reserve.get() + ARGUMENTS);
+        match self.has_room_for(end, reserve) && self.is_in_critical_section() {
+            true => Ok(()),
+            false => Err(errors::stack_overflow(self)),
+        }
+    }
+
+    /// Whether a new frame whose slots stop at `end` leaves so many bytes free.
+    #[inline(always)]
+    fn has_room_for(&self, end: *mut Slot, reserve: usize) -> bool {
+        end as usize + reserve <= self.vm_stack.top.get().wrapping_sub(1) as usize
+    }
+
+    /// # Safety
+    /// As for [`Self::try_push_frame`], and there is room for the frame.
+    #[inline(always)]
+    unsafe fn write_record(&self, frame: Frame) {
+        let record = self.vm_stack.top.get().wrapping_sub(1);
+        // SAFETY: the record lies above every slot.
+        unsafe { record.write(frame) };
+        self.vm_stack.top.set(record);
+    }
+
+    /// Pushes a frame, unless the stack would have to grow or is full.
     ///
     /// # Safety
     /// The frame's slots start within those of the current frame, or at their end, and hold what its kind implies.
     #[inline(always)]
     #[must_use]
-    pub unsafe fn push_frame(&self, frame: Frame) -> bool {
-        let record = self.vm_stack.top.get().wrapping_sub(1);
-        if frame.end() as usize + self.vm_stack.reserve.get() > record as usize {
+    pub unsafe fn try_push_frame(&self, frame: Frame) -> bool {
+        if !self.has_room_for(frame.end(), self.vm_stack.reserve.get()) {
             return false;
         }
-        // SAFETY: the record lies above every slot.
-        unsafe { record.write(frame) };
-        self.vm_stack.top.set(record);
+        // SAFETY: the caller's contract, and there is room.
+        unsafe { self.write_record(frame) };
         true
     }
 
     /// Pushes a frame that cannot be refused. Its slots may be written afterwards, before any safepoint.
     ///
     /// # Safety
-    /// As for [`Self::push_frame`].
+    /// As for [`Self::try_push_frame`].
     #[inline]
     pub unsafe fn push_frame_into_reserve(&self, frame: Frame) {
-        let record = self.vm_stack.top.get().wrapping_sub(1);
-        if frame.end() as usize + self.vm_stack.last_reserve.get() > record as usize {
-            self.insist_on_room(frame.end(), record);
+        if !self.has_room_for(frame.end(), self.vm_stack.last_reserve.get()) {
+            self.insist_on_room(frame.end());
         }
-        // SAFETY: the record lies above every slot.
-        unsafe { record.write(frame) };
-        self.vm_stack.top.set(record);
+        // SAFETY: the caller's contract, and there is room.
+        unsafe { self.write_record(frame) };
     }
 
     #[cold]
     #[inline(never)]
-    fn insist_on_room(&self, end: *mut Slot, record: *mut Frame) {
-        while end as usize + self.vm_stack.last_reserve.get() > record as usize {
+    fn insist_on_room(&self, end: *mut Slot) {
+        while !self.has_room_for(end, self.vm_stack.last_reserve.get()) {
             if !self.grow_vm_stack() && !ballast::sacrifice(2 * self.vm_stack.memory.mapped().1) {
                 crate::vm::fatal("a thread's stack overflowed its reserve");
             }
