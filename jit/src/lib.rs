@@ -5,6 +5,7 @@
 //! | [`oracle`] | the one interface through which the compiler learns about the running VM |
 //! | [`ir`] | the graph, and the analyses and rewrites that passes share |
 //! | `builder` | bytecode to graph, with inlining and speculation |
+//! | `second_level` | what the second compilation of a hot method inlines |
 //! | [`passes`] | one optimisation per file |
 //! | `loops` | what the iterations of a loop nest need from each other |
 //! | `vector` | a loop nest to a routine that runs iterations side by side |
@@ -30,18 +31,21 @@ pub mod oracle;
 pub mod passes;
 mod peephole;
 mod reuse;
+mod second_level;
 mod tasks;
 mod vector;
 
 use std::io::{self, Write};
 use std::time::Instant;
 
-use brolga_runtime::execution::schedule;
-use brolga_runtime::method_area::code_cache::CompiledMethod;
+use brolga_runtime::execution::promotion;
+use brolga_runtime::execution::schedule::{self, Event};
+use brolga_runtime::method_area::code_cache::{CompiledMethod, Level};
 use brolga_runtime::observer::{self, Detail, Notes};
 use brolga_runtime::vm::{Absence, Compiler, Refusal, vm};
 use brolga_runtime::{Method, Thread};
 
+use self::builder::Strategy;
 use self::linking::Unit;
 use self::oracle::Witness;
 use self::reuse::Memory;
@@ -79,12 +83,25 @@ impl Compiler for Jit {
         {
             return Err(Refusal::Unsupported("-XX:CompileOnly leaves it out".into()));
         }
-        let (oracle, generation) =
-            (Witness::for_compiling(thread, method, memory), method.profile().generation(osr_pc));
+        let (promotion, generation) = (method.profile().promotion(), method.profile().generation(osr_pc));
+        let witness =
+            || Witness::for_compiling(thread, method, memory, promotion.is_some() || method.profile().is_specialized());
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
         disabled.extend(unavailable_passes().map(String::from));
-        let mut graph = builder::build(&oracle, method, osr_pc, &disabled).map_err(Refusal::Unsupported)?;
+        let (strategy, level) = match promotion {
+            None => (Strategy::default(), Level::First),
+            Some(promotion) => {
+                schedule::note(Event::Optimized(promotion::PASS));
+                let plan = second_level::plan(&witness(), method, osr_pc, &disabled, promotion);
+                let strategy = plan.map_err(Refusal::Unsupported)?;
+                let level = if strategy.counts { Level::Counting } else { Level::Second };
+                (strategy, level)
+            }
+        };
+        let oracle = witness();
+        let (mut graph, _) =
+            builder::build(&oracle, method, osr_pc, &disabled, &strategy).map_err(Refusal::Unsupported)?;
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         let is_listed = observer::detail(method) == Detail::Listings;
         graph.lists_routines = prints || is_listed;
@@ -110,7 +127,7 @@ impl Compiler for Jit {
         }
         let code = unit.link(&oracle.vm).ok_or(Refusal::CodeCacheFull)?;
         let notes = graph.is_observed.then(|| Box::new(notes));
-        Ok(CompiledMethod { fit: oracle.fit(), is_specialized: oracle.is_specialized, notes, ..code })
+        Ok(CompiledMethod { fit: oracle.fit(), level, is_specialized: oracle.is_specialized, notes, ..code })
     }
 
     fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence> {

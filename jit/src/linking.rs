@@ -11,9 +11,11 @@ use brolga_runtime::execution::schedule::{self, Countdown};
 use brolga_runtime::execution::sharing::plan::Plan;
 use brolga_runtime::execution::sharing::{self, SharedLoop};
 use brolga_runtime::heap::array_copy;
-use brolga_runtime::method_area::address_of;
-use brolga_runtime::method_area::code_cache::{CodeBlock, CompiledMethod, Fit, NullChecks, RUNTIME_ENTRY, Scope, Site};
-use brolga_runtime::{Class, Method};
+use brolga_runtime::method_area::code_cache::{
+    CodeBlock, CompiledMethod, Fit, Level, NullChecks, RUNTIME_ENTRY, Scope, Site,
+};
+use brolga_runtime::method_area::{address_of, context_profile};
+use brolga_runtime::{Class, Method, clock};
 use cranelift_codegen::binemit::Reloc;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +46,7 @@ pub enum Fixed {
     DoubleRemainder,
     Pause,
     ClaimHeap,
+    RecordClass,
     TryCopy,
     MoveBytes,
     MoveText,
@@ -115,6 +118,7 @@ impl Symbol {
             Symbol::Fixed(Fixed::FloatRemainder) => real::float_remainder as *const () as usize,
             Symbol::Fixed(Fixed::DoubleRemainder) => real::remainder as *const () as usize,
             Symbol::Fixed(Fixed::ClaimHeap) => sharing::claim_heap as *const () as usize,
+            Symbol::Fixed(Fixed::RecordClass) => context_profile::record as *const () as usize,
             Symbol::Fixed(Fixed::Pause) => pause as *const () as usize,
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
@@ -228,6 +232,8 @@ impl Unit {
             osr_pc,
             generation,
             fit: Fit::Final,
+            level: Level::First,
+            born: clock::elapsed(),
             is_specialized: false,
             samples: Default::default(),
             code,

@@ -5,6 +5,7 @@
 //! because it is in [`MISSING`], or else only tunes or observes HotSpot and changes nothing.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use brolga_jdk::flags::{self as hotspot, FlagValue, Origin};
 use brolga_jdk::os_text::unescape;
@@ -70,6 +71,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("ShareLoopsEagerly", Switch(|c, on| c.options.shares_eagerly = on)),
     ("ShowCodeDetailsInExceptionMessages", Switch(|c, on| c.settings.hides_code_details = !on)),
     ("ShowHiddenFrames", Switch(|c, on| c.settings.shows_hidden_frames = on)),
+    ("SecondLevelDelay", Value(|c, v| v.parse().ok().map(|n| c.options.second_level_delay = Duration::from_millis(n)))),
     ("SoftRefLRUPolicyMSPerMB", Value(|c, v| saturated(v).map(|n| c.options.soft_reference_lifetime = n))),
     ("StackTraceInThrowable", Switch(|c, on| c.settings.omits_stack_traces = !on)),
     ("ThreadStackSize", Value(|c, v| c.set_stack_size(sizes::parse(v)?.checked_mul(1024)?).ok())),

@@ -100,6 +100,8 @@ fn main() {
         }
         if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {
             trials.push(Trial::test(format!("warm::{}", program.name), move || on(newest)?.check_warm()));
+            let run = move || on(newest)?.check(&["-Xbatch", "-XX:SecondLevelDelay=0", "-XX:CompileThreshold=200"]);
+            trials.push(Trial::test(format!("second::{}", program.name), run));
         }
     }
     if env::var_os("BLESS").is_none() {

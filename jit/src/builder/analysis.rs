@@ -5,9 +5,9 @@ use brolga_runtime::Method;
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
-use crate::oracle::Oracle;
+use super::profiles::total;
 
-const DEFAULT_TRIPS: f32 = 8.0;
+pub const DEFAULT_TRIPS: f32 = 8.0;
 pub const MAX_TRIPS: f32 = 1000.0;
 
 pub struct Analysis {
@@ -21,14 +21,15 @@ pub struct Analysis {
 
 pub struct LoopSummary {
     pub assigned_locals: FixedBitSet,
-    pub trips: f32,
+    /// Its branches and switches in order: the pc of each, and for each successor whether it is outside the loop.
+    tests: Vec<(u16, Vec<bool>)>,
     /// Its blocks of bytecode.
     pub body: FixedBitSet,
 }
 
 impl Analysis {
     /// `None` for a method with subroutines, whose pcs do not tell their copies apart.
-    pub fn new(oracle: &dyn Oracle, method: &'static Method) -> Option<Analysis> {
+    pub fn new(method: &'static Method) -> Option<Analysis> {
         let code = method.code()?;
         let flow = Flow::new(method.pool(), code, method.descriptor, method.is_static())
             .ok()
@@ -48,10 +49,10 @@ impl Analysis {
                     work.extend(&predecessors[block]);
                 }
             }
-            let trips = estimate_trips(oracle, method, code, &flow, &body);
+            let tests = tests_in(code, &flow, &body);
             loops.insert(
                 header,
-                LoopSummary { assigned_locals: assigned_locals(code, &flow, body.ones()), trips, body },
+                LoopSummary { assigned_locals: assigned_locals(code, &flow, body.ones()), tests, body },
             );
         }
         let assigns_this = assigned_locals(code, &flow, 0..flow.blocks.len()).contains(0);
@@ -75,21 +76,25 @@ fn assigned_locals(code: Code, flow: &Flow, blocks: impl Iterator<Item = usize>)
     assigned
 }
 
-/// How often the loop's first branch ran, for each time that the loop was left.
-fn estimate_trips(oracle: &dyn Oracle, method: &'static Method, code: Code, flow: &Flow, body: &FixedBitSet) -> f32 {
-    let (mut iterations, mut exits) = (None, 0.0);
+fn tests_in(code: Code, flow: &Flow, body: &FixedBitSet) -> Vec<(u16, Vec<bool>)> {
+    let mut tests = Vec::new();
     for block in body.ones().map(|index| &flow.blocks[index]).filter(|block| block.successors.len() > 1) {
-        let Some((pc, _)) = code.instructions_in(block.start, block.end).last() else { continue };
-        let counts = oracle.counts(method, pc);
-        iterations.get_or_insert(counts.iter().map(|&count| count as f32).sum::<f32>());
-        exits += counts
-            .iter()
-            .zip(&block.successors)
-            .filter(|&(_, &target)| !body.contains(target))
-            .map(|(&count, _)| count as f32)
-            .sum::<f32>();
+        if let Some((pc, _)) = code.instructions_in(block.start, block.end).last() {
+            tests.push((pc, block.successors.iter().map(|&target| !body.contains(target)).collect()));
+        }
     }
-    iterations
-        .filter(|&count| count > 0.0)
-        .map_or(DEFAULT_TRIPS, |count| (count / exits.max(1.0)).clamp(1.0, MAX_TRIPS))
+    tests
+}
+
+impl LoopSummary {
+    /// How often its first test has run for each time that it was left, unless that test has run less than `least` times.
+    pub fn trips(&self, least: f32, counts_at: impl Fn(u16) -> Vec<u32>) -> Option<f32> {
+        let iterations = Some(total(&counts_at(self.tests.first()?.0))).filter(|&count| count >= least)?;
+        let mut exits = 0.0;
+        for (pc, leaves) in self.tests.iter().filter(|(_, leaves)| leaves.contains(&true)) {
+            let counts = counts_at(*pc).into_iter().zip(leaves);
+            exits += counts.filter(|&(_, &leaves)| leaves).map(|(count, _)| count as f32).sum::<f32>();
+        }
+        Some((iterations / exits.max(1.0)).clamp(1.0, MAX_TRIPS))
+    }
 }

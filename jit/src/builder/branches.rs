@@ -87,13 +87,13 @@ impl Builder<'_> {
     }
 
     /// The share of each successor of the current instruction. One that can be left out has none.
-    fn shares(&self) -> Vec<f32> {
-        let counts = self.oracle.counts(self.method(), self.top().pc);
-        let total: f32 = counts.iter().map(|&count| count as f32).sum();
+    fn shares(&mut self) -> Vec<f32> {
+        let counts = self.counts();
+        let total: f32 = counts.iter().sum();
         // A large switch would otherwise cost a compilation for each case that turns up.
         let prunes = self.trusts_profile() && (counts.len() == 2 || self.invalidations < SWITCHES_WHOLE_AFTER);
         let prior = if prunes && total >= MIN_SAMPLES as f32 { 0.0 } else { 0.5 };
-        counts.iter().map(|&count| (count as f32 + prior) / (total + prior * counts.len() as f32)).collect()
+        counts.iter().map(|&count| (count + prior) / (total + prior * counts.len() as f32)).collect()
     }
 
     fn successor(&self, index: usize) -> usize {
@@ -101,7 +101,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn branch(&mut self, condition: Condition, left: Value, right: Value) -> Option<()> {
-        let (test, shares) = (self.test(condition, left, right), self.shares());
+        let test = self.test(condition, left, right);
+        let shares = match self.emitter.outcome(test) {
+            Some(holds) => [holds, !holds].map(f32::from).into(),
+            None => self.shares(),
+        };
         if self.emitter.outcome(test).is_none() && shares.contains(&0.0) {
             schedule::note(Event::Optimized("speculation"));
             fired!("builder/branch never taken");
@@ -112,13 +116,15 @@ impl Builder<'_> {
             if self.top().analysis.leaves_loop(self.top().block, self.successor(index)) { 1.0 / MAX_TRIPS } else { 0.0 }
         };
         let probability = shares[0].clamp(least(0), 1.0 - least(1));
-        let may_sink = self.emitter.outcome(test).is_none() && self.holds_new_object();
+        let is_open = self.emitter.outcome(test).is_none();
+        let may_sink = is_open && self.holds_new_object();
         for (index, path) in self.fork(test, probability).into_iter().enumerate() {
             self.along(path, |this| {
                 if may_sink && shares[index] < UNUSUAL {
                     fired!("builder/checkpoint for sinking");
                     this.with_exit(Op::Checkpoint, &[], Kind::Void);
                 }
+                this.count_successor(index, is_open);
                 this.jump(index)
             });
         }
@@ -137,11 +143,14 @@ impl Builder<'_> {
     }
 
     pub(super) fn switch(&mut self, switch: Switch, value: Value) -> Option<()> {
-        let (shares, default) = (self.shares(), switch.len());
+        let default = switch.len();
         if let Some(key) = self.emitter.stamp(value).single_value() {
             fired!("builder/switch on a constant");
-            return self.jump(switch.cases().position(|(case, _)| i64::from(case) == key).unwrap_or(default));
+            let index = switch.cases().position(|(case, _)| i64::from(case) == key).unwrap_or(default);
+            self.count_successor(index, false);
+            return self.jump(index);
         }
+        let shares = self.shares();
         // Cases with one target share a block, and so do those that have never been taken.
         let mut groups: Vec<(Option<usize>, f32)> = Vec::new();
         let mut group_of = Vec::new();
@@ -155,11 +164,15 @@ impl Builder<'_> {
         }
         let (from, start) = (self.emitter.block, self.path());
         let mut edges = Vec::new();
-        for &(target, share) in &groups {
+        for (group, &(target, share)) in groups.iter().enumerate() {
             self.resume(start.clone());
             edges.push(self.open_successor(from, share));
             match target {
-                Some(target) => self.go_to(target),
+                Some(target) => {
+                    // The first case of a group is counted for all of them.
+                    self.count_successor(group_of.iter().position(|&it| it == group)?, true);
+                    self.go_to(target);
+                }
                 None => {
                     fired!("builder/case never taken");
                     let reason = self.located(Reason::Unexpected);

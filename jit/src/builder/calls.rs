@@ -12,10 +12,21 @@ use brolga_runtime::{Class, Method};
 
 use super::Builder;
 use super::paths::Path;
-use crate::ir::{Constant, Op, Stamp, Value, Values};
+use crate::ir::{Comparison, Constant, Op, Stamp, Value, Values};
 
 /// A site that has seen no more classes than this tests for each, even if it then inlines nothing.
 const ALWAYS_TESTED: usize = 2;
+
+/// A class that a site has seen, the method that it selects, and how often.
+type Candidate = (&'static Class, &'static Method, f32);
+
+/// The commonest method that several of the classes select, with their count.
+fn most_inherited(candidates: &[Candidate]) -> Option<(&'static Method, f32)> {
+    let selecting = |method| candidates.iter().filter(move |&&(_, other, _)| other == method);
+    let shared = candidates.iter().map(|&(_, method, _)| method).filter(|&method| selecting(method).count() > 1);
+    let counted = shared.map(|method| (method, selecting(method).map(|&(.., count)| count).sum::<f32>()));
+    counted.max_by(|a, b| a.1.total_cmp(&b.1))
+}
 
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Option<Vec<Path>> {
@@ -138,14 +149,18 @@ impl Builder<'_> {
         args: &[Value],
         result: Kind,
     ) -> Option<Vec<Path>> {
-        let profile = self.oracle.types(self.method(), self.top().pc);
+        let profile = self.types(args[0]);
         let possible = profile.classes.iter().filter(|(class, _)| class.is_subtype_of(bound));
         let mut candidates: Vec<_> = possible
             .filter_map(|&(class, count)| Some((class, self.oracle.select(class, resolved)?, count as f32 + 1.0)))
             .collect();
         let mut remaining = candidates.iter().map(|&(.., count)| count).sum::<f32>() + profile.others as f32;
         let seen = candidates.len();
+        let mut inherited = None;
         if profile.others > 0 || seen > ALWAYS_TESTED || !self.may_bet() {
+            inherited = most_inherited(&candidates)
+                .filter(|&(method, count)| self.is_worth_testing_for_share(method, count / remaining));
+            candidates.retain(|&(_, method, _)| inherited.is_none_or(|(shared, _)| method != shared));
             candidates.retain(|&(_, method, count)| self.is_worth_testing_for_share(method, count / remaining));
         }
         let is_complete = profile.others == 0 && candidates.len() == seen && self.may_bet();
@@ -174,15 +189,32 @@ impl Builder<'_> {
             let Some(path) = differs else { return Some(paths) };
             self.resume(path);
         }
+        if let Some((method, count)) = inherited {
+            fired!("call/method that several classes inherit");
+            let (selected, expected) =
+                (self.select(resolved, args[0]), self.emitter.constant(Constant::Method(method)));
+            let test = self.emitter.compare(Comparison::Eq, selected, expected);
+            let [matches, differs] = self.fork(test, count / remaining);
+            if let Some(path) = matches {
+                self.resume(path);
+                paths.extend(self.call_method(method, args, result).into_iter().flatten());
+            }
+            let Some(path) = differs else { return Some(paths) };
+            self.resume(path);
+        }
         paths.extend(self.dispatch(resolved, args, result).into_iter().flatten());
         Some(paths)
+    }
+
+    fn select(&mut self, resolved: &'static Method, receiver: Value) -> Value {
+        let class = self.class_of(receiver);
+        self.emit(Op::Dispatch(resolved), &[class], Kind::Int)
     }
 
     fn dispatch(&mut self, resolved: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         fired!("call/megamorphic");
         self.decide(resolved, Some("the call is megamorphic: its receivers are of many classes"));
-        let class = self.class_of(args[0]);
-        let selected = self.emit(Op::Dispatch(resolved), &[class], Kind::Int);
+        let (class, selected) = (self.class_of(args[0]), self.select(resolved, args[0]));
         let (has_failed, symbol) = (self.emitter.is_zero(selected), self.emitter.constant(Constant::Method(resolved)));
         self.check(!has_failed, Service::SelectOrThrow, &[class, symbol])?;
         self.call_through_entry(selected, args, result, self.result_stamp(resolved, result))

@@ -6,8 +6,8 @@ use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::MethodFlags;
 
-use super::Builder;
 use super::paths::Path;
+use super::{Builder, Explored, Inlining};
 use crate::ir::{Decision, Op, Stamp, Value};
 
 /// Sizes in bytes of bytecode: no larger than the call, worth it wherever the call is not rare, and where it is hot.
@@ -21,10 +21,18 @@ const HOT: f32 = 0.15;
 const LARGE_CODE: usize = 3000;
 /// The graph's size, in nodes, from which only hot, then only trivial, then no methods are inlined.
 const BUDGETS: [usize; 3] = [2000, 4000, 12_000];
+/// The same for the second level, which explores first, and then chooses.
+const EXPLORED_BYTECODE: usize = 800;
+const EXPLORED_CODE: usize = 16_000;
+const SECOND_BUDGETS: [usize; 3] = [16_000, 20_000, 24_000];
+/// About how many simple nodes take as long as a call, and as making an object.
+pub const CALL_COST: f32 = 15.0;
+const OBJECT_COST: f32 = 20.0;
 const MAX_DEPTH: usize = 16;
 const MAX_FORCED_DEPTH: usize = 80;
 
 const CALLER_IS_LARGE: &str = "the caller has grown too large";
+const CODE_IS_LARGE: &str = "its own code is large";
 const TOO_DEEP: &str = "inlining is too deep";
 const RARELY_CALLED: &str = "the call is rare";
 const RECURSIVE: &str = "it is recursive";
@@ -41,19 +49,67 @@ impl Builder<'_> {
     pub(super) fn is_worth_testing_for_share(&self, method: &'static Method, share: f32) -> bool {
         let (size, frequency) =
             (method.code().map_or(usize::MAX, |code| code.bytecode.len()), self.frequency() * share);
-        let is_likely_inlined =
-            size <= TRIVIAL || size <= SMALL && frequency >= RARE || size <= LARGE && frequency >= HOT;
-        is_likely_inlined && share >= if size <= SMALL { 0.1 } else { 0.3 } && self.is_compact(method)
+        let is_likely_inlined = match size {
+            ..=SMALL => (size <= TRIVIAL || frequency >= self.rare()) && self.is_compact(method),
+            _ => self.reason_against_long(method, size, frequency, false).is_none(),
+        };
+        self.can_inline(method) && is_likely_inlined && share >= if size <= SMALL { 0.1 } else { 0.3 }
+    }
+
+    fn rare(&self) -> f32 {
+        if let Inlining::Planned { rare, .. } = self.strategy.inlining { rare.max(RARE) } else { RARE }
     }
 
     fn is_compact(&self, method: &'static Method) -> bool {
-        self.can_inline(method) && self.oracle.code_size(method).is_none_or(|bytes| bytes <= LARGE_CODE)
+        let most = if self.strategy.is_second_level() { EXPLORED_CODE } else { LARGE_CODE };
+        self.oracle.code_size(method).is_none_or(|bytes| bytes <= most)
+    }
+
+    fn has_large_code(&self, method: &'static Method) -> bool {
+        self.oracle.code_size(method).is_some_and(|bytes| bytes > LARGE_CODE)
+    }
+
+    /// For a callee that is not small. `is_urgent` excuses the size of its own code.
+    fn reason_against_long(
+        &self,
+        method: &'static Method,
+        size: usize,
+        frequency: f32,
+        is_urgent: bool,
+    ) -> Option<&'static str> {
+        let (most_bytes, least_frequency) = match &self.strategy.inlining {
+            Inlining::FirstCome => (LARGE, HOT),
+            Inlining::Exploring { density } => (EXPLORED_BYTECODE, density * size as f32),
+            Inlining::Planned { calls, .. } => {
+                let is_planned = calls.contains(&(self.context_at(self.top().pc), method));
+                return (!is_planned).then_some("other calls gain more for their size");
+            }
+        };
+        match () {
+            _ if size > most_bytes => Some("its bytecode is too long"),
+            _ if !is_urgent && !self.is_compact(method) => Some(CODE_IS_LARGE),
+            _ => (frequency < least_frequency).then_some("it is long for how seldom it is called here"),
+        }
+    }
+
+    /// The frequency with which the arguments that are new objects are made.
+    fn allocations_among(&self, args: &[Value]) -> f32 {
+        let graph = &self.emitter.graph;
+        let origins = args.iter().map(|&arg| &graph[self.likely_origin(arg)]);
+        origins.filter(|node| matches!(node.op, Op::Allocate(_) | Op::Box(_))).map(|it| graph[it.block].frequency).sum()
+    }
+
+    fn note_explored(&mut self, callee: &'static Method, size: usize, args: &[Value]) {
+        let (frequency, scope, context) = (self.frequency(), self.scope(), self.context_at(self.top().pc));
+        let saving = CALL_COST * frequency + OBJECT_COST * self.allocations_among(args);
+        self.survey.add(Explored { scope, context, callee, density: frequency / size as f32, saving });
     }
 
     /// Whether to inline the call. The decision is kept, with its reason.
     pub(super) fn should_inline(&mut self, method: &'static Method, args: &[Value]) -> bool {
         let refusal = self.reason_not_to_inline(method, args);
         self.decide(method, refusal);
+        self.survey.has_run_out |= refusal == Some(CALLER_IS_LARGE);
         refusal.is_none()
     }
 
@@ -72,12 +128,12 @@ impl Builder<'_> {
         let depth = self.activations.iter().filter(|activation| !is_forced(activation.method)).count();
         let recursion = self.activations.iter().filter(|activation| activation.method == method).count();
         // Inlining is what lets a new object stay out of the heap, and a lambda's body into its loop.
-        let takes_new_object =
-            args.iter().any(|&arg| matches!(graph[self.likely_origin(arg)].op, Op::Allocate(_) | Op::Box(_)));
+        let takes_new_object = self.allocations_among(args) > 0.0;
         let makes_exception = method.is_constructor() && method.class().is_subtype_of(known().throwable);
         let is_hot = frequency >= HOT;
+        let budgets = if self.strategy.is_second_level() { SECOND_BUDGETS } else { BUDGETS };
         let refusal = match () {
-            _ if nodes > BUDGETS[2] => Some(CALLER_IS_LARGE),
+            _ if nodes > budgets[2] => Some(CALLER_IS_LARGE),
             _ if self.activations.len() > MAX_FORCED_DEPTH => Some(TOO_DEEP),
             // What has never run has nothing resolved, and would only deoptimise.
             _ if self.oracle.invocations(method) == 0 => Some("it has never run"),
@@ -87,14 +143,20 @@ impl Builder<'_> {
             }
             _ if makes_exception && !is_hot => Some(RARELY_CALLED),
             _ if size <= TRIVIAL && recursion == 0 => None,
-            _ if frequency < RARE => Some(RARELY_CALLED),
-            _ if nodes > BUDGETS[usize::from(is_hot)] => Some(CALLER_IS_LARGE),
+            _ if frequency < self.rare() => Some(RARELY_CALLED),
+            _ if nodes > budgets[usize::from(is_hot)] => Some(CALLER_IS_LARGE),
             _ if depth > MAX_DEPTH => Some(TOO_DEEP),
             _ if recursion > if size <= SMALL { 2 } else { 1 } => Some(RECURSIVE),
             _ if recursion > 0 && (!is_hot || nodes >= BUDGETS[0] / 4) => Some(RECURSIVE),
-            _ if size > LARGE => Some("its bytecode is too long"),
-            _ if recursion == 0 && !takes_new_object && !self.is_compact(method) => Some("its own code is large"),
-            _ => (size > SMALL && !is_hot).then_some("it is long for how seldom it is called here"),
+            // At the second level, the plan decides on a small method that has grown large too.
+            _ if size > SMALL || self.strategy.is_second_level() && self.has_large_code(method) => {
+                let refusal = self.reason_against_long(method, size, frequency, recursion > 0 || takes_new_object);
+                if refusal.is_none() && matches!(self.strategy.inlining, Inlining::Exploring { .. }) {
+                    self.note_explored(method, size, args);
+                }
+                refusal
+            }
+            _ => (recursion == 0 && !takes_new_object && !self.is_compact(method)).then_some(CODE_IS_LARGE),
         };
         refusal.or_else(|| self.analysis(method).is_none().then_some("it has subroutines"))
     }

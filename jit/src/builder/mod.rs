@@ -13,7 +13,9 @@ mod instructions;
 mod intrinsics;
 mod objects;
 mod paths;
+mod profiles;
 mod reflection;
+mod strategy;
 mod strings;
 mod unsafe_access;
 mod vector_api;
@@ -25,6 +27,7 @@ use brolga_runtime::Method;
 use brolga_runtime::execution::Resume;
 use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
+use brolga_runtime::method_area::context_profile::Context;
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::method_area::slot_indices;
 use brolga_runtime::observer::{self, Detail};
@@ -32,7 +35,9 @@ use hashbrown::HashMap;
 
 use self::analysis::Analysis;
 pub use self::analysis::MAX_TRIPS;
+pub use self::inlining::CALL_COST;
 use self::paths::{Header, Path};
+pub use self::strategy::{Explored, Inlining, Strategy, Survey};
 use crate::ir::{BlockId, Constant, Emitter, Exit, Graph, Node, Op, Stamp, Value};
 use crate::oracle::Oracle;
 
@@ -55,6 +60,8 @@ struct Activation {
     analysis: Rc<Analysis>,
     caller_scope: Option<u32>,
     caller_state: Value,
+    /// That of its call.
+    context: Context,
     monitor: Value,
     /// The graph's block in which the method starts.
     start: BlockId,
@@ -86,6 +93,8 @@ struct Builder<'a> {
     osr_block: Option<usize>,
     invalidations: u32,
     disabled: &'a [String],
+    strategy: &'a Strategy,
+    survey: Survey,
 }
 
 pub fn build(
@@ -93,13 +102,16 @@ pub fn build(
     method: &'static Method,
     osr_pc: Option<u16>,
     disabled: &[String],
-) -> Result<Graph, String> {
+    strategy: &Strategy,
+) -> Result<(Graph, Survey), String> {
     let mut graph = Graph::new(method.result.widened());
+    graph.is_second_level = strategy.is_second_level();
     graph.is_parallel = oracle.is_parallel(method);
     schedule::distort(method, Hint::MaxWork(&mut graph.max_work));
     graph.vector_bytes = crate::vector_bytes();
     schedule::distort(method, Hint::VectorBytes(&mut graph.vector_bytes));
-    graph.is_observed = observer::detail(method) > Detail::None;
+    graph.is_observed =
+        observer::detail(method) > Detail::None || matches!(strategy.inlining, Inlining::Exploring { .. });
     let mut builder = Builder {
         emitter: Emitter::new(&mut graph, oracle),
         oracle,
@@ -111,6 +123,8 @@ pub fn build(
         osr_block: None,
         invalidations: oracle.invalidations(method),
         disabled,
+        strategy,
+        survey: Survey::default(),
     };
     let analysis = builder.analysis(method).ok_or("it has subroutines")?;
     builder.activate(method, analysis, Value::DEAD);
@@ -119,7 +133,8 @@ pub fn build(
         Some(pc) => builder.enter_loop(pc),
     };
     builder.parse_from(first);
-    Ok(graph)
+    let survey = builder.survey;
+    Ok((graph, survey))
 }
 
 impl Builder<'_> {
@@ -157,18 +172,20 @@ impl Builder<'_> {
     }
 
     fn analysis(&mut self, method: &'static Method) -> Option<Rc<Analysis>> {
-        self.analyses.entry(method).or_insert_with(|| Analysis::new(self.oracle, method).map(Rc::new)).clone()
+        self.analyses.entry(method).or_insert_with(|| Analysis::new(method).map(Rc::new)).clone()
     }
 
     fn activate(&mut self, method: &'static Method, analysis: Rc<Analysis>, caller_state: Value) {
         let code = method.code().expect("a method with bytecode");
         let caller_scope = (!self.activations.is_empty()).then(|| self.scope());
+        let context = self.activations.last().map_or(Context::default(), |caller| self.context_at(caller.pc));
         let top = usize::from(code.max_locals);
         self.activations.push(Activation {
             method,
             code,
             caller_scope,
             caller_state,
+            context,
             monitor: Value::DEAD,
             start: self.emitter.block,
             frame: Frame { slots: vec![Value::DEAD; top + usize::from(code.max_stack)], top },

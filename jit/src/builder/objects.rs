@@ -102,7 +102,7 @@ impl Builder<'_> {
         if self.emitter.stamp(object).is_exact || !self.may_bet() {
             return Some(());
         }
-        let profile = self.oracle.types(self.method(), self.top().pc);
+        let profile = self.types(object);
         let ([(class, _)], 0) = (&profile.classes[..], profile.others) else { return Some(()) };
         fired!("builder/profiled class in a type test");
         let test = self.has_class(object, class);

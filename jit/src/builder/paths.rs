@@ -233,7 +233,7 @@ impl Builder<'_> {
         // A loop around the start of on-stack replacement has hardly begun, and its profile undercounts it.
         let is_under_way =
             self.activations.len() == 1 && self.osr_block.is_some_and(|start| summary.body.contains(start));
-        let trips = if is_under_way { summary.trips.max(TRIPS_TO_COME) } else { summary.trips };
+        let trips = self.trips(summary).max(if is_under_way { TRIPS_TO_COME } else { 1.0 });
         let header = self.open_block(&mut frame, slots, dominator, self.emitter.graph[preheader].frequency * trips);
         let args: Values = header.slots.iter().map(|&slot| entry.slots[slot]).collect();
         self.graph()[preheader].jump(header.block, &args);

@@ -139,7 +139,9 @@ fn subjects_of(graph: &Graph, condition: Value) -> Subjects {
     }
     for &operand in node.args.iter().chain([&condition]).filter(|operand| !is_constant(operand)) {
         subjects.push(Subject::Value(operand));
-        if let Some([object]) = graph.operands(operand, Op::ClassOf) {
+        // The method that a class selects says something of the class too.
+        let class = if let Op::Dispatch(_) = graph[operand].op { graph[operand].args[0] } else { operand };
+        if let Some([object]) = graph.operands(class, Op::ClassOf) {
             subjects.push(Subject::Value(object));
         }
         add_lengths(graph, operand, LENGTH_DEPTH, &mut subjects);

@@ -207,6 +207,7 @@ pub struct Graph {
     pub vector_bytes: usize,
     /// Whether an observer wants the position of every node and of every guard, and not only of safepoints.
     pub is_observed: bool,
+    pub is_second_level: bool,
     /// Whether other threads are likely to run at the same time.
     pub is_parallel: bool,
     /// The most that a loop may do between polls. Only a test makes it less than [`MAX_WORK`].
@@ -233,6 +234,7 @@ impl Graph {
             lists_routines: false,
             vector_bytes: usize::MAX,
             is_observed: false,
+            is_second_level: false,
             is_parallel: false,
             max_work: MAX_WORK,
             result,

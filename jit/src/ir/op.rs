@@ -203,13 +203,15 @@ pub enum Leaf {
     Share(usize),
     /// Gives 1 if no other thread can touch the heap before the next safepoint, and otherwise 0.
     ClaimHeap,
+    /// Records its operand, a class, in the profile's cell at this address.
+    Record(u32),
 }
 
 impl Leaf {
     fn writes(self) -> bool {
         match self {
             Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
-            Leaf::Remainder | Leaf::Pause | Leaf::ClaimHeap => false,
+            Leaf::Remainder | Leaf::Pause | Leaf::ClaimHeap | Leaf::Record(_) => false,
             Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) | Leaf::Share(_) => true,
         }
     }
@@ -326,6 +328,8 @@ pub enum Op {
     TakeException,
     SetException,
     KeepAlive,
+    /// Adds one to the profile's counter at this address.
+    Count(u32),
 }
 
 /// What an operation does to memory that others may read.

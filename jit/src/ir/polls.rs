@@ -22,7 +22,7 @@ impl Op {
             Op::Call | Op::Service(_) => return None,
             Op::Leaf(Leaf::Remainder) => 500,
             Op::Leaf(_) if self.is_pure() => 50,
-            Op::Leaf(Leaf::Pause) | Op::Atomic(_) | Op::Fence(_) | Op::Lock | Op::Unlock => 50,
+            Op::Leaf(Leaf::Pause | Leaf::Record(_)) | Op::Atomic(_) | Op::Fence(_) | Op::Lock | Op::Unlock => 50,
             Op::Leaf(_) => return None,
             Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt) => 10,
             Op::Allocate(_) | Op::Box(_) | Op::IsSubtype | Op::Dispatch(_) => 10,

@@ -157,6 +157,10 @@ impl Lowering<'_> {
                 Symbol::Fixed(Fixed::DoubleRemainder)
             }
             Leaf::ClaimHeap => Symbol::Fixed(Fixed::ClaimHeap),
+            Leaf::Record(cell) => {
+                args = vec![self.integer(I64, cell.into()), self.unsigned(args[0])];
+                Symbol::Fixed(Fixed::RecordClass)
+            }
             Leaf::Pause => Symbol::Fixed(Fixed::Pause),
             Leaf::TryCopy => Symbol::Fixed(Fixed::TryCopy),
             Leaf::Copy(kind) => {

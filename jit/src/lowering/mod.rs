@@ -394,6 +394,12 @@ impl<'a> Lowering<'a> {
             Op::Guard(_) | Op::CheckAssumptions | Op::Deoptimize => return self.guard(node),
             // Its operand is live up to here, which is all that it asks.
             Op::KeepAlive => None,
+            Op::Count(address) => {
+                let counter = self.integer(I64, address.into());
+                let count = self.load(I32, counter, 0);
+                let count = self.ins().iadd_imm_u(count, 1);
+                return self.store(count, counter, 0);
+            }
         };
         if let Some(lowered) = result {
             self.define(value, lowered);

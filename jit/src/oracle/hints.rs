@@ -2,8 +2,9 @@
 
 use brolga_runtime::Method;
 use brolga_runtime::execution::schedule::{self, Hint};
-use brolga_runtime::method_area::code_cache;
-use brolga_runtime::method_area::profile::{Events, Profile};
+use brolga_runtime::method_area::context_profile::{Context, ContextProfile};
+use brolga_runtime::method_area::profile::{Counter, Events, Profile, Receivers};
+use brolga_runtime::method_area::{address_of, code_cache};
 use brolga_runtime::thread::parallelism;
 
 use super::{Hints, TypeProfile, Witness};
@@ -24,6 +25,28 @@ impl Witness<'_> {
         }
         profile
     }
+
+    fn context_profile(&self) -> ContextProfile {
+        ContextProfile(self.vm.method)
+    }
+
+    fn read_types(&self, method: &'static Method, pc: u16, receivers: Option<&Receivers>) -> TypeProfile {
+        let Some(receivers) = receivers else { return TypeProfile::default() };
+        let seen = receivers.classes.iter().zip(&receivers.counts);
+        let mut classes: Vec<_> = self.vm.thread.inside(|| {
+            seen.filter_map(|(class, count)| Some((self.vm.keep_loaded(class.get()?), count.get()))).collect()
+        });
+        let mut others = receivers.others.get();
+        schedule::distort(method, Hint::Types(pc, &mut classes, &mut others));
+        classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        TypeProfile { classes, others }
+    }
+}
+
+fn read_counts(method: &'static Method, pc: u16, counters: &[Counter]) -> Vec<u32> {
+    let mut counts: Vec<_> = counters.iter().map(Counter::get).collect();
+    schedule::distort(method, Hint::Counts(pc, &mut counts));
+    counts
 }
 
 impl Hints for Witness<'_> {
@@ -42,21 +65,28 @@ impl Hints for Witness<'_> {
     }
 
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {
-        let mut counts: Vec<_> = self.profile(method).counters(pc).iter().map(|counter| counter.get()).collect();
-        schedule::distort(method, Hint::Counts(pc, &mut counts));
-        counts
+        read_counts(method, pc, self.profile(method).counters(pc))
     }
 
     fn types(&self, method: &'static Method, pc: u16) -> TypeProfile {
-        let Some(receivers) = self.profile(method).receivers(pc) else { return TypeProfile::default() };
-        let seen = receivers.classes.iter().zip(&receivers.counts);
-        let mut classes: Vec<_> = self.vm.thread.inside(|| {
-            seen.filter_map(|(class, count)| Some((self.vm.keep_loaded(class.get()?), count.get()))).collect()
-        });
-        let mut others = receivers.others.get();
-        schedule::distort(method, Hint::Types(pc, &mut classes, &mut others));
-        classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        TypeProfile { classes, others }
+        self.read_types(method, pc, self.profile(method).receivers(pc))
+    }
+
+    fn context_counts(&self, method: &'static Method, pc: u16, context: Context) -> Vec<u32> {
+        let counters = self.context_profile().counters(context, method.profile().counters(pc).len());
+        read_counts(method, pc, counters.unwrap_or_default())
+    }
+
+    fn context_types(&self, method: &'static Method, pc: u16, context: Context) -> TypeProfile {
+        self.read_types(method, pc, self.context_profile().receivers(context))
+    }
+
+    fn context_counter(&self, method: &'static Method, pc: u16, context: Context, successor: usize) -> u32 {
+        address_of(&self.context_profile().add_counters(context, method.profile().counters(pc).len())[successor])
+    }
+
+    fn context_receivers(&self, context: Context) -> u32 {
+        address_of(self.context_profile().add_receivers(context))
     }
 
     fn events(&self, method: &'static Method, pc: u16) -> Events {

@@ -22,6 +22,7 @@ mod witness;
 
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::linking::Call;
+use brolga_runtime::method_area::context_profile::Context;
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::{Class, Field, Method};
 
@@ -36,6 +37,12 @@ use crate::ir::{Constant, ObjectId};
 pub struct TypeProfile {
     pub classes: Vec<(&'static Class, u32)>,
     pub others: u32,
+}
+
+impl TypeProfile {
+    pub fn total(&self) -> f32 {
+        self.classes.iter().map(|&(_, count)| count as f32).sum::<f32>() + self.others as f32
+    }
 }
 
 pub trait Oracle: Facts + Hints {}
@@ -85,6 +92,12 @@ pub trait Hints {
     fn code_size(&self, method: &'static Method) -> Option<usize>;
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32>;
     fn types(&self, method: &'static Method, pc: u16) -> TypeProfile;
+    /// The same two for one context of the instruction in the compiled method.
+    fn context_counts(&self, method: &'static Method, pc: u16, context: Context) -> Vec<u32>;
+    fn context_types(&self, method: &'static Method, pc: u16, context: Context) -> TypeProfile;
+    /// The addresses at which code of this run can add to those.
+    fn context_counter(&self, method: &'static Method, pc: u16, context: Context, successor: usize) -> u32;
+    fn context_receivers(&self, context: Context) -> u32;
     fn events(&self, method: &'static Method, pc: u16) -> Events;
     /// Whether other threads are likely to run while the method does.
     fn is_parallel(&self, method: &'static Method) -> bool;

@@ -107,8 +107,12 @@ impl<'a> Witness<'a> {
         }
     }
 
-    pub fn for_compiling(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>) -> Self {
-        let is_specialized = method.profile().is_specialized();
+    pub fn for_compiling(
+        thread: &'a Thread,
+        method: &'static Method,
+        memory: Option<&'a Memory>,
+        is_specialized: bool,
+    ) -> Self {
         let is_to_be_saved = memory.is_some() && !is_specialized;
         let privacy = is_to_be_saved.then(RefCell::default);
         Witness { is_specialized, privacy, ..Witness::new(thread, method, memory, is_to_be_saved) }

@@ -7,6 +7,7 @@ mod bypass;
 mod candidates;
 mod clean_up;
 mod counted_loop;
+mod duplication;
 mod escape_analysis;
 mod hoisting;
 mod if_conversion;
@@ -28,6 +29,7 @@ mod vectorization;
 
 use std::io::{self, Write};
 
+use brolga_runtime::execution::promotion;
 use brolga_runtime::execution::schedule::{self, Event};
 
 pub(crate) use self::counted_loop::{CountedLoop, element_index, step_of};
@@ -52,6 +54,7 @@ type Pipeline = &'static [(&'static [Pass], usize)];
 const OBJECTS: Pipeline = &[
     (&[ESCAPE_ANALYSIS], 4),
     (&[("peeling", peeling::run)], 2),
+    (&[("duplication", duplication::run)], 3),
     (&[ESCAPE_ANALYSIS], 2),
     (&[ALLOCATION_SINKING, ESCAPE_ANALYSIS], 3),
 ];
@@ -91,7 +94,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
             passes.push(name);
         }
     }
-    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([WIDE_VECTORIZATION, PEEPHOLE])
+    BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([
+        WIDE_VECTORIZATION,
+        PEEPHOLE,
+        promotion::PASS,
+    ])
 }
 
 /// `shown` names the passes whose graphs are to be printed.
@@ -121,6 +128,13 @@ pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], sho
         let in_lanes = graph.routines.iter().find(|routine| routine.scope == *scope).map(|routine| routine.granule);
         plan.granule = in_lanes.or(graph.jammed.contains(scope).then_some(jamming::FACTOR)).unwrap_or(1) as u32;
     }
+}
+
+/// Does only what shows how much of each inlined method is left.
+pub fn simplify_for_trial(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String]) {
+    let mut optimizer = Optimizer::new(graph, oracle, disabled, &[]);
+    optimizer.run(SIMPLIFICATION);
+    optimizer.run_all(&[(&[ESCAPE_ANALYSIS], 2)]);
 }
 
 struct Optimizer<'a> {

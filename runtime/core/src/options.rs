@@ -1,5 +1,7 @@
 //! The settings that the command line gives the data areas and the tiers.
 
+use std::time::Duration;
+
 /// Which tiers run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -76,6 +78,8 @@ pub struct Options {
     pub max_metaspace_size: usize,
     /// How many milliseconds an unused soft reference lasts, for each free megabyte of the heap.
     pub soft_reference_lifetime: u32,
+    /// How old the run must be before hot code is compiled at the second level.
+    pub second_level_delay: Duration,
     pub on_out_of_memory: OnOutOfMemory,
     /// `--finalization`.
     pub finalizes: bool,
@@ -115,6 +119,7 @@ impl Default for Options {
             max_heap_size: 1 << 30,
             max_metaspace_size: usize::MAX,
             soft_reference_lifetime: 1000,
+            second_level_delay: Duration::from_secs(1),
             on_out_of_memory: OnOutOfMemory::default(),
             finalizes: true,
             verifies_jdk: false,

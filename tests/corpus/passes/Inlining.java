@@ -2,6 +2,7 @@
 // modes: default eager
 // graph: direct loses Call
 // graph: shapes loses Call
+// graph: inherited gains Mul
 // graph: apply loses Call
 // graph: handle loses Call
 // graph: capture loses Call
@@ -14,6 +15,14 @@ public class Inlining {
     record Triangle() implements Shape { public int sides() { return 3; } }
     record Square() implements Shape { public int sides() { return 4; } }
     record Hexagon() implements Shape { public int sides() { return 6; } }
+
+    static class Cell {
+        int weigh(int n) { return 37 * n; }
+    }
+
+    static class Odd extends Cell {
+        @Override int weigh(int n) { return n + 1; }
+    }
 
     static final MethodHandle TWICE;
 
@@ -30,6 +39,9 @@ public class Inlining {
     static int direct(int n) { return twice(n) + 1; }
 
     static int shapes(Shape shape) { return shape.sides() + 1; }
+
+    /** No one class is common here, but most of them select one method. */
+    static int inherited(Cell cell, int n) { return cell.weigh(n) + 1; }
 
     static int apply(IntUnaryOperator function, int n) { return function.applyAsInt(n) + 1; }
 
@@ -50,6 +62,8 @@ public class Inlining {
         Shape[] shapes = {new Triangle(), new Square(), new Hexagon()};
         Warm.up("direct", n -> direct(n));
         Warm.up("shapes", n -> shapes(shapes[n % 3]));
+        Cell[] cells = {new Cell() {}, new Cell() {}, new Cell() {}, new Cell() {}, new Cell() {}, new Cell() {}, new Odd()};
+        Warm.up("inherited", n -> inherited(cells[n % cells.length], n));
         Warm.up("apply", n -> apply(it -> it * it, n));
         Warm.up("capture", n -> capture(n));
         Warm.up("handle", n -> handle(n));
@@ -59,6 +73,7 @@ public class Inlining {
 // Expected:
 //|direct: 3628549900587616056
 //|shapes: -8073993562028780288
+//|inherited: 2371361238318066404
 //|apply: 7903818912659529284
 //|capture: 461857008618183644
 //|handle: 1379705873393572792

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
+use brolga_runtime::execution::promotion;
 use brolga_runtime::execution::schedule::{self as hooks, Countdown, Event, Hint};
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::thread::safepoint::stop_the_world;
@@ -240,6 +241,13 @@ impl hooks::Schedule for Conductor {
             && (invalidations == 0 || schedule.draw(method, count).is_multiple_of(2))
             && schedule.only.as_ref().is_none_or(|only| only.contains(&label(method)))
             && (self.is_own_program || is_game || self.tally.lock().compilations < MAX_COMPILATIONS)
+    }
+
+    fn promotes(&self, method: &'static Method) -> bool {
+        let schedule = self.schedule.read();
+        schedule.promotes
+            && !schedule.disabled_passes.iter().any(|pass| pass == promotion::PASS)
+            && !schedule.draw(method, "promoted").is_multiple_of(4)
     }
 
     fn reuses_code(&self) -> bool {

@@ -6,8 +6,9 @@ use super::Stop;
 use super::schedule::Schedule;
 
 /// Each turns off one thing that a schedule does, or brings it forward.
-const SIMPLIFICATIONS: [fn(&mut Schedule); 16] = [
+const SIMPLIFICATIONS: [fn(&mut Schedule); 17] = [
     |schedule| schedule.shares_eagerly = false,
+    |schedule| schedule.promotes = false,
     |schedule| schedule.batch_period = 0,
     |schedule| schedule.favours_sole_thread = false,
     |schedule| schedule.after = None,

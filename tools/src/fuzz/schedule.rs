@@ -45,6 +45,8 @@ pub struct Schedule {
     pub favours_sole_thread: bool,
     /// Whether every loop that can be shared among threads is, in small pieces.
     pub shares_eagerly: bool,
+    /// Whether most methods are compiled at the second level. Their code takes its next step where saved code is replaced.
+    pub promotes: bool,
     /// If given, a run under this same schedule goes first and saves its code. A generated program differs in it.
     pub after: Option<Difference>,
 }
@@ -78,6 +80,7 @@ impl Schedule {
             batch_period: pick(&[0, 0, 10, 50]),
             favours_sole_thread: scale == 1 && pick(&[0, 1]) == 1,
             shares_eagerly: false,
+            promotes: false,
             after: (character == 4).then(|| Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]),
         };
         // Another pass can hide a fault, by taking away what it is about.
@@ -95,6 +98,7 @@ impl Schedule {
         }
         schedule.shares_eagerly = pick(&[0, 0, 0, 0, 0, 1]) == 1;
         schedule.favours_sole_thread |= schedule.shares_eagerly && scale == 1;
+        schedule.promotes = character == 3 && pick(&[0, 1, 1]) == 1;
         schedule
     }
 

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::compile_log::{add_to_perf_map, log};
+use super::promotion;
 use super::schedule::{self, Event};
 use super::tiering::compiles_everything;
-use crate::method_area::code_cache::{self, CompiledMethod, Fit};
+use crate::method_area::code_cache::{self, CompiledMethod, Fit, Level};
 use crate::method_area::{MethodFlags, OwnedRoot};
 use crate::vm::{Absence, Refusal, vm};
 use crate::{Method, Thread, clock, complain, observer, os_thread};
@@ -93,6 +94,15 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     }
 }
 
+pub(super) fn is_queued(method: &Method, osr_pc: Option<u16>) -> bool {
+    method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].load(Ordering::Relaxed)
+}
+
+/// Whether no request waits.
+pub(super) fn is_idle() -> bool {
+    QUEUE.lock().is_empty()
+}
+
 fn work() {
     os_thread::set_name("compiler");
     let thread = loop {
@@ -160,6 +170,7 @@ pub fn survive_panic() {
 
 fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     let (start, profile) = (Instant::now(), method.profile());
+    let is_promoted = profile.promotion().is_some();
     schedule::note(Event::Compiling(method, osr_pc));
     let mut result = vm().compiler.compile(thread, method, osr_pc);
     let is_full = matches!(result, Err(Refusal::CodeCacheFull));
@@ -171,8 +182,19 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
         Refusal::Unsupported(why) => why,
     });
     observer::notify(observer::Event::Compiled { method, osr_pc, time: start.elapsed(), refusal });
+    if is_promoted {
+        promotion::note_compilation(start.elapsed());
+    }
     match result {
-        Ok(code) => thread.inside(|| install(code, "compiled to", start)),
+        Ok(code) => {
+            let verb = match code.level {
+                Level::First => "compiled to",
+                Level::Counting => "compiled for counting to",
+                Level::Second => "compiled at the second level to",
+            };
+            thread.inside(|| install(code, verb, start));
+        }
+        Err(_) if is_promoted => promotion::refuse(method),
         Err(Refusal::CodeCacheFull) => {
             profile.cool(50.0 * profile.tiering.invalidations.bump().min(1000) as f32);
             log(method, osr_pc, "not compiled: the code cache is full");
@@ -201,7 +223,7 @@ fn install(code: CompiledMethod, verb: &str, start: Instant) {
         method.profile().tiering.has_osr_code.store(true, Ordering::Relaxed);
         method.profile().cool(1.0);
     }
-    if code.fit != Fit::Final {
+    if code.fit != Fit::Final || promotion::is_enabled() {
         super::sampling::start();
     }
     let (bytes, milliseconds) = (code.code.range().len(), start.elapsed().as_secs_f64() * 1e3);

@@ -8,6 +8,7 @@ pub mod intrinsics;
 mod jni_call;
 pub mod method_handle;
 mod native;
+pub mod promotion;
 pub(crate) mod sampling;
 pub mod schedule;
 pub mod services;

@@ -15,6 +15,8 @@
 //!
 //! Specialised code may inline further methods that have only an earlier run's profile. It is then provisional too, and
 //! the steps repeat. That ends, because each method is profiled again at most once.
+//!
+//! The samples of all other code go to [`promotion`].
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -22,7 +24,7 @@ use std::time::{Duration, Instant};
 use hashbrown::HashSet;
 
 use super::compile_log::log;
-use super::{compile_queue, schedule};
+use super::{compile_queue, promotion, schedule};
 use crate::method_area::code_cache::{self, CompiledMethod, Fit};
 use crate::thread::safepoint;
 use crate::vm::vm;
@@ -31,7 +33,7 @@ use crate::{Method, Thread, clock, os_thread};
 /// The least that the C library accepts on AArch64.
 const STACK_SIZE: usize = 128 << 10;
 /// The time between samples is this share of the run's age, within these limits.
-const SAMPLES_PER_AGE: u32 = 400;
+const SAMPLES_PER_AGE: u32 = 2000;
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 const LONGEST_PERIOD: Duration = Duration::from_millis(100);
 /// With very many threads, the period is at least this many times what asking them takes.
@@ -67,7 +69,7 @@ fn keep_time() {
 /// Counts a sample for code that a frame of the thread is in.
 pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
     if code.fit == Fit::Final {
-        return;
+        return promotion::count(thread, code);
     }
     let rounds = code.method.profile().tiering.specializations.get();
     let samples = code.samples.bump();
@@ -85,6 +87,9 @@ pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
 /// Takes the next step for provisional code that is hot.
 pub(super) fn replace(thread: &Thread, code: &CompiledMethod) {
     if code.fit == Fit::Final {
+        if schedule::current().is_some_and(|schedule| schedule.promotes(code.method)) {
+            promotion::advance(thread, code);
+        }
         return;
     }
     if !code_cache::is_live(code) {

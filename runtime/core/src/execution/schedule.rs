@@ -60,6 +60,8 @@ pub trait Schedule: Sync {
     fn watches(&self, method: &Method) -> bool;
     /// Whether to compile the method now, or its entry at a loop. The thread waits for the code.
     fn compiles(&self, method: &'static Method, osr_pc: Option<u16>) -> bool;
+    /// Whether the method's code is of the second level from the start, and takes its next step when it is replaced.
+    fn promotes(&self, method: &'static Method) -> bool;
     /// Whether code is saved, and saved code is used. It takes a cache as well.
     fn reuses_code(&self) -> bool;
     fn disabled_passes(&self) -> Vec<String>;
@@ -69,7 +71,8 @@ pub trait Schedule: Sync {
     /// The word that the code which is being compiled counts down, if any.
     fn countdown(&self, at: Countdown) -> Option<&'static AtomicU32>;
 
-    /// Compiled code has stopped at a poll. This may collect. Returns whether to replace the code, if it is provisional.
+    /// Compiled code has stopped at a poll. This may collect. Returns whether to replace the code, if it is provisional
+    /// or [promoted](Self::promotes).
     fn at_poll(&self, thread: &Thread) -> bool;
     /// An allocation has found no room in the thread's buffer. This may collect. Returns whether to withhold a new
     /// buffer, so that the next allocation comes here too.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use brolga_classfile::Kind;
 
-use super::{compile_log, compile_queue, schedule, watchers};
+use super::{compile_log, compile_queue, promotion, schedule, watchers};
 use crate::arch::Outgoing;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
@@ -48,6 +48,7 @@ pub(crate) struct Progress {
     spent_iterations: Counter,
     /// How often [`super::sampling`] has found the method's code hot and provisional.
     pub specializations: Counter,
+    pub promotion: promotion::Progress,
     /// Whether the profile holds counts from an earlier run.
     has_earlier_counts: AtomicBool,
     /// Whether the method has been sent back to be profiled again.
@@ -144,6 +145,7 @@ pub(crate) fn on_lost_bet(method: &Method) {
 }
 
 pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
+    promotion::on_retired(code);
     let profile = code.method.profile();
     // The profile needs a little while to take in what has changed, and longer each time.
     let generation = if code.is_specialized { profile.invalidations() } else { code.generation } as f32;
@@ -236,7 +238,7 @@ impl Warmth {
 fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     let (profile, is_loop) = (method.profile(), osr_pc.is_some());
     let (progress, heat) = (&profile.tiering, profile.heat());
-    if progress.is_queued[usize::from(is_loop)].load(Ordering::Relaxed) {
+    if compile_queue::is_queued(method, osr_pc) {
         return;
     }
     if let Some(schedule) = schedule::current() {
@@ -244,6 +246,9 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
             schedule.at_call(thread, method);
         }
         if schedule.compiles(method, osr_pc) && compile_queue::recall(thread, method, osr_pc).is_some() {
+            if schedule.promotes(method) {
+                promotion::promote(method);
+            }
             compile_queue::request(thread, method, osr_pc);
         }
         return;
@@ -266,6 +271,9 @@ fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
     // Each look at the cache puts the next one further off, though not beyond when the method gets hot.
     next_look.set(heat.saturating_add(((threshold - count) / per_heat).clamp(0, i64::from(heat / 4)) as u32));
     if count >= threshold || is_forced {
+        if promotion::is_immediate() {
+            promotion::promote(method);
+        }
         compile_queue::request(thread, method, osr_pc);
     }
 }

@@ -10,6 +10,8 @@ use crate::{Class, Handle, Object, Reference, Thread, Throws, arch, errors};
 /// The most that is moved without a poll. It takes a few milliseconds if the target's pages are untouched.
 pub const BRIEF_BYTES: usize = 4 << 20;
 
+const WORD: usize = size_of::<u32>();
+
 /// Does an operation on `bytes` bytes in brief pieces, with a poll after each.
 ///
 /// `addresses` gives the source's and the target's, which a poll may change, and `action` gets those of a piece, and its
@@ -101,47 +103,47 @@ pub unsafe extern "C" fn move_text(from: usize, to: usize, bytes: usize) {
 /// # Safety
 /// Both ranges are whole words within objects, and what the source holds fits the target.
 pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
-    const LONG: usize = 8 * WIDEST;
-    // SAFETY: the caller's contract.
+    const LONG: usize = 2 * WIDEST;
+    // SAFETY: the caller's contract, and each arm has as many words as its runs.
     unsafe {
         match bytes {
             0 => return,
-            1..LONG => move_in_runs::<4>(from, to, bytes, 0),
-            _ => wide!(move_in_runs::<{ arch::WIDEST_MOVE }>(from, to, bytes, to.wrapping_neg() % WIDEST)),
+            1..16 => {
+                let starts = [0, bytes / 8 * WORD, bytes - WORD];
+                let words = starts.map(|start| ((from + start) as *const u32).read_volatile());
+                for (start, word) in starts.into_iter().zip(words) {
+                    ((to + start) as *mut u32).write_volatile(word);
+                }
+            }
+            16..LONG => move_in_runs::<4>(from, to, bytes),
+            _ => wide!(move_in_runs::<{ arch::WIDEST_MOVE }>(from, to, bytes)),
         }
         mark_cards(to, bytes);
     }
 }
 
-/// Moves `WORDS` words at a time, except for the first `head` bytes and what is left at the end.
+/// Moves `WORDS` words at a time, to aligned addresses. The first run and the last cover what that leaves at each end.
+/// They are read before anything is written, and written last.
 ///
 /// # Safety
-/// As for [`move_references`]. The head is whole words, and no more than all.
+/// As for [`move_references`], with at least `WORDS` words.
 #[inline(always)]
-unsafe fn move_in_runs<const WORDS: usize>(from: usize, to: usize, bytes: usize, head: usize) {
-    const WORD: usize = size_of::<u32>();
-    let steps =
-        |start: usize, end: usize, step: usize| (0..(end - start) / step).map(move |index| start + index * step);
-    let tail = bytes - (bytes - head) % (WORDS * WORD);
-    let (heads, runs, tails) = (steps(0, head, WORD), steps(head, tail, WORDS * WORD), steps(tail, bytes, WORD));
-    // SAFETY: the caller's contract.
-    let word =
-        |at: usize| unsafe { ((to + at) as *mut u32).write_volatile(((from + at) as *const u32).read_volatile()) };
+unsafe fn move_in_runs<const WORDS: usize>(from: usize, to: usize, bytes: usize) {
+    let (run, mut ends) = (WORDS * WORD, [[0u32; WORDS]; 2]);
+    let [first, last] = ends.each_mut().map(|end| end.as_mut_ptr() as usize);
+    let head = run - to % run;
+    let starts = (0..(bytes - head) / run).map(|index| head + index * run);
+    // SAFETY: the caller's contract, and each run lies within the ranges or is one of `ends`.
+    let move_run = |from: usize, to: usize| unsafe { arch::move_words::<WORDS>(from, to) };
+    move_run(from, first);
+    move_run(from + bytes - run, last);
     if to.wrapping_sub(from) >= bytes {
-        heads.for_each(word);
-        for at in runs {
-            // SAFETY: the caller's contract.
-            unsafe { arch::move_words::<WORDS>(from + at, to + at) }
-        }
-        tails.for_each(word);
+        starts.for_each(|start| move_run(from + start, to + start));
     } else {
-        tails.rev().for_each(word);
-        for at in runs.rev() {
-            // SAFETY: the caller's contract.
-            unsafe { arch::move_words::<WORDS>(from + at, to + at) }
-        }
-        heads.rev().for_each(word);
+        starts.rev().for_each(|start| move_run(from + start, to + start));
     }
+    move_run(first, to);
+    move_run(last, to + bytes - run);
 }
 
 /// Copies with every check. A safepoint.

@@ -116,8 +116,16 @@ pub unsafe fn mark_card(address: usize) {
 pub(super) unsafe fn mark_cards(address: usize, bytes: usize) {
     let (first, last) = (address >> CARD_SHIFT, (address + bytes - 1) >> CARD_SHIFT);
     debug_assert!(last < CARD_TABLE.len());
+    let card = |index: usize| (CARD_TABLE.start + index) as *mut u8;
     // SAFETY: the table has a card for every heap address.
-    unsafe { ((CARD_TABLE.start + first) as *mut u8).write_bytes(DIRTY_CARD, last - first + 1) }
+    unsafe {
+        card(first).write(DIRTY_CARD);
+        card(last).write(DIRTY_CARD);
+        // Most ranges are too short to be worth a call of `memset`.
+        if last > first + 1 {
+            card(first).write_bytes(DIRTY_CARD, last - first);
+        }
+    }
 }
 
 /// A type of which every bit pattern is a Java primitive value.

@@ -13,6 +13,11 @@ use crate::Options;
 pub const FIRST_EDEN: usize = 4 << 20;
 /// Up to this, eden may grow however little is live. Beyond it, eden stays in proportion to what is.
 const FREE_EDEN: usize = 32 << 20;
+/// A run this old, whose brief young collections take this share of the time, may have so large an eden in any case.
+const LONG_RUN: Duration = Duration::from_secs(2);
+const COSTLY: f64 = 0.15;
+const BRIEF_PAUSE: Duration = Duration::from_millis(40);
+const EARNED_EDEN: usize = 256 << 20;
 const GROW_ABOVE: f64 = 0.04;
 const SHRINK_BELOW: f64 = 0.004;
 /// The least growth of the tenured spaces, and of the method area, between two full collections.
@@ -41,6 +46,9 @@ pub struct Sizing {
     pub eden: usize,
     least_eden: usize,
     most_eden: usize,
+    /// The size that eden keeps however little is live.
+    free_eden: usize,
+    age: Duration,
     /// What the last full collection kept.
     live: usize,
     /// The tenured bytes at which the next full collection is due.
@@ -65,6 +73,8 @@ impl Sizing {
             eden,
             least_eden: eden,
             most_eden,
+            free_eden: FREE_EDEN,
+            age: Duration::ZERO,
             live: 0,
             full_at: 0,
             unload_at: 0,
@@ -106,15 +116,23 @@ impl Sizing {
         self.samples += 1;
         let share = pause.as_secs_f64() / (pause + running).as_secs_f64().max(1e-9);
         self.share += (share - self.share) / f64::from(self.samples.min(8));
+        self.age += running + pause;
+        let is_costly = self.age >= LONG_RUN && self.samples >= 4 && self.share > COSTLY && pause < BRIEF_PAUSE;
+        if is_costly && self.eden >= self.free_eden && 2 * self.eden <= EARNED_EDEN.min(self.max_heap / 8) {
+            self.free_eden = 2 * self.eden;
+        }
         // One slow pause may be the scheduler's doing.
         let wanted = match self.share {
             ..SHRINK_BELOW if self.samples >= 16 => self.eden / 2,
-            GROW_ABOVE.. if self.samples >= 2 && share > GROW_ABOVE && self.eden < FREE_EDEN.max(kept / 4) => {
+            GROW_ABOVE.. if self.samples >= 2 && share > GROW_ABOVE && self.eden < self.free_eden.max(kept / 4) => {
                 self.eden * 2
             }
             _ => self.eden,
         };
         let wanted = wanted.clamp(self.least_eden, self.most_eden);
+        if wanted < self.eden {
+            self.free_eden = self.free_eden.min(wanted).max(FREE_EDEN);
+        }
         if wanted != self.eden {
             (self.eden, self.samples) = (wanted, 0);
             self.schedule_full();
@@ -127,7 +145,7 @@ impl Sizing {
 
     pub fn after_full(&mut self, live: usize, class_data: usize) {
         self.unload_at = class_data + class_data.max(LEAST_CLASS_GROWTH);
-        while self.eden / 2 >= FREE_EDEN.max(live / 4).max(self.least_eden) {
+        while self.eden / 2 >= self.free_eden.max(live / 4).max(self.least_eden) {
             self.eden /= 2;
         }
         self.live = live;
@@ -135,7 +153,8 @@ impl Sizing {
     }
 
     fn schedule_full(&mut self) {
-        let growth = self.live.max(LEAST_GROWTH).max(2 * self.eden);
+        let earned = self.free_eden - FREE_EDEN;
+        let growth = self.live.max(LEAST_GROWTH).max(2 * self.eden.saturating_sub(earned));
         let wanted = (self.live + growth).max(self.initial_heap - self.initial_heap / 4);
         // Leave eden a fair part of what is free.
         self.full_at = wanted.min(self.max_heap - self.max_heap.saturating_sub(self.live) / 3);
@@ -162,6 +181,23 @@ mod tests {
         assert_eq!(eden_after(sizing, 100, 200, MB), FREE_EDEN);
         assert_eq!(eden_after(sizing, 100, 200, 900 * MB), 256 * MB);
         assert_eq!(eden_after(sizing, 200, 1, MB), FIRST_EDEN);
+    }
+
+    #[test]
+    fn a_long_run_earns_a_larger_eden_with_costly_collections() {
+        let sizing = &mut Sizing::new(&Options { max_heap_size: 4096 * MB, ..Options::default() }, 512 * MB);
+        let mut eden_after = |collections: usize, pause: u64| {
+            for _ in 0..collections {
+                sizing.after_young(Duration::from_millis(30), Duration::from_micros(pause), MB);
+                sizing.after_full(MB, 0);
+            }
+            sizing.eden
+        };
+        assert_eq!(eden_after(40, 10_000), FREE_EDEN);
+        assert_eq!(eden_after(100, 10_000), EARNED_EDEN);
+        assert_eq!(eden_after(100, 1000), EARNED_EDEN);
+        assert_eq!(eden_after(200, 10), FIRST_EDEN);
+        assert_eq!(eden_after(100, 3000), FREE_EDEN);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use crate::Loader;
 use crate::linking::constraints;
-use crate::method_area::{self, code_cache};
+use crate::method_area::{self, code_cache, context_profile};
 use crate::observer::{self, Event};
 use crate::thread::safepoint::World;
 
@@ -24,6 +24,7 @@ pub fn unload_unmarked(world: &World) {
     if !dead.is_empty() {
         observer::notify(Event::Unloading);
         code_cache::unload(world, is_dead);
+        context_profile::unload(is_dead);
         constraints::forget(is_dead);
         Loader::retain(|loader| !is_dead(loader));
         let selectors: HashSet<_> =

@@ -8,6 +8,7 @@ mod arena;
 mod class;
 pub mod code_cache;
 pub(crate) mod constant_pool;
+pub mod context_profile;
 pub mod dispatch;
 mod field;
 mod finals;

@@ -77,6 +77,11 @@ impl Receivers {
         }
     }
 
+    pub(crate) fn clear(&self) {
+        self.forget(|_| true);
+        self.others.set(0);
+    }
+
     /// Makes room for other classes in place of those that are about to be unloaded.
     pub(crate) fn forget(&self, is_dead: impl Fn(&Class) -> bool) {
         for (seen, count) in self.classes.iter().zip(&self.counts).filter(|(seen, _)| seen.get().is_some_and(&is_dead))
@@ -189,10 +194,7 @@ impl Profile {
     /// Forgets what has happened at each instruction.
     pub(crate) fn forget_sites(&self) {
         self.counters.cells.iter().for_each(|count| count.set(0));
-        for receivers in self.receivers.cells {
-            receivers.forget(|_| true);
-            receivers.others.set(0);
-        }
+        self.receivers.cells.iter().for_each(Receivers::clear);
         self.event_cells().iter().for_each(|cell| cell.store(0, Relaxed));
     }
 

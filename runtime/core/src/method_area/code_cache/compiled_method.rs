@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,9 @@ pub struct CompiledMethod {
     /// How much code for the same entry came before it, in this run and in those that it builds on.
     pub generation: u32,
     pub fit: Fit,
+    pub level: Level,
+    /// The run's age when it was made.
+    pub born: Duration,
     /// Whether it was compiled for this run alone.
     pub is_specialized: bool,
     /// How often it has been found running.
@@ -64,6 +68,15 @@ pub enum Fit {
     LoadsConstants,
     /// It was compiled in an earlier run, or from a profile of one.
     EarlierProfile,
+}
+
+/// How much effort has gone into code. See [`crate::execution::promotion`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    First,
+    /// It counts its branches and receivers for the second level.
+    Counting,
+    Second,
 }
 
 /// Something that holds now, and whose change invalidates the code.
