@@ -233,12 +233,7 @@ impl<'a> Emitter<'a> {
             Op::LoadLanes(elements, lanes, address) => self.load_lanes(inst, elements, lanes, address),
             Op::LoadBlock(_, address) => self.load_lanes(inst, Kind::Int, Kind::Int, address),
             Op::Gather(offset) => {
-                // A lane that is not running reads the scratch memory.
-                let [addresses, mask] = operands(self, Kind::Long);
-                let scratch = self.builder.ins().stack_addr(I64, self.scratch, 0);
-                let harmless = self.ins().iadd_imm_s(scratch, -i64::from(offset));
-                let harmless = self.ins().splat(I64X2, harmless);
-                let addresses = self.ins().bitselect(mask, addresses, harmless);
+                let addresses = self.get(args[0], I64X2);
                 self.lane_by_lane(&[addresses], I64X2, |this, address| this.ins().load(I64, FLAGS, address, offset))
             }
             Op::Interleave(lanes, is_upper) => {

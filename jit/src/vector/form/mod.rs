@@ -94,7 +94,7 @@ pub enum Op {
     /// Elements of the first kind, in lanes of the second. A mask may follow the other operands.
     LoadLanes(Kind, Kind, Address),
     StoreLanes(Kind, Kind, Address),
-    /// Loads 64 bits from each of a vector of addresses, plus this, where a mask is set.
+    /// Loads 64 bits from each of a vector of addresses, plus this. With AVX-512, only where a mask is set.
     Gather(i32),
     /// Loads the 16 bytes with this number. The rest is from a third operand, unless the number is 0.
     LoadBlock(u8, Address),

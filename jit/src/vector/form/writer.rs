@@ -286,6 +286,11 @@ impl Writer {
         self.at(self.scratch, offset)
     }
 
+    /// An address from which 8 bytes of no meaning can be read.
+    pub fn readable(&self) -> Var {
+        self.scratch
+    }
+
     pub fn at(&mut self, base: Var, offset: usize) -> Place {
         Place { base, index: self.constant(0), address: Address { scale: 1, offset: offset as i32 } }
     }

@@ -119,7 +119,7 @@ impl Group {
         let Some(mask) = mask.filter(|_| self.target != Target::Avx512) else {
             return self.store_directly(place, elements, lanes, parts, mask);
         };
-        // AVX2's masked store is slow on AMD's CPUs.
+        // AVX2's masked store takes up to 18 cycles on AMD's CPUs, even if it stores nothing.
         let partial = |this: &mut Group| {
             if this.target.masks_accesses(elements) {
                 return this.store_directly(place, elements, lanes, parts, Some(mask));
@@ -129,7 +129,12 @@ impl Group {
             this.store_directly(copy, elements, lanes, parts, None);
             this.copy_lanes(mask, elements, copy, place);
         };
+        let done = self.writer.new_label();
+        self.writer.open_within(false, 1.0);
+        self.jump_on_any(mask, false, done);
         self.by_fullness(mask, |this| this.store_directly(place, elements, lanes, parts, None), partial);
+        self.writer.bind(done);
+        self.writer.close();
     }
 
     /// Loads an element from each address plus `offset`. One of fewer than 32 bits becomes an `int`.
@@ -137,13 +142,9 @@ impl Group {
     /// A gather always takes 64 bits. They end with the element, so the rest lie in its own object, unless it is the
     /// object's first word.
     pub fn gather(&mut self, addresses: &Parts, offset: usize, elements: Kind, mask: Option<&Mask>) -> Parts {
-        let mask = mask.cloned().unwrap_or_else(|| self.full_mask(true, Kind::Long));
         fired!("gather", elements);
         let before = if offset == 0 { 0 } else { 8 - elements.bytes() };
-        let mut words = Parts::new();
-        for (&address, mask) in addresses.iter().zip(self.mask_for(&mask, Kind::Long)) {
-            words.push(self.writer.fixed(Op::Gather(offset as i32 - before as i32), &[address, mask], Class::Vector));
-        }
+        let mut words = self.gather_words(addresses, offset as i32 - before as i32, mask);
         if elements.bytes() == 8 {
             return words;
         }
@@ -156,6 +157,25 @@ impl Group {
             Kind::Boolean | Kind::Char => self.shift_with(Binary::Ushr, Kind::Int, &ints, 32 - 8 * elements.bytes()),
             _ => ints,
         }
+    }
+
+    fn gather_words(&mut self, addresses: &Parts, offset: i32, mask: Option<&Mask>) -> Parts {
+        let (mut addresses, mut masks) = (addresses.clone(), None);
+        if self.target == Target::Avx512 {
+            let mask = mask.cloned().unwrap_or_else(|| self.full_mask(true, Kind::Long));
+            masks = Some(self.mask_for(&mask, Kind::Long));
+        } else if let Some(mask) = mask {
+            fired!("vectorization/masked gather without an instruction");
+            let harmless = self.writer.binary_with(Binary::Sub, Kind::Long, self.writer.readable(), offset.into());
+            let harmless = self.splat(Kind::Long, harmless);
+            addresses = self.blend(mask, Kind::Long, &addresses, &harmless);
+        }
+        let mut words = Parts::new();
+        for (part, &address) in addresses.iter().enumerate() {
+            let args = Parts::from_iter([address].into_iter().chain(masks.as_ref().map(|masks| masks[part])));
+            words.push(self.writer.fixed(Op::Gather(offset), &args, Class::Vector));
+        }
+        words
     }
 
     /// Stores an element at each address plus `offset`, one at a time.

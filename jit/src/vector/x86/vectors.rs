@@ -5,7 +5,7 @@
 
 use brolga_classfile::Kind;
 use iced_x86::Code::*;
-use iced_x86::Register::{self, K0, K7, RAX, RCX, XMM0, YMM0, YMM4, ZMM0};
+use iced_x86::Register::{self, K0, K7, RAX, RCX, XMM0, YMM0, ZMM0};
 
 use super::allocation::Home;
 use super::assembler::{Assembler, Operand};
@@ -180,7 +180,8 @@ impl Assembler<'_> {
                 self.emit_picked(instructions::transfer(elements, lanes)[0], &[result, place]);
                 mask.inspect(|&mask| self.mask_last(mask, true));
             }
-            Op::Gather(offset) => self.gather(to, args[0], args[1], offset),
+            Op::Gather(offset) if self.is_avx512() => self.gather(to, args[0], args[1], offset),
+            Op::Gather(offset) => self.gather_singly(to, args[0], offset),
             Op::LoadBlock(number, address) => {
                 let place = self.address(inst, address);
                 let Some(&rest) = args.get(2) else {
@@ -245,25 +246,30 @@ impl Assembler<'_> {
 
     /// The instruction clears its mask, and wants three different registers.
     fn gather(&mut self, to: Register, addresses: Var, mask: Var, offset: i32) {
-        let (mut index, gathered) = (self.source(addresses, 1), self.temporary(0));
-        // QEMU 7 takes the index register with this number for none, as it would be in an ordinary address.
-        if index == YMM4 {
-            index = self.temporary(1);
-            self.load_into(index, addresses);
-        }
-        let copy = if self.is_avx512() { K7 } else { self.temporary(2) };
+        let (index, gathered) = (self.source(addresses, 1), self.temporary(0));
         let place = Operand::Memory { base: Register::None, index, scale: 1, offset: offset.into() };
-        self.load_into(copy, mask);
+        self.load_into(K7, mask);
         self.emit_picked(instructions::XOR, &[gathered.into(); 3]);
-        if self.is_avx512() {
-            self.emit(EVEX_Vpgatherqq_zmm_k1_vm64z, &[gathered.into(), place]);
-            self.mask_last(copy, false);
-        } else {
-            self.emit(VEX_Vpgatherqq_ymm_vm64y_ymm, &[gathered.into(), place, copy.into()]);
-        }
+        self.emit(EVEX_Vpgatherqq_zmm_k1_vm64z, &[gathered.into(), place]);
+        self.mask_last(K7, false);
         if to != gathered {
             self.emit_picked(instructions::MOVE, &[to.into(), gathered.into()]);
         }
+    }
+
+    /// Four loads. AVX2's own gather is slower than they are on AMD's CPUs, and on Intel's that have been patched for it.
+    fn gather_singly(&mut self, to: Register, addresses: Var, offset: i32) {
+        let (addresses, low, high) = (self.source(addresses, 1), self.temporary(0), self.temporary(2));
+        let [first, second] =
+            [RAX, RCX].map(|base| Operand::Memory { base, index: Register::None, scale: 1, offset: offset.into() });
+        self.emit_picked(instructions::UPPER_HALF, &[self.half(high), addresses.into(), Operand::Byte(1)]);
+        for (pair, words) in [(self.half(addresses), self.half(low)), (self.half(high), self.half(high))] {
+            self.emit(VEX_Vmovq_rm64_xmm, &[RAX.into(), pair]);
+            self.emit(VEX_Vpextrq_rm64_xmm_imm8, &[RCX.into(), pair, Operand::Byte(1)]);
+            self.emit(VEX_Vmovq_xmm_xmmm64, &[words, first]);
+            self.emit(VEX_Vmovhps_xmm_xmm_m64, &[words, words, second]);
+        }
+        self.emit_picked(instructions::JOIN_HALVES, &[to.into(), low.into(), self.half(high), Operand::Byte(1)]);
     }
 
     fn widen(&mut self, to: Register, source: Var, from: Kind, kind: Kind, is_upper: bool) {
