@@ -16,7 +16,7 @@
 use crate::program::Program;
 
 /// A block that runs more often than this for each call is taken to be in a loop.
-const LOOP_FREQUENCY: f32 = 3.5;
+const LOOP_FREQUENCY: f32 = 3.0;
 
 /// `run` runs the program with more flags, and returns what it printed.
 pub fn check(program: &Program, run: impl Fn(&[&str]) -> Result<String, String>) -> Result<(), String> {

@@ -86,13 +86,13 @@ impl Graph {
         block
     }
 
-    /// Makes each use, in `users`, of a value that now has a twin take the one that reaches it. `twin` gives the block
-    /// at whose end that is defined, and the twin. A node whose guards no longer dominate it loses them.
-    pub fn merge_definitions(
+    /// Makes each use, in `users`, of a value that now has twins take the one that reaches it. `twins` gives each with the
+    /// block at whose end it is defined. A node whose guards no longer dominate it loses them.
+    pub fn merge_definitions<Twins: IntoIterator<Item = (BlockId, Value)>>(
         &mut self,
         users: Vec<BlockId>,
         defined: &HashSet<Value>,
-        twin: impl Fn(Value) -> (BlockId, Value),
+        twins: impl Fn(Value) -> Twins,
     ) {
         let cfg = Cfg::new(self);
         for &block in &users {
@@ -107,9 +107,10 @@ impl Graph {
         }
         let mut variables = Variables::new(&cfg);
         for &value in defined {
-            let (block, copy) = twin(value);
             variables.assign(value, self[value].block, value);
-            variables.assign(value, block, copy);
+            for (block, twin) in twins(value) {
+                variables.assign(value, block, twin);
+            }
         }
         // Kept from block to block for as long as it fits, so that states stay shared.
         let mut reaching = Substitution::default();

@@ -31,7 +31,7 @@ impl Bypass {
     pub fn join(self, graph: &mut Graph, cfg: &Cfg, found: &Loop, leaving: BlockId, finals: &Substitution) {
         graph[leaving]
             .jump(self.way_out.target, &Values::from_iter(self.way_out.args.iter().map(|&it| finals.get(it))));
-        graph.merge_definitions(after(cfg, found).collect(), &self.results, |value| (leaving, finals.get(value)));
+        graph.merge_definitions(after(cfg, found).collect(), &self.results, |value| [(leaving, finals.get(value))]);
     }
 }
 

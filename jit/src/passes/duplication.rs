@@ -115,5 +115,5 @@ fn duplicate(graph: &mut Graph, (source, index): (BlockId, usize)) {
 
     let defined = original.params.iter().chain(&original.nodes).copied().collect();
     let users = cfg.order.iter().copied().filter(|&other| other != block && cfg.dominates(block, other));
-    graph.merge_definitions(users.collect(), &defined, |value| (twin, copies.get(value)));
+    graph.merge_definitions(users.collect(), &defined, |value| [(twin, copies.get(value))]);
 }

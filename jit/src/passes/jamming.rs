@@ -209,7 +209,7 @@ impl<'a> Nest<'a> {
         let defined = self.before.iter().flat_map(|&(block, _)| graph[block].params.iter().chain(&graph[block].nodes));
         let defined = HashSet::from_iter(defined.copied());
         let users = cfg.order.iter().copied().filter(|&it| cfg.dominates(header, it) && !way_in.contains(&it));
-        graph.merge_definitions(users.collect(), &defined, |value| (done, iterations[FACTOR - 1].get(value)));
+        graph.merge_definitions(users.collect(), &defined, |value| [(done, iterations[FACTOR - 1].get(value))]);
         way_in.into_iter().for_each(|block| graph[block].frequency *= FAILS / FACTOR as f32);
     }
 

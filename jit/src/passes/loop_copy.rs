@@ -36,11 +36,19 @@ impl LoopCopy {
         LoopCopy { twins, copies, defined }
     }
 
-    /// Once the copy is connected, gives the code after the loop the values of whichever ran. `cfg` is from before.
-    pub fn merge_results(self, graph: &mut Graph, cfg: &Cfg, found: &Loop) {
-        let users =
-            cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
-        let homes: HashMap<_, _> = self.defined.iter().map(|&value| (value, self.twins[&graph[value].block])).collect();
-        graph.merge_definitions(users.collect(), &self.defined, |value| (homes[&value], self.copies.get(value)));
+    /// The copy of one of the loop's values. Any other value is its own.
+    pub fn of(&self, value: Value) -> Value {
+        self.copies.get(value)
     }
+}
+
+/// Once the copies of a loop are connected, gives the code after it the values of whichever ran. `cfg` is from before.
+pub fn merge_results(graph: &mut Graph, cfg: &Cfg, found: &Loop, copies: &[LoopCopy]) {
+    let users = cfg.order.iter().copied().filter(|&block| !found.contains(block) && cfg.dominates(found.header, block));
+    let defined = &copies[0].defined;
+    let homes: HashMap<_, _> = defined.iter().map(|&value| (value, graph[value].block)).collect();
+    graph.merge_definitions(users.collect(), defined, |value| {
+        let home = homes[&value];
+        copies.iter().map(move |copy| (copy.twins[&home], copy.of(value)))
+    });
 }

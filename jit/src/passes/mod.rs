@@ -15,7 +15,6 @@ mod jamming;
 mod live_ranges;
 mod lock_coarsening;
 mod loop_copy;
-mod main_loop;
 mod parallelization;
 mod peeling;
 mod predictive_commoning;

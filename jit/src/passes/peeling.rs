@@ -4,7 +4,7 @@
 //! replaced by its elements. Needs the ranges that the simplifier gives counters, and leaves it to fold the copies' tests.
 
 use super::counted_loop::step_of;
-use super::loop_copy::LoopCopy;
+use super::loop_copy::{LoopCopy, merge_results};
 use crate::ir::{Graph, Loop};
 use crate::oracle::Oracle;
 
@@ -33,7 +33,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
             found.entries.iter().for_each(|&(source, edge)| graph[source].edges[edge].target = first);
             found.back_edges.iter().for_each(|&(latch, edge)| graph[copy.twins[&latch]].edges[edge].target = header);
             graph[first].nodes.remove(0);
-            copy.merge_results(graph, &cfg, &found);
+            merge_results(graph, &cfg, &found, &[copy]);
             cfg = graph.normalize_loops();
         }
     }

@@ -63,7 +63,7 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let users =
         cfg.order.iter().copied().filter(|&other| other != header && cfg.dominates(header, other)).chain([body]);
     let defined = block.params.iter().chain(test).copied().collect();
-    graph.merge_definitions(users.collect(), &defined, |value| (preheader, copies.get(value)));
+    graph.merge_definitions(users.collect(), &defined, |value| [(preheader, copies.get(value))]);
     Some(())
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Needs the condition hoisted. Both copies keep the branch, which the simplifier then folds.
 
-use super::loop_copy::LoopCopy;
+use super::loop_copy::{LoopCopy, merge_results};
 use crate::ir::{Cfg, Control, Edge, Graph, Loop, Test};
 use crate::oracle::Oracle;
 
@@ -32,6 +32,6 @@ fn unswitch(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let (copy, entry) = (LoopCopy::new(graph, found, 1.0 - probability), graph[preheader].edges[0].clone());
     let other = Edge::new(copy.twins[&found.header], &entry.args, 1.0 - probability);
     graph[preheader].branch(Test::is(condition), Edge { probability, ..entry }, other);
-    copy.merge_results(graph, cfg, found);
+    merge_results(graph, cfg, found, &[copy]);
     Some(())
 }
