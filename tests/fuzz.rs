@@ -129,7 +129,7 @@ fn a_short_campaign_exercises_every_pass_and_finds_nothing() {
 
 #[test]
 fn a_panic_in_the_compiler_is_blamed_on_its_own_run() {
-    let summary = Place::new().fuzz("--seed 1 --count 1 --reduce-seconds 10 -XX:FailCompilation=Main.run", 1);
+    let summary = Place::new().fuzz("--seed 1 --count 1 --reduce-seconds 40 -XX:FailCompilation=Main.run", 1);
     let finding = &summary["findings"][0];
     assert_eq!(finding["methods"], serde_json::json!(["Main.run"]), "{finding}");
     assert_eq!(finding["repeats"], true, "{finding}");

@@ -192,6 +192,7 @@ impl Builder<'_> {
                 let arrays = args.try_into().ok()?;
                 return self.equal_to_constant(arrays).or_else(|| self.equal_if_short(method, arrays));
             }
+            (b"StringCoding", b"countPositives") => return self.count_positives_if_short(method, args),
             (b"StringLatin1", b"compareTo") => return self.compare_by_first_word(method, args.try_into().ok()?),
             _ => return None,
         };

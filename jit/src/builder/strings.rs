@@ -63,21 +63,61 @@ impl Builder<'_> {
         self.resume(same);
         // The loads from both arrays depend on the next test, so it has to be of both lengths: see `ir/guards.rs`.
         let length = self.emitter.binary(Binary::Min, length, other);
-        let (last, most) = (self.with_int(Binary::Add, length, -1), self.graph().int(2 * WORD as i32));
-        let is_short = self.emitter.compare(Comparison::Below, last, most);
-        paths.extend(self.or_function(is_short, method, arrays, |this| {
-            // The last word is the first too, if there is only one. Its padding is shifted out, by a count modulo 64.
-            let (index, first, zero) =
-                (this.with_int(Binary::Ushr, last, 3), this.graph().int(0), this.graph().integer(Kind::Long, 0));
-            let [head, tail] = [first, index].map(|index| this.difference(arrays, index));
-            let has_one_word = this.emit(Op::Compare(Comparison::Eq), &[index, first], Kind::Int);
-            let head = this.emit(Op::Select, &[has_one_word, zero, head], Kind::Long);
-            let padding = this.with_int(Binary::Mul, length, -8);
-            let tail = this.emitter.binary(Binary::Shl, tail, padding);
-            let differences = this.emitter.binary(Binary::Or, head, tail);
+        let is_short = self.is_short(length);
+        paths.extend(self.or_function(is_short, method, &arrays, |this| {
+            let differences = this.join_words(length, |this, index| this.difference(arrays, index));
+            let zero = this.graph().integer(Kind::Long, 0);
             this.emit(Op::Compare(Comparison::Eq), &[differences, zero], Kind::Int)
         }));
         Some(paths)
+    }
+
+    /// `StringCoding.countPositives`, in line for one or two words of ASCII at an array's start. `None` as above.
+    pub(super) fn count_positives_if_short(&mut self, method: &'static Method, args: &[Value]) -> Option<Vec<Path>> {
+        let &[array, from, count] = args else { return None };
+        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        let Some([length]) = self.lengths([array]) else { return Some(Vec::new()) };
+        fired!("intrinsic/countPositives of a short text");
+        // The loads depend on the next test, so it has to be of the length too. Any other start makes it fail.
+        let (zero, within) = (self.graph().int(0), self.emitter.binary(Binary::Min, count, length));
+        let is_at_start = self.emit(Op::Compare(Comparison::Eq), &[from, zero], Kind::Int);
+        let within = self.emit(Op::Select, &[is_at_start, within, zero], Kind::Int);
+        let is_short = self.is_short(within);
+        let [short, other] = self.fork(is_short, SETTLED);
+        let mut paths = Vec::new();
+        if let Some(short) = short {
+            self.resume(short);
+            let bytes = self.join_words(within, |this, index| this.emit(Op::Load(WORDS), &[array, index], Kind::Long));
+            let signs = self.graph().integer(Kind::Long, i64::from_le_bytes([0x80; WORD as usize]));
+            let signs = self.emitter.binary(Binary::And, bytes, signs);
+            let is_ascii = self.emitter.is_zero(signs);
+            paths = self.or_function(is_ascii, method, args, |_| count);
+        }
+        if let Some(other) = other {
+            self.resume(other);
+            paths.extend(self.as_leaf(method, args, Kind::Int).expect("it has a function"));
+        }
+        Some(paths)
+    }
+
+    /// Whether so many bytes take one word or two.
+    fn is_short(&mut self, length: Value) -> Test {
+        let (last, most) = (self.with_int(Binary::Add, length, -1), self.graph().int(2 * WORD as i32));
+        self.emitter.compare(Comparison::Below, last, most)
+    }
+
+    /// The bitwise or of the words of a short text, which `word` gives by their index, without the bytes beyond its end.
+    fn join_words(&mut self, length: Value, word: impl Fn(&mut Self, Value) -> Value) -> Value {
+        // The last word is the first too, if there is only one. Its padding is shifted out, by a count modulo 64.
+        let last = self.with_int(Binary::Add, length, -1);
+        let (index, first, zero) =
+            (self.with_int(Binary::Ushr, last, 3), self.graph().int(0), self.graph().integer(Kind::Long, 0));
+        let [head, tail] = [first, index].map(|index| word(self, index));
+        let has_one_word = self.emit(Op::Compare(Comparison::Eq), &[index, first], Kind::Int);
+        let head = self.emit(Op::Select, &[has_one_word, zero, head], Kind::Long);
+        let padding = self.with_int(Binary::Mul, length, -8);
+        let tail = self.emitter.binary(Binary::Shl, tail, padding);
+        self.emitter.binary(Binary::Or, head, tail)
     }
 
     /// `StringLatin1.compareTo`, in line for texts that differ within their first word. `None` as above.
@@ -97,7 +137,7 @@ impl Builder<'_> {
         let bit = self.emitter.convert(bit, Kind::Int);
         let (index, limit) = (self.with_int(Binary::Ushr, bit, 3), self.with_int(Binary::Min, shorter, WORD as i32));
         let differs = self.emitter.compare(Comparison::Lt, index, limit);
-        paths.extend(self.or_function(differs, method, arrays, |this| {
+        paths.extend(self.or_function(differs, method, &arrays, |this| {
             let [a, b] = arrays.map(|array| {
                 let byte = this.emit_stamped(
                     Op::Load(Access::element(Kind::Byte)),
@@ -117,19 +157,19 @@ impl Builder<'_> {
         &mut self,
         test: Test,
         method: &'static Method,
-        arrays: [Value; 2],
+        args: &[Value],
         in_line: impl FnOnce(&mut Self) -> Value,
     ) -> Vec<Path> {
         let [holds, fails] = self.fork(test, SETTLED);
         let mut paths = Vec::from_iter(self.along(holds, |this| Some(in_line(this)).map(|answer| this.push(answer))));
         if let Some(path) = fails {
             self.resume(path);
-            paths.extend(self.as_leaf(method, &arrays, Kind::Int).expect("it has a function"));
+            paths.extend(self.as_leaf(method, args, Kind::Int).expect("it has a function"));
         }
         paths
     }
 
-    fn lengths(&mut self, arrays: [Value; 2]) -> Option<[Value; 2]> {
+    fn lengths<const N: usize>(&mut self, arrays: [Value; N]) -> Option<[Value; N]> {
         arrays.iter().try_for_each(|&array| self.expect_array(array))?;
         Some(arrays.map(|array| self.emit(Op::Length, &[array], Kind::Int)))
     }

@@ -1,6 +1,7 @@
 //! The intrinsics of `jdk.internal.misc.Unsafe`: loads, stores, atomic updates and fences.
 
 use brolga_classfile::{Kind, descriptor};
+use brolga_runtime::heap::allocation::is_instantiable;
 use brolga_runtime::{Field, Method};
 
 use super::Builder;
@@ -37,9 +38,7 @@ impl Builder<'_> {
             }
             "allocateInstance" => {
                 let class = self.oracle.mirrored(self.emitter.graph.as_object(args[1])?)?;
-                let is_plain = !class.access.contains(brolga_classfile::Access::ABSTRACT)
-                    && class != brolga_runtime::known::known().class;
-                (is_plain && self.oracle.is_initialized(class)).then_some(())?;
+                (is_instantiable(class) && self.oracle.is_initialized(class)).then_some(())?;
                 fired!("unsafe/allocateInstance");
                 return Some(self.new_instance(class).map_or_else(Vec::new, |object| self.returning(object, result)));
             }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`search`] | the first difference, the first byte that is not ASCII, a character, a substring |
 //! | [`elements`] | filling, widening, narrowing, mixing and hashing |
+//! | [`bits`] | gathering and scattering the bits of a word |
 //! | [`sorting`] | partitioning, and sorting short slices |
 //! | [`magnitude`] | multiplying and shifting large numbers |
 //! | [`real`] | the remainder of floating-point numbers |
@@ -16,6 +17,7 @@
 
 pub mod aes;
 pub mod base64;
+pub mod bits;
 mod blocks;
 pub mod chacha;
 pub mod digest;

@@ -5,13 +5,13 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use brolga_runtime::{Thread, Thrown, errors, heap};
+use brolga_runtime::{Thread, Thrown, clock, errors, heap};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
 use crate::arch::{VaList, variadic};
 use crate::natives::{system, unsupported};
-use crate::{clock, jni, native_libraries};
+use crate::{jni, native_libraries};
 
 /// Leaves an exception pending on the calling thread, which is in native code.
 fn throw_in_vm(throw: impl FnOnce(&Thread) -> Thrown) {

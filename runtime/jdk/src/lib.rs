@@ -20,7 +20,6 @@
 mod arch;
 mod backtrace;
 mod boot;
-mod clock;
 mod diagnostics;
 mod exports;
 mod faults;

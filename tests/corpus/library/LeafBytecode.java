@@ -2,7 +2,7 @@
 // modes: default
 /** The methods that have shortcuts give the same outcomes from their bytecode. */
 public class LeafBytecode {
-    public static void main(String[] args) throws Exception {
+    public static void main(String[] args) throws Throwable {
         LeafMethods.main(args);
     }
 }
@@ -16,3 +16,5 @@ public class LeafBytecode {
 //|Base64: 668e05d8b2557e61
 //|sorting: 910d6e97b61e91f2
 //|messages: f68faad1ca1836ba
+//|bits: 1ed052fcd0442370
+//|objects: 41bbc9f12e6c9440

@@ -1,5 +1,8 @@
 import static java.nio.charset.StandardCharsets.*;
 
+import java.lang.invoke.*;
+import java.lang.ref.*;
+import java.lang.reflect.Array;
 import java.math.BigInteger;
 import java.nio.*;
 import java.security.MessageDigest;
@@ -10,7 +13,7 @@ import javax.crypto.spec.*;
 
 /** Reaches each shortcut of the intrinsics' table at many sizes and offsets, and prints a hash of the outcomes. */
 public class LeafMethods {
-    interface Subject { void exercise(int size) throws Exception; }
+    interface Subject { void exercise(int size) throws Throwable; }
 
     static final Random random = new Random(1);
     static long hash;
@@ -215,13 +218,77 @@ public class LeafMethods {
         noteFailure(() -> note(Base64.getDecoder().decode(plain)));
     }
 
-    static void show(String name, Subject subject) throws Exception {
+    /** One of the methods that Java 19 added, or else the one here that does the same. */
+    static MethodHandle bitMethod(Class<?> owner, String name, Class<?> type) {
+        MethodType signature = MethodType.methodType(type, type, type);
+        try {
+            if (Runtime.version().feature() >= 19) return MethodHandles.lookup().findStatic(owner, name, signature);
+            return MethodHandles.lookup().findStatic(LeafMethods.class, name, signature);
+        } catch (ReflectiveOperationException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    static final MethodHandle COMPRESS_LONG = bitMethod(Long.class, "compress", long.class), EXPAND_LONG = bitMethod(Long.class, "expand", long.class);
+    static final MethodHandle COMPRESS_INT = bitMethod(Integer.class, "compress", int.class), EXPAND_INT = bitMethod(Integer.class, "expand", int.class);
+
+    static long compress(long value, long mask) {
+        return mask == 0 ? 0 : compress(value, mask & mask - 1) << 1 | ((value & mask & -mask) != 0 ? 1 : 0);
+    }
+
+    static long expand(long value, long mask) {
+        return mask == 0 ? 0 : expand(value >>> 1, mask & mask - 1) | (value & 1) * (mask & -mask);
+    }
+
+    static int compress(int value, int mask) { return (int) compress(value, mask & 0xffff_ffffL); }
+    static int expand(int value, int mask) { return (int) expand(value, mask & 0xffff_ffffL); }
+
+    static void bits(int size) throws Throwable {
+        for (long mask : new long[] {0, -1, 1L << size, -1L << size, random.nextLong()}) {
+            for (long value : new long[] {-1, Long.MIN_VALUE, random.nextLong()}) {
+                note((long) COMPRESS_LONG.invokeExact(value, mask), (long) EXPAND_LONG.invokeExact(value, mask));
+                note((int) COMPRESS_INT.invokeExact((int) value, (int) mask), (int) EXPAND_INT.invokeExact((int) value, (int) mask));
+            }
+        }
+    }
+
+    static class Late {
+        static { note(1234); }
+        int field = 1;
+    }
+
+    static void objects(int size) throws Exception {
+        Runnable lambda = () -> {};
+        Class<?>[] classes = {int.class, void.class, String.class, Class.class, List.class, Number.class, long[].class, Late.class, lambda.getClass()};
+        var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        for (Class<?> subject : classes) {
+            note(subject.isHidden());
+            noteFailure(() -> {
+                Object array = Array.newInstance(subject, size - 1);
+                note(array.getClass().getComponentType() == subject && Array.getLength(array) == size - 1);
+            });
+            try {
+                Object instance = ((sun.misc.Unsafe) field.get(null)).allocateInstance(subject);
+                note(instance.getClass() == subject && !(instance instanceof Late late && late.field != 0));
+            } catch (ReflectiveOperationException e) {
+                note(e.getClass().getName());
+            }
+        }
+        Reference<Object> reference = size % 2 == 0 ? new WeakReference<>(lambda) : new SoftReference<>(lambda);
+        reference.clear();
+        note(reference.refersTo(null));
+        long nanos = System.nanoTime(), millis = java.time.Instant.now().toEpochMilli();
+        note(System.nanoTime() - nanos >= 0 && Math.abs(System.currentTimeMillis() - millis) < 600_000);
+    }
+
+    static void show(String name, Subject subject) throws Throwable {
         hash = 0;
         for (int size = 0; size < 260; size += size < 70 ? 1 : 3) subject.exercise(size);
         System.out.println(name + ": " + Long.toHexString(hash));
     }
 
-    public static void main(String[] args) throws Exception {
+    public static void main(String[] args) throws Throwable {
         show("strings", LeafMethods::strings);
         show("arrays", LeafMethods::arrays);
         show("numbers", LeafMethods::numbers);
@@ -230,6 +297,8 @@ public class LeafMethods {
         show("Base64", LeafMethods::base64);
         show("sorting", LeafMethods::sorting);
         show("messages", LeafMethods::messages);
+        show("bits", LeafMethods::bits);
+        show("objects", LeafMethods::objects);
     }
 }
 
@@ -242,3 +311,5 @@ public class LeafMethods {
 //|Base64: 668e05d8b2557e61
 //|sorting: 910d6e97b61e91f2
 //|messages: f68faad1ca1836ba
+//|bits: 1ed052fcd0442370
+//|objects: 41bbc9f12e6c9440

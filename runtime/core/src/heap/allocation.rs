@@ -30,6 +30,11 @@ pub(crate) fn try_allocate_in_tlab(
     thread.tlab.take(bytes).map(|address| unsafe { write_header(address, class, second_word) })
 }
 
+/// The same for an array of the current thread's.
+pub(crate) fn new_array_in_tlab(class: &'static Class, length: usize) -> Option<Object> {
+    try_allocate_in_tlab(Thread::current()?, class, array_bytes(class.element_kind()?, length), length as u32)
+}
+
 /// # Safety
 /// The memory at `address` is zeroed, unused, and as large as the object.
 #[inline]
@@ -56,6 +61,11 @@ pub(crate) fn allocate(thread: &Thread, class: &'static Class, bytes: usize, sec
 #[inline]
 pub fn new_instance(thread: &Thread, class: &'static Class) -> Throws<Object> {
     allocate(thread, class, class.instance_bytes as usize, 0)
+}
+
+/// Whether Java code may make an instance. An array class and a primitive type count as abstract.
+pub fn is_instantiable(class: &'static Class) -> bool {
+    !class.access.intersects(Access::INTERFACE | Access::ABSTRACT) && class != known().class
 }
 
 /// What `new` does after resolution: checks the class, initialises it and allocates.

@@ -103,7 +103,7 @@ pub unsafe extern "C" fn move_text(from: usize, to: usize, bytes: usize) {
 /// # Safety
 /// Both ranges are whole words within objects, and what the source holds fits the target.
 pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
-    const LONG: usize = 2 * WIDEST;
+    const LONG: usize = 4 * WIDEST;
     // SAFETY: the caller's contract, and each arm has as many words as its runs.
     unsafe {
         match bytes {

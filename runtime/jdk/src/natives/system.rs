@@ -8,9 +8,9 @@ use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution};
 
 use super::{Natives, natives, unsupported};
-use crate::clock::{current_time_millis, nano_time, nano_time_adjustment};
 use crate::library::library;
 use crate::{boot, os_text, properties, signals};
+use brolga_runtime::clock::{current_time_millis, nano_time, nano_time_adjustment};
 
 /// A bit of `CDS.configStatus`.
 const USES_ARCHIVE: i32 = 1 << 4;

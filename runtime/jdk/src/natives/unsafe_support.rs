@@ -7,12 +7,12 @@ use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use brolga_runtime::heap::string;
 use brolga_runtime::memory::page_size;
 use brolga_runtime::method_area::State;
-use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, linking};
+use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, clock, errors, linking};
 
 use super::reflection::{allocate_instance, field_of};
 use super::{Natives, natives};
 use crate::fields::required;
-use crate::{clock, threads};
+use crate::threads;
 
 pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/Unsafe" {

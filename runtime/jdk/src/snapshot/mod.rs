@@ -50,7 +50,7 @@ impl Entries {
         let store = vm().cache.as_ref()?;
         let key = surroundings::key().inspect_err(|why| store.log(format_args!("using no snapshot: {why}"))).ok()?;
         let [snapshot, usage, refusal] = ["snapshot", "usage", "refusal"].map(|kind| store.for_jdk(kind).with(key));
-        let day = crate::clock::since_epoch().as_secs() / 86_400;
+        let day = brolga_runtime::clock::since_epoch().as_secs() / 86_400;
         Some(Entries { store, snapshot, usage, refusal: refusal.with(day) })
     }
 

@@ -13,10 +13,10 @@ use brolga_runtime::memory::page_size;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Options, Reference, Thread, Throws, Value, execution, linking};
 
-use crate::clock::nano_time;
 use crate::fields::{field, required};
 use crate::library::library;
 use crate::{Settings, release, threads};
+use brolga_runtime::clock::nano_time;
 
 /// The properties that the builder is given, so that they are in the key. A name that ends in a dot is a prefix.
 const KEYED: &[&str] = &[

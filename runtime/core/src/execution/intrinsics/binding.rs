@@ -130,6 +130,8 @@ answers! {
     bool: |value| value.into();
     i32: |value| (value as u32).into();
     u32: |value| value.into();
+    i64: |value| value as u64;
+    u64: |value| value;
     // An index or a count.
     usize: |value| value as u64;
     f32: |value| value.to_bits().into();
@@ -195,13 +197,16 @@ pub(super) trait Function<A>: Copy {
 }
 
 macro_rules! functions {
-    () => {};
+    () => {
+        functions!(@);
+    };
     ($first:ident $($rest:ident)*) => {
         functions!($($rest)*);
         functions!(@ $first $($rest)*);
     };
     (@ $($P:ident)*) => {
         #[allow(non_snake_case, reason = "each value is named after its type")]
+        #[allow(unused_mut, unused_variables, reason = "a function may have no parameters")]
         const _: () = {
             /// # Safety
             /// The arguments are live values of the parameters' types, and `Intrinsic::new` has been given an `F`.
@@ -220,7 +225,8 @@ macro_rules! functions {
             impl<F: Fn($($P),*) -> R + Copy, R: Outcome, $($P: Parameter),*> Function<($($P,)*)> for F {
                 const PARAMETERS: &'static [&'static [&'static str]] = &[$($P::TYPES),*];
                 const MAY_DECLINE: bool = R::MAY_DECLINE;
-                const WRITES: bool = $($P::WRITES)||*;
+                // One without parameters reads a clock, and nothing is to move past that.
+                const WRITES: bool = <Self as Function<($($P,)*)>>::PARAMETERS.is_empty() $(|| $P::WRITES)*;
                 const IN_C: *const () = in_c::<F, R, $($P),*> as *const ();
                 const FROM_SLOTS: unsafe fn(*const Slot) -> Option<Slot> = |mut slots| {
                     // SAFETY: the contract of `Intrinsic::call`.

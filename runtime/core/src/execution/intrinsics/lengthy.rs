@@ -40,19 +40,18 @@ pub(super) fn search<R, const N: usize>(
     arrays: [Option<Object>; N],
     mut search: impl FnMut(usize) -> Option<R>,
 ) -> Option<Option<R>> {
-    #[cold]
-    fn search_all<R>(
-        length: usize,
-        arrays: &[Option<Object>],
-        search: &mut dyn FnMut(usize) -> Option<R>,
-    ) -> Option<Option<R>> {
-        let thread = leave(arrays)?;
-        let found = search(length);
-        enter(thread, arrays);
-        Some(found)
+    // With its one call here, `search` is inlined.
+    let (mut part, mut outside) = (length.min(BRIEF_BYTES), None);
+    loop {
+        let found = search(part);
+        if let Some(thread) = outside {
+            enter(thread, &arrays);
+        }
+        if found.is_some() || part == length {
+            return Some(found);
+        }
+        (part, outside) = (length, Some(leave(&arrays)?));
     }
-    let found = search(length.min(BRIEF_BYTES));
-    if found.is_some() || length <= BRIEF_BYTES { Some(found) } else { search_all(length, &arrays, &mut search) }
 }
 
 #[cold]

@@ -20,6 +20,7 @@ mod ciphers;
 mod digests;
 pub mod lengthy;
 mod math;
+mod objects;
 mod operands;
 mod raw_memory;
 mod sorts;

@@ -2,11 +2,15 @@
 //! kept in a `char[]` or in the pairs of a `byte[]`.
 
 use brolga_algorithms::{elements, search};
+use brolga_classfile::Kind;
 use smallvec::SmallVec;
 
 use super::operands::{Array, Element, Output};
 use super::{arrays, lengthy};
+use crate::heap::allocation::new_array_in_tlab;
 use crate::heap::array_copy::BRIEF_BYTES;
+use crate::known::known;
+use crate::{Object, Reference};
 
 type Bytes = Array<u8>;
 
@@ -101,6 +105,11 @@ pub fn compress<T: Element, const LIMIT: u16>(
     let narrow =
         |count: usize| Some(elements::narrow(&units[..count], &mut bytes[..count], LIMIT)).filter(|&done| done < count);
     Some(lengthy::search(count, [source.pinned(), target.pinned()], narrow)?.unwrap_or(count))
+}
+
+pub fn to_bytes(source: Array<u16>, from: usize, count: usize) -> Option<Object> {
+    let bytes = source.view::<u8>().get(2 * from..2 * (from + count)).filter(|bytes| bytes.len() <= BRIEF_BYTES)?;
+    new_array_in_tlab(known().array(Kind::Byte), bytes.len()).inspect(|array| array.set_primitives(bytes))
 }
 
 pub fn get_chars(source: Bytes, from: usize, end: usize, target: Output<u16>, to: usize) -> Option<()> {

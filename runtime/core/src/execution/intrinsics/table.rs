@@ -1,10 +1,11 @@
 //! The one list of intrinsics. An entry whose method a JDK lacks is ignored there.
 
-use brolga_algorithms::elementary;
+use brolga_algorithms::{bits, elementary};
 
 use super::binding::Intrinsic;
 use super::operands::Array;
-use super::{arrays, big_integers, ciphers, digests, math, raw_memory, sorts, strings};
+use super::{arrays, big_integers, ciphers, digests, math, objects, raw_memory, sorts, strings};
+use crate::clock;
 
 macro_rules! table {
     ($($class:literal { $($name:literal $descriptor:literal => $function:expr,)* })*) => {
@@ -30,6 +31,27 @@ table! {
     "java/lang/StrictMath" {
         "sqrt" "(D)D" => f64::sqrt,
     }
+    "java/lang/Integer" {
+        "compress" "(II)I" => |value: u32, mask: u32| Some(bits::compress(value.into(), mask.into())? as u32),
+        "expand" "(II)I" => |value: u32, mask: u32| Some(bits::expand(value.into(), mask.into())? as u32),
+    }
+    "java/lang/Long" {
+        "compress" "(JJ)J" => bits::compress,
+        "expand" "(JJ)J" => bits::expand,
+    }
+    "java/lang/System" {
+        "nanoTime" "()J" => || Some(clock::nano_time()),
+        "currentTimeMillis" "()J" => || Some(clock::current_time_millis()),
+    }
+    "java/lang/Class" {
+        "isHidden" "()Z" => objects::is_hidden,
+    }
+    "java/lang/ref/Reference" {
+        "clear0" "()V" => objects::clear_reference,
+    }
+    "java/lang/reflect/Array" {
+        "newArray" "(Ljava/lang/Class;I)Ljava/lang/Object;" => objects::new_array,
+    }
     "java/lang/StringLatin1" {
         "equals" "([B[B)Z" => arrays::equals::<u8>,
         "hashCode" "([B)I" => strings::hash::<u8>,
@@ -52,6 +74,7 @@ table! {
         "compress" "([CI[BII)I" => strings::compress::<u16, 0xff>,
         "compress" "([BI[BII)I" => strings::compress::<u8, 0xff>,
         "getChars" "([BII[CI)V" => strings::get_chars,
+        "toBytes" "([CII)[B" => strings::to_bytes,
     }
     "java/lang/StringCoding" {
         "countPositives" "([BII)I" => strings::count_positives,
@@ -111,6 +134,7 @@ table! {
         "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => arrays::hash,
     }
     "jdk/internal/misc/Unsafe" {
+        "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;" => objects::allocate_instance,
         "copyMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => raw_memory::copy,
         "setMemory0" "(Ljava/lang/Object;JJB)V" => raw_memory::fill,
     }

@@ -10,12 +10,12 @@ use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linki
 use hashbrown::{HashMap, HashSet};
 
 use crate::backtrace;
-use crate::clock::read_clock;
 use crate::diagnostics::{Snapshot, Synchronizers, deadlocks};
 use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
 use crate::threads::{CENSUS, id_of, is_virtual, state, with_id, with_thread_of_id};
+use brolga_runtime::clock::read_clock;
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\

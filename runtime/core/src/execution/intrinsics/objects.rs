@@ -1,0 +1,24 @@
+//! The small native methods on objects and classes, which would spend most of their time in getting a frame.
+
+use super::operands::Instance;
+use crate::heap::allocation::{is_instantiable, new_array_in_tlab, try_allocate_in_tlab};
+use crate::known::known;
+use crate::{Object, Reference, Thread};
+
+pub fn is_hidden(mirror: Object) -> Option<bool> {
+    Some(mirror.mirrored().is_hidden)
+}
+
+pub fn clear_reference(Instance(reference): Instance) -> Option<()> {
+    reference.set_reference(known().reference_referent, None::<Object>);
+    Some(())
+}
+
+pub fn allocate_instance(_unsafe: Object, mirror: Object) -> Option<Object> {
+    let class = Some(mirror.mirrored()).filter(|class| is_instantiable(class) && class.is_initialized())?;
+    try_allocate_in_tlab(Thread::current()?, class, class.instance_bytes as usize, 0)
+}
+
+pub fn new_array(component: Object, length: usize) -> Option<Object> {
+    new_array_in_tlab(component.mirrored().existing_array_class()?, length)
+}
