@@ -19,7 +19,7 @@
 //! principle: *what the compiler knows about a value, it has learnt from the value's definition, or from an earlier test
 //! of the value or of those that it is computed from.* So an access depends on
 //!
-//! - each earlier test of its object, and of the arrays that the object was read from;
+//! - each earlier test of its object;
 //! - the guard that compares its very index with the array's very length. Without one, on each earlier test of the
 //!   index, of what that is computed from, and of the array's length;
 //! - for each of those tests, the still earlier tests of its other operands: `k < n` says more if `k > 0` is known.
@@ -27,7 +27,6 @@
 //! A test is a guard or a branch. One that does not dominate the access counts too, since both arms of an `if` may have
 //! made the same check. The access then depends on the branch at which their paths part.
 
-use brolga_classfile::Kind;
 use smallvec::SmallVec;
 
 use super::{Binary, BlockId, Cfg, Comparison, Control, Graph, Location, Loop, Op, Value};
@@ -278,8 +277,6 @@ impl Search<'_> {
             (Subject::LengthOf(_), Op::Allocate(_)) => values(&node.args),
             (Subject::LengthOf(_), _) => Subjects::new(),
             (_, Op::Length) => Subjects::from_slice(&[Subject::LengthOf(node.args[0])]),
-            // An element's class follows from its array's.
-            (_, Op::Load(access)) if access.location == Location::Element(Kind::Reference) => values(&node.args[..1]),
             (_, op) if op.is_pure() => values(&node.args),
             _ => Subjects::new(),
         }

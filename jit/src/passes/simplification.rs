@@ -3,9 +3,11 @@
 //!
 //! Adds no blocks. May leave some unreachable. Leaves accesses without edges to their guards, which it may have removed.
 
+use brolga_classfile::Kind;
+
 use super::available::Available;
 use super::counted_loop::counter_range;
-use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Loop, Op, Stamp, Substitution, Test, Value};
+use crate::ir::{BlockId, Cfg, Control, Emitter, Graph, Location, Loop, Op, Stamp, Substitution, Test, Value};
 use crate::oracle::Oracle;
 
 struct Simplifier<'a> {
@@ -115,7 +117,7 @@ impl Simplifier<'_> {
         let graph = &mut *self.emitter.graph;
         graph.map_inputs(value, &mut |graph, input| self.replaced.apply(graph, input));
         graph[value].guards = None;
-        let node = &graph[value];
+        let node = &self.emitter.graph[value];
         match node.op {
             Op::Guard(expected) => return self.visit_guard(value, expected),
             Op::CheckAssumptions if !available.may_be_stale => {
@@ -126,9 +128,12 @@ impl Simplifier<'_> {
                 fired!("simplification/redundant store");
                 return Some(());
             }
-            Op::Load(access) if let Some(known) = available.get(access, &node.args) => {
+            Op::Load(access)
+                if let Some(known) = available.get(access, &node.args)
+                    && self.may_stand_for(known, value) =>
+            {
                 fired!("simplification/known load");
-                let stamp = node.stamp;
+                let stamp = self.emitter.graph[value].stamp;
                 let known = self.emitter.narrow(known, access.kind);
                 self.emitter.refine(known, stamp);
                 self.replaced.insert(value, known);
@@ -141,6 +146,15 @@ impl Simplifier<'_> {
             other => self.replaced.insert(value, other),
         }
         Some(())
+    }
+
+    /// A load of an element may have its class from a test of the array. The known value would not stay behind that test,
+    /// and so neither would its uses: see `ir/guards.rs`. It has to be of that class on its own account.
+    fn may_stand_for(&self, known: Value, load: Value) -> bool {
+        let (load, stamp) = (&self.emitter.graph[load], self.emitter.stamp(known));
+        let is_element = load.op.access().is_some_and(|access| access.location == Location::Element(Kind::Reference));
+        let is_null = stamp.max == 0;
+        !is_element || is_null || stamp.and(load.stamp).class == stamp.class
     }
 
     fn visit_guard(&mut self, guard: Value, expected: bool) -> Option<()> {

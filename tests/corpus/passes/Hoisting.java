@@ -38,6 +38,14 @@ public class Hoisting {
         return done;
     }
 
+    /** Only the test of the array says what `first` is, so nothing may be read from it before the loop. */
+    static int stored(Object[] array, Object first, int n) {
+        int sum = first.getClass() == Long.class ? 1 : 0;
+        array[0] = first;
+        for (int i = 0; i < n; i++) sum = sum * 31 + (array instanceof String[] strings ? strings[0].length() : 7);
+        return sum;
+    }
+
     public static void main(String[] args) {
         Hoisting a = new Hoisting(), b = new Hoisting();
         Warm.up("scaled", n -> scaled(a, 10));
@@ -45,6 +53,7 @@ public class Hoisting {
         Warm.up("failing", n -> failing(a, 10));
         int[] to = new int[12], from = Warm.ints(12);
         Warm.up("spread", n -> spread(to, from, n % 12));
+        Warm.up("stored", n -> n % 4 == 0 ? stored(new Object[1], -1000, 9) : stored(new String[1], "text", 9));
         System.out.println("the same array: " + spread(to, to, 5));
         done = 0;
         System.out.println(failing(null, 0) + " " + Check.outcome(() -> failing(null, 5)).contains("NullPointer") + " " + done);
@@ -56,5 +65,6 @@ public class Hoisting {
 //|overwritten: -4055151627764605070
 //|failing: 514643380766977904
 //|spread: -3464579914129623150
+//|stored: -6623002285683591562
 //|the same array: 224611766
 //|0 true 1
