@@ -106,7 +106,12 @@ impl Builder<'_> {
                 let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
                 self.emitter.binary(Binary::RotateLeft, args[0], distance)
             }
-            (b"Integer" | b"Long", b"valueOf") if method.argument_kinds().all(|kind| kind != Kind::Reference) => {
+            (b"Math", b"multiplyExact") if method.descriptor == "(JJ)J" && self.may_bet() => {
+                return Some(self.multiply_exactly(args[0], args[1]).unwrap_or_default());
+            }
+            (b"Integer" | b"Long" | b"Short" | b"Byte" | b"Character", b"valueOf")
+                if method.argument_kinds().all(|kind| kind != Kind::Reference) =>
+            {
                 self.box_number(method.class(), args[0])?
             }
             (b"Object", b"<init>") => return self.construct(method, args[0]),
@@ -192,7 +197,11 @@ impl Builder<'_> {
                 let arrays = args.try_into().ok()?;
                 return self.equal_to_constant(arrays).or_else(|| self.equal_if_short(method, arrays));
             }
-            (b"StringCoding", b"countPositives") => return self.count_positives_if_short(method, args),
+            (b"StringCoding", b"countPositives") => return self.answer_if_short_ascii(method, args, args[2]),
+            (b"StringCoding", b"hasNegatives") => {
+                let no = self.graph().int(0);
+                return self.answer_if_short_ascii(method, args, no);
+            }
             (b"StringLatin1", b"compareTo") => return self.compare_by_first_word(method, args.try_into().ok()?),
             _ => return None,
         };
@@ -213,6 +222,16 @@ impl Builder<'_> {
         }
         let whole = self.emitter.convert(floor, result);
         self.emitter.binary(Binary::Add, whole, step)
+    }
+
+    /// A product fits if its high half only repeats its sign.
+    fn multiply_exactly(&mut self, a: Value, b: Value) -> Option<Vec<Path>> {
+        fired!("intrinsic/multiplyExact");
+        let [low, high] = [Binary::Mul, Binary::MulHigh].map(|op| self.emitter.binary(op, a, b));
+        let sign = self.with_int(Binary::Shr, low, 63);
+        let fits = self.emitter.compare(Comparison::Eq, high, sign);
+        self.bet(fits)?;
+        Some(self.returning(low, Kind::Long))
     }
 
     /// Calls `method` where the test fails, and gives `value` where it holds.
@@ -241,19 +260,23 @@ impl Builder<'_> {
     }
 
     fn box_number(&mut self, class: &'static Class, number: Value) -> Option<Value> {
-        let name = if class.name == "java/lang/Long" {
-            "Ljava/lang/Long$LongCache;"
-        } else {
-            "Ljava/lang/Integer$IntegerCache;"
+        let field = class.field_named("value")?;
+        let name = match field.kind {
+            Kind::Long => "Ljava/lang/Long$LongCache;",
+            Kind::Short => "Ljava/lang/Short$ShortCache;",
+            Kind::Byte => "Ljava/lang/Byte$ByteCache;",
+            Kind::Char => "Ljava/lang/Character$CharacterCache;",
+            _ => "Ljava/lang/Integer$IntegerCache;",
         };
         let holder = self.oracle.class_named(class, name.into()).filter(|holder| self.oracle.is_initialized(holder))?;
-        // A box is taken to hold the number that it was made from.
-        if !self.oracle.assume_not_rewritten(class.field_named("value")?) {
+        // A box is taken to hold the number that it was made from. Bytecode can pass any `int` as a narrower type.
+        if !self.emitter.stamp(number).is_within(Stamp::of(field.kind)) || !self.oracle.assume_not_rewritten(field) {
             return None;
         }
         let cache = self.oracle.constant_field(self.oracle.mirror(holder), holder.field_named("cache")?)?;
         let cache = self.emitter.constant(cache);
-        let length = self.emit(Op::Length, &[cache], Kind::Int);
+        let length = self.oracle.length(self.emitter.graph.as_object(cache)?)?;
+        let length = self.graph().int(length);
         fired!("intrinsic/valueOf");
         let object = self.with_exit(Op::Box(class), &[number, cache, length], Kind::Reference);
         self.graph()[object].stamp = Stamp::exact(class);

@@ -72,16 +72,24 @@ impl Builder<'_> {
         Some(paths)
     }
 
-    /// `StringCoding.countPositives`, in line for one or two words of ASCII at an array's start. `None` as above.
-    pub(super) fn count_positives_if_short(&mut self, method: &'static Method, args: &[Value]) -> Option<Vec<Path>> {
+    /// One of `StringCoding`'s searches for a negative byte. It gives `answer` in line for one or two words of ASCII at an
+    /// array's start. `None` as above.
+    pub(super) fn answer_if_short_ascii(
+        &mut self,
+        method: &'static Method,
+        args: &[Value],
+        answer: Value,
+    ) -> Option<Vec<Path>> {
         let &[array, from, count] = args else { return None };
         intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
         let Some([length]) = self.lengths([array]) else { return Some(Vec::new()) };
-        fired!("intrinsic/countPositives of a short text");
-        // The loads depend on the next test, so it has to be of the length too. Any other start makes it fail.
+        fired!("intrinsic/short text that is ASCII");
+        // The loads depend on the next test, so it has to be of the length too. Any other start makes it fail, as does a range beyond the end.
         let (zero, within) = (self.graph().int(0), self.emitter.binary(Binary::Min, count, length));
-        let is_at_start = self.emit(Op::Compare(Comparison::Eq), &[from, zero], Kind::Int);
-        let within = self.emit(Op::Select, &[is_at_start, within, zero], Kind::Int);
+        let excess = self.emitter.binary(Binary::Xor, count, within);
+        let misfit = self.emitter.binary(Binary::Or, from, excess);
+        let fits = self.emit(Op::Compare(Comparison::Eq), &[misfit, zero], Kind::Int);
+        let within = self.emit(Op::Select, &[fits, within, zero], Kind::Int);
         let is_short = self.is_short(within);
         let [short, other] = self.fork(is_short, SETTLED);
         let mut paths = Vec::new();
@@ -91,7 +99,7 @@ impl Builder<'_> {
             let signs = self.graph().integer(Kind::Long, i64::from_le_bytes([0x80; WORD as usize]));
             let signs = self.emitter.binary(Binary::And, bytes, signs);
             let is_ascii = self.emitter.is_zero(signs);
-            paths = self.or_function(is_ascii, method, args, |_| count);
+            paths = self.or_function(is_ascii, method, args, |_| answer);
         }
         if let Some(other) = other {
             self.resume(other);
@@ -174,7 +182,7 @@ impl Builder<'_> {
         Some(arrays.map(|array| self.emit(Op::Length, &[array], Kind::Int)))
     }
 
-    fn with_int(&mut self, op: Binary, value: Value, constant: i32) -> Value {
+    pub(super) fn with_int(&mut self, op: Binary, value: Value, constant: i32) -> Value {
         let constant = self.graph().int(constant);
         self.emitter.binary(op, value, constant)
     }

@@ -42,7 +42,11 @@ fn binary_range(op: Binary, kind: Kind, a: Stamp, b: Stamp) -> Option<Stamp> {
     let (min, max) = match op {
         Binary::Add => (a.min.checked_add(b.min)?, a.max.checked_add(b.max)?),
         Binary::Sub => (a.min.checked_sub(b.max)?, a.max.checked_sub(b.min)?),
-        Binary::Mul if a.min >= 0 && b.min >= 0 => (a.min.checked_mul(b.min)?, a.max.checked_mul(b.max)?),
+        Binary::Mul => {
+            let times = |x: i64| Some([x.checked_mul(b.min)?, x.checked_mul(b.max)?]);
+            let corners = [times(a.min)?, times(a.max)?];
+            (*corners.as_flattened().iter().min()?, *corners.as_flattened().iter().max()?)
+        }
         // Rounded down, so that the lowering can tell from it whether the dividend may be negative.
         Binary::Div if b.min > 0 => (a.min.min(0).div_euclid(b.min), a.max.max(0) / b.min),
         Binary::Rem if b.min > 0 => (if a.min >= 0 { 0 } else { 1 - b.max }, b.max - 1),
@@ -289,6 +293,11 @@ impl Emitter<'_> {
             {
                 fired!("fold/rotation");
                 return Some(self.binary(RotateLeft, value, distance));
+            }
+            MulHigh if binary_range(Mul, kind, left, right).is_some() => {
+                fired!("fold/high half of a product that fits");
+                let (product, distance) = (self.binary(Mul, a, b), self.graph.int(63));
+                return Some(self.binary(Shr, product, distance));
             }
             Min if left.max <= right.min => {
                 fired!("fold/min is the first");

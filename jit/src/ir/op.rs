@@ -294,7 +294,7 @@ pub enum Op {
     ArrayOf,
     /// Operands: an array's length, and the real class if `Object[]` only stands for it. Exits if the heap is full or the length is negative.
     Allocate(&'static Class),
-    /// `Integer.valueOf` or `Long.valueOf`. Operands: the number, the cache of boxes from -128 up, and its length.
+    /// `valueOf` of an integral type. Operands: the number, the class's cache of boxes, and its length.
     Box(&'static Class),
     Lock,
     Unlock,

@@ -1,6 +1,7 @@
 //! Allocation in the thread's TLAB, whose free part is already zero.
 
 use brolga_classfile::Kind;
+use brolga_runtime::execution::least_cached;
 use brolga_runtime::execution::services::Service;
 use brolga_runtime::heap::object::{ALIGNMENT, ELEMENTS_OFFSET, LENGTH_OFFSET, array_bytes};
 use brolga_runtime::thread::offsets;
@@ -65,12 +66,14 @@ impl Lowering<'_> {
         let &[number, cache, length] = &self.graph[node].args[..] else { unreachable!("a box has three operands") };
         let (of_type, length) = (self.type_of(number), self.graph.as_integer(length).expect("a constant's length"));
         fired!("lowering/box");
-        let (number, cached, done) = (self.get(number), self.new_block(false), self.new_block(false));
-        let (result, index) = (self.builder.append_block_param(done, I64), self.ins().iadd_imm_s(number, 128));
+        let ((offset, kind), cached, done) = (class.parts(0)[0], self.new_block(false), self.new_block(false));
+        let (result, wide) = (self.builder.append_block_param(done, I64), self.get(number));
+        let index = self.ins().iadd_imm_s(wide, -least_cached(kind));
         let is_cached = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, index, length);
         self.continue_if(is_cached, false, cached);
         let object = self.allocate(node, class);
-        self.store(number, object, class.parts(0)[0].0 as usize);
+        let packed = self.packed(number, kind);
+        self.store(packed, object, offset as usize);
         if !arch::STORES_ARE_ORDERED {
             self.ins().fence();
         }

@@ -79,7 +79,7 @@ impl Lowering<'_> {
     }
 
     /// A value as memory holds it.
-    fn packed(&mut self, value: Value, kind: Kind) -> clif::Value {
+    pub(super) fn packed(&mut self, value: Value, kind: Kind) -> clif::Value {
         if self.graph.as_constant(value) == Some(Constant::Null) {
             return self.integer(I32, 0);
         }

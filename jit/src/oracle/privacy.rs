@@ -37,9 +37,12 @@ const PURE_BOOTSTRAPS: [&str; 4] = [
 
 /// These compute their static numbers and tables in ways that `literals` does not follow, from nothing but the machine
 /// and the VM's flags. Nearly all programs use them.
-const LIBRARY_CONSTANTS: [&str; 7] = [
+const LIBRARY_CONSTANTS: [&str; 10] = [
+    "java/lang/Byte$ByteCache",
+    "java/lang/Character$CharacterCache",
     "java/lang/Integer$IntegerCache",
     "java/lang/Long$LongCache",
+    "java/lang/Short$ShortCache",
     "java/lang/StringUTF16",
     "java/util/concurrent/ConcurrentHashMap",
     "java/util/stream/StreamOpFlag",

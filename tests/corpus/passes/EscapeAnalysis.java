@@ -5,6 +5,7 @@
 // graph: accumulate loses Fence in loops
 // graph: choose loses Allocate
 // graph: boxes loses Box
+// graph: narrowBoxes loses Box
 // graph: iterate loses Allocate
 // graph: small loses Allocate
 // graph: locked loses Lock
@@ -78,6 +79,16 @@ public class EscapeAnalysis {
         return rare == 0 ? box + point.y : (box == Integer.valueOf(n) ? 100 : 200) + (sink = point).hashCode();
     }
 
+    /** As above, for the classes whose caches have other ranges. */
+    static int narrowBoxes(int n, int rare) {
+        Short number = (short) n;
+        Character letter = (char) n;
+        Byte octet = (byte) n;
+        if (rare == 0) return number + letter + octet;
+        int shared = (number == Short.valueOf((short) n) ? 1 : 0) + (letter == Character.valueOf((char) n) ? 10 : 0);
+        return shared + (octet == Byte.valueOf((byte) n) ? 100 : 0) + 1000 * (number + letter);
+    }
+
     public static void main(String[] args) {
         ArrayList<String> words = new ArrayList<>(List.of("a", "bc", "def"));
         Warm.up("distance", n -> distance(n, 3));
@@ -91,6 +102,8 @@ public class EscapeAnalysis {
         Warm.up("aliased", n -> aliased(n));
         Warm.up("rebuilt", n -> rebuilt(n, 0));
         System.out.println(rebuilt(127, 1) + " " + rebuilt(128, 1));
+        Warm.up("narrowBoxes", n -> narrowBoxes(n * 37 - 300, 0));
+        for (int n : new int[] {127, 128, 0, -1, -128, -129}) System.out.println(narrowBoxes(n, 1));
     }
 }
 
@@ -106,3 +119,10 @@ public class EscapeAnalysis {
 //|aliased: -7483629441138590704
 //|rebuilt: 7208389090200313436
 //|4044 4175
+//|narrowBoxes: -940920140731235740
+//|254111
+//|256100
+//|111
+//|65534101
+//|65280101
+//|65278100

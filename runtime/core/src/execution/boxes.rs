@@ -17,6 +17,11 @@ const BOXES: [(Kind, &str); 8] = [
     (Kind::Float, "java/lang/Float"),
 ];
 
+/// The number in the first box of the cache that `valueOf` has for an integral kind.
+pub fn least_cached(kind: Kind) -> i64 {
+    if kind == Kind::Char { 0 } else { -128 }
+}
+
 /// A new box for a primitive of that kind. A reference is returned as it is, and `void` as null.
 pub fn boxed(thread: &Thread, kind: Kind, value: Value) -> Throws<Option<Handle>> {
     let Some((_, name)) = BOXES.iter().find(|&&(boxed, _)| boxed == kind) else { return Ok(value.reference()) };

@@ -147,6 +147,9 @@ fn read_plain(frame: CompiledFrame, source: &Source) -> Slot {
 }
 
 fn cached_box(cache: Object, class: &Class, number: Slot) -> Option<Object> {
-    let number = if class.parts(0)[0].1 == Kind::Long { number.0 as i64 } else { number.int().into() };
-    cache.element(usize::try_from(number.checked_add(128)?).ok().filter(|&index| index < cache.length())?)
+    let kind = class.parts(0)[0].1;
+    let number = if kind == Kind::Long { number.0 as i64 } else { number.int().into() };
+    cache.element(
+        usize::try_from(number.checked_sub(super::least_cached(kind))?).ok().filter(|&index| index < cache.length())?,
+    )
 }

@@ -19,7 +19,7 @@ pub mod watchers;
 
 use std::sync::atomic::Ordering;
 
-pub use boxes::{boxed, unboxed};
+pub use boxes::{boxed, least_cached, unboxed};
 use brolga_classfile::Kind;
 pub use compile_queue::survive_panic;
 pub use deoptimization::{FrameState, Resume};
