@@ -147,7 +147,10 @@ impl Builder<'_> {
             _ if nodes > budgets[usize::from(is_hot)] => Some(CALLER_IS_LARGE),
             _ if depth > MAX_DEPTH => Some(TOO_DEEP),
             _ if recursion > if size <= SMALL { 2 } else { 1 } => Some(RECURSIVE),
-            _ if recursion > 0 && (!is_hot || nodes >= BUDGETS[0] / 4) => Some(RECURSIVE),
+            _ if recursion > 0 && nodes >= BUDGETS[0] / 4 => Some(RECURSIVE),
+            // The counts for a context depend on how deep the counting code was inlined. If most of its calls were for
+            // the leaves of a tree, recursion seems cold, but only as long as it stays inlined.
+            _ if recursion > 0 && !is_hot && !self.strategy.is_second_level() => Some(RECURSIVE),
             // At the second level, the plan decides on a small method that has grown large too.
             _ if size > SMALL || self.strategy.is_second_level() && self.has_large_code(method) => {
                 let refusal = self.reason_against_long(method, size, frequency, recursion > 0 || takes_new_object);
