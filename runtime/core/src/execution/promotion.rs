@@ -123,7 +123,9 @@ pub(super) fn advance(thread: &Thread, code: &CompiledMethod) {
         return code.evict_frames();
     }
     let progress = &code.method.profile().tiering.promotion;
-    if progress.is_refused.load(Relaxed) || compile_queue::is_queued(code.method, code.osr_pc) {
+    // Counting code is slow, so it is replaced even if only the first level is left.
+    let is_final = progress.is_refused.load(Relaxed) && code.level != Level::Counting;
+    if is_final || compile_queue::is_queued(code.method, code.osr_pc) {
         return;
     }
     match code.level {
