@@ -26,6 +26,9 @@
 //!
 //! A test is a guard or a branch. One that does not dominate the access counts too, since both arms of an `if` may have
 //! made the same check. The access then depends on the branch at which their paths part.
+//!
+//! So a pass must not hide what a test is about, as it would by passing an object's class or an array's length through
+//! a parameter.
 
 use smallvec::SmallVec;
 
@@ -146,6 +149,13 @@ fn subjects_of(graph: &Graph, condition: Value) -> Subjects {
         add_lengths(graph, operand, LENGTH_DEPTH, &mut subjects);
     }
     subjects
+}
+
+/// Whether a test of the value is really one of the values that it is computed from.
+pub(super) fn speaks_for_operands(graph: &Graph, value: Value) -> bool {
+    let mut lengths = Subjects::new();
+    add_lengths(graph, value, LENGTH_DEPTH, &mut lengths);
+    !lengths.is_empty() || matches!(graph[value].op, Op::Compare(_) | Op::IsSubtype | Op::ClassOf | Op::Dispatch(_))
 }
 
 fn add_lengths(graph: &Graph, bound: Value, depth: u32, subjects: &mut Subjects) {

@@ -3,7 +3,7 @@
 use brolga_classfile::Kind;
 use hashbrown::{HashMap, HashSet};
 
-use super::{BlockId, Cfg, Edge, Graph, Node, Op, Value, Values};
+use super::{BlockId, Cfg, Edge, Graph, Node, Op, Value, Values, guards};
 
 impl Graph {
     /// `value` with each placed value in it replaced. States are shared, so one that changes is copied.
@@ -96,6 +96,7 @@ impl Graph {
     ) {
         let cfg = Cfg::new(self);
         for &block in &users {
+            self.recompute_tested_values(&cfg, block, defined);
             for position in 0..self[block].nodes.len() {
                 let node = self[block].nodes[position];
                 let Some(guards) = &self[node].guards else { continue };
@@ -130,6 +131,33 @@ impl Graph {
                 self.map_block(block, &mut |graph, input| reaching.apply(graph, input));
             }
         }
+    }
+
+    /// Gives the block its own copies of the classes, lengths and conditions among `defined` that it uses. If they came
+    /// through a parameter, nothing would tie their tests to the accesses that depend on those: see [`guards`].
+    fn recompute_tested_values(&mut self, cfg: &Cfg, block: BlockId, defined: &HashSet<Value>) {
+        for node in std::mem::take(&mut self[block].nodes) {
+            for index in 0..self[node].args.len() {
+                self[node].args[index] = self.recomputed(cfg, block, defined, self[node].args[index]);
+            }
+            self[block].nodes.push(node);
+        }
+        self[block].operand = self[block].operand.map(|operand| self.recomputed(cfg, block, defined, operand));
+    }
+
+    /// A copy at the block's end if it is such a value, and otherwise the value itself.
+    fn recomputed(&mut self, cfg: &Cfg, block: BlockId, defined: &HashSet<Value>, value: Value) -> Value {
+        let is_at_hand = |arg: &Value| {
+            defined.contains(arg) || self[*arg].op.is_floating() || cfg.dominates(self[*arg].block, block)
+        };
+        let is_tested = defined.contains(&value) && guards::speaks_for_operands(self, value);
+        if !is_tested || !self[value].args.iter().all(is_at_hand) {
+            return value;
+        }
+        fired!("merge/value that is computed again");
+        let Node { op, kind, scope, args, .. } = self[value].clone();
+        let args = Values::from_iter(args.into_iter().map(|arg| self.recomputed(cfg, block, defined, arg)));
+        self.append(block, Node { scope, ..Node::new(op, &args, kind) })
     }
 
     /// Gives each natural loop a preheader and a single back edge, and returns the graph's new shape.

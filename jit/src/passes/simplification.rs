@@ -4,6 +4,7 @@
 //! Adds no blocks. May leave some unreachable. Leaves accesses without edges to their guards, which it may have removed.
 
 use brolga_classfile::Kind;
+use brolga_runtime::known::known;
 
 use super::available::Available;
 use super::counted_loop::counter_range;
@@ -150,11 +151,12 @@ impl Simplifier<'_> {
 
     /// A load of an element may have its class from a test of the array. The known value would not stay behind that test,
     /// and so neither would its uses: see `ir/guards.rs`. It has to be of that class on its own account.
-    fn may_stand_for(&self, known: Value, load: Value) -> bool {
-        let (load, stamp) = (&self.emitter.graph[load], self.emitter.stamp(known));
+    fn may_stand_for(&self, content: Value, load: Value) -> bool {
+        let (load, stamp) = (&self.emitter.graph[load], self.emitter.stamp(content));
         let is_element = load.op.access().is_some_and(|access| access.location == Location::Element(Kind::Reference));
         let is_null = stamp.max == 0;
-        !is_element || is_null || stamp.and(load.stamp).class == stamp.class
+        let is_of = |wanted| stamp.class.unwrap_or(known().object).is_subtype_of(wanted);
+        !is_element || is_null || load.stamp.class.is_none_or(is_of)
     }
 
     fn visit_guard(&mut self, guard: Value, expected: bool) -> Option<()> {

@@ -32,10 +32,26 @@ public class Duplication {
         return box.content + n;
     }
 
+    static Object seen;
+
+    /** The copied block has the class that the loop tests, before it reads from the object. */
+    static int tested(Object subject, int sign, int n) {
+        int size = 0;
+        if (sign > 0) total++;
+        else total -= size = sign;
+        seen = subject.getClass();
+        if (size == 0) total += 3;
+        else last = SHARED;
+        int sum = 0;
+        for (int i = 0; i < n; i++) sum = sum * 31 + (subject instanceof String text ? text.length() : 7);
+        return sum;
+    }
+
     public static void main(String[] args) {
         Warm.up("optional", n -> optional(n) + total);
         Warm.up("either", n -> either(n));
         Warm.up("stored", n -> stored(n) + last.content);
+        Warm.up("tested", n -> tested(n % 4 == 0 ? (Object) (-1000) : "text", n % 3 - 1, 9));
     }
 }
 
@@ -43,3 +59,4 @@ public class Duplication {
 //|optional: 4074109198304008144
 //|either: 801936315410968924
 //|stored: -8309352342729624356
+//|tested: -6623002285683591562

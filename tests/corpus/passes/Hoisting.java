@@ -46,6 +46,11 @@ public class Hoisting {
         return sum;
     }
 
+    /** Here the stored value has a class, which is not the one that the loop would read. */
+    static int storedNumber(Object[] array, Long first, int n) {
+        return first.hashCode() + stored(array, first, n);
+    }
+
     public static void main(String[] args) {
         Hoisting a = new Hoisting(), b = new Hoisting();
         Warm.up("scaled", n -> scaled(a, 10));
@@ -54,6 +59,8 @@ public class Hoisting {
         int[] to = new int[12], from = Warm.ints(12);
         Warm.up("spread", n -> spread(to, from, n % 12));
         Warm.up("stored", n -> n % 4 == 0 ? stored(new Object[1], -1000, 9) : stored(new String[1], "text", 9));
+        Object[] objects = new Object[1];
+        Warm.up("storedNumber", n -> storedNumber(objects, -1000L - n, 5 + n % 9));
         System.out.println("the same array: " + spread(to, to, 5));
         done = 0;
         System.out.println(failing(null, 0) + " " + Check.outcome(() -> failing(null, 5)).contains("NullPointer") + " " + done);
@@ -66,5 +73,6 @@ public class Hoisting {
 //|failing: 514643380766977904
 //|spread: -3464579914129623150
 //|stored: -6623002285683591562
+//|storedNumber: -266434378514622067
 //|the same array: 224611766
 //|0 true 1

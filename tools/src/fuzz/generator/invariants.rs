@@ -21,7 +21,7 @@ struct Risk {
 const NULL: Risk = Risk { of: BASE, safe_value: "_", unsafe_value: "push null", prelude: "", uses: &[] };
 const NUMBER: Risk = Risk { of: INT, safe_value: "_, push 1, iand, push 1, iadd", ..NULL };
 
-const RISKS: [Risk; 7] = [
+const RISKS: [Risk; 8] = [
     Risk {
         uses: &["$, getfield Base.number:I", "$, ifnull .no, $, getfield Base.number:I", "$, instanceof Left"],
         ..NULL
@@ -45,6 +45,16 @@ const RISKS: [Risk; 7] = [
             invokestatic java/lang/Integer.valueOf(I)Ljava/lang/Integer;, aastore",
         prelude: "$, push 0, aaload, invokevirtual java/lang/Object.getClass()Ljava/lang/Class;, pop",
         uses: &["$, instanceof [Ljava/lang/String;, ifeq .no, $, checkcast [Ljava/lang/String;, push 0, aaload,
+                 invokevirtual java/lang/String.length()I"],
+    },
+    // The class that the loop tests has been read where two paths meet, in a block that is worth copying.
+    Risk {
+        of: STRING,
+        safe_value: "_",
+        unsafe_value: "push -1000, invokestatic java/lang/Integer.valueOf(I)Ljava/lang/Integer;",
+        prelude: "$, invokevirtual java/lang/Object.getClass()Ljava/lang/Class;, pop,
+            $, instanceof java/lang/Integer, ifeq .text, push 1, putstatic Main.scratch:I, .text:",
+        uses: &["$, instanceof java/lang/String, ifeq .no, $, checkcast java/lang/String,
                  invokevirtual java/lang/String.length()I"],
     },
     Risk {
