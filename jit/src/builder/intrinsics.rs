@@ -202,6 +202,7 @@ impl Builder<'_> {
                 let no = self.graph().int(0);
                 return self.answer_if_short_ascii(method, args, no);
             }
+            (b"StringLatin1", b"indexOfChar") => return self.find_if_short(method, args),
             (b"StringLatin1", b"compareTo") => return self.compare_by_first_word(method, args.try_into().ok()?),
             _ => return None,
         };

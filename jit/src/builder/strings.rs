@@ -21,6 +21,10 @@ const SETTLED: f32 = 0.8;
 const FREQUENT: f32 = 0.1;
 const WORDS: Access = Access { kind: Kind::Long, ..Access::element(Kind::Byte) };
 
+fn in_each_byte(byte: u8) -> i64 {
+    i64::from_le_bytes([byte; WORD as usize])
+}
+
 impl Builder<'_> {
     fn expect_array(&mut self, array: Value) -> Option<()> {
         let is_null = self.emitter.is_zero(array);
@@ -84,19 +88,13 @@ impl Builder<'_> {
         intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
         let Some([length]) = self.lengths([array]) else { return Some(Vec::new()) };
         fired!("intrinsic/short text that is ASCII");
-        // The loads depend on the next test, so it has to be of the length too. Any other start makes it fail, as does a range beyond the end.
-        let (zero, within) = (self.graph().int(0), self.emitter.binary(Binary::Min, count, length));
-        let excess = self.emitter.binary(Binary::Xor, count, within);
-        let misfit = self.emitter.binary(Binary::Or, from, excess);
-        let fits = self.emit(Op::Compare(Comparison::Eq), &[misfit, zero], Kind::Int);
-        let within = self.emit(Op::Select, &[fits, within, zero], Kind::Int);
-        let is_short = self.is_short(within);
+        let (within, is_short) = self.short_start(count, length, from);
         let [short, other] = self.fork(is_short, SETTLED);
         let mut paths = Vec::new();
         if let Some(short) = short {
             self.resume(short);
             let bytes = self.join_words(within, |this, index| this.emit(Op::Load(WORDS), &[array, index], Kind::Long));
-            let signs = self.graph().integer(Kind::Long, i64::from_le_bytes([0x80; WORD as usize]));
+            let signs = self.graph().integer(Kind::Long, in_each_byte(0x80));
             let signs = self.emitter.binary(Binary::And, bytes, signs);
             let is_ascii = self.emitter.is_zero(signs);
             paths = self.or_function(is_ascii, method, args, |_| answer);
@@ -106,6 +104,63 @@ impl Builder<'_> {
             paths.extend(self.as_leaf(method, args, Kind::Int).expect("it has a function"));
         }
         Some(paths)
+    }
+
+    /// `StringLatin1.indexOfChar`, in line for one or two words at an array's start, as in `"aeiou".indexOf(c)`. `None` as above.
+    pub(super) fn find_if_short(&mut self, method: &'static Method, args: &[Value]) -> Option<Vec<Path>> {
+        let &[array, wanted, from, end] = args else { return None };
+        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        let Some([length]) = self.lengths([array]) else { return Some(Vec::new()) };
+        fired!("intrinsic/indexOf in a short text");
+        let high_bits = self.with_int(Binary::Ushr, wanted, 8);
+        let objection = self.emitter.binary(Binary::Or, from, high_bits);
+        let (within, is_short) = self.short_start(end, length, objection);
+        Some(self.or_function(is_short, method, args, |this| {
+            let last = this.with_int(Binary::Add, within, -1);
+            let words = [this.graph().int(0), this.with_int(Binary::Ushr, last, 3)];
+            let [in_head, in_tail] = words.map(|index| this.place_in_word(array, index, wanted));
+            // The last word is the first too, if there is only one. What is found beyond the end does not count.
+            let [word, absent] = [WORD as i32, -1].map(|number| this.graph().int(number));
+            let is_in_head = this.emit(Op::Compare(Comparison::Lt), &[in_head, word], Kind::Int);
+            let after_head = this.emitter.binary(Binary::Add, in_tail, word);
+            let index = this.emit(Op::Select, &[is_in_head, in_head, after_head], Kind::Int);
+            let is_found = this.emit(Op::Compare(Comparison::Lt), &[index, within], Kind::Int);
+            this.emit(Op::Select, &[is_found, index, absent], Kind::Int)
+        }))
+    }
+
+    /// Where a byte first is in the array's word with that index, or 8.
+    fn place_in_word(&mut self, array: Value, index: Value, byte: Value) -> Value {
+        let [ones, signs] = [1, 0x80].map(|byte| self.graph().integer(Kind::Long, in_each_byte(byte)));
+        let (word, byte) =
+            (self.emit(Op::Load(WORDS), &[array, index], Kind::Long), self.emitter.convert(byte, Kind::Long));
+        let pattern = self.emitter.binary(Binary::Mul, byte, ones);
+        let differences = self.emitter.binary(Binary::Xor, word, pattern);
+        // The first byte that gains a sign when each is decremented is the first that is zero.
+        let decremented = self.emitter.binary(Binary::Sub, differences, ones);
+        let old_signs = self.emitter.binary(Binary::And, differences, signs);
+        let missing_signs = self.emitter.binary(Binary::Xor, old_signs, signs);
+        let gained = self.emitter.binary(Binary::And, decremented, missing_signs);
+        self.first_byte(gained)
+    }
+
+    /// The place of the first byte of a word that is not zero, or 8.
+    fn first_byte(&mut self, word: Value) -> Value {
+        let bit = self.emit(Op::Unary(Unary::TrailingZeros), &[word], Kind::Long);
+        let bit = self.emitter.convert(bit, Kind::Int);
+        self.with_int(Binary::Ushr, bit, 3)
+    }
+
+    /// The count, and whether an array of that length has so many bytes, they take one word or two, and `objection` is zero.
+    fn short_start(&mut self, count: Value, length: Value, objection: Value) -> (Value, Test) {
+        let (zero, is_beyond) =
+            (self.graph().int(0), self.emit(Op::Compare(Comparison::Lt), &[length, count], Kind::Int));
+        let misfit = self.emitter.binary(Binary::Or, objection, is_beyond);
+        let fits = self.emit(Op::Compare(Comparison::Eq), &[misfit, zero], Kind::Int);
+        let count = self.emit(Op::Select, &[fits, count, zero], Kind::Int);
+        // The loads depend on the test, so it has to be plainly of the length: see `ir/guards.rs`.
+        let count = self.emitter.binary(Binary::Min, count, length);
+        (count, self.is_short(count))
     }
 
     /// Whether so many bytes take one word or two.
@@ -141,9 +196,7 @@ impl Builder<'_> {
         let Some(some) = some else { return Some(paths) };
         self.resume(some);
         let difference = self.difference(arrays, zero);
-        let bit = self.emit(Op::Unary(Unary::TrailingZeros), &[difference], Kind::Long);
-        let bit = self.emitter.convert(bit, Kind::Int);
-        let (index, limit) = (self.with_int(Binary::Ushr, bit, 3), self.with_int(Binary::Min, shorter, WORD as i32));
+        let (index, limit) = (self.first_byte(difference), self.with_int(Binary::Min, shorter, WORD as i32));
         let differs = self.emitter.compare(Comparison::Lt, index, limit);
         paths.extend(self.or_function(differs, method, &arrays, |this| {
             let [a, b] = arrays.map(|array| {

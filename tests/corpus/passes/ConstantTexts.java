@@ -3,6 +3,7 @@
 // graph: keyword gains Shl
 // graph: keyword lacks Leaf
 // graph: pair gains TrailingZeros
+// graph: vowel gains TrailingZeros
 import java.util.*;
 
 /** Texts that are compared with each other and with constants of each length, and that differ from them in any one place. */
@@ -29,6 +30,14 @@ public class ConstantTexts {
         return a.compareTo(b) * 2 + (a.equals(b) ? 1 : 0);
     }
 
+    static int vowel(char letter) {
+        return "aeiou".indexOf(letter);
+    }
+
+    static int place(String text, int letter, int from) {
+        return text.indexOf(letter) * 64 + text.indexOf(letter, from);
+    }
+
     public static void main(String[] args) {
         List<String> texts = new ArrayList<>();
         for (int length = 0; length <= LONGEST.length(); length++) {
@@ -41,6 +50,9 @@ public class ConstantTexts {
         long digest = 0;
         for (String a : texts.subList(0, 250)) for (String b : texts.subList(0, 250)) digest = digest * 31 + pair(a, new String(b.toCharArray()));
         System.out.println("pair: " + digest);
+        Warm.up("vowel", n -> vowel((char) (n % 400)));
+        for (String text : texts.subList(0, 250)) for (int letter = -1; letter < 400; letter++) digest = digest * 31 + place(text, letter, letter % 3);
+        System.out.println("place: " + digest);
         for (int round = 0; round < 2; round++) {
             Warm.up("keyword", n -> keyword(texts.get(n % texts.size())));
             Warm.up("command", n -> command(texts.get(n % texts.size())));
@@ -50,6 +62,8 @@ public class ConstantTexts {
 
 // Expected:
 //|pair: -2779700632807973864
+//|vowel: -5510634274605355272
+//|place: -2680014115127940084
 //|keyword: 465466682080554148
 //|command: 4577471761119098472
 //|keyword: 465466682080554148
