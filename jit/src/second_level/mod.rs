@@ -32,6 +32,9 @@ const BUDGET: f32 = 2000.0;
 const LEAST_GAIN: f32 = 2e-5;
 /// The frequency, for each unit of the method's time, below which not even a small callee is inlined.
 const RARE: f32 = 2e-6;
+/// A method with long loops is counted as if it took no more time than this. Otherwise the calls that come before the loops
+/// would seem not to matter, although they make the objects that the loops use.
+const LONGEST_TIME: f32 = 1000.0;
 /// The share of a callee's time that goes when it is compiled for one caller.
 const SPECIALIZATION: f32 = 0.03;
 /// The method is counted if more than this share of what it chooses between has no counts.
@@ -62,7 +65,7 @@ pub fn plan(
     }
     passes::simplify_for_trial(&mut graph, oracle, disabled);
     let (calls, rest) = measure(&graph, &survey);
-    let time = rest.time + calls.iter().map(|call| call.time).sum::<f32>();
+    let time = LONGEST_TIME.min(rest.time + calls.iter().map(|call| call.time).sum::<f32>());
     let is_chosen = priority::choose(&calls, BUDGET - rest.cost, LEAST_GAIN * time);
     let chosen = survey.calls.iter().zip(is_chosen).filter(|&(_, is_chosen)| is_chosen);
     let counts = promotion.may_count && survey.uncounted > UNCOUNTED * (survey.counted + survey.uncounted);
