@@ -12,12 +12,17 @@ public class RewrittenFinals {
     static final int LIMIT = Integer.parseInt("1");
     static final Cell CELL = new Cell(2);
     static final Long BOX = new Long(3);
+    static final Character LETTER = new Character('a');
 
     static native void set(Object holder, int value);
     static native void setLimit(int value);
 
     static long constants() {
         return 100 * LIMIT + 10 * CELL.value() + BOX;
+    }
+
+    static char letter() {
+        return LETTER;
     }
 
     static int throughBox(int value) {
@@ -55,6 +60,9 @@ public class RewrittenFinals {
 
     public static void main(String[] args) throws Exception {
         System.load(Path.of(System.getProperty("java.class.path"), "libRewrittenFinals.so").toAbsolutePath().toString());
+        for (int i = 0; i < 100_000; i++) Check.same("letter", 'a', letter());
+        valueOf(Character.class).setChar(LETTER, 'b');
+        System.out.println(letter());
         showConstants();
         setLimit(4);
         showConstants();
@@ -72,6 +80,7 @@ public class RewrittenFinals {
 }
 
 // Expected:
+//|b
 //|123
 //|423
 //|453

@@ -17,7 +17,7 @@ use crate::threads;
 pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/Unsafe" {
         "registerNatives" => set_constants,
-        "objectFieldOffset0" => |thread: &Thread, _: Object, field: Object| field_offset(thread, field, false),
+        "objectFieldOffset0" => object_field_offset,
         "staticFieldOffset0" => static_field_offset,
         "staticFieldBase0" => static_field_base,
         "objectFieldOffset1" => named_field_offset,
@@ -51,6 +51,16 @@ fn field_offset(thread: &Thread, reflected: Object, is_static: bool) -> Throws<i
         field if field.is_static() == is_static => Ok(field.offset.into()),
         _ => Err(thread.throw_new(errors::ILLEGAL_ARGUMENT, None, None)),
     }
+}
+
+/// On JDK 17, reflection asks this when it makes an accessor, and then writes the field with `Unsafe`.
+fn object_field_offset(thread: &Thread, _: Object, reflected: Object) -> Throws<i64> {
+    let (offset, field) = (field_offset(thread, reflected, false)?, field_of(reflected));
+    let caller = thread.java_frames().map(|frame| frame.method.class()).find(|it| !it.is("jdk/internal/misc/Unsafe"));
+    if !field.is_trusted_final() && caller.is_some_and(|it| it.is("jdk/internal/reflect/UnsafeFieldAccessorImpl")) {
+        field.prepare_to_write(thread);
+    }
+    Ok(offset)
 }
 
 /// `Unsafe` does not initialise the class, so a constant gets its value here, before it can be read.
