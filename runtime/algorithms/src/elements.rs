@@ -1,5 +1,8 @@
 //! Loops over every element of a slice.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, i32x16};
+
 use crate::vectors::WIDEST;
 use crate::wide;
 
@@ -48,14 +51,22 @@ fn convert_short<S: Copy, T: Copy>(
 /// The slices have the same length.
 #[inline(always)]
 pub fn widen(source: &[u8], target: &mut [u16]) {
-    if convert_short(source, target, u16::from, |_| true).is_none() {
+    if !source.is_empty() && convert_short(source, target, u16::from, |_| true).is_none() {
         widen_long(source, target);
     }
 }
 
+/// Takes whole runs, and then one that ends with the slices.
 #[inline(never)]
 fn widen_long(source: &[u8], target: &mut [u16]) {
-    wide!(target.iter_mut().zip(source).for_each(|(wide, &narrow)| *wide = narrow.into()))
+    wide!({
+        for (run, wide) in source.as_chunks::<LANES>().0.iter().zip(target.as_chunks_mut::<LANES>().0) {
+            *wide = run.map(u16::from);
+        }
+        if let Some((run, wide)) = source.last_chunk::<LANES>().zip(target.last_chunk_mut::<LANES>()) {
+            *wide = run.map(u16::from);
+        }
+    })
 }
 
 #[inline(always)]
@@ -77,6 +88,16 @@ fn narrow_runs<const N: usize>(source: &[u16], target: &mut [u8], limit: u16) ->
     length
 }
 
+/// The same, and then tries for the rest with a run that ends with the slices. They hold at least one.
+#[inline(always)]
+fn narrow_all_runs(source: &[u16], target: &mut [u8], limit: u16) -> usize {
+    let (done, last) = (narrow_runs::<LANES>(source, target, limit), source.len() - LANES);
+    if done < last {
+        return done;
+    }
+    done.max(last + narrow_runs::<LANES>(&source[last..], &mut target[last..], limit))
+}
+
 /// Copies up to the first unit above `limit`, which is 127 or 255, and returns the count. The slices have the same length.
 #[inline(always)]
 pub fn narrow(source: &[u16], target: &mut [u8], limit: u16) -> usize {
@@ -88,8 +109,12 @@ pub fn narrow(source: &[u16], target: &mut [u8], limit: u16) -> usize {
 
 #[inline(never)]
 fn narrow_long(source: &[u16], target: &mut [u8], limit: u16) -> usize {
-    let start = &mut *target;
-    let mut done = if source.len() < WIDEST { 0 } else { wide!(narrow_runs::<LANES>(source, start, limit)) };
+    // A text in another script mostly shows that at once.
+    if source.first().is_none_or(|&unit| unit > limit) {
+        return 0;
+    }
+    let whole = &mut *target;
+    let mut done = if source.len() < LANES { 0 } else { wide!(narrow_all_runs(source, whole, limit)) };
     done += narrow_runs::<8>(&source[done..], &mut target[done..], limit);
     done + narrow_runs::<1>(&source[done..], &mut target[done..], limit)
 }
@@ -116,28 +141,57 @@ fn hash_runs<T: Copy + Into<i32>, const N: usize>(start: i32, runs: &[[T; N]]) -
     runs.iter().fold(start, |hash, run| hash.wrapping_mul(factor).wrapping_add(weighted_sum(run)))
 }
 
+/// The elements in a vector of the hash.
+const RUN: usize = 16;
+
 /// Continues the hash `31 * hash + element` from `start`.
 #[inline(always)]
 pub fn hash<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
+    if elements.len() >= RUN {
+        return hash_at(Level::new(), start, elements);
+    }
+    let (fours, ones) = elements.as_chunks::<4>();
+    hash_runs(hash_runs(start, fours), ones.as_chunks::<1>().0)
+}
+
+#[inline(never)]
+fn hash_at<T: Copy + Into<i32>>(level: Level, start: i32, elements: &[T]) -> i32 {
+    dispatch!(level, simd => hash_in_lanes(simd, start, elements))
+}
+
+/// Each lane hashes every 16th element, and the lanes are weighted at the end. There is at least one run.
+#[inline(always)]
+fn hash_in_lanes<S: Simd, T: Copy + Into<i32>>(simd: S, start: i32, elements: &[T]) -> i32 {
     #[inline(always)]
-    fn short<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
-        let (fours, ones) = elements.as_chunks::<4>();
-        hash_runs(hash_runs(start, fours), ones.as_chunks::<1>().0)
-    }
-    let (runs, rest) = elements.as_chunks::<LANES>();
-    if runs.is_empty() {
-        return short(start, rest);
-    }
-    wide!({
-        let (factor, mut lanes, mut start) = (const { 31_i32.wrapping_pow(LANES as u32) }, [0_i32; LANES], start);
-        for run in runs {
-            for (lane, &element) in lanes.iter_mut().zip(run) {
-                *lane = lane.wrapping_mul(factor).wrapping_add(element.into());
-            }
-            start = start.wrapping_mul(factor);
+    fn load<S: Simd, T: Copy + Into<i32>>(simd: S, run: &[T; RUN]) -> i32x16<S> {
+        let mut wide = [0; RUN];
+        for (wide, &element) in wide.iter_mut().zip(run) {
+            *wide = element.into();
         }
-        short(start.wrapping_add(weighted_sum(&lanes)), rest)
-    })
+        wide.simd_into(simd)
+    }
+    /// What a hash is multiplied by when so many elements follow.
+    const fn factor(count: usize) -> i32 {
+        31_i32.wrapping_pow(count as u32)
+    }
+    let (mut start, mut lanes) = (start, i32x16::splat(simd, 0));
+    let (runs, rest) = elements.as_chunks::<RUN>();
+    // With two runs at a time, the chain of multiplications is half as long.
+    let (pairs, odd) = runs.as_chunks::<2>();
+    for [first, second] in pairs {
+        lanes = lanes * const { factor(2 * RUN) } + (load(simd, first) * const { factor(RUN) } + load(simd, second));
+        start = start.wrapping_mul(const { factor(2 * RUN) });
+    }
+    if let [run] = odd {
+        lanes = lanes * const { factor(RUN) } + load(simd, run);
+        start = start.wrapping_mul(const { factor(RUN) });
+    }
+    // The rest is the end of a run that overlaps the others.
+    let (weights, last) = (const { &weights::<RUN>() }, elements.last_chunk().expect("there is a run"));
+    let is_rest = const { &[[0; RUN], [-1; RUN]] }.as_flattened()[rest.len()..].first_chunk().expect("it is short");
+    let factor = weights[RUN - 1 - rest.len()];
+    lanes = lanes * factor + (load(simd, last) & load::<S, i32>(simd, is_rest));
+    start.wrapping_mul(factor).wrapping_add((lanes * load(simd, weights)).reduce_sum())
 }
 
 /// Fills `target` with the exclusive-or of `stream` and `source`, which are no shorter. No source means the target itself.
@@ -166,6 +220,19 @@ mod tests {
         for elements in (0..elements.len()).map(|length| &elements[..length]) {
             let plainly = elements.iter().fold(7_i32, |hash, &e| hash.wrapping_mul(31).wrapping_add(e.into()));
             assert_eq!(hash(7, elements), plainly);
+            for level in crate::vectors::levels().into_iter().filter(|_| elements.len() >= RUN) {
+                assert_eq!(hash_at(level, 7, elements), plainly);
+            }
+        }
+    }
+
+    #[test]
+    fn widening_takes_every_length() {
+        let source = Vec::from_iter(100..250);
+        for source in (0..source.len()).map(|length| &source[..length]) {
+            let mut target = vec![0; source.len()];
+            widen(source, &mut target);
+            assert!(target.into_iter().eq(source.iter().copied().map(u16::from)));
         }
     }
 

@@ -17,4 +17,4 @@ public class LeafBytecode {
 //|sorting: 910d6e97b61e91f2
 //|messages: f68faad1ca1836ba
 //|bits: 1ed052fcd0442370
-//|objects: 41bbc9f12e6c9440
+//|objects: 7fb6503cb5ca4e50

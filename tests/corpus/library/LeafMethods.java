@@ -252,6 +252,20 @@ public class LeafMethods {
         }
     }
 
+    static class Shape {
+        String label;
+
+        Shape copy() throws CloneNotSupportedException {
+            return (Shape) clone();
+        }
+    }
+
+    static class Copyable extends Shape implements Cloneable {}
+
+    static class Wide extends Copyable {
+        long a, b, c, d, e, f, g, h, last;
+    }
+
     static class Late {
         static { note(1234); }
         int field = 1;
@@ -273,6 +287,17 @@ public class LeafMethods {
                 note(instance.getClass() == subject && !(instance instanceof Late late && late.field != 0));
             } catch (ReflectiveOperationException e) {
                 note(e.getClass().getName());
+            }
+        }
+        for (Shape shape : new Shape[] {new Shape(), new Copyable(), new Wide()}) {
+            shape.label = "shape " + size;
+            if (shape instanceof Wide wide) wide.last = size;
+            try {
+                Shape copy = shape.copy();
+                note(copy != shape && copy.getClass() == shape.getClass() && copy.label == shape.label);
+                note(copy instanceof Wide wide && wide.last == size);
+            } catch (CloneNotSupportedException e) {
+                note(e.getMessage());
             }
         }
         Reference<Object> reference = size % 2 == 0 ? new WeakReference<>(lambda) : new SoftReference<>(lambda);
@@ -312,4 +337,4 @@ public class LeafMethods {
 //|sorting: 910d6e97b61e91f2
 //|messages: f68faad1ca1836ba
 //|bits: 1ed052fcd0442370
-//|objects: 41bbc9f12e6c9440
+//|objects: 7fb6503cb5ca4e50

@@ -1,12 +1,15 @@
 //! AArch64, AAPCS64. The thread is in `x21`. Cranelift keeps nothing in `x16` or `x17` across a call.
 
+use std::arch::aarch64::uint32x4_t;
 use std::arch::{asm, naked_asm};
 use std::io;
+use std::mem::transmute_copy;
 
 use super::register_plan::{FLOATS, INTEGERS};
 use super::{Interruption, Registers, Returned};
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
+use crate::thread::fences;
 use crate::{Slot, Thread};
 
 /// As `os.arch` gives it.
@@ -32,23 +35,33 @@ pub fn prefetch(address: usize) {
 
 pub const WIDEST_MOVE: usize = 4;
 
-/// Copies 32-bit words, so that a racing thread sees each whole. `ldr q` would promise that only at multiples of 8.
+/// Reads 32-bit words, each of which is whole however another thread writes it. `ldr q` would promise that only at
+/// multiples of 8.
 ///
 /// # Safety
-/// Both addresses are aligned to 4, and have that many words.
+/// The address is aligned to 4, and has that many words.
 #[inline(always)]
-pub unsafe fn move_words<const WORDS: usize>(from: usize, to: usize) {
+pub unsafe fn read_words<const WORDS: usize>(from: usize) -> [u32; WORDS] {
     const { assert!(WORDS == 4) };
-    // SAFETY: the caller's contract.
+    let words: uint32x4_t;
+    // SAFETY: the caller's contract, and both types are four words.
     unsafe {
-        asm!(
-            "ld1 {{{words:v}.4s}}, [{from}]",
-            "st1 {{{words:v}.4s}}, [{to}]",
-            from = in(reg) from,
-            to = in(reg) to,
-            words = out(vreg) _,
-            options(nostack, preserves_flags),
-        );
+        asm!("ld1 {{{:v}.4s}}, [{}]", out(vreg) words, in(reg) from, options(readonly, nostack, preserves_flags));
+        transmute_copy(&words)
+    }
+}
+
+/// Writes 32-bit words, so that a racing thread sees each whole.
+///
+/// # Safety
+/// As for [`read_words`].
+#[inline(always)]
+pub unsafe fn write_words<const WORDS: usize>(to: usize, words: [u32; WORDS]) {
+    const { assert!(WORDS == 4) };
+    // SAFETY: as above.
+    unsafe {
+        let words: uint32x4_t = transmute_copy(&words);
+        asm!("st1 {{{:v}.4s}}, [{}]", in(vreg) words, in(reg) to, options(nostack, preserves_flags));
     }
 }
 
@@ -92,12 +105,9 @@ pub fn flush_instructions(code: std::ops::Range<usize>) -> io::Result<()> {
 }
 
 fn membarrier(command: libc::c_int) -> io::Result<()> {
-    // SAFETY: it takes no pointers.
-    if unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0 {
-        return Ok(());
-    }
-    let cause = io::Error::last_os_error();
-    Err(io::Error::new(cause.kind(), format!("the kernel refuses membarrier, which the code cache needs: {cause}")))
+    fences::membarrier(command).map_err(|cause| {
+        io::Error::new(cause.kind(), format!("the kernel refuses membarrier, which the code cache needs: {cause}"))
+    })
 }
 
 /// # Safety

@@ -13,8 +13,8 @@ use brolga_classfile::Kind;
 pub(crate) use register_plan::RegisterPlan;
 use smallvec::SmallVec;
 pub(crate) use target::{
-    DWARF_FRAME_POINTER, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to, move_words,
-    prefetch, prepare_flushing, runtime_stub,
+    DWARF_FRAME_POINTER, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to, prefetch,
+    prepare_flushing, read_words, runtime_stub, write_words,
 };
 pub use target::{NAME, STORES_ARE_ORDERED, cpu_features, stack_pointer};
 

@@ -1,7 +1,9 @@
 //! x86-64, System V. The thread is in `r15`.
 
+use std::arch::x86_64::_mm_loadu_si128;
 use std::arch::{asm, naked_asm};
 use std::io;
+use std::mem::transmute_copy;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::register_plan::{FLOATS, INTEGERS};
@@ -31,18 +33,33 @@ pub fn prefetch(address: usize) {
     unsafe { asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
 }
 
-/// The most that [`move_words`] takes.
+/// The most that [`read_words`] and [`write_words`] take.
 pub const WIDEST_MOVE: usize = 16;
 
-/// Reads 32-bit words and then writes them, so that a racing thread sees each whole.
+/// Reads 32-bit words, each of which is whole however another thread writes it.
 ///
 /// # Safety
-/// Both addresses are aligned to 4, and have that many words.
+/// The address is aligned to 4, and has that many words.
 #[inline(always)]
-pub unsafe fn move_words<const WORDS: usize>(from: usize, to: usize) {
-    type Words<const N: usize> = std::mem::MaybeUninit<[u32; N]>;
+pub unsafe fn read_words<const WORDS: usize>(from: usize) -> [u32; WORDS] {
+    // SAFETY: the caller's contract. Read as an array, four words would go by way of the stack.
+    unsafe {
+        if WORDS == 4 {
+            transmute_copy(&_mm_loadu_si128(from as *const _))
+        } else {
+            (from as *const [u32; WORDS]).read()
+        }
+    }
+}
+
+/// Writes 32-bit words, so that a racing thread sees each whole.
+///
+/// # Safety
+/// As for [`read_words`].
+#[inline(always)]
+pub unsafe fn write_words<const WORDS: usize>(to: usize, words: [u32; WORDS]) {
     // SAFETY: the caller's contract.
-    unsafe { (to as *mut Words<WORDS>).write((from as *const Words<WORDS>).read()) };
+    unsafe { (to as *mut [u32; WORDS]).write(words) };
     // Stops the compiler from turning a loop of these into `memmove`.
     compiler_fence(Ordering::SeqCst);
 }

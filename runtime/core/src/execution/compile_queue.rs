@@ -1,4 +1,7 @@
 //! The background threads that compile, and the requests that wait for them.
+//!
+//! Each level has its own queue and threads. A compilation at the second level can take a hundred times as long, and a method
+//! that is still interpreted must not wait for one.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -30,6 +33,7 @@ const MEMORY_SECONDS: f32 = 0.03;
 struct Request {
     method: &'static Method,
     osr_pc: Option<u16>,
+    queue: &'static Queue,
     /// The method's heat when it was last measured, and its recent growth per second.
     heat: (Instant, u32),
     rate: f32,
@@ -51,9 +55,25 @@ impl Request {
     }
 }
 
-static QUEUE: Mutex<Vec<Request>> = Mutex::new(Vec::new());
-static HAS_WORK: Condvar = Condvar::new();
-static THREADS: AtomicUsize = AtomicUsize::new(0);
+struct Queue {
+    requests: Mutex<Vec<Request>>,
+    has_work: Condvar,
+    threads: AtomicUsize,
+}
+
+impl Queue {
+    const fn new() -> Queue {
+        Queue { requests: Mutex::new(Vec::new()), has_work: Condvar::new(), threads: AtomicUsize::new(0) }
+    }
+
+    fn add_thread(&'static self) {
+        let worker = os_thread::spawn([STACK_SIZE], || work(self));
+        self.threads.fetch_add(worker.is_ok().into(), Ordering::Relaxed);
+    }
+}
+
+static FIRST_LEVEL: Queue = Queue::new();
+static SECOND_LEVEL: Queue = Queue::new();
 static PANICS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -69,26 +89,27 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
         return;
     }
     let (sender, done) = mpsc::channel();
-    let mut queue = QUEUE.lock();
+    let queue = if method.profile().promotion().is_some() { &SECOND_LEVEL } else { &FIRST_LEVEL };
+    let mut requests = queue.requests.lock();
     let heat = method.profile().heat();
     let rate = heat as f32 / (clock::elapsed().as_secs_f32() + MEMORY_SECONDS);
-    queue.push(Request {
+    requests.push(Request {
         method,
         osr_pc,
+        queue,
         heat: (Instant::now(), heat),
         rate,
         _mirror: OwnedRoot::global(method.class().mirror()),
         _done: sender,
     });
-    let threads = THREADS.load(Ordering::Relaxed);
-    if queue.len() > threads * REQUESTS_PER_THREAD && threads < (vm().options.processors - 1).clamp(1, 4) {
-        let worker = os_thread::spawn([STACK_SIZE], work);
-        THREADS.fetch_add(worker.is_ok().into(), Ordering::Relaxed);
+    let threads = queue.threads.load(Ordering::Relaxed);
+    if requests.len() > threads * REQUESTS_PER_THREAD && threads < (vm().options.processors - 1).clamp(1, 4) {
+        queue.add_thread();
     }
-    drop(queue);
-    HAS_WORK.notify_one();
+    drop(requests);
+    queue.has_work.notify_one();
     if (vm().options.batch || compiles_everything() || schedule::current().is_some())
-        && THREADS.load(Ordering::Relaxed) > 0
+        && queue.threads.load(Ordering::Relaxed) > 0
     {
         let _ = thread.outside(|| done.recv());
     }
@@ -100,10 +121,10 @@ pub(super) fn is_queued(method: &Method, osr_pc: Option<u16>) -> bool {
 
 /// Whether no request waits.
 pub(super) fn is_idle() -> bool {
-    QUEUE.lock().is_empty()
+    [&FIRST_LEVEL, &SECOND_LEVEL].iter().all(|queue| queue.requests.lock().is_empty())
 }
 
-fn work() {
+fn work(queue: &Queue) {
     os_thread::set_name("compiler");
     let thread = loop {
         match Thread::attach_bystander() {
@@ -114,13 +135,13 @@ fn work() {
     };
     thread.leave();
     loop {
-        let mut queue = QUEUE.lock();
-        HAS_WORK.wait_while(&mut queue, |queue| queue.is_empty());
+        let mut requests = queue.requests.lock();
+        queue.has_work.wait_while(&mut requests, |requests| requests.is_empty());
         let now = Instant::now();
-        queue.iter_mut().for_each(|request| request.measure(now));
-        let hottest = (0..queue.len()).max_by(|&a, &b| queue[a].rate.total_cmp(&queue[b].rate));
-        let request = queue.swap_remove(hottest.expect("the queue is not empty"));
-        drop(queue);
+        requests.iter_mut().for_each(|request| request.measure(now));
+        let hottest = (0..requests.len()).max_by(|&a, &b| requests[a].rate.total_cmp(&requests[b].rate));
+        let request = requests.swap_remove(hottest.expect("the queue is not empty"));
+        drop(requests);
         let (method, osr_pc) = (request.method, request.osr_pc);
         CURRENT.set(Some(request));
         if PANICS.load(Ordering::Relaxed) < MAX_PANICS {
@@ -159,9 +180,8 @@ pub fn survive_panic() {
     complain!("brolga: warning: the compiler has failed on {}, which stays in the interpreter", request.method);
     refuse(request.method, request.osr_pc, "the compiler has failed");
     PANICS.fetch_add(1, Ordering::Relaxed);
-    if os_thread::spawn([STACK_SIZE], work).is_err() {
-        THREADS.fetch_sub(1, Ordering::Relaxed);
-    }
+    request.queue.add_thread();
+    request.queue.threads.fetch_sub(1, Ordering::Relaxed);
     finish(thread, request);
     loop {
         std::thread::sleep(Duration::MAX);

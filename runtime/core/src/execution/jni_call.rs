@@ -40,7 +40,7 @@ impl JniPlan {
 impl JniFunction {
     /// # Safety
     /// The function implements `method`, and `slots` are those of its frame, which is the thread's top one.
-    #[inline(never)]
+    #[inline(always)]
     pub unsafe fn call(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
         // SAFETY: the caller's contract. The stack's reserve covers the slots that a plan names beyond the frame.
         let result = thread.in_local_frame(|| unsafe {
@@ -49,8 +49,14 @@ impl JniFunction {
                     if method.is_static() {
                         slots.add(CLASS_SLOT).write(class_argument(method));
                     }
-                    let loaded = registers.load(|slot| argument(slots.add(slot), references >> slot & 1 != 0));
-                    thread.outside(|| loaded.call(thread, self.address, thread.address(), method.result))
+                    let loaded = match references {
+                        0 => registers.load(|slot| slots.add(slot).read()),
+                        _ => registers.load(|slot| argument(slots.add(slot), references >> slot & 1 != 0)),
+                    };
+                    thread.outside(|| {
+                        thread.count_jni_call();
+                        loaded.call(thread, self.address, thread.address(), method.result)
+                    })
                 }
                 None => self.call_unplanned(thread, method, slots),
             }

@@ -139,6 +139,26 @@ pub fn new_multi_array(thread: &Thread, class: &'static Class, lengths: &[i32]) 
     })
 }
 
+/// As [`clone`] for an instance, but with no safepoint. `None` if the object has a finalizer, or the TLAB has no room.
+pub(crate) fn clone_in_tlab(original: Object) -> Option<Object> {
+    let (class, bytes) = (Some(original.class()).filter(|class| !class.has_finalizer)?, original.size());
+    let copy = try_allocate_in_tlab(Thread::current()?, class, bytes, 0)?;
+    // SAFETY: both objects have `bytes` bytes.
+    unsafe { copy_contents(original, copy, bytes) };
+    Some(copy)
+}
+
+/// Copies the fields of an instance.
+///
+/// # Safety
+/// Both objects are of one class, and have `bytes` bytes.
+unsafe fn copy_contents(original: Object, copy: Object, bytes: usize) {
+    let [from, to] = [original, copy].map(|object| object.address() + HEADER_BYTES);
+    // SAFETY: the caller's contract.
+    unsafe { move_references(from, to, bytes - HEADER_BYTES) };
+    freeze();
+}
+
 /// A shallow copy, as `Object.clone` makes once it has checked for `Cloneable`.
 pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
     let (class, bytes) = (original.class(), original.object().size());
@@ -152,10 +172,8 @@ pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
         return Ok(copy.object());
     }
     let copy = allocate(thread, class, bytes, 0)?;
-    let [from, to] = [original.object(), copy].map(|object| object.address() + HEADER_BYTES);
     // SAFETY: both objects have `bytes` bytes.
-    unsafe { move_references(from, to, bytes - HEADER_BYTES) };
-    freeze();
+    unsafe { copy_contents(original.object(), copy, bytes) };
     if !class.has_finalizer {
         return Ok(copy);
     }

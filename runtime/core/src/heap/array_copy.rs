@@ -5,7 +5,8 @@ use brolga_algorithms::wide;
 use brolga_classfile::Kind;
 
 use super::object::{ELEMENTS_OFFSET, mark_cards};
-use crate::{Class, Handle, Object, Reference, Thread, Throws, arch, errors};
+use crate::arch::{WIDEST_MOVE, read_words, write_words};
+use crate::{Class, Handle, Object, Reference, Thread, Throws, errors};
 
 /// The most that is moved without a poll. It takes a few milliseconds if the target's pages are untouched.
 pub const BRIEF_BYTES: usize = 4 << 20;
@@ -59,8 +60,8 @@ pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Obj
     if count as usize * kind.bytes() > BRIEF_BYTES {
         return 0;
     }
-    let [from, to] = [(source, from), (target, to)]
-        .map(|(array, index)| array.address() + ELEMENTS_OFFSET + index as usize * kind.bytes());
+    let address = |array: Object, index: i32| array.address() + ELEMENTS_OFFSET + index as usize * kind.bytes();
+    let (from, to) = (address(source, from), address(target, to));
     // SAFETY: both ranges were checked, and the source's elements fit the target's type.
     unsafe {
         match kind {
@@ -115,10 +116,33 @@ pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
                     ((to + start) as *mut u32).write_volatile(word);
                 }
             }
-            16..LONG => move_in_runs::<4>(from, to, bytes),
-            _ => wide!(move_in_runs::<{ arch::WIDEST_MOVE }>(from, to, bytes)),
+            16..=32 => move_ends::<2>(from, to, bytes),
+            33..=64 => move_ends::<4>(from, to, bytes),
+            65..=128 => move_ends::<8>(from, to, bytes),
+            129..LONG => move_in_runs::<4>(from, to, bytes),
+            _ => wide!(move_in_runs::<WIDEST_MOVE>(from, to, bytes)),
         }
         mark_cards(to, bytes);
+    }
+}
+
+/// Moves `RUNS` runs of four words, half of them from each end, with no loop. All are read before any is written.
+///
+/// # Safety
+/// As for [`move_references`], with `RUNS / 2` to `RUNS` runs.
+#[inline(always)]
+unsafe fn move_ends<const RUNS: usize>(from: usize, to: usize, bytes: usize) {
+    const RUN: usize = 4 * WORD;
+    let start = |index: usize| if index < RUNS / 2 { index * RUN } else { bytes - (RUNS - index) * RUN };
+    let mut runs = [[0; 4]; RUNS];
+    // SAFETY: the caller's contract, and each run lies within the ranges.
+    unsafe {
+        for (index, run) in runs.iter_mut().enumerate() {
+            *run = read_words(from + start(index));
+        }
+        for (index, &run) in runs.iter().enumerate() {
+            write_words(to + start(index), run);
+        }
     }
 }
 
@@ -129,21 +153,21 @@ pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
 /// As for [`move_references`], with at least `WORDS` words.
 #[inline(always)]
 unsafe fn move_in_runs<const WORDS: usize>(from: usize, to: usize, bytes: usize) {
-    let (run, mut ends) = (WORDS * WORD, [[0u32; WORDS]; 2]);
-    let [first, last] = ends.each_mut().map(|end| end.as_mut_ptr() as usize);
+    let run = WORDS * WORD;
     let head = run - to % run;
     let starts = (0..(bytes - head) / run).map(|index| head + index * run);
-    // SAFETY: the caller's contract, and each run lies within the ranges or is one of `ends`.
-    let move_run = |from: usize, to: usize| unsafe { arch::move_words::<WORDS>(from, to) };
-    move_run(from, first);
-    move_run(from + bytes - run, last);
-    if to.wrapping_sub(from) >= bytes {
-        starts.for_each(|start| move_run(from + start, to + start));
-    } else {
-        starts.rev().for_each(|start| move_run(from + start, to + start));
+    // SAFETY: the caller's contract, and each run lies within the ranges.
+    unsafe {
+        let (first, last) = (read_words::<WORDS>(from), read_words::<WORDS>(from + bytes - run));
+        let move_run = |start: usize| write_words::<WORDS>(to + start, read_words(from + start));
+        if to.wrapping_sub(from) >= bytes {
+            starts.for_each(move_run)
+        } else {
+            starts.rev().for_each(move_run)
+        }
+        write_words(to, first);
+        write_words(to + bytes - run, last);
     }
-    move_run(first, to);
-    move_run(last, to + bytes - run);
 }
 
 /// Copies with every check. A safepoint.

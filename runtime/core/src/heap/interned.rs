@@ -5,33 +5,53 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
-use super::string;
+use super::string::{self, Contents};
 use crate::{Handle, Object, Reference, Thread};
 
 /// A string and the hash of its contents, kept because the string cannot be read while it moves.
 type Interned = (Object, u64);
 
 /// Young collections visit only the first table.
-static YOUNG_STRINGS: Mutex<HashTable<Interned>> = Mutex::new(HashTable::new());
-static OLD_STRINGS: Mutex<HashTable<Interned>> = Mutex::new(HashTable::new());
+struct Tables {
+    young: HashTable<Interned>,
+    old: HashTable<Interned>,
+}
+
+static TABLES: Mutex<Tables> = Mutex::new(Tables { young: HashTable::new(), old: HashTable::new() });
+
+impl Tables {
+    fn find(&self, hash: u64, contents: Contents) -> Option<Object> {
+        // SAFETY: nothing here reaches a safepoint.
+        let matches = |entry: &Interned| entry.1 == hash && unsafe { string::contents(entry.0) } == contents;
+        self.old.find(hash, matches).or_else(|| self.young.find(hash, matches)).map(|entry| entry.0)
+    }
+}
+
+fn hash_of(contents: Contents) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(contents)
+}
+
+/// The canonical string with these contents, if there is one yet.
+pub(super) fn find(contents: Contents) -> Option<Object> {
+    TABLES.lock().find(hash_of(contents), contents)
+}
 
 /// The canonical string with the same characters.
 pub fn intern(thread: &Thread, string: Handle) -> Handle {
     // SAFETY: nothing here reaches a safepoint.
-    let contents_of = |string| unsafe { string::contents(string) };
-    let contents = contents_of(string.object());
-    let hash = foldhash::fast::FixedState::default().hash_one(contents);
-    let matches = |entry: &Interned| entry.1 == hash && contents_of(entry.0) == contents;
-    let old = OLD_STRINGS.lock().find(hash, matches).copied();
-    let entry = old.unwrap_or_else(|| {
-        *YOUNG_STRINGS.lock().entry(hash, matches, |entry| entry.1).or_insert((string.object(), hash)).get()
+    let contents = unsafe { string::contents(string.object()) };
+    let (hash, mut tables) = (hash_of(contents), TABLES.lock());
+    let canonical = tables.find(hash, contents).unwrap_or_else(|| {
+        tables.young.insert_unique(hash, (string.object(), hash), |entry| entry.1);
+        string.object()
     });
-    thread.handle(entry.0)
+    drop(tables);
+    thread.handle(canonical)
 }
 
 /// See [`super::weak::sweep_young`].
 pub(super) fn sweep_young(survivor: impl Fn(Object) -> Option<Object>, is_young: impl Fn(Object) -> bool) {
-    let (mut old, mut young) = (OLD_STRINGS.lock(), YOUNG_STRINGS.lock());
+    let Tables { young, old } = &mut *TABLES.lock();
     let swept = young.len();
     young.retain(|entry| {
         let Some(moved) = survivor(entry.0) else { return false };
@@ -49,14 +69,15 @@ pub(super) fn sweep_young(survivor: impl Fn(Object) -> Option<Object>, is_young:
 
 /// See [`super::weak::sweep_all`].
 pub(super) fn sweep_all(survivor: impl Fn(Object) -> Option<Object>) {
-    OLD_STRINGS.lock().retain(|entry| survivor(entry.0).map(|moved| entry.0 = moved).is_some());
+    TABLES.lock().old.retain(|entry| survivor(entry.0).map(|moved| entry.0 = moved).is_some());
     sweep_young(survivor, |_| false);
-    [&YOUNG_STRINGS, &OLD_STRINGS].iter().for_each(|table| table.lock().shrink_to_fit(|entry| entry.1));
+    let Tables { young, old } = &mut *TABLES.lock();
+    [young, old].into_iter().for_each(|table| table.shrink_to_fit(|entry| entry.1));
 }
 
 /// The table for a snapshot. All its strings are old.
 pub(super) fn save() -> Vec<u8> {
-    let strings = OLD_STRINGS.lock();
+    let strings = &TABLES.lock().old;
     strings.iter().flat_map(|&(string, hash)| [string.address() as u64, hash]).flat_map(u64::to_ne_bytes).collect()
 }
 
@@ -64,7 +85,7 @@ pub(super) fn save() -> Vec<u8> {
 /// `saved` came from [`save`], and the strings are back where they were.
 pub(super) unsafe fn restore(saved: &[u8]) {
     let entries: &[[[u8; 8]; 2]] = saved.as_chunks().0.as_chunks().0;
-    let mut strings = OLD_STRINGS.lock();
+    let strings = &mut TABLES.lock().old;
     strings.reserve(entries.len(), |entry| entry.1);
     for [address, hash] in entries.iter().map(|entry| entry.map(u64::from_ne_bytes)) {
         // SAFETY: the caller's contract.
@@ -74,6 +95,6 @@ pub(super) unsafe fn restore(saved: &[u8]) {
 }
 
 pub(super) fn all() -> Vec<Object> {
-    let (old, young) = (OLD_STRINGS.lock(), YOUNG_STRINGS.lock());
+    let Tables { young, old } = &*TABLES.lock();
     old.iter().chain(young.iter()).map(|entry| entry.0).collect()
 }

@@ -38,14 +38,21 @@ pub fn from_utf8(thread: &Thread, text: Utf8) -> Throws<Handle> {
 }
 
 pub fn interned(thread: &Thread, text: Utf8) -> Throws<Handle> {
+    // The bytes of an ASCII text are its string's, so looking for it takes no allocation.
+    if text.0.is_ascii()
+        && let Some(string) = super::interned::find((LATIN1, text.0))
+    {
+        return Ok(thread.handle(string));
+    }
     Ok(super::intern(thread, from_utf8(thread, text)?))
 }
 
 /// A string's coder and bytes. Equal strings have equal contents.
-///
+pub(super) type Contents<'a> = (u8, &'a [u8]);
+
 /// # Safety
 /// The slice is dropped before the next safepoint.
-pub(super) unsafe fn contents<'a>(string: Object) -> (u8, &'a [u8]) {
+pub(super) unsafe fn contents<'a>(string: Object) -> Contents<'a> {
     let value = string.get_reference(known().string_value);
     // SAFETY: the caller's contract. Nothing writes to a string's bytes.
     (string.get(known().string_coder), value.map_or(&[], |value| unsafe { value.elements() }))

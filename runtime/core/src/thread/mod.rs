@@ -5,6 +5,7 @@
 
 mod area;
 mod critical_sections;
+pub(crate) mod fences;
 mod frame;
 mod handles;
 mod hashes;
@@ -63,6 +64,7 @@ pub struct Thread {
     /// The bits of [`Request`]s.
     requests: AtomicU32,
     is_outside: AtomicBool,
+    jni_calls: Cell<u32>,
     native_method_stack: NativeMethodStack,
     /// Where the runtime leaves a result for compiled code.
     pub(crate) result: Cell<Slot>,
@@ -152,6 +154,7 @@ impl Thread {
             tlab: Tlab::default(),
             requests: AtomicU32::new(0),
             is_outside: AtomicBool::new(false),
+            jni_calls: Cell::new(0),
             native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
             result: Cell::default(),
             object: Cell::new(None),

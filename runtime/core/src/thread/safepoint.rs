@@ -5,7 +5,7 @@
 //! blocks inside the VM on anything whose holder may reach a safepoint.
 //!
 //! Whoever stops the world asks each thread to stop, then looks whether it is outside. A thread that enters says so,
-//! then looks for the request. So at least one of the two sees the other.
+//! then looks for the request. So at least one of the two sees the other: see `fences`.
 
 use std::sync::Condvar;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Request, Thread, single_thread};
+use super::{Request, Thread, fences, single_thread};
 use crate::Object;
 use crate::execution::schedule;
 
@@ -122,6 +122,7 @@ pub(super) fn stop<R>(
     for other in others() {
         other.request(Request::Stop);
     }
+    fences::fence_entering_threads();
     for other in others() {
         let mut looks = 0;
         while !wait_until(&STOPPED, LONGEST_SLEEP, || other.is_outside.load(SeqCst)) {
@@ -216,7 +217,7 @@ impl Thread {
 
     #[inline(always)]
     fn try_enter(&self) -> bool {
-        self.is_outside.store(false, SeqCst);
+        self.announce_entry();
         !self.must_stop() && !self.is_excluded()
     }
 

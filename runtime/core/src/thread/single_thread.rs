@@ -16,8 +16,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::time::Duration;
 
-use super::Thread;
 use super::safepoint::{self, ThreadList};
+use super::{Thread, fences};
 use crate::clock::elapsed;
 use crate::execution::schedule;
 
@@ -81,6 +81,7 @@ impl Thread {
     fn claim(&self, threads: &ThreadList) {
         // A thread that enters says so, then reads `SOLE`. So either it sees this claim, or the test below sees it.
         SOLE.store(self.address() as *mut Thread, SeqCst);
+        fences::fence_entering_threads();
         let is_rival = |other: &&Thread| other.address() != self.address() && !other.is_bystander;
         let are_outside = threads.iter().copied().filter(is_rival).all(|other| other.is_outside.load(SeqCst));
         // One of them may have forbidden the mode before it left.

@@ -37,10 +37,17 @@ impl<'a> CompiledFrame<'a> {
     /// `callee` is the frame pointer of a live stub or compiled frame.
     pub(crate) unsafe fn calling(callee: usize) -> Option<Self> {
         // SAFETY: the caller's contract.
-        let (frame_pointer, return_address) = unsafe { arch::caller_of(callee) };
-        // SAFETY: code is not freed while a frame returns to it.
-        let code = unsafe { code_cache::containing(return_address) }?;
+        let ((frame_pointer, return_address), code) = unsafe { (arch::caller_of(callee), Self::code_calling(callee)?) };
         Some(CompiledFrame { code, site: code.site(return_address), frame_pointer })
+    }
+
+    /// That frame's code.
+    ///
+    /// # Safety
+    /// As for [`Self::calling`].
+    pub(crate) unsafe fn code_calling(callee: usize) -> Option<&'a CompiledMethod> {
+        // SAFETY: the caller's contract, and code is not freed while a frame returns to it.
+        unsafe { code_cache::containing(arch::caller_of(callee).1) }
     }
 
     pub(crate) fn caller(&self) -> Option<Self> {

@@ -1,8 +1,9 @@
 //! The small native methods on objects and classes, which would spend most of their time in getting a frame.
 
 use super::operands::Instance;
-use crate::heap::allocation::{is_instantiable, new_array_in_tlab, try_allocate_in_tlab};
+use crate::heap::allocation::{clone_in_tlab, is_instantiable, new_array_in_tlab, try_allocate_in_tlab};
 use crate::known::known;
+use crate::method_area::Shape;
 use crate::{Object, Reference, Thread};
 
 pub fn is_hidden(mirror: Object) -> Option<bool> {
@@ -12,6 +13,11 @@ pub fn is_hidden(mirror: Object) -> Option<bool> {
 pub fn clear_reference(Instance(reference): Instance) -> Option<()> {
     reference.set_reference(known().reference_referent, None::<Object>);
     Some(())
+}
+
+pub fn clone(original: Object) -> Option<Object> {
+    let is_plain = original.class().shape == Shape::Instance && original.is_instance_of(known().cloneable);
+    is_plain.then(|| clone_in_tlab(original))?
 }
 
 pub fn allocate_instance(_unsafe: Object, mirror: Object) -> Option<Object> {

@@ -43,6 +43,9 @@ table! {
         "nanoTime" "()J" => || Some(clock::nano_time()),
         "currentTimeMillis" "()J" => || Some(clock::current_time_millis()),
     }
+    "java/lang/Object" {
+        "clone" "()Ljava/lang/Object;" => objects::clone,
+    }
     "java/lang/Class" {
         "isHidden" "()Z" => objects::is_hidden,
     }

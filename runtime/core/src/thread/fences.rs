@@ -1,0 +1,68 @@
+//! The fence between a thread's saying that it is inside the VM, and its looking for a reason to stay out.
+//!
+//! Whoever gives it such a reason then looks whether it is outside, and each of the two needs a fence to be sure of seeing
+//! the other. At first each has its own. That is most of the time of a trivial JNI call, so once a thread has made many of
+//! those, the fences become *asymmetric*: a thread that enters has none, and the other has the kernel make one on every
+//! core that is running this process (`membarrier(2)`).
+//!
+//! The change is safe at any time. One who still finds the fences symmetric has given the reason before the change, and
+//! so before any thread has read that it needs no fence.
+
+use std::io;
+use std::sync::Once;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, compiler_fence};
+
+use super::Thread;
+
+/// So many calls lose about as much time on their fences as the change takes, which waits for the kernel.
+const MANY_CALLS: u32 = 1 << 20;
+
+static ARE_ASYMMETRIC: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn membarrier(command: libc::c_int) -> io::Result<()> {
+    // SAFETY: it takes no pointers.
+    if unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0 {
+        return Ok(());
+    }
+    Err(io::Error::last_os_error())
+}
+
+/// Comes between giving other threads a reason to stay outside, and looking whether they are.
+pub(super) fn fence_entering_threads() {
+    if ARE_ASYMMETRIC.load(SeqCst) && membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED).is_err() {
+        crate::vm::fatal("the kernel has begun to refuse membarrier");
+    }
+}
+
+/// Where the kernel refuses, the fences stay as they are.
+#[cold]
+fn make_asymmetric() {
+    static ATTEMPT: Once = Once::new();
+    ATTEMPT.call_once(|| {
+        let commands = [libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED];
+        ARE_ASYMMETRIC.store(commands.into_iter().try_for_each(membarrier).is_ok(), SeqCst);
+    });
+}
+
+impl Thread {
+    /// Says that the thread is inside the VM, before any load that follows.
+    #[inline(always)]
+    pub(super) fn announce_entry(&self) {
+        if ARE_ASYMMETRIC.load(SeqCst) {
+            self.is_outside.store(false, Relaxed);
+            compiler_fence(SeqCst);
+        } else {
+            self.is_outside.store(false, SeqCst);
+        }
+    }
+
+    /// Only for a thread that is outside the VM, since it may wait.
+    #[inline(always)]
+    pub(crate) fn count_jni_call(&self) {
+        self.jni_calls.set(self.jni_calls.get().wrapping_add(1));
+        if self.jni_calls.get() == MANY_CALLS {
+            make_asymmetric();
+        }
+    }
+}
