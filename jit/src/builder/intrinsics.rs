@@ -106,6 +106,11 @@ impl Builder<'_> {
                 let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
                 self.emitter.binary(Binary::RotateLeft, args[0], distance)
             }
+            (b"Short" | b"Character", b"reverseBytes") => {
+                fired!("intrinsic/reverseBytes of 16 bits");
+                let reversed = self.emit(Op::Unary(Unary::ReverseBytes), args, Kind::Int);
+                self.with_int(if class == b"Short" { Binary::Shr } else { Binary::Ushr }, reversed, 16)
+            }
             (b"Math", b"multiplyExact") if method.descriptor == "(JJ)J" && self.may_bet() => {
                 return Some(self.multiply_exactly(args[0], args[1]).unwrap_or_default());
             }

@@ -195,17 +195,15 @@ impl Builder<'_> {
         let mut paths = Vec::from_iter(self.along(empty, by_length));
         let Some(some) = some else { return Some(paths) };
         self.resume(some);
-        let difference = self.difference(arrays, zero);
+        let words = arrays.map(|array| self.emit(Op::Load(WORDS), &[array, zero], Kind::Long));
+        let difference = self.emitter.binary(Binary::Xor, words[0], words[1]);
         let (index, limit) = (self.first_byte(difference), self.with_int(Binary::Min, shorter, WORD as i32));
         let differs = self.emitter.compare(Comparison::Lt, index, limit);
         paths.extend(self.or_function(differs, method, &arrays, |this| {
-            let [a, b] = arrays.map(|array| {
-                let byte = this.emit_stamped(
-                    Op::Load(Access::element(Kind::Byte)),
-                    &[array, index],
-                    Kind::Int,
-                    Stamp::of(Kind::Byte),
-                );
+            let distance = this.with_int(Binary::Shl, index, 3);
+            let [a, b] = words.map(|word| {
+                let shifted = this.emitter.binary(Binary::Ushr, word, distance);
+                let byte = this.emitter.convert(shifted, Kind::Int);
                 this.with_int(Binary::And, byte, 0xff)
             });
             this.emitter.binary(Binary::Sub, a, b)

@@ -7,6 +7,7 @@ mod bypass;
 mod candidates;
 mod clean_up;
 mod counted_loop;
+mod dead_stores;
 mod duplication;
 mod escape_analysis;
 mod hoisting;
@@ -62,6 +63,7 @@ const CONTROL: Pipeline = &[
     (&[("rotation", rotation::run)], 1),
     (&[HOISTING], 2),
     (&[("unswitching", unswitching::run), HOISTING], 3),
+    (&[("cursors", predictive_commoning::run_for_cursors)], 1),
     (&[("range-checks", range_checks::run)], 1),
     (&[("parallelization", parallelization::run)], 1),
 ];
@@ -73,6 +75,7 @@ const LOOPS: Pipeline = &[
     (&[("predictive-commoning", predictive_commoning::run)], 1),
     (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
+    (&[("dead-stores", dead_stores::run)], 1),
     (&[("lock-coarsening", lock_coarsening::run)], 1),
     (&[("live-ranges", live_ranges::run)], 1),
 ];
@@ -181,7 +184,9 @@ impl<'a> Optimizer<'a> {
         let liberty = match name {
             "simplification" => Liberty::Prunes,
             "escape-analysis" => Liberty::RemovesObjects,
-            "parallelization" | "jamming" | "vectorization" | "access-merging" => Liberty::BypassesStores,
+            "parallelization" | "jamming" | "vectorization" | "access-merging" | "dead-stores" => {
+                Liberty::BypassesStores
+            }
             "lock-coarsening" => Liberty::JoinsLocks,
             _ => Liberty::None,
         };

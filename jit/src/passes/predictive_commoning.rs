@@ -12,6 +12,8 @@
 //! nothing else may. A guard before the loop shows that its other stores are to other objects.
 //!
 //! Needs loops in rotated form. Comes after the vectoriser, which does better with a sum that is still in memory.
+//! Only a *cursor*, the field in `buffer[this.position++]`, has its turn before the range checks are removed. In a register it
+//! is an induction variable, so its checks go too. That is the pass `cursors`.
 
 use std::collections::BTreeMap;
 
@@ -21,8 +23,8 @@ use hashbrown::HashMap;
 use super::counted_loop::CountedLoop;
 use super::hoisting::bet_before;
 use crate::ir::{
-    Access, Binary, BlockId, Cfg, Comparison, Constant, Graph, Op, Order, Substitution, Value, Values, Variables,
-    Writes,
+    Access, Binary, BlockId, Cfg, Comparison, Constant, Graph, Location, Loop, Op, Order, Substitution, Value, Values,
+    Variables, Writes,
 };
 use crate::loops::profiled_trips;
 use crate::oracle::Oracle;
@@ -36,6 +38,26 @@ const MAX_DEPTH: u32 = 6;
 const MAX_TERMS: usize = 16;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
+    carry_loads(graph, |_, _, _| true)
+}
+
+pub fn run_for_cursors(graph: &mut Graph, _: &dyn Oracle) -> bool {
+    carry_loads(graph, is_cursor)
+}
+
+/// Whether the node loads an `int` from a field, and the loop has a guard on that, or on a sum with it.
+fn is_cursor(graph: &Graph, found: &Loop, load: Value) -> bool {
+    fn has_term(graph: &Graph, value: Value, term: Value, depth: u32) -> bool {
+        let is_open = matches!(graph[value].op, Op::Guard(_) | Op::Compare(_) | Op::Binary(Binary::Add | Binary::Sub));
+        value == term
+            || is_open && depth > 0 && graph[value].args.iter().any(|&arg| has_term(graph, arg, term, depth - 1))
+    }
+    let checks_it = |node: Value| matches!(graph[node].op, Op::Guard(_)) && has_term(graph, node, load, MAX_DEPTH);
+    matches!(graph[load].op, Op::Load(Access { location: Location::Field(_), kind: Kind::Int, .. }))
+        && found.nodes(graph).any(checks_it)
+}
+
+fn carry_loads(graph: &mut Graph, is_wanted: fn(&Graph, &Loop, Value) -> bool) -> bool {
     let (cfg, mut replaced) = (graph.normalize_loops(), Substitution::default());
     for found in cfg.loops().iter().filter(|found| found.is_innermost) {
         let Some(counted) = CountedLoop::of(graph, found).filter(|_| profiled_trips(graph, found) >= MIN_TRIPS) else {
@@ -43,6 +65,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
         };
         for load in Vec::from_iter(found.nodes(graph)) {
             if let Some(flow) = Flow::to(graph, &cfg, &counted, load)
+                && is_wanted(graph, found, load)
                 && let Some(first) = flow.load_before(graph, &counted)
             {
                 replaced.insert(load, flow.carry(graph, &cfg, &counted, first));

@@ -16,6 +16,8 @@
 // snapshot: access-merging assembled
 // snapshot: predictive-commoning running
 // snapshot: live-ranges beyondCall
+// snapshot: cursors written
+// snapshot: dead-stores storedTwice
 // snapshot: lock-coarsening lockedTwice
 // snapshot: strip-mining counted
 // snapshot: vectorization summed
@@ -117,6 +119,17 @@ public class SmallGraphs {
         return (int) x;
     }
 
+    static int written(SmallGraphs pair, int[] a, int n) {
+        for (int i = 0; i < n; i++) a[pair.left++] = i;
+        return n;
+    }
+
+    static int storedTwice(SmallGraphs pair, int n) {
+        pair.left = n;
+        pair.left = n + 1;
+        return n;
+    }
+
     static int lockedTwice(SmallGraphs pair) {
         synchronized (pair) { pair.left = 1; }
         synchronized (pair) { return pair.right; }
@@ -152,6 +165,8 @@ public class SmallGraphs {
         Warm.up("running", n -> running(a, 40));
         Warm.up("beyondCall", n -> beyondCall(0.5, 12));
         Warm.up("lockedTwice", n -> lockedTwice(pair));
+        Warm.up("written", n -> written(new SmallGraphs(), new int[30], 20 + n % 3));
+        Warm.up("storedTwice", n -> storedTwice(pair, n) + pair.left);
         Warm.up("assembled", n -> assembled(new byte[] {1, (byte) n, 3, (byte) -n}));
     }
 }
@@ -177,4 +192,6 @@ public class SmallGraphs {
 //|running: -5107045122716361344
 //|beyondCall: 0
 //|lockedTwice: 5834548369267718784
+//|written: -3600975323337576064
+//|storedTwice: 3628549900587616056
 //|assembled: 3952628029818587008

@@ -35,7 +35,7 @@ pub enum Liberty {
     Prunes,
     /// It may remove the locks, fences and ordered accesses of an object that no other thread sees.
     RemovesObjects,
-    /// It may make plain stores in another way: by a routine, a task, a joint loop or a wider store.
+    /// It may make plain stores in another way: by a routine, a task, a joint loop, or a wider or later store.
     BypassesStores,
     /// It may remove an unlock together with the lock that follows it.
     JoinsLocks,
