@@ -17,6 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use super::compile_queue;
+use super::tiering::FEW_CALLS;
 use crate::method_area::code_cache::{self, CompiledMethod, Level};
 use crate::method_area::context_profile::ContextProfile;
 use crate::method_area::profile::{Counter, Profile};
@@ -53,6 +54,7 @@ pub(crate) struct Progress {
     is_promoted: AtomicBool,
     /// How often it has had counting code since its counts were last cleared.
     rounds: Counter,
+    has_asked_for_entry: AtomicBool,
     has_deoptimized: AtomicBool,
     is_refused: AtomicBool,
 }
@@ -93,6 +95,10 @@ pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
     let youth = samples_in(vm().options.second_level_delay.saturating_sub(now), YOUTH_PER_SAMPLE);
     let price = (LEAST_SAMPLES + (code.code.range().len() / BYTES_PER_SAMPLE) as u32).saturating_add(youth);
     let is_hot = samples >= price.saturating_mul(1 + code.method.profile().invalidations() / 4);
+    if is_hot && code.osr_pc.is_some() && is_enabled() && wants_entry(code.method) {
+        code.samples.set(0);
+        return compile_queue::request(thread, code.method, None);
+    }
     let is_due = match code.level {
         // A frame that is stuck in replaced code.
         _ if !code_cache::is_live(code) => code.osr_pc.is_some() || samples >= price,
@@ -109,6 +115,15 @@ pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
         code.samples.set(0);
         advance(thread, code);
     }
+}
+
+/// Code for a loop cannot remove the objects and locks from before that loop, and keeps its method from getting hot. So a
+/// method that is called again and again gets one request for code of its own.
+fn wants_entry(method: &Method) -> bool {
+    let profile = method.profile();
+    profile.invocations.get() > FEW_CALLS
+        && !method.is_compiled()
+        && !profile.tiering.promotion.has_asked_for_entry.swap(true, Relaxed)
 }
 
 fn has_time_to_spare(now: Duration) -> bool {

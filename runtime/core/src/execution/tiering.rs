@@ -17,6 +17,9 @@ use crate::{Method, Mode, Slot, Thread, observer};
 /// How many loop iterations count as much as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
 
+/// A method with a hot loop that has had more calls than this is expected to get further ones.
+pub(super) const FEW_CALLS: u32 = 2;
+
 /// How many times the threshold a method waits for its saved code to become valid.
 const PATIENCE: i64 = 2;
 /// An application that has run before will run again, so it pays to compile what is this much less hot.
@@ -198,7 +201,7 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     thread.has_native_headroom().then_some(())?;
     let entry = || progress.has_osr_code.load(Ordering::Relaxed).then(|| code_cache::osr_entry(method, pc)).flatten();
     let entry = entry().or_else(|| {
-        if !method.is_compiled() && profile.invocations.get() > 2 && schedule::current().is_none() {
+        if !method.is_compiled() && profile.invocations.get() > FEW_CALLS && schedule::current().is_none() {
             seek_code(thread, method, None);
         }
         seek_code(thread, method, osr_pc);
@@ -228,7 +231,8 @@ impl Warmth {
             return Warmth { count: since(profile.heat(), &progress.spent_heat), threshold: usual, per_heat: 1 };
         }
         // A method that is called often soon starts again in its own code, and needs none for its loop.
-        let (weight, per_heat) = (if profile.invocations.get() > 2 { 4 } else { 1 }, i64::from(ITERATIONS_PER_CALL));
+        let (weight, per_heat) =
+            (if profile.invocations.get() > FEW_CALLS { 4 } else { 1 }, i64::from(ITERATIONS_PER_CALL));
         let count = since(profile.iterations.get(), &progress.spent_iterations);
         Warmth { count, threshold: usual * per_heat * weight, per_heat }
     }
