@@ -1,4 +1,5 @@
 //! Which references are live at each safepoint, and the word of the frame in which each is kept across one.
+//! A rare call counts as a safepoint, whatever it calls.
 
 use brolga_classfile::Kind;
 use fixedbitset::FixedBitSet;
@@ -6,9 +7,9 @@ use hashbrown::HashMap;
 
 use super::{BlockId, Cfg, Graph, Value};
 
-/// Sets hold indices into `references`.
+/// Sets hold indices into `values`.
 pub struct Liveness {
-    pub references: Vec<Value>,
+    pub values: Vec<Value>,
     indices: Vec<Option<u32>>,
     /// Without the block's own parameters.
     pub live_in: Vec<FixedBitSet>,
@@ -23,25 +24,11 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(graph: &Graph, cfg: &Cfg) -> Liveness {
-        let values = cfg.order.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes)).copied();
-        let references: Vec<_> = values.filter(|&value| graph[value].kind == Kind::Reference).collect();
-        let mut indices = vec![None; graph.node_count()];
-        references.iter().enumerate().for_each(|(index, value)| indices[value.index()] = Some(index as u32));
-        let empty = FixedBitSet::with_capacity(references.len());
-        let (homes, live_in) = (vec![0; references.len()], vec![empty.clone(); graph.block_count()]);
-        let mut this =
-            Liveness { references, indices, live_in, across: HashMap::new(), crossing: empty, homes, word_count: 0 };
-
-        let mut live_at_definition = vec![FixedBitSet::new(); this.references.len()];
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &block in cfg.order.iter().rev() {
-                let live = this.scan(graph, block, &mut live_at_definition);
-                has_changed |= cfg.is_cycle_header(block) && live != this.live_in[block.index()];
-                this.live_in[block.index()] = live;
-            }
-        }
-        this.across.values().for_each(|live| this.crossing.union_with(live));
+        let mut this = Liveness::unsolved(graph, cfg, |kind| kind == Kind::Reference);
+        let mut live_at_definition = vec![FixedBitSet::new(); this.values.len()];
+        let is_point = |node: Value| graph[node].op.is_safepoint() || graph.is_rare_call(node);
+        this.solve(graph, cfg, &is_point, &mut live_at_definition);
+        this.homes = vec![0; this.values.len()];
         // Definitions come in dominator order, so whatever is live at one already has its word.
         for index in this.crossing.ones() {
             let taken: Vec<_> =
@@ -50,6 +37,42 @@ impl Liveness {
             this.word_count = this.word_count.max(usize::from(this.homes[index]) + 1);
         }
         this
+    }
+
+    /// The same for numbers, across the calls that overwrite registers. They get no words.
+    pub fn of_numbers(graph: &Graph, cfg: &Cfg) -> Liveness {
+        let mut this = Liveness::unsolved(graph, cfg, |kind| !matches!(kind, Kind::Reference | Kind::Void));
+        this.solve(graph, cfg, &|node| graph[node].op.overwrites_registers(), &mut []);
+        this
+    }
+
+    fn unsolved(graph: &Graph, cfg: &Cfg, is_wanted: fn(Kind) -> bool) -> Liveness {
+        let values = cfg.order.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes)).copied();
+        let values: Vec<_> = values.filter(|&value| is_wanted(graph[value].kind)).collect();
+        let mut indices = vec![None; graph.node_count()];
+        values.iter().enumerate().for_each(|(index, value)| indices[value.index()] = Some(index as u32));
+        let empty = FixedBitSet::with_capacity(values.len());
+        let live_in = vec![empty.clone(); graph.block_count()];
+        Liveness { values, indices, live_in, across: HashMap::new(), crossing: empty, homes: Vec::new(), word_count: 0 }
+    }
+
+    /// Finds what lives across each node that `is_point`. `live_at_definition` may be empty.
+    fn solve(
+        &mut self,
+        graph: &Graph,
+        cfg: &Cfg,
+        is_point: &dyn Fn(Value) -> bool,
+        live_at_definition: &mut [FixedBitSet],
+    ) {
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for &block in cfg.order.iter().rev() {
+                let live = self.scan(graph, block, is_point, live_at_definition);
+                has_changed |= cfg.is_cycle_header(block) && live != self.live_in[block.index()];
+                self.live_in[block.index()] = live;
+            }
+        }
+        self.across.values().for_each(|live| self.crossing.union_with(live));
     }
 
     pub fn index(&self, value: Value) -> Option<usize> {
@@ -61,20 +84,26 @@ impl Liveness {
     }
 
     /// Walks a block backwards, and returns what is live into it.
-    fn scan(&mut self, graph: &Graph, block: BlockId, live_at_definition: &mut [FixedBitSet]) -> FixedBitSet {
-        let mut live = FixedBitSet::with_capacity(self.references.len());
+    fn scan(
+        &mut self,
+        graph: &Graph,
+        block: BlockId,
+        is_point: &dyn Fn(Value) -> bool,
+        live_at_definition: &mut [FixedBitSet],
+    ) -> FixedBitSet {
+        let mut live = FixedBitSet::with_capacity(self.values.len());
         graph[block].edges.iter().for_each(|edge| live.union_with(&self.live_in[edge.target.index()]));
         live.extend(graph[block].outputs().filter_map(|output| self.index(output)));
         for &value in graph[block].params.iter().chain(&graph[block].nodes).rev() {
             let node = &graph[value];
             if let Some(index) = self.index(value) {
                 live.remove(index);
-                live_at_definition[index].clone_from(&live);
+                live_at_definition.get_mut(index).into_iter().for_each(|set| set.clone_from(&live));
             }
             if let Some(exit) = node.exit {
                 graph.visit_placed(exit.state, &mut |used| live.extend(self.index(used)));
             }
-            if node.op.is_safepoint() {
+            if is_point(value) {
                 self.across.insert(value, live.clone());
             }
             live.extend(node.args.iter().filter_map(|&arg| self.index(arg)));

@@ -195,6 +195,8 @@ pub struct Graph {
     pub jammed: Vec<u32>,
     /// The positions of the rotated loops whose tests have had a guard on something that changes.
     pub guarded_tests: Vec<u32>,
+    /// The calls that run far less often than the code around them, sorted. They are found after the last pass.
+    pub rare_calls: Vec<Value>,
     pub tasks: Vec<Task>,
     /// For each loop that has been considered, by its position: whether it has a task, or why not.
     pub sharings: Vec<(u32, Result<(), Obstacle>)>,
@@ -227,6 +229,7 @@ impl Graph {
             routines: Vec::new(),
             lane_counts: Vec::new(),
             jammed: Vec::new(),
+            rare_calls: Vec::new(),
             guarded_tests: Vec::new(),
             tasks: Vec::new(),
             sharings: Vec::new(),
@@ -259,6 +262,10 @@ impl Graph {
             max_work,
             ..Graph::new(Kind::Int)
         }
+    }
+
+    pub fn is_rare_call(&self, node: Value) -> bool {
+        self[node].op.overwrites_registers() && self.rare_calls.binary_search(&node).is_ok()
     }
 
     pub fn node_count(&self) -> usize {

@@ -423,6 +423,11 @@ impl Op {
         matches!(self, Op::Call | Op::Service(_))
     }
 
+    /// Whether it calls something in the platform's convention. A service preserves every register.
+    pub fn overwrites_registers(self) -> bool {
+        matches!(self, Op::Call | Op::Leaf(_))
+    }
+
     /// Whether the collector may run during it.
     pub fn is_safepoint(self) -> bool {
         self.is_call()

@@ -106,7 +106,13 @@ impl Lowering<'_> {
                 self.call_runtime(service, &args, site);
                 (node.kind != Kind::Void).then(|| self.load_thread(register_type(node.kind), offsets::RESULT))
             }
-            Op::Leaf(leaf) => self.call_leaf(leaf, args, node.kind),
+            Op::Leaf(leaf) => {
+                if self.graph.is_rare_call(value) {
+                    fired!("lowering/references saved around a rare call");
+                    self.prepare_safepoint(value);
+                }
+                self.call_leaf(leaf, args, node.kind)
+            }
             _ => {
                 let (method, site) = (self.unsigned(args[0]), self.site(value));
                 let entry = self.load_unsigned(method, Method::ENTRY_OFFSET as i32);

@@ -16,6 +16,7 @@ mod exits;
 pub mod instructions;
 mod locks;
 mod memory;
+mod rare_calls;
 mod references;
 mod symbols;
 
@@ -73,6 +74,7 @@ struct Lowering<'a> {
     /// One for each reference that is reloaded after safepoints.
     variables: Vec<Option<cranelift_frontend::Variable>>,
     places: Places,
+    saved: rare_calls::SavedNumbers,
     /// Objects that have been allocated since the last safepoint, and so need no card marks.
     young: Vec<Value>,
     words: clif::StackSlot,
@@ -128,7 +130,7 @@ pub fn lower(
     function.signature = calls::signature(convention, [I32].into_iter().chain(parameters), graph.result);
     let mut builder = FunctionBuilder::new(function, context);
     let words = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
-    let variables = (0..liveness.references.len())
+    let variables = (0..liveness.values.len())
         .map(|index| liveness.crossing.contains(index).then(|| builder.declare_var(I64)))
         .collect();
     let mut lowering = Lowering {
@@ -141,6 +143,7 @@ pub fn lower(
         values: vec![None; graph.node_count()],
         variables,
         places: Places::empty(&liveness),
+        saved: rare_calls::SavedNumbers::new(graph, &cfg),
         young: Vec::new(),
         words,
         word_count: liveness.word_count,
@@ -262,6 +265,9 @@ impl<'a> Lowering<'a> {
         if let Some(index) = self.crossing_index(value) {
             return self.reference(index);
         }
+        if let Some(variable) = self.saved.variable(value) {
+            return self.builder.use_var(variable);
+        }
         let lowered = self.values[value.index()].expect("a value is defined before it is used");
         if self.builder.func.dfg.value_type(lowered) == I8 { self.ins().uextend(I32, lowered) } else { lowered }
     }
@@ -273,13 +279,14 @@ impl<'a> Lowering<'a> {
         if matches!(node.op, Op::Compare(_)) && self.graph.as_class(node.args[1]).is_some() {
             return self.arithmetic(value);
         }
-        self.values[value.index()].unwrap_or_else(|| self.get(value))
+        self.values[value.index()].filter(|_| self.saved.variable(value).is_none()).unwrap_or_else(|| self.get(value))
     }
 
     fn define(&mut self, value: Value, lowered: clif::Value) {
         if self.graph[value].kind == Kind::Reference {
             self.note(|notes| notes.references.push(lowered));
         }
+        self.define_saved(value, lowered);
         match self.crossing_index(value) {
             Some(index) => self.define_reference(index, lowered),
             None => self.values[value.index()] = Some(lowered),
@@ -370,7 +377,7 @@ impl<'a> Lowering<'a> {
             }
             Op::Allocate(class) => Some(self.allocate(value, class)),
             Op::Box(class) => Some(self.box_number(value, class)),
-            Op::Call | Op::Service(_) | Op::Leaf(_) => self.call(value),
+            Op::Call | Op::Service(_) | Op::Leaf(_) => self.call_and_save(value),
             Op::HasException => {
                 let exception = self.load_thread(I64, offsets::EXCEPTION);
                 Some(self.ins().icmp_imm_u(IntCC::NotEqual, exception, 0))

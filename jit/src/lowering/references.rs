@@ -26,7 +26,7 @@ pub struct Places {
 
 impl Places {
     pub fn empty(liveness: &Liveness) -> Places {
-        let empty = FixedBitSet::with_capacity(liveness.references.len());
+        let empty = FixedBitSet::with_capacity(liveness.values.len());
         Places { in_register: empty.clone(), in_word: empty }
     }
 }

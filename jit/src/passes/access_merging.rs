@@ -136,8 +136,12 @@ fn merge_stores(graph: &mut Graph, block: BlockId, last: Value) -> Option<()> {
     (graph[last].op == Op::Store(BYTES)).then_some(())?;
     let number = source_of(graph, last).0;
     let kind = graph[number].kind;
-    let impure = graph[block].nodes.iter().rev().copied().filter(|&node| !graph[node].op.is_speculable());
-    let stores = impure.take_while(|&node| graph[node].op == Op::Store(BYTES) && source_of(graph, node).0 == number);
+    // A stream moves its cursor between the bytes.
+    let is_passed = |op: Op| {
+        op.is_speculable() || matches!(op, Op::Store(Access { location: Location::Field(_), order: Order::Plain, .. }))
+    };
+    let earlier = graph[block].nodes.iter().rev().copied().filter(|&node| !is_passed(graph[node].op));
+    let stores = earlier.take_while(|&node| graph[node].op == Op::Store(BYTES) && source_of(graph, node).0 == number);
     let mut pieces =
         Vec::from_iter(stores.take(kind.bytes()).map(|access| Piece { access, shift: source_of(graph, access).1 }));
     let (first, is_reversed) = arrangement(graph, &mut pieces, kind)?;

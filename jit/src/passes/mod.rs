@@ -20,6 +20,7 @@ mod parallelization;
 mod peeling;
 mod predictive_commoning;
 mod range_checks;
+mod rare_calls;
 mod rotation;
 mod simplification;
 mod strip_mining;
@@ -86,6 +87,9 @@ const BUILDER_PASSES: [&str; 4] = ["inlining", "speculation", "class-hierarchy",
 /// Without this, `vectorization` keeps to 128 bits.
 pub(crate) const WIDE_VECTORIZATION: &str = "wide-vectorization";
 
+/// What the lowering does around calls that seldom run.
+const RARE_CALLS: &str = "rare-calls";
+
 /// What the back end does to the machine code.
 pub(crate) const PEEPHOLE: &str = "peephole";
 
@@ -98,6 +102,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     }
     BUILDER_PASSES.into_iter().chain([SIMPLIFICATION.0]).chain(passes).chain([
         WIDE_VECTORIZATION,
+        RARE_CALLS,
         PEEPHOLE,
         promotion::PASS,
     ])
@@ -119,6 +124,12 @@ pub fn optimize(graph: &mut Graph, oracle: &dyn Oracle, disabled: &[String], sho
     optimizer.run_all(CONTROL);
     optimizer.run_all(LOOPS);
     clean_up::finish(graph);
+    if !disabled.iter().any(|name| name == RARE_CALLS) {
+        graph.rare_calls = rare_calls::find(graph);
+    }
+    if !graph.rare_calls.is_empty() {
+        schedule::note(Event::Optimized(RARE_CALLS));
+    }
     for Task { graph, rehearsal, plan, scope } in &mut graph.tasks {
         if let Some(rehearsal) = rehearsal {
             Optimizer::new(rehearsal, oracle, disabled, &[]).run(SIMPLIFICATION);
