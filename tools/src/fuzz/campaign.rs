@@ -113,7 +113,8 @@ fn share_class_library(java: &Path) {
 
 impl Campaign<'_> {
     fn runner(&self) -> Runner {
-        Runner::new(if self.arguments.has_own_program() { Vec::new() } else { self.arguments.java.clone() })
+        let options = if self.arguments.has_own_program() { Vec::new() } else { self.arguments.java.clone() };
+        Runner::new(options, self.arguments.hang_seconds)
     }
 
     /// Runs the user's program interpreted, twice, since no other run can be judged unless those agree.

@@ -84,6 +84,9 @@ struct Arguments {
     /// The most time to spend on narrowing and reducing one finding
     #[arg(long, value_name = "N", default_value_t = 120)]
     reduce_seconds: u32,
+    /// How long one run of a generated program may take before it counts as a hang
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..), overrides_with = "hang_seconds")]
+    hang_seconds: u32,
     /// Run a saved finding again
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["seed", "seconds", "count", "against"])]
     replay: Option<PathBuf>,

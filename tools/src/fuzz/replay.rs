@@ -13,7 +13,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<bool, Stop> {
     }
     let (subject, recipe) = finding::load(folder)?;
     watchdog::catch_interruptions();
-    let mut runner = Runner::new([&recipe.options[..], &arguments.java].concat());
+    let mut runner = Runner::new([&recipe.options[..], &arguments.java].concat(), arguments.hang_seconds);
     let (transcript, symptom) = match subject.interpret(&mut runner)? {
         Ok(transcript) => (
             Some(transcript.clone()),

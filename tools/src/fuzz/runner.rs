@@ -16,8 +16,9 @@ use super::schedule::Schedule;
 use super::watchdog::{self, Watchdog};
 use super::{Stop, harness};
 
-/// A generated program takes milliseconds. Starting a JVM, or another one's first runs, may take longer.
-const RUN_LIMIT: Duration = Duration::from_secs(3);
+/// For a process that has closed its socket to end.
+const EXIT_LIMIT: Duration = Duration::from_secs(3);
+/// For starting a JVM, and for another one's runs.
 const SLOW_LIMIT: Duration = Duration::from_secs(60);
 /// A worker never frees the code that it has saved, so it is replaced after this many runs, between two programs.
 const MAX_RUNS: u32 = 10_000;
@@ -80,7 +81,7 @@ impl Server {
     /// Why talking to it has failed.
     fn failure(&mut self, error: &io::Error) -> Result<Ending, Stop> {
         watchdog::check_interruption()?;
-        let status = if error.kind() == io::ErrorKind::TimedOut { None } else { self.process.wait(RUN_LIMIT)? };
+        let status = if error.kind() == io::ErrorKind::TimedOut { None } else { self.process.wait(EXIT_LIMIT)? };
         let Some(status) = status else { return Ok(Ending::Hung) };
         Ok(Ending::crashed(&self.printed()?, status))
     }
@@ -90,6 +91,7 @@ impl Server {
 pub struct Runner {
     /// For brolga's VM.
     pub options: Vec<String>,
+    run_limit: Duration,
     worker: Option<Server>,
     /// The worker's Java release.
     release: u16,
@@ -98,8 +100,8 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(options: Vec<String>) -> Runner {
-        Runner { options, worker: None, release: 0, other: None }
+    pub fn new(options: Vec<String>, hang_seconds: u32) -> Runner {
+        Runner { options, run_limit: Duration::from_secs(hang_seconds.into()), worker: None, release: 0, other: None }
     }
 
     /// Makes the next run independent of those so far.
@@ -133,7 +135,7 @@ impl Runner {
         let mut run = Run::ended(Ending::Hung);
         let sent =
             protocol::send(&worker.socket, schedule).and_then(|()| protocol::send_bytes(&worker.socket, classes));
-        match sent.and_then(|()| run.read(worker.watched(RUN_LIMIT))) {
+        match sent.and_then(|()| run.read(worker.watched(self.run_limit))) {
             Ok(()) if run.ending == Ending::Stalled => {}
             Ok(()) => self.worker = Some(worker),
             Err(error) => run.ending = worker.failure(&error)?,
