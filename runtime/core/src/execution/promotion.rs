@@ -123,6 +123,7 @@ fn wants_entry(method: &Method) -> bool {
     let profile = method.profile();
     profile.invocations.get() > FEW_CALLS
         && !method.is_compiled()
+        && !profile.tiering.is_refused.load(Relaxed)
         && !profile.tiering.promotion.has_asked_for_entry.swap(true, Relaxed)
 }
 
