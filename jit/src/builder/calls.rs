@@ -48,7 +48,10 @@ impl Builder<'_> {
             Call::Static(method) => {
                 self.initialize(method.class()).and_then(|()| self.call_method(method, &args, result))
             }
-            Call::Direct(method) => self.call_method(method, &args, result),
+            Call::Direct(method) => {
+                self.presize(method, &mut args);
+                self.call_method(method, &args, result)
+            }
             Call::Virtual(method) | Call::Interface(method) => self.call_selected(method, &args, result),
             Call::Checked { interface, method } => {
                 fired!("call/checked interface");

@@ -28,7 +28,9 @@ const SECOND_BUDGETS: [usize; 3] = [16_000, 20_000, 24_000];
 /// About how many simple nodes take as long as a call, and as making an object.
 pub const CALL_COST: f32 = 15.0;
 const OBJECT_COST: f32 = 20.0;
+/// A call that is hot may go deeper: at the limit, the leaves would be the calls that stay.
 const MAX_DEPTH: usize = 16;
+const MAX_HOT_DEPTH: usize = 32;
 const MAX_FORCED_DEPTH: usize = 80;
 
 const CALLER_IS_LARGE: &str = "the caller has grown too large";
@@ -145,7 +147,7 @@ impl Builder<'_> {
             _ if size <= TRIVIAL && recursion == 0 => None,
             _ if frequency < self.rare() => Some(RARELY_CALLED),
             _ if nodes > budgets[usize::from(is_hot)] => Some(CALLER_IS_LARGE),
-            _ if depth > MAX_DEPTH => Some(TOO_DEEP),
+            _ if depth > if is_hot { MAX_HOT_DEPTH } else { MAX_DEPTH } => Some(TOO_DEEP),
             _ if recursion > if size <= SMALL { 2 } else { 1 } => Some(RECURSIVE),
             _ if recursion > 0 && nodes >= BUDGETS[0] / 4 => Some(RECURSIVE),
             // The counts for a context depend on how deep the counting code was inlined. If most of its calls were for

@@ -101,6 +101,8 @@ impl Builder<'_> {
             (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_access(method, args, result),
             (b"jdk/internal/vm/vector/VectorSupport", _) => return self.vector_api(method, args, result),
             (b"Math" | b"StrictMath", b"round") => self.round(args[0], result),
+            (b"Float", b"float16ToFloat") => self.half_to_float(args[0]),
+            (b"Float", b"floatToFloat16") => self.float_to_half(args[0]),
             (b"Integer" | b"Long", b"rotateRight") => {
                 fired!("intrinsic/rotateRight");
                 let distance = self.emit(Op::Unary(Unary::Neg), &[args[1]], Kind::Int);
@@ -208,7 +210,10 @@ impl Builder<'_> {
                 return self.answer_if_short_ascii(method, args, no);
             }
             (b"StringLatin1", b"indexOfChar") => return self.find_if_short(method, args),
-            (b"StringLatin1", b"compareTo") => return self.compare_by_first_word(method, args.try_into().ok()?),
+            (b"StringLatin1" | b"StringUTF16", b"compareTo") => {
+                let unit = if class == b"StringLatin1" { Kind::Byte } else { Kind::Char };
+                return self.compare_by_first_word(method, args.try_into().ok()?, unit);
+            }
             _ => return None,
         };
         Some(self.returning(value, result))
@@ -344,7 +349,7 @@ impl Builder<'_> {
             .filter(|&target| source_type.is_some_and(|source| source.is_subtype_of(target)))
             .and_then(|class| class.element_kind());
         let Some(kind) = kind.filter(|_| self.may_bet()) else {
-            // A copy that fails has done nothing, so the interpreter may start it again.
+            // After a copy that fails, the interpreter may start it again.
             let checkpoint = self.checkpoint();
             let has_copied = self.emit_stamped(Op::Leaf(Leaf::TryCopy), args, Kind::Int, Stamp::BOOLEAN);
             if !self.may_bet() {

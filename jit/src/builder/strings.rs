@@ -16,7 +16,7 @@ const SHORT_TEXT: i64 = 4 * WORD;
 /// How often a text is expected to be as long as the constant that it is compared with.
 const SAME_LENGTH: f32 = 0.4;
 /// How often the words that are compared in line are expected to settle a comparison of other texts.
-const SETTLED: f32 = 0.8;
+const SETTLED: f32 = 0.93;
 /// A call that is made less often, for each call of the compiled method, is not worth the code.
 const FREQUENT: f32 = 0.1;
 const WORDS: Access = Access { kind: Kind::Long, ..Access::element(Kind::Byte) };
@@ -141,14 +141,14 @@ impl Builder<'_> {
         let old_signs = self.emitter.binary(Binary::And, differences, signs);
         let missing_signs = self.emitter.binary(Binary::Xor, old_signs, signs);
         let gained = self.emitter.binary(Binary::And, decremented, missing_signs);
-        self.first_byte(gained)
+        let bit = self.first_bit(gained);
+        self.with_int(Binary::Ushr, bit, 3)
     }
 
-    /// The place of the first byte of a word that is not zero, or 8.
-    fn first_byte(&mut self, word: Value) -> Value {
+    /// The place of a word's lowest bit that is set, or 64.
+    fn first_bit(&mut self, word: Value) -> Value {
         let bit = self.emit(Op::Unary(Unary::TrailingZeros), &[word], Kind::Long);
-        let bit = self.emitter.convert(bit, Kind::Int);
-        self.with_int(Binary::Ushr, bit, 3)
+        self.emitter.convert(bit, Kind::Int)
     }
 
     /// The count, and whether an array of that length has so many bytes, they take one word or two, and `objection` is zero.
@@ -183,28 +183,40 @@ impl Builder<'_> {
         self.emitter.binary(Binary::Or, head, tail)
     }
 
-    /// `StringLatin1.compareTo`, in line for texts that differ within their first word. `None` as above.
-    pub(super) fn compare_by_first_word(&mut self, method: &'static Method, arrays: [Value; 2]) -> Option<Vec<Path>> {
+    /// `compareTo` of two texts whose units are of one kind, in line if they differ within their first word. `None` as above.
+    pub(super) fn compare_by_first_word(
+        &mut self,
+        method: &'static Method,
+        arrays: [Value; 2],
+        unit: Kind,
+    ) -> Option<Vec<Path>> {
+        let unit_bits = 8 * unit.bytes() as i32;
         intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
         let Some([a, b]) = self.lengths(arrays) else { return Some(Vec::new()) };
         fired!("intrinsic/compareTo by the first word");
         let (shorter, zero) = (self.emitter.binary(Binary::Min, a, b), self.graph().int(0));
         let has_word = self.emitter.compare(Comparison::Lt, zero, shorter);
         let [some, empty] = self.fork(has_word, USUALLY);
-        let by_length = |this: &mut Self| Some(this.emitter.binary(Binary::Sub, a, b)).map(|answer| this.push(answer));
+        let by_length = |this: &mut Self| {
+            let bytes = this.emitter.binary(Binary::Sub, a, b);
+            let units = this.with_int(Binary::Shr, bytes, unit.bytes().ilog2() as i32);
+            this.push(units);
+            Some(())
+        };
         let mut paths = Vec::from_iter(self.along(empty, by_length));
         let Some(some) = some else { return Some(paths) };
         self.resume(some);
         let words = arrays.map(|array| self.emit(Op::Load(WORDS), &[array, zero], Kind::Long));
         let difference = self.emitter.binary(Binary::Xor, words[0], words[1]);
-        let (index, limit) = (self.first_byte(difference), self.with_int(Binary::Min, shorter, WORD as i32));
-        let differs = self.emitter.compare(Comparison::Lt, index, limit);
+        let (bit, limit) = (self.first_bit(difference), self.with_int(Binary::Min, shorter, WORD as i32));
+        let limit = self.with_int(Binary::Shl, limit, 3);
+        let differs = self.emitter.compare(Comparison::Lt, bit, limit);
         paths.extend(self.or_function(differs, method, &arrays, |this| {
-            let distance = this.with_int(Binary::Shl, index, 3);
+            let distance = this.with_int(Binary::And, bit, -unit_bits);
             let [a, b] = words.map(|word| {
                 let shifted = this.emitter.binary(Binary::Ushr, word, distance);
-                let byte = this.emitter.convert(shifted, Kind::Int);
-                this.with_int(Binary::And, byte, 0xff)
+                let low = this.emitter.convert(shifted, Kind::Int);
+                this.with_int(Binary::And, low, (1 << unit_bits) - 1)
             });
             this.emitter.binary(Binary::Sub, a, b)
         }));

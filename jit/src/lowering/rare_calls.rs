@@ -14,6 +14,7 @@
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlotData, StackSlotKind};
 use cranelift_frontend::Variable;
+use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
 use super::Lowering;
@@ -39,9 +40,11 @@ impl SavedNumbers {
         }
         let mut liveness = Liveness::of_numbers(graph, cfg);
         let rare = Vec::from_iter(graph.rare_calls.iter().filter_map(|call| liveness.across.remove_entry(call)));
+        let mut across_frequent = FixedBitSet::new();
+        liveness.across.values().for_each(|live| across_frequent.union_with(live));
         for (call, mut live) in rare {
             // Nothing is gained for a number that lives across a frequent call too, or that the rare block has made.
-            liveness.across.values().for_each(|other| live.difference_with(other));
+            live.difference_with(&across_frequent);
             let numbers = live.ones().map(|index| liveness.values[index]);
             let numbers = Vec::from_iter(numbers.filter(|&number| graph[number].block != graph[call].block));
             if numbers.len() <= MAX_SAVED {

@@ -34,6 +34,7 @@ use brolga_runtime::execution::promotion;
 use brolga_runtime::execution::schedule::{self, Event};
 
 pub(crate) use self::counted_loop::{CountedLoop, element_index, step_of};
+use crate::builder::PRESIZING;
 use crate::ir::check::{self, Checker, Liberty};
 use crate::ir::{Graph, Task};
 use crate::oracle::Oracle;
@@ -82,7 +83,7 @@ const LOOPS: Pipeline = &[
 ];
 
 /// What the builder does on its way, under names of the same sort.
-const BUILDER_PASSES: [&str; 4] = ["inlining", "speculation", "class-hierarchy", "intrinsics"];
+const BUILDER_PASSES: [&str; 5] = ["inlining", "speculation", "class-hierarchy", "intrinsics", PRESIZING];
 
 /// Without this, `vectorization` keeps to 128 bits.
 pub(crate) const WIDE_VECTORIZATION: &str = "wide-vectorization";

@@ -64,8 +64,8 @@ fn carry_loads(graph: &mut Graph, is_wanted: fn(&Graph, &Loop, Value) -> bool) -
             continue;
         };
         for load in Vec::from_iter(found.nodes(graph)) {
-            if let Some(flow) = Flow::to(graph, &cfg, &counted, load)
-                && is_wanted(graph, found, load)
+            if is_wanted(graph, found, load)
+                && let Some(flow) = Flow::to(graph, &cfg, &counted, load)
                 && let Some(first) = flow.load_before(graph, &counted)
             {
                 replaced.insert(load, flow.carry(graph, &cfg, &counted, first));

@@ -119,11 +119,16 @@ fn narrow_long(source: &[u16], target: &mut [u8], limit: u16) -> usize {
     done + narrow_runs::<1>(&source[done..], &mut target[done..], limit)
 }
 
+/// What a hash is multiplied by when so many elements follow.
+const fn factor(count: usize) -> i32 {
+    31_i32.wrapping_pow(count as u32)
+}
+
 /// 31 to the powers of `N - 1` down to 0.
 const fn weights<const N: usize>() -> [i32; N] {
     let (mut weights, mut index) = ([1; N], 0);
     while index < N {
-        weights[index] = 31_i32.wrapping_pow((N - 1 - index) as u32);
+        weights[index] = factor(N - 1 - index);
         index += 1;
     }
     weights
@@ -137,8 +142,7 @@ fn weighted_sum<T: Copy + Into<i32>, const N: usize>(run: &[T; N]) -> i32 {
 
 #[inline(always)]
 fn hash_runs<T: Copy + Into<i32>, const N: usize>(start: i32, runs: &[[T; N]]) -> i32 {
-    let factor = const { 31_i32.wrapping_pow(N as u32) };
-    runs.iter().fold(start, |hash, run| hash.wrapping_mul(factor).wrapping_add(weighted_sum(run)))
+    runs.iter().fold(start, |hash, run| hash.wrapping_mul(const { factor(N) }).wrapping_add(weighted_sum(run)))
 }
 
 /// The elements in a vector of the hash.
@@ -169,10 +173,6 @@ fn hash_in_lanes<S: Simd, T: Copy + Into<i32>>(simd: S, start: i32, elements: &[
             *wide = element.into();
         }
         wide.simd_into(simd)
-    }
-    /// What a hash is multiplied by when so many elements follow.
-    const fn factor(count: usize) -> i32 {
-        31_i32.wrapping_pow(count as u32)
     }
     let (mut start, mut lanes) = (start, i32x16::splat(simd, 0));
     let (runs, rest) = elements.as_chunks::<RUN>();

@@ -12,6 +12,7 @@
 //! | [`digest`] | checksums and message digests |
 //! | [`ghash`], [`poly1305`] | the authenticators of AES-GCM and ChaCha20-Poly1305 |
 //! | [`aes`], [`chacha`], [`base64`] | ciphers and codings |
+//! | [`lattices`] | the transforms of ML-KEM and ML-DSA |
 //! | `blocks` | the CPU's instructions for AES and GHASH, at each width |
 //! | [`vectors`] | choosing the CPU's widest vectors at run time |
 
@@ -24,6 +25,7 @@ pub mod digest;
 pub mod elementary;
 pub mod elements;
 pub mod ghash;
+pub mod lattices;
 pub mod magnitude;
 pub mod poly1305;
 pub mod real;

@@ -1,15 +1,19 @@
 //! Searches in bytes. Text is a run of little-endian units of `WIDTH` bytes each.
 //!
-//! Most inputs are short or have their answer near the start, so a search begins a word at a time, and only then
-//! turns to vectors.
+//! Most inputs are short or have their answer near the start, and a mispredicted branch costs more than looking at a few
+//! dozen bytes. So two words, or a *stretch* of four of the vectors that every CPU has, are searched without a branch.
+//! Only a long search pays for choosing the CPU's widest vectors.
 
-use crate::vectors::WIDEST;
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x16, u64x2};
+
+use crate::vectors::{WIDEST, baseline};
 use crate::wide;
 
 const WORD: usize = size_of::<u64>();
-/// How far a search goes before it uses vectors.
-const NEAR: usize = 2 * WORD;
-const LONG: usize = NEAR + WIDEST;
+const VECTOR: usize = 2 * WORD;
+const STRETCH: usize = 4 * VECTOR;
+const LONG: usize = 3 * STRETCH;
 
 /// Fewer than eight bytes as a word, padded with zeros.
 #[inline(always)]
@@ -33,13 +37,13 @@ fn first_marked(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
     match length {
         ..WORD => first_byte(marks(short_word(a), short_word(b))).min(length),
         // With no loop, the length of a short text is not a branch to be mispredicted.
-        WORD..=NEAR => {
+        WORD..=VECTOR => {
             let marked = |at: usize| marks(word_at(a, at), word_at(b, at));
             let (head, tail) = (marked(0), marked(length - WORD));
             std::hint::select_unpredictable(head != 0, first_byte(head), length - WORD + first_byte(tail))
         }
         LONG.. => by_vectors(a, b, marks),
-        _ => by_words(a, b, 0, marks),
+        _ => by_stretches(a, b, 0, marks),
     }
 }
 
@@ -56,34 +60,50 @@ fn first_byte(bits: u64) -> usize {
     bits.trailing_zeros() as usize / 8
 }
 
-/// [`first_marked`] in slices of one length, a word or more, in which nothing is marked before `from`.
+/// A bit for each byte of the vectors at `at` in which `marks` sets one.
 #[inline(always)]
-fn by_words(a: &[u8], b: &[u8], from: usize, marks: impl Marks) -> usize {
-    let marked = |(a, b): (&[u8; WORD], &[u8; WORD])| marks(u64::from_le_bytes(*a), u64::from_le_bytes(*b));
-    let (before_last, last) = (from.min(a.len() - 1)..a.len() - 1, a.last_chunk().zip(b.last_chunk()));
-    let words = a[before_last.clone()].as_chunks().0.iter().zip(b[before_last].as_chunks().0);
-    match words.map(marked).enumerate().find(|&(_, bits)| bits != 0) {
-        Some((index, bits)) => from + WORD * index + first_byte(bits),
-        None => a.len() - WORD + first_byte(last.map_or(0, marked)),
+fn marked_bytes(a: &[u8], b: &[u8], at: usize, marks: impl Marks) -> u64 {
+    let (a, b, simd) = (&a[at..][..VECTOR], &b[at..][..VECTOR], baseline());
+    let words = [marks(word_at(a, 0), word_at(b, 0)), marks(word_at(a, WORD), word_at(b, WORD))];
+    let bytes: u8x16<_> = u64x2::load_array(simd, words).bitcast();
+    bytes.simd_eq(0).to_bitmask() ^ 0xffff
+}
+
+/// [`first_marked`] in slices of one length, a vector or more, in which nothing is marked before `from`. The vectors of
+/// the last stretch overlap as far as they have to.
+#[inline(always)]
+fn by_stretches(a: &[u8], b: &[u8], mut from: usize, marks: impl Marks) -> usize {
+    let last = a.len() - VECTOR;
+    while from < a.len() {
+        let (start, mut bits) = (from.min(last), 0);
+        for index in 0..STRETCH / VECTOR {
+            let at = (start + index * VECTOR).min(last);
+            bits |= marked_bytes(a, b, at, marks) << (at - start);
+        }
+        if bits != 0 {
+            return start + bits.trailing_zeros() as usize;
+        }
+        from += STRETCH;
     }
+    a.len()
 }
 
 #[inline(never)]
 fn by_vectors(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
-    let near = by_words(&a[..NEAR], &b[..NEAR], 0, marks);
-    if near < NEAR {
+    let near = by_stretches(&a[..STRETCH], &b[..STRETCH], 0, marks);
+    if near < STRETCH {
         return near;
     }
     wide!({
         // Finding out whether any lane is marked costs more than marking them.
-        let from = skip_unmarked::<{ 4 * WIDEST }>(a, b, NEAR, marks);
-        by_words(a, b, skip_unmarked::<WIDEST>(a, b, from, marks), marks)
+        by_stretches(a, b, skip_unmarked(a, b, STRETCH, marks), marks)
     })
 }
 
 /// The end of the whole blocks from `from` in which nothing is marked.
 #[inline(always)]
-fn skip_unmarked<const BLOCK: usize>(a: &[u8], b: &[u8], mut from: usize, marks: impl Marks) -> usize {
+fn skip_unmarked(a: &[u8], b: &[u8], mut from: usize, marks: impl Marks) -> usize {
+    const BLOCK: usize = 4 * WIDEST;
     for (a, b) in a[from..].as_chunks::<BLOCK>().0.iter().zip(b[from..].as_chunks::<BLOCK>().0) {
         let mut bits = 0;
         for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
@@ -120,7 +140,7 @@ pub fn are_equal_words(a: &[[u8; WORD]], b: &[[u8; WORD]], length: usize) -> boo
     let Some(((&a_last, a), (&b_last, b))) = a.split_last().zip(b.split_last()) else { return true };
     // Texts of one length differ at their ends more often than at their starts.
     let difference = (u64::from_le_bytes(a_last) ^ u64::from_le_bytes(b_last)) << (8 * (length.wrapping_neg() % WORD));
-    difference == 0 && if length < LONG { a.iter().zip(b).all(|(a, b)| a == b) } else { a == b }
+    difference == 0 && if length <= STRETCH { a.iter().zip(b).all(|(a, b)| a == b) } else { a == b }
 }
 
 /// How many bytes at the start are below 128.
@@ -143,7 +163,7 @@ fn zero_units<const WIDTH: usize>(word: u64) -> u64 {
 /// The index of the first unit of `text` that is `unit`.
 #[inline(always)]
 pub fn find_unit<const WIDTH: usize>(text: &[u8], unit: u16) -> Option<usize> {
-    if WIDTH == 1 && text.len() >= LONG {
+    if WIDTH == 1 && text.len() > STRETCH {
         return memchr::memchr(unit as u8, text);
     }
     let units = repeated::<WIDTH>(unit.into());
@@ -175,7 +195,7 @@ mod tests {
 
     /// Every length up to a few vectors, with every position in it and the one beyond.
     fn lengths_and_positions() -> impl Iterator<Item = (usize, usize)> {
-        (0..100).chain(330..370).flat_map(|length| (0..=length).map(move |at| (length, at)))
+        (0..140).chain(185..200).chain(315..345).flat_map(|length| (0..=length).map(move |at| (length, at)))
     }
 
     #[test]

@@ -23,8 +23,16 @@ public class ArrayCopy {
     }
 
     public static void main(String[] args) {
-        for (int length = 0; length <= 40; length++) for (int start = 0; start < 8; start++) for (int at = 0; at < 8; at += 3) overlapping(start, at, length);
+        for (int length = 0; length <= 70; length++) for (int start = 0; start < 8; start++) for (int at = 0; at < 8; at += 3) overlapping(start, at, length);
         for (int length = 126; length < 146; length++) for (int at = 0; at < 20; at++) overlapping(length % 3 * 9, at, length);
+        for (int misfit : new int[] {0, 16_383, 16_384, 39_999, 40_000}) {
+            Object[] objects = new Object[40_001];
+            Arrays.fill(objects, "a");
+            objects[misfit] = 1;
+            String[] texts = new String[40_000];
+            Check.outcome(() -> { System.arraycopy(objects, 0, texts, 0, texts.length); return "copied"; });
+            Check.that("a long copy stops at the misfit", Arrays.stream(texts).filter("a"::equals).count() == misfit);
+        }
         Check.show("floats", () -> copy(new float[] {1, 2}, 0, new float[3], 1, 2));
         Check.show("booleans", () -> copy(new boolean[] {true}, 0, new boolean[2], 1, 1));
         Check.show("widening", () -> copy(new String[] {"a", "b"}, 0, new Object[2], 0, 2));

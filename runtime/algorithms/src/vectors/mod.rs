@@ -14,6 +14,16 @@ use fearless_simd::prelude::*;
 /// The bytes in the widest vector of any CPU. A shorter input is not worth the choice.
 pub const WIDEST: usize = 64;
 
+/// The vectors of 128 bits that every CPU of the architecture has. Using them takes no test.
+#[inline(always)]
+pub(crate) fn baseline() -> impl Simd {
+    #[cfg(target_arch = "x86_64")]
+    let simd = fearless_simd::Level::baseline().as_sse2();
+    #[cfg(target_arch = "aarch64")]
+    let simd = fearless_simd::Level::baseline().as_neon();
+    simd.expect("the architecture has them")
+}
+
 /// Compiles `body` once for each width, and runs one. It must be an `#[inline(always)]` closure, and so must whatever
 /// it calls: only inlined code takes on the CPU's features.
 #[cfg(target_arch = "x86_64")]

@@ -10,7 +10,7 @@ mod register_plan;
 mod target;
 
 use brolga_classfile::Kind;
-pub(crate) use register_plan::RegisterPlan;
+pub(crate) use register_plan::{Loaded, RegisterPlan};
 use smallvec::SmallVec;
 pub(crate) use target::{
     DWARF_FRAME_POINTER, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to, prefetch,
@@ -35,8 +35,8 @@ pub(crate) struct Interruption {
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Registers {
-    integers: [Slot; 8],
-    floats: [Slot; FLOAT_REGISTERS],
+    pub integers: [Slot; 8],
+    pub floats: [Slot; FLOAT_REGISTERS],
 }
 
 /// Hands out the argument registers in the order of the platform's convention.
@@ -112,10 +112,6 @@ impl<'a> Incoming<'a> {
     /// The registers and the frame pointer are the interpreter stub's, and the arguments are read by their kinds.
     pub unsafe fn new(registers: &'a mut Registers, frame_pointer: usize) -> Self {
         Incoming { registers, cursor: Cursor::default(), stack: (frame_pointer as *const Slot).wrapping_add(2) }
-    }
-
-    pub fn registers(&self) -> &Registers {
-        self.registers
     }
 
     #[inline(always)]

@@ -31,15 +31,16 @@ impl RegisterPlan {
         NonZeroU32::new(bits).map(RegisterPlan)
     }
 
+    /// The slot of the argument in that register. The integer registers come first.
     #[inline(always)]
-    fn slot(self, register: usize) -> usize {
+    pub fn slot(self, register: usize) -> usize {
         (self.0.get() >> (4 * register) & SPARE_SLOT) as usize
     }
 
     /// Fills each register with what `read` makes of its slot's index, which is below 16.
     #[inline(always)]
     pub fn load(self, read: impl Fn(usize) -> Slot) -> Loaded {
-        let read = |register| read(self.slot(register)).0;
+        let read = |register| read(self.slot(register));
         Loaded { integers: std::array::from_fn(read), floats: std::array::from_fn(|index| read(INTEGERS + index)) }
     }
 
@@ -63,17 +64,24 @@ impl RegisterPlan {
 
 /// The arguments of a call, but for the first.
 pub(crate) struct Loaded {
-    integers: [u64; INTEGERS],
-    floats: [u64; FLOATS],
+    pub integers: [Slot; INTEGERS],
+    floats: [Slot; FLOATS],
 }
 
 impl Loaded {
+    /// Takes the first of each sort.
+    #[inline(always)]
+    pub fn of(integers: &[Slot], floats: &[Slot]) -> Loaded {
+        Loaded { integers: std::array::from_fn(|at| integers[at]), floats: std::array::from_fn(|at| floats[at]) }
+    }
+
     /// # Safety
     /// `function` takes `first` and these arguments, and returns a `result`.
     #[inline(always)]
     pub unsafe fn call(self, thread: &Thread, function: usize, first: usize, result: Kind) -> Slot {
+        let (integers, floats) = (self.integers.map(|slot| slot.0), self.floats.map(|slot| slot.0));
         // SAFETY: the caller's contract.
-        unsafe { target::call_planned(function, first, self.integers, self.floats, thread) }.of_kind(result)
+        unsafe { target::call_planned(function, first, integers, floats, thread) }.of_kind(result)
     }
 }
 

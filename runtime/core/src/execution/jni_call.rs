@@ -5,7 +5,8 @@
 
 use brolga_classfile::Kind;
 
-use crate::arch::{Outgoing, RegisterPlan};
+use super::native::in_frame;
+use crate::arch::{Loaded, Outgoing, RegisterPlan, Registers};
 use crate::method_area::{address_of, slot_indices};
 use crate::{Handle, Method, Slot, Thread, Throws};
 
@@ -22,19 +23,96 @@ pub(super) struct JniFunction {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct JniPlan {
     registers: RegisterPlan,
-    /// A bit for each slot that holds a reference.
-    references: u16,
+    /// A bit for each of the plan's registers that holds one of the method's references.
+    references: u8,
 }
 
 impl JniPlan {
     /// `None` if the method has too many arguments.
     pub fn new(method: &Method) -> Option<JniPlan> {
-        let arguments = slot_indices(method.argument_kinds());
-        let class = method.is_static().then_some((CLASS_SLOT, Kind::Reference));
-        let registers = RegisterPlan::new(class.into_iter().chain(slot_indices(method.argument_kinds())))?;
-        let references = arguments.filter(|&(_, kind)| kind == Kind::Reference).map(|(slot, _)| 1 << slot).sum();
-        Some(JniPlan { registers, references })
+        let class = method.is_static().then_some((CLASS_SLOT, Kind::Int));
+        let arguments = class.into_iter().chain(slot_indices(method.argument_kinds()));
+        let registers = RegisterPlan::new(arguments.clone())?;
+        let integers = arguments.map(|(_, kind)| kind).filter(|kind| !matches!(kind, Kind::Float | Kind::Double));
+        let references = integers.enumerate().map(|(register, kind)| u8::from(kind == Kind::Reference) << register);
+        Some(JniPlan { registers, references: references.sum() })
     }
+
+    /// Puts the references among the integer registers into their slots, and the slots' addresses in their place.
+    ///
+    /// # Safety
+    /// `slots` are those of the method's frame.
+    #[inline(always)]
+    unsafe fn pass_references(self, integers: &mut [Slot], slots: *mut Slot) {
+        let mut remaining = self.references;
+        while remaining != 0 {
+            let register = remaining.trailing_zeros() as usize;
+            // SAFETY: the caller's contract.
+            integers[register] = unsafe {
+                let slot = slots.add(self.registers.slot(register));
+                slot.write(integers[register]);
+                argument(slot, true)
+            };
+            remaining &= remaining - 1;
+        }
+    }
+
+    /// A call from compiled code, whose arguments are already in nearly the right registers. The result is as for
+    /// [`super::invoke`].
+    ///
+    /// # Safety
+    /// `function` implements `method`, `registers` are those of a call of it, and the VM stack is free from `slots` on.
+    #[inline(always)]
+    pub unsafe fn call_from_compiled_code(
+        self,
+        thread: &Thread,
+        method: &'static Method,
+        function: usize,
+        registers: &mut Registers,
+        slots: *mut Slot,
+    ) -> Slot {
+        // The first register has the method, and a static method's class takes its place.
+        registers.integers[0] = class_argument(method);
+        let integers = &mut registers.integers[usize::from(!method.is_static())..];
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.pass_references(integers, slots);
+            let loaded = Loaded::of(integers, &registers.floats);
+            let call = || loaded.call(thread, function, thread.address(), method.result);
+            in_frame(
+                thread,
+                method,
+                slots,
+                #[inline(always)]
+                || call_outside(thread, method, call),
+            )
+            .unwrap_or_default()
+        }
+    }
+}
+
+/// Makes the call with the thread outside the VM, and turns what it returns into the method's result.
+///
+/// # Safety
+/// The call is of the method's function.
+#[inline(always)]
+unsafe fn call_outside(thread: &Thread, method: &Method, call: impl FnOnce() -> Slot) -> Throws<Slot> {
+    let result = thread.in_local_frame(
+        #[inline(always)]
+        || {
+            thread.outside(|| {
+                thread.count_jni_call();
+                call()
+            })
+        },
+    );
+    thread.check()?;
+    Ok(match method.result {
+        Kind::Int | Kind::Long | Kind::Void => result,
+        // SAFETY: every kind of `jobject` points at a root, give or take a tag in its low bits.
+        Kind::Reference => Slot::from_reference(unsafe { Handle::of_cell((result.0 & !7) as *const _) }),
+        kind => result.narrowed(kind),
+    })
 }
 
 impl JniFunction {
@@ -43,36 +121,19 @@ impl JniFunction {
     #[inline(always)]
     pub unsafe fn call(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
         // SAFETY: the caller's contract. The stack's reserve covers the slots that a plan names beyond the frame.
-        let result = thread.in_local_frame(|| unsafe {
-            match self.plan {
-                Some(JniPlan { registers, references }) => {
-                    if method.is_static() {
-                        slots.add(CLASS_SLOT).write(class_argument(method));
-                    }
-                    let loaded = match references {
-                        0 => registers.load(|slot| slots.add(slot).read()),
-                        _ => registers.load(|slot| argument(slots.add(slot), references >> slot & 1 != 0)),
-                    };
-                    thread.outside(|| {
-                        thread.count_jni_call();
-                        loaded.call(thread, self.address, thread.address(), method.result)
-                    })
-                }
-                None => self.call_unplanned(thread, method, slots),
-            }
-        });
-        thread.check()?;
-        Ok(match method.result {
-            // SAFETY: every kind of `jobject` points at a root, give or take a tag in its low bits.
-            Kind::Reference => Slot::from_reference(unsafe { Handle::of_cell((result.0 & !7) as *const _) }),
-            kind => result.narrowed(kind),
-        })
+        unsafe {
+            let Some(plan) = self.plan else { return self.call_unplanned(thread, method, slots) };
+            slots.add(CLASS_SLOT).write(class_argument(method));
+            let mut loaded = plan.registers.load(|slot| slots.add(slot).read());
+            plan.pass_references(&mut loaded.integers, slots);
+            call_outside(thread, method, || loaded.call(thread, self.address, thread.address(), method.result))
+        }
     }
 
     /// # Safety
     /// As for [`Self::call`].
     #[inline(never)]
-    unsafe fn call_unplanned(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Slot {
+    unsafe fn call_unplanned(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
         let mut call = Outgoing::default();
         call.push(Kind::Long, Slot(thread.address() as u64));
         if method.is_static() {
@@ -83,7 +144,7 @@ impl JniFunction {
             call.push(kind, unsafe { argument(slots.add(index), kind == Kind::Reference) });
         }
         // SAFETY: the caller's contract.
-        thread.outside(|| unsafe { call.call(thread, self.address, method.result) })
+        unsafe { call_outside(thread, method, || call.call(thread, self.address, method.result)) }
     }
 }
 

@@ -98,19 +98,52 @@ pub unsafe fn invoke_native(thread: &Thread, method: &'static Method, slots: *mu
 /// As for [`super::invoke`].
 #[inline(always)]
 unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
-    let arguments = Arguments(slots);
     // SAFETY: the caller's contract.
     if let Some(result) = intrinsics::of(method).and_then(|intrinsic| unsafe { intrinsic.call(slots) }) {
         return Ok(result);
     }
+    // SAFETY: the caller's contract.
+    unsafe { in_frame(thread, method, slots, || run(thread, method, Arguments(slots))) }
+}
+
+/// The method's JNI function, if a call needs nothing else, and so can take its arguments straight from the registers.
+#[inline(always)]
+pub(super) fn plain_jni_function(method: &Method) -> Option<(usize, JniPlan)> {
+    match bound(method)? {
+        &Bound::Jni(JniFunction { address, plan }) if !method.is_synchronized() && method.intrinsic == 0 => {
+            Some((address, plan?))
+        }
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn bound(method: &Method) -> Option<&'static Bound> {
+    BOUND.get((method.native.load(Ordering::Acquire) as usize).checked_sub(1)?)
+}
+
+/// Runs a native method's implementation in the method's frame.
+///
+/// # Safety
+/// As for [`super::invoke`], but only the references among the arguments need be in their slots.
+#[inline(always)]
+pub(super) unsafe fn in_frame(
+    thread: &Thread,
+    method: &'static Method,
+    slots: *mut Slot,
+    implementation: impl FnOnce() -> Throws<Slot>,
+) -> Throws<Slot> {
     thread.check_native_stack()?;
     // SAFETY: the caller's contract.
     unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) }?;
-    let result = thread.scope(|| {
-        thread.serve_requests()?;
-        let result = run(thread, method, arguments)?;
-        thread.report_fault().map(|()| result)
-    });
+    let result = thread.scope(
+        #[inline(always)]
+        || {
+            thread.serve_requests()?;
+            let result = implementation()?;
+            thread.report_fault().map(|()| result)
+        },
+    );
     // Native code fills objects in without their constructors.
     freeze();
     // SAFETY: pushed above.
@@ -120,7 +153,7 @@ unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> 
 
 #[inline(always)]
 fn run(thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
-    let bound = match BOUND.get((method.native.load(Ordering::Acquire) as usize).wrapping_sub(1)) {
+    let bound = match bound(method) {
         Some(bound) => bound,
         None => bind(method, vm().library.link_native(thread, method)?),
     };

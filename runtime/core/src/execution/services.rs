@@ -3,7 +3,7 @@
 use brolga_classfile::Kind;
 
 use super::deoptimization::deoptimize;
-use super::{sampling, schedule};
+use super::{native, sampling, schedule};
 use crate::arch::{Incoming, Registers};
 use crate::heap::allocation::{self, MAX_ARRAY_LENGTH, try_allocate};
 use crate::heap::object::array_bytes;
@@ -76,18 +76,31 @@ pub(crate) unsafe extern "C" fn enter_interpreter(
     frame_pointer: usize,
 ) -> Slot {
     // SAFETY: compiled code passes a method, then its arguments, for which the stack's reserve has room.
-    beneath_compiled_frames(thread, frame_pointer, || unsafe {
-        let mut incoming = Incoming::new(registers, frame_pointer);
-        let method: &Method = at(incoming.next(Kind::Int).0 as u32);
-        let slots = thread.free_slots();
-        if let Some(plan) = method.known_register_plan() {
-            plan.receive(incoming.registers(), slots);
-        } else {
-            method.plan_registers();
-            slot_indices(method.argument_kinds()).for_each(|(index, kind)| slots.add(index).write(incoming.next(kind)));
-        }
-        super::invoke(thread, method, slots)
-    })
+    unsafe {
+        let (method, slots) = (at::<Method>(registers.integers[0].0 as u32), thread.free_slots());
+        beneath_compiled_frames(
+            thread,
+            frame_pointer,
+            #[inline(always)]
+            || {
+                if let Some((function, plan)) = native::plain_jni_function(method) {
+                    return plan.call_from_compiled_code(thread, method, function, registers, slots);
+                }
+                if let Some(plan) = method.known_register_plan() {
+                    plan.receive(registers, slots);
+                } else {
+                    method.plan_registers();
+                    let mut incoming = Incoming::new(registers, frame_pointer);
+                    // The method itself.
+                    incoming.next(Kind::Int);
+                    for (index, kind) in slot_indices(method.argument_kinds()) {
+                        slots.add(index).write(incoming.next(kind));
+                    }
+                }
+                super::invoke(thread, method, slots)
+            },
+        )
+    }
 }
 
 /// # Safety

@@ -10,6 +10,8 @@ use crate::{Class, Handle, Object, Reference, Thread, Throws, errors};
 
 /// The most that is moved without a poll. It takes a few milliseconds if the target's pages are untouched.
 pub const BRIEF_BYTES: usize = 4 << 20;
+/// The most elements whose classes are checked without a poll. Each may miss the caches.
+const BRIEF_CHECKS: usize = 16 << 10;
 
 const WORD: usize = size_of::<u32>();
 
@@ -49,16 +51,25 @@ pub(super) fn move_elements(thread: &Thread, source: Handle, from: usize, target
     let _ = in_pieces(thread, count * kind.bytes(), || [address(source, from), address(target, to)], move_piece);
 }
 
-/// Copies if the whole copy is brief and plainly legal, and otherwise does nothing and returns 0. Reaches no safepoint.
+/// Copies if the whole copy is brief and legal. Otherwise it returns 0, and has done nothing that making the copy from its
+/// start would not do again. Reaches no safepoint.
 pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Object>, to: i32, count: i32) -> i32 {
     let (Some(source), Some(target)) = (source, target) else { return 0 };
     let Some(kind) = target.class().element_kind() else { return 0 };
     let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
-    if !source.is_instance_of(target.class()) || (from | to | count) < 0 || !fits(source, from) || !fits(target, to) {
+    if source.class().element_kind() != Some(kind)
+        || (from | to | count) < 0
+        || !fits(source, from)
+        || !fits(target, to)
+    {
         return 0;
     }
     if count as usize * kind.bytes() > BRIEF_BYTES {
         return 0;
+    }
+    if !source.is_instance_of(target.class()) {
+        let is_brief = kind == Kind::Reference && count as usize <= BRIEF_CHECKS;
+        return (is_brief && copy_checked(source, from as usize, target, to as usize, count as usize)).into();
     }
     let address = |array: Object, index: i32| array.address() + ELEMENTS_OFFSET + index as usize * kind.bytes();
     let (from, to) = (address(source, from), address(target, to));
@@ -71,6 +82,22 @@ pub extern "C" fn try_copy(source: Option<Object>, from: i32, target: Option<Obj
         }
     }
     1
+}
+
+/// Copies references to an array of another class, as `toArray(new String[n])` does. Stops at one that does not fit, and
+/// returns whether all did. The ranges have been checked.
+#[inline(never)]
+fn copy_checked(source: Object, from: usize, target: Object, to: usize, count: usize) -> bool {
+    let wanted = target.class().component.expect("an array");
+    for index in 0..count {
+        // It is read once, since another thread may replace it.
+        let element = source.element(from + index);
+        if element.is_some_and(|element| !element.is_instance_of(wanted)) {
+            return false;
+        }
+        target.set_element(to + index, element);
+    }
+    true
 }
 
 /// # Safety
@@ -86,16 +113,27 @@ pub unsafe extern "C" fn move_bytes(from: usize, to: usize, bytes: usize) {
 /// # Safety
 /// As for [`move_bytes`].
 pub unsafe extern "C" fn move_text(from: usize, to: usize, bytes: usize) {
-    const PIECE: usize = size_of::<u32>();
+    // SAFETY: the caller's contract, and each arm has one to four of its pieces.
+    unsafe {
+        match bytes {
+            4..=16 => move_four_pieces::<4>(from, to, bytes),
+            17..=64 => move_four_pieces::<16>(from, to, bytes),
+            1..4 => move_four_pieces::<1>(from, to, bytes),
+            _ => move_bytes(from, to, bytes),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`move_bytes`], with `PIECE` to `4 * PIECE` bytes.
+#[inline(always)]
+unsafe fn move_four_pieces<const PIECE: usize>(from: usize, to: usize, bytes: usize) {
+    let second = PIECE.min(bytes - PIECE);
+    let starts = [0, second, bytes - PIECE - second, bytes - PIECE];
     // SAFETY: the caller's contract, and each piece lies within the ranges. All are read before any is written.
     unsafe {
-        if !(PIECE..=4 * PIECE).contains(&bytes) {
-            return move_bytes(from, to, bytes);
-        }
-        let second = PIECE.min(bytes - PIECE);
-        let starts = [0, second, bytes - PIECE - second, bytes - PIECE];
-        let pieces = starts.map(|start| ((from + start) as *const u32).read_unaligned());
-        starts.into_iter().zip(pieces).for_each(|(start, piece)| ((to + start) as *mut u32).write_unaligned(piece));
+        let pieces = starts.map(|start| ((from + start) as *const [u8; PIECE]).read());
+        starts.into_iter().zip(pieces).for_each(|(start, piece)| ((to + start) as *mut [u8; PIECE]).write(piece));
     }
 }
 
@@ -212,10 +250,10 @@ pub fn copy(
         move_elements(thread, source, from as usize, target, to as usize, count as usize);
         return Ok(());
     }
-    for index in 0..count as usize {
+    for done in (0..count as usize).step_by(BRIEF_CHECKS) {
         thread.poll();
-        let element = source.element(from as usize + index);
-        if element.is_some_and(|element| !element.is_instance_of(target_type)) {
+        let piece = BRIEF_CHECKS.min(count as usize - done);
+        if !copy_checked(source.object(), from as usize + done, target.object(), to as usize + done, piece) {
             return mismatch(if target_type.is_subtype_of(source_type) {
                 format!(
                     "element type mismatch: can not cast one of the elements of {source_type}[] \
@@ -225,7 +263,6 @@ pub fn copy(
                 format!("type mismatch: can not copy {source_type}[] into {target_type}[]")
             });
         }
-        target.set_element(to as usize + index, element);
     }
     Ok(())
 }

@@ -113,14 +113,19 @@ fn pass_island(bytes: usize) -> bool {
 }
 
 /// Takes `bytes` from a new buffer, or by themselves if the old buffer has too much left to give up.
+///
+/// Memory that directly follows the old buffer extends it. So the objects of a thread that allocates alone lie in the
+/// order of their birth, with no gaps. Gaps could make the rows of a matrix fall into a few sets of the cache.
 pub(super) fn refill(tlab: &Tlab, bytes: usize) -> Option<usize> {
     let size = (tlab.last_size.get() * 2).clamp(SMALLEST_BUFFER, LARGEST_BUFFER);
-    if tlab.end.get() - tlab.top.get() > size / 8 {
-        return take(bytes);
+    let spare = if tlab.end.get() - tlab.top.get() > size / 8 { 0 } else { size };
+    let Some(start) = take(bytes + spare) else { return take(bytes) };
+    let is_adjacent = start == tlab.end.get();
+    let object = if is_adjacent { tlab.top.get() } else { start };
+    if is_adjacent || spare > 0 {
+        tlab.top.set(object + bytes);
+        tlab.end.set(start + bytes + spare);
+        tlab.last_size.set(size);
     }
-    let Some(start) = take(bytes + size) else { return take(bytes) };
-    tlab.top.set(start + bytes);
-    tlab.end.set(start + bytes + size);
-    tlab.last_size.set(size);
-    Some(start)
+    Some(object)
 }

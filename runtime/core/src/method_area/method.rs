@@ -231,7 +231,7 @@ impl Method {
 
 /// Pairs each argument's kind with the index of its slot.
 #[inline]
-pub fn slot_indices(kinds: impl Iterator<Item = Kind>) -> impl Iterator<Item = (usize, Kind)> {
+pub fn slot_indices(kinds: impl Iterator<Item = Kind> + Clone) -> impl Iterator<Item = (usize, Kind)> + Clone {
     kinds.scan(0, |next, kind| Some((std::mem::replace(next, *next + kind.slots()), kind)))
 }
 

@@ -1,7 +1,7 @@
 //! The fence between a thread's saying that it is inside the VM, and its looking for a reason to stay out.
 //!
 //! Whoever gives it such a reason then looks whether it is outside, and each of the two needs a fence to be sure of seeing
-//! the other. At first each has its own. That is most of the time of a trivial JNI call, so once a thread has made many of
+//! the other. At first each has its own. That is a quarter of the time of a trivial JNI call, so once a thread has made many of
 //! those, the fences become *asymmetric*: a thread that enters has none, and the other has the kernel make one on every
 //! core that is running this process (`membarrier(2)`).
 //!

@@ -18,6 +18,7 @@ mod big_integers;
 mod binding;
 mod ciphers;
 mod digests;
+mod lattices;
 pub mod lengthy;
 mod math;
 mod objects;

@@ -4,7 +4,7 @@ use brolga_algorithms::{bits, elementary};
 
 use super::binding::Intrinsic;
 use super::operands::Array;
-use super::{arrays, big_integers, ciphers, digests, math, objects, raw_memory, sorts, strings};
+use super::{arrays, big_integers, ciphers, digests, lattices, math, objects, raw_memory, sorts, strings};
 use crate::clock;
 
 macro_rules! table {
@@ -205,6 +205,15 @@ table! {
     }
     "com/sun/crypto/provider/Poly1305" {
         "processMultipleBlocks" "([BII[J[J)V" => digests::poly1305,
+    }
+    "com/sun/crypto/provider/ML_KEM" {
+        "implKyberNtt" "([S[S)I" => lattices::transform_for_kem::<false>,
+        "implKyberInverseNtt" "([S[S)I" => lattices::transform_for_kem::<true>,
+        "implKyberNttMult" "([S[S[S[S)I" => lattices::multiply_for_kem,
+    }
+    "sun/security/provider/ML_DSA" {
+        "implDilithiumAlmostNtt" "([I[I)I" => lattices::transform_for_dsa::<false>,
+        "implDilithiumAlmostInverseNtt" "([I[I)I" => lattices::transform_for_dsa::<true>,
     }
     "java/util/Base64$Encoder" {
         "encodeBlock" "([BII[BIZ)V" => ciphers::encode_base64,
