@@ -1,4 +1,4 @@
-//! The installed JDKs, and the one run of javac that compiles the corpus.
+//! The installed JDKs, and the compiling of the corpus.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -38,26 +38,35 @@ impl Jdk {
     /// Compiles the corpus unless an earlier run did, and returns the folder of classes.
     pub fn compile(&self, programs: &[Program]) -> Result<&'static Path, &'static str> {
         static CLASSES: OnceLock<Result<PathBuf, String>> = OnceLock::new();
-        let classes = CLASSES.get_or_init(|| {
-            let programs = programs.iter().map(|program| program.path.clone());
-            let sources: Vec<PathBuf> = programs.chain(LIBRARIES.into_iter().flat_map(files)).collect();
-            self.run_javac(&sources).map_err(|error| error.to_string())
-        });
+        let classes = CLASSES.get_or_init(|| self.run_javac(programs).map_err(|error| error.to_string()));
         classes.as_deref().map_err(String::as_str)
     }
 
-    fn run_javac(&self, sources: &[PathBuf]) -> io::Result<PathBuf> {
-        let (folder, c_compiler) = match VM.foreign_jdk {
-            Some(_) => (format!("corpus-{}", VM.architecture), format!("{}-linux-gnu-gcc", VM.architecture).into()),
-            None => ("corpus".into(), env::var_os("CC").unwrap_or("cc".into())),
+    fn javac(&self, classes: &Path) -> Command {
+        let mut javac = Command::new(self.home.join("bin/javac"));
+        javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-XDignore.symbol.file", "-encoding", "UTF-8"]);
+        javac.arg("--add-modules=jdk.incubator.vector").arg("-cp").arg(classes).arg("-d").arg(classes);
+        javac
+    }
+
+    fn run_javac(&self, programs: &[Program]) -> io::Result<PathBuf> {
+        let newest = Jdk::find_all().pop().expect("this one is among them");
+        let paths = |is_wanted: &dyn Fn(Option<u32>) -> bool| {
+            Vec::from_iter(
+                programs.iter().filter(|program| is_wanted(program.since())).map(|program| program.path.clone()),
+            )
         };
+        let recent = paths(&|since| since.is_some_and(|version| version <= newest.version));
+        let mut sources = paths(&|since| since.is_none());
+        sources.extend(LIBRARIES.into_iter().flat_map(files));
+        let folder = if VM.foreign_jdk.is_some() { format!("corpus-{}", VM.architecture) } else { "corpus".into() };
         let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder);
         // Under cargo-nextest each trial is a process of its own.
         let lock = fs::File::create(classes.with_extension("lock"))?;
         lock.lock()?;
 
         let mut hasher = DefaultHasher::new();
-        for source in sources.iter().cloned().chain(files(C_SOURCES)) {
+        for source in sources.iter().chain(&recent).cloned().chain(files(C_SOURCES)) {
             fs::read(source)?.hash(&mut hasher);
         }
         let stamp = classes.join(format!("{:x}.stamp", hasher.finish()));
@@ -65,14 +74,14 @@ impl Jdk {
             if classes.exists() {
                 fs::remove_dir_all(&classes)?;
             }
-            let mut javac = Command::new(self.home.join("bin/javac"));
-            javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-nowarn", "-XDignore.symbol.file", "-encoding", "UTF-8"]);
-            javac.arg("--add-modules=jdk.incubator.vector");
             // `--release` would hide sun.misc.Unsafe's module.
-            succeed(javac.args(["-source", "17", "-target", "17", "-d"]).arg(&classes).args(sources))?;
+            succeed(self.javac(&classes).args(["-source", "17", "-target", "17"]).args(sources))?;
+            if !recent.is_empty() {
+                succeed(newest.javac(&classes).args(recent))?;
+            }
             for source in files(C_SOURCES) {
                 let library = classes.join(format!("lib{}.so", source.file_stem().unwrap_or_default().display()));
-                let mut cc = Command::new(&c_compiler);
+                let mut cc = Command::new(VM.c_compiler());
                 cc.args(["include", "include/linux"].map(|folder| format!("-I{}", self.home.join(folder).display())));
                 succeed(cc.args(["-shared", "-fPIC", "-pthread", "-o"]).arg(library).arg(source))?;
             }

@@ -51,13 +51,15 @@ fn main() {
 
     let mut trials = Vec::new();
     for program in programs {
+        let oldest = &jdks[0];
+        let jdks = &jdks[jdks.partition_point(|jdk| Some(jdk.version) < program.since())..];
+        let Some(newest) = jdks.last() else { continue };
         if env::var_os("BLESS").is_some() {
-            let trial = Trial::test(&program.name, move || bless(program, jdks, jdks[0].compile(programs)?));
+            let trial = Trial::test(&program.name, move || bless(program, jdks, oldest.compile(programs)?));
             trials.push(trial.with_ignored_flag(program.setting("unlike HotSpot").next().is_some()));
             continue;
         }
-        let newest = &jdks[jdks.len() - 1];
-        let on = move |jdk| jdks[0].compile(programs).map(|classes| Launch::new(program, jdk, classes));
+        let on = move |jdk| oldest.compile(programs).map(|classes| Launch::new(program, jdk, classes));
         for jdk in jdks {
             for (mode, flags) in MODES.into_iter().filter(|(mode, _)| program.runs_in(mode)) {
                 let name = format!("jdk{}::{mode}::{}", jdk.version, program.name);
@@ -172,7 +174,7 @@ fn observe<'a>(
     command.arg("-cp").arg(classes).arg(program.class()).env("JAVA_HOME", &jdk.home).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", cache.unwrap_or(Path::new(env!("CARGO_TARGET_TMPDIR"))));
     // For `support/Child.java`.
-    command.env("VM", vm);
+    command.env("VM", vm).env("CC", VM.c_compiler());
     let shown = format!("{command:?}").replace('"', "");
     for variable in ["JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);

@@ -5,6 +5,7 @@
 //!
 //! - `// flags: ...` go to brolga, and to HotSpot when the output is blessed;
 //! - `// brolga flags: ...` go to brolga alone;
+//! - `// since: 22` keeps it from older JDKs, and has the newest one compile it;
 //! - `// modes: ...` limits the modes in which the program runs;
 //! - `// also with: ...` adds a run with those flags, and `// also with UseAVX: ...` one for each of those levels;
 //! - `// unlike HotSpot: ...` says why the expected output is written by hand, and keeps it from being blessed;
@@ -53,6 +54,11 @@ impl Program {
     /// The words of a setting, or none.
     pub fn setting(&self, name: &str) -> impl Iterator<Item = &str> {
         self.settings(name).flat_map(str::split_whitespace)
+    }
+
+    /// The oldest JDK that can run it, if that is not the oldest of all.
+    pub fn since(&self) -> Option<u32> {
+        self.setting("since").next().map(|version| version.parse().expect("a JDK's version"))
     }
 
     pub fn runs_in(&self, mode: &str) -> bool {

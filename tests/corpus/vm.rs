@@ -1,5 +1,6 @@
 //! The VM under test: the built executable, or the command in `BROLGA`.
 
+use std::ffi::OsString;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, path::PathBuf};
@@ -10,6 +11,15 @@ pub struct Vm {
     pub architecture: String,
     /// Set if the VM is for another architecture. It then brings its own JDK, of this version.
     pub foreign_jdk: Option<u32>,
+}
+
+impl Vm {
+    pub fn c_compiler(&self) -> OsString {
+        match self.foreign_jdk {
+            Some(_) => format!("{}-linux-gnu-gcc", self.architecture).into(),
+            None => env::var_os("CC").unwrap_or("cc".into()),
+        }
+    }
 }
 
 pub static VM: LazyLock<Vm> = LazyLock::new(|| {

@@ -5,7 +5,7 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::intrinsics::{self, lengthy};
-use brolga_runtime::execution::{self, method_handle, tiering};
+use brolga_runtime::execution::{self, foreign, method_handle, tiering};
 use brolga_runtime::heap::object::freeze;
 use brolga_runtime::linking::lookup;
 use brolga_runtime::method_area::profile::Profile;
@@ -249,6 +249,16 @@ impl Machine<'_> {
             Some(Some(receiver)) if selects => self.slowly(move |m| m.select_slowly(receiver, target(member))),
             _ => self.call(target(member)),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn link_to_native(self) -> Step {
+        self.slowly(|m| {
+            let entry_point = m.reference(m.ip.x()).ok_or_else(|| errors::null_pointer(m.thread))?;
+            // SAFETY: the operands are the top of the operand stack, and the pc has been saved.
+            let result = unsafe { foreign::call_from_interpreter(m.thread, entry_point, m.slot(m.ip.b())) }?;
+            if m.ip.y() != 0 { m.finish_slowly(result) } else { Ok(m.ip.skip(1)) }
+        })
     }
 
     #[inline(always)]

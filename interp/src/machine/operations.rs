@@ -318,6 +318,8 @@ operations! { |m|
     LinkToStatic => m.link_to(false, false),
     LinkToSpecial => m.link_to(true, false),
     LinkToVirtual => m.link_to(true, true),
+    /// `x` is the `NativeEntryPoint`'s register, and `y` says whether there is a result.
+    LinkToNative => m.link_to_native(),
     /// A static or direct call that tries the method's intrinsic first.
     CallIntrinsic => m.call_intrinsic(true),
     CallVoidIntrinsic => m.call_intrinsic(false),

@@ -87,6 +87,8 @@ impl Site {
     }
 
     pub(super) fn with_call(self, kind: InvokeKind, index: u16, call: Call) -> Quickened {
+        let signature = || self.method.pool().member(index).descriptor;
+        let last_argument = || u32::from(self.ip.b()) + descriptor::parameter_slots(signature()) as u32 - 1;
         match call {
             Call::Direct(method) if method.class() == known().object && method.is_constructor() => {
                 (Construct, address_of(method), 0)
@@ -106,9 +108,9 @@ impl Site {
                     (true, false) => LinkToSpecial,
                     (true, true) => LinkToVirtual,
                 };
-                let arguments = descriptor::parameter_slots(self.method.pool().member(index).descriptor) as u32;
-                (operation, u32::from(self.ip.b()) + arguments - 1, 0)
+                (operation, last_argument(), 0)
             }
+            Call::LinkToNative(_) => (LinkToNative, last_argument(), (descriptor::result(signature()) != "V").into()),
         }
     }
 

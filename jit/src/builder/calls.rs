@@ -71,6 +71,10 @@ impl Builder<'_> {
                 let member = self.load_field(form, known().form_entry);
                 self.call_member(member, &args, result)
             }
+            Call::LinkToNative(linker) => {
+                let entry_point = args.pop()?;
+                self.downcall(linker, entry_point, &args, result)
+            }
             Call::LinkTo { has_receiver, selects } => {
                 let member = args.pop()?;
                 if has_receiver {
@@ -260,7 +264,13 @@ impl Builder<'_> {
         }
     }
 
-    fn call_through_entry(&mut self, method: Value, args: &[Value], result: Kind, stamp: Stamp) -> Option<Vec<Path>> {
+    pub(super) fn call_through_entry(
+        &mut self,
+        method: Value,
+        args: &[Value],
+        result: Kind,
+        stamp: Stamp,
+    ) -> Option<Vec<Path>> {
         let value = self.emit_stamped(Op::Call, &[&[method], args].concat(), result, stamp);
         self.check_exception()?;
         Some(self.returning(value, result))

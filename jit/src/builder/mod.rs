@@ -7,6 +7,7 @@ mod analysis;
 mod branches;
 mod calls;
 mod checks;
+mod downcalls;
 mod exceptions;
 mod half_floats;
 mod inlining;

@@ -193,7 +193,7 @@ pub enum Leaf {
     Remainder,
     /// The instruction that tells the processor of a spin loop.
     Pause,
-    /// `System.arraycopy`'s operands. Gives 0, having done nothing, unless the copy is plainly legal.
+    /// `System.arraycopy`'s operands. Gives 0 if the copy is long or fails, and may then be started again.
     TryCopy,
     /// The same operands, already checked, for a brief copy of arrays of that kind.
     Copy(Kind),
@@ -205,6 +205,8 @@ pub enum Leaf {
     ClaimHeap,
     /// Records its operand, a class, in the profile's cell at this address.
     Record(u32),
+    /// The critical C function whose address is the first operand. A reference and the offset after it are one argument.
+    Foreign,
 }
 
 impl Leaf {
@@ -212,7 +214,7 @@ impl Leaf {
         match self {
             Leaf::Intrinsic(method) => intrinsics::of(method).is_none_or(|intrinsic| intrinsic.writes),
             Leaf::Remainder | Leaf::Pause | Leaf::ClaimHeap | Leaf::Record(_) => false,
-            Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) | Leaf::Share(_) => true,
+            Leaf::TryCopy | Leaf::Copy(_) | Leaf::Routine(_) | Leaf::Share(_) | Leaf::Foreign => true,
         }
     }
 }

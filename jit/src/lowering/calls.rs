@@ -111,6 +111,9 @@ impl Lowering<'_> {
                     fired!("lowering/references saved around a rare call");
                     self.prepare_safepoint(value);
                 }
+                if leaf == Leaf::Foreign {
+                    args = self.join_addresses(&node.args, args);
+                }
                 self.call_leaf(leaf, args, node.kind)
             }
             _ => {
@@ -119,6 +122,18 @@ impl Lowering<'_> {
                 self.emit_call(self.convention, Callee::Address(entry), &args, node.kind, site)
             }
         }
+    }
+
+    /// Replaces each reference, and the offset that follows it, by their sum.
+    fn join_addresses(&mut self, operands: &[Value], lowered: Vec<clif::Value>) -> Vec<clif::Value> {
+        let (mut remaining, mut joined) = (operands.iter().zip(lowered), Vec::new());
+        while let Some((&operand, mut value)) = remaining.next() {
+            if self.graph[operand].kind == Kind::Reference {
+                value = self.ins().iadd(value, remaining.next().expect("a base has an offset").1);
+            }
+            joined.push(value);
+        }
+        joined
     }
 
     /// The address of the values, which are `bytes` apart in the frame.
@@ -152,6 +167,10 @@ impl Lowering<'_> {
                     None,
                 );
                 return Some(arguments);
+            }
+            Leaf::Foreign => {
+                self.recent.clear();
+                return self.emit_call(self.convention, Callee::Address(args[0]), &args[1..], result, None);
             }
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
             Leaf::Remainder if result == Kind::Float => {

@@ -117,11 +117,12 @@ pub fn is_trusted_final(field: &Field) -> bool {
 /// Whether an instance field keeps its value whatever code runs: it is final, in a class that only the JDK itself uses.
 /// Programs do write the final fields of boxes, strings and records, through JNI and `Unsafe`.
 pub fn is_immutable(field: &Field) -> bool {
-    const PACKAGES: [&str; 8] = [
+    const PACKAGES: [&str; 9] = [
         "java/lang/invoke",
         "java/lang/reflect",
         "jdk/incubator/vector",
         "jdk/internal/foreign",
+        "jdk/internal/foreign/abi",
         "jdk/internal/foreign/layout",
         "jdk/internal/reflect",
         "jdk/internal/vm/vector",

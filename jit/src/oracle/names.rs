@@ -126,6 +126,7 @@ names! {
         Call::Linked(linkage) => (5, Some(linkage.adapter.name(number)), linkage.appendix.is_some().into()),
         Call::InvokeBasic => (6, None, 0),
         Call::LinkTo { has_receiver, selects } => (7, None, u32::from(has_receiver) << 1 | u32::from(selects)),
+        Call::LinkToNative(method) => (8, Some(method.name(number)), 0),
     };
 }
 

@@ -108,6 +108,9 @@ pub trait Library: Sync {
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
     fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native>;
 
+    /// Makes a Java thread of one that C code has started, and leaves it outside the VM. `None` if there is no room.
+    fn attach_for_upcall(&self) -> Option<&'static Thread>;
+
     /// Publishes what `Thread.getState` reports. Must not reach a safepoint.
     fn set_status(&self, thread: &Thread, status: Status);
 }

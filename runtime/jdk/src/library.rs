@@ -89,6 +89,10 @@ impl Library for ClassLibrary {
         }
     }
 
+    fn attach_for_upcall(&self) -> Option<&'static Thread> {
+        threads::foreign::attach()
+    }
+
     fn set_status(&self, thread: &Thread, status: Status) {
         threads::publish_status(thread, status);
     }

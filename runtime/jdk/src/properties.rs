@@ -42,8 +42,6 @@ pub fn all() -> Vec<(String, String)> {
     let optional = [
         compiler.map(|name| ("sun.management.compiler", name)),
         settings.boot_class_path.strip_prefix(':').map(|path| ("jdk.boot.class.path.append", path)),
-        // Otherwise the library lays text out through the foreign-function linker, and not through JNI.
-        (jdk.release >= 22).then_some(("sun.font.layout.ffm", "false")),
     ];
     let own = own.into_iter().chain(optional.into_iter().flatten());
     own.map(|(name, value)| (name.to_owned(), value.to_owned()))

@@ -7,6 +7,7 @@ use std::mem::transmute_copy;
 
 use super::register_plan::{FLOATS, INTEGERS};
 use super::{Interruption, Registers, Returned};
+use crate::execution::foreign::enter_upcall;
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
 use crate::thread::fences;
@@ -68,6 +69,14 @@ pub unsafe fn write_words<const WORDS: usize>(to: usize, words: [u32; WORDS]) {
 /// Code that jumps to `target`, through `x16`.
 pub fn jump_to(target: usize) -> Vec<u8> {
     [&LOAD_X16.to_le_bytes()[..], &BRANCH_X16.to_le_bytes(), &target.to_le_bytes()].concat()
+}
+
+/// Code that puts `upcall` into `x17`, and jumps to the upcall stub.
+pub fn jump_to_upcall(upcall: usize) -> Vec<u8> {
+    /// `ldr x17, .+24` and `nop`, which keeps the two addresses aligned.
+    const START: [u32; 2] = [0x5800_00d1, 0xd503_201f];
+    let jump = jump_to(upcall_stub as *const () as usize);
+    [START.map(u32::to_le_bytes).as_flattened(), &jump, &upcall.to_le_bytes()].concat()
 }
 
 const LOAD_X16: u32 = 0x5800_0050;
@@ -142,14 +151,15 @@ pub(super) unsafe fn call_planned(
     Returned { integer, float }
 }
 
+/// Calls with the registers and with `count` words on the stack, and leaves the results in the registers.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn call(
     function: usize,
-    registers: *const Registers,
+    registers: *mut Registers,
     stack: *const Slot,
     count: usize,
     thread: *const Thread,
-) -> Returned {
+) {
     naked_asm!(
         ".cfi_startproc",
         "stp x29, x30, [sp, #-32]!",
@@ -158,7 +168,7 @@ pub(super) unsafe extern "C" fn call(
         ".cfi_offset x30, -24",
         "mov x29, sp",
         ".cfi_def_cfa_register x29",
-        "str x21, [sp, #16]",
+        "stp x21, x1, [sp, #16]",
         "mov x21, x4",
         "add x9, x3, #1",
         "and x9, x9, #-2",
@@ -174,14 +184,17 @@ pub(super) unsafe extern "C" fn call(
         "ldp x2, x3, [x9, #16]",
         "ldp x4, x5, [x9, #32]",
         "ldp x6, x7, [x9, #48]",
-        "ldp d0, d1, [x9, #64]",
-        "ldp d2, d3, [x9, #80]",
-        "ldp d4, d5, [x9, #96]",
-        "ldp d6, d7, [x9, #112]",
+        "ldr x8, [x9, #64]",
+        "ldp d0, d1, [x9, #80]",
+        "ldp d2, d3, [x9, #96]",
+        "ldp d4, d5, [x9, #112]",
+        "ldp d6, d7, [x9, #128]",
         "blr x16",
-        "fmov x1, d0",
         "mov sp, x29",
-        "ldr x21, [sp, #16]",
+        "ldp x21, x9, [sp, #16]",
+        "stp x0, x1, [x9]",
+        "stp d0, d1, [x9, #80]",
+        "stp d2, d3, [x9, #96]",
         "ldp x29, x30, [sp], #32",
         // A profiler's signal can start the unwinder at any instruction.
         ".cfi_def_cfa sp, 0",
@@ -192,20 +205,28 @@ pub(super) unsafe extern "C" fn call(
     )
 }
 
+/// Makes a frame, with the [`Registers`] of the call at the stack pointer.
+macro_rules! save_arguments {
+    () => {
+        "stp x29, x30, [sp, #-16]!
+        mov x29, sp
+        stp x0, x1, [sp, #-144]!
+        stp x2, x3, [sp, #16]
+        stp x4, x5, [sp, #32]
+        stp x6, x7, [sp, #48]
+        str x8, [sp, #64]
+        stp d0, d1, [sp, #80]
+        stp d2, d3, [sp, #96]
+        stp d4, d5, [sp, #112]
+        stp d6, d7, [sp, #128]"
+    };
+}
+
 /// What the entry cell of a method without compiled code leads to.
 #[unsafe(naked)]
 pub unsafe extern "C" fn interpreter_stub() {
     naked_asm!(
-        "stp x29, x30, [sp, #-16]!",
-        "mov x29, sp",
-        "stp x0, x1, [sp, #-128]!",
-        "stp x2, x3, [sp, #16]",
-        "stp x4, x5, [sp, #32]",
-        "stp x6, x7, [sp, #48]",
-        "stp d0, d1, [sp, #64]",
-        "stp d2, d3, [sp, #80]",
-        "stp d4, d5, [sp, #96]",
-        "stp d6, d7, [sp, #112]",
+        save_arguments!(),
         "mov x0, x21",
         "mov x1, sp",
         "mov x2, x29",
@@ -215,6 +236,25 @@ pub unsafe extern "C" fn interpreter_stub() {
         "ldp x29, x30, [sp], #16",
         "ret",
         enter = sym enter_interpreter,
+    )
+}
+
+/// What C code's call of a method handle leads to.
+#[unsafe(naked)]
+unsafe extern "C" fn upcall_stub() {
+    naked_asm!(
+        save_arguments!(),
+        "mov x0, x17",
+        "mov x1, sp",
+        "mov x2, x29",
+        "bl {enter}",
+        "ldp x0, x1, [sp]",
+        "ldp d0, d1, [sp, #80]",
+        "ldp d2, d3, [sp, #96]",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        "ret",
+        enter = sym enter_upcall,
     )
 }
 

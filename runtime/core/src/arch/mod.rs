@@ -1,8 +1,8 @@
 //! The stubs that cross between Rust, C and compiled code. Only the modules below know an instruction set.
 //!
 //! Compiled methods use the platform's calling convention, with the method itself as a first argument and the thread
-//! in Cranelift's pinned register. So one stub that loads the argument registers calls compiled code, JNI functions
-//! and intrinsics alike, and no signature needs code of its own.
+//! in Cranelift's pinned register. So one stub that loads the argument registers calls compiled code and C
+//! functions alike, and no signature needs code of its own.
 
 mod register_plan;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
@@ -13,8 +13,8 @@ use brolga_classfile::Kind;
 pub(crate) use register_plan::{Loaded, RegisterPlan};
 use smallvec::SmallVec;
 pub(crate) use target::{
-    DWARF_FRAME_POINTER, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to, prefetch,
-    prepare_flushing, read_words, runtime_stub, write_words,
+    DWARF_FRAME_POINTER, INTEGER_REGISTERS, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to,
+    jump_to_upcall, prefetch, prepare_flushing, read_words, runtime_stub, write_words,
 };
 pub use target::{NAME, STORES_ARE_ORDERED, cpu_features, stack_pointer};
 
@@ -31,12 +31,47 @@ pub(crate) struct Interruption {
     pub return_address: Option<usize>,
 }
 
-/// The argument registers, as the stubs load and save them.
+/// Where an argument or a result is. Registers are numbered in the order in which the convention uses them.
+///
+/// One more integer register follows those of the arguments. On x86-64 it is `rax`, which tells a variadic function how
+/// many float registers it has. On AArch64 it is `x8`, the address for a large result.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Location {
+    Integer(u8),
+    Float(u8),
+    /// The index of a 64-bit word.
+    Stack(u16),
+}
+
+/// The argument registers, as the stubs load and save them. After a call, the first few of each sort have its results.
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Registers {
-    pub integers: [Slot; 8],
+    pub integers: [Slot; 10],
     pub floats: [Slot; FLOAT_REGISTERS],
+}
+
+// The stubs have these as numbers.
+const _: () = assert!(std::mem::offset_of!(Registers, floats) == 80 && size_of::<Registers>() == 144);
+
+impl Registers {
+    #[inline(always)]
+    fn get(&self, register: Location) -> Slot {
+        match register {
+            Location::Integer(index) => self.integers[usize::from(index)],
+            Location::Float(index) => self.floats[usize::from(index)],
+            Location::Stack(_) => unreachable!("not a register"),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, register: Location, value: Slot) {
+        match register {
+            Location::Integer(index) => self.integers[usize::from(index)] = value,
+            Location::Float(index) => self.floats[usize::from(index)] = value,
+            Location::Stack(_) => unreachable!("not a register"),
+        }
+    }
 }
 
 /// Hands out the argument registers in the order of the platform's convention.
@@ -52,7 +87,7 @@ impl Cursor {
     fn next<'a>(&mut self, registers: &'a mut Registers, kind: Kind) -> Option<&'a mut Slot> {
         let (used, available) = match kind {
             Kind::Float | Kind::Double => (&mut self.floats, &mut registers.floats[..]),
-            _ => (&mut self.integers, &mut registers.integers[..target::INTEGER_REGISTERS]),
+            _ => (&mut self.integers, &mut registers.integers[..INTEGER_REGISTERS]),
         };
         *used += 1;
         available.get_mut(*used - 1)
@@ -76,18 +111,33 @@ impl Outgoing {
         }
     }
 
+    /// For a call whose caller knows the convention, in place of [`Self::push`].
+    #[inline(always)]
+    pub fn put(&mut self, location: Location, value: Slot) {
+        let Location::Stack(index) = location else { return self.registers.set(location, value) };
+        if self.stack.len() <= index.into() {
+            self.stack.resize(usize::from(index) + 1, Slot::default());
+        }
+        self.stack[usize::from(index)] = value;
+    }
+
     /// # Safety
     /// `function` takes these arguments, and returns a `result`.
     #[inline(always)]
     pub unsafe fn call(&mut self, thread: &Thread, function: usize, result: Kind) -> Slot {
         // SAFETY: the caller's contract.
-        unsafe { target::call(function, &self.registers, self.stack.as_ptr(), self.stack.len(), thread) }
-            .of_kind(result)
+        unsafe { target::call(function, &mut self.registers, self.stack.as_ptr(), self.stack.len(), thread) };
+        self.result_in(if result.is_float() { Location::Float(0) } else { Location::Integer(0) })
+    }
+
+    /// After the call.
+    #[inline(always)]
+    pub fn result_in(&self, register: Location) -> Slot {
+        self.registers.get(register)
     }
 }
 
-/// Both result registers.
-#[repr(C)]
+/// The first result register of each sort.
 struct Returned {
     integer: u64,
     float: u64,
@@ -100,7 +150,7 @@ impl Returned {
     }
 }
 
-/// The arguments of a call from compiled code.
+/// The arguments of a call from compiled code or from C.
 pub(crate) struct Incoming<'a> {
     registers: &'a mut Registers,
     cursor: Cursor,
@@ -109,9 +159,19 @@ pub(crate) struct Incoming<'a> {
 
 impl<'a> Incoming<'a> {
     /// # Safety
-    /// The registers and the frame pointer are the interpreter stub's, and the arguments are read by their kinds.
+    /// The registers and the frame pointer are those of a stub that has saved them, and only its arguments are read.
     pub unsafe fn new(registers: &'a mut Registers, frame_pointer: usize) -> Self {
         Incoming { registers, cursor: Cursor::default(), stack: (frame_pointer as *const Slot).wrapping_add(2) }
+    }
+
+    /// For a call whose callee knows the convention, in place of [`Self::next`].
+    #[inline(always)]
+    pub fn at(&self, location: Location) -> Slot {
+        match location {
+            // SAFETY: the contract of `new`.
+            Location::Stack(index) => unsafe { self.stack.add(index.into()).read() },
+            register => self.registers.get(register),
+        }
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::register_plan::{FLOATS, INTEGERS};
 use super::{Interruption, Registers, Returned};
+use crate::execution::foreign::enter_upcall;
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};
@@ -67,6 +68,11 @@ pub unsafe fn write_words<const WORDS: usize>(to: usize, words: [u32; WORDS]) {
 /// Code that jumps to `target` and changes no register.
 pub fn jump_to(target: usize) -> Vec<u8> {
     [&[0xff, 0x25, 0, 0, 0, 0][..], &target.to_le_bytes()].concat()
+}
+
+/// Code that puts `upcall` into `r10`, and jumps to the upcall stub.
+pub fn jump_to_upcall(upcall: usize) -> Vec<u8> {
+    [&[0x49, 0xba][..], &upcall.to_le_bytes(), &jump_to(upcall_stub as *const () as usize)].concat()
 }
 
 pub const DWARF_FRAME_POINTER: i32 = 6;
@@ -133,14 +139,15 @@ pub(super) unsafe fn call_planned(
     Returned { integer, float }
 }
 
+/// Calls with the registers and with `count` words on the stack, and leaves the results in the registers.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn call(
     function: usize,
-    registers: *const Registers,
+    registers: *mut Registers,
     stack: *const Slot,
     count: usize,
     thread: *const Thread,
-) -> Returned {
+) {
     naked_asm!(
         ".cfi_startproc",
         "push rbp",
@@ -149,19 +156,14 @@ pub(super) unsafe extern "C" fn call(
         "mov rbp, rsp",
         ".cfi_def_cfa_register rbp",
         "push r15",
+        "push rsi",
         "mov r15, r8",
-        // An odd number of pushes in all restores the alignment.
-        "test cl, 1",
-        "jnz 2f",
-        "push rax",
-        "2: jrcxz 3f",
-        "push qword ptr [rdx + 8 * rcx - 8]",
-        "dec rcx",
-        "jmp 2b",
-        "3: mov r11, rdi",
+        "test rcx, rcx",
+        "jnz 3f",
+        "2: mov r11, rdi",
         "mov rax, rsi",
         ".irp n, 0,1,2,3,4,5,6,7",
-        "movq xmm\\n, [rax + 64 + 8 * \\n]",
+        "movq xmm\\n, [rax + 80 + 8 * \\n]",
         ".endr",
         "mov rdi, [rax]",
         "mov rsi, [rax + 8]",
@@ -169,34 +171,56 @@ pub(super) unsafe extern "C" fn call(
         "mov rcx, [rax + 24]",
         "mov r8, [rax + 32]",
         "mov r9, [rax + 40]",
+        "mov rax, [rax + 48]",
         "call r11",
-        "movq rdx, xmm0",
+        "mov rcx, [rbp - 16]",
+        "mov [rcx], rax",
+        "mov [rcx + 8], rdx",
+        "movq [rcx + 80], xmm0",
+        "movq [rcx + 88], xmm1",
         "mov r15, [rbp - 8]",
+        ".cfi_remember_state",
         "leave",
         // A profiler's signal can start the unwinder at any instruction.
         ".cfi_def_cfa rsp, 8",
         ".cfi_restore rbp",
         "ret",
+        ".cfi_restore_state",
+        // An even number of pushes keeps the alignment.
+        "3: test cl, 1",
+        "jz 4f",
+        "push rax",
+        "4: push qword ptr [rdx + 8 * rcx - 8]",
+        "dec rcx",
+        "jnz 4b",
+        "jmp 2b",
         ".cfi_endproc",
     )
+}
+
+/// Makes a frame, with the [`Registers`] of the call at the stack pointer.
+macro_rules! save_arguments {
+    () => {
+        "push rbp
+        mov rbp, rsp
+        sub rsp, 144
+        mov [rsp], rdi
+        mov [rsp + 8], rsi
+        mov [rsp + 16], rdx
+        mov [rsp + 24], rcx
+        mov [rsp + 32], r8
+        mov [rsp + 40], r9
+        .irp n, 0,1,2,3,4,5,6,7
+        movq [rsp + 80 + 8 * \\n], xmm\\n
+        .endr"
+    };
 }
 
 /// What the entry cell of a method without compiled code leads to.
 #[unsafe(naked)]
 pub unsafe extern "C" fn interpreter_stub() {
     naked_asm!(
-        "push rbp",
-        "mov rbp, rsp",
-        "sub rsp, 128",
-        "mov [rsp], rdi",
-        "mov [rsp + 8], rsi",
-        "mov [rsp + 16], rdx",
-        "mov [rsp + 24], rcx",
-        "mov [rsp + 32], r8",
-        "mov [rsp + 40], r9",
-        ".irp n, 0,1,2,3,4,5,6,7",
-        "movq [rsp + 64 + 8 * \\n], xmm\\n",
-        ".endr",
+        save_arguments!(),
         "mov rdi, r15",
         "mov rsi, rsp",
         "mov rdx, rbp",
@@ -205,6 +229,25 @@ pub unsafe extern "C" fn interpreter_stub() {
         "leave",
         "ret",
         enter = sym enter_interpreter,
+    )
+}
+
+/// What C code's call of a method handle leads to. A result in memory finds its address still in the first register.
+#[unsafe(naked)]
+unsafe extern "C" fn upcall_stub() {
+    naked_asm!(
+        save_arguments!(),
+        "mov rdi, r10",
+        "mov rsi, rsp",
+        "mov rdx, rbp",
+        "call {enter}",
+        "mov rax, [rsp]",
+        "mov rdx, [rsp + 8]",
+        "movq xmm0, [rsp + 80]",
+        "movq xmm1, [rsp + 88]",
+        "leave",
+        "ret",
+        enter = sym enter_upcall,
     )
 }
 

@@ -84,7 +84,7 @@ impl JniPlan {
                 method,
                 slots,
                 #[inline(always)]
-                || call_outside(thread, method, call),
+                || complete(thread, method, call),
             )
             .unwrap_or_default()
         }
@@ -96,16 +96,8 @@ impl JniPlan {
 /// # Safety
 /// The call is of the method's function.
 #[inline(always)]
-unsafe fn call_outside(thread: &Thread, method: &Method, call: impl FnOnce() -> Slot) -> Throws<Slot> {
-    let result = thread.in_local_frame(
-        #[inline(always)]
-        || {
-            thread.outside(|| {
-                thread.count_jni_call();
-                call()
-            })
-        },
-    );
+unsafe fn complete(thread: &Thread, method: &Method, call: impl FnOnce() -> Slot) -> Throws<Slot> {
+    let result = thread.call_outside(call);
     thread.check()?;
     Ok(match method.result {
         Kind::Int | Kind::Long | Kind::Void => result,
@@ -126,7 +118,7 @@ impl JniFunction {
             slots.add(CLASS_SLOT).write(class_argument(method));
             let mut loaded = plan.registers.load(|slot| slots.add(slot).read());
             plan.pass_references(&mut loaded.integers, slots);
-            call_outside(thread, method, || loaded.call(thread, self.address, thread.address(), method.result))
+            complete(thread, method, || loaded.call(thread, self.address, thread.address(), method.result))
         }
     }
 
@@ -144,7 +136,7 @@ impl JniFunction {
             call.push(kind, unsafe { argument(slots.add(index), kind == Kind::Reference) });
         }
         // SAFETY: the caller's contract.
-        unsafe { call_outside(thread, method, || call.call(thread, self.address, method.result)) }
+        unsafe { complete(thread, method, || call.call(thread, self.address, method.result)) }
     }
 }
 

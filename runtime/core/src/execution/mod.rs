@@ -4,6 +4,7 @@ mod boxes;
 mod compile_log;
 mod compile_queue;
 mod deoptimization;
+pub mod foreign;
 pub mod intrinsics;
 mod jni_call;
 pub mod method_handle;

@@ -3,11 +3,11 @@
 use brolga_classfile::Kind;
 
 use super::deoptimization::deoptimize;
-use super::{native, sampling, schedule};
+use super::{foreign, native, sampling, schedule};
 use crate::arch::{Incoming, Registers};
 use crate::heap::allocation::{self, MAX_ARRAY_LENGTH, try_allocate};
 use crate::heap::object::array_bytes;
-use crate::method_area::{address_of, at, dispatch, slot_indices};
+use crate::method_area::{MethodFlags, address_of, at, dispatch, slot_indices};
 use crate::thread::{CompiledFrame, Frame, FrameKind, Request, monitor};
 use crate::{Class, Method, Reference, Slot, Thread, Throws, errors, linking};
 
@@ -85,6 +85,9 @@ pub(crate) unsafe extern "C" fn enter_interpreter(
             || {
                 if let Some((function, plan)) = native::plain_jni_function(method) {
                     return plan.call_from_compiled_code(thread, method, function, registers, slots);
+                }
+                if method.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) && method.name == "linkToNative" {
+                    return foreign::call_from_compiled_code(thread, registers, frame_pointer);
                 }
                 if let Some(plan) = method.known_register_plan() {
                     plan.receive(registers, slots);

@@ -30,6 +30,8 @@ pub enum Call {
     InvokeBasic,
     /// Pops a trailing `MemberName` and calls its method, which is selected by the receiver if `selects`.
     LinkTo { has_receiver: bool, selects: bool },
+    /// Pops a trailing `NativeEntryPoint`, and makes a [downcall](crate::execution::foreign). The method is `linkToNative`.
+    LinkToNative(&'static Method),
 }
 
 fn entry_cell(method: &Method, pc: u16, kind: InvokeKind, index: u16) -> &'static Cell {
@@ -80,12 +82,8 @@ fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry)
             b"linkToStatic" => Call::LinkTo { has_receiver: false, selects: false },
             b"linkToSpecial" => Call::LinkTo { has_receiver: true, selects: false },
             b"linkToVirtual" | b"linkToInterface" => Call::LinkTo { has_receiver: true, selects: true },
-            _ => {
-                return Err(Failure::new(
-                    errors::UNSUPPORTED_OPERATION,
-                    "brolga does not support the foreign-function linker",
-                ));
-            }
+            // The library itself links the others.
+            _ => Call::LinkToNative(resolved),
         },
         InvokeKind::Static => Call::Static(resolved),
         InvokeKind::Special => Call::Direct(lookup::select_special(current, referenced, resolved)?),

@@ -57,12 +57,19 @@ impl Thread {
         }
     }
 
-    /// Only for a thread that is outside the VM, since it may wait.
+    /// Calls a program's C function outside the VM, in a frame of local references. The caller releases the handles.
     #[inline(always)]
-    pub(crate) fn count_jni_call(&self) {
-        self.jni_calls.set(self.jni_calls.get().wrapping_add(1));
-        if self.jni_calls.get() == MANY_CALLS {
-            make_asymmetric();
-        }
+    pub(crate) fn call_outside<R>(&self, call: impl FnOnce() -> R) -> R {
+        let counted_call = || {
+            self.c_calls.set(self.c_calls.get().wrapping_add(1));
+            if self.c_calls.get() == MANY_CALLS {
+                make_asymmetric();
+            }
+            call()
+        };
+        self.in_local_frame(
+            #[inline(always)]
+            || self.outside(counted_call),
+        )
     }
 }

@@ -64,7 +64,7 @@ pub struct Thread {
     /// The bits of [`Request`]s.
     requests: AtomicU32,
     is_outside: AtomicBool,
-    jni_calls: Cell<u32>,
+    c_calls: Cell<u32>,
     native_method_stack: NativeMethodStack,
     /// Where the runtime leaves a result for compiled code.
     pub(crate) result: Cell<Slot>,
@@ -154,7 +154,7 @@ impl Thread {
             tlab: Tlab::default(),
             requests: AtomicU32::new(0),
             is_outside: AtomicBool::new(false),
-            jni_calls: Cell::new(0),
+            c_calls: Cell::new(0),
             native_method_stack: NativeMethodStack::of_current_thread(stack_size)?,
             result: Cell::default(),
             object: Cell::new(None),

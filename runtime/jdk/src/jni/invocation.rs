@@ -105,6 +105,11 @@ extern "C" fn attach<const IS_DAEMON: bool>(_vm: usize, env: Buffer<usize>, opti
 }
 
 extern "C" fn detach(_vm: usize) -> i32 {
+    detach_current_thread()
+}
+
+/// Ends the calling thread as a Java thread, unless it has Java frames. Returns JNI's status.
+pub fn detach_current_thread() -> i32 {
     if has_ended() {
         return JNI_ERR;
     }

@@ -13,7 +13,7 @@ mod strings;
 mod table;
 
 pub use arrays::new_direct_buffer;
-pub use invocation::{end, java_vm};
+pub use invocation::{detach_current_thread, end, java_vm};
 use jni_sys::*;
 pub use table::functions;
 

@@ -9,6 +9,7 @@ mod caller;
 mod class;
 mod class_loader;
 pub mod lambda_archive;
+mod linker;
 pub mod management;
 mod method_handles;
 mod object;
@@ -42,6 +43,7 @@ const TABLES: &[&[Natives]] = &[
     scoped_memory::NATIVES,
     method_handles::NATIVES,
     lambda_archive::NATIVES,
+    linker::NATIVES,
     reflection::MEMBERS,
     reflection::INVOCATION,
     reflection::ARRAY,

@@ -86,8 +86,8 @@ pub const NATIVES: &[Natives] = natives! {
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => || true,
     }
-    // So the library runs each virtual thread on a platform thread, and has no native linker.
-    "jdk/internal/vm/ContinuationSupport" | "jdk/internal/vm/ForeignLinkerSupport" {
+    // So the library runs each virtual thread on a platform thread.
+    "jdk/internal/vm/ContinuationSupport" {
         "isSupported0" => || false,
     }
     "jdk/internal/vm/vector/VectorSupport" {
@@ -97,10 +97,6 @@ pub const NATIVES: &[Natives] = natives! {
             kind.and_then(|kind| vm().compiler.vector_bytes().checked_div(kind.bytes())).map_or(-1, |lanes| lanes as i32)
         },
         "getCPUFeatures" => String::new,
-    }
-    "jdk/internal/foreign/abi/NativeEntryPoint" | "jdk/internal/foreign/abi/UpcallLinker" | "jdk/internal/invoke/NativeEntryPoint"
-    | "jdk/internal/foreign/ProgrammableInvoker" | "jdk/internal/foreign/abi/ProgrammableInvoker" {
-        "registerNatives" => |thread: &Thread| unsupported(thread, "the foreign-function linker"),
     }
 };
 

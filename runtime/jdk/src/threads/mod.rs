@@ -4,6 +4,7 @@
 
 mod carriers;
 mod census;
+pub mod foreign;
 mod start;
 mod status;
 mod suspension;
