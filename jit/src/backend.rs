@@ -117,7 +117,7 @@ fn generate_function(graph: &Graph, lists: bool, tightens: bool) -> Result<Outpu
         let compiled = context.compiled_code().expect("just compiled");
         let layout = compiled.buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset <= MAX_FRAME_BYTES);
         let layout = layout.ok_or_else(|| Refusal::Unsupported("its frame is too large".into()))?;
-        let words_offset = layout.stackslots[words].offset as i32 - layout.frame_to_fp_offset as i32;
+        let slots_offset = layout.stackslots[words].offset as i32 - layout.frame_to_fp_offset as i32;
         let (relocations, library_calls) = relocations(context)?;
         let bytes = define(isa, context, &library_calls).map_err(|error| Refusal::Unsupported(error.to_string()))?;
         let calls = locate(compiled, calls);
@@ -134,7 +134,7 @@ fn generate_function(graph: &Graph, lists: bool, tightens: bool) -> Result<Outpu
             None => (bytes, relocations, NullChecks::default(), compiled.vcode.clone()),
         };
         let (plans, details) = (Vec::new(), details.into());
-        let machine_code = MachineCode { bytes, relocations, words_offset, sites, null_checks, plans, details };
+        let machine_code = MachineCode { bytes, relocations, slots_offset, sites, null_checks, plans, details };
         let mut output =
             Output { machine_code, symbols, is_self_contained: library_calls.is_empty(), positions, listing };
         output.append_routines(&graph.routines);

@@ -192,7 +192,7 @@ pub struct MachineCode<'a> {
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
-    pub words_offset: i32,
+    pub slots_offset: i32,
     pub sites: Vec<Site>,
     pub null_checks: NullChecks,
     pub plans: Vec<Plan>,
@@ -213,7 +213,7 @@ impl Unit {
     /// `vm` has answered the questions that the code relies on. `None` if the code cache is full.
     pub fn link(self, vm: &LiveVm) -> Option<CompiledMethod> {
         let Unit { osr_pc, generation, machine_code, symbols, scopes } = self;
-        let MachineCode { mut bytes, relocations, words_offset, sites, null_checks, plans, details } = machine_code;
+        let MachineCode { mut bytes, relocations, slots_offset, sites, null_checks, plans, details } = machine_code;
         let mut shared_loops: Box<[_]> = plans.into_iter().map(SharedLoop::new).collect();
         let is_stale = &*vm.method.class().owner.arena.store(AtomicU32::new(0));
         let addresses =
@@ -237,7 +237,7 @@ impl Unit {
             is_specialized: false,
             samples: Default::default(),
             code,
-            words_offset,
+            slots_offset,
             sites,
             null_checks,
             details,

@@ -138,12 +138,13 @@ impl Builder<'_> {
             self.with_exit(Op::CheckAssumptions, &[], Kind::Void);
             return self.call_method(method, args, result);
         }
-        if let Some(class) = self.emitter.stamp(self.likely_origin(args[0])).exact_class().filter(|_| self.may_bet())
+        if let Some(class) =
+            self.emitter.stamp(self.likely_origin(args[0])).exact_class().filter(|_| self.may_speculate())
             && let Some(method) = self.oracle.select(class, resolved)
         {
             fired!("call/by what was stored");
             let test = self.has_class(args[0], class);
-            self.bet(test)?;
+            self.speculate(test)?;
             return self.call_method(method, args, result);
         }
         self.call_by_profile(resolved, bound, args, result)
@@ -164,13 +165,13 @@ impl Builder<'_> {
         let mut remaining = candidates.iter().map(|&(.., count)| count).sum::<f32>() + profile.others as f32;
         let seen = candidates.len();
         let mut inherited = None;
-        if profile.others > 0 || seen > ALWAYS_TESTED || !self.may_bet() {
+        if profile.others > 0 || seen > ALWAYS_TESTED || !self.may_speculate() {
             inherited = most_inherited(&candidates)
                 .filter(|&(method, count)| self.is_worth_testing_for_share(method, count / remaining));
             candidates.retain(|&(_, method, _)| inherited.is_none_or(|(shared, _)| method != shared));
             candidates.retain(|&(_, method, count)| self.is_worth_testing_for_share(method, count / remaining));
         }
-        let is_complete = profile.others == 0 && candidates.len() == seen && self.may_bet();
+        let is_complete = profile.others == 0 && candidates.len() == seen && self.may_speculate();
         let mut paths = Vec::new();
         for (index, &(class, method, count)) in candidates.iter().enumerate() {
             let test = self.has_class(args[0], class);

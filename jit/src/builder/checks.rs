@@ -62,12 +62,12 @@ impl Builder<'_> {
     }
 
     /// Whether a bet on the current instruction's operands is worth making.
-    pub(super) fn may_bet(&self) -> bool {
+    pub(super) fn may_speculate(&self) -> bool {
         self.trusts_profile() && !self.events().contains(Events::MISPREDICTED)
     }
 
-    /// A guard whose failure [`Self::may_bet`] remembers.
-    pub(super) fn bet(&mut self, test: Test) -> Option<()> {
+    /// A guard whose failure [`Self::may_speculate`] remembers.
+    pub(super) fn speculate(&mut self, test: Test) -> Option<()> {
         let reason = self.lost(Events::MISPREDICTED);
         self.guard(test, reason)
     }

@@ -78,13 +78,13 @@ impl Builder<'_> {
             let value = if result == Kind::Int { self.emitter.convert(answer, result) } else { answer };
             (value, self.emitter.compare(Comparison::Eq, answer, declined))
         };
-        if !self.may_bet() {
+        if !self.may_speculate() {
             fired!("intrinsic/function that has declined");
             return Some(self.unless_slow(!has_declined, value, method, args));
         }
         fired!("intrinsic/function that may decline");
         let after = self.checkpoint.replace(checkpoint);
-        let Some(()) = self.bet(!has_declined) else { return Some(Vec::new()) };
+        let Some(()) = self.speculate(!has_declined) else { return Some(Vec::new()) };
         self.checkpoint = after;
         Some(self.returning(value, result))
     }
@@ -113,7 +113,7 @@ impl Builder<'_> {
                 let reversed = self.emit(Op::Unary(Unary::ReverseBytes), args, Kind::Int);
                 self.with_int(if class == b"Short" { Binary::Shr } else { Binary::Ushr }, reversed, 16)
             }
-            (b"Math", b"multiplyExact") if method.descriptor == "(JJ)J" && self.may_bet() => {
+            (b"Math", b"multiplyExact") if method.descriptor == "(JJ)J" && self.may_speculate() => {
                 return Some(self.multiply_exactly(args[0], args[1]).unwrap_or_default());
             }
             (b"Integer" | b"Long" | b"Short" | b"Byte" | b"Character", b"valueOf")
@@ -182,12 +182,14 @@ impl Builder<'_> {
                 fired!("intrinsic/profileBoolean");
                 args[0]
             }
-            (b"jdk/internal/util/Preconditions", b"checkIndex") if self.may_bet() => {
+            (b"jdk/internal/util/Preconditions", b"checkIndex") if self.may_speculate() => {
                 fired!("intrinsic/checkIndex");
                 let zero = self.graph().integer(result, 0);
                 let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
                 let is_within = |this: &mut Self| this.emitter.compare(Comparison::Below, args[0], args[1]);
-                let Some(()) = self.bet(!is_negative).map(|()| is_within(self)).and_then(|test| self.bet(test)) else {
+                let Some(()) =
+                    self.speculate(!is_negative).map(|()| is_within(self)).and_then(|test| self.speculate(test))
+                else {
                     return Some(Vec::new());
                 };
                 args[0]
@@ -241,7 +243,7 @@ impl Builder<'_> {
         let [low, high] = [Binary::Mul, Binary::MulHigh].map(|op| self.emitter.binary(op, a, b));
         let sign = self.with_int(Binary::Shr, low, 63);
         let fits = self.emitter.compare(Comparison::Eq, high, sign);
-        self.bet(fits)?;
+        self.speculate(fits)?;
         Some(self.returning(low, Kind::Long))
     }
 
@@ -304,10 +306,10 @@ impl Builder<'_> {
             fired!("intrinsic/test for a finalizer");
             let class = self.class_of(object);
             let has_finalizer = Test::is(self.emit(Op::HasFinalizer, &[class], Kind::Int));
-            if !self.may_bet() {
+            if !self.may_speculate() {
                 return Some(self.unless_slow(!has_finalizer, Value::DEAD, method, &[object]));
             }
-            let Some(()) = self.bet(!has_finalizer) else { return Some(Vec::new()) };
+            let Some(()) = self.speculate(!has_finalizer) else { return Some(Vec::new()) };
         }
         Some(vec![self.path()])
     }
@@ -348,32 +350,32 @@ impl Builder<'_> {
         let kind = target_type
             .filter(|&target| source_type.is_some_and(|source| source.is_subtype_of(target)))
             .and_then(|class| class.element_kind());
-        let Some(kind) = kind.filter(|_| self.may_bet()) else {
+        let Some(kind) = kind.filter(|_| self.may_speculate()) else {
             // After a copy that fails, the interpreter may start it again.
             let checkpoint = self.checkpoint();
             let has_copied = self.emit_stamped(Op::Leaf(Leaf::TryCopy), args, Kind::Int, Stamp::BOOLEAN);
-            if !self.may_bet() {
+            if !self.may_speculate() {
                 fired!("intrinsic/copy that has failed");
                 return Some(self.unless_slow(Test::is(has_copied), Value::DEAD, method, args));
             }
             fired!("intrinsic/copy of unknown types");
             self.checkpoint = Some(checkpoint);
-            self.bet(Test::is(has_copied))?;
+            self.speculate(Test::is(has_copied))?;
             self.checkpoint = None;
             return Some(vec![self.path()]);
         };
         let zero = self.graph().int(0);
         for operand in [from, to, count] {
             let is_negative = self.emitter.compare(Comparison::Lt, operand, zero);
-            self.bet(!is_negative)?;
+            self.speculate(!is_negative)?;
         }
         for (array, start) in [(source, from), (target, to)] {
             let is_null = self.emitter.is_zero(array);
-            self.bet(!is_null)?;
+            self.speculate(!is_null)?;
             let (length, end) =
                 (self.emit(Op::Length, &[array], Kind::Int), self.emitter.binary(Binary::Add, start, count));
             let is_beyond = self.emitter.compare(Comparison::Below, length, end);
-            self.bet(!is_beyond)?;
+            self.speculate(!is_beyond)?;
         }
         Some(self.unless_long(kind, count, method, args, |this| {
             this.copy_elements(kind, args);

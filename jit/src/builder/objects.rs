@@ -83,9 +83,9 @@ impl Builder<'_> {
         } else if kind == Kind::Byte && !self.emitter.stamp(value).is_within(Stamp::BOOLEAN) {
             // `bastore` keeps only the lowest bit if the array is of `boolean`.
             let holds_bytes = self.has_class(array, known().array(Kind::Byte));
-            if self.may_bet() {
+            if self.may_speculate() {
                 fired!("builder/bastore, speculating on bytes");
-                self.bet(holds_bytes)?;
+                self.speculate(holds_bytes)?;
             } else {
                 fired!("builder/bastore, masking");
                 let masks = [-1, 1].map(|mask| self.graph().int(mask));
@@ -99,14 +99,14 @@ impl Builder<'_> {
 
     /// Bets that the object, which is not null, has the only class that the current instruction has seen.
     fn bet_on_profiled_class(&mut self, object: Value) -> Option<()> {
-        if self.emitter.stamp(object).is_exact || !self.may_bet() {
+        if self.emitter.stamp(object).is_exact || !self.may_speculate() {
             return Some(());
         }
         let profile = self.types(object);
         let ([(class, _)], 0) = (&profile.classes[..], profile.others) else { return Some(()) };
         fired!("builder/profiled class in a type test");
         let test = self.has_class(object, class);
-        self.bet(test)
+        self.speculate(test)
     }
 
     /// The test for null, which is settled if the current instruction has never seen one.

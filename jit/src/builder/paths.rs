@@ -246,10 +246,11 @@ impl Builder<'_> {
 
     /// Gives the loop's entry the reason with which a check that is moved out of the loop fails, unless one has.
     fn mark_loop_entry(&mut self) {
-        if self.trusts_profile() && !self.events().contains(Events::HOISTING_FAILED) {
+        if self.trusts_profile() && !self.events().contains(Events::HOISTING_FAILED_TWICE) {
             // A first failure may only mean that the profile was incomplete.
-            let is_doubted = self.events().contains(Events::HOISTING_DOUBTED);
-            let reason = self.lost(if is_doubted { Events::HOISTING_FAILED } else { Events::HOISTING_DOUBTED });
+            let has_failed_once = self.events().contains(Events::HOISTING_FAILED_ONCE);
+            let reason =
+                self.lost(if has_failed_once { Events::HOISTING_FAILED_TWICE } else { Events::HOISTING_FAILED_ONCE });
             let block = self.emitter.block;
             let entry = self.graph()[block].nodes[0];
             self.graph()[entry].exit.iter_mut().for_each(|exit| exit.reason = reason);

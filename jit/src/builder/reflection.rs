@@ -28,9 +28,9 @@ impl Builder<'_> {
                 fired!("intrinsic/getSuperclass");
                 return Some(self.superclass(args[0]));
             }
-            b"isAssignableFrom" if self.may_bet() => {
+            b"isAssignableFrom" if self.may_speculate() => {
                 fired!("intrinsic/isAssignableFrom");
-                self.bet_not_null(args[1]).map(|other| {
+                self.speculate_not_null(args[1]).map(|other| {
                     let classes = [other, args[0]].map(|mirror| self.mirrored(mirror));
                     self.emit(Op::IsSubtype, &classes, Kind::Int)
                 })
@@ -48,15 +48,15 @@ impl Builder<'_> {
                 fired!("intrinsic/isPrimitive");
                 Some(self.is_primitive(args[0]).condition)
             }
-            b"getLength" if self.may_bet() => {
+            b"getLength" if self.may_speculate() => {
                 fired!("intrinsic/getLength");
-                self.bet_not_null(args[0]).and_then(|array| {
+                self.speculate_not_null(args[0]).and_then(|array| {
                     let class = self.class_of(array);
                     let component = self.emit(Op::ComponentOf, &[class], Kind::Int);
-                    self.bet_not_null(component).map(|_| self.emit(Op::Length, &[array], Kind::Int))
+                    self.speculate_not_null(component).map(|_| self.emit(Op::Length, &[array], Kind::Int))
                 })
             }
-            b"newArray" if self.may_bet() => {
+            b"newArray" if self.may_speculate() => {
                 let class = match known_class {
                     Some(component) => Some(self.oracle.array_of(component)?),
                     None => None,
@@ -90,9 +90,9 @@ impl Builder<'_> {
         self.emit(op, &[class], Kind::Int)
     }
 
-    fn bet_not_null(&mut self, value: Value) -> Option<Value> {
+    fn speculate_not_null(&mut self, value: Value) -> Option<Value> {
         let is_null = self.emitter.is_zero(value);
-        self.bet(!is_null).map(|()| value)
+        self.speculate(!is_null).map(|()| value)
     }
 
     /// Every other type is a subtype of `Object`.
@@ -117,16 +117,16 @@ impl Builder<'_> {
     fn new_array_of(&mut self, class: Option<&'static Class>, component: Value, length: Value) -> Option<Value> {
         let zero = self.graph().int(0);
         let is_negative = self.emitter.compare(Comparison::Lt, length, zero);
-        self.bet(!is_negative)?;
+        self.speculate(!is_negative)?;
         if let Some(class) = class {
             fired!("intrinsic/newArray of a constant class");
             return self.new_array(class, length);
         }
-        let is_primitive = self.bet_not_null(component).map(|component| self.is_primitive(component))?;
-        self.bet(self.emitter.canonical(!is_primitive))?;
+        let is_primitive = self.speculate_not_null(component).map(|component| self.is_primitive(component))?;
+        self.speculate(self.emitter.canonical(!is_primitive))?;
         fired!("intrinsic/newArray of a variable class");
         let class = self.ask_mirror(Op::ArrayOf, component);
-        self.bet_not_null(class).map(|class| self.new_reference_array(class, length))
+        self.speculate_not_null(class).map(|class| self.new_reference_array(class, length))
     }
 
     /// The length is not negative.
@@ -152,7 +152,7 @@ impl Builder<'_> {
                 Some(this.ending_with(copy))
             }));
         }
-        if !is_cloneable || !is_plain() || class.has_finalizer || !stamp.is_exact && !self.may_bet() {
+        if !is_cloneable || !is_plain() || class.has_finalizer || !stamp.is_exact && !self.may_speculate() {
             return None;
         }
         let copy = self.clone_instance(class, object);
@@ -179,7 +179,7 @@ impl Builder<'_> {
     fn clone_instance(&mut self, class: &'static Class, object: Value) -> Option<Value> {
         fired!("intrinsic/clone of an instance");
         let is_exact = self.has_class(object, class);
-        let copy = self.bet(is_exact).and_then(|()| self.new_instance(class))?;
+        let copy = self.speculate(is_exact).and_then(|()| self.new_instance(class))?;
         for field in class.instance_fields() {
             let value = self.load_field(object, field);
             self.emit(Op::Store(Access { order: Order::Plain, ..Access::field(field) }), &[copy, value], Kind::Void);

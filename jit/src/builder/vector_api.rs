@@ -89,7 +89,7 @@ impl Builder<'_> {
     pub(super) fn vector_api(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         // Before JDK 19, the methods have other parameters and numbers.
         let is_known = method.class().methods.iter().any(|other| other.name == "fromBitsCoerced");
-        (is_known && self.may_bet()).then_some(())?;
+        (is_known && self.may_speculate()).then_some(())?;
         let name = str::from_utf8(method.name.0).ok()?;
         let outcome = match result {
             Kind::Reference => self.make_vector(name, args)?,
@@ -272,9 +272,9 @@ impl Builder<'_> {
 
     fn lanes_of(&mut self, (object, shape): Operand) -> Option<Lanes> {
         let is_null = self.emitter.is_zero(object);
-        self.bet(!is_null)?;
+        self.speculate(!is_null)?;
         let has_class = self.has_class(object, shape.class);
-        self.bet(has_class)?;
+        self.speculate(has_class)?;
         // Only the JDK makes such objects, and each with an array of its lanes.
         let (field, array) = (Op::Load(Access::field(shape.payload)), Stamp::exact(known().array(shape.lanes)));
         let payload = self.emit_stamped(field, &[object], Kind::Reference, array);
@@ -466,7 +466,7 @@ impl Builder<'_> {
         access: impl Fn(&mut Self, usize, Value),
     ) -> Option<()> {
         let is_null = self.emitter.is_zero(array);
-        self.bet(!is_null)?;
+        self.speculate(!is_null)?;
         let (first, length) = (self.emitter.convert(first, Kind::Int), self.emit(Op::Length, &[array], Kind::Int));
         let index_of = |this: &mut Self, lane: usize| {
             let lane = this.graph().int(lane as i32);
@@ -476,7 +476,7 @@ impl Builder<'_> {
             for end in [lanes.start, lanes.end - 1] {
                 let index = index_of(this, end);
                 let is_within = this.emitter.compare(Comparison::Below, index, length);
-                this.bet(is_within)?;
+                this.speculate(is_within)?;
             }
             for lane in lanes {
                 let index = index_of(this, lane);

@@ -208,7 +208,7 @@ impl Lowering<'_> {
                 }
                 Source::Virtual(description.object_ids.iter().position(|&other| other == id).expect("just added") as u16)
             }
-            _ => Source::Word(*description.words.entry(value).or_insert_with(|| {
+            _ => Source::StackSlot(*description.words.entry(value).or_insert_with(|| {
                 let home = self
                     .crossing_index(value)
                     .filter(|&index| self.places.in_word.contains(index))

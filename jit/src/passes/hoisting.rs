@@ -35,9 +35,9 @@ pub fn exit_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
 
 /// The same for a guess that the loop itself does not check. Such guesses are the first to be given up when a guard
 /// before the loop fails.
-pub fn bet_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
+pub fn speculation_exit_before(graph: &mut Graph, found: &Loop) -> Option<Exit> {
     let exit = exit_before(graph, found)?;
-    matches!(exit.reason, Reason::Lost { events, .. } if events == Events::HOISTING_DOUBTED.bits()).then_some(exit)
+    matches!(exit.reason, Reason::Lost { events, .. } if events == Events::HOISTING_FAILED_ONCE.bits()).then_some(exit)
 }
 
 /// The arrays that a load's must differ from for the loop to leave its element alone. `None` if it is no such load, or
@@ -77,8 +77,8 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
     let (preheader, exit) = (found.preheader(graph)?, exit_before(graph, found));
     let writers = Vec::from_iter(found.nodes(graph).filter(|&node| graph[node].op.writes() != Writes::Nothing));
     let writes = Vec::from_iter(writers.iter().map(|&node| graph[node].op.writes()));
-    let bet =
-        bet_before(graph, found).filter(|_| graph[found.header].frequency >= MIN_TRIPS * graph[preheader].frequency);
+    let bet = speculation_exit_before(graph, found)
+        .filter(|_| graph[found.header].frequency >= MIN_TRIPS * graph[preheader].frequency);
     let writes_anything = writes.contains(&Writes::Anything);
     let may_go_stale = found.nodes(graph).any(|node| graph[node].op.may_go_stale());
     let is_unchanged = |location| match location {

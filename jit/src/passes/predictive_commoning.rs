@@ -21,7 +21,7 @@ use brolga_classfile::Kind;
 use hashbrown::HashMap;
 
 use super::counted_loop::CountedLoop;
-use super::hoisting::bet_before;
+use super::hoisting::speculation_exit_before;
 use crate::ir::{
     Access, Binary, BlockId, Cfg, Comparison, Constant, Graph, Location, Loop, Op, Order, Substitution, Value, Values,
     Variables, Writes,
@@ -195,7 +195,8 @@ impl Flow {
         let (preheader, object) = (counted.preheader, graph[self.load].args[0]);
         let is_safe = graph[self.load].guards.as_ref().is_some_and(|guards| guards.are_outside(graph, counted.found));
         let length = if is_safe { None } else { Some(self.length_before(graph, counted)?) };
-        let bet = if is_safe && self.rivals.is_empty() { None } else { Some(bet_before(graph, counted.found)?) };
+        let bet =
+            if is_safe && self.rivals.is_empty() { None } else { Some(speculation_exit_before(graph, counted.found)?) };
         let mut operands = Values::from_slice(&[object]);
         operands.extend(graph[self.load].args.get(1).copied().map(|index| counted.first_value(graph, index)));
         if let Some(exit) = bet {

@@ -26,7 +26,7 @@ pub fn cause_of(frame: CompiledFrame) -> (&'static Method, u16, &'static str) {
     use Instruction::*;
     let reason = match method.code().expect("it was compiled").instruction(pc).0 {
         _ if frame.code.is_stale() => STALE,
-        _ if event.intersects(Events::HOISTING_DOUBTED | Events::HOISTING_FAILED) => {
+        _ if event.intersects(Events::HOISTING_FAILED_ONCE | Events::HOISTING_FAILED_TWICE) => {
             "a check that had been moved out of this loop failed"
         }
         _ if event.contains(Events::NULL) => "null came where it never had",

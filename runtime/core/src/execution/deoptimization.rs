@@ -141,7 +141,7 @@ fn read_plain(frame: CompiledFrame, source: &Source) -> Slot {
     match *source {
         Source::Zero | Source::Virtual(_) => Slot::default(),
         Source::Bits(bits) => Slot(bits),
-        Source::Word(index) => frame.word(index).get(),
+        Source::StackSlot(index) => frame.stack_slot(index).get(),
         Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
     }
 }

@@ -105,8 +105,8 @@ bitflags::bitflags! {
         /// A bet of the compiler's about this instruction's operands was lost.
         const MISPREDICTED = 1 << 3;
         /// On a loop's header: a check that had been moved out of the loop has failed once, and a second time.
-        const HOISTING_DOUBTED = 1 << 4;
-        const HOISTING_FAILED = 1 << 5;
+        const HOISTING_FAILED_ONCE = 1 << 4;
+        const HOISTING_FAILED_TWICE = 1 << 5;
         /// A loop, or a copy of an array, has been too long to do without a poll.
         const LONG = 1 << 6;
     }

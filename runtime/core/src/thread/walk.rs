@@ -55,10 +55,10 @@ impl<'a> CompiledFrame<'a> {
         unsafe { Self::calling(self.frame_pointer) }
     }
 
-    /// One of the words in which the code keeps its references and hands over its state.
-    pub fn word(&self, index: u16) -> &'a Cell<Slot> {
-        let start = self.frame_pointer.wrapping_add_signed(self.code.words_offset as isize);
-        // SAFETY: the compiler's metadata names only words that the frame has.
+    /// One of the stack slots in which the code keeps its references and hands over its state.
+    pub fn stack_slot(&self, index: u16) -> &'a Cell<Slot> {
+        let start = self.frame_pointer.wrapping_add_signed(self.code.slots_offset as isize);
+        // SAFETY: the compiler's metadata names only slots that the frame has.
         unsafe { &*(start as *const Cell<Slot>).add(index.into()) }
     }
 }
@@ -132,8 +132,8 @@ impl Thread {
                 }
                 _ => {
                     for frame in frame.running_compiled_frames() {
-                        for word in frame.code.references(frame.site).map(|index| frame.word(index)) {
-                            word.set(update(word.get()));
+                        for slot in frame.code.references(frame.site).map(|index| frame.stack_slot(index)) {
+                            slot.set(update(slot.get()));
                         }
                     }
                 }

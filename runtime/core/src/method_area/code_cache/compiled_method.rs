@@ -1,6 +1,6 @@
 //! Compiled code, with what the runtime needs in order to walk its frames and to deoptimise them.
 //!
-//! A compiled frame has an area of *words*. At a call, every live reference is in one of them and none is in a
+//! A compiled frame has an area of *stack slots*. At a call, every live reference is in one of them and none is in a
 //! register, so the collector needs no register map. At a deoptimisation, so is the rest of the frame state.
 
 use std::borrow::Cow;
@@ -34,8 +34,8 @@ pub struct CompiledMethod {
     /// How often it has been found running.
     pub samples: Counter,
     pub code: CodeBlock,
-    /// Where the words start, from the frame pointer.
-    pub words_offset: i32,
+    /// Where the stack slots start, from the frame pointer.
+    pub slots_offset: i32,
     /// In the order of their offsets.
     pub sites: Vec<Site>,
     pub null_checks: NullChecks,
@@ -112,7 +112,7 @@ pub struct Site {
     pub offset: u32,
     /// The innermost inlined method's.
     pub scope: u32,
-    /// Where in the method's details to find a bitmap of the words that hold references, and then the plan if the
+    /// Where in the method's details to find a bitmap of the stack slots that hold references, and then the plan if the
     /// call deoptimises.
     details: u32,
 }
@@ -121,7 +121,7 @@ impl Site {
     /// Appends the site's details to the method's. Its offset is not known yet.
     pub fn new(scope: u32, references: &[u16], plan: Option<&Deoptimization>, details: &mut Vec<u8>) -> Site {
         let mut bitmap = vec![0u8; references.iter().max().map_or(0, |&last| usize::from(last) / 8 + 1)];
-        references.iter().for_each(|&word| bitmap[usize::from(word) / 8] |= 1 << (word % 8));
+        references.iter().for_each(|&slot| bitmap[usize::from(slot) / 8] |= 1 << (slot % 8));
         Site { offset: 0, scope, details: append(&(bitmap, plan), details) }
     }
 
@@ -190,7 +190,7 @@ pub enum Source {
     /// Also null, and a dead slot.
     Zero,
     Bits(u64),
-    Word(u16),
+    StackSlot(u16),
     /// The symbol of a root.
     Constant(u32),
     /// An index into [`Deoptimization::objects`].
@@ -245,10 +245,10 @@ impl CompiledMethod {
         Some(self.entry() + check.exit as usize)
     }
 
-    /// The words that hold references at a site.
+    /// The stack slots that hold references at a site.
     pub(crate) fn references(&self, site: &Site) -> impl Iterator<Item = u16> {
         let bitmap: &[u8] = self.details(site.details);
-        (0..8 * bitmap.len()).filter(|word| bitmap[word / 8] >> (word % 8) & 1 != 0).map(|word| word as u16)
+        (0..8 * bitmap.len()).filter(|slot| bitmap[slot / 8] >> (slot % 8) & 1 != 0).map(|slot| slot as u16)
     }
 
     pub fn deoptimization(&self, site: &Site) -> Option<Deoptimization> {
