@@ -229,9 +229,14 @@ pub fn recall(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> 
         return Some(Absence::FirstRun);
     }
     let start = Instant::now();
-    let code = thread.outside(|| vm().compiler.recall(thread, method, osr_pc));
-    let code = code.inspect(|_| schedule::note(Event::Reused(method)));
-    code.map(|code| install(code, "reused", start)).err()
+    match thread.outside(|| vm().compiler.recall(thread, method, osr_pc)) {
+        Ok(code) => {
+            schedule::note(Event::Reused(method));
+            install(code, "reused", start);
+            None
+        }
+        Err(absence) => Some(absence),
+    }
 }
 
 fn install(code: CompiledMethod, verb: &str, start: Instant) {

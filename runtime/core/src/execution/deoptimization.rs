@@ -45,7 +45,11 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     if !lengthy::take_refusal() {
         retire(frame, plan.reason);
     }
-    let how = if plan.how == Resume::Execute && thread.report_fault().is_err() { Resume::Throw } else { plan.how };
+    let mut how = plan.how;
+    // A poll exits when an access to raw memory has faulted. The error is thrown here, for the interpreter to handle.
+    if how == Resume::Execute && thread.report_fault().is_err() {
+        how = Resume::Throw;
+    }
     let lock_depth = monitor::depth(thread);
     let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
         // There is no room for the frames' objects, so they complete abruptly, without their handlers.
@@ -120,7 +124,9 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
             // SAFETY: the offset and the kind are from the object's class.
             unsafe { read(source).store(object.object(), offset as usize, kind) };
         }
-        (0..description.locks).try_for_each(|_| monitor::relock(thread, object.object()))?;
+        for _ in 0..description.locks {
+            monitor::relock(thread, object.object())?;
+        }
     }
     // Their constructors may have returned already.
     freeze();

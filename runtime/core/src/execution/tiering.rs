@@ -131,7 +131,9 @@ pub(crate) fn ticks_as_usual() -> bool {
 }
 
 pub(crate) fn choose_ticks(method: &Method) {
-    method.profile.get().inspect(|profile| profile.tick_mask.set(tick_mask(method)));
+    if let Some(profile) = method.profile.get() {
+        profile.tick_mask.set(tick_mask(method));
+    }
 }
 
 /// Lets `-Xcomp` take effect. Until now, methods have been compiled only when hot.
@@ -177,7 +179,9 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     let (method, options) = (frame.method(), &vm().options);
     let (profile, progress) = (method.profile(), &method.profile().tiering);
     if crate::snapshot::is_building() {
-        osr_pc.is_none().then(|| watchers::tell(frame));
+        if osr_pc.is_none() {
+            watchers::tell(frame);
+        }
         return None;
     }
     if options.mode == Mode::Interpreted || progress.is_refused.load(Ordering::Relaxed) || thread.uses_reserves() {
@@ -191,22 +195,28 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
         if !method.is_compiled() {
             seek_code(thread, method, None);
         }
-        return method.is_compiled().then(|| {
-            frame.kind.set(FrameKind::Invisible);
-            // SAFETY: at its start, a frame's locals are its arguments.
-            unsafe { super::invoke_compiled(thread, method, frame.slots) }
-        });
+        if !method.is_compiled() {
+            return None;
+        }
+        frame.kind.set(FrameKind::Invisible);
+        // SAFETY: at its start, a frame's locals are its arguments.
+        return Some(unsafe { super::invoke_compiled(thread, method, frame.slots) });
     };
     // A frame that deoptimises goes on beneath its compiled self, and the code for a loop does not check the stack.
-    thread.has_native_headroom().then_some(())?;
-    let entry = || progress.has_osr_code.load(Ordering::Relaxed).then(|| code_cache::osr_entry(method, pc)).flatten();
-    let entry = entry().or_else(|| {
+    if !thread.has_native_headroom() {
+        return None;
+    }
+    let find_entry =
+        || if progress.has_osr_code.load(Ordering::Relaxed) { code_cache::osr_entry(method, pc) } else { None };
+    let mut entry = find_entry();
+    if entry.is_none() {
         if !method.is_compiled() && profile.invocations.get() > FEW_CALLS && schedule::current().is_none() {
             seek_code(thread, method, None);
         }
         seek_code(thread, method, osr_pc);
-        entry()
-    })?;
+        entry = find_entry();
+    }
+    let entry = entry?;
     let mut call = Outgoing::default();
     call.push(Kind::Int, Slot(address_of(method).into()));
     call.push(Kind::Long, Slot(frame.slots as u64));

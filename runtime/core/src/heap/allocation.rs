@@ -104,7 +104,9 @@ pub fn new_primitive_array(thread: &Thread, element: Kind, length: usize) -> Thr
 /// An array of `element` that holds `values`, which are of its size.
 #[inline]
 pub fn primitive_array_of<T: Primitive>(thread: &Thread, element: Kind, values: &[T]) -> Throws<Object> {
-    new_primitive_array(thread, element, values.len()).inspect(|array| array.set_primitives(values))
+    let array = new_primitive_array(thread, element, values.len())?;
+    array.set_primitives(values);
+    Ok(array)
 }
 
 /// An array of `component` with the elements that `element` makes of the items. Each is made in a scope of its own.

@@ -141,25 +141,23 @@ pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
         stress(thread, period);
     }
     if bytes < LARGE_BYTES {
-        return take_small().or_else(|| {
-            collect_until(
-                thread,
-                bytes,
-                |_| take_small(),
-                |spaces| (!spaces.is_full() || thread.uses_reserves()).then(take_small)?,
-            )
-        });
+        if let Some(address) = take_small() {
+            return Some(address);
+        }
+        // A nearly full heap counts as having no room, or collections would follow each other without a pause.
+        let unless_full =
+            |spaces: &mut Spaces| if spaces.is_full() && !thread.uses_reserves() { None } else { take_small() };
+        return collect_until(thread, bytes, |_| take_small(), unless_full);
     }
     let within_budget =
-        |spaces: &mut Spaces| (!spaces.is_large_budget_spent(bytes)).then(|| spaces.allocate_large(bytes))?;
+        |spaces: &mut Spaces| if spaces.is_large_budget_spent(bytes) { None } else { spaces.allocate_large(bytes) };
+    // A statement of its own, so that the heap is unlocked before any collection.
     let claim = within_budget(&mut heap().spaces);
-    claim
-        .or_else(|| collect_until(thread, bytes, within_budget, |spaces| spaces.allocate_large_before_eden(bytes)))
-        .map(
-            |claim| {
-                if claim.stale_bytes() > BRIEF_ZEROING { zero_outside(thread, claim, bytes) } else { claim.zeroed() }
-            },
-        )
+    let claim = match claim {
+        Some(claim) => claim,
+        None => collect_until(thread, bytes, within_budget, |spaces| spaces.allocate_large_before_eden(bytes))?,
+    };
+    Some(if claim.stale_bytes() > BRIEF_ZEROING { zero_outside(thread, claim, bytes) } else { claim.zeroed() })
 }
 
 /// Zeroes the memory for a large object while collections go on. Meanwhile it is a pinned `long[]`, whose elements no
@@ -188,13 +186,17 @@ fn collect_until<T>(
 ) -> Option<T> {
     stop_the_world(thread, |world| {
         let heap = &mut *heap();
-        retry(&mut heap.spaces).or_else(|| {
-            let is_full_due = heap.spaces.is_full_collection_due(method_area::used_bytes());
-            ESCALATION.into_iter().skip(is_full_due.into()).find_map(|extent| {
-                heap.collect(world, extent, bytes, "allocation");
-                attempt(&mut heap.spaces)
-            })
-        })
+        if let Some(room) = retry(&mut heap.spaces) {
+            return Some(room);
+        }
+        let is_full_due = heap.spaces.is_full_collection_due(method_area::used_bytes());
+        for extent in ESCALATION.into_iter().skip(is_full_due.into()) {
+            heap.collect(world, extent, bytes, "allocation");
+            if let Some(room) = attempt(&mut heap.spaces) {
+                return Some(room);
+            }
+        }
+        None
     })
 }
 
@@ -244,11 +246,10 @@ impl Heap {
         monitor_queues::follow_objects(world);
         spaces.note_touched();
         if options.verify_heap {
-            // SAFETY: the collection has emptied both, but for the islands.
-            emptied
-                .into_iter()
-                .flat_map(|range| spaces.islands.gaps(range))
-                .for_each(|gap| unsafe { checker::poison(gap) });
+            for gap in emptied.into_iter().flat_map(|range| spaces.islands.gaps(range)) {
+                // SAFETY: the collection has emptied both, but for the islands.
+                unsafe { checker::poison(gap) };
+            }
         }
         memory::ballast::replenish();
         spaces.open_eden();

@@ -55,7 +55,10 @@ impl Buffer {
     #[inline(always)]
     pub fn take(&mut self, bytes: usize) -> Option<usize> {
         let start = self.top;
-        self.top = Some(start + bytes).filter(|&top| top <= self.limit)?;
+        if start + bytes > self.limit {
+            return None;
+        }
+        self.top = start + bytes;
         Some(start)
     }
 

@@ -41,7 +41,9 @@ impl<Item, Job> Work<Item, Job> {
     #[cold]
     pub fn spill(&mut self, limit: usize, address: impl Fn(Item) -> usize, fetch: impl Fn(usize) -> Job) {
         for item in self.items.drain(..self.items.len() - limit / 2) {
-            self.jobs.extend(spill::put(address(item)).map(&fetch));
+            if let Some(page) = spill::put(address(item)) {
+                self.jobs.push(fetch(page));
+            }
         }
     }
 
@@ -98,7 +100,10 @@ pub fn finish<W: Worker>(leader: &mut W, threads: usize) {
 fn finish_together<W: Worker>(leader: &mut W, threads: usize) {
     let shelf = Mutex::new(Shelf { parcels: Vec::new(), busy: 1 });
     let crew = &Crew { shelf, changed: Condvar::new(), wanted: (threads - 1).into() };
-    let mut helpers: Vec<_> = (1..threads).map(|_| leader.recruit()).collect();
+    let mut helpers = Vec::with_capacity(threads - 1);
+    for _ in 1..threads {
+        helpers.push(leader.recruit());
+    }
     let bodies = helpers.iter_mut().map(|helper| {
         move || {
             os_thread::set_name("collector");
@@ -110,7 +115,9 @@ fn finish_together<W: Worker>(leader: &mut W, threads: usize) {
         crew.exhaust(leader);
         crew.serve(leader);
     });
-    helpers.into_iter().for_each(|helper| leader.dismiss(helper));
+    for helper in helpers {
+        leader.dismiss(helper);
+    }
 }
 
 struct Shelf<W: Worker> {
@@ -143,7 +150,11 @@ impl<W: Worker> Crew<W> {
     /// Finishes a busy worker's work, giving some away whenever another wants it.
     fn exhaust(&self, worker: &mut W) {
         while advance(worker) {
-            if worker.work().len() > 1 && self.wanted.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok() {
+            if worker.work().len() <= 1 {
+                continue;
+            }
+            let has_taken_request = self.wanted.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok();
+            if has_taken_request {
                 let parcel = worker.work().split();
                 self.shelf.lock().parcels.push(parcel);
                 self.changed.notify_one();

@@ -28,7 +28,11 @@ impl Tlab {
     #[inline]
     pub(super) fn take(&self, bytes: usize) -> Option<usize> {
         let top = self.top.get();
-        (top + bytes <= self.end.get()).then(|| self.top.replace(top + bytes))
+        if top + bytes > self.end.get() {
+            return None;
+        }
+        self.top.set(top + bytes);
+        Some(top)
     }
 
     pub(super) fn retire(&self) {

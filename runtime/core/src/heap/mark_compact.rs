@@ -69,7 +69,7 @@ pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, w
     let free = spaces.sizing.max_heap.saturating_sub(detours.top - HEAP.start + spaces.large.bytes + wanted);
     let tolerated = if thoroughness == Thoroughness::Exhaustive { 0 } else { free / HOLE_SHARE };
     let moves_large = spaces.large.used().len() - spaces.large.bytes > tolerated;
-    let large_order = moves_large.then(|| spaces.large.plan_compaction(&pinned_large));
+    let large_order = if moves_large { Some(spaces.large.plan_compaction(&pinned_large)) } else { None };
     let plan = Plan { map: &map, old: &spaces.old, large, moves_large, unmoved_end, dead_bytes, detours };
 
     // Frames are walked before anything moves, in case finding their references reads the heap.

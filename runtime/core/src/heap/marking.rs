@@ -35,7 +35,9 @@ pub fn mark(
     marker.work.items.extend(pinned);
     let kept = Loader::all().filter(|loader| loader.is_boot() || loader.is_pinned.load(Relaxed));
     let running = world.threads.iter().flat_map(|thread| thread.running_classes()).map(|class| class.owner);
-    kept.chain(running).for_each(|loader| marker.mark_loader(loader));
+    for loader in kept.chain(running) {
+        marker.mark_loader(loader);
+    }
     world.update_roots(&mut |object| {
         marker.work.items.push(object);
         object
@@ -79,7 +81,10 @@ impl Marker<'_> {
             return;
         }
         let (class, is_large) = (object.class(), self.large.contains(&object.address()));
-        if !self.map.set_live(object.address(), if is_large { ALIGNMENT } else { object.size() }, self.is_shared) {
+        // A large object gets only its first bit, since the map does not compute where it goes.
+        let bytes = if is_large { ALIGNMENT } else { object.size() };
+        let is_first = self.map.set_live(object.address(), bytes, self.is_shared);
+        if !is_first {
             return;
         }
         self.mark_loader(class.owner);
@@ -99,7 +104,11 @@ impl Marker<'_> {
         }
         match class.shape {
             Shape::Mirror => self.mark_loader(object.mirrored().owner),
-            Shape::Loader => Loader::existing(object).into_iter().for_each(|loader| self.mark_loader(loader)),
+            Shape::Loader => {
+                if let Some(loader) = Loader::existing(object) {
+                    self.mark_loader(loader);
+                }
+            }
             Shape::Reference(strength) => {
                 // Processing may link it to any other.
                 self.map.note_target(object.address(), usize::MAX);

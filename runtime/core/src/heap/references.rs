@@ -96,7 +96,9 @@ fn soft_clock_holder() -> Option<Object> {
 /// Ends each collection. The clock only ever moves by a difference, so it goes on from where a snapshot left it.
 pub(super) fn advance_soft_clock(milliseconds: i64) {
     let clock = known().soft_clock;
-    soft_clock_holder().inspect(|holder| holder.set(clock, holder.get::<i64>(clock) + milliseconds));
+    if let Some(holder) = soft_clock_holder() {
+        holder.set(clock, holder.get::<i64>(clock) + milliseconds);
+    }
 }
 
 /// Whether a collector should discover a reference, and not treat its referent as strong.
@@ -122,8 +124,12 @@ pub(super) fn process(tracer: &mut impl Tracer) {
         for reference in tracer.take_discovered() {
             match reference.class().shape {
                 Shape::Reference(Strength::Phantom) => phantoms.push(reference),
-                Shape::Reference(Strength::Final) if !update(reference, tracer) => finals.push(reference),
-                Shape::Reference(Strength::Final) => {}
+                Shape::Reference(Strength::Final) => {
+                    let is_reached = update(reference, tracer);
+                    if !is_reached {
+                        finals.push(reference);
+                    }
+                }
                 _ => update_or_clear(reference, tracer),
             }
         }
@@ -136,13 +142,17 @@ pub(super) fn process(tracer: &mut impl Tracer) {
             add_pending(reference);
         }
     }
-    phantoms.for_each(|reference| update_or_clear(reference, tracer));
+    for reference in phantoms {
+        update_or_clear(reference, tracer);
+    }
 }
 
 /// Points a reference at where its referent has moved to. False if the referent has not been reached.
 fn update(reference: Object, tracer: &impl Tracer) -> bool {
     let Some(referent) = referent(reference).get() else { return true };
-    tracer.survivor(referent).map(|moved| reference.set_reference(known().reference_referent, moved)).is_some()
+    let Some(moved) = tracer.survivor(referent) else { return false };
+    reference.set_reference(known().reference_referent, moved);
+    true
 }
 
 fn update_or_clear(reference: Object, tracer: &impl Tracer) {

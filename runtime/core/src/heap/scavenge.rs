@@ -49,9 +49,12 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
     let (survivors, promoted) = (Frontier::new(spare.clone(), Vec::new()), Frontier::new(tenured.clone(), old_islands));
     let pinned = pinning::pinned(world);
     spaces.islands.replace_young(pinned.iter().copied().filter(|array| array.address() >= spaces.young.start));
-    let stay =
-        |island: &Island| (island.array, header_of(island.array).swap(forwarded_to(island.extent().start), Relaxed));
-    let headers: Vec<_> = spaces.islands.within(spaces.young.clone()).iter().map(stay).collect();
+    // An island that is forwarded to itself looks copied already, so it stays. Its header is put back at the end.
+    let mut headers = Vec::new();
+    for island in spaces.islands.within(spaces.young.clone()) {
+        let header = header_of(island.array).swap(forwarded_to(island.extent().start), Relaxed);
+        headers.push((island.array, header));
+    }
     let mut scavenger = Scavenger::new(Scene {
         condemned_start: condemned.start,
         condemned_bytes: condemned.len(),
@@ -66,7 +69,9 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
         is_shared: false,
     });
 
-    pinned.iter().for_each(|&array| _ = scavenger.forward(array));
+    for &array in &pinned {
+        scavenger.forward(array);
+    }
     world.update_roots(&mut |object| scavenger.forward(object));
     method_area::visit_recent_roots(|root| {
         root.update(|object| scavenger.forward(object));
@@ -91,7 +96,9 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
     }
     spaces.survivors = spare.start..survivors.top();
     spaces.absorb_islands();
-    headers.into_iter().for_each(|(array, header)| header_of(array).store(header, Relaxed));
+    for (array, header) in headers {
+        header_of(array).store(header, Relaxed);
+    }
     spill::release(spaces.populated());
     spaces.large.sweep_young();
     survival
@@ -162,6 +169,7 @@ impl<'a> Scavenger<'a> {
     #[inline(always)]
     fn push(&mut self, slot: HeapSlot) {
         let target = slot.get().map_or(0, Object::address);
+        // Null and the old space lie below the large space, so one comparison rules out both.
         if target >= self.scene.large_start {
             prefetch(target);
             prefetch(target + CACHE_LINE - ALIGNMENT);
@@ -176,8 +184,13 @@ impl<'a> Scavenger<'a> {
             let header = header_of(object).load(Relaxed);
             return copy_in(header).unwrap_or_else(|| self.evacuate(object, header));
         }
-        if let Some(block) = self.scene.block(object).filter(|block| block.is_young() && block.mark()) {
-            self.keep_large(object, block);
+        if let Some(block) = self.scene.block(object)
+            && block.is_young()
+        {
+            let is_first = block.mark();
+            if is_first {
+                self.keep_large(object, block);
+            }
         }
         object
     }
@@ -194,7 +207,8 @@ impl<'a> Scavenger<'a> {
         if !self.scene.is_shared {
             header_of(object).store(forwarded, Relaxed);
         } else if let Err(winner) = header_of(object).compare_exchange(header, forwarded, Relaxed, Relaxed) {
-            if stays_young { &mut self.survivors } else { &mut self.promoted }.give_back(bytes);
+            let buffer = if stays_young { &mut self.survivors } else { &mut self.promoted };
+            buffer.give_back(bytes);
             return copy_in(winner).expect("only forwarding changes a header");
         }
         if !stays_young {
@@ -325,7 +339,9 @@ impl Worker for Scavenger<'_> {
         match job {
             Job::Cards(holder, range) => {
                 let rest = self.scan_cards(holder, range);
-                self.work.jobs.extend((!rest.is_empty()).then_some(Job::Cards(holder, rest)));
+                if !rest.is_empty() {
+                    self.work.jobs.push(Job::Cards(holder, rest));
+                }
             }
             Job::Slots(object, piece) => slots::for_each_within(object, piece, |slot| self.push(slot)),
             // SAFETY: only the addresses of slots have been spilled.
@@ -340,6 +356,7 @@ impl Worker for Scavenger<'_> {
             let Some(object) = slot.get() else { continue };
             let moved = self.forward(object);
             slot.set(moved);
+            // The next young collection finds this slot only through its card.
             if slot.address() < self.scene.young_start && self.scene.is_young(moved) {
                 // SAFETY: a slot is inside an object.
                 unsafe { mark_card(slot.address()) };

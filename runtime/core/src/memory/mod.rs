@@ -54,7 +54,9 @@ pub fn resource_limit(resource: libc::__rlimit_resource_t) -> usize {
 /// Maps zeroed, writable memory at exactly `range`. Pages cost nothing until they are touched.
 pub(crate) fn map_zeroed(range: Range<usize>) -> io::Result<()> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    map_exactly(range.clone(), libc::PROT_READ | libc::PROT_WRITE, flags, -1).map(|()| avoid_huge_pages(range))
+    map_exactly(range.clone(), libc::PROT_READ | libc::PROT_WRITE, flags, -1)?;
+    avoid_huge_pages(range);
+    Ok(())
 }
 
 /// False if the kernel refuses, which it does when splitting a mapping would make too many.

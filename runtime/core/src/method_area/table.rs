@@ -80,7 +80,9 @@ impl<V: Copy> Table<V> {
         let (count, length) = (self.count.replace(self.count.get() + 1), self.places.get().len());
         if 4 * count >= 3 * length {
             for place in self.places.replace(arena.store_defaults((2 * length).max(4))) {
-                place.node.get().inspect(|node| self.link(place.hash.get(), node));
+                if let Some(node) = place.node.get() {
+                    self.link(place.hash.get(), node);
+                }
             }
         }
         self.link(hash, arena.store(Node { name, value }));

@@ -253,11 +253,12 @@ impl Thread {
             self.vm_stack.open_reserve(uses_reserves);
             self.open_native_reserve(uses_reserves);
         };
-        (!self.uses_reserves()).then(|| {
-            set(true);
-            let result = action();
-            set(false);
-            result
-        })
+        if self.uses_reserves() {
+            return None;
+        }
+        set(true);
+        let result = action();
+        set(false);
+        Some(result)
     }
 }

@@ -77,6 +77,7 @@ fn try_acquire(object: Object) -> bool {
 /// Returns the object, which may have moved.
 #[cold]
 fn acquire_contended(thread: &Thread, object: Object) -> Object {
+    // `awaited` is a root, so it follows the object through any collection while the thread is parked.
     thread.awaited.set(Some(object));
     let object = || thread.awaited.get().expect("just set");
     let mut spins = 0;
@@ -118,12 +119,15 @@ fn release(object: Object) {
 /// Wakes one thread that is entering and one that was notified, so that neither kind starves. Their releases wake the rest.
 #[cold]
 fn release_contended(object: Object) {
-    let (mut queues, ready) = (Queues::of(object), [Queue::Entering, Queue::Notified]);
-    let tickets = ready.map(|queue| queues.take_first(queue));
-    let are_more = ready.iter().any(|&queue| queues.has_any(queue));
+    let mut queues = Queues::of(object);
+    let entering = queues.take_first(Queue::Entering);
+    let notified = queues.take_first(Queue::Notified);
+    let are_more = queues.has_any(Queue::Entering) || queues.has_any(Queue::Notified);
+    // The queues are still locked, so no thread can join between the test above and the clearing of `CONTENDED`.
     object.mark().fetch_and(if are_more { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
+    // Waking takes the lock of a parking queue, and `join_if_locked` takes that lock before this one.
     drop(queues);
-    for ticket in tickets.into_iter().flatten() {
+    for ticket in [entering, notified].into_iter().flatten() {
         wake(ticket.key());
     }
 }
@@ -159,10 +163,12 @@ pub(crate) fn relock(thread: &Thread, object: Object) -> Throws<()> {
 #[inline]
 unsafe fn acquire_and_push(thread: &Thread, object: Object) -> Object {
     let top = thread.locks.top.get();
-    let (object, tag) = match () {
-        _ if try_acquire(object) => (object, 0),
-        _ if holds(thread, object) => (object, RECURSIVE),
-        _ => (acquire_contended(thread, object), 0),
+    let (object, tag) = if try_acquire(object) {
+        (object, 0)
+    } else if holds(thread, object) {
+        (object, RECURSIVE)
+    } else {
+        (acquire_contended(thread, object), 0)
     };
     // SAFETY: the caller's contract.
     unsafe { top.write(object.address() | tag) };
@@ -176,6 +182,7 @@ pub fn try_exit(thread: &Thread, object: Object) -> bool {
     let Some(index) = thread.locks.find(object) else { return false };
     let later = &thread.locks.entries()[index..];
     let is_last = later[0].get() & RECURSIVE == 0;
+    // Monitors need not be left in the order of entry, so any later entries move down.
     later.windows(2).for_each(|pair| pair[0].set(pair[1].get()));
     thread.locks.top.set(thread.locks.top.get().wrapping_sub(1));
     if is_last {

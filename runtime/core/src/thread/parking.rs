@@ -35,7 +35,8 @@ impl Thread {
         let timeout = timeout.map(|timeout| if timeout.is_zero() { timeout } else { timeout.max(SHORTEST_WAIT) });
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let before_sleep = || {
-            if status == Status::Blocked { &self.times_blocked } else { &self.times_waited }.update(|times| times + 1);
+            let counter = if status == Status::Blocked { &self.times_blocked } else { &self.times_waited };
+            counter.update(|times| times + 1);
             vm().library.set_status(self, status);
             once_queued();
             self.leave();
@@ -44,6 +45,7 @@ impl Thread {
         let result = unsafe {
             parking_lot_core::park(key, should_park, before_sleep, |_, _| (), ParkToken(self.address()), deadline)
         };
+        // `Invalid` means that `should_park` said no, and the thread has never left the VM.
         if result != ParkResult::Invalid {
             self.enter();
             // After a monitor's queues the thread still needs the lock, and its caller says when it has it.
@@ -73,7 +75,10 @@ impl Thread {
 
     /// Clears the interrupt status and throws `InterruptedException`, if it is set.
     pub(super) fn check_interrupt(&self, message: Option<&str>) -> Throws<()> {
-        let Some(object) = self.carrier.get().filter(|_| self.is_interrupted()) else { return Ok(()) };
+        let Some(object) = self.carrier.get() else { return Ok(()) };
+        if !self.is_interrupted() {
+            return Ok(());
+        }
         object.set(known().thread_interrupted, 0u8);
         Err(self.throw_new(errors::INTERRUPTED, message, None))
     }
@@ -98,7 +103,8 @@ impl Thread {
 
     /// `LockSupport.unpark` of this thread. The caller keeps it from detaching.
     pub fn unpark(&self) {
-        if !self.has_permit.swap(true, SeqCst) && self.parked_on.load(SeqCst) == self.address() {
+        let had_permit = self.has_permit.swap(true, SeqCst);
+        if !had_permit && self.parked_on.load(SeqCst) == self.address() {
             wake(self.address());
         }
     }

@@ -50,7 +50,9 @@ pub(super) fn register(thread: &'static Thread) {
 }
 
 pub(super) fn unregister(thread: &Thread) {
-    let (mut threads, index) = (lock_threads(thread), thread.list_index.get());
+    let mut threads = lock_threads(thread);
+    // Read only now: until the list is held, another thread's leaving may move this one.
+    let index = thread.list_index.get();
     single_thread::end(thread, &threads);
     threads.swap_remove(index);
     if let Some(moved) = threads.get(index) {
@@ -122,6 +124,7 @@ pub(super) fn stop<R>(
     for other in others() {
         other.request(Request::Stop);
     }
+    // From here on, a thread that enters sees its request. One that has entered before is seen inside.
     fences::fence_entering_threads();
     for other in others() {
         let mut looks = 0;
@@ -151,13 +154,13 @@ fn wait_until(event: &Condvar, timeout: Duration, condition: impl Fn() -> bool) 
         }
         std::hint::spin_loop();
     }
-    SIGNAL.lock().is_ok_and(|guard| {
-        event.wait_timeout_while(guard, timeout, |()| !condition()).is_ok_and(|(_, wait)| !wait.timed_out())
-    })
+    let Ok(guard) = SIGNAL.lock() else { return false };
+    event.wait_timeout_while(guard, timeout, |()| !condition()).is_ok_and(|(_, wait)| !wait.timed_out())
 }
 
 #[cold]
 fn signal(event: &Condvar) {
+    // A waiter holds the lock from its last test until it sleeps, so the signal cannot fall between the two.
     let _guard = SIGNAL.lock();
     event.notify_all();
 }
@@ -185,7 +188,9 @@ impl Thread {
     fn report_arrival(&self) {
         if self.is_asked_to(Request::ReportSafepoints) {
             std::hint::cold_path();
-            schedule::current().inspect(|schedule| schedule.at_safepoint(self));
+            if let Some(schedule) = schedule::current() {
+                schedule.at_safepoint(self);
+            }
         }
     }
 
@@ -193,7 +198,9 @@ impl Thread {
     fn report_departure(&self) {
         if self.is_asked_to(Request::ReportSafepoints) {
             std::hint::cold_path();
-            schedule::current().inspect(|schedule| schedule.after_safepoint());
+            if let Some(schedule) = schedule::current() {
+                schedule.after_safepoint();
+            }
         }
     }
 
@@ -223,6 +230,7 @@ impl Thread {
 
     #[cold]
     fn wait_to_enter(&self) {
+        // The failed try has said that this thread is inside, and the stopper may be waiting for it.
         self.leave();
         wait_until(&RESUMED, Duration::MAX, || !self.must_stop());
         if self.is_excluded() {

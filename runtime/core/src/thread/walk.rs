@@ -68,7 +68,7 @@ impl Frame {
     pub fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
         let is_compiled = matches!(self.kind.get(), FrameKind::Compiled | FrameKind::Deoptimized);
         // SAFETY: the record is popped before its stub returns.
-        let innermost = is_compiled.then(|| unsafe { CompiledFrame::calling(self.pc.get()) }).flatten();
+        let innermost = if is_compiled { unsafe { CompiledFrame::calling(self.pc.get()) } } else { None };
         successors(innermost, CompiledFrame::caller)
     }
 

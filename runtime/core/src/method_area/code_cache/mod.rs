@@ -88,7 +88,9 @@ pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     if code.osr_pc.is_none() {
         code.method.entry.store(code.entry() as u32, Ordering::Release);
     }
-    subjects.into_iter().for_each(|subject| registry.dependents.add(subject, &code));
+    for subject in subjects {
+        registry.dependents.add(subject, &code);
+    }
     let replaced = registry.live.insert((code.method, code.osr_pc), code.clone());
     registry.retired.extend(replaced);
     Some(code)
@@ -155,7 +157,10 @@ pub(crate) fn retire(code: &CompiledMethod, why: &str) {
 /// Records that a class which is being defined overrides these methods, and invalidates the code that assumed
 /// otherwise.
 pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
-    overridden.iter().for_each(|method| method.is_overridden.store(true, Ordering::SeqCst));
+    for method in overridden {
+        method.is_overridden.store(true, Ordering::SeqCst);
+    }
+    // `install` sets `has_dependents` before it reads `is_overridden`, so one of the two sees the other.
     if !overridden.iter().any(|method| method.has_dependents.load(Ordering::SeqCst)) {
         return;
     }
@@ -204,11 +209,14 @@ fn invalidate(_world: &World, subject: Subject, why: &str, on_retired: fn(&Metho
 pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
     let retired_bytes = || REGISTRY.lock().retired.iter().map(|code| code.code.range().len()).sum::<usize>();
     let before = retired_bytes();
-    before > if is_urgent { 0 } else { SWEEP_BYTES }
-        && stop_the_world(thread, |world| {
-            free_retired(world);
-            retired_bytes() < before
-        })
+    let tolerated = if is_urgent { 0 } else { SWEEP_BYTES };
+    if before <= tolerated {
+        return false;
+    }
+    stop_the_world(thread, |world| {
+        free_retired(world);
+        retired_bytes() < before
+    })
 }
 
 /// Frees the retired code that no frame is in. A full collection starts with this, since code keeps its constants alive.
@@ -225,7 +233,9 @@ pub(crate) fn unload(_world: &World, is_dead: impl Fn(&Loader) -> bool) {
     let mut registry = REGISTRY.lock();
     let is_doomed = |code: &CompiledMethod| code.needed_classes().any(|class| is_dead(class.owner));
     let doomed: Vec<_> = registry.live.values().filter(|code| is_doomed(code)).cloned().collect();
-    doomed.iter().for_each(|code| _ = registry.retire(code, "a class is unloaded"));
+    for code in &doomed {
+        registry.retire(code, "a class is unloaded");
+    }
     registry.retired.retain(|code| !is_doomed(code));
 }
 
