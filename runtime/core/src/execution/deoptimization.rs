@@ -41,7 +41,7 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let code = frame.code;
     schedule::note(Event::Deoptimized);
     observer::notify(observer::Event::Deoptimizing(frame));
-    // A shortcut with much to do leaves it to the interpreter, which is nothing against the code.
+    // An intrinsic with much to do leaves it to the interpreter. No speculation has failed then, so the code stays.
     if !lengthy::take_refusal() {
         retire(frame, plan.reason);
     }
@@ -71,7 +71,7 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
 
 fn retire(frame: CompiledFrame, reason: Reason) {
     let code = frame.code;
-    // Stale code leaves by whichever exit comes first, and has lost no bet there.
+    // Stale code leaves by whichever exit comes first, so no speculation has failed there.
     if let Reason::Lost { scope, events } = reason
         && !code.is_stale()
     {

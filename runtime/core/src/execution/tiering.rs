@@ -145,7 +145,7 @@ pub(crate) fn compiles_everything() -> bool {
     vm().options.mode == Mode::Compiled && HAS_BOOTED.load(Ordering::Relaxed)
 }
 
-pub(crate) fn on_lost_bet(method: &Method) {
+pub(crate) fn on_failed_speculation(method: &Method) {
     method.profile().tiering.invalidations.bump();
 }
 

@@ -9,7 +9,6 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::crew::{self, Work, Worker};
 use super::detours::Detours;
 use super::islands::Islands;
 use super::large_space::Block;
@@ -18,6 +17,7 @@ use super::old_space::OldSpace;
 use super::references::SoftCutoff;
 use super::slots::{self, HeapSlot};
 use super::spaces::{OLD, Spaces};
+use super::workers::{self, Work, Worker};
 use super::{cards, marking, pinning, references, spill, weak};
 use crate::memory::HEAP;
 use crate::method_area::{self, Shape};
@@ -88,7 +88,7 @@ pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, w
         moves_large || region.end > unmoved_end || map.highest_target(region.start) >= unmoved_end
     };
     updater.work.jobs.extend(regions.filter(is_affected).map(Job::Region));
-    crew::finish(&mut updater, threads);
+    workers::finish(&mut updater, threads);
 
     cards::clean(old);
     // SAFETY: every reference has been updated.
@@ -241,9 +241,9 @@ impl Worker for Updater<'_> {
 
     fn step(&mut self) {}
 
-    fn recruit(&mut self) -> Self {
+    fn fork(&mut self) -> Self {
         Updater { plan: self.plan, work: Work::new() }
     }
 
-    fn dismiss(&mut self, _helper: Self) {}
+    fn merge(&mut self, _helper: Self) {}
 }

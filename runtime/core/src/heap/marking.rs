@@ -6,13 +6,13 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::crew::{self, Work, Worker};
 use super::large_space::Block;
 use super::live_map::LiveMap;
 use super::object::ALIGNMENT;
 use super::references::{self, ReferenceList, SoftCutoff, Tracer};
 use super::slots::{self, HeapSlot};
 use super::spill;
+use super::workers::{self, Work, Worker};
 use crate::arch::prefetch;
 use crate::method_area::Shape;
 use crate::thread::safepoint::World;
@@ -42,7 +42,7 @@ pub fn mark(
         marker.work.items.push(object);
         object
     });
-    crew::finish(&mut marker, threads);
+    workers::finish(&mut marker, threads);
     references::process(&mut marker);
 }
 
@@ -149,7 +149,7 @@ impl Worker for Marker<'_> {
         let (mut ring, mut entered, mut left) = ([None; LOOKAHEAD], 0, 0);
         loop {
             while entered - left < LOOKAHEAD
-                && entered < crew::STEP
+                && entered < workers::STEP
                 && let Some(object) = self.work.items.pop()
             {
                 prefetch(object.address());
@@ -163,12 +163,12 @@ impl Worker for Marker<'_> {
         }
     }
 
-    fn recruit(&mut self) -> Self {
+    fn fork(&mut self) -> Self {
         self.is_shared = true;
         Marker { large: self.large.clone(), work: Work::new(), discovered: ReferenceList::default(), ..*self }
     }
 
-    fn dismiss(&mut self, helper: Self) {
+    fn merge(&mut self, helper: Self) {
         self.discovered.append(helper.discovered);
     }
 }
@@ -180,7 +180,7 @@ impl Tracer for Marker<'_> {
 
     fn keep_alive(&mut self, slot: HeapSlot) {
         self.work.items.extend(slot.get());
-        crew::finish(self, self.threads);
+        workers::finish(self, self.threads);
     }
 
     fn take_discovered(&mut self) -> ReferenceList {

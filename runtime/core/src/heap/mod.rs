@@ -10,7 +10,7 @@
 //! | `collection`, `sizing` | when to collect, and what |
 //! | `scavenge`, `copy_buffer` | the young collection |
 //! | `mark_compact`, `marking`, `live_map`, `detours`, `unloading` | the full collection |
-//! | `crew`, `spill` | sharing either among threads, whose stacks are bounded |
+//! | `workers`, `spill` | sharing either among threads, whose stacks are bounded |
 //! | [`references`], `weak`, `interned` | references that keep nothing alive |
 //! | `image` | the heap's part of a snapshot |
 //! | `contents` | what an observer sees |
@@ -23,7 +23,6 @@ mod checker;
 mod collection;
 mod contents;
 mod copy_buffer;
-mod crew;
 mod detours;
 mod eden;
 mod image;
@@ -48,6 +47,7 @@ mod spill;
 pub mod string;
 mod unloading;
 mod weak;
+mod workers;
 
 pub use collection::{
     Collections, collect, collect_young, collections, inspect, peak_usage, reset_peak, time_since_full_collection,

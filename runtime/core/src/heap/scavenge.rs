@@ -14,7 +14,6 @@ use smallvec::SmallVec;
 
 use super::cards::{self, CARD_BYTES};
 use super::copy_buffer::{self, Buffer, Frontier, clear};
-use super::crew::{self, Work, Worker};
 use super::islands::Island;
 use super::large_space::Block;
 use super::object::{AGE_SHIFT, ALIGNMENT, REFERENCE_SHIFT, mark_card};
@@ -23,6 +22,7 @@ use super::references::{self, ReferenceList, Tracer};
 use super::sizing::{Survival, TENURING_AGE};
 use super::slots::{self, HeapSlot};
 use super::spaces::{OLD, Spaces};
+use super::workers::{self, Work, Worker};
 use super::{pinning, spill, weak};
 use crate::arch::{CACHE_LINE, prefetch};
 use crate::method_area::{self, Shape};
@@ -55,7 +55,7 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
         let header = header_of(island.array).swap(forwarded_to(island.extent().start), Relaxed);
         headers.push((island.array, header));
     }
-    let mut scavenger = Scavenger::new(Scene {
+    let mut scavenger = Scavenger::new(Context {
         condemned_start: condemned.start,
         condemned_bytes: condemned.len(),
         large_start: tenured.end,
@@ -75,17 +75,17 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
     world.update_roots(&mut |object| scavenger.forward(object));
     method_area::visit_recent_roots(|root| {
         root.update(|object| scavenger.forward(object));
-        root.get().is_some_and(|object| scavenger.scene.is_young(object))
+        root.get().is_some_and(|object| scavenger.context.is_young(object))
     });
     let large_holders = spaces.large.old_holders().map(|(object, block)| (Some(object), block.extent()));
     for (holder, extent) in large_holders.chain([(None, spaces.old.used())]) {
         let stripes = extent.clone().step_by(STRIPE).map(|start| start..extent.end.min(start + STRIPE));
         scavenger.work.jobs.extend(stripes.rev().map(|stripe| Job::Cards(holder, stripe)));
     }
-    crew::finish(&mut scavenger, threads);
+    workers::finish(&mut scavenger, threads);
 
     references::process(&mut scavenger);
-    weak::sweep_young(|object| scavenger.survivor(object), |object| scavenger.scene.is_young(object));
+    weak::sweep_young(|object| scavenger.survivor(object), |object| scavenger.context.is_young(object));
     scavenger.retire_buffers();
     let [newborn, aged] = scavenger.copied;
     let survival = Survival { born: spaces.eden_used().len(), newborn, offered: spaces.survivors.len(), aged };
@@ -106,7 +106,7 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
 
 /// What every worker knows.
 #[derive(Clone, Copy)]
-struct Scene<'a> {
+struct Context<'a> {
     condemned_start: usize,
     condemned_bytes: usize,
     large_start: usize,
@@ -122,7 +122,7 @@ struct Scene<'a> {
     is_shared: bool,
 }
 
-impl Scene<'_> {
+impl Context<'_> {
     #[inline(always)]
     fn is_condemned(&self, object: Object) -> bool {
         object.address().wrapping_sub(self.condemned_start) < self.condemned_bytes
@@ -150,7 +150,7 @@ enum Job {
 }
 
 struct Scavenger<'a> {
-    scene: Scene<'a>,
+    context: Context<'a>,
     /// The items are slots of live objects that may refer to young ones.
     work: Work<HeapSlot, Job>,
     survivors: Buffer,
@@ -161,16 +161,16 @@ struct Scavenger<'a> {
 }
 
 impl<'a> Scavenger<'a> {
-    fn new(scene: Scene<'a>) -> Self {
+    fn new(context: Context<'a>) -> Self {
         let (survivors, promoted, discovered) = Default::default();
-        Scavenger { scene, work: Work::new(), survivors, promoted, copied: [0; 2], discovered }
+        Scavenger { context, work: Work::new(), survivors, promoted, copied: [0; 2], discovered }
     }
 
     #[inline(always)]
     fn push(&mut self, slot: HeapSlot) {
         let target = slot.get().map_or(0, Object::address);
         // Null and the old space lie below the large space, so one comparison rules out both.
-        if target >= self.scene.large_start {
+        if target >= self.context.large_start {
             prefetch(target);
             prefetch(target + CACHE_LINE - ALIGNMENT);
             self.work.items.push(slot);
@@ -180,11 +180,11 @@ impl<'a> Scavenger<'a> {
     /// Keeps an object alive, and returns where it is now.
     #[inline(always)]
     fn forward(&mut self, object: Object) -> Object {
-        if self.scene.is_condemned(object) {
+        if self.context.is_condemned(object) {
             let header = header_of(object).load(Relaxed);
             return copy_in(header).unwrap_or_else(|| self.evacuate(object, header));
         }
-        if let Some(block) = self.scene.block(object)
+        if let Some(block) = self.context.block(object)
             && block.is_young()
         {
             let is_first = block.mark();
@@ -200,11 +200,11 @@ impl<'a> Scavenger<'a> {
         // SAFETY: a header that is not forwarded starts with its class.
         let (class, age): (&Class, _) = (unsafe { method_area::at(header as u32) }, (header >> 32) as u32 & AGE_MASK);
         let bytes = object.size_as(class);
-        let address = if age < self.scene.of_age { self.survivors.take(bytes) } else { self.promoted.take(bytes) };
+        let address = if age < self.context.of_age { self.survivors.take(bytes) } else { self.promoted.take(bytes) };
         let address = address.unwrap_or_else(|| self.find_room(bytes, age));
-        let stays_young = address >= self.scene.young_start;
+        let stays_young = address >= self.context.young_start;
         let forwarded = forwarded_to(address);
-        if !self.scene.is_shared {
+        if !self.context.is_shared {
             header_of(object).store(forwarded, Relaxed);
         } else if let Err(winner) = header_of(object).compare_exchange(header, forwarded, Relaxed, Relaxed) {
             let buffer = if stays_young { &mut self.survivors } else { &mut self.promoted };
@@ -212,7 +212,7 @@ impl<'a> Scavenger<'a> {
             return copy_in(winner).expect("only forwarding changes a header");
         }
         if !stays_young {
-            self.scene.old.describe(address, bytes);
+            self.context.old.describe(address, bytes);
         }
         self.copied[usize::from(age != 0)] += bytes;
         // SAFETY: the destination was just taken from a buffer, and the young spaces have slack at their end.
@@ -237,31 +237,31 @@ impl<'a> Scavenger<'a> {
 
     #[cold]
     fn find_room(&mut self, bytes: usize, age: u32) -> usize {
-        if age < self.scene.of_age {
-            if let Some(gap) = self.survivors.refill(self.scene.survivors, bytes) {
+        if age < self.context.of_age {
+            if let Some(gap) = self.survivors.refill(self.context.survivors, bytes) {
                 // SAFETY: it is the rest of this worker's last buffer.
                 unsafe { clear(gap) };
                 return self.survivors.take(bytes).expect("just refilled");
             }
             // The survivor space is full.
-            self.scene.of_age = 0;
+            self.context.of_age = 0;
         }
         loop {
             if let Some(address) = self.promoted.take(bytes) {
                 return address;
             }
-            let frontier = self.scene.promoted;
+            let frontier = self.context.promoted;
             let gap = self.promoted.refill(frontier, bytes).or_else(|| frontier.pass_island(bytes));
             // SAFETY: it is the rest of this worker's last buffer, or lies before an island.
-            unsafe { self.scene.old.fill(gap.expect("the old space has room for the young")) };
+            unsafe { self.context.old.fill(gap.expect("the old space has room for the young")) };
         }
     }
 
     fn retire_buffers(&mut self) {
         // SAFETY: each is the rest of one of this worker's buffers.
         unsafe {
-            clear(self.survivors.retire(self.scene.survivors));
-            self.scene.old.fill(self.promoted.retire(self.scene.promoted));
+            clear(self.survivors.retire(self.context.survivors));
+            self.context.old.fill(self.promoted.retire(self.context.promoted));
         }
     }
 
@@ -272,7 +272,7 @@ impl<'a> Scavenger<'a> {
             let slot = references::referent(object);
             if !references::is_discoverable(object, strength, references::SoftCutoff::NONE) {
                 self.push(slot);
-            } else if slot.get().is_some_and(|referent| self.scene.is_young(referent)) {
+            } else if slot.get().is_some_and(|referent| self.context.is_young(referent)) {
                 self.discovered.push(object);
             }
         }
@@ -281,8 +281,8 @@ impl<'a> Scavenger<'a> {
 
     #[inline(always)]
     fn bound_stack(&mut self) {
-        if self.work.items.len() > self.scene.stack_limit {
-            self.work.spill(self.scene.stack_limit, HeapSlot::address, Job::Spilled);
+        if self.work.items.len() > self.context.stack_limit {
+            self.work.spill(self.context.stack_limit, HeapSlot::address, Job::Spilled);
         }
     }
 
@@ -308,7 +308,7 @@ impl<'a> Scavenger<'a> {
             runs.push(run);
         }
         for run in runs {
-            let old = self.scene.old;
+            let old = self.context.old;
             let mut scan = |object: Object| {
                 slots::for_each_within(object, run.clone(), |slot| self.push(slot));
                 // An old reference's referent counts as strong until a full collection.
@@ -351,25 +351,25 @@ impl Worker for Scavenger<'_> {
 
     fn step(&mut self) {
         self.bound_stack();
-        for _ in 0..crew::STEP {
+        for _ in 0..workers::STEP {
             let Some(slot) = self.work.items.pop() else { return };
             let Some(object) = slot.get() else { continue };
             let moved = self.forward(object);
             slot.set(moved);
             // The next young collection finds this slot only through its card.
-            if slot.address() < self.scene.young_start && self.scene.is_young(moved) {
+            if slot.address() < self.context.young_start && self.context.is_young(moved) {
                 // SAFETY: a slot is inside an object.
                 unsafe { mark_card(slot.address()) };
             }
         }
     }
 
-    fn recruit(&mut self) -> Self {
-        self.scene.is_shared = true;
-        Scavenger::new(self.scene)
+    fn fork(&mut self) -> Self {
+        self.context.is_shared = true;
+        Scavenger::new(self.context)
     }
 
-    fn dismiss(&mut self, mut helper: Self) {
+    fn merge(&mut self, mut helper: Self) {
         helper.retire_buffers();
         self.copied = [0, 1].map(|source| self.copied[source] + helper.copied[source]);
         self.discovered.append(helper.discovered);
@@ -378,15 +378,15 @@ impl Worker for Scavenger<'_> {
 
 impl Tracer for Scavenger<'_> {
     fn survivor(&self, object: Object) -> Option<Object> {
-        if self.scene.is_condemned(object) {
+        if self.context.is_condemned(object) {
             return copy_in(header_of(object).load(Relaxed));
         }
-        self.scene.block(object).is_none_or(|block| block.is_marked() || !block.is_young()).then_some(object)
+        self.context.block(object).is_none_or(|block| block.is_marked() || !block.is_young()).then_some(object)
     }
 
     fn keep_alive(&mut self, slot: HeapSlot) {
         self.push(slot);
-        crew::finish(self, self.scene.threads);
+        workers::finish(self, self.context.threads);
     }
 
     fn take_discovered(&mut self) -> ReferenceList {

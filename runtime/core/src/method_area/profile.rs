@@ -102,7 +102,7 @@ bitflags::bitflags! {
         const NULL = 1 << 1;
         /// On the first instruction of an exception handler: it has been entered.
         const CAUGHT = 1 << 2;
-        /// A bet of the compiler's about this instruction's operands was lost.
+        /// A speculation about this instruction's operands has failed.
         const MISPREDICTED = 1 << 3;
         /// On a loop's header: a check that had been moved out of the loop has failed once, and a second time.
         const HOISTING_FAILED_ONCE = 1 << 4;
@@ -210,7 +210,7 @@ impl Profile {
         self.iterations.bump() & (self.tick_mask.get() << 3 | 7) == 0
     }
 
-    /// How often compiled code of this method has been thrown away for losing a bet.
+    /// How often compiled code of this method has been thrown away because a speculation failed.
     pub fn invalidations(&self) -> u32 {
         self.tiering.invalidations.get()
     }

@@ -179,8 +179,8 @@ pub struct Deoptimization {
 pub enum Reason {
     /// The code met something that its profile did not have. The interpreter adds it as it goes over the same ground.
     Unexpected,
-    /// The code lost a bet that leaves no trace in the interpreter, so these bits of
-    /// [`Events`](crate::method_area::profile::Events) are recorded at that position.
+    /// A speculation failed that the interpreter does not profile, such as a check that was moved out of a loop. These bits
+    /// of [`Events`](crate::method_area::profile::Events) are recorded at that position, for the next compilation to see.
     Lost { scope: u32, events: u8 },
 }
 

@@ -147,10 +147,10 @@ pub(crate) fn withdraw(is_chosen: impl Fn(&CompiledMethod) -> bool) {
     }
 }
 
-/// Sends new calls back to the interpreter, because the code has lost a bet.
+/// Sends new calls back to the interpreter, because a speculation in the code has failed.
 pub(crate) fn retire(code: &CompiledMethod, why: &str) {
     if REGISTRY.lock().retire(code, why) {
-        tiering::on_lost_bet(code.method);
+        tiering::on_failed_speculation(code.method);
     }
 }
 
@@ -176,8 +176,8 @@ pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
 /// Invalidates the code that assumed the former target of a call site which has just been given another.
 pub fn note_new_target(thread: &Thread, site: Object) {
     if let Some(subject) = Subject::of_call_site(site) {
-        // A site that keeps changing soon counts as not worth a bet.
-        note_change(thread, subject, "a call site has a new target", tiering::on_lost_bet);
+        // This counts as a failed speculation, so the compiler soon stops assuming the target of a site that keeps changing.
+        note_change(thread, subject, "a call site has a new target", tiering::on_failed_speculation);
     }
 }
 

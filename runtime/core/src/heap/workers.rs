@@ -17,7 +17,7 @@ const ALONE: Duration = Duration::from_millis(2);
 /// Memory's bandwidth gives more threads nothing to do.
 const MOST_THREADS: usize = 12;
 const STACK_SIZE: usize = 256 << 10;
-/// How many items a worker takes before it looks up.
+/// How many items a worker takes between two looks at whether to share its work.
 pub const STEP: usize = 1024;
 
 /// What one worker has left to do.
@@ -71,10 +71,10 @@ pub trait Worker: Send + Sized {
     fn step(&mut self);
 
     /// A helper with no work. From now on, both must allow for each other.
-    fn recruit(&mut self) -> Self;
+    fn fork(&mut self) -> Self;
 
     /// Takes what a helper has found.
-    fn dismiss(&mut self, helper: Self);
+    fn merge(&mut self, helper: Self);
 }
 
 /// False if there was nothing to do.
@@ -98,72 +98,72 @@ pub fn finish<W: Worker>(leader: &mut W, threads: usize) {
 }
 
 fn finish_together<W: Worker>(leader: &mut W, threads: usize) {
-    let shelf = Mutex::new(Shelf { parcels: Vec::new(), busy: 1 });
-    let crew = &Crew { shelf, changed: Condvar::new(), wanted: (threads - 1).into() };
+    let shared = Mutex::new(Shared { packets: Vec::new(), busy: 1 });
+    let pool = &Pool { shared, changed: Condvar::new(), wanted: (threads - 1).into() };
     let mut helpers = Vec::with_capacity(threads - 1);
     for _ in 1..threads {
-        helpers.push(leader.recruit());
+        helpers.push(leader.fork());
     }
     let bodies = helpers.iter_mut().map(|helper| {
         move || {
             os_thread::set_name("collector");
-            crew.serve(helper);
+            pool.serve(helper);
         }
     });
-    // If the system refuses a helper, the others take the parcel that was made for it.
+    // If the system refuses a helper, the others take the packet that was made for it.
     os_thread::alongside(STACK_SIZE, bodies, || {
-        crew.exhaust(leader);
-        crew.serve(leader);
+        pool.drain(leader);
+        pool.serve(leader);
     });
     for helper in helpers {
-        leader.dismiss(helper);
+        leader.merge(helper);
     }
 }
 
-struct Shelf<W: Worker> {
-    parcels: Vec<Work<W::Item, W::Job>>,
+struct Shared<W: Worker> {
+    packets: Vec<Work<W::Item, W::Job>>,
     /// How many workers have work of their own.
     busy: usize,
 }
 
-struct Crew<W: Worker> {
-    shelf: Mutex<Shelf<W>>,
+struct Pool<W: Worker> {
+    shared: Mutex<Shared<W>>,
     changed: Condvar,
-    /// How many workers have neither work nor a parcel waiting.
+    /// How many workers have neither work nor a packet waiting.
     wanted: AtomicUsize,
 }
 
-impl<W: Worker> Crew<W> {
-    /// Takes parcels until no one has work left.
+impl<W: Worker> Pool<W> {
+    /// Takes packets until no one has work left.
     fn serve(&self, worker: &mut W) {
         loop {
-            let mut shelf = self.shelf.lock();
-            self.changed.wait_while(&mut shelf, |shelf| shelf.parcels.is_empty() && shelf.busy > 0);
-            let Some(parcel) = shelf.parcels.pop() else { return };
-            shelf.busy += 1;
-            drop(shelf);
-            *worker.work() = parcel;
-            self.exhaust(worker);
+            let mut shared = self.shared.lock();
+            self.changed.wait_while(&mut shared, |shared| shared.packets.is_empty() && shared.busy > 0);
+            let Some(packet) = shared.packets.pop() else { return };
+            shared.busy += 1;
+            drop(shared);
+            *worker.work() = packet;
+            self.drain(worker);
         }
     }
 
     /// Finishes a busy worker's work, giving some away whenever another wants it.
-    fn exhaust(&self, worker: &mut W) {
+    fn drain(&self, worker: &mut W) {
         while advance(worker) {
             if worker.work().len() <= 1 {
                 continue;
             }
             let has_taken_request = self.wanted.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok();
             if has_taken_request {
-                let parcel = worker.work().split();
-                self.shelf.lock().parcels.push(parcel);
+                let packet = worker.work().split();
+                self.shared.lock().packets.push(packet);
                 self.changed.notify_one();
             }
         }
         self.wanted.fetch_add(1, Relaxed);
-        let mut shelf = self.shelf.lock();
-        shelf.busy -= 1;
-        if shelf.busy == 0 {
+        let mut shared = self.shared.lock();
+        shared.busy -= 1;
+        if shared.busy == 0 {
             self.changed.notify_all();
         }
     }
@@ -198,11 +198,11 @@ mod tests {
             }
         }
 
-        fn recruit(&mut self) -> Self {
+        fn fork(&mut self) -> Self {
             Counter { work: Work::new(), leaves: 0 }
         }
 
-        fn dismiss(&mut self, helper: Self) {
+        fn merge(&mut self, helper: Self) {
             self.leaves += helper.leaves;
         }
     }
