@@ -1,4 +1,33 @@
 //! Turns a compiled frame back into interpreted ones, and lets the interpreter finish them.
+//!
+//! Compiled code *speculates*: it leaves out what the profile has never seen, and checks that this stays so. When a check
+//! fails, or a frame finds its code stale, the code stores its live values in its stack slots and calls the runtime. The
+//! site of that call has a plan, a [`Deoptimization`], which gives the [`Source`] of each local, operand and monitor of each
+//! method that is inlined there. [`deoptimize`] then:
+//!
+//! 1. Retires the code, so that new calls go to the interpreter. If the interpreter would not add the cause to the profile by
+//!    itself, it is recorded here, for the next compilation to see. An exit for a lengthy intrinsic skips this step.
+//! 2. Allocates the *virtual* objects, whose allocation the compiler had removed. This may collect, so it comes before any
+//!    reference is kept from the frame, whose slots the collector still updates.
+//! 3. Fills in those objects, which may refer to each other, and takes the locks on them that the code had left out.
+//! 4. Reads a [`FrameState`] for each method, outermost first. These hold raw references, so there is no safepoint from here
+//!    until the interpreter has them.
+//! 5. Marks the frame's record as deoptimised, so that stack traces and the collector skip the frame from now on.
+//! 6. Has the interpreter run the frames to their end, as [`Resume`] says, and returns the outermost one's result.
+//!
+//! The compiled frame is not rewritten or removed. It stays on the native stack under the interpreter, and then only hands
+//! the result to its caller. With `g` inlined into `f`:
+//!
+//! ```text
+//! before                  during step 6
+//!                         interpreted g
+//!                         interpreted f
+//! compiled f (with g)     compiled f, skipped
+//! caller                  caller
+//! ```
+//!
+//! If step 2 or 3 finds no room, there is no state to resume. The frames' monitors are released, and the error goes to the
+//! caller, past any handlers of theirs.
 
 use brolga_classfile::{Flow, Kind};
 use serde::{Deserialize, Serialize};

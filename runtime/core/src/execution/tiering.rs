@@ -1,4 +1,41 @@
 //! Decides when a method is hot, and moves a running frame from the interpreter into compiled code.
+//!
+//! The interpreter counts each method's calls and loop iterations, and calls [`tick`] at intervals. A method's *heat* is its
+//! calls, plus one for every `ITERATIONS_PER_CALL` iterations. A tick comes at one of two kinds of *entry*:
+//!
+//! - At the method's start. If the method has code by the end of the tick, this call already runs in it.
+//! - At a loop's header. If there is code for that loop, it reads the frame's slots, takes over its monitor, and runs the rest
+//!   of the method. That is on-stack replacement (OSR).
+//!
+//! In both cases the interpreted frame becomes invisible to stack walks, and the tick returns the method's result.
+//!
+//! # When to compile
+//!
+//! For an entry without code, `seek_code` first looks for code that an earlier run has saved, and installs that if it is
+//! valid. Otherwise it queues a compilation (see `compile_queue`) once the entry has reached its threshold. The interpreter
+//! goes on meanwhile.
+//!
+//! A method's threshold is a heat of `compile_threshold`, 2,000 by default. A loop's is as many iterations as make that heat,
+//! or four times as many if the method is called often, since its next call will start in the method's own code. What the
+//! cache says then scales the threshold. The first row that fits applies:
+//!
+//! | The cache | Threshold |
+//! |---|---|
+//! | Knows nothing of the application | As it is |
+//! | Knows it, and the run is younger than `SHORT_RUN` (unless `-Xbatch`) | Times `RELUCTANCE` |
+//! | Has code that is not valid yet | Times `PATIENCE` |
+//! | Has no code for a method's start, and no speculation of the method has failed | Divided by `EAGERNESS` |
+//! | Has no code otherwise | As it is |
+//!
+//! # After code is retired
+//!
+//! The counters keep running. `Profile::cool` instead records how much of them is *spent*, and only the rest counts towards
+//! the threshold. `on_retired` makes the method earn a tenth of the threshold again after its first code, two tenths after
+//! its second, and exponentially more after a dozen. So the profile has time to take in what has changed, and a method that keeps
+//! deoptimising takes less and less of the compiler's time.
+//!
+//! The state here is read and written with `Relaxed`, and counts may be lost. A race changes only when a method is compiled.
+//! Code is published by the code cache. `sampling` and `promotion` decide when code that works is replaced by better code.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

@@ -1,6 +1,28 @@
-//! Allocation's slow path, and the choice of collection when it finds no room.
+//! Allocation's slow path, the choice of collection when it finds no room, and the steps around every collection.
 //!
-//! It tries a young collection, then a full one, then a full one that clears soft references, and then gives up.
+//! [`allocate_slow`] first tries without collecting: it refills the thread's buffer from eden, or takes a block of the large
+//! space. If that fails, [`collect_until`]:
+//!
+//! 1. Stops the world, and tries again. Several threads may have run out together, and only the first needs to collect.
+//! 2. Runs a young collection, unless a full one is due.
+//! 3. Runs a full collection, which may leave a little garbage.
+//! 4. Runs a full collection that leaves none, and clears every soft reference.
+//! 5. Gives up, and the caller throws `OutOfMemoryError`.
+//!
+//! It tries to allocate after each collection, and stops at the first success. The world is still stopped then, so no other
+//! thread can take the room first.
+//!
+//! Every collection, in [`Heap::collect`]:
+//!
+//! 1. Retires the threads' buffers, since they lie in the eden that is about to be emptied.
+//! 2. Runs `scavenge`, or else `mark_compact`. A full collection frees retired code first, because code keeps its constants
+//!    alive, and unloads classes last, when no object of theirs is left.
+//! 3. Tells `sizing` what it has found, and files the threads that wait for monitors under their objects' new addresses.
+//! 4. Opens eden again, and gives spare memory back to the system.
+//! 5. Advances the clock by which soft references age.
+//!
+//! The heap's lock is taken only inside the VM, and is never held across a safepoint. So it is free whenever the world has
+//! stopped.
 
 use std::io;
 use std::sync::OnceLock;

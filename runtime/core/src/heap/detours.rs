@@ -8,6 +8,17 @@
 //! after:   | a | b | c |    gap    | P |   d   |       free      | Q |
 //! ```
 //!
+//! The live map gives each object its *packed* address, at which it would lie if nothing were pinned. A *detour* corrects
+//! that: from some source address on, a fixed shift is added. Above, `a` and `b` need none. `P` has the shift that keeps it
+//! in place, `c` a negative one since it overtakes `P`, and `d` a positive one for the gap. A lookup is a binary search, and
+//! is skipped when there are no detours.
+//!
+//! [`Detours::plan`] goes through the live objects from the lowest, and keeps `top`, the next free destination:
+//!
+//! 1. A pinned array is sent to its own address, and leaves `top` as it is.
+//! 2. Of other objects, as many whole ones as fit between `top` and the next pinned array above it are sent to `top`.
+//! 3. If none fits, the room that is left becomes a gap, and `top` moves to the end of that array.
+//!
 //! Nothing moves up, so the moves can still be made from the lowest address to the highest.
 
 use std::ops::Range;

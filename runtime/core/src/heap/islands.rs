@@ -1,5 +1,8 @@
 //! Pinned arrays that a collection has left behind, in the free part of a space.
 //!
+//! A collection empties a space by moving its objects out, but may not move an array that C code is using (see `pinning`).
+//! It does not wait for that code either. The array stays as an *island*, with free memory around it:
+//!
 //! ```text
 //! eden:  | in use → |   free   |island|   free   |island|  free  |
 //! ```

@@ -2,9 +2,30 @@
 //! them, in order. Large objects slide up if the holes between them are worth it. Pinned arrays stay where they are.
 //! Afterwards no object is young and no card is dirty.
 //!
-//! References are updated first, region by region and in any order, and then whole runs of live words are moved. The
-//! start of the old space stays where it is if it is nearly all live, and a region there that refers to nothing beyond
-//! it is not even read.
+//! ```text
+//!          old                                young
+//! before:  | a b . c | . . d . . e . |  ...  | . f . . g . |
+//! after:   | a b . c | d e f g |
+//!                    ^ unmoved_end
+//! ```
+//!
+//! This is sliding compaction. As in Kermany and Petrank's Compressor, an object's new address is computed from the mark
+//! bitmap and a table of offsets (see `live_map`), so no header holds a forwarding pointer.
+//!
+//! 1. **Mark** (see `marking`), and free the dead large objects.
+//! 2. **Plan.** Count the live words before each block of the map. Choose the start of the old space that stays where it is,
+//!    often called the *dense prefix*: it is all live, or nearly so if the collection is [`Thoroughness::Thrifty`]. Route the
+//!    other objects around the pinned arrays (see `detours`), and decide whether the large ones move. A [`Plan`] now gives the
+//!    destination of any live object.
+//! 3. **Update** every reference to its object's destination: in the threads, in the marked loaders, in the weak roots, and in
+//!    the heap. Nothing has moved yet and the plan does not change, so `workers` can take the heap's regions in any order. A
+//!    region of the prefix that refers to nothing beyond it is not even read, unless the large objects move.
+//! 4. **Move** whole runs of live words, on one thread, from the lowest address to the highest. No small object moves up, so
+//!    each run overwrites only what is dead or has been moved already. Fill the gaps that stay, so that the old space can be
+//!    walked. Then move the large objects.
+//!
+//! Between steps 3 and 4, references name places where their objects are not yet, so nothing may follow one. Each slot must
+//! be updated exactly once, since the plan would take a new address for an old one.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,7 +1,25 @@
 //! The first half of a full collection: finds what is reachable.
 //!
+//! It is a depth-first search with an explicit stack, which `workers` may share among threads and `spill` bounds. The roots
+//! are the pinned arrays, the threads' references, and the roots of each loader that is reachable. For each object that it pops:
+//!
+//! 1. It sets the object's bits in the live map, and goes on to the next if they were set already.
+//! 2. It marks the loader of the object's class. For a mirror or a `ClassLoader`, it also marks the loader behind that.
+//! 3. It pushes all that the object refers to. A large object is cut into jobs instead, so that workers can share it. A
+//!    `Reference` that is discovered keeps its referent back, for `references` to decide on at the end.
+//! 4. For a small object, it notes the highest small object that it refers to. `mark_compact` uses that to skip the regions
+//!    whose references cannot change.
+//!
+//! An object is tested and marked when it is popped, not when it is pushed (*edge-order* marking). So a push touches neither
+//! the object nor its bits, but the stack may hold an object more than once. Between the pop and the visit, objects wait in a
+//! queue of [`LOOKAHEAD`] while both are fetched into the cache (*buffered prefetch*).
+//!
+//! Workers race to set an object's first bits with an atomic OR, and only the winner scans it. `Relaxed` is enough: the
+//! world is stopped, and a mark tells the losers nothing but to go on.
+//!
 //! A loader is reachable through its `ClassLoader`, through any of its classes' instances or mirrors, or through a
-//! running method. Only then do its roots count.
+//! running method. Only then do its roots count. The boot loader and the pinned ones always count as reachable. `unloading`
+//! frees those that stay unmarked.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,6 +1,21 @@
 //! The heap (JVMS §2.5.3): objects, their allocation and their collection.
 //!
-//! The collector is precise, moving and generational, and runs while the world is stopped.
+//! The collector is precise, moving and generational, and runs while the world is stopped. `docs/heap.md` gives its layout
+//! and its sizing rules. The life of an object:
+//!
+//! 1. It is allocated by bumping a pointer in its thread's buffer (TLAB) in eden. A large one goes to the large space.
+//! 2. When eden is full, a young collection copies it to a survivor space if it is live, and once it is of age to the old
+//!    space. A large object ages where it lies.
+//! 3. Once it is old, only a full collection frees it. That marks the whole heap, and compacts it by sliding.
+//!
+//! The rest of the VM keeps three rules:
+//!
+//! - A raw `Object` is good only until the next safepoint. What is needed for longer is kept in a `Handle` or another root.
+//! - A store of a reference into an object that may be old marks the slot's card. That is how a young collection finds the
+//!   references from old objects to young ones without reading the old space.
+//! - Only a pinned array may be used outside the VM.
+//!
+//! To read the collector, start with `collection`, and go on to `scavenge` and `mark_compact`.
 //!
 //! | Modules | Their job |
 //! |---|---|
@@ -10,7 +25,7 @@
 //! | `collection`, `sizing` | when to collect, and what |
 //! | `scavenge`, `copy_buffer` | the young collection |
 //! | `mark_compact`, `marking`, `live_map`, `detours`, `unloading` | the full collection |
-//! | `workers`, `spill` | sharing either among threads, whose stacks are bounded |
+//! | `workers`, `spill` | running either on several threads, with bounded stacks |
 //! | [`references`], `weak`, `interned` | references that keep nothing alive |
 //! | `image` | the heap's part of a snapshot |
 //! | `contents` | what an observer sees |

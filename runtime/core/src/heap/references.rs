@@ -1,8 +1,25 @@
 //! Soft, weak, final and phantom references, for both collectors.
 //!
-//! A collector does not follow the referent of a reference that it discovers. Once it has traced all that is
-//! strongly reachable, [`process`] clears the references to the rest and links them into the pending list, from which
-//! the JDK's reference handler thread enqueues them.
+//! A collector *discovers* a reference when it reaches one whose referent it may give up (`is_discoverable`). It lists the
+//! reference, and does not follow the referent. Any other referent counts as strong. That goes for a soft reference that was
+//! used recently, and in a young collection for every soft reference and every old one.
+//!
+//! Once the collector has traced all that is strongly reachable, `process` decides on the list, in the order of
+//! `java.lang.ref`'s strengths:
+//!
+//! 1. A soft or weak reference whose referent was not reached is cleared, and becomes pending. This comes before step 3, so an
+//!    object that is kept only for its finalizer has lost its weak references.
+//! 2. The final references whose referents were not reached are gathered. All are found before any is traced, so objects that
+//!    are reachable only from each other become finalizable together.
+//! 3. Each of those referents is traced as if it were a root, and its reference becomes pending without being cleared. The
+//!    tracing may discover more references, so the steps repeat from 1.
+//! 4. A phantom reference whose referent has still not been reached is cleared, and becomes pending. This comes last, because
+//!    a finalizer could make the object reachable again.
+//!
+//! A reference whose referent was reached is pointed at where that is now.
+//!
+//! The pending references are linked into one list, from which the JDK's reference handler thread enqueues them. It waits for
+//! the list outside the VM, and takes it inside, so never during a collection.
 
 use std::sync::LazyLock;
 

@@ -1,11 +1,44 @@
 //! The young collection: copies what is live in eden and a survivor space to the other survivor space, or to the old
 //! space once it is of age.
 //!
-//! Its roots are the threads, the method area's recent roots and the dirty cards. It copies depth first, so a parent
-//! and its children stay neighbours. Afterwards, only the cards that hold a reference to a young object are dirty.
+//! This is generation scavenging, with card marking for the references from old objects. It copies depth first from a stack
+//! of slots, and not breadth first as Cheney's algorithm does, so a parent and its children stay neighbours.
 //!
-//! Workers race to forward an object, and only the winner copies it. The others need no more than its new address.
-//! An island is forwarded to itself for the length of the collection.
+//! # Steps
+//!
+//! 1. Forward each island (a pinned array: see `islands`) in the young spaces to itself, so that it stays where it is.
+//! 2. Forward the roots: the pinned arrays, the threads' references, and the method area's recent roots.
+//! 3. Queue jobs that scan the dirty cards of the old space and of old large objects. A job cleans the cards, and pushes their
+//!    slots.
+//! 4. Until no work is left, pop a slot, forward its object, and store the new address. If the slot is outside eden and the
+//!    survivor spaces, and its object is still young, mark its card. `workers` may share this among threads.
+//! 5. Process the references that were discovered, and then the weak roots, which must see what finalizers have kept alive.
+//! 6. Give the islands their headers back, and free the young large objects that were not reached.
+//!
+//! Afterwards, only the cards that hold a reference to a young object are dirty.
+//!
+//! # Forwarding an object
+//!
+//! ```text
+//! header before:  | class     | mark                  |
+//! header after:   | FORWARDED | reference to the copy |
+//! ```
+//!
+//! 1. Read the header. If it is forwarded, it names the copy, and that is all.
+//! 2. Take room in the worker's own buffer: in the survivor space, or in the old space if the object is of age or the
+//!    survivor space is full.
+//! 3. Replace the header, by compare-and-swap if other workers may be running. The loser of a race gives its room back, and
+//!    uses the winner's address.
+//! 4. Copy the object, one collection older if it stays young, and push those of the copy's slots that may refer to young
+//!    objects.
+//!
+//! So the address is published before the copy exists. That is safe with `Relaxed`, because the others only store the
+//! address, and never read through it. The copy's slots reach another worker only through `workers` or `spill`, which
+//! synchronise.
+//!
+//! A young large object is not copied. The worker that marks its block ages it, and queues jobs for its slots.
+//!
+//! A young collection cannot fail, as `spaces` always keeps room in the old space for all that is young.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -1,8 +1,26 @@
-//! Shares one phase of a collection among threads.
+//! Runs one phase of a collection on several threads, by work sharing.
 //!
-//! A phase starts on the collecting thread alone, which needs no atomic operations. Only if it lasts do helpers join,
-//! and they are given work as they ask for it. So a short pause pays nothing, and nothing waits for a helper that has
-//! found no free core, except at the very end.
+//! Each [`Worker`] has private stacks of [`Work`], which it uses without synchronisation. Nothing is stolen from them: a busy
+//! worker gives away a *packet* of its work when it sees that another has none.
+//!
+//! A phase starts on the collecting thread alone, the *leader*, which needs no atomic operations. Only if it lasts longer
+//! than [`ALONE`] does the leader fork further workers, the *helpers*, each on a new thread. So a short pause pays nothing.
+//! From then on every worker does the same:
+//!
+//! 1. While it has work, it takes up to [`STEP`] items, starting a job first if there are none.
+//! 2. After each such step, if it has work to spare and can take one from the count `wanted`, it splits off about half of
+//!    its work, and puts that among the shared packets.
+//! 3. When it has run out, it adds one to `wanted`, and takes one from the count `busy`.
+//! 4. It waits for a packet. In one step with taking it, it counts itself as busy again, and goes back to step 1.
+//!
+//! The phase ends when there is no packet and no busy worker. Both are under one lock, and only a busy worker makes packets,
+//! so no work can appear after that. The leader then joins the threads, and merges what the helpers have found.
+//!
+//! A packet is for whichever worker comes first, its maker included. So nothing waits for a helper that has found no free
+//! core, except the join at the very end.
+//!
+//! `wanted` only says when to split, so it is `Relaxed`. The lock orders what a packet's maker has written before what its
+//! taker reads, and the join does the same for the whole phase.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};

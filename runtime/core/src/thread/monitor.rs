@@ -1,13 +1,48 @@
 //! Monitors (JVMS §2.11.10), with `wait` and `notify`.
 //!
-//! An object's mark says only that it is locked, and whether a thread may be waiting for it. The owner is the thread
-//! whose lock stack holds the object; each recursive entry adds it again, tagged with [`RECURSIVE`]. Threads that wait
-//! are in a side table (see `monitor_queues`). So no monitor is ever inflated or deflated.
+//! A monitor's state is in three places, and no monitor is ever inflated or deflated:
 //!
-//! `notify` only marks a waiter, and the release of the lock wakes it. Woken sooner, it could take the owner's processor
-//! just to find the lock taken.
+//! | Where | What |
+//! |---|---|
+//! | The object's mark | `LOCKED`, and `CONTENDED` if the release may have to wake a thread |
+//! | The owner's lock stack | The object, once for each entry. All but the first are tagged with [`RECURSIVE`]. |
+//! | A side table (`monitor_queues`) | The threads that are *entering*, *waiting* or *notified* |
 //!
-//! Compiled code does the common cases inline: a swap of the mark, and a push or a pop.
+//! The two bits and the side table work like the lock of WebKit's `ParkingLot`. Compiled code does the common cases inline: a
+//! swap of the mark, and a push or a pop.
+//!
+//! # Entering
+//!
+//! 1. Set `LOCKED` if it is clear, with `Acquire`. If it is set and the object is on the thread's own lock stack, the entry
+//!    is recursive. In both cases push the object, and that is all.
+//! 2. Otherwise spin for a few rounds, trying again after each.
+//! 3. Lock the object's queues. Set `CONTENDED`, in one atomic step with a test that `LOCKED` is still set, join the entering
+//!    threads, and park. If `LOCKED` was clear, or once woken, try again and go on from step 2.
+//!
+//! A woken thread is not handed the lock. It competes with any newcomer, so the lock is not fair.
+//!
+//! # Leaving
+//!
+//! 1. Take the object's last entry off the lock stack. If that was recursive, that is all.
+//! 2. Clear `LOCKED` if `CONTENDED` is clear, with `Release`, and that is all.
+//! 3. Otherwise lock the queues, and take out the first entering and the first notified thread. Clear `LOCKED`, with
+//!    `Release`, and `CONTENDED` too unless more of either kind are left. Unlock the queues, and wake the threads.
+//!
+//! No wake-up is lost. The release and the setting of `CONTENDED` are atomic updates of one word, so one comes first. If the
+//! release does, the other thread sees no `LOCKED` and does not park. If not, the owner sees `CONTENDED` and locks the queues,
+//! which the other holds until it has joined. That lock gives the ordering, so `Relaxed` is enough for `CONTENDED`.
+//!
+//! The invariant is that, while an object's queues are unlocked, `CONTENDED` is set if any thread in them is entering or
+//! notified.
+//!
+//! # `wait` and `notify`
+//!
+//! 1. The waiter joins the waiting threads while it still owns the lock, so it can miss no `notify`.
+//! 2. It releases the lock only once it is in its parking queue, so it can miss no wake-up. Its lock stack stays as it is,
+//!    which keeps the count of its entries.
+//! 3. `notify` moves it to the notified threads and sets `CONTENDED`. Only the release of the lock wakes it. Woken sooner, it
+//!    could take the owner's processor just to find the lock taken.
+//! 4. Whatever has woken it, the waiter leaves the queues, and takes the lock again like any entering thread.
 
 use std::cell::Cell;
 use std::io;

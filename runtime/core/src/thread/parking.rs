@@ -1,4 +1,33 @@
 //! Blocking: `park`, `sleep`, interruption, and the one way in which they and monitors wait.
+//!
+//! Every wait goes through [`Thread::block`] to `parking_lot_core`, which queues threads under a *key*, much as a futex does:
+//!
+//! | Wait | Key | Ended early by |
+//! |---|---|---|
+//! | `LockSupport.park` | The thread's address | `unpark`, or an interrupt |
+//! | `Thread.sleep` | The thread's address plus 8 | An interrupt |
+//! | `Object.wait` | The odd key of a ticket (see `monitor_queues`) | A release after `notify`, or an interrupt |
+//! | `monitorenter` | The same | A release |
+//!
+//! A thread that blocks:
+//!
+//! 1. Locks its key's queue, tests whether it still has to wait, and joins. Waking takes the same lock, so a wake-up cannot
+//!    fall between the test and the joining.
+//! 2. Unlocks the queue, sets its status, and runs `once_queued`. It is still inside the VM, so these may touch objects.
+//! 3. Leaves the VM, and sleeps. Safepoints do not wait for it.
+//! 4. Enters the VM when it wakes, which may wait for a safepoint to end, and sets its status again.
+//!
+//! `unpark` and `interrupt` learn from `parked_on` whether to wake the thread, and under which key. That is a Dekker-style
+//! handshake:
+//!
+//! ```text
+//! the thread that blocks:                      the thread that wakes it:
+//!   1. write the key to `parked_on`              1. set the permit, or the interrupt status
+//!   2. read the permit, or the status            2. read `parked_on`, and wake the thread under that key
+//! ```
+//!
+//! Either the first sees the reason not to wait, or the second sees the key. Neither read may pass the write before it, so
+//! the accesses are `SeqCst`. The interrupt status is a field of the Java object, so each side has a `SeqCst` fence for that.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;

@@ -4,9 +4,23 @@
 //! word: it compares the stack pointer with the *tripwire*, which is the stack's limit, or the highest address while
 //! there is a request. So one comparison serves as stack check and as poll.
 //!
-//! Whoever makes a request sets its bit, then trips the wire. Whoever clears a bit resets the wire, then trips it again
-//! if any bit is set. In every order of those steps a request leaves the wire tripped. The wire may also be left tripped
-//! with no request, which costs one trip to the runtime.
+//! The word and the wire are written separately, and without a lock, since a signal handler may make a request:
+//!
+//! ```text
+//! to request:            to withdraw:
+//!   A. set the bit         1. clear the bit
+//!   B. trip the wire       2. reset the wire to the stack's limit
+//!                          3. read the word, and trip the wire if any bit is set
+//! ```
+//!
+//! The invariant is that once these steps are over, the wire is tripped if any bit is set. The danger is that step 2 undoes
+//! step B of another request. But then A came before 3, which sees the bit and trips the wire again. Every step is `SeqCst`,
+//! because this needs one order of the accesses to both words.
+//!
+//! The wire may also be left tripped with no request. That costs one call of the runtime, whose poll resets it.
+//!
+//! The polls here first read the word with `Relaxed`. A request stays until it is withdrawn, so a later poll sees one that
+//! this poll has missed.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

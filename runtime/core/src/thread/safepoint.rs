@@ -1,11 +1,48 @@
-//! Stopping the world.
+//! Stops the world, or one thread, at safepoints.
 //!
-//! A thread is either inside the VM, where it may hold raw references and must poll, or outside: in native code or
-//! blocked. Outside counts as stopped, and a thread that comes back waits for the world to go on. A thread never
-//! blocks inside the VM on anything whose holder may reach a safepoint.
+//! A thread is either *inside* the VM, where it may hold raw references and must poll, or *outside*: in native code or
+//! blocked. Outside counts as stopped, so nobody waits for a thread that sleeps or runs C code. A poll that finds a request
+//! just leaves the VM and enters it again, and it is the entering that waits.
 //!
-//! Whoever stops the world asks each thread to stop, then looks whether it is outside. A thread that enters says so,
-//! then looks for the request. So at least one of the two sees the other: see `fences`.
+//! # The protocol
+//!
+//! It is a Dekker-style handshake: each side writes its own flag, and then reads the other's.
+//!
+//! The stopper (`stop`):
+//!
+//! 1. Holds the list of threads. So there is one stopper at a time, and no thread attaches or detaches.
+//! 2. Sets `Request::Stop` in each other thread.
+//! 3. Fences, on behalf of the entering threads too if they make no fence of their own: see `fences`.
+//! 4. Waits until it has seen each of them outside.
+//! 5. Runs its action, withdraws the requests, and signals `RESUMED`.
+//!
+//! A thread that enters ([`Thread::enter`]):
+//!
+//! 1. Clears `is_outside`.
+//! 2. Looks for a request to stop, and for another thread's being the sole one (see [`single_thread`]).
+//! 3. If it finds either, leaves again without having touched anything, waits for that to end, and starts over.
+//!
+//! A thread that leaves ([`Thread::leave`]) sets `is_outside`, and then signals `STOPPED` if it finds a request.
+//!
+//! ```text
+//! stopper:  request ── sees it inside, waits ──────── sees it outside ── action ── withdraw, signal
+//! thread:   runs ───────────── polls ── leaves, signals ── tries to enter, leaves, waits ───────────── enters
+//! ```
+//!
+//! # Memory ordering
+//!
+//! - On entry, neither side's read may pass its own write, or each could miss the other. Hence `SeqCst`, or the asymmetric
+//!   fence.
+//! - Leaving is a `Release` store, which the stopper's load acquires. So the action sees all that the thread did inside.
+//!   The look for a request may pass that store. That loses only a signal, and the stopper looks again after
+//!   `LONGEST_SLEEP`.
+//! - The entering thread's read of its requests acquires their withdrawal. So it sees all that the action did.
+//!
+//! # Invariants
+//!
+//! - A thread that is outside touches no object, handle or frame.
+//! - A thread never blocks inside the VM on anything whose holder may reach a safepoint. The stopper would wait for it, it for
+//!   the holder, and the holder for the stopper. The list of threads is such a thing, so it is waited for outside.
 
 use std::sync::Condvar;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};

@@ -2,11 +2,39 @@
 //!
 //! Most programs have one busy thread, and still lock and swap all the time: in `StringBuffer`, streams, `Random` and
 //! the concurrent maps. While every other thread is outside the VM, that thread may become the *sole* one. Its compiled
-//! code then uses plain loads and stores for locks, volatile stores and atomic updates of objects.
+//! code then uses plain loads and stores for locks, volatile stores and atomic updates of objects. The idea is that of
+//! biased locking, with one bias for the whole heap, which is revoked at a safepoint.
 //!
-//! No Java thread can tell. One that wants to enter the VM first stops the sole thread at a poll, and ends the mode.
-//! That orders all that the sole thread has done before all that the other will do, and takes no longer than any
-//! safepoint. Compiler threads may enter freely, as they take no monitor and update no object.
+//! # Becoming sole
+//!
+//! A thread tries from its slow paths, such as allocation's ([`Thread::try_to_be_sole`]):
+//!
+//! 1. It takes the list of threads, or gives up if that is held.
+//! 2. It writes its address to `SOLE`, and fences (see `fences`).
+//! 3. It looks whether every other thread is outside. *Bystanders*, such as compiler threads, do not count, as they take no
+//!    monitor and update no object.
+//! 4. If so, and the mode is not forbidden, it sets its `sole_mask`, which compiled code tests. Otherwise it clears `SOLE`.
+//!
+//! A thread that enters the VM says so first, and reads `SOLE` second. With steps 2 and 3 that is a Dekker-style handshake,
+//! so either the entering thread sees the claim, or the claimant sees it inside.
+//!
+//! # Ending the mode
+//!
+//! A thread that finds another in `SOLE` goes outside again, waits for the list of threads, and calls `end`. That stops
+//! the sole thread as any safepoint would, and clears its mask and `SOLE`.
+//!
+//! ```text
+//! A:  claims ── plain updates ─────────────── polls, stops ─────────── atomic updates
+//! B:  blocked ─────── wakes, sees A in SOLE ── stops A ── clears both ── enters, atomic updates
+//! ```
+//!
+//! No Java thread can tell, because the stop orders all that A has done before all that B will do. For the same reason the
+//! mask needs only `Relaxed`: another thread writes it only while its owner is stopped.
+//!
+//! After each try and each end, no thread tries for `RESTRAINT` times as long as that took. This limits what the mode
+//! costs threads that take turns.
+//!
+//! # Forbidding it
 //!
 //! Native code and other processes could tell, since they run without entering: C code may update an array atomically,
 //! and a protocol in shared memory may count on a volatile store as a fence. So the mode is [`forbid`]den for good before

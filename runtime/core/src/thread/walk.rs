@@ -1,6 +1,33 @@
 //! The one stack walker. It serves stack traces, the collector and the code cache, in both tiers.
 //!
-//! A thread walks its own stack, or another's while the world is stopped.
+//! A thread walks its own stack, or that of another which it has stopped. (`interruption` walks from a signal handler.)
+//!
+//! The walk follows the [`Frame`] records of the VM stack, innermost first. An interpreted or native frame has a record of its
+//! own. Compiled frames lie on the native stack and have none. When compiled code calls the runtime, one record is pushed
+//! for the whole run of them, and holds the frame pointer of the stub that was called:
+//!
+//! ```text
+//! records             native stack              Java frames
+//! Interpreted  e                                e
+//! Compiled ─────────> stub
+//!                     code of c, inlining d     d, c
+//!                     code of b                 b
+//! Interpreted  a                                a
+//! ```
+//!
+//! From that frame pointer, each step along the run is:
+//!
+//! 1. Read the caller's frame pointer and the return address.
+//! 2. Find the compiled method that contains the address. If there is none, the run has ended.
+//! 3. Find the [`Site`] of the address in that method. It names the methods that are inlined at the call, with their pcs, and
+//!    the stack slots that hold references.
+//!
+//! This relies on compiled code keeping its frame pointer, and on having a site for each call during which the stack may be
+//! walked.
+//!
+//! A frame that has deoptimised stays on the native stack until the interpreter has finished its methods. The interpreter's
+//! records stand for it, so stack traces and the collector skip it. [`Thread::compiled_frames`] includes it, because its code
+//! must not be freed before it returns.
 
 use std::cell::Cell;
 use std::iter::successors;

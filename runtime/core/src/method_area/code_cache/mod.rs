@@ -1,7 +1,43 @@
 //! The code cache: the part of the method area that holds compiled methods.
 //!
-//! Code is *live* while calls can enter it. Once it is retired, the frames that are already in it run on, and a sweep
-//! frees it when there are none left.
+//! ```text
+//!           install          retired, withdrawn or replaced             no frame is in it
+//! compiled ─────────> live ─────────────────────────────────> retired ───────────────────> freed
+//! ```
+//!
+//! Code is *live* while calls can enter it. A method has at most one live code for its entry, and one for each loop that is
+//! entered by on-stack replacement. Once code is *retired*, the frames that are already in it run on. If they must not, the
+//! code is also made *stale*: it has a flag that its frames test, and they deoptimise when they find it set.
+//!
+//! # Installing
+//!
+//! The compiler works while the program runs, so an [`Assumption`] may stop holding at any time. `install` does all of this
+//! inside the VM, with the registry locked:
+//!
+//! 1. Marks the subject of each assumption (a method or a call site) as having dependents.
+//! 2. Checks the assumptions, and discards the code if one has failed.
+//! 3. Records the code as the owner of its addresses, so that a stack walk can find it from a return address.
+//! 4. Stores its address in the method's entry cell, unless it is for a loop. This comes after step 3, and both are `Release`
+//!    stores, because another thread may call the code at once.
+//! 5. Lists the code among its subjects' dependents, and retires the code that it replaces.
+//!
+//! # Invalidating
+//!
+//! A thread that breaks an assumption, such as by defining a class that overrides a method:
+//!
+//! 1. Records the change.
+//! 2. Looks for the subject's mark, and is done if there is none. Against steps 1 and 2 above, this is a Dekker-style
+//!    handshake, and so is sequentially consistent: either the installer sees the change, or this thread sees the mark. A
+//!    final field has no mark, and its writer always looks in the registry.
+//! 3. Stops the world if there may be code to invalidate, and makes each dependent whose assumption has failed stale and
+//!    retired. Every frame is then at a site after which it tests the flag before it relies on an assumption. The stop also
+//!    orders the flag's store before those tests.
+//!
+//! # Freeing
+//!
+//! A sweep stops the world, walks every stack, and frees the retired code that no frame is in. So a thread that has read the
+//! address of some code must enter it before its next safepoint. Sweeps come when `SWEEP_BYTES` of code is retired, when
+//! the cache is full, and at the start of each full collection.
 
 mod compiled_method;
 mod dependents;
