@@ -108,7 +108,8 @@ fn generate_function(graph: &Graph, lists: bool, tightens: bool) -> Result<Outpu
     CONTEXTS.with_borrow_mut(|(context, builder)| {
         context.clear();
         context.set_disasm(lists && !tightens);
-        let Lowered { calls, mut details, symbols, words } = lowering::lower(graph, &**isa, &mut context.func, builder);
+        let Lowered { calls, mut details, symbols, slot_area } =
+            lowering::lower(graph, &**isa, &mut context.func, builder);
         if let Err(error) = context.compile(&**isa, &mut ControlPlane::default()) {
             let why = pretty_error(error.func, error.inner);
             debug_assert!(false, "{why}\n{graph}");
@@ -117,7 +118,7 @@ fn generate_function(graph: &Graph, lists: bool, tightens: bool) -> Result<Outpu
         let compiled = context.compiled_code().expect("just compiled");
         let layout = compiled.buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset <= MAX_FRAME_BYTES);
         let layout = layout.ok_or_else(|| Refusal::Unsupported("its frame is too large".into()))?;
-        let slots_offset = layout.stackslots[words].offset as i32 - layout.frame_to_fp_offset as i32;
+        let slots_offset = layout.stackslots[slot_area].offset as i32 - layout.frame_to_fp_offset as i32;
         let (relocations, library_calls) = relocations(context)?;
         let bytes = define(isa, context, &library_calls).map_err(|error| Refusal::Unsupported(error.to_string()))?;
         let calls = locate(compiled, calls);

@@ -47,7 +47,7 @@ use brolga_runtime::{Method, Thread};
 
 use self::builder::Strategy;
 use self::linking::Unit;
-use self::oracle::Witness;
+use self::oracle::Recorder;
 use self::reuse::Memory;
 pub use self::reuse::forget_saved_code;
 
@@ -84,8 +84,9 @@ impl Compiler for Jit {
             return Err(Refusal::Unsupported("-XX:CompileOnly leaves it out".into()));
         }
         let (promotion, generation) = (method.profile().promotion(), method.profile().generation(osr_pc));
-        let witness =
-            || Witness::for_compiling(thread, method, memory, promotion.is_some() || method.profile().is_specialized());
+        let recorder = || {
+            Recorder::for_compiling(thread, method, memory, promotion.is_some() || method.profile().is_specialized())
+        };
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
         disabled.extend(unavailable_passes().map(String::from));
@@ -93,13 +94,13 @@ impl Compiler for Jit {
             None => (Strategy::default(), Level::First),
             Some(promotion) => {
                 schedule::note(Event::Optimized(promotion::PASS));
-                let plan = second_level::plan(&witness(), method, osr_pc, &disabled, promotion);
+                let plan = second_level::plan(&recorder(), method, osr_pc, &disabled, promotion);
                 let strategy = plan.map_err(Refusal::Unsupported)?;
                 let level = if strategy.counts { Level::Counting } else { Level::Second };
                 (strategy, level)
             }
         };
-        let oracle = witness();
+        let oracle = recorder();
         let (mut graph, _) =
             builder::build(&oracle, method, osr_pc, &disabled, &strategy).map_err(Refusal::Unsupported)?;
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));

@@ -181,7 +181,7 @@ impl Builder<'_> {
                 let reason = if self.invalidations < 4 {
                     Reason::Unexpected
                 } else {
-                    self.lost(brolga_runtime::method_area::profile::Events::MISPREDICTED)
+                    self.reason_recording(brolga_runtime::method_area::profile::Events::MISPREDICTED)
                 };
                 if self.guard(test, reason).is_none() {
                     return Some(paths);

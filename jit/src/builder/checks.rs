@@ -16,7 +16,7 @@ use crate::ir::{Comparison, Constant, Exit, Node, Op, Test, Value};
 pub const USUALLY: f32 = 0.99;
 
 impl Builder<'_> {
-    pub(super) fn lost(&mut self, event: Events) -> Reason {
+    pub(super) fn reason_recording(&mut self, event: Events) -> Reason {
         Reason::Lost { scope: self.scope(), events: event.bits() }
     }
 
@@ -41,7 +41,11 @@ impl Builder<'_> {
 
     /// An exit's state may be from some way back, so for an observer the reason names the current instruction.
     pub(super) fn located(&mut self, reason: Reason) -> Reason {
-        if self.graph().is_observed && reason == Reason::Unexpected { self.lost(Events::empty()) } else { reason }
+        if self.graph().is_observed && reason == Reason::Unexpected {
+            self.reason_recording(Events::empty())
+        } else {
+            reason
+        }
     }
 
     pub(super) fn guard(&mut self, test: Test, reason: Reason) -> Option<()> {
@@ -61,14 +65,14 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// Whether a bet on the current instruction's operands is worth making.
+    /// Whether to speculate on the current instruction's operands: no such speculation has failed here.
     pub(super) fn may_speculate(&self) -> bool {
         self.trusts_profile() && !self.events().contains(Events::MISPREDICTED)
     }
 
     /// A guard whose failure [`Self::may_speculate`] remembers.
     pub(super) fn speculate(&mut self, test: Test) -> Option<()> {
-        let reason = self.lost(Events::MISPREDICTED);
+        let reason = self.reason_recording(Events::MISPREDICTED);
         self.guard(test, reason)
     }
 
@@ -76,7 +80,8 @@ impl Builder<'_> {
     pub(super) fn check(&mut self, test: Test, service: Service, operands: &[Value]) -> Option<()> {
         if !self.events().contains(Events::THREW) {
             // After a few recompilations the guard names its site, whichever way the interpreter gets there.
-            let reason = if self.invalidations == 0 { Reason::Unexpected } else { self.lost(Events::THREW) };
+            let reason =
+                if self.invalidations == 0 { Reason::Unexpected } else { self.reason_recording(Events::THREW) };
             return self.guard(test, reason);
         }
         fired!("builder/check that has failed before");

@@ -395,7 +395,7 @@ impl Builder<'_> {
         let limit = self.graph().int((BRIEF_BYTES / kind.bytes()) as i32);
         let is_brief = self.emitter.compare(Comparison::Lt, count, limit);
         if self.trusts_profile() && !self.events().contains(Events::LONG) {
-            let reason = self.lost(Events::LONG);
+            let reason = self.reason_recording(Events::LONG);
             return self.guard(is_brief, reason).and_then(|()| brief(self)).unwrap_or_default();
         }
         fired!("intrinsic/copy that may be long");

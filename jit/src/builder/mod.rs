@@ -45,7 +45,7 @@ pub use self::strategy::{Explored, Inlining, Strategy, Survey};
 use crate::ir::{BlockId, Constant, Emitter, Exit, Graph, Node, Op, Stamp, Value};
 use crate::oracle::Oracle;
 
-/// From this many invalidations on, the code stops betting on the profile.
+/// From this many invalidations on, the code stops speculating on the profile.
 const CAUTIOUS_AFTER: u32 = 12;
 /// From this many on, guards resume at their own instruction, so the interpreter is sure to see what went wrong.
 const EXACT_STATES_AFTER: u32 = 3;

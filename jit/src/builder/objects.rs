@@ -97,8 +97,8 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// Bets that the object, which is not null, has the only class that the current instruction has seen.
-    fn bet_on_profiled_class(&mut self, object: Value) -> Option<()> {
+    /// Speculates that the object, which is not null, has the only class that the current instruction has seen.
+    fn speculate_on_profiled_class(&mut self, object: Value) -> Option<()> {
         if self.emitter.stamp(object).is_exact || !self.may_speculate() {
             return Some(());
         }
@@ -114,7 +114,7 @@ impl Builder<'_> {
         let is_null = self.emitter.is_zero(object);
         if self.emitter.outcome(is_null).is_none() && self.trusts_profile() && !self.events().contains(Events::NULL) {
             fired!("builder/never null");
-            let reason = self.lost(Events::NULL);
+            let reason = self.reason_recording(Events::NULL);
             self.guard(!is_null, reason)?;
         }
         Some(is_null)
@@ -136,7 +136,7 @@ impl Builder<'_> {
             fired!("builder/store of null or of an own element");
             return Some(());
         }
-        self.bet_on_profiled_class(array)?;
+        self.speculate_on_profiled_class(array)?;
         let class = self.class_of(array);
         let component = self.emit(Op::ComponentOf, &[class], Kind::Int);
         if self.emitter.graph.as_class(component).is_some_and(|component| self.is_statically(value, component)) {
@@ -161,7 +161,7 @@ impl Builder<'_> {
             let wanted = this.class(class);
             let test = this.is_instance(object, wanted);
             if this.emitter.graph[test.condition].op == Op::IsSubtype {
-                this.bet_on_profiled_class(object)?;
+                this.speculate_on_profiled_class(object)?;
             }
             let test = this.is_instance(object, wanted);
             this.check(test, Service::ThrowClassCast, &[object, wanted])
@@ -178,7 +178,7 @@ impl Builder<'_> {
             let class = this.class(class);
             let test = this.is_instance(object, class);
             if this.emitter.graph[test.condition].op == Op::IsSubtype {
-                this.bet_on_profiled_class(object)?;
+                this.speculate_on_profiled_class(object)?;
             }
             Some(this.is_instance(object, class).condition)
         }))

@@ -249,8 +249,11 @@ impl Builder<'_> {
         if self.trusts_profile() && !self.events().contains(Events::HOISTING_FAILED_TWICE) {
             // A first failure may only mean that the profile was incomplete.
             let has_failed_once = self.events().contains(Events::HOISTING_FAILED_ONCE);
-            let reason =
-                self.lost(if has_failed_once { Events::HOISTING_FAILED_TWICE } else { Events::HOISTING_FAILED_ONCE });
+            let reason = self.reason_recording(if has_failed_once {
+                Events::HOISTING_FAILED_TWICE
+            } else {
+                Events::HOISTING_FAILED_ONCE
+            });
             let block = self.emitter.block;
             let entry = self.graph()[block].nodes[0];
             self.graph()[entry].exit.iter_mut().for_each(|exit| exit.reason = reason);

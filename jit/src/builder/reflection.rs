@@ -175,7 +175,7 @@ impl Builder<'_> {
         Some(copy)
     }
 
-    /// Bets that the object is of no subclass.
+    /// Speculates that the object is of no subclass.
     fn clone_instance(&mut self, class: &'static Class, object: Value) -> Option<Value> {
         fired!("intrinsic/clone of an instance");
         let is_exact = self.has_class(object, class);

@@ -1,6 +1,6 @@
 //! Proves of the lowered code, in debug builds and under the fuzzer, the two things that the collector relies on.
 //!
-//! - **No address lives across a safepoint.** The collector updates only the frame's words. So no Cranelift value that
+//! - **No address lives across a safepoint.** The collector updates only the stack slots. So no Cranelift value that
 //!   is a reference, or is computed from one, may be used after a call that may collect, if it was made before.
 //! - **A store of a reference marks its card**, on every path, before the next safepoint or return. An object that this
 //!   code has just allocated needs no mark. By the first rule, its address is in hand only until the next safepoint.

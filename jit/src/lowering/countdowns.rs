@@ -1,4 +1,4 @@
-//! Lets a schedule send code down its slow ways, by counting down a word at each. Without one, nothing is emitted.
+//! Lets a schedule send code down its slow ways, by decrementing a counter at each. Without one, nothing is emitted.
 //!
 //! This comes after the passes, so the exits that it takes are the very ones that optimised code has.
 
@@ -15,10 +15,10 @@ impl Lowering<'_> {
     /// What is left of the count.
     fn count_down(&mut self, at: Countdown) -> Option<clif::Value> {
         schedule::current()?.countdown(at)?;
-        let word = self.address(Symbol::Fixed(Fixed::Countdown(at)));
-        let count = self.load(I32, word, 0);
+        let counter = self.address(Symbol::Fixed(Fixed::Countdown(at)));
+        let count = self.load(I32, counter, 0);
         let left = self.ins().iadd_imm_s(count, -1);
-        self.store(left, word, 0);
+        self.store(left, counter, 0);
         Some(left)
     }
 

@@ -31,11 +31,11 @@ pub struct Exits {
     unwind: Option<clif::Block>,
 }
 
-/// A frame state on its way into the frame's words.
+/// A frame state on its way into stack slots.
 #[derive(Default)]
 struct Description {
-    words: HashMap<Value, u16>,
-    next_word: u16,
+    slots: HashMap<Value, u16>,
+    next_slot: u16,
     references: SmallVec<[u16; 8]>,
     objects: Vec<VirtualObject>,
     object_ids: Vec<u32>,
@@ -49,7 +49,7 @@ impl Lowering<'_> {
             return *self.exits.unwind.insert(block);
         };
         let fits = |shared: &&SharedExit| {
-            shared.places.in_word.is_subset(&self.places.in_word)
+            shared.places.in_slot.is_subset(&self.places.in_slot)
                 && shared.places.in_register.is_subset(&self.places.in_register)
         };
         let earlier =
@@ -61,7 +61,7 @@ impl Lowering<'_> {
         let mut places = Places::empty(self.liveness);
         self.graph.visit_placed(exit.state, &mut |value| {
             if let Some(index) = self.crossing_index(value) {
-                if self.places.in_word.contains(index) { &mut places.in_word } else { &mut places.in_register }
+                if self.places.in_slot.contains(index) { &mut places.in_slot } else { &mut places.in_register }
                     .insert(index);
             }
         });
@@ -149,7 +149,7 @@ impl Lowering<'_> {
     fn describe_state(&mut self, exit: Exit) -> Site {
         let graph = self.graph;
         let Op::State { scope, how } = graph[exit.state].op else { unreachable!("an exit has a state") };
-        let mut description = Description { next_word: self.liveness.word_count as u16, ..Description::default() };
+        let mut description = Description { next_slot: self.liveness.word_count as u16, ..Description::default() };
         let mut frames = Vec::new();
         for state in std::iter::successors(Some(exit.state), |&state| {
             Some(graph[state].args[0]).filter(|&caller| caller != Value::DEAD)
@@ -208,19 +208,19 @@ impl Lowering<'_> {
                 }
                 Source::Virtual(description.object_ids.iter().position(|&other| other == id).expect("just added") as u16)
             }
-            _ => Source::StackSlot(*description.words.entry(value).or_insert_with(|| {
+            _ => Source::StackSlot(*description.slots.entry(value).or_insert_with(|| {
                 let home = self
                     .crossing_index(value)
-                    .filter(|&index| self.places.in_word.contains(index))
+                    .filter(|&index| self.places.in_slot.contains(index))
                     .map(|index| self.liveness.homes[index]);
-                let word = home.unwrap_or_else(|| {
+                let slot = home.unwrap_or_else(|| {
                     let lowered = self.get(value);
-                    self.store_word(lowered, description.next_word.into());
-                    description.next_word += 1;
-                    description.next_word - 1
+                    self.store_slot(lowered, description.next_slot.into());
+                    description.next_slot += 1;
+                    description.next_slot - 1
                 });
-                description.references.extend((node.kind == Kind::Reference).then_some(word));
-                word
+                description.references.extend((node.kind == Kind::Reference).then_some(slot));
+                slot
             })),
         }
     }

@@ -59,7 +59,7 @@ pub struct Lowered {
     pub calls: Vec<Call>,
     pub details: Vec<u8>,
     pub symbols: Vec<Symbol>,
-    pub words: clif::StackSlot,
+    pub slot_area: clif::StackSlot,
 }
 
 struct Lowering<'a> {
@@ -77,8 +77,8 @@ struct Lowering<'a> {
     saved: rare_calls::SavedNumbers,
     /// Objects that have been allocated since the last safepoint, and so need no card marks.
     young: Vec<Value>,
-    words: clif::StackSlot,
-    word_count: usize,
+    slot_area: clif::StackSlot,
+    slot_count: usize,
     calls: Vec<Call>,
     details: Vec<u8>,
     symbols: symbols::Symbols,
@@ -129,7 +129,7 @@ pub fn lower(
     let parameters = graph[BlockId::ENTRY].params.iter().map(|&param| register_type(graph[param].kind));
     function.signature = calls::signature(convention, [I32].into_iter().chain(parameters), graph.result);
     let mut builder = FunctionBuilder::new(function, context);
-    let words = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
+    let slot_area = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
     let variables = (0..liveness.values.len())
         .map(|index| liveness.crossing.contains(index).then(|| builder.declare_var(I64)))
         .collect();
@@ -145,8 +145,8 @@ pub fn lower(
         places: Places::empty(&liveness),
         saved: rare_calls::SavedNumbers::new(graph, &cfg),
         young: Vec::new(),
-        words,
-        word_count: liveness.word_count,
+        slot_area,
+        slot_count: liveness.word_count,
         calls: Vec::new(),
         details: Vec::new(),
         symbols: Default::default(),
@@ -161,15 +161,15 @@ pub fn lower(
         lowering.end_block(block);
     }
     lowering.fill_exits();
-    let Lowering { mut builder, calls, details, symbols, word_count, notes, .. } = lowering;
-    builder.func.sized_stack_slots[words].size = 8 * word_count as u32;
+    let Lowering { mut builder, calls, details, symbols, slot_count, notes, .. } = lowering;
+    builder.func.sized_stack_slots[slot_area].size = 8 * slot_count as u32;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     if let Some(Err(fault)) = notes.map(|notes| check::check(function, &notes)) {
         panic!("after the lowering: {fault}\n{graph}\n{function}");
     }
     dead_code::remove(function);
-    Lowered { calls, details, symbols: symbols.list, words }
+    Lowered { calls, details, symbols: symbols.list, slot_area }
 }
 
 impl<'a> Lowering<'a> {

@@ -21,13 +21,13 @@ const USED_OFTEN: f32 = 0.1;
 #[derive(Clone)]
 pub struct Places {
     pub in_register: FixedBitSet,
-    pub in_word: FixedBitSet,
+    pub in_slot: FixedBitSet,
 }
 
 impl Places {
     pub fn empty(liveness: &Liveness) -> Places {
         let empty = FixedBitSet::with_capacity(liveness.values.len());
-        Places { in_register: empty.clone(), in_word: empty }
+        Places { in_register: empty.clone(), in_slot: empty }
     }
 }
 
@@ -36,9 +36,9 @@ impl Lowering<'_> {
         self.liveness.index(value).filter(|&index| self.liveness.crossing.contains(index))
     }
 
-    pub(super) fn store_word(&mut self, value: clif::Value, word: usize) {
-        self.word_count = self.word_count.max(word + 1);
-        self.builder.ins().stack_store(I64, value, self.words, 8 * word as i32);
+    pub(super) fn store_slot(&mut self, value: clif::Value, slot: usize) {
+        self.slot_count = self.slot_count.max(slot + 1);
+        self.builder.ins().stack_store(I64, value, self.slot_area, 8 * slot as i32);
     }
 
     fn set_variable(&mut self, index: usize, value: clif::Value) {
@@ -48,13 +48,14 @@ impl Lowering<'_> {
 
     pub(super) fn define_reference(&mut self, index: usize, value: clif::Value) {
         self.set_variable(index, value);
-        self.places.in_word.remove(index);
+        self.places.in_slot.remove(index);
     }
 
     fn reload(&mut self, index: usize) {
         if !self.places.in_register.contains(index) {
-            debug_assert!(self.places.in_word.contains(index));
-            let value = self.builder.ins().stack_load(I64, I64, self.words, 8 * i32::from(self.liveness.homes[index]));
+            debug_assert!(self.places.in_slot.contains(index));
+            let value =
+                self.builder.ins().stack_load(I64, I64, self.slot_area, 8 * i32::from(self.liveness.homes[index]));
             self.set_variable(index, value);
         }
     }
@@ -65,14 +66,14 @@ impl Lowering<'_> {
     }
 
     fn spill(&mut self, index: usize) {
-        if !self.places.in_word.put(index) {
+        if !self.places.in_slot.put(index) {
             debug_assert!(self.places.in_register.contains(index));
             let value = self.reference(index);
-            self.store_word(value, self.liveness.homes[index].into());
+            self.store_slot(value, self.liveness.homes[index].into());
         }
     }
 
-    /// Stores what is live across a safepoint, and returns its words.
+    /// Stores what is live across a safepoint, and returns the slots that hold it.
     pub(super) fn prepare_safepoint(&mut self, node: Value) -> SmallVec<[u16; 8]> {
         let (liveness, live) = (self.liveness, &self.liveness.across[&node]);
         live.ones().for_each(|index| self.spill(index));
@@ -86,7 +87,7 @@ impl Lowering<'_> {
     pub(super) fn conform(&mut self, wanted: &Places, live: &FixedBitSet) {
         let liveness = self.liveness;
         for index in live.intersection(&liveness.crossing) {
-            if wanted.in_word.contains(index) {
+            if wanted.in_slot.contains(index) {
                 self.spill(index);
             }
             if wanted.in_register.contains(index) {
@@ -102,7 +103,7 @@ impl Lowering<'_> {
         let mut places = arriving.next().expect("a forward edge").clone();
         for other in arriving {
             // Rather than make another path store a reference that is in a register anyway, forget that it is stored.
-            places.in_word.difference_with(&places.in_register.difference(&other.in_word).collect());
+            places.in_slot.difference_with(&places.in_register.difference(&other.in_slot).collect());
         }
         let Some(found) = self.cfg.natural_loop(block) else { return places };
         let nodes = |share: f32| {
@@ -112,9 +113,9 @@ impl Lowering<'_> {
                 .filter(move |node| graph[node.block].frequency >= share * graph[block].frequency)
         };
         if nodes(0.0).any(|node| node.op.is_safepoint()) {
-            places.in_word.union_with(live);
+            places.in_slot.union_with(live);
         }
-        places.in_register.difference_with(&places.in_word);
+        places.in_register.difference_with(&places.in_slot);
         if !nodes(CALLS_OFTEN).any(|node| node.op.is_call()) {
             places
                 .in_register

@@ -7,9 +7,9 @@ use brolga_runtime::method_area::profile::{Counter, Events, Profile, Receivers};
 use brolga_runtime::method_area::{address_of, code_cache};
 use brolga_runtime::thread::parallelism;
 
-use super::{Hints, TypeProfile, Witness};
+use super::{Hints, Recorder, TypeProfile};
 
-impl Witness<'_> {
+impl Recorder<'_> {
     fn profile(&self, method: &'static Method) -> &'static Profile {
         let profile = method.profile();
         if let Some(memory) = self.memory
@@ -49,7 +49,7 @@ fn read_counts(method: &'static Method, pc: u16, counters: &[Counter]) -> Vec<u3
     counts
 }
 
-impl Hints for Witness<'_> {
+impl Hints for Recorder<'_> {
     fn invocations(&self, method: &'static Method) -> u32 {
         method.profile().invocations.get()
     }

@@ -8,7 +8,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `live` | answers from the running VM |
-//! | `witness` | keeps a transcript of the answers, and checks one from an earlier run |
+//! | `recorder` | keeps a transcript of the answers, and checks one from an earlier run |
 //! | `privacy`, `literals` | withhold the run's own values from code that is saved |
 //! | `names` | how a transcript names classes and their members |
 //! | `hints` | reads profiles |
@@ -18,7 +18,7 @@ mod literals;
 mod live;
 mod names;
 mod privacy;
-mod witness;
+mod recorder;
 
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::linking::Call;
@@ -29,7 +29,7 @@ use brolga_runtime::{Class, Field, Method};
 pub(crate) use self::live::LiveVm;
 pub use self::names::ClassName;
 pub(crate) use self::names::{Argument, MemberName, Named, Numbering};
-pub(crate) use self::witness::{Disagreement, Witness};
+pub(crate) use self::recorder::{Disagreement, Recorder};
 use crate::ir::{Constant, ObjectId};
 
 /// The classes that a site has seen, most frequent first.

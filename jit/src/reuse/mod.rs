@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
 use crate::linking::{Symbol, Unit};
-use crate::oracle::{Disagreement, Witness};
+use crate::oracle::{Disagreement, Recorder};
 
 /// What one run adds at most, since that stays in memory until exit.
 const MAX_NEW_BYTES: usize = 24 << 20;
@@ -111,11 +111,11 @@ impl Memory {
         drop(state);
         let mut absence = if is_own { Absence::NeverCompiled } else { Absence::FirstRun };
         for version in versions.iter().filter(|version| version.generation >= profile.generation(osr_pc)) {
-            let witness = Witness::for_replaying(thread, method);
-            match witness.replay(version.transcript) {
+            let recorder = Recorder::for_replaying(thread, method);
+            match recorder.replay(version.transcript) {
                 Ok(()) => {
                     let code =
-                        decode(version, osr_pc, &witness).and_then(|unit| unit.link(&witness.vm)).ok_or(absence)?;
+                        decode(version, osr_pc, &recorder).and_then(|unit| unit.link(&recorder.vm)).ok_or(absence)?;
                     let state = &mut *self.state.lock();
                     let versions = state.archive.code.get_mut(&key).into_iter().flatten();
                     versions
@@ -157,18 +157,18 @@ impl Memory {
     }
 
     /// Keeps what has just been compiled, in `time`.
-    pub fn remember(&self, unit: &Unit, witness: &Witness, time: Duration) {
+    pub fn remember(&self, unit: &Unit, recorder: &Recorder, time: Duration) {
         if self.state.lock().new_bytes >= MAX_NEW_BYTES {
             return;
         }
-        let contents = (witness.introduce(&unit.symbols), witness.introduce(&unit.scopes), &unit.machine_code);
+        let contents = (recorder.introduce(&unit.symbols), recorder.introduce(&unit.scopes), &unit.machine_code);
         // They are needed until exit, and classes with the same bytes may use them before then.
-        let [transcript, bytes] = [witness.transcript(), postcard::to_allocvec(&contents).expect("plain data")]
+        let [transcript, bytes] = [recorder.transcript(), postcard::to_allocvec(&contents).expect("plain data")]
             .map(|bytes| &*Box::leak(bytes.into_boxed_slice()));
-        let is_shareable = witness.classes().into_iter().all(is_of_jdk);
+        let is_shareable = recorder.classes().into_iter().all(is_of_jdk);
         let version = Version { generation: unit.generation, idle_saves: 0, is_shareable, transcript, unit: bytes };
         let mut state = self.state.lock();
-        state.archive.add((key_of(witness.vm.method), unit.osr_pc), version);
+        state.archive.add((key_of(recorder.vm.method), unit.osr_pc), version);
         state.new_bytes += transcript.len() + bytes.len();
         state.compile_time += time;
     }
@@ -205,8 +205,8 @@ pub fn forget_saved_code() {
     }
 }
 
-fn decode(version: &Version<'static>, osr_pc: Option<u16>, witness: &Witness) -> Option<Unit> {
+fn decode(version: &Version<'static>, osr_pc: Option<u16>, recorder: &Recorder) -> Option<Unit> {
     let (symbols, scopes, machine_code) = postcard::from_bytes(version.unit).ok()?;
-    let (symbols, scopes) = (witness.follow::<Vec<Symbol>>(symbols)?, witness.follow::<Vec<Scope>>(scopes)?);
+    let (symbols, scopes) = (recorder.follow::<Vec<Symbol>>(symbols)?, recorder.follow::<Vec<Scope>>(scopes)?);
     Some(Unit { osr_pc, generation: version.generation, machine_code, symbols, scopes })
 }

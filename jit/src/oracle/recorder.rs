@@ -72,7 +72,7 @@ pub struct Disagreement {
 }
 
 /// The oracle of a compilation.
-pub struct Witness<'a> {
+pub struct Recorder<'a> {
     pub vm: LiveVm<'a>,
     /// Where earlier runs' profiles come from.
     pub(super) memory: Option<&'a Memory>,
@@ -88,14 +88,14 @@ pub struct Witness<'a> {
     privacy: Option<RefCell<Privacy>>,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> Recorder<'a> {
     fn new(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>, is_recording: bool) -> Self {
         let mut transcript = Transcript { steps: Some(HashSet::new()), ..Transcript::default() };
         if is_recording {
             transcript.number(method.class());
             transcript.add_step(());
         }
-        Witness {
+        Recorder {
             vm: LiveVm::new(thread, method),
             memory,
             profiled: RefCell::default(),
@@ -115,11 +115,11 @@ impl<'a> Witness<'a> {
     ) -> Self {
         let is_to_be_saved = memory.is_some() && !is_specialized;
         let privacy = is_to_be_saved.then(RefCell::default);
-        Witness { is_specialized, privacy, ..Witness::new(thread, method, memory, is_to_be_saved) }
+        Recorder { is_specialized, privacy, ..Recorder::new(thread, method, memory, is_to_be_saved) }
     }
 
     pub fn for_replaying(thread: &'a Thread, method: &'static Method) -> Self {
-        Witness::new(thread, method, None, true)
+        Recorder::new(thread, method, None, true)
     }
 
     /// Whether the code that has been compiled with these answers may be saved.
@@ -248,8 +248,8 @@ plain_answers!(bool: |it| **it, ObjectId: |_| true, &'static Class: |_| true);
 
 /// Implements each of [`Facts`] by asking the VM, or the method after `by`, and recording the answer.
 macro_rules! questions {
-    (@ask $witness:ident $name:ident $arguments:tt) => { $witness.vm.$name $arguments };
-    (@ask $witness:ident $name:ident $arguments:tt $own:ident) => { $witness.$own $arguments };
+    (@ask $recorder:ident $name:ident $arguments:tt) => { $recorder.vm.$name $arguments };
+    (@ask $recorder:ident $name:ident $arguments:tt $own:ident) => { $recorder.$own $arguments };
     ($($name:ident($($argument:ident: $type:ty),*) -> $answer:ty $(where by $own:ident)?;)*) => {
         #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
         #[expect(non_camel_case_types, reason = "each is named after its method")]
@@ -257,14 +257,14 @@ macro_rules! questions {
             $($name),*
         }
 
-        impl Facts for Witness<'_> {
+        impl Facts for Recorder<'_> {
             $(fn $name(&self, $($argument: $type),*) -> $answer {
                 let answer = questions!(@ask self $name ($($argument),*) $($own)?);
                 self.record(Question::$name, || ($(self.introduce(&$argument),)*), answer)
             })*
         }
 
-        impl Witness<'_> {
+        impl Recorder<'_> {
             fn ask_again(&self, question: Question, arguments: &'static [u8]) -> Option<()> {
                 match question {
                     $(Question::$name => {
