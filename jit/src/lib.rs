@@ -116,7 +116,9 @@ impl Compiler for Jit {
         let text = is_listed.then(|| graph.to_string());
         let backend::Output { machine_code, symbols, is_self_contained, positions, listing } =
             backend::generate(&graph, graph.lists_routines, !disabled.iter().any(|pass| pass == passes::PEEPHOLE))?;
-        listing.iter().filter(|_| prints).for_each(|listing| drop(writeln!(io::stdout(), "{listing}")));
+        if prints && let Some(listing) = &listing {
+            let _ = writeln!(io::stdout(), "{listing}");
+        }
         let (decisions, vectorizations) = (graph.decisions, graph.vectorizations);
         let notes = Notes { decisions, vectorizations, positions, graph: text, machine_code: listing };
         let unit = Unit { osr_pc, generation, machine_code, symbols, scopes: graph.scopes };

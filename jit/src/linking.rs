@@ -223,7 +223,9 @@ impl Unit {
                 form.apply(&mut bytes[offset as usize..], start + offset as usize, addresses[symbol as usize]);
             }
         })?;
-        shared_loops.iter_mut().for_each(|shared| shared.locate_task(code.range().start));
+        for shared in &mut shared_loops {
+            shared.locate_task(code.range().start);
+        }
         let root = |symbol| if let Symbol::Fixed(Fixed::Root(object)) = symbol { Some(object) } else { None };
         let objects = symbols.into_iter().filter_map(root).chain(vm.watched.take());
         let (classes, pins) = vm.classes.take().into_iter().unzip();

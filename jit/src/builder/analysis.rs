@@ -36,7 +36,9 @@ impl Analysis {
             .filter(|flow| !flow.has_subroutines)?;
         let mut predecessors = vec![Vec::new(); flow.blocks.len()];
         for (index, block) in flow.blocks.iter().enumerate() {
-            block.edges().for_each(|target| predecessors[target].push(index));
+            for target in block.edges() {
+                predecessors[target].push(index);
+            }
         }
         let (mut loops, mut is_irreducible) = (HashMap::new(), false);
         for header in (0..flow.blocks.len()).filter(|&index| flow.blocks[index].is_loop_header) {

@@ -58,7 +58,15 @@ impl Builder<'_> {
     /// Runs `action` on a path that has been set aside, and sets it aside again.
     pub(super) fn along(&mut self, path: Option<Path>, action: impl FnOnce(&mut Self) -> Option<()>) -> Option<Path> {
         self.resume(path?);
-        action(self).map(|()| self.path())
+        action(self)?;
+        Some(self.path())
+    }
+
+    /// Pushes a value on a path that has been set aside.
+    pub(super) fn push_along(&mut self, path: Option<Path>, value: Value) -> Option<Path> {
+        self.resume(path?);
+        self.push(value);
+        Some(self.path())
     }
 
     fn test(&mut self, condition: Condition, left: Value, right: Value) -> Test {
@@ -192,8 +200,12 @@ impl Builder<'_> {
     }
 
     pub(super) fn complete_normally(&mut self, kind: Kind) -> Option<()> {
-        let result = (kind != Kind::Void).then(|| self.pop(kind));
-        let result = result.map(|value| self.emitter.narrow(value, self.method().result));
+        let result = if kind == Kind::Void {
+            None
+        } else {
+            let value = self.pop(kind);
+            Some(self.emitter.narrow(value, self.method().result))
+        };
         if self.method().is_synchronized() {
             fired!("builder/synchronized method");
             self.with_exit(Op::Unlock, &[self.top().monitor], Kind::Void);

@@ -46,7 +46,8 @@ impl Builder<'_> {
         }
         match call {
             Call::Static(method) => {
-                self.initialize(method.class()).and_then(|()| self.call_method(method, &args, result))
+                self.initialize(method.class())?;
+                self.call_method(method, &args, result)
             }
             Call::Direct(method) => {
                 self.presize(method, &mut args);
@@ -62,7 +63,9 @@ impl Builder<'_> {
             }
             Call::Linked(linkage) => {
                 fired!("call/linked site");
-                args.extend(self.oracle.appendix_at(caller, pc).map(|appendix| self.emitter.constant(appendix)));
+                if let Some(appendix) = self.oracle.appendix_at(caller, pc) {
+                    args.push(self.emitter.constant(appendix));
+                }
                 self.call_method(linkage.adapter, &args, result)
             }
             Call::InvokeBasic => {
@@ -131,15 +134,17 @@ impl Builder<'_> {
             return self.call_method(method, args, result);
         }
         let may_assume = |method: &Method| !method.class().is_interface() && self.is_enabled("class-hierarchy");
-        if let Some(method) = inherited.filter(|method| may_assume(method) && self.oracle.assume_not_overridden(method))
+        if let Some(method) = inherited
+            && may_assume(method)
+            && self.oracle.assume_not_overridden(method)
         {
             schedule::note(Event::Optimized("class-hierarchy"));
             fired!("call/by the class hierarchy");
             self.with_exit(Op::CheckAssumptions, &[], Kind::Void);
             return self.call_method(method, args, result);
         }
-        if let Some(class) =
-            self.emitter.stamp(self.likely_origin(args[0])).exact_class().filter(|_| self.may_speculate())
+        if let Some(class) = self.emitter.stamp(self.likely_origin(args[0])).exact_class()
+            && self.may_speculate()
             && let Some(method) = self.oracle.select(class, resolved)
         {
             fired!("call/by what was stored");

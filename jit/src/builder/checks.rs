@@ -32,11 +32,12 @@ impl Builder<'_> {
 
     /// Deoptimises where something has not been resolved, which the interpreter then does.
     pub(super) fn resolved<T>(&mut self, answer: Option<T>) -> Option<T> {
-        answer.or_else(|| {
-            fired!("builder/unresolved name");
-            self.checkpoint = None;
-            self.deoptimize(Reason::Unexpected)
-        })
+        if answer.is_some() {
+            return answer;
+        }
+        fired!("builder/unresolved name");
+        self.checkpoint = None;
+        self.deoptimize(Reason::Unexpected)
     }
 
     /// An exit's state may be from some way back, so for an observer the reason names the current instruction.
@@ -126,7 +127,8 @@ impl Builder<'_> {
     /// Calls a service that may throw.
     pub(super) fn call_service(&mut self, service: Service, operands: &[Value], kind: Kind) -> Option<Value> {
         let result = self.emit(Op::Service(service), operands, kind);
-        self.check_exception().map(|()| result)
+        self.check_exception()?;
+        Some(result)
     }
 
     pub(super) fn initialize(&mut self, class: &'static Class) -> Option<()> {

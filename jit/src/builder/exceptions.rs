@@ -29,10 +29,9 @@ impl Builder<'_> {
     fn throwing_exit(&mut self) -> Exit {
         let activation = self.top();
         let mut live = FixedBitSet::new();
-        activation
-            .handlers()
-            .iter()
-            .for_each(|&(_, handler)| live.union_with(&activation.analysis.flow.blocks[handler].live_in));
+        for &(_, handler) in activation.handlers() {
+            live.union_with(&activation.analysis.flow.blocks[handler].live_in);
+        }
         Exit {
             state: self.state_with(Resume::Throw, activation.code.max_locals.into(), &live),
             reason: Reason::Unexpected,
@@ -47,7 +46,7 @@ impl Builder<'_> {
             fired!("exception/call that has thrown");
             return self.when(Test::is(has_thrown), THROW_PROBABILITY, Self::throw_pending);
         }
-        let exit = is_handled_here.then(|| self.throwing_exit());
+        let exit = if is_handled_here { Some(self.throwing_exit()) } else { None };
         self.emit_node(Node { exit, ..Node::new(Op::Guard(false), &[has_thrown], Kind::Void) });
         Some(())
     }

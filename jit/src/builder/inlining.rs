@@ -183,11 +183,12 @@ impl Builder<'_> {
         self.parse_from(0);
         let returns = self.activations.pop().expect("just activated").returns;
         let frame = self.top().frame.clone();
-        let finish = |mut path: Path| {
+        let mut paths = Vec::new();
+        for mut path in returns {
             let value = std::mem::replace(&mut path.frame, frame.clone()).slots[0];
             self.resume(path);
-            self.returning(value, result)
-        };
-        returns.into_iter().flat_map(finish).collect()
+            paths.extend(self.returning(value, result));
+        }
+        paths
     }
 }

@@ -119,7 +119,8 @@ impl Builder<'_> {
 
     fn pop_object(&mut self) -> Option<Value> {
         let object = self.pop(Kind::Reference);
-        self.check_not_null(object).map(|()| object)
+        self.check_not_null(object)?;
+        Some(object)
     }
 
     fn arithmetic(&mut self, op: BinaryOp, kind: Kind, left: Value, right: Value) -> Option<Value> {

@@ -84,7 +84,9 @@ impl Builder<'_> {
         }
         fired!("intrinsic/function that may decline");
         let after = self.checkpoint.replace(checkpoint);
-        let Some(()) = self.speculate(!has_declined) else { return Some(Vec::new()) };
+        if self.speculate(!has_declined).is_none() {
+            return Some(Vec::new());
+        }
         self.checkpoint = after;
         Some(self.returning(value, result))
     }
@@ -137,7 +139,8 @@ impl Builder<'_> {
                 let is_null = self.emitter.is_zero(args[0]);
                 return Some(self.push_unless_null(is_null, Kind::Int, |this| {
                     let paths = this.identity_hash(method, args[0]);
-                    this.merge(paths).map(|()| this.pop(Kind::Int))
+                    this.merge(paths)?;
+                    Some(this.pop(Kind::Int))
                 }));
             }
             (b"System", b"arraycopy") => return Some(self.array_copy(method, args).unwrap_or_default()),
@@ -186,12 +189,13 @@ impl Builder<'_> {
                 fired!("intrinsic/checkIndex");
                 let zero = self.graph().integer(result, 0);
                 let is_negative = self.emitter.compare(Comparison::Lt, args[1], zero);
-                let is_within = |this: &mut Self| this.emitter.compare(Comparison::Below, args[0], args[1]);
-                let Some(()) =
-                    self.speculate(!is_negative).map(|()| is_within(self)).and_then(|test| self.speculate(test))
-                else {
+                if self.speculate(!is_negative).is_none() {
                     return Some(Vec::new());
-                };
+                }
+                let is_within = self.emitter.compare(Comparison::Below, args[0], args[1]);
+                if self.speculate(is_within).is_none() {
+                    return Some(Vec::new());
+                }
                 args[0]
             }
             (b"StringUTF16", b"getChar") => {
@@ -309,7 +313,9 @@ impl Builder<'_> {
             if !self.may_speculate() {
                 return Some(self.unless_slow(!has_finalizer, Value::DEAD, method, &[object]));
             }
-            let Some(()) = self.speculate(!has_finalizer) else { return Some(Vec::new()) };
+            if self.speculate(!has_finalizer).is_none() {
+                return Some(Vec::new());
+            }
         }
         Some(vec![self.path()])
     }
@@ -396,7 +402,10 @@ impl Builder<'_> {
         let is_brief = self.emitter.compare(Comparison::Lt, count, limit);
         if self.trusts_profile() && !self.events().contains(Events::LONG) {
             let reason = self.reason_recording(Events::LONG);
-            return self.guard(is_brief, reason).and_then(|()| brief(self)).unwrap_or_default();
+            if self.guard(is_brief, reason).is_none() {
+                return Vec::new();
+            }
+            return brief(self).unwrap_or_default();
         }
         fired!("intrinsic/copy that may be long");
         self.or_call(is_brief, method, args, brief)

@@ -181,7 +181,7 @@ impl Builder<'_> {
 
     fn activate(&mut self, method: &'static Method, analysis: Rc<Analysis>, caller_state: Value) {
         let code = method.code().expect("a method with bytecode");
-        let caller_scope = (!self.activations.is_empty()).then(|| self.scope());
+        let caller_scope = if self.activations.is_empty() { None } else { Some(self.scope()) };
         let context = self.activations.last().map_or(Context::default(), |caller| self.context_at(caller.pc));
         let top = usize::from(code.max_locals);
         self.activations.push(Activation {

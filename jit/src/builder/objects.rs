@@ -19,13 +19,14 @@ impl Builder<'_> {
     pub(super) fn access_field(&mut self, instruction: Instruction) -> Option<()> {
         let field = self.resolved(self.oracle.field_at(self.method(), self.top().pc))?;
         let writes = matches!(instruction, Instruction::PutField(_) | Instruction::PutStatic(_));
-        let value = writes.then(|| self.pop(field.kind));
+        let value = if writes { Some(self.pop(field.kind)) } else { None };
         let holder = if field.is_static() {
             self.initialize(field.class())?;
             self.mirror(field.class())
         } else {
             let object = self.pop(Kind::Reference);
-            self.check_not_null(object).map(|()| object)?
+            self.check_not_null(object)?;
+            object
         };
         match value {
             Some(value) => {
@@ -192,8 +193,12 @@ impl Builder<'_> {
         compute: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Vec<Path> {
         let ([null, other], zero) = (self.fork(is_null, 1.0 - NOT_NULL), self.graph().integer(kind, 0));
-        let other = self.along(other, |this| compute(this).map(|value| this.push(value)));
-        let null = self.along(null, |this| Some(zero).map(|value| this.push(value)));
+        let other = self.along(other, |this| {
+            let value = compute(this)?;
+            this.push(value);
+            Some(())
+        });
+        let null = self.push_along(null, zero);
         null.into_iter().chain(other).collect()
     }
 

@@ -65,8 +65,9 @@ impl Builder<'_> {
                 self.graph()[path.block].jump(header.block, &args);
             }
             merged.block = header.block;
-            merged.checkpoint =
-                merged.checkpoint.filter(|_| paths.iter().all(|path| path.checkpoint == merged.checkpoint));
+            if paths.iter().any(|path| path.checkpoint != merged.checkpoint) {
+                merged.checkpoint = None;
+            }
         }
         self.resume(merged);
         Some(())
@@ -86,16 +87,16 @@ impl Builder<'_> {
     pub(super) fn go_to(&mut self, target: usize) {
         let activation = self.activations.last_mut().expect("a method is being parsed");
         let is_back_edge = target <= activation.block || activation.analysis.is_irreducible;
-        if let Some(header) = activation.headers.get(&target).filter(|_| is_back_edge) {
+        if is_back_edge && let Some(header) = activation.headers.get(&target) {
             let args: Values = header.slots.iter().map(|&index| activation.frame.slots[index]).collect();
             return self.emitter.graph[self.emitter.block].jump(header.block, &args);
         }
         let mut path = self.path();
         let activation = self.top_mut();
         let live = &activation.analysis.flow.blocks[target].live_in;
-        (0..activation.code.max_locals.into())
-            .filter(|&local| !live.contains(local))
-            .for_each(|local| path.frame.slots[local] = Value::DEAD);
+        for local in (0..activation.code.max_locals.into()).filter(|&local| !live.contains(local)) {
+            path.frame.slots[local] = Value::DEAD;
+        }
         activation.pending[target].push(path);
     }
 
@@ -166,19 +167,25 @@ impl Builder<'_> {
         if self.invalidations >= EXACT_STATES_AFTER {
             self.checkpoint = None;
         }
-        let start = self.graph().is_observed.then(|| (self.graph().node_count(), self.scope()));
+        let start = if self.graph().is_observed { Some((self.graph().node_count(), self.scope())) } else { None };
         let paths = self.parse(instruction);
-        start.inspect(|&(count, scope)| self.graph().locate_since(count, scope));
+        if let Some((count, scope)) = start {
+            self.graph().locate_since(count, scope);
+        }
         paths
     }
 
     fn parse(&mut self, instruction: Instruction<'static>) -> Option<Vec<Path>> {
-        match instruction {
-            Instruction::Invoke(kind, index) => self.invoke(kind, index),
-            Instruction::InstanceOf(index) => self.instance_of(self.oracle.class_at(self.method(), index)),
-            _ => return self.instruction(instruction).map(|()| Vec::new()),
-        }
-        .filter(|paths| !paths.is_empty())
+        let paths = match instruction {
+            Instruction::Invoke(kind, index) => self.invoke(kind, index)?,
+            Instruction::InstanceOf(index) => self.instance_of(self.oracle.class_at(self.method(), index))?,
+            _ => {
+                self.instruction(instruction)?;
+                return Some(Vec::new());
+            }
+        };
+        // These two list every path that goes on, so an empty list means that all have ended.
+        if paths.is_empty() { None } else { Some(paths) }
     }
 
     /// Whether to parse the rest of a block once for each path. That keeps a `boolean`, a sign, a case or a null which one path
@@ -256,7 +263,9 @@ impl Builder<'_> {
             });
             let block = self.emitter.block;
             let entry = self.graph()[block].nodes[0];
-            self.graph()[entry].exit.iter_mut().for_each(|exit| exit.reason = reason);
+            if let Some(exit) = &mut self.graph()[entry].exit {
+                exit.reason = reason;
+            }
         }
     }
 }

@@ -79,7 +79,9 @@ fn expected_length(maker: &Activation) -> Option<usize> {
         };
         let mut previous = Instruction::Nop;
         for (pc, instruction) in maker.code.instructions_in(start, block.end) {
-            block.handlers.iter().for_each(|&(_, handler)| flow_to(handler, &holders[..locals]));
+            for &(_, handler) in &block.handlers {
+                flow_to(handler, &holders[..locals]);
+            }
             let is_receiver = advance(&mut holders, instruction, pool, pc == maker.pc)?;
             if is_receiver && !counted.contains(&pc) {
                 counted.push(pc);
@@ -89,7 +91,9 @@ fn expected_length(maker: &Activation) -> Option<usize> {
             }
             previous = instruction;
         }
-        block.successors.iter().for_each(|&successor| flow_to(successor, &holders));
+        for &successor in &block.successors {
+            flow_to(successor, &holders);
+        }
     }
     Some(length)
 }

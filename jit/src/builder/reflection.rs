@@ -65,7 +65,9 @@ impl Builder<'_> {
             }
             b"getCallerClass" => {
                 let (asking, callers) = self.activations.split_last()?;
-                asking.method.flags.contains(MethodFlags::CALLER_SENSITIVE).then_some(())?;
+                if !asking.method.flags.contains(MethodFlags::CALLER_SENSITIVE) {
+                    return None;
+                }
                 let caller =
                     callers.iter().map(|activation| activation.method).rfind(|method| !method.is_intermediary())?;
                 fired!("intrinsic/getCallerClass");
@@ -92,7 +94,8 @@ impl Builder<'_> {
 
     fn speculate_not_null(&mut self, value: Value) -> Option<Value> {
         let is_null = self.emitter.is_zero(value);
-        self.speculate(!is_null).map(|()| value)
+        self.speculate(!is_null)?;
+        Some(value)
     }
 
     /// Every other type is a subtype of `Object`.
@@ -179,7 +182,8 @@ impl Builder<'_> {
     fn clone_instance(&mut self, class: &'static Class, object: Value) -> Option<Value> {
         fired!("intrinsic/clone of an instance");
         let is_exact = self.has_class(object, class);
-        let copy = self.speculate(is_exact).and_then(|()| self.new_instance(class))?;
+        self.speculate(is_exact)?;
+        let copy = self.new_instance(class)?;
         for field in class.instance_fields() {
             let value = self.load_field(object, field);
             self.emit(Op::Store(Access { order: Order::Plain, ..Access::field(field) }), &[copy, value], Kind::Void);

@@ -31,9 +31,15 @@ impl Builder<'_> {
         self.guard(!is_null, Reason::Unexpected)
     }
 
+    fn is_frequent_intrinsic(&self, method: &'static Method) -> bool {
+        intrinsics::of(method).is_some() && self.frequency() >= FREQUENT
+    }
+
     /// `StringUTF16.getChar` or `putChar`.
     pub(super) fn access_char(&mut self, op: fn(Access) -> Op, args: &[Value], result: Kind) -> Vec<Path> {
-        let Some(()) = self.expect_array(args[0]) else { return Vec::new() };
+        if self.expect_array(args[0]).is_none() {
+            return Vec::new();
+        }
         let access = Access { kind: Kind::Char, ..Access::element(Kind::Byte) };
         let stamp = Stamp::of(if result == Kind::Void { result } else { Kind::Char });
         let value = self.emit_stamped(op(access), args, result, stamp);
@@ -45,24 +51,32 @@ impl Builder<'_> {
         let which = arrays.iter().position(|&array| self.emitter.graph.as_object(array).is_some())?;
         let (other, length) = (arrays[1 - which], self.emit(Op::Length, &[arrays[which]], Kind::Int));
         let bytes = self.emitter.graph.as_integer(length).filter(|&bytes| bytes <= SHORT_TEXT)?;
-        let Some(()) = self.expect_array(other) else { return Some(Vec::new()) };
+        if self.expect_array(other).is_none() {
+            return Some(Vec::new());
+        }
         fired!("intrinsic/equals with a constant");
         let other_length = self.emit(Op::Length, &[other], Kind::Int);
         let is_as_long = self.emitter.compare(Comparison::Eq, other_length, length);
         let ([same, different], no) = (self.fork(is_as_long, SAME_LENGTH), self.graph().int(0));
-        let same = self.along(same, |this| Some(this.are_equal_bytes(arrays, bytes)).map(|answer| this.push(answer)));
-        let different = self.along(different, |this| Some(no).map(|answer| this.push(answer)));
+        let same = self.along(same, |this| {
+            let answer = this.are_equal_bytes(arrays, bytes);
+            this.push(answer);
+            Some(())
+        });
+        let different = self.push_along(different, no);
         Some(different.into_iter().chain(same).collect())
     }
 
     /// `StringLatin1.equals`, in line for texts of one or two words. `None`, with nothing emitted, if it is seldom called.
     pub(super) fn equal_if_short(&mut self, method: &'static Method, arrays: [Value; 2]) -> Option<Vec<Path>> {
-        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        if !self.is_frequent_intrinsic(method) {
+            return None;
+        }
         let Some([length, other]) = self.lengths(arrays) else { return Some(Vec::new()) };
         fired!("intrinsic/equals of short texts");
         let is_as_long = self.emitter.compare(Comparison::Eq, length, other);
         let ([same, different], no) = (self.fork(is_as_long, SETTLED), self.graph().int(0));
-        let mut paths = Vec::from_iter(self.along(different, |this| Some(no).map(|answer| this.push(answer))));
+        let mut paths = Vec::from_iter(self.push_along(different, no));
         let Some(same) = same else { return Some(paths) };
         self.resume(same);
         // The loads from both arrays depend on the next test, so it has to be of both lengths: see `ir/guards.rs`.
@@ -85,7 +99,9 @@ impl Builder<'_> {
         answer: Value,
     ) -> Option<Vec<Path>> {
         let &[array, from, count] = args else { return None };
-        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        if !self.is_frequent_intrinsic(method) {
+            return None;
+        }
         let Some([length]) = self.lengths([array]) else { return Some(Vec::new()) };
         fired!("intrinsic/short text that is ASCII");
         let (within, is_short) = self.short_start(count, length, from);
@@ -109,7 +125,9 @@ impl Builder<'_> {
     /// `StringLatin1.indexOfChar`, in line for one or two words at an array's start, as in `"aeiou".indexOf(c)`. `None` as above.
     pub(super) fn find_if_short(&mut self, method: &'static Method, args: &[Value]) -> Option<Vec<Path>> {
         let &[array, wanted, from, end] = args else { return None };
-        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        if !self.is_frequent_intrinsic(method) {
+            return None;
+        }
         let Some([length]) = self.lengths([array]) else { return Some(Vec::new()) };
         fired!("intrinsic/indexOf in a short text");
         let high_bits = self.with_int(Binary::Ushr, wanted, 8);
@@ -191,7 +209,9 @@ impl Builder<'_> {
         unit: Kind,
     ) -> Option<Vec<Path>> {
         let unit_bits = 8 * unit.bytes() as i32;
-        intrinsics::of(method).filter(|_| self.frequency() >= FREQUENT)?;
+        if !self.is_frequent_intrinsic(method) {
+            return None;
+        }
         let Some([a, b]) = self.lengths(arrays) else { return Some(Vec::new()) };
         fired!("intrinsic/compareTo by the first word");
         let (shorter, zero) = (self.emitter.binary(Binary::Min, a, b), self.graph().int(0));
@@ -241,7 +261,9 @@ impl Builder<'_> {
     }
 
     fn lengths<const N: usize>(&mut self, arrays: [Value; N]) -> Option<[Value; N]> {
-        arrays.iter().try_for_each(|&array| self.expect_array(array))?;
+        for array in arrays {
+            self.expect_array(array)?;
+        }
         Some(arrays.map(|array| self.emit(Op::Length, &[array], Kind::Int)))
     }
 

@@ -38,13 +38,17 @@ impl Builder<'_> {
             }
             "allocateInstance" => {
                 let class = self.oracle.mirrored(self.emitter.graph.as_object(args[1])?)?;
-                (is_instantiable(class) && self.oracle.is_initialized(class)).then_some(())?;
+                if !is_instantiable(class) || !self.oracle.is_initialized(class) {
+                    return None;
+                }
                 fired!("unsafe/allocateInstance");
                 return Some(self.new_instance(class).map_or_else(Vec::new, |object| self.returning(object, result)));
             }
             name => {
-                let mut parameters = descriptor::parameters(method.descriptor).map(Kind::of);
-                parameters.by_ref().take(2).eq([Kind::Reference, Kind::Long]).then_some(())?;
+                let parameters = descriptor::parameters(method.descriptor).map(Kind::of);
+                if !parameters.take(2).eq([Kind::Reference, Kind::Long]) {
+                    return None;
+                }
                 self.access_memory(parse_name(name)?, &args[1..], result)?
             }
         };

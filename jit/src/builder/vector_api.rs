@@ -89,7 +89,9 @@ impl Builder<'_> {
     pub(super) fn vector_api(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Option<Vec<Path>> {
         // Before JDK 19, the methods have other parameters and numbers.
         let is_known = method.class().methods.iter().any(|other| other.name == "fromBitsCoerced");
-        (is_known && self.may_speculate()).then_some(())?;
+        if !is_known || !self.may_speculate() {
+            return None;
+        }
         let name = str::from_utf8(method.name.0).ok()?;
         let outcome = match result {
             Kind::Reference => self.make_vector(name, args)?,
@@ -162,8 +164,12 @@ impl Builder<'_> {
             ("convert", &[code, from, _, count, to, _, to_count, vector, _, _]) => {
                 let (from, to, code) = (self.shape(from, count)?, self.shape(to, to_count)?, self.number(code)?);
                 let is_lanewise = code == CAST || code == REINTERPRET && from.lanes.bytes() == to.lanes.bytes();
-                (is_lanewise && from.count == to.count && (from.lanes == Kind::Boolean) == (to.lanes == Kind::Boolean))
-                    .then_some(())?;
+                if !is_lanewise
+                    || from.count != to.count
+                    || (from.lanes == Kind::Boolean) != (to.lanes == Kind::Boolean)
+                {
+                    return None;
+                }
                 fired!("Vector API/conversion");
                 let lanes = self.lanes_of((vector, from));
                 let mut convert = |lane: Value| match from.lanes == to.lanes {
@@ -178,7 +184,9 @@ impl Builder<'_> {
                 let lane = usize::try_from(self.number(lane)?).ok().filter(|&lane| lane < shape.count)?;
                 fired!("Vector API/lane replaced");
                 let (new, mut lanes) = (self.lane_from_bits(bits, shape.lanes), self.lanes_of((vector, shape)));
-                lanes.iter_mut().for_each(|lanes| lanes[lane] = new);
+                if let Some(lanes) = &mut lanes {
+                    lanes[lane] = new;
+                }
                 (shape, lanes)
             }
             ("indexPartiallyInUpperRange", &[class, _, count, offset, limit, _]) => {
@@ -202,11 +210,12 @@ impl Builder<'_> {
             }
             _ => return None,
         };
-        Some(lanes.map(|lanes| {
-            let payload = self.new_payload(shape);
-            lanes.into_iter().enumerate().for_each(|(lane, value)| self.set_lane(shape, payload, lane, value));
-            self.wrap(shape, payload)
-        }))
+        let Some(lanes) = lanes else { return Some(None) };
+        let payload = self.new_payload(shape);
+        for (lane, value) in lanes.into_iter().enumerate() {
+            self.set_lane(shape, payload, lane, value);
+        }
+        Some(Some(self.wrap(shape, payload)))
     }
 
     /// The intrinsics that give a number.
@@ -259,12 +268,13 @@ impl Builder<'_> {
             }
             _ => return None,
         };
-        self.holds_lanes(array, shape).then_some(())?;
+        if !self.holds_lanes(array, shape) {
+            return None;
+        }
         fired!("Vector API/store");
-        Some(self.lanes_of((vector, shape)).and_then(|lanes| {
-            self.for_each_element(shape, [array, index], mask, |this, lane, index| {
-                this.emit(Op::Store(Access::element(shape.lanes)), &[array, index, lanes[lane]], Kind::Void);
-            })
+        let Some(lanes) = self.lanes_of((vector, shape)) else { return Some(None) };
+        Some(self.for_each_element(shape, [array, index], mask, |this, lane, index| {
+            this.emit(Op::Store(Access::element(shape.lanes)), &[array, index, lanes[lane]], Kind::Void);
         }))
     }
 

@@ -90,7 +90,9 @@ impl Lowering<'_> {
         let graph = self.graph;
         let [hash, factor] = graph.operands(product, Op::Binary(Binary::Mul))?;
         let power = graph.as_integer(factor)?.checked_add(1).filter(|&power| power > 4 && power.count_ones() == 1)?;
-        matches!(graph[hash].op, Op::Parameter | Op::Binary(Binary::Add)).then_some(())?;
+        if !matches!(graph[hash].op, Op::Parameter | Op::Binary(Binary::Add)) {
+            return None;
+        }
         fired!("lowering/step of a hash");
         let hash = self.get(hash);
         let (shifted, rest) = (self.ins().ishl_imm_u(hash, i64::from(power.ilog2())), self.ins().isub(next, hash));

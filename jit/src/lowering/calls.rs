@@ -71,6 +71,11 @@ impl Lowering<'_> {
         self.emit_call(CallConv::PreserveAll, stub, &[&[service], operands].concat(), Kind::Void, site);
     }
 
+    /// What the service that has just been called has left in the thread, unless the kind is `Void`.
+    pub(super) fn load_result(&mut self, kind: Kind) -> Option<clif::Value> {
+        if kind == Kind::Void { None } else { Some(self.load_thread(register_type(kind), offsets::RESULT)) }
+    }
+
     fn site(&mut self, node: Value) -> Option<Site> {
         let references = self.prepare_safepoint(node);
         Some(Site::new(self.graph[node].scope, &references, None, &mut self.details))
@@ -104,7 +109,7 @@ impl Lowering<'_> {
                 }
                 let site = self.site(value);
                 self.call_runtime(service, &args, site);
-                (node.kind != Kind::Void).then(|| self.load_thread(register_type(node.kind), offsets::RESULT))
+                self.load_result(node.kind)
             }
             Op::Leaf(leaf) => {
                 if self.graph.is_rare_call(value) {

@@ -75,7 +75,9 @@ impl<'a> Code<'a> {
     fn find_addresses(&mut self) {
         use Opcode::*;
         let dfg = &self.function.dfg;
-        self.notes.references.iter().for_each(|&reference| self.add_address(reference));
+        for &reference in &self.notes.references {
+            self.add_address(reference);
+        }
         let mut known = 0;
         while std::mem::replace(&mut known, self.addresses.len()) < self.addresses.len() {
             for inst in self.instructions() {
@@ -107,8 +109,12 @@ impl<'a> Code<'a> {
             for &block in blocks.iter().rev() {
                 let mut live = FixedBitSet::with_capacity(self.addresses.len());
                 for inst in layout.block_insts(block).rev() {
-                    self.successors(inst).for_each(|successor| live.union_with(&live_in[successor]));
-                    dfg.inst_results(inst).iter().filter_map(|&it| self.number(it)).for_each(|it| live.remove(it));
+                    for successor in self.successors(inst) {
+                        live.union_with(&live_in[successor]);
+                    }
+                    for defined in dfg.inst_results(inst).iter().filter_map(|&it| self.number(it)) {
+                        live.remove(defined);
+                    }
                     if self.notes.safepoints.contains(inst)
                         && let Some(number) = live.minimum()
                     {
@@ -121,7 +127,9 @@ impl<'a> Code<'a> {
                         live.extend(dfg.inst_values(inst).filter_map(|value| self.number(value)));
                     }
                 }
-                dfg.block_params(block).iter().filter_map(|&it| self.number(it)).for_each(|it| live.remove(it));
+                for defined in dfg.block_params(block).iter().filter_map(|&it| self.number(it)) {
+                    live.remove(defined);
+                }
                 has_changed |= live != live_in[block];
                 live_in[block] = live;
             }

@@ -36,7 +36,9 @@ pub struct Blocks {
 impl Blocks {
     pub fn new(graph: &Graph, cfg: &Cfg) -> Blocks {
         let mut loop_depth = vec![0; graph.block_count()];
-        cfg.loops().iter().flat_map(|found| &found.blocks).for_each(|block| loop_depth[block.index()] += 1);
+        for block in cfg.loops().iter().flat_map(|found| &found.blocks) {
+            loop_depth[block.index()] += 1;
+        }
         let pending = (0..graph.block_count()).map(|_| Vec::new()).collect();
         Blocks { pending, started: vec![None; graph.block_count()], loop_depth, is_in_cold_code: false }
     }
@@ -114,14 +116,18 @@ impl Lowering<'_> {
             edges.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
             let places = self.choose_places(id, edges.iter().map(|edge| &edge.places));
             self.blocks.started[id.index()] = Some((block, places));
-            edges.into_iter().for_each(|edge| self.fill_edge(edge, id));
+            for edge in edges {
+                self.fill_edge(edge, id);
+            }
         }
         self.builder.switch_to_block(block);
         if !is_header {
             self.builder.seal_block(block);
         }
         let lowered = self.builder.block_params(block)[usize::from(id == BlockId::ENTRY)..].to_vec();
-        params.iter().zip(lowered).for_each(|(&param, lowered)| self.define(param, lowered));
+        for (&param, lowered) in params.iter().zip(lowered) {
+            self.define(param, lowered);
+        }
     }
 
     fn fill_edge(&mut self, edge: PendingEdge, target: BlockId) {
@@ -180,9 +186,9 @@ impl Lowering<'_> {
         }
         let cfg = self.cfg;
         for target in block.edges.iter().map(|edge| edge.target).filter(|&target| !cfg.precedes(id, target)) {
-            std::mem::take(&mut self.blocks.pending[target.index()])
-                .into_iter()
-                .for_each(|edge| self.fill_edge(edge, target));
+            for edge in std::mem::take(&mut self.blocks.pending[target.index()]) {
+                self.fill_edge(edge, target);
+            }
         }
     }
 
@@ -194,7 +200,9 @@ impl Lowering<'_> {
         if keys.len() > MAX_COMPARED_KEYS {
             fired!("lowering/switch by a table");
             // A key that is compared first stays, so that it leaves no gap which would split the table.
-            cases.iter().for_each(|&case| table.set_entry((keys[case] as u32).into(), targets[case]));
+            for &case in &cases {
+                table.set_entry((keys[case] as u32).into(), targets[case]);
+            }
             cases.retain(|&case| edges[case].probability > 0.5);
         }
         for case in cases {
@@ -208,7 +216,7 @@ impl Lowering<'_> {
     /// Returns a value that nobody looks at.
     pub(super) fn return_nothing(&mut self) {
         let kind = self.graph.result;
-        let result = (kind != Kind::Void).then(|| self.constant(Constant::from_bits(kind, 0)));
+        let result = if kind == Kind::Void { None } else { Some(self.constant(Constant::from_bits(kind, 0))) };
         self.ins().return_(result.as_slice());
     }
 }

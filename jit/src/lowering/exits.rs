@@ -11,8 +11,8 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::Lowering;
 use super::references::Places;
-use super::{Lowering, register_type};
 use crate::ir::{BlockId, Constant, Exit, Node, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
@@ -61,8 +61,11 @@ impl Lowering<'_> {
         let mut places = Places::empty(self.liveness);
         self.graph.visit_placed(exit.state, &mut |value| {
             if let Some(index) = self.crossing_index(value) {
-                if self.places.in_slot.contains(index) { &mut places.in_slot } else { &mut places.in_register }
-                    .insert(index);
+                if self.places.in_slot.contains(index) {
+                    places.in_slot.insert(index);
+                } else {
+                    places.in_register.insert(index);
+                }
             }
         });
         let block = self.new_block(true);
@@ -136,8 +139,7 @@ impl Lowering<'_> {
         }
         if let Some(block) = finish {
             self.switch_to(block);
-            let result = (self.graph.result != Kind::Void)
-                .then(|| self.load_thread(register_type(self.graph.result), offsets::RESULT));
+            let result = self.load_result(self.graph.result);
             self.ins().return_(result.as_slice());
         }
         if let Some(block) = self.exits.unwind {
@@ -219,7 +221,9 @@ impl Lowering<'_> {
                     description.next_slot += 1;
                     description.next_slot - 1
                 });
-                description.references.extend((node.kind == Kind::Reference).then_some(slot));
+                if node.kind == Kind::Reference {
+                    description.references.push(slot);
+                }
                 slot
             })),
         }

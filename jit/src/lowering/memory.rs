@@ -119,14 +119,16 @@ impl Lowering<'_> {
         let slot = self.whole(address);
         let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
         // One cache line has the cards of 32 KB, so threads that wrote them needlessly would keep taking it in turns.
-        let done = self.graph.is_parallel.then(|| {
+        let done = if self.graph.is_parallel {
             fired!("lowering/conditional card mark");
             let (clean, done, state) =
                 (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.start));
             self.branch(state, true, done, clean);
             self.switch_to(clean);
-            done
-        });
+            Some(done)
+        } else {
+            None
+        };
         let dirty = self.integer(I8, DIRTY_CARD.into());
         self.store(dirty, card, CARD_TABLE.start);
         if let Some(done) = done {

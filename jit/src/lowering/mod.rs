@@ -157,7 +157,9 @@ pub fn lower(
     };
     for &block in &cfg.order {
         lowering.start_block(block);
-        graph[block].nodes.iter().for_each(|&node| lowering.node(node));
+        for &node in &graph[block].nodes {
+            lowering.node(node);
+        }
         lowering.end_block(block);
     }
     lowering.fill_exits();
@@ -237,11 +239,12 @@ impl<'a> Lowering<'a> {
             Constant::Double(bits) => (u128::from(bits), F64X2),
             _ => return None,
         };
-        (cfg!(target_arch = "x86_64") && bits != 0).then(|| {
-            let entry = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
-            let vector = self.ins().vconst(of_type, entry);
-            self.ins().extractlane(vector, 0)
-        })
+        if !cfg!(target_arch = "x86_64") || bits == 0 {
+            return None;
+        }
+        let entry = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+        let vector = self.ins().vconst(of_type, entry);
+        Some(self.ins().extractlane(vector, 0))
     }
 
     fn note(&mut self, add: impl FnOnce(&mut check::Notes)) {
@@ -383,7 +386,8 @@ impl<'a> Lowering<'a> {
                 Some(self.ins().icmp_imm_u(IntCC::NotEqual, exception, 0))
             }
             Op::TakeException | Op::SetException => {
-                let old = (node.op == Op::TakeException).then(|| self.load_thread(I64, offsets::EXCEPTION));
+                let old =
+                    if node.op == Op::TakeException { Some(self.load_thread(I64, offsets::EXCEPTION)) } else { None };
                 let new = self.get(node.args.first().copied().unwrap_or(Value::DEAD));
                 self.store_thread(new, offsets::EXCEPTION);
                 old

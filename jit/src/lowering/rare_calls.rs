@@ -41,7 +41,9 @@ impl SavedNumbers {
         let mut liveness = Liveness::of_numbers(graph, cfg);
         let rare = Vec::from_iter(graph.rare_calls.iter().filter_map(|call| liveness.across.remove_entry(call)));
         let mut across_frequent = FixedBitSet::new();
-        liveness.across.values().for_each(|live| across_frequent.union_with(live));
+        for live in liveness.across.values() {
+            across_frequent.union_with(live);
+        }
         for (call, mut live) in rare {
             // Nothing is gained for a number that lives across a frequent call too, or that the rare block has made.
             live.difference_with(&across_frequent);

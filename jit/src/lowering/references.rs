@@ -76,7 +76,9 @@ impl Lowering<'_> {
     /// Stores what is live across a safepoint, and returns the slots that hold it.
     pub(super) fn prepare_safepoint(&mut self, node: Value) -> SmallVec<[u16; 8]> {
         let (liveness, live) = (self.liveness, &self.liveness.across[&node]);
-        live.ones().for_each(|index| self.spill(index));
+        for index in live.ones() {
+            self.spill(index);
+        }
         self.places.in_register.clear();
         self.young.clear();
         self.recent.clear();

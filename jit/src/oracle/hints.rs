@@ -61,7 +61,7 @@ impl Hints for Recorder<'_> {
     }
 
     fn code_size(&self, method: &'static Method) -> Option<usize> {
-        method.is_compiled().then(|| code_cache::code_size(method))?
+        if method.is_compiled() { code_cache::code_size(method) } else { None }
     }
 
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {

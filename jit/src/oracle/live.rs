@@ -172,10 +172,10 @@ impl Facts for LiveVm<'_> {
     }
 
     fn select(&self, class: &'static Class, resolved: &'static Method) -> Option<&'static Method> {
-        class
-            .is_subtype_of(resolved.class())
-            .then(|| dispatch::select(class, resolved).ok())?
-            .filter(|method| !method.is_abstract())
+        if !class.is_subtype_of(resolved.class()) {
+            return None;
+        }
+        dispatch::select(class, resolved).ok().filter(|method| !method.is_abstract())
     }
 
     fn assume_not_overridden(&self, method: &'static Method) -> bool {
@@ -264,15 +264,13 @@ impl Facts for LiveVm<'_> {
         let dimensions = self.objects.borrow()[id.0 as usize].stable_dimensions.checked_sub(1)?;
         let value = self.with_object(id, |array| {
             let is_there = array.class().element_kind() == Some(kind) && (index as usize) < array.length();
-            is_there.then(|| {
-                self.thread.scope(|| {
-                    self.constant_in(
-                        id,
-                        brolga_runtime::Value::of_element(self.thread, array, index as usize),
-                        dimensions,
-                    )
-                })
-            })
+            if !is_there {
+                return None;
+            }
+            Some(self.thread.scope(|| {
+                let element = brolga_runtime::Value::of_element(self.thread, array, index as usize);
+                self.constant_in(id, element, dimensions)
+            }))
         });
         value.filter(|value| !value.is_zero())
     }
@@ -280,7 +278,10 @@ impl Facts for LiveVm<'_> {
     fn member_method(&self, member: ObjectId) -> Option<&'static Method> {
         self.with_object(member, |member| {
             let is_resolved = known().member_target.is_in(member) && member.get::<u32>(known().member_target) != 0;
-            let method = is_resolved.then(|| member_method(member))?;
+            if !is_resolved {
+                return None;
+            }
+            let method = member_method(member);
             self.keep_loaded(method.class());
             Some(method)
         })

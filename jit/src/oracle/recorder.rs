@@ -46,7 +46,9 @@ impl Transcript {
     fn add_step(&mut self, step: impl Serialize) {
         let start = self.bytes.len();
         self.write(step);
-        if self.steps.as_mut().is_some_and(|steps| !steps.insert(self.bytes[start..].into())) {
+        if let Some(steps) = &mut self.steps
+            && !steps.insert(self.bytes[start..].into())
+        {
             self.bytes.truncate(start);
         }
         while let Some(&class) = self.classes.get(self.described) {
@@ -154,7 +156,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn record<A: Answer, T: Serialize>(&self, question: Question, arguments: impl FnOnce() -> T, answer: A) -> A {
-        if let Some(relied_on) = answer.relied_on().filter(|_| self.is_recording) {
+        if self.is_recording
+            && let Some(relied_on) = answer.relied_on()
+        {
             let number: &Numbering = &|class| self.transcript.borrow_mut().number(class);
             let step = (question, arguments(), relied_on.name(number));
             self.transcript.borrow_mut().add_step(step);
@@ -265,14 +269,15 @@ macro_rules! questions {
         }
 
         impl Recorder<'_> {
-            fn ask_again(&self, question: Question, arguments: &'static [u8]) -> Option<()> {
+            /// Records nothing if the arguments name something that this run lacks.
+            fn ask_again(&self, question: Question, arguments: &'static [u8]) {
                 match question {
                     $(Question::$name => {
-                        let ($($argument,)*) = postcard::from_bytes(arguments).ok()?;
-                        self.$name($(self.follow::<$type>($argument)?),*);
+                        let Ok(($($argument,)*)) = postcard::from_bytes(arguments) else { return };
+                        $(let Some($argument) = self.follow::<$type>($argument) else { return };)*
+                        self.$name($($argument),*);
                     })*
                 }
-                Some(())
             }
         }
     };

@@ -65,7 +65,12 @@ fn inner_loops(lines: &[Line]) -> Vec<(usize, usize)> {
         }
         // A cold path's jump back comes after a call or a return.
         let free = loops.last().map_or(last_call, |&(_, end)| end.max(last_call));
-        loops.extend(line.targets.first().filter(|&&head| free < head && head <= index).map(|&head| (head, index)));
+        if let Some(&head) = line.targets.first()
+            && free < head
+            && head <= index
+        {
+            loops.push((head, index));
+        }
     }
     loops
 }

@@ -27,7 +27,9 @@ pub fn is_available() -> bool {
 /// `bytes` are those of `compiled`, with zeroes where the relocations go. Both lists are in the order of their offsets.
 pub fn tighten(bytes: &[u8], compiled: &CompiledCode, relocations: &[Relocation], calls: &[Call]) -> Option<Tightened> {
     // No code for it is linked into a build for another machine.
-    is_available().then_some(())?;
+    if !is_available() {
+        return None;
+    }
     let mut code = Code::decode(bytes, compiled, relocations, calls);
     analysis::run(&mut code);
     rules::apply(&mut code);

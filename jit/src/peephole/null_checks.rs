@@ -23,13 +23,21 @@ pub fn make_implicit(code: &mut Code) {
 /// The jump and the access that follow a test.
 fn find(code: &Code, index: usize) -> Option<[usize; 2]> {
     let test = &code.lines[index];
-    (test.item.instruction.mnemonic() == Mnemonic::Test).then_some(())?;
+    if test.item.instruction.mnemonic() != Mnemonic::Test {
+        return None;
+    }
     let pointer = test.item.register(0).filter(|&register| test.item.register(1) == Some(register))?;
-    (pointer.is_gpr64() || pointer.is_gpr32() && test.narrow.meets(Registers::of(pointer))).then_some(())?;
+    // The access uses the whole register, so the test must have covered every bit that can be set.
+    let is_tested_whole = pointer.is_gpr64() || pointer.is_gpr32() && test.narrow.meets(Registers::of(pointer));
+    if !is_tested_whole {
+        return None;
+    }
     let mut run = code.run_after(index);
     let jump = run.next().filter(|&jump| code.lines[jump].item.instruction.code() == Opcode::Je_rel32_64)?;
     let exit = code.lines[jump].targets[0];
-    (!code.live_after(jump).meets(Registers::FLAGS) && leads_to_deoptimization(code, exit)).then_some(())?;
+    if code.live_after(jump).meets(Registers::FLAGS) || !leads_to_deoptimization(code, exit) {
+        return None;
+    }
     // A move on the way does no harm unless the exit needs what it overwrites.
     let kept = code.lines[exit].live | Registers::of(pointer);
     let is_harmless = |item: &Item| {

@@ -6,16 +6,17 @@ use iced_x86::{FlowControl, Instruction, MemoryOperand, Mnemonic, OpKind, Regist
 use smallvec::SmallVec;
 
 use super::analysis::always_live;
-use super::code::Code;
+use super::code::{Code, Line};
 use super::item::{Factory, Field, Item, Registers};
-use crate::linking::Form;
+use crate::linking::{Form, Relocation};
 
 /// How many instructions a value is followed through.
 const REACH: usize = 12;
 /// The same, for a value that may last through a loop's body.
 const LONG_REACH: usize = 160;
 
-type Rule = fn(&mut Code, usize) -> Option<()>;
+/// Rewrites the pattern that starts at this line, if there is one.
+type Rule = fn(&mut Code, usize);
 
 pub fn apply(code: &mut Code) {
     let rounds: [&[Rule]; 3] = [
@@ -25,29 +26,40 @@ pub fn apply(code: &mut Code) {
     ];
     for rules in rounds {
         for index in 0..code.lines.len() {
-            rules.iter().for_each(|rule| _ = rule(code, index));
+            for rule in rules {
+                rule(code, index);
+            }
         }
     }
 }
 
 /// The register that a move, or `lea`, sets in full.
 fn destination(item: &Item) -> Option<Register> {
-    matches!(item.instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea).then_some(())?;
+    if !matches!(item.instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea) {
+        return None;
+    }
     item.register(0).filter(|register| register.size() >= 4)
 }
 
-/// The register allocator reloads a value for a path that may never need it.
-fn drop_unused_move(code: &mut Code, index: usize) -> Option<()> {
-    let item = &code.lines[index].item;
-    // Any other load may be a volatile one.
-    (!item.effects.accesses_memory || item.instruction.memory_base() == Register::RSP).then_some(())?;
-    let unused = Registers::of(destination(item)?);
-    if code.live_after(index).meets(unused) {
-        return None;
+/// Keeps liveness true where a rewrite has made registers last through these lines.
+fn keep_live(lines: &mut [Line], registers: Registers) {
+    for line in lines {
+        line.live |= registers;
     }
-    fired!("peephole/unused move");
-    code.remove(index);
-    Some(())
+}
+
+/// The register allocator reloads a value for a path that may never need it.
+fn drop_unused_move(code: &mut Code, index: usize) {
+    let item = &code.lines[index].item;
+    // A load from anywhere but the frame may be a volatile one.
+    if item.effects.accesses_memory && item.instruction.memory_base() != Register::RSP {
+        return;
+    }
+    let Some(result) = destination(item) else { return };
+    if !code.live_after(index).meets(Registers::of(result)) {
+        fired!("peephole/unused move");
+        code.remove(index);
+    }
 }
 
 /// The offset in the frame, if the instruction's operand is there.
@@ -70,72 +82,89 @@ fn may_part(item: &Item, slot: u64, holder: Register) -> bool {
 
 /// `mov rax, [rsp + 8]; …; mov [rsp + 8], rax` → `mov rax, [rsp + 8]; …`. The register allocator forgets at the end of
 /// each of its blocks that a slot still has its value, so it does this on a loop's back edge.
-fn drop_store_of_reload(code: &mut Code, index: usize) -> Option<()> {
+fn drop_store_of_reload(code: &mut Code, index: usize) {
     let load = &code.lines[index].item;
-    let (slot, holder) = (slot_of(load)?, load.instruction.op0_register());
+    let Some(slot) = slot_of(load) else { return };
+    let holder = load.instruction.op0_register();
     let store = match load.instruction.code() {
         Mov_r64_rm64 => Mov_rm64_r64,
         Movdqu_xmm_xmmm128 => Movdqu_xmmm128_xmm,
-        _ => return None,
+        _ => return,
     };
-    let at = code.run_after(index).take(LONG_REACH).find(|&at| may_part(&code.lines[at].item, slot, holder))?;
+    let parting = code.run_after(index).take(LONG_REACH).find(|&at| may_part(&code.lines[at].item, slot, holder));
+    let Some(at) = parting else { return };
     let item = &code.lines[at].item;
     if item.instruction.code() == store && item.instruction.op1_register() == holder && slot_of(item) == Some(slot) {
         fired!("peephole/store of what the slot has");
         code.remove(at);
     }
-    Some(())
 }
 
 /// `mov [rsp + 8], rax; mov rdx, [rsp + 8]` → `mov [rsp + 8], rax; mov rdx, rax`, and the same after a load.
-fn forward_slot(code: &mut Code, index: usize) -> Option<()> {
+fn forward_slot(code: &mut Code, index: usize) {
     let first = &code.lines[index].item;
-    let slot = slot_of(first).filter(|_| matches!(first.instruction.code(), Mov_r64_rm64 | Mov_rm64_r64))?;
-    let holder = first.register(0).or(first.register(1))?;
+    let Some(slot) = slot_of(first) else { return };
+    if !matches!(first.instruction.code(), Mov_r64_rm64 | Mov_rm64_r64) {
+        return;
+    }
+    let Some(holder) = first.register(0).or(first.register(1)) else { return };
     let is_next = |item: &Item| slot_of(item) == Some(slot) || may_part(item, slot, holder);
-    let at = code.run_after(index).take(REACH).find(|&at| is_next(&code.lines[at].item))?;
+    let Some(at) = code.run_after(index).take(REACH).find(|&at| is_next(&code.lines[at].item)) else { return };
     let load = &code.lines[at].item;
-    (load.instruction.code() == Mov_r64_rm64 && slot_of(load) == Some(slot)).then_some(())?;
-    code.lines[at].item =
-        code.factory.encode(Instruction::with2(Mov_r64_rm64, load.register(0)?, holder).ok()?, None)?;
-    fired!("peephole/reload of a slot");
-    code.lines[index + 1..=at].iter_mut().for_each(|line| line.live |= Registers::of(holder));
-    Some(())
+    if load.instruction.code() == Mov_r64_rm64
+        && slot_of(load) == Some(slot)
+        && let Some(loaded) = load.register(0)
+        && let Ok(copy) = Instruction::with2(Mov_r64_rm64, loaded, holder)
+        && let Some(copy) = code.factory.encode(copy, None)
+    {
+        code.lines[at].item = copy;
+        fired!("peephole/reload of a slot");
+        keep_live(&mut code.lines[index + 1..=at], Registers::of(holder));
+    }
 }
 
 /// Cranelift gives an addition four bytes of immediate where one would do.
-fn shorten_immediate(code: &mut Code, index: usize) -> Option<()> {
-    let item = &code.lines[index].item;
-    let (shorter, kind) = match item.instruction.code() {
+fn shorten_immediate(code: &mut Code, index: usize) {
+    let mut changed = code.lines[index].item.instruction;
+    let (shorter, kind) = match changed.code() {
         Add_rm32_imm32 | Add_EAX_imm32 => (Add_rm32_imm8, OpKind::Immediate8to32),
         Add_rm64_imm32 | Add_RAX_imm32 => (Add_rm64_imm8, OpKind::Immediate8to64),
-        _ => return None,
+        _ => return,
     };
-    let (mut changed, byte) = (item.instruction, i8::try_from(item.instruction.immediate(1) as i32).ok()?);
+    let Ok(byte) = i8::try_from(changed.immediate(1) as i32) else { return };
     fired!("peephole/short immediate");
     changed.set_code(shorter);
     changed.set_op1_kind(kind);
     changed.set_immediate8(byte as u8);
-    code.lines[index].item = code.factory.encode(changed, None)?;
-    Some(())
+    if let Some(item) = code.factory.encode(changed, None) {
+        code.lines[index].item = item;
+    }
 }
 
 /// `lea rax, [rip + symbol]` → `mov eax, symbol`. Whatever is in reach of the code lies below 2 GB.
-fn shorten_address(code: &mut Code, index: usize) -> Option<()> {
+fn shorten_address(code: &mut Code, index: usize) {
     let item = &code.lines[index].item;
-    let relocation =
-        item.relocation.filter(|it| matches!(it.form, Form::Relative) && item.instruction.code() == Lea_r64_m)?;
+    let Some(relocation) = item.relocation else { return };
+    if !matches!(relocation.form, Form::Relative) || item.instruction.code() != Lea_r64_m {
+        return;
+    }
     fired!("peephole/short address");
-    let load = Instruction::with2(Mov_r32_imm32, destination(item)?.full_register32(), 0).ok()?;
-    code.lines[index].item = code.factory.encode(load, Some((Field::Immediate, relocation.symbol)))?;
-    Some(())
+    if let Some(holder) = destination(item)
+        && let Ok(load) = Instruction::with2(Mov_r32_imm32, holder.full_register32(), 0)
+        && let Some(load) = code.factory.encode(load, Some((Field::Immediate, relocation.symbol)))
+    {
+        code.lines[index].item = load;
+    }
 }
 
 /// `mov eax, symbol; cmp edx, eax` → `cmp edx, symbol`, and the same for a value that is stored and for a base.
-fn forward_address(code: &mut Code, index: usize) -> Option<()> {
+fn forward_address(code: &mut Code, index: usize) {
     let item = &code.lines[index].item;
-    let symbol = item.relocation.filter(|_| item.instruction.code() == Mov_r32_imm32)?.symbol;
-    let holder = destination(item)?;
+    let Some(Relocation { symbol, .. }) = item.relocation else { return };
+    if item.instruction.code() != Mov_r32_imm32 {
+        return;
+    }
+    let Some(holder) = destination(item) else { return };
     forward(code, index, Registers::default(), |factory, user| {
         let mut changed = user.instruction;
         let field = if changed.memory_base() == holder.full_register() && user.effects.accesses_memory {
@@ -144,7 +173,9 @@ fn forward_address(code: &mut Code, index: usize) -> Option<()> {
             changed.set_memory_displ_size(8);
             Field::Displacement
         } else {
-            (user.register(1) == Some(holder)).then_some(())?;
+            if user.register(1) != Some(holder) {
+                return None;
+            }
             changed.set_code(match changed.mnemonic() {
                 Mnemonic::Cmp => Cmp_rm32_imm32,
                 Mnemonic::Mov => Mov_rm32_imm32,
@@ -155,20 +186,27 @@ fn forward_address(code: &mut Code, index: usize) -> Option<()> {
             changed.set_immediate32(0);
             Field::Immediate
         };
-        user.relocation.is_none().then(|| factory.encode(changed, Some((field, symbol))))?
-    })
+        // An item has room for one relocation.
+        if user.relocation.is_some() {
+            return None;
+        }
+        factory.encode(changed, Some((field, symbol)))
+    });
 }
 
 /// `mov rax, r15; mov rax, [rax + 16]` → `mov rax, [r15 + 16]`. Extending a register that is narrow is such a copy too.
-fn forward_copy(code: &mut Code, index: usize) -> Option<()> {
+fn forward_copy(code: &mut Code, index: usize) {
     let line = &code.lines[index];
-    let (copy, original) = (destination(&line.item)?, line.item.register(1)?);
-    (!Registers::of(copy).meets(always_live())).then_some(())?;
-    (original.is_gpr64() || line.narrow.meets(Registers::of(original))).then_some(())?;
+    let Some(copy) = destination(&line.item) else { return };
+    let Some(original) = line.item.register(1) else { return };
+    let copies_all_bits = original.is_gpr64() || line.narrow.meets(Registers::of(original));
+    if !copies_all_bits || Registers::of(copy).meets(always_live()) {
+        return;
+    }
     if copy == original {
         fired!("peephole/needless extension");
         code.remove(index);
-        return Some(());
+        return;
     }
     let renamed = |register: Register| match register.size() {
         _ if register.full_register() != copy.full_register() => register,
@@ -181,55 +219,69 @@ fn forward_copy(code: &mut Code, index: usize) -> Option<()> {
         changed.set_memory_base(renamed(changed.memory_base()));
         changed.set_memory_index(renamed(changed.memory_index()));
         for operand in (0..changed.op_count()).filter(|operand| user.effects.sources >> operand & 1 != 0) {
-            user.register(operand).into_iter().for_each(|register| changed.set_op_register(operand, renamed(register)));
+            if let Some(register) = user.register(operand) {
+                changed.set_op_register(operand, renamed(register));
+            }
         }
-        (user.relocation.is_none() && !changed.is_ip_rel_memory_operand()).then(|| factory.encode(changed, None))?
-    })
+        if user.relocation.is_some() || changed.is_ip_rel_memory_operand() {
+            return None;
+        }
+        factory.encode(changed, None)
+    });
 }
 
 /// Removes the move at `index`, if `rewrite` can make each instruction that reads its result do without. What they read
 /// instead is `source`.
-fn forward(
-    code: &mut Code,
-    index: usize,
-    source: Registers,
-    rewrite: impl Fn(&mut Factory, &Item) -> Option<Item>,
-) -> Option<()> {
+fn forward(code: &mut Code, index: usize, source: Registers, rewrite: impl Fn(&mut Factory, &Item) -> Option<Item>) {
     let result = code.lines[index].item.effects.writes;
     let mut users = SmallVec::<[usize; 4]>::new();
     let mut run = code.run_after(index).take(REACH);
+    // The result must die within the run, and `source` must last until then.
     let last = loop {
-        let (at, line) = run.next().map(|at| (at, &code.lines[at]))?;
+        let Some(at) = run.next() else { return };
+        let line = &code.lines[at];
         let is_live_elsewhere = line.targets.iter().any(|&target| code.lines[target].live.meets(result));
-        (matches!(line.item.flow(), FlowControl::Next | FlowControl::ConditionalBranch) && !is_live_elsewhere)
-            .then_some(())?;
-        users.extend(line.item.effects.reads.meets(result).then_some(at));
+        if is_live_elsewhere || !matches!(line.item.flow(), FlowControl::Next | FlowControl::ConditionalBranch) {
+            return;
+        }
+        if line.item.effects.reads.meets(result) {
+            users.push(at);
+        }
         if line.item.effects.writes.meets(result) || !code.live_after(at).meets(result) {
             break at;
         }
-        (!line.item.effects.writes.meets(source)).then_some(())?;
+        if line.item.effects.writes.meets(source) {
+            return;
+        }
     };
     drop(run);
-    let rewritten = users
-        .iter()
-        .map(|&at| rewrite(&mut code.factory, &code.lines[at].item).filter(|item| !item.effects.reads.meets(result)));
-    for (item, at) in rewritten.collect::<Option<SmallVec<[Item; 2]>>>()?.into_iter().zip(users) {
+    // Nothing changes until every user has its replacement.
+    let mut rewritten = SmallVec::<[Item; 2]>::new();
+    for &at in &users {
+        match rewrite(&mut code.factory, &code.lines[at].item) {
+            Some(item) if !item.effects.reads.meets(result) => rewritten.push(item),
+            _ => return,
+        }
+    }
+    for (item, at) in rewritten.into_iter().zip(users) {
         code.lines[at].item = item;
     }
     fired!("peephole/forwarded move");
-    code.lines[index..=last].iter_mut().for_each(|line| line.live |= source);
+    keep_live(&mut code.lines[index..=last], source);
     code.remove(index);
-    Some(())
 }
 
 /// The memory that a load reads, and the next instruction, if only that uses what it loads.
 fn load_and_user(code: &Code, index: usize) -> Option<(MemoryOperand, usize)> {
     let (load, at) = (&code.lines[index].item, code.run_after(index).next()?);
     let (from, user, loaded) = (&load.instruction, &code.lines[at].item, load.effects.writes);
-    (from.op1_kind() == OpKind::Memory && load.relocation.is_none() && !from.is_ip_rel_memory_operand())
-        .then_some(())?;
-    (!user.effects.accesses_memory && (user.effects.writes == loaded || !code.live_after(at).meets(loaded)))
-        .then_some(())?;
+    if from.op1_kind() != OpKind::Memory || load.relocation.is_some() || from.is_ip_rel_memory_operand() {
+        return None;
+    }
+    let is_last_use = user.effects.writes == loaded || !code.live_after(at).meets(loaded);
+    if user.effects.accesses_memory || !is_last_use {
+        return None;
+    }
     let (base, index, scale) = (from.memory_base(), from.memory_index(), from.memory_index_scale());
     let displacement = from.memory_displacement64() as i64;
     Some((
@@ -239,27 +291,29 @@ fn load_and_user(code: &Code, index: usize) -> Option<(MemoryOperand, usize)> {
 }
 
 /// Puts `fused` in place of a load and its user.
-fn fuse(code: &mut Code, load: usize, user: usize, fused: Instruction) -> Option<()> {
+fn fuse(code: &mut Code, load: usize, user: usize, fused: Instruction) {
     let symbol = code.lines[user].item.relocation.map(|relocation| (Field::Immediate, relocation.symbol));
-    code.lines[load].item = code.factory.encode(fused, symbol)?;
+    let Some(item) = code.factory.encode(fused, symbol) else { return };
+    code.lines[load].item = item;
     code.remove(user);
     let result = code.lines[load].item.effects.writes;
-    code.lines[load + 1..=user].iter_mut().for_each(|line| line.live |= result);
-    Some(())
+    keep_live(&mut code.lines[load + 1..=user], result);
 }
 
 /// `mov eax, [rdi]; cmp eax, edx` → `cmp [rdi], edx`.
-fn fuse_comparison(code: &mut Code, index: usize) -> Option<()> {
+fn fuse_comparison(code: &mut Code, index: usize) {
     let [with_register, with_memory, with_byte, with_immediate] = match code.lines[index].item.instruction.code() {
         Mov_r32_rm32 => [Cmp_rm32_r32, Cmp_r32_rm32, Cmp_rm32_imm8, Cmp_rm32_imm32],
         Mov_r64_rm64 => [Cmp_rm64_r64, Cmp_r64_rm64, Cmp_rm64_imm8, Cmp_rm64_imm32],
-        _ => return None,
+        _ => return,
     };
-    let (memory, at) = load_and_user(code, index)?;
+    let Some((memory, at)) = load_and_user(code, index) else { return };
     let (loaded, user) = (code.lines[index].item.register(0), &code.lines[at].item);
-    (user.instruction.mnemonic() == Mnemonic::Cmp).then_some(())?;
+    if user.instruction.mnemonic() != Mnemonic::Cmp {
+        return;
+    }
     let fused = match [0, 1].map(|operand| user.register(operand)) {
-        [left, right] if left == right => return None,
+        [left, right] if left == right => return,
         [Some(left), right] if right == loaded => {
             fired!("peephole/comparison with memory");
             Instruction::with2(with_memory, left, memory)
@@ -273,48 +327,56 @@ fn fuse_comparison(code: &mut Code, index: usize) -> Option<()> {
             let form = if user.instruction.code() == with_byte { with_byte } else { with_immediate };
             Instruction::with2(form, memory, user.instruction.immediate(1) as i32)
         }
-        _ => return None,
+        _ => return,
     };
-    fuse(code, index, at, fused.ok()?)
+    if let Ok(fused) = fused {
+        fuse(code, index, at, fused);
+    }
 }
 
 /// `movzx rax, byte [rdi]; movsx edx, al` → `movsx edx, byte [rdi]`.
-fn fuse_extension(code: &mut Code, index: usize) -> Option<()> {
+fn fuse_extension(code: &mut Code, index: usize) {
     let extensions = match code.lines[index].item.instruction.code() {
         Movzx_r32_rm8 | Movzx_r64_rm8 => [Movzx_r32_rm8, Movsx_r32_rm8],
         Movzx_r32_rm16 | Movzx_r64_rm16 => [Movzx_r32_rm16, Movsx_r32_rm16],
-        _ => return None,
+        _ => return,
     };
-    let (memory, at) = load_and_user(code, index)?;
+    let Some((memory, at)) = load_and_user(code, index) else { return };
     let user = &code.lines[at].item;
-    (extensions.contains(&user.instruction.code()) && user.effects.reads == code.lines[index].item.effects.writes)
-        .then_some(())?;
+    if !extensions.contains(&user.instruction.code()) || user.effects.reads != code.lines[index].item.effects.writes {
+        return;
+    }
     fired!("peephole/extending load");
-    fuse(code, index, at, Instruction::with2(user.instruction.code(), user.register(0)?, memory).ok()?)
+    if let Some(extended) = user.register(0)
+        && let Ok(fused) = Instruction::with2(user.instruction.code(), extended, memory)
+    {
+        fuse(code, index, at, fused);
+    }
 }
 
 /// `add rsp, 32; mov rsp, rbp` → `mov rsp, rbp`.
-fn drop_frame_release(code: &mut Code, index: usize) -> Option<()> {
+fn drop_frame_release(code: &mut Code, index: usize) {
     let sets_stack_pointer =
         |item: &Item, mnemonic| item.instruction.mnemonic() == mnemonic && item.register(0) == Some(Register::RSP);
-    sets_stack_pointer(&code.lines[index].item, Mnemonic::Add).then_some(())?;
-    let next = code.run_after(index).next()?;
+    if !sets_stack_pointer(&code.lines[index].item, Mnemonic::Add) {
+        return;
+    }
+    let Some(next) = code.run_after(index).next() else { return };
     if !sets_stack_pointer(&code.lines[next].item, Mnemonic::Mov) {
-        return None;
+        return;
     }
     fired!("peephole/release of the frame");
     code.remove(index);
-    Some(())
 }
 
-/// One to the next instruction.
-fn drop_jump(code: &mut Code, index: usize) -> Option<()> {
+/// Removes a jump to the next instruction.
+fn drop_jump(code: &mut Code, index: usize) {
     let line = &code.lines[index];
-    let skipped = code.lines.get(index + 1..*line.targets.first()?)?;
+    let Some(&target) = line.targets.first() else { return };
+    let Some(skipped) = code.lines.get(index + 1..target) else { return };
     if line.item.flow() != FlowControl::UnconditionalBranch || !skipped.iter().all(|line| line.item.is_nothing()) {
-        return None;
+        return;
     }
     fired!("peephole/jump to the next instruction");
     code.remove(index);
-    Some(())
 }

@@ -118,10 +118,12 @@ impl Memory {
                         decode(version, osr_pc, &recorder).and_then(|unit| unit.link(&recorder.vm)).ok_or(absence)?;
                     let state = &mut *self.state.lock();
                     let versions = state.archive.code.get_mut(&key).into_iter().flatten();
-                    versions
-                        .filter(|other| std::ptr::eq(other.unit, version.unit))
-                        .for_each(|used| used.idle_saves = 0);
-                    state.archive.profiles.get_mut(&key.0).into_iter().for_each(|profile| profile.idle_saves = 0);
+                    for used in versions.filter(|other| std::ptr::eq(other.unit, version.unit)) {
+                        used.idle_saves = 0;
+                    }
+                    if let Some(profile) = state.archive.profiles.get_mut(&key.0) {
+                        profile.idle_saves = 0;
+                    }
                     state.reused += 1;
                     return Ok(CompiledMethod { fit: Fit::EarlierProfile, ..code });
                 }

@@ -37,12 +37,16 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
 pub fn restore(profile: &Profile, bytes: &[u8]) {
     let Ok((counts, receivers, events)): Result<Saved, _> = postcard::from_bytes(bytes) else { return };
     let add = |counter: &Counter, count: u32| counter.set(counter.get().saturating_add(count));
-    profile.all_counters().iter().zip(counts).for_each(|(counter, count)| add(counter, count));
+    for (counter, count) in profile.all_counters().iter().zip(counts) {
+        add(counter, count);
+    }
     for (site, (seen, others)) in profile.all_receivers().iter().zip(receivers) {
         add(&site.others, others);
         for (class, count) in seen.into_iter().filter_map(|(name, count)| Some((name.find()?, count))) {
             add(site.counter(class), count);
         }
     }
-    events.into_iter().for_each(|(pc, events)| profile.record(pc, Events::from_bits_retain(events)));
+    for (pc, events) in events {
+        profile.record(pc, Events::from_bits_retain(events));
+    }
 }

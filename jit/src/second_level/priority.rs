@@ -35,7 +35,7 @@ impl Cluster {
     fn take_best(&mut self, least: f32) -> Option<Cluster> {
         let priority = |index: usize| self.below[index].priority();
         let best = (0..self.below.len()).max_by(|&a, &b| priority(a).total_cmp(&priority(b)))?;
-        (priority(best) >= least).then(|| self.below.swap_remove(best))
+        if priority(best) >= least { Some(self.below.swap_remove(best)) } else { None }
     }
 
     fn absorb(&mut self, other: Cluster) {
