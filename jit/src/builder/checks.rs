@@ -16,6 +16,7 @@ use crate::ir::{Comparison, Constant, Exit, Node, Op, Test, Value};
 pub const USUALLY: f32 = 0.99;
 
 impl Builder<'_> {
+    /// The reason for an exit whose cause the interpreter would not record. Taking it sets `event` at the current instruction.
     pub(super) fn reason_recording(&mut self, event: Events) -> Reason {
         Reason::Lost { scope: self.scope(), events: event.bits() }
     }

@@ -1,4 +1,36 @@
 //! Which calls are inlined, and how.
+//!
+//! # Which
+//!
+//! Each call is decided when the builder meets it, by the first rule in [`Builder::reason_not_to_inline`] that applies. The
+//! rules weigh the size of the callee's bytecode against the call's *frequency*: how often it runs for each call of the
+//! compiled method. At the first level:
+//!
+//! | Bytecode up to | Is inlined if the call is |
+//! |---|---|
+//! | [`TRIVIAL`] | anywhere, since the callee is no larger than the call |
+//! | [`SMALL`] | not [`RARE`] |
+//! | [`LARGE`] | [`HOT`] |
+//!
+//! A callee that is not trivial is refused if its own compiled code is large, unless it recurses or is passed a new object,
+//! which inlining may keep out of the heap. [`BUDGETS`] tighten the rules as the graph grows, and depth and recursion have
+//! limits. Lambda forms and methods that the JDK marks `@ForceInline` are exempt from all but the outermost limits. A
+//! method that has never run is not inlined. Each decision is kept in the graph, with the reason for a refusal.
+//!
+//! The [second level](crate::second_level) has larger budgets, and replaces the last row: a trial inlines whatever is
+//! frequent enough for its size, and the compilation proper inlines what the plan lists. See [`Inlining`].
+//!
+//! # How
+//!
+//! The callee is parsed straight into the caller's graph, so it is folded with all that is known about its arguments.
+//!
+//! 1. The caller's frame, without the arguments, becomes a frame state. Each state in the callee has that as its caller's.
+//! 2. The callee gets an activation with the arguments in its locals, takes its lock if it is synchronized, and is parsed.
+//! 3. Each path that returns gets a copy of the caller's frame, with the result pushed.
+//!
+//! Those paths are handed back unmerged, so that [`paths`](super::paths) can give each its own copy of a branch on the
+//! result. An exception that leaves the callee goes to the caller's handlers instead: see
+//! [`exceptions`](super::exceptions).
 
 use brolga_classfile::Kind;
 use brolga_runtime::Method;
@@ -169,6 +201,7 @@ impl Builder<'_> {
     pub(super) fn inline(&mut self, method: &'static Method, args: &[Value], result: Kind) -> Vec<Path> {
         let analysis = self.analysis(method).expect("checked when it was chosen");
         schedule::note(Event::Optimized("inlining"));
+        // Until the callee has had an effect, its guards can share this state, from which the interpreter makes the call itself.
         self.checkpoint();
         let caller_state = self.state(self.top().frame.top);
         if !method.is_static() {

@@ -1,7 +1,53 @@
 //! Builds the graph from bytecode, by abstract interpretation, inlining as it goes.
 //!
-//! What the profile has never seen is left out: the code deoptimises if it gets there. A function here that returns
-//! `None` has ended the current path, by deoptimising or throwing.
+//! # Abstract interpretation
+//!
+//! The builder runs the bytecode on a [`Frame`] whose slots hold SSA values in place of numbers. Loading or storing a local
+//! only moves a value between slots. `iadd` pops two values and pushes a node. Nodes go through the [`Emitter`], which
+//! folds and numbers them at once, so the builder sees a test that is already decided and parses only the side that is
+//! taken.
+//!
+//! The builder is always on one *path*: the unfinished end of a block of the graph, a frame, and a checkpoint. A branch
+//! forks the path, and [`paths`] merges the paths where they meet. Each method that is being parsed has an [`Activation`],
+//! and [`inlining`] pushes one for the callee.
+//!
+//! # Speculation
+//!
+//! What the profile has never seen is left out. A branch that has gone only one way becomes a *guard*, and so does a check
+//! that has never failed (see [`checks`]). A guard that fails deoptimises: the interpreter takes over from the guard's
+//! frame state, and the code is retired. So that the next compilation does not speculate in the same way, the failure must
+//! reach the profile. With [`Reason::Unexpected`], the interpreter records the new branch or class as it runs. Where it
+//! would record nothing, the exit's reason names an event to set at the instruction: see [`Builder::reason_recording`].
+//!
+//! # Frame states and checkpoints
+//!
+//! A *frame state* is an `Op::State` node, which is in no block. It has a method and a pc. Its operands are the caller's
+//! state if the method is inlined, the monitor if it is synchronized, the locals, and the operand stack. A local that is
+//! not live is `Value::DEAD`, so that the state does not keep its value alive.
+//!
+//! The interpreter can safely repeat instructions that have no effect, so a guard needs no state of its own. It uses the
+//! path's *checkpoint*, which is made when a guard first needs one, and dropped by the next node that has an effect:
+//!
+//! ```text
+//! a.x = b.y + c.z;      guard b != null    makes a checkpoint, before `getfield y`
+//!                       guard c != null    shares it: if this fails, the interpreter reads `b.y` again
+//!                       guard a != null    shares it
+//!                       store a.x          drops it
+//! d.w = 0;              guard d != null    makes another, before `putfield w`
+//! ```
+//!
+//! The invariant is that no effect lies between a state and an exit that uses it. A store into an object that was allocated
+//! after the checkpoint does not count, since the interpreter would allocate another. A checkpoint is also dropped at a
+//! loop's header, at a throw, and where paths with different ones meet.
+//!
+//! # What `None` means
+//!
+//! A function that emits code returns `None` when the current path has ended: it has jumped, returned, thrown or
+//! deoptimised. Nothing more may be emitted on that path, so `?` passes this up to the loop that parses blocks. That is why
+//! `Option<()>` is a common result here. A call may go on along several paths, and returns those that are left.
+//!
+//! The functions that try an intrinsic are the exception. Their `None` means that the method is to be called as usual, and
+//! they return an empty list of paths if all have ended.
 
 mod analysis;
 mod branches;
@@ -64,7 +110,7 @@ struct Activation {
     analysis: Rc<Analysis>,
     caller_scope: Option<u32>,
     caller_state: Value,
-    /// That of its call.
+    /// The chain of inlined calls that leads to this method.
     context: Context,
     monitor: Value,
     /// The graph's block in which the method starts.
@@ -232,6 +278,7 @@ impl Builder<'_> {
         }
         self.set_arguments(&arguments);
         let slots = self.top().frame.slots[..method.argument_slots.into()].to_vec();
+        // Until the method has checked its stack and taken its lock, an exit calls it again from the start.
         self.checkpoint = Some(self.state_of(Resume::Restart, &slots));
         self.with_exit(Op::Enter, &[], Kind::Void);
         self.lock_method(&arguments);
@@ -299,7 +346,7 @@ impl Builder<'_> {
         self.emitter.constant(Constant::Object(self.oracle.mirror(class)))
     }
 
-    /// The current instruction's position.
+    /// The number of the current instruction's position: its method, its pc, and the position of the call that it is inlined at.
     fn scope(&mut self) -> u32 {
         let Activation { method, pc, caller_scope: caller, .. } = *self.top();
         let (scope, scopes) = (Scope { method, pc, caller }, &mut self.emitter.graph.scopes);

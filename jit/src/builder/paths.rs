@@ -1,8 +1,49 @@
 //! The order in which blocks of bytecode are parsed, and the merging of the paths that meet in them.
 //!
-//! A *sweep* parses blocks in reverse postorder, so a block is parsed after all the forward paths to it. On-stack
-//! replacement starts inside loops. When it gets to the header of a loop around its start, that begins a new sweep:
-//! the first, partial iteration is peeled, and the loops stay natural.
+//! # Order
+//!
+//! Blocks of bytecode are numbered in reverse postorder. A forward jump adds no edge to the graph yet. It sets the current
+//! [`Path`] aside in the target's list of pending paths, with the locals that are dead there cleared. A *sweep* takes the
+//! blocks in order, so each is parsed after all the forward paths to it have arrived. A block that no path reaches is never
+//! parsed.
+//!
+//! # Merging
+//!
+//! A single path just goes on, in the same block of the graph. Several paths jump to a new block, which has a parameter for
+//! each slot in which their frames differ:
+//!
+//! ```text
+//! x = c ? a : b;      path 1: locals [c, a, b], stack [a]      jump join(a)
+//!                     path 2: locals [c, a, b], stack [b]      jump join(b)
+//!                     join(p): locals [c, a, b], stack [p]
+//! ```
+//!
+//! The parameter's stamp is the union of what each path knows about its value. The new block's dominator is the common
+//! dominator of the paths, and its frequency is their sum.
+//!
+//! Merging forgets which path brought which value. So if only a few moves lie between the merge and a return, or a branch
+//! on a value that is a constant on all paths but at most one, those instructions are parsed once for each path instead
+//! (tail duplication). A `boolean` that an inlined method returns then leads straight to the right side of the caller's
+//! `if`.
+//!
+//! # Loops
+//!
+//! A loop's body is parsed before its back edges are known, and there is no iteration to a fixed point. So the header gets
+//! its parameters in advance: one for each live local that the loop assigns (see [`analysis`](super::analysis)), and one
+//! for each value on the operand stack. Only their kinds are known. A back edge jumps to the header with what those slots
+//! then hold.
+//!
+//! The header starts with `Op::LoopEntry`, which is the loop's poll. Its exit has the state at the start of an iteration.
+//!
+//! In a method with an irreducible loop, any jump to a header that has been parsed is treated as a back edge. Every live
+//! slot is a parameter there, and the header's dominator is taken to be the method's start.
+//!
+//! # On-stack replacement
+//!
+//! On-stack replacement starts at the header of a loop, which may be inside others. The back edge of an outer loop then
+//! leads to a header that has not been parsed. That path waits, and begins a new sweep, which parses the whole outer loop,
+//! with a second copy of the inner one. So the first, partial iteration is peeled, and each loop of the graph has one way
+//! in.
 
 use brolga_classfile::{Instruction, Kind};
 use brolga_runtime::execution::schedule::{self, Event};
@@ -45,7 +86,7 @@ impl Builder<'_> {
         self.top_mut().frame = path.frame;
     }
 
-    /// Goes on where the paths meet, if there are any.
+    /// Merges the paths, and makes the result the current one. `None` if there are none.
     pub(super) fn merge(&mut self, mut paths: Vec<Path>) -> Option<()> {
         let mut merged = paths.pop()?;
         if !paths.is_empty() {
@@ -105,6 +146,7 @@ impl Builder<'_> {
         self.go_to(first);
         // Of the headers that wait, the last is the innermost.
         while let Some(start) = self.top().pending.iter().rposition(|paths| !paths.is_empty()) {
+            // Each sweep makes its own copy of a loop, and must not jump into that of an earlier one.
             if !self.top().analysis.is_irreducible {
                 self.top_mut().headers.clear();
             }
@@ -117,6 +159,7 @@ impl Builder<'_> {
         }
     }
 
+    /// Parses a block of bytecode for the paths that have reached it. All of them end, so the result is always `None`.
     fn parse_block(&mut self, index: usize, mut paths: Vec<Path>) -> Option<()> {
         let analysis = self.top().analysis.clone();
         let block = &analysis.flow.blocks[index];
@@ -127,6 +170,7 @@ impl Builder<'_> {
             self.open_loop(index);
             paths = vec![self.path()];
         }
+        // From here on, `paths` has those that wait at `pc`. It is empty if there is only the current path.
         let mut pc = block.start;
         while pc < block.end {
             let (instruction, next) = self.top().code.instruction(pc);
@@ -164,6 +208,7 @@ impl Builder<'_> {
         let activation = self.top_mut();
         activation.top_before = activation.frame.top;
         schedule::note(Event::Parsed(activation.method, activation.pc));
+        // The method keeps deoptimising, so no guard shares the state of an earlier instruction.
         if self.invalidations >= EXACT_STATES_AFTER {
             self.checkpoint = None;
         }
@@ -223,6 +268,7 @@ impl Builder<'_> {
         is_loaded
     }
 
+    /// Ends the current path with a jump to a new header for the loop, and goes on in that header.
     fn open_loop(&mut self, index: usize) {
         let (analysis, preheader) = (self.top().analysis.clone(), self.emitter.block);
         let (summary, locals) = (&analysis.loops[&index], usize::from(self.top().code.max_locals));
@@ -251,7 +297,8 @@ impl Builder<'_> {
         self.mark_loop_entry();
     }
 
-    /// Gives the loop's entry the reason with which a check that is moved out of the loop fails, unless one has.
+    /// Gives the loop's entry the reason with which a check that is moved out of the loop fails, unless such checks have
+    /// failed twice.
     fn mark_loop_entry(&mut self) {
         if self.trusts_profile() && !self.events().contains(Events::HOISTING_FAILED_TWICE) {
             // A first failure may only mean that the profile was incomplete.

@@ -1,4 +1,30 @@
 //! Guards, polls, and the cold blocks in which they hand a frame state over to the interpreter.
+//!
+//! A guard is a branch to an *exit block*. The block is only reserved when the guard is lowered, with a note of where the
+//! state's references are at that point. Guards with the same state and reason share a block, if each has the references at
+//! least where the block expects them. After the method's last block, [`Lowering::fill_exits`] gives each exit block its
+//! code:
+//!
+//! 1. It stores the state's values in stack slots, above those that references have across safepoints. A reference that is
+//!    in its own slot already stays there.
+//! 2. It calls `Service::Deoptimize`. The call's [`Site`] lists the slots that hold references, for the collector, and has
+//!    a [`Deoptimization`]: the [`Source`] of each local, operand and monitor of each inlined frame, outermost first.
+//! 3. The service rebuilds the frames, and the interpreter runs them to their end. The compiled code then returns the
+//!    result that the service has left in the thread.
+//!
+//! | A value of the state | Its source | Code in the exit block |
+//! |---|---|---|
+//! | a constant | its bits, or the symbol of its root | none |
+//! | an object whose allocation was removed | a [`VirtualObject`], with a source for each part | what its parts need |
+//! | any other | a stack slot | at most one store, however often it occurs |
+//!
+//! A removed object is described once for each exit, so slots that shared it share the object that the runtime makes.
+//!
+//! A guard without an exit *unwinds*: the code returns at once with a meaningless result. That is how a pending exception
+//! leaves a method that has no handler for it and nothing to unlock. One block serves all such guards.
+//!
+//! A poll branches to a cold block too, but that calls the runtime and normally comes back. It takes its exit only if the
+//! runtime says so.
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::services::Service;
@@ -134,6 +160,7 @@ impl Lowering<'_> {
             let site = self.describe_state(exit);
             self.call_runtime(Service::Deoptimize, &[], Some(site));
             self.calls.last_mut().expect("just added").deoptimizes = true;
+            // All exits share the block that returns the interpreter's result.
             let finish = *finish.get_or_insert_with(|| self.new_block(true));
             self.jump(finish, &[]);
         }
@@ -148,11 +175,13 @@ impl Lowering<'_> {
         }
     }
 
+    /// Emits the stores that an exit needs, and returns the site that tells the runtime where everything is.
     fn describe_state(&mut self, exit: Exit) -> Site {
         let graph = self.graph;
         let Op::State { scope, how } = graph[exit.state].op else { unreachable!("an exit has a state") };
         let mut description = Description { next_slot: self.liveness.word_count as u16, ..Description::default() };
         let mut frames = Vec::new();
+        // A state's operands are its caller's state, its monitor, and its slots.
         for state in std::iter::successors(Some(exit.state), |&state| {
             Some(graph[state].args[0]).filter(|&caller| caller != Value::DEAD)
         }) {

@@ -1,6 +1,6 @@
 //! Translates the graph to Cranelift's IR.
 //!
-//! Cranelift is not told which values are references. This module keeps them in the frame's *words* across every
+//! Cranelift is not told which values are references. This module keeps them in stack slots across every
 //! safepoint (see [`references`]), and describes each call that may walk the stack in a [`Site`].
 
 mod allocation;
@@ -59,6 +59,7 @@ pub struct Lowered {
     pub calls: Vec<Call>,
     pub details: Vec<u8>,
     pub symbols: Vec<Symbol>,
+    /// The part of the frame that holds the numbered stack slots, of eight bytes each. To Cranelift it is one large slot.
     pub slot_area: clif::StackSlot,
 }
 

@@ -1,8 +1,37 @@
-//! Keeps track of where each reference is: in a register, in its word of the frame, or in both.
+//! Keeps track of where each reference is: in a register, in its stack slot, or in both.
 //!
-//! The collector updates words and knows no registers. So a reference is stored before the first safepoint that it
-//! crosses, and loaded when it is next needed. Around a safepoint on a cold path, that happens within the cold path,
-//! and the hot one keeps its registers.
+//! The collector moves objects. It updates the stack slots that a call's site lists, and knows no registers. So a reference
+//! that is live across a safepoint must be in its slot during it, and any copy in a register is stale afterwards.
+//! [`Liveness`] finds those references and gives each a slot. All others are ordinary Cranelift values. "In a register"
+//! means that the reference's Cranelift variable is up to date: the register allocator may still spill that.
+//!
+//! [`Places`] has two bits for each such reference, of which at least one is set while it is live. Stores and loads are
+//! lazy:
+//!
+//! | At | The code | In a register | In its slot |
+//! |---|---|---|---|
+//! | its definition | | yes | no |
+//! | a safepoint | stores it, unless it is in its slot | no | yes |
+//! | a use | loads it, unless it is in a register | yes | as before |
+//!
+//! An SSA value never changes and the collector keeps the slot current, so one store serves a row of safepoints:
+//!
+//! ```text
+//! v = load a.next
+//! call f()          store v
+//! call g()
+//! load v.x          reload v
+//! load v.y
+//! ```
+//!
+//! The slow path of a poll or an allocation is a safepoint in a cold block. It stores and reloads within that block, and
+//! [conforms](Lowering::conform) to the places from before it, so the hot path keeps its registers.
+//!
+//! Where paths meet, they must agree. [`Lowering::choose_places`] decides for the block, following its likeliest edge, and
+//! each edge conforms to that. A loop that has a safepoint wants its references stored before it is entered, so that no
+//! iteration stores them again.
+//!
+//! [`check`](super::check) proves of the result that no address lives across a safepoint.
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
@@ -114,9 +143,11 @@ impl Lowering<'_> {
                 .map(|value| &graph[value])
                 .filter(move |node| graph[node.block].frequency >= share * graph[block].frequency)
         };
+        // Store before the loop what its safepoints would otherwise store in each iteration.
         if nodes(0.0).any(|node| node.op.is_safepoint()) {
             places.in_slot.union_with(live);
         }
+        // What is in its slot stays in a register only if the loop uses it often, and seldom calls.
         places.in_register.difference_with(&places.in_slot);
         if !nodes(CALLS_OFTEN).any(|node| node.op.is_call()) {
             places

@@ -1,4 +1,8 @@
 //! Reads profiles for the compiler, with what earlier runs have added to them.
+//!
+//! The first time that a compilation reads a method's branches, receivers or events, the saved profile is added to it, and
+//! the sum is saved for the next run. That is skipped if the compilation wants this run's own counts and there are enough
+//! of them. Under a schedule, as in the fuzzer, hints may be distorted, which must not change what the code computes.
 
 use brolga_runtime::Method;
 use brolga_runtime::execution::schedule::{self, Hint};

@@ -1,4 +1,13 @@
 //! Answers the compiler's questions from the running VM.
+//!
+//! The compiling thread is outside the VM, so that it does not hold up a collection, and enters it for a moment when a
+//! question needs the heap. [`LiveVm`] collects what the answers have to keep, for [`linking`](crate::linking) to hand over
+//! to the code:
+//!
+//! - **Objects.** Each object that an answer mentions gets a root, which the collector updates. Its [`ObjectId`] is its
+//!   place in the order in which they came up, so the same questions give the same numbers in another run.
+//! - **Classes.** One that the compiled method's class does not keep loaded is held by its mirror.
+//! - **Assumptions.** An answer that may stop being true adds an [`Assumption`].
 
 use std::cell::RefCell;
 

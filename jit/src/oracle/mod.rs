@@ -5,10 +5,21 @@
 //! and the profile. So code is valid wherever the same questions get the same answers. No question loads or
 //! initialises a class: "not yet" is an answer.
 //!
+//! There are two sorts of question. Code is wrong if one of the [`Facts`] that it was given does not hold, so those are
+//! recorded with code that is saved, and asked again before another run uses it. A negative answer is not recorded, and the
+//! compiler must make code of it that stays right if the answer changes: for a class that is not initialised, it emits a
+//! test. [`Hints`] only steer the compiler, and whatever it speculates from them has a guard.
+//!
+//! Most facts stay true for the rest of the run. Those named `assume_…` may not: asking one makes the code depend on it,
+//! and the runtime retires the code when it no longer holds.
+//!
+//! The compiler runs outside the VM, so the collector may move objects meanwhile. It knows an object only by an
+//! [`ObjectId`].
+//!
 //! | Module | Job |
 //! |---|---|
 //! | `live` | answers from the running VM |
-//! | `recorder` | keeps a transcript of the answers, and checks one from an earlier run |
+//! | `recorder` | is what the compiler asks: keeps a transcript of the answers, and checks one from an earlier run |
 //! | `privacy`, `literals` | withhold the run's own values from code that is saved |
 //! | `names` | how a transcript names classes and their members |
 //! | `hints` | reads profiles |

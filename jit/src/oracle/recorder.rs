@@ -1,9 +1,40 @@
-//! Writes down each answer that code relies on. The code is valid in another run exactly when asking the same
-//! questions there gives the same transcript.
+//! Records each answer that code relies on, in a *transcript*. The code is valid in another run exactly when asking the
+//! same questions there gives the same transcript.
 //!
-//! A step of the transcript is a question and its answer, followed by a description of each class that has come up for
-//! the first time. That covers what the compiler reads from a class without asking: its class file, its supertypes,
-//! and which classes share its loader.
+//! # Recording
+//!
+//! A step of the transcript is a question, its arguments and its answer, followed by a description of each class that has
+//! come up for the first time. The description covers what the compiler reads from a class without asking: the fingerprint
+//! of its class file, its supertypes, and which classes share its loader. Negative answers and repeated steps are left out.
+//!
+//! A transcript has no addresses. Classes are numbered as they come up, from the compiled method's own, and a member is
+//! named by its class and its place in that (see [`names`](super::names)). For a method `Main.run` that reads `point.x`, it
+//! is in outline:
+//!
+//! ```text
+//!                                                     class 0 is Main, and extends class 1; class 1 is Object
+//! field_at(method 2 of class 0, pc 1)                 class 2 is Point, and extends class 1
+//!     = field 0 of class 2
+//! ```
+//!
+//! The invariant is that a step's arguments name only classes that earlier steps have numbered. A class that the compiler
+//! has got in another way, such as from a profile, is first [introduced](Recorder::introduce) by a `find` step.
+//!
+//! # Replaying
+//!
+//! [`Recorder::replay`] starts a new transcript for the same method. It decodes the next question of the saved one, follows
+//! the names of its arguments to this run's classes, asks it, and compares the bytes that this has added with the saved
+//! ones:
+//!
+//! | The new step is | Meaning |
+//! |---|---|
+//! | the same | Go on. At the end of the saved transcript, the code is valid. |
+//! | empty | The answer is negative, as for a reference that is not resolved yet. A later replay may succeed. |
+//! | different | This run differs, and the code is rejected. |
+//!
+//! Saved answers are never decoded, only compared. A replay that succeeds has numbered this run's classes and objects as
+//! the compilation did, so the code's symbols can be [followed](Recorder::follow). It has also made the code's assumptions
+//! again.
 
 use std::cell::{Cell, RefCell};
 
@@ -51,6 +82,7 @@ impl Transcript {
         {
             self.bytes.truncate(start);
         }
+        // A description numbers the class's supertypes and component, which are then described in turn.
         while let Some(&class) = self.classes.get(self.described) {
             self.described += 1;
             let loader = self.loaders.iter().position(|&loader| loader == class.loader).unwrap_or_else(|| {
@@ -73,7 +105,7 @@ pub struct Disagreement {
     pub is_early: bool,
 }
 
-/// The oracle of a compilation.
+/// The oracle of a compilation or a replay. It passes each question on to the running VM.
 pub struct Recorder<'a> {
     pub vm: LiveVm<'a>,
     /// Where earlier runs' profiles come from.
@@ -95,6 +127,7 @@ impl<'a> Recorder<'a> {
         let mut transcript = Transcript { steps: Some(HashSet::new()), ..Transcript::default() };
         if is_recording {
             transcript.number(method.class());
+            // The first step has no question. It only describes the method's class and its supertypes.
             transcript.add_step(());
         }
         Recorder {
@@ -151,6 +184,7 @@ impl<'a> Recorder<'a> {
         })
     }
 
+    /// What a name from the transcript means in this run.
     pub fn follow<T: Argument>(&self, name: T::Name) -> Option<T> {
         T::named(name, &self.transcript.borrow().classes)
     }
@@ -166,7 +200,7 @@ impl<'a> Recorder<'a> {
         answer
     }
 
-    /// Those that the transcript names.
+    /// The classes that the transcript names.
     pub fn classes(&self) -> Vec<&'static Class> {
         self.transcript.borrow().classes.clone()
     }

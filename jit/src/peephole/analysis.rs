@@ -1,4 +1,9 @@
-//! Finds, before each instruction, the registers that are live and those whose upper halves are clear.
+//! Finds, before each instruction, the registers that are live and those that are *narrow*: their upper 32 bits are clear.
+//!
+//! Both are iterative data-flow analyses over single instructions. Liveness goes backwards and grows from nothing: a
+//! register is live if some path reads it before writing it. Narrowness goes forwards and shrinks from all registers, with
+//! none at the entry: a register is narrow if it is on every path. Writing the 32-bit half of a register makes it narrow,
+//! so `mov eax, eax`, with which Cranelift extends an index, often changes nothing.
 
 use iced_x86::Mnemonic;
 use iced_x86::Register::{R15, RBP, RSP};
@@ -33,6 +38,7 @@ pub fn run(code: &mut Code) {
             for target in 0..code.lines[index].targets.len() {
                 let target = code.lines[index].targets[target];
                 let narrow = code.lines[target].narrow & after;
+                // This sweep has yet to reach a later line, so only a change at an earlier one needs another.
                 has_changed |= std::mem::replace(&mut code.lines[target].narrow, narrow) != narrow && target <= index;
             }
         }

@@ -1,4 +1,8 @@
 //! A function's machine code as a list of instructions, with the data that Cranelift puts among them set apart.
+//!
+//! That data is the table of each switch, which follows its indirect jump and becomes that line's targets, and the
+//! constants, which follow the last instruction. A call's encoding does not say which registers it reads and overwrites, so
+//! that is added from the lowering's list of calls.
 
 use std::ops::Range;
 

@@ -1,5 +1,9 @@
 //! Puts the instructions end to end again, with short jumps where they reach and with small loops aligned. The tables
 //! of switches and the constants follow them.
+//!
+//! Sizes come from branch relaxation. Every jump starts short. The lines are placed, each jump that does not reach becomes
+//! long, and that is repeated until none has grown. Padding is worked out anew each time: a small innermost loop is moved
+//! to the start of a cache line if it then takes one line fewer, and the gap is small.
 
 use brolga_runtime::method_area::code_cache::{GRANULE, NullCheck};
 use iced_x86::{Decoder, DecoderOptions, Encoder, FlowControl};

@@ -1,8 +1,13 @@
 //! Tightens the x86-64 code that Cranelift has made, where Cranelift cannot be told enough.
 //!
 //! It does not know that the method area's addresses fit an immediate, that the thread's register can be a base, or that
-//! reading through null faults. It also extends every index anew, makes every jump long, and aligns no loop. So the code
-//! is decoded, rewritten by [`rules`], and laid out again.
+//! reading through null faults. It also extends every index anew, makes every jump long, and aligns no loop. So:
+//!
+//! 1. [`code`] decodes the function into *lines*, one for each instruction. Jumps then lead to lines, not to offsets.
+//! 2. [`analysis`] finds the registers that are live before each line, and those whose upper halves are clear.
+//! 3. [`rules`] replace or remove instructions. A line is never added or moved, and a removed one stays, empty.
+//! 4. [`null_checks`] lets accesses fault in place of tests for null. It comes last, since it does not keep liveness true.
+//! 5. [`layout`] encodes the lines again, and says where each has gone, so that the sites of calls can follow.
 //!
 //! No rule changes the frame, adds a write to a register, or moves an access to memory past another.
 

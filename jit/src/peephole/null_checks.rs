@@ -2,6 +2,16 @@
 //!
 //! The access faults instead, having done nothing, and the signal's handler sends the thread where the test would have.
 //! That is slow, so it is only for a test that deoptimises. Nothing may rely on liveness afterwards.
+//!
+//! ```text
+//! test rdi, rdi
+//! je   exit
+//! mov  eax, [rdi + 12]      →      mov eax, [rdi + 12]      ; if this faults, go on at `exit`
+//! ```
+//!
+//! The access must be at a constant offset within the null page, and nothing after the jump may read the test's flags. Only
+//! moves to registers may come between the jump and the access. They now run before the exit too, so they must not
+//! overwrite the pointer or anything that is live at the exit.
 
 use brolga_runtime::memory::NULL_PAGE;
 use iced_x86::{Code as Opcode, FlowControl, Mnemonic, Register};

@@ -1,5 +1,20 @@
-//! The rewrites. Each keeps what [`analysis`](super::analysis) found true, though it may leave a register that counts as
-//! live without a reader.
+//! The rewrites. Each looks for a pattern that starts at one line, and changes nothing unless all of it fits.
+//!
+//! A pattern lies within a *run*: the lines that can be reached only through its first (see [`Code::run_after`]). A branch
+//! may leave a run, but none enters it, so what the first instruction has established holds on every way to the others.
+//!
+//! There are three rounds over the function, and no iteration to a fixed point. One round prepares the next:
+//!
+//! ```text
+//! from Cranelift               after round 2        after round 3
+//! lea rax, [rip + symbol]
+//! mov edx, [rdi]               mov edx, [rdi]       cmp [rdi], symbol
+//! cmp edx, eax                 cmp edx, symbol
+//! ```
+//!
+//! The [`analysis`](super::analysis) runs only once, so each rule keeps what it found true. A rule that makes a register
+//! last longer marks it as live there. It may leave a register that counts as live without a reader, which only prevents
+//! other rewrites.
 
 use iced_x86::Code::*;
 use iced_x86::{FlowControl, Instruction, MemoryOperand, Mnemonic, OpKind, Register};

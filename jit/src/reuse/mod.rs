@@ -1,7 +1,23 @@
 //! Keeps compiled code and profiles from one run for the next.
 //!
-//! An application's archive is read when its first method gets warm, and written at exit. An application that has none
-//! starts from the JDK's, which holds the code that names only the JDK's classes.
+//! An [`Archive`] has profiles by method, and code by *entry*: a method, or a loop of it for on-stack replacement. A
+//! method's key is its class's fingerprint and its place in the class. An entry has a few [`Version`]s, each of them code
+//! that is not linked yet, with the transcript of the [`oracle`](crate::oracle)'s answers that it relies on.
+//!
+//! 1. An application's archive is read when its first method gets warm. An application that has none starts from the JDK's,
+//!    which holds the code that names only the JDK's classes. An archive's name includes the CPU's features and the options
+//!    that change code, since no transcript covers those.
+//! 2. [`Memory::recall`] revalidates an entry's versions by replaying their transcripts, the one that covers most first,
+//!    and links the first that holds. If a question has no answer yet, it reports [`Absence::NotYet`], and the runtime
+//!    looks again later.
+//! 3. [`Memory::remember`] adds each new compilation that may be saved, with its symbols and scopes as names of its
+//!    transcript.
+//! 4. [`Memory::save`] writes the archive at exit, if the run has learned enough to pay for that. What several saves in a
+//!    row have not used is dropped. A run that started from the JDK's archive also adds to that.
+//!
+//! A transcript says that code is correct, not that its speculations will hold. So each version has a *generation*.
+//! Retiring one of generation `n` makes the entry ask for at least `n + 1`, and `recall` skips older versions. Otherwise
+//! code that has just deoptimised would be recalled again.
 
 mod archive;
 mod profiles;
@@ -29,6 +45,7 @@ const COST_PER_BYTE: Duration = Duration::from_nanos(3);
 /// A run this short is not worth reading the JDK's archive for.
 const SHARING_HEAT: u32 = 1000;
 
+/// Which archive this run has started from.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Nothing,
@@ -44,6 +61,7 @@ struct State {
     reused: usize,
 }
 
+/// The archive of this run, and the store that it is read from and written to.
 pub struct Memory {
     store: &'static Store,
     state: Mutex<State>,
@@ -91,6 +109,7 @@ impl Memory {
         MEMORY.get_or_init(open).as_ref().filter(|_| schedule::current().is_none_or(|schedule| schedule.reuses_code()))
     }
 
+    /// Links the first saved version of an entry whose transcript holds in this run.
     pub fn recall(
         &self,
         thread: &Thread,
@@ -117,6 +136,7 @@ impl Memory {
                     let code =
                         decode(version, osr_pc, &recorder).and_then(|unit| unit.link(&recorder.vm)).ok_or(absence)?;
                     let state = &mut *self.state.lock();
+                    // The lock was released meanwhile, so the version has to be found again to be marked as used.
                     let versions = state.archive.code.get_mut(&key).into_iter().flatten();
                     for used in versions.filter(|other| std::ptr::eq(other.unit, version.unit)) {
                         used.idle_saves = 0;
@@ -163,6 +183,7 @@ impl Memory {
         if self.state.lock().new_bytes >= MAX_NEW_BYTES {
             return;
         }
+        // Naming these may add steps to the transcript, so it comes before the transcript is taken.
         let contents = (recorder.introduce(&unit.symbols), recorder.introduce(&unit.scopes), &unit.machine_code);
         // They are needed until exit, and classes with the same bytes may use them before then.
         let [transcript, bytes] = [recorder.transcript(), postcard::to_allocvec(&contents).expect("plain data")]

@@ -9,7 +9,16 @@
 //!    the time that goes with the call itself and with the objects that it is passed.
 //! 4. [`priority`] chooses among all those calls at once.
 //!
-//! The trial's graph is thrown away, with all that it has assumed.
+//! The builder explores a call if its *density*, which is its frequency for each byte of the callee's bytecode, is high
+//! enough. If the graph outgrows its limit, early calls have crowded out later ones, so step 1 is repeated with a higher
+//! threshold.
+//!
+//! The trial's graph is thrown away, with all that it has assumed. What remains is a [`Strategy`] for the compilation
+//! proper. That names each chosen call by its context and its callee, which mean the same in the next graph.
+//!
+//! The trial also sums the frequencies of the branches and calls that go several ways, by whether their contexts have
+//! counts. If too much of that has none, the strategy asks for counting code, and the runtime has the method planned again
+//! once that has run. See `brolga_runtime::execution::promotion`.
 
 mod priority;
 

@@ -6,6 +6,16 @@
 //! 1. From the leaves up, each call takes in the best cluster below it for as long as that raises its own benefit for
 //!    each node.
 //! 2. From the root down, the best cluster within reach is chosen if it fits, which brings those below it within reach.
+//!
+//! ```text
+//! call       cost  benefit
+//! a            50        1      Alone, `a` is the worst. With `b` it gains 501 for 60 nodes, which is the best.
+//! ├─ b         10      500
+//! └─ c         30        1      `c` would lower that, so it stays a cluster of its own.
+//! d            50       60
+//! ```
+//!
+//! With a budget of 100, `a` and `b` are chosen first. `d` is next but no longer fits, and `c` does.
 
 #[derive(Clone, Copy, Default)]
 pub struct Call {
@@ -55,6 +65,7 @@ pub fn choose(calls: &[Call], budget: f32, least_priority: f32) -> Vec<bool> {
         below: Vec::new(),
     };
     let (mut clusters, mut root) = (Vec::from_iter(calls.iter().enumerate().map(single)), Cluster::default());
+    // A call comes after its caller, so going backwards finishes each cluster before the one above it.
     while let Some(mut cluster) = clusters.pop() {
         while let Some(better) = cluster.take_best(cluster.priority()) {
             cluster.absorb(better);
