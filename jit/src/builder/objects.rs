@@ -19,13 +19,14 @@ impl Builder<'_> {
     pub(super) fn access_field(&mut self, instruction: Instruction) -> Option<()> {
         let field = self.resolved(self.oracle.field_at(self.method(), self.top().pc))?;
         let writes = matches!(instruction, Instruction::PutField(_) | Instruction::PutStatic(_));
-        let value = writes.then(|| self.pop(field.kind));
+        let value = if writes { Some(self.pop(field.kind)) } else { None };
         let holder = if field.is_static() {
             self.initialize(field.class())?;
             self.mirror(field.class())
         } else {
             let object = self.pop(Kind::Reference);
-            self.check_not_null(object).map(|()| object)?
+            self.check_not_null(object)?;
+            object
         };
         match value {
             Some(value) => {
@@ -97,8 +98,8 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// Bets that the object, which is not null, has the only class that the current instruction has seen.
-    fn bet_on_profiled_class(&mut self, object: Value) -> Option<()> {
+    /// Speculates that the object, which is not null, has the only class that the current instruction has seen.
+    fn speculate_on_profiled_class(&mut self, object: Value) -> Option<()> {
         if self.emitter.stamp(object).is_exact || !self.may_speculate() {
             return Some(());
         }
@@ -114,7 +115,7 @@ impl Builder<'_> {
         let is_null = self.emitter.is_zero(object);
         if self.emitter.outcome(is_null).is_none() && self.trusts_profile() && !self.events().contains(Events::NULL) {
             fired!("builder/never null");
-            let reason = self.lost(Events::NULL);
+            let reason = self.reason_recording(Events::NULL);
             self.guard(!is_null, reason)?;
         }
         Some(is_null)
@@ -136,7 +137,7 @@ impl Builder<'_> {
             fired!("builder/store of null or of an own element");
             return Some(());
         }
-        self.bet_on_profiled_class(array)?;
+        self.speculate_on_profiled_class(array)?;
         let class = self.class_of(array);
         let component = self.emit(Op::ComponentOf, &[class], Kind::Int);
         if self.emitter.graph.as_class(component).is_some_and(|component| self.is_statically(value, component)) {
@@ -161,7 +162,7 @@ impl Builder<'_> {
             let wanted = this.class(class);
             let test = this.is_instance(object, wanted);
             if this.emitter.graph[test.condition].op == Op::IsSubtype {
-                this.bet_on_profiled_class(object)?;
+                this.speculate_on_profiled_class(object)?;
             }
             let test = this.is_instance(object, wanted);
             this.check(test, Service::ThrowClassCast, &[object, wanted])
@@ -178,7 +179,7 @@ impl Builder<'_> {
             let class = this.class(class);
             let test = this.is_instance(object, class);
             if this.emitter.graph[test.condition].op == Op::IsSubtype {
-                this.bet_on_profiled_class(object)?;
+                this.speculate_on_profiled_class(object)?;
             }
             Some(this.is_instance(object, class).condition)
         }))
@@ -192,8 +193,12 @@ impl Builder<'_> {
         compute: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Vec<Path> {
         let ([null, other], zero) = (self.fork(is_null, 1.0 - NOT_NULL), self.graph().integer(kind, 0));
-        let other = self.along(other, |this| compute(this).map(|value| this.push(value)));
-        let null = self.along(null, |this| Some(zero).map(|value| this.push(value)));
+        let other = self.along(other, |this| {
+            let value = compute(this)?;
+            this.push(value);
+            Some(())
+        });
+        let null = self.push_along(null, zero);
         null.into_iter().chain(other).collect()
     }
 

@@ -1,4 +1,30 @@
 //! Guards, polls, and the cold blocks in which they hand a frame state over to the interpreter.
+//!
+//! A guard is a branch to an *exit block*. The block is only reserved when the guard is lowered, with a note of where the
+//! state's references are at that point. Guards with the same state and reason share a block, if each has the references at
+//! least where the block expects them. After the method's last block, [`Lowering::fill_exits`] gives each exit block its
+//! code:
+//!
+//! 1. It stores the state's values in stack slots, above those that references have across safepoints. A reference that is
+//!    in its own slot already stays there.
+//! 2. It calls `Service::Deoptimize`. The call's [`Site`] lists the slots that hold references, for the collector, and has
+//!    a [`Deoptimization`]: the [`Source`] of each local, operand and monitor of each inlined frame, outermost first.
+//! 3. The service rebuilds the frames, and the interpreter runs them to their end. The compiled code then returns the
+//!    result that the service has left in the thread.
+//!
+//! | A value of the state | Its source | Code in the exit block |
+//! |---|---|---|
+//! | a constant | its bits, or the symbol of its root | none |
+//! | an object whose allocation was removed | a [`VirtualObject`], with a source for each part | what its parts need |
+//! | any other | a stack slot | at most one store, however often it occurs |
+//!
+//! A removed object is described once for each exit, so slots that shared it share the object that the runtime makes.
+//!
+//! A guard without an exit *unwinds*: the code returns at once with a meaningless result. That is how a pending exception
+//! leaves a method that has no handler for it and nothing to unlock. One block serves all such guards.
+//!
+//! A poll branches to a cold block too, but that calls the runtime and normally comes back. It takes its exit only if the
+//! runtime says so.
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::services::Service;
@@ -11,8 +37,8 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::Lowering;
 use super::references::Places;
-use super::{Lowering, register_type};
 use crate::ir::{BlockId, Constant, Exit, Node, Op, Value};
 use crate::linking::{Fixed, Symbol};
 
@@ -31,11 +57,11 @@ pub struct Exits {
     unwind: Option<clif::Block>,
 }
 
-/// A frame state on its way into the frame's words.
+/// A frame state on its way into stack slots.
 #[derive(Default)]
 struct Description {
-    words: HashMap<Value, u16>,
-    next_word: u16,
+    slots: HashMap<Value, u16>,
+    next_slot: u16,
     references: SmallVec<[u16; 8]>,
     objects: Vec<VirtualObject>,
     object_ids: Vec<u32>,
@@ -49,7 +75,7 @@ impl Lowering<'_> {
             return *self.exits.unwind.insert(block);
         };
         let fits = |shared: &&SharedExit| {
-            shared.places.in_word.is_subset(&self.places.in_word)
+            shared.places.in_slot.is_subset(&self.places.in_slot)
                 && shared.places.in_register.is_subset(&self.places.in_register)
         };
         let earlier =
@@ -61,8 +87,11 @@ impl Lowering<'_> {
         let mut places = Places::empty(self.liveness);
         self.graph.visit_placed(exit.state, &mut |value| {
             if let Some(index) = self.crossing_index(value) {
-                if self.places.in_word.contains(index) { &mut places.in_word } else { &mut places.in_register }
-                    .insert(index);
+                if self.places.in_slot.contains(index) {
+                    places.in_slot.insert(index);
+                } else {
+                    places.in_register.insert(index);
+                }
             }
         });
         let block = self.new_block(true);
@@ -131,13 +160,13 @@ impl Lowering<'_> {
             let site = self.describe_state(exit);
             self.call_runtime(Service::Deoptimize, &[], Some(site));
             self.calls.last_mut().expect("just added").deoptimizes = true;
+            // All exits share the block that returns the interpreter's result.
             let finish = *finish.get_or_insert_with(|| self.new_block(true));
             self.jump(finish, &[]);
         }
         if let Some(block) = finish {
             self.switch_to(block);
-            let result = (self.graph.result != Kind::Void)
-                .then(|| self.load_thread(register_type(self.graph.result), offsets::RESULT));
+            let result = self.load_result(self.graph.result);
             self.ins().return_(result.as_slice());
         }
         if let Some(block) = self.exits.unwind {
@@ -146,11 +175,13 @@ impl Lowering<'_> {
         }
     }
 
+    /// Emits the stores that an exit needs, and returns the site that tells the runtime where everything is.
     fn describe_state(&mut self, exit: Exit) -> Site {
         let graph = self.graph;
         let Op::State { scope, how } = graph[exit.state].op else { unreachable!("an exit has a state") };
-        let mut description = Description { next_word: self.liveness.word_count as u16, ..Description::default() };
+        let mut description = Description { next_slot: self.liveness.word_count as u16, ..Description::default() };
         let mut frames = Vec::new();
+        // A state's operands are its caller's state, its monitor, and its slots.
         for state in std::iter::successors(Some(exit.state), |&state| {
             Some(graph[state].args[0]).filter(|&caller| caller != Value::DEAD)
         }) {
@@ -208,19 +239,21 @@ impl Lowering<'_> {
                 }
                 Source::Virtual(description.object_ids.iter().position(|&other| other == id).expect("just added") as u16)
             }
-            _ => Source::StackSlot(*description.words.entry(value).or_insert_with(|| {
+            _ => Source::StackSlot(*description.slots.entry(value).or_insert_with(|| {
                 let home = self
                     .crossing_index(value)
-                    .filter(|&index| self.places.in_word.contains(index))
+                    .filter(|&index| self.places.in_slot.contains(index))
                     .map(|index| self.liveness.homes[index]);
-                let word = home.unwrap_or_else(|| {
+                let slot = home.unwrap_or_else(|| {
                     let lowered = self.get(value);
-                    self.store_word(lowered, description.next_word.into());
-                    description.next_word += 1;
-                    description.next_word - 1
+                    self.store_slot(lowered, description.next_slot.into());
+                    description.next_slot += 1;
+                    description.next_slot - 1
                 });
-                description.references.extend((node.kind == Kind::Reference).then_some(word));
-                word
+                if node.kind == Kind::Reference {
+                    description.references.push(slot);
+                }
+                slot
             })),
         }
     }

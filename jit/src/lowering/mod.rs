@@ -1,6 +1,6 @@
 //! Translates the graph to Cranelift's IR.
 //!
-//! Cranelift is not told which values are references. This module keeps them in the frame's *words* across every
+//! Cranelift is not told which values are references. This module keeps them in stack slots across every
 //! safepoint (see [`references`]), and describes each call that may walk the stack in a [`Site`].
 
 mod allocation;
@@ -59,7 +59,8 @@ pub struct Lowered {
     pub calls: Vec<Call>,
     pub details: Vec<u8>,
     pub symbols: Vec<Symbol>,
-    pub words: clif::StackSlot,
+    /// The part of the frame that holds the numbered stack slots, of eight bytes each. To Cranelift it is one large slot.
+    pub slot_area: clif::StackSlot,
 }
 
 struct Lowering<'a> {
@@ -77,8 +78,8 @@ struct Lowering<'a> {
     saved: rare_calls::SavedNumbers,
     /// Objects that have been allocated since the last safepoint, and so need no card marks.
     young: Vec<Value>,
-    words: clif::StackSlot,
-    word_count: usize,
+    slot_area: clif::StackSlot,
+    slot_count: usize,
     calls: Vec<Call>,
     details: Vec<u8>,
     symbols: symbols::Symbols,
@@ -129,7 +130,7 @@ pub fn lower(
     let parameters = graph[BlockId::ENTRY].params.iter().map(|&param| register_type(graph[param].kind));
     function.signature = calls::signature(convention, [I32].into_iter().chain(parameters), graph.result);
     let mut builder = FunctionBuilder::new(function, context);
-    let words = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
+    let slot_area = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
     let variables = (0..liveness.values.len())
         .map(|index| liveness.crossing.contains(index).then(|| builder.declare_var(I64)))
         .collect();
@@ -145,8 +146,8 @@ pub fn lower(
         places: Places::empty(&liveness),
         saved: rare_calls::SavedNumbers::new(graph, &cfg),
         young: Vec::new(),
-        words,
-        word_count: liveness.word_count,
+        slot_area,
+        slot_count: liveness.word_count,
         calls: Vec::new(),
         details: Vec::new(),
         symbols: Default::default(),
@@ -157,19 +158,21 @@ pub fn lower(
     };
     for &block in &cfg.order {
         lowering.start_block(block);
-        graph[block].nodes.iter().for_each(|&node| lowering.node(node));
+        for &node in &graph[block].nodes {
+            lowering.node(node);
+        }
         lowering.end_block(block);
     }
     lowering.fill_exits();
-    let Lowering { mut builder, calls, details, symbols, word_count, notes, .. } = lowering;
-    builder.func.sized_stack_slots[words].size = 8 * word_count as u32;
+    let Lowering { mut builder, calls, details, symbols, slot_count, notes, .. } = lowering;
+    builder.func.sized_stack_slots[slot_area].size = 8 * slot_count as u32;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     if let Some(Err(fault)) = notes.map(|notes| check::check(function, &notes)) {
         panic!("after the lowering: {fault}\n{graph}\n{function}");
     }
     dead_code::remove(function);
-    Lowered { calls, details, symbols: symbols.list, words }
+    Lowered { calls, details, symbols: symbols.list, slot_area }
 }
 
 impl<'a> Lowering<'a> {
@@ -237,11 +240,12 @@ impl<'a> Lowering<'a> {
             Constant::Double(bits) => (u128::from(bits), F64X2),
             _ => return None,
         };
-        (cfg!(target_arch = "x86_64") && bits != 0).then(|| {
-            let entry = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
-            let vector = self.ins().vconst(of_type, entry);
-            self.ins().extractlane(vector, 0)
-        })
+        if !cfg!(target_arch = "x86_64") || bits == 0 {
+            return None;
+        }
+        let entry = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+        let vector = self.ins().vconst(of_type, entry);
+        Some(self.ins().extractlane(vector, 0))
     }
 
     fn note(&mut self, add: impl FnOnce(&mut check::Notes)) {
@@ -383,7 +387,8 @@ impl<'a> Lowering<'a> {
                 Some(self.ins().icmp_imm_u(IntCC::NotEqual, exception, 0))
             }
             Op::TakeException | Op::SetException => {
-                let old = (node.op == Op::TakeException).then(|| self.load_thread(I64, offsets::EXCEPTION));
+                let old =
+                    if node.op == Op::TakeException { Some(self.load_thread(I64, offsets::EXCEPTION)) } else { None };
                 let new = self.get(node.args.first().copied().unwrap_or(Value::DEAD));
                 self.store_thread(new, offsets::EXCEPTION);
                 old

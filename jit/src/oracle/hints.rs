@@ -1,4 +1,8 @@
 //! Reads profiles for the compiler, with what earlier runs have added to them.
+//!
+//! The first time that a compilation reads a method's branches, receivers or events, the saved profile is added to it, and
+//! the sum is saved for the next run. That is skipped if the compilation wants this run's own counts and there are enough
+//! of them. Under a schedule, as in the fuzzer, hints may be distorted, which must not change what the code computes.
 
 use brolga_runtime::Method;
 use brolga_runtime::execution::schedule::{self, Hint};
@@ -7,9 +11,9 @@ use brolga_runtime::method_area::profile::{Counter, Events, Profile, Receivers};
 use brolga_runtime::method_area::{address_of, code_cache};
 use brolga_runtime::thread::parallelism;
 
-use super::{Hints, TypeProfile, Witness};
+use super::{Hints, Recorder, TypeProfile};
 
-impl Witness<'_> {
+impl Recorder<'_> {
     fn profile(&self, method: &'static Method) -> &'static Profile {
         let profile = method.profile();
         if let Some(memory) = self.memory
@@ -49,7 +53,7 @@ fn read_counts(method: &'static Method, pc: u16, counters: &[Counter]) -> Vec<u3
     counts
 }
 
-impl Hints for Witness<'_> {
+impl Hints for Recorder<'_> {
     fn invocations(&self, method: &'static Method) -> u32 {
         method.profile().invocations.get()
     }
@@ -61,7 +65,7 @@ impl Hints for Witness<'_> {
     }
 
     fn code_size(&self, method: &'static Method) -> Option<usize> {
-        method.is_compiled().then(|| code_cache::code_size(method))?
+        if method.is_compiled() { code_cache::code_size(method) } else { None }
     }
 
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {

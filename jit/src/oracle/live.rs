@@ -1,4 +1,13 @@
 //! Answers the compiler's questions from the running VM.
+//!
+//! The compiling thread is outside the VM, so that it does not hold up a collection, and enters it for a moment when a
+//! question needs the heap. [`LiveVm`] collects what the answers have to keep, for [`linking`](crate::linking) to hand over
+//! to the code:
+//!
+//! - **Objects.** Each object that an answer mentions gets a root, which the collector updates. Its [`ObjectId`] is its
+//!   place in the order in which they came up, so the same questions give the same numbers in another run.
+//! - **Classes.** One that the compiled method's class does not keep loaded is held by its mirror.
+//! - **Assumptions.** An answer that may stop being true adds an [`Assumption`].
 
 use std::cell::RefCell;
 
@@ -172,10 +181,10 @@ impl Facts for LiveVm<'_> {
     }
 
     fn select(&self, class: &'static Class, resolved: &'static Method) -> Option<&'static Method> {
-        class
-            .is_subtype_of(resolved.class())
-            .then(|| dispatch::select(class, resolved).ok())?
-            .filter(|method| !method.is_abstract())
+        if !class.is_subtype_of(resolved.class()) {
+            return None;
+        }
+        dispatch::select(class, resolved).ok().filter(|method| !method.is_abstract())
     }
 
     fn assume_not_overridden(&self, method: &'static Method) -> bool {
@@ -264,15 +273,13 @@ impl Facts for LiveVm<'_> {
         let dimensions = self.objects.borrow()[id.0 as usize].stable_dimensions.checked_sub(1)?;
         let value = self.with_object(id, |array| {
             let is_there = array.class().element_kind() == Some(kind) && (index as usize) < array.length();
-            is_there.then(|| {
-                self.thread.scope(|| {
-                    self.constant_in(
-                        id,
-                        brolga_runtime::Value::of_element(self.thread, array, index as usize),
-                        dimensions,
-                    )
-                })
-            })
+            if !is_there {
+                return None;
+            }
+            Some(self.thread.scope(|| {
+                let element = brolga_runtime::Value::of_element(self.thread, array, index as usize);
+                self.constant_in(id, element, dimensions)
+            }))
         });
         value.filter(|value| !value.is_zero())
     }
@@ -280,7 +287,10 @@ impl Facts for LiveVm<'_> {
     fn member_method(&self, member: ObjectId) -> Option<&'static Method> {
         self.with_object(member, |member| {
             let is_resolved = known().member_target.is_in(member) && member.get::<u32>(known().member_target) != 0;
-            let method = is_resolved.then(|| member_method(member))?;
+            if !is_resolved {
+                return None;
+            }
+            let method = member_method(member);
             self.keep_loaded(method.class());
             Some(method)
         })

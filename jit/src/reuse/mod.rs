@@ -1,7 +1,23 @@
 //! Keeps compiled code and profiles from one run for the next.
 //!
-//! An application's archive is read when its first method gets warm, and written at exit. An application that has none
-//! starts from the JDK's, which holds the code that names only the JDK's classes.
+//! An [`Archive`] has profiles by method, and code by *entry*: a method, or a loop of it for on-stack replacement. A
+//! method's key is its class's fingerprint and its place in the class. An entry has a few [`Version`]s, each of them code
+//! that is not linked yet, with the transcript of the [`oracle`](crate::oracle)'s answers that it relies on.
+//!
+//! 1. An application's archive is read when its first method gets warm. An application that has none starts from the JDK's,
+//!    which holds the code that names only the JDK's classes. An archive's name includes the CPU's features and the options
+//!    that change code, since no transcript covers those.
+//! 2. [`Memory::recall`] revalidates an entry's versions by replaying their transcripts, the one that covers most first,
+//!    and links the first that holds. If a question has no answer yet, it reports [`Absence::NotYet`], and the runtime
+//!    looks again later.
+//! 3. [`Memory::remember`] adds each new compilation that may be saved, with its symbols and scopes as names of its
+//!    transcript.
+//! 4. [`Memory::save`] writes the archive at exit, if the run has learned enough to pay for that. What several saves in a
+//!    row have not used is dropped. A run that started from the JDK's archive also adds to that.
+//!
+//! A transcript says that code is correct, not that its speculations will hold. So each version has a *generation*.
+//! Retiring one of generation `n` makes the entry ask for at least `n + 1`, and `recall` skips older versions. Otherwise
+//! code that has just deoptimised would be recalled again.
 
 mod archive;
 mod profiles;
@@ -19,7 +35,7 @@ use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
 use crate::linking::{Symbol, Unit};
-use crate::oracle::{Disagreement, Witness};
+use crate::oracle::{Disagreement, Recorder};
 
 /// What one run adds at most, since that stays in memory until exit.
 const MAX_NEW_BYTES: usize = 24 << 20;
@@ -29,6 +45,7 @@ const COST_PER_BYTE: Duration = Duration::from_nanos(3);
 /// A run this short is not worth reading the JDK's archive for.
 const SHARING_HEAT: u32 = 1000;
 
+/// Which archive this run has started from.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Nothing,
@@ -44,6 +61,7 @@ struct State {
     reused: usize,
 }
 
+/// The archive of this run, and the store that it is read from and written to.
 pub struct Memory {
     store: &'static Store,
     state: Mutex<State>,
@@ -91,6 +109,7 @@ impl Memory {
         MEMORY.get_or_init(open).as_ref().filter(|_| schedule::current().is_none_or(|schedule| schedule.reuses_code()))
     }
 
+    /// Links the first saved version of an entry whose transcript holds in this run.
     pub fn recall(
         &self,
         thread: &Thread,
@@ -111,17 +130,20 @@ impl Memory {
         drop(state);
         let mut absence = if is_own { Absence::NeverCompiled } else { Absence::FirstRun };
         for version in versions.iter().filter(|version| version.generation >= profile.generation(osr_pc)) {
-            let witness = Witness::for_replaying(thread, method);
-            match witness.replay(version.transcript) {
+            let recorder = Recorder::for_replaying(thread, method);
+            match recorder.replay(version.transcript) {
                 Ok(()) => {
                     let code =
-                        decode(version, osr_pc, &witness).and_then(|unit| unit.link(&witness.vm)).ok_or(absence)?;
+                        decode(version, osr_pc, &recorder).and_then(|unit| unit.link(&recorder.vm)).ok_or(absence)?;
                     let state = &mut *self.state.lock();
+                    // The lock was released meanwhile, so the version has to be found again to be marked as used.
                     let versions = state.archive.code.get_mut(&key).into_iter().flatten();
-                    versions
-                        .filter(|other| std::ptr::eq(other.unit, version.unit))
-                        .for_each(|used| used.idle_saves = 0);
-                    state.archive.profiles.get_mut(&key.0).into_iter().for_each(|profile| profile.idle_saves = 0);
+                    for used in versions.filter(|other| std::ptr::eq(other.unit, version.unit)) {
+                        used.idle_saves = 0;
+                    }
+                    if let Some(profile) = state.archive.profiles.get_mut(&key.0) {
+                        profile.idle_saves = 0;
+                    }
                     state.reused += 1;
                     return Ok(CompiledMethod { fit: Fit::EarlierProfile, ..code });
                 }
@@ -157,18 +179,19 @@ impl Memory {
     }
 
     /// Keeps what has just been compiled, in `time`.
-    pub fn remember(&self, unit: &Unit, witness: &Witness, time: Duration) {
+    pub fn remember(&self, unit: &Unit, recorder: &Recorder, time: Duration) {
         if self.state.lock().new_bytes >= MAX_NEW_BYTES {
             return;
         }
-        let contents = (witness.introduce(&unit.symbols), witness.introduce(&unit.scopes), &unit.machine_code);
+        // Naming these may add steps to the transcript, so it comes before the transcript is taken.
+        let contents = (recorder.introduce(&unit.symbols), recorder.introduce(&unit.scopes), &unit.machine_code);
         // They are needed until exit, and classes with the same bytes may use them before then.
-        let [transcript, bytes] = [witness.transcript(), postcard::to_allocvec(&contents).expect("plain data")]
+        let [transcript, bytes] = [recorder.transcript(), postcard::to_allocvec(&contents).expect("plain data")]
             .map(|bytes| &*Box::leak(bytes.into_boxed_slice()));
-        let is_shareable = witness.classes().into_iter().all(is_of_jdk);
+        let is_shareable = recorder.classes().into_iter().all(is_of_jdk);
         let version = Version { generation: unit.generation, idle_saves: 0, is_shareable, transcript, unit: bytes };
         let mut state = self.state.lock();
-        state.archive.add((key_of(witness.vm.method), unit.osr_pc), version);
+        state.archive.add((key_of(recorder.vm.method), unit.osr_pc), version);
         state.new_bytes += transcript.len() + bytes.len();
         state.compile_time += time;
     }
@@ -205,8 +228,8 @@ pub fn forget_saved_code() {
     }
 }
 
-fn decode(version: &Version<'static>, osr_pc: Option<u16>, witness: &Witness) -> Option<Unit> {
+fn decode(version: &Version<'static>, osr_pc: Option<u16>, recorder: &Recorder) -> Option<Unit> {
     let (symbols, scopes, machine_code) = postcard::from_bytes(version.unit).ok()?;
-    let (symbols, scopes) = (witness.follow::<Vec<Symbol>>(symbols)?, witness.follow::<Vec<Scope>>(scopes)?);
+    let (symbols, scopes) = (recorder.follow::<Vec<Symbol>>(symbols)?, recorder.follow::<Vec<Scope>>(scopes)?);
     Some(Unit { osr_pc, generation: version.generation, machine_code, symbols, scopes })
 }

@@ -1,9 +1,40 @@
-//! Writes down each answer that code relies on. The code is valid in another run exactly when asking the same
-//! questions there gives the same transcript.
+//! Records each answer that code relies on, in a *transcript*. The code is valid in another run exactly when asking the
+//! same questions there gives the same transcript.
 //!
-//! A step of the transcript is a question and its answer, followed by a description of each class that has come up for
-//! the first time. That covers what the compiler reads from a class without asking: its class file, its supertypes,
-//! and which classes share its loader.
+//! # Recording
+//!
+//! A step of the transcript is a question, its arguments and its answer, followed by a description of each class that has
+//! come up for the first time. The description covers what the compiler reads from a class without asking: the fingerprint
+//! of its class file, its supertypes, and which classes share its loader. Negative answers and repeated steps are left out.
+//!
+//! A transcript has no addresses. Classes are numbered as they come up, from the compiled method's own, and a member is
+//! named by its class and its place in that (see [`names`](super::names)). For a method `Main.run` that reads `point.x`, it
+//! is in outline:
+//!
+//! ```text
+//!                                                     class 0 is Main, and extends class 1; class 1 is Object
+//! field_at(method 2 of class 0, pc 1)                 class 2 is Point, and extends class 1
+//!     = field 0 of class 2
+//! ```
+//!
+//! The invariant is that a step's arguments name only classes that earlier steps have numbered. A class that the compiler
+//! has got in another way, such as from a profile, is first [introduced](Recorder::introduce) by a `find` step.
+//!
+//! # Replaying
+//!
+//! [`Recorder::replay`] starts a new transcript for the same method. It decodes the next question of the saved one, follows
+//! the names of its arguments to this run's classes, asks it, and compares the bytes that this has added with the saved
+//! ones:
+//!
+//! | The new step is | Meaning |
+//! |---|---|
+//! | the same | Go on. At the end of the saved transcript, the code is valid. |
+//! | empty | The answer is negative, as for a reference that is not resolved yet. A later replay may succeed. |
+//! | different | This run differs, and the code is rejected. |
+//!
+//! Saved answers are never decoded, only compared. A replay that succeeds has numbered this run's classes and objects as
+//! the compilation did, so the code's symbols can be [followed](Recorder::follow). It has also made the code's assumptions
+//! again.
 
 use std::cell::{Cell, RefCell};
 
@@ -46,9 +77,12 @@ impl Transcript {
     fn add_step(&mut self, step: impl Serialize) {
         let start = self.bytes.len();
         self.write(step);
-        if self.steps.as_mut().is_some_and(|steps| !steps.insert(self.bytes[start..].into())) {
+        if let Some(steps) = &mut self.steps
+            && !steps.insert(self.bytes[start..].into())
+        {
             self.bytes.truncate(start);
         }
+        // A description numbers the class's supertypes and component, which are then described in turn.
         while let Some(&class) = self.classes.get(self.described) {
             self.described += 1;
             let loader = self.loaders.iter().position(|&loader| loader == class.loader).unwrap_or_else(|| {
@@ -71,8 +105,8 @@ pub struct Disagreement {
     pub is_early: bool,
 }
 
-/// The oracle of a compilation.
-pub struct Witness<'a> {
+/// The oracle of a compilation or a replay. It passes each question on to the running VM.
+pub struct Recorder<'a> {
     pub vm: LiveVm<'a>,
     /// Where earlier runs' profiles come from.
     pub(super) memory: Option<&'a Memory>,
@@ -88,14 +122,15 @@ pub struct Witness<'a> {
     privacy: Option<RefCell<Privacy>>,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> Recorder<'a> {
     fn new(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>, is_recording: bool) -> Self {
         let mut transcript = Transcript { steps: Some(HashSet::new()), ..Transcript::default() };
         if is_recording {
             transcript.number(method.class());
+            // The first step has no question. It only describes the method's class and its supertypes.
             transcript.add_step(());
         }
-        Witness {
+        Recorder {
             vm: LiveVm::new(thread, method),
             memory,
             profiled: RefCell::default(),
@@ -115,11 +150,11 @@ impl<'a> Witness<'a> {
     ) -> Self {
         let is_to_be_saved = memory.is_some() && !is_specialized;
         let privacy = is_to_be_saved.then(RefCell::default);
-        Witness { is_specialized, privacy, ..Witness::new(thread, method, memory, is_to_be_saved) }
+        Recorder { is_specialized, privacy, ..Recorder::new(thread, method, memory, is_to_be_saved) }
     }
 
     pub fn for_replaying(thread: &'a Thread, method: &'static Method) -> Self {
-        Witness::new(thread, method, None, true)
+        Recorder::new(thread, method, None, true)
     }
 
     /// Whether the code that has been compiled with these answers may be saved.
@@ -149,12 +184,15 @@ impl<'a> Witness<'a> {
         })
     }
 
+    /// What a name from the transcript means in this run.
     pub fn follow<T: Argument>(&self, name: T::Name) -> Option<T> {
         T::named(name, &self.transcript.borrow().classes)
     }
 
     fn record<A: Answer, T: Serialize>(&self, question: Question, arguments: impl FnOnce() -> T, answer: A) -> A {
-        if let Some(relied_on) = answer.relied_on().filter(|_| self.is_recording) {
+        if self.is_recording
+            && let Some(relied_on) = answer.relied_on()
+        {
             let number: &Numbering = &|class| self.transcript.borrow_mut().number(class);
             let step = (question, arguments(), relied_on.name(number));
             self.transcript.borrow_mut().add_step(step);
@@ -162,7 +200,7 @@ impl<'a> Witness<'a> {
         answer
     }
 
-    /// Those that the transcript names.
+    /// The classes that the transcript names.
     pub fn classes(&self) -> Vec<&'static Class> {
         self.transcript.borrow().classes.clone()
     }
@@ -248,8 +286,8 @@ plain_answers!(bool: |it| **it, ObjectId: |_| true, &'static Class: |_| true);
 
 /// Implements each of [`Facts`] by asking the VM, or the method after `by`, and recording the answer.
 macro_rules! questions {
-    (@ask $witness:ident $name:ident $arguments:tt) => { $witness.vm.$name $arguments };
-    (@ask $witness:ident $name:ident $arguments:tt $own:ident) => { $witness.$own $arguments };
+    (@ask $recorder:ident $name:ident $arguments:tt) => { $recorder.vm.$name $arguments };
+    (@ask $recorder:ident $name:ident $arguments:tt $own:ident) => { $recorder.$own $arguments };
     ($($name:ident($($argument:ident: $type:ty),*) -> $answer:ty $(where by $own:ident)?;)*) => {
         #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
         #[expect(non_camel_case_types, reason = "each is named after its method")]
@@ -257,22 +295,23 @@ macro_rules! questions {
             $($name),*
         }
 
-        impl Facts for Witness<'_> {
+        impl Facts for Recorder<'_> {
             $(fn $name(&self, $($argument: $type),*) -> $answer {
                 let answer = questions!(@ask self $name ($($argument),*) $($own)?);
                 self.record(Question::$name, || ($(self.introduce(&$argument),)*), answer)
             })*
         }
 
-        impl Witness<'_> {
-            fn ask_again(&self, question: Question, arguments: &'static [u8]) -> Option<()> {
+        impl Recorder<'_> {
+            /// Records nothing if the arguments name something that this run lacks.
+            fn ask_again(&self, question: Question, arguments: &'static [u8]) {
                 match question {
                     $(Question::$name => {
-                        let ($($argument,)*) = postcard::from_bytes(arguments).ok()?;
-                        self.$name($(self.follow::<$type>($argument)?),*);
+                        let Ok(($($argument,)*)) = postcard::from_bytes(arguments) else { return };
+                        $(let Some($argument) = self.follow::<$type>($argument) else { return };)*
+                        self.$name($($argument),*);
                     })*
                 }
-                Some(())
             }
         }
     };
