@@ -1,7 +1,42 @@
 //! Makes escape analysis partial: an object that escapes only on rare paths is copied where each of them starts.
 //!
-//! The copy takes the object's place from there on, so the object itself no longer escapes, and escape analysis removes
-//! it. That needs a path which does not rejoin the others while the object is in use, and a checkpoint at its start.
+//! The copy takes the object's place from there on, so the object itself no longer escapes. `escape_analysis` runs next
+//! and removes it, which leaves an allocation only on the rare paths.
+//!
+//! ```text
+//! p = new Point(a, b);          p = new Point(a, b);
+//! if (rare) {                   if (rare) {                                        if (rare) {
+//!     log(p);           =>          q = new Point();  q.x = p.x;  q.y = p.y;  =>       q = new Point();  q.x = a;  q.y = b;
+//!     return 0;                     log(q);  return 0;                                 log(q);  return 0;
+//! }                             }                                                  }
+//! return p.x;                   return p.x;                                        return a;
+//! ```
+//!
+//! The aim is that of Stadler, Würthinger and Mössenböck's partial escape analysis (2014). The method is simpler: no state
+//! of an object is tracked through the graph.
+//!
+//! # Algorithm
+//!
+//! For each allocation that [could be replaced](Candidate::of), the most frequent first:
+//!
+//! 1. Find the blocks in which it escapes. Here, being passed along an edge counts as an escape.
+//! 2. From each, walk up the dominator tree to the nearest block that can *start* a rare path. Such a block begins with an
+//!    [`Op::Checkpoint`], and the object is dead on every edge that leaves the blocks it dominates, or comes back to it.
+//!    So nothing can see both the object and its copy. Give up if the walk reaches the allocation's own block.
+//! 3. Give up unless the starts together run clearly less often than the allocation.
+//! 4. At each start, allocate the copy, copy every field or element, and add a constructor's fence. Rename the object to
+//!    the copy in all the blocks that the start dominates, frame states included.
+//!
+//! # Before and after
+//!
+//! An allocation exits if the heap is full, so it needs a frame state. That is what the checkpoint is for. The builder puts
+//! one on the unusual side of a branch while it holds a new object, and they are dropped before the loop passes.
+//! The pass adds no blocks. By itself it only adds work, so it relies on `escape_analysis` to follow.
+//!
+//! # What it does not do
+//!
+//! - It does not sink into a path that rejoins the others while the object is still in use.
+//! - It does not sink an object that is locked anywhere.
 
 use brolga_classfile::Kind;
 
@@ -33,7 +68,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     has_changed
 }
 
-/// The blocks that between them dominate every escape.
+/// The starts of rare paths, which between them dominate every escape. `None` if the object is to stay as it is.
 fn rare_paths(
     graph: &Graph,
     cfg: &Cfg,
@@ -42,6 +77,7 @@ fn rare_paths(
     candidate: &Candidate,
 ) -> Option<Vec<BlockId>> {
     let (home, mut starts) = (graph[object].block, Vec::new());
+    // Whether the object is dead wherever control leaves the blocks that `start` dominates, or comes round to `start`.
     let is_final = |start: BlockId| {
         let mut edges =
             cfg.order.iter().filter(|&&block| cfg.dominates(start, block)).flat_map(|&block| &graph[block].edges);
@@ -64,14 +100,16 @@ fn rare_paths(
             let start = dominators
                 .take_while(|&block| block != home)
                 .find(|&block| has_checkpoint(block) && is_final(block))?;
+            // One copy serves all the paths below it.
             starts.retain(|&other| !cfg.dominates(start, other));
             starts.push(start);
         }
     }
-    (starts.iter().map(|&start| graph[start].frequency).sum::<f32>() <= WORTHWHILE * graph[home].frequency)
-        .then_some(starts)
+    let remaining: f32 = starts.iter().map(|&start| graph[start].frequency).sum();
+    (remaining <= WORTHWHILE * graph[home].frequency).then_some(starts)
 }
 
+/// Makes a copy of the object after the checkpoint of `start`, and uses it from there on.
 fn copy_at(graph: &mut Graph, cfg: &Cfg, start: BlockId, object: Value, candidate: &Candidate) {
     let rest = graph[start].nodes.split_off(1);
     let Node { exit, scope, .. } = graph[graph[start].nodes[0]];
@@ -79,6 +117,7 @@ fn copy_at(graph: &mut Graph, cfg: &Cfg, start: BlockId, object: Value, candidat
     let copy = graph.append(start, Node { exit, scope, ..graph[object].clone() });
     let fields = candidate.class.instance_fields();
     let addresses: Vec<(Access, Option<Value>)> = match candidate.class.element_kind() {
+        // A `Box` takes its number as an operand, so there is nothing to store.
         _ if candidate.cache.is_some() => {
             fired!("allocation-sinking/box");
             Vec::new()
@@ -97,6 +136,7 @@ fn copy_at(graph: &mut Graph, cfg: &Cfg, start: BlockId, object: Value, candidat
     }
     graph.push(start, Op::Fence(crate::ir::Fence::Publish), &[], Kind::Void);
 
+    // The loads that fill the copy must go on reading the original, so they are out of the block during the renaming.
     let mut renaming = Substitution::of(&[object], &[copy]);
     let copying = std::mem::replace(&mut graph[start].nodes, rest);
     for &block in cfg.order.iter().filter(|&&block| cfg.dominates(start, block)) {

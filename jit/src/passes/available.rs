@@ -1,4 +1,39 @@
-//! What memory is known to hold at one point, so that a load can take the value of an earlier load or store.
+//! What memory is known to hold at one point, so that a load can take the value of an earlier load or store. This is the
+//! simplifier's state for redundant load elimination and store-to-load forwarding.
+//!
+//! It is a short list of addresses with their values. An address is an access, an object and, for an element, an index.
+//! Addresses match only if those are the same SSA values, so this gains from value numbering.
+//!
+//! ```text
+//!                       known afterwards
+//! p.x = 1;              p.x: 1
+//! t = q.y;              p.x: 1,  q.y: t
+//! q.x = 2;              q.y: t,  q.x: 2          `q` may be `p`
+//! u = q.y;              the same, and `u` is `t`
+//! call();               nothing
+//! ```
+//!
+//! | Node | Effect on the list |
+//! |---|---|
+//! | A plain load of a field or an element | Adds its address |
+//! | A plain store to one | Removes the addresses that may alias it, and adds its own |
+//! | An allocation | Adds the first few fields, as zero |
+//! | Anything else | Removes what [`Op::writes`] says it may change. Immutable fields outlast calls, locks and fences. |
+//!
+//! Where paths meet, only the entries that all of them have are kept. When the list is full, the oldest entry goes.
+//!
+//! # Aliasing
+//!
+//! Alias analysis is by type: different fields never alias, nor do the elements of arrays of different kinds. Two addresses
+//! in one [`Location`] may alias, unless
+//!
+//! - they are elements of one width at different constant indices, or
+//! - one object is allocated here, and the other is another allocation, a constant or an argument of the compiled code.
+//!
+//! # What it does not do
+//!
+//! It never records a raw, ordered or volatile access. It adds no parameter for an address that has different values on
+//! two paths, and does not know that a new array is full of zeros.
 
 use crate::ir::{Access, BlockId, Graph, Location, Node, Op, Order, Value, Writes};
 use crate::oracle::is_immutable;
@@ -17,7 +52,7 @@ struct Address {
 struct Entry {
     address: Address,
     value: Value,
-    /// Whether only a store that is in plain sight can change it.
+    /// Whether it is an immutable field, which only a store in this graph can change, and no call.
     is_final: bool,
 }
 
@@ -36,6 +71,7 @@ impl Address {
 
     fn may_alias(&self, other: &Address, graph: &Graph) -> bool {
         let is_new = |object: Value| matches!(graph[object].op, Op::Allocate(_));
+        // A constant or an argument existed before the code started, so it is none of the code's own allocations.
         let is_given = |object: Value| graph[object].op.is_floating() || graph[BlockId::ENTRY].params.contains(&object);
         let (a, b) = (self.object, other.object);
         let are_other_objects = || a != b && (is_new(a) && (is_new(b) || is_given(b)) || is_new(b) && is_given(a));
@@ -89,6 +125,7 @@ impl Available {
         let Node { op, ref args, .. } = graph[value];
         match op {
             Op::Load(access) | Op::Store(access) if let Some(address) = Address::of(access, args) => {
+                // What a store writes, or else the load itself.
                 let content = args.get(access.address_operands()).copied().unwrap_or(value);
                 if let Op::Store(_) = op {
                     self.entries.retain(|entry| !entry.address.may_alias(&address, graph));

@@ -1,7 +1,22 @@
-//! Removes what other passes leave behind: redundant parameters, unused nodes, and jumps that lead nowhere new.
+//! Removes what other passes leave behind, so that they need not. It runs after each pass that reports a change.
 //!
-//! Afterwards a block with one predecessor has no parameters, and follows a branch or a switch. Each access has edges
-//! to the guards that it now has.
+//! 1. **Redundant parameters.** One that only ever gets one value, or itself, is replaced by that value. That can make
+//!    others redundant, so the step repeats until none is.
+//! 2. **Dead code**, by mark and sweep. The roots are the operands of blocks' ends, and the nodes that are not
+//!    [removable](Op::is_removable). A node marks its operands and its frame state, and a parameter marks its arguments.
+//!    So a variable that only feeds itself round a loop goes too.
+//! 3. **Jumps.** A block that is reached only by a jump is joined to the block that jumps. An edge to a block that has no
+//!    parameters and only jumps on is sent straight to where that leads.
+//! 4. **Guards.** [`guards::attach`] gives each access edges to the guards that it now has.
+//!
+//! ```text
+//! b1: v2 = Add v0, v1;  Jump b2(v2)
+//! b2(v3): v4 = Mul v3, v3;  Return v3       =>      b1: v2 = Add v0, v1;  Return v2
+//! ```
+//!
+//! Afterwards a block with one predecessor has no parameters, and follows a branch or a switch. Step 3 may remove empty
+//! preheaders too, which is why each loop pass starts with [`Graph::normalize_loops`]. Unreachable blocks stay in the
+//! graph, where [`Cfg`] does not see them.
 
 use brolga_classfile::Kind;
 
@@ -15,6 +30,7 @@ pub fn run(graph: &mut Graph) {
     guards::attach(graph, &Cfg::new(graph));
 }
 
+/// Removes the checkpoints that `allocation_sinking` uses, and whatever only their states kept alive.
 pub fn drop_checkpoints(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     if cfg.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op == Op::Checkpoint) {
@@ -70,9 +86,8 @@ pub fn remove_redundant_params(graph: &mut Graph, cfg: &Cfg) {
                     .iter()
                     .map(|&(source, index)| same.last(graph[source].edges[index].args[position]));
                 let mut others = args.filter(|&arg| arg != param);
-                if let Some(only) =
-                    others.next().filter(|&first| same.get(param) == param && others.all(|other| other == first))
-                {
+                let Some(only) = others.next() else { continue };
+                if same.get(param) == param && others.all(|other| other == only) {
                     same.insert(param, only);
                     has_changed = true;
                 }
@@ -85,6 +100,7 @@ pub fn remove_redundant_params(graph: &mut Graph, cfg: &Cfg) {
     same.apply_everywhere(graph, cfg);
 }
 
+/// Removes the nodes and parameters that nothing needs. A node that `is_obsolete` is not needed for its own sake.
 fn remove_unused(graph: &mut Graph, cfg: &Cfg, is_obsolete: impl Fn(Op) -> bool) {
     let nodes = cfg.order.iter().flat_map(|&block| graph[block].nodes.iter().copied());
     let is_needed = |&node: &Value| !graph[node].op.is_removable() && !is_obsolete(graph[node].op);
@@ -116,11 +132,14 @@ fn join_blocks(graph: &mut Graph, cfg: &Cfg) {
         while graph[block].control == Control::Jump && cfg.predecessors(graph[block].edges[0].target).len() == 1 {
             let target = graph[block].edges[0].target;
             let next = std::mem::take(&mut graph[target]);
-            next.nodes.iter().for_each(|&node| graph.place(block, node));
+            for &node in &next.nodes {
+                graph.place(block, node);
+            }
             let end = &mut graph[block];
             (end.control, end.operand, end.edges) = (next.control, next.operand, next.edges);
         }
     }
+    // Later blocks first, so that a chain of empty blocks is skipped in one sweep.
     for &block in cfg.order.iter().rev() {
         for index in 0..graph[block].edges.len() {
             let target = &graph[graph[block].edges[index].target];

@@ -1,4 +1,7 @@
-//! Copies a block where paths meet to the end of one of them, if what that path brings decides the block's tests.
+//! Tail duplication: copies a block where paths meet to the end of one of them, if what that path brings decides the
+//! block's tests.
+//!
+//! A parameter knows only what is true on all paths. In a copy that has one predecessor, it is that path's own value:
 //!
 //! ```text
 //! x = c ? new Box(n) : null;          =>      if (c) { x = new Box(n); use(x.n); }
@@ -8,7 +11,21 @@
 //! The simplifier then folds the copy's tests. An object that escaped only by meeting another value no longer does.
 //! The paths meet again after the copy, so the next round may push that point further down.
 //!
-//! Needs the stamps of the simplifier. Only the second level has the time for it.
+//! # Algorithm
+//!
+//! 1. For each edge into a small block that has several predecessors, estimate the gain without copying anything: put the
+//!    edge's arguments in place of the parameters, and count the branch and the guards that this decides, and the new
+//!    objects that the block accesses.
+//! 2. Of a block's edges whose gain covers its size, choose the most frequent. Of all those, keep the most frequent few.
+//! 3. For each, copy the block and send the edge to the copy. The block's values now have two definitions, so
+//!    [`Graph::merge_definitions`] restores SSA form in the blocks that it dominated.
+//!
+//! Needs the stamps of the simplifier, and leaves all folding to it. The estimate may be wrong, which only wastes code.
+//!
+//! # What it does not do
+//!
+//! - It does not copy the header of a cycle, since that would make the cycle irreducible.
+//! - It does not run at the first level, which has no time for it.
 
 use hashbrown::HashSet;
 
@@ -113,6 +130,7 @@ fn duplicate(graph: &mut Graph, (source, index): (BlockId, usize)) {
     (end.control, end.operand, end.edges) = (original.control, original.operand, original.edges);
     graph.map_outputs(twin, &mut |graph, output| copies.apply(graph, output));
 
+    // The blocks below may now be reached through either the block or its twin.
     let defined = original.params.iter().chain(&original.nodes).copied().collect();
     let users = cfg.order.iter().copied().filter(|&other| other != block && cfg.dominates(block, other));
     graph.merge_definitions(users.collect(), &defined, |value| [(twin, copies.get(value))]);

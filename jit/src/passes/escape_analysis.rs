@@ -1,8 +1,49 @@
-//! Replaces an object that never escapes by its fields, and drops its locks.
+//! Scalar replacement: turns the fields of an object that never escapes into SSA values, and drops its allocation and
+//! its locks.
 //!
-//! Paths that have never run are deoptimisations, so an object that escapes only on those is removed too. For paths
-//! that are merely rare, see `allocation_sinking`. An object that is stored in a removed one gets its turn in the next
-//! round.
+//! Iterators, boxes and small result objects are often made and used up within one compiled method, once its calls are
+//! inlined. [`candidates`] finds them, and this file removes them. A *part* is a field, or an element of a small array.
+//!
+//! ```text
+//! p = new Point();                       x = 0;  y = 0;
+//! p.x = a;                               x = a;
+//! if (c) p.y = b;                =>      y' = c ? b : y;                   // a parameter of the block after the `if`
+//! guard(ok) else state[p];               guard(ok) else state[Virtual Point(x, y')];
+//! return p.x + p.y;                      return x + y';
+//! ```
+//!
+//! # Algorithm
+//!
+//! Each part is treated as a local variable, and put into SSA form by [`Variables`].
+//!
+//! 1. Record the last assignment to each part in each block. An allocation assigns zero to every part, a `Box` assigns
+//!    its number, and a store assigns its value. A block parameter that is itself a candidate gets one new parameter for
+//!    each part, which counts as an assignment too.
+//! 2. Rewrite each block from top to bottom, keeping the current value of each part and the depth of each lock:
+//!    - An allocation, a store, a lock or an unlock updates those, and is dropped.
+//!    - A load becomes the part's current value. If the block has not assigned the part, `Variables` finds the value
+//!      that reaches the block, and adds parameters where paths meet.
+//!    - The object's class, its length and a test of it for null become constants.
+//!    - Any other node stays. In its frame state, the object becomes an [`Op::Virtual`] with the current parts and lock
+//!      depth, from which deoptimisation builds and locks a real object.
+//!    - An edge that passed the object passes its parts.
+//! 3. Replace the uses of the loads and queries that were dropped.
+//! 4. Drop the constructors' fences from loops that can no longer allocate.
+//!
+//! Step 1 is separate because a read at the top of a loop needs the assignments at its bottom.
+//!
+//! # Before and after
+//!
+//! Needs no particular form of loop, and adds no blocks. Afterwards nothing refers to a removed allocation. A parameter
+//! that held a removed object is given null, and the clean-up removes it, along with the new parameters that are redundant.
+//!
+//! # What it does not do
+//!
+//! - It is all or nothing: one escape on any compiled path keeps the object. Paths that have never run are deoptimisations,
+//!   so they do not count. For paths that are merely rare, see `allocation_sinking`.
+//! - It does not look into other objects. Being stored is an escape, even in an object that is removed. The store is then
+//!   gone, so the inner object gets its turn in the next round.
+//! - It does not look into calls. Being passed to a method that was not inlined is an escape.
 
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
@@ -20,6 +61,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     if candidates.is_empty() {
         return false;
     }
+    // Step 1: record every assignment, before any part is read.
     let (mut variables, mut params) = (Variables::new(&cfg), HashMap::new());
     for &block in &cfg.order {
         for object in graph[block].params.clone() {
@@ -28,9 +70,9 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
                 // The edges get their arguments when their sources are rewritten.
                 params.insert((object, index), graph[block].params.len());
                 variables.assign((object, index), block, graph.add_param(block, kind.widened()));
-                cfg.predecessors(block)
-                    .iter()
-                    .for_each(|&(source, edge)| graph[source].edges[edge].args.push(Value::DEAD));
+                for &(source, edge) in cfg.predecessors(block) {
+                    graph[source].edges[edge].args.push(Value::DEAD);
+                }
             }
         }
         for value in graph[block].nodes.clone() {
@@ -39,6 +81,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
             }
         }
     }
+    // Step 2: rewrite the blocks. `results` has what replaces each load and query.
     let mut results = Substitution::default();
     for &block in &cfg.order {
         let own = params.iter().filter(|((object, _), _)| graph[*object].block == block);
@@ -103,6 +146,7 @@ struct Replacer<'a, 'cfg> {
 
 impl Replacer<'_, '_> {
     fn rewrite_nodes(&mut self, graph: &mut Graph, results: &mut Substitution) {
+        // The states that have been rewritten since a candidate last changed, so that guards go on sharing them.
         let mut described = HashMap::new();
         for value in std::mem::take(&mut graph[self.block].nodes) {
             let Node { op, ref args, exit, .. } = graph[value];
@@ -135,6 +179,7 @@ impl Replacer<'_, '_> {
                     *self.locks(object) += 1
                 }
                 (Op::Unlock, Some((object, _))) => *self.locks(object) -= 1,
+                // A store to a candidate, or its allocation.
                 (_, subject) if subject.is_some() || self.candidates.contains_key(&value) => {
                     self.parts.extend(assignments(graph, self.candidates, value))
                 }
@@ -149,6 +194,7 @@ impl Replacer<'_, '_> {
                     continue;
                 }
             }
+            // A part or a lock may have changed, so later states need new descriptions.
             described.clear();
         }
     }
@@ -168,6 +214,7 @@ impl Replacer<'_, '_> {
         }
     }
 
+    /// The current value of one part.
     fn read(&mut self, graph: &mut Graph, object: Value, index: usize) -> Value {
         let kind = self.candidates[&object].parts[index].1.widened();
         self.parts
@@ -176,12 +223,14 @@ impl Replacer<'_, '_> {
             .unwrap_or_else(|| self.variables.at_start(graph, (object, index), kind, self.block))
     }
 
+    /// The current depth of the object's lock.
     fn locks(&mut self, object: Value) -> &mut u32 {
         self.locks
             .entry(object)
             .or_insert_with(|| self.candidates[&object].locks.get(&self.block).copied().unwrap_or(0))
     }
 
+    /// What a frame state holds in place of the value: an [`Op::Virtual`] for a candidate, and otherwise the value itself.
     fn describe(&mut self, graph: &mut Graph, object: Value) -> Value {
         let Some(&Candidate { class, ref parts, cache, .. }) = self.candidates.get(&object) else { return object };
         let operands: Vec<_> = (0..parts.len()).map(|index| self.read(graph, object, index)).chain(cache).collect();

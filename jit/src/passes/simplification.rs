@@ -1,7 +1,42 @@
-//! Emits every node again, in dominator order. That folds constants, numbers values, drops tests whose outcome is
-//! known, and replaces loads whose value is at hand.
+//! The simplifier: constant folding, global value numbering, removal of decided tests, and removal of redundant loads and
+//! stores, all in one walk. It follows every pass that changes the graph, so the others need not fold what they make.
 //!
-//! Adds no blocks. May leave some unreachable. Leaves accesses without edges to their guards, which it may have removed.
+//! ```text
+//! if (i >= 0 && i < a.length) {                 if (i >= 0 && i < a.length) {
+//!     guard(i below a.length);                      // follows from the two branches
+//!     a[i] = x * 1;                     =>          a[i] = x;
+//!     guard(i below a.length);
+//!     return a[i];                                  return x;
+//! }                                             }
+//! ```
+//!
+//! # Algorithm
+//!
+//! Blocks are visited in reverse postorder, so each comes after all its predecessors but those on back edges. A block's
+//! nodes are taken out and given to the [`Emitter`] again, which folds and numbers them and keeps the facts that tests have
+//! established. [`Available`] keeps what memory holds.
+//!
+//! 1. **Enter the block.** Only the edges that have survived count. With none, the block is dead and is skipped. Its
+//!    dominator is the common one of their sources, and memory holds what it holds on all of them. If the only edge is one
+//!    side of a branch, the condition's outcome is known from here on.
+//! 2. **Parameters.** One that gets a single value is replaced by it. Any other gets the union of its arguments' stamps.
+//! 3. **Nodes.** A guard that is known to hold is dropped. One that is known to fail, and has an exit, becomes a `Deoptimize`,
+//!    which ends the block. After any other, its condition is a fact. A load of a known value is replaced. A store of the value
+//!    that is there already is dropped, as is a test for stale code when nothing since the last can have made it stale.
+//! 4. **The end.** A branch or a switch whose outcome is known becomes a jump. The edges that are left have survived.
+//!
+//! # Loops
+//!
+//! There is no iteration to a fixed point. When a header is entered its back edges have not been visited, so the pass
+//! assumes the worst of them: it forgets all memory that any node of the loop may write, and of a value that comes round it
+//! trusts only the declared type. A counter is the exception, and gets a range from [`counter_range`]. At the header of an
+//! irreducible cycle nothing is known of memory, and the parameters stay as they are.
+//!
+//! # Before and after
+//!
+//! Takes any graph. Adds no blocks, and moves no node to another. It may leave blocks unreachable and nodes unused, and it
+//! leaves accesses without edges to their guards, which it may have removed. The clean-up sees to all three. It always
+//! reports a change.
 
 use brolga_classfile::Kind;
 use brolga_runtime::known::known;
@@ -38,9 +73,17 @@ pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
         };
         let Some(mut available) = available else { continue };
         let nodes = std::mem::take(&mut pass.emitter.graph[block].nodes);
-        if nodes.into_iter().try_for_each(|node| pass.visit(node, &mut available)).is_some() {
+        let mut reaches_end = true;
+        for node in nodes {
+            reaches_end = pass.visit(node, &mut available);
+            if !reaches_end {
+                break;
+            }
+        }
+        if reaches_end {
             pass.finish(block);
         } else {
+            // The block now ends in a `Deoptimize`, and leads nowhere.
             let end = &mut pass.emitter.graph[block];
             (end.control, end.operand, end.edges) = Default::default();
         }
@@ -50,10 +93,11 @@ pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
 }
 
 impl Simplifier<'_> {
-    /// `None` if the block can no longer be reached.
+    /// Returns what memory holds at the block's start, or `None` if the block can no longer be reached.
     fn enter(&mut self, cfg: &Cfg, block: BlockId) -> Option<Available> {
         let natural_loop = cfg.natural_loop(block);
         if natural_loop.is_none() && cfg.is_cycle_header(block) {
+            // A way in may come from a block that has not been visited, so this is dead only if its dominator is.
             self.available[cfg.dominator(block).index()].as_ref()?;
             self.emitter.enter(block, cfg.dominator(block));
             fired!("simplification/irreducible cycle");
@@ -65,7 +109,9 @@ impl Simplifier<'_> {
         self.emitter.enter(block, dominator);
         let mut states = incoming.iter().filter_map(|(source, _)| self.available[source.index()].as_ref());
         let mut available = states.next()?.clone();
-        states.for_each(|other| available.intersect(other));
+        for other in states {
+            available.intersect(other);
+        }
 
         let graph = &*self.emitter.graph;
         if let [(source, index)] = incoming[..]
@@ -78,7 +124,10 @@ impl Simplifier<'_> {
             self.visit_param(cfg, block, position, &incoming, natural_loop.as_ref());
         }
         if let Some(found) = natural_loop {
-            found.nodes(self.emitter.graph).for_each(|node| available.forget(self.emitter.graph[node].op));
+            // An earlier iteration may have run any of the loop's nodes.
+            for node in found.nodes(self.emitter.graph) {
+                available.forget(self.emitter.graph[node].op);
+            }
         }
         Some(available)
     }
@@ -113,8 +162,8 @@ impl Simplifier<'_> {
         self.emitter.graph[param].stamp = graph[param].stamp.and(stamp);
     }
 
-    /// `None` if the node always exits.
-    fn visit(&mut self, value: Value, available: &mut Available) -> Option<()> {
+    /// Emits, replaces or drops a node. Returns whether control can get past it.
+    fn visit(&mut self, value: Value, available: &mut Available) -> bool {
         let graph = &mut *self.emitter.graph;
         graph.map_inputs(value, &mut |graph, input| self.replaced.apply(graph, input));
         graph[value].guards = None;
@@ -123,11 +172,11 @@ impl Simplifier<'_> {
             Op::Guard(expected) => return self.visit_guard(value, expected),
             Op::CheckAssumptions if !available.may_be_stale => {
                 fired!("simplification/repeated test for stale code");
-                return Some(());
+                return true;
             }
             Op::Store(access) if available.is_redundant(access, &node.args) => {
                 fired!("simplification/redundant store");
-                return Some(());
+                return true;
             }
             Op::Load(access)
                 if let Some(known) = available.get(access, &node.args)
@@ -138,7 +187,7 @@ impl Simplifier<'_> {
                 let known = self.emitter.narrow(known, access.kind);
                 self.emitter.refine(known, stamp);
                 self.replaced.insert(value, known);
-                return Some(());
+                return true;
             }
             _ => {}
         }
@@ -146,7 +195,7 @@ impl Simplifier<'_> {
             same if same == value => available.advance(self.emitter.graph, value),
             other => self.replaced.insert(value, other),
         }
-        Some(())
+        true
     }
 
     /// A load of an element may have its class from a test of the array. The known value would not stay behind that test,
@@ -159,7 +208,8 @@ impl Simplifier<'_> {
         !is_element || is_null || load.stamp.class.is_none_or(is_of)
     }
 
-    fn visit_guard(&mut self, guard: Value, expected: bool) -> Option<()> {
+    /// Returns whether control can get past the guard.
+    fn visit_guard(&mut self, guard: Value, expected: bool) -> bool {
         let test = self.emitter.canonical(Test { condition: self.emitter.graph[guard].args[0], expected });
         let outcome = self.emitter.outcome(test);
         let node = &mut self.emitter.graph[guard];
@@ -167,7 +217,7 @@ impl Simplifier<'_> {
         match outcome {
             Some(true) => {
                 fired!("simplification/guard that holds");
-                return Some(());
+                return true;
             }
             Some(false) if node.exit.is_some() => {
                 fired!("simplification/guard that fails");
@@ -176,9 +226,10 @@ impl Simplifier<'_> {
             _ => self.emitter.assume(test),
         }
         self.emitter.graph.place(self.emitter.block, guard);
-        (self.emitter.graph[guard].op != Op::Deoptimize).then_some(())
+        self.emitter.graph[guard].op != Op::Deoptimize
     }
 
+    /// Simplifies the block's end, and records the edges that survive.
     fn finish(&mut self, id: BlockId) {
         self.emitter.graph.map_outputs(id, &mut |graph, output| self.replaced.apply(graph, output));
         let block = &self.emitter.graph[id];
