@@ -7,6 +7,19 @@
 //!
 //! The new access stands where the last of the old ones did, behind all their checks. Stores are merged only if nothing
 //! between them could exit or load, so those in a loop gain from their checks having been moved out of it.
+//!
+//! # Algorithm
+//!
+//! Each block is rebuilt node by node, and each node is tried as the end of a pattern.
+//!
+//! 1. Collect the *pieces*, each an access to one byte with the place of that byte in the number. For loads, they are the
+//!    leaves of a tree of `|`, `+` and `^`. For stores, they are the latest stores of bytes of one number.
+//! 2. Sort them by index. They must be in one array, at one base plus consecutive constants, and cover the whole `int` or
+//!    `long` in little-endian or big-endian order.
+//! 3. Add one raw access at the lowest index, with a `ReverseBytes` for big-endian order. The old stores are removed, and
+//!    the old loads are left to the clean-up.
+//!
+//! Pairs of bytes are not merged, nor are accesses in different blocks.
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
@@ -36,7 +49,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
             if let Some(whole) = merge_loads(graph, block, node) {
                 replaced.insert(node, whole);
             }
-            has_changed |= merge_stores(graph, block, node).is_some();
+            has_changed |= merge_stores(graph, block, node);
         }
     }
     has_changed |= !replaced.is_empty();
@@ -77,10 +90,11 @@ fn wide_access(graph: &mut Graph, block: BlockId, first: Value, kind: Kind) -> (
     (Access { location: Location::Raw(Some(Kind::Byte)), kind, ..BYTES }, [array, offset])
 }
 
-/// Adds the bytes that a value consists of. `None` if it has any other part.
-fn find_loads(graph: &Graph, value: Value, pieces: &mut Vec<Piece>, depth: u32) -> Option<()> {
+/// Adds the bytes that a value consists of. Returns whether it has no other part.
+fn find_loads(graph: &Graph, value: Value, pieces: &mut Vec<Piece>, depth: u32) -> bool {
     if let Op::Binary(Binary::Or | Binary::Add | Binary::Xor) = graph[value].op {
-        return graph[value].args.iter().try_for_each(|&part| find_loads(graph, part, pieces, depth.checked_sub(1)?));
+        let [left, right] = [0, 1].map(|index| graph[value].args[index]);
+        return depth > 0 && find_loads(graph, left, pieces, depth - 1) && find_loads(graph, right, pieces, depth - 1);
     }
     let (mut byte, shift) = shifted(graph, value, Binary::Shl).unwrap_or((value, 0));
     // The top byte's sign is shifted out.
@@ -91,23 +105,31 @@ fn find_loads(graph: &Graph, value: Value, pieces: &mut Vec<Piece>, depth: u32) 
                 is_unsigned = true;
                 inner
             }
-            _ => graph.operands::<1>(byte, Op::Convert(Kind::Long)).filter(|&[it]| graph[it].kind == Kind::Int)?[0],
+            _ => match graph.operands(byte, Op::Convert(Kind::Long)) {
+                Some([inner]) if graph[inner].kind == Kind::Int => inner,
+                _ => return false,
+            },
         };
     }
-    is_unsigned.then(|| pieces.push(Piece { access: byte, shift }))
+    if is_unsigned {
+        pieces.push(Piece { access: byte, shift });
+    }
+    is_unsigned
 }
 
 /// `number` is the block's last node so far. Returns what replaces it.
 fn merge_loads(graph: &mut Graph, block: BlockId, number: Value) -> Option<Value> {
     let (kind, mut pieces) = (graph[number].kind, Vec::new());
-    matches!(kind, Kind::Int | Kind::Long).then_some(())?;
-    find_loads(graph, number, &mut pieces, kind.bytes() as u32 - 1)?;
+    if !matches!(kind, Kind::Int | Kind::Long) || !find_loads(graph, number, &mut pieces, kind.bytes() as u32 - 1) {
+        return None;
+    }
     let (first, is_reversed) = arrangement(graph, &mut pieces, kind)?;
     // The wide load comes here, so the bytes' loads must be free to: not past a write, nor out of a monitor.
     let is_passed = |op: Op| op.writes() == Writes::Nothing && !op.has_effect();
     let since_write = graph[block].nodes.iter().rev().take_while(|&&node| is_passed(graph[node].op));
-    (since_write.filter(|&&node| pieces.iter().any(|piece| piece.access == node)).count() == pieces.len())
-        .then_some(())?;
+    if since_write.filter(|&&node| pieces.iter().any(|piece| piece.access == node)).count() != pieces.len() {
+        return None;
+    }
     fired!("access-merging/loads");
     let (access, operands) = wide_access(graph, block, first, kind);
     let whole = graph.push(block, Op::Load(access), &operands, kind);
@@ -131,9 +153,11 @@ fn source_of(graph: &Graph, store: Value) -> (Value, i64) {
     }
 }
 
-/// `last` is the block's last node so far.
-fn merge_stores(graph: &mut Graph, block: BlockId, last: Value) -> Option<()> {
-    (graph[last].op == Op::Store(BYTES)).then_some(())?;
+/// `last` is the block's last node so far. Returns whether it has been merged with earlier stores.
+fn merge_stores(graph: &mut Graph, block: BlockId, last: Value) -> bool {
+    if graph[last].op != Op::Store(BYTES) {
+        return false;
+    }
     let number = source_of(graph, last).0;
     let kind = graph[number].kind;
     // A stream moves its cursor between the bytes.
@@ -144,11 +168,11 @@ fn merge_stores(graph: &mut Graph, block: BlockId, last: Value) -> Option<()> {
     let stores = earlier.take_while(|&node| graph[node].op == Op::Store(BYTES) && source_of(graph, node).0 == number);
     let mut pieces =
         Vec::from_iter(stores.take(kind.bytes()).map(|access| Piece { access, shift: source_of(graph, access).1 }));
-    let (first, is_reversed) = arrangement(graph, &mut pieces, kind)?;
+    let Some((first, is_reversed)) = arrangement(graph, &mut pieces, kind) else { return false };
     fired!("access-merging/stores");
     graph[block].nodes.retain(|&node| pieces.iter().all(|piece| piece.access != node));
     let (access, [array, offset]) = wide_access(graph, block, first, kind);
     let value = if is_reversed { graph.push(block, Op::Unary(Unary::ReverseBytes), &[number], kind) } else { number };
     graph.push(block, Op::Store(access), &[array, offset, value], Kind::Void);
-    Some(())
+    true
 }

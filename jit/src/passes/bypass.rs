@@ -1,4 +1,15 @@
 //! Leads past a counted loop, for the passes that put something before it which may do all of its iterations.
+//!
+//! ```text
+//!       routine(…);                                  routine(…);  if (it has done them all) goto end(sum');
+//! loop: sum += a[i];                     =>    loop: sum += a[i];
+//!       if (++i < n) goto loop;                      if (++i < n) goto loop;  else goto end(sum);
+//! end:  use(sum);                              end(s): use(s);
+//! ```
+//!
+//! A routine or a task gives back only the loop's variables, which are the values that the back edge passes. So there can
+//! be a bypass only if the code after the loop uses no other value of the loop. Without one, `vectorization` and
+//! `parallelization` leave the last iteration to the ordinary loop, which computes them all.
 
 use hashbrown::HashSet;
 
@@ -20,8 +31,11 @@ impl Bypass {
         let inputs =
             reached.flat_map(|block| block.nodes.iter().flat_map(|&node| graph[node].inputs()).chain(block.outputs()));
         for input in inputs.chain(way_out.args.iter().copied()) {
-            graph
-                .visit_placed(input, &mut |value| results.extend((!found.is_invariant(graph, value)).then_some(value)));
+            graph.visit_placed(input, &mut |value| {
+                if !found.is_invariant(graph, value) {
+                    results.insert(value);
+                }
+            });
         }
         let are_passed = results.iter().all(|value| graph[latch].edges[back].args.contains(value));
         (are_passed && !found.polls_for_others(graph)).then_some(Bypass { way_out, results })

@@ -1,4 +1,28 @@
 //! Recognises a rotated loop whose `int` counter moves by a constant step towards a limit that does not change.
+//!
+//! ```text
+//! preheader:  Jump header(initial)
+//! header(i):  …                                          do { … } while ((i += step) < limit);
+//! latch:      next = Add i, step
+//!             Branch (Lt next, limit) header(next), out
+//! ```
+//!
+//! A basic *induction variable* is a parameter of the header to which the only back edge passes itself plus a constant. The
+//! *counter* is the one whose next value the latch compares with an invariant. The graph has only `Lt`, so there are four forms:
+//!
+//! | Goes round while | The comparison | The back edge is taken if it | Step |
+//! |---|---|---|---|
+//! | `next < limit` | `Lt next, limit` | holds | positive |
+//! | `next <= limit` | `Lt limit, next` | fails | positive |
+//! | `next > limit` | `Lt limit, next` | holds | negative |
+//! | `next >= limit` | `Lt next, limit` | fails | negative |
+//!
+//! A derived induction variable, such as `2 * i + k`, is not listed. [`CountedLoop::growth`] finds its step on demand.
+//!
+//! Being counted does not mean that the loop has no other exits, or that its counter cannot overflow. Each pass that relies
+//! on either has to see to it.
+//!
+//! [`counter_range`] is separate. The simplifier uses it for loops that have not been rotated.
 
 use brolga_classfile::Kind;
 
@@ -37,7 +61,9 @@ impl<'a> CountedLoop<'a> {
     pub fn of_kind(graph: &Graph, found: &'a Loop, kind: Kind) -> Option<Self> {
         let (preheader, &[(latch, back)]) = (found.preheader(graph)?, &found.back_edges[..]) else { return None };
         let latch = &graph[latch];
-        (latch.control == Control::Branch && !found.contains(latch.edges[1 - back].target)).then_some(())?;
+        if latch.control != Control::Branch || found.contains(latch.edges[1 - back].target) {
+            return None;
+        }
         let induction = |(position, &param): (usize, &Value)| {
             let next = latch.edges[back].args[position];
             let is_modest =
@@ -161,17 +187,18 @@ pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, in
     let param = graph[found.header].params[position];
     let mut steps = found.back_edges.iter().map(|&edge| step_of(graph, edge, position));
     let step = steps.next()?.filter(|&step| steps.all(|other| other == Some(step)))?;
-    let (any, tests) = (
-        Stamp::of(graph[param].kind),
-        found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block)),
-    );
+    let any = Stamp::of(graph[param].kind);
     let bound_by = |block: &Block| {
         let [left, right] =
             graph.operands(block.operand.filter(|_| block.control == Control::Branch)?, Op::Compare(Comparison::Lt))?;
         let stays = [0, 1].map(|index| found.contains(block.edges[index].target));
         let (limit, strictly) = (graph[if left == param { right } else { left }].stamp, i64::from(stays[0]));
-        (stays[0] != stays[1] && (left == param) != (right == param) && (step > 0) == ((left == param) == stays[0]))
-            .then_some(())?;
+        let leaves_loop = stays[0] != stays[1];
+        let tests_param = (left == param) != (right == param);
+        let moves_towards_limit = (step > 0) == ((left == param) == stays[0]);
+        if !leaves_loop || !tests_param || !moves_towards_limit {
+            return None;
+        }
         let range = match step > 0 {
             true => {
                 fired!("range/rising counter");
@@ -182,9 +209,11 @@ pub fn counter_range(graph: &Graph, cfg: &Cfg, found: &Loop, position: usize, in
                 Stamp::range(limit.min.checked_add(step + strictly)?.min(initial.min), initial.max)
             }
         };
+        // A range that does not fit the kind means that the counter may wrap around.
         range.is_within(any).then_some(range)
     };
-    tests.into_iter().find_map(|&block| bound_by(&graph[block]))
+    let mut tests = found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block));
+    tests.find_map(|&block| bound_by(&graph[block]))
 }
 
 /// The index, if the node reads or writes an element.

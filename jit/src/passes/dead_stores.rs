@@ -6,6 +6,9 @@
 //!
 //! Each block is walked backwards, with the later stores that nothing has come between. An exit counts as reading every
 //! field, so this comes after the passes that take guards out of loops, and after unrolling.
+//!
+//! A store matches a later one only if it has the same field and the same SSA value as its object. The pass does not remove
+//! stores to elements, or look beyond a block.
 
 use crate::ir::{Access, Cfg, Graph, Location, Node, Op, Order, Value};
 use crate::oracle::Oracle;

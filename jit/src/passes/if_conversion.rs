@@ -1,5 +1,24 @@
-//! Turns an unpredictable branch that only chooses between values into selects. A small switch first becomes branches,
-//! which this pass and the vectoriser know.
+//! If-conversion: turns a branch that only chooses between values into selects, which cannot be mispredicted.
+//!
+//! ```text
+//! if (c) x = a + 1; else x = b;      =>      t = a + 1;  x = Select c, t, b;
+//! ```
+//!
+//! # Algorithm
+//!
+//! 1. A small switch becomes a chain of branches, the likeliest key first. Step 2 and the vectoriser know only branches.
+//! 2. Find each branch whose two sides lead to the same block, directly or through one block of
+//!    [speculable](Op::is_speculable) nodes. Move those nodes before the branch, add a `Select` for each argument in which
+//!    the sides differ, and jump.
+//!
+//! Both sides then always run, and the result waits for the condition. So step 2 needs the sides to be small, and one of:
+//!
+//! - The profile says that the branch is unpredictable.
+//! - It adds one to a count, as in `if (c) n++`.
+//! - It keeps the greater or the lesser of the values that it compares. For integers, the simplifier makes that `Max` or `Min`.
+//!
+//! A nested choice takes one round for each level. The pass leaves a branch alone if it chooses between floating-point
+//! values, or if a side has a load, a guard, a division or an effect.
 
 use brolga_classfile::Kind;
 
@@ -14,19 +33,27 @@ const MAX_COST: usize = 6;
 
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut cfg = Cfg::new(graph);
-    let has_switches = cfg.order.iter().filter(|&&block| expand_switch(graph, block).is_some()).count() > 0;
-    if has_switches {
+    let mut has_changed = false;
+    for &block in &cfg.order {
+        has_changed |= expand_switch(graph, block);
+    }
+    if has_changed {
         cfg = Cfg::new(graph);
     }
-    cfg.order.iter().filter(|&&block| convert(graph, &cfg, block).is_some()).count() > 0 || has_switches
+    for &block in &cfg.order {
+        has_changed |= convert(graph, &cfg, block);
+    }
+    has_changed
 }
 
-/// Compares with each key in turn, the likeliest first.
-fn expand_switch(graph: &mut Graph, mut block: BlockId) -> Option<()> {
+/// Compares with each key in turn, the likeliest first. Returns whether the block ended in a small switch.
+fn expand_switch(graph: &mut Graph, mut block: BlockId) -> bool {
     let Block { control: Control::Switch(keys), operand: Some(value), edges, frequency, .. } = &graph[block] else {
-        return None;
+        return false;
     };
-    (keys.len() <= MAX_COMPARED_KEYS).then_some(())?;
+    if keys.len() > MAX_COMPARED_KEYS {
+        return false;
+    }
     fired!("if-conversion/small switch");
     let (mut cases, default) = (Vec::from_iter(keys.iter().copied().zip(edges.clone())), edges[keys.len()].clone());
     let (value, frequency, mut left) = (*value, *frequency, edges.iter().map(|edge| edge.probability).sum::<f32>());
@@ -40,7 +67,7 @@ fn expand_switch(graph: &mut Graph, mut block: BlockId) -> Option<()> {
         block = next;
     }
     graph[block].jump(default.target, &default.args);
-    Some(())
+    true
 }
 
 /// Where one side of a branch ends up, and the block that it passes through.
@@ -53,9 +80,10 @@ fn arm(graph: &Graph, cfg: &Cfg, edge: &Edge) -> (Edge, Option<BlockId>) {
     }
 }
 
-fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
+/// Returns whether the block ended in a branch that has now become selects.
+fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> bool {
     let block = &graph[id];
-    let condition = block.operand.filter(|_| block.control == Control::Branch)?;
+    let (Control::Branch, Some(condition)) = (&block.control, block.operand) else { return false };
     let is_predictable = block.edges.iter().any(|edge| edge.probability >= PREDICTABLE);
     let [(holds, first), (fails, second)] = [0, 1].map(|index| arm(graph, cfg, &block.edges[index]));
     let nodes: Vec<_> = first.into_iter().chain(second).flat_map(|arm| graph[arm].nodes.clone()).collect();
@@ -80,7 +108,9 @@ fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
         && (is_count || is_extreme || !is_predictable)
         && nodes.len() + choices.clone().count() <= MAX_COST
         && choices.all(|(a, _)| !graph[a].kind.is_float());
-    is_worthwhile.then_some(())?;
+    if !is_worthwhile {
+        return false;
+    }
     if is_count {
         fired!("if-conversion/count");
     } else if is_extreme {
@@ -88,11 +118,16 @@ fn convert(graph: &mut Graph, cfg: &Cfg, id: BlockId) -> Option<()> {
     } else {
         fired!("if-conversion/unpredictable branch");
     }
-    nodes.into_iter().for_each(|node| graph.place(id, node));
-    first.into_iter().chain(second).for_each(|arm| graph[arm] = Default::default());
-    let args: Values = pairs()
-        .map(|(a, b)| if a == b { a } else { graph.push(id, Op::Select, &[condition, a, b], graph[a].kind) })
-        .collect();
+    for node in nodes {
+        graph.place(id, node);
+    }
+    for arm in first.into_iter().chain(second) {
+        graph[arm] = Default::default();
+    }
+    let mut args = Values::new();
+    for (a, b) in pairs() {
+        args.push(if a == b { a } else { graph.push(id, Op::Select, &[condition, a, b], graph[a].kind) });
+    }
     graph[id].jump(holds.target, &args);
-    Some(())
+    true
 }

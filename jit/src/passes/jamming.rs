@@ -17,6 +17,16 @@
 //! guards become tests. More tests show that the joint loop is brief, and that no access passes one that it depends on.
 //! If any fails, nothing has happened yet.
 //!
+//! # Algorithm
+//!
+//! 1. [`Nest::of`] finds a counted loop around one counted loop of a single block, which stores to the same elements in each
+//!    outer iteration and leaves no other result.
+//! 2. A new header takes over the outer loop's poll. After it comes a copy of the code around the inner loop for each of the
+//!    iterations, in which each guard and branch leads to the old header if it goes the other way.
+//! 3. Tests follow that the inner loops have the same length, and that the accesses which change order do not overlap.
+//! 4. The joint loop has a copy of the inner body for each iteration. It leaves to the code after the inner loop, with the
+//!    values of the last iteration.
+//!
 //! Needs loops in rotated form, with no checks left in the inner one.
 
 use brolga_classfile::Kind;
@@ -65,7 +75,9 @@ struct Nest<'a> {
 }
 
 fn edge_to(graph: &Graph, block: BlockId, target: BlockId) -> Option<Step> {
-    matches!(graph[block].control, Control::Jump | Control::Branch).then_some(())?;
+    if !matches!(graph[block].control, Control::Jump | Control::Branch) {
+        return None;
+    }
     Some((block, graph[block].edges.iter().position(|edge| edge.target == target)?))
 }
 
@@ -85,7 +97,9 @@ impl<'a> Nest<'a> {
             && found.poll(graph).is_some()
             && outer.poll(graph).is_some()
             && CountedLoop::of(graph, outer).is_some_and(|counted| counted.most_trips(graph) >= FACTOR as f32);
-        is_simple.then_some(())?;
+        if !is_simple {
+            return None;
+        }
 
         let (mut before, mut block) = (Vec::new(), found.header);
         while block != outer.header {
@@ -95,13 +109,17 @@ impl<'a> Nest<'a> {
         let (latch, mut after) = (outer.back_edges[0], vec![(found.header, 1 - found.back_edges[0].1)]);
         while after[after.len() - 1] != latch {
             let (last, edge) = after[after.len() - 1];
-            let next =
-                Some(graph[last].edges[edge].target).filter(|&it| outer.contains(it) && cfg.precedes(last, it))?;
-            after.push(if next == latch.0 {
-                latch
+            let next = graph[last].edges[edge].target;
+            if !outer.contains(next) || !cfg.precedes(last, next) {
+                return None;
+            }
+            if next == latch.0 {
+                after.push(latch);
+            } else if graph[next].control == Control::Jump {
+                after.push((next, 0));
             } else {
-                (graph[next].control == Control::Jump).then_some((next, 0))?
-            });
+                return None;
+            }
         }
         let nest = Nest { outer, inner, before, after };
         (nest.can_be_reordered(graph, cfg) && nest.has_reuse(graph)).then_some(nest)
@@ -150,7 +168,9 @@ impl<'a> Nest<'a> {
     fn growth(&self, graph: &Graph, node: Value) -> Option<i64> {
         let access = graph[node].op.access()?;
         let is_whole = access.location == Location::Element(access.kind) && access.displacement == 0;
-        (is_whole && self.inner.found.is_invariant(graph, graph[node].args[0])).then_some(())?;
+        if !is_whole || !self.inner.found.is_invariant(graph, graph[node].args[0]) {
+            return None;
+        }
         self.inner.growth(graph, element_index(graph, node)?)
     }
 
@@ -210,7 +230,9 @@ impl<'a> Nest<'a> {
         let defined = HashSet::from_iter(defined.copied());
         let users = cfg.order.iter().copied().filter(|&it| cfg.dominates(header, it) && !way_in.contains(&it));
         graph.merge_definitions(users.collect(), &defined, |value| [(done, iterations[FACTOR - 1].get(value))]);
-        way_in.into_iter().for_each(|block| graph[block].frequency *= FAILS / FACTOR as f32);
+        for block in way_in {
+            graph[block].frequency *= FAILS / FACTOR as f32;
+        }
     }
 
     /// Makes `preheader` lead to a loop that has a copy of the inner one's body for each iteration. Returns its way out.
@@ -229,8 +251,12 @@ impl<'a> Nest<'a> {
         let mark = Node::new(Op::BoundedLoop { iterations: most_trips }, &[], Kind::Void);
         graph.append(joint, Node { scope: loops::scope_of(graph, found), ..mark });
         for copies in iterations.iter_mut() {
-            original.params.iter().zip(&params).for_each(|(&old, &new)| copies.insert(old, new));
-            body.iter().for_each(|&node| copy_unguarded(graph, node, joint, copies));
+            for (&old, &new) in original.params.iter().zip(&params) {
+                copies.insert(old, new);
+            }
+            for &node in &body {
+                copy_unguarded(graph, node, joint, copies);
+            }
         }
         let (copies, back, done) = (&iterations[FACTOR - 1], found.back_edges[0].1, graph.add_block(entries));
         let [round, way_out] = [back, 1 - back].map(|index| {
@@ -281,10 +307,11 @@ impl<'a> Nest<'a> {
                     continue;
                 };
                 let growth = self.growth(tests.graph, node).filter(|growth| matches!(growth, 0 | 1));
-                let elements = growth.map(|growth| {
+                let mut elements = None;
+                if let Some(growth) = growth {
                     let first = if is_inside { self.first_index(tests, copies, index) } else { copies.get(index) };
-                    (first, if growth == 1 { count } else { one })
-                });
+                    elements = Some((first, if growth == 1 { count } else { one }));
+                }
                 stretches.push(Stretch { iteration, node, array: copies.get(tests.graph[node].args[0]), elements });
             }
         }
@@ -369,7 +396,9 @@ impl Tests<'_> {
     fn copy_steps(&mut self, mut passed: Values, steps: &[Step], copies: &mut Substitution) -> Values {
         for &(id, index) in steps {
             let block = self.graph[id].clone();
-            block.params.iter().zip(&passed).for_each(|(&param, &arg)| copies.insert(param, arg));
+            for (&param, &arg) in block.params.iter().zip(&passed) {
+                copies.insert(param, arg);
+            }
             for &node in &block.nodes {
                 match self.graph[node].op {
                     Op::Guard(expected) => {

@@ -5,6 +5,14 @@
 //! iteration and stores it back on the back edge. A copy that is made just before the loop meets no call, and so keeps
 //! a register.
 //!
+//! ```text
+//! x = …;  call();                            x = …;  call();  y = Copy x;
+//! do { a[i] *= x; } while (…);       =>      do { a[i] *= y; } while (…);
+//! ```
+//!
+//! This is live-range splitting, for an innermost loop that makes no calls. Liveness is not computed: a value is taken to
+//! have crossed a call if its block dominates one that calls. Frame states keep the original.
+//!
 //! Comes after the passes that move or vectorise code, which know nothing of copies.
 
 use crate::ir::{BlockId, Graph, Op, Substitution, Value};
@@ -45,7 +53,9 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
             copies.insert(value, graph.push(preheader, Op::Copy, &[value], graph[value].kind));
         }
         for node in Vec::from_iter(found.nodes(graph)) {
-            graph[node].args.iter_mut().for_each(|arg| *arg = copies.get(*arg));
+            for arg in &mut graph[node].args {
+                *arg = copies.get(*arg);
+            }
         }
     }
     graph.node_count() > before

@@ -1,4 +1,12 @@
 //! Copies a whole loop, for the passes that then lead into the copy in their own ways.
+//!
+//! `peeling`, `unswitching` and `unrolling` each take three steps:
+//!
+//! 1. [`LoopCopy::new`] makes a *twin* of each block. Edges within the loop go to the twins, and edges out of it keep their
+//!    targets. Values from outside the loop are shared.
+//! 2. The pass redirects edges, so that the copy is reached.
+//! 3. [`merge_results`] restores SSA form. Each of the loop's values now has several definitions, and code after the loop
+//!    may be reached from any of them. The graph is not kept in loop-closed form, so the uses have to be searched for.
 
 use hashbrown::{HashMap, HashSet};
 
@@ -18,16 +26,23 @@ impl LoopCopy {
         for &block in &found.blocks {
             let (twin, params) = graph.add_block_like(block, graph[block].frequency * share);
             graph[block].frequency *= 1.0 - share;
-            graph[block].params.iter().zip(params).for_each(|(&param, copy)| copies.insert(param, copy));
+            for (&param, copy) in graph[block].params.iter().zip(params) {
+                copies.insert(param, copy);
+            }
             twins.insert(block, twin);
         }
+        // The blocks are in reverse postorder, so each node is copied after its operands.
         for &block in &found.blocks {
             let (original, twin) = (graph[block].clone(), twins[&block]);
-            original.nodes.iter().for_each(|&node| _ = graph.copy_node(node, twin, &mut copies));
+            for &node in &original.nodes {
+                graph.copy_node(node, twin, &mut copies);
+            }
             defined.extend(original.params.iter().chain(&original.nodes));
             let end = &mut graph[twin];
             (end.control, end.operand, end.edges) = (original.control, original.operand, original.edges);
-            end.edges.iter_mut().for_each(|edge| edge.target = *twins.get(&edge.target).unwrap_or(&edge.target));
+            for edge in &mut end.edges {
+                edge.target = *twins.get(&edge.target).unwrap_or(&edge.target);
+            }
             graph.map_outputs(twin, &mut |graph, output| copies.apply(graph, output));
             graph.edit_guards(&[twin], |guards| {
                 guards.branch = guards.branch.map(|branch| *twins.get(&branch).unwrap_or(&branch));

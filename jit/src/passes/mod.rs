@@ -1,4 +1,29 @@
 //! The optimisations, and their order. Each can be turned off by name with `-XX:DisablePasses`.
+//!
+//! A pass is a function that changes the graph in place, and returns whether it has. If so, the checker runs (in a debug
+//! build or under the fuzzer), then `clean_up`, then `simplification` and the clean-up again. So a pass may leave constants
+//! unfolded, nodes unused and parameters redundant.
+//!
+//! After a first simplification there are three stages:
+//!
+//! 1. [`OBJECTS`] removes allocations. Peeling and duplication are here because they let more objects be removed.
+//! 2. [`CONTROL`] shapes branches and loops, and takes checks out of loops. It ends by making tasks of the loops that
+//!    other cores may share.
+//! 3. [`LOOPS`] transforms the loops, which by now have few checks left, and ends with some passes over single blocks. It also
+//!    runs on the graph of each task.
+//!
+//! Five files are no passes, but serve them: `available`, `bypass`, `candidates`, `counted_loop` and `loop_copy`.
+//!
+//! # Words for loops
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Header | The block at which each iteration starts. Its parameters are the loop's variables. |
+//! | Preheader | The only block that enters the loop, if it leads nowhere else |
+//! | Latch | A block with a *back edge*, which goes to the header |
+//! | Rotated | With its test in the latch, as in `do … while` |
+//! | Trips | The iterations in one run of the loop |
+//! | Poll | The [`Op::LoopEntry`](crate::ir::Op::LoopEntry) at the top of the header, where the thread can be stopped |
 
 mod access_merging;
 mod allocation_sinking;
@@ -193,6 +218,7 @@ impl<'a> Optimizer<'a> {
             return false;
         }
         schedule::note(Event::Optimized(name));
+        // What the checker is to allow this pass, beyond what any pass may do.
         let liberty = match name {
             "simplification" => Liberty::Prunes,
             "escape-analysis" => Liberty::RemovesObjects,

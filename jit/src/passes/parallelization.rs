@@ -13,6 +13,10 @@
 //! Of each nest it takes the outermost loop that has a [task](crate::tasks). Whether that runs is decided by measuring,
 //! so the pass only has to leave out the loops that are not worth their code.
 //!
+//! 1. [`consider`] estimates the work of a counted loop from its cost and its profile, and asks for a draft of its task.
+//! 2. [`install`] adds the blocks above. The runtime gives back the loop's variables, and the `end` up to which the ordinary
+//!    loop is to go on before it asks again. The way to `done` is a [`Bypass`], if the loop can have one.
+//!
 //! Needs loops in rotated form, and gains from their checks having been moved out. The passes after it run on the task too.
 
 use brolga_classfile::Kind;
@@ -54,6 +58,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut cfg = graph.normalize_loops();
     let mut loops = cfg.loops();
     let mut headers = Vec::from_iter(loops.iter().map(|found| found.header));
+    // Inner loops are first in the list, so this takes outer ones first.
     while let Some(header) = headers.pop() {
         let found = loops.iter().find(|found| found.header == header).expect("it is still a loop");
         let outcome = consider(graph, &cfg, &loops, found, is_eager);

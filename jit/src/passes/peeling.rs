@@ -1,7 +1,22 @@
-//! Replaces a small loop of a few iterations by that many copies of its body.
+//! Full unrolling by peeling: replaces a small loop of a few iterations by that many copies of its body.
 //!
-//! Its counter is then a constant in each, which lets a small array, such as that of a call's variable arguments, be
-//! replaced by its elements. Needs the ranges that the simplifier gives counters, and leaves it to fold the copies' tests.
+//! ```text
+//! for (i = 0; i < 2; i++) sum += a[i];      =>      sum += a[0];  sum += a[1];
+//! ```
+//!
+//! The counter is then a constant in each copy. That lets `escape_analysis` replace a small array, such as that of a call's
+//! variable arguments, by its elements.
+//!
+//! # Algorithm
+//!
+//! 1. Choose the small innermost loops without calls that have a counter with a constant start and a narrow range. The range
+//!    divided by the step is the most iterations that the loop can make.
+//! 2. Peel one iteration: copy the loop, send the way in to the copy, and send the copy's back edge to the original header.
+//!    The copy is no cycle, so it loses its poll.
+//! 3. Do that once for each iteration, and once more for the test that ends the loop.
+//!
+//! Needs the ranges that the simplifier gives counters, and comes before `rotation`. The pass folds no test and removes no
+//! loop: the simplifier finds that the original can no longer be reached. So the code is right whatever the count is.
 
 use super::counted_loop::step_of;
 use super::loop_copy::{LoopCopy, merge_results};
@@ -30,8 +45,13 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
             fired!("peeling/iteration");
             let copy = LoopCopy::new(graph, &found, 1.0 / (left as f32 + 0.01));
             let first = copy.twins[&header];
-            found.entries.iter().for_each(|&(source, edge)| graph[source].edges[edge].target = first);
-            found.back_edges.iter().for_each(|&(latch, edge)| graph[copy.twins[&latch]].edges[edge].target = header);
+            for &(source, edge) in &found.entries {
+                graph[source].edges[edge].target = first;
+            }
+            for &(latch, edge) in &found.back_edges {
+                graph[copy.twins[&latch]].edges[edge].target = header;
+            }
+            // This is the copy's poll.
             graph[first].nodes.remove(0);
             merge_results(graph, &cfg, &found, &[copy]);
             cfg = graph.normalize_loops();

@@ -11,6 +11,19 @@
 //! The stores stay, so an exit finds memory as it should be. Every path round the loop has to store to the place, and
 //! nothing else may. A guard before the loop shows that its other stores are to other objects.
 //!
+//! # Algorithm
+//!
+//! For each plain load of a number from an invariant object, in an innermost counted loop:
+//!
+//! 1. [`Flow::to`] finds the stores to that object. For an element, each store's index must equal the load's index of the
+//!    next iteration. The indices are compared as [polynomials](Polynomial).
+//! 2. [`Flow::comes_round`] checks that no path stores before the load, and that every path has stored by the back edge.
+//! 3. [`Flow::load_before`] loads the first iteration's value in the preheader, behind any guards that this needs.
+//! 4. [`Flow::carry`] gives the header a parameter, to which the back edge passes the value last stored. It replaces the load.
+//!
+//! Only a distance of one iteration is handled, and only from a store to a load: `a[j] = a[j - 2]` and
+//! `b[j] = a[j] + a[j - 1]` stay as they are.
+//!
 //! Needs loops in rotated form. Comes after the vectoriser, which does better with a sum that is still in memory.
 //! Only a *cursor*, the field in `buffer[this.position++]`, has its turn before the range checks are removed. In a register it
 //! is an induction variable, so its checks go too. That is the pass `cursors`.
@@ -32,7 +45,7 @@ use crate::oracle::Oracle;
 /// A shorter loop does not make up for what comes before it.
 const MIN_TRIPS: f32 = 6.0;
 /// Each takes a guard.
-const MAX_RIVALS: usize = 3;
+const MAX_ALIASES: usize = 3;
 /// A larger index is not looked into.
 const MAX_DEPTH: u32 = 6;
 const MAX_TERMS: usize = 16;
@@ -130,7 +143,7 @@ struct Flow {
     access: Access,
     stores: Vec<Value>,
     /// The other objects whose elements of that kind, or that field, the loop stores to.
-    rivals: Vec<Value>,
+    possible_aliases: Vec<Value>,
 }
 
 impl Flow {
@@ -141,7 +154,7 @@ impl Flow {
         if !is_number || access.order != Order::Plain || access.is_raw() || !found.is_invariant(graph, object) {
             return None;
         }
-        let mut flow = Flow { load, access, stores: Vec::new(), rivals: Vec::new() };
+        let mut flow = Flow { load, access, stores: Vec::new(), possible_aliases: Vec::new() };
         for node in found.nodes(graph) {
             match graph[node].op.writes() {
                 Writes::Nothing => {}
@@ -149,11 +162,11 @@ impl Flow {
                 _ if graph[node].op != Op::Store(access) => return None,
                 _ if graph[node].args[0] == object => flow.stores.push(node),
                 _ if !found.is_invariant(graph, graph[node].args[0]) => return None,
-                _ if flow.rivals.contains(&graph[node].args[0]) => {}
-                _ => flow.rivals.push(graph[node].args[0]),
+                _ if flow.possible_aliases.contains(&graph[node].args[0]) => {}
+                _ => flow.possible_aliases.push(graph[node].args[0]),
             }
         }
-        if flow.stores.is_empty() || flow.rivals.len() > MAX_RIVALS {
+        if flow.stores.is_empty() || flow.possible_aliases.len() > MAX_ALIASES {
             return None;
         }
         if access.address_operands() == 2 {
@@ -195,14 +208,19 @@ impl Flow {
         let (preheader, object) = (counted.preheader, graph[self.load].args[0]);
         let is_safe = graph[self.load].guards.as_ref().is_some_and(|guards| guards.are_outside(graph, counted.found));
         let length = if is_safe { None } else { Some(self.length_before(graph, counted)?) };
-        let bet =
-            if is_safe && self.rivals.is_empty() { None } else { Some(speculation_exit_before(graph, counted.found)?) };
+        let exit = if is_safe && self.possible_aliases.is_empty() {
+            None
+        } else {
+            Some(speculation_exit_before(graph, counted.found)?)
+        };
         let mut operands = Values::from_slice(&[object]);
-        operands.extend(graph[self.load].args.get(1).copied().map(|index| counted.first_value(graph, index)));
-        if let Some(exit) = bet {
-            for &rival in &self.rivals {
+        if let Some(&index) = graph[self.load].args.get(1) {
+            operands.push(counted.first_value(graph, index));
+        }
+        if let Some(exit) = exit {
+            for &other in &self.possible_aliases {
                 fired!("predictive-commoning/objects that have to differ");
-                graph.push_guard(preheader, (Comparison::Eq, false), [object, rival], exit);
+                graph.push_guard(preheader, (Comparison::Eq, false), [object, other], exit);
             }
             if let Some(length) = length {
                 fired!("predictive-commoning/load with checks of its own");

@@ -1,10 +1,31 @@
-//! Removes the range checks of a counted loop.
+//! Removes the range checks of a counted loop, by what HotSpot calls loop predication.
 //!
-//! A check is any guard that compares a value which moves in step with the loop to one that does not move. Guards before
-//! the loop cover the first and the last iteration. If one fails, the loop runs in the interpreter, so the exception is
-//! still thrown in the iteration that causes it.
+//! A check is any guard that compares a value which moves in step with the loop to one that does not move. Such a value is
+//! linear in the number of the iteration. So if the check holds in the first and the last, and nothing wraps around, it holds
+//! in all. Guards before the loop test that:
 //!
-//! Needs loops in rotated form, with the arrays' lengths hoisted.
+//! ```text
+//! do {                                       guard(the counter does not overflow);
+//!     guard(i + k below a.length);           guard(i + k below a.length);
+//!     a[i + k] = 0;                  =>      guard((long) last + k below a.length);      // `last` is the final `i`
+//! } while (++i < n);                         do { a[i + k] = 0; } while (++i < n);
+//! ```
+//!
+//! If one fails, the loop runs in the interpreter, so the exception is still thrown in the iteration that causes it. A guard
+//! may also fail for a loop that would have left early. That is correct too, and after two failures the checks stay in the loop.
+//!
+//! # Algorithm
+//!
+//! 1. A loop that steps by one and ends on `i == n` is made to run while `i` is short of `n`, behind a guard that it starts
+//!    so. It is then a counted loop.
+//! 2. Collect the checks in the blocks that run in every iteration.
+//! 3. In the preheader, compute how often the back edge is taken, and guard that the counter stays an `int`.
+//! 4. For each check, guard the first value. Compute the last as a `long`, where it cannot wrap around, and guard that.
+//! 5. Remove the check, and make the accesses that depended on it depend on the new guards.
+//!
+//! Needs loops in rotated form, with the arrays' lengths hoisted. Adds no blocks but those of [`Graph::normalize_loops`].
+//! It leaves a check that only some iterations make, and one whose index is not linear, as in `a[b[i]]`. It does not split
+//! the loop into parts with and without checks.
 
 use brolga_classfile::Kind;
 
@@ -21,14 +42,20 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let is_long = |graph: &Graph, found: &Loop| {
         found.preheader(graph).is_some_and(|it| graph[found.header].frequency >= MIN_TRIPS * graph[it].frequency)
     };
-    let recounted =
-        cfg.loops().iter().filter(|found| is_long(graph, found) && count_up_to_limit(graph, found).is_some()).count();
-    if recounted > 0 {
+    let mut has_changed = false;
+    for found in cfg.loops() {
+        if is_long(graph, &found) {
+            has_changed |= count_up_to_limit(graph, &found);
+        }
+    }
+    // That swaps the edges of a latch, which the shape records by their index.
+    if has_changed {
         cfg = Cfg::new(graph);
     }
-    let mut has_changed = recounted > 0;
     for found in cfg.loops() {
-        has_changed |= is_long(graph, &found) && remove_checks(graph, &cfg, &found).is_some();
+        if is_long(graph, &found) {
+            has_changed |= remove_checks(graph, &cfg, &found);
+        }
     }
     has_changed
 }
@@ -50,6 +77,7 @@ impl Check {
         let Op::Compare(comparison) = graph[args[0]].op else { return None };
         let operands = graph.operands(args[0], Op::Compare(comparison))?;
         let moving = usize::from(counted.found.is_invariant(graph, operands[0]));
+        // The values that pass must be one interval, so that the two ends speak for all between them.
         let is_interval = comparison == Comparison::Lt || comparison == Comparison::Below && expected && moving == 0;
         let is_movable = is_interval
             && graph[operands[0]].kind == Kind::Int
@@ -66,34 +94,44 @@ impl Check {
 }
 
 /// Makes a loop that ends when its counter equals the limit, as an iterator's does, end when it reaches it.
-fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> Option<()> {
-    let (preheader, &[(latch, back)]) = (found.preheader(graph)?, &found.back_edges[..]) else { return None };
-    let operands = graph
-        .operands::<2>(graph[latch].operand?, Op::Compare(Comparison::Eq))
-        .filter(|_| back == 1 && graph[latch].control == Control::Branch)?;
-    let position = graph[latch].edges[back].args.iter().position(|arg| operands.contains(arg))?;
+/// Returns whether it has.
+fn count_up_to_limit(graph: &mut Graph, found: &Loop) -> bool {
+    let (Some(preheader), &[(latch, back)]) = (found.preheader(graph), &found.back_edges[..]) else { return false };
+    // The loop has to go round when the comparison fails, which is by the second edge.
+    if graph[latch].control != Control::Branch || back != 1 {
+        return false;
+    }
+    let Some(condition) = graph[latch].operand else { return false };
+    let Some(operands) = graph.operands::<2>(condition, Op::Compare(Comparison::Eq)) else { return false };
+    let Some(position) = graph[latch].edges[back].args.iter().position(|arg| operands.contains(arg)) else {
+        return false;
+    };
     let next = graph[latch].edges[back].args[position];
     let (limit, initial) = (operands[usize::from(operands[0] == next)], graph[preheader].edges[0].args[position]);
-    let is_countable = graph[next].kind == Kind::Int && found.is_invariant(graph, limit);
-    let step = step_of(graph, (latch, back), position).filter(|step| is_countable && step.abs() == 1)?;
-    let exit = exit_before(graph, found)?;
+    if graph[next].kind != Kind::Int || !found.is_invariant(graph, limit) {
+        return false;
+    }
+    // A longer step could pass the limit without equalling it.
+    let Some(step @ (1 | -1)) = step_of(graph, (latch, back), position) else { return false };
+    let Some(exit) = exit_before(graph, found) else { return false };
     fired!("range-checks/loop that ends on equality");
     let short_of_limit = |value| if step > 0 { [value, limit] } else { [limit, value] };
     graph.push_guard(preheader, (Comparison::Lt, true), short_of_limit(initial), exit);
     graph[latch].operand = Some(graph.push(latch, Op::Compare(Comparison::Lt), &short_of_limit(next), Kind::Int));
     graph[latch].edges.swap(0, 1);
-    Some(())
+    true
 }
 
-fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
-    let counted = CountedLoop::of(graph, found)?;
+/// Returns whether it has removed any.
+fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> bool {
+    let Some(counted) = CountedLoop::of(graph, found) else { return false };
     let every_iteration = found.blocks.iter().filter(|&&block| runs_in_every_iteration(cfg, found, block));
     let nodes = every_iteration.flat_map(|&block| &graph[block].nodes);
     let checks: Vec<_> = nodes.filter_map(|&node| Check::of(graph, &counted, node)).collect();
     if checks.is_empty() {
-        return None;
+        return false;
     }
-    let exit = exit_before(graph, found)?;
+    let Some(exit) = exit_before(graph, found) else { return false };
 
     let dominated = Vec::from_iter(cfg.order.iter().copied().filter(|&block| cfg.dominates(found.header, block)));
     let taken = counted.back_edges_taken(graph);
@@ -106,6 +144,7 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
             [counted.compute_with(graph, Binary::Add, value, -i64::from(i32::MIN)), graph.integer(Kind::Long, 1 << 32)];
         graph.push_guard(counted.preheader, (Comparison::Below, true), operands, exit)
     };
+    // `taken` is right only if the counter does not overflow, in the step that ends the loop as in the others.
     let last = last_of(graph, counted.counter.initial, counted.counter.step);
     let end = counted.compute_with(graph, Binary::Add, last, counted.counter.step);
     let counter_is_exact = stays_an_int(graph, end);
@@ -128,5 +167,5 @@ fn remove_checks(graph: &mut Graph, cfg: &Cfg, found: &Loop) -> Option<()> {
         let block = graph[node].block;
         graph[block].nodes.retain(|&other| other != node);
     }
-    Some(())
+    true
 }

@@ -1,4 +1,7 @@
 //! Finds the calls that run in few of their loop's iterations, or in few calls of the method. See `lowering::rare_calls`.
+//!
+//! A call is rare if its block runs less than a tenth as often as the method, or as the header of some loop around it. This
+//! runs after the last pass, and changes nothing in the graph.
 
 use crate::ir::{Cfg, Graph, Value};
 

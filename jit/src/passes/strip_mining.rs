@@ -41,17 +41,20 @@ const GOES_ON: f32 = 0.001;
 pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
     let mut has_changed = false;
     for found in graph.normalize_loops().loops() {
-        has_changed |= found.is_innermost && !found.polls_for_others(graph) && bound(graph, oracle, &found).is_some();
+        if found.is_innermost && !found.polls_for_others(graph) {
+            has_changed |= bound(graph, oracle, &found);
+        }
     }
     has_changed
 }
 
-/// `None` if the loop keeps its poll.
-fn bound(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop) -> Option<()> {
-    let counted = CountedLoop::of(graph, found)?;
-    let poll = found.poll(graph)?;
+/// Returns whether the loop has lost its poll.
+fn bound(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop) -> bool {
+    let Some(counted) = CountedLoop::of(graph, found) else { return false };
+    let Some(poll) = found.poll(graph) else { return false };
+    let Some(cost) = found.cost(graph) else { return false };
     let step = counted.counter.step;
-    let mut iterations = (graph.max_work / found.cost(graph)?).clamp(1, (i64::from(i32::MAX) / step.abs()) as u32);
+    let mut iterations = (graph.max_work / cost).clamp(1, (i64::from(i32::MAX) / step.abs()) as u32);
     let strip = Strip { counted: &counted, span: (i64::from(iterations) * step.abs()) as i32 };
     let trips = graph[found.header].frequency / graph[counted.preheader].frequency;
     if let Some(distance) = strip.longest_distance(graph).filter(|&distance| distance <= strip.span.into()) {
@@ -67,12 +70,12 @@ fn bound(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop) -> Option<()> {
                 fired!("strip-mining/outer loop");
                 strip.mine(graph, poll)
             }
-            _ => return None,
+            _ => return false,
         }
     }
     // The body runs once before the first test.
     (graph[poll].op, graph[poll].exit) = (Op::BoundedLoop { iterations: iterations + 1 }, None);
-    Some(())
+    true
 }
 
 /// The exit for a guard that the loop is short, unless it has been long before.

@@ -11,7 +11,18 @@
 //! It stops while at least one iteration is left, and the original finishes. So the code after the loop sees a copy's
 //! values only by an early exit.
 //!
-//! Needs loops in rotated form.
+//! # Algorithm
+//!
+//! 1. Choose a factor of two or four, by the loop's size and its iterations in the profile. The loop must be innermost, and
+//!    must not call or allocate.
+//! 2. Make that many copies of the loop, and chain them: each latch jumps to the next copy without a test. Only the first
+//!    copy keeps the poll, or the bound that stands in its place.
+//! 3. Let the later copies use the first one's indices with a displacement, so that `a[i + 1]` takes no addition.
+//! 4. Compute the main loop's limit as a `long`, and clamp it to an `int`, so that it cannot wrap around. Test the counter
+//!    against it before the first copy and after the last.
+//! 5. If the loop has early exits, restore SSA form after it.
+//!
+//! Needs loops in rotated form. Checks that are still in the loop are copied with it.
 
 use brolga_classfile::Kind;
 

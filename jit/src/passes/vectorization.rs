@@ -13,6 +13,14 @@
 //! whose iterations become lanes. Inner loops are considered first, and an outer one gets a routine if that beats running
 //! it as scalar code around theirs.
 //!
+//! This file only chooses the loops and connects the routines. [`crate::vector`] decides whether a loop can have one, and
+//! makes its code.
+//!
+//! 1. [`Chooser::consider`] asks for a draft of a routine for each loop, and compares its cost with that of scalar code at the
+//!    expected number of iterations. It also finds the fewest iterations for which the routine pays.
+//! 2. [`install`] adds the blocks above. After the call, a variable that moves by a constant is computed from the iterations
+//!    done, and the others are the routine's outputs. The way to `end` is a [`Bypass`], if the loop can have one.
+//!
 //! Needs loops in rotated form, and gains from their checks having been moved out.
 
 use brolga_classfile::Kind;
@@ -83,7 +91,9 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     if has_changed && target > Target::Portable {
         schedule::note(Event::Optimized(super::WIDE_VECTORIZATION));
     }
-    chooser.plans.into_iter().for_each(|plan| install(graph, plan));
+    for plan in chooser.plans {
+        install(graph, plan);
+    }
     has_changed
 }
 
@@ -241,10 +251,13 @@ fn install(graph: &mut Graph, plan: Plan) {
         graph[polling].jump(again, &nexts);
     }
 
+    // The ordinary loop now runs seldom, which the later passes learn from its frequency.
     let trips = graph[found.header].frequency / entries;
     let is_leftover = found.is_innermost && counted.is_some() && trips > LEFT_OVER;
     let scale = if is_leftover { SELDOM * LEFT_OVER / trips } else { SELDOM };
-    found.blocks.iter().for_each(|&block| graph[block].frequency *= scale);
+    for &block in &found.blocks {
+        graph[block].frequency *= scale;
+    }
 
     let Some(bypass) = bypass else { return };
     // The loop's own test has the last word, since the count does not allow for a counter that overflows.
