@@ -1,4 +1,22 @@
-//! The shape of a graph: block order, predecessors, dominators and natural loops. A snapshot, not kept up to date.
+//! The shape of a graph: block order, predecessors, dominators and natural loops. It is a snapshot: a pass that changes an
+//! edge has to make a new one.
+//!
+//! 1. A depth-first search from the entry gives the reachable blocks in reverse postorder. Each block then comes after all its
+//!    predecessors, but for those that close a cycle.
+//! 2. Immediate dominators come from the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast Dominance Algorithm", 2001).
+//! 3. The dominator tree is numbered in preorder. The blocks that one dominates are then a range of numbers, so
+//!    [`Cfg::dominates`] takes constant time.
+//!
+//! Loops are found on demand. A block is a *cycle header* if an edge leads to it from itself or a later block. If it dominates
+//! the sources of all such edges, it starts a *natural loop*: the blocks that reach those edges without passing the header.
+//!
+//! ```text
+//! entry -> a,  a -> b,  b -> a                      a natural loop, whose header is `a`
+//! entry -> a,  a -> b,  b -> a,  entry -> b         an irreducible cycle: it has two ways in
+//! ```
+//!
+//! An irreducible cycle is compiled, but is no [`Loop`], so the loop passes do not transform it. There is no tree of loops:
+//! [`Cfg::loops`] lists inner ones first, and [`Loop::contains`] tells how they nest.
 
 use std::ops::Range;
 
@@ -53,8 +71,11 @@ impl Cfg {
         let count = graph.block_count();
         let mut order = Vec::new();
         let mut position = vec![u32::MAX; count];
+        // Each block on the path, with how many of its edges have been followed. Until the order is known, `position`
+        // only marks the blocks that have been seen.
         let mut stack = vec![(BlockId::ENTRY, 0)];
         while let Some((block, next)) = stack.pop() {
+            // The last edge is followed first, so that the reversed order has the first edge's target first where it can.
             let Some(edge) = graph[block].edges.iter().nth_back(next) else {
                 order.push(block);
                 continue;
@@ -101,6 +122,7 @@ impl Cfg {
     }
 
     fn number_dominator_tree(&mut self) {
+        // First the size of each subtree, in `end`. Then each child takes the next part of its parent's range.
         for block in self.order[1..].iter().rev() {
             self.dominated[self.dominator[block.index()].index()].end += self.dominated[block.index()].end;
         }

@@ -1,8 +1,35 @@
-//! Places nodes in a block, folding them and numbering their values on the way. The builder and the simplifier
-//! share it.
+//! Places nodes in a block, folding them and numbering their values on the way. The builder and the simplifier share it, so
+//! a rule that is written once serves both.
 //!
-//! It keeps what each test has established, with the block from which that holds. Blocks must be entered after their
-//! dominators.
+//! # Emitting a node
+//!
+//! 1. The rules in `fold` may give a simpler value. They may emit other nodes to make it.
+//! 2. Otherwise a node that is not pure is placed as it is.
+//! 3. A pure node gets a [`Stamp`] from those of its operands. An integer whose range is one value becomes that constant.
+//! 4. If an equal node is in a dominating block, that is the result. This is dominator-based value numbering, with a hash table
+//!    from the operation, the kind and the operands.
+//! 5. Otherwise the node is placed, and entered in the table.
+//!
+//! # Facts
+//!
+//! A node's own stamp holds wherever it is used. A *fact* is a narrower stamp that holds from some block on, because of a test.
+//! [`Emitter::assume`] records facts for the condition and its operands, and [`Emitter::stamp`] gives what holds here:
+//!
+//! ```text
+//! if (i >= 0) {               i: 0..=MAX
+//!     if (i < 10) {           i: 0..=9
+//!         j = i & 15;         folds to i
+//!         if (j < 20) …       folds to true
+//! ```
+//!
+//! A fact is about one value. A relation such as `i < n` is known only as the outcome of that very comparison, and by what it
+//! says of the two ranges.
+//!
+//! # Dominators
+//!
+//! Nothing is removed from the tables when a block is left. Each entry has its block, and counts only where that dominates the
+//! current one. The builder has no finished graph to analyse, so the emitter grows its own dominator tree: the caller names
+//! each block's dominator on entering it. Blocks must therefore be entered after their dominators.
 
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
@@ -71,6 +98,7 @@ impl<'a> Emitter<'a> {
         self.dominators.resize(self.graph.block_count(), ROOT);
         let parent = self.dominators[dominator.index()];
         let far = self.dominators[parent.distant.index()];
+        // Two jumps of equal length above the parent combine into one, as in a skew-binary number.
         let doubles = parent.depth - far.depth == far.depth - self.dominators[far.distant.index()].depth;
         let distant = if doubles { far.distant } else { dominator };
         self.dominators[block.index()] = Dominators { depth: parent.depth + 1, immediate: dominator, distant };

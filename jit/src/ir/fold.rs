@@ -1,5 +1,22 @@
 //! The rules that fold a node into a simpler value, and that derive its range. Floating-point arithmetic is
 //! changed only where the result is the same to the bit, or is a NaN either way.
+//!
+//! The [`Emitter`] tries them on each node before it is placed. They are local: a rule looks at the node, at the nodes that
+//! define its operands, and at their stamps where the node stands. There are four sorts:
+//!
+//! - **Constants:** `2 + 3`, the length of a constant array, a field that the oracle says is constant.
+//! - **Identities and cheaper forms:** `x * 1` to `x`, `x << 3 | x >>> 29` to a rotation, `x / 8` to `x >> 3` if `x` is not
+//!   negative.
+//! - **Canonical forms,** so that other rules and value numbering match: `1 + x` to `x + 1`, `x - 1` to `x + -1`,
+//!   `(x + 1) + 2` to `x + 3`.
+//! - **Tests that stamps decide:** `x < 10` if `x` is in `0..=9`, `instanceof` for an object of a known class.
+//!
+//! A rule returns the value that replaces the node, or `None` to keep it. What it builds is emitted in turn, and so is folded
+//! too. No rule may undo another, since nothing else ends that recursion.
+//!
+//! Ranges come from interval arithmetic on the operands' stamps. A result that may overflow gets the whole range of its kind.
+//!
+//! A new rule gets a `fired!` mark, by which the fuzzer shows that it has reached the rule.
 
 use brolga_classfile::Kind;
 use brolga_runtime::known::known;
@@ -245,7 +262,10 @@ impl Emitter<'_> {
 
     /// Turns a choice between `x + y` and `x` into a sum, which keeps the choice off a running total's critical path.
     fn add_conditionally(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
-        let kind = Some(self.graph[a].kind).filter(|kind| matches!(kind, Kind::Int | Kind::Long))?;
+        let kind = self.graph[a].kind;
+        if !matches!(kind, Kind::Int | Kind::Long) {
+            return None;
+        }
         let zero = self.graph.integer(kind, 0);
         let addend = |sum, base| {
             self.graph.operands(sum, Op::Binary(Binary::Add)).filter(|&[first, _]| first == base).map(|[_, it]| it)
@@ -258,13 +278,15 @@ impl Emitter<'_> {
     }
 
     fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {
-        let constant = || Some(Constant::Class(self.oracle.mirrored(self.graph.as_object(mirror)?)?));
         match self.graph.operands(mirror, Op::MirrorOf) {
             Some([class]) => {
                 fired!("fold/class of a mirror");
                 Some(class)
             }
-            None => constant().map(|class| self.constant(class)),
+            None => {
+                let class = self.oracle.mirrored(self.graph.as_object(mirror)?)?;
+                Some(self.constant(Constant::Class(class)))
+            }
         }
     }
 

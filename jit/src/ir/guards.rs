@@ -27,7 +27,11 @@
 //! A test is a guard or a branch. One that does not dominate the access counts too, since both arms of an `if` may have
 //! made the same check. The access then depends on the branch at which their paths part.
 //!
-//! So a pass must not hide what a test is about, as it would by passing an object's class or an array's length through
+//! [`attach`] walks the blocks in reverse postorder, and lists each test under its *subjects*: the values and the lengths
+//! that it can say something about. For a node that needs guards, it follows the rules above with a work list of subjects.
+//! The search has a budget. A node that exceeds it gets no edges, and so stays where it is.
+//!
+//! A pass must not hide what a test is about, as it would by passing an object's class or an array's length through
 //! a parameter.
 
 use smallvec::SmallVec;
@@ -78,7 +82,9 @@ impl Graph {
     pub fn edit_guards(&mut self, blocks: &[BlockId], mut edit: impl FnMut(&mut Guards)) {
         for &block in blocks {
             for &node in &self.blocks[block.index()].nodes {
-                self.nodes[node.index()].guards.as_deref_mut().into_iter().for_each(&mut edit);
+                if let Some(guards) = &mut self.nodes[node.index()].guards {
+                    edit(guards);
+                }
             }
         }
     }
@@ -224,14 +230,19 @@ impl Search<'_> {
                     work.push((subject, before));
                 }
             };
-            self.sources_of(subject).into_iter().for_each(|source| add(source, before));
+            for source in self.sources_of(subject) {
+                add(source, before);
+            }
             for (time, test) in self.tests.of(subject) {
                 self.spend()?;
+                // The tests come latest first, and the branch stands for this one and all before it.
                 if self.found.branch.is_some_and(|branch| !self.cfg.precedes(branch, test.block)) {
                     break;
                 }
                 if time < before && self.depend_on(test)? {
-                    subjects_of(self.graph, test.condition).into_iter().for_each(|other| add(other, time));
+                    for other in subjects_of(self.graph, test.condition) {
+                        add(other, time);
+                    }
                 }
             }
         }
@@ -294,6 +305,7 @@ impl Search<'_> {
 
     /// Returns whether the test has become one of the node's checks. What comes before a branch needs no edge.
     fn depend_on(&mut self, test: Test) -> Result<bool, OverBudget> {
+        // If the test does not dominate the node, find the block at which their paths part.
         let mut fork = self.block;
         while !self.cfg.dominates(test.block, self.block) && !self.cfg.dominates(fork, test.block) {
             self.spend()?;

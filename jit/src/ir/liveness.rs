@@ -1,5 +1,24 @@
-//! Which references are live at each safepoint, and the word of the frame in which each is kept across one.
-//! A rare call counts as a safepoint, whatever it calls.
+//! Which references are live at each safepoint, and the stack slot in which each is kept across one. The collector finds and
+//! updates them there. A rare call counts as a safepoint, whatever it calls.
+//!
+//! ```text
+//! v1 = Allocate …
+//! v2 = Allocate …          across: v1              v1 gets slot 0
+//! Call f, v1               across: v2              v2 gets slot 1, since v1 is live where it is defined
+//! Return v2
+//! ```
+//!
+//! # Algorithm
+//!
+//! 1. Backward data flow, with a bit set for each block. Blocks are scanned in postorder, again and again until the set at
+//!    no cycle's header changes. A frame state uses every value in it. A safepoint has to keep what is used after it or by its
+//!    exit, but neither its own result nor a value that is only its operand.
+//! 2. Each reference that crosses a safepoint gets the lowest slot that no other has which is live at its definition. This is
+//!    greedy colouring in dominance order. In SSA form that is enough: if two values are ever live together, one is live where
+//!    the other is defined.
+//!
+//! A reference has one slot for its whole life. Like [`Cfg`], the result is a snapshot. The passes that remove allocations use
+//! it too, to ask whether an object is live into a block.
 
 use brolga_classfile::Kind;
 use fixedbitset::FixedBitSet;
@@ -17,8 +36,9 @@ pub struct Liveness {
     pub across: HashMap<Value, FixedBitSet>,
     /// The references that are live across any safepoint.
     pub crossing: FixedBitSet,
-    /// The word of each of those. References that are never live together share one.
+    /// The stack slot of each of those. References that are never live together share one.
     pub homes: Vec<u16>,
+    /// How many stack slots they take.
     pub word_count: usize,
 }
 
@@ -29,17 +49,17 @@ impl Liveness {
         let is_point = |node: Value| graph[node].op.is_safepoint() || graph.is_rare_call(node);
         this.solve(graph, cfg, &is_point, &mut live_at_definition);
         this.homes = vec![0; this.values.len()];
-        // Definitions come in dominator order, so whatever is live at one already has its word.
+        // Definitions come in dominator order, so whatever is live at one already has its slot.
         for index in this.crossing.ones() {
             let taken: Vec<_> =
                 live_at_definition[index].intersection(&this.crossing).map(|other| this.homes[other]).collect();
-            this.homes[index] = (0..u16::MAX).find(|word| !taken.contains(word)).expect("a free word");
+            this.homes[index] = (0..u16::MAX).find(|slot| !taken.contains(slot)).expect("a free slot");
             this.word_count = this.word_count.max(usize::from(this.homes[index]) + 1);
         }
         this
     }
 
-    /// The same for numbers, across the calls that overwrite registers. They get no words.
+    /// The same for numbers, across the calls that overwrite registers. They get no stack slots.
     pub fn of_numbers(graph: &Graph, cfg: &Cfg) -> Liveness {
         let mut this = Liveness::unsolved(graph, cfg, |kind| !matches!(kind, Kind::Reference | Kind::Void));
         this.solve(graph, cfg, &|node| graph[node].op.overwrites_registers(), &mut []);
@@ -50,7 +70,9 @@ impl Liveness {
         let values = cfg.order.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes)).copied();
         let values: Vec<_> = values.filter(|&value| is_wanted(graph[value].kind)).collect();
         let mut indices = vec![None; graph.node_count()];
-        values.iter().enumerate().for_each(|(index, value)| indices[value.index()] = Some(index as u32));
+        for (index, value) in values.iter().enumerate() {
+            indices[value.index()] = Some(index as u32);
+        }
         let empty = FixedBitSet::with_capacity(values.len());
         let live_in = vec![empty.clone(); graph.block_count()];
         Liveness { values, indices, live_in, across: HashMap::new(), crossing: empty, homes: Vec::new(), word_count: 0 }
@@ -68,11 +90,14 @@ impl Liveness {
         while std::mem::take(&mut has_changed) {
             for &block in cfg.order.iter().rev() {
                 let live = self.scan(graph, block, is_point, live_at_definition);
+                // Any other block is scanned before all its predecessors, so they see its change in this sweep.
                 has_changed |= cfg.is_cycle_header(block) && live != self.live_in[block.index()];
                 self.live_in[block.index()] = live;
             }
         }
-        self.across.values().for_each(|live| self.crossing.union_with(live));
+        for live in self.across.values() {
+            self.crossing.union_with(live);
+        }
     }
 
     pub fn index(&self, value: Value) -> Option<usize> {
@@ -92,13 +117,17 @@ impl Liveness {
         live_at_definition: &mut [FixedBitSet],
     ) -> FixedBitSet {
         let mut live = FixedBitSet::with_capacity(self.values.len());
-        graph[block].edges.iter().for_each(|edge| live.union_with(&self.live_in[edge.target.index()]));
+        for edge in &graph[block].edges {
+            live.union_with(&self.live_in[edge.target.index()]);
+        }
         live.extend(graph[block].outputs().filter_map(|output| self.index(output)));
         for &value in graph[block].params.iter().chain(&graph[block].nodes).rev() {
             let node = &graph[value];
             if let Some(index) = self.index(value) {
                 live.remove(index);
-                live_at_definition.get_mut(index).into_iter().for_each(|set| set.clone_from(&live));
+                if let Some(set) = live_at_definition.get_mut(index) {
+                    set.clone_from(&live);
+                }
             }
             if let Some(exit) = node.exit {
                 graph.visit_placed(exit.state, &mut |used| live.extend(self.index(used)));

@@ -1,8 +1,50 @@
 //! The SSA graph: basic blocks with parameters, whose nodes are in execution order.
 //!
-//! A check that is expected to hold is a guard, which does not end its block. When it fails, it *exits*: the
-//! interpreter takes over from a frame state. That state may be from some way back, as long as nothing with an effect
-//! has happened since. An access has edges to the checks that make it safe: see [`guards`].
+//! ```text
+//! static int get(int[] a, int i) { return a[i]; }         with `a` in v1 and `i` in v0
+//!
+//! v2 = Eq v1, Null
+//! v3 = Guard(false) v2 else get@2[_, _, v1, v0]           exits to bytecode 2, with these slots, if `a` is null
+//! v4 = Length v1 after v3
+//! v5 = Below v0, v4
+//! v6 = Guard(true) v5 else get@2[_, _, v1, v0]
+//! v7 = Load Element(Int) v1, v0 after v3, v6              is safe wherever v3 and v6 dominate it
+//! ```
+//!
+//! # Nodes and blocks
+//!
+//! A [`Graph`] holds all nodes in one vector, and a [`Value`] is an index into it. A node is never freed: to remove one is to
+//! take it out of its block's list. There are no lists of uses, so a pass collects its replacements in a [`Substitution`], and
+//! applies them in one sweep.
+//!
+//! A [`Block`] has parameters in place of phi nodes, and each [`Edge`] passes arguments to them. How a block ends is no node,
+//! but its [`Control`]. Blocks have frequencies and edges have probabilities, which a pass adjusts when it copies code.
+//!
+//! Constants, frame states and the removed objects in those are *floating*: they are in no block's list. All other nodes are
+//! *placed*. Memory is no value. The order of the nodes is the order of their effects, and [`Op::writes`] says what each may
+//! change.
+//!
+//! # Guards and frame states
+//!
+//! A check that is expected to hold is a guard, which does not end its block. When it fails, it *exits*: the code
+//! deoptimises, and the interpreter takes over from a frame state. That state may be from some way back, as long as nothing
+//! with an effect has happened since, so guards share states. An access has edges to the checks that make it safe: see
+//! [`guards`].
+//!
+//! # The files
+//!
+//! | File | Has |
+//! |---|---|
+//! | `op` | The operations, and what each may do |
+//! | `stamp` | What is known of a value: its range, or its class and nullness |
+//! | `cfg` | Block order, dominators and loops |
+//! | `emitter`, `fold` | Folding and value numbering, as nodes are placed |
+//! | `rewrite` | Replacing values, copying nodes and restoring SSA form |
+//! | `guards` | The edges from accesses to their checks |
+//! | `liveness` | What lives across safepoints, and its stack slots |
+//! | `polls` | The rule that every cycle polls or is brief |
+//! | `check` | The checker of all these invariants |
+//! | `print` | The graph as text |
 
 mod cfg;
 pub mod check;
@@ -274,10 +316,11 @@ impl Graph {
 
     /// Gives a scope to the nodes that have been added since there were `count`, and have none.
     pub fn locate_since(&mut self, count: usize, scope: u32) {
-        self.nodes[count..]
-            .iter_mut()
-            .filter(|it| it.scope == 0 && !it.op.is_safepoint())
-            .for_each(|it| it.scope = scope);
+        for node in &mut self.nodes[count..] {
+            if node.scope == 0 && !node.op.is_safepoint() {
+                node.scope = scope;
+            }
+        }
     }
 
     pub fn block_count(&self) -> usize {
@@ -296,7 +339,9 @@ impl Graph {
 
     /// From now on, only nodes that are added later count as copies.
     fn reset_origins(&mut self) {
-        (0..).zip(&mut self.nodes).for_each(|(index, node)| node.origin = Value(index));
+        for (index, node) in (0..).zip(&mut self.nodes) {
+            node.origin = Value(index);
+        }
     }
 
     pub fn append(&mut self, block: BlockId, node: Node) -> Value {
@@ -379,7 +424,7 @@ impl Graph {
 
     /// The operands of a node, if it is that operation.
     pub fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        (self[value].op == op).then(|| self[value].args[..].try_into().ok())?
+        if self[value].op == op { self[value].args[..].try_into().ok() } else { None }
     }
 
     /// The first operand and the second, if the node is that operation with a constant integer.

@@ -1,4 +1,29 @@
 //! Ways of changing a graph that several passes need: replacing values, copying blocks, and restoring SSA form.
+//!
+//! # Replacing values
+//!
+//! Nodes have no lists of uses. A pass puts its replacements into a [`Substitution`], and applies that to the nodes or blocks
+//! that may use them. Many exits share one frame state, so a state is never changed in place, but copied.
+//!
+//! # Restoring SSA form
+//!
+//! A pass that copies code gives a value a second definition, its *twin*. A use below both needs the one that was run:
+//!
+//! ```text
+//! b1:  v1 = …;  Jump b3                      b1:  v1 = …;  Jump b3(v1)
+//! b2:  v2 = …;  Jump b3     (a copy)   =>    b2:  v2 = …;  Jump b3(v2)
+//! b3:  Return v1                             b3(v3):  Return v3
+//! ```
+//!
+//! [`Graph::merge_definitions`] treats the value as a variable with several assignments, and asks [`Variables`] for it at the
+//! start of each block that uses it. That is the construction of Braun and others ("Simple and Efficient Construction of Static
+//! Single Assignment Form", 2013), for a graph whose edges are all known. It searches backwards from the use, and adds a
+//! parameter to each block with several predecessors that it meets. It needs no dominance frontiers. Unlike the paper, it
+//! leaves redundant parameters in place, for the clean-up.
+//!
+//! # Normal form of loops
+//!
+//! [`Graph::normalize_loops`] gives each natural loop a preheader and one back edge, by sending edges through new blocks.
 
 use brolga_classfile::Kind;
 use hashbrown::{HashMap, HashSet};
@@ -48,7 +73,9 @@ impl Graph {
         let copy = self.append(block, self[node].clone());
         self.map_inputs(copy, &mut |graph, input| copies.apply(graph, input));
         if let Some(guards) = &mut self[copy].guards {
-            guards.checks.iter_mut().for_each(|check| *check = copies.get(*check));
+            for check in &mut guards.checks {
+                *check = copies.get(*check);
+            }
         }
         copies.insert(node, copy);
         copy
@@ -81,7 +108,9 @@ impl Graph {
                 args = self[target].params.clone().into_iter().map(|param| self.add_param_like(block, param)).collect()
             }
         }
-        edges.iter().for_each(|&(source, index)| self[source].edges[index].target = block);
+        for &(source, index) in edges {
+            self[source].edges[index].target = block;
+        }
         self[block].jump(target, &args);
         block
     }
@@ -119,11 +148,15 @@ impl Graph {
             let mut used = Vec::new();
             for input in self[block].nodes.iter().flat_map(|&node| self[node].inputs()).chain(self[block].outputs()) {
                 self.visit_placed(input, &mut |value| {
-                    used.extend(defined.get(&value).filter(|value| !used.contains(*value)).copied())
+                    if defined.contains(&value) && !used.contains(&value) {
+                        used.push(value);
+                    }
                 });
             }
-            let values: Vec<_> =
-                used.iter().map(|&value| variables.at_start(self, value, self[value].kind, block)).collect();
+            let mut values = Vec::with_capacity(used.len());
+            for &value in &used {
+                values.push(variables.at_start(self, value, self[value].kind, block));
+            }
             if used.iter().zip(&values).any(|(&old, &new)| reaching.get(old) != new) {
                 reaching = Substitution::of(&used, &values);
             }
@@ -247,6 +280,7 @@ impl<'a, Key: Copy + Eq + std::hash::Hash> Variables<'a, Key> {
         self.at_end.insert((key, block), value);
     }
 
+    /// The variable's value at the start of a block.
     pub fn at_start(&mut self, graph: &mut Graph, key: Key, kind: Kind, block: BlockId) -> Value {
         if let Some(&value) = self.at_start.get(&(key, block)) {
             return value;
@@ -261,6 +295,7 @@ impl<'a, Key: Copy + Eq + std::hash::Hash> Variables<'a, Key> {
             self.at_start.insert((key, block), value);
             return value;
         }
+        // The parameter is recorded before its arguments are looked for, so that a search round a loop ends at it.
         let param = graph.add_param(block, kind);
         self.at_start.insert((key, block), param);
         for &(source, index) in predecessors {
