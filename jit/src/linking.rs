@@ -6,6 +6,7 @@ use std::fmt;
 use std::sync::atomic::AtomicU32;
 
 use brolga_algorithms::real;
+use brolga_runtime::execution::foreign::transition;
 use brolga_runtime::execution::intrinsics;
 use brolga_runtime::execution::schedule::{self, Countdown};
 use brolga_runtime::execution::sharing::plan::Plan;
@@ -47,6 +48,8 @@ pub enum Fixed {
     Pause,
     ClaimHeap,
     RecordClass,
+    LeaveForC,
+    ReturnFromC,
     TryCopy,
     MoveBytes,
     MoveText,
@@ -120,6 +123,8 @@ impl Symbol {
             Symbol::Fixed(Fixed::ClaimHeap) => sharing::claim_heap as *const () as usize,
             Symbol::Fixed(Fixed::RecordClass) => context_profile::record as *const () as usize,
             Symbol::Fixed(Fixed::Pause) => pause as *const () as usize,
+            Symbol::Fixed(Fixed::LeaveForC) => transition::leave_stub as *const () as usize,
+            Symbol::Fixed(Fixed::ReturnFromC) => transition::return_from_c as *const () as usize,
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
             Symbol::Fixed(Fixed::MoveText) => array_copy::move_text as *const () as usize,

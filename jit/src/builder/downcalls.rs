@@ -2,16 +2,14 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::Method;
-use brolga_runtime::execution::foreign::{self, Downcall};
+use brolga_runtime::execution::foreign::{self, Route};
 
 use super::Builder;
 use super::paths::Path;
-use crate::ir::{Binary, Constant, Leaf, Op, Stamp, Value};
-
-const ENTRY_POINT: &str = "Ljdk/internal/foreign/abi/NativeEntryPoint;";
+use crate::ir::{Constant, Leaf, Op, Stamp, Value};
 
 impl Builder<'_> {
-    /// The operands are the function's address and its arguments. For a constant handle, only one of the two paths is left.
+    /// `operands` are those before the entry point.
     pub(super) fn downcall(
         &mut self,
         linker: &'static Method,
@@ -19,24 +17,35 @@ impl Builder<'_> {
         operands: &[Value],
         result: Kind,
     ) -> Option<Vec<Path>> {
-        let class = self.resolved(self.oracle.class_named(linker.class(), ENTRY_POINT.into()))?;
-        self.check_not_null(entry_point)?;
+        let value = match self.route_of(entry_point) {
+            Route::Critical => self.emit(Op::Leaf(Leaf::Foreign), operands, result),
+            route @ (Route::Plain | Route::Capturing) => {
+                let value = self.emit(Op::Downcall { captures_errno: route == Route::Capturing }, operands, result);
+                // The function may have thrown through JNI.
+                self.check_exception()?;
+                value
+            }
+            Route::General => {
+                self.check_not_null(entry_point)?;
+                let linker = self.emitter.constant(Constant::Method(linker));
+                return self.call_through_entry(
+                    linker,
+                    &[&[entry_point], operands].concat(),
+                    result,
+                    Stamp::of(result),
+                );
+            }
+        };
+        Some(self.returning(value, result))
+    }
+
+    /// The library generates a class for each handle, in which its entry point is a constant.
+    fn route_of(&mut self, entry_point: Value) -> Route {
+        let is_constant = self.emitter.graph.as_object(entry_point).is_some() && self.is_enabled("intrinsics");
+        let Some(class) = self.emitter.stamp(entry_point).exact_class().filter(|_| is_constant) else {
+            return Route::General;
+        };
         let bits = self.load_field(entry_point, foreign::entry_point_field(class));
-        let flag = self.graph().integer(Kind::Long, Downcall::IS_DIRECT);
-        let flag = self.emitter.binary(Binary::And, bits, flag);
-        let is_indirect = self.emitter.is_zero(flag);
-        let ([indirect, direct], mut paths) = (self.fork(is_indirect, 0.5), Vec::new());
-        if let Some(path) = direct {
-            self.resume(path);
-            let value = self.emit(Op::Leaf(Leaf::Foreign), operands, result);
-            paths.extend(self.returning(value, result));
-        }
-        if let Some(path) = indirect {
-            self.resume(path);
-            let linker = self.emitter.constant(Constant::Method(linker));
-            let args = [&[entry_point], operands].concat();
-            paths.extend(self.call_through_entry(linker, &args, result, Stamp::of(result)).into_iter().flatten());
-        }
-        Some(paths)
+        self.emitter.graph.as_integer(bits).map_or(Route::General, Route::of_bits)
     }
 }

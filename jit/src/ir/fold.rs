@@ -470,8 +470,11 @@ impl Emitter<'_> {
             return Some(a);
         }
         if let (Kind::Int, Some([int])) = (to, self.graph.operands(a, Op::Convert(Kind::Long))) {
+            if self.graph[int].kind != Kind::Int {
+                return None;
+            }
             fired!("fold/int of a long of something");
-            return (self.graph[int].kind == Kind::Int).then_some(int);
+            return Some(int);
         }
         if let Some(float) = self.widened_float(a) {
             fired!("fold/conversion of a widened float");

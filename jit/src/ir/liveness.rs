@@ -39,7 +39,7 @@ pub struct Liveness {
     /// The stack slot of each of those. References that are never live together share one.
     pub homes: Vec<u16>,
     /// How many stack slots they take.
-    pub word_count: usize,
+    pub slot_count: usize,
 }
 
 impl Liveness {
@@ -54,7 +54,7 @@ impl Liveness {
             let taken: Vec<_> =
                 live_at_definition[index].intersection(&this.crossing).map(|other| this.homes[other]).collect();
             this.homes[index] = (0..u16::MAX).find(|slot| !taken.contains(slot)).expect("a free slot");
-            this.word_count = this.word_count.max(usize::from(this.homes[index]) + 1);
+            this.slot_count = this.slot_count.max(usize::from(this.homes[index]) + 1);
         }
         this
     }
@@ -75,7 +75,7 @@ impl Liveness {
         }
         let empty = FixedBitSet::with_capacity(values.len());
         let live_in = vec![empty.clone(); graph.block_count()];
-        Liveness { values, indices, live_in, across: HashMap::new(), crossing: empty, homes: Vec::new(), word_count: 0 }
+        Liveness { values, indices, live_in, across: HashMap::new(), crossing: empty, homes: Vec::new(), slot_count: 0 }
     }
 
     /// Finds what lives across each node that `is_point`. `live_at_definition` may be empty.

@@ -322,6 +322,10 @@ pub enum Op {
     Deoptimize,
     /// The method, then the arguments.
     Call,
+    /// Calls a C function outside the VM. The operands are its address, that for `errno` if there is one, and its arguments.
+    Downcall {
+        captures_errno: bool,
+    },
     Service(Service),
     Leaf(Leaf),
     /// What the routine that has just run, which is the operand, has left in place of its argument with this number.
@@ -405,7 +409,7 @@ impl Op {
             Op::Leaf(Leaf::Copy(kind)) => Writes::Only(Location::Element(kind)),
             Op::Leaf(leaf) if !leaf.writes() => Writes::Nothing,
             Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) | Op::IsInitialized(_) => Writes::Anything,
-            Op::Lock | Op::Call | Op::Service(_) | Op::Leaf(_) => Writes::Anything,
+            Op::Lock | Op::Call | Op::Downcall { .. } | Op::Service(_) | Op::Leaf(_) => Writes::Anything,
             _ => Writes::Nothing,
         }
     }
@@ -413,7 +417,9 @@ impl Op {
     /// Whether the interpreter must not do it a second time after a deoptimisation.
     pub fn has_effect(self) -> bool {
         match self {
-            Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Service(_) => true,
+            Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Downcall { .. } | Op::Service(_) => {
+                true
+            }
             Op::TakeException | Op::SetException | Op::SetScopedValueCache => true,
             Op::Leaf(leaf) => leaf.writes(),
             _ => false,
@@ -422,12 +428,12 @@ impl Op {
 
     /// Whether it always calls something that may collect.
     pub fn is_call(self) -> bool {
-        matches!(self, Op::Call | Op::Service(_))
+        matches!(self, Op::Call | Op::Downcall { .. } | Op::Service(_))
     }
 
     /// Whether it calls something in the platform's convention. A service preserves every register.
     pub fn overwrites_registers(self) -> bool {
-        matches!(self, Op::Call | Op::Leaf(_))
+        matches!(self, Op::Call | Op::Downcall { .. } | Op::Leaf(_))
     }
 
     /// Whether the collector may run during it.

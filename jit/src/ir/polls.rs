@@ -19,7 +19,7 @@ impl Op {
     /// Roughly the cycles that it takes. `None` if that depends on its operands.
     pub fn cost(self) -> Option<u32> {
         Some(match self {
-            Op::Call | Op::Service(_) => return None,
+            Op::Call | Op::Downcall { .. } | Op::Service(_) => return None,
             Op::Leaf(Leaf::Remainder) => 500,
             Op::Leaf(_) if self.is_pure() => 50,
             Op::Leaf(Leaf::Pause | Leaf::Record(_)) | Op::Atomic(_) | Op::Fence(_) | Op::Lock | Op::Unlock => 50,

@@ -21,14 +21,14 @@ pub fn signature(convention: CallConv, parameters: impl Iterator<Item = Type>, r
     Signature { params: parameters.map(AbiParam::new).collect(), returns, call_conv: convention }
 }
 
-enum Callee {
+pub(super) enum Callee {
     Symbol(Symbol),
     Routine(usize),
     Address(clif::Value),
 }
 
 impl Lowering<'_> {
-    fn emit_call(
+    pub(super) fn emit_call(
         &mut self,
         convention: CallConv,
         callee: Callee,
@@ -76,7 +76,7 @@ impl Lowering<'_> {
         if kind == Kind::Void { None } else { Some(self.load_thread(register_type(kind), offsets::RESULT)) }
     }
 
-    fn site(&mut self, node: Value) -> Option<Site> {
+    pub(super) fn site(&mut self, node: Value) -> Option<Site> {
         let references = self.prepare_safepoint(node);
         Some(Site::new(self.graph[node].scope, &references, None, &mut self.details))
     }
@@ -111,13 +111,14 @@ impl Lowering<'_> {
                 self.call_runtime(service, &args, site);
                 self.load_result(node.kind)
             }
+            Op::Downcall { captures_errno } => self.downcall(value, &args, captures_errno),
             Op::Leaf(leaf) => {
                 if self.graph.is_rare_call(value) {
                     fired!("lowering/references saved around a rare call");
                     self.prepare_safepoint(value);
                 }
                 if leaf == Leaf::Foreign {
-                    args = self.join_addresses(&node.args, args);
+                    return self.critical_downcall(value, args);
                 }
                 self.call_leaf(leaf, args, node.kind)
             }
@@ -127,18 +128,6 @@ impl Lowering<'_> {
                 self.emit_call(self.convention, Callee::Address(entry), &args, node.kind, site)
             }
         }
-    }
-
-    /// Replaces each reference, and the offset that follows it, by their sum.
-    fn join_addresses(&mut self, operands: &[Value], lowered: Vec<clif::Value>) -> Vec<clif::Value> {
-        let (mut remaining, mut joined) = (operands.iter().zip(lowered), Vec::new());
-        while let Some((&operand, mut value)) = remaining.next() {
-            if self.graph[operand].kind == Kind::Reference {
-                value = self.ins().iadd(value, remaining.next().expect("a base has an offset").1);
-            }
-            joined.push(value);
-        }
-        joined
     }
 
     /// The address of the values, which are `bytes` apart in the frame.
@@ -173,10 +162,7 @@ impl Lowering<'_> {
                 );
                 return Some(arguments);
             }
-            Leaf::Foreign => {
-                self.recent.clear();
-                return self.emit_call(self.convention, Callee::Address(args[0]), &args[1..], result, None);
-            }
+            Leaf::Foreign => unreachable!("it has its own lowering"),
             Leaf::Intrinsic(method) => Symbol::Intrinsic(method),
             Leaf::Remainder if result == Kind::Float => {
                 fired!("lowering/frem");

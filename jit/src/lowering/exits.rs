@@ -179,7 +179,7 @@ impl Lowering<'_> {
     fn describe_state(&mut self, exit: Exit) -> Site {
         let graph = self.graph;
         let Op::State { scope, how } = graph[exit.state].op else { unreachable!("an exit has a state") };
-        let mut description = Description { next_slot: self.liveness.word_count as u16, ..Description::default() };
+        let mut description = Description { next_slot: self.liveness.slot_count as u16, ..Description::default() };
         let mut frames = Vec::new();
         // A state's operands are its caller's state, its monitor, and its slots.
         for state in std::iter::successors(Some(exit.state), |&state| {

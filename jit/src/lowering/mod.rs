@@ -12,6 +12,7 @@ mod control;
 mod countdowns;
 mod dead_code;
 mod division;
+mod downcalls;
 mod exits;
 pub mod instructions;
 mod locks;
@@ -147,7 +148,7 @@ pub fn lower(
         saved: rare_calls::SavedNumbers::new(graph, &cfg),
         young: Vec::new(),
         slot_area,
-        slot_count: liveness.word_count,
+        slot_count: liveness.slot_count,
         calls: Vec::new(),
         details: Vec::new(),
         symbols: Default::default(),
@@ -381,7 +382,7 @@ impl<'a> Lowering<'a> {
             }
             Op::Allocate(class) => Some(self.allocate(value, class)),
             Op::Box(class) => Some(self.box_number(value, class)),
-            Op::Call | Op::Service(_) | Op::Leaf(_) => self.call_and_save(value),
+            Op::Call | Op::Downcall { .. } | Op::Service(_) | Op::Leaf(_) => self.call_and_save(value),
             Op::HasException => {
                 let exception = self.load_thread(I64, offsets::EXCEPTION);
                 Some(self.ins().icmp_imm_u(IntCC::NotEqual, exception, 0))

@@ -100,7 +100,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
 /// If the loop no longer makes any, the constructor's fence has nothing to order.
 fn remove_idle_fences(graph: &mut Graph, cfg: &Cfg) {
     for found in cfg.loops() {
-        let may_allocate = |node: Value| matches!(graph[node].op, Op::Allocate(_) | Op::Call | Op::Service(_));
+        let may_allocate = |node: Value| matches!(graph[node].op, Op::Allocate(_)) || graph[node].op.is_call();
         if found.nodes(graph).any(may_allocate) {
             continue;
         }

@@ -1,4 +1,8 @@
 // since: 22
+// pass: intrinsics
+// graph: fail gains Downcall { captures_errno: true }
+// graph: scale gains Leaf(Foreign)
+// graph: apply gains Downcall { captures_errno: false }
 // flags: --enable-native-access=ALL-UNNAMED
 import static java.lang.foreign.ValueLayout.*;
 
@@ -54,17 +58,24 @@ public class ForeignCalls {
         System.out.println(Arrays.toString(numbers.toArray(JAVA_INT)));
     }
 
+    static int fail(MemorySegment state, int code) throws Throwable {
+        return (int) FAIL.invokeExact(state, code) + state.get(JAVA_INT, 0);
+    }
+
+    static double scale(double[] numbers, MemorySegment outside) throws Throwable {
+        SCALE.invokeExact(MemorySegment.ofArray(numbers).asSlice(8), 2, 0.5);
+        SCALE.invokeExact(outside, 1, -1.0);
+        return numbers[0] + numbers[1] + numbers[2] + outside.get(JAVA_DOUBLE, 0);
+    }
+
     /** The arrays are new, so that collections move them between the calls. */
     static void hotCalls(Arena arena) throws Throwable {
         MemorySegment state = arena.allocate(Linker.Option.captureStateLayout()), outside = arena.allocateFrom(JAVA_DOUBLE, 1);
         long codes = 0;
         double sum = 0;
         for (int round = 0; round < ROUNDS; round++) {
-            codes += (int) FAIL.invokeExact(state, round & 63) + state.get(JAVA_INT, 0);
-            double[] numbers = {1, 2, round};
-            SCALE.invokeExact(MemorySegment.ofArray(numbers).asSlice(8), 2, 0.5);
-            SCALE.invokeExact(outside, 1, -1.0);
-            sum += numbers[0] + numbers[1] + numbers[2] + outside.get(JAVA_DOUBLE, 0);
+            codes += fail(state, round & 63);
+            sum += scale(new double[] {1, 2, round}, outside);
         }
         System.out.println("errno " + codes + ", arrays " + sum);
     }

@@ -29,7 +29,7 @@ pub struct Schedule {
     /// The percentage of methods that are inlined. Without one, the compiler decides.
     pub inlined: Option<u32>,
     pub disabled_passes: Vec<String>,
-    /// Whether a few runs of a branch pass for many, so that the compiler bets on them.
+    /// Whether a few runs of a branch pass for many, so that the compiler speculates on them.
     pub is_confident: bool,
     /// Added to each method's count of invalidations, which makes the compiler cautious.
     pub caution: u32,

@@ -66,7 +66,7 @@ pub fn reason_against(node: &Node) -> Option<Obstacle> {
         },
         Op::Leaf(Leaf::Share(_)) => obstacle::SHARED_INSIDE,
         Op::Leaf(Leaf::Remainder) => obstacle::REMAINDER,
-        Op::Call | Op::Service(_) | Op::Leaf(_) => obstacle::CALL,
+        Op::Call | Op::Downcall { .. } | Op::Service(_) | Op::Leaf(_) => obstacle::CALL,
         Op::Allocate(_) | Op::Box(_) => obstacle::ALLOCATION,
         Op::Lock | Op::Unlock | Op::Atomic(_) | Op::Fence(_) => obstacle::SYNCHRONIZATION,
         _ => obstacle::NO_INSTRUCTION,

@@ -13,10 +13,10 @@ use brolga_classfile::Kind;
 pub(crate) use register_plan::{Loaded, RegisterPlan};
 use smallvec::SmallVec;
 pub(crate) use target::{
-    DWARF_FRAME_POINTER, INTEGER_REGISTERS, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to,
-    jump_to_upcall, prefetch, prepare_flushing, read_words, runtime_stub, write_words,
+    DWARF_FRAME_POINTER, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to, jump_to_upcall,
+    prefetch, prepare_flushing, read_words, runtime_stub, write_words,
 };
-pub use target::{NAME, STORES_ARE_ORDERED, cpu_features, stack_pointer};
+pub use target::{NAME, STORES_ARE_ORDERED, cpu_features, leave_stub, stack_pointer};
 
 use crate::{Slot, Thread};
 
@@ -41,6 +41,18 @@ pub enum Location {
     Float(u8),
     /// The index of a 64-bit word.
     Stack(u16),
+}
+
+impl Location {
+    /// Where the convention has primitive arguments of these kinds.
+    pub fn usual(kinds: impl Iterator<Item = Kind>) -> impl Iterator<Item = Location> {
+        let mut integers = (0..target::INTEGER_REGISTERS as u8).map(Location::Integer);
+        let mut floats = (0..FLOAT_REGISTERS as u8).map(Location::Float);
+        let mut stack = (0..).map(Location::Stack);
+        kinds.filter_map(move |kind| {
+            if kind.is_float() { floats.next() } else { integers.next() }.or_else(|| stack.next())
+        })
+    }
 }
 
 /// The argument registers, as the stubs load and save them. After a call, the first few of each sort have its results.
@@ -87,7 +99,7 @@ impl Cursor {
     fn next<'a>(&mut self, registers: &'a mut Registers, kind: Kind) -> Option<&'a mut Slot> {
         let (used, available) = match kind {
             Kind::Float | Kind::Double => (&mut self.floats, &mut registers.floats[..]),
-            _ => (&mut self.integers, &mut registers.integers[..INTEGER_REGISTERS]),
+            _ => (&mut self.integers, &mut registers.integers[..target::INTEGER_REGISTERS]),
         };
         *used += 1;
         available.get_mut(*used - 1)

@@ -9,6 +9,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use super::register_plan::{FLOATS, INTEGERS};
 use super::{Interruption, Registers, Returned};
 use crate::execution::foreign::enter_upcall;
+use crate::execution::foreign::transition::{Transition, leave_for_c};
 use crate::execution::services::{enter_interpreter, serve};
 use crate::memory::CODE_CACHE;
 use crate::{Slot, Thread};
@@ -249,6 +250,15 @@ unsafe extern "C" fn upcall_stub() {
         "ret",
         enter = sym enter_upcall,
     )
+}
+
+/// Starts a [`Transition`] with its caller's frame pointer and return address, and leaves the VM.
+///
+/// # Safety
+/// Compiled code calls it, at a site.
+#[unsafe(naked)]
+pub unsafe extern "C" fn leave_stub(thread: &Thread, transition: *mut Transition) {
+    naked_asm!("mov rax, [rsp]", "mov [rsi], rbp", "mov [rsi + 8], rax", "jmp {leave}", leave = sym leave_for_c)
 }
 
 /// Calls [`serve`] with the first three arguments, and preserves every register.

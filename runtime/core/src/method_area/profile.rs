@@ -93,7 +93,7 @@ impl Receivers {
 }
 
 bitflags::bitflags! {
-    /// What has ever happened at one instruction. Each stops the compiler from betting that it will not.
+    /// What has ever happened at one instruction. Each stops the compiler from speculating that it will not.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Events: u8 {
         /// The instruction threw, or an exception came out of the method that it called.

@@ -57,19 +57,27 @@ impl Thread {
         }
     }
 
-    /// Calls a program's C function outside the VM, in a frame of local references. The caller releases the handles.
+    /// Leaves the VM for one of the program's C functions.
+    #[inline(always)]
+    pub(crate) fn leave_for_c(&self) {
+        self.leave();
+        self.c_calls.set(self.c_calls.get().wrapping_add(1));
+        if self.c_calls.get() == MANY_CALLS {
+            make_asymmetric();
+        }
+    }
+
+    /// Calls such a function, in a frame of local references. The caller releases the handles.
     #[inline(always)]
     pub(crate) fn call_outside<R>(&self, call: impl FnOnce() -> R) -> R {
-        let counted_call = || {
-            self.c_calls.set(self.c_calls.get().wrapping_add(1));
-            if self.c_calls.get() == MANY_CALLS {
-                make_asymmetric();
-            }
-            call()
-        };
         self.in_local_frame(
             #[inline(always)]
-            || self.outside(counted_call),
+            || {
+                self.leave_for_c();
+                let result = call();
+                self.come_back();
+                result
+            },
         )
     }
 }

@@ -285,9 +285,15 @@ impl Thread {
     pub fn outside<R>(&self, action: impl FnOnce() -> R) -> R {
         self.leave();
         let result = action();
+        self.come_back();
+        result
+    }
+
+    /// Ends what [`Self::leave`] began, where that was a safepoint of the thread's own work.
+    #[inline]
+    pub(crate) fn come_back(&self) {
         self.enter();
         self.report_departure();
-        result
     }
 
     /// Runs something that touches objects, on a thread that is outside.

@@ -51,6 +51,7 @@ pub const NATIVES: &[Natives] = natives! {
         "getExtendedNPEMessage" => extended_message,
     }
     "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" {
+        "get0" => |this: Object| this.get_reference(known().reference_referent),
         "refersTo0" => |this: Object, object: Option<Object>| this.get_reference(known().reference_referent) == object,
         "clear0" => |this: Object| this.set_reference(known().reference_referent, None::<Object>),
         "getAndClearReferencePendingList" => references::take_pending,

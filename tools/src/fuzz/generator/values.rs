@@ -98,7 +98,7 @@ impl Generator {
         Some(self.node(Sort::Value(of), "_ .else, _, goto .end, .else:, _, .end:", children))
     }
 
-    /// A null that comes in the last rounds meets the bets that there is none.
+    /// A null that comes in the last rounds meets code that speculates on there being none.
     pub(super) fn null_later(&mut self, object: Node) -> Node {
         let text = format!("_, {}, ifeq .early, pop, push null, .early:", self.drift());
         self.node(object.sort, text, vec![object])

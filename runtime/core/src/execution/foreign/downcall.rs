@@ -5,13 +5,37 @@ use std::sync::OnceLock;
 use brolga_classfile::Kind;
 
 use super::{Argument, Location, Place, Signature};
-use crate::arch::{INTEGER_REGISTERS, Incoming, Outgoing, Registers};
+use crate::arch::{Incoming, Outgoing, Registers};
 use crate::thread::single_thread;
 use crate::{Class, Field, Object, Reference, Slot, Thread, Throws};
 
 /// The field of `NativeEntryPoint` that has what [`Downcall::into_bits`] gave.
 pub fn entry_point_field(class: &'static Class) -> &'static Field {
     class.field_named("downcallStubAddress").expect("the library has linked a function")
+}
+
+/// How compiled code can make a downcall. It calls the function itself if that takes Java's operands in their order, as
+/// primitives in the usual places, and has its result in one register.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Route {
+    /// Any other goes through the interpreter stub: it is variadic, or has a struct in several places.
+    General,
+    /// The operands are the function's address and its arguments, and there is a [`super::transition`].
+    Plain,
+    /// The same, with the address for `errno` as the second operand.
+    Capturing,
+    /// As `Plain`, without the transition.
+    Critical,
+}
+
+/// The low bits of a [`Downcall`]'s address, which have its route.
+const ROUTE_MASK: i64 = 3;
+
+impl Route {
+    /// Of what [`Downcall::into_bits`] gave.
+    pub fn of_bits(bits: i64) -> Route {
+        [Route::General, Route::Plain, Route::Capturing, Route::Critical][(bits & ROUTE_MASK) as usize]
+    }
 }
 
 pub struct Downcall {
@@ -22,9 +46,6 @@ pub struct Downcall {
 }
 
 impl Downcall {
-    /// A bit of [`Self::into_bits`]: the call is critical, and is that of a plain C function with Java's operands.
-    pub const IS_DIRECT: i64 = 1;
-
     /// `None` unless the signature has one target, and only a critical one has references.
     pub fn new(signature: Signature, is_critical: bool) -> Option<Downcall> {
         let arguments = &signature.arguments;
@@ -35,27 +56,25 @@ impl Downcall {
         (has_target && (is_critical || !has_references)).then_some(Downcall { signature, is_critical })
     }
 
-    fn is_direct(&self) -> bool {
-        let [Argument { place: Place::Target, .. }, arguments @ ..] = &self.signature.arguments[..] else {
-            return false;
+    fn route(&self) -> Route {
+        let places = Vec::from_iter(self.signature.arguments.iter().map(|argument| argument.place));
+        let (route, first) = match (&places[..], self.is_critical) {
+            ([Place::Target, Place::CapturedState, ..], false) => (Route::Capturing, 2),
+            ([Place::Target, ..], false) => (Route::Plain, 1),
+            ([Place::Target, ..], true) => (Route::Critical, 1),
+            _ => return Route::General,
         };
-        let (mut integers, mut floats) =
-            ((0..INTEGER_REGISTERS as u8).map(Location::Integer), (0..).map(Location::Float));
-        let is_in_turn = |argument: &Argument| {
-            let usual = if argument.kind.is_float() { floats.next() } else { integers.next() };
-            usual.is_some_and(|location| argument.place == Place::At(location))
-        };
-        self.is_critical && arguments.iter().all(is_in_turn)
+        let usual = Location::usual(self.signature.arguments[first..].iter().map(|argument| argument.kind));
+        if usual.map(Place::At).eq(places[first..].iter().copied()) { route } else { Route::General }
     }
 
     /// What the library keeps, until it passes that to [`Self::free`].
     pub fn into_bits(self) -> i64 {
-        let flag = if self.is_direct() { Downcall::IS_DIRECT } else { 0 };
-        Box::into_raw(Box::new(self)) as i64 | flag
+        self.route() as i64 | Box::into_raw(Box::new(self)) as i64
     }
 
     fn from_bits(bits: i64) -> *mut Downcall {
-        (bits & !Downcall::IS_DIRECT) as *mut Downcall
+        (bits & !ROUTE_MASK) as *mut Downcall
     }
 
     /// # Safety
@@ -119,15 +138,10 @@ unsafe fn call(thread: &Thread, entry_point: Object, mut next_operand: impl FnMu
         }
     }
 
-    // Anything that the VM does afterwards could change `errno`.
-    let mut run = || {
-        // SAFETY: the caller's contract. The library has checked that the state's segment is large enough.
-        unsafe {
-            outgoing.call(thread, target, Kind::Void);
-            if !errno.is_null() {
-                errno.write_unaligned(libc::__errno_location().read());
-            }
-        }
+    // SAFETY: the caller's contract. The library has checked that the state's segment is large enough.
+    let mut run = || unsafe {
+        outgoing.call(thread, target, Kind::Void);
+        super::capture_errno(errno);
     };
     if is_critical {
         run();

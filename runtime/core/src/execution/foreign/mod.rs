@@ -5,15 +5,15 @@
 //! between those places and Java's frames, and to take the thread out of the VM while C code runs.
 //!
 //! A [`Signature`] holds the places as plain data, and one stub for each direction serves every signature. So linking a
-//! function compiles nothing. Only a critical function that takes its arguments in the usual registers needs no stub:
-//! compiled code [calls it directly](Downcall::IS_DIRECT).
+//! function compiles nothing. Compiled code needs no stub for the usual signatures: see [`Route`].
 
 mod downcall;
+pub mod transition;
 mod upcall;
 
 use brolga_classfile::Kind;
 pub(crate) use downcall::call_from_compiled_code;
-pub use downcall::{Downcall, call_from_interpreter, entry_point_field};
+pub use downcall::{Downcall, Route, call_from_interpreter, entry_point_field};
 pub(crate) use upcall::enter_upcall;
 pub use upcall::{add_upcall, remove_upcall};
 
@@ -71,4 +71,16 @@ pub struct Signature {
     /// In the order in which Java has them.
     pub arguments: Vec<Argument>,
     pub results: Results,
+}
+
+/// Comes straight after the call, since anything that the VM does could change `errno`.
+///
+/// # Safety
+/// `target` is null, or can be written.
+#[inline(always)]
+unsafe fn capture_errno(target: *mut i32) {
+    if !target.is_null() {
+        // SAFETY: the caller's contract.
+        unsafe { target.write_unaligned(libc::__errno_location().read()) };
+    }
 }

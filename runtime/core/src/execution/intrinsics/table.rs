@@ -138,6 +138,8 @@ table! {
     }
     "jdk/internal/misc/Unsafe" {
         "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;" => objects::allocate_instance,
+        "allocateMemory0" "(J)J" => raw_memory::allocate,
+        "freeMemory0" "(J)V" => raw_memory::free,
         "copyMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => raw_memory::copy,
         "setMemory0" "(Ljava/lang/Object;JJB)V" => raw_memory::fill,
     }
