@@ -1,7 +1,7 @@
 //! Searches in bytes. Text is a run of little-endian units of `WIDTH` bytes each.
 //!
 //! Most inputs are short or have their answer near the start, and a mispredicted branch costs more than looking at a few
-//! dozen bytes. So two words, or a *stretch* of four of the vectors that every CPU has, are searched without a branch.
+//! dozen bytes. So two words, or a *stretch* of two or four of the vectors that every CPU has, are searched without a branch.
 //! Only a long search pays for choosing the CPU's widest vectors.
 
 use fearless_simd::prelude::*;
@@ -43,7 +43,8 @@ fn first_marked(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
             std::hint::select_unpredictable(head != 0, first_byte(head), length - WORD + first_byte(tail))
         }
         LONG.. => by_vectors(a, b, marks),
-        _ => by_stretches(a, b, 0, marks),
+        _ if length <= STRETCH / 2 => by_stretches::<{ STRETCH / 2 }>(a, b, 0, marks),
+        _ => by_stretches::<STRETCH>(a, b, 0, marks),
     }
 }
 
@@ -72,31 +73,31 @@ fn marked_bytes(a: &[u8], b: &[u8], at: usize, marks: impl Marks) -> u64 {
 /// [`first_marked`] in slices of one length, a vector or more, in which nothing is marked before `from`. The vectors of
 /// the last stretch overlap as far as they have to.
 #[inline(always)]
-fn by_stretches(a: &[u8], b: &[u8], mut from: usize, marks: impl Marks) -> usize {
+fn by_stretches<const BYTES: usize>(a: &[u8], b: &[u8], mut from: usize, marks: impl Marks) -> usize {
     let last = a.len() - VECTOR;
     while from < a.len() {
         let (start, mut bits) = (from.min(last), 0);
-        for index in 0..STRETCH / VECTOR {
+        for index in 0..BYTES / VECTOR {
             let at = (start + index * VECTOR).min(last);
             bits |= marked_bytes(a, b, at, marks) << (at - start);
         }
         if bits != 0 {
             return start + bits.trailing_zeros() as usize;
         }
-        from += STRETCH;
+        from += BYTES;
     }
     a.len()
 }
 
 #[inline(never)]
 fn by_vectors(a: &[u8], b: &[u8], marks: impl Marks) -> usize {
-    let near = by_stretches(&a[..STRETCH], &b[..STRETCH], 0, marks);
+    let near = by_stretches::<STRETCH>(&a[..STRETCH], &b[..STRETCH], 0, marks);
     if near < STRETCH {
         return near;
     }
     wide!({
         // Finding out whether any lane is marked costs more than marking them.
-        by_stretches(a, b, skip_unmarked(a, b, STRETCH, marks), marks)
+        by_stretches::<STRETCH>(a, b, skip_unmarked(a, b, STRETCH, marks), marks)
     })
 }
 

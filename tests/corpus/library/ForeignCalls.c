@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <jni.h>
 #include <pthread.h>
 
 int fail_with(int code) {
@@ -26,4 +27,24 @@ void in_new_thread(long (*function)(long)) {
 void await(volatile int *flag) {
   *flag = 1;
   while (*flag != 2) {}
+}
+
+static JNIEnv *current_env(void) {
+  JavaVM *vm;
+  JNIEnv *env;
+  jsize count;
+  JNI_GetCreatedJavaVMs(&vm, 1, &count);
+  (*vm)->GetEnv(vm, (void **) &env, JNI_VERSION_1_8);
+  return env;
+}
+
+/* Either leaves a frame pushed, or says whether popping one that it has not pushed frees its own reference. */
+int misuse_frames(int pushes) {
+  JNIEnv *env = current_env();
+  if (pushes) return (*env)->PushLocalFrame(env, 1);
+  jobject before = (*env)->NewIntArray(env, 1);
+  (*env)->PopLocalFrame(env, 0);
+  jobject after = (*env)->NewIntArray(env, 1);
+  (*env)->DeleteLocalRef(env, after);
+  return before == after;
 }

@@ -24,6 +24,7 @@ public class ForeignCalls {
     static final MethodHandle STRLEN = link("strlen", FunctionDescriptor.of(JAVA_LONG, ADDRESS));
     static final MethodHandle FAIL = link("fail_with", FunctionDescriptor.of(JAVA_INT, JAVA_INT), ERRNO);
     static final MethodHandle SCALE = link("scale", FunctionDescriptor.ofVoid(ADDRESS, JAVA_INT, JAVA_DOUBLE), Linker.Option.critical(true));
+    static final MethodHandle MISUSE = link("misuse_frames", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
     static final int ROUNDS = 6000;
 
     static MethodHandle link(String name, FunctionDescriptor descriptor, Linker.Option... options) {
@@ -71,13 +72,14 @@ public class ForeignCalls {
     /** The arrays are new, so that collections move them between the calls. */
     static void hotCalls(Arena arena) throws Throwable {
         MemorySegment state = arena.allocate(Linker.Option.captureStateLayout()), outside = arena.allocateFrom(JAVA_DOUBLE, 1);
-        long codes = 0;
+        long codes = 0, shared = 0;
         double sum = 0;
         for (int round = 0; round < ROUNDS; round++) {
             codes += fail(state, round & 63);
+            shared += (int) MISUSE.invokeExact(1) + (int) MISUSE.invokeExact(0);
             sum += scale(new double[] {1, 2, round}, outside);
         }
-        System.out.println("errno " + codes + ", arrays " + sum);
+        System.out.println("errno " + codes + ", arrays " + sum + ", frames of references shared " + shared);
     }
 
     static void upcalls(Arena arena) throws Throwable {
@@ -121,6 +123,12 @@ public class ForeignCalls {
         }
     }
 
+    static class Threaded {
+        public static void main(String[] args) throws Throwable {
+            link("in_new_thread", FunctionDescriptor.ofVoid(ADDRESS)).invokeExact(stub(number -> number, Arena.global()));
+        }
+    }
+
     public static void main(String[] args) throws Throwable {
         MemorySegment closed;
         try (Arena arena = Arena.ofConfined()) {
@@ -132,13 +140,17 @@ public class ForeignCalls {
         blocking();
         Check.showFailure("a closed segment", () -> (long) STRLEN.invokeExact(closed));
         Child.show("java --enable-native-access=ALL-UNNAMED -cp $CORPUS 'ForeignCalls$Throwing'", "java.*|Unrec.*");
+        if (System.getProperty("java.vm.name").startsWith("Brolga")) {
+            Process traced = Child.start("java trace --method link -cp $CORPUS 'ForeignCalls$Threaded' >/dev/null 2>&1");
+            Check.that("a traced program outlives C's threads", traced.waitFor() == 0);
+        }
     }
 }
 
 // Expected:
 //|7 2.50 word, 11
 //|[-3, 0, 2, 5, 9]
-//|errno 182616, arrays 9010500.0
+//|errno 182616, arrays 9010500.0, frames of references shared 0
 //|nested: 51
 //|through collections: 17997001
 //|daemon true, alive false

@@ -7,7 +7,7 @@ use brolga_runtime::method_area::code_cache::Reason;
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::thread::CompiledFrame;
 
-const STALE: &str = "a new class overrides a method that the code took to be final";
+const STALE: &str = "a class, a call site or a final field has changed what the code took to be fixed";
 
 /// The instruction whose assumption has failed, and what that was.
 pub fn cause_of(frame: CompiledFrame) -> (&'static Method, u16, &'static str) {

@@ -58,6 +58,11 @@ thread_local! {
     static SHADOWS: RefCell<Vec<Shadow>> = const { RefCell::new(Vec::new()) };
 }
 
+/// `None` on a thread of C code's that runs Java as it ends, by when its shadows have been dropped.
+fn with_shadows<R>(action: impl FnOnce(&mut Vec<Shadow>) -> R) -> Option<R> {
+    SHADOWS.try_with(|shadows| action(&mut shadows.borrow_mut())).ok()
+}
+
 impl Shadow {
     fn slot(&self, thread: &Thread, index: usize) -> Slot {
         assert!(index < self.kinds.0.len() && self.is_on_top(thread));
@@ -220,7 +225,7 @@ impl Tracer {
 
     /// Runs `action` if the thread's top frame is a traced one.
     fn in_traced_frame(&self, thread: &Thread, action: impl FnOnce(&mut State, &mut Vec<Shadow>)) {
-        SHADOWS.with_borrow_mut(|shadows| {
+        with_shadows(|shadows| {
             if shadows.last().is_some_and(|top| top.is_on_top(thread)) {
                 let state = &mut *self.state.lock();
                 if self.is_tracing() { action(state, shadows) } else { shadows.clear() }
@@ -236,9 +241,14 @@ impl Observer for Tracer {
 
     fn traces(&self, thread: &Thread) -> bool {
         let method = thread.top_frame().method();
-        SHADOWS.with_borrow_mut(|shadows| {
-            self.wants(thread, method, shadows.last()).then(|| self.push(thread, method, shadows)).is_some()
-        })
+        let is_traced = with_shadows(|shadows| {
+            let is_wanted = self.wants(thread, method, shadows.last());
+            if is_wanted {
+                self.push(thread, method, shadows);
+            }
+            is_wanted
+        });
+        is_traced == Some(true)
     }
 
     fn observe(&self, event: observer::Event) {
@@ -253,7 +263,7 @@ impl Observer for Tracer {
                 let state = &mut *self.state.lock();
                 let action = Action::Collection { freed: state.objects.sweep() };
                 if let Some(thread) = Thread::current() {
-                    SHADOWS.with_borrow(|shadows| self.emit(state, thread, shadows, action));
+                    with_shadows(|shadows| self.emit(state, thread, shadows, action));
                 }
             }
             Halting(thread, status) => stop_the_world(thread, |_| {

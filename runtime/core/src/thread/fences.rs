@@ -13,7 +13,7 @@ use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
 
-use super::Thread;
+use super::{LocalFrame, Thread};
 
 /// So many calls lose about as much time on their fences as the change takes, which waits for the kernel.
 const MANY_CALLS: u32 = 1 << 20;
@@ -57,27 +57,30 @@ impl Thread {
         }
     }
 
-    /// Leaves the VM for one of the program's C functions.
+    /// Leaves the VM for one of the program's C functions, which gets a frame of local references.
     #[inline(always)]
-    pub(crate) fn leave_for_c(&self) {
+    pub(crate) fn leave_for_c(&self) -> LocalFrame {
+        let caller = self.open_local_frame();
         self.leave();
         self.c_calls.set(self.c_calls.get().wrapping_add(1));
         if self.c_calls.get() == MANY_CALLS {
             make_asymmetric();
         }
+        caller
     }
 
-    /// Calls such a function, in a frame of local references. The caller releases the handles.
+    /// Takes what [`Self::leave_for_c`] gave. The caller releases the handles.
+    #[inline(always)]
+    pub(crate) fn return_from_c(&self, caller: LocalFrame) {
+        self.come_back();
+        self.close_local_frame(caller);
+    }
+
     #[inline(always)]
     pub(crate) fn call_outside<R>(&self, call: impl FnOnce() -> R) -> R {
-        self.in_local_frame(
-            #[inline(always)]
-            || {
-                self.leave_for_c();
-                let result = call();
-                self.come_back();
-                result
-            },
-        )
+        let caller = self.leave_for_c();
+        let result = call();
+        self.return_from_c(caller);
+        result
     }
 }

@@ -38,6 +38,7 @@ pub use walk::{CompiledFrame, JavaFrame};
 
 use self::handles::Handles;
 use self::hashes::Sequences;
+pub(crate) use self::local_references::LocalFrame;
 use self::local_references::LocalFrames;
 use self::monitor::LockStack;
 use self::native_stack::NativeMethodStack;

@@ -291,7 +291,7 @@ impl Thread {
 
     /// Ends what [`Self::leave`] began, where that was a safepoint of the thread's own work.
     #[inline]
-    pub(crate) fn come_back(&self) {
+    pub(super) fn come_back(&self) {
         self.enter();
         self.report_departure();
     }

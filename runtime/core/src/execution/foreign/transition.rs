@@ -10,7 +10,7 @@
 
 use crate::Thread;
 pub use crate::arch::leave_stub;
-use crate::thread::{Frame, FrameKind};
+use crate::thread::{Frame, FrameKind, LocalFrame};
 
 #[repr(C)]
 pub struct Transition {
@@ -18,6 +18,7 @@ pub struct Transition {
     caller: [usize; 2],
     /// The function may make local references through JNI.
     handle_mark: usize,
+    local_frame: LocalFrame,
 }
 
 /// # Safety
@@ -28,8 +29,8 @@ pub(crate) unsafe extern "C" fn leave_for_c(thread: &Thread, transition: *mut Tr
         (*transition).handle_mark = thread.handle_mark();
         let record = Frame::new(FrameKind::Compiled, None, thread.free_slots(), 0, transition as usize);
         thread.push_frame_into_reserve(record);
+        (*transition).local_frame = thread.leave_for_c();
     }
-    thread.leave_for_c();
 }
 
 /// # Safety
@@ -38,7 +39,7 @@ pub unsafe extern "C" fn return_from_c(thread: &Thread, transition: *const Trans
     // SAFETY: the caller's contract.
     unsafe {
         super::capture_errno(errno);
-        thread.come_back();
+        thread.return_from_c((*transition).local_frame);
         thread.release_handles((*transition).handle_mark);
         thread.pop_frame();
     }
