@@ -48,6 +48,7 @@ mod range_checks;
 mod rare_calls;
 mod rotation;
 mod simplification;
+mod strides;
 mod strip_mining;
 mod unrolling;
 mod unswitching;
@@ -100,6 +101,7 @@ const LOOPS: Pipeline = &[
     (&[("vectorization", vectorization::run)], 1),
     (&[("access-merging", access_merging::run)], 1),
     (&[("predictive-commoning", predictive_commoning::run)], 1),
+    (&[("strides", strides::run)], 1),
     (&[("strip-mining", strip_mining::run)], 1),
     (&[("unrolling", unrolling::run)], 1),
     (&[("dead-stores", dead_stores::run)], 1),

@@ -41,21 +41,24 @@ const GOES_ON: f32 = 0.001;
 pub fn run(graph: &mut Graph, oracle: &dyn Oracle) -> bool {
     let mut has_changed = false;
     for found in graph.normalize_loops().loops() {
-        if found.is_innermost && !found.polls_for_others(graph) {
-            has_changed |= bound(graph, oracle, &found);
+        if found.is_innermost
+            && !found.polls_for_others(graph)
+            && let Some(counted) = CountedLoop::of(graph, &found)
+        {
+            has_changed |= bound(graph, oracle, &counted);
         }
     }
     has_changed
 }
 
 /// Returns whether the loop has lost its poll.
-fn bound(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop) -> bool {
-    let Some(counted) = CountedLoop::of(graph, found) else { return false };
+pub(super) fn bound(graph: &mut Graph, oracle: &dyn Oracle, counted: &CountedLoop) -> bool {
+    let found = counted.found;
     let Some(poll) = found.poll(graph) else { return false };
     let Some(cost) = found.cost(graph) else { return false };
     let step = counted.counter.step;
     let mut iterations = (graph.max_work / cost).clamp(1, (i64::from(i32::MAX) / step.abs()) as u32);
-    let strip = Strip { counted: &counted, span: (i64::from(iterations) * step.abs()) as i32 };
+    let strip = Strip { counted, span: (i64::from(iterations) * step.abs()) as i32 };
     let trips = graph[found.header].frequency / graph[counted.preheader].frequency;
     if let Some(distance) = strip.longest_distance(graph).filter(|&distance| distance <= strip.span.into()) {
         fired!("strip-mining/short by its ranges");

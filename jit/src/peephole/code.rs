@@ -118,7 +118,9 @@ impl<'a> Code<'a> {
             lines.push(line);
         }
         link(&mut lines);
-        Code { lines, original: bytes, factory }
+        let mut code = Code { lines, original: bytes, factory };
+        code.mark_targets();
+        code
     }
 
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
@@ -137,6 +139,15 @@ impl<'a> Code<'a> {
             .filter(|&next| !self.lines[next].item.is_nothing())
     }
 
+    pub fn mark_targets(&mut self) {
+        self.lines.iter_mut().for_each(|line| line.is_target = false);
+        for index in 0..self.lines.len() {
+            for target in self.lines[index].targets.clone() {
+                self.lines[target].is_target = true;
+            }
+        }
+    }
+
     pub fn remove(&mut self, index: usize) {
         let line = &mut self.lines[index];
         (line.item, line.targets) = (Item::nothing(), Targets::new());
@@ -146,11 +157,8 @@ impl<'a> Code<'a> {
 /// Turns the targets from offsets into lines.
 fn link(lines: &mut [Line]) {
     let starts = Vec::from_iter(lines.iter().map(|line| line.origin.start as usize));
-    for index in 0..lines.len() {
-        for target in 0..lines[index].targets.len() {
-            let line = starts.binary_search(&lines[index].targets[target]).expect("a jump leads to an instruction");
-            (lines[index].targets[target], lines[line].is_target) = (line, true);
-        }
+    for target in lines.iter_mut().flat_map(|line| &mut line.targets) {
+        *target = starts.binary_search(target).expect("a jump leads to an instruction");
     }
 }
 

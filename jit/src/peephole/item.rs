@@ -109,6 +109,36 @@ impl Item {
             operand < self.instruction.op_count() && self.instruction.op_kind(operand) == OpKind::Register;
         is_register.then(|| self.instruction.op_register(operand)).filter(|register| register.is_gpr())
     }
+
+    /// The offset in the frame, if the instruction's operand is there.
+    pub fn slot(&self) -> Option<u64> {
+        let it = &self.instruction;
+        (it.memory_base() == Register::RSP && it.memory_index() == Register::None).then(|| it.memory_displacement64())
+    }
+
+    /// The instruction, with other registers in its address and in the operands that it only reads. `substitute` maps a
+    /// 64-bit register to another, or to `Register::None` to keep it. Parts of less than 32 bits are kept.
+    pub fn reading(&self, substitute: impl Fn(Register) -> Register) -> Instruction {
+        let renamed = |register: Register| {
+            if !register.is_gpr64() && !register.is_gpr32() {
+                return register;
+            }
+            match substitute(register.full_register()) {
+                Register::None => register,
+                other if register.is_gpr64() => other,
+                other => other.full_register32(),
+            }
+        };
+        let mut changed = self.instruction;
+        changed.set_memory_base(renamed(changed.memory_base()));
+        changed.set_memory_index(renamed(changed.memory_index()));
+        for operand in (0..changed.op_count()).filter(|operand| self.effects.sources >> operand & 1 != 0) {
+            if let Some(register) = self.register(operand) {
+                changed.set_op_register(operand, renamed(register));
+            }
+        }
+        changed
+    }
 }
 
 /// Which field of an instruction is the address of a symbol.

@@ -15,7 +15,7 @@ use crate::linking::Relocation;
 const LINE_BYTES: u32 = GRANULE as u32;
 /// A longer loop loses little by taking one more line, and more padding costs a short one too much.
 const MAX_ALIGNED_LOOP: u32 = 2 * LINE_BYTES;
-const MAX_PADDING: u32 = 22;
+const MAX_PADDING: u32 = 33;
 const SHORT_JUMP_BYTES: u32 = 2;
 const LONG_JUMP_BYTES: u32 = 5;
 const LONG_BRANCH_BYTES: u32 = 6;

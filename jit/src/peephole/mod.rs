@@ -4,16 +4,20 @@
 //! reading through null faults. It also extends every index anew, makes every jump long, and aligns no loop. So:
 //!
 //! 1. [`code`] decodes the function into *lines*, one for each instruction. Jumps then lead to lines, not to offsets.
-//! 2. [`analysis`] finds the registers that are live before each line, and those whose upper halves are clear.
-//! 3. [`rules`] replace or remove instructions. A line is never added or moved, and a removed one stays, empty.
-//! 4. [`null_checks`] lets accesses fault in place of tests for null. It comes last, since it does not keep liveness true.
-//! 5. [`layout`] encodes the lines again, and says where each has gone, so that the sites of calls can follow.
+//! 2. [`copies`] removes the moves that carry a value round a loop. A line is never added or moved, and a removed one
+//!    stays, empty.
+//! 3. [`analysis`] finds the registers that are live before each line, and those whose upper halves are clear.
+//! 4. [`rules`] replace or remove instructions, and [`jumps`] shortens the ways through the blocks that are left empty.
+//! 5. [`null_checks`] lets accesses fault in place of tests for null. It comes last, since it does not keep liveness true.
+//! 6. [`layout`] encodes the lines again, and says where each has gone, so that the sites of calls can follow.
 //!
 //! No rule changes the frame, adds a write to a register, or moves an access to memory past another.
 
 mod analysis;
 mod code;
+mod copies;
 mod item;
+mod jumps;
 mod layout;
 mod null_checks;
 mod rules;
@@ -36,8 +40,12 @@ pub fn tighten(bytes: &[u8], compiled: &CompiledCode, relocations: &[Relocation]
         return None;
     }
     let mut code = Code::decode(bytes, compiled, relocations, calls);
+    if copies::is_promising(&code.lines) {
+        copies::propagate(&mut code);
+    }
     analysis::run(&mut code);
     rules::apply(&mut code);
+    jumps::shorten(&mut code);
     null_checks::make_implicit(&mut code);
     Some(layout::lay_out(&code))
 }

@@ -37,7 +37,7 @@ pub fn apply(code: &mut Code) {
     let rounds: [&[Rule]; 3] = [
         &[drop_store_of_reload, forward_slot, shorten_immediate],
         &[drop_unused_move, shorten_address, forward_address, forward_copy],
-        &[fuse_comparison, fuse_extension, drop_frame_release, drop_jump],
+        &[fuse_comparison, fuse_extension, drop_frame_release],
     ];
     for rules in rounds {
         for index in 0..code.lines.len() {
@@ -77,19 +77,13 @@ fn drop_unused_move(code: &mut Code, index: usize) {
     }
 }
 
-/// The offset in the frame, if the instruction's operand is there.
-fn slot_of(item: &Item) -> Option<u64> {
-    let it = &item.instruction;
-    (it.memory_base() == Register::RSP && it.memory_index() == Register::None).then(|| it.memory_displacement64())
-}
-
 /// Whether the register may no longer have what the slot has, after the instruction.
 fn may_part(item: &Item, slot: u64, holder: Register) -> bool {
     let it = &item.instruction;
     let reach = holder.size().max(it.memory_size().size()) as u64;
     let may_change_slot = it.op0_kind() == OpKind::Memory
         && it.memory_base() == Register::RSP
-        && slot_of(item).is_none_or(|other| other.abs_diff(slot) < reach);
+        && item.slot().is_none_or(|other| other.abs_diff(slot) < reach);
     let may_change_holder = !holder.is_gpr() && it.op0_register().full_register() == holder.full_register()
         || (item.effects.writes | item.effects.may_write).meets(Registers::list(&[holder, Register::RSP]));
     may_change_slot || may_change_holder || !matches!(item.flow(), FlowControl::Next | FlowControl::ConditionalBranch)
@@ -99,7 +93,7 @@ fn may_part(item: &Item, slot: u64, holder: Register) -> bool {
 /// each of its blocks that a slot still has its value, so it does this on a loop's back edge.
 fn drop_store_of_reload(code: &mut Code, index: usize) {
     let load = &code.lines[index].item;
-    let Some(slot) = slot_of(load) else { return };
+    let Some(slot) = load.slot() else { return };
     let holder = load.instruction.op0_register();
     let store = match load.instruction.code() {
         Mov_r64_rm64 => Mov_rm64_r64,
@@ -109,7 +103,7 @@ fn drop_store_of_reload(code: &mut Code, index: usize) {
     let parting = code.run_after(index).take(LONG_REACH).find(|&at| may_part(&code.lines[at].item, slot, holder));
     let Some(at) = parting else { return };
     let item = &code.lines[at].item;
-    if item.instruction.code() == store && item.instruction.op1_register() == holder && slot_of(item) == Some(slot) {
+    if item.instruction.code() == store && item.instruction.op1_register() == holder && item.slot() == Some(slot) {
         fired!("peephole/store of what the slot has");
         code.remove(at);
     }
@@ -118,16 +112,16 @@ fn drop_store_of_reload(code: &mut Code, index: usize) {
 /// `mov [rsp + 8], rax; mov rdx, [rsp + 8]` → `mov [rsp + 8], rax; mov rdx, rax`, and the same after a load.
 fn forward_slot(code: &mut Code, index: usize) {
     let first = &code.lines[index].item;
-    let Some(slot) = slot_of(first) else { return };
+    let Some(slot) = first.slot() else { return };
     if !matches!(first.instruction.code(), Mov_r64_rm64 | Mov_rm64_r64) {
         return;
     }
     let Some(holder) = first.register(0).or(first.register(1)) else { return };
-    let is_next = |item: &Item| slot_of(item) == Some(slot) || may_part(item, slot, holder);
+    let is_next = |item: &Item| item.slot() == Some(slot) || may_part(item, slot, holder);
     let Some(at) = code.run_after(index).take(REACH).find(|&at| is_next(&code.lines[at].item)) else { return };
     let load = &code.lines[at].item;
     if load.instruction.code() == Mov_r64_rm64
-        && slot_of(load) == Some(slot)
+        && load.slot() == Some(slot)
         && let Some(loaded) = load.register(0)
         && let Ok(copy) = Instruction::with2(Mov_r64_rm64, loaded, holder)
         && let Some(copy) = code.factory.encode(copy, None)
@@ -147,11 +141,11 @@ fn shorten_immediate(code: &mut Code, index: usize) {
         _ => return,
     };
     let Ok(byte) = i8::try_from(changed.immediate(1) as i32) else { return };
-    fired!("peephole/short immediate");
     changed.set_code(shorter);
     changed.set_op1_kind(kind);
     changed.set_immediate8(byte as u8);
     if let Some(item) = code.factory.encode(changed, None) {
+        fired!("peephole/short immediate");
         code.lines[index].item = item;
     }
 }
@@ -163,11 +157,11 @@ fn shorten_address(code: &mut Code, index: usize) {
     if !matches!(relocation.form, Form::Relative) || item.instruction.code() != Lea_r64_m {
         return;
     }
-    fired!("peephole/short address");
     if let Some(holder) = destination(item)
         && let Ok(load) = Instruction::with2(Mov_r32_imm32, holder.full_register32(), 0)
         && let Some(load) = code.factory.encode(load, Some((Field::Immediate, relocation.symbol)))
     {
+        fired!("peephole/short address");
         code.lines[index].item = load;
     }
 }
@@ -223,21 +217,9 @@ fn forward_copy(code: &mut Code, index: usize) {
         code.remove(index);
         return;
     }
-    let renamed = |register: Register| match register.size() {
-        _ if register.full_register() != copy.full_register() => register,
-        8 => original.full_register(),
-        4 => original.full_register32(),
-        _ => register,
-    };
+    let (copy, original) = (copy.full_register(), original.full_register());
     forward(code, index, Registers::of(original), |factory, user| {
-        let mut changed = user.instruction;
-        changed.set_memory_base(renamed(changed.memory_base()));
-        changed.set_memory_index(renamed(changed.memory_index()));
-        for operand in (0..changed.op_count()).filter(|operand| user.effects.sources >> operand & 1 != 0) {
-            if let Some(register) = user.register(operand) {
-                changed.set_op_register(operand, renamed(register));
-            }
-        }
+        let changed = user.reading(|register| if register == copy { original } else { Register::None });
         if user.relocation.is_some() || changed.is_ip_rel_memory_operand() {
             return None;
         }
@@ -381,17 +363,5 @@ fn drop_frame_release(code: &mut Code, index: usize) {
         return;
     }
     fired!("peephole/release of the frame");
-    code.remove(index);
-}
-
-/// Removes a jump to the next instruction.
-fn drop_jump(code: &mut Code, index: usize) {
-    let line = &code.lines[index];
-    let Some(&target) = line.targets.first() else { return };
-    let Some(skipped) = code.lines.get(index + 1..target) else { return };
-    if line.item.flow() != FlowControl::UnconditionalBranch || !skipped.iter().all(|line| line.item.is_nothing()) {
-        return;
-    }
-    fired!("peephole/jump to the next instruction");
     code.remove(index);
 }

@@ -19,6 +19,7 @@
 // snapshot: cursors written
 // snapshot: dead-stores storedTwice
 // snapshot: lock-coarsening lockedTwice
+// snapshot: strides strided
 // snapshot: strip-mining counted
 // snapshot: vectorization summed
 // snapshot: unrolling counted
@@ -142,6 +143,12 @@ public class SmallGraphs {
 
     static int assembled(byte[] b) { return b[3] << 24 | (b[2] & 255) << 16 | (b[1] & 255) << 8 | b[0] & 255; }
 
+    static int strided(int[] a, int stride) {
+        int hash = 0;
+        for (int j = 0; j < a.length; j += stride) hash = hash * 31 + a[j];
+        return hash;
+    }
+
     public static void main(String[] args) {
         SmallGraphs pair = new SmallGraphs();
         int[] a = Warm.ints(40);
@@ -168,6 +175,7 @@ public class SmallGraphs {
         Warm.up("written", n -> written(new SmallGraphs(), new int[30], 20 + n % 3));
         Warm.up("storedTwice", n -> storedTwice(pair, n) + pair.left);
         Warm.up("assembled", n -> assembled(new byte[] {1, (byte) n, 3, (byte) -n}));
+        Warm.up("strided", n -> strided(Warm.ints(60), 1 + n % 3));
     }
 }
 
@@ -195,3 +203,4 @@ public class SmallGraphs {
 //|written: -3600975323337576064
 //|storedTwice: 3628549900587616056
 //|assembled: 3952628029818587008
+//|strided: -2927401246423848320

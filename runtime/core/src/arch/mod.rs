@@ -46,12 +46,8 @@ pub enum Location {
 impl Location {
     /// Where the convention has primitive arguments of these kinds.
     pub fn usual(kinds: impl Iterator<Item = Kind>) -> impl Iterator<Item = Location> {
-        let mut integers = (0..target::INTEGER_REGISTERS as u8).map(Location::Integer);
-        let mut floats = (0..FLOAT_REGISTERS as u8).map(Location::Float);
-        let mut stack = (0..).map(Location::Stack);
-        kinds.filter_map(move |kind| {
-            if kind.is_float() { floats.next() } else { integers.next() }.or_else(|| stack.next())
-        })
+        let mut cursor = Cursor::default();
+        kinds.map(move |kind| cursor.next(kind))
     }
 }
 
@@ -86,23 +82,27 @@ impl Registers {
     }
 }
 
-/// Hands out the argument registers in the order of the platform's convention.
+/// Hands out the places of arguments in the order of the platform's convention.
 #[derive(Default)]
 struct Cursor {
-    integers: usize,
-    floats: usize,
+    integers: u8,
+    floats: u8,
+    words: u16,
 }
 
 impl Cursor {
-    /// `None` if the argument goes on the stack, where it takes 8 bytes.
     #[inline(always)]
-    fn next<'a>(&mut self, registers: &'a mut Registers, kind: Kind) -> Option<&'a mut Slot> {
-        let (used, available) = match kind {
-            Kind::Float | Kind::Double => (&mut self.floats, &mut registers.floats[..]),
-            _ => (&mut self.integers, &mut registers.integers[..target::INTEGER_REGISTERS]),
-        };
-        *used += 1;
-        available.get_mut(*used - 1)
+    fn next(&mut self, kind: Kind) -> Location {
+        if kind.is_float() && usize::from(self.floats) < FLOAT_REGISTERS {
+            self.floats += 1;
+            Location::Float(self.floats - 1)
+        } else if !kind.is_float() && usize::from(self.integers) < target::INTEGER_REGISTERS {
+            self.integers += 1;
+            Location::Integer(self.integers - 1)
+        } else {
+            self.words += 1;
+            Location::Stack(self.words - 1)
+        }
     }
 }
 
@@ -117,10 +117,8 @@ pub struct Outgoing {
 impl Outgoing {
     #[inline(always)]
     pub fn push(&mut self, kind: Kind, value: Slot) {
-        match self.cursor.next(&mut self.registers, kind) {
-            Some(register) => *register = value,
-            None => self.stack.push(value),
-        }
+        let location = self.cursor.next(kind);
+        self.put(location, value);
     }
 
     /// For a call whose caller knows the convention, in place of [`Self::push`].
@@ -158,7 +156,7 @@ struct Returned {
 impl Returned {
     #[inline(always)]
     fn of_kind(self, kind: Kind) -> Slot {
-        Slot(if matches!(kind, Kind::Float | Kind::Double) { self.float } else { self.integer })
+        Slot(if kind.is_float() { self.float } else { self.integer })
     }
 }
 
@@ -188,11 +186,8 @@ impl<'a> Incoming<'a> {
 
     #[inline(always)]
     pub fn next(&mut self, kind: Kind) -> Slot {
-        self.cursor.next(self.registers, kind).copied().unwrap_or_else(|| {
-            self.stack = self.stack.wrapping_add(1);
-            // SAFETY: the contract of `new`.
-            unsafe { self.stack.sub(1).read() }
-        })
+        let location = self.cursor.next(kind);
+        self.at(location)
     }
 }
 

@@ -33,7 +33,7 @@ impl JniPlan {
         let class = method.is_static().then_some((CLASS_SLOT, Kind::Int));
         let arguments = class.into_iter().chain(slot_indices(method.argument_kinds()));
         let registers = RegisterPlan::new(arguments.clone())?;
-        let integers = arguments.map(|(_, kind)| kind).filter(|kind| !matches!(kind, Kind::Float | Kind::Double));
+        let integers = arguments.map(|(_, kind)| kind).filter(|kind| !kind.is_float());
         let references = integers.enumerate().map(|(register, kind)| u8::from(kind == Kind::Reference) << register);
         Some(JniPlan { registers, references: references.sum() })
     }

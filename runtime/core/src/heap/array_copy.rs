@@ -116,24 +116,11 @@ pub unsafe extern "C" fn move_text(from: usize, to: usize, bytes: usize) {
     // SAFETY: the caller's contract, and each arm has one to four of its pieces.
     unsafe {
         match bytes {
-            4..=16 => move_four_pieces::<4>(from, to, bytes),
-            17..=64 => move_four_pieces::<16>(from, to, bytes),
-            1..4 => move_four_pieces::<1>(from, to, bytes),
+            4..=16 => move_four::<u32>([from, to, bytes]),
+            17..=64 => move_four::<u128>([from, to, bytes]),
+            1..4 => move_four::<u8>([from, to, bytes]),
             _ => move_bytes(from, to, bytes),
         }
-    }
-}
-
-/// # Safety
-/// As for [`move_bytes`], with `PIECE` to `4 * PIECE` bytes.
-#[inline(always)]
-unsafe fn move_four_pieces<const PIECE: usize>(from: usize, to: usize, bytes: usize) {
-    let second = PIECE.min(bytes - PIECE);
-    let starts = [0, second, bytes - PIECE - second, bytes - PIECE];
-    // SAFETY: the caller's contract, and each piece lies within the ranges. All are read before any is written.
-    unsafe {
-        let pieces = starts.map(|start| ((from + start) as *const [u8; PIECE]).read());
-        starts.into_iter().zip(pieces).for_each(|(start, piece)| ((to + start) as *mut [u8; PIECE]).write(piece));
     }
 }
 
@@ -154,9 +141,9 @@ pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
                     ((to + start) as *mut u32).write_volatile(word);
                 }
             }
-            16..=32 => move_ends::<2>(from, to, bytes),
-            33..=64 => move_ends::<4>(from, to, bytes),
-            65..=128 => move_ends::<8>(from, to, bytes),
+            16..=32 => move_pieces::<_, 2>([from, to, bytes], read_words::<4>, write_words::<4>),
+            33..=64 => move_pieces::<_, 4>([from, to, bytes], read_words::<4>, write_words::<4>),
+            65..=128 => move_pieces::<_, 8>([from, to, bytes], read_words::<4>, write_words::<4>),
             129..LONG => move_in_runs::<4>(from, to, bytes),
             _ => wide!(move_in_runs::<WIDEST_MOVE>(from, to, bytes)),
         }
@@ -164,23 +151,44 @@ pub unsafe extern "C" fn move_references(from: usize, to: usize, bytes: usize) {
     }
 }
 
-/// Moves `RUNS` runs of four words, half of them from each end, with no loop. All are read before any is written.
+/// Moves `COUNT` pieces with no loop: half of them from the start on and half from the end back, overlapping as far as they
+/// have to. All are read before any is written.
 ///
 /// # Safety
-/// As for [`move_references`], with `RUNS / 2` to `RUNS` runs.
+/// Both ranges can be accessed with `read` and `write`, and are one to `COUNT` pieces long.
 #[inline(always)]
-unsafe fn move_ends<const RUNS: usize>(from: usize, to: usize, bytes: usize) {
-    const RUN: usize = 4 * WORD;
-    let start = |index: usize| if index < RUNS / 2 { index * RUN } else { bytes - (RUNS - index) * RUN };
-    let mut runs = [[0; 4]; RUNS];
-    // SAFETY: the caller's contract, and each run lies within the ranges.
+unsafe fn move_pieces<Piece: Copy, const COUNT: usize>(
+    [from, to, bytes]: [usize; 3],
+    read: unsafe fn(usize) -> Piece,
+    write: unsafe fn(usize, Piece),
+) {
+    let last = bytes - size_of::<Piece>();
+    let start = |index: usize| match index < COUNT / 2 {
+        true => last.min(index * size_of::<Piece>()),
+        false => last.saturating_sub((COUNT - 1 - index) * size_of::<Piece>()),
+    };
+    // SAFETY: the caller's contract, and each piece lies within the ranges.
     unsafe {
-        for (index, run) in runs.iter_mut().enumerate() {
-            *run = read_words(from + start(index));
+        let pieces: [Piece; COUNT] = std::array::from_fn(|index| read(from + start(index)));
+        for (index, piece) in pieces.into_iter().enumerate() {
+            write(to + start(index), piece);
         }
-        for (index, &run) in runs.iter().enumerate() {
-            write_words(to + start(index), run);
-        }
+    }
+}
+
+/// Moves four pieces of a primitive type, at any alignment.
+///
+/// # Safety
+/// As for [`move_pieces`].
+#[inline(always)]
+unsafe fn move_four<Piece: Copy>(ranges: [usize; 3]) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        move_pieces::<Piece, 4>(
+            ranges,
+            |from| (from as *const Piece).read_unaligned(),
+            |to, piece| (to as *mut Piece).write_unaligned(piece),
+        );
     }
 }
 

@@ -1,6 +1,5 @@
 //! The natives of `java.lang.foreign.Linker`, which turn the library's description of a call into a [`Signature`].
 
-use brolga_classfile::Kind;
 use brolga_runtime::execution::foreign::{self, Argument, Downcall, Location, Place, Results, Signature};
 use brolga_runtime::{Object, Reference, Thread, Throws};
 
@@ -76,7 +75,7 @@ fn signature(method_type: Object, abi: Object, arguments: Object, results: Objec
     for index in 0..parameters.length() {
         if let Some(storage) = arguments.element(index) {
             let kind = parameters.element(index)?.mirrored().kind().widened();
-            signature.arguments.push(Argument { kind, place: place(abi, inputs, storage, kind)? });
+            signature.arguments.push(Argument { kind, place: place(abi, inputs, storage)? });
         }
     }
     let registers = (0..results.length()).map(|index| register(outputs, results.element(index)?));
@@ -92,7 +91,7 @@ fn index_of(storage: Object) -> i32 {
     storage.get(field!(STORAGE, "indexOrOffset"))
 }
 
-fn place(abi: Object, inputs: Object, storage: Object, kind: Kind) -> Option<Place> {
+fn place(abi: Object, inputs: Object, storage: Object) -> Option<Place> {
     if matches!(type_of(storage), INTEGER | VECTOR) {
         return register(inputs, storage).map(Place::At);
     }
@@ -101,7 +100,7 @@ fn place(abi: Object, inputs: Object, storage: Object, kind: Kind) -> Option<Pla
         return PLACEHOLDERS.get(index).copied();
     }
     // Both conventions give each value on the stack a whole word.
-    let is_word = index % size_of::<u64>() == 0 && kind != Kind::Void;
+    let is_word = index % size_of::<u64>() == 0;
     is_word.then_some(Place::At(Location::Stack(u16::try_from(index / size_of::<u64>()).ok()?)))
 }
 
