@@ -35,9 +35,14 @@ impl Interpreter for RegisterInterpreter {
         machine::prepare(thread, method)
     }
 
-    unsafe fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot {
+    unsafe fn resume(&self, thread: &Thread, frames: Vec<FrameState>, how: Resume) -> Slot {
         // SAFETY: the trait's contract.
         unsafe { machine::resume(thread, frames, how) }
+    }
+
+    unsafe fn thaw(&self, thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot>) -> Slot {
+        // SAFETY: the trait's contract.
+        unsafe { machine::thaw(thread, push_frames) }
     }
 
     fn bytecode_pc(&self, frame: &Frame) -> u16 {

@@ -235,6 +235,7 @@ impl Unit {
         let objects = symbols.into_iter().filter_map(root).chain(vm.watched.take());
         let (classes, pins) = vm.classes.take().into_iter().unzip();
         Some(CompiledMethod {
+            token: Default::default(),
             method: vm.method,
             osr_pc,
             generation,

@@ -33,7 +33,9 @@ thread_local! {
 /// is after hundreds of instructions, which would have left their return addresses behind.
 #[inline(always)]
 pub(super) fn check_native_stack_is_flat() {
-    debug_assert!(LOOP_DEPTH.get() - arch::stack_pointer() < 1024, "a handler calls the next one, and does not jump");
+    // After a continuation has yielded, the depth is that of a loop which is gone.
+    let below_loop = || LOOP_DEPTH.get().saturating_sub(arch::stack_pointer());
+    debug_assert!(below_loop() < 1024, "a handler calls the next one, and does not jump");
 }
 
 /// See [`brolga_runtime::vm::Interpreter::execute`].
@@ -49,7 +51,7 @@ pub unsafe fn execute(thread: &Thread, method: &'static Method, arguments: *mut 
 ///
 /// # Safety
 /// Each state has what the verifier expects at its pc.
-pub unsafe fn resume(thread: &Thread, states: &[FrameState], how: Resume) -> Slot {
+pub unsafe fn resume(thread: &Thread, states: Vec<FrameState>, how: Resume) -> Slot {
     let push_frames = || {
         let (mut slots, mut ip) = (thread.free_slots(), boundary_call());
         for state in states {
@@ -75,6 +77,21 @@ pub unsafe fn resume(thread: &Thread, states: &[FrameState], how: Resume) -> Slo
     };
     // SAFETY: the frames start at the free slots.
     unsafe { run(thread, thread.free_slots(), push_frames) }
+}
+
+/// See [`brolga_runtime::vm::Interpreter::thaw`].
+///
+/// # Safety
+/// As there.
+pub unsafe fn thaw(thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot>) -> Slot {
+    let complete_instruction = || {
+        let result = push_frames();
+        thread.check()?;
+        let machine = Machine::new(Ip::saved_in(thread.top_frame()).0, thread.top_frame().slots, thread);
+        result.map_or(Ok(machine.ip.skip(1)), |result| machine.finish_slowly(result))
+    };
+    // SAFETY: the frames start at the free slots.
+    unsafe { run(thread, thread.free_slots(), complete_instruction) }
 }
 
 /// Interprets the frames that `start` pushes, until they have all completed.

@@ -19,7 +19,7 @@ mod quickening;
 use brolga_runtime::observer::{self, Event};
 use brolga_runtime::{Object, Slot, Thread, Throws, errors};
 
-pub use self::driver::{execute, resume};
+pub use self::driver::{execute, resume, thaw};
 pub use self::operations::Operation;
 pub(crate) use self::quickening::prepare;
 use crate::op::Ip;

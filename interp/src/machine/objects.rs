@@ -1,5 +1,6 @@
 //! The handlers that create, test, lock and throw objects.
 
+use brolga_runtime::execution::continuation::enter_monitor;
 use brolga_runtime::heap::allocation;
 use brolga_runtime::method_area::Root;
 use brolga_runtime::method_area::profile::{Events, Receivers};
@@ -103,7 +104,8 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn lock(self) -> Step {
-        self.apart(|m| monitor::enter(m.thread, m.object()?))?;
+        // SAFETY: the top frame is this one, and no handler owns anything.
+        self.apart(|m| unsafe { enter_monitor(m.thread, m.object()?) })?;
         self.next()
     }
 
@@ -124,7 +126,8 @@ impl Machine<'_> {
             let (frame, method) = (m.thread.top_frame(), m.thread.top_frame().method());
             let subject =
                 if method.is_static() { method.class().mirror() } else { m.reference(0u16).expect("a receiver") };
-            frame.monitor.set(Some(monitor::enter(m.thread, subject)?));
+            // SAFETY: as for `lock`.
+            frame.monitor.set(Some(unsafe { enter_monitor(m.thread, subject) }?));
             Ok(())
         })?;
         self.next()

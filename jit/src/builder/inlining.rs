@@ -76,7 +76,13 @@ impl Builder<'_> {
         !method.runs_natively()
             && !method.is_abstract()
             && !method.flags.contains(MethodFlags::DONT_INLINE)
+            && (!method.flags.contains(MethodFlags::CHANGES_CURRENT_THREAD) || self.changes_current_thread())
             && self.is_enabled("inlining")
+    }
+
+    /// Whether the method that is being compiled does. In any other, the current thread is a constant.
+    pub(super) fn changes_current_thread(&self) -> bool {
+        self.activations[0].method.flags.contains(MethodFlags::CHANGES_CURRENT_THREAD)
     }
 
     /// Whether to test the receiver's class for a method that has this share of a site's calls.

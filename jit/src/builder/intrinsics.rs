@@ -147,8 +147,12 @@ impl Builder<'_> {
             (b"Thread", b"currentThread" | b"currentCarrierThread") => {
                 fired!("intrinsic/currentThread");
                 let stamp = Stamp::declared(Some(method.class())).and(Stamp::NOT_NULL);
-                self.emit_stamped(Op::CurrentThread { is_carrier: name != b"currentThread" }, &[], result, stamp)
+                let is_carrier = name != b"currentThread";
+                let may_change = is_carrier || self.changes_current_thread();
+                self.emit_stamped(Op::CurrentThread { is_carrier, may_change }, &[], result, stamp)
             }
+            // No agent listens.
+            (b"VirtualThread", _) if name.starts_with(b"notifyJvmti") && method.runs_natively() => Value::DEAD,
             (b"Thread", b"scopedValueCache") => {
                 fired!("intrinsic/scopedValueCache");
                 self.emit_stamped(Op::ScopedValueCache, &[], result, self.result_stamp(method, result))

@@ -275,6 +275,8 @@ pub enum Op {
     /// The `java.lang.Thread`, or its carrier.
     CurrentThread {
         is_carrier: bool,
+        /// Whether a call may change it: a virtual thread may go on on another carrier, or be mounted or unmounted.
+        may_change: bool,
     },
     /// The thread's cache of scoped values, and a change of it.
     ScopedValueCache,
@@ -362,9 +364,8 @@ impl Op {
         match self {
             Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_) | ThreeWay(_) | Select | MulAdd | Bits => true,
             SuperclassOf | IsInterface | HasFinalizer => true,
-            ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) | CurrentThread { .. } => {
-                true
-            }
+            ClassOf | Length | IsSubtype | ComponentOf | MirrorOf | Mirrored | Dispatch(_) => true,
+            CurrentThread { may_change, .. } => !may_change,
             Leaf(self::Leaf::Remainder) => true,
             Leaf(self::Leaf::Intrinsic(method)) => intrinsics::of(method).is_some_and(|it| it.is_replacement),
             _ => false,
@@ -387,6 +388,7 @@ impl Op {
             Op::Load(access) => access.order == Order::Plain,
             Op::Parameter
             | Op::Copy
+            | Op::CurrentThread { .. }
             | Op::ScopedValueCache
             | Op::FrameSlot(_)
             | Op::Argument(_)

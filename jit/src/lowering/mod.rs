@@ -369,7 +369,7 @@ impl<'a> Lowering<'a> {
             Op::Length | Op::IdentityHash | Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) => {
                 self.memory(value)
             }
-            Op::CurrentThread { is_carrier } => {
+            Op::CurrentThread { is_carrier, .. } => {
                 Some(self.load_thread(I64, if is_carrier { offsets::CARRIER } else { offsets::OBJECT }))
             }
             Op::FrameSlot(index) => {

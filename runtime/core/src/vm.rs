@@ -9,10 +9,10 @@ use brolga_classfile::Utf8;
 
 use crate::execution::{FrameState, Native, Resume};
 use crate::method_area::code_cache::{self, CompiledMethod};
-use crate::thread::{Frame, Status};
+use crate::thread::{Frame, Status, Unmounted};
 use crate::{Class, Loader, Method, Object, Options, Slot, Thread, Throws, heap, memory, method_area};
 
-/// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc` and `flags`.
+/// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc`.
 ///
 /// A result is raw, so it must be used before the next safepoint. It means nothing if an exception is pending.
 pub trait Interpreter: Sync {
@@ -29,18 +29,25 @@ pub trait Interpreter: Sync {
     /// Finishes the frames of deoptimised code, outermost first, and returns the outermost one's result.
     ///
     /// The states hold raw references: all frames are pushed, with [`Thread::push_frame_into_reserve`], before any
-    /// safepoint.
+    /// safepoint. The states are dropped by then.
     ///
     /// # Safety
     /// Each state has what the verifier expects at its pc. Each but the last is in the middle of its invoke
     /// instruction, with the arguments popped.
-    unsafe fn resume(&self, thread: &Thread, frames: &[FrameState], how: Resume) -> Slot;
+    unsafe fn resume(&self, thread: &Thread, frames: Vec<FrameState>, how: Resume) -> Slot;
+
+    /// Finishes frames that a continuation has frozen, and returns the outermost one's result.
+    ///
+    /// # Safety
+    /// `push_frames` pushes them at the free slots, and reaches no safepoint. The innermost has stopped in a call, whose
+    /// result it returns if there is one, or in taking a monitor, which the thread now has. An exception may be pending.
+    unsafe fn thaw(&self, thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot>) -> Slot;
 
     /// The bytecode pc of an interpreted frame.
     fn bytecode_pc(&self, frame: &Frame) -> u16;
 
-    /// Visits the index of each slot of an interpreted frame that holds a live reference, once. Runs while the
-    /// world is stopped, and loads no class.
+    /// Visits the index of each slot of an interpreted frame that holds a live reference, once, and always in the
+    /// same order. Reaches no safepoint, and loads no class.
     fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize));
 }
 
@@ -113,6 +120,10 @@ pub trait Library: Sync {
 
     /// Publishes what `Thread.getState` reports. Must not reach a safepoint.
     fn set_status(&self, thread: &Thread, status: Status);
+
+    /// Tells the scheduler what a `VirtualThread` is leaving its carrier for, or that it has been notified since. Must not
+    /// reach a safepoint.
+    fn set_unmounted_status(&self, virtual_thread: Object, status: Unmounted);
 }
 
 pub struct Vm {

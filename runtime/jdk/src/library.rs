@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 
 use brolga_classfile::Utf8;
 use brolga_runtime::execution::Native;
-use brolga_runtime::thread::Status;
+use brolga_runtime::thread::{Status, Unmounted};
 use brolga_runtime::vm::{Library, fatal};
 use brolga_runtime::{Class, Loader, Method, Object, Thread, Throws};
 
@@ -95,5 +95,9 @@ impl Library for ClassLibrary {
 
     fn set_status(&self, thread: &Thread, status: Status) {
         threads::publish_status(thread, status);
+    }
+
+    fn set_unmounted_status(&self, virtual_thread: Object, status: Unmounted) {
+        threads::virtual_threads::set_unmounted_status(virtual_thread, status);
     }
 }

@@ -1,22 +1,18 @@
 // modes: default
-// unlike HotSpot: its virtual threads need no native ones
 import java.util.*;
 import java.util.concurrent.*;
 
-/** When no more virtual threads can start, the error says why, and the others go on. JDK 17 starts platform threads. */
+/** When no more threads can start, the error says why, and the others go on. */
 public class TooManyThreads {
     public static class Greedy {
         public static void main(String[] args) throws Exception {
-            boolean hasVirtual = Runtime.version().feature() >= 21;
-            var executor = hasVirtual ? (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null)
-                    : Executors.newCachedThreadPool();
+            var executor = Executors.newCachedThreadPool();
             CountDownLatch gate = new CountDownLatch(1);
             List<Future<Boolean>> results = new ArrayList<>();
             try {
                 while (results.size() < 100) results.add(executor.submit(() -> gate.await(1, TimeUnit.HOURS)));
             } catch (OutOfMemoryError e) {
-                String cause = hasVirtual ? "each virtual thread needs one" : "possibly out of memory";
-                System.out.println("explained: " + e.getMessage().startsWith("unable to create native thread: " + cause));
+                System.out.println("explained: " + e.getMessage().startsWith("unable to create native thread: possibly out of memory"));
             }
             gate.countDown();
             for (Future<Boolean> result : results) Check.that("has finished", result.get());

@@ -11,12 +11,13 @@ use brolga_runtime::execution::promotion;
 use brolga_runtime::execution::schedule::{self as hooks, Countdown, Event, Hint};
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::thread::safepoint::stop_the_world;
+use brolga_runtime::vm::vm;
 use brolga_runtime::{Method, Object, Reference, Thread, heap};
 use parking_lot::{Mutex, RwLock};
 
 use super::cores::Cores;
 use super::footprint;
-use super::harness::{DRIVER, GAME, MAKER, TEAM};
+use super::harness::{DRIVER, GAME, MAKER, TEAM, YIELDER};
 use super::protocol::{self, Report, Tally};
 use super::schedule::{STABLE_HASH, Schedule};
 use super::stall::{self, Stall};
@@ -178,6 +179,21 @@ impl Conductor {
         (0..count).for_each(|_| heap::collect_young(thread));
     }
 
+    /// Moves the frozen frames' objects after some of the first yields. Now and then it collects in full, which also frees
+    /// the code that is retired, unless they are in it.
+    fn while_frozen(&self, thread: &Thread) {
+        self.tally.lock().yields += 1;
+        let yields = self.tally.lock().yields;
+        let draw = STABLE_HASH.hash_one((self.schedule.read().seed, yields));
+        if draw % (8 + yields) >= 2 || self.tally.lock().collections >= MAX_COLLECTIONS {
+            return;
+        }
+        self.collect(thread);
+        if (draw >> 32).is_multiple_of(16) {
+            heap::collect(thread);
+        }
+    }
+
     fn between_batches(&self, thread: &Thread) {
         // A thread must not hold the schedule's lock at a safepoint.
         let Schedule { seed, batch_period, .. } = *self.schedule.read();
@@ -221,7 +237,7 @@ impl Conductor {
 
 impl hooks::Schedule for Conductor {
     fn watches(&self, method: &Method) -> bool {
-        !self.is_own_program && (self.is_subject(method) || method.class().name == TEAM)
+        !self.is_own_program && (self.is_subject(method) || [TEAM, YIELDER].iter().any(|&it| method.class().name == it))
     }
 
     fn compiles(&self, method: &'static Method, osr_pc: Option<u16>) -> bool {
@@ -343,10 +359,15 @@ impl hooks::Schedule for Conductor {
     }
 
     fn at_call(&self, thread: &Thread, method: &'static Method) {
-        if self.is_own_program || method.class().name != TEAM {
+        if self.is_own_program || method.class().name != TEAM && method.class().name != YIELDER {
             return;
         }
         match method.name.0 {
+            b"choosePeriod" if vm().library.version() >= 21 => {
+                let period = method.class().field_named("period").expect("the harness declares it");
+                method.class().mirror().set(period, self.schedule.read().yield_period);
+            }
+            b"whileFrozen" => self.while_frozen(thread),
             b"betweenBatches" => self.between_batches(thread),
             b"takeCore" => {
                 self.tally.lock().threads += 1;

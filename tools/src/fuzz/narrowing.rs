@@ -6,7 +6,8 @@ use super::Stop;
 use super::schedule::Schedule;
 
 /// Each turns off one thing that a schedule does, or brings it forward.
-const SIMPLIFICATIONS: [fn(&mut Schedule); 17] = [
+const SIMPLIFICATIONS: [fn(&mut Schedule); 18] = [
+    |schedule| schedule.yield_period = 0,
     |schedule| schedule.shares_eagerly = false,
     |schedule| schedule.promotes = false,
     |schedule| schedule.batch_period = 0,

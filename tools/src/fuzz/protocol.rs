@@ -39,6 +39,8 @@ pub struct Tally {
     pub deoptimisations: u64,
     /// Those that a schedule asked for.
     pub collections: u64,
+    /// How often a program's continuation yielded.
+    pub yields: u64,
     /// How many threads raced in teams.
     pub threads: u64,
     /// How often one of them became the sole thread.
@@ -61,6 +63,7 @@ impl Tally {
         self.reuses += other.reuses;
         self.deoptimisations += other.deoptimisations;
         self.collections += other.collections;
+        self.yields += other.yields;
         self.threads += other.threads;
         self.sole_threads += other.sole_threads;
         self.batches += other.batches;

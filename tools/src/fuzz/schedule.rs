@@ -39,6 +39,8 @@ pub struct Schedule {
     pub exit_period: u32,
     /// About how many polls, or allocations, there are between collections. Saved code is replaced at those polls.
     pub collection_period: u32,
+    /// How many values a generated program shows the observer between yields of the continuation that it then runs in.
+    pub yield_period: u32,
     /// About how many batches a team's members play between collections.
     pub batch_period: u32,
     /// Whether a member becomes the sole thread whenever it can, however soon another will end that.
@@ -77,6 +79,7 @@ impl Schedule {
                     4 => pick(&[0, 2, 30]),
                     _ => 0,
                 },
+            yield_period: 0,
             batch_period: pick(&[0, 0, 10, 50]),
             favours_sole_thread: scale == 1 && pick(&[0, 1]) == 1,
             shares_eagerly: false,
@@ -99,6 +102,9 @@ impl Schedule {
         schedule.shares_eagerly = pick(&[0, 0, 0, 0, 0, 1]) == 1;
         schedule.favours_sole_thread |= schedule.shares_eagerly && scale == 1;
         schedule.promotes = character == 3 && pick(&[0, 1, 1]) == 1;
+        if scale == 1 {
+            schedule.yield_period = pick(&[0, 0, 0, 0, 1, 3, 17]);
+        }
         schedule
     }
 

@@ -150,10 +150,10 @@ impl Summary {
     }
 
     fn describe_events(&self) -> String {
-        let Tally { compilations, loop_entries, reuses, deoptimisations, collections, .. } = &self.tally;
+        let Tally { compilations, loop_entries, reuses, deoptimisations, collections, yields, .. } = &self.tally;
         format!(
             "{compilations} compilations ({loop_entries} for on-stack replacement), {reuses} reuses, \
-             {deoptimisations} deoptimisations, {collections} forced collections"
+             {deoptimisations} deoptimisations, {collections} forced collections, {yields} yields"
         )
     }
 
@@ -211,6 +211,7 @@ impl Summary {
             "reuses": self.tally.reuses,
             "deoptimisations": self.tally.deoptimisations,
             "collections": self.tally.collections,
+            "yields": self.tally.yields,
             "threads": self.tally.threads,
             "sole_threads": self.tally.sole_threads,
             "batches": self.tally.batches,

@@ -31,7 +31,8 @@ fn start(conductor: &Conductor, arguments: &[&[String]], create_vm: CreateVm) ->
 pub fn serve(options: &[String], create_vm: CreateVm) -> Result<Infallible, Stop> {
     let socket = File::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let conductor = Conductor::install(false, socket.try_clone()?);
-    let own_options = ["-Xmx512m", "-Xss256k", harness::EXPORT, harness::VECTOR_MODULE].map(String::from);
+    let own_options = ["-Xmx512m", "-Xss256k", harness::EXPORT, harness::CONTINUATION_EXPORT, harness::VECTOR_MODULE]
+        .map(String::from);
     start(conductor, &[&own_options, &harness::foreign::properties()?, options, &["Runner".into()]], create_vm)?;
     brolga_jdk::run_as_main(move |thread| {
         // The boot loader's classes are not the schedule's concern.

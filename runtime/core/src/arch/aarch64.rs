@@ -2,10 +2,12 @@
 
 use std::arch::aarch64::uint32x4_t;
 use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
 use std::io;
 use std::mem::transmute_copy;
 
 use super::register_plan::{FLOATS, INTEGERS};
+use super::switching::Resumption;
 use super::{Interruption, Registers, Returned};
 use crate::execution::foreign::enter_upcall;
 use crate::execution::foreign::transition::{Transition, leave_for_c};
@@ -19,6 +21,10 @@ pub const NAME: &str = "aarch64";
 /// Whether plain stores become visible in program order, so that publishing needs no barrier.
 pub const STORES_ARE_ORDERED: bool = false;
 pub const INTEGER_REGISTERS: usize = 8;
+/// The registers that a callee preserves, but for the frame's. The thread's has a place among them, and is not loaded from it.
+pub const PRESERVED_WORDS: usize = 18;
+/// All that the runtime stub saves, which ends with those.
+pub const SAVED_WORDS: usize = 102;
 
 #[inline(always)]
 pub fn stack_pointer() -> usize {
@@ -206,12 +212,60 @@ pub(super) unsafe extern "C" fn call(
     )
 }
 
-/// Makes a frame, with the [`Registers`] of the call at the stack pointer.
+/// Stores or loads the preserved registers but for the thread's, in the 144 bytes below an address.
+macro_rules! move_preserved {
+    ($pair:literal, $single:literal, $end:literal) => {
+        concat!(
+            concat!($pair, " x19, x20, [", $end, ", #-144]\n"),
+            concat!($single, " x22, [", $end, ", #-120]\n"),
+            concat!($pair, " x23, x24, [", $end, ", #-112]\n"),
+            concat!($pair, " x25, x26, [", $end, ", #-96]\n"),
+            concat!($pair, " x27, x28, [", $end, ", #-80]\n"),
+            concat!($pair, " d8, d9, [", $end, ", #-64]\n"),
+            concat!($pair, " d10, d11, [", $end, ", #-48]\n"),
+            concat!($pair, " d12, d13, [", $end, ", #-32]\n"),
+            concat!($pair, " d14, d15, [", $end, ", #-16]"),
+        )
+    };
+}
+
+/// Makes a frame that starts with the preserved registers, where a continuation finds them.
+macro_rules! save_preserved {
+    () => {
+        concat!("stp x29, x30, [sp, #-16]!\n mov x29, sp\n sub sp, sp, #144\n", move_preserved!("stp", "stur", "x29"))
+    };
+}
+
+macro_rules! restore_preserved {
+    () => {
+        move_preserved!("ldp", "ldur", "x29")
+    };
+}
+
+/// Undoes the runtime stub's saving of the other registers.
+macro_rules! restore_volatile {
+    () => {
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+        ldr q\\n, [sp, #16 * \\n]
+        .endr
+        .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18
+        ldr x\\n, [sp, #512 + 8 * \\n]
+        .endr"
+    };
+}
+
+macro_rules! leave {
+    () => {
+        "mov sp, x29
+        ldp x29, x30, [sp], #16
+        ret"
+    };
+}
+
+/// Puts the [`Registers`] of the call at the stack pointer.
 macro_rules! save_arguments {
     () => {
-        "stp x29, x30, [sp, #-16]!
-        mov x29, sp
-        stp x0, x1, [sp, #-144]!
+        "stp x0, x1, [sp, #-144]!
         stp x2, x3, [sp, #16]
         stp x4, x5, [sp, #32]
         stp x6, x7, [sp, #48]
@@ -227,15 +281,14 @@ macro_rules! save_arguments {
 #[unsafe(naked)]
 pub unsafe extern "C" fn interpreter_stub() {
     naked_asm!(
+        save_preserved!(),
         save_arguments!(),
         "mov x0, x21",
         "mov x1, sp",
         "mov x2, x29",
         "bl {enter}",
         "fmov d0, x0",
-        "mov sp, x29",
-        "ldp x29, x30, [sp], #16",
-        "ret",
+        leave!(),
         enter = sym enter_interpreter,
     )
 }
@@ -244,6 +297,7 @@ pub unsafe extern "C" fn interpreter_stub() {
 #[unsafe(naked)]
 unsafe extern "C" fn upcall_stub() {
     naked_asm!(
+        save_preserved!(),
         save_arguments!(),
         "mov x0, x17",
         "mov x1, sp",
@@ -252,9 +306,7 @@ unsafe extern "C" fn upcall_stub() {
         "ldp x0, x1, [sp]",
         "ldp d0, d1, [sp, #80]",
         "ldp d2, d3, [sp, #96]",
-        "mov sp, x29",
-        "ldp x29, x30, [sp], #16",
-        "ret",
+        leave!(),
         enter = sym enter_upcall,
     )
 }
@@ -272,8 +324,7 @@ pub unsafe extern "C" fn leave_stub(thread: &Thread, transition: *mut Transition
 #[unsafe(naked)]
 pub unsafe extern "C" fn runtime_stub() {
     naked_asm!(
-        "stp x29, x30, [sp, #-16]!",
-        "mov x29, sp",
+        save_preserved!(),
         "sub sp, sp, #672",
         ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18",
         "str x\\n, [sp, #512 + 8 * \\n]",
@@ -284,16 +335,65 @@ pub unsafe extern "C" fn runtime_stub() {
         "mov x3, x21",
         "mov x4, x29",
         "bl {serve}",
-        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
-        "ldr q\\n, [sp, #16 * \\n]",
-        ".endr",
-        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18",
-        "ldr x\\n, [sp, #512 + 8 * \\n]",
-        ".endr",
-        "mov sp, x29",
-        "ldp x29, x30, [sp], #16",
-        "ret",
+        restore_volatile!(),
+        leave!(),
         serve = sym serve,
+    )
+}
+
+/// Saves the registers that a callee preserves, writes its frame pointer to `point`, and calls `body` with `context`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn escapable(
+    context: *mut c_void,
+    body: extern "C" fn(*mut c_void) -> usize,
+    point: *mut usize,
+) -> usize {
+    naked_asm!(save_preserved!(), "stur x21, [x29, #-128]", "str x29, [x2]", "blr x1", leave!())
+}
+
+/// Returns `value` from the [`escapable`] that has written `point`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn escape(point: usize, value: usize) -> ! {
+    naked_asm!("mov x29, x0", "mov x0, x1", restore_preserved!(), "ldur x21, [x29, #-128]", leave!())
+}
+
+/// See [`super::resume`].
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn resume(resumption: &mut Resumption, thread: &Thread) {
+    naked_asm!(
+        save_preserved!(),
+        "stp x21, x0, [sp, #-16]!",
+        "mov x21, x1",
+        "mov x19, x0",
+        // The outermost frame's record.
+        "adr x9, 3f",
+        "stp x29, x9, [sp, #-16]!",
+        "ldp x22, x9, [x19, #8]",
+        "sub sp, sp, x9",
+        "mov x20, sp",
+        "sub sp, sp, x22",
+        "mov x1, sp",
+        "ldr x9, [x19]",
+        "blr x9",
+        // From here on, this is the end of the stub that the innermost frame has called.
+        "mov x29, x20",
+        "ldr x0, [x19, #24]",
+        "fmov d0, x0",
+        "cmp x22, #{preserved}",
+        restore_preserved!(),
+        "b.eq 2f",
+        restore_volatile!(),
+        "2:",
+        leave!(),
+        "3: ldp x21, x9, [x29, #-160]",
+        "str x0, [x9, #24]",
+        "str d0, [x9, #32]",
+        "ldr x9, [x9, #40]",
+        "add x9, x9, #{preserved}",
+        move_preserved!("stp", "stur", "x9"),
+        restore_preserved!(),
+        leave!(),
+        preserved = const PRESERVED_WORDS * 8,
     )
 }
 

@@ -5,6 +5,7 @@
 //! functions alike, and no signature needs code of its own.
 
 mod register_plan;
+mod switching;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod target;
@@ -12,15 +13,18 @@ mod target;
 use brolga_classfile::Kind;
 pub(crate) use register_plan::{Loaded, RegisterPlan};
 use smallvec::SmallVec;
+pub(crate) use switching::{EscapePoint, Preserved, resume};
 pub(crate) use target::{
-    DWARF_FRAME_POINTER, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption, jump_to, jump_to_upcall,
-    prefetch, prepare_flushing, read_words, runtime_stub, write_words,
+    DWARF_FRAME_POINTER, PRESERVED_WORDS, SAVED_WORDS, WIDEST_MOVE, flush_instructions, interpreter_stub, interruption,
+    jump_to, jump_to_upcall, prefetch, prepare_flushing, read_words, runtime_stub, write_words,
 };
 pub use target::{NAME, STORES_ARE_ORDERED, cpu_features, leave_stub, stack_pointer};
 
 use crate::{Slot, Thread};
 
 pub(crate) const CACHE_LINE: usize = 64;
+/// What a frame pointer points at: the caller's, and the return address.
+pub(crate) const FRAME_RECORD_BYTES: usize = 16;
 const FLOAT_REGISTERS: usize = 8;
 
 /// Where a signal has interrupted a thread.
@@ -63,6 +67,17 @@ pub(crate) struct Registers {
 const _: () = assert!(std::mem::offset_of!(Registers, floats) == 80 && size_of::<Registers>() == 144);
 
 impl Registers {
+    /// Calls with these registers and these words on the stack, and leaves the results in the registers.
+    ///
+    /// # Safety
+    /// `function` takes these arguments, and returns a `result`.
+    #[inline(always)]
+    pub unsafe fn call(&mut self, thread: &Thread, function: usize, stack: *const [Slot], result: Kind) -> Slot {
+        // SAFETY: the caller's contract.
+        unsafe { target::call(function, self, stack.cast(), stack.len(), thread) };
+        if result.is_float() { self.floats[0] } else { self.integers[0] }
+    }
+
     #[inline(always)]
     fn get(&self, register: Location) -> Slot {
         match register {
@@ -136,8 +151,7 @@ impl Outgoing {
     #[inline(always)]
     pub unsafe fn call(&mut self, thread: &Thread, function: usize, result: Kind) -> Slot {
         // SAFETY: the caller's contract.
-        unsafe { target::call(function, &mut self.registers, self.stack.as_ptr(), self.stack.len(), thread) };
-        self.result_in(if result.is_float() { Location::Float(0) } else { Location::Integer(0) })
+        unsafe { self.registers.call(thread, function, self.stack.as_slice(), result) }
     }
 
     /// After the call.
@@ -148,14 +162,14 @@ impl Outgoing {
 }
 
 /// The first result register of each sort.
-struct Returned {
+pub(crate) struct Returned {
     integer: u64,
     float: u64,
 }
 
 impl Returned {
     #[inline(always)]
-    fn of_kind(self, kind: Kind) -> Slot {
+    pub fn of_kind(self, kind: Kind) -> Slot {
         Slot(if kind.is_float() { self.float } else { self.integer })
     }
 }

@@ -2,11 +2,13 @@
 
 use std::arch::x86_64::_mm_loadu_si128;
 use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
 use std::io;
 use std::mem::transmute_copy;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::register_plan::{FLOATS, INTEGERS};
+use super::switching::Resumption;
 use super::{Interruption, Registers, Returned};
 use crate::execution::foreign::enter_upcall;
 use crate::execution::foreign::transition::{Transition, leave_for_c};
@@ -19,6 +21,10 @@ pub const NAME: &str = "amd64";
 /// Whether plain stores become visible in program order, so that publishing needs no barrier.
 pub const STORES_ARE_ORDERED: bool = true;
 pub const INTEGER_REGISTERS: usize = 6;
+/// The registers that a callee preserves, but for the frame's and the thread's.
+pub const PRESERVED_WORDS: usize = 4;
+/// All that the runtime stub saves, which ends with those.
+pub const SAVED_WORDS: usize = 46;
 
 #[inline(always)]
 pub fn stack_pointer() -> usize {
@@ -199,12 +205,44 @@ pub(super) unsafe extern "C" fn call(
     )
 }
 
-/// Makes a frame, with the [`Registers`] of the call at the stack pointer.
-macro_rules! save_arguments {
+/// Makes a frame that starts with the preserved registers, where a continuation finds them.
+macro_rules! save_preserved {
     () => {
         "push rbp
         mov rbp, rsp
-        sub rsp, 144
+        push r14
+        push r13
+        push r12
+        push rbx"
+    };
+}
+
+macro_rules! restore_preserved {
+    () => {
+        "mov rbx, [rbp - 32]
+        mov r12, [rbp - 24]
+        mov r13, [rbp - 16]
+        mov r14, [rbp - 8]"
+    };
+}
+
+/// Undoes the runtime stub's saving of the other registers.
+macro_rules! restore_volatile {
+    () => {
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
+        movaps xmm\\n, [rsp + 16 * \\n]
+        .endr
+        add rsp, 264
+        .irp r, r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax
+        pop \\r
+        .endr"
+    };
+}
+
+/// Puts the [`Registers`] of the call at the stack pointer.
+macro_rules! save_arguments {
+    () => {
+        "sub rsp, 144
         mov [rsp], rdi
         mov [rsp + 8], rsi
         mov [rsp + 16], rdx
@@ -221,6 +259,7 @@ macro_rules! save_arguments {
 #[unsafe(naked)]
 pub unsafe extern "C" fn interpreter_stub() {
     naked_asm!(
+        save_preserved!(),
         save_arguments!(),
         "mov rdi, r15",
         "mov rsi, rsp",
@@ -237,6 +276,7 @@ pub unsafe extern "C" fn interpreter_stub() {
 #[unsafe(naked)]
 unsafe extern "C" fn upcall_stub() {
     naked_asm!(
+        save_preserved!(),
         save_arguments!(),
         "mov rdi, r10",
         "mov rsi, rsp",
@@ -265,8 +305,7 @@ pub unsafe extern "C" fn leave_stub(thread: &Thread, transition: *mut Transition
 #[unsafe(naked)]
 pub unsafe extern "C" fn runtime_stub() {
     naked_asm!(
-        "push rbp",
-        "mov rbp, rsp",
+        save_preserved!(),
         ".irp r, rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11",
         "push \\r",
         ".endr",
@@ -277,16 +316,70 @@ pub unsafe extern "C" fn runtime_stub() {
         "mov rcx, r15",
         "mov r8, rbp",
         "call {serve}",
-        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
-        "movaps xmm\\n, [rsp + 16 * \\n]",
-        ".endr",
-        "add rsp, 264",
-        ".irp r, r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax",
-        "pop \\r",
-        ".endr",
-        "pop rbp",
+        restore_volatile!(),
+        "leave",
         "ret",
         serve = sym serve,
+    )
+}
+
+/// Saves the registers that a callee preserves, writes its frame pointer to `point`, and calls `body` with `context`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn escapable(
+    context: *mut c_void,
+    body: extern "C" fn(*mut c_void) -> usize,
+    point: *mut usize,
+) -> usize {
+    naked_asm!(save_preserved!(), "push r15", "push r15", "mov [rdx], rbp", "call rsi", "leave", "ret")
+}
+
+/// Returns `value` from the [`escapable`] that has written `point`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn escape(point: usize, value: usize) -> ! {
+    naked_asm!("mov rbp, rdi", "mov rax, rsi", restore_preserved!(), "mov r15, [rbp - 40]", "leave", "ret")
+}
+
+/// See [`super::resume`].
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn resume(resumption: &mut Resumption, thread: &Thread) {
+    naked_asm!(
+        save_preserved!(),
+        "push r15",
+        "push rdi",
+        "mov r15, rsi",
+        "mov rbx, rdi",
+        // The outermost frame's record.
+        "lea rax, [rip + 3f]",
+        "push rax",
+        "push rbp",
+        "sub rsp, [rbx + 16]",
+        "mov r12, rsp",
+        "sub rsp, [rbx + 8]",
+        "mov rsi, rsp",
+        "call [rbx]",
+        // From here on, this is the end of the stub that the innermost frame has called.
+        "mov rbp, r12",
+        "mov rax, [rbx + 24]",
+        "movq xmm0, rax",
+        "cmp qword ptr [rbx + 8], {preserved}",
+        restore_preserved!(),
+        "je 2f",
+        restore_volatile!(),
+        "2: leave",
+        "ret",
+        "3: mov rcx, [rbp - 48]",
+        "mov [rcx + 24], rax",
+        "movq [rcx + 32], xmm0",
+        "mov rcx, [rcx + 40]",
+        "mov [rcx], rbx",
+        "mov [rcx + 8], r12",
+        "mov [rcx + 16], r13",
+        "mov [rcx + 24], r14",
+        restore_preserved!(),
+        "mov r15, [rbp - 40]",
+        "leave",
+        "ret",
+        preserved = const PRESERVED_WORDS * 8,
     )
 }
 

@@ -12,6 +12,7 @@ pub const ERROR: &str = "java/lang/Error";
 pub const ILLEGAL_ACCESS: &str = "java/lang/IllegalAccessError";
 pub const ILLEGAL_ARGUMENT: &str = "java/lang/IllegalArgumentException";
 pub const ILLEGAL_MONITOR_STATE: &str = "java/lang/IllegalMonitorStateException";
+pub const ILLEGAL_STATE: &str = "java/lang/IllegalStateException";
 pub const INCOMPATIBLE_CLASS_CHANGE: &str = "java/lang/IncompatibleClassChangeError";
 pub const IN_INITIALIZER: &str = "java/lang/ExceptionInInitializerError";
 pub const INSTANTIATION: &str = "java/lang/InstantiationError";

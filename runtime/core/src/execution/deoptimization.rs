@@ -66,8 +66,24 @@ pub enum Resume {
 
 /// Returns the result of the frame's method. The thread's top record stands for `frame`.
 pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
+    let Some((states, how)) = take_apart(thread, frame) else { return Slot::default() };
+    thread.top_frame().kind.set(FrameKind::Deoptimized);
+    if how != Resume::Restart {
+        // SAFETY: the plan describes the frames at this site.
+        return unsafe { vm().interpreter.resume(thread, states, how) };
+    }
+    let (method, arguments) = (frame.code.method, thread.free_slots());
+    // SAFETY: the locals start with the arguments, for which the stack's reserve has room.
+    unsafe { arguments.copy_from_nonoverlapping(states[0].slots.as_ptr(), method.argument_slots.into()) };
+    // A continuation may yield in the call, and never come back here.
+    drop(states);
+    // SAFETY: the arguments are in place.
+    unsafe { super::invoke(thread, method, arguments) }
+}
+
+/// Steps 1 to 4. `None` if the frames have completed abruptly.
+fn take_apart(thread: &Thread, frame: CompiledFrame) -> Option<(Vec<FrameState>, Resume)> {
     let plan = &frame.code.deoptimization(frame.site).expect("a deoptimisation's site has a plan");
-    let code = frame.code;
     schedule::note(Event::Deoptimized);
     observer::notify(observer::Event::Deoptimizing(frame));
     // An intrinsic with much to do leaves it to the interpreter. No speculation has failed then, so the code stays.
@@ -83,19 +99,9 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
     let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
         // There is no room for the frames' objects, so they complete abruptly, without their handlers.
         monitor::release_to(thread, lock_depth.saturating_sub(locks_taken(frame, plan)));
-        return Slot::default();
+        return None;
     };
-    thread.top_frame().kind.set(FrameKind::Deoptimized);
-    if how != Resume::Restart {
-        // SAFETY: the plan describes the frames at this site.
-        return unsafe { vm().interpreter.resume(thread, &states, how) };
-    }
-    let arguments = thread.free_slots();
-    // SAFETY: the locals start with the arguments, for which the stack's reserve has room.
-    unsafe {
-        arguments.copy_from_nonoverlapping(states[0].slots.as_ptr(), code.method.argument_slots.into());
-        super::invoke(thread, code.method, arguments)
-    }
+    Some((states, how))
 }
 
 fn retire(frame: CompiledFrame, reason: Reason) {

@@ -3,6 +3,7 @@
 mod boxes;
 mod compile_log;
 mod compile_queue;
+pub mod continuation;
 mod deoptimization;
 pub mod foreign;
 pub mod intrinsics;
@@ -27,7 +28,7 @@ pub use deoptimization::{FrameState, Resume};
 pub use native::{Arguments, Builtin, Native, bind_native, invoke_native, is_bound, unbind_native};
 pub use value::Value;
 
-use crate::arch::Outgoing;
+use crate::arch::{Location, Registers};
 use crate::heap::allocation::instantiate;
 use crate::method_area::{address_of, dispatch, slot_indices};
 use crate::vm::vm;
@@ -81,16 +82,26 @@ pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, argument
 /// # Safety
 /// As for [`invoke_compiled`].
 #[inline(never)]
-unsafe fn invoke_unplanned(thread: &Thread, method: &'static Method, arguments: *const Slot) -> Slot {
+unsafe fn invoke_unplanned(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
     method.plan_registers();
-    let mut call = Outgoing::default();
-    call.push(Kind::Int, Slot(address_of(method).into()));
-    for (index, kind) in slot_indices(method.argument_kinds()) {
-        // SAFETY: the caller's contract.
-        call.push(kind, unsafe { arguments.add(index).read() });
+    let (mut registers, mut words) = (Registers::default(), 0);
+    registers.integers[0] = Slot(address_of(method).into());
+    let locations = Location::usual([Kind::Int].into_iter().chain(method.argument_kinds())).skip(1);
+    // The arguments for the stack move down within their own slots. A continuation that yields would leak any other buffer.
+    // SAFETY: the caller's contract. Whatever the cell leads to takes the method, then its arguments.
+    unsafe {
+        for ((index, _), location) in slot_indices(method.argument_kinds()).zip(locations) {
+            let value = arguments.add(index).read();
+            if let Location::Stack(_) = location {
+                arguments.add(words).write(value);
+                words += 1;
+            } else {
+                registers.set(location, value);
+            }
+        }
+        let stack = std::ptr::slice_from_raw_parts(arguments, words);
+        registers.call(thread, method.entry.load(Ordering::Acquire) as usize, stack, method.result)
     }
-    // SAFETY: whatever the cell leads to takes the method, then its arguments.
-    unsafe { call.call(thread, method.entry.load(Ordering::Acquire) as usize, method.result) }
 }
 
 /// Calls exactly this method, with `this` first among the arguments. Its class is initialised or being initialised.
@@ -101,7 +112,7 @@ pub fn call(thread: &Thread, method: &'static Method, arguments: &[Value]) -> Th
     // SAFETY: the stack's reserve has room for any method's arguments, and their kinds were just checked.
     unsafe {
         slot_indices(kinds).zip(arguments).for_each(|((index, _), value)| slots.add(index).write(value.to_slot()));
-        let result = invoke(thread, method, slots);
+        let result = thread.foreign_call(|| invoke(thread, method, slots));
         thread.check().map(|()| Value::from_slot(thread, method.result, result))
     }
 }

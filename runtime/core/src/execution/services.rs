@@ -2,6 +2,7 @@
 
 use brolga_classfile::Kind;
 
+use super::continuation::enter_monitor;
 use super::deoptimization::deoptimize;
 use super::{foreign, native, sampling, schedule};
 use crate::arch::{Incoming, Registers};
@@ -38,7 +39,7 @@ pub enum Service {
     Select,
     /// Class, resolved method. Throws.
     SelectOrThrow,
-    /// Object. May block; fails only if the lock stack is full.
+    /// Object. May block or yield; fails only if the lock stack is full.
     Lock,
     /// Object. No safepoint; fails if the thread is not the owner.
     Unlock,
@@ -154,7 +155,8 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
         Service::SelectOrThrow => {
             Slot(address_of(dispatch::select(class(a), method(b)).map_err(|failure| failure.throw(thread))?).into())
         }
-        Service::Lock => truth(monitor::has_room(thread) && monitor::enter(thread, object(a)).is_ok()),
+        // SAFETY: the top record is for the code that asks, and nothing here has a destructor.
+        Service::Lock => truth(monitor::has_room(thread) && unsafe { enter_monitor(thread, object(a)) }.is_ok()),
         Service::Unlock => truth(monitor::try_exit(thread, object(a))),
         Service::HoldsLock => truth(monitor::holds(thread, object(a))),
         Service::ThrowNullPointer => return Err(errors::null_pointer(thread)),

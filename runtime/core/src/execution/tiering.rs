@@ -40,10 +40,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use brolga_classfile::Kind;
-
 use super::{compile_log, compile_queue, promotion, schedule, watchers};
-use crate::arch::Outgoing;
+use crate::arch::Registers;
 use crate::method_area::address_of;
 use crate::method_area::code_cache::{self, CompiledMethod};
 use crate::method_area::profile::{Counter, Profile, Receivers};
@@ -254,13 +252,13 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
         entry = find_entry();
     }
     let entry = entry?;
-    let mut call = Outgoing::default();
-    call.push(Kind::Int, Slot(address_of(method).into()));
-    call.push(Kind::Long, Slot(frame.slots as u64));
-    call.push(Kind::Reference, Slot::from_reference(frame.monitor.take()));
+    let mut registers = Registers::default();
+    let arguments =
+        [Slot(address_of(method).into()), Slot(frame.slots as u64), Slot::from_reference(frame.monitor.take())];
+    registers.integers[..arguments.len()].copy_from_slice(&arguments);
     frame.kind.set(FrameKind::Invisible);
     // SAFETY: the code was compiled for this method and pc, and reads the slots before its first safepoint.
-    Some(unsafe { call.call(thread, entry, method.result) })
+    Some(unsafe { registers.call(thread, entry, &[], method.result) })
 }
 
 /// How near an entry is to being compiled, in what counts for it: heat for a method, and iterations for a loop.

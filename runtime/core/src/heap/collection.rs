@@ -265,7 +265,8 @@ impl Heap {
             spaces.sizing.after_young(start - self.resumed, start.elapsed(), spaces.kept_bytes());
             (&mut self.young, "Young")
         };
-        monitor_queues::follow_objects(world);
+        let moved = if matches!(extent, Extent::Full(_)) { 0..usize::MAX } else { spaces.young.clone() };
+        monitor_queues::follow_objects(world, moved);
         spaces.note_touched();
         if options.verify_heap {
             for gap in emptied.into_iter().flat_map(|range| spaces.islands.gaps(range)) {

@@ -76,4 +76,4 @@ pub use interned::intern;
 pub(crate) use pinning::Pins;
 pub use spaces::{MAX_HEAP_SIZE, MIN_HEAP_SIZE, Usage};
 pub use unloading::unloaded_classes;
-pub use weak::WeakRoot;
+pub use weak::{LazyWeakRoot, WeakRoot};

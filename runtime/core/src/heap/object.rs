@@ -246,6 +246,14 @@ pub trait Reference: Copy {
         unsafe { self.write(field.offset as usize, value) }
     }
 
+    /// Sets an `int` field, if it has the expected value, as a `volatile` one would be.
+    fn compare_and_set(self, field: &Field, expected: i32, value: i32) {
+        assert!(field.is_in(self.object()) && field.kind == Kind::Int, "{field}");
+        // SAFETY: just checked, and an `int` field is aligned.
+        let cell = unsafe { AtomicU32::from_ptr((self.object().address() + field.offset as usize) as *mut u32) };
+        let _ = cell.compare_exchange(expected as u32, value as u32, Ordering::SeqCst, Ordering::SeqCst);
+    }
+
     #[inline]
     fn get_reference(self, field: &Field) -> Option<Object> {
         debug_assert!(field.is_in(self.object()) && field.kind == Kind::Reference, "{field}");
@@ -308,6 +316,14 @@ pub trait Reference: Copy {
         assert!(self.class().element_kind() == Some(Kind::Reference) && index < self.length());
         // SAFETY: just checked.
         unsafe { self.write_reference(ELEMENTS_OFFSET + 4 * index, value) }
+    }
+
+    /// Stores null, which needs no card mark.
+    #[inline]
+    fn clear_element(self, index: usize) {
+        assert!(self.class().element_kind() == Some(Kind::Reference) && index < self.length());
+        // SAFETY: just checked.
+        unsafe { self.write(ELEMENTS_OFFSET + 4 * index, 0u32) }
     }
 
     #[inline]

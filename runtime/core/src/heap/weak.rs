@@ -1,7 +1,8 @@
-//! The VM's own references that keep nothing alive: JNI's weak globals, and the [`interned`] strings.
+//! The VM's own references that keep nothing alive: JNI's weak globals, the tokens of compiled code, and the [`interned`] strings.
 //!
 //! Like a phantom reference, each is cleared only when its object can no longer be resurrected.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -34,11 +35,15 @@ impl WeakRoot {
             cells.all.push(cell);
             cell
         });
-        cell.set(object);
-        if !cell.is_recent.swap(true, Relaxed) {
-            cells.recent.push(cell);
-        }
+        cell.fill(&mut cells, object);
         cell
+    }
+
+    fn fill(&'static self, cells: &mut Cells, object: impl Nullable) {
+        self.set(object);
+        if !self.is_recent.swap(true, Relaxed) {
+            cells.recent.push(self);
+        }
     }
 
     /// Hands the cell back for reuse.
@@ -54,6 +59,34 @@ impl WeakRoot {
 
     fn set(&self, object: impl Nullable) {
         self.object.store(object.address_or_zero(), Relaxed);
+    }
+}
+
+/// A weak reference that takes no cell until it is first set.
+#[derive(Default)]
+pub struct LazyWeakRoot(OnceLock<&'static WeakRoot>);
+
+impl LazyWeakRoot {
+    pub fn get(&self) -> Option<Object> {
+        self.0.get()?.get()
+    }
+
+    /// Sets it, unless another thread has. Returns the object that it ends up with.
+    pub fn get_or_set(&self, object: Object) -> Object {
+        let cell = *self.0.get_or_init(|| WeakRoot::new(None::<Object>));
+        let mut cells = CELLS.lock();
+        cell.get().unwrap_or_else(|| {
+            cell.fill(&mut cells, object);
+            object
+        })
+    }
+}
+
+impl Drop for LazyWeakRoot {
+    fn drop(&mut self) {
+        if let Some(cell) = self.0.get() {
+            cell.release();
+        }
     }
 }
 

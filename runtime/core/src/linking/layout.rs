@@ -6,11 +6,12 @@ use super::vtable::{self, Vtable, is_selectable};
 use crate::execution::intrinsics;
 use crate::heap::object::{ALIGNMENT, HEADER_BYTES, MIRROR_CLASS_OFFSET, STATICS_OFFSET};
 use crate::method_area::{Link, MethodFlags, Shape, Strength, dispatch};
+use crate::thread::frozen_stack::STACK_CHUNK;
 use crate::vm::vm;
 use crate::{Class, Field, Method};
 
 /// Fields that the VM adds to the JDK's classes: class, name, descriptor.
-const INJECTED: [(&str, &str, &str); 7] = [
+const INJECTED: [(&str, &str, &str); 9] = [
     ("java/lang/Class", "vm_class", "I"),
     ("java/lang/Class", "vm_protection_domain", "Ljava/lang/Object;"),
     ("java/lang/Class", "vm_signers", "Ljava/lang/Object;"),
@@ -18,9 +19,12 @@ const INJECTED: [(&str, &str, &str); 7] = [
     ("java/lang/invoke/CallSite", "vm_number", "I"),
     ("java/lang/invoke/MemberName", "vm_target", "I"),
     ("java/lang/invoke/ResolvedMethodName", "vm_target", "I"),
+    (STACK_CHUNK, "vm_words", "[J"),
+    (STACK_CHUNK, "vm_references", "[Ljava/lang/Object;"),
 ];
 
-const ANNOTATIONS: [(&str, MethodFlags); 6] = [
+const ANNOTATIONS: [(&str, MethodFlags); 7] = [
+    ("Ljdk/internal/vm/annotation/ChangesCurrentThread;", MethodFlags::CHANGES_CURRENT_THREAD),
     ("Ljdk/internal/vm/annotation/Hidden;", MethodFlags::HIDDEN),
     ("Ljdk/internal/vm/annotation/ForceInline;", MethodFlags::FORCE_INLINE),
     ("Ljdk/internal/vm/annotation/DontInline;", MethodFlags::DONT_INLINE),
@@ -147,6 +151,9 @@ fn method_flags(class: &Class, member: &Member, is_privileged: bool) -> MethodFl
         flags.set(MethodFlags::SIGNATURE_POLYMORPHIC, is_polymorphic);
         if member.name == "executePrivileged" && class.name == "java/security/AccessController" {
             flags |= MethodFlags::PRIVILEGED_ACTION | MethodFlags::DONT_INLINE;
+        }
+        if member.access.contains(Access::NATIVE) && class.name == "jdk/internal/vm/Continuation" {
+            flags |= MethodFlags::HIDDEN;
         }
         if member.name == "runWith" && class.name == "java/lang/ScopedValue$Carrier" {
             flags |= MethodFlags::BINDS_SCOPED_VALUES;

@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const PRIVILEGED_ACTION = 1 << 8;
         /// Binds scoped values for the length of a call, and then restores the earlier bindings.
         const BINDS_SCOPED_VALUES = 1 << 9;
+        /// Mounts or unmounts a virtual thread, so `Thread.currentThread()` may change within it.
+        const CHANGES_CURRENT_THREAD = 1 << 10;
     }
 }
 

@@ -47,6 +47,8 @@ pub enum FrameKind {
     Compiled,
     /// Like `Compiled`, but the interpreter has taken over the innermost frame.
     Deoptimized,
+    /// The frames above it are a continuation's. `pc` is the address of its [entry](super::ContinuationEntry).
+    ContinuationEntry,
     /// Nothing that a stack walk sees: the bottom of the stack, a marker of the interpreter's, or an interpreted
     /// frame that compiled code has taken over.
     Invisible,
@@ -60,8 +62,6 @@ pub struct Frame {
     /// How many slots the frame has: `max_locals` locals, then the operand stack.
     pub size: u16,
     pub kind: Cell<FrameKind>,
-    /// For the interpreter.
-    pub flags: Cell<u8>,
     pub slots: *mut Slot,
     /// An interpreted frame's instruction, saved before anything that may look at the stack.
     pub pc: Cell<usize>,
@@ -73,15 +73,7 @@ impl Frame {
     #[inline(always)]
     pub fn new(kind: FrameKind, method: Option<&'static Method>, slots: *mut Slot, size: u16, pc: usize) -> Frame {
         let method = method.map_or(0, method_area::address_of);
-        Frame {
-            method,
-            size,
-            kind: Cell::new(kind),
-            flags: Cell::new(0),
-            slots,
-            pc: Cell::new(pc),
-            monitor: Cell::new(None),
-        }
+        Frame { method, size, kind: Cell::new(kind), slots, pc: Cell::new(pc), monitor: Cell::new(None) }
     }
 
     /// The method of an interpreted or native frame.

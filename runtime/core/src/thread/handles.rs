@@ -33,6 +33,12 @@ impl Handle {
         Handle(NonNull::from(cell).cast())
     }
 
+    /// Makes this handle, and each copy of it, refer to another object.
+    pub fn replace(self, object: impl Reference) {
+        // SAFETY: the type's invariant.
+        unsafe { self.0.write(object.object()) }
+    }
+
     pub fn cell(self) -> *mut Option<Object> {
         self.0.as_ptr().cast()
     }

@@ -1,12 +1,17 @@
 //! A Java thread and its own data areas (JVMS §2.5.1, §2.5.2 and §2.5.6).
 //!
-//! Each Java thread is an OS thread. Its state is in cells that only it uses, except that whoever has stopped the
-//! world may read them and update its roots.
+//! A [`Thread`] is an OS thread. It runs a platform thread, and is the *carrier* of any virtual thread that is mounted on
+//! that. A virtual thread's own stack is a [`FrozenStack`] in the heap, and only its innermost frames are on a carrier's.
+//!
+//! A thread's state is in cells that only it uses, except that whoever has stopped the world may read them and update its
+//! roots.
 
 mod area;
+mod continuation_entry;
 mod critical_sections;
 pub(crate) mod fences;
 mod frame;
+pub(crate) mod frozen_stack;
 mod handles;
 mod hashes;
 mod interruption;
@@ -29,12 +34,15 @@ use std::mem::offset_of;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 pub(crate) use area::Area;
+pub use continuation_entry::ContinuationEntry;
 pub use frame::{Frame, FrameKind, Slot};
+pub use frozen_stack::FrozenStack;
 pub use handles::Handle;
 pub use interruption::Place;
+pub use monitor_queues::take_unblocked;
 pub(crate) use native_stack::{growing_native_stack, native_stack_sizes};
 pub(crate) use requests::Request;
-pub use walk::{CompiledFrame, JavaFrame};
+pub use walk::{CompiledFrame, JavaFrame, JavaFrames};
 
 use self::handles::Handles;
 use self::hashes::Sequences;
@@ -54,6 +62,15 @@ pub enum Status {
     Waiting { timed: bool },
     Parked { timed: bool },
     Sleeping,
+}
+
+/// What a virtual thread has left its carrier for, where that is the VM's doing.
+#[derive(Clone, Copy)]
+pub enum Unmounted {
+    Entering,
+    /// With its timeout.
+    Waiting(Option<std::time::Duration>),
+    Notified,
 }
 
 #[repr(C)]
@@ -86,8 +103,10 @@ pub struct Thread {
     pub scoped_value_cache: Cell<Option<Object>>,
     /// The object whose lock the thread is waiting for, or in whose wait set it is.
     pub awaited: Cell<Option<Object>>,
-    /// Whether its `wait` has been notified. Its wait set's lock guards this.
-    is_notified: Cell<bool>,
+    /// The entry of the innermost continuation that is running, or null.
+    pub(crate) continuation: Cell<*const ContinuationEntry>,
+    /// How many [foreign calls](Self::foreign_call) are under way.
+    pub(crate) foreign_calls: Cell<u32>,
     /// The key under which the thread is parked interruptibly, or zero.
     parked_on: AtomicUsize,
     has_permit: AtomicBool,
@@ -170,7 +189,8 @@ impl Thread {
             carrier: Cell::new(None),
             scoped_value_cache: Cell::new(None),
             awaited: Cell::new(None),
-            is_notified: Cell::new(false),
+            continuation: Cell::new(std::ptr::null()),
+            foreign_calls: Cell::new(0),
             parked_on: AtomicUsize::new(0),
             has_permit: AtomicBool::new(false),
             hashes: Sequences::default(),
@@ -198,13 +218,6 @@ impl Thread {
         CURRENT.set(None);
         // SAFETY: `attach` leaked it, and no other thread can find it any more.
         drop(unsafe { Box::from_raw((&raw const *self).cast_mut()) });
-    }
-
-    /// Forgets the Java thread that has just ended on this one, which may then run another.
-    pub fn recycle(&self) {
-        self.object.set(None);
-        self.scoped_value_cache.set(None);
-        self.has_permit.store(false, Ordering::Relaxed);
     }
 
     pub fn current() -> Option<&'static Thread> {

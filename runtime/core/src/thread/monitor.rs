@@ -43,6 +43,9 @@
 //! 3. `notify` moves it to the notified threads and sets `CONTENDED`. Only the release of the lock wakes it. Woken sooner, it
 //!    could take the owner's processor just to find the lock taken.
 //! 4. Whatever has woken it, the waiter leaves the queues, and takes the lock again like any entering thread.
+//!
+//! A virtual thread that has left its carrier takes the same steps, but is scheduled where a platform thread is woken. Step 3
+//! of leaving takes the first of those too. See [`crate::execution::continuation`].
 
 use std::cell::Cell;
 use std::io;
@@ -50,9 +53,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use super::area::Area;
-use super::monitor_queues::{Queue, Queues, Ticket};
-use super::parking::wake;
-use super::{Status, Thread};
+pub(crate) use super::monitor_queues::{Queue, Queues, Ticket, Waiter};
+use super::{Status, Thread, Unmounted};
 use crate::heap::object::{CONTENDED, LOCKED};
 use crate::vm::vm;
 use crate::{Handle, Object, Reference, Thrown, Throws, errors};
@@ -104,9 +106,15 @@ impl LockStack {
     }
 }
 
+/// Takes the lock if it is free, and leaves the lock stack to the caller.
 #[inline]
-fn try_acquire(object: Object) -> bool {
+pub(crate) fn try_acquire(object: Object) -> bool {
     object.mark().fetch_update(Acquire, Relaxed, |mark| (mark & LOCKED == 0).then_some(mark | LOCKED)).is_ok()
+}
+
+/// Waits a little, and longer in each round.
+pub(crate) fn spin(round: u32) {
+    (0..2 << round.min(6)).for_each(|_| std::hint::spin_loop());
 }
 
 /// Returns the object, which may have moved.
@@ -118,11 +126,13 @@ fn acquire_contended(thread: &Thread, object: Object) -> Object {
     let mut spins = 0;
     while !try_acquire(object()) {
         if spins < SPINS {
-            (0..2 << spins.min(6)).for_each(|_| std::hint::spin_loop());
+            spin(spins);
             spins += 1;
         } else {
             let ticket = Ticket::draw();
-            thread.block(ticket.key(), Status::Blocked, None, || join_if_locked(thread, object(), ticket), || ());
+            // SAFETY: nothing wakes the thread but a release that has taken it out of its queue.
+            let join = || join_if_locked(unsafe { Waiter::parked(thread) }, object(), ticket);
+            thread.block(ticket.key(), Status::Blocked, None, join, || ());
             spins = 0;
         }
     }
@@ -130,40 +140,40 @@ fn acquire_contended(thread: &Thread, object: Object) -> Object {
     thread.awaited.take().expect("just set")
 }
 
-/// Returns whether the thread has joined those that are entering. It must then park.
-fn join_if_locked(thread: &Thread, object: Object, ticket: Ticket) -> bool {
+/// Returns whether the thread has joined those that are entering. It must then park, or leave its carrier.
+pub(crate) fn join_if_locked(waiter: Waiter, object: Object, ticket: Ticket) -> bool {
     // An owner that sees the mark looks at the queues, and so waits until the thread is there.
     let mut queues = Queues::of(object);
     let contend = |mark| (mark & LOCKED != 0).then_some(mark | CONTENDED);
     if object.mark().fetch_update(Relaxed, Relaxed, contend).is_err() {
         return false;
     }
-    // SAFETY: nothing wakes the thread but a release that has taken it out.
-    unsafe { queues.join(Queue::Entering, thread, ticket) };
+    queues.join(if waiter.is_parked() { Queue::Entering } else { Queue::Unmounted }, waiter, ticket);
     true
 }
 
+/// Lets go of the lock, and leaves the lock stack to the caller.
 #[inline]
-fn release(object: Object) {
+pub(crate) fn release(object: Object) {
     let unlock = |mark| (mark & CONTENDED == 0).then_some(mark & !LOCKED);
     if object.mark().fetch_update(Release, Relaxed, unlock).is_err() {
         release_contended(object);
     }
 }
 
-/// Wakes one thread that is entering and one that was notified, so that neither kind starves. Their releases wake the rest.
+/// Wakes a thread from each queue, so that no kind starves, and none waits for a virtual thread that finds no carrier. Their
+/// releases wake the rest.
 #[cold]
 fn release_contended(object: Object) {
     let mut queues = Queues::of(object);
-    let entering = queues.take_first(Queue::Entering);
-    let notified = queues.take_first(Queue::Notified);
-    let are_more = queues.has_any(Queue::Entering) || queues.has_any(Queue::Notified);
+    let woken = Queue::CONTENDING.map(|queue| queues.take_first(queue));
+    let are_more = Queue::CONTENDING.into_iter().any(|queue| queues.has_any(queue));
     // The queues are still locked, so no thread can join between the test above and the clearing of `CONTENDED`.
     object.mark().fetch_and(if are_more { !LOCKED } else { !(LOCKED | CONTENDED) }, Release);
     // Waking takes the lock of a parking queue, and `join_if_locked` takes that lock before this one.
     drop(queues);
-    for ticket in [entering, notified].into_iter().flatten() {
-        wake(ticket.key());
+    for (ticket, waiter) in woken.into_iter().flatten() {
+        waiter.wake(ticket);
     }
 }
 
@@ -172,14 +182,73 @@ pub(crate) fn has_room(thread: &Thread) -> bool {
     thread.locks.top < thread.locks.end || thread.locks.grow()
 }
 
-/// `monitorenter`. A safepoint; returns the object, which may have moved.
+/// The same for several entries.
+pub(crate) fn has_room_for(thread: &Thread, entries: usize) -> bool {
+    while thread.locks.top.get().wrapping_add(entries) > thread.locks.end.get() {
+        let end = thread.locks.end.get();
+        thread.locks.grow();
+        if thread.locks.end.get() == end {
+            return false;
+        }
+    }
+    true
+}
+
+/// `monitorenter`, unless the thread would have to wait. Reaches no safepoint, except to throw.
+#[inline]
+pub(crate) fn try_enter(thread: &Thread, object: Object) -> Throws<bool> {
+    if !has_room(thread) {
+        return Err(errors::stack_overflow(thread));
+    }
+    let Some(tag) = try_lock(thread, object) else { return Ok(false) };
+    take_over(thread, object, tag);
+    Ok(true)
+}
+
+/// The tag for the new entry, if the thread has the lock now.
+#[inline]
+fn try_lock(thread: &Thread, object: Object) -> Option<usize> {
+    if try_acquire(object) { Some(0) } else { holds(thread, object).then_some(RECURSIVE) }
+}
+
+/// Pushes an entry for a lock that has been taken for the thread. The lock stack has room, if only in its reserve.
+#[inline]
+pub(crate) fn take_over(thread: &Thread, object: Object, tag: usize) {
+    let top = thread.locks.top.get();
+    assert!(top < thread.locks.end.get().wrapping_add(RESERVE));
+    // SAFETY: just checked.
+    unsafe { top.write(object.address() | tag) };
+    thread.locks.top.set(top.wrapping_add(1));
+}
+
+/// The object and the tag of each entry from that [`depth`] on.
+pub(crate) fn entries_from(thread: &Thread, depth: usize) -> impl Iterator<Item = (Object, usize)> {
+    thread.locks.entries().iter().skip(depth).map(|entry| {
+        // SAFETY: the collector keeps the entries current.
+        let object = unsafe { Object::at(entry.get() & !RECURSIVE) };
+        (object.expect("a locked object"), entry.get() & RECURSIVE)
+    })
+}
+
+/// Removes those entries, whose locks another stack now holds.
+pub(crate) fn hand_over_from(thread: &Thread, depth: usize) {
+    let count = self::depth(thread).saturating_sub(depth);
+    thread.locks.top.set(thread.locks.top.get().wrapping_sub(count));
+}
+
+/// Whether any of those entries is for a monitor that the thread had entered before.
+pub(crate) fn reenters_below(thread: &Thread, depth: usize) -> bool {
+    let is_below = |object| entries_from(thread, 0).take(depth).any(|(other, _)| other == object);
+    entries_from(thread, depth).any(|(object, tag)| tag == RECURSIVE && is_below(object))
+}
+
+/// `monitorenter`, on the carrier if the thread is a virtual one. A safepoint; returns the object, which may have moved.
 #[inline]
 pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
     if !has_room(thread) {
         return Err(errors::stack_overflow(thread));
     }
-    // SAFETY: `top` is below `end`.
-    Ok(unsafe { acquire_and_push(thread, object) })
+    Ok(acquire_and_push(thread, object))
 }
 
 /// Takes a lock that compiled code had left out, when it deoptimises. The program has taken it already, so it should not
@@ -188,26 +257,17 @@ pub(crate) fn relock(thread: &Thread, object: Object) -> Throws<()> {
     if !has_room(thread) && thread.locks.top.get() == thread.locks.end.get().wrapping_add(RESERVE) {
         return Err(errors::stack_overflow(thread));
     }
-    // SAFETY: `top` is below the reserve's end.
-    unsafe { acquire_and_push(thread, object) };
+    acquire_and_push(thread, object);
     Ok(())
 }
 
-/// # Safety
-/// The lock stack's memory has room for another entry.
 #[inline]
-unsafe fn acquire_and_push(thread: &Thread, object: Object) -> Object {
-    let top = thread.locks.top.get();
-    let (object, tag) = if try_acquire(object) {
-        (object, 0)
-    } else if holds(thread, object) {
-        (object, RECURSIVE)
-    } else {
-        (acquire_contended(thread, object), 0)
+fn acquire_and_push(thread: &Thread, object: Object) -> Object {
+    let (object, tag) = match try_lock(thread, object) {
+        Some(tag) => (object, tag),
+        None => (acquire_contended(thread, object), 0),
     };
-    // SAFETY: the caller's contract.
-    unsafe { top.write(object.address() | tag) };
-    thread.locks.top.set(top.wrapping_add(1));
+    take_over(thread, object, tag);
     object
 }
 
@@ -265,11 +325,17 @@ pub fn holds(thread: &Thread, object: Object) -> bool {
     is_locked(object) && thread.locks.find(object).is_some()
 }
 
-/// The objects that a thread has locked, outermost first. One that it is waiting on is among them.
-pub fn locked_objects(thread: &Thread) -> impl Iterator<Item = Object> {
-    let outermost = thread.locks.entries().iter().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
-    // SAFETY: the collector keeps the entries current.
-    outermost.filter_map(|entry| unsafe { Object::at(entry) })
+/// The objects that the platform thread has locked, and those that a virtual thread on it has, outermost first. One that
+/// either is waiting on is among them.
+pub fn locked_objects(thread: &Thread) -> [Vec<Object>; 2] {
+    let boundary = thread.virtual_thread_entry().map_or(usize::MAX, |entry| entry.lock_depth);
+    let mut locked = [Vec::new(), Vec::new()];
+    for (index, (object, tag)) in entries_from(thread, 0).enumerate() {
+        if tag != RECURSIVE {
+            locked[usize::from(index >= boundary)].push(object);
+        }
+    }
+    locked
 }
 
 /// How many times the thread has entered a monitor and not left it.
@@ -289,7 +355,7 @@ pub fn release_all(thread: &Thread) {
     release_to(thread, 0);
 }
 
-/// `Object.wait`.
+/// `Object.wait`, on the carrier if the thread is a virtual one.
 pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throws<()> {
     if !holds(thread, object.object()) {
         return Err(not_owner(thread));
@@ -298,7 +364,7 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
     thread.awaited.set(Some(object.object()));
     let ticket = Ticket::draw();
     // SAFETY: it leaves below.
-    unsafe { Queues::of(object.object()).join(Queue::Waiting, thread, ticket) };
+    Queues::of(object.object()).join(Queue::Waiting, unsafe { Waiter::parked(thread) }, ticket);
     thread.block_interruptibly(
         ticket.key(),
         Status::Waiting { timed: timeout.is_some() },
@@ -309,7 +375,7 @@ pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throw
             has_released = true;
         },
     );
-    let is_notified = Queues::of(object.object()).leave(thread, ticket);
+    let is_notified = !Queues::of(object.object()).leave(ticket);
     thread.awaited.set(None);
     if has_released {
         acquire_contended(thread, object.object());
@@ -325,7 +391,12 @@ pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
     }
     let mut queues = Queues::of(object);
     while let Some(waiter) = queues.notify_first() {
-        vm().library.set_status(waiter, Status::Blocked);
+        match waiter {
+            Waiter::Parked(waiter) => vm().library.set_status(waiter, Status::Blocked),
+            Waiter::Unmounted { thread, .. } => {
+                vm().library.set_unmounted_status(thread.get().expect("a thread"), Unmounted::Notified)
+            }
+        }
         object.mark().fetch_or(CONTENDED, Relaxed);
         if !all {
             break;

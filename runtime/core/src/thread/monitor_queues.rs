@@ -5,36 +5,108 @@
 //! never changes, but a program could then tell from its hashes which locks had been contended.
 //!
 //! A thread that is entering or has been notified stays here until the release of the lock takes it out to wake it. A
-//! waiter that wakes for any other reason takes itself out. The `awaited` of a thread in the table is the object.
+//! waiter that wakes for any other reason takes itself out. The `awaited` of a [`Waiter`] is the object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 // Not `parking_lot`'s: a thread joins a queue, or releases a lock, when it is already in one of that crate's queues.
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex, MutexGuard};
 
 use super::Thread;
+use super::parking::wake;
 use super::safepoint::World;
 use crate::Object;
 use crate::heap::object::ALIGNMENT;
+use crate::method_area::OwnedRoot;
 
 /// A prime, so that objects of any one size spread over all of them.
 const SHARD_COUNT: usize = 17;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Queue {
+pub(crate) enum Queue {
     Entering,
     Waiting,
     Notified,
+    /// The virtual threads without a carrier that are entering, or have been notified.
+    Unmounted,
+}
+
+impl Queue {
+    /// Those whose threads want the lock.
+    pub const CONTENDING: [Queue; 3] = [Queue::Entering, Queue::Notified, Queue::Unmounted];
+}
+
+pub(crate) enum Waiter {
+    Parked(&'static Thread),
+    Unmounted { thread: OwnedRoot, awaited: OwnedRoot },
+}
+
+/// The virtual threads that releases have taken out of the table, until the library's unblocker takes them.
+static UNBLOCKED: Mutex<VecDeque<OwnedRoot>> = Mutex::new(VecDeque::new());
+static HAS_UNBLOCKED: Condvar = Condvar::new();
+
+impl Waiter {
+    /// # Safety
+    /// The thread has been taken out of the table, or has left it, before it detaches.
+    pub unsafe fn parked(thread: &Thread) -> Waiter {
+        // SAFETY: the caller's contract.
+        Waiter::Parked(unsafe { &*std::ptr::from_ref(thread) })
+    }
+
+    pub fn unmounted(virtual_thread: Object, awaited: Object) -> Waiter {
+        Waiter::Unmounted { thread: OwnedRoot::global(virtual_thread), awaited: OwnedRoot::global(awaited) }
+    }
+
+    pub fn is_parked(&self) -> bool {
+        matches!(self, Waiter::Parked(_))
+    }
+
+    fn awaited(&self) -> usize {
+        let object = match self {
+            Waiter::Parked(thread) => thread.awaited.get(),
+            Waiter::Unmounted { awaited, .. } => awaited.get(),
+        };
+        object.expect("it is in a queue").address()
+    }
+
+    /// It has been taken out, so a parked thread may be gone already.
+    pub(super) fn wake(self, ticket: Ticket) {
+        let Waiter::Unmounted { thread, .. } = self else { return wake(ticket.key()) };
+        let mut unblocked = UNBLOCKED.lock().expect("no thread has panicked");
+        unblocked.push_back(thread);
+        if unblocked.len() == 1 {
+            HAS_UNBLOCKED.notify_one();
+        }
+    }
+}
+
+/// Waits for a virtual thread that is to try a monitor again, and returns it. Only one thread calls this.
+pub fn take_unblocked(thread: &Thread) -> Option<Object> {
+    let lock = || UNBLOCKED.lock().expect("no thread has panicked");
+    if lock().is_empty() {
+        thread.outside(|| drop(HAS_UNBLOCKED.wait_while(lock(), |unblocked| unblocked.is_empty())));
+    }
+    let root = lock().pop_front()?;
+    root.get()
 }
 
 /// Identifies one stay in the table among all that there have been. A later stay has a higher one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Ticket(usize);
+pub(crate) struct Ticket(usize);
 
 impl Ticket {
     pub fn draw() -> Ticket {
         static TICKETS: AtomicUsize = AtomicUsize::new(0);
         Ticket(TICKETS.fetch_add(1, Relaxed))
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0 as u64
+    }
+
+    pub fn from_bits(bits: u64) -> Ticket {
+        Ticket(bits as usize)
     }
 
     /// What its thread parks under. It is odd, which keeps it apart from the addresses that others park under.
@@ -50,9 +122,8 @@ struct Place {
     ticket: Ticket,
 }
 
-/// Its lock also guards the `is_notified` of its threads.
 #[repr(align(64))]
-struct Shard(BTreeMap<Place, &'static Thread>);
+struct Shard(BTreeMap<Place, Waiter>);
 
 static SHARDS: [Mutex<Shard>; SHARD_COUNT] = [const { Mutex::new(Shard(BTreeMap::new())) }; SHARD_COUNT];
 
@@ -64,21 +135,22 @@ fn shard_of(address: usize) -> MutexGuard<'static, Shard> {
     lock(address / ALIGNMENT % SHARD_COUNT)
 }
 
-/// Ends a collection: files each thread under the new address of its object.
-pub(crate) fn follow_objects(_world: &World) {
-    let address_for = |thread: &Thread| thread.awaited.get().expect("it is in a queue").address();
+/// Ends a collection that may have moved the objects at these addresses: files each waiter under its object's new one.
+pub(crate) fn follow_objects(_world: &World, addresses: Range<usize>) {
+    let first_at = |address| Place { address, queue: Queue::Entering, ticket: Ticket(0) };
     let mut moved = Vec::new();
     for shard in 0..SHARD_COUNT {
-        moved.extend(lock(shard).0.extract_if(.., |place, thread| place.address != address_for(thread)));
+        let places = first_at(addresses.start)..first_at(addresses.end);
+        moved.extend(lock(shard).0.extract_if(places, |place, waiter| place.address != waiter.awaited()));
     }
-    for (place, thread) in moved {
-        let address = address_for(thread);
-        shard_of(address).0.insert(Place { address, ..place }, thread);
+    for (place, waiter) in moved {
+        let address = waiter.awaited();
+        shard_of(address).0.insert(Place { address, ..place }, waiter);
     }
 }
 
 /// One object's queues, locked. It is dropped before the next safepoint.
-pub(super) struct Queues {
+pub(crate) struct Queues {
     address: usize,
     shard: MutexGuard<'static, Shard>,
 }
@@ -97,36 +169,29 @@ impl Queues {
         self.shard.0.range(places).next().map(|(&place, _)| place)
     }
 
-    /// # Safety
-    /// The thread has been taken out, or has called [`Self::leave`], before it detaches.
-    pub unsafe fn join(&mut self, queue: Queue, thread: &Thread, ticket: Ticket) {
-        // SAFETY: the caller's contract.
-        let (place, thread) = (self.place(queue, ticket), unsafe { &*std::ptr::from_ref(thread) });
-        self.shard.0.insert(place, thread);
+    pub fn join(&mut self, queue: Queue, waiter: Waiter, ticket: Ticket) {
+        let place = self.place(queue, ticket);
+        self.shard.0.insert(place, waiter);
     }
 
-    /// Ends a wait. Returns whether the thread has been notified.
-    pub fn leave(&mut self, thread: &Thread, ticket: Ticket) -> bool {
-        let is_notified = thread.is_notified.take();
-        let place = self.place(if is_notified { Queue::Notified } else { Queue::Waiting }, ticket);
-        self.shard.0.remove(&place);
-        is_notified
+    /// Takes a thread out, if it is still there. Returns whether it was waiting, and so has not been notified.
+    pub fn leave(&mut self, ticket: Ticket) -> bool {
+        let places = [Queue::Waiting, Queue::Notified, Queue::Unmounted].map(|queue| self.place(queue, ticket));
+        let found = places.into_iter().find(|place| self.shard.0.remove(place).is_some());
+        found.is_some_and(|place| place.queue == Queue::Waiting)
     }
 
     /// Notifies the thread that has waited longest, and returns it.
-    pub fn notify_first(&mut self) -> Option<&Thread> {
-        let place = self.first(Queue::Waiting)?;
-        let waiter = self.shard.0.remove(&place)?;
-        self.shard.0.insert(Place { queue: Queue::Notified, ..place }, waiter);
-        waiter.is_notified.set(true);
-        Some(waiter)
+    pub fn notify_first(&mut self) -> Option<&Waiter> {
+        let (ticket, waiter) = self.take_first(Queue::Waiting)?;
+        let place = self.place(if waiter.is_parked() { Queue::Notified } else { Queue::Unmounted }, ticket);
+        Some(self.shard.0.entry(place).or_insert(waiter))
     }
 
-    /// Takes out the first thread of a queue, for the caller to wake.
-    pub fn take_first(&mut self, queue: Queue) -> Option<Ticket> {
+    /// Takes out the first thread of a queue.
+    pub fn take_first(&mut self, queue: Queue) -> Option<(Ticket, Waiter)> {
         let place = self.first(queue)?;
-        self.shard.0.remove(&place);
-        Some(place.ticket)
+        Some((place.ticket, self.shard.0.remove(&place)?))
     }
 
     pub fn has_any(&self, queue: Queue) -> bool {

@@ -103,7 +103,7 @@ impl Thread {
     }
 
     /// Clears the interrupt status and throws `InterruptedException`, if it is set.
-    pub(super) fn check_interrupt(&self, message: Option<&str>) -> Throws<()> {
+    pub(crate) fn check_interrupt(&self, message: Option<&str>) -> Throws<()> {
         let Some(object) = self.carrier.get() else { return Ok(()) };
         if !self.is_interrupted() {
             return Ok(());

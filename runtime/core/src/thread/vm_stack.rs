@@ -180,6 +180,14 @@ impl Thread {
         self.vm_stack.top.set(self.vm_stack.top.get().wrapping_add(1));
     }
 
+    /// Pops frames until that many records are left.
+    ///
+    /// # Safety
+    /// Nothing uses those frames any more.
+    pub(crate) unsafe fn pop_frames_to(&self, count: usize) {
+        self.vm_stack.top.set(self.vm_stack.memory.end::<Frame>().wrapping_sub(count));
+    }
+
     /// Every record, innermost first.
     pub fn frame_records(&self) -> &[Frame] {
         let top = self.vm_stack.top.get();

@@ -28,14 +28,19 @@
 //! A frame that has deoptimised stays on the native stack until the interpreter has finished its methods. The interpreter's
 //! records stand for it, so stack traces and the collector skip it. [`Thread::compiled_frames`] includes it, because its code
 //! must not be freed before it returns.
+//!
+//! At a continuation's entry, a stack trace goes on with the frames that are still [frozen](FrozenStack). Those of a virtual
+//! thread end it. The collector and the code cache need not look there, since a frozen stack is made of objects.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::iter::successors;
 
 use brolga_classfile::Kind;
 
+use super::frozen_stack::{self, Position};
 use super::monitor::RECURSIVE;
-use super::{Frame, FrameKind, Slot, Thread};
+use super::{Frame, FrameKind, FrozenStack, Handle, Slot, Thread};
 use crate::method_area::code_cache::{self, CompiledMethod, Site};
 use crate::method_area::slot_indices;
 use crate::vm::vm;
@@ -103,23 +108,128 @@ impl Frame {
         self.compiled_frames().skip(usize::from(self.kind.get() == FrameKind::Deoptimized))
     }
 
-    fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
-        let own = match self.kind.get() {
-            FrameKind::Interpreted => {
-                Some(JavaFrame { method: self.method(), pc: Some(vm().interpreter.bytecode_pc(self)) })
+    fn as_interpreted(&self) -> JavaFrame {
+        JavaFrame { method: self.method(), pc: Some(vm().interpreter.bytecode_pc(self)) }
+    }
+}
+
+/// Frames as a program sees them, innermost first. It stays valid across safepoints, for as long as those frames do not run.
+///
+/// Each field has frames that come before those of the next.
+#[derive(Default)]
+pub struct JavaFrames<'a> {
+    /// A scope of a compiled frame, which leads to those that it is inlined into.
+    scope: Option<(&'a CompiledMethod, u32)>,
+    compiled: Option<CompiledFrame<'a>>,
+    /// A continuation, and a place in its frozen stack.
+    frozen: Option<(Handle, Position)>,
+    records: &'a [Frame],
+}
+
+impl<'a> JavaFrames<'a> {
+    /// The frames of a `Continuation` that is not running.
+    pub fn frozen_in(continuation: Handle) -> Self {
+        JavaFrames { frozen: FrozenStack::of(continuation).map(|it| (continuation, it.top())), ..JavaFrames::default() }
+    }
+
+    /// Takes a step in the frozen stack, and gives a frame if that is all that the record has.
+    #[cold]
+    fn step_frozen(&mut self, continuation: Handle, position: Position) -> Option<JavaFrame> {
+        let record = FrozenStack::of(continuation)?.record_at(position)?;
+        self.frozen = Some((continuation, record.end()));
+        match record.kind {
+            frozen_stack::Kind::Blocked => Some(JavaFrame { method: record.waiting_method()?, pc: None }),
+            frozen_stack::Kind::Interpreted => Some(record.interpreted(std::ptr::null_mut()).0.as_interpreted()),
+            frozen_stack::Kind::Compiled => {
+                let (code, site) = record.compiled();
+                self.scope = Some((code, site.scope));
+                None
             }
-            FrameKind::Native => Some(JavaFrame { method: self.method(), pc: None }),
             _ => None,
-        };
-        let scopes = self.running_compiled_frames().flat_map(|frame| frame.code.scopes_at(frame.site));
-        own.into_iter().chain(scopes.map(|scope| JavaFrame { method: scope.method, pc: Some(scope.pc) }))
+        }
+    }
+
+    /// The same for a record of the VM stack.
+    #[inline]
+    fn step(&mut self, record: &'a Frame) -> Option<JavaFrame> {
+        match record.kind.get() {
+            FrameKind::Interpreted => return Some(record.as_interpreted()),
+            FrameKind::Native => return Some(JavaFrame { method: record.method(), pc: None }),
+            FrameKind::Compiled | FrameKind::Deoptimized => self.compiled = record.running_compiled_frames().next(),
+            FrameKind::ContinuationEntry => {
+                let entry = record.continuation_entry()?;
+                let records = if entry.is_virtual_thread { &[] } else { self.records };
+                *self = JavaFrames { records, ..JavaFrames::frozen_in(entry.continuation) };
+            }
+            FrameKind::Invisible => {}
+        }
+        None
+    }
+}
+
+impl Iterator for JavaFrames<'_> {
+    type Item = JavaFrame;
+
+    #[inline]
+    fn next(&mut self) -> Option<JavaFrame> {
+        loop {
+            if let Some((code, index)) = self.scope {
+                let scope = &code.scopes[index as usize];
+                self.scope = scope.caller.map(|caller| (code, caller));
+                return Some(JavaFrame { method: scope.method, pc: Some(scope.pc) });
+            }
+            let found = if let Some(frame) = self.compiled {
+                (self.scope, self.compiled) = (Some((frame.code, frame.site.scope)), frame.caller());
+                None
+            } else if let Some((continuation, position)) = self.frozen.take() {
+                self.step_frozen(continuation, position)
+            } else {
+                let record = self.records.split_off_first()?;
+                self.step(record)
+            };
+            if found.is_some() {
+                return found;
+            }
+        }
     }
 }
 
 impl Thread {
-    /// The thread's frames, innermost first, hidden ones included.
-    pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
-        self.frame_records().iter().flat_map(Frame::java_frames)
+    /// The frames of the Java thread that is running, platform or virtual, hidden ones included.
+    pub fn java_frames(&self) -> JavaFrames<'_> {
+        JavaFrames { records: self.frame_records(), ..JavaFrames::default() }
+    }
+
+    /// The platform thread's own frames, without those of a virtual thread that it carries.
+    pub fn carrier_frames(&self) -> JavaFrames<'_> {
+        let is_virtual = |record: &Frame| record.continuation_entry().is_some_and(|entry| entry.is_virtual_thread);
+        let first = self.frame_records().iter().rposition(is_virtual).map_or(0, |entry| entry + 1);
+        JavaFrames { records: &self.frame_records()[first..], ..JavaFrames::default() }
+    }
+
+    /// The live references, by their slots, of the innermost of those frames that is interpreted and has such a method.
+    pub fn references_in_frame(&self, is_wanted: impl Fn(&Method) -> bool) -> Option<BTreeMap<usize, Object>> {
+        let mut found = BTreeMap::new();
+        let mut add = |index: usize, object: Option<Object>| found.extend(object.map(|object| (index, object)));
+        for frame in self.frame_records() {
+            if frame.kind.get() == FrameKind::Interpreted && is_wanted(frame.method()) {
+                // SAFETY: the interpreter names the slots that hold live references.
+                let mut read = |index: usize| add(index, unsafe { frame.slots.add(index).read().reference() });
+                vm().interpreter.visit_references(frame, &mut read);
+                return Some(found);
+            }
+            let Some(entry) = frame.continuation_entry() else { continue };
+            let mut frozen = FrozenStack::of(entry.continuation).into_iter().flat_map(FrozenStack::records);
+            if let Some(record) = frozen.find(|it| it.kind == frozen_stack::Kind::Interpreted && is_wanted(it.method()))
+            {
+                record.visit_references(add);
+                return Some(found);
+            }
+            if entry.is_virtual_thread {
+                break;
+            }
+        }
+        None
     }
 
     pub fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {

@@ -52,6 +52,16 @@ impl Dump<'_> {
         let (name, id) = (threads::name_of(snapshot.object), threads::id_of(snapshot.object));
         let daemon = if threads::is_daemon(snapshot.object) { " daemon" } else { "" };
         writeln!(self.text, "\"{name}\" #{id}{daemon}\n   java.lang.Thread.State: {state}{reason}")?;
+        self.write_stack(snapshot, wait)?;
+        if let Some(mounted) = &snapshot.mounted {
+            writeln!(self.text, "   Mounted virtual thread #{}", threads::id_of(mounted.object))?;
+            self.write_stack(mounted, wait)?;
+        }
+        writeln!(self.text)
+    }
+
+    /// `wait` says what the thread does with its blocker.
+    fn write_stack(&mut self, snapshot: &Snapshot, wait: &str) -> fmt::Result {
         for (index, &frame) in snapshot.frames.iter().enumerate() {
             writeln!(self.text, "\tat {}", backtrace::describe(frame))?;
             if let Some(blocker) = snapshot.blocker.filter(|_| index == 0).map(|blocker| self.lock(blocker)) {
@@ -62,7 +72,7 @@ impl Dump<'_> {
             let monitor = self.lock(monitor);
             writeln!(self.text, "\t- locked {monitor}")?;
         }
-        writeln!(self.text)
+        Ok(())
     }
 
     /// Objects move, so a lock is known by its identity hash.

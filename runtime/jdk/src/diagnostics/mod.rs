@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use brolga_runtime::heap::{self, Space};
 use brolga_runtime::thread::safepoint::{self, World};
-use brolga_runtime::thread::{JavaFrame, monitor};
+use brolga_runtime::thread::{FrozenStack, JavaFrame, JavaFrames, monitor};
 use brolga_runtime::{Handle, Loader, Object, Reference, Thread};
 pub use dump::thread_dump;
 use hashbrown::{HashMap, HashSet};
@@ -15,8 +15,9 @@ use parking_lot::Mutex;
 
 use crate::backtrace;
 use crate::fields::field;
-use crate::threads::{self, state};
+use crate::threads::{self, state, virtual_threads};
 
+const THREAD: &str = "java/lang/Thread";
 const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
 
 /// A monitor does not say who owns it. These are the identifiers of the threads that awaited one when the world was
@@ -39,6 +40,10 @@ pub struct Snapshot {
     pub locked: Vec<Handle>,
     /// The locks of `java.util.concurrent` that it holds, as far as they were [sought](Synchronizers).
     pub synchronizers: Vec<Handle>,
+    /// The platform thread that a virtual thread is mounted on.
+    pub carrier: Option<Handle>,
+    /// The virtual thread that is mounted on a platform thread.
+    pub mounted: Option<Box<Snapshot>>,
     pub times_blocked: u64,
     pub times_waited: u64,
 }
@@ -123,9 +128,12 @@ impl Snapshot {
         })
     }
 
-    /// Describes one thread, if it is alive, and stops no other. So the result lacks the owner of a monitor, and the
-    /// synchronizers.
+    /// Describes one thread, if it is alive, without the owner of a monitor and the synchronizers. For a platform thread, it
+    /// stops no other.
     pub fn take_alone(thread: &Thread, object: Handle, depth: usize) -> Option<Snapshot> {
+        if threads::is_virtual(object) {
+            return safepoint::stop_the_world(thread, |world| Snapshot::of_virtual(thread, world, object, depth));
+        }
         let describe = |subject: &Thread| Snapshot::of(thread, subject, object.object(), depth, &Owners::default());
         threads::with_stopped_thread(thread, object, describe)
     }
@@ -139,47 +147,108 @@ impl Snapshot {
         };
         let hint = OWNER_HINTS.lock().get(&threads::id_of(self.object)).copied();
         let Some(candidate) = hint.and_then(|id| threads::with_id(thread, id)) else { return false };
-        let holds_it = |other: &Thread| held(other).any(|it| it == monitor.object());
+        let holds_it = |other: &Thread| held(other).contains(&monitor.object());
         if threads::with_stopped_thread(thread, candidate, holds_it) == Some(true) {
             self.owner = Some(candidate);
         }
         self.owner.is_some()
     }
 
+    /// The platform thread's. While it carries a virtual thread, any monitor that it awaits is that one's.
     fn of(thread: &Thread, subject: &Thread, object: Object, depth: usize, owners: &Owners) -> Snapshot {
-        let frames: Vec<_> = subject.java_frames().filter(backtrace::is_visible).take(depth).collect();
-        for class in backtrace::keepers(frames.iter().map(|frame| frame.method.class())) {
-            thread.handle(class.mirror());
-        }
-        let owner = match subject.awaited.get() {
+        let mounted = Snapshot::of_mounted(thread, subject, depth).map(Box::new);
+        let awaited = subject.awaited.get().filter(|_| mounted.is_none());
+        let owner = match awaited {
             Some(monitor) => owners.of_monitors.get(&monitor).copied().flatten(),
             None => parked_for(object).and_then(synchronizer_owner),
         };
-        let mut locked: Vec<_> = held(subject).map(|monitor| thread.handle(monitor)).collect();
-        locked.reverse();
         let synchronizers = owners.synchronizers.get(&object).into_iter().flatten();
         Snapshot {
-            object: thread.handle(object),
             state: threads::state_of(object),
-            frames,
-            blocker: thread.handle_of(subject.awaited.get().or(parked_for(object))),
+            blocker: thread.handle_of(awaited.or(parked_for(object))),
             owner: thread.handle_of(owner),
-            locked,
             synchronizers: synchronizers.map(|&lock| thread.handle(lock)).collect(),
+            mounted,
             times_blocked: subject.times_blocked.get(),
             times_waited: subject.times_waited.get(),
+            ..Snapshot::of_stack(thread, object, subject.carrier_frames(), depth, held(subject))
+        }
+    }
+
+    fn of_mounted(thread: &Thread, carrier: &Thread, depth: usize) -> Option<Snapshot> {
+        carrier.virtual_thread_entry()?;
+        let (object, awaited) = (carrier.object.get().filter(|&it| threads::is_virtual(it))?, carrier.awaited.get());
+        let [_, locked] = monitor::locked_objects(carrier);
+        Some(Snapshot {
+            state: threads::state_of(carrier.carrier.get()?),
+            blocker: thread.handle_of(awaited.or(object.get_reference(field!(THREAD, "parkBlocker")))),
+            carrier: thread.handle_of(carrier.carrier.get()),
+            ..Snapshot::of_stack(thread, object, carrier.java_frames(), depth, except(locked, awaited))
+        })
+    }
+
+    /// Only with the world stopped does a virtual thread stay on its carrier, or off all of them.
+    fn of_virtual(thread: &Thread, world: &World, object: Handle, depth: usize) -> Option<Snapshot> {
+        let continuation = virtual_threads::continuation_of(object)?;
+        let runs_it =
+            |other: &&&Thread| other.virtual_thread_entry().is_some_and(|it| it.continuation.object() == continuation);
+        if let Some(carrier) = world.threads.iter().find(runs_it) {
+            return Snapshot::of_mounted(thread, carrier, depth);
+        }
+        let state = virtual_threads::unmounted_state(object)?;
+        let frozen = FrozenStack::of(continuation);
+        let awaited = frozen.and_then(FrozenStack::awaited);
+        let locked = except(frozen.map(FrozenStack::locked_objects).unwrap_or_default(), awaited);
+        Some(Snapshot {
+            state,
+            blocker: thread.handle_of(awaited.or(object.get_reference(field!(THREAD, "parkBlocker")))),
+            ..Snapshot::of_stack(
+                thread,
+                object.object(),
+                JavaFrames::frozen_in(thread.handle(continuation)),
+                depth,
+                locked,
+            )
+        })
+    }
+
+    /// A thread that has these frames and monitors, and waits for nothing.
+    fn of_stack(thread: &Thread, object: Object, frames: JavaFrames, depth: usize, locked: Vec<Object>) -> Snapshot {
+        let frames: Vec<_> = frames.filter(backtrace::is_visible).take(depth).collect();
+        for class in backtrace::keepers(frames.iter().map(|frame| frame.method.class())) {
+            thread.handle(class.mirror());
+        }
+        Snapshot {
+            object: thread.handle(object),
+            state: state::ALIVE | state::RUNNABLE,
+            frames,
+            blocker: None,
+            owner: None,
+            locked: locked.into_iter().rev().map(|monitor| thread.handle(monitor)).collect(),
+            synchronizers: Vec::new(),
+            carrier: None,
+            mounted: None,
+            times_blocked: 0,
+            times_waited: 0,
         }
     }
 }
 
 fn parked_for(object: Object) -> Option<Object> {
     let is_parked = threads::state_of(object) & state::PARKED != 0;
-    object.get_reference(field!("java/lang/Thread", "parkBlocker")).filter(|_| is_parked)
+    object.get_reference(field!(THREAD, "parkBlocker")).filter(|_| is_parked)
+}
+
+/// The platform thread's own monitors.
+fn held(thread: &Thread) -> Vec<Object> {
+    let [locked, _] = monitor::locked_objects(thread);
+    except(locked, thread.awaited.get())
 }
 
 /// A thread that waits on a monitor has let go of it for now.
-fn held(thread: &Thread) -> impl Iterator<Item = Object> {
-    monitor::locked_objects(thread).filter(|&monitor| Some(monitor) != thread.awaited.get())
+fn except(mut locked: Vec<Object>, awaited: Option<Object>) -> Vec<Object> {
+    locked.retain(|&monitor| Some(monitor) != awaited);
+    locked
 }
 
 fn synchronizer_owner(blocker: Object) -> Option<Object> {

@@ -2,7 +2,6 @@
 
 use brolga_runtime::heap::allocation::{array_from, instantiate};
 use brolga_runtime::method_area::MethodFlags;
-use brolga_runtime::thread::FrameKind;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, linking};
 
 use super::{Natives, natives};
@@ -25,10 +24,9 @@ pub const NATIVES: &[Natives] = natives! {
 
 /// The `context` and `caller` of the latest `executePrivileged(action, context, caller)`.
 fn privileged_action(thread: &Thread) -> Option<[Option<Object>; 2]> {
-    let mut interpreted = thread.frame_records().iter().filter(|frame| frame.kind.get() == FrameKind::Interpreted);
-    let frame = interpreted.find(|frame| frame.method().flags.contains(MethodFlags::PRIVILEGED_ACTION))?;
-    // SAFETY: both parameters are references, and the method keeps them live until the action has returned.
-    Some([1, 2].map(|index| unsafe { frame.slots.add(index).read().reference() }))
+    // The method keeps both parameters live until the action has returned.
+    let locals = thread.references_in_frame(|method| method.flags.contains(MethodFlags::PRIVILEGED_ACTION))?;
+    Some([1, 2].map(|index| locals.get(&index).copied()))
 }
 
 /// Null stands for privileged code of the JDK's own.

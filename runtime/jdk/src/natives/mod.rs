@@ -8,6 +8,7 @@ mod binding;
 mod caller;
 mod class;
 mod class_loader;
+mod continuation;
 pub mod lambda_archive;
 mod linker;
 pub mod management;
@@ -31,6 +32,7 @@ const TABLES: &[&[Natives]] = &[
     class::NATIVES,
     class_loader::NATIVES,
     thread::NATIVES,
+    continuation::NATIVES,
     system::NATIVES,
     caller::NATIVES,
     stack_walker::NATIVES,

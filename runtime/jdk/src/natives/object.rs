@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use brolga_classfile::null_pointer_message;
+use brolga_runtime::execution::continuation;
 use brolga_runtime::heap::{self, allocation, references};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::Shape;
@@ -79,7 +80,9 @@ fn clone(thread: &Thread, this: Handle) -> Throws<Object> {
 fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
     match u64::try_from(milliseconds) {
         Ok(milliseconds) => {
-            monitor::wait(thread, this, (milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
+            let timeout = (milliseconds > 0).then(|| Duration::from_millis(milliseconds));
+            // SAFETY: this is the native method, and its binding owns nothing.
+            unsafe { continuation::wait(thread, this, timeout) }
         }
         Err(_) => Err(thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative")),
     }

@@ -1,14 +1,17 @@
 //! `StackWalker`, which takes the stack in batches.
 //!
 //! The first native calls back into the library with an anchor, and stays on the stack until the walk is over. The
-//! anchor is the address of its iterator, from which the second native draws the later batches.
+//! anchor is the address of its [`Walk`], from which the second native draws the later batches.
+
+use std::iter::Peekable;
+use std::ops::Range;
 
 use brolga_classfile::Access;
 use brolga_runtime::heap::allocation::instantiate;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, MethodFlags};
-use brolga_runtime::thread::JavaFrame;
+use brolga_runtime::thread::{JavaFrame, JavaFrames};
 use brolga_runtime::{Class, Handle, Method, Object, Reference, Thread, Throws, Value, errors, execution, linking};
 
 use super::method_handles::{method_flags, set_method};
@@ -27,26 +30,51 @@ const FINDS_CALLER: i64 = 0x4;
 const SHOWS_HIDDEN: i64 = 0x20;
 const LIVE_FRAMES: i64 = 0x100;
 
-type Frames<'a> = &'a mut dyn Iterator<Item = JavaFrame>;
 type Ignored = Option<Object>;
+
+struct Walk<'a> {
+    frames: Peekable<JavaFrames<'a>>,
+    shows_hidden: bool,
+    /// The continuation that is walked in place of the thread. It is replaced with each of its parents in turn.
+    continuation: Option<Handle>,
+}
+
+impl Walk<'_> {
+    /// # Safety
+    /// The library passes an anchor only on the thread that is walking, and only until the walk is over.
+    unsafe fn at<'a>(anchor: i64) -> &'a mut Walk<'a> {
+        // SAFETY: the caller's contract.
+        unsafe { &mut *(anchor as *mut Walk) }
+    }
+}
 
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/StackStreamFactory" {
         "checkStackWalkModes" => || true,
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" {
-        "callStackWalk" => walk,
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, _: Ignored, _: Ignored, count: i32, start: i32, buffer: Handle| {
-            walk(thread, this, mode, skip, count, start, buffer)
+        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, count: i32, start: i32, buffer: Handle| {
+            walk(thread, this, mode, skip, None, start..start + count, buffer)
         },
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i32, skip: i32, _: Ignored, _: Ignored, size: i32, start: i32, buffer: Handle| {
-            walk(thread, this, mode.into(), skip, size - start, start, buffer)
+        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, _: Ignored, of: Option<Handle>, count: i32, start: i32, buffer: Handle| {
+            walk(thread, this, mode, skip, of, start..start + count, buffer)
+        },
+        "callStackWalk" => |thread: &Thread, this: Handle, mode: i32, skip: i32, _: Ignored, of: Option<Handle>, size: i32, start: i32, buffer: Handle| {
+            walk(thread, this, mode.into(), skip, of, start..size, buffer)
         },
         "fetchStackFrames" => |thread: &Thread, _: Object, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
             fetch(thread, mode, anchor, count, start, buffer).map(|filled| start + filled)
         },
         "fetchStackFrames" => |thread: &Thread, _: Object, mode: i32, anchor: i64, _: i32, size: i32, start: i32, buffer: Handle| {
             fetch(thread, mode.into(), anchor, size - start, start, buffer)
+        },
+        "setContinuation" => |_: Object, anchor: i64, _: Ignored, parent: Object| {
+            // SAFETY: the anchor is the library's.
+            let walk = unsafe { Walk::at(anchor) };
+            if let Some(continuation) = walk.continuation {
+                continuation.replace(parent);
+                walk.frames = JavaFrames::frozen_in(continuation).peekable();
+            }
         },
     }
     "java/lang/StackFrameInfo" {
@@ -69,18 +97,21 @@ fn walk(
     this: Handle,
     mode: i64,
     skip: i32,
-    count: i32,
-    start: i32,
+    continuation: Option<Handle>,
+    indices: Range<i32>,
     buffer: Handle,
 ) -> Throws<Option<Handle>> {
-    if mode & LIVE_FRAMES != 0 {
+    // JDK 21's `jdk.tracePinnedThreads` asks for them, and does without.
+    let is_pin_trace = || thread.java_frames().any(|frame| frame.method.class().is("java/lang/PinnedThreadPrinter"));
+    if mode & LIVE_FRAMES != 0 && !is_pin_trace() {
         return Err(unsupported(thread, "walking locals and operands"));
     }
+    let mut frames = continuation.map_or_else(|| thread.java_frames(), JavaFrames::frozen_in).peekable();
+    while frames.next_if(|frame| is_walker(frame.method.class())).is_some() {}
+    frames.by_ref().take(skip as usize).for_each(drop);
     let shows_hidden = mode & SHOWS_HIDDEN != 0 && mode & FINDS_CALLER == 0;
-    let frames = thread.java_frames().skip_while(|frame| is_walker(frame.method.class())).skip(skip as usize);
-    let mut frames = frames.filter(|frame| shows_hidden || backtrace::is_visible(frame));
-    let mut frames: Frames = &mut frames;
-    let anchor = &raw mut frames as i64;
+    let mut walk = Walk { frames, shows_hidden, continuation };
+    let (anchor, start, count) = (&raw mut walk as i64, indices.start, indices.len() as i32);
     let filled = fetch(thread, mode, anchor, count, start, buffer)?;
     let batch = if release::stack_walker_counts_frames() { filled } else { count };
     let arguments: [Value; 5] = [anchor.into(), skip.into(), batch.into(), start.into(), (start + filled).into()];
@@ -89,8 +120,9 @@ fn walk(
 
 /// Describes up to `count` more frames in the buffer, and returns how many.
 fn fetch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle) -> Throws<i32> {
-    // SAFETY: the library passes an anchor only on the thread that is walking, and only until the walk is over.
-    let frames = unsafe { &mut *(anchor as *mut Frames) };
+    // SAFETY: the anchor is the library's.
+    let Walk { frames, shows_hidden, .. } = unsafe { Walk::at(anchor) };
+    let frames = frames.filter(|frame| *shows_hidden || backtrace::is_visible(frame));
     let mut filled = 0;
     for (index, frame) in (start as usize..buffer.length()).take(count as usize).zip(frames) {
         let method = frame.method;

@@ -86,10 +86,6 @@ pub const NATIVES: &[Natives] = natives! {
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => || true,
     }
-    // So the library runs each virtual thread on a platform thread.
-    "jdk/internal/vm/ContinuationSupport" {
-        "isSupported0" => || false,
-    }
     "jdk/internal/vm/vector/VectorSupport" {
         "registerNatives" => || 0,
         "getMaxLaneCount" => |lane: Option<Handle>| {

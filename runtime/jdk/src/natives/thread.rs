@@ -1,4 +1,4 @@
-//! `Thread`. A virtual thread runs on a platform thread of its own, so nothing is ever mounted.
+//! `Thread`.
 
 use std::time::Duration;
 
@@ -20,6 +20,7 @@ pub const NATIVES: &[Natives] = natives! {
         "registerNatives" => || (),
         "currentThread" => |thread: &Thread| thread.object.get(),
         "currentCarrierThread" => |thread: &Thread| thread.carrier.get(),
+        "setCurrentThread" => |thread: &Thread, _: Object, current: Object| thread.object.set(Some(current)),
         "getNextThreadIdOffset" => || threads::next_id().as_ptr() as i64,
         "start0" => threads::start,
         "isAlive" => |this: Object| threads::with_thread(this, |_| ()).is_some(),
@@ -49,25 +50,11 @@ pub const NATIVES: &[Natives] = natives! {
         "ensureMaterializedForStackWalk" => || (),
         "stop0" | "suspend0" | "resume0" => |thread: &Thread| unsupported(thread, "stopping or suspending a thread"),
     }
-    // The class has no instances, but a `StackWalker` initialises it on any virtual thread.
-    "java/lang/VirtualThread" {
-        "registerNatives" => || (),
-        "takeVirtualThreadListToUnblock" => await_unblocked,
-    }
-    "jdk/internal/vm/Continuation" {
-        "registerNatives" => |thread: &Thread| unsupported(thread, "continuations"),
-    }
 };
 
 fn sleep(thread: &Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()> {
     let time = u64::try_from(time).map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative"))?;
     thread.sleep(unit(time))
-}
-
-/// No virtual thread ever leaves its carrier to wait for a monitor, so the thread that would reschedule it just waits.
-fn await_unblocked(thread: &Thread) -> Option<Object> {
-    thread.outside(std::thread::park);
-    None
 }
 
 /// A `Thread[]`.
@@ -78,7 +65,7 @@ pub fn thread_array(thread: &Thread, objects: Vec<Handle>) -> Throws<Handle> {
 /// The platform threads that are alive.
 pub fn all_threads(thread: &Thread) -> Throws<Handle> {
     let objects = safepoint::with_threads(thread, threads::in_order).into_iter().map(|(_, object)| object);
-    thread_array(thread, objects.filter(|&it| !threads::is_virtual(it)).map(|it| thread.handle(it)).collect())
+    thread_array(thread, objects.map(|it| thread.handle(it)).collect())
 }
 
 fn stack_trace(thread: &Thread, this: Handle) -> Throws<Option<Handle>> {
@@ -91,7 +78,7 @@ fn dump_threads(thread: &Thread, wanted: Handle) -> Throws<Handle> {
     let snapshots = match wanted[..] {
         // This is `getStackTrace` in JDK 17.
         [Some(only)] => Vec::from_iter(Snapshot::take_alone(thread, only, usize::MAX)),
-        _ => Snapshot::take(thread, usize::MAX, |object| !threads::is_virtual(object)),
+        _ => Snapshot::take(thread, usize::MAX, |_| true),
     };
     let by_id: HashMap<_, _> = snapshots.iter().map(|snapshot| (threads::id_of(snapshot.object), snapshot)).collect();
     array_from(thread, linking::boot_class(thread, "[Ljava/lang/StackTraceElement;")?, wanted, |object| {

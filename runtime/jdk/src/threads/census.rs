@@ -2,46 +2,30 @@
 
 use parking_lot::{Condvar, Mutex};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sort {
-    User,
-    Daemon,
-    Virtual,
-}
-
-/// How many threads there are, and have been. All but `virtuals` count platform threads only.
+/// How many platform threads there are, and have been.
 #[derive(Clone, Copy)]
 pub struct Census {
     pub live: usize,
     pub daemons: usize,
     pub peak: usize,
     pub started: usize,
-    pub virtuals: usize,
 }
 
-pub static CENSUS: Mutex<Census> = Mutex::new(Census { live: 0, daemons: 0, peak: 0, started: 0, virtuals: 0 });
+pub static CENSUS: Mutex<Census> = Mutex::new(Census { live: 0, daemons: 0, peak: 0, started: 0 });
 static THREAD_ENDED: Condvar = Condvar::new();
 
-pub(super) fn add(sort: Sort) {
+pub(super) fn add(is_daemon: bool) {
     let mut census = CENSUS.lock();
-    if sort == Sort::Virtual {
-        census.virtuals += 1;
-        return;
-    }
     census.live += 1;
-    census.daemons += usize::from(sort == Sort::Daemon);
+    census.daemons += usize::from(is_daemon);
     census.peak = census.peak.max(census.live);
     census.started += 1;
 }
 
-pub(super) fn remove(sort: Sort) {
+pub(super) fn remove(is_daemon: bool) {
     let mut census = CENSUS.lock();
-    if sort == Sort::Virtual {
-        census.virtuals -= 1;
-        return;
-    }
     census.live -= 1;
-    census.daemons -= usize::from(sort == Sort::Daemon);
+    census.daemons -= usize::from(is_daemon);
     THREAD_ENDED.notify_all();
 }
 

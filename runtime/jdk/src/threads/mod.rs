@@ -1,13 +1,13 @@
-//! The life of a Java thread: how a `java.lang.Thread` gets a VM thread, and loses it again.
+//! The life of a platform thread: how a `java.lang.Thread` gets a VM thread, and loses it again.
 //!
 //! While a thread is alive, its object's `eetop` is the address of its [`Thread`].
 
-mod carriers;
 mod census;
 pub mod foreign;
 mod start;
 mod status;
 mod suspension;
+pub mod virtual_threads;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -24,10 +24,10 @@ use brolga_runtime::{
 use parking_lot::RwLock;
 
 pub use self::census::CENSUS;
-use self::census::Sort;
 pub use self::start::start;
 pub use self::status::{publish_status, state, state_of};
 pub use self::suspension::{resume_main, resume_others, without_new_threads};
+pub use self::virtual_threads::is_virtual;
 use crate::fields::field;
 use crate::release::{self, ThreadFields};
 
@@ -129,19 +129,9 @@ fn enlist(thread: &Thread) {
     publish_status(thread, Status::Runnable);
     let object = thread.carrier.get().expect("a thread has been bound");
     thread.seed_hashes(id_of(object) as u64);
-    if !is_virtual(object) {
-        // SAFETY: `unbind` removes the entry before the thread detaches.
-        LIVES.write().extend(unsafe { bound_to(object) }.map(|thread| (id_of(object), thread)));
-    }
-    census::add(sort_of(object));
-}
-
-fn sort_of(object: Object) -> Sort {
-    match () {
-        _ if is_virtual(object) => Sort::Virtual,
-        _ if is_daemon(object) => Sort::Daemon,
-        _ => Sort::User,
-    }
+    // SAFETY: `unbind` removes the entry before the thread detaches.
+    LIVES.write().extend(unsafe { bound_to(object) }.map(|thread| (id_of(object), thread)));
+    census::add(is_daemon(object));
 }
 
 /// Makes the first thread groups, and the `java.lang.Thread` of the thread that is booting.
@@ -237,12 +227,12 @@ fn terminate(thread: &Thread) {
     // There is nobody left to tell about a failure.
     let _ = call("exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
     monitor::release_all(thread);
-    let sort = sort_of(object.object());
+    let was_daemon = is_daemon(object);
     let _ = monitor::synchronized(thread, object, || {
         status::set_state(object.object(), state::TERMINATED);
         unbind(object.object());
         thread.carrier.set(None);
-        census::remove(sort);
+        census::remove(was_daemon);
         monitor::notify(thread, object.object(), true)
     });
 }
@@ -255,9 +245,4 @@ pub fn await_others(thread: &Thread) {
     }
     let own = usize::from(thread.carrier.get().is_some());
     thread.outside(|| census::await_non_daemons(own));
-}
-
-/// Whether the object is a virtual thread, although it has a VM thread like any other.
-pub fn is_virtual(object: impl Reference) -> bool {
-    object.class().superclass.is_some_and(|class| class.is("java/lang/BaseVirtualThread"))
 }

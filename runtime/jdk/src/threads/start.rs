@@ -7,7 +7,7 @@ use brolga_runtime::method_area::{OwnedRoot, Root};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Reference, Thread, Throws, errors, execution, os_thread};
 
-use super::{CENSUS, bind, carriers, enlist, is_virtual, name_of, spawn, suspension, terminate};
+use super::{CENSUS, bind, enlist, name_of, spawn, suspension, terminate};
 use crate::release::ThreadFields;
 
 const SMALLEST_STACK: usize = 64 << 10;
@@ -19,17 +19,10 @@ const FEW_THREADS: usize = 256;
 
 /// When it returns, the new thread is alive or has been.
 pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
-    let is_virtual = is_virtual(object);
-    if suspension::withholds(object)
-        || (is_virtual && carriers::hand_over(object.object()))
-        || (has_spare_mappings() && start_os_thread(thread, object))
-    {
+    if suspension::withholds(object) || (has_spare_mappings() && start_os_thread(thread, object)) {
         return Ok(());
     }
-    let cause = match is_virtual {
-        true => "each virtual thread needs one in brolga, and the process has reached its limit",
-        false => "possibly out of memory or process/resource limits reached",
-    };
+    let cause = "possibly out of memory or process/resource limits reached";
     Err(thread.throw(errors::OUT_OF_MEMORY, format_args!("unable to create native thread: {cause}")))
 }
 
@@ -39,8 +32,7 @@ fn has_spare_mappings() -> bool {
         let mappings: usize = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;
         Some((mappings - mappings / 64) / MAPPINGS_PER_THREAD)
     });
-    let census = *CENSUS.lock();
-    let live = census.live + census.virtuals;
+    let live = CENSUS.lock().live;
     live < FEW_THREADS || MOST_THREADS.is_none_or(|most| live < most)
 }
 
@@ -64,13 +56,9 @@ fn start_os_thread(thread: &Thread, object: Handle) -> bool {
         bind(new, object);
         enlist(new);
         let _ = report.send(());
-        let is_carrier = is_virtual(object);
-        os_thread::set_name(&if is_carrier { "virtual".into() } else { name_of(object) });
+        os_thread::set_name(&name_of(object));
         run(new);
-        while is_carrier && carriers::await_next(new) {
-            run(new);
-        }
-        // SAFETY: the last Java thread has ended, and this closure is the OS thread's last code.
+        // SAFETY: the Java thread has ended, and this closure is the OS thread's last code.
         unsafe { new.detach() };
     };
     thread.outside(|| spawn(stack_size, body).is_ok() && outcome.recv().is_ok())

@@ -20,6 +20,12 @@ pub mod state {
 }
 
 pub fn publish_status(thread: &Thread, status: Status) {
+    if let Some(object) = thread.carrier.get() {
+        set_state(object, bits_of(status));
+    }
+}
+
+pub(super) fn bits_of(status: Status) -> i32 {
     use state::*;
     let waiting = |timed| WAITING | if timed { WITH_TIMEOUT } else { INDEFINITELY };
     let bits = match status {
@@ -29,9 +35,7 @@ pub fn publish_status(thread: &Thread, status: Status) {
         Status::Parked { timed } => waiting(timed) | PARKED,
         Status::Sleeping => waiting(true) | SLEEPING,
     };
-    if let Some(object) = thread.carrier.get() {
-        set_state(object, ALIVE | bits);
-    }
+    ALIVE | bits
 }
 
 pub(super) fn set_state(object: Object, bits: i32) {

@@ -209,10 +209,15 @@ impl Generator {
         let members = [
             Node::new(Sort::Statement, play, vec![Node::sequence(self.describe("Main"))]),
             method("static reset()V", self.initial_values("Main", |field| field.modifier != "final")),
-            method("static <clinit>()V", rounds),
+            method("run()V", rounds),
+            plain("method <init>()V, aload 0, invokespecial java/lang/Object.<init>()V, return"),
+            plain(
+                "method static <clinit>()V, new Driver, dup, invokespecial Driver.<init>()V,
+                 invokestatic Yielder.run(Ljava/lang/Runnable;)V, return",
+            ),
             plain(format!("method static {SALT}, push 0, ireturn")),
             plain(format!("method static main([Ljava/lang/String;)V, {print}, return")),
         ];
-        self.class(DRIVER, "class Driver", members)
+        self.class(DRIVER, "class Driver implements java/lang/Runnable", members)
     }
 }

@@ -20,6 +20,9 @@ pub const MAKER: &str = "Maker";
 pub const GAME: &str = "Game";
 /// The class of those threads.
 pub const TEAM: &str = "Team";
+/// The class that runs a program in a continuation, and the option that lets it.
+pub const YIELDER: &str = "Yielder";
+pub const CONTINUATION_EXPORT: &str = "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED";
 /// The option that lets programs use the JDK's own `Unsafe`.
 pub const EXPORT: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
 /// The option that lets them use the Vector API, and what the JDK prints for it when it starts.
@@ -32,6 +35,7 @@ pub static CLASSES: LazyLock<Vec<Assembled>> = LazyLock::new(|| {
         &see(),
         &fill(),
         include_str!("team.listing"),
+        include_str!("yielder.listing"),
         include_str!("foreign.listing"),
         &handles::listing(),
         &raw::listing(),

@@ -78,7 +78,7 @@ unsafe fn run_handle(thread: &Thread, upcall: *const Upcall, incoming: &Incoming
             next.write(if let Place::At(location) = place { incoming.at(location) } else { Slot(buffer as u64) });
             next = next.add(kind.slots());
         }
-        execution::invoke(thread, method_handle::basic_target(handle), slots)
+        thread.foreign_call(|| execution::invoke(thread, method_handle::basic_target(handle), slots))
     };
     // The library ends the process for what the program throws. This is what it has had no room to catch.
     if let Some(exception) = thread.pending_exception() {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::CodeBlock;
 use crate::execution::Resume;
 use crate::execution::sharing::SharedLoop;
+use crate::heap::LazyWeakRoot;
 use crate::known::known;
 use crate::method_area::profile::Counter;
 use crate::method_area::{OwnedRoot, Root, at};
@@ -54,6 +55,9 @@ pub struct CompiledMethod {
     pub assumptions: Vec<Assumption>,
     /// Set when an assumption stops holding. Running frames test it before they rely on one.
     pub is_stale: &'static AtomicU32,
+    /// An object that each frozen frame of the code refers to. It has the mirrors of the classes that the code needs, and the
+    /// code is not freed while it lives.
+    pub token: LazyWeakRoot,
     /// The code has their addresses.
     pub shared_loops: Box<[SharedLoop]>,
     /// For an observer, which gets them when the code is installed.

@@ -37,7 +37,8 @@
 //!
 //! A sweep stops the world, walks every stack, and frees the retired code that no frame is in. So a thread that has read the
 //! address of some code must enter it before its next safepoint. Sweeps come when `SWEEP_BYTES` of code is retired, when
-//! the cache is full, and at the start of each full collection.
+//! the cache is full, and at the start of each full collection. A frame that is frozen in the heap holds the code's
+//! [token](CompiledMethod::token) instead.
 
 mod compiled_method;
 mod dependents;
@@ -243,7 +244,9 @@ fn invalidate(_world: &World, subject: Subject, why: &str, on_retired: fn(&Metho
 /// Frees retired code that no frame is in: always if `is_urgent`, otherwise when enough has piled up.
 /// Returns whether it freed any.
 pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
-    let retired_bytes = || REGISTRY.lock().retired.iter().map(|code| code.code.range().len()).sum::<usize>();
+    // Only a collection can show that frozen frames have let go of their code.
+    let bytes = |code: &Arc<CompiledMethod>| if code.token.get().is_none() { code.code.range().len() } else { 0 };
+    let retired_bytes = || REGISTRY.lock().retired.iter().map(bytes).sum::<usize>();
     let before = retired_bytes();
     let tolerated = if is_urgent { 0 } else { SWEEP_BYTES };
     if before <= tolerated {
@@ -260,7 +263,7 @@ pub(crate) fn free_retired(world: &World) {
     let frames = world.threads.iter().flat_map(|thread| thread.compiled_frames());
     let running: HashSet<usize> = frames.map(|frame| frame.code.entry()).collect();
     let mut registry = REGISTRY.lock();
-    registry.retired.retain(|code| running.contains(&code.entry()));
+    registry.retired.retain(|code| running.contains(&code.entry()) || code.token.get().is_some());
     registry.dependents.prune();
 }
 

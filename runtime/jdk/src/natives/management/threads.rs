@@ -14,7 +14,7 @@ use crate::diagnostics::{Snapshot, Synchronizers, deadlocks};
 use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
-use crate::threads::{CENSUS, id_of, is_virtual, state, with_id, with_thread_of_id};
+use crate::threads::{CENSUS, id_of, state, with_id, with_thread_of_id};
 use brolga_runtime::clock::read_clock;
 
 const INFO: &str = "java/lang/management/ThreadInfo";
@@ -76,7 +76,7 @@ fn cpu_times<const CLOCK: libc::clockid_t>(thread: &Thread, ids: Handle, results
 }
 
 fn deadlocked(thread: &Thread, with_synchronizers: bool) -> Throws<Option<Handle>> {
-    let snapshots = Snapshot::take(thread, 0, |object| !is_virtual(object));
+    let snapshots = Snapshot::take(thread, 0, |_| true);
     let members: Vec<_> = deadlocks(&snapshots, with_synchronizers).concat().iter().map(|it| it.object).collect();
     (!members.is_empty()).then(|| thread_array(thread, members)).transpose()
 }
@@ -113,7 +113,7 @@ fn snapshots_of(thread: &Thread, ids: Option<&[i64]>, with_synchronizers: bool, 
         }
     }
     let ids: Option<HashSet<_>> = ids.map(|ids| ids.iter().collect());
-    let is_wanted = |object: Object| !is_virtual(object) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
+    let is_wanted = |object: Object| ids.as_ref().is_none_or(|ids| ids.contains(&id_of(object)));
     let sought = if with_synchronizers { Synchronizers::All } else { Synchronizers::Contended };
     Snapshot::take_with(thread, depth, sought, is_wanted)
 }
@@ -169,6 +169,7 @@ fn snapshot_for_file(thread: &Thread, subject: Handle) -> Throws<Option<Handle>>
     let result = thread.handle(instantiate(thread, linking::boot_class(thread, SNAPSHOT)?)?);
     result.set_reference(field!(SNAPSHOT, "name"), subject.get_reference(field!("java/lang/Thread", "name")));
     result.set(field!(SNAPSHOT, "threadStatus"), snapshot.state);
+    result.set_reference(field!(SNAPSHOT, "carrierThread"), snapshot.carrier);
     result.set_reference(field!(SNAPSHOT, "stackTrace"), trace);
     result.set_reference(field!(SNAPSHOT, "locks"), locks);
     if let Some(reason) = reason {
