@@ -74,7 +74,8 @@ impl<'a> Attributes<'a> {
     /// The contents of the attribute called `name`.
     #[inline]
     pub fn find(self, pool: ConstantPool, name: &str) -> Option<&'a [u8]> {
-        self.all(pool, name).next().filter(|_| !is_premature(name.as_bytes(), pool))
+        let contents = self.all(pool, name).next()?;
+        if is_premature(name.as_bytes(), pool) { None } else { Some(contents) }
     }
 
     fn index(self, pool: ConstantPool, name: &str) -> Option<u16> {

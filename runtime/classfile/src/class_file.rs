@@ -68,8 +68,12 @@ impl<'a> ClassFile<'a> {
         let (this_class, super_class, interfaces) = (reader.u16()?, reader.u16()?, reader.list()?);
         let mut fields = read_members(&mut reader, bytes, &offsets, "field")?;
         let mut methods = read_members(&mut reader, bytes, &offsets, "method")?;
-        fields.iter_mut().for_each(|field| field.access &= FIELD_FLAGS);
-        methods.iter_mut().for_each(|method| method.access = method_access(method, major));
+        for field in &mut fields {
+            field.access &= FIELD_FLAGS;
+        }
+        for method in &mut methods {
+            method.access = method_access(method, major);
+        }
         let attributes = Attributes::read(&mut reader)?;
         let file = ClassFile {
             bytes,

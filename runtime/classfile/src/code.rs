@@ -133,10 +133,11 @@ impl<'a> Code<'a> {
     pub fn instructions_in(&self, start: u16, end: u16) -> impl Iterator<Item = (u16, Instruction<'a>)> + use<'a> {
         let (code, mut pc) = (*self, start);
         std::iter::from_fn(move || {
-            (pc < end).then(|| {
-                let (instruction, next) = code.instruction(pc);
-                (std::mem::replace(&mut pc, next), instruction)
-            })
+            if pc >= end {
+                return None;
+            }
+            let (instruction, next) = code.instruction(pc);
+            Some((std::mem::replace(&mut pc, next), instruction))
         })
     }
 }

@@ -2,6 +2,16 @@
 //!
 //! A forward pass records which instruction pushed each operand. The message then rebuilds the source expression
 //! that was null from those instructions.
+//!
+//! ```text
+//! 0: aload_0                 the array at 5 was pushed at 1, and that one's object at 0
+//! 1: getfield items
+//! 4: iconst_2         =>     Cannot load from int array because "this.items" is null
+//! 5: iaload
+//! ```
+//!
+//! Where paths that disagree meet, an operand has no origin, and the message leaves its part out. The pass stops as
+//! soon as it gets to the instruction, and not at a fixed point.
 
 use crate::{Code, ConstantPool, Instruction, InvokeKind, Kind, Utf8, descriptor};
 use hashbrown::HashMap;
@@ -133,7 +143,9 @@ impl<'a> Analysis<'a> {
     fn flow_into(&mut self, pc: u16, mut state: Origins) {
         if let Some(earlier) = self.origins.get(&pc) {
             for (origin, other) in state.stack.iter_mut().zip(&earlier.stack) {
-                origin.take_if(|origin| Some(*origin) != *other);
+                if *origin != *other {
+                    *origin = None;
+                }
             }
             state.assigned |= earlier.assigned;
         }

@@ -380,7 +380,9 @@ fn decode_switch<'a>(
         (None, reader.u32()? as usize * 2)
     };
     let switch = Switch { default, pc, low, table: reader.bytes(words * 4)?.as_chunks().0 };
-    switch.offsets().try_for_each(|(_, offset)| branch_target(bytecode, pc, offset).map(drop))?;
+    for (_, offset) in switch.offsets() {
+        branch_target(bytecode, pc, offset)?;
+    }
     if !switch.offsets().is_sorted_by(|(earlier, _), (later, _)| earlier < later) {
         return Err(DecodeError::UnsortedKeys);
     }

@@ -1,9 +1,31 @@
 //! Finds the reachable blocks and their entry states with a worklist, and puts them in reverse postorder.
+//!
+//! ```text
+//! 0: iload_0                 block 0    0..4    [Int, Unusable]    to 2 and 1
+//! 1: ifeq 6
+//! 4: fconst_0        =>      block 1    4..6    [Int, Unusable]    to 2
+//! 5: fstore_1
+//! 6: return                  block 2    6..7    [Int, Unusable]    // local 1 is a float on one path only
+//! ```
+//!
+//! 1. Scan the code, and mark where blocks start: at each target, after each instruction that jumps or does not fall
+//!    through, and at the start, the end and the handler of each row of the exception table. So a block is either
+//!    wholly inside a row's range or wholly outside it.
+//! 2. Starting from the method's entry, take a block from the worklist, step its frame over its instructions, and merge
+//!    that into its successors and handlers. A block is made when something first flows into it, so dead code gets
+//!    none.
+//! 3. A merge makes each slot that differs `Unusable`, and puts the block back on the worklist if that has changed one.
+//!    A slot can change only once, so this ends.
+//! 4. Number the blocks by a depth-first search. An edge that does not go to a higher number marks a loop header.
+//!
+//! With [subroutines](super::subroutines), a block is identified by its pc and its pending return addresses. Without
+//! them, a caller that wants only the edges gets empty frames, and step 2 reads only the last instruction of each
+//! block.
 
 use super::subroutines::{Context, ReturnLocals};
 use super::{Block, Flow, FlowError, Slot, Slots};
 use crate::{Code, ConstantPool, DecodeError, Instruction, Selection};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, hash_map::Entry};
 use smallvec::{SmallVec, smallvec};
 
 /// Bounds the expansion of subroutines, in bytes of code and slots of entry states. It can be exponential.
@@ -87,6 +109,7 @@ impl Discovery<'_> {
         })?;
         let length = self.code.bytecode.len();
         marks[length] = STARTS_INSTRUCTION | STARTS_BLOCK;
+        // That mark alone is a target in the middle of an instruction.
         if marks.contains(&STARTS_BLOCK) {
             return Err(DecodeError::Target.into());
         }
@@ -98,7 +121,9 @@ impl Discovery<'_> {
             {
                 return Err(FlowError::HandlerRange);
             }
-            pcs.iter().for_each(|&pc| marks[pc] |= STARTS_BLOCK);
+            for pc in pcs {
+                marks[pc] |= STARTS_BLOCK;
+            }
         }
         self.blocks.reserve_exact(marks.iter().filter(|&&mark| mark & STARTS_BLOCK != 0).count());
         Ok(has_subroutines)
@@ -108,12 +133,13 @@ impl Discovery<'_> {
     fn identify(&mut self, pc: u16, context: &Context) -> Result<usize, FlowError> {
         let fresh = self.blocks.len();
         let number = match self.return_locals.as_ref().map(|locals| locals.prune(context, pc)) {
-            Some(context) if context != Context::default() => {
-                self.copies.entry((pc, context.clone())).or_insert_with(|| {
+            Some(context) if context != Context::default() => match self.copies.entry((pc, context.clone())) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(vacant) => {
                     self.contexts.insert(fresh, context);
-                    0
-                })
-            }
+                    vacant.insert(0)
+                }
+            },
             _ => self.originals.get_mut(usize::from(pc)).ok_or(FlowError::FallsOffEnd)?,
         };
         if *number == 0 {
@@ -137,7 +163,8 @@ impl Discovery<'_> {
                 (*known, changed) = (Slot::Unusable, true);
             }
         }
-        if changed && !std::mem::replace(&mut self.is_pending[block], true) {
+        if changed && !self.is_pending[block] {
+            self.is_pending[block] = true;
             self.pending.push(block);
         }
         Ok(block)
@@ -166,6 +193,8 @@ impl Discovery<'_> {
     fn follow(&mut self, block: usize, slots: &mut Slots, context: &mut Context) -> Result<(), FlowError> {
         let (mut pc, end, mut instruction) = (self.blocks[block].start, self.blocks[block].end, Instruction::Nop);
         while pc < end {
+            // A handler gets the locals as they are before each instruction. `instruction` is still the previous one
+            // here, so a store that ends the block does not count.
             if matches!(instruction, Instruction::Store(..)) && !self.blocks[block].handlers.is_empty() {
                 self.merge_handlers(block, slots, context)?;
             }
@@ -186,6 +215,7 @@ impl Discovery<'_> {
         let mut context = Context::default();
         if self.return_locals.is_some() {
             context = self.contexts.get(&block).cloned().unwrap_or_default();
+            // Each block counts once, at its first visit.
             if self.blocks[block].end == 0 {
                 self.expansion += end - start + self.blocks[block].entry.len() + size_of::<Block>() / 8;
             }
@@ -234,7 +264,8 @@ fn in_reverse_postorder(mut blocks: Vec<Block>) -> Vec<Block> {
     numbers[0] = 0;
     while let Some((block, explored)) = path.last_mut() {
         let Block { handlers, successors, .. } = &blocks[*block];
-        let edge = std::mem::replace(explored, *explored + 1);
+        let edge = *explored;
+        *explored += 1;
         match handlers.get(edge).map(|(_, handler)| handler).or_else(|| successors.get(edge - handlers.len())) {
             Some(&next) if numbers[next] == UNSEEN => {
                 numbers[next] = 0;
@@ -257,6 +288,7 @@ fn in_reverse_postorder(mut blocks: Vec<Block>) -> Vec<Block> {
             }
         }
     }
+    // Each swap puts one block in its final place.
     for place in 0..blocks.len() {
         while numbers[place] != place {
             let destination = numbers[place];
@@ -264,6 +296,8 @@ fn in_reverse_postorder(mut blocks: Vec<Block>) -> Vec<Block> {
             numbers.swap(place, destination);
         }
     }
-    headers.iter().for_each(|&header| blocks[header].is_loop_header = true);
+    for &header in &headers {
+        blocks[header].is_loop_header = true;
+    }
     blocks
 }

@@ -1,7 +1,14 @@
-//! Which locals may still be read: a backward analysis over the blocks.
+//! Which locals may still be read: the classic backward data-flow analysis, over the blocks.
 //!
-//! Whatever a handler needs is live throughout the range that it covers. Return addresses are never live, since
-//! expanding the subroutines has made them constants.
+//! ```text
+//! live_in(block) = read(block) ∪ (live_in(successors) − written(block)) ∪ live_in(handlers)
+//! ```
+//!
+//! The sets start empty, and the blocks are swept from last to first until no loop header's set changes. Only `live_in`
+//! is kept. What is live within a block is found again from its successors when it is asked for.
+//!
+//! An exception may come before any of a block's stores, so whatever a handler needs is live throughout the range that
+//! it covers. Return addresses are never live, since expanding the subroutines has made them constants.
 
 use super::Block;
 use crate::{Code, Instruction};
@@ -35,10 +42,14 @@ impl Transfer {
     /// Sets `live` to what is live before the run, which ends `block`.
     fn apply(&self, blocks: &[Block], block: usize, live: &mut FixedBitSet) {
         live.clear();
-        blocks[block].successors.iter().for_each(|&successor| live.union_with(&blocks[successor].live_in));
+        for &successor in &blocks[block].successors {
+            live.union_with(&blocks[successor].live_in);
+        }
         live.difference_with(&self.written);
         live.union_with(&self.read);
-        blocks[block].handlers.iter().for_each(|&(_, handler)| live.union_with(&blocks[handler].live_in));
+        for &(_, handler) in &blocks[block].handlers {
+            live.union_with(&blocks[handler].live_in);
+        }
     }
 }
 
@@ -46,9 +57,12 @@ impl Transfer {
 pub(super) fn solve(blocks: &mut [Block], code: Code) {
     let transfers: Vec<_> = blocks.iter().map(|block| Transfer::of(code, block.start, block.end)).collect();
     let mut live = FixedBitSet::with_capacity(code.max_locals.into());
-    blocks.iter_mut().for_each(|block| block.live_in = live.clone());
+    for block in blocks.iter_mut() {
+        block.live_in = live.clone();
+    }
     let mut is_stale = true;
-    while std::mem::take(&mut is_stale) {
+    while is_stale {
+        is_stale = false;
         for (block, transfer) in transfers.iter().enumerate().rev() {
             transfer.apply(blocks, block, &mut live);
             if live != blocks[block].live_in {
@@ -74,7 +88,10 @@ pub(super) fn backwards(blocks: &[Block], code: Code, block: usize) -> impl Iter
             Instruction::Load(_, local) | Instruction::Increment(local, _) => live.insert(local.into()),
             Instruction::Store(kind, local) => {
                 live.remove_range(local.into()..usize::from(local) + kind.slots());
-                handlers.iter().for_each(|&(_, handler)| live.union_with(&blocks[handler].live_in));
+                // The store does not kill what a handler needs.
+                for &(_, handler) in handlers {
+                    live.union_with(&blocks[handler].live_in);
+                }
             }
             _ => {}
         }

@@ -3,6 +3,14 @@
 //! The analysis loads no class. It rejects code whose shape is unsound (a stack that overflows, a jump into an
 //! instruction) and leaves types to the verifier. Subroutines are expanded, with one copy of a block for each set of
 //! pending return addresses, so that `jsr` and `ret` are plain jumps.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `blocks` | the blocks and their edges, by a forward data-flow analysis |
+//! | `slots` | what an instruction does to the kinds in a frame |
+//! | `subroutines` | which copy of a block a path belongs to |
+//! | `liveness` | the locals that may still be read, by a backward analysis |
+//! | `monitors` | how many monitors are held at a pc |
 
 mod blocks;
 mod liveness;

@@ -14,7 +14,11 @@ impl Flow {
         // Every path to a block holds as many, and in reverse postorder one of them comes before it.
         let mut on_entry = vec![None; self.blocks.len()];
         for (index, block) in self.blocks.iter().enumerate() {
-            let Some(before) = on_entry[index].or((index == 0).then_some(0)) else { continue };
+            let before = match on_entry[index] {
+                Some(held) => held,
+                None if index == 0 => 0,
+                None => continue,
+            };
             if (block.start..block.end).contains(&pc) {
                 return code.instructions_in(block.start, pc).fold(before, advance);
             }

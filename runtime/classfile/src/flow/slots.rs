@@ -42,7 +42,9 @@ impl Slots {
         if !is_static {
             slots.push(Kind::Reference);
         }
-        descriptor::parameters(method).for_each(|parameter| slots.push(Kind::of(parameter)));
+        for parameter in descriptor::parameters(method) {
+            slots.push(Kind::of(parameter));
+        }
         if slots.0.len() > locals {
             return Err(FlowError::ArgumentsDoNotFit);
         }
@@ -70,7 +72,8 @@ impl Slots {
         };
         let base = self.0.len().checked_sub(popped).filter(|&base| base >= locals).ok_or(FlowError::StackUnderflow)?;
         let local = |index: u16, kind: Kind| {
-            Some(usize::from(index)).filter(|index| index + kind.slots() <= locals).ok_or(FlowError::LocalIndex)
+            let index = usize::from(index);
+            if index + kind.slots() <= locals { Ok(index) } else { Err(FlowError::LocalIndex) }
         };
         match *instruction {
             Instruction::Load(kind, index) => _ = local(index, kind)?,
@@ -97,6 +100,7 @@ impl Slots {
         if kind.slots() == 2 {
             self.0[local + 1] = Slot::Unusable;
         }
+        // It has overwritten the second half of a long or a double.
         if local > 0 && matches!(self.0[local - 1], Slot::Long | Slot::Double) {
             self.0[local - 1] = Slot::Unusable;
         }

@@ -3,6 +3,17 @@
 //! Two paths share a block only if they hold the same return addresses in the same slots, so every `ret` has one
 //! target. Addresses that no `ret` can reach are forgotten: otherwise leaving a subroutine by a jump or an exception
 //! would duplicate all the code after it.
+//!
+//! ```text
+//! 0: jsr 7                   0: jsr  ->  7: astore_1; ret 1     // the copy for the return address 3
+//! 3: jsr 7           =>      3: jsr  ->  7: astore_1; ret 1     // the copy for 6
+//! 6: return                  6: return
+//! 7: astore_1; ret 1
+//! ```
+//!
+//! A [`Context`] is stepped over a block along with its frame. At each edge, [`ReturnLocals::prune`] drops the
+//! addresses in dead locals, and what is left picks the target's copy. That takes a liveness analysis of its own, which
+//! runs on single instructions because there are no blocks yet.
 
 use crate::{Code, ConstantPool, Instruction};
 use fixedbitset::FixedBitSet;
@@ -75,6 +86,8 @@ impl ReturnLocals {
             let Entry::Vacant(entry) = needed.entry(local.into()) else { continue };
             let reaching = entry.insert(FixedBitSet::with_capacity(length));
             let mut pending: Vec<u16> = returns.iter().filter(|&&(_, read)| read == local).map(|&(pc, _)| pc).collect();
+            // Every `ret` is a predecessor of each instruction after a `jsr`. The first of those drains this, so that
+            // no `ret` is added again.
             let mut other_returns = returns.iter().map(|&(pc, _)| pc);
             while let Some(pc) = pending.pop() {
                 let overwrites = matches!(code.instruction(pc).0, Instruction::Store(_, stored) if stored == local);

@@ -45,11 +45,11 @@ impl Checker<'_> {
                 require!(!seen.contains(&name), "Multiple '{name}' attributes");
                 seen.push(name);
             }
-            if !checked.as_ref().is_err_and(FormatError::is_truncation) {
-                checked?;
-                if reader.0.is_empty() {
-                    continue;
-                }
+            match checked {
+                Ok(()) if reader.0.is_empty() => continue,
+                Err(error) if !error.is_truncation() => return Err(error),
+                // Bytes are left over, or the contents have run out.
+                _ => {}
             }
             require!(name != "Code", "Code segment has wrong length");
             return Err(FormatError::new(format_args!("Wrong {name} attribute length {}", contents.len())));
@@ -110,7 +110,10 @@ impl Checker<'_> {
     }
 
     fn classes(&self, contents: &mut Reader, what: &str) -> Checked {
-        contents.rows()?.try_for_each(|[class]| self.expect(class, tag::CLASS, what).map(drop))
+        for [class] in contents.rows()? {
+            self.expect(class, tag::CLASS, what)?;
+        }
+        Ok(())
     }
 
     fn constant_value(&self, contents: &mut Reader, field: &Member) -> Checked {
@@ -152,9 +155,11 @@ impl Checker<'_> {
             let name = self.pool.utf8(self.expect(name, tag::UTF8, "Name")?);
             let descriptor = self.pool.utf8(self.expect(descriptor, tag::UTF8, "Signature")?);
             let slots = if is_generic {
-                names::field_name(name).map(|()| 1)?
+                names::field_name(name)?;
+                1
             } else {
-                names::field(name, descriptor).map(|()| Kind::of(descriptor).slots())?
+                names::field(name, descriptor)?;
+                Kind::of(descriptor).slots()
             };
             require!(usize::from(slot) + slots <= code.max_locals.into(), "Invalid index {slot} in {table}");
         }

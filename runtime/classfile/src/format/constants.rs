@@ -13,8 +13,14 @@ impl Checker<'_> {
     }
 
     pub(super) fn constants(&self) -> Checked {
-        self.indices().try_for_each(|index| self.links(index))?;
-        self.indices().try_for_each(|index| self.contents(index))
+        // An entry may refer to a later one, so all links are checked before any is followed.
+        for index in self.indices() {
+            self.links(index)?;
+        }
+        for index in self.indices() {
+            self.contents(index)?;
+        }
+        Ok(())
     }
 
     /// Checks that an entry exists in this version, and refers to entries of the right kinds.

@@ -3,6 +3,10 @@
 //!
 //! Afterwards each index outside bytecode, stack maps, annotations and `MethodParameters` names an entry of the right
 //! kind, and each name and descriptor is well formed. Where HotSpot forgives old compilers, so does this.
+//!
+//! The constant pool is checked first, so that the rest can follow its links. Then come the class's flags and
+//! supertypes, the fields, the methods and the class's attributes. The first fault that is found is the one that is
+//! reported.
 
 mod attributes;
 mod constants;
@@ -60,9 +64,13 @@ impl Checker<'_> {
         self.class_modifiers(file.access)?;
         require!(!self.is_array(file.this_class), "Bad class name");
         self.supertypes()?;
-        file.fields.iter().try_for_each(|field| self.field(field))?;
+        for field in &file.fields {
+            self.field(field)?;
+        }
         distinct(&file.fields, "field")?;
-        file.methods.iter().try_for_each(|method| self.method(method))?;
+        for method in &file.methods {
+            self.method(method)?;
+        }
         distinct(&file.methods, "method")?;
         self.attributes(file.attributes, Owner::Class)?;
         self.bootstrap_indices()

@@ -41,12 +41,19 @@ impl Frame {
         if self.local(end) == Type::SecondHalf {
             self.locals[end] = Type::Top;
         }
+        // For a value of one slot, the next line overwrites this.
         self.locals[end - 1] = Type::SecondHalf;
         self.locals[index] = value;
     }
 
     pub fn replace(&mut self, old: Type, new: Type) {
-        self.locals.iter_mut().chain(&mut self.stack).filter(|slot| **slot == old).for_each(|slot| *slot = new);
+        for slots in [&mut self.locals, &mut self.stack] {
+            for slot in slots {
+                if *slot == old {
+                    *slot = new;
+                }
+            }
+        }
     }
 
     /// Pops one slot, whatever it holds.

@@ -2,6 +2,20 @@
 //!
 //! It runs on [`Flow`]'s blocks, in which subroutines are already expanded, so `jsr` and `ret` need no rules beyond
 //! those of a jump. That accepts all that the specification's algorithm accepts, and is what both tiers execute.
+//!
+//! 1. Check the operands of every instruction, since unreachable code has no block.
+//! 2. Give the first block the frame that the method starts with.
+//! 3. Take the earliest block whose entry has changed, and step a copy of that frame over its instructions. Merge the
+//!    result into its successors. Merge the locals into its handlers at its start, and again whenever they may have
+//!    changed.
+//!
+//! ```text
+//! if (c) x = "s"; else x = new int[1];      x is 'java/lang/String' or '[I'     // `x.hashCode()` passes
+//! if (c) y = 1;   else y = 1f;              y is top                            // any load of `y` fails
+//! ```
+//!
+//! A merge only moves a type upwards, and a method mentions only so many names, so this ends. A local may become `Top`,
+//! and fails only if it is then loaded. An operand that does is an error at once.
 
 use super::Method;
 use super::error::{Failure, Verdict, require};
@@ -43,19 +57,24 @@ impl Method<'_, '_> {
                 self.flow_into_handlers(work, block, &frame)?;
             }
             self.execute(&mut frame, instruction)?;
+            // A constructor that throws leaves its object half built, so the handler must accept it either way.
             if self.is_constructor_call(instruction) {
                 self.flow_into_handlers(work, block, &frame)?;
             }
             locals_changed = matches!(instruction, Instruction::Store(..) | Instruction::New(_));
         }
-        block.successors.iter().try_for_each(|&successor| self.flow_into(work, successor, &frame, &frame.stack))
+        for &successor in &block.successors {
+            self.flow_into(work, successor, &frame, &frame.stack)?;
+        }
+        Ok(())
     }
 
     fn flow_into_handlers(&mut self, work: &mut Worklist, block: &Block, frame: &Frame) -> Verdict {
-        block.handlers.iter().try_for_each(|&(catch_type, handler)| {
+        for &(catch_type, handler) in &block.handlers {
             let caught = self.caught_type(catch_type);
-            self.flow_into(work, handler, frame, &[caught])
-        })
+            self.flow_into(work, handler, frame, &[caught])?;
+        }
+        Ok(())
     }
 
     /// Merges `frame`'s locals and `stack` into a block's entry. The flow analysis has matched the stacks' heights.
@@ -70,7 +89,8 @@ impl Method<'_, '_> {
         let locals = entry.locals.iter_mut().zip((0..).map(|index| frame.local(index)));
         for (known, incoming) in locals.chain(entry.stack.iter_mut().zip(stack.iter().copied())) {
             let merged = self.types.merge(*known, incoming);
-            changed |= std::mem::replace(known, merged) != merged;
+            changed |= *known != merged;
+            *known = merged;
         }
         if changed {
             work.stale.insert(block);

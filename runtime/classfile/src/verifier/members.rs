@@ -106,7 +106,10 @@ impl Method<'_, '_> {
             }
         }
         let result = descriptor::result(method.descriptor);
-        Ok((Kind::of(result) != Kind::Void).then(|| self.types.of_descriptor(result)))
+        if Kind::of(result) == Kind::Void {
+            return Ok(None);
+        }
+        Ok(Some(self.types.of_descriptor(result)))
     }
 
     /// `invokespecial` may name this class, a superclass or a direct superinterface.

@@ -5,6 +5,14 @@
 //!
 //! Code that is accepted has a [`Flow`](crate::Flow), and uses every value as its type allows. The exception is the
 //! one that the specification makes: any object may pass for an interface, so `invokeinterface` checks at run time.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `type_checking`, `stack_map` | one pass, against the frames that the class file declares |
+//! | `inference` | iteration to a fixed point, for a class file that declares none |
+//! | `rules`, `members` | what each instruction pops and pushes |
+//! | `frame`, `types` | the abstract state, and which type is assignable to which |
+//! | `error` | HotSpot's messages |
 
 mod error;
 mod frame;
@@ -62,9 +70,9 @@ fn verify_methods<'a>(file: &'a ClassFile, types: &mut Types<'a>, infer: bool) -
     for member in &file.methods {
         let Some(code) = member.attributes.code(pool) else { continue };
         let mut method = Method { file, pool, member, code, types, infer, pc: 0, starts: FixedBitSet::new() };
-        let verdict =
-            method.find_instructions().and_then(|()| if infer { method.infer() } else { method.type_check() });
-        verdict.map_err(|failure| failure.report(&method))?;
+        if let Err(failure) = method.verify() {
+            return Err(failure.report(&method));
+        }
     }
     Ok(())
 }
@@ -85,6 +93,11 @@ struct Method<'a, 't> {
 }
 
 impl Method<'_, '_> {
+    fn verify(&mut self) -> Verdict {
+        self.find_instructions()?;
+        if self.infer { self.infer() } else { self.type_check() }
+    }
+
     fn is_static(&self) -> bool {
         self.member.access.contains(Access::STATIC)
     }
@@ -93,6 +106,8 @@ impl Method<'_, '_> {
     fn find_instructions(&mut self) -> Verdict {
         let length = self.code.bytecode.len();
         self.starts.grow(length);
+        // An upper bound, subroutines aside: the entry, three for each row of the exception table, and those that jumps
+        // start.
         let mut blocks = 1 + 3 * self.code.handlers().count();
         let mut targets = FixedBitSet::with_capacity(length + 1);
         while usize::from(self.pc) < length {

@@ -76,8 +76,10 @@ impl Method<'_, '_> {
     fn apply(&mut self, frame: &mut Frame, instruction: Instruction) -> Verdict<Option<Type>> {
         use Instruction::*;
         let mut primitives = |operands: &[Kind], result: Kind| {
-            operands.iter().rev().try_for_each(|&kind| self.pop(frame, Type::of(kind)).map(drop))?;
-            Ok((result != Kind::Void).then_some(Type::of(result)))
+            for &kind in operands.iter().rev() {
+                self.pop(frame, Type::of(kind))?;
+            }
+            Ok(if result == Kind::Void { None } else { Some(Type::of(result)) })
         };
         let result = match instruction {
             Nop | Goto(_) => return Ok(None),
@@ -92,7 +94,11 @@ impl Method<'_, '_> {
             Compare(kind, _) => return primitives(&[kind, kind], Kind::Int),
             If(..) | Switch(_) => return primitives(&[Kind::Int], Kind::Void),
             IfCompare(Kind::Int, ..) => return primitives(&[Kind::Int; 2], Kind::Void),
-            IfCompare(..) => return frame.pop_reference().and_then(|_| frame.pop_reference()).map(|_| None),
+            IfCompare(..) => {
+                frame.pop_reference()?;
+                frame.pop_reference()?;
+                return Ok(None);
+            }
             IfNull(..) | MonitorEnter | MonitorExit => return frame.pop_reference().map(|_| None),
             Jsr(_) | Ret(_) if !self.infer => {
                 return Err(Failure::new(format_args!("Bad instruction: {:x}", self.byte(0))));
@@ -115,7 +121,10 @@ impl Method<'_, '_> {
                 self.pop(frame, value)?;
                 return self.pop_element(frame, kind).map(|_| None);
             }
-            ArrayLength => self.pop_array(frame, |_| true).map(|_| Type::Int)?,
+            ArrayLength => {
+                self.pop_array(frame, |_| true)?;
+                Type::Int
+            }
             Return(kind) => return self.leave(frame, kind).map(|()| None),
             Throw => {
                 let throwable = self.caught_type(0);
@@ -134,7 +143,10 @@ impl Method<'_, '_> {
                 frame.replace(object, Type::Top);
                 object
             }
-            NewArray(kind) => self.pop(frame, Type::Int).map(|_| self.types.primitive_array(kind))?,
+            NewArray(kind) => {
+                self.pop(frame, Type::Int)?;
+                self.types.primitive_array(kind)
+            }
             NewReferenceArray(index) => {
                 self.pop(frame, Type::Int)?;
                 let component = self.types.constant(index);
@@ -143,7 +155,9 @@ impl Method<'_, '_> {
                     .ok_or_else(|| Failure::new("Illegal anewarray instruction, array has more than 255 dimensions"))?
             }
             NewMultiArray(index, dimensions) => {
-                (0..dimensions).try_for_each(|_| self.pop(frame, Type::Int).map(drop))?;
+                for _ in 0..dimensions {
+                    self.pop(frame, Type::Int)?;
+                }
                 self.types.constant(index)
             }
             CheckCast(index) | InstanceOf(index) => {
@@ -173,7 +187,8 @@ impl Method<'_, '_> {
 
     fn load(&mut self, frame: &Frame, kind: Kind, local: u16) -> Verdict<Type> {
         let found = frame.local(local.into());
-        if if kind == Kind::Reference { found.is_reference() } else { found == Type::of(kind) } {
+        let fits = if kind == Kind::Reference { found.is_reference() } else { found == Type::of(kind) };
+        if fits {
             return Ok(found);
         }
         let expected = if kind == Kind::Reference { self.object() } else { Type::of(kind) };
@@ -227,6 +242,7 @@ fn shuffle_slots(frame: &mut Frame, shuffle: Shuffle) -> Verdict {
     let (popped, pushed) = shuffle.effect();
     let base = frame.stack.len().checked_sub(popped).ok_or_else(|| Failure::new("Operand stack underflow"))?;
     let moved = &frame.stack[base..];
+    // A value has to start at the deepest slot that is popped, and at the first that is pushed.
     let cuts = [0, pushed.first().copied().unwrap_or(0)];
     require(!moved.contains(&Type::Top) && cuts.iter().all(|&cut| moved[cut] != Type::SecondHalf), BAD_OPERAND)?;
     shuffle.apply(&mut frame.stack);

@@ -1,4 +1,17 @@
 //! Reads the `StackMapTable` attribute (JVMS §4.7.4).
+//!
+//! Each entry gives its frame as a change to the previous one's locals, and its pc as a distance. The first byte says
+//! how:
+//!
+//! | Kind | Name | Locals | Stack |
+//! |---|---|---|---|
+//! | 0 to 63, and 251 | `same` | as before | empty |
+//! | 64 to 127, and 247 | `same_locals_1_stack_item` | as before | one value |
+//! | 248 to 250 | `chop` | without the last `251 - kind` values | empty |
+//! | 252 to 254 | `append` | with `kind - 251` more values | empty |
+//! | 255 | `full_frame` | listed | listed |
+//!
+//! A long or a double is one value in the attribute, and two slots in a [`Frame`].
 
 use super::error::{Failure, Verdict, require};
 use super::frame::{Frame, append};
@@ -56,7 +69,8 @@ impl Method<'_, '_> {
             64..=127 | 247 => self.read_types(reader, 1, &mut frame.stack)?,
             248..=250 => {
                 for _ in kind..251 {
-                    if frame.locals.pop().ok_or_else(|| malformed("bad chop"))? == Type::SecondHalf {
+                    let Some(chopped) = frame.locals.pop() else { return Err(malformed("bad chop")) };
+                    if chopped == Type::SecondHalf {
                         frame.locals.pop();
                     }
                 }
@@ -75,7 +89,10 @@ impl Method<'_, '_> {
     }
 
     fn read_types(&mut self, reader: &mut Reader, count: u16, slots: &mut Vec<Type>) -> Verdict {
-        (0..count).try_for_each(|_| self.read_type(reader).map(|value| append(slots, value)))
+        for _ in 0..count {
+            append(slots, self.read_type(reader)?);
+        }
+        Ok(())
     }
 
     fn read_type(&mut self, reader: &mut Reader) -> Verdict<Type> {

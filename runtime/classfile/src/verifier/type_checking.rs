@@ -1,5 +1,17 @@
 //! Verification by type checking (JVMS §4.10.1): one pass over the code, which must fit the frame that the stack
 //! map declares wherever control flow joins.
+//!
+//! It keeps one frame, and takes the instructions in the order of their pcs:
+//!
+//! 1. If a frame is declared at the instruction, the current one has to fit it, unless the previous instruction does
+//!    not fall through. The declared one then replaces it. An instruction that has neither is an error.
+//! 2. The locals, with the exception as the only operand, have to fit the frame of each handler that covers the
+//!    instruction.
+//! 3. The instruction's rule steps the frame over it.
+//! 4. The result has to fit the frame at each of its targets.
+//!
+//! A frame *fits* another if their stacks have one height, each slot is assignable to the other's, and the other does
+//! not take `this` for initialised too early. Nothing is merged, and no instruction is visited twice.
 
 use super::Method;
 use super::error::{Failure, Verdict};
@@ -29,15 +41,18 @@ impl Method<'_, '_> {
                     Failure::new("Expecting a stack map frame").because("Expected stackmap frame at this location.")
                 );
             }
+            // A handler that has accepted these locals at an earlier instruction need not be asked again.
             for row in handlers.iter().filter(|row| row.covers(pc) && (locals_changed || row.start == pc)) {
                 self.check_handler(&frame, row, &declared)?;
             }
 
             self.execute(&mut frame, instruction)?;
             let is_constructor_call = self.is_constructor_call(instruction);
-            // A constructor that throws leaves its object half built, so the handler must accept it either way.
-            for row in handlers.iter().filter(|row| is_constructor_call && row.covers(pc)) {
-                self.check_handler(&frame, row, &declared)?;
+            if is_constructor_call {
+                // A constructor that throws leaves its object half built, so the handler must accept it either way.
+                for row in handlers.iter().filter(|row| row.covers(pc)) {
+                    self.check_handler(&frame, row, &declared)?;
+                }
             }
             let mut verdict = Ok(());
             instruction.for_each_target(|target| {

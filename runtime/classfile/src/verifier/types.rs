@@ -2,6 +2,16 @@
 //!
 //! Reference types are names, and classes are loaded only to decide whether one is assignable to another. Where
 //! inference merges two of them it keeps both, as a union, and so loads nothing to find a common superclass.
+//!
+//! A union is assignable to a type if each of its names is. Unions are interned, so a [`Type`] is a small value, and
+//! equal types compare equal. Between two names:
+//!
+//! | From | Is assignable to |
+//! |---|---|
+//! | a class | itself, its superclasses, and any interface |
+//! | an array | `Object`, `Cloneable` and `Serializable` |
+//! | an array of references | an array of what its components are assignable to |
+//! | an array of a primitive | an array of the same primitive |
 
 use super::error::{Failure, Verdict};
 use super::{Hierarchy, Unloadable};
@@ -74,8 +84,11 @@ impl<'a> Name<'a> {
 
     /// The kind of an array's components.
     fn component_kind(self) -> Option<Kind> {
-        (self.dimensions > 0)
-            .then(|| if self.dimensions > 1 { Kind::Reference } else { Kind::of(Utf8(&[self.element])) })
+        match self.dimensions {
+            0 => None,
+            1 => Some(Kind::of(Utf8(&[self.element]))),
+            _ => Some(Kind::Reference),
+        }
     }
 }
 
@@ -111,12 +124,13 @@ impl<'a> Types<'a> {
     }
 
     fn intern(&mut self, names: &[Name<'a>]) -> Type {
-        Type::Reference(self.index.get(names).copied().unwrap_or_else(|| {
-            let id = self.sets.len() as u32;
-            self.sets.push(names.into());
-            self.index.insert(self.sets[id as usize].clone(), id);
-            id
-        }))
+        if let Some(&id) = self.index.get(names) {
+            return Type::Reference(id);
+        }
+        let id = self.sets.len() as u32;
+        self.sets.push(names.into());
+        self.index.insert(self.sets[id as usize].clone(), id);
+        Type::Reference(id)
     }
 
     /// The names that a value may have. There are none for `Null`, or for what is not an initialised reference.
@@ -201,7 +215,10 @@ impl<'a> Types<'a> {
         }
         let mut all = true;
         for &name in self.sets[from as usize].iter() {
-            all = all && is_name_assignable(self.hierarchy, name, self.sets[to as usize][0])?;
+            if !is_name_assignable(self.hierarchy, name, self.sets[to as usize][0])? {
+                all = false;
+                break;
+            }
         }
         self.assignable.insert((from, to), all);
         Ok(all)
