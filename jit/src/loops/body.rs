@@ -1,7 +1,21 @@
-//! The blocks of a loop, with its inner loops, that a transformed copy of it has.
+//! Selects the blocks of a loop, with its inner loops, that a transformed copy of it has.
 //!
-//! An edge that leaves the loop, or leads to a rare block that cannot be transformed, is an *escape*. The copy gives up
-//! an iteration that takes one, and leaves it to the ordinary loop.
+//! An edge that leaves the loop, or leads to a rare block that cannot be transformed, is a *side exit*. The copy gives
+//! up an iteration that takes one, and leaves it to the ordinary loop. So a call on a cold path costs the loop nothing:
+//!
+//! ```text
+//! do {                                       do {
+//!     if (a[i] < 0) report(i);      =>           if (a[i] < 0) side exit;
+//!     b[i] = a[i];                               b[i] = a[i];
+//! } while (++i < n);                         } while (++i < n);
+//! ```
+//!
+//! 1. Going forwards, take each block that can be transformed, and that is the header or follows a block that has been
+//!    taken. If such a block cannot be transformed and is not rare, neither can the loop.
+//! 2. Going backwards, drop each block whose edges are all side exits. The edges into it become side exits in turn.
+//!
+//! That may drop the header or the latch, so the callers test for both. [`Body::of_likeliest_path`] is another
+//! selection: one path round the loop, as a tracing compiler would take.
 
 use fixedbitset::FixedBitSet;
 
@@ -16,7 +30,7 @@ pub struct Body<'a> {
     pub cfg: &'a Cfg,
     /// It has a preheader and one back edge.
     pub found: &'a Loop,
-    /// Those that no escape is needed to reach or to leave, in reverse postorder.
+    /// The selected blocks, in reverse postorder.
     pub blocks: Vec<BlockId>,
     members: FixedBitSet,
 }
@@ -33,11 +47,16 @@ impl<'a> Body<'a> {
         for &block in &found.blocks {
             let is_reached = block == found.header
                 || cfg.predecessors(block).iter().any(|&(source, _)| members.contains(source.index()));
-            match reason_against(graph, block).filter(|_| is_reached) {
+            if !is_reached {
+                continue;
+            }
+            match reason_against(graph, block) {
+                None => members.insert(block.index()),
                 Some(reason) if graph[block].frequency >= RARE * graph[found.header].frequency => return Err(reason),
-                reason => members.set(block.index(), is_reached && reason.is_none()),
+                Some(_) => {}
             }
         }
+        // The header comes last, so it is still there when the latch is tested.
         for &block in found.blocks.iter().rev() {
             if !graph[block].edges.iter().any(|edge| members.contains(edge.target.index())) {
                 members.remove(block.index());
@@ -47,8 +66,8 @@ impl<'a> Body<'a> {
         Ok(Body { graph, cfg, found, blocks, members })
     }
 
-    /// The blocks of the likeliest path round a loop that has none inside it. Each other edge is an escape, even if it
-    /// leads to one of them.
+    /// The blocks of the likeliest path round a loop that has none inside it. Each other edge is a side exit, even if
+    /// it leads to one of them.
     pub fn of_likeliest_path(graph: &'a Graph, cfg: &'a Cfg, found: &'a Loop) -> Body<'a> {
         let mut blocks = vec![found.header];
         loop {
@@ -103,12 +122,12 @@ impl<'a> Body<'a> {
         self.nodes().filter_map(|node| self.graph[node].op.access()).any(Access::is_raw)
     }
 
-    /// A block's edges, but for its escapes.
+    /// A block's edges, but for its side exits.
     pub fn edges(&self, block: BlockId) -> impl Iterator<Item = &'a Edge> {
         self.graph[block].edges.iter().filter(|edge| self.contains(edge.target))
     }
 
-    /// What a block uses, frame states and escapes aside.
+    /// What a block uses, frame states and side exits aside.
     pub fn uses_in(&self, block: BlockId) -> impl Iterator<Item = Value> {
         let operands = self.graph[block].nodes.iter().flat_map(|&node| &self.graph[node].args);
         operands.chain(&self.graph[block].operand).chain(self.edges(block).flat_map(|edge| &edge.args)).copied()

@@ -6,11 +6,21 @@
 //! - Rotation has moved a loop's test to the end of the iteration before. A guard in that test, such as the first half of
 //!   `i < a.length && i < n`, may have made a check in the body redundant.
 //! - An access by address may rest on nothing but the loop's ending in time, as in a search for the end of a C string.
+//!
+//! ```text
+//! for (i = 0; i < a.length && i < n; i++)       do { sum += a[i];                     // has no range check
+//!     sum += a[i];                         =>        guard(++i < a.length);           // stands for the next one's
+//!                                               } while (i < n);
+//! ```
+//!
+//! Run side by side, iteration `i + 1` would load before iteration `i` had made its guard. This file finds such checks,
+//! by one pass over the body in order. The vectoriser makes them before any load, if [`Body::is_known_at_start`] allows
+//! that. A loop that has one, other than its counter's test, gets no task.
 
 use super::{Body, scope_of};
 use crate::ir::{BlockId, Op, Value};
 
-/// A guard, or a branch with an escape.
+/// A guard, or a branch with a side exit.
 #[derive(Clone, Copy)]
 pub struct Check {
     pub block: BlockId,
@@ -27,18 +37,22 @@ impl Body<'_> {
     pub fn checks_after(&self, is_risky: impl Fn(Op) -> bool) -> Vec<Check> {
         let (graph, mut checks, mut is_late) = (self.graph, Vec::new(), false);
         for &block in &self.blocks {
+            // An inner loop's back edge may put its checks after a node that comes later in this order.
             if block != self.found.header && self.cfg.is_cycle_header(block) {
                 is_late |= self.nodes().any(|node| is_risky(graph[node].op));
             }
             for &node in &graph[block].nodes {
                 is_late |= is_risky(graph[node].op);
-                if let (Op::Guard(expected), true) = (graph[node].op, is_late) {
+                if is_late && let Op::Guard(expected) = graph[node].op {
                     checks.push(Check { block, condition: graph[node].args[0], expected });
                 }
             }
-            if is_late && self.edges(block).count() < graph[block].edges.len() {
+            if is_late
+                && self.edges(block).count() < graph[block].edges.len()
+                && let Some(condition) = graph[block].operand
+            {
                 let expected = self.contains(graph[block].edges[0].target);
-                checks.extend(graph[block].operand.map(|condition| Check { block, condition, expected }));
+                checks.push(Check { block, condition, expected });
             }
         }
         checks

@@ -36,7 +36,7 @@ use crate::ir::{
 };
 use crate::loops::{self, Obstacle, obstacle};
 use crate::oracle::Oracle;
-use crate::vector::{self, Draft, FIRST_CARRIED, Prospect, Target};
+use crate::vector::{self, Draft, FIRST_CARRIED, LoopFacts, Target};
 
 /// A routine has to be expected to be this much quicker.
 const GAIN: f32 = 1.2;
@@ -160,8 +160,8 @@ impl Chooser {
         let (counter, trips) = (counted.as_ref().map(|it| it.counter.param), trips.round().max(1.0) as usize);
         let is_long_inside = |plan: &Plan| found.contains(plan.header) && plan.trips >= LONG_INNER_TRIPS;
         let has_vectors_inside = !self.is_eager && self.plans.iter().any(is_long_inside);
-        let prospect = Prospect { counter, trips, has_vectors_inside };
-        let draft = vector::draft((graph, cfg, loops), found, prospect, self.target)?;
+        let facts = LoopFacts { counter, trips, has_vectors_inside };
+        let draft = vector::draft((graph, cfg, loops), found, facts, self.target)?;
         let pays = |count: usize| self.is_eager || GAIN * draft.cost(count, scalar) < count as f32 * scalar;
         if !pays(trips) {
             return Err(if pays(1000) { obstacle::TOO_SHORT } else { obstacle::NO_GAIN });

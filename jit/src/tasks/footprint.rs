@@ -1,11 +1,24 @@
 //! Describes the memory that a loop's iterations touch, for the runtime to inspect before it shares them.
 //!
 //! Only accesses to what the loop also stores to matter: the same field, or arrays of the same kind. Each is described
-//! by the way from the loop's invariants to its object and its index, as rules that the runtime evaluates on ranges of
-//! iterations. A value that has no rule, such as one that is loaded, may be anything in its range.
+//! by the way from the loop's invariants to its object and its index. A *path* stands for the objects that a reference
+//! may be, and an *integer* is a rule that the runtime evaluates on intervals, for a range of iterations:
+//!
+//! ```text
+//! for (i …)                          integers:  0 = Induction(i)   1 = the constant 0   2 = Argument(n)
+//!     for (j = 0; j < n; j++)  =>               3 = Counter(from integer 1 up to integer 2)
+//!         a[i][j] = …;               paths:     0 = Argument(a)    1 = Element(of path 0, at integer 0)
+//!                                    accesses:  writes the elements at integer 3 of path 1
+//! ```
+//!
+//! 1. List the distinct accesses, and keep those to a location that is stored to.
+//! 2. Describe each one's operands, recursively, so that every entry refers only to earlier ones. An integer that has
+//!    no rule, such as one that is loaded, may be anything in its range. A reference that has no path is an obstacle.
+//! 3. List the pairs that may alias: a store, and any access to the same location, itself included.
 //!
 //! The runtime's verdict is what makes sharing right. The tests here only keep out the loops that it would always turn
-//! down, so that a loop inside them gets its chance.
+//! down, so that a loop inside them gets its chance. One is a store whose address does not move from iteration to
+//! iteration. Another is a dependence at a constant distance, as in `a[i] = a[i - 1]`.
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::sharing::plan::{self, Footprint, InnerLoop, Integer, Part, Path, Rule};
@@ -18,7 +31,7 @@ use crate::loops::{Body, Obstacle, obstacle};
 use crate::passes::CountedLoop;
 
 /// The inspection takes time for each pair.
-const MAX_RIVALS: usize = 2000;
+const MAX_ALIASING_PAIRS: usize = 2000;
 
 cases!(
     "footprint",
@@ -64,18 +77,19 @@ pub(super) fn describe(
     }
     for (writer, &(store, _)) in sites.iter().enumerate().filter(|(_, (_, writes))| *writes) {
         for (other, &(site, writes)) in sites.iter().enumerate() {
+            // A pair of stores is listed only once.
             if site.access.location == store.access.location && (!writes || other >= writer) {
-                if this.always_meet(counted, store, site) {
+                if this.is_always_dependent(counted, store, site) {
                     return Err(obstacle::CARRIED_ELEMENT);
                 }
                 this.footprint.rivals.push([writer, other]);
             }
         }
     }
-    if this.footprint.rivals.len() > MAX_RIVALS { Err(obstacle::MANY_STORES) } else { Ok(this.footprint) }
+    if this.footprint.rivals.len() > MAX_ALIASING_PAIRS { Err(obstacle::MANY_STORES) } else { Ok(this.footprint) }
 }
 
-/// Those that matter, each once, and whether it is stored to.
+/// The accesses to the locations that the loop stores to, each once, and whether it is a store's.
 fn sites(body: &Body) -> Vec<(Site, bool)> {
     let mut sites: Vec<(Site, bool)> = Vec::new();
     for node in body.nodes().map(|node| &body.graph[node]) {
@@ -98,7 +112,8 @@ impl Describer<'_> {
     }
 
     fn add_access(&mut self, Site { access, object, index }: Site, writes: bool) -> Result<(), Obstacle> {
-        let (path, bounds) = (self.path(object)?, index.map(|index| self.integer(index)));
+        let path = self.path(object)?;
+        let bounds = index.map(|index| self.integer(index));
         if writes && !path.moves && !bounds.is_some_and(|bounds| bounds.moves) {
             let is_one_place = index.into_iter().chain([object]).all(|operand| self.is_invariant(operand));
             return Err(if is_one_place { obstacle::UNIFORM_STORE } else { obstacle::CONFLICTING_STORES });
@@ -149,7 +164,8 @@ impl Describer<'_> {
             Op::Load(Access { location: Location::Field(field), .. }) => {
                 fired!("footprint", "field of a path");
                 let parent = self.path(node.args[0])?;
-                let class = (!field.is_static()).then(|| self.arguments.number(Operand::Class(field.class())));
+                let class =
+                    if field.is_static() { None } else { Some(self.arguments.number(Operand::Class(field.class()))) };
                 self.add_path(Path::Field { of: parent.number, offset: field.offset, class }, parent.moves)
             }
             Op::Load(Access { location: Location::Element(_), displacement: 0, .. }) => {
@@ -193,13 +209,17 @@ impl Describer<'_> {
         entry
     }
 
+    /// How to bound the value, and whether it moves. `Rule::Either` of one entry with itself is a copy of that entry.
     fn rule_for(&mut self, value: Value) -> Option<(Rule, bool)> {
         let (graph, node) = (self.body.graph, &self.body.graph[value]);
         let distance = || Some(graph.as_integer(node.args[1])? as u32 % (8 * node.kind.bytes() as u32));
         if self.is_invariant(value) {
-            // A constant's range says it all.
-            return (!node.op.is_floating())
-                .then(|| (Rule::Argument(self.arguments.number(Operand::Value(value))), false));
+            if node.op.is_floating() {
+                // A constant's range says it all.
+                return None;
+            }
+            let argument = self.arguments.number(Operand::Value(value));
+            return Some((Rule::Argument(argument), false));
         }
         if let Some(choices) = self.choices(value) {
             let mut either = self.integer(choices[0]);
@@ -241,7 +261,7 @@ impl Describer<'_> {
         let graph = self.body.graph;
         if let Some(position) = self.carried.iter().position(|it| it.param == param) {
             let is_induction = matches!(self.carried[position].recurrence, Recurrence::Induction { .. });
-            return is_induction.then_some((Rule::Induction(position), true));
+            return if is_induction { Some((Rule::Induction(position), true)) } else { None };
         }
         let found = self.loops.iter().find(|found| found.header == graph[param].block)?;
         let CountedLoop { preheader, counter, limit, is_inclusive, .. } = CountedLoop::of(graph, found)?;
@@ -251,6 +271,7 @@ impl Describer<'_> {
             fired!("footprint", "counter");
             return Some((Rule::Counter(inner), first.moves && limit.moves));
         }
+        // Any other induction of the inner loop is `initial + rounds * step`.
         let ((latch, back), position) =
             (found.back_edges[0], graph[found.header].params.iter().position(|&it| it == param)?);
         let [base, step] = graph.operands(graph[latch].edges[back].args[position], Op::Binary(Binary::Add))?;
@@ -276,14 +297,16 @@ impl Describer<'_> {
         subscripts
     }
 
-    /// Whether the other access takes the one subscript that moves from iteration to iteration in a store, and uses it to
-    /// get at another iteration's element. Both have been described.
-    fn always_meet(&self, counted: &CountedLoop, store: Site, other: Site) -> bool {
+    /// Whether the two are expected to have a dependence between iterations in every run. That is so if only one of the
+    /// store's subscripts moves, and the other access uses the same array at another iteration's element. Both have
+    /// been described.
+    fn is_always_dependent(&self, counted: &CountedLoop, store: Site, other: Site) -> bool {
         let (graph, moves) = (self.body.graph, |index: Value| self.entries[&index].moves);
         let mut moving = self.subscripts(store).into_iter().filter(|&(_, index)| moves(index));
         let (Some((array, own)), None) = (moving.next(), moving.next()) else { return false };
         let Some((_, theirs)) = self.subscripts(other).into_iter().find(|&(it, _)| it == array) else { return false };
         if !moves(theirs) {
+            // An index that changes, but not with the loop, may cover the same elements in every iteration.
             return !self.is_invariant(theirs);
         }
         let [(base, offset), (their_base, their_offset)] =

@@ -1,12 +1,28 @@
 //! Makes a *task* of a counted loop: a function that runs any stretch of its iterations on any thread, and the plan by
 //! which [the runtime](brolga_runtime::execution::sharing) decides whether stretches may run at the same time.
 //!
-//! | Module | Job |
-//! |---|---|
-//! | `outline` | the loop to a graph of its own |
-//! | `rehearsal` | a copy of that with only its checks |
-//! | `footprint` | which memory an iteration touches |
-//! | `work` | how long one takes |
+//! This is the compiler's half of speculative loop parallelisation. It proves nothing about which arrays alias. It
+//! describes the accesses, and the runtime tests them on the actual objects:
+//!
+//! ```text
+//! for (i = 0; i < n; i++) {           task:       the loop, from a given `i` and `sum` up to a given limit
+//!     b[i] = a[i + k];        =>      carried:    `i` is an induction with step 1, and `sum` a reduction by addition
+//!     sum += b[i];                    footprint:  writes b[i] and reads a[i + k], which may alias
+//! }
+//! ```
+//!
+//! 1. [`body`] selects the blocks that need no Java thread: those with arithmetic, guards, plain loads, and stores of
+//!    numbers.
+//! 2. [`draft`] classifies the carried values, and puts each in the runtime's terms.
+//! 3. `footprint` describes the accesses to what the loop stores to.
+//! 4. `outline` copies the loop to a graph of its own.
+//! 5. `rehearsal` cuts a second copy down to its checks, if that can spare the runtime its undo log.
+//!
+//! Steps 3 and 4 number the values from before the loop as they meet them, in one list of [`Arguments`]. `work`
+//! estimates how long an iteration takes.
+//!
+//! Needs a loop in rotated form, with a preheader and one back edge. The method's own graph is only read:
+//! `passes::parallelization` adds the call.
 
 mod footprint;
 mod outline;
@@ -50,12 +66,11 @@ struct Arguments {
 
 impl Arguments {
     fn number(&mut self, operand: Operand) -> usize {
-        let known = self.operands.iter().position(|&other| other == operand);
-        self.first
-            + known.unwrap_or_else(|| {
-                self.operands.push(operand);
-                self.operands.len() - 1
-            })
+        if let Some(known) = self.operands.iter().position(|&other| other == operand) {
+            return self.first + known;
+        }
+        self.operands.push(operand);
+        self.first + self.operands.len() - 1
     }
 }
 
@@ -85,7 +100,7 @@ fn reason_against(graph: &Graph, node: &Node) -> Option<Obstacle> {
 }
 
 pub fn body<'a>(graph: &'a Graph, cfg: &'a Cfg, found: &'a Loop) -> Result<Body<'a>, Obstacle> {
-    // Packs are found by frame states, which a task lacks.
+    // The Vector API's lanes are packed again with the help of frame states, which a task lacks.
     if !graph.lane_counts.is_empty() {
         return Err(obstacle::VECTOR_API);
     }
@@ -110,7 +125,7 @@ pub fn draft(body: &Body, loops: &[Loop], counted: &CountedLoop, is_eager: bool)
     let mut arguments = Arguments { first: carried_argument(carried.len()), operands: Vec::new() };
     let footprint = footprint::describe(body, loops, counted, &carried, &mut arguments)?;
     let graph = outline::outline(body, counted, &carried, &planned, &mut arguments);
-    // With these, the runtime may drop a chunk that has passed all its checks.
+    // With these, the runtime may drop a chunk that has passed all its checks. So it needs the undo log anyway.
     let may_be_dropped = |it: &plan::Carried| matches!(it.recurrence, plan::Recurrence::Steady | plan::Recurrence::Sum);
     let mut rehearsal = None;
     if !footprint.accesses.is_empty() && !planned.iter().any(may_be_dropped) {
@@ -164,6 +179,8 @@ fn plan_for(body: &Body, Carried { param, recurrence, .. }: &Carried) -> Result<
             })
         }
         Recurrence::Ordered(ref chain) => {
+            // Integer sums and products compose to `a * x + b`, even as they wrap around. Floating-point steps do not
+            // compose, so the task lists their terms, and that list can only stand for a sum.
             let is_integer = matches!(number, Number::Int | Number::Long);
             let is_allowed = |value: &Value| match graph[*value].op {
                 Op::Parameter | Op::Binary(Binary::Add | Binary::Sub) => true,

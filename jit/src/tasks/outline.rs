@@ -1,7 +1,29 @@
-//! Copies a loop into a graph of its own, which takes the addresses of the requests that it polls and of its arguments.
+//! Outlines a loop: copies it into a graph of its own, which takes the addresses of the requests that it polls and of
+//! its arguments.
 //!
-//! The copy has no frame states. It returns 0 where a guard fails or an iteration escapes, and the runtime then undoes
-//! all that it has stored. At the loop's end it leaves the carried values among the arguments, and returns 1.
+//! ```text
+//!                                        i, sum, a, end = the arguments;
+//! do {                                   do {
+//!     guard(i below a.length);    =>         if (!(i below a.length)) return 0;
+//!     sum += a[i];                           sum += a[i];
+//! } while (++i < n);                     } while (++i < end);
+//!                                        store `sum` among the arguments;  return 1;
+//! ```
+//!
+//! The copy has no frame states. It returns 0 where a guard fails or an iteration takes a side exit, and the runtime
+//! then undoes all that it has stored. At the loop's end it leaves the carried values among the arguments, but for the
+//! inductions, which the runtime computes itself.
+//!
+//! 1. Copy the body's blocks. A value from before the loop becomes an argument, unless it is a constant.
+//! 2. Make the latch compare the counter with the end of the chunk.
+//! 3. Start each carried value from its argument.
+//! 4. Rewrite each in-order reduction so that a chunk does not need the value that it starts with. That takes a second
+//!    argument, the value's *companion*:
+//!
+//! | In the loop | In the task | Afterwards, in the runtime |
+//! |---|---|---|
+//! | `sum += x` in floating point | `terms[count++] = x` | It adds the terms in their order. |
+//! | `h = 31 * h + x` | `b = 31 * b + x;  a = 31 * a`, from 0 and 1 | `h = a * h + b` |
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::sharing::plan::{self, LIMIT, MOST_TERMS, carried_argument};
@@ -23,7 +45,7 @@ struct Outliner<'a> {
     /// The address of the arguments.
     address: Value,
     copies: HashMap<Value, Value>,
-    twins: HashMap<BlockId, BlockId>,
+    block_copies: HashMap<BlockId, BlockId>,
 }
 
 pub(super) fn outline(
@@ -35,7 +57,7 @@ pub(super) fn outline(
 ) -> Graph {
     let mut task = body.graph.for_task();
     let [_requests, address] = [(); 2].map(|()| task.add_param(BlockId::ENTRY, Kind::Long));
-    let mut this = Outliner { body, arguments, task, address, copies: HashMap::new(), twins: HashMap::new() };
+    let mut this = Outliner { body, arguments, task, address, copies: HashMap::new(), block_copies: HashMap::new() };
     let [failed, done] = [(0, 0.0), (1, 1.0)].map(|(result, frequency)| {
         let (block, result) = (this.task.add_block(frequency), this.task.int(result));
         (this.task[block].control, this.task[block].operand) = (Control::Return, Some(result));
@@ -43,11 +65,12 @@ pub(super) fn outline(
     });
     this.copy_blocks(counted, failed);
     this.end_at_limit(counted, done);
-    let header = this.twins[&body.found.header];
+    let header = this.block_copies[&body.found.header];
     this.task[BlockId::ENTRY].jump(header, &[]);
 
-    // The companions become parameters too, after all the others.
+    // The header's own parameters get their arguments first, because `track_factor` adds more after them.
     for (position, (Carried { param, .. }, planned)) in carried.iter().zip(planned).enumerate() {
+        // A sum is going to be the count of its terms.
         let kind = if planned.recurrence == plan::Recurrence::Sum { Kind::Int } else { body.graph[*param].kind };
         let first = this.argument(carried_argument(position), kind);
         if matches!(planned.recurrence, plan::Recurrence::Induction { .. } | plan::Recurrence::Steady) {
@@ -61,9 +84,12 @@ pub(super) fn outline(
             Recurrence::Induction { .. } => continue,
             Recurrence::Latest | Recurrence::Steady(_) => {}
             Recurrence::Reduction(_) | Recurrence::Ordered(_) => {
-                // These no longer have the values that they have in the loop.
+                // A chunk's partial totals are not the loop's running ones, so what is known of their ranges no longer
+                // holds.
                 let chain = HashSet::from_iter(recurrence::dependents(body, *param).iter().map(|it| this.copies[it]));
-                chain.iter().for_each(|&value| this.task[value].stamp = Stamp::of(this.task[value].kind));
+                for &value in &chain {
+                    this.task[value].stamp = Stamp::of(this.task[value].kind);
+                }
                 match planned.recurrence {
                     plan::Recurrence::Sum => this.list_terms(&chain, at + 1),
                     plan::Recurrence::Affine => {
@@ -84,13 +110,14 @@ impl Outliner<'_> {
         self.task.push(BlockId::ENTRY, Op::Argument(number), &[self.address], kind)
     }
 
+    /// Stores the value in the argument with this number.
     fn give_back(&mut self, block: BlockId, number: usize, value: Value) {
         let kind = self.task[value].kind;
         let (access, [no_object, address]) = argument_access(&mut self.task, block, number, kind);
         self.task.push(block, Op::Store(access), &[no_object, address, value], Kind::Void);
     }
 
-    /// The value is from before the loop, or has been copied.
+    /// The value has been copied, or else is from before the loop.
     fn copy_of(&mut self, value: Value) -> Value {
         if let Some(&copy) = self.copies.get(&value) {
             return copy;
@@ -114,31 +141,33 @@ impl Outliner<'_> {
 
     fn copy_blocks(&mut self, counted: &CountedLoop, failed: BlockId) {
         let (body, graph) = (self.body, self.body.graph);
+        // All blocks and parameters come first, since an edge may lead to a later block. In reverse postorder, each
+        // node is then copied before its uses.
         for &block in &body.blocks {
-            let twin = self.task.add_block(graph[block].frequency / graph[counted.preheader].frequency);
+            let new_block = self.task.add_block(graph[block].frequency / graph[counted.preheader].frequency);
             for &param in &graph[block].params {
-                let copy = self.task.add_param(twin, graph[param].kind);
+                let copy = self.task.add_param(new_block, graph[param].kind);
                 self.task[copy].stamp = graph[param].stamp;
                 self.copies.insert(param, copy);
             }
-            self.twins.insert(block, twin);
+            self.block_copies.insert(block, new_block);
         }
         for &block in &body.blocks {
-            let twin = self.twins[&block];
+            let new_block = self.block_copies[&block];
             for &value in &graph[block].nodes {
                 let Node { op, ref args, kind, stamp, scope, .. } = graph[value];
                 let args = self.copies_of(args);
-                let copy = self.task.append(twin, Node { stamp, scope, ..Node::new(op, &args, kind) });
+                let copy = self.task.append(new_block, Node { stamp, scope, ..Node::new(op, &args, kind) });
                 self.copies.insert(value, copy);
             }
-            self.task[twin].control = graph[block].control.clone();
-            self.task[twin].operand = graph[block].operand.map(|operand| self.copy_of(operand));
+            self.task[new_block].control = graph[block].control.clone();
+            self.task[new_block].operand = graph[block].operand.map(|operand| self.copy_of(operand));
             for edge in &graph[block].edges {
-                let copy = match self.twins.get(&edge.target) {
+                let copy = match self.block_copies.get(&edge.target) {
                     Some(&target) => Edge::new(target, &self.copies_of(&edge.args), edge.probability),
                     None => Edge::new(failed, &[], edge.probability),
                 };
-                self.task[twin].edges.push(copy);
+                self.task[new_block].edges.push(copy);
             }
         }
     }
@@ -146,17 +175,17 @@ impl Outliner<'_> {
     /// Makes the latch compare with the end of the chunk.
     fn end_at_limit(&mut self, counted: &CountedLoop, done: BlockId) {
         let (graph, (latch, back)) = (self.body.graph, counted.found.back_edges[0]);
-        let (test, twin) = (&graph[graph[latch].operand.expect("a latch branches")], self.twins[&latch]);
+        let (test, new_block) = (&graph[graph[latch].operand.expect("a latch branches")], self.block_copies[&latch]);
         let end = self.argument(LIMIT, graph[counted.limit].kind);
         let operands =
             Values::from_iter(test.args.iter().map(|&it| if it == counted.limit { end } else { self.copy_of(it) }));
-        self.task[twin].operand = Some(self.task.push(twin, test.op, &operands, Kind::Int));
-        self.task[twin].edges[1 - back].target = done;
+        self.task[new_block].operand = Some(self.task.push(new_block, test.op, &operands, Kind::Int));
+        self.task[new_block].edges[1 - back].target = done;
     }
 
     /// The task's blocks that are copies, in reverse postorder.
     fn blocks(&self) -> Vec<BlockId> {
-        self.body.blocks.iter().map(|block| self.twins[block]).collect()
+        self.body.blocks.iter().map(|block| self.block_copies[block]).collect()
     }
 
     /// Turns a sum into the count of its terms, and stores each of those in the array that the argument has.
@@ -188,7 +217,8 @@ impl Outliner<'_> {
         }
     }
 
-    /// Gives each value of a chain a second one, which takes only the chain's products. It starts as the argument.
+    /// Gives each value of a chain a second one, its factor, which takes only the chain's products. The first factor is
+    /// the argument. Returns the factor of each value.
     fn track_factor(&mut self, chain: &HashSet<Value>, argument: usize) -> HashMap<Value, Value> {
         let mut factors = HashMap::new();
         let blocks = self.blocks();
@@ -206,6 +236,7 @@ impl Outliner<'_> {
                 factors.insert(step, factor);
             }
         }
+        // An edge passes the factors in the order of their values, which is that of the new parameters.
         for block in blocks {
             for edge in &mut self.task[block].edges {
                 let passed = Values::from_iter(edge.args.iter().filter_map(|arg| factors.get(arg).copied()));

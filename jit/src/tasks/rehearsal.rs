@@ -14,6 +14,17 @@
 //! would then cost more than saving does.
 //!
 //! A chunk that cannot be undone must not stop for a poll either, so the rehearsal also counts its work, and limits that.
+//!
+//! # Algorithm
+//!
+//! 1. Choose the loops to *skip*: the innermost counted ones that have no guard and no side exit.
+//! 2. Take the backward slice of the guards, and of the skipped loops' bounds. A branch is in the slice unless its arms
+//!    meet again with no guard, no loop and no needed parameter on the way.
+//! 3. Remove every store.
+//! 4. Count the work: once for each iteration of a loop that stays, and all at once before a loop that is skipped.
+//! 5. Turn each branch outside the slice into a jump. A skipped loop's latch jumps out of it.
+//!
+//! What nothing uses any more is left for the clean-up to remove.
 
 use brolga_classfile::Kind;
 use brolga_runtime::execution::sharing::plan::{MOST_REHEARSED_WORK, WORK};
@@ -25,7 +36,7 @@ use crate::loops::directly_inside;
 use crate::passes::CountedLoop;
 
 /// A counter that starts and ends within this distance of zero does not overflow.
-const MODEST: i64 = 1 << 30;
+const SAFE_MAGNITUDE: i64 = 1 << 30;
 
 /// `task` has just been outlined. `None` if it has no rehearsal.
 pub(super) fn cut_down(mut task: Graph) -> Option<Graph> {
@@ -34,16 +45,19 @@ pub(super) fn cut_down(mut task: Graph) -> Option<Graph> {
     let is_nest = loops.len() > 1;
     let mut skipped = Vec::new();
     for found in loops.iter().filter(|found| found.is_innermost) {
-        match CountedLoop::of(&task, found).filter(|_| cannot_fail(&task, found)) {
-            Some(counted) => skipped.push(counted),
-            None if is_nest => return None,
-            None => {}
+        if let Some(counted) = CountedLoop::of(&task, found)
+            && cannot_fail(&task, found)
+        {
+            skipped.push(counted);
+        } else if is_nest {
+            return None;
         }
     }
     let stores = |&block: &BlockId| task[block].nodes.iter().any(|&it| matches!(task[it].op, Op::Store(_)));
     if is_nest && !skipped.iter().any(|counted| counted.found.blocks.iter().any(stores)) {
         return None;
     }
+    // Only a natural loop has its work counted. And an assumption may fail between the rehearsal and the task.
     let is_irreducible = |&block: &BlockId| cfg.is_cycle_header(block) && !loops.iter().any(|it| it.header == block);
     let may_go_stale = |&block: &BlockId| task[block].nodes.iter().any(|&it| task[it].op == Op::CheckAssumptions);
     if cfg.order.iter().any(|block| is_irreducible(block) || may_go_stale(block)) {
@@ -51,6 +65,7 @@ pub(super) fn cut_down(mut task: Graph) -> Option<Graph> {
     }
     let ignored = Slice { graph: &task, cfg: &cfg, skipped: &skipped, joins: HashSet::new() }.ignored_branches()?;
 
+    // The costs are those of the task, so they are taken while the stores are still there.
     let costs = Vec::from_iter(loops.iter().map(|found| own_cost(&task, &loops, found)));
     for &block in &cfg.order {
         let nodes = task[block].nodes.iter().copied().filter(|&node| !matches!(task[node].op, Op::Store(_)));
@@ -91,10 +106,11 @@ fn own_cost(graph: &Graph, loops: &[Loop], found: &Loop) -> i64 {
 
 /// Counts all of a loop's iterations at once, and takes its poll away. Its latch is one of the ignored branches.
 fn skip(graph: &mut Graph, counted: &CountedLoop, cost: Value) {
+    // The number of iterations is right only if the counter does not overflow.
     for end in [counted.counter.initial, counted.limit] {
         let end = counted.widen(graph, end);
-        let shifted = counted.compute_with(graph, Binary::Add, end, MODEST);
-        require_below(graph, counted.preheader, shifted, 2 * MODEST);
+        let shifted = counted.compute_with(graph, Binary::Add, end, SAFE_MAGNITUDE);
+        require_below(graph, counted.preheader, shifted, 2 * SAFE_MAGNITUDE);
     }
     let taken = counted.back_edges_taken(graph);
     let iterations = counted.compute_with(graph, Binary::Add, taken, 1);
@@ -105,6 +121,7 @@ fn skip(graph: &mut Graph, counted: &CountedLoop, cost: Value) {
     }
 }
 
+/// Adds to the count in the argument [`WORK`], and fails if that has got too high.
 fn add_work(graph: &mut Graph, block: BlockId, work: Value) {
     let (access, [no_object, address]) = argument_access(graph, block, WORK, Kind::Long);
     let before = graph.push(block, Op::Load(access), &[no_object, address], Kind::Long);
@@ -133,13 +150,17 @@ impl Slice<'_> {
     /// or on the result of a skipped loop.
     fn ignored_branches(mut self) -> Option<Vec<(BlockId, usize)>> {
         let graph = self.graph;
+        // A join that is needed makes the branches before it matter, whose conditions may need more joins. So this is
+        // repeated until no join is added.
         loop {
             let (mut ignored, mut roots) = (Vec::new(), Vec::new());
             roots.extend(self.skipped.iter().flat_map(|counted| [counted.counter.initial, counted.limit]));
             for &block in &self.cfg.order {
                 roots.extend(graph[block].nodes.iter().filter(|&&node| matches!(graph[node].op, Op::Guard(_))));
+                if !matches!(graph[block].control, Control::Branch | Control::Switch(_)) {
+                    continue;
+                }
                 match self.skipped_around(block).map(|found| found.back_edges[0]) {
-                    _ if !matches!(graph[block].control, Control::Branch | Control::Switch(_)) => {}
                     Some((latch, back)) => ignored.push((block, if block == latch { 1 - back } else { 0 })),
                     None if self.makes_no_difference(block) => ignored.push((block, 0)),
                     None => roots.extend(graph[block].operand),
@@ -161,6 +182,8 @@ impl Slice<'_> {
 
     /// Whether all paths from a branch meet again, with no check and no loop on the way.
     fn makes_no_difference(&self, branch: BlockId) -> bool {
+        // The frontier has the blocks that the paths have got to. The earliest of them is passed next, so that no path
+        // goes beyond the block where they meet.
         let (mut block, mut frontier) = (branch, Vec::new());
         loop {
             for edge in &self.graph[block].edges {

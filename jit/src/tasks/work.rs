@@ -1,4 +1,16 @@
 //! Estimates how long an iteration takes, from the profile and from the lengths that its inner loops have when it runs.
+//!
+//! The profile may be of much smaller data than a later run has. So where the costliest inner loop has bounds that are
+//! known before the nest, its profiled length is divided out of the estimate, and the compiled code multiplies by the
+//! actual one. The same goes for the costliest loop inside that, and so on:
+//!
+//! ```text
+//! for (i …)
+//!     for (j = 0; j < m; j++)             =>      work = unit_cycles * max(m, 1) * max(n, 1)
+//!         for (k = 0; k < n; k++) …
+//! ```
+//!
+//! It only steers the decision to share, so no result depends on it.
 
 use brolga_classfile::Kind;
 
@@ -10,7 +22,7 @@ use crate::vector;
 pub struct Work {
     /// By the profile, as scalar code.
     pub cycles: f32,
-    /// The start and the limit of those of the dearest inner loops that are known before the nest, the lower first.
+    /// The start and the limit of those of the costliest inner loops that are known before the nest, the lower first.
     lengths: Vec<[Value; 2]>,
     /// For each unit of the product of those lengths.
     unit_cycles: f32,
@@ -28,16 +40,17 @@ impl Work {
         let runs = Vec::from_iter(inner.iter().map(|(it, work)| (*it, work.cycles * profiled_trips(graph, it))));
         let cycles = vector::scalar_iteration(graph, found, &runs);
         let total = |(it, work): &(&Loop, Work)| work.cycles * graph[it.header].frequency;
-        let Some((dearest, mut work)) = inner.into_iter().max_by(|a, b| total(a).total_cmp(&total(b))) else {
+        let Some((costliest, mut work)) = inner.into_iter().max_by(|a, b| total(a).total_cmp(&total(b))) else {
             return Work { cycles, lengths: Vec::new(), unit_cycles: cycles };
         };
+        // All of this loop's cycles are taken to grow as those of its costliest inner loop do.
         work.unit_cycles *= cycles / work.cycles;
-        if let Some(CountedLoop { counter, limit, .. }) = CountedLoop::of(graph, dearest)
+        if let Some(CountedLoop { counter, limit, .. }) = CountedLoop::of(graph, costliest)
             && nest.is_invariant(graph, counter.initial)
             && nest.is_invariant(graph, limit)
         {
             work.lengths.push(if counter.step > 0 { [counter.initial, limit] } else { [limit, counter.initial] });
-            work.unit_cycles /= profiled_trips(graph, dearest) * counter.step.abs() as f32;
+            work.unit_cycles /= profiled_trips(graph, costliest) * counter.step.abs() as f32;
         }
         Work { cycles, ..work }
     }

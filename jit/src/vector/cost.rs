@@ -3,6 +3,15 @@
 //! They are sums of throughputs, weighted by the profile, for a core that issues about four instructions a cycle. A
 //! floating-point sum is also bound by its latency, and a branch costs what it is mispredicted. They only have to tell a
 //! clear gain from a loss.
+//!
+//! ```text
+//! an iteration of scalar code = max(its blocks' throughput, its longest recurrence) + its inner loops
+//! a group                     = max(its instructions' throughput, lanes * steps of an in-order reduction * their latency)
+//! a run of a routine          = the call + the whole groups + the remainder
+//! ```
+//!
+//! The remainder is done by last groups, by the ordinary loop, or by both. A routine is costed on its finished vector
+//! form, so gathers, masks and run-time checks count as what they have turned into.
 
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
@@ -138,6 +147,7 @@ impl Estimate {
         let of_stage =
             |stage: Stage, lanes: usize| throughput(program, stage).max((lanes * ordered_steps) as f32 * LATENCY);
         let (whole, last) = (of_stage(Stage::WholeGroup, layout.whole()), of_stage(Stage::LastGroup, layout.least()));
+        // Each change of a steady value wastes about a whole group and a last one, and is not predicted.
         let repeats = changes * layout.whole() as f32 * (whole + last + 2.0 * MISPREDICTION);
         Estimate {
             sizes: (layout.whole(), layout.least(), layout.masks_last),

@@ -1,18 +1,42 @@
 //! Compiles a loop, with all the loops and branches inside it, to a *routine* that runs several iterations side by side,
-//! one in each lane of a vector. docs/vectors.md says what that covers.
+//! one in each lane of a vector. That is outer-loop vectorisation, of which an innermost loop is the simple case.
+//! docs/vectors.md says what it covers.
 //!
 //! Each lane does its iteration's operations in their own order, so every value has the bits that it has in the
-//! ordinary loop. The iterations that run together are a *group*, and a group is a transaction: it makes all its loads
-//! and checks first, and its stores last. If a check fails, the group is *given up*, having changed nothing. The routine
-//! says how many iterations it has done, and the ordinary loop goes on from there. So the routine never throws,
-//! deoptimises or reaches a safepoint.
+//! ordinary loop. The iterations that run together are a *group*, whose size is the vectorisation factor. A group is a
+//! transaction: it makes all its loads and checks first, and its stores last. If a check fails, the group is *given
+//! up*, having changed nothing:
+//!
+//! ```text
+//! do {                                  while (iterations are left) {              // with four lanes
+//!     guard(i below a.length);              if (i .. i + 3 are not all below a.length) break;
+//!     if (a[i] < 0)               =>        x = a[i .. i + 3];  mask = x < 0;
+//!         a[i] = -a[i];                     a[i .. i + 3] = -x, under mask;
+//! } while (++i < n);                        i += 4;
+//!                                       }
+//!                                       return how many iterations are done;
+//! ```
+//!
+//! The ordinary loop goes on from there. So the routine never throws, deoptimises or reaches a safepoint, and needs no
+//! frame state.
+//!
+//! # Algorithm
+//!
+//! 1. `nest` orders the blocks and inner loops, and [`recurrence`] classifies the carried values.
+//! 2. `nest` finds which values and branches are the same in all lanes.
+//! 3. [`layouts`] proposes sizes of lane and of group. `translation` tries each, and the first that works is the
+//!    [`Draft`].
+//! 4. `cost` estimates it, and `passes::vectorization` decides whether it pays.
+//! 5. [`Draft::assemble`] makes the machine code.
 //!
 //! A loop that uses the Vector API has its lanes within each iteration. It gets a routine too, whose groups are single
-//! iterations.
+//! iterations, from `translation::packs`.
+//!
+//! Needs loops in rotated form, each with a preheader and one back edge. The method's graph is only read.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `nest` | what is the same in all lanes |
+//! | `nest` | divergence analysis |
 //! | `translation` | the nest to the vector form |
 //! | `form`, `target` | that form, and what each CPU has of it |
 //! | `cost` | whether it pays |
@@ -62,7 +86,7 @@ pub struct Draft {
 
 /// What is known of a loop beside its graph.
 #[derive(Clone, Copy)]
-pub struct Prospect {
+pub struct LoopFacts {
     /// The induction of a counted loop.
     pub counter: Option<Value>,
     /// The usual number of iterations.
@@ -74,26 +98,27 @@ pub struct Prospect {
 pub fn draft(
     (graph, cfg, loops): (&Graph, &Cfg, &[Loop]),
     found: &Loop,
-    prospect: Prospect,
+    facts: LoopFacts,
     target: Target,
 ) -> Result<Draft, Obstacle> {
     let has_vectors = |size: &usize| found.is_innermost && *size > 1 && found.nodes(graph).count() > *size;
     if graph.lane_counts.iter().any(has_vectors) {
         // Not every loop of such a method has vectors. One that has what is left of their objects or masks does.
-        let packed = draft_packs(graph, cfg, found, prospect.counter.is_some(), target);
-        if packed.is_ok() || found.nodes(graph).any(|node| nest::is_trace_of_vectors(graph[node].op)) {
+        let packed = draft_packs(graph, cfg, found, facts.counter.is_some(), target);
+        if packed.is_ok() || found.nodes(graph).any(|node| nest::is_from_vector_api(graph[node].op)) {
             return packed;
         }
     }
-    draft_lanes(Nest::new(graph, cfg, loops, found)?, prospect, target)
+    draft_lanes(Nest::new(graph, cfg, loops, found)?, facts, target)
 }
 
-fn draft_lanes(mut nest: Nest, prospect: Prospect, target: Target) -> Result<Draft, Obstacle> {
-    let Prospect { counter, trips, has_vectors_inside } = prospect;
+fn draft_lanes(mut nest: Nest, facts: LoopFacts, target: Target) -> Result<Draft, Obstacle> {
+    let LoopFacts { counter, trips, has_vectors_inside } = facts;
     nest.may_scatter_in_loops = !has_vectors_inside;
     let carried = recurrence::classify(&nest, MAX_CHANGES)?;
+    // A steady value is taken to be the same in all lanes, and the lanes never hold an ordered or a latest one.
     let varies = |it: &&Carried| matches!(it.recurrence, Recurrence::Induction { .. } | Recurrence::Reduction(_));
-    nest.spread_variation(carried.iter().filter(varies).map(|it| it.param));
+    nest.propagate_divergence(carried.iter().filter(varies).map(|it| it.param));
     let (mut ordered_steps, mut changes, mut needs_masks) = (0, 0.0, nest.regions.len() > 1);
     for Carried { recurrence, .. } in &carried {
         match recurrence {
@@ -160,10 +185,11 @@ fn layouts(nest: &Nest, trips: usize, target: Target, needs_masks: bool) -> Vec<
     let narrowest = accessed().map(|access| access.kind).min_by_key(|kind| kind.bytes()).unwrap_or(Kind::Int);
     let masks_last = needs_masks || target.masks_accesses(narrowest);
     let mut layouts = Vec::new();
+    // Narrow lanes come first. The translation turns them down at the first operation that needs a whole `int`.
     if nest.blocks.len() == 1 && narrowest.bytes() < 4 && !needs_masks {
         let int_lanes = if narrowest.bytes() == 1 { Kind::Byte } else { Kind::Short };
-        let jam = if trips * int_lanes.bytes() >= 16 * target.bytes() { 2 } else { 1 };
-        layouts.push(Layout { target, int_lanes, jam, masks_last });
+        let unroll = if trips * int_lanes.bytes() >= 16 * target.bytes() { 2 } else { 1 };
+        layouts.push(Layout { target, int_lanes, unroll, masks_last });
     }
 
     // Four vectors of each value hide the latency of a sum. Lanes that wait for each other, or that each have a row of
@@ -176,15 +202,17 @@ fn layouts(nest: &Nest, trips: usize, target: Target, needs_masks: bool) -> Vec<
     let most_nodes = if nest.needs_interchange() { 2 * SMALL_BODY } else { SMALL_BODY };
     let is_small = body().count() <= most_nodes && !has_rows && !nest.walks_rows();
     let vectors = if is_small && !nest.regions.iter().any(|region| region.is_divergent) { 4 } else { 1 };
-    let least = Layout { target, int_lanes: Kind::Int, jam: 1, masks_last };
-    let mut jam = if nest.is_mostly_wide() { vectors / 2 } else { vectors };
-    while jam > 1 && trips < 4 * jam * least.least() && nest.regions.len() == 1 {
-        jam /= 2;
+    let least = Layout { target, int_lanes: Kind::Int, unroll: 1, masks_last };
+    // A value of 64 bits takes two vectors even in the least group.
+    let mut unroll = if nest.is_mostly_wide() { vectors / 2 } else { vectors };
+    while unroll > 1 && trips < 4 * unroll * least.least() && nest.regions.len() == 1 {
+        unroll /= 2;
     }
-    if jam > 1 {
-        layouts.push(Layout { jam, ..least });
+    if unroll > 1 {
+        layouts.push(Layout { unroll, ..least });
     }
     layouts.push(least);
+    // The translation may find that it needs a mask after all, to end a group early.
     if !masks_last {
         layouts.push(Layout { masks_last: true, ..least });
     }

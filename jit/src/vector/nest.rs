@@ -1,15 +1,35 @@
-//! The structure of a loop nest: its blocks and inner loops in the order in which lanes go through them, and which
-//! of its values and paths are the same for all lanes.
+//! Divergence analysis of a loop nest: its blocks and inner loops in the order in which lanes go through them, and
+//! which of its values and paths are the same for all lanes.
 //!
-//! A *region* is the body of one loop. Its *items* are its own blocks and the loops directly inside it, in a topological
-//! order that ends with the latch. A group with a lane that takes an [escape](crate::loops::Body) is given up, so escapes
-//! are left out of all that follows.
+//! A *region* is the body of one loop. Its *items* are its own blocks and the loops directly inside it, in a
+//! topological order that ends with the latch. A group with a lane that takes a [side exit](crate::loops::Body) is
+//! given up, so side exits are left out of all that follows.
 //!
 //! A value is *uniform* if all lanes that compute it get the same, and otherwise *varying*. A branch on a varying value
 //! *diverges*: lanes go both ways, so both ways run, each under a mask. A parameter of a block where such paths meet
 //! is varying whatever it is given. A loop diverges if lanes can leave it at different times, and then all that it
-//! computes is varying after it. All this depends on itself, so it starts from "uniform" and is iterated
-//! (Karrenberg and Hack, "Whole-function vectorization", 2011).
+//! computes is varying after it:
+//!
+//! ```text
+//! for (i …) {                            // the lanes
+//!     x = a[i];                          // varying, since `i` is
+//!     y = x < 0 ? 1 : 2;                 // varying, since lanes come by both edges
+//!     for (k = 0; k < n; k++) …          // `k` is uniform, and so is the loop
+//!     for (j = 0; j < x; j++) …          // the loop diverges: `j` is uniform within it, and varying after it
+//! }
+//! ```
+//!
+//! # Algorithm
+//!
+//! All this depends on itself, so it starts from "uniform" and is iterated to a fixed point (Karrenberg and Hack,
+//! "Whole-function vectorization", 2011). The header's inductions and reductions vary. Then each round has two parts:
+//!
+//! 1. For each region, inner ones first, compute the dominators and post-dominators of its items. An item is a
+//!    divergent join if some item on a path to it from its immediate dominator diverges. That gives its [`Lanes`], and
+//!    shows whether every exit is taken by all lanes or by none.
+//! 2. Mark each node with a varying operand, and each parameter that has a varying argument or is a divergent join's.
+//!
+//! Needs properly nested loops: an inner loop's exits have to stay within the loop around it, and not go to its header.
 
 use std::ops::Deref;
 
@@ -82,7 +102,7 @@ impl<'a> Deref for Nest<'a> {
 }
 
 /// Whether it is what a mask of the Vector API compiles to, or what is left of a vector's object.
-pub fn is_trace_of_vectors(op: Op) -> bool {
+pub fn is_from_vector_api(op: Op) -> bool {
     matches!(op, Op::Bits | Op::Fence(Fence::Publish))
 }
 
@@ -113,20 +133,22 @@ impl<'a> Nest<'a> {
     /// For `packs`: one path round an innermost loop, on which nothing varies.
     pub fn of_likeliest_path(graph: &'a Graph, cfg: &'a Cfg, found: &'a Loop) -> Result<Nest<'a>, Obstacle> {
         let body = Body::of_likeliest_path(graph, cfg, found);
-        let mut reasons = body
-            .nodes()
-            .filter(|&node| !is_trace_of_vectors(graph[node].op))
-            .filter_map(|node| translation::reason_against(&graph[node]));
-        let has_switch = body.blocks.iter().any(|&block| matches!(graph[block].control, Control::Switch(_)));
-        let is_unfit = has_switch || body.has_raw_access() || body.share_off_path() > MAX_OFF_PATH;
-        if let Some(reason) = reasons.next().or(is_unfit.then_some(obstacle::NOT_PACKED)) {
-            return Err(reason);
+        for node in body.nodes().map(|node| &graph[node]) {
+            if !is_from_vector_api(node.op)
+                && let Some(reason) = translation::reason_against(node)
+            {
+                return Err(reason);
+            }
         }
-        drop(reasons);
+        let has_switch = body.blocks.iter().any(|&block| matches!(graph[block].control, Control::Switch(_)));
+        if has_switch || body.has_raw_access() || body.share_off_path() > MAX_OFF_PATH {
+            return Err(obstacle::NOT_PACKED);
+        }
         let regions = vec![Region { found, steps: Vec::new(), is_divergent: false }];
         Ok(Nest { body, regions, varying: FixedBitSet::with_capacity(graph.node_count()), may_scatter_in_loops: false })
     }
 
+    /// Adds the loop's region, and then those of its inner loops. Returns its number.
     fn add_region(&mut self, loops: &'a [Loop], found: &'a Loop) -> Result<usize, Obstacle> {
         let (number, latch) = (self.regions.len(), found.back_edges[0].0);
         self.regions.push(Region { found, steps: Vec::new(), is_divergent: false });
@@ -232,29 +254,39 @@ impl<'a> Nest<'a> {
     }
 
     /// Finds all that varies, given the outermost header's parameters that do.
-    pub fn spread_variation(&mut self, sources: impl Iterator<Item = Value>) {
+    pub fn propagate_divergence(&mut self, sources: impl Iterator<Item = Value>) {
         self.varying.extend(sources.map(Value::index));
-        let mut known = None;
         loop {
-            let divergent_loops = self.regions.iter().filter(|region| region.is_divergent).count();
-            let state = Some((self.varying.count_ones(..), divergent_loops));
-            if std::mem::replace(&mut known, state) == state {
-                return;
+            let before = self.divergence_counts();
+            // An inner loop has a higher number than the region in which it is an item.
+            for region in (0..self.regions.len()).rev() {
+                self.classify(region);
             }
-            (0..self.regions.len()).rev().for_each(|region| self.classify(region));
             for index in 0..self.blocks.len() {
-                self.spread_in(self.blocks[index]);
+                self.propagate_in(self.blocks[index]);
+            }
+            if self.divergence_counts() == before {
+                return;
             }
         }
     }
 
-    fn spread_in(&mut self, block: BlockId) {
+    /// How many values vary, and how many loops diverge. Neither ever falls, so a round that leaves both has changed
+    /// nothing.
+    fn divergence_counts(&self) -> (usize, usize) {
+        (self.varying.count_ones(..), self.regions.iter().filter(|region| region.is_divergent).count())
+    }
+
+    fn propagate_in(&mut self, block: BlockId) {
         let graph = self.graph;
         let mut steps = self.regions.iter().flat_map(|region| &region.steps);
         let is_join = steps.any(|step| step.item == Item::Block(block) && step.is_divergent_join);
-        for &param in graph[block].params.iter().filter(|_| block != self.regions[0].found.header).collect::<Vec<_>>() {
-            if is_join || self.arguments_of(param).any(|(arg, _)| self.is_varying_in(block, arg)) {
-                self.varying.insert(param.index());
+        // The outermost header's parameters vary or not by their recurrences, whatever the back edge passes.
+        if block != self.regions[0].found.header {
+            for &param in &graph[block].params {
+                if is_join || self.arguments_of(param).any(|(arg, _)| self.is_varying_in(block, arg)) {
+                    self.varying.insert(param.index());
+                }
             }
         }
         for &node in &graph[block].nodes {
@@ -285,6 +317,8 @@ impl<'a> Nest<'a> {
         let Region { found, ref steps, is_divergent } = self.regions[number];
         let (mut steps, count) = (steps.clone(), steps.len());
         let position = |block| steps.iter().position(|step| self.first_block(step.item) == block);
+        // Each set has a bit for each item. Without the back edge, every edge goes to a higher bit, so one sweep
+        // computes each set.
         let (mut successors, mut exits) = (vec![0u64; count], 0u64);
         for (index, step) in steps.iter().enumerate() {
             for edge in self.edges_from(step.item).into_iter().filter(|edge| edge.target != found.header) {
@@ -295,28 +329,33 @@ impl<'a> Nest<'a> {
             }
         }
         let members = |set: u64| (0..count).filter(move |index| set >> index & 1 == 1);
-        // When a loop that does not diverge is left, no lane remains to miss what follows in it.
-        let (mut reachable, mut unavoidable) = (vec![0u64; count], vec![0u64; count]);
+        // An exit counts against post-dominance only in a divergent loop. When any other is left, no lane remains to
+        // miss what follows in it.
+        let (mut reachable, mut post_dominators) = (vec![0u64; count], vec![0u64; count]);
         for index in (0..count).rev() {
             let ends_here = index + 1 == count || is_divergent && exits >> index & 1 == 1;
-            let later =
-                members(successors[index]).fold(if ends_here { 0 } else { u64::MAX }, |all, it| all & unavoidable[it]);
-            unavoidable[index] = later | 1 << index;
+            let later = members(successors[index])
+                .fold(if ends_here { 0 } else { u64::MAX }, |all, it| all & post_dominators[it]);
+            post_dominators[index] = later | 1 << index;
             reachable[index] = members(successors[index]).fold(1 << index, |any, it| any | reachable[it]);
         }
+        // `has_all_lanes` has the items that are run by all lanes of the iteration, or by none.
         let (mut dominators, mut has_all_lanes) = (vec![1u64; count], 1u64);
         for index in 1..count {
             let predecessors = (0..index).filter(|&source| successors[source] >> index & 1 == 1);
             let above = predecessors.fold(u64::MAX >> (64 - index), |all, source| all & dominators[source]);
             dominators[index] = above | 1 << index;
+            // The immediate dominator is the last of them.
             let dominator = above.ilog2() as usize;
             let mut between =
                 members(reachable[dominator]).filter(|&it| it != index && reachable[it] >> index & 1 == 1);
             steps[index].is_divergent_join = between.any(|it| self.diverges(steps[it].item));
-            steps[index].lanes = match steps[index].is_divergent_join {
-                _ if unavoidable[dominator] >> index & 1 == 1 => Lanes::SameAs(dominator),
-                false => Lanes::AllOrNoneOf(dominator),
-                true => Lanes::Own,
+            steps[index].lanes = if post_dominators[dominator] >> index & 1 == 1 {
+                Lanes::SameAs(dominator)
+            } else if steps[index].is_divergent_join {
+                Lanes::Own
+            } else {
+                Lanes::AllOrNoneOf(dominator)
             };
             if steps[index].lanes != Lanes::Own {
                 has_all_lanes |= (has_all_lanes >> dominator & 1) << index;

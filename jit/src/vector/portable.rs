@@ -2,6 +2,10 @@
 //!
 //! Every vector and mask is held as 16 bytes, and every scalar as 64 bits. Each instruction casts to what it needs, which
 //! makes no code. A mask has all the bits of a lane set, or none.
+//!
+//! It is one pass over the instructions. Each label becomes a block, and each variable one of Cranelift's, whose
+//! builder puts them into SSA form. What Cranelift has no vector instruction for, such as a gather, is done lane by
+//! lane.
 
 use brolga_classfile::Kind;
 use cranelift_codegen::ir::condcodes::CondCode;
@@ -30,7 +34,9 @@ pub fn assemble(program: &Program) -> Option<Vec<u8>> {
         let labels = (0..program.label_count).map(|_| builder.create_block()).collect();
         let (variables, arguments) = (vec![None; program.variables.len()], builder.block_params(entry)[0]);
         let mut emitter = Emitter { program, builder, variables, labels, scratch, arguments, has_ended: false };
-        program.code.iter().for_each(|inst| emitter.instruction(inst));
+        for inst in &program.code {
+            emitter.instruction(inst);
+        }
         emitter.builder.seal_all_blocks();
         emitter.builder.finalize(isa.frontend_config());
     })
@@ -121,9 +127,10 @@ impl<'a> Emitter<'a> {
     fn instruction(&mut self, inst: &Inst) {
         if let Op::Label(label) = inst.op {
             let block = self.labels[label.0 as usize];
-            if !std::mem::take(&mut self.has_ended) {
+            if !self.has_ended {
                 self.ins().jump(block, &[]);
             }
+            self.has_ended = false;
             return self.builder.switch_to_block(block);
         }
         if self.has_ended {

@@ -1,7 +1,15 @@
-//! The stretch of a program in which each variable may hold something.
+//! The live interval of each variable: one stretch of the program, with no holes, in which it may hold something.
 //!
 //! It runs from the first mention to the last, and on to the end of each loop that it reaches into from before. That is
-//! enough because the translation assigns a variable before a loop if the loop carries it round.
+//! enough because the translation assigns a variable before a loop if the loop carries it round. So no data-flow
+//! analysis is needed, and a loop is simply what a backward jump spans:
+//!
+//! ```text
+//!        v1 = …              v1
+//! again: v2 = v1 + 1         v1  v2
+//!        store v2            v1  v2
+//!        jump to again       v1           // the next iteration reads it
+//! ```
 
 use std::ops::Range;
 

@@ -3,6 +3,10 @@
 //! It is a list with labels and jumps, over variables that may be assigned many times. A vector has the target's width
 //! and no type of its own: each operation says what its lanes are. A mask has one truth value for each lane of a
 //! vector, so it belongs to one size of lane. A scalar has 64 bits, of which an `int` uses the low half.
+//!
+//! Only the [`Writer`] makes a program, and `tidying` cleans it up. The operations are those that some target has an
+//! instruction for, with that instruction's meaning and not always Java's. [`Target::has`] says which a translation may
+//! use.
 
 mod lifetimes;
 mod tidying;

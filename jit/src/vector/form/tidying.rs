@@ -1,4 +1,4 @@
-//! Removes the instructions whose results are not used, and the moves that the writer adds around each variable.
+//! Dead-code elimination, and the coalescing of the moves that the writer adds around each variable.
 //!
 //! A *value* is a variable with one assignment. The writer reads a variable by copying it to a value, and writes it by
 //! copying a value. Where the two need not differ while the value lives, the variable takes the value's place:
@@ -8,6 +8,14 @@
 //! v3 = Add v2, 1      =>      v1 = Add v1, 1
 //! v1 = Move v3
 //! ```
+//!
+//! 1. Mark what the jumps and stores depend on, and remove every other instruction that has a result.
+//! 2. Coalesce the reads, `value = Move variable`, if the variable is not written while the value lives.
+//! 3. Coalesce the writes, `variable = Move value`, by computing straight into the variable. That assigns it earlier,
+//!    so there must be no label, no jump and no read of it between the two, and no other write while the value lives.
+//!
+//! Each of the last two is one pass, which joins the names, uses and live intervals of the two sides as it goes. A move
+//! whose sides end up with one name is removed.
 
 use std::ops::Range;
 
@@ -15,8 +23,8 @@ use super::{Inst, Op, Program, Storage, Var, lifetimes};
 
 pub fn tidy(program: &mut Program) {
     remove_unused(program);
-    coalesce(program, forward_read);
-    coalesce(program, backward_write);
+    coalesce(program, coalesce_read);
+    coalesce(program, coalesce_write);
 }
 
 fn remove_unused(program: &mut Program) {
@@ -27,13 +35,18 @@ fn remove_unused(program: &mut Program) {
 /// For each of so many variables, whether `roots` or an instruction without a result depends on it.
 pub fn needed(count: usize, code: &[&Inst], roots: &[Var]) -> Vec<bool> {
     let mut is_used = vec![false; count];
-    roots.iter().for_each(|root| is_used[root.index()] = true);
+    for root in roots {
+        is_used[root.index()] = true;
+    }
     let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
+    // A loop may assign a variable after its last use, and only the next sweep finds that assignment needed.
+    while has_changed {
+        has_changed = false;
         for inst in code.iter().rev() {
             if inst.result.is_none_or(|result| is_used[result.index()]) {
                 for arg in &inst.args {
-                    has_changed |= !std::mem::replace(&mut is_used[arg.index()], true);
+                    has_changed |= !is_used[arg.index()];
+                    is_used[arg.index()] = true;
                 }
             }
         }
@@ -42,14 +55,14 @@ pub fn needed(count: usize, code: &[&Inst], roots: &[Var]) -> Vec<bool> {
 }
 
 /// The numbers of the instructions that write and that read each variable.
-struct Mentions<'a> {
+struct DefUse<'a> {
     program: &'a Program,
     lives: Vec<Range<usize>>,
     writes: Vec<Vec<usize>>,
     reads: Vec<Vec<usize>>,
 }
 
-impl Mentions<'_> {
+impl DefUse<'_> {
     /// Whether the variable is written, other than by that instruction, while the value lives.
     fn is_written_during(&self, variable: Var, value: Var, except: usize) -> bool {
         let life = &self.lives[value.index()];
@@ -57,32 +70,37 @@ impl Mentions<'_> {
     }
 }
 
-fn forward_read(mentions: &Mentions, number: usize, value: Var, variable: Var) -> Option<(Var, Var)> {
-    let is_copy = mentions.writes[value.index()].len() == 1 && !mentions.is_written_during(variable, value, number);
-    is_copy.then_some((value, variable))
+fn coalesce_read(def_use: &DefUse, number: usize, value: Var, variable: Var) -> Option<(Var, Var)> {
+    let is_copy = def_use.writes[value.index()].len() == 1 && !def_use.is_written_during(variable, value, number);
+    if is_copy { Some((value, variable)) } else { None }
 }
 
-fn backward_write(mentions: &Mentions, number: usize, variable: Var, value: Var) -> Option<(Var, Var)> {
-    let &[computed] = &mentions.writes[value.index()][..] else { return None };
+fn coalesce_write(def_use: &DefUse, number: usize, variable: Var, value: Var) -> Option<(Var, Var)> {
+    let &[computed] = &def_use.writes[value.index()][..] else { return None };
     let between = computed + 1..number;
     let is_control = |op: Op| op.target().is_some() || matches!(op, Op::Label(_));
-    let is_early = mentions.program.code[between.clone()].iter().any(|inst| is_control(inst.op))
-        || mentions.reads[variable.index()].iter().any(|at| between.contains(at))
-        || mentions.is_written_during(variable, value, number);
-    (!is_early).then_some((value, variable))
+    let is_early = def_use.program.code[between.clone()].iter().any(|inst| is_control(inst.op))
+        || def_use.reads[variable.index()].iter().any(|at| between.contains(at))
+        || def_use.is_written_during(variable, value, number);
+    if is_early { None } else { Some((value, variable)) }
 }
 
 /// Given a move's number, destination and source, it names the value that can go and the variable that stays.
-type Rule = fn(&Mentions, usize, Var, Var) -> Option<(Var, Var)>;
+type Rule = fn(&DefUse, usize, Var, Var) -> Option<(Var, Var)>;
 
 fn coalesce(program: &mut Program, rule: Rule) {
     let count = program.variables.len();
     let (writes, reads) = (vec![Vec::new(); count], vec![Vec::new(); count]);
-    let mut mentions = Mentions { program, lives: lifetimes(program), writes, reads };
+    let mut def_use = DefUse { program, lives: lifetimes(program), writes, reads };
     for (number, inst) in program.code.iter().enumerate() {
-        inst.args.iter().for_each(|arg| mentions.reads[arg.index()].push(number));
-        inst.result.iter().for_each(|result| mentions.writes[result.index()].push(number));
+        for arg in &inst.args {
+            def_use.reads[arg.index()].push(number);
+        }
+        if let Some(result) = inst.result {
+            def_use.writes[result.index()].push(number);
+        }
     }
+    // A union-find forest: each variable names the one that has replaced it, or else itself.
     let mut names = Vec::from_iter((0..count as u32).map(Var));
     let name = |names: &[Var], mut var: Var| {
         while names[var.index()] != var {
@@ -96,20 +114,23 @@ fn coalesce(program: &mut Program, rule: Rule) {
         if to == from || !matches!(program.variables[from.index()], Storage::Register(_)) {
             continue;
         }
-        let Some((gone, kept)) = rule(&mentions, number, to, from) else { continue };
+        let Some((gone, kept)) = rule(&def_use, number, to, from) else { continue };
         names[gone.index()] = kept;
-        for list in [&mut mentions.reads, &mut mentions.writes] {
+        for list in [&mut def_use.reads, &mut def_use.writes] {
             let moved = std::mem::take(&mut list[gone.index()]);
             list[kept.index()].extend(moved);
         }
-        let [a, b] = [gone, kept].map(|var| mentions.lives[var.index()].clone());
-        mentions.lives[kept.index()] = a.start.min(b.start)..a.end.max(b.end);
+        let [a, b] = [gone, kept].map(|var| def_use.lives[var.index()].clone());
+        def_use.lives[kept.index()] = a.start.min(b.start)..a.end.max(b.end);
+        // The move was the value's assignment, and must not count as one of the variable.
         if gone == result {
-            mentions.writes[kept.index()].retain(|&at| at != number);
+            def_use.writes[kept.index()].retain(|&at| at != number);
         }
     }
     for inst in &mut program.code {
-        inst.args.iter_mut().chain(&mut inst.result).for_each(|var| *var = name(&names, *var));
+        for var in inst.args.iter_mut().chain(&mut inst.result) {
+            *var = name(&names, *var);
+        }
     }
     program.code.retain(|inst| inst.op != Op::Move || inst.result != Some(inst.args[0]));
 }

@@ -1,10 +1,29 @@
-//! Writes a program, numbering its values and lifting them out of loops on the way.
+//! Writes a program, and does value numbering, loop-invariant code motion and constant folding on the way.
 //!
 //! Code is written into nested *scopes*: loops, and stretches that may be skipped. A scope joins its parent when it is
 //! closed, so whatever is added to the parent meanwhile comes before it. A pure operation goes before the outermost loop
-//! that defines none of its operands, and is reused for as long as the scope that it went to is open.
+//! that defines none of its operands, and is reused for as long as the scope that it went to is open:
 //!
-//! That needs operands that never change. So a variable that does is only ever [read](Writer::read) into a new value.
+//! ```text
+//! the calls                       the program
+//! open(a loop)                           v1 = Splat n
+//! v1 = Splat n                    again: v2 = load
+//! v2 = load               =>             v3 = Add v2, v1
+//! v3 = Add v2, v1                        v4 = Mul v3, v1
+//! v4 = Mul v3, Splat n
+//! ```
+//!
+//! So the translation can ask for a constant or a splat wherever it needs one. [`Writer::jump_early_if`] treats a check
+//! in the same way, which is how the tests for dependences get out of loops.
+//!
+//! # What the caller has to keep true
+//!
+//! - The operands of a pure operation never change. So a variable that does is only ever [read](Writer::read) into a
+//!   new value.
+//! - A pure operation cannot fault, since it may run where the loop would not have. A load of the heap is
+//!   [`Writer::fixed`].
+//! - Code that may be skipped or repeated has a scope of its own. The writer does not follow jumps, so it would
+//!   otherwise reuse a value that has not been computed.
 
 use brolga_classfile::Kind;
 use hashbrown::HashMap;
@@ -134,8 +153,10 @@ impl Writer {
 
     pub fn close(&mut self) {
         let scope = self.scopes.pop().expect("a scope is open");
-        scope.keys.iter().for_each(|key| _ = self.numbered.remove(key));
-        // Those within it have higher numbers.
+        for key in &scope.keys {
+            self.numbered.remove(key);
+        }
+        // What it has defined now counts as its parent's. So does what those within it have, which have higher numbers.
         self.depths[scope.id..].fill(self.scopes.len());
         self.scopes.last_mut().expect("the outermost scope stays open").code.extend(scope.code);
     }
@@ -238,6 +259,7 @@ impl Writer {
     /// Whether the condition holds, if that is known.
     pub fn outcome(&self, Condition { comparison, kind, operands: [a, b], expected }: Condition) -> Option<bool> {
         let wrapped = |var| self.as_constant(var).map(|it| if kind == Kind::Int { i64::from(it as i32) } else { it });
+        // A value compares with itself as any constant does.
         let (a, b) = if a == b { (0, 0) } else { (wrapped(a)?, wrapped(b)?) };
         let holds = match comparison {
             Comparison::Eq => a == b,
@@ -270,13 +292,14 @@ impl Writer {
         self.program.constant(var)
     }
 
-    /// A vector of these bytes, or of 8 bytes over and over.
+    /// The pool's entry for a vector of these bytes, or of 8 bytes over and over.
     pub fn pooled(&mut self, bytes: Vec<u8>) -> usize {
         let pool = &mut self.program.pool;
-        pool.iter().position(|other| *other == bytes).unwrap_or_else(|| {
-            pool.push(bytes);
-            pool.len() - 1
-        })
+        if let Some(entry) = pool.iter().position(|other| *other == bytes) {
+            return entry;
+        }
+        pool.push(bytes);
+        pool.len() - 1
     }
 
     /// Memory that nothing else uses, aligned for vectors.
@@ -303,7 +326,8 @@ impl Writer {
         }
     }
 
-    /// Constants move to the outside of a sum, so that the distance between `a[i + k]` and `a[i + k + 1]` is one.
+    /// Constants move to the outside of a sum, so that the dependence distance between `a[i + k]` and `a[i + k + 1]`
+    /// folds to a constant.
     pub fn binary(&mut self, op: Binary, kind: Kind, a: Var, b: Var) -> Var {
         let wrap = |value: i64| if kind == Kind::Int { i64::from(value as i32) } else { value };
         let [left, right] = [a, b].map(|var| self.as_constant(var).map(wrap));

@@ -1,10 +1,25 @@
 //! Translates the nodes of a block. A uniform integer is computed as a scalar where there is an instruction for it, a
 //! linear one by its origin and stride, and all else in lanes.
+//!
+//! ```text
+//! t = k * 4           uniform      t = k * 4, in a scalar register
+//! u = i + t           linear       origin = origin of i + t, with the stride of i
+//! v = u * u           varying      w = splat(u in the first lane) + [0, 1, 2, 3];  v = w * w
+//! ```
+//!
+//! A guard gives the group up unless it holds in every running lane. It takes the first of these ways that applies:
+//!
+//! 1. A uniform condition is one branch.
+//! 2. A range check of a linear index is one scalar comparison, of the greater of its two ends.
+//! 3. Any other comparison of a linear value with a uniform one is made for the first lane and the last.
+//! 4. Otherwise the lanes are compared, and the mask is tested.
+//!
+//! The second and the third need a small constant stride, and all of the group's lanes to be running.
 
 use brolga_classfile::Kind;
 
 use super::lanes::{Fallible, Parts};
-use super::{Form, Translator, as_number, elementary};
+use super::{Shape, Translator, as_number, elementary};
 use crate::ir::{Binary, Comparison, Leaf, Node, Op, Unary, Value};
 use crate::loops::obstacle;
 use crate::vector::form::{Condition, Label, Var};
@@ -17,7 +32,7 @@ const MAX_PREVIEW_DEPTH: u32 = 8;
 impl Translator<'_> {
     pub(super) fn node(&mut self, value: Value) -> Fallible<()> {
         let node = &self.graph[value];
-        let form = match node.op {
+        let shape = match node.op {
             Op::LoopEntry | Op::BoundedLoop { .. } | Op::KeepAlive => return Ok(()),
             Op::Guard(expected) => return self.guard(node.args[0], expected),
             Op::Store(_) => return self.store(value),
@@ -25,11 +40,15 @@ impl Translator<'_> {
             Op::Compare(_) if self.routine.int_lanes != Kind::Int && self.only_counts(value) => return Ok(()),
             Op::Load(_) | Op::Length | Op::ClassOf => self.load(value)?,
             _ if let Some(&terms) = self.ordered.get(&value) => {
-                return terms.map_or(Ok(()), |it| self.add_term(value, it));
+                // A rehearsal has no place for the terms, and does not need them.
+                if let Some(terms) = terms {
+                    self.add_term(value, terms)?;
+                }
+                return Ok(());
             }
             _ => self.compute(value)?,
         };
-        self.forms.insert(value, form);
+        self.shapes.insert(value, shape);
         Ok(())
     }
 
@@ -40,10 +59,11 @@ impl Translator<'_> {
         self.routine.counter.is_some() && is_latch_test && uses.filter(|&used| used == test).count() == 1
     }
 
-    fn compute(&mut self, value: Value) -> Fallible<Form> {
+    fn compute(&mut self, value: Value) -> Fallible<Shape> {
         let (node, is_uniform) = (&self.graph[value], self.is_uniform(value));
-        if let Some(form) = if is_uniform { self.as_scalar(node) } else { self.as_linear(node) } {
-            return Ok(form);
+        let without_lanes = if is_uniform { self.as_scalar(node) } else { self.as_linear(node) };
+        if let Some(shape) = without_lanes {
+            return Ok(shape);
         }
         if is_uniform {
             self.need_whole_ints()?;
@@ -51,41 +71,47 @@ impl Translator<'_> {
         if let Op::Compare(comparison) = node.op {
             self.need_whole_ints()?;
             let (a, b, lanes) = (self.vector(node.args[0])?, self.vector(node.args[1])?, self.graph[node.args[0]].kind);
-            return Ok(Form::Mask(self.group.compare(comparison, as_number(lanes), &a, &b)));
+            return Ok(Shape::Mask(self.group.compare(comparison, as_number(lanes), &a, &b)));
         }
         self.note_if_nearly_consecutive(value);
         let parts = self.in_lanes(node)?;
         Ok(if is_uniform && !node.kind.is_float() {
             fired!("vectorization/uniform integer from lanes");
-            Form::Scalar(self.group.first_lane(&parts))
+            Shape::Scalar(self.group.first_lane(&parts))
         } else {
-            Form::Vector(parts)
+            Shape::Vector(parts)
         })
     }
 
-    /// The form that a value would have here, if only arithmetic is missing for that. Nothing is remembered.
-    pub(super) fn preview(&mut self, value: Value) -> Option<Form> {
+    /// The shape that a value would have here, if only arithmetic is missing for that. Nothing is remembered.
+    pub(super) fn preview(&mut self, value: Value) -> Option<Shape> {
         self.preview_within(value, MAX_PREVIEW_DEPTH)
     }
 
-    fn preview_within(&mut self, value: Value, depth: u32) -> Option<Form> {
+    fn preview_within(&mut self, value: Value, depth: u32) -> Option<Shape> {
         let node = &self.graph[value];
-        if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
-            return Some(self.form(value));
+        if self.shapes.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
+            return Some(self.shape(value));
         }
         if depth == 0 || !matches!(node.op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) {
             return None;
         }
         let operands = [self.preview_within(node.args[0], depth - 1)?, self.preview_within(node.args[1], depth - 1)?];
-        let earlier = Vec::from_iter(node.args.iter().zip(operands).map(|(&arg, form)| self.forms.insert(arg, form)));
-        let form = self.compute(value).ok();
-        for (arg, _) in node.args.iter().zip(earlier).filter(|(_, earlier)| earlier.is_none()) {
-            self.forms.remove(arg);
+        // `compute` looks its operands up, so those that have no shape yet get one for as long as it takes.
+        let mut added = Vec::new();
+        for (&arg, shape) in node.args.iter().zip(operands) {
+            if self.shapes.insert(arg, shape).is_none() {
+                added.push(arg);
+            }
         }
-        form
+        let shape = self.compute(value).ok();
+        for arg in added {
+            self.shapes.remove(&arg);
+        }
+        shape
     }
 
-    fn as_scalar(&mut self, node: &Node) -> Option<Form> {
+    fn as_scalar(&mut self, node: &Node) -> Option<Shape> {
         use Binary::*;
         let (kind, from) = (node.kind, self.graph[node.args[0]].kind);
         if kind.is_float() || from.is_float() {
@@ -93,7 +119,7 @@ impl Translator<'_> {
         }
         let operands = Parts::from_iter(node.args.iter().map(|&arg| self.scalar(arg)));
         let (a, writer) = (operands[0], &mut self.group.writer);
-        Some(Form::Scalar(match node.op {
+        Some(Shape::Scalar(match node.op {
             Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor | Shl | Shr | Ushr | Min | Max)) => {
                 writer.binary(op, kind, a, operands[1])
             }
@@ -109,7 +135,7 @@ impl Translator<'_> {
                 writer.binary_with(if to == Kind::Char { Ushr } else { Shr }, kind, raised, unused)
             }
             Op::Compare(comparison) => {
-                return Some(Form::Test(Condition::new(comparison, as_number(from), a, operands[1])));
+                return Some(Shape::Test(Condition::new(comparison, as_number(from), a, operands[1])));
             }
             Op::Select => {
                 let condition = self.condition(node.args[0]);
@@ -120,23 +146,23 @@ impl Translator<'_> {
     }
 
     /// The origin and the stride of a linear or a uniform integer.
-    fn line(&mut self, value: Value) -> Option<[Var; 2]> {
-        match self.form(value) {
-            Form::Linear { origin, stride } => Some([origin, stride]),
-            form if self.is_uniform(value) => Some([self.scalar_of(&form), self.group.writer.constant(0)]),
+    fn origin_and_stride(&mut self, value: Value) -> Option<[Var; 2]> {
+        match self.shape(value) {
+            Shape::Linear { origin, stride } => Some([origin, stride]),
+            shape if self.is_uniform(value) => Some([self.scalar_of(&shape), self.group.writer.constant(0)]),
             _ => None,
         }
     }
 
-    fn as_linear(&mut self, node: &Node) -> Option<Form> {
+    fn as_linear(&mut self, node: &Node) -> Option<Shape> {
         let kind = node.kind;
         if !matches!(kind, Kind::Int | Kind::Long) || !matches!(self.graph[node.args[0]].kind, Kind::Int | Kind::Long) {
             return None;
         }
-        let a = self.line(node.args[0])?;
+        let a = self.origin_and_stride(node.args[0])?;
         let [origin, stride] = match node.op {
             Op::Binary(op @ (Binary::Add | Binary::Sub)) => {
-                let b = self.line(node.args[1])?;
+                let b = self.origin_and_stride(node.args[1])?;
                 [0, 1].map(|part| self.group.writer.binary(op, kind, a[part], b[part]))
             }
             Op::Binary(op @ (Binary::Mul | Binary::Shl)) if self.is_uniform(node.args[1]) => {
@@ -144,7 +170,8 @@ impl Translator<'_> {
                 a.map(|part| self.group.writer.binary(op, kind, part, by))
             }
             Op::Binary(Binary::Mul) if self.is_uniform(node.args[0]) => {
-                self.line(node.args[1])?.map(|part| self.group.writer.binary(Binary::Mul, kind, part, a[0]))
+                let b = self.origin_and_stride(node.args[1])?;
+                b.map(|part| self.group.writer.binary(Binary::Mul, kind, part, a[0]))
             }
             // All lanes have the same low bits, as a check of an address's alignment finds.
             Op::Binary(Binary::And) => {
@@ -160,18 +187,19 @@ impl Translator<'_> {
                 Some(number) => self.group.writer.constant((number as i32).into()),
                 None => part,
             }),
+            // An `int` stays linear as a `long` only if it does not wrap around, which the counter does not.
             Op::Convert(Kind::Long) if self.routine.counter == Some(node.args[0]) => {
                 fired!("vectorization/counter as a long");
                 a.map(|part| self.group.writer.extend(part))
             }
-            Op::Convert(Kind::Long) if self.nest.has_raw_access() => self.extend_line(a)?,
+            Op::Convert(Kind::Long) if self.nest.has_raw_access() => self.extend_linear(a)?,
             _ => return None,
         };
-        Some(Form::Linear { origin, stride })
+        Some(Shape::Linear { origin, stride })
     }
 
     /// A linear `int` with a small stride, as a `long`. The group is given up if it has wrapped around by its last lane.
-    fn extend_line(&mut self, [origin, stride]: [Var; 2]) -> Option<[Var; 2]> {
+    fn extend_linear(&mut self, [origin, stride]: [Var; 2]) -> Option<[Var; 2]> {
         let writer = &mut self.group.writer;
         let step = writer.as_constant(stride).filter(|step| step.unsigned_abs() <= 8)?;
         fired!("vectorization/linear int as a long");
@@ -185,8 +213,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn is_nearly_consecutive(&self, value: Value) -> bool {
-        match self.forms.get(&value) {
-            Some(&Form::Linear { stride, .. }) => self.group.writer.as_constant(stride) == Some(1),
+        match self.shapes.get(&value) {
+            Some(&Shape::Linear { stride, .. }) => self.group.writer.as_constant(stride) == Some(1),
             _ => self.nearly_consecutive.contains(&value),
         }
     }
@@ -290,7 +318,7 @@ impl Translator<'_> {
 
     /// Jumps if a uniform condition is as expected.
     pub(super) fn jump_if(&mut self, condition: Value, expected: bool, label: Label) {
-        if let Form::Mask(mask) = self.form(condition) {
+        if let Shape::Mask(mask) = self.shape(condition) {
             fired!("vectorization/uniform test in lanes");
             return self.group.jump_on_any(&mask, expected, label);
         }
@@ -305,7 +333,9 @@ impl Translator<'_> {
         }
         if self.is_uniform(condition) {
             self.jump_if(condition, !expected, self.group.give_up);
-        } else if let Some(is_within) = self.range_check(condition).filter(|_| expected) {
+        } else if let Some(is_within) = self.range_check(condition)
+            && expected
+        {
             fired!("vectorization/range check of a linear index");
             self.group.writer.jump_if(!is_within, self.group.give_up);
         } else if !self.guard_at_ends(condition, expected) {
@@ -320,14 +350,14 @@ impl Translator<'_> {
     /// whether it has been such a condition.
     pub(super) fn guard_at_ends(&mut self, condition: Value, expected: bool) -> bool {
         let Node { op: Op::Compare(comparison), ref args, .. } = self.graph[condition] else { return false };
-        let (kind, forms) = (self.graph[args[0]].kind, [args[0], args[1]].map(|operand| self.preview(operand)));
-        let (origin, stride, fixed, is_left) = match forms {
-            [Some(Form::Linear { origin, stride }), Some(Form::Scalar(fixed))] => (origin, stride, fixed, true),
-            [Some(Form::Scalar(fixed)), Some(Form::Linear { origin, stride })] => (origin, stride, fixed, false),
+        let (kind, shapes) = (self.graph[args[0]].kind, [args[0], args[1]].map(|operand| self.preview(operand)));
+        let (origin, stride, fixed, is_left) = match shapes {
+            [Some(Shape::Linear { origin, stride }), Some(Shape::Scalar(fixed))] => (origin, stride, fixed, true),
+            [Some(Shape::Scalar(fixed)), Some(Shape::Linear { origin, stride })] => (origin, stride, fixed, false),
             _ => return false,
         };
         let Some(step) = self.small_step(stride) else { return false };
-        if !self.all_members_run() || comparison == Comparison::Eq && step != 0 {
+        if !self.all_lanes_run() || comparison == Comparison::Eq && step != 0 {
             return false;
         }
         fired!("vectorization/linear value tested at its ends");
@@ -351,9 +381,9 @@ impl Translator<'_> {
     /// the index is greatest at one of its ends.
     fn range_check(&mut self, condition: Value) -> Option<Condition> {
         let [index, length] = self.graph.operands(condition, Op::Compare(Comparison::Below))?;
-        let Form::Linear { origin, stride } = self.form(index) else { return None };
+        let Shape::Linear { origin, stride } = self.shape(index) else { return None };
         let step = self.small_step(stride)?;
-        if !self.all_members_run() || !self.is_uniform(length) || self.graph[length].op != Op::Length {
+        if !self.all_lanes_run() || !self.is_uniform(length) || self.graph[length].op != Op::Length {
             return None;
         }
         let (first, length) = (self.first_of(origin, stride, Kind::Int), self.scalar(length));

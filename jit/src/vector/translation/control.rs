@@ -1,4 +1,4 @@
-//! Lays a region's items out one after the other, and says for each which lanes run it.
+//! If-conversion: lays a region's items out one after the other, and says for each which lanes run it.
 //!
 //! An edge does not jump. It adds its lanes to its target's mask, or sets its target's flag if all lanes take it or
 //! none, and it blends its arguments into the target's parameters. An item is skipped if its flag is clear, and also if
@@ -12,12 +12,29 @@
 //!
 //! An inner loop that all lanes leave together is an ordinary loop. One that diverges goes round until its mask is empty.
 //! Lanes that have left it go on computing garbage, so what they need afterwards is captured as they leave.
+//!
+//! # Algorithm
+//!
+//! For each item, in the order that `nest` has found:
+//!
+//! 1. Take its lanes and its parameters from its [`Entry`], which the edges into it have filled.
+//! 2. If it may be skipped or repeated, turn all that it can set into variables: its targets' entries, and the cells
+//!    that it stores to. They then keep their old values where it does not run.
+//! 3. If it may be skipped, jump over it when its flag is clear, or when its mask is empty.
+//! 4. Translate its nodes, with its mask as the running lanes. A branch with a side exit is a guard.
+//! 5. Follow its edges. Those of a varying branch both run, each with its share of the mask. Those of a uniform one are
+//!    jumped over unless they are taken.
+//!
+//! An inner loop is an item too. Its header's parameters are variables, which its latch assigns, and its body is a
+//! region.
+//!
+//! Before any of that, a group makes the [checks that a later lane must not get ahead of](crate::loops::Check).
 
 use brolga_classfile::Kind;
 
 use super::interchange::Pass;
 use super::lanes::{Fallible, Mask, Parts};
-use super::{Form, Merge, Translator};
+use super::{Merge, Shape, Translator};
 use crate::ir::{Binary, BlockId, Comparison, Edge, Op, Value};
 use crate::loops::{Check, obstacle};
 use crate::vector::form::{Condition, Label, Logic, Var};
@@ -36,6 +53,7 @@ pub struct Entry {
     params: Vec<Merge>,
 }
 
+/// Which lanes run an item: those of the mask, or none if the flag is zero.
 #[derive(Clone)]
 struct Activity {
     flag: Option<Var>,
@@ -55,7 +73,7 @@ pub enum Variable {
 }
 
 /// A loop whose body is being translated.
-pub struct Circuit<'a> {
+pub struct LoopContext<'a> {
     pub region: &'a Region<'a>,
     /// For an inner loop: its start and its end.
     pub labels: Option<[Label; 2]>,
@@ -64,29 +82,29 @@ pub struct Circuit<'a> {
     captured: Vec<(Value, Merge)>,
 }
 
-impl<'a> Circuit<'a> {
-    pub fn outermost(region: &'a Region<'a>) -> Circuit<'a> {
-        Circuit { region, labels: None, variables: Vec::new(), captured: Vec::new() }
+impl<'a> LoopContext<'a> {
+    pub fn outermost(region: &'a Region<'a>) -> LoopContext<'a> {
+        LoopContext { region, labels: None, variables: Vec::new(), captured: Vec::new() }
     }
 }
 
 impl<'a> Translator<'a> {
     /// Translates one iteration, for the lanes that are running.
-    pub(super) fn region(&mut self, circuit: &mut Circuit<'a>) -> Fallible<()> {
-        let (region, mut activities) = (circuit.region, Vec::<Activity>::new());
+    pub(super) fn region(&mut self, context: &mut LoopContext<'a>) -> Fallible<()> {
+        let (region, mut activities) = (context.region, Vec::<Activity>::new());
         let start = Activity { flag: None, mask: self.group.active.clone(), may_be_empty: false };
         for (index, step) in region.steps.iter().enumerate() {
             let block = self.nest.first_block(step.item);
             let activity = if index == 0 { start.clone() } else { self.enter(step, &activities) };
             let share = (self.graph[block].frequency / self.graph[region.found.header].frequency).min(1.0);
             let chance = if activity.may_be_empty { (share * self.group.size as f32).min(1.0) } else { share };
-            let tested_mask =
-                activity.mask.as_ref().filter(|_| activity.may_be_empty && self.needs_a_lane(step.item, chance));
+            let tests_mask = activity.may_be_empty && self.needs_a_lane(step.item, chance);
+            let tested_mask = if tests_mask { activity.mask.as_ref() } else { None };
             let may_skip = activity.flag.is_some() || tested_mask.is_some();
             if may_skip || matches!(step.item, Item::Loop(_)) {
                 self.open_cells(step.item)?;
             }
-            if may_skip || self.branches_as_one(step.item) {
+            if may_skip || self.has_skippable_edges(step.item) {
                 self.open_targets(step.item, region)?;
             }
             let skip = self.group.writer.new_label();
@@ -104,7 +122,7 @@ impl<'a> Translator<'a> {
             }
             self.group.active.clone_from(&activity.mask);
             match step.item {
-                Item::Block(block) => self.block(block, circuit)?,
+                Item::Block(block) => self.block(block, context)?,
                 Item::Loop(inner) => self.inner_loop(&self.nest.regions[inner])?,
             }
             if may_skip {
@@ -147,21 +165,24 @@ impl<'a> Translator<'a> {
         let mut checks = nest.checks_after(is_raw_load);
         checks.retain(|check| !tests_liveness(check));
         let may_fault = |op: Op| !op.is_speculable() && !matches!(op, Op::LoopEntry | Op::Guard(_) | Op::Store(_));
-        checks
-            .extend(nest.checks_for_the_next(may_fault).iter().filter(|it| Some(it.condition) != graph[latch].operand));
+        for check in nest.checks_for_the_next(may_fault) {
+            if Some(check.condition) != graph[latch].operand {
+                checks.push(check);
+            }
+        }
         // `check_counters` has seen to the latch's own test, unless that is unsigned.
-        let is_unsigned =
-            |&test: &Value| graph[test].op == Op::Compare(Comparison::Below) && nest.is_known_at_start(test);
-        let expected = nest.contains(graph[latch].edges[0].target);
-        checks.extend(graph[latch].operand.filter(is_unsigned).map(|condition| Check {
-            block: latch,
-            condition,
-            expected,
-        }));
+        if let Some(condition) = graph[latch].operand
+            && graph[condition].op == Op::Compare(Comparison::Below)
+            && nest.is_known_at_start(condition)
+        {
+            let expected = nest.contains(graph[latch].edges[0].target);
+            checks.push(Check { block: latch, condition, expected });
+        }
         for Check { block, condition, expected } in checks {
             if self.routine.counter.is_some() && Some(condition) == graph[latch].operand {
                 continue;
             }
+            // It can be made early only if it needs no load, and every iteration makes it.
             if !nest.is_known_at_start(condition) || !nest.cfg.dominates(block, latch) {
                 return Err(obstacle::LATE_EXIT);
             }
@@ -174,18 +195,20 @@ impl<'a> Translator<'a> {
     }
 
     fn compute_early(&mut self, value: Value) -> Fallible<()> {
-        if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
+        if self.shapes.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
             return Ok(());
         }
-        self.graph[value].args.iter().try_for_each(|&operand| self.compute_early(operand))?;
+        for &operand in &self.graph[value].args {
+            self.compute_early(operand)?;
+        }
         self.node(value)
     }
 
     /// An operand that is not known yet is taken at the end of its range that passes the test most easily.
     fn check_counter(&mut self, test: Value, expected: bool) -> Fallible<()> {
         let Some(operands) = self.graph.operands::<2>(test, Op::Compare(Comparison::Lt)) else { return Ok(()) };
-        let (kind, forms) = (self.graph[operands[0]].kind, operands.map(|operand| self.preview(operand)));
-        if !forms.iter().any(|form| matches!(form, Some(Form::Linear { .. }))) {
+        let (kind, shapes) = (self.graph[operands[0]].kind, operands.map(|operand| self.preview(operand)));
+        if !shapes.iter().any(|shape| matches!(shape, Some(Shape::Linear { .. }))) {
             return Ok(());
         }
         fired!("vectorization/counter checked before the loads");
@@ -193,10 +216,10 @@ impl<'a> Translator<'a> {
             return Ok(());
         }
         let mut sides = Vec::new();
-        for ((operand, form), is_lesser) in operands.into_iter().zip(forms).zip([expected, !expected]) {
+        for ((operand, shape), is_lesser) in operands.into_iter().zip(shapes).zip([expected, !expected]) {
             let range = self.graph[operand].stamp;
             let easiest = self.group.writer.constant(if is_lesser { range.min } else { range.max });
-            sides.push(self.vector_of(&form.unwrap_or(Form::Scalar(easiest)), kind)?);
+            sides.push(self.vector_of(&shape.unwrap_or(Shape::Scalar(easiest)), kind)?);
         }
         let holds = self.group.compare(Comparison::Lt, kind, &sides[0], &sides[1]);
         self.group.require(&holds, expected);
@@ -249,15 +272,15 @@ impl<'a> Translator<'a> {
             let may_fail = matches!(graph[node].op, Op::Load(_) | Op::Length | Op::ClassOf | Op::Guard(_));
             may_fail && !self.nest.is_varying(node)
         };
-        let may_escape = self.nest.edges(id).count() < block.edges.len();
+        let has_side_exit = self.nest.edges(id).count() < block.edges.len();
         let has_store = block.nodes.iter().any(|&node| matches!(graph[node].op, Op::Store(_)));
         block.nodes.iter().any(is_scalar_check)
-            || may_escape && block.operand.is_some_and(|tested| !self.nest.is_varying_in(id, tested))
+            || has_side_exit && block.operand.is_some_and(|tested| !self.nest.is_varying_in(id, tested))
             || !has_store && block.nodes.len() > WORTH_SKIPPING && chance < 1.0
     }
 
     /// Whether the item's edges are in code that may be skipped or repeated.
-    fn branches_as_one(&self, item: Item) -> bool {
+    fn has_skippable_edges(&self, item: Item) -> bool {
         let Item::Block(id) = item else { return true };
         self.nest.edges(id).count() > 1 && self.graph[id].operand.is_some_and(|it| !self.nest.is_varying_in(id, it))
     }
@@ -268,6 +291,7 @@ impl<'a> Translator<'a> {
         steps.find(|step| step.item == Item::Block(block))
     }
 
+    /// Turns what the item's edges set into variables.
     fn open_targets(&mut self, item: Item, region: &Region) -> Fallible<()> {
         for edge in self.nest.edges_from(item) {
             let mut entry = self.entries.remove(&edge.target).unwrap_or_default();
@@ -294,36 +318,42 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn block(&mut self, id: BlockId, circuit: &mut Circuit<'a>) -> Fallible<()> {
+    fn block(&mut self, id: BlockId, context: &mut LoopContext<'a>) -> Fallible<()> {
         let block = &self.graph[id];
         self.block = id;
-        block.nodes.iter().try_for_each(|&node| self.node(node))?;
-        let is_latch = id == circuit.region.latch().0;
-        if is_latch && circuit.labels.is_none() && self.routine.counter.is_some() {
+        for &node in &block.nodes {
+            self.node(node)?;
+        }
+        let is_latch = id == context.region.latch().0;
+        if is_latch && context.labels.is_none() && self.routine.counter.is_some() {
             // No group goes beyond the count.
             return Ok(());
         }
         let edges = Vec::from_iter(block.edges.iter().enumerate().filter(|(_, edge)| self.nest.contains(edge.target)));
+        // The other edge is a side exit.
         if let (Some(condition), &[(index, _)]) = (block.operand, &edges[..]) {
             fired!("vectorization/escape");
             self.guard(condition, index == 0)?;
         }
-        if is_latch && circuit.labels.is_some() {
-            self.pass_round(circuit)?;
-            self.burn_fuel(circuit.region, 1);
+        if is_latch && context.labels.is_some() {
+            self.take_back_edge(context)?;
+            self.consume_fuel(context.region, 1);
         }
-        let (Some(condition), [_, _]) = (block.operand, &edges[..]) else { return self.follow(edges[0].1, circuit) };
+        let (Some(condition), [_, _]) = (block.operand, &edges[..]) else { return self.follow(edges[0].1, context) };
         if !self.is_uniform(condition) {
             fired!("vectorization/varying branch");
             let (holds, active) = (self.mask(condition)?, self.group.active.clone());
             for (index, edge) in edges {
                 self.group.active = Some(self.group.among_active(&holds, index == 0));
-                self.follow(edge, circuit)?;
+                self.follow(edge, context)?;
                 self.group.active.clone_from(&active);
             }
-        } else if let Some([again, _]) = circuit.labels.filter(|_| is_latch && !circuit.region.is_divergent) {
+        } else if let Some([again, _]) = context.labels
+            && is_latch
+            && !context.region.is_divergent
+        {
             fired!("vectorization/uniform latch");
-            let back = circuit.region.latch().1;
+            let back = context.region.latch().1;
             self.jump_if(condition, back == 0, again);
             self.group.writer.open_within(false, block.edges[1 - back].probability);
             self.arrive(&block.edges[1 - back])?;
@@ -334,7 +364,7 @@ impl<'a> Translator<'a> {
                 let other = self.group.writer.new_label();
                 self.group.writer.open_within(false, edge.probability);
                 self.jump_if(condition, index != 0, other);
-                self.follow(edge, circuit)?;
+                self.follow(edge, context)?;
                 self.group.writer.bind(other);
                 self.group.writer.close();
             }
@@ -343,9 +373,9 @@ impl<'a> Translator<'a> {
     }
 
     /// Sends the running lanes along an edge of the current block.
-    fn follow(&mut self, edge: &Edge, circuit: &mut Circuit<'a>) -> Fallible<()> {
-        let Region { found, is_divergent, .. } = *circuit.region;
-        let Some([again, end]) = circuit.labels else { return self.arrive(edge) };
+    fn follow(&mut self, edge: &Edge, context: &mut LoopContext<'a>) -> Fallible<()> {
+        let Region { found, is_divergent, .. } = *context.region;
+        let Some([again, end]) = context.labels else { return self.arrive(edge) };
         if edge.target == found.header && is_divergent {
             let mut entry = self.entries.remove(&edge.target).unwrap_or_default();
             self.add_active(&mut entry.mask);
@@ -358,7 +388,8 @@ impl<'a> Translator<'a> {
         }
         self.arrive(edge)?;
         if !found.contains(edge.target) {
-            for (value, merge) in &mut circuit.captured {
+            for (value, merge) in &mut context.captured {
+                // No other value can be used after this exit.
                 if self.nest.cfg.dominates(self.graph[*value].block, self.block) {
                     fired!("vectorization/value captured from a divergent loop");
                     let (new, kind) = (self.vector(*value)?, self.graph[*value].kind);
@@ -375,7 +406,7 @@ impl<'a> Translator<'a> {
 
     /// Changes the running lanes of a value, and no others.
     pub(super) fn set_active_lanes(&mut self, merge: &mut Merge, kind: Kind, mut new: Parts) -> Fallible<()> {
-        if let Some(active) = self.group.active.clone().filter(|_| !self.all_members_run())
+        if let Some(active) = self.predicate()
             && let Some(old) = merge.get(self.group)
         {
             new = self.group.blend(&active, self.lanes(kind)?, &new, &old);
@@ -423,20 +454,20 @@ impl<'a> Translator<'a> {
         }
         let preheader = &self.graph[found.entries[0].0];
         self.block = found.entries[0].0;
-        let mut circuit = Circuit { labels: Some(labels), ..Circuit::outermost(region) };
+        let mut context = LoopContext { labels: Some(labels), ..LoopContext::outermost(region) };
         for position in 0..self.graph[found.header].params.len() {
-            circuit.variables.push(self.loop_variable(region, position, preheader.edges[0].args[position])?);
+            context.variables.push(self.loop_variable(region, position, preheader.edges[0].args[position])?);
         }
         self.preload_cells(found)?;
         let trips = self.graph[found.header].frequency / preheader.frequency;
         if region.is_divergent {
             fired!("vectorization/divergent loop");
-            self.divergent_loop(&mut circuit, labels[0], trips * DIVERGENCE)?;
-        } else if !self.transposed_loop(&circuit, trips)? {
+            self.divergent_loop(&mut context, labels[0], trips * DIVERGENCE)?;
+        } else if !self.transposed_loop(&context, trips)? {
             self.group.writer.open_within(true, trips);
             self.group.writer.bind(labels[0]);
-            self.start_iteration(&circuit);
-            self.region(&mut circuit)?;
+            self.start_iteration(&context);
+            self.region(&mut context)?;
             self.group.writer.bind(labels[1]);
             self.group.writer.close();
         }
@@ -444,12 +475,12 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn divergent_loop(&mut self, circuit: &mut Circuit<'a>, again: Label, trips: f32) -> Fallible<()> {
-        let found = circuit.region.found;
+    fn divergent_loop(&mut self, context: &mut LoopContext<'a>, again: Label, trips: f32) -> Fallible<()> {
+        let found = context.region.found;
         for value in self.nest.results_of(found) {
             let (mut merge, blank) = (Merge::default(), self.blank(self.graph[value].kind, true)?);
             merge.open(self.group, blank);
-            circuit.captured.push((value, merge));
+            context.captured.push((value, merge));
         }
         let mut running = Merge::default();
         self.add_active(&mut running);
@@ -458,16 +489,17 @@ impl<'a> Translator<'a> {
         self.group.writer.open_within(true, trips);
         self.group.writer.bind(again);
         self.group.active = self.mask_in(&running);
-        self.start_iteration(circuit);
+        self.start_iteration(context);
+        // The header's entry collects the lanes that take the back edge, which are those of the next iteration.
         self.entries.remove(&found.header);
-        self.region(circuit)?;
+        self.region(context)?;
         let back = self.entries.remove(&found.header).unwrap_or_default();
         let remaining = self.mask_in(&back.mask).expect("the latch has been translated");
         running.set(self.group, remaining.parts.clone());
         self.group.jump_on_any(&remaining, true, again);
         self.group.writer.close();
 
-        for (value, merge) in &circuit.captured {
+        for (value, merge) in &context.captured {
             let parts = merge.get(self.group).expect("it has been opened");
             self.restore(*value, true, parts);
         }
@@ -476,7 +508,7 @@ impl<'a> Translator<'a> {
 
     fn loop_variable(&mut self, region: &Region, position: usize, initial: Value) -> Fallible<Variable> {
         let ((latch, back), param) = (region.latch(), self.graph[region.found.header].params[position]);
-        if let Form::Linear { origin, stride } = self.form(initial)
+        if let Shape::Linear { origin, stride } = self.shape(initial)
             && let Some([base, step]) =
                 self.graph.operands(self.graph[latch].edges[back].args[position], Op::Binary(Binary::Add))
             && base == param
@@ -490,30 +522,30 @@ impl<'a> Translator<'a> {
     }
 
     /// Gives an inner header's parameters what their variables hold.
-    pub(super) fn start_iteration(&mut self, circuit: &Circuit) {
-        for (&param, variable) in self.graph[circuit.region.found.header].params.iter().zip(&circuit.variables) {
+    pub(super) fn start_iteration(&mut self, context: &LoopContext) {
+        for (&param, variable) in self.graph[context.region.found.header].params.iter().zip(&context.variables) {
             match *variable {
                 Variable::Plain(ref variables) => {
                     let parts = variables.iter().map(|&it| self.group.writer.read(it)).collect();
                     self.restore(param, self.nest.is_varying(param), parts);
                 }
                 Variable::Linear { origin, stride, .. } => {
-                    self.forms.insert(param, Form::Linear { origin: self.group.writer.read(origin), stride });
+                    self.shapes.insert(param, Shape::Linear { origin: self.group.writer.read(origin), stride });
                 }
             }
         }
     }
 
     /// Gives an inner loop's variables what the back edge passes, in every lane. Those that leave have their own copies.
-    pub(super) fn pass_round(&mut self, circuit: &Circuit) -> Fallible<()> {
-        let ((latch, back), params) = (circuit.region.latch(), &self.graph[circuit.region.found.header].params);
+    pub(super) fn take_back_edge(&mut self, context: &LoopContext) -> Fallible<()> {
+        let ((latch, back), params) = (context.region.latch(), &self.graph[context.region.found.header].params);
         for ((&param, &next), variable) in
-            params.iter().zip(&self.graph[latch].edges[back].args).zip(&circuit.variables)
+            params.iter().zip(&self.graph[latch].edges[back].args).zip(&context.variables)
         {
             match *variable {
                 Variable::Plain(ref variables) => {
                     let parts = self.stored(next, self.nest.is_varying(param))?;
-                    variables.iter().zip(parts).for_each(|(&variable, part)| self.group.writer.assign(variable, part));
+                    self.group.assign(variables, &parts);
                 }
                 Variable::Linear { origin, step, .. } => {
                     let (old, step) = (self.group.writer.read(origin), self.scalar(step));
@@ -526,8 +558,9 @@ impl<'a> Translator<'a> {
     }
 
     /// Counts so many iterations of an inner loop, and gives up a group that has taken too long.
-    pub(super) fn burn_fuel(&mut self, region: &Region, iterations: usize) {
-        if self.pass == Pass::Performance {
+    pub(super) fn consume_fuel(&mut self, region: &Region, iterations: usize) {
+        // The rehearsal has counted them, and a group that has begun to store cannot be given up.
+        if self.pass == Pass::Execution {
             return;
         }
         let own_blocks =

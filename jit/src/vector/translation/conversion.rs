@@ -1,4 +1,10 @@
 //! Java's conversions in lanes, and its division of integers, which no vector instruction does and `double`s can.
+//!
+//! The CPUs' conversions to an integer differ from Java's for NaN and for numbers that are too large. So NaN is
+//! replaced by zero first, and the large numbers are clamped or blended in.
+//!
+//! A quotient of `int`s is computed in `double`s and truncated, which is exact. One of `long`s is only estimated so,
+//! and then corrected by its remainder. Where a sequence covers only some operands, a group with any other is given up.
 
 use brolga_classfile::Kind::{self, *};
 
@@ -168,8 +174,8 @@ impl Group {
     /// negative or near overflow.
     fn correct_quotient(&mut self, op: Binary, a: &Parts, b: &Parts, estimate: &Parts) -> Fallible<Parts> {
         let (zero, limit) = (self.constant(Long, 0), self.constant(Long, 1 << 62));
-        let is_modest = self.compare(Comparison::Below, Long, b, &limit);
-        self.require(&is_modest, true);
+        let is_in_range = self.compare(Comparison::Below, Long, b, &limit);
+        self.require(&is_in_range, true);
         self.require_below(estimate, EXACT / 4.0);
         // The magnitudes are divided. That of the least `long` is itself, which is right modulo 2^64.
         let (is_negative, magnitude) = (self.compare(Comparison::Lt, Long, a, &zero), self.unary(Unary::Abs, Long, a)?);

@@ -1,20 +1,35 @@
-//! Makes sure that holding a group's stores back changes nothing.
+//! Dependence testing: makes sure that holding a group's stores back changes nothing.
 //!
-//! All of a group's loads see memory as it was before the group. That is wrong only if
+//! All of a group's loads see memory as it was before the group. That is wrong only if there is
 //!
-//! - a lane loads what an earlier lane stores, or what it has itself stored by other operands; or
-//! - two stores go to one address, and their order could change.
+//! - a flow dependence within the group: a lane loads what an earlier lane stores, or what it has itself stored by
+//!   other operands; or
+//! - an output dependence within it: two stores go to one address, and their order could change.
 //!
-//! A load of what a *later* lane stores is right, and so is any dependence from one group to the next. Accesses of
-//! different fields, or to arrays of different kinds, never meet. For each other pair of a cell and an access, the first
-//! of these that applies decides:
+//! An anti-dependence, which is a load of what a *later* lane stores, is right as it is. So is any dependence from one
+//! group to the next. The *distance* of a dependence is how many iterations after the store the other access gets to
+//! its element:
+//!
+//! ```text
+//! a[i] = a[i + 1]           distance -1: needs no test
+//! a[i] = a[i - 1]           distance 1: the loop is not vectorised
+//! a[i + k] = b[i]           distance k: the routine refuses if a == b, and 0 < k < the number of lanes
+//! a[i] = a[i] - a[k]        a group ends with the iteration in which i == k
+//! ```
+//!
+//! Accesses of different fields, or to arrays of different kinds, never alias. For each other pair of a cell of the
+//! [store buffer](super::memory) and an access, the first of these that applies decides:
 //!
 //! | The indices | Then |
 //! |---|---|
-//! | are different constants, or have one stride and a constant distance | It is known whether lanes can meet. |
-//! | both move by one element | They meet if the array is the same and the distance is within a group. |
-//! | are a cell's that moves by one, and a load's that stays | A new group starts after the lane that stores there. |
+//! | have one stride or none, and a constant distance that is safe | There is no test. |
+//! | both stay | The array or the index has to differ. |
+//! | both move by one element | The array has to differ, or the distance has to be safe. |
+//! | are one that moves by one, and one that stays | The group in which they are equal ends there, or is given up. |
 //! | are anything else | The objects have to differ. |
+//!
+//! The lanes of one cell have to be apart too, by a stride that is not zero or by their objects, unless it has
+//! [updates](super::updates).
 //!
 //! What is not known here is checked when the routine runs, as early as the operands allow: before the first group for
 //! arrays from outside the nest, and where it is loaded for a row. Rows that alias are therefore no special case.
@@ -24,7 +39,7 @@ use brolga_runtime::heap::object::REFERENCE_SHIFT;
 
 use super::lanes::{Fallible, Parts};
 use super::memory::Site;
-use super::{Form, Translator};
+use super::{Shape, Translator};
 use crate::ir::{Binary, Comparison, Value};
 use crate::loops::obstacle;
 use crate::vector::form::{Condition, Logic, Var};
@@ -36,9 +51,9 @@ pub const MAX_STRIDE: i64 = 1 << 24;
 #[derive(Clone)]
 pub struct Operands {
     pub site: Site,
-    pub object: Form,
+    pub object: Shape,
     /// `None` if it has had many values, or is not known yet.
-    pub index: Option<Form>,
+    pub index: Option<Shape>,
 }
 
 /// A load that is still to be checked against a cell.
@@ -60,7 +75,7 @@ impl Translator<'_> {
     fn operands(&mut self, site: Site) -> Fallible<Operands> {
         let index = match site.index {
             Some(index) => self.preview(index),
-            None => Some(self.index_form(None)),
+            None => Some(self.index_shape(None)),
         };
         Ok(Operands { site, object: self.preview(site.object).ok_or(obstacle::CARRIED_ELEMENT)?, index })
     }
@@ -68,12 +83,12 @@ impl Translator<'_> {
     /// A load whose array changes in an inner loop has to be checked there. Any other can wait until the cells' operands
     /// have been computed.
     pub(super) fn note_read(&mut self, site: Site) -> Fallible<()> {
-        for cell in 0..self.cells.len() {
-            let other = self.cells[cell].site;
-            if other == site || !other.may_meet(&site) {
+        for cell in 0..self.store_buffer.len() {
+            let other = self.store_buffer[cell].site;
+            if other == site || !other.may_alias(&site) {
                 continue;
             }
-            let order = match &self.cells[cell] {
+            let order = match &self.store_buffer[cell] {
                 // Its lanes may have one address, so no lane's load is known to come first.
                 cell if cell.is_updated => Order::Store,
                 cell if cell.is_touched() => Order::LoadAfter,
@@ -87,9 +102,12 @@ impl Translator<'_> {
                     fired!("vectorization/store whose index awaits a loop");
                     stored.index = None;
                 }
-                self.separate(&stored, &load, order)?;
+                self.require_independent(&stored, &load, order)?;
             } else {
-                load.index.take_if(|_| moves);
+                if moves {
+                    // By the group's end, only the last of its indices would be left.
+                    load.index = None;
+                }
                 self.reads.push(Read { load, cell, order });
             }
         }
@@ -102,7 +120,7 @@ impl Translator<'_> {
         if self.nest.is_in_inner_loop(value) {
             return true;
         }
-        if self.forms.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
+        if self.shapes.contains_key(&value) || self.nest.outermost().is_invariant(self.graph, value) {
             return false;
         }
         self.graph[value].args.iter().any(|&arg| self.awaits_inner_loop(arg))
@@ -110,21 +128,23 @@ impl Translator<'_> {
 
     /// Comes at the group's end.
     pub(super) fn check_dependences(&mut self) -> Fallible<()> {
-        let sites = Vec::from_iter(self.cells.iter().map(|cell| cell.site));
+        let sites = Vec::from_iter(self.store_buffer.iter().map(|cell| cell.site));
         let cells = sites.into_iter().map(|site| self.operands(site)).collect::<Fallible<Vec<_>>>()?;
         for (number, cell) in cells.iter().enumerate() {
-            if !self.cells[number].is_updated {
-                self.separate_lanes(cell)?;
+            if !self.store_buffer[number].is_updated {
+                self.require_distinct_lanes(cell)?;
             }
             for (earlier, other) in cells[..number].iter().enumerate() {
-                let is_in_order = |it: usize| self.cells[it].is_updated && !self.cells[it].site.is_uniform(self.nest);
-                if other.site.may_meet(&cell.site) && !(is_in_order(number) && is_in_order(earlier)) {
-                    self.separate(cell, other, Order::Store)?;
+                // Updates of varying addresses are applied in the loop's order, so two of them may alias.
+                let is_in_order =
+                    |it: usize| self.store_buffer[it].is_updated && !self.store_buffer[it].site.is_uniform(self.nest);
+                if other.site.may_alias(&cell.site) && !(is_in_order(number) && is_in_order(earlier)) {
+                    self.require_independent(cell, other, Order::Store)?;
                 }
             }
         }
         for Read { load, cell, order } in std::mem::take(&mut self.reads) {
-            self.separate(&cells[cell], &load, order)?;
+            self.require_independent(&cells[cell], &load, order)?;
         }
         Ok(())
     }
@@ -143,22 +163,23 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// The lanes of one cell have different addresses.
-    fn separate_lanes(&mut self, cell: &Operands) -> Fallible<()> {
+    /// Makes sure that the lanes of one cell have different addresses.
+    fn require_distinct_lanes(&mut self, cell: &Operands) -> Fallible<()> {
         match (&cell.object, &cell.index) {
             (base, Some(offset)) if cell.site.is_raw() => match self.raw_place(cell.site, base, offset)? {
                 (_, true) => Ok(()),
                 (_, false) => Err(obstacle::UNIFORM_STORE),
             },
-            (_, &Some(Form::Linear { stride, .. })) => {
+            (_, &Some(Shape::Linear { stride, .. })) => {
                 let writer = &mut self.group.writer;
                 let (zero, range) = (writer.constant(0), writer.constant(2 * MAX_STRIDE));
                 let shifted = writer.binary_with(Binary::Add, Kind::Int, stride, MAX_STRIDE);
                 self.forbid(Condition::new(Comparison::Eq, Kind::Int, stride, zero))?;
                 self.forbid(!Condition::new(Comparison::Below, Kind::Int, shifted, range))
             }
-            (Form::Vector(objects), _) => {
+            (Shape::Vector(objects), _) => {
                 fired!("vectorization/stores to different objects");
+                // Rotations by up to half of the group bring every pair of lanes together.
                 self.require_no_common_lane(objects, objects, 1..self.group.size / 2 + 1);
                 Ok(())
             }
@@ -166,23 +187,24 @@ impl Translator<'_> {
         }
     }
 
-    fn separate(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
+    /// Makes sure that a cell and another access have no harmful dependence, by the table above.
+    fn require_independent(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
         let arrays = match (&cell.object, &other.object) {
-            (&Form::Scalar(a), &Form::Scalar(b)) => Some(Condition::new(Comparison::Eq, Kind::Long, a, b)),
+            (&Shape::Scalar(a), &Shape::Scalar(b)) => Some(Condition::new(Comparison::Eq, Kind::Long, a, b)),
             _ => None,
         };
         if cell.site.is_raw() || other.site.is_raw() {
             return match arrays {
-                Some(same_base) => self.separate_addresses(cell, other, order, same_base),
+                Some(same_base) => self.require_disjoint_bytes(cell, other, order, same_base),
                 None if cell.site.object == other.site.object => Err(obstacle::SCATTERED_ADDRESSES),
-                None => self.separate_objects(cell, other, order),
+                None => self.require_distinct_objects(cell, other, order),
             };
         }
         // Indices in different units say nothing about each other.
-        let indices =
-            cell.index.as_ref().zip(other.index.as_ref()).filter(|_| cell.site.access.kind == other.site.access.kind);
+        let has_one_unit = cell.site.access.kind == other.site.access.kind;
+        let indices = if has_one_unit { cell.index.as_ref().zip(other.index.as_ref()) } else { None };
         match indices {
-            Some((&Form::Scalar(a), &Form::Scalar(b))) => {
+            Some((&Shape::Scalar(a), &Shape::Scalar(b))) => {
                 let distance = self.group.writer.binary(Binary::Sub, Kind::Int, a, b);
                 if self.group.writer.as_constant(distance).is_some_and(|distance| distance != 0) {
                     fired!("vectorization/different constant indices");
@@ -195,23 +217,23 @@ impl Translator<'_> {
                     return self.forbid(Condition::new(Comparison::Eq, Kind::Int, distance, zero));
                 }
             }
-            Some((index @ &Form::Linear { origin, stride }, &Form::Linear { origin: theirs, stride: same }))
+            Some((index @ &Shape::Linear { origin, stride }, &Shape::Linear { origin: theirs, stride: same }))
                 if stride == same =>
             {
                 let distance = self.group.writer.binary(Binary::Sub, Kind::Int, origin, theirs);
-                if self.never_meet(distance, stride, order) {
+                if self.is_safe_distance(distance, stride, order) {
                     fired!("vectorization/lanes that never meet");
                     return Ok(());
                 }
                 // A row that an inner loop has loaded is seldom the cell's, and that is quicker to test.
                 let is_worth_it = !self.nest.is_in_inner_loop(other.site.object);
-                if let Some((same_array, direction)) = arrays.zip(self.direction(index)).filter(|_| is_worth_it) {
+                if is_worth_it && let Some((same_array, direction)) = arrays.zip(self.direction(index)) {
                     let lanes = self.group.writer.binary_with(Binary::Mul, Kind::Int, distance, direction);
                     return self.forbid_within_group(same_array, lanes, order);
                 }
             }
-            Some((index @ &Form::Linear { origin, .. }, &Form::Scalar(fixed)))
-            | Some((&Form::Scalar(fixed), index @ &Form::Linear { origin, .. }))
+            Some((index @ &Shape::Linear { origin, .. }, &Shape::Scalar(fixed)))
+            | Some((&Shape::Scalar(fixed), index @ &Shape::Linear { origin, .. }))
                 if !self.nest.is_in_inner_loop(other.site.object) =>
             {
                 if let Some((same_array, direction)) = arrays.zip(self.direction(index)) {
@@ -226,11 +248,12 @@ impl Translator<'_> {
             fired!("vectorization/arrays that have to differ");
             return self.forbid(same_array);
         }
-        self.separate_objects(cell, other, order)
+        self.require_distinct_objects(cell, other, order)
     }
 
-    /// Whether it is known that no lanes meet, for two indices with this stride, of which the cell's is so much greater.
-    fn never_meet(&self, distance: Var, stride: Var, order: Order) -> bool {
+    /// Whether the dependence is known to be harmless, for two indices with this stride, of which the cell's is so much
+    /// greater.
+    fn is_safe_distance(&self, distance: Var, stride: Var, order: Order) -> bool {
         let Some(distance) = self.group.writer.as_constant(distance) else { return false };
         if distance == 0 {
             return order == Order::LoadBefore;
@@ -250,6 +273,8 @@ impl Translator<'_> {
         if writer.outcome(same_array) == Some(true) && writer.as_constant(lanes).is_some() {
             return Err(obstacle::CARRIED_ELEMENT);
         }
+        // The harmful distances are those from `nearest` up to the size of a group, which one unsigned comparison
+        // tests.
         let nearest = match order {
             Order::LoadBefore => writer.constant(1),
             Order::LoadAfter => writer.constant(0),
@@ -262,6 +287,7 @@ impl Translator<'_> {
         let [lanes, range] = [lanes, span].map(|count| writer.binary(Binary::Sub, Kind::Int, count, nearest));
         fired!("vectorization/distance checked");
         let none = writer.constant(0);
+        // For different arrays the range is empty.
         let range = writer.choose(same_array, range, none);
         self.forbid(Condition::new(Comparison::Below, Kind::Int, lanes, range))
     }
@@ -275,6 +301,7 @@ impl Translator<'_> {
             fired!("vectorization/stop after a fixed element");
             let iteration = writer.extend(iteration);
             let next = writer.binary_with(Binary::Add, Kind::Long, iteration, 1);
+            // A stop at iteration 0 is never ahead.
             let stop = writer.choose(same_array, next, none);
             if !self.routine.stops.contains(&stop) {
                 self.routine.stops.push(stop);
@@ -288,24 +315,24 @@ impl Translator<'_> {
     }
 
     /// At least one of the objects varies.
-    fn separate_objects(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
+    fn require_distinct_objects(&mut self, cell: &Operands, other: &Operands, order: Order) -> Fallible<()> {
         if cell.site.object == other.site.object {
             // That the lanes have different objects is checked only where their indices do not keep them apart.
             // An index that is not known yet may turn out to do so.
             fired!("vectorization/load from the object of a cell");
-            let are_distinct = !matches!(cell.index, None | Some(Form::Linear { .. }));
+            let are_distinct = !matches!(cell.index, None | Some(Shape::Linear { .. }));
             return if order == Order::LoadBefore && are_distinct { Ok(()) } else { Err(obstacle::CARRIED_ELEMENT) };
         }
         let (ours, theirs) =
             (self.vector_of(&cell.object, Kind::Reference)?, self.vector_of(&other.object, Kind::Reference)?);
-        if matches!((&cell.object, &other.object), (Form::Vector(_), Form::Vector(_))) {
+        if matches!((&cell.object, &other.object), (Shape::Vector(_), Shape::Vector(_))) {
             fired!("vectorization/two varying objects");
             self.require_no_common_lane(&ours, &theirs, 0..self.group.size);
             return Ok(());
         }
         // A lane that is not running here may still store.
         fired!("vectorization/a varying and a uniform object");
-        let active = std::mem::replace(&mut self.group.active, self.members.clone());
+        let active = std::mem::replace(&mut self.group.active, self.tail_mask.clone());
         let are_same = self.group.compare(Comparison::Eq, Kind::Long, &ours, &theirs);
         self.group.require(&are_same, false);
         self.group.active = active;
@@ -319,10 +346,12 @@ impl Translator<'_> {
             let compressed = group.shift_with(Binary::Ushr, Kind::Long, objects, REFERENCE_SHIFT as usize);
             group.narrow(&compressed, Kind::Long, Kind::Int)
         });
-        if let Some(members) = &self.members {
+        if let Some(tail_mask) = &self.tail_mask {
+            // Lanes beyond the last iteration get a value that no object has.
             let no_object = group.constant(Kind::Int, 1);
-            theirs = group.blend(members, Kind::Int, &theirs, &no_object);
+            theirs = group.blend(tail_mask, Kind::Int, &theirs, &no_object);
         }
+        // With two copies in a row, a load at an offset is a rotation of the lanes.
         let twice = group.spill(&theirs.iter().chain(&theirs).copied().collect());
         let mut found = group.full_mask(false, Kind::Int);
         for distance in distances.filter(|&distance| distance < size) {
@@ -334,7 +363,7 @@ impl Translator<'_> {
         let null = group.constant(Kind::Int, 0);
         let has_none = group.compare(Comparison::Eq, Kind::Int, &ours, &null);
         let found = group.logic(Logic::Without, &found, &has_none);
-        let active = std::mem::replace(&mut group.active, self.members.clone());
+        let active = std::mem::replace(&mut group.active, self.tail_mask.clone());
         group.require(&found, false);
         group.active = active;
     }

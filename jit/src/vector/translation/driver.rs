@@ -1,4 +1,4 @@
-//! The routine around the groups.
+//! The routine around the groups: the main vector loop, its epilogue, and the values that they carry.
 //!
 //! ```text
 //!           load the arguments, and check what can be checked once
@@ -10,15 +10,33 @@
 //! finish:   combine the lanes' totals, and say how far the loop has got
 //! ```
 //!
-//! A group that is given up has changed nothing, and goes to `finish`.
+//! A group that is given up has changed nothing, and the routine finishes. A *stop* is an iteration at which a
+//! dependence makes a new group start. *Fuel* is the work that inner loops may still do before the thread has to poll,
+//! and a nest that has such loops goes back to `choose` after every group. The code for `last` serves the remainder,
+//! the iterations before a stop, and those that are peeled off for alignment. Where the target cannot mask the accesses
+//! cheaply, it may have no mask, and the ordinary loop then does what does not fill it.
+//!
+//! # A group
+//!
+//! 1. Give the header's parameters their shapes, and translate the nest with all its loads and checks.
+//! 2. Decide which lanes *count*: all, or those up to the first that changes a steady value.
+//! 3. Commit the stores of those lanes, take the carried values past them, and add them to the iterations that are
+//!    done.
+//!
+//! | Carried value | Held as | At a group's end |
+//! |---|---|---|
+//! | induction | its first value | Nothing: it is linear in the number of the iteration. |
+//! | reduction | a total in each lane | The lanes that count keep their new totals. |
+//! | in-order reduction | one number | A scalar loop applies the lanes' terms, which wait in scratch memory. |
+//! | latest, steady | one number | It is taken from the last lane that counts. |
 
 use brolga_classfile::Kind;
 use hashbrown::HashSet;
 
-use super::control::Circuit;
+use super::control::LoopContext;
 use super::interchange::Pass;
 use super::lanes::{Fallible, Group, Mask, Parts, bits_of};
-use super::{Form, Routine, Translator};
+use super::{Routine, Shape, Translator};
 use crate::ir::{Binary, Comparison, Op, Value};
 use crate::loops::obstacle;
 use crate::loops::recurrence::{Carried, Recurrence};
@@ -31,7 +49,7 @@ use crate::vector::nest::Nest;
 /// the inductions.
 pub const FIRST_CARRIED: usize = 2;
 /// A group may take this many times the usual work between polls, before it is given up.
-const PATIENCE: i64 = 16;
+const FUEL_FACTOR: i64 = 16;
 /// A loop is aligned if so many groups are left.
 const WORTH_ALIGNING: i64 = 8;
 
@@ -40,8 +58,8 @@ pub struct Layout {
     pub target: Target,
     /// `Int`, or a narrower kind if only the low bits of each `int` matter.
     pub int_lanes: Kind,
-    /// How many times the least size a whole group has.
-    pub jam: usize,
+    /// The unroll factor: how many times the least size a whole group has.
+    pub unroll: usize,
     /// Whether the last group runs under a mask. If not, the ordinary loop does what does not fill it.
     pub masks_last: bool,
 }
@@ -52,7 +70,7 @@ impl Layout {
     }
 
     pub fn whole(&self) -> usize {
-        self.least() * self.jam
+        self.least() * self.unroll
     }
 }
 
@@ -80,8 +98,8 @@ pub fn translate(
     let mut writer = Writer::new(layout.target);
     let (mut routine, count) = Routine::new(&mut writer, carried.len(), layout.int_lanes, layout.whole());
     let [give_up, last] = [(); 2].map(|()| writer.new_label());
-    let (zero, tank) = (writer.constant(0), writer.constant(PATIENCE * i64::from(nest.graph.max_work)));
-    let [done, last_lanes, fuel] = [zero, zero, tank].map(|initial| writer.variable(initial));
+    let (zero, initial_fuel) = (writer.constant(0), writer.constant(FUEL_FACTOR * i64::from(nest.graph.max_work)));
+    let [done, last_lanes, fuel] = [zero, zero, initial_fuel].map(|initial| writer.variable(initial));
     (routine.counter, routine.fuel) = (counter, fuel);
     if layout.int_lanes == Kind::Int && nest.is_mostly_wide() {
         routine.mask_lanes = Kind::Long;
@@ -94,6 +112,7 @@ pub fn translate(
 }
 
 impl Driver<'_> {
+    /// Loads the carried values from the arguments, before the first group.
     fn start(&mut self) -> Fallible<()> {
         for (number, Carried { param, recurrence, .. }) in self.carried.iter().enumerate() {
             let (kind, group) = (self.nest.graph[*param].kind, &mut self.group);
@@ -101,19 +120,20 @@ impl Driver<'_> {
                 return Err(obstacle::NEEDS_WIDER_LANES);
             }
             let (initial, parts) = match self.routine.argument(group, FIRST_CARRIED + number, kind) {
-                Form::Scalar(scalar) => (scalar, None),
-                Form::Vector(parts) => (parts[0], Some(parts)),
+                Shape::Scalar(scalar) => (scalar, None),
+                Shape::Vector(parts) => (parts[0], Some(parts)),
                 _ => unreachable!("an argument is one or the other"),
             };
             let mut holder = Parts::from_elem(initial, 1);
             if let Recurrence::Reduction(op) = *recurrence {
                 fired!("vectorization/reduction");
                 holder = parts.unwrap_or_else(|| group.splat(kind, initial));
-                // These must count the first value only once.
+                // These must count the first value only once, so the other lanes start from the identity. The rest are
+                // idempotent.
                 if matches!(op, Binary::Add | Binary::Xor | Binary::Mul) {
-                    let (one, neutral) = (group.writer.constant(1), group.constant(kind, (op == Binary::Mul).into()));
+                    let (one, identity) = (group.writer.constant(1), group.constant(kind, (op == Binary::Mul).into()));
                     let first = group.prefix(one, kind);
-                    holder = group.blend(&first, kind, &holder, &neutral);
+                    holder = group.blend(&first, kind, &holder, &identity);
                 }
             }
             if !matches!(recurrence, Recurrence::Induction { .. }) {
@@ -127,7 +147,7 @@ impl Driver<'_> {
     fn run(&mut self, count: Var) -> Fallible<()> {
         let (whole, least) = (self.layout.whole() as i64, self.layout.least() as i64);
         let has_inner_loops = self.nest.regions.len() > 1;
-        // Inner loops burn fuel as they go. The rest is bounded here.
+        // Inner loops consume fuel as they go. The rest is bounded here, by a limit on the iterations of one call.
         let cost: u32 = self.nest.nodes().filter_map(|node| self.nest.graph[node].op.cost()).sum();
         let most_groups = i64::from(self.nest.graph.max_work / cost.max(1)).max(1);
         let writer = &mut self.group.writer;
@@ -138,6 +158,7 @@ impl Driver<'_> {
         writer.open(true, Stage::Call, 2.0);
         writer.jump(choose);
 
+        // The groups are written before `choose`, because translating them finds the stops and the access to align.
         writer.open(true, Stage::WholeGroup, 1.0);
         writer.bind(again);
         let next = self.group(self.layout.whole(), false)?;
@@ -151,7 +172,7 @@ impl Driver<'_> {
 
         writer.open(true, Stage::LastGroup, 1.0);
         writer.bind(self.last);
-        if self.layout.masks_last || self.layout.jam > 1 {
+        if self.layout.masks_last || self.layout.unroll > 1 {
             self.group(self.layout.least(), self.layout.masks_last)?;
         } else {
             writer.jump(self.group.give_up);
@@ -164,12 +185,13 @@ impl Driver<'_> {
         let mut lanes = writer.binary(Binary::Sub, Kind::Long, limit, done);
         writer.jump_if(!Condition::less(zero, lanes), finish);
         if has_inner_loops {
-            let (fuel, low) = (writer.read(self.routine.fuel), (PATIENCE - 1) * i64::from(self.nest.graph.max_work));
+            let (fuel, low) = (writer.read(self.routine.fuel), (FUEL_FACTOR - 1) * i64::from(self.nest.graph.max_work));
             let low = writer.constant(low);
             writer.jump_if(Condition::less(fuel, low), finish);
         }
         for &stop in &self.routine.stops {
             let distance = writer.binary(Binary::Sub, Kind::Long, stop, done);
+            // One unsigned comparison tests that the stop is ahead, and within these lanes.
             let before = writer.binary_with(Binary::Add, Kind::Long, distance, -1);
             lanes = writer.choose(Condition::new(Comparison::Below, Kind::Long, before, lanes), distance, lanes);
         }
@@ -197,9 +219,9 @@ impl Driver<'_> {
         self.finish(paused)
     }
 
-    /// Cuts a long stretch short where its leading access gets to the start of a vector.
+    /// Peels for alignment: cuts a long stretch short where the chosen access gets to the start of a vector.
     fn up_to_alignment(&mut self, done: Var, lanes: Var) -> Var {
-        let Some((Place { base, address, .. }, elements)) = self.routine.leading else { return lanes };
+        let Some((Place { base, address, .. }, elements)) = self.routine.access_to_align else { return lanes };
         if !self.layout.masks_last || !self.layout.target.masks_accesses(elements) {
             return lanes;
         }
@@ -216,31 +238,33 @@ impl Driver<'_> {
         writer.choose(Condition::new(Comparison::Eq, Kind::Long, missing, zero), lanes, missing)
     }
 
-    /// Returns the new count of the iterations that are done.
+    /// Writes the code for one group. Returns the new count of the iterations that are done.
     fn group(&mut self, size: usize, is_masked: bool) -> Fallible<Var> {
         let group = &mut self.group;
         group.size = size;
         let first = group.writer.read(self.done);
         let count = if is_masked { group.writer.read(self.last_lanes) } else { group.writer.constant(size as i64) };
-        let members = is_masked.then(|| group.prefix(count, self.routine.mask_lanes));
-        group.active.clone_from(&members);
+        let tail_mask = if is_masked { Some(group.prefix(count, self.routine.mask_lanes)) } else { None };
+        group.active.clone_from(&tail_mask);
         let passes: &[Pass] =
-            if self.nest.needs_interchange() { &[Pass::Rehearsal, Pass::Performance] } else { &[Pass::Transaction] };
+            if self.nest.needs_interchange() { &[Pass::Rehearsal, Pass::Execution] } else { &[Pass::Transaction] };
         let mut translator = Translator::new(self.nest, group, &mut self.routine, [first, count]);
         for &pass in passes {
             translator = Translator::new(self.nest, translator.group, translator.routine, [first, count]);
-            (translator.members, translator.pass) = (members.clone(), pass);
+            (translator.tail_mask, translator.pass) = (tail_mask.clone(), pass);
             translator.run_pass(self.carried, &self.holders)?;
         }
         if !self.layout.masks_last && !translator.routine.stops.is_empty() {
             return Err(obstacle::NEEDS_MASKS);
         }
 
-        let (mut count, mut counting) = (count, translator.members.clone());
+        let (mut count, mut counting) = (count, translator.tail_mask.clone());
         if let Some(changes) = translator.changes(self.carried)? {
             let group = &mut *translator.group;
             if is_masked {
                 fired!("vectorization/group cut short by a change");
+                // The first lane with a change is the last that counts. The group's last lane is added, in case there
+                // is none.
                 let (bits, one) = (group.mask_bits(&changes), group.writer.constant(1));
                 let others = group.writer.binary_with(Binary::Add, Kind::Long, count, -1);
                 let last = group.writer.binary(Binary::Shl, Kind::Long, one, others);
@@ -249,7 +273,8 @@ impl Driver<'_> {
                 count = group.writer.binary_with(Binary::Add, Kind::Long, lane, 1);
                 counting = Some(group.prefix(count, translator.routine.mask_lanes));
             } else {
-                // The last group's code can count a part of its lanes.
+                // Only the last group's code can commit a part of its lanes, so a change makes that run the first of
+                // them again.
                 let least = group.writer.constant(self.layout.least() as i64);
                 group.writer.assign(self.last_lanes, least);
                 group.jump_on_any(&changes, true, self.last);
@@ -303,12 +328,13 @@ pub(super) fn give_back(writer: &mut Writer, routine: &Routine, results: Vec<(us
     writer.effect(form::Op::Return, &[]);
 }
 
-/// One vector whose first lane combines all lanes of the parts.
+/// A horizontal reduction: one vector whose first lane combines all lanes of the parts.
 fn combine(group: &mut Group, op: Binary, kind: Kind, parts: &Parts) -> Fallible<Parts> {
     let mut total = Parts::from_slice(&parts[..1]);
     for &part in &parts[1..] {
         total = group.binary(op, kind, &total, &Parts::from_elem(part, 1))?;
     }
+    // Each round combines the lanes that are this many 32-bit words apart, and halves the distance.
     let mut distance = group.width(Kind::Int) / 2;
     while 4 * distance >= kind.bytes() {
         let partners = Parts::from_elem(group.permute(total[0], |lane| lane ^ distance as u32), 1);
@@ -324,25 +350,28 @@ impl Translator<'_> {
         match self.pass {
             Pass::Transaction => self.open_stores()?,
             Pass::Rehearsal => self.open_extents()?,
-            Pass::Performance => {}
+            Pass::Execution => {}
         }
-        carried.iter().zip(holders).for_each(|(carried, holder)| self.take(carried, holder));
+        for (carried, holder) in carried.iter().zip(holders) {
+            self.take(carried, holder);
+        }
         self.check_counters()?;
         self.check_ahead()?;
-        self.region(&mut Circuit::outermost(&self.nest.regions[0]))?;
+        self.region(&mut LoopContext::outermost(&self.nest.regions[0]))?;
         match self.pass {
             Pass::Transaction => self.check_dependences(),
             Pass::Rehearsal => self.check_extents(),
-            Pass::Performance => Ok(()),
+            Pass::Execution => Ok(()),
         }
     }
 
-    /// Gives a parameter of the header its form at the start of a group.
+    /// Gives a parameter of the header its shape at the start of a group.
     fn take(&mut self, Carried { param, recurrence, .. }: &Carried, holder: &Parts) {
         let kind = self.graph[*param].kind;
         match recurrence {
             &Recurrence::Induction { step } => {
-                self.forms.insert(*param, Form::Linear { origin: holder[0], stride: self.group.writer.constant(step) });
+                self.shapes
+                    .insert(*param, Shape::Linear { origin: holder[0], stride: self.group.writer.constant(step) });
             }
             Recurrence::Reduction(_) => {
                 let totals =
@@ -361,32 +390,34 @@ impl Translator<'_> {
                 }
                 for step in self.nest.nodes().filter(|node| chain.contains(node)).collect::<Vec<_>>() {
                     // These stay wherever the step is skipped.
-                    let neutral = self.neutral_terms(step);
-                    self.ordered.insert(step, Some(self.group.spill(&neutral)));
+                    let identity = self.identity_terms(step);
+                    self.ordered.insert(step, Some(self.group.spill(&identity)));
                 }
             }
         }
     }
 
-    /// What a step of an ordered value leaves every number alone with, the negative zero included.
-    fn neutral_terms(&mut self, step: Value) -> Parts {
+    /// The identity of a step of an in-order reduction. That of an addition is -0.0, since adding 0.0 would change a
+    /// -0.0.
+    fn identity_terms(&mut self, step: Value) -> Parts {
         let kind = self.graph[step].kind;
-        let neutral = match self.graph[step].op {
+        let identity = match self.graph[step].op {
             Op::Binary(Binary::Add) => -0.0,
             Op::Binary(Binary::Mul) => 1.0,
             Op::Binary(Binary::And) => -1.0,
             _ => 0.0,
         };
-        if kind.is_float() { self.group.real(kind, neutral) } else { self.group.constant(kind, neutral as i64) }
+        if kind.is_float() { self.group.real(kind, identity) } else { self.group.constant(kind, identity as i64) }
     }
 
+    /// Puts the lanes' terms for a step in scratch memory. A lane that is not running gets the identity.
     pub(super) fn add_term(&mut self, step: Value, terms: Place) -> Fallible<()> {
         let node = &self.graph[step];
         let mut parts = self.vector(node.args[usize::from(self.ordered.contains_key(&node.args[0]))])?;
-        if let Some(active) = self.group.active.clone().filter(|_| !self.all_members_run()) {
+        if let Some(active) = self.predicate() {
             fired!("vectorization/conditional term of an ordered sum");
-            let neutral = self.neutral_terms(step);
-            parts = self.group.blend(&active, node.kind, &parts, &neutral);
+            let identity = self.identity_terms(step);
+            parts = self.group.blend(&active, node.kind, &parts, &identity);
         }
         self.group.store_parts(terms, &parts);
         Ok(())
@@ -397,6 +428,7 @@ impl Translator<'_> {
         let mut all: Option<Mask> = None;
         for &Carried { param, next, .. } in carried.iter().filter(|it| matches!(it.recurrence, Recurrence::Steady(_))) {
             let (old, new) = (self.vector(param)?, self.vector(next)?);
+            // The bits are compared, so that a NaN equals itself and the two zeroes differ.
             let is_same = self.group.compare(Comparison::Eq, bits_of(self.graph[param].kind), &old, &new);
             let changes = self.group.among_active(&is_same, false);
             all = Some(match all {
@@ -418,7 +450,7 @@ impl Translator<'_> {
                     let old = self.vector(carried.param)?;
                     totals = self.group.blend(counting, kind, &totals, &old);
                 }
-                holder.iter().zip(totals).for_each(|(&variable, total)| self.group.writer.assign(variable, total));
+                self.group.assign(holder, &totals);
             }
             (Recurrence::Steady(_), Some(_)) | (Recurrence::Latest, _) => {
                 let (nexts, last) =
@@ -433,7 +465,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Takes the steps of an ordered sum for one lane after another.
+    /// Takes the steps of an in-order reduction for one lane after another.
     fn apply_terms(&mut self, chain: &HashSet<Value>, total: Var, count: Var) {
         let writer = &mut self.group.writer;
         fired!("vectorization/ordered sum");

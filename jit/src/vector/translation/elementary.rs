@@ -1,4 +1,7 @@
 //! `Math`'s elementary functions in lanes. The algorithms are those of the scalar functions, so the bits are too.
+//!
+//! Each is written once, against the trait [`elementary::Lanes`]. Here that is implemented by writing an instruction
+//! for each step.
 
 use brolga_algorithms::elementary::{self, Function};
 use brolga_classfile::Kind;

@@ -6,13 +6,13 @@
 //! ```
 //!
 //! Lanes on the outer loop interchange the two, and cut the matrix into *tiles* of a few cache lines' width. But there
-//! are too many stores to hold back, so the group is translated twice:
+//! are too many stores to hold back, so the group is translated twice, as an inspector and an executor:
 //!
 //! 1. The *rehearsal* makes every check, and stores nothing. Whatever no check needs drops out of it, which is nearly all
 //!    the arithmetic. It notes the *extent* of each access: the range of its objects' addresses, and of its indices.
-//! 2. If the extents show that no lane touches what another stores, the *performance* runs, and stores at once.
+//! 2. If the extents show that no lane touches what another stores, the *execution* runs, and stores at once.
 //!
-//! The performance cannot fail, because its checks have the rehearsal's operands. That needs two things. No other thread
+//! The execution cannot fail, because its checks have the rehearsal's operands. That needs two things. No other thread
 //! may store in between, so such a routine runs only while its thread has the heap to itself. And a load that a check
 //! depends on must not be of what its own lane stores earlier, since the rehearsal would have seen the old value.
 //!
@@ -31,7 +31,7 @@ use brolga_classfile::Kind;
 use super::dependences::MAX_STRIDE;
 use super::lanes::{Fallible, Parts};
 use super::memory::{MAX_INDEX_DEPTH, Site};
-use super::{Form, Translator};
+use super::{Shape, Translator};
 use crate::ir::{Binary, Comparison, Loop, Node, Op, Value};
 use crate::loops::obstacle;
 use crate::vector::form::{Condition, Logic, Var};
@@ -47,7 +47,7 @@ pub enum Pass {
     /// The only one, of a group that holds its stores back.
     Transaction,
     Rehearsal,
-    Performance,
+    Execution,
 }
 
 /// The least and the greatest `long` so far. It starts empty.
@@ -64,8 +64,8 @@ pub struct Extent {
     objects: Span,
     /// The first lane's indices.
     indices: Span,
-    object: Option<Form>,
-    index: Option<Form>,
+    object: Option<Shape>,
+    index: Option<Shape>,
     stores: Vec<Value>,
     /// Each with the variables that it has given.
     loads: Vec<(Value, Parts)>,
@@ -85,8 +85,10 @@ impl Nest<'_> {
         let pitch = match node.op {
             _ if depth == 0 || !self.is_in_inner_loop(index) => return None,
             Op::Binary(Binary::Add | Binary::Sub) => {
-                let terms = node.args.iter().filter(|_| !node.args.iter().any(|&term| self.is_start_of_row(term)));
-                return terms.copied().find_map(|term| self.guess_pitch(term, depth - 1));
+                if node.args.iter().any(|&term| self.is_start_of_row(term)) {
+                    return None;
+                }
+                return node.args.iter().find_map(|&term| self.guess_pitch(term, depth - 1));
             }
             Op::Binary(Binary::Mul) => node.args.iter().copied().find(is_fixed)?,
             Op::Binary(Binary::Shl) => return Some(Pitch::Constant(1 << (graph.as_integer(node.args[1])? & 31))),
@@ -121,7 +123,8 @@ impl Translator<'_> {
             return Err(obstacle::INNER_STORES);
         }
         for site in nest.nodes().filter_map(|node| Site::of(nest, node)) {
-            if nest.stores().any(|(_, store)| store.may_meet(&site)) && !self.extents.iter().any(|it| it.site == site) {
+            if nest.stores().any(|(_, store)| store.may_alias(&site)) && !self.extents.iter().any(|it| it.site == site)
+            {
                 let writer = &mut self.group.writer;
                 let empty = [i64::MAX, i64::MIN].map(|end| writer.constant(end));
                 let [objects, indices] =
@@ -133,43 +136,43 @@ impl Translator<'_> {
         if self.extents.len() > MAX_EXTENTS {
             return Err(obstacle::MANY_STORES);
         }
-        self.pitch =
-            match nest.stores().filter_map(|(_, site)| site.index).find_map(|it| nest.guess_pitch(it, MAX_INDEX_DEPTH))
-            {
-                Some(Pitch::Constant(pitch @ LEAST_PITCH..MAX_STRIDE)) => Some(self.group.writer.constant(pitch)),
-                Some(Pitch::Variable(pitch)) => {
-                    let pitch = self.scalar(pitch);
-                    let negated = self.group.writer.binary_with(Binary::Mul, Kind::Int, pitch, -1);
-                    let magnitude = self.group.writer.binary(Binary::Max, Kind::Int, pitch, negated);
-                    Some(self.group.writer.binary_with(Binary::Max, Kind::Int, magnitude, 1))
-                }
-                _ => None,
-            };
+        let guess =
+            nest.stores().filter_map(|(_, site)| site.index).find_map(|it| nest.guess_pitch(it, MAX_INDEX_DEPTH));
+        self.pitch = match guess {
+            Some(Pitch::Constant(pitch @ LEAST_PITCH..MAX_STRIDE)) => Some(self.group.writer.constant(pitch)),
+            Some(Pitch::Variable(pitch)) => {
+                let pitch = self.scalar(pitch);
+                let negated = self.group.writer.binary_with(Binary::Mul, Kind::Int, pitch, -1);
+                let magnitude = self.group.writer.binary(Binary::Max, Kind::Int, pitch, negated);
+                Some(self.group.writer.binary_with(Binary::Max, Kind::Int, magnitude, 1))
+            }
+            _ => None,
+        };
         Ok(())
     }
 
     /// Adds an access of the rehearsal to its extent. `loaded` is `None` for a store.
-    pub(super) fn note_access(&mut self, node: Value, site: Site, loaded: Option<&Form>) -> Fallible<()> {
+    pub(super) fn note_access(&mut self, node: Value, site: Site, loaded: Option<&Shape>) -> Fallible<()> {
         let Some(number) = self.extents.iter().position(|extent| extent.site == site) else { return Ok(()) };
-        let (object, index) = (self.form(site.object), self.index_form(site.index));
+        let (object, index) = (self.shape(site.object), self.index_shape(site.index));
         if loaded.is_none() {
             match (&object, &index) {
-                (Form::Scalar(_), Form::Scalar(_)) => return Err(obstacle::UNIFORM_STORE),
-                (Form::Scalar(_), Form::Linear { .. }) if self.direction(&index).is_some() => {}
-                (Form::Scalar(_), Form::Vector(_) | Form::Mask(_)) => return Err(obstacle::CONFLICTING_STORES),
+                (Shape::Scalar(_), Shape::Scalar(_)) => return Err(obstacle::UNIFORM_STORE),
+                (Shape::Scalar(_), Shape::Linear { .. }) if self.direction(&index).is_some() => {}
+                (Shape::Scalar(_), Shape::Vector(_) | Shape::Mask(_)) => return Err(obstacle::CONFLICTING_STORES),
                 _ if self.nest.may_scatter_in_loops => fired!("interchange/scattered store"),
                 _ => return Err(obstacle::INNER_STORES),
             }
         }
         match object {
-            Form::Scalar(address) => self.widen_span(self.extents[number].objects, address),
+            Shape::Scalar(address) => self.widen_span(self.extents[number].objects, address),
             // Only its latest objects would be left for the test.
             _ if self.nest.is_in_inner_loop(site.object) => return Err(obstacle::INNER_STORES),
             _ => {}
         }
         let first = match index {
-            Form::Scalar(index) => Some(index),
-            Form::Linear { origin, stride } if self.group.writer.is_invariant(stride) => {
+            Shape::Scalar(index) => Some(index),
+            Shape::Linear { origin, stride } if self.group.writer.is_invariant(stride) => {
                 Some(self.first_of(origin, stride, Kind::Int))
             }
             _ => None,
@@ -179,11 +182,12 @@ impl Translator<'_> {
             self.widen_span(self.extents[number].indices, column);
         }
         let extent = &mut self.extents[number];
-        (extent.object, extent.index) = (Some(object), first.map(|_| index));
+        extent.object = Some(object);
+        extent.index = if first.is_some() { Some(index) } else { None };
         match loaded {
             None => extent.stores.push(node),
-            Some(Form::Vector(parts)) => extent.loads.push((node, parts.clone())),
-            Some(&Form::Scalar(scalar)) => extent.loads.push((node, Parts::from_elem(scalar, 1))),
+            Some(Shape::Vector(parts)) => extent.loads.push((node, parts.clone())),
+            Some(&Shape::Scalar(scalar)) => extent.loads.push((node, Parts::from_elem(scalar, 1))),
             Some(_) => unreachable!("a load gives one or the other"),
         }
         Ok(())
@@ -209,7 +213,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Comes at the rehearsal's end. Gives the group up unless each store is in order with each access that it may meet.
+    /// Comes at the rehearsal's end. Gives the group up unless each store is in order with each access that it may
+    /// alias.
     pub(super) fn check_extents(&mut self) -> Fallible<()> {
         let mut extents = std::mem::take(&mut self.extents);
         for span in extents.iter_mut().flat_map(|extent| [&mut extent.objects, &mut extent.indices]) {
@@ -218,16 +223,18 @@ impl Translator<'_> {
         // The tests below are checks too, so what the extents are computed from counts as needed.
         let mut tested = Vec::from_iter(extents.iter().flat_map(|it| [it.objects.low, it.indices.low]));
         for extent in &extents {
-            if let Some(Form::Vector(objects)) = &extent.object {
+            if let Some(Shape::Vector(objects)) = &extent.object {
                 tested.extend(objects);
             }
         }
         let is_needed = self.group.writer.needed_by_effects(&tested);
         for (number, store) in extents.iter().enumerate().filter(|(_, it)| !it.stores.is_empty()) {
             for (other_number, other) in extents.iter().enumerate() {
-                if !other.site.may_meet(&store.site) || other_number < number && !other.stores.is_empty() {
+                // A pair of stores is tested only once.
+                if !other.site.may_alias(&store.site) || other_number < number && !other.stores.is_empty() {
                     continue;
                 }
+                // A check depends on a load that may come after the store in its own lane.
                 let would_be_stale = |loading: &Extent, storing: &Extent| {
                     let mut needed =
                         loading.loads.iter().filter(|(_, parts)| parts.iter().any(|it| is_needed[it.index()]));
@@ -240,7 +247,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// `may_be_own` says whether it will do for the two to meet within a lane.
+    /// `may_be_own` says whether the two may have one address within a lane.
     fn require_order(&mut self, store: &Extent, other: &Extent, may_be_own: bool) -> Fallible<()> {
         let is_one_object = store.site.object == other.site.object;
         let [ours, theirs] = [store, other].map(|it| &self.graph[it.site.object]);
@@ -250,10 +257,11 @@ impl Translator<'_> {
             return Err(obstacle::CARRIED_CHECK);
         }
         match (store.object.as_ref(), other.object.as_ref()) {
-            (Some(Form::Vector(objects)), Some(Form::Vector(others))) => {
+            (Some(Shape::Vector(objects)), Some(Shape::Vector(others))) => {
                 // Two loops may each have loaded the row for themselves.
                 let is_one_row = is_one_object || is_one_matrix && ours.args[1] == theirs.args[1];
-                // A lane may meet itself then, so distance 0 is left out. A vector has the same pairs with itself in both directions.
+                // A lane may then have its own object, so distance 0 is left out. A vector has the same pairs with
+                // itself in both directions.
                 let distances = match is_one_row && may_be_own {
                     true if is_one_object => 1..self.group.size / 2 + 1,
                     true => 1..self.group.size,
@@ -264,16 +272,17 @@ impl Translator<'_> {
                 self.require_no_common_lane(objects, others, distances);
                 return Ok(());
             }
-            (Some(Form::Vector(objects)), _) => {
+            (Some(Shape::Vector(objects)), _) => {
                 self.require_outside(objects, other.objects);
                 return Ok(());
             }
-            (_, Some(Form::Vector(objects))) => {
+            (_, Some(Shape::Vector(objects))) => {
                 self.require_outside(objects, store.objects);
                 return Ok(());
             }
             _ => {}
         }
+        // Both objects are uniform. Each way is 1 if it shows that the two are in order, and one of them is enough.
         let mut ways = Vec::new();
         if !is_one_object {
             ways.push(self.are_disjoint(store.objects, other.objects));
@@ -290,7 +299,7 @@ impl Translator<'_> {
                 let fit = self.group.writer.binary(Binary::And, Kind::Int, ours.1, theirs.1);
                 ways.push(self.group.writer.binary(Binary::And, Kind::Int, are_disjoint, fit));
             }
-            if let (&Form::Linear { stride, .. }, &Form::Linear { stride: same, .. }) = (ours, theirs)
+            if let (&Shape::Linear { stride, .. }, &Shape::Linear { stride: same, .. }) = (ours, theirs)
                 && stride == same
                 && may_be_own
             {
@@ -306,8 +315,10 @@ impl Translator<'_> {
     }
 
     /// Whether one index is known to be what the other is in a lane nearby. The test would then always fail.
-    fn is_neighbour(&mut self, ours: &Form, theirs: &Form) -> bool {
-        let (&Form::Linear { origin, .. }, &Form::Linear { origin: other, .. }) = (ours, theirs) else { return false };
+    fn is_neighbour(&mut self, ours: &Shape, theirs: &Shape) -> bool {
+        let (&Shape::Linear { origin, .. }, &Shape::Linear { origin: other, .. }) = (ours, theirs) else {
+            return false;
+        };
         let distance = self.group.writer.binary(Binary::Sub, Kind::Int, origin, other);
         let is_near = |distance: i64| (1..self.group.size as i64).contains(&distance.abs());
         self.direction(ours).is_some() && self.group.writer.as_constant(distance).is_some_and(is_near)
@@ -315,7 +326,7 @@ impl Translator<'_> {
 
     /// 1 if the condition holds, and otherwise 0.
     fn truth(&mut self, condition: Condition) -> Var {
-        self.scalar_of(&Form::Test(condition))
+        self.scalar_of(&Shape::Test(condition))
     }
 
     fn are_disjoint(&mut self, a: Span, b: Span) -> Var {
@@ -327,7 +338,7 @@ impl Translator<'_> {
     fn columns(&mut self, extent: &Extent) -> Option<(Span, Var)> {
         let Span { low, mut high } = extent.indices;
         match extent.index.as_ref()? {
-            Form::Scalar(_) => {}
+            Shape::Scalar(_) => {}
             index if self.direction(index) == Some(1) => {
                 let others = self.group.writer.binary_with(Binary::Add, Kind::Long, self.count, -1);
                 high = self.group.writer.binary(Binary::Add, Kind::Long, high, others);
@@ -362,9 +373,9 @@ impl Translator<'_> {
                 writer.constant(MAX_STRIDE)
             }
         };
-        let is_modest = !Condition::new(Comparison::Below, Kind::Long, most, stride);
-        let [is_modest, is_narrow] = [is_modest, Condition::less(width, stride)].map(|it| self.truth(it));
-        self.group.writer.binary(Binary::And, Kind::Int, is_modest, is_narrow)
+        let is_in_range = !Condition::new(Comparison::Below, Kind::Long, most, stride);
+        let [is_in_range, is_narrow] = [is_in_range, Condition::less(width, stride)].map(|it| self.truth(it));
+        self.group.writer.binary(Binary::And, Kind::Int, is_in_range, is_narrow)
     }
 
     /// Gives the group up if a lane has an object whose address is within the span.

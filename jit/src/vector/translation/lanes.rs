@@ -3,6 +3,10 @@
 //! A group has at least as many lanes as a vector has `int`s. A value of the group takes one vector or several, its
 //! *parts*, in the order of the lanes. A uniform value has the same variable for each, and value numbering keeps that
 //! from costing more than one.
+//!
+//! This is what LLVM calls type legalisation. With 256-bit vectors and eight lanes, an `int` has one part and a
+//! `double` two, so an addition of `double`s is two instructions, and a mask from a comparison of `int`s is widened
+//! before it blends them.
 
 use brolga_classfile::Kind;
 use smallvec::SmallVec;
@@ -100,6 +104,13 @@ impl Group {
         }
         let vector = self.writer.vector(Op::Splat(bits_of(lanes)), &[scalar]);
         self.repeated(vector, lanes)
+    }
+
+    /// Assigns each variable its part. There may be more variables than parts, as for the totals in a last group.
+    pub fn assign(&mut self, variables: &Parts, parts: &Parts) {
+        for (&variable, &part) in variables.iter().zip(parts) {
+            self.writer.assign(variable, part);
+        }
     }
 
     pub fn first_lane(&mut self, parts: &Parts) -> Var {
@@ -210,6 +221,7 @@ impl Group {
         if self.target.has(op) {
             return Mask { lanes: bits_of(lanes), parts: self.each(op, &[a, b], Class::Mask) };
         }
+        // Only the unsigned comparison can be missing. Flipping the sign bits makes it a signed one.
         let sign = self.sign_bit(lanes);
         let [a, b] = [a, b].map(|operand| self.plain(Binary::Xor, lanes, operand, &sign));
         self.compare(Comparison::Lt, lanes, &a, &b)
@@ -299,6 +311,7 @@ impl Group {
             }
             Mul if lanes == Kind::Long => {
                 fired!("vectorization/product of longs from halves");
+                // The product of the two high halves lies beyond 64 bits.
                 let [a_high, b_high] = [a, b].map(|operand| self.shift_with(Ushr, lanes, operand, 32));
                 let [low, left, right] =
                     [[a, b], [&a_high, b], [a, &b_high]].map(|pair| self.apply(Op::MulHalves, &pair));

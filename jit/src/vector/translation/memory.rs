@@ -1,8 +1,32 @@
-//! A group's loads, and its stores, which are held back until nothing can fail any more.
+//! A group's loads, and its *store buffer*, which holds its stores back until nothing can fail any more.
 //!
-//! Each address that the nest stores to is a *cell*: registers that hold each lane's latest value, and a mask of the
-//! lanes that have stored. A load with the same operands reads the cell. So `c[i][j] += …` in an inner loop becomes a sum
-//! in a register. `dependences` makes sure that no other load needed what is held back.
+//! The buffer has a *cell* for each address that the nest stores to: registers that hold each lane's latest value, and
+//! a mask of the lanes that have stored. Two accesses have one address if their operands are the same values of the
+//! graph. A load from such an address is forwarded from the cell. So `c[i][j] += …` in an inner loop becomes a sum in a
+//! register, which is scalar promotion:
+//!
+//! ```text
+//! for (j …)                                 cell = c[j .. j + 3];                    // preloaded before the inner loop
+//!     for (k …) c[j] += x[k];       =>      for (k …) cell += x[k];
+//!                                           … the rest of the group, and its checks
+//!                                           c[j .. j + 3] = cell;                    // committed
+//! ```
+//!
+//! 1. At the group's start, make the cells. Those whose lanes may have one address become [updates](super::updates) if
+//!    they can.
+//! 2. A store blends its running lanes into its cell's value, and adds them to its mask.
+//! 3. A load takes the lanes that have stored from the cell, and the others from memory. `dependences` makes sure that
+//!    no load by other operands needed what is held back.
+//! 4. At the group's end, write each cell under its mask. No element is written that the loop would not have written.
+//!
+//! The shapes of the object and the index decide how memory is accessed:
+//!
+//! | Object | Index | Access |
+//! |---|---|---|
+//! | uniform | uniform | one load, for all lanes |
+//! | uniform | linear, with stride 1 or -1 | consecutive elements, which are reversed for -1 |
+//! | uniform | likely to be consecutive | a load that tests for that, and otherwise gathers |
+//! | any other | | a gather or a scatter |
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHIFT};
@@ -10,7 +34,7 @@ use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHI
 use super::interchange::Pass;
 use super::lanes::{Fallible, Mask, Parts, bits_of};
 use super::updates::Update;
-use super::{Form, Merge, Translator};
+use super::{Merge, Shape, Translator};
 use crate::ir::{Access, Binary, Comparison, Location, Loop, Op, Unary, Value};
 use crate::loops::obstacle;
 use crate::vector::form::{self, Address, Class, Logic, Place, Var};
@@ -101,18 +125,26 @@ impl Translator<'_> {
     pub(super) fn open_stores(&mut self) -> Fallible<()> {
         let nest = self.nest;
         for (store, site) in nest.stores() {
-            match self.cells.iter_mut().find(|cell| cell.site == site) {
+            match self.store_buffer.iter_mut().find(|cell| cell.site == site) {
                 Some(cell) => cell.stores.push(store),
                 None => {
                     let (is_updated, value, stored, is_whole, preloaded) = Default::default();
-                    self.cells.push(Cell { site, is_updated, stores: vec![store], value, stored, is_whole, preloaded });
+                    self.store_buffer.push(Cell {
+                        site,
+                        is_updated,
+                        stores: vec![store],
+                        value,
+                        stored,
+                        is_whole,
+                        preloaded,
+                    });
                 }
             }
         }
-        if self.cells.len() > MAX_CELLS {
+        if self.store_buffer.len() > MAX_CELLS {
             return Err(obstacle::MANY_STORES);
         }
-        for Cell { site, is_updated, stores, .. } in &mut self.cells {
+        for Cell { site, is_updated, stores, .. } in &mut self.store_buffer {
             let has_own_elements = !nest.is_varying(site.object)
                 && site.index.is_some_and(|index| nest.is_varying(index) && nest.is_linear(index, MAX_INDEX_DEPTH));
             if !has_own_elements && let Some(updates) = Update::all_of(nest, *site, stores) {
@@ -126,24 +158,24 @@ impl Translator<'_> {
         Ok(())
     }
 
-    pub(super) fn index_form(&mut self, index: Option<Value>) -> Form {
+    pub(super) fn index_shape(&mut self, index: Option<Value>) -> Shape {
         match index {
             // A uniform comparison may be a mask, and a gather by that would leave out the lanes that are not running.
-            Some(index) if self.is_uniform(index) => Form::Scalar(self.scalar(index)),
-            Some(index) => self.form(index),
-            None => Form::Scalar(self.group.writer.constant(0)),
+            Some(index) if self.is_uniform(index) => Shape::Scalar(self.scalar(index)),
+            Some(index) => self.shape(index),
+            None => Shape::Scalar(self.group.writer.constant(0)),
         }
     }
 
     /// 1 or -1, if the index moves by that from lane to lane.
-    pub(super) fn direction(&self, index: &Form) -> Option<i64> {
-        let &Form::Linear { stride, .. } = index else { return None };
+    pub(super) fn direction(&self, index: &Shape) -> Option<i64> {
+        let &Shape::Linear { stride, .. } = index else { return None };
         self.group.writer.as_constant(stride).filter(|step| matches!(step, 1 | -1))
     }
 
     /// Where the lanes' elements start, if they are consecutive, and whether they are in the opposite order.
-    fn consecutive(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind) -> Option<(Place, bool)> {
-        let (&Form::Scalar(array), &Form::Linear { origin, stride }) = (object, index) else { return None };
+    fn consecutive(&mut self, object: &Shape, index: &Shape, offset: usize, elements: Kind) -> Option<(Place, bool)> {
+        let (&Shape::Scalar(array), &Shape::Linear { origin, stride }) = (object, index) else { return None };
         let (address, size) =
             (Address { scale: elements.bytes() as u8, offset: offset as i32 }, self.group.size as i64);
         if self.direction(index)? < 0 {
@@ -163,14 +195,14 @@ impl Translator<'_> {
         }
         let distance = writer.binary_with(Binary::Shl, Kind::Long, origin, elements.bytes().ilog2().into());
         let place = Place { base: writer.binary(Binary::Add, Kind::Long, array, distance), index: self.first, address };
-        self.routine.leading.get_or_insert((place, elements));
+        self.routine.access_to_align.get_or_insert((place, elements));
         Some((place, false))
     }
 
     /// Each lane's address, without the offset of the field or of the first element.
-    pub(super) fn addresses(&mut self, object: &Form, index: &Form, elements: Kind) -> Fallible<Parts> {
+    pub(super) fn addresses(&mut self, object: &Shape, index: &Shape, elements: Kind) -> Fallible<Parts> {
         let (objects, shift) = (self.vector_of(object, Kind::Reference)?, elements.bytes().ilog2() as usize);
-        if matches!(index, &Form::Scalar(index) if self.group.writer.as_constant(index) == Some(0)) {
+        if matches!(index, &Shape::Scalar(index) if self.group.writer.as_constant(index) == Some(0)) {
             return Ok(objects);
         }
         let indices = self.vector_of(index, Kind::Int)?;
@@ -196,25 +228,21 @@ impl Translator<'_> {
         Ok(Some(self.group.compare(Comparison::Eq, mask.lanes, &lanes, &set)))
     }
 
-    pub(super) fn load(&mut self, value: Value) -> Fallible<Form> {
+    pub(super) fn load(&mut self, value: Value) -> Fallible<Shape> {
         let node = &self.graph[value];
         let Some(site) = Site::of(self.nest, value) else {
-            let (object, index) = (self.form(node.args[0]), self.index_form(None));
-            return match self.read(
-                &object,
-                &index,
-                if node.op == Op::Length { LENGTH_OFFSET } else { 0 },
-                Kind::Int,
-                false,
-            )? {
-                Form::Vector(lengths) if self.is_uniform(value) => Ok(Form::Scalar(self.require_uniform(&lengths))),
-                form => Ok(form),
+            // An array's length or an object's class, which no store can change.
+            let (object, index) = (self.shape(node.args[0]), self.index_shape(None));
+            let offset = if node.op == Op::Length { LENGTH_OFFSET } else { 0 };
+            return match self.read(&object, &index, offset, Kind::Int, false)? {
+                Shape::Vector(lengths) if self.is_uniform(value) => Ok(Shape::Scalar(self.require_uniform(&lengths))),
+                shape => Ok(shape),
             };
         };
         self.note_read(site)?;
-        let Some(cell) = self.cells.iter().find(|cell| cell.site == site && cell.is_touched()) else {
+        let Some(cell) = self.store_buffer.iter().find(|cell| cell.site == site && cell.is_touched()) else {
             let loaded = match self.transposed.get(&value) {
-                Some(parts) => Form::Vector(parts.clone()),
+                Some(parts) => Shape::Vector(parts.clone()),
                 None => self.read_site(site)?,
             };
             self.note_access(value, site, Some(&loaded))?;
@@ -228,13 +256,14 @@ impl Translator<'_> {
             fired!("vectorization/load after a conditional store");
             parts = self.unless_stored(site, &stored, &parts)?;
         }
+        // The cell has the `int` that was stored, of which memory would have kept only the low bits.
         let is_narrowed = site.access.kind.bytes() < self.lanes(node.kind)?.bytes();
-        Ok(Form::Vector(if is_narrowed { self.group.extend(&parts, site.access.kind) } else { parts }))
+        Ok(Shape::Vector(if is_narrowed { self.group.extend(&parts, site.access.kind) } else { parts }))
     }
 
     /// The `int` that all running lanes have. The group is given up if they differ.
     fn require_uniform(&mut self, ints: &Parts) -> Var {
-        let first = match self.group.active.clone().filter(|_| !self.all_members_run()) {
+        let first = match self.predicate() {
             Some(active) => {
                 fired!("vectorization/length of rows under a mask");
                 let (bits, lanes) = (self.group.mask_bits(&active), self.group.spill(ints));
@@ -259,8 +288,8 @@ impl Translator<'_> {
         Ok(self.group.blend(&stored, self.lanes(kind)?, held, &in_memory))
     }
 
-    fn read_site(&mut self, site: Site) -> Fallible<Form> {
-        let (object, index, elements) = (self.form(site.object), self.index_form(site.index), site.access.kind);
+    fn read_site(&mut self, site: Site) -> Fallible<Shape> {
+        let (object, index, elements) = (self.shape(site.object), self.index_shape(site.index), site.access.kind);
         if site.is_raw() {
             let (place, is_consecutive) = self.raw_place(site, &object, &index)?;
             if !is_consecutive {
@@ -270,12 +299,12 @@ impl Translator<'_> {
             // If a mapped file has been cut short, the load is skipped. The lanes must be in their range all the same.
             let parts = self.group.load(place, elements, lanes, mask.as_ref());
             let is_widened = elements.bytes() < lanes.bytes();
-            return Ok(Form::Vector(if is_widened { self.group.extend(&parts, elements) } else { parts }));
+            return Ok(Shape::Vector(if is_widened { self.group.extend(&parts, elements) } else { parts }));
         }
         let is_likely = match index {
-            Form::Vector(_) => site.index.is_some_and(|index| self.is_nearly_consecutive(index)),
+            Shape::Vector(_) => site.index.is_some_and(|index| self.is_nearly_consecutive(index)),
             // A stride that is only known when the loop runs is often 1.
-            Form::Linear { stride, .. } => {
+            Shape::Linear { stride, .. } => {
                 self.group.writer.as_constant(stride).is_none() && self.nest.regions.len() == 1
             }
             _ => false,
@@ -286,27 +315,35 @@ impl Translator<'_> {
     /// `None` unless all lanes have the same.
     pub(super) fn uniform_place(
         &mut self,
-        object: &Form,
-        index: &Form,
+        object: &Shape,
+        index: &Shape,
         offset: usize,
         elements: Kind,
     ) -> Option<Place> {
-        let (&Form::Scalar(base), &Form::Scalar(index)) = (object, index) else { return None };
+        let (&Shape::Scalar(base), &Shape::Scalar(index)) = (object, index) else { return None };
         let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
         Some(Place { base, index: self.group.writer.extend(index), address })
     }
 
-    fn read_uniform(&mut self, place: Place, elements: Kind) -> Fallible<Form> {
+    fn read_uniform(&mut self, place: Place, elements: Kind) -> Fallible<Shape> {
         if elements.is_float() {
             let vector = self.group.load_splat(self.lanes(elements)?, place);
-            return Ok(Form::Vector(self.group.repeated(vector, elements)));
+            return Ok(Shape::Vector(self.group.repeated(vector, elements)));
         }
         let shift = if elements == Kind::Reference { REFERENCE_SHIFT } else { 0 };
         let scalar = self.group.writer.load(elements, place);
-        Ok(Form::Scalar(self.group.writer.binary_with(Binary::Shl, Kind::Long, scalar, shift.into())))
+        Ok(Shape::Scalar(self.group.writer.binary_with(Binary::Shl, Kind::Long, scalar, shift.into())))
     }
 
-    fn read(&mut self, object: &Form, index: &Form, offset: usize, elements: Kind, is_likely: bool) -> Fallible<Form> {
+    /// `is_likely` says whether the indices are likely to be consecutive, though their shape does not show it.
+    fn read(
+        &mut self,
+        object: &Shape,
+        index: &Shape,
+        offset: usize,
+        elements: Kind,
+        is_likely: bool,
+    ) -> Fallible<Shape> {
         let address = Address { scale: elements.bytes() as u8, offset: offset as i32 };
         if let Some(place) = self.uniform_place(object, index, offset, elements) {
             return self.read_uniform(place, elements);
@@ -320,7 +357,7 @@ impl Translator<'_> {
                 let parts = self.group.load(place, in_memory, lanes, mask.as_ref());
                 self.group.reversed(&parts, lanes)
             }
-            None if is_likely && matches!(object, Form::Scalar(_)) => {
+            None if is_likely && matches!(object, Shape::Scalar(_)) => {
                 self.read_unless_scattered(object, index, address, in_memory)?
             }
             None => {
@@ -329,19 +366,19 @@ impl Translator<'_> {
             }
         };
         if elements != Kind::Reference {
-            return Ok(Form::Vector(parts));
+            return Ok(Shape::Vector(parts));
         }
         self.need_whole_ints()?;
         fired!("vectorization/references in lanes");
         let compressed = self.group.widen(&parts, Kind::Reference, Kind::Long);
-        Ok(Form::Vector(self.group.shift_with(Binary::Shl, Kind::Long, &compressed, REFERENCE_SHIFT as usize)))
+        Ok(Shape::Vector(self.group.shift_with(Binary::Shl, Kind::Long, &compressed, REFERENCE_SHIFT as usize)))
     }
 
     /// Tests whether the indices are consecutive, and gathers only if they are not.
     fn read_unless_scattered(
         &mut self,
-        array: &Form,
-        index: &Form,
+        array: &Shape,
+        index: &Shape,
         address: Address,
         elements: Kind,
     ) -> Fallible<Parts> {
@@ -395,25 +432,26 @@ impl Translator<'_> {
             value = self.graph[value].args[0];
         }
         let parts = self.vector(value)?;
-        if self.pass == Pass::Performance {
+        if self.pass == Pass::Execution {
             return self.write(site, &parts, self.group.active.clone().as_ref());
         }
-        let number = self.cells.iter().position(|cell| cell.stores.contains(&store)).expect("each store has a cell");
-        let mut held = std::mem::take(&mut self.cells[number].value);
+        let number =
+            self.store_buffer.iter().position(|cell| cell.stores.contains(&store)).expect("each store has a cell");
+        let mut held = std::mem::take(&mut self.store_buffer[number].value);
         self.set_active_lanes(&mut held, elements.widened(), parts)?;
-        if !self.cells[number].preloaded.is_some_and(|(_, is_counted)| is_counted) {
+        if !self.store_buffer[number].preloaded.is_some_and(|(_, is_counted)| is_counted) {
             self.count_as_stored(number);
         }
         // A variable means that this may be skipped.
-        self.cells[number].is_whole |= self.all_members_run() && !held.is_variable;
-        self.cells[number].value = held;
+        self.store_buffer[number].is_whole |= self.all_lanes_run() && !held.is_variable;
+        self.store_buffer[number].value = held;
         Ok(())
     }
 
     fn count_as_stored(&mut self, cell: usize) {
-        let mut stored = std::mem::take(&mut self.cells[cell].stored);
+        let mut stored = std::mem::take(&mut self.store_buffer[cell].stored);
         self.add_active(&mut stored);
-        self.cells[cell].stored = stored;
+        self.store_buffer[cell].stored = stored;
     }
 
     /// Comes before an item that may be skipped or repeated.
@@ -422,12 +460,14 @@ impl Translator<'_> {
             Item::Block(block) => self.graph[*store].block == block,
             Item::Loop(inner) => !self.nest.regions[inner].found.is_invariant(self.graph, *store),
         };
-        let numbers = Vec::from_iter((0..self.cells.len()).filter(|&it| self.cells[it].stores.iter().any(is_inside)));
+        let numbers = Vec::from_iter(
+            (0..self.store_buffer.len()).filter(|&it| self.store_buffer[it].stores.iter().any(is_inside)),
+        );
         for number in numbers {
-            let blank = self.blank(self.cells[number].site.access.kind.widened(), true)?;
+            let blank = self.blank(self.store_buffer[number].site.access.kind.widened(), true)?;
             let none = self.group.full_mask(false, self.routine.mask_lanes);
-            self.cells[number].value.open(self.group, blank);
-            self.cells[number].stored.open(self.group, none.parts);
+            self.store_buffer[number].value.open(self.group, blank);
+            self.store_buffer[number].stored.open(self.group, none.parts);
         }
         Ok(())
     }
@@ -435,8 +475,8 @@ impl Translator<'_> {
     /// Before an inner loop, fills the cells that it reads and writes, where its load is safe that early.
     pub(super) fn preload_cells(&mut self, found: &Loop) -> Fallible<()> {
         let graph = self.graph;
-        for number in 0..self.cells.len() {
-            let Cell { site, ref stores, ref value, ref stored, is_whole, preloaded, .. } = self.cells[number];
+        for number in 0..self.store_buffer.len() {
+            let Cell { site, ref stores, ref value, ref stored, is_whole, preloaded, .. } = self.store_buffer[number];
             let is_safe_load = |node: Value| {
                 matches!(graph[node].op, Op::Load(_))
                     && Site::of(self.nest, node) == Some(site)
@@ -451,6 +491,7 @@ impl Translator<'_> {
                 continue;
             }
             fired!("vectorization/cell loaded before a loop");
+            // Every lane that enters the loop runs its header, so the mask can be set once, here.
             let always_stores = stores.iter().any(|&store| graph[store].block == found.header);
             let (mut value, stored) = (value.clone(), stored.clone());
             if !is_whole {
@@ -461,26 +502,30 @@ impl Translator<'_> {
             if always_stores {
                 self.count_as_stored(number);
             }
-            self.cells[number].preloaded = Some((graph[found.header].nodes[0], always_stores));
+            self.store_buffer[number].preloaded = Some((graph[found.header].nodes[0], always_stores));
         }
         Ok(())
     }
 
     pub(super) fn release_cells(&mut self, found: &Loop) {
-        for cell in &mut self.cells {
-            cell.preloaded.take_if(|(entry, _)| self.graph[*entry].block == found.header);
+        for cell in &mut self.store_buffer {
+            if let Some((entry, _)) = cell.preloaded
+                && self.graph[entry].block == found.header
+            {
+                cell.preloaded = None;
+            }
         }
     }
 
     /// Writes what the lanes that count have stored.
     pub(super) fn commit_cells(&mut self, counting: Option<&Mask>) -> Fallible<()> {
-        for Cell { site, value, stored, is_whole, .. } in
-            std::mem::take(&mut self.cells).iter().filter(|it| !it.is_updated)
-        {
+        let buffered = std::mem::take(&mut self.store_buffer);
+        for Cell { site, value, stored, is_whole, .. } in buffered.iter().filter(|it| !it.is_updated) {
             let parts = value.get(self.group).expect("its stores have been translated");
-            let mask = match (self.mask_in(stored).filter(|_| !is_whole), counting) {
-                (Some(stored), Some(counting)) => Some(self.group.logic(Logic::And, &stored, counting)),
-                (stored, counting) => stored.or(counting.cloned()),
+            let mask = match (self.mask_in(stored), counting) {
+                (Some(stored), Some(counting)) if !is_whole => Some(self.group.logic(Logic::And, &stored, counting)),
+                (Some(stored), None) if !is_whole => Some(stored),
+                _ => counting.cloned(),
             };
             self.write(*site, &parts, mask.as_ref())?;
         }
@@ -489,10 +534,10 @@ impl Translator<'_> {
     }
 
     fn write(&mut self, site: Site, parts: &Parts, mask: Option<&Mask>) -> Fallible<()> {
-        let (object, index, elements) = (self.form(site.object), self.index_form(site.index), site.access.kind);
+        let (object, index, elements) = (self.shape(site.object), self.index_shape(site.index), site.access.kind);
         let lanes = self.lanes_for(elements)?;
         // It is better to align a store than a load.
-        let load = self.routine.leading.take();
+        let load = self.routine.access_to_align.take();
         let consecutive = match site.is_raw() {
             true => Some((self.raw_place(site, &object, &index)?.0, false)),
             false => self.consecutive(&object, &index, site.offset(), elements),
@@ -509,7 +554,7 @@ impl Translator<'_> {
                 self.group.scatter(&addresses, site.offset(), elements, parts, mask);
             }
         }
-        self.routine.leading = self.routine.leading.or(load);
+        self.routine.access_to_align = self.routine.access_to_align.or(load);
         Ok(())
     }
 }

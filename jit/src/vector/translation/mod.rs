@@ -1,16 +1,34 @@
 //! Translates a nest into the vector form, as if each lane were a thread that runs one iteration.
 //!
+//! A [`Translator`] walks the nest once for each group that the routine has code for. It gives each value a [`Shape`],
+//! the cheapest that describes all of its lanes, and picks instructions by the shapes of the operands:
+//!
+//! ```text
+//!                           shape                           code
+//! i                         linear, with stride 1           none
+//! n = a.length              scalar                          one scalar load
+//! guard(i + k below n)      `i + k` is linear               a scalar comparison
+//! x = a[i + k]              vector                          one load of consecutive elements
+//! y = b[x]                  vector                          a gather
+//! y < 0                     mask                            a comparison in lanes
+//! ```
+//!
+//! A shape is turned into a vector only when an operation needs that. The [`Writer`] numbers values and moves invariant
+//! ones out of loops, and removes what nothing uses, so the translation does not have to be sparing.
+//!
+//! Any step may fail with an [`Obstacle`]. The whole program is then dropped, so none has to clean up.
+//!
 //! | Module | Job |
 //! |---|---|
 //! | `driver` | the routine around the groups: how many lanes each has, and what they carry |
-//! | `control` | branches to masks, and inner loops |
+//! | `control` | if-conversion, and inner loops |
 //! | `arithmetic` | the pure nodes and the guards |
-//! | `memory`, `dependences` | loads, stores that are held back, and the checks that allow that |
+//! | `memory`, `dependences` | loads, the store buffer, and the dependence tests that allow it |
+//! | `raw` | the same for buffers, memory segments and `Unsafe` |
 //! | `updates` | stores whose lanes may have one address |
 //! | `interchange` | inner loops that store too much for it to be held back |
-//! | `packs` | a loop of the Vector API, whose lanes are not its iterations |
-//! | `raw` | the same for buffers, memory segments and `Unsafe` |
 //! | `transposition` | inner loops in which each lane walks along a row of its own |
+//! | `packs` | a loop of the Vector API, whose lanes are not its iterations |
 //! | `lanes`, `conversion`, `elementary`, `transfer` | Java's operations from the target's instructions |
 
 mod arithmetic;
@@ -60,10 +78,12 @@ pub fn reason_against(node: &Node) -> Option<Obstacle> {
             _ if matches!(node.op, Op::Store(_)) && access.kind == Kind::Reference => obstacle::REFERENCE_STORE,
             _ => return None,
         },
-        Op::Leaf(Leaf::Intrinsic(method)) if node.op.is_pure() => match method.name.0 {
-            _ if elementary::function_of(method).is_some() => return None,
-            _ => obstacle::MATH_FUNCTION,
-        },
+        Op::Leaf(Leaf::Intrinsic(method)) if node.op.is_pure() => {
+            if elementary::function_of(method).is_some() {
+                return None;
+            }
+            obstacle::MATH_FUNCTION
+        }
         Op::Leaf(Leaf::Share(_)) => obstacle::SHARED_INSIDE,
         Op::Leaf(Leaf::Remainder) => obstacle::REMAINDER,
         Op::Call | Op::Downcall { .. } | Op::Service(_) | Op::Leaf(_) => obstacle::CALL,
@@ -75,7 +95,7 @@ pub fn reason_against(node: &Node) -> Option<Obstacle> {
 
 /// How the lanes of a group hold a value.
 #[derive(Clone)]
-enum Form {
+enum Shape {
     /// A uniform integer or reference.
     Scalar(Var),
     /// An integer that is `origin + iteration * stride`, counting iterations from the routine's first. It takes no
@@ -89,7 +109,9 @@ enum Form {
     Mask(Mask),
 }
 
-/// A value that several places set. It is only a name for the latest, until code that may be skipped is to set it.
+/// A value that several places set, such as a block's parameter or its mask. In straight-line code it is only a name
+/// for the latest value, and costs no move. It becomes a variable when it is *opened*, before code that may be skipped
+/// or repeated.
 #[derive(Clone, Default)]
 struct Merge {
     parts: Option<Parts>,
@@ -99,7 +121,8 @@ struct Merge {
 impl Merge {
     /// Comes before code that may set it, and that may be skipped or repeated.
     fn open(&mut self, group: &mut Group, default: Parts) {
-        if !std::mem::replace(&mut self.is_variable, true) {
+        if !self.is_variable {
+            self.is_variable = true;
             let initial = self.parts.take().unwrap_or(default);
             self.parts = Some(initial.into_iter().map(|part| group.writer.variable(part)).collect());
         }
@@ -113,7 +136,7 @@ impl Merge {
     fn set(&mut self, group: &mut Group, new: Parts) {
         match &self.parts {
             Some(variables) if self.is_variable => {
-                variables.iter().zip(new).for_each(|(&variable, part)| group.writer.assign(variable, part));
+                group.assign(variables, &new);
             }
             _ => self.parts = Some(new),
         }
@@ -142,8 +165,8 @@ struct Routine {
     fuel: Var,
     /// Iterations at which a new group has to start.
     stops: Vec<Var>,
-    /// The elements that iteration 0 would have, of the access that is best aligned.
-    leading: Option<(Place, Kind)>,
+    /// The access to align the groups for: where its element for iteration 0 would be, and the kind of that.
+    access_to_align: Option<(Place, Kind)>,
 }
 
 /// Translates one group.
@@ -155,18 +178,18 @@ struct Translator<'a> {
     /// The number of the first lane's iteration, and how many lanes have one.
     first: Var,
     count: Var,
-    /// The mask of those, unless they are all.
-    members: Option<Mask>,
+    /// The mask of those, unless they are all: that of a last group.
+    tail_mask: Option<Mask>,
     block: BlockId,
-    forms: HashMap<Value, Form>,
+    shapes: HashMap<Value, Shape>,
     /// The varying indices that are likely to be consecutive all the same, as one that is clamped is.
     nearly_consecutive: HashSet<Value>,
-    /// The values of ordered sums, which have no form. Each step has the place for its terms.
+    /// The values of in-order reductions, which have no shape. Each step has the place for its terms.
     ordered: HashMap<Value, Option<Place>>,
     /// The conditions that all lanes have been found to meet, each with its outcome.
     settled: HashSet<(Value, bool)>,
     entries: HashMap<BlockId, Entry>,
-    cells: Vec<Cell>,
+    store_buffer: Vec<Cell>,
     /// The loads that are checked against the cells at the group's end.
     reads: Vec<Read>,
     /// The loads whose elements a transposition has at hand.
@@ -203,22 +226,22 @@ impl Routine {
             most_lanes,
             fuel: count,
             stops: Vec::new(),
-            leading: None,
+            access_to_align: None,
         };
         (routine, count)
     }
 
-    fn argument(&mut self, group: &mut Group, number: usize, kind: Kind) -> Form {
+    fn argument(&mut self, group: &mut Group, number: usize, kind: Kind) -> Shape {
         let Place { base, index, address } = group.writer.at(self.arguments, 8 * number);
         if !kind.is_float() {
-            return Form::Scalar(group.writer.pure(
+            return Shape::Scalar(group.writer.pure(
                 form::Op::Load(as_number(kind), address),
                 &[base, index],
                 Class::Scalar,
             ));
         }
         let vector = group.writer.vector(form::Op::LoadSplat(lanes::bits_of(kind), address), &[base, index]);
-        Form::Vector(group.repeated(vector, kind))
+        Shape::Vector(group.repeated(vector, kind))
     }
 }
 
@@ -232,14 +255,14 @@ impl<'a> Translator<'a> {
             routine,
             first,
             count,
-            members: None,
+            tail_mask: None,
             block: nest.found.header,
-            forms: HashMap::new(),
+            shapes: HashMap::new(),
             nearly_consecutive: HashSet::new(),
             ordered: HashMap::new(),
             settled: HashSet::new(),
             entries: HashMap::new(),
-            cells: Vec::new(),
+            store_buffer: Vec::new(),
             reads: Vec::new(),
             transposed: HashMap::new(),
             updates: Vec::new(),
@@ -255,47 +278,52 @@ impl<'a> Translator<'a> {
     }
 
     /// Whether every lane of the group is running.
-    fn all_members_run(&self) -> bool {
-        self.group.active == self.members
+    fn all_lanes_run(&self) -> bool {
+        self.group.active == self.tail_mask
     }
 
+    /// The mask of the running lanes, if a branch or a loop may have left some of the group out.
+    fn predicate(&self) -> Option<Mask> {
+        if self.all_lanes_run() { None } else { self.group.active.clone() }
+    }
+
+    /// The kind of lane that holds such values.
     fn lanes(&self, kind: Kind) -> Fallible<Kind> {
-        match kind {
-            // A pack of `long`s may have too few lanes to fill a vector with anything smaller.
-            _ if self.group.part_count(if kind == Kind::Int { self.routine.int_lanes } else { as_number(kind) })
-                == 0 =>
-            {
-                Err(obstacle::NOT_PACKED)
-            }
-            Kind::Int => Ok(self.routine.int_lanes),
-            _ if self.routine.int_lanes == Kind::Int => Ok(as_number(kind)),
-            _ => Err(obstacle::NEEDS_WIDER_LANES),
+        let lanes = if kind == Kind::Int { self.routine.int_lanes } else { as_number(kind) };
+        // A pack of `long`s may have too few lanes to fill a vector with anything smaller.
+        if self.group.part_count(lanes) == 0 {
+            return Err(obstacle::NOT_PACKED);
         }
+        if kind != Kind::Int && self.routine.int_lanes != Kind::Int {
+            return Err(obstacle::NEEDS_WIDER_LANES);
+        }
+        Ok(lanes)
     }
 
+    /// Fails if the lanes are narrow.
     fn need_whole_ints(&self) -> Fallible<()> {
         self.lanes(Kind::Long).map(drop)
     }
 
     /// The value has been translated, or is from outside the nest.
-    fn form(&mut self, value: Value) -> Form {
-        if let Some(form) = self.forms.get(&value) {
-            return form.clone();
+    fn shape(&mut self, value: Value) -> Shape {
+        if let Some(shape) = self.shapes.get(&value) {
+            return shape.clone();
         }
         let node = &self.graph[value];
-        debug_assert!(self.nest.outermost().is_invariant(self.graph, value), "{value} has no form");
+        debug_assert!(self.nest.outermost().is_invariant(self.graph, value), "{value} has no shape");
         match node.op {
-            Op::Const(Constant::Int(number)) => Form::Scalar(self.group.writer.constant(number.into())),
-            Op::Const(Constant::Long(number)) => Form::Scalar(self.group.writer.constant(number)),
-            Op::Const(Constant::Null) => Form::Scalar(self.group.writer.constant(0)),
-            Op::Const(Constant::Float(bits)) => Form::Vector(self.group.constant(node.kind, bits.into())),
-            Op::Const(Constant::Double(bits)) => Form::Vector(self.group.constant(node.kind, bits as i64)),
+            Op::Const(Constant::Int(number)) => Shape::Scalar(self.group.writer.constant(number.into())),
+            Op::Const(Constant::Long(number)) => Shape::Scalar(self.group.writer.constant(number)),
+            Op::Const(Constant::Null) => Shape::Scalar(self.group.writer.constant(0)),
+            Op::Const(Constant::Float(bits)) => Shape::Vector(self.group.constant(node.kind, bits.into())),
+            Op::Const(Constant::Double(bits)) => Shape::Vector(self.group.constant(node.kind, bits as i64)),
             _ => {
                 let invariants = &mut self.routine.invariants;
-                let position = invariants.iter().position(|&other| other == value).unwrap_or_else(|| {
+                let position = invariants.iter().position(|&other| other == value).unwrap_or(invariants.len());
+                if position == invariants.len() {
                     invariants.push(value);
-                    invariants.len() - 1
-                });
+                }
                 self.routine.argument(self.group, self.routine.first_invariant + position, node.kind)
             }
         }
@@ -307,15 +335,15 @@ impl<'a> Translator<'a> {
         self.group.writer.binary(Binary::Add, kind, origin, distance)
     }
 
-    fn vector_of(&mut self, form: &Form, kind: Kind) -> Fallible<Parts> {
+    fn vector_of(&mut self, shape: &Shape, kind: Kind) -> Fallible<Parts> {
         let lanes = self.lanes(kind)?;
-        Ok(match form {
-            Form::Vector(parts) => parts.clone(),
-            Form::Scalar(_) | Form::Test(_) => {
-                let scalar = self.scalar_of(form);
+        Ok(match shape {
+            Shape::Vector(parts) => parts.clone(),
+            Shape::Scalar(_) | Shape::Test(_) => {
+                let scalar = self.scalar_of(shape);
                 self.group.splat(lanes, scalar)
             }
-            &Form::Linear { origin, stride } => {
+            &Shape::Linear { origin, stride } => {
                 self.need_whole_ints()?;
                 let offsets = match self.group.writer.as_constant(stride) {
                     Some(step) => self.group.ramp(lanes, step),
@@ -328,7 +356,7 @@ impl<'a> Translator<'a> {
                 let first = self.group.splat(lanes, first);
                 self.group.plain(Binary::Add, lanes, &first, &offsets)
             }
-            Form::Mask(mask) => {
+            Shape::Mask(mask) => {
                 let [one, zero] = [1, 0].map(|truth| self.group.constant(Kind::Int, truth));
                 self.group.blend(mask, Kind::Int, &one, &zero)
             }
@@ -336,34 +364,34 @@ impl<'a> Translator<'a> {
     }
 
     fn vector(&mut self, value: Value) -> Fallible<Parts> {
-        let form = self.form(value);
-        self.vector_of(&form, self.graph[value].kind)
+        let shape = self.shape(value);
+        self.vector_of(&shape, self.graph[value].kind)
     }
 
     /// It is a uniform integer or reference.
-    fn scalar_of(&mut self, form: &Form) -> Var {
+    fn scalar_of(&mut self, shape: &Shape) -> Var {
         let [one, zero] = [1, 0].map(|truth| self.group.writer.constant(truth));
-        match form {
-            &Form::Scalar(scalar) => scalar,
-            &Form::Test(condition) => self.group.writer.choose(condition, one, zero),
-            Form::Mask(mask) => {
+        match shape {
+            &Shape::Scalar(scalar) => scalar,
+            &Shape::Test(condition) => self.group.writer.choose(condition, one, zero),
+            Shape::Mask(mask) => {
                 let bits = self.group.writer.pure(form::Op::MaskBits(mask.lanes), &[mask.parts[0]], Class::Scalar);
                 self.group.writer.binary(Binary::And, Kind::Int, bits, one)
             }
-            Form::Vector(parts) => self.group.first_lane(parts),
-            Form::Linear { .. } => unreachable!("a linear value varies"),
+            Shape::Vector(parts) => self.group.first_lane(parts),
+            Shape::Linear { .. } => unreachable!("a linear value varies"),
         }
     }
 
     fn scalar(&mut self, value: Value) -> Var {
-        let form = self.form(value);
-        self.scalar_of(&form)
+        let shape = self.shape(value);
+        self.scalar_of(&shape)
     }
 
     /// That a uniform `int` is not zero.
     fn condition(&mut self, value: Value) -> Condition {
-        match self.form(value) {
-            Form::Test(condition) => condition,
+        match self.shape(value) {
+            Shape::Test(condition) => condition,
             other => !Condition::new(Comparison::Eq, Kind::Int, self.scalar_of(&other), self.group.writer.constant(0)),
         }
     }
@@ -371,7 +399,7 @@ impl<'a> Translator<'a> {
     /// The lanes in which an `int` is not zero.
     fn mask(&mut self, value: Value) -> Fallible<Mask> {
         self.need_whole_ints()?;
-        if let Form::Mask(mask) = self.form(value) {
+        if let Shape::Mask(mask) = self.shape(value) {
             return Ok(mask);
         }
         let (zero, number) = (self.group.constant(Kind::Int, 0), self.vector(value)?);
@@ -396,13 +424,13 @@ impl<'a> Translator<'a> {
         })
     }
 
-    /// Gives a value the form that has been [stored](Self::stored).
+    /// Gives a value the shape that has been [stored](Self::stored).
     fn restore(&mut self, value: Value, is_varying: bool, parts: Parts) {
-        let form = match self.graph[value].kind {
-            _ if is_varying => Form::Vector(parts),
-            kind @ (Kind::Float | Kind::Double) => Form::Vector(self.group.repeated(parts[0], kind)),
-            _ => Form::Scalar(parts[0]),
+        let shape = match self.graph[value].kind {
+            _ if is_varying => Shape::Vector(parts),
+            kind @ (Kind::Float | Kind::Double) => Shape::Vector(self.group.repeated(parts[0], kind)),
+            _ => Shape::Scalar(parts[0]),
         };
-        self.forms.insert(value, form);
+        self.shapes.insert(value, shape);
     }
 }

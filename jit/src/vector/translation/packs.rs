@@ -1,11 +1,28 @@
-//! Translates a loop that uses the Vector API, whose lanes the builder has made scalars of.
+//! SLP vectorisation of a loop that uses the Vector API, whose lanes the builder has made scalars of.
 //!
-//! Here a group is one iteration, along the loop's likeliest path. A *pack* is a value for each lane. Starting from the
-//! stores of consecutive elements and the vectors that go round the loop, a pack becomes one operation if all its
-//! values are that operation, on the packs of their operands (Larsen and Amarasinghe, "Exploiting superword level
-//! parallelism", 2000). Every node is also translated as a scalar, and what nothing needs of that is removed.
+//! Here a group is one iteration, along the loop's likeliest path. A *pack* is a value for each lane. It becomes one
+//! operation if all its values are that operation, on the packs of their operands (Larsen and Amarasinghe, "Exploiting
+//! superword level parallelism", 2000):
 //!
-//! As in any group, the stores come last, so an iteration that leaves the path is given up having changed nothing.
+//! ```text
+//! x0 = a[i];      x1 = a[i + 1];              x = a[i .. i + 1];
+//! y0 = x0 * k;    y1 = x1 * k;        =>      y = x * splat(k);
+//! b[i] = y0;      b[i + 1] = y1;              b[i .. i + 1] = y;
+//! ```
+//!
+//! # Algorithm
+//!
+//! 1. Find the vectors that go round the loop. The header's frame state still has each as a virtual array of its lanes.
+//! 2. Translate the path's nodes as scalars, with each branch as a guard, and only list the stores. A load that may be
+//!    of what an earlier store has written is checked to be from another object.
+//! 3. Pack bottom-up from the seeds: what the back edge passes, and the stores, which have to come in runs of
+//!    consecutive elements. A mask's bits are a seed too, where step 2 meets them. A pack of one value is a splat, and
+//!    one of values from before the loop is passed in as arguments. Any other pack that is not one operation fails the
+//!    translation.
+//! 4. Write the stores, and assign the carried values.
+//!
+//! What nothing needs of the scalars is then removed, which leaves the indices and the checks. As in any group, the
+//! stores come last, so an iteration that leaves the path is given up having changed nothing.
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
@@ -13,7 +30,7 @@ use hashbrown::HashMap;
 
 use super::driver::{self, FIRST_CARRIED};
 use super::lanes::{Fallible, Group, Mask, Parts, bits_of};
-use super::{Form, Routine, Translator};
+use super::{Routine, Shape, Translator};
 use crate::ir::{Access, Binary, Comparison, Constant, Graph, Location, Op, Stamp, Value};
 use crate::loops::obstacle;
 use crate::vector::Target;
@@ -69,7 +86,9 @@ pub fn translate(nest: &Nest, size: usize, is_counted: bool, target: Target) -> 
     writer.assign(paused, has_more);
     writer.bind(give_up);
     let mut results = vec![(0, done), (1, paused)];
-    carried.iter().for_each(|carried| results.extend(packer.finish(carried)));
+    for carried in &carried {
+        results.extend(packer.finish(carried));
+    }
     driver::give_back(&mut group.writer, &routine, results);
     Ok((group.writer.finish(), routine.invariants))
 }
@@ -99,7 +118,7 @@ fn carried_packs(nest: &Nest, size: usize) -> Vec<Pack> {
     packs.into_iter().chain(alone.into_iter().map(|param| vec![param])).collect()
 }
 
-/// A value as another and a constant that is added to it.
+/// A value as another and a constant that is added to it. All constants have the base [`Value::DEAD`].
 fn as_sum(graph: &Graph, value: Value) -> (Value, i64) {
     let sum = graph.with_constant(value, Binary::Add);
     graph.as_integer(value).map(|constant| (Value::DEAD, constant)).or(sum).unwrap_or((value, 0))
@@ -143,8 +162,8 @@ impl Packer<'_> {
                 }
                 pieces.remove(0)
             }
-            Form::Scalar(scalar) => Parts::from_elem(scalar, 1),
-            Form::Vector(parts) => Parts::from_elem(parts[0], 1),
+            Shape::Scalar(scalar) => Parts::from_elem(scalar, 1),
+            Shape::Vector(parts) => Parts::from_elem(parts[0], 1),
             _ => unreachable!("an argument is one or the other"),
         };
         Ok(Carried { params, variables: initial.into_iter().map(|part| group.writer.variable(part)).collect() })
@@ -164,13 +183,17 @@ impl Packer<'_> {
 
     fn iteration(&mut self, carried: &[Carried], is_counted: bool) -> Fallible<()> {
         let Translator { nest, graph, .. } = self.scalars;
-        carried.iter().for_each(|carried| self.take(carried));
+        for carried in carried {
+            self.take(carried);
+        }
         let (mut stores, (latch, back)) = (Vec::<Value>::new(), nest.found.back_edges[0]);
         for &id in &nest.blocks {
             self.scalars.block = id;
-            for &param in graph[id].params.iter().filter(|_| id != nest.found.header) {
-                let form = self.scalars.form(self.resolved(param));
-                self.scalars.forms.insert(param, form);
+            if id != nest.found.header {
+                for &param in &graph[id].params {
+                    let shape = self.scalars.shape(self.resolved(param));
+                    self.scalars.shapes.insert(param, shape);
+                }
             }
             for &node in &graph[id].nodes {
                 match graph[node].op {
@@ -180,15 +203,20 @@ impl Packer<'_> {
                     Op::Bits => {
                         let mask = self.mask(&graph[node].args)?;
                         let bits = self.scalars.group.mask_bits(&mask);
-                        self.scalars.forms.insert(node, Form::Scalar(bits));
+                        self.scalars.shapes.insert(node, Shape::Scalar(bits));
                     }
                     _ => {
-                        stores.iter().try_for_each(|&store| self.separate(store, node))?;
+                        for &store in &stores {
+                            self.require_independent(store, node)?;
+                        }
                         self.scalars.node(node)?;
                     }
                 }
             }
-            if let Some(condition) = graph[id].operand.filter(|_| id != latch || !is_counted) {
+            // The routine's count stands for the test of a counted loop.
+            if let Some(condition) = graph[id].operand
+                && (id != latch || !is_counted)
+            {
                 self.scalars.guard(condition, nest.edge_on_path(id) == 0)?;
             }
         }
@@ -215,21 +243,23 @@ impl Packer<'_> {
 
         // Nothing fails from here on.
         let group = &mut *self.scalars.group;
-        held.into_iter()
-            .for_each(|(place, elements, parts)| group.store(place, elements, elements.widened(), &parts, None));
+        for (place, elements, parts) in held {
+            group.store(place, elements, elements.widened(), &parts, None);
+        }
         for (Carried { variables, .. }, next) in carried.iter().zip(nexts) {
-            variables.iter().zip(next).for_each(|(&variable, part)| group.writer.assign(variable, part));
+            group.assign(variables, &next);
         }
         Ok(())
     }
 
-    /// Gives parameters of the header their forms at the start of an iteration.
+    /// Gives parameters of the header their shapes at the start of an iteration.
     fn take(&mut self, Carried { params, variables }: &Carried) {
         let (kind, scalars) = (self.scalars.graph[params[0]].kind, &mut self.scalars);
         let parts = Parts::from_iter(variables.iter().map(|&variable| scalars.group.writer.read(variable)));
         if let [param] = params[..] {
             return scalars.restore(param, false, parts);
         }
+        // Scalar code may use a single lane, so each is also extracted.
         let (width, words) = (scalars.group.width(kind), kind.bytes() as u32 / 4);
         for (lane, &param) in params.iter().enumerate() {
             let everywhere =
@@ -244,13 +274,13 @@ impl Packer<'_> {
     }
 
     /// Makes sure that a node does not load what an earlier store, which is held back, has put there.
-    fn separate(&mut self, store: Value, node: Value) -> Fallible<()> {
+    fn require_independent(&mut self, store: Value, node: Value) -> Fallible<()> {
         let (graph, scalars) = (self.scalars.graph, &mut self.scalars);
         let (store, load) = (&graph[store], &graph[node]);
-        let Some(access) = load.op.access().filter(|it| Some(it.location) == store.op.access().map(|it| it.location))
-        else {
+        let Some(access) = load.op.access() else { return Ok(()) };
+        if store.op.access().is_none_or(|stored| stored.location != access.location) {
             return Ok(());
-        };
+        }
         if store.op.access() == Some(access) && store.args[0] == load.args[0] && access.address_operands() == 2 {
             let [(base, stored), (other, loaded)] = [store, load].map(|it| as_sum(graph, it.args[1]));
             if base == other && stored != loaded {
@@ -350,7 +380,7 @@ impl Packer<'_> {
             }
             Op::Compare(_) => {
                 let mask = self.mask(pack)?;
-                return self.scalars.vector_of(&Form::Mask(mask), Kind::Int);
+                return self.scalars.vector_of(&Shape::Mask(mask), Kind::Int);
             }
             Op::Select => {
                 fired!("packs/blend");

@@ -1,15 +1,19 @@
 //! Accesses by address, which is how buffers, memory segments and `Unsafe` get at memory.
 //!
 //! Such an access has a base, which is null outside the heap, and an offset in bytes. All lanes must have the same base,
-//! and either the same offset or consecutive ones. It may meet any other access that has the same base, whatever their
+//! and either the same offset or consecutive ones. It may alias any other access that has the same base, whatever their
 //! kinds, so the two are told apart by their addresses.
+//!
+//! That is a test for overlap of the bytes that a whole group touches. With four lanes, a store of `int`s from offset
+//! `p` and a later load of `short`s from `q` touch `p .. p + 16` and `q .. q + 8`. So the group is given up if the
+//! bases are the same and `-8 < q - p < 16`, which is one unsigned comparison.
 
 use brolga_classfile::Kind;
 
 use super::dependences::{Operands, Order};
 use super::lanes::Fallible;
 use super::memory::Site;
-use super::{Form, Translator};
+use super::{Shape, Translator};
 use crate::ir::{Binary, Comparison, Location};
 use crate::loops::obstacle;
 use crate::vector::form::{Address, Condition, Place, Var};
@@ -20,7 +24,7 @@ impl Site {
     }
 
     /// Whether the two can have a byte in common.
-    pub fn may_meet(&self, other: &Site) -> bool {
+    pub fn may_alias(&self, other: &Site) -> bool {
         match (self.access.location, other.access.location) {
             (Location::Raw(None), _) | (_, Location::Raw(None)) | (Location::Raw(_), Location::Raw(_)) => true,
             (Location::Raw(Some(kind)), other) | (other, Location::Raw(Some(kind))) => other == Location::Element(kind),
@@ -31,11 +35,11 @@ impl Site {
 
 impl Translator<'_> {
     /// Where the first lane's element is, and whether the others follow it. If not, all have that one.
-    pub(super) fn raw_place(&mut self, site: Site, base: &Form, offset: &Form) -> Fallible<(Place, bool)> {
+    pub(super) fn raw_place(&mut self, site: Site, base: &Shape, offset: &Shape) -> Fallible<(Place, bool)> {
         let (writer, size) = (&mut self.group.writer, site.access.kind.bytes());
         match (base, offset) {
-            (&Form::Scalar(base), &Form::Scalar(index)) => Ok((Place { index, ..writer.at(base, 0) }, false)),
-            (&Form::Scalar(base), &Form::Linear { origin, stride })
+            (&Shape::Scalar(base), &Shape::Scalar(index)) => Ok((Place { index, ..writer.at(base, 0) }, false)),
+            (&Shape::Scalar(base), &Shape::Linear { origin, stride })
                 if writer.as_constant(stride) == Some(size as i64) =>
             {
                 fired!("vectorization/consecutive addresses");
@@ -52,8 +56,8 @@ impl Translator<'_> {
         let (writer, size) = (&mut self.group.writer, site.access.kind.bytes() as i64);
         let unit = if site.is_raw() { 1 } else { size };
         let (origin, moves) = match *index.as_ref()? {
-            Form::Scalar(index) => (index, false),
-            Form::Linear { origin, stride } if writer.as_constant(stride) == Some(size / unit) => (origin, true),
+            Shape::Scalar(index) => (index, false),
+            Shape::Linear { origin, stride } if writer.as_constant(stride) == Some(size / unit) => (origin, true),
             _ => return None,
         };
         if site.is_raw() {
@@ -65,7 +69,7 @@ impl Translator<'_> {
     }
 
     /// For a cell and another access, of which at least one is raw, and whose bases are the same if `same_base` holds.
-    pub(super) fn separate_addresses(
+    pub(super) fn require_disjoint_bytes(
         &mut self,
         cell: &Operands,
         other: &Operands,
@@ -81,6 +85,7 @@ impl Translator<'_> {
         let mut distance = writer.binary(Binary::Sub, Kind::Long, theirs.0, ours.0);
         let [our_step, their_step] =
             [(ours, our_size), (theirs, their_size)].map(|((_, moves), size)| i64::from(moves) * size);
+        // Accesses with different steps get further apart, or nearer, with each iteration.
         let drift = writer.binary_with(Binary::Mul, Kind::Long, self.first, their_step - our_step);
         distance = writer.binary(Binary::Add, Kind::Long, distance, drift);
 

@@ -1,5 +1,17 @@
 //! Moves lanes to and from memory. No lane that is not running is touched, so nothing faults, and no store can undo
 //! another thread's.
+//!
+//! What a target has no instruction for is made from others:
+//!
+//! | Access | AVX-512 | AVX2 | 128 bits |
+//! |---|---|---|---|
+//! | masked load | an instruction | an instruction for 32 and 64 bits, or else by lanes | by lanes |
+//! | masked store | an instruction | as its load, after tests for a full or an empty mask | by lanes |
+//! | masked gather | an instruction | idle lanes are pointed at scratch memory | as AVX2 |
+//! | scatter | scalar stores | scalar stores | scalar stores |
+//!
+//! *By lanes* is a plain access if the mask is full. Otherwise a scalar loop copies the running lanes' elements, to or
+//! from scratch memory.
 
 use brolga_classfile::Kind;
 
@@ -35,6 +47,7 @@ impl Group {
         let bits = self.writer.read(left);
         let lane = self.writer.pure(Op::TrailingZeros, &[bits], Class::Scalar);
         body(self, lane);
+        // This clears the lowest bit that is set.
         let below = self.writer.binary_with(Binary::Add, Kind::Long, bits, -1);
         let rest = self.writer.binary(Binary::And, Kind::Long, bits, below);
         self.writer.assign(left, rest);
@@ -82,21 +95,26 @@ impl Group {
         (0..self.part_count(lanes)).map(|part| (place.plus(part * step), masks.as_ref().map(|it| it[part]))).collect()
     }
 
+    fn load_directly(&mut self, place: Place, elements: Kind, lanes: Kind, mask: Option<&Mask>) -> Parts {
+        let mut parts = Parts::new();
+        for (place, mask) in self.transfers(place, elements, lanes, mask) {
+            let args = Parts::from_iter([place.base, place.index].into_iter().chain(mask));
+            parts.push(self.writer.fixed(Op::LoadLanes(elements, lanes, place.address), &args, Class::Vector));
+        }
+        parts
+    }
+
     /// Loads consecutive elements.
     pub fn load(&mut self, place: Place, elements: Kind, lanes: Kind, mask: Option<&Mask>) -> Parts {
-        let Some(mask) = mask.filter(|_| !self.target.masks_accesses(elements)) else {
-            let mut parts = Parts::new();
-            for (place, mask) in self.transfers(place, elements, lanes, mask) {
-                let args = Parts::from_iter([place.base, place.index].into_iter().chain(mask));
-                parts.push(self.writer.fixed(Op::LoadLanes(elements, lanes, place.address), &args, Class::Vector));
-            }
-            return parts;
+        let mask = match mask {
+            Some(mask) if !self.target.masks_accesses(elements) => mask,
+            _ => return self.load_directly(place, elements, lanes, mask),
         };
         fired!("vectorization/masked load without an instruction");
         let result: Parts = self.constant(lanes, 0).into_iter().map(|zero| self.writer.variable(zero)).collect();
         let load_from = |this: &mut Group, place: Place| {
             let loaded = this.load(place, elements, lanes, None);
-            result.iter().zip(loaded).for_each(|(&variable, part)| this.writer.assign(variable, part));
+            this.assign(&result, &loaded);
         };
         let copy = self.writer.scratch(self.size * elements.bytes());
         let partial = |this: &mut Group| {
@@ -116,8 +134,9 @@ impl Group {
 
     /// Stores consecutive elements.
     pub fn store(&mut self, place: Place, elements: Kind, lanes: Kind, parts: &Parts, mask: Option<&Mask>) {
-        let Some(mask) = mask.filter(|_| self.target != Target::Avx512) else {
-            return self.store_directly(place, elements, lanes, parts, mask);
+        let mask = match mask {
+            Some(mask) if self.target != Target::Avx512 => mask,
+            _ => return self.store_directly(place, elements, lanes, parts, mask),
         };
         // AVX2's masked store takes up to 18 cycles on AMD's CPUs, even if it stores nothing.
         let partial = |this: &mut Group| {
@@ -162,7 +181,10 @@ impl Group {
     fn gather_words(&mut self, addresses: &Parts, offset: i32, mask: Option<&Mask>) -> Parts {
         let (mut addresses, mut masks) = (addresses.clone(), None);
         if self.target == Target::Avx512 {
-            let mask = mask.cloned().unwrap_or_else(|| self.full_mask(true, Kind::Long));
+            let mask = match mask {
+                Some(mask) => mask.clone(),
+                None => self.full_mask(true, Kind::Long),
+            };
             masks = Some(self.mask_for(&mask, Kind::Long));
         } else if let Some(mask) = mask {
             fired!("vectorization/masked gather without an instruction");
@@ -231,7 +253,9 @@ impl Group {
                 }
                 _ => interleave(Kind::Long, square[0], square[1]).to_vec(),
             };
-            columns.iter_mut().zip(transposed).for_each(|(column, part)| column.push(part));
+            for (column, part) in columns.iter_mut().zip(transposed) {
+                column.push(part);
+            }
         }
         columns
     }

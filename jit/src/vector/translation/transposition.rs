@@ -3,15 +3,24 @@
 //! One iteration's elements lie far apart, and gathering them is slower than scalar code. But a lane's elements for the
 //! next few iterations are consecutive. So the loop is unrolled: it loads 16 bytes of each row, transposes them, and has
 //! a vector for each of the next two or four iterations. What is left over goes round a loop that gathers.
+//!
+//! ```text
+//!                                       lane 0 loads  a[0][k], a[0][k + 1]          for k:      a[0][k],     a[1][k]
+//! for (i …)                             lane 1 loads  a[1][k], a[1][k + 1]    =>    for k + 1:  a[0][k + 1], a[1][k + 1]
+//!     for (k …) sum += a[i][k] * x[k];
+//! ```
+//!
+//! The inner loop has to be one block that counts up by one, and that all lanes run together. Elements are read before
+//! their iteration, so the load's checks have to be outside the loop, and no store may change them in between.
 
 use brolga_classfile::Kind;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 
-use super::control::Circuit;
+use super::control::LoopContext;
 use super::interchange::Pass;
 use super::lanes::Fallible;
 use super::memory::Site;
-use super::{Form, Translator};
+use super::{Shape, Translator};
 use crate::ir::{Binary, Comparison, Loop, Op, Value};
 use crate::passes::{CountedLoop, element_index};
 use crate::vector::form::{Condition, Place};
@@ -22,10 +31,13 @@ cases!("transposition", [Kind::Int, Kind::Long, Kind::Float, Kind::Double]);
 
 impl<'a> Translator<'a> {
     /// Translates the loop, and returns true, if it is one of those. It does not diverge.
-    pub(super) fn transposed_loop(&mut self, circuit: &Circuit<'a>, trips: f32) -> Fallible<bool> {
-        let (graph, found) = (self.graph, circuit.region.found);
-        let Some(counted) = CountedLoop::of(graph, found).filter(|_| found.blocks.len() == 1) else { return Ok(false) };
-        let (block, back) = (&graph[found.header], circuit.region.latch().1);
+    pub(super) fn transposed_loop(&mut self, context: &LoopContext<'a>, trips: f32) -> Fallible<bool> {
+        let (graph, found) = (self.graph, context.region.found);
+        let Some(counted) = CountedLoop::of(graph, found) else { return Ok(false) };
+        if found.blocks.len() != 1 {
+            return Ok(false);
+        }
+        let (block, back) = (&graph[found.header], context.region.latch().1);
         let (nexts, exit) = (&block.edges[back].args, &block.edges[1 - back]);
         let mut results = self.nest.results_of(found).into_iter().chain(exit.args.iter().copied());
         let is_simple = self.nest.contains(exit.target)
@@ -37,10 +49,12 @@ impl<'a> Translator<'a> {
             return Ok(false);
         }
         self.block = found.header;
-        self.start_iteration(circuit);
+        self.start_iteration(context);
         let mut rows = Vec::new();
         for &load in &block.nodes {
-            rows.extend(self.rows_of(&counted, load)?.map(|place| (load, place)));
+            if let Some(place) = self.rows_of(&counted, load)? {
+                rows.push((load, place));
+            }
         }
         let Some(unrolling) = rows.iter().map(|&(load, _)| BLOCK_BYTES / graph[load].kind.bytes()).max() else {
             return Ok(false);
@@ -61,17 +75,18 @@ impl<'a> Translator<'a> {
         let (start, mut columns) = (writer.read(done), Vec::new());
         for &(load, place) in &rows {
             let lanes = graph[load].kind;
-            let offsets = (0..unrolling * lanes.bytes()).step_by(BLOCK_BYTES);
-            let loaded =
-                offsets.flat_map(|offset| self.group.load_transposed(place, start, ELEMENTS_OFFSET + offset, lanes));
-            columns.push(loaded.collect::<Vec<_>>());
+            let mut loaded = Vec::new();
+            for offset in (0..unrolling * lanes.bytes()).step_by(BLOCK_BYTES) {
+                loaded.extend(self.group.load_transposed(place, start, ELEMENTS_OFFSET + offset, lanes));
+            }
+            columns.push(loaded);
         }
         for iteration in 0..unrolling {
             self.transposed = rows.iter().zip(&columns).map(|(&(load, _), it)| (load, it[iteration].clone())).collect();
-            self.iteration(circuit)?;
+            self.iteration(context)?;
         }
         self.transposed.clear();
-        self.burn_fuel(circuit.region, unrolling);
+        self.consume_fuel(context.region, unrolling);
         let writer = &mut self.group.writer;
         let next = writer.binary_with(Binary::Add, Kind::Long, start, unrolling as i64);
         writer.assign(done, next);
@@ -86,23 +101,26 @@ impl<'a> Translator<'a> {
         writer.bind(rest);
         writer.open_within(true, 1.0);
         writer.bind(single);
-        self.iteration(circuit)?;
+        self.iteration(context)?;
         self.jump_if(block.operand.expect("a counted loop branches"), back == 0, single);
         self.group.writer.close();
         self.group.writer.bind(end);
         self.group.writer.close();
 
-        self.start_iteration(circuit);
-        let finals = Vec::from_iter(block.params.iter().map(|&param| self.form(param)));
-        self.forms.extend(nexts.iter().copied().zip(finals).filter(|&(next, _)| !found.is_invariant(graph, next)));
+        // Either loop may have run the last iteration, so the results are taken from the variables that both assign.
+        self.start_iteration(context);
+        let finals = Vec::from_iter(block.params.iter().map(|&param| self.shape(param)));
+        self.shapes.extend(nexts.iter().copied().zip(finals).filter(|&(next, _)| !found.is_invariant(graph, next)));
         self.arrive(exit)?;
         Ok(true)
     }
 
-    fn iteration(&mut self, circuit: &Circuit) -> Fallible<()> {
-        self.start_iteration(circuit);
-        self.graph[self.block].nodes.iter().try_for_each(|&node| self.node(node))?;
-        self.pass_round(circuit)
+    fn iteration(&mut self, context: &LoopContext) -> Fallible<()> {
+        self.start_iteration(context);
+        for &node in &self.graph[self.block].nodes {
+            self.node(node)?;
+        }
+        self.take_back_edge(context)
     }
 
     /// Whether a store that is not held back may change an element between its being read ahead and its turn.
@@ -111,7 +129,7 @@ impl<'a> Translator<'a> {
         let comes_first = |store: Value| found.nodes(self.graph).find(|&it| it == load || it == store) == Some(store);
         let mut stores = self.nest.stores().filter(|&(store, _)| !found.is_invariant(self.graph, store));
         self.pass != Pass::Transaction
-            && stores.any(|(store, other)| other.may_meet(&site) && (other != site || comes_first(store)))
+            && stores.any(|(store, other)| other.may_alias(&site) && (other != site || comes_first(store)))
     }
 
     /// Where each lane's first address is kept, if the node is a load that is worth transposing. Its checks have to be
@@ -125,9 +143,13 @@ impl<'a> Translator<'a> {
             && counted.growth(graph, index) == Some(1)
             && !self.may_be_overwritten(counted.found, load)
             && node.guards.as_ref().is_some_and(|guards| guards.are_outside(graph, counted.found));
-        let Some(first) = self.preview(index).filter(|_| walks_a_row) else { return Ok(None) };
-        let array = self.form(node.args[0]);
-        if matches!(array, Form::Scalar(_)) && self.direction(&first).is_some() {
+        let Some(first) = self.preview(index) else { return Ok(None) };
+        if !walks_a_row {
+            return Ok(None);
+        }
+        let array = self.shape(node.args[0]);
+        // The lanes' elements are consecutive already.
+        if matches!(array, Shape::Scalar(_)) && self.direction(&first).is_some() {
             return Ok(None);
         }
         fired!("transposition", access.kind);

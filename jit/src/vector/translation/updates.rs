@@ -9,8 +9,16 @@
 //! histogram[bin] += w * x;    =>    for each lane: histogram[bins[lane]] += terms[lane];
 //! ```
 //!
-//! That is the ordinary loop's order, so these updates may meet each other as they like. One address that all lanes
+//! That is the ordinary loop's order, so these updates may alias each other as they like. One address that all lanes
 //! share is held in a register meanwhile, so that one has to be apart from the others.
+//!
+//! 1. [`Update::all_of`] recognises them, and *absorbs* each one's load and operation, which the lanes then leave out.
+//! 2. Where the store is, the lanes' terms and addresses go to scratch memory, and its block notes which lanes have run
+//!    it.
+//! 3. [`Translator::commit_updates`] loads the shared addresses, goes through the lanes, and stores those addresses
+//!    back.
+//!
+//! A store in an inner loop is never an update, since a lane has room for only one term of each.
 
 use brolga_classfile::Kind;
 
@@ -42,20 +50,24 @@ impl Update {
         let updates = Vec::from_iter(stores.iter().map(|&store| Update::of(nest, site, store)));
         let absorbed = Vec::from_iter(updates.iter().flat_map(|update| &update.absorbed).copied());
         let is_wanted_as_cell = |node: Value| {
-            let Some(other) = Site::of(nest, node).filter(|_| !absorbed.contains(&node) && !stores.contains(&node))
-            else {
+            let Some(other) = Site::of(nest, node) else { return false };
+            if absorbed.contains(&node) || stores.contains(&node) {
                 return false;
-            };
+            }
             // Only a cell has its lanes' objects checked to differ, which allows other accesses to them.
-            other == site || other.object == site.object && nest.is_varying(site.object) && other.may_meet(&site)
+            other == site || other.object == site.object && nest.is_varying(site.object) && other.may_alias(&site)
         };
         if site.is_raw() || stores.iter().any(|&it| nest.is_in_inner_loop(it)) || nest.nodes().any(is_wanted_as_cell) {
             return None;
         }
-        // No absorbed value has a form, so each of its uses has to be one that an update stands for.
+        // No absorbed value has a shape, so each of its uses has to be one that an update stands for. An update with an
+        // operation stands for two: that of the old value by the operation, and that of the result by the store.
         let uses = nest.blocks.iter().flat_map(|&block| nest.uses_in(block));
         let steps = updates.iter().filter(|update| update.op.is_some()).count();
-        (uses.filter(|used| absorbed.contains(used)).count() == 2 * steps).then_some(updates)
+        if uses.filter(|used| absorbed.contains(used)).count() != 2 * steps {
+            return None;
+        }
+        Some(updates)
     }
 
     fn of(nest: &Nest, site: Site, store: Value) -> Update {
@@ -87,7 +99,7 @@ impl Update {
 fn contents_before(nest: &Nest, site: Site, store: Value) -> Vec<Value> {
     let (graph, mut contents) = (nest.graph, Vec::new());
     for &node in graph[graph[store].block].nodes.iter().rev().skip_while(|&&node| node != store).skip(1) {
-        let Some(other) = Site::of(nest, node).filter(|other| other.may_meet(&site)) else { continue };
+        let Some(other) = Site::of(nest, node).filter(|other| other.may_alias(&site)) else { continue };
         if matches!(graph[node].op, Op::Store(_)) {
             if other == site {
                 contents.extend(Update::of(nest, site, node).absorbed.last());
@@ -122,7 +134,7 @@ impl Translator<'_> {
         let terms = self.vector(term)?;
         self.updates[number].terms = Some(self.group.spill(&terms));
         if !site.is_uniform(self.nest) {
-            let (object, index) = (self.form(site.object), self.index_form(site.index));
+            let (object, index) = (self.shape(site.object), self.index_shape(site.index));
             let addresses = self.addresses(&object, &index, site.access.kind)?;
             self.updates[number].addresses = Some(self.group.spill(&addresses));
         }
@@ -145,7 +157,10 @@ impl Translator<'_> {
         let mut blocks = std::mem::take(&mut self.updating);
         for (_, lanes) in &mut blocks {
             let running = self.group.writer.read(*lanes);
-            *lanes = counting.map_or(running, |it| self.group.writer.binary(Binary::And, Kind::Long, running, it));
+            *lanes = match counting {
+                Some(counting) => self.group.writer.binary(Binary::And, Kind::Long, running, counting),
+                None => running,
+            };
         }
 
         let mut totals: Vec<Total> = Vec::new();
@@ -194,7 +209,7 @@ impl Translator<'_> {
 
     /// Its address has been checked only if one of these lanes has updated it.
     fn load_total(&mut self, site: Site, lanes: Var) -> Total {
-        let (kind, object, index) = (site.access.kind, self.form(site.object), self.index_form(site.index));
+        let (kind, object, index) = (site.access.kind, self.shape(site.object), self.index_shape(site.index));
         let place = self.uniform_place(&object, &index, site.offset(), kind).expect("the site is uniform");
         let zero = if kind.is_float() { self.group.constant(kind, 0)[0] } else { self.group.writer.constant(0) };
         let variable = self.group.writer.variable(zero);
@@ -220,7 +235,10 @@ impl Group {
         let (elements, kind) = (update.site.access.kind, update.site.access.kind.widened());
         let term = self.element_at(update.terms.expect("its store has been translated"), lane, kind);
         let term = self.load_one(kind, term);
-        let combine = |this: &mut Self, old: Var| update.op.map_or(term, |op| this.combine_one(op, kind, old, term));
+        let combine = |this: &mut Self, old: Var| match update.op {
+            Some(op) => this.combine_one(op, kind, old, term),
+            None => term,
+        };
         if let Some(total) = total {
             fired!("update", "of one place");
             let old = self.writer.read(total.variable);

@@ -3,6 +3,14 @@
 //! This is priority-based colouring (Chow and Hennessy, 1990) without splitting. Variables choose in the order of how
 //! densely they are used, so short-lived temporaries come first, then what inner loops use. What only lives across an
 //! inner loop comes last, and goes to the frame if need be, where most instructions can use it as it is.
+//!
+//! 1. Weigh each variable by how often the instructions that mention it are expected to run, and divide by its live
+//!    interval.
+//! 2. In that order, give each the register of its hint if that is free throughout its interval, or else the first
+//!    colour of its class that is. A *colour* is a register or a stack slot, and the registers come first.
+//! 3. If none is free, add a stack slot as a new colour, which later variables may share.
+//!
+//! AVX2 has no mask registers, so there a mask competes with the vectors.
 
 use fixedbitset::FixedBitSet;
 use iced_x86::Register::{self, *};
@@ -42,18 +50,20 @@ struct Colour {
 
 pub fn allocate(program: &Program) -> Allocation {
     let (lives, end) = (lifetimes(program), 2 * program.code.len() + 2);
-    let (mut weights, mut partners) = (vec![0.0f32; lives.len()], vec![Option::None; lives.len()]);
+    let (mut weights, mut hints) = (vec![0.0f32; lives.len()], vec![Option::None; lives.len()]);
     for inst in &program.code {
         let share = match inst.stage {
             Stage::Call => 0.02,
             Stage::LastGroup => 0.2,
             Stage::WholeGroup => 1.0,
         };
-        inst.args.iter().chain(&inst.result).for_each(|var| weights[var.index()] += share * inst.frequency);
+        for var in inst.args.iter().chain(&inst.result) {
+            weights[var.index()] += share * inst.frequency;
+        }
         // These are shorter if the result has the register of the first operand.
         if let (Op::Move | Op::Binary(..), Some(result)) = (inst.op, inst.result) {
-            partners[result.index()] = Some(inst.args[0].index());
-            partners[inst.args[0].index()].get_or_insert(result.index());
+            hints[result.index()] = Some(inst.args[0].index());
+            hints[inst.args[0].index()].get_or_insert(result.index());
         }
     }
     let is_avx512 = program.target == Target::Avx512;
@@ -69,6 +79,7 @@ pub fn allocate(program: &Program) -> Allocation {
 
     let mut homes = Vec::from_iter(program.variables.iter().map(|storage| match *storage {
         Storage::Constant(value) => Home::Constant(value),
+        // The scratch memory starts at the stack pointer. For the others this only stands for "none yet".
         Storage::Scratch | Storage::Register(_) => Home::Register(RSP),
     }));
     let mut order = Vec::from_iter((0..lives.len()).filter(|&var| !lives[var].is_empty()));
@@ -80,19 +91,18 @@ pub fn allocate(program: &Program) -> Allocation {
         let class = if class == Class::Mask && !is_avx512 { Class::Vector } else { class };
         let (palette, life) = (&mut palettes[class as usize], lives[var].clone());
         let is_free = |colour: &Colour| !colour.busy.contains_any_in_range(life.clone());
-        let wanted = partners[var].map(|partner| homes[partner]).filter(|home| matches!(home, Home::Register(_)));
-        let chosen = palette
-            .iter()
-            .position(|it| Some(it.home) == wanted && is_free(it))
-            .or_else(|| palette.iter().position(is_free));
-        let chosen = chosen.unwrap_or_else(|| {
+        let wanted = hints[var].map(|hint| homes[hint]).filter(|home| matches!(home, Home::Register(_)));
+        let hinted = palette.iter().position(|it| Some(it.home) == wanted && is_free(it));
+        let chosen = if let Some(free) = hinted.or_else(|| palette.iter().position(is_free)) {
+            free
+        } else {
             fired!("spill in a routine", class);
             let bytes = if class == Class::Vector { program.target.bytes() } else { 8 };
             let offset = frame_bytes.next_multiple_of(bytes);
             frame_bytes = offset + bytes;
             palette.push(Colour { home: Home::Frame(offset as i32), busy: FixedBitSet::with_capacity(end) });
             palette.len() - 1
-        });
+        };
         palette[chosen].busy.insert_range(life);
         homes[var] = palette[chosen].home;
     }

@@ -46,18 +46,25 @@ impl<'a> Assembler<'a> {
         let saved =
             Vec::from_iter(CALLEE_SAVED.into_iter().filter(|&it| allocation.homes.contains(&Home::Register(it))));
         let link = memory(RSP, allocation.frame_bytes as i64);
-        saved.iter().for_each(|&register| this.emit(Push_r64, &[register.into()]));
+        for &register in &saved {
+            this.emit(Push_r64, &[register.into()]);
+        }
         if allocation.frame_bytes > 0 {
+            // Aligning moves the stack pointer by an unknown distance, so the old one is kept at the end of the frame.
             this.emit(Mov_r64_rm64, &[RAX.into(), RSP.into()]);
             this.emit(Sub_rm64_imm32, &[RSP.into(), Operand::Immediate(allocation.frame_bytes as i32 + 8)]);
             this.emit(And_rm64_imm32, &[RSP.into(), Operand::Immediate(-64)]);
             this.emit(Mov_rm64_r64, &[link, RAX.into()]);
         }
-        program.code.iter().for_each(|inst| this.instruction(inst));
+        for inst in &program.code {
+            this.instruction(inst);
+        }
         if allocation.frame_bytes > 0 {
             this.emit(Mov_r64_rm64, &[RSP.into(), link]);
         }
-        saved.iter().rev().for_each(|&register| this.emit(Pop_r64, &[register.into()]));
+        for &register in saved.iter().rev() {
+            this.emit(Pop_r64, &[register.into()]);
+        }
         // Cranelift's code would otherwise pay for the upper halves.
         this.emit(VEX_Vzeroupper, &[]);
         this.emit(Retnq, &[]);
@@ -115,11 +122,11 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn add_constant(&mut self, bytes: Vec<u8>) -> Operand {
-        let entry = self.pool.iter().position(|other| *other == bytes).unwrap_or_else(|| {
-            self.pool.push(bytes);
-            self.pool.len() - 1
-        });
-        self.pooled(entry)
+        if let Some(entry) = self.pool.iter().position(|other| *other == bytes) {
+            return self.pooled(entry);
+        }
+        self.pool.push(bytes);
+        self.pooled(self.pool.len() - 1)
     }
 
     pub fn emit(&mut self, code: Code, operands: &[Operand]) {

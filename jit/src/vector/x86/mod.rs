@@ -3,6 +3,10 @@
 //! A routine follows the platform's calling convention, so it may use every vector register. It leaves the frame pointer
 //! and the thread's register alone, where the sampling profiler looks for them. Its frame is aligned for vectors, and
 //! holds the scratch memory, then the variables that got no register, then the caller's stack pointer.
+//!
+//! `allocation` gives each variable a register or a stack slot. `assembler` then expands one instruction of the form
+//! after another, with `scalars`, `vectors` and the tables in `instructions`. A few registers are kept out of the
+//! allocation, for the operands that have to be loaded first, so no expansion ever needs to spill.
 
 mod allocation;
 mod assembler;
@@ -19,5 +23,8 @@ pub fn assemble(program: &Program) -> Option<Vec<u8>> {
         return None;
     }
     let allocation = allocation::allocate(program);
-    (allocation.frame_bytes <= super::MAX_FRAME_BYTES).then(|| assembler::Assembler::run(program, &allocation))
+    if allocation.frame_bytes > super::MAX_FRAME_BYTES {
+        return None;
+    }
+    Some(assembler::Assembler::run(program, &allocation))
 }

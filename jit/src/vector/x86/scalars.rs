@@ -94,6 +94,7 @@ impl Assembler<'_> {
                 self.emit(Tzcnt_r64_rm64, &[to.into(), bits.into()]);
             }
             Op::Binary(op, kind) => {
+                // Copying the first operand to the result would overwrite the second.
                 if args[0] != args[1] && self.home(args[1]) == Home::Register(to) {
                     to = RAX;
                 }
@@ -101,6 +102,7 @@ impl Assembler<'_> {
             }
             Op::Choose(comparison, kind) => {
                 self.compare_scalars(kind, args[0], args[1]);
+                // The result starts as the fourth operand, which must not overwrite the third.
                 if self.home(args[2]) == Home::Register(to) {
                     to = RAX;
                 }

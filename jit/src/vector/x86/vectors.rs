@@ -73,7 +73,9 @@ impl Assembler<'_> {
         let mask = inst.args.get(3).map(|&mask| self.source(mask, 1));
         if self.is_avx512() || mask.is_none() && elements.bytes() == lanes.bytes() {
             self.emit_picked(instructions::transfer(elements, lanes)[1], &[place, value.into()]);
-            mask.inspect(|&mask| self.mask_last(mask, false));
+            if let Some(mask) = mask {
+                self.mask_last(mask, false);
+            }
         } else if let Some(mask) = mask {
             self.emit(instructions::masked_transfer(lanes)[1], &[place, mask.into(), value.into()]);
         } else {
@@ -174,11 +176,15 @@ impl Assembler<'_> {
             }
             Op::LoadLanes(elements, lanes, address) => {
                 let (place, mask) = (self.address(inst, address), args.get(2).map(|&mask| self.source(mask, 1)));
-                if let Some(mask) = mask.filter(|_| !self.is_avx512()) {
+                if let Some(mask) = mask
+                    && !self.is_avx512()
+                {
                     return self.emit(instructions::masked_transfer(lanes)[0], &[result, mask.into(), place]);
                 }
                 self.emit_picked(instructions::transfer(elements, lanes)[0], &[result, place]);
-                mask.inspect(|&mask| self.mask_last(mask, true));
+                if let Some(mask) = mask {
+                    self.mask_last(mask, true);
+                }
             }
             Op::Gather(offset) if self.is_avx512() => self.gather(to, args[0], args[1], offset),
             Op::Gather(offset) => self.gather_singly(to, args[0], offset),
@@ -233,11 +239,12 @@ impl Assembler<'_> {
             Op::Widen(from, kind, is_upper) => self.widen(to, args[0], from, kind, is_upper),
             Op::Narrow(from, kind) => self.narrow(to, [args[0], args[1]], from, kind),
             Op::Blend(lanes) => {
-                let mask = self.source(args[0], 2);
-                let last = (!self.is_avx512()).then_some(mask.into());
-                self.three_operands(instructions::blend(lanes), to, [args[2], args[1]], last);
+                let (mask, sources) = (self.source(args[0], 2), [args[2], args[1]]);
                 if self.is_avx512() {
+                    self.three_operands(instructions::blend(lanes), to, sources, None);
                     self.mask_last(mask, false);
+                } else {
+                    self.three_operands(instructions::blend(lanes), to, sources, Some(mask.into()));
                 }
             }
             op => unreachable!("{op:?} gives no vector"),
