@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering;
 
 use brolga_classfile::Code;
+use brolga_runtime::memory::widen;
 use brolga_runtime::method_area::{Link, address_of};
 use brolga_runtime::{Method, Thread, Throws, errors};
 
@@ -12,7 +13,7 @@ use crate::op::{Ip, Op};
 use crate::translate::{Catch, Cell, Form, Source, Translated};
 
 pub struct Translation {
-    /// The address of the first instruction, and their number.
+    /// The narrow address of the first instruction, and their number.
     start: u32,
     length: u32,
     /// The index of the first instruction that stands for a bytecode.
@@ -44,7 +45,7 @@ fn source(method: &Method) -> Source<'static> {
 pub fn existing_entry(method: &Method) -> Option<Ip> {
     let address = method.translation.load(Ordering::Acquire);
     // SAFETY: only `translate` sets it.
-    (address != 0).then(|| unsafe { Ip::at(address as usize) })
+    (address != 0).then(|| unsafe { Ip::at(widen(address)) })
 }
 
 /// The `Enter` of a method that has bytecode. Reaches a safepoint only if it throws.
@@ -146,7 +147,7 @@ impl Translation {
     pub fn op(&self, index: u32) -> Ip {
         assert!(index < self.length);
         // SAFETY: just checked.
-        unsafe { Ip::at(self.start as usize) }.skip(index as usize)
+        unsafe { Ip::at(widen(self.start)) }.skip(index as usize)
     }
 
     pub fn ops(&self) -> impl Iterator<Item = Ip> {
@@ -154,7 +155,7 @@ impl Translation {
     }
 
     fn index_of(&self, ip: Ip) -> usize {
-        ip.address().wrapping_sub(self.start as usize) / size_of::<Op>()
+        ip.address().wrapping_sub(widen(self.start)) / size_of::<Op>()
     }
 
     /// Where a stepwise translation starts on the bytecode at `pc`.

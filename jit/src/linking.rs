@@ -12,6 +12,7 @@ use brolga_runtime::execution::schedule::{self, Countdown};
 use brolga_runtime::execution::sharing::plan::Plan;
 use brolga_runtime::execution::sharing::{self, SharedLoop};
 use brolga_runtime::heap::array_copy;
+use brolga_runtime::memory::widen;
 use brolga_runtime::method_area::code_cache::{
     CodeBlock, CompiledMethod, Fit, Level, NullChecks, RUNTIME_ENTRY, Scope, Site,
 };
@@ -28,7 +29,7 @@ use crate::oracle::{Argument, LiveVm, MemberName, Named, Numbering};
 pub enum Symbol<C = &'static Class, M = &'static Method> {
     Class(C),
     Method(M),
-    /// A selector is small enough to pass for an address.
+    /// A selector is small enough to pass for a narrow address.
     ClassSelector(C),
     MethodSelector(M),
     Intrinsic(M),
@@ -61,7 +62,7 @@ pub enum Fixed {
 }
 
 impl<C, M> Symbol<C, M> {
-    /// Whether it lies below 2 GB with the code, in reach of a relative address.
+    /// Whether it lies in the method area with the code, in reach of a relative address.
     pub fn is_near(&self) -> bool {
         match self {
             Symbol::Fixed(fixed) => matches!(fixed, Fixed::Root(_) | Fixed::IsStale | Fixed::Runtime),
@@ -110,14 +111,14 @@ impl Argument for Symbol {
 impl Symbol {
     fn address(self, vm: &LiveVm, is_stale: &'static AtomicU32, shared_loops: &[SharedLoop]) -> Option<usize> {
         Some(match self {
-            Symbol::Class(class) => address_of(class) as usize,
-            Symbol::Method(method) => address_of(method) as usize,
-            Symbol::ClassSelector(class) => class.selector as usize,
-            Symbol::MethodSelector(method) => method.selector as usize,
+            Symbol::Class(class) => widen(address_of(class)),
+            Symbol::Method(method) => widen(address_of(method)),
+            Symbol::ClassSelector(class) => widen(class.selector),
+            Symbol::MethodSelector(method) => widen(method.selector),
             Symbol::Intrinsic(method) => intrinsics::of(method)?.address(),
-            Symbol::Fixed(Fixed::Root(object)) => address_of(vm.root(object)) as usize,
-            Symbol::Fixed(Fixed::IsStale) => address_of(is_stale) as usize,
-            Symbol::Fixed(Fixed::Runtime) => RUNTIME_ENTRY as usize,
+            Symbol::Fixed(Fixed::Root(object)) => widen(address_of(vm.root(object))),
+            Symbol::Fixed(Fixed::IsStale) => widen(address_of(is_stale)),
+            Symbol::Fixed(Fixed::Runtime) => widen(RUNTIME_ENTRY),
             Symbol::Fixed(Fixed::FloatRemainder) => real::float_remainder as *const () as usize,
             Symbol::Fixed(Fixed::DoubleRemainder) => real::remainder as *const () as usize,
             Symbol::Fixed(Fixed::ClaimHeap) => sharing::claim_heap as *const () as usize,

@@ -81,6 +81,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("UseContainerSupport", Switch(|c, on| c.settings.ignores_container = !on)),
     ("UseIntrinsics", Switch(|c, on| c.options.uses_intrinsics = on)),
     ("UseLibmIntrinsic", Switch(|c, on| c.options.variant.has_strict_math = !on)),
+    ("UseLowAddresses", Switch(|c, on| c.avoids_low_addresses = !on)),
     ("VerifyHeap", Switch(|c, on| c.options.verify_heap = on)),
     // The other modes promise nothing but arbitrary numbers.
     ("hashCode", Value(|c, v| v.parse().ok().map(|mode: i64| c.options.variant.has_equal_hashes = mode == 2))),

@@ -1,6 +1,7 @@
 //! Memory sizes: their syntax, and the heap's bounds on this machine.
 
-use brolga_runtime::heap::{MAX_HEAP_SIZE, MIN_HEAP_SIZE};
+use brolga_runtime::heap::{MIN_HEAP_SIZE, largest_heap};
+use brolga_runtime::memory::Layout;
 
 const MB: usize = 1 << 20;
 /// On a machine too small for `MaxRAMPercentage` to give this much, `MinRAMPercentage` applies instead.
@@ -26,6 +27,8 @@ pub struct HeapRequest {
     pub initial_percentage: f64,
     pub max_percentage: f64,
     pub min_percentage: f64,
+    /// The most that there are addresses for.
+    pub largest: usize,
 }
 
 impl Default for HeapRequest {
@@ -39,6 +42,7 @@ impl Default for HeapRequest {
             initial_percentage,
             max_percentage,
             min_percentage,
+            largest: largest_heap(Layout::USUAL),
         }
     }
 }
@@ -52,14 +56,15 @@ impl HeapRequest {
             let usual = share(self.max_percentage);
             let size = if usual < SMALL_HEAP { share(self.min_percentage).min(SMALL_HEAP) } else { usual };
             let size = if self.default_limit > 0 { size.min(self.default_limit) } else { size };
-            size.min(mappable() / 2).clamp(MIN_HEAP_SIZE, MAX_HEAP_SIZE).max(self.initial.unwrap_or(0))
+            size.min(mappable() / 2).clamp(MIN_HEAP_SIZE, self.largest).max(self.initial.unwrap_or(0))
         });
         let initial = match self.initial {
             None if self.initial_percentage > 0.0 => share(self.initial_percentage).min(max),
             initial => initial.unwrap_or(0),
         };
-        let problem = if max > MAX_HEAP_SIZE {
-            &format!("A heap of {} MB is beyond brolga's limit of {} MB", max / MB, MAX_HEAP_SIZE / MB)
+        let problem = if max > self.largest {
+            let place = if self.largest < largest_heap(Layout::USUAL) { " in this process" } else { "" };
+            &format!("A heap of {} MB is beyond brolga's limit of {} MB{place}", max / MB, self.largest / MB)
         } else if max < MIN_HEAP_SIZE {
             "Too small maximum heap"
         } else if initial > max {
@@ -84,7 +89,7 @@ mod tests {
     #[test]
     fn the_default_heap_follows_the_memory() {
         let max = |megabytes: usize| HeapRequest::default().resolve(|| megabytes * MB, || usize::MAX).unwrap().1 / MB;
-        assert_eq!([100, 400, 4096, 1 << 20].map(max), [50, 128, 1024, MAX_HEAP_SIZE / MB]);
+        assert_eq!([100, 400, 4096, 1 << 20].map(max), [50, 128, 1024, largest_heap(Layout::USUAL) / MB]);
     }
 
     #[test]

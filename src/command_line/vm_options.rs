@@ -5,7 +5,8 @@ use std::fmt::Display;
 use brolga_cache::Policy;
 use brolga_jdk::flags::{FlagValue, Origin};
 use brolga_jdk::{Settings, machine, os_text};
-use brolga_runtime::memory::CODE_CACHE;
+use brolga_runtime::heap::largest_heap;
+use brolga_runtime::memory::{CODE_CACHE, Layout};
 use brolga_runtime::{Mode, Options};
 
 use super::sizes::{self, HeapRequest};
@@ -31,6 +32,8 @@ pub struct Configuration {
     pub(super) only_dumps: bool,
     /// `-XX:AutoBoxCacheMax`, which overrides the property that it stands for.
     pub(super) box_cache_max: Option<i64>,
+    /// `-XX:-UseLowAddresses`.
+    pub(super) avoids_low_addresses: bool,
 }
 
 impl Configuration {
@@ -54,7 +57,9 @@ impl Configuration {
         if let Some(most) = configuration.box_cache_max {
             configuration.define("java.lang.Integer.IntegerCache.high", most);
         }
-        let Configuration { options, settings, heap, cache, .. } = &mut configuration;
+        let Configuration { options, settings, heap, cache, avoids_low_addresses, .. } = &mut configuration;
+        options.variant.layout = Layout::find(*avoids_low_addresses)?;
+        heap.largest = largest_heap(options.variant.layout);
         // What the cache holds was linked without those checks.
         cache.is_enabled &= !options.verifies_jdk;
         for warning in flags::warnings(&settings.flags) {
@@ -150,7 +155,7 @@ impl Configuration {
 
     /// Start scripts ask HotSpot for more than the range that relative calls can span here.
     pub(super) fn set_code_cache_size(&mut self, size: usize) {
-        self.options.code_cache_size = size.min(CODE_CACHE.len());
+        self.options.code_cache_size = size.min(CODE_CACHE.bytes);
     }
 
     fn set_assertions(&mut self, scope: Option<&str>, enabled: bool) {

@@ -39,6 +39,10 @@ const MODES: [(&str, &[&str]); 5] = [
 /// On a JDK other than the newest, the other modes run only with `--include-ignored` or `BROLGA`.
 const QUICK_MODES: [&str; 2] = ["interpreted", "default"];
 
+/// How the names start of the programs that also run with the method area above 4 GB.
+const HIGH_LAYOUT: [&str; 6] =
+    ["opcodes/", "tiers/", "heap/", "library/Native", "library/ForeignCalls", "passes/Parallelization"];
+
 fn main() {
     let programs: &[Program] = Program::find_all().leak();
     let mut jdks = Jdk::find_all();
@@ -99,6 +103,10 @@ fn main() {
         for (number, flags) in program.settings("also with").enumerate() {
             let run = move || on(newest)?.check(&Vec::from_iter(flags.split(' ')));
             trials.push(Trial::test(format!("flags{number}::{}", program.name), run));
+        }
+        if HIGH_LAYOUT.iter().any(|start| program.name.starts_with(start)) && program.runs_in("eager") {
+            let run = move || on(newest)?.check(&["-XX:-UseLowAddresses", "-Xbatch", "-XX:CompileThreshold=200"]);
+            trials.push(Trial::test(format!("high::{}", program.name), run));
         }
         if ["tiers/", "passes/"].iter().any(|folder| program.name.starts_with(folder)) && program.runs_in("eager") {
             trials.push(Trial::test(format!("warm::{}", program.name), move || on(newest)?.check_warm()));

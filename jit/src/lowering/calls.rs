@@ -4,6 +4,7 @@ use brolga_classfile::Kind;
 use brolga_runtime::Method;
 use brolga_runtime::execution::services::Service;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
+use brolga_runtime::memory::widen;
 use brolga_runtime::method_area::code_cache::Site;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -123,8 +124,9 @@ impl Lowering<'_> {
                 self.call_leaf(leaf, args, node.kind)
             }
             _ => {
-                let (method, site) = (self.unsigned(args[0]), self.site(value));
+                let (method, site) = (self.pointer(args[0]), self.site(value));
                 let entry = self.load_unsigned(method, Method::ENTRY_OFFSET as i32);
+                let entry = self.add_base(entry);
                 self.emit_call(self.convention, Callee::Address(entry), &args, node.kind, site)
             }
         }
@@ -174,7 +176,7 @@ impl Lowering<'_> {
             }
             Leaf::ClaimHeap => Symbol::Fixed(Fixed::ClaimHeap),
             Leaf::Record(cell) => {
-                args = vec![self.integer(I64, cell.into()), self.unsigned(args[0])];
+                args = vec![self.integer(I64, widen(cell) as i64), self.pointer(args[0])];
                 Symbol::Fixed(Fixed::RecordClass)
             }
             Leaf::Pause => Symbol::Fixed(Fixed::Pause),

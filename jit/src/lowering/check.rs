@@ -171,10 +171,9 @@ impl<'a> Code<'a> {
         else {
             return None;
         };
+        let (card, table) = self.split(card, offset.into());
         match self.definition(card)? {
-            InstructionData::Binary { opcode: Opcode::Ushr, args: [slot, _] }
-                if i64::from(offset) == CARD_TABLE.start as i64 =>
-            {
+            InstructionData::Binary { opcode: Opcode::Ushr, args: [slot, _] } if table == CARD_TABLE.start() as i64 => {
                 Some(self.split(slot, 0))
             }
             _ => None,
@@ -271,7 +270,7 @@ mod tests {
                     let slot = cursor.ins().iadd_imm_u(object, offset);
                     let (card, dirty) =
                         (cursor.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT)), cursor.ins().iconst(I32, 1));
-                    cursor.ins().store(FLAGS, dirty, card, CARD_TABLE.start as i32);
+                    cursor.ins().store(FLAGS, dirty, card, CARD_TABLE.offset as i32);
                 }
             })
         };

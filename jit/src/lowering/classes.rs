@@ -16,7 +16,7 @@ use crate::linking::Symbol;
 
 impl Lowering<'_> {
     fn load_from_class(&mut self, of_type: Type, class: clif::Value, offset: usize) -> clif::Value {
-        let class = self.unsigned(class);
+        let class = self.pointer(class);
         self.load(of_type, class, offset)
     }
 
@@ -60,7 +60,7 @@ impl Lowering<'_> {
                 self.load(I64, root, 0)
             }
             Op::IsInitialized(_) => {
-                let class = self.unsigned(subject);
+                let class = self.pointer(subject);
                 let address = self.ins().iadd_imm_u(class, Class::STATE_OFFSET as i64);
                 let state = self.ins().atomic_load(I8, FLAGS, address);
                 self.ins().icmp_imm_u(IntCC::Equal, state, State::Initialized as i64)
@@ -68,7 +68,7 @@ impl Lowering<'_> {
             Op::Dispatch(method) => match method.vtable_index {
                 Some(index) => {
                     fired!("lowering/vtable");
-                    let class = self.unsigned(subject);
+                    let class = self.pointer(subject);
                     self.load_pointer(class, Class::VTABLE_OFFSET + 4 * index as usize)
                 }
                 None => {
@@ -115,6 +115,7 @@ impl Lowering<'_> {
         let (table, mask) = self.halves(cache);
         let index = self.ins().band(mask, selector);
         let table = self.ins().uextend(I64, table);
+        let table = self.add_base(table);
         let place = self.element_address(table, index, Kind::Long);
         let entry = self.load(I64, place, 0);
         let (key, answer) = self.halves(entry);

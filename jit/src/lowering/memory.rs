@@ -118,11 +118,12 @@ impl Lowering<'_> {
         fired!("lowering/card mark");
         let slot = self.whole(address);
         let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
+        let card = self.add_base(card);
         // One cache line has the cards of 32 KB, so threads that wrote them needlessly would keep taking it in turns.
         let done = if self.graph.is_parallel {
             fired!("lowering/conditional card mark");
             let (clean, done, state) =
-                (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.start));
+                (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.offset));
             self.branch(state, true, done, clean);
             self.switch_to(clean);
             Some(done)
@@ -130,7 +131,7 @@ impl Lowering<'_> {
             None
         };
         let dirty = self.integer(I8, DIRTY_CARD.into());
-        self.store(dirty, card, CARD_TABLE.start);
+        self.store(dirty, card, CARD_TABLE.offset);
         if let Some(done) = done {
             self.jump(done, &[]);
             self.switch_to(done);

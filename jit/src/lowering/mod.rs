@@ -22,6 +22,7 @@ mod references;
 mod symbols;
 
 use brolga_classfile::Kind;
+use brolga_runtime::memory::{base, widen};
 use brolga_runtime::method_area::code_cache::Site;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -209,13 +210,30 @@ impl<'a> Lowering<'a> {
         value
     }
 
-    /// Widens an index, or a pointer into the method area.
+    /// Widens an index.
     fn unsigned(&mut self, value: clif::Value) -> clif::Value {
-        let fits = |&wide: &clif::Value| {
-            self.definition(wide).is_some_and(|it| matches!(it.opcode(), Opcode::SymbolValue | Opcode::Uload32))
-        };
-        let wide = self.operand(value, Opcode::Ireduce).filter(fits);
-        wide.unwrap_or_else(|| self.remembered(Recent::Unsigned(value), |this| this.ins().uextend(I64, value)))
+        let loaded = self.before_narrowing(value, Opcode::Uload32);
+        loaded.unwrap_or_else(|| self.remembered(Recent::Unsigned(value), |this| this.ins().uextend(I64, value)))
+    }
+
+    /// Widens a pointer into the method area.
+    fn pointer(&mut self, narrow: clif::Value) -> clif::Value {
+        if let Some(address) = self.before_narrowing(narrow, Opcode::SymbolValue) {
+            return address;
+        }
+        let offset = self.unsigned(narrow);
+        self.add_base(offset)
+    }
+
+    /// The 64 bits of which `value` is the lower half, if an instruction with this opcode has given them.
+    fn before_narrowing(&self, value: clif::Value, opcode: Opcode) -> Option<clif::Value> {
+        let wide = self.operand(value, Opcode::Ireduce)?;
+        (self.definition(wide)?.opcode() == opcode).then_some(wide)
+    }
+
+    /// Adds the base of the address space's layout. That is usually zero, and then takes no code.
+    fn add_base(&mut self, offset: clif::Value) -> clif::Value {
+        if base() == 0 { offset } else { self.ins().iadd_imm_u(offset, base() as i64) }
     }
 
     fn constant(&mut self, constant: Constant) -> clif::Value {
@@ -307,7 +325,7 @@ impl<'a> Lowering<'a> {
         self.ins().uload32(FLAGS, base, offset)
     }
 
-    /// Loads a pointer into the method area, which [`Self::unsigned`] then widens for nothing.
+    /// Loads a pointer into the method area, which [`Self::pointer`] then need not extend.
     fn load_pointer(&mut self, base: clif::Value, offset: usize) -> clif::Value {
         let wide = self.load_unsigned(base, offset as i32);
         self.ins().ireduce(I32, wide)
@@ -408,7 +426,7 @@ impl<'a> Lowering<'a> {
             // Its operand is live up to here, which is all that it asks.
             Op::KeepAlive => None,
             Op::Count(address) => {
-                let counter = self.integer(I64, address.into());
+                let counter = self.integer(I64, widen(address) as i64);
                 let count = self.load(I32, counter, 0);
                 let count = self.ins().iadd_imm_u(count, 1);
                 return self.store(count, counter, 0);

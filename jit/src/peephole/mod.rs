@@ -1,7 +1,7 @@
 //! Tightens the x86-64 code that Cranelift has made, where Cranelift cannot be told enough.
 //!
-//! It does not know that the method area's addresses fit an immediate, that the thread's register can be a base, or that
-//! reading through null faults. It also extends every index anew, makes every jump long, and aligns no loop. So:
+//! It does not know that the method area's addresses usually fit an immediate, that the thread's register can be a base,
+//! or that reading through null faults. It also extends every index anew, makes every jump long, and aligns no loop. So:
 //!
 //! 1. [`code`] decodes the function into *lines*, one for each instruction. Jumps then lead to lines, not to offsets.
 //! 2. [`copies`] removes the moves that carry a value round a loop. A line is never added or moved, and a removed one

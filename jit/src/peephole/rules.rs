@@ -16,6 +16,7 @@
 //! last longer marks it as live there. It may leave a register that counts as live without a reader, which only prevents
 //! other rewrites.
 
+use brolga_runtime::memory;
 use iced_x86::Code::*;
 use iced_x86::{FlowControl, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
 use smallvec::SmallVec;
@@ -150,11 +151,12 @@ fn shorten_immediate(code: &mut Code, index: usize) {
     }
 }
 
-/// `lea rax, [rip + symbol]` → `mov eax, symbol`. Whatever is in reach of the code lies below 2 GB.
+/// `lea rax, [rip + symbol]` → `mov eax, symbol`. Whatever is in reach of the code lies below 2 GB, if the layout's
+/// base is zero.
 fn shorten_address(code: &mut Code, index: usize) {
     let item = &code.lines[index].item;
     let Some(relocation) = item.relocation else { return };
-    if !matches!(relocation.form, Form::Relative) || item.instruction.code() != Lea_r64_m {
+    if !matches!(relocation.form, Form::Relative) || item.instruction.code() != Lea_r64_m || memory::base() != 0 {
         return;
     }
     if let Some(holder) = destination(item)

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::memory::Layout;
+
 /// Which tiers run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -43,6 +45,7 @@ pub struct Variant {
     pub allows_parallel_definition: bool,
     /// `-XX:hashCode=2`: every identity hash is 1, which tests use to provoke collisions.
     pub has_equal_hashes: bool,
+    pub layout: Layout,
 }
 
 /// Sizes are in bytes.

@@ -1,6 +1,6 @@
-//! Saves the method area and the heap, and maps them back into a later process of the same build.
+//! Saves the method area and the heap, and maps them back into a later process of the same build and layout.
 //!
-//! Both lie at fixed addresses, so nothing is relocated. A `static` that leads into either is declared with
+//! Both return to the same addresses, so nothing is relocated. A `static` that leads into either is declared with
 //! [`saved!`](crate::saved), and comes back with them. Every other `static` starts afresh, so it must be a lock, a
 //! cache that fills itself, or something of the process's own: `tests/corpus/cache/statics.txt` lists those.
 //!
@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 
 use crate::execution::{tiering, unbind_native};
 use crate::linking::constraints;
-use crate::memory::{CLASS_DATA, HEAP};
+use crate::memory::{CLASS_DATA, heap_start};
 use crate::method_area::{self, Lane, Link};
 use crate::thread::safepoint::stop_the_world;
 use crate::{Loader, Method, Thread, heap};
@@ -113,10 +113,10 @@ pub fn save<R>(thread: &Thread, notes: &[u8], write: impl FnOnce(Image) -> R) ->
             method.profile.get().inspect(|profile| profile.clear());
         }
         let padded = [objects, &vec![0; objects.len().next_multiple_of(ALIGNMENT) - objects.len()]].concat();
-        let class_bytes = (method_area::top() - CLASS_DATA.start).next_multiple_of(ALIGNMENT);
+        let class_bytes = (method_area::top() - CLASS_DATA.start()).next_multiple_of(ALIGNMENT);
         // SAFETY: both ranges are mapped, and nothing else runs. The method area is zero beyond its top.
         let (classes, statics) =
-            unsafe { (std::slice::from_raw_parts(CLASS_DATA.start as *const u8, class_bytes), &*statics()) };
+            unsafe { (std::slice::from_raw_parts(CLASS_DATA.start() as *const u8, class_bytes), &*statics()) };
         let parts: [&[u8]; PARTS] = [classes, &padded, statics, &first_objects, &strings, notes];
         let mut lengths = parts.map(<[u8]>::len);
         lengths[1] = objects.len();
@@ -162,7 +162,7 @@ impl Snapshot {
         let [classes, objects, saved, first_objects, strings, _] = self.parts();
         method_area::commit(classes.len())?;
         heap::make_room(objects.len())?;
-        for (address, part) in [(CLASS_DATA.start, classes), (HEAP.start, objects)] {
+        for (address, part) in [(CLASS_DATA.start(), classes), (heap_start(), objects)] {
             let offset = (part.as_ptr() as usize - self.0.as_ptr() as usize) as libc::off_t;
             let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_FIXED);
             let (length, file) = (part.len().next_multiple_of(ALIGNMENT), self.0.file().map_or(-1, AsRawFd::as_raw_fd));

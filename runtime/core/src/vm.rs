@@ -129,6 +129,8 @@ static VM: OnceLock<Vm> = OnceLock::new();
 /// Maps the shared data areas. Next, attach a thread and call [`crate::known::bootstrap`] on it.
 pub fn create(parts: Vm) -> io::Result<()> {
     VM.set(parts).map_err(|_| io::Error::other("the process already has a virtual machine"))?;
+    // SAFETY: only one call gets here, and it has yet to map anything or start a thread.
+    unsafe { vm().options.variant.layout.adopt() };
     code_cache::initialize(vm().options.code_cache_size)?;
     memory::ballast::initialize(vm().options.max_heap_size);
     method_area::initialize()?;

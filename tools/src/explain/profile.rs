@@ -100,7 +100,7 @@ impl Profile {
                 Place::Interpreted(at) => frames.extend(methods.id_at(at, loaded).map(|id| (id, Tier::Interpreted))),
                 Place::Native(at) => frames.extend(methods.id_at(at, loaded).map(|id| (id, Tier::Native))),
                 Place::Compiled(address) => {
-                    for scope in compilations.sample(address as usize, frames.len()) {
+                    for scope in compilations.sample(brolga_runtime::memory::widen(address), frames.len()) {
                         frames
                             .push((scope.method, if scope.caller.is_some() { Tier::Inlined } else { Tier::Compiled }));
                         positions.insert((scope.method, scope.pc));

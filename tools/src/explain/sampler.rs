@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use brolga_runtime::Thread;
-use brolga_runtime::memory::CODE_CACHE;
+use brolga_runtime::memory::{CODE_CACHE, widen};
 use brolga_runtime::thread::Place;
 
 /// The kernel rounds this up to its own tick.
@@ -90,7 +90,7 @@ impl Sampler {
         let _ = (&self.0).read_to_end(&mut bytes);
         let mut words = bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
         let place = |word: u32| match word {
-            _ if CODE_CACHE.contains(&(word as usize)) => Place::Compiled(word),
+            _ if CODE_CACHE.contains(&widen(word)) => Place::Compiled(word),
             _ if word & NATIVE != 0 => Place::Native(word - NATIVE),
             _ => Place::Interpreted(word),
         };

@@ -7,7 +7,7 @@ use brolga_classfile::Kind;
 
 use super::native::in_frame;
 use crate::arch::{Loaded, Outgoing, RegisterPlan, Registers};
-use crate::method_area::{address_of, slot_indices};
+use crate::method_area::slot_indices;
 use crate::{Handle, Method, Slot, Thread, Throws};
 
 /// Stands for a static method's class in a plan, in which four integers and three floats take 14 slots at the most.
@@ -153,5 +153,5 @@ unsafe fn argument(slot: *mut Slot, is_reference: bool) -> Slot {
 
 #[inline(always)]
 fn class_argument(method: &Method) -> Slot {
-    Slot(address_of(method.class().mirror_root).into())
+    Slot(std::ptr::from_ref(method.class().mirror_root) as u64)
 }

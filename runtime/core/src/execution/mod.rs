@@ -29,6 +29,7 @@ pub use value::Value;
 
 use crate::arch::Outgoing;
 use crate::heap::allocation::instantiate;
+use crate::memory::widen;
 use crate::method_area::{address_of, dispatch, slot_indices};
 use crate::vm::vm;
 use crate::{Class, Handle, Method, Reference, Slot, Thread, Throws, errors, linking};
@@ -63,7 +64,7 @@ pub unsafe fn invoke(thread: &Thread, method: &'static Method, arguments: *mut S
 /// `arguments` holds the method's arguments, on the VM stack.
 #[inline(always)]
 pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
-    let entry = method.entry.load(Ordering::Acquire) as usize;
+    let entry = widen(method.entry.load(Ordering::Acquire));
     // SAFETY: whatever the cell leads to takes the method, then its arguments. The stack's reserve can be read.
     unsafe {
         match method.known_register_plan() {
@@ -90,7 +91,7 @@ unsafe fn invoke_unplanned(thread: &Thread, method: &'static Method, arguments: 
         call.push(kind, unsafe { arguments.add(index).read() });
     }
     // SAFETY: whatever the cell leads to takes the method, then its arguments.
-    unsafe { call.call(thread, method.entry.load(Ordering::Acquire) as usize, method.result) }
+    unsafe { call.call(thread, widen(method.entry.load(Ordering::Acquire)), method.result) }
 }
 
 /// Calls exactly this method, with `this` first among the arguments. Its class is initialised or being initialised.

@@ -12,9 +12,9 @@ pub const CARD_BYTES: usize = 1 << CARD_SHIFT;
 /// Nothing else uses those cards until the slice is dropped.
 unsafe fn covering<'a>(range: &Range<usize>) -> &'a mut [u8] {
     let cards = range.start >> CARD_SHIFT..range.end.div_ceil(CARD_BYTES);
-    assert!(cards.end <= CARD_TABLE.len());
+    assert!(cards.end <= CARD_TABLE.bytes);
     // SAFETY: the table is mapped, and the rest is the caller's contract.
-    unsafe { std::slice::from_raw_parts_mut((CARD_TABLE.start + cards.start) as *mut u8, cards.len()) }
+    unsafe { std::slice::from_raw_parts_mut((CARD_TABLE.start() + cards.start) as *mut u8, cards.len()) }
 }
 
 pub fn is_dirty(address: usize) -> bool {

@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use super::object::{ALIGNMENT, ELEMENTS_OFFSET};
 use super::spaces::Spaces;
 use super::{cards, pinning, weak};
-use crate::memory::{CLASS_DATA, HEAP};
+use crate::memory::{CLASS_DATA, heap_start, widen};
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
 use crate::vm::fatal;
@@ -23,7 +23,7 @@ pub fn verify(world: &World, spaces: &Spaces, when: &str) {
         moving: [spaces.old.used(), spaces.survivors.clone(), spaces.eden_used()],
         large: spaces.large.blocks().map(|(object, block)| (object, block.is_young())).collect(),
         islands: spaces.islands.all().iter().map(|island| (island.array, island.is_young)).collect(),
-        words: vec![Word::Unseen as u8; (spaces.young.end - HEAP.start) / ALIGNMENT],
+        words: vec![Word::Unseen as u8; (spaces.young.end - heap_start()) / ALIGNMENT],
         unscanned: Vec::new(),
     };
     world.update_roots(&mut |object| {
@@ -141,12 +141,12 @@ impl Checker<'_> {
         if space.is_none() && !self.large.contains_key(&object) && !self.islands.contains_key(&object) {
             return Err("is not in use");
         }
-        let first = (address - HEAP.start) / ALIGNMENT;
+        let first = (address - heap_start()) / ALIGNMENT;
         if self.words[first] == Word::Header as u8 {
             return Ok(());
         }
         // SAFETY: the address is aligned, and in the heap.
-        let class = unsafe { object.read::<u32>(0) } as usize;
+        let class = widen(unsafe { object.read(0) });
         if !CLASS_DATA.contains(&class) || !class.is_multiple_of(align_of::<Class>()) || object.class().name.is_empty()
         {
             return Err("has no class");

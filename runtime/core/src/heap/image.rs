@@ -5,7 +5,7 @@ use std::io;
 
 use super::collection::with_spaces;
 use super::{interned, weak};
-use crate::memory::HEAP;
+use crate::memory::heap_start;
 use crate::method_area;
 use crate::thread::safepoint::World;
 
@@ -35,7 +35,7 @@ pub fn image<'a>(_world: &'a World) -> Result<Image<'a>, &'static str> {
 
 /// Commits the start of the empty heap, for an image with `bytes` of objects.
 pub fn make_room(bytes: usize) -> io::Result<()> {
-    with_spaces(|spaces| spaces.commit(HEAP.start..HEAP.start + bytes))
+    with_spaces(|spaces| spaces.commit(heap_start()..heap_start() + bytes))
 }
 
 /// # Safety

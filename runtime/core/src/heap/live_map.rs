@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::large_space::LARGE_BYTES;
 use super::object::ALIGNMENT;
 use super::side_table::{LIVE_BITS, OVERHANGS, TARGETS, WORDS_BEFORE};
-use crate::memory::HEAP;
+use crate::memory::heap_start;
 
 pub const BLOCK_BYTES: usize = 64 * ALIGNMENT;
 /// No small object covers a whole region.
@@ -139,7 +139,7 @@ impl LiveMap {
     #[inline(always)]
     pub fn destination(&self, address: usize) -> usize {
         let within_block = (bits(address) & !(u64::MAX << bit_of(address))).count_ones();
-        HEAP.start + (WORDS_BEFORE.of(address).load(Relaxed) + within_block) as usize * ALIGNMENT
+        heap_start() + (WORDS_BEFORE.of(address).load(Relaxed) + within_block) as usize * ALIGNMENT
     }
 
     /// The runs of live words in `range`, or of dead ones.
@@ -173,7 +173,7 @@ mod tests {
 
     #[test]
     fn objects_of_every_size_slide_together_across_blocks_and_ranges() {
-        let (start, end) = (HEAP.start, HEAP.start + 0x100_000);
+        let (start, end) = (heap_start(), heap_start() + 0x100_000);
         let ranges = [start..start + 0x40_000, start + 0x80_000..end];
         side_table::reserve().and_then(|()| side_table::commit(&(start..end))).unwrap();
         let mut map = LiveMap::covering(ranges.to_vec(), start..start);

@@ -40,7 +40,7 @@ use super::slots::{self, HeapSlot};
 use super::spaces::{OLD, Spaces};
 use super::workers::{self, Work, Worker};
 use super::{cards, marking, pinning, references, spill, weak};
-use crate::memory::HEAP;
+use crate::memory::heap_start;
 use crate::method_area::{self, Shape};
 use crate::thread::safepoint::World;
 use crate::{Loader, Object, Reference};
@@ -84,10 +84,10 @@ pub fn collect(world: &World, spaces: &mut Spaces, thoroughness: Thoroughness, w
         .partition(|array| large.contains(&array.address()));
     spaces.islands = Islands::after_full(pinned_small.into_iter());
     let detours = match spaces.islands.all() {
-        [] => Detours::none(HEAP.start + dead_bytes + live_bytes),
+        [] => Detours::none(heap_start() + dead_bytes + live_bytes),
         islands => Detours::plan(&map, &ranges, islands, |address| map.destination(address) + dead_bytes),
     };
-    let free = spaces.sizing.max_heap.saturating_sub(detours.top - HEAP.start + spaces.large.bytes + wanted);
+    let free = spaces.sizing.max_heap.saturating_sub(detours.top - heap_start() + spaces.large.bytes + wanted);
     let tolerated = if thoroughness == Thoroughness::Exhaustive { 0 } else { free / HOLE_SHARE };
     let moves_large = spaces.large.used().len() - spaces.large.bytes > tolerated;
     let large_order = if moves_large { Some(spaces.large.plan_compaction(&pinned_large)) } else { None };
@@ -186,7 +186,7 @@ impl Plan<'_> {
                 run.start += bytes;
             }
         }
-        for gap in self.map.runs(HEAP.start..self.unmoved_end, false).chain(self.detours.gaps.iter().cloned()) {
+        for gap in self.map.runs(heap_start()..self.unmoved_end, false).chain(self.detours.gaps.iter().cloned()) {
             // SAFETY: nothing live lies there.
             unsafe { self.old.fill(gap) };
         }

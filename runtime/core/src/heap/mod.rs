@@ -74,6 +74,6 @@ pub use eden::Tlab;
 pub(crate) use image::{Image, adopt, image, make_room};
 pub use interned::intern;
 pub(crate) use pinning::Pins;
-pub use spaces::{MAX_HEAP_SIZE, MIN_HEAP_SIZE, Usage};
+pub use spaces::{MIN_HEAP_SIZE, Usage, largest_heap};
 pub use unloading::unloaded_classes;
 pub use weak::WeakRoot;

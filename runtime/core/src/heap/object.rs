@@ -115,8 +115,9 @@ pub unsafe fn mark_card(address: usize) {
 #[inline(always)]
 pub(super) unsafe fn mark_cards(address: usize, bytes: usize) {
     let (first, last) = (address >> CARD_SHIFT, (address + bytes - 1) >> CARD_SHIFT);
-    debug_assert!(last < CARD_TABLE.len());
-    let card = |index: usize| (CARD_TABLE.start + index) as *mut u8;
+    debug_assert!(last < CARD_TABLE.bytes);
+    let table = CARD_TABLE.start();
+    let card = |index: usize| (table + index) as *mut u8;
     // SAFETY: the table has a card for every heap address.
     unsafe {
         card(first).write(DIRTY_CARD);

@@ -12,7 +12,7 @@ use super::large_space::LARGE_BYTES;
 use super::object::{ALIGNMENT, ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET};
 use super::side_table::FIRST_OBJECTS;
 use crate::known::known;
-use crate::memory::HEAP;
+use crate::memory::heap_start;
 use crate::method_area::address_of;
 use crate::{Object, Reference};
 
@@ -27,7 +27,7 @@ pub struct OldSpace {
 
 impl OldSpace {
     pub fn used(&self) -> Range<usize> {
-        HEAP.start..self.top
+        heap_start()..self.top
     }
 
     /// Records that an object lies at `start`, or is about to.
@@ -66,9 +66,9 @@ impl OldSpace {
     /// Takes over `bytes` of objects that lie at the start of the empty space, with their [`Self::table`].
     pub fn adopt(&mut self, bytes: usize, table: &[u8]) {
         for (card, &words) in table.as_chunks().0.iter().enumerate() {
-            FIRST_OBJECTS.of(HEAP.start + card * CARD_BYTES).store(u16::from_ne_bytes(words), Relaxed);
+            FIRST_OBJECTS.of(heap_start() + card * CARD_BYTES).store(u16::from_ne_bytes(words), Relaxed);
         }
-        self.top = HEAP.start + bytes;
+        self.top = heap_start() + bytes;
     }
 
     /// The objects that overlap `range`, which starts at a card and lies in the used part.

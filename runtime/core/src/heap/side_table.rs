@@ -11,10 +11,10 @@ use super::cards::CARD_BYTES;
 use super::live_map::{BLOCK_BYTES, REGION_BYTES};
 use super::pages::{self, HUGE_PAGE};
 use super::spill;
-use crate::memory::{self, CARD_TABLE, HEAP, SIDE_TABLES};
+use crate::memory::{self, CARD_TABLE, HEAP_LIMIT, SIDE_TABLES};
 
 /// See `old_space`.
-pub const FIRST_OBJECTS: SideTable<AtomicU16, CARD_BYTES> = SideTable::at(SIDE_TABLES.start);
+pub const FIRST_OBJECTS: SideTable<AtomicU16, CARD_BYTES> = SideTable::at(SIDE_TABLES.offset);
 /// See `live_map`.
 pub const LIVE_BITS: SideTable<AtomicU64, BLOCK_BYTES> = SideTable::at(FIRST_OBJECTS.0.end());
 pub const WORDS_BEFORE: SideTable<AtomicU32, BLOCK_BYTES> = SideTable::at(LIVE_BITS.0.end());
@@ -23,26 +23,32 @@ pub const TARGETS: SideTable<AtomicU32, REGION_BYTES> = SideTable::at(OVERHANGS.
 /// See `spill`.
 pub const SPILLED_BITS: SideTable<AtomicU64, { spill::WORD_BYTES }> = SideTable::at(TARGETS.0.end());
 pub const SPILLED_PAGES: SideTable<AtomicU8, { spill::PAGE_BYTES }> = SideTable::at(SPILLED_BITS.0.end());
-const _: () = assert!(SPILLED_PAGES.0.end() <= SIDE_TABLES.end);
+const _: () = assert!(SPILLED_PAGES.0.end() <= SIDE_TABLES.offset + SIDE_TABLES.bytes);
 
-const CARDS: Layout = Layout { start: CARD_TABLE.start, scale: CARD_BYTES };
+const CARDS: Layout = Layout { offset: CARD_TABLE.offset, scale: CARD_BYTES };
 const ALL: [Layout; 8] =
     [CARDS, FIRST_OBJECTS.0, LIVE_BITS.0, WORDS_BEFORE.0, OVERHANGS.0, TARGETS.0, SPILLED_BITS.0, SPILLED_PAGES.0];
 
 #[derive(Clone, Copy)]
 struct Layout {
-    start: usize,
+    /// From the base of the address space's layout.
+    offset: usize,
     /// How many bytes of the heap each of its bytes stands for.
     scale: usize,
 }
 
 impl Layout {
     const fn end(self) -> usize {
-        (self.start + HEAP.end / self.scale).next_multiple_of(HUGE_PAGE)
+        (self.offset + HEAP_LIMIT / self.scale).next_multiple_of(HUGE_PAGE)
+    }
+
+    #[inline(always)]
+    fn start(self) -> usize {
+        memory::base() + self.offset
     }
 
     fn covering(self, heap: &Range<usize>) -> Range<usize> {
-        self.start + heap.start / self.scale..self.start + heap.end.div_ceil(self.scale)
+        self.start() + heap.start / self.scale..self.start() + heap.end.div_ceil(self.scale)
     }
 }
 
@@ -50,16 +56,16 @@ impl Layout {
 pub struct SideTable<T, const BYTES: usize>(Layout, PhantomData<fn() -> T>);
 
 impl<T, const BYTES: usize> SideTable<T, BYTES> {
-    const fn at(start: usize) -> Self {
-        SideTable(Layout { start, scale: BYTES / size_of::<T>() }, PhantomData)
+    const fn at(offset: usize) -> Self {
+        SideTable(Layout { offset, scale: BYTES / size_of::<T>() }, PhantomData)
     }
 
     /// The entry for an address in a committed part of the heap.
     #[inline(always)]
     pub fn of(&self, address: usize) -> &'static T {
-        assert!(address < HEAP.end);
+        assert!(address < HEAP_LIMIT);
         // SAFETY: the entry lies within the table, which holds zeros or what has been stored through its entries.
-        unsafe { &*(self.0.start as *const T).add(address / BYTES) }
+        unsafe { &*(self.0.start() as *const T).add(address / BYTES) }
     }
 
     /// Says that the entries for a part of the heap will all be used, in no order.
@@ -78,8 +84,8 @@ impl<T, const BYTES: usize> SideTable<T, BYTES> {
 }
 
 pub fn reserve() -> io::Result<()> {
-    memory::reserve(CARD_TABLE)?;
-    memory::reserve(SIDE_TABLES)
+    memory::reserve(CARD_TABLE.addresses())?;
+    memory::reserve(SIDE_TABLES.addresses())
 }
 
 /// Commits the entries for a part of the heap.

@@ -19,7 +19,7 @@ use super::residency::Residency;
 use super::sizing::Sizing;
 use super::{eden, side_table};
 use crate::Options;
-use crate::memory::{self, HEAP};
+use crate::memory::{self, Layout, heap_start};
 
 const LARGEST_EDEN: usize = 512 << 20;
 /// Copying reads and writes in whole chunks, a little beyond an object's end.
@@ -28,7 +28,11 @@ pub const SLACK: usize = 4 << 10;
 const STARVATION_RESERVE: usize = 2 * LARGE_BYTES;
 
 pub const MIN_HEAP_SIZE: usize = 2 << 20;
-pub const MAX_HEAP_SIZE: usize = HEAP.end - HEAP.start - 2 * LARGEST_EDEN - 2 * HUGE_PAGE;
+
+/// The largest `-Xmx` that a layout has the addresses for.
+pub fn largest_heap(layout: Layout) -> usize {
+    layout.heap().len() - 2 * LARGEST_EDEN - 2 * HUGE_PAGE
+}
 
 /// The heap's size in bytes, as `java.lang.management` reports it.
 #[derive(Clone, Copy, Debug)]
@@ -61,19 +65,19 @@ pub(super) struct Spaces {
 
 impl Spaces {
     pub fn reserve(options: &Options) -> io::Result<Spaces> {
-        let max = options.max_heap_size;
-        if !(MIN_HEAP_SIZE..=MAX_HEAP_SIZE).contains(&max) {
-            let (least, most) = (MIN_HEAP_SIZE >> 20, MAX_HEAP_SIZE >> 20);
+        let (max, largest) = (options.max_heap_size, largest_heap(options.variant.layout));
+        if !(MIN_HEAP_SIZE..=largest).contains(&max) {
+            let (least, most) = (MIN_HEAP_SIZE >> 20, largest >> 20);
             return Err(io::Error::other(format!("the maximum heap size must be between {least} MB and {most} MB")));
         }
         let eden_limit = (max / 3).next_multiple_of(2 * HUGE_PAGE).min(LARGEST_EDEN);
         // With twice the heap's size, a pinned array splits neither space's room.
-        let tenured = (2 * max).min(MAX_HEAP_SIZE + HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE;
-        let young = HEAP.start + tenured..HEAP.start + tenured + 2 * eden_limit;
+        let tenured = (2 * max).min(largest + HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE;
+        let young = heap_start() + tenured..heap_start() + tenured + 2 * eden_limit;
         side_table::reserve()?;
-        memory::reserve(HEAP.start..young.end + HUGE_PAGE)?;
+        memory::reserve(heap_start()..young.end + HUGE_PAGE)?;
         let mut spaces = Spaces {
-            old: OldSpace { top: HEAP.start },
+            old: OldSpace { top: heap_start() },
             large: LargeSpace::ending_at(young.start),
             eden_bytes: 0,
             is_starved: false,
@@ -92,7 +96,7 @@ impl Spaces {
     pub fn extents(&self) -> Ranges {
         let Range { start, end } = self.young;
         let (eden, second) = (start + self.young.len() / 4, end - self.young.len() / 4);
-        [HEAP.start..self.large.used().start, start..eden, eden..second, second..end]
+        [heap_start()..self.large.used().start, start..eden, eden..second, second..end]
     }
 
     /// What has been filled, from the start of each space.

@@ -11,7 +11,8 @@ use std::cmp::Ordering;
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{BALLAST, GRAIN, is_limited, map_zeroed, resource_limit, unmap};
+use super::layout::BALLAST;
+use super::{GRAIN, is_limited, map_zeroed, resource_limit, unmap};
 
 /// The part that the reservations may not take. Half of it is for the allocator alone.
 const LAST_BYTES: usize = 48 << 20;
@@ -48,7 +49,7 @@ impl Ballast {
     /// False if the system refuses.
     fn resize(&mut self, bytes: usize) -> bool {
         let bytes = bytes / GRAIN * GRAIN;
-        let [end, new_end] = [self.bytes, bytes].map(|bytes| BALLAST.start + bytes);
+        let [end, new_end] = [self.bytes, bytes].map(|bytes| BALLAST.start() + bytes);
         let is_done = match bytes.cmp(&self.bytes) {
             // SAFETY: nothing uses the ballast.
             Ordering::Less => unsafe { unmap(new_end..end) },

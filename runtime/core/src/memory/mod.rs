@@ -1,9 +1,7 @@
-//! The fixed layout of the address space, and the mapping of its ranges.
-//!
-//! The card table and the method area lie below 2 GB, so their addresses fit a signed 32-bit immediate. The heap ends
-//! at 32 GB, so an object's address divided by 8 fits 32 bits.
+//! The [layout] of the address space, and the mapping of its ranges.
 
 pub(crate) mod ballast;
+mod layout;
 mod on_demand;
 
 use std::io;
@@ -12,27 +10,16 @@ use std::ops::Range;
 use memmap2::{MmapMut, MmapOptions};
 
 pub use self::ballast::{Allocator, lend_for};
+pub use self::layout::{CARD_TABLE, CLASS_DATA, CODE_CACHE, Layout, Region, base, widen};
+pub(crate) use self::layout::{HEAP_LIMIT, SIDE_TABLES, STACKS, heap_start};
 pub use self::on_demand::is_limited;
 pub(crate) use self::on_demand::{commit, commit_at_any_cost, decommit, is_committed, reserve};
 
 /// Never mapped, so an access through null faults.
 pub const NULL_PAGE: Range<usize> = 0..4096;
-/// One byte for each [`CARD_SHIFT`]-sized card of the addresses up to the heap's end.
-pub const CARD_TABLE: Range<usize> = 0x1000_0000..0x1400_0000;
 pub const CARD_SHIFT: u32 = 9;
 /// What a reference store writes to its card. A clean card is zero.
 pub const DIRTY_CARD: u8 = 1;
-/// The part of the method area that holds machine code.
-pub const CODE_CACHE: Range<usize> = 0x1800_0000..0x2000_0000;
-/// The part of the method area that holds class data.
-pub const CLASS_DATA: Range<usize> = 0x2000_0000..0x8000_0000;
-pub const HEAP: Range<usize> = 0x8000_0000..0x8_0000_0000;
-/// The collector's other tables.
-pub(crate) const SIDE_TABLES: Range<usize> = 0x8_0000_0000..0x8_8000_0000;
-/// Used only where the system limits what is mapped.
-const BALLAST: Range<usize> = 0x8_8000_0000..0x11_0000_0000;
-/// Threads' stacks, from the bottom up.
-pub(crate) const STACKS: Range<usize> = 0x11_0000_0000..0x4000_0000_0000;
 
 /// A multiple of the page size on every supported system.
 pub(crate) const GRAIN: usize = 64 << 10;

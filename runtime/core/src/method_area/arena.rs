@@ -9,7 +9,7 @@ use brolga_classfile::Utf8;
 use parking_lot::Mutex;
 
 use crate::free_ranges::FreeRanges;
-use crate::memory::{self, CLASS_DATA};
+use crate::memory::{self, CLASS_DATA, widen};
 use crate::vm::fatal;
 
 /// Programs make loaders by the hundred thousand, so an arena starts small.
@@ -35,23 +35,23 @@ struct FreeSpace {
 /// Also guards every arena's fields.
 static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace { chunks: BTreeMap::new() });
 crate::saved! {
-    /// Nothing at or above this has been used.
-    static TOP: AtomicUsize = AtomicUsize::new(CLASS_DATA.start);
+    /// Nothing at or above this narrow address has been used.
+    static TOP: AtomicUsize = AtomicUsize::new(CLASS_DATA.offset);
 }
 crate::saved! { static USED: AtomicUsize = AtomicUsize::new(0); }
 
 pub(crate) fn top() -> usize {
-    TOP.load(Relaxed)
+    memory::base() + TOP.load(Relaxed)
 }
 
 /// Commits room for `bytes` more of definitions, and for what loaded classes go on to need.
 pub(crate) fn commit(bytes: usize) -> io::Result<()> {
-    memory::commit(top()..(top() + bytes + MARGIN).next_multiple_of(MARGIN).min(CLASS_DATA.end))
+    memory::commit(top()..(top() + bytes + MARGIN).next_multiple_of(MARGIN).min(CLASS_DATA.addresses().end))
 }
 
 /// False if the system refuses that room, and unloading has not left enough either.
 pub(crate) fn can_grow_by(bytes: usize) -> bool {
-    commit(bytes).is_ok() || used_bytes() + bytes + MARGIN <= top() - CLASS_DATA.start
+    commit(bytes).is_ok() || used_bytes() + bytes + MARGIN <= top() - CLASS_DATA.start()
 }
 
 /// The bytes that arenas hold.
@@ -83,11 +83,11 @@ impl FreeSpace {
             return address;
         }
         let commit = || memory::commit_at_any_cost(top()..(top() + bytes).next_multiple_of(STRIDE));
-        if top() + bytes > CLASS_DATA.end || commit().is_err() {
+        if top() + bytes > CLASS_DATA.addresses().end || commit().is_err() {
             fatal("the method area is full");
         }
         memory::populate(top().next_multiple_of(STRIDE)..(top() + bytes).next_multiple_of(STRIDE));
-        TOP.fetch_add(bytes, Relaxed)
+        memory::base() + TOP.fetch_add(bytes, Relaxed)
     }
 }
 
@@ -111,8 +111,9 @@ impl Arena {
     pub fn allocate_zeroed(&self, layout: Layout) -> *mut u8 {
         let mut free = FREE.lock();
         let align = layout.align().max(4);
-        let mut start = (self.top.load(Relaxed) as usize).next_multiple_of(align);
-        if start == 0 || start + layout.size() > self.end.load(Relaxed) as usize {
+        let top = self.top.load(Relaxed);
+        let mut start = widen(top).next_multiple_of(align);
+        if top == 0 || start + layout.size() > widen(self.end.load(Relaxed)) {
             let header = size_of::<Chunk>().next_multiple_of(align);
             let needed = (header + layout.size()).next_multiple_of(UNIT);
             let usual = (self.bytes.load(Relaxed) as usize / 4).next_multiple_of(UNIT).clamp(2 * UNIT, LARGEST_CHUNK);
@@ -172,15 +173,16 @@ impl Arena {
     /// Nothing in the arena is used again. That may include the arena itself.
     pub unsafe fn free(&self) {
         let mut free = FREE.lock();
-        let mut address = self.last_chunk.load(Relaxed) as usize;
-        while address != 0 {
+        let mut chunk = self.last_chunk.load(Relaxed);
+        while chunk != 0 {
+            let address = widen(chunk);
             // SAFETY: chunks form a list, and the caller has given them up.
             let Chunk { previous, bytes } = unsafe { (address as *const Chunk).read() };
             // SAFETY: as above.
             unsafe { (address as *mut u8).write_bytes(0, bytes as usize) };
             USED.fetch_sub(bytes as usize, Relaxed);
             free.chunks.entry(bytes as usize).or_default().push(address);
-            address = previous as usize;
+            chunk = previous;
         }
     }
 }

@@ -205,7 +205,7 @@ impl Class {
     /// The methods that `invokevirtual` selects, by [`Method::vtable_index`].
     #[inline(always)]
     pub fn vtable(&'static self) -> &'static [Link<Method>] {
-        let start = address_of(self) as usize + Self::VTABLE_OFFSET;
+        let start = crate::memory::widen(address_of(self)) + Self::VTABLE_OFFSET;
         // SAFETY: `store` put the table there, and zero is a null link.
         unsafe { std::slice::from_raw_parts(start as *const _, self.vtable_length as usize) }
     }

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::{Class, Link, Loader, Method, address_of, at};
 use crate::errors::Failure;
 use crate::linking;
+use crate::memory::widen;
 
 /// Beyond this, a table grows only when it is half full, and colliding entries go to other places.
 const COLLISION_FREE_ENTRIES: usize = 256;
@@ -47,7 +48,7 @@ impl Cache {
     fn table(&self) -> &'static [AtomicU64] {
         let bits = self.0.load(Ordering::Acquire);
         // SAFETY: only a table's address and mask are stored.
-        unsafe { std::slice::from_raw_parts(bits as u32 as usize as *const _, (bits >> 32) as usize + 1) }
+        unsafe { std::slice::from_raw_parts(widen(bits as u32) as *const _, (bits >> 32) as usize + 1) }
     }
 
     /// Exact under `FILL`.

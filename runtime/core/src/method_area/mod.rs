@@ -1,4 +1,4 @@
-//! The method area (JVMS §2.5.4): a range at a fixed low address, divided into one arena per loader.
+//! The method area (JVMS §2.5.4): a range of the [layout](crate::memory::Layout), divided into one arena per loader.
 //!
 //! What lives here is plain data: no `Vec`, `Box`, OS lock or function pointer. So the area can be saved as it is,
 //! a loader is unloaded by freeing its arena, and every pointer into it fits 32 bits. References into it are
@@ -41,12 +41,13 @@ pub use table::Table;
 use crate::memory::{self, CLASS_DATA};
 
 pub(crate) fn initialize() -> io::Result<()> {
-    memory::reserve(CLASS_DATA)?;
+    memory::reserve(CLASS_DATA.addresses())?;
     commit(0)?;
     Loader::create_boot();
     Ok(())
 }
 
+/// The narrow address, which [`memory::widen`] makes whole.
 #[inline(always)]
 pub fn address_of<T>(value: &'static T) -> u32 {
     debug_assert!(CLASS_DATA.contains(&(&raw const *value as usize)));
@@ -58,7 +59,7 @@ pub fn address_of<T>(value: &'static T) -> u32 {
 #[inline(always)]
 pub unsafe fn at<T>(address: u32) -> &'static T {
     // SAFETY: the caller's contract.
-    unsafe { &*(address as usize as *const T) }
+    unsafe { &*(memory::widen(address) as *const T) }
 }
 
 /// A 32-bit pointer into the method area that may be null. Setting it publishes its target.
@@ -127,4 +128,4 @@ macro_rules! identity {
 use identity;
 
 /// How far definitions may fill the method area. The rest is for what loaded classes go on to need.
-pub(crate) const CAPACITY: usize = (CLASS_DATA.end - CLASS_DATA.start) / 8 * 7;
+pub(crate) const CAPACITY: usize = CLASS_DATA.bytes / 8 * 7;

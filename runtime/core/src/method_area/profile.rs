@@ -8,6 +8,7 @@ use brolga_classfile::{Instruction, Selection};
 use smallvec::SmallVec;
 
 use super::{Class, Lane, Link, Loader, Method, address_of};
+use crate::memory::widen;
 
 /// A count that wraps around.
 #[derive(Default)]
@@ -253,8 +254,7 @@ impl Profile {
     #[inline]
     fn event_cells(&self) -> &'static [AtomicU8] {
         // SAFETY: `add_event` allocated that many.
-        let all =
-            |first| unsafe { std::slice::from_raw_parts(address_of(first) as usize as _, self.code_length.into()) };
+        let all = |first| unsafe { std::slice::from_raw_parts(widen(address_of(first)) as _, self.code_length.into()) };
         self.events.get().map_or(&[], all)
     }
 

@@ -16,7 +16,8 @@ use crate::memory::{self, GRAIN, STACKS, ballast, page_size};
 
 /// It starts at a place that is as hard to guess as the executable's.
 static FREE: LazyLock<Mutex<FreeRanges>> = LazyLock::new(|| {
-    Mutex::new(FreeRanges::of(STACKS.start + (&raw const FREE as usize as u32 as usize / GRAIN * GRAIN)..STACKS.end))
+    let skipped = &raw const FREE as usize as u32 as usize / GRAIN * GRAIN;
+    Mutex::new(FreeRanges::of(STACKS.start() + skipped..STACKS.addresses().end))
 });
 
 /// Zeroed memory that costs nothing until it is touched. Only one thread uses it at a time.

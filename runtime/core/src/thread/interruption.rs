@@ -18,10 +18,10 @@ const RUST_FRAMES_SEARCHED: usize = 14;
 /// One frame of an interrupted thread.
 #[derive(Clone, Copy)]
 pub enum Place {
-    /// The address of a method.
+    /// The narrow address of a method.
     Interpreted(u32),
     Native(u32),
-    /// An address within the instruction that compiled code is executing.
+    /// A narrow address within the instruction that compiled code is executing.
     Compiled(u32),
 }
 

@@ -60,8 +60,8 @@ use crate::observer::{self, Event};
 use crate::thread::safepoint::{World, stop_the_world};
 use crate::{Field, Loader, Method, Object, Thread, arch};
 
-/// The stubs are reached through jumps at fixed addresses, so the method area holds no address in the executable.
-pub const INTERPRETER_ENTRY: u32 = CODE_CACHE.start as u32;
+/// The stubs are reached through jumps at fixed narrow addresses, so the method area holds no address in the executable.
+pub const INTERPRETER_ENTRY: u32 = CODE_CACHE.offset as u32;
 pub const RUNTIME_ENTRY: u32 = INTERPRETER_ENTRY + GRANULE as u32;
 
 /// Retired code is swept when there is this much of it, or when the cache is full.
@@ -80,7 +80,7 @@ static OWNERS: OnceLock<MmapMut> = OnceLock::new();
 
 pub(crate) fn initialize(bytes: usize) -> io::Result<()> {
     space::initialize(bytes)?;
-    let owners = memory::reserve_anywhere(CODE_CACHE.len() / GRANULE * size_of::<usize>())?;
+    let owners = memory::reserve_anywhere(CODE_CACHE.bytes / GRANULE * size_of::<usize>())?;
     OWNERS.get_or_init(|| owners);
     for stub in [arch::interpreter_stub, arch::runtime_stub] {
         let jump = CodeBlock::new(&mut arch::jump_to(stub as usize), |_, _| ());
@@ -91,8 +91,8 @@ pub(crate) fn initialize(bytes: usize) -> io::Result<()> {
 
 fn owner(address: usize) -> Option<&'static AtomicPtr<CompiledMethod>> {
     // SAFETY: the mapping has a zeroed pointer for each granule.
-    let owners = unsafe { std::slice::from_raw_parts(OWNERS.get()?.as_ptr().cast(), CODE_CACHE.len() / GRANULE) };
-    owners.get(address.wrapping_sub(CODE_CACHE.start) / GRANULE)
+    let owners = unsafe { std::slice::from_raw_parts(OWNERS.get()?.as_ptr().cast(), CODE_CACHE.bytes / GRANULE) };
+    owners.get(address.wrapping_sub(CODE_CACHE.start()) / GRANULE)
 }
 
 /// The compiled method that a call returns to.

@@ -39,7 +39,7 @@ static BACKING: OnceLock<Backing> = OnceLock::new();
 static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
-    let region = CODE_CACHE.start..CODE_CACHE.start + bytes.clamp(1, CODE_CACHE.len()).next_multiple_of(4096);
+    let region = CODE_CACHE.start()..CODE_CACHE.start() + bytes.clamp(1, CODE_CACHE.bytes).next_multiple_of(4096);
     arch::prepare_flushing()?;
     let backing = Backing::map(region.clone())?;
     BACKING.get_or_init(|| backing);
@@ -72,7 +72,7 @@ impl Backing {
         assert!(code.len() <= block.0.len());
         let address = block.0.start;
         match self {
-            Backing::MemoryFile(file) => file.write_all_at(code, (address - CODE_CACHE.start) as u64),
+            Backing::MemoryFile(file) => file.write_all_at(code, (address - CODE_CACHE.start()) as u64),
             Backing::ProcessMemory(file) => file.write_all_at(code, address as u64),
             Backing::Writable => {
                 // SAFETY: the block is writable and large enough, and nothing runs it yet.
@@ -121,7 +121,7 @@ fn map_again(code: Range<usize>) {
     let (first, flags) = (code.start - code.start % memory::page_size(), libc::MAP_SHARED | libc::MAP_FIXED);
     // SAFETY: the pages are replaced by the same ones, in one step for every thread.
     unsafe {
-        libc::mmap(first as _, code.end - first, PROTECTION, flags, file.as_raw_fd(), (first - CODE_CACHE.start) as _)
+        libc::mmap(first as _, code.end - first, PROTECTION, flags, file.as_raw_fd(), (first - CODE_CACHE.start()) as _)
     };
 }
 
