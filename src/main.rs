@@ -1,36 +1,13 @@
-//! `brolga`, which stands where `java` does: reads the command line, and wires the parts of the VM together.
-
-mod cache;
-mod command_line;
+//! `brolga`, which stands where `java` does: runs a tool, or the program that the command line names.
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use brolga_jdk::{ClassLibrary, Jdk, Launch, Stream, os_text};
-use brolga_runtime::memory;
-use brolga_runtime::vm::{self, Vm};
+use brolga::command_line::{self, Configuration, Request};
+use brolga::{Process, complain, failure};
+use brolga_jdk::{Jdk, Launch, Stream};
 use brolga_tools::Launcher;
-use command_line::{Configuration, Environment, Request};
-
-#[global_allocator]
-static ALLOCATOR: memory::Allocator = memory::Allocator;
-
-struct Process {
-    is_quiet: bool,
-}
-
-impl Environment for Process {
-    fn variable(&self, name: &str) -> Option<String> {
-        std::env::var_os(name).map(os_text::escape)
-    }
-
-    fn notice(&mut self, text: String) {
-        if !self.is_quiet {
-            complain(&text);
-        }
-    }
-}
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -70,19 +47,6 @@ fn read_for_tool(arguments: Vec<OsString>, process: &mut Process) -> Result<(Con
 }
 
 fn create_vm(configuration: Configuration, launch: Launch) -> Result<Launch, String> {
-    let jdk = Jdk::find().map_err(failure)?;
-    let cache = cache::open(&jdk, &configuration, &launch);
-    let library = ClassLibrary::open(jdk, configuration.settings).map_err(failure)?;
-    let (interpreter, compiler) = (&brolga_interp::RegisterInterpreter, &brolga_jit::Jit);
-    vm::create(Vm { options: configuration.options, interpreter, compiler, library, cache }).map_err(failure)?;
+    brolga::create_vm(Jdk::find().map_err(failure)?, configuration, Some(&launch))?;
     Ok(launch)
-}
-
-/// Writes a line to standard error. What it quotes of the command line keeps its bytes.
-fn complain(text: &str) {
-    let _ = std::io::stderr().write_all(os_text::unescape(&format!("{text}\n")).as_encoded_bytes());
-}
-
-fn failure(cause: impl std::fmt::Display) -> String {
-    format!("Error: {cause}")
 }

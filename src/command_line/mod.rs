@@ -44,10 +44,8 @@ pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Res
     if let Some((stream, text)) = command.help {
         return Ok(Request::Help(stream, text));
     }
-    let mut options = picked_up("JAVA_TOOL_OPTIONS", environment)?;
-    options.extend(command.vm_options.into_iter().map(|option| (option, Origin::CommandLine)));
-    options.extend(picked_up("_JAVA_OPTIONS", environment)?);
-    let configuration = Configuration::new(options, environment).map_err(|problem| {
+    let options = with_variables(command.vm_options, environment)?;
+    let configuration = Configuration::new(options, false, environment).map_err(|problem| {
         format!(
             "{problem}\nError: Could not create the Java Virtual Machine.\n\
              Error: A fatal exception has occurred. Program will exit."
@@ -64,6 +62,26 @@ pub fn parse(arguments: Vec<OsString>, environment: &mut dyn Environment) -> Res
         launch.action = Action::Usage(USAGE.trim_end());
     }
     Ok(Request::Run(Box::new(configuration), launch))
+}
+
+/// Reads the options that a host has given to `JNI_CreateJavaVM`. No launcher has seen them.
+pub fn configure_for_host(
+    options: Vec<String>,
+    ignores_unrecognized: bool,
+    environment: &mut dyn Environment,
+) -> Result<Configuration, String> {
+    let class_path =
+        environment.variable("CLASSPATH").map(|path| (format!("-Djava.class.path={path}"), Origin::Environment));
+    let options = class_path.into_iter().chain(with_variables(options, environment)?).collect();
+    Configuration::new(options, ignores_unrecognized, environment)
+}
+
+/// Puts the options between those of the two variables that the VM reads.
+fn with_variables(given: Vec<String>, environment: &mut dyn Environment) -> Result<Vec<(String, Origin)>, String> {
+    let mut options = picked_up("JAVA_TOOL_OPTIONS", environment)?;
+    options.extend(given.into_iter().map(|option| (option, Origin::CommandLine)));
+    options.extend(picked_up("_JAVA_OPTIONS", environment)?);
+    Ok(options)
 }
 
 fn picked_up(variable: &str, environment: &mut dyn Environment) -> Result<Vec<(String, Origin)>, String> {

@@ -39,11 +39,13 @@ pub struct Configuration {
 impl Configuration {
     pub(super) fn new(
         options: Vec<(String, Origin)>,
+        ignores_unrecognized: bool,
         environment: &mut dyn Environment,
     ) -> Result<Configuration, String> {
         let mut configuration = Configuration::default();
         let options = options.into_iter().map(expand_file).collect::<Result<Vec<_>, _>>()?.concat();
-        let is_lenient = options.iter().any(|(option, _)| option == "-XX:+IgnoreUnrecognizedVMOptions");
+        let is_lenient =
+            ignores_unrecognized || options.iter().any(|(option, _)| option == "-XX:+IgnoreUnrecognizedVMOptions");
         for (option, origin) in options {
             match option.strip_prefix("-XX:") {
                 Some(flag) => flags::apply(flag, origin, &mut configuration, is_lenient)?,

@@ -1,7 +1,8 @@
-//! Runs the tools as a user does. The tests that need Chromium or Ant run with `--ignored`.
+//! Runs the tools as a user does. The tests that need Chromium, Ant or JPype run with `--ignored`.
 
 mod bench;
 mod docs;
+mod embedding;
 mod explain;
 mod installation;
 mod pages;

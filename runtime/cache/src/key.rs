@@ -33,18 +33,21 @@ impl Key {
         self.with((it.ino(), it.size(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()))
     }
 
-    /// The key of the running executable: the build ID that the linker gave it.
+    /// The key of the executable or library that this code is in: the build ID that the linker gave it.
     pub(crate) fn of_build() -> Option<Key> {
         unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, key: *mut libc::c_void) -> libc::c_int {
             // SAFETY: the dynamic linker describes a loaded object, whose notes are mapped. `key` is ours, below.
             unsafe {
                 let headers = std::slice::from_raw_parts((*object).dlpi_phdr, (*object).dlpi_phnum.into());
+                let own_code = (visit as *const () as u64).wrapping_sub((*object).dlpi_addr);
+                if !headers.iter().any(|header| (header.p_vaddr..header.p_vaddr + header.p_memsz).contains(&own_code)) {
+                    return 0;
+                }
                 let mut notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE).map(|header| {
                     std::slice::from_raw_parts(((*object).dlpi_addr + header.p_vaddr) as _, header.p_memsz as usize)
                 });
                 *key.cast() = notes.find_map(build_id).map(Key::of);
             }
-            // The executable comes first.
             1
         }
         let mut key: Option<Key> = None;

@@ -2,31 +2,46 @@
 
 use std::io::Write;
 
+use crate::host::Hooks;
 use crate::options::VmOutput;
 use crate::vm::vm;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stream {
+    Output,
+    Error,
+}
 
 /// Writes a line to standard error.
 #[macro_export]
 macro_rules! complain {
-    ($($argument:tt)*) => { $crate::console::write_line(std::io::stderr(), format_args!($($argument)*)) };
+    ($($argument:tt)*) => { $crate::console::write_line($crate::console::Stream::Error, format_args!($($argument)*)) };
 }
 
 /// Writes a line to standard output.
 #[macro_export]
 macro_rules! inform {
-    ($($argument:tt)*) => { $crate::console::write_line(std::io::stdout(), format_args!($($argument)*)) };
+    ($($argument:tt)*) => { $crate::console::write_line($crate::console::Stream::Output, format_args!($($argument)*)) };
 }
 
 /// Writes a report that `-XX:+DisplayVMOutputToStderr` moves and `-XX:-DisplayVMOutput` hides. Logs are not such.
 pub fn display(text: &[u8]) {
-    let _ = match vm().options.output {
-        VmOutput { is_hidden: true, .. } => Ok(()),
-        VmOutput { is_to_stderr: true, .. } => std::io::stderr().write_all(text),
-        _ => std::io::stdout().write_all(text),
-    };
+    match vm().options.output {
+        VmOutput { is_hidden: true, .. } => {}
+        VmOutput { is_to_stderr: true, .. } => write(Stream::Error, text),
+        _ => write(Stream::Output, text),
+    }
+}
+
+pub fn write(stream: Stream, text: &[u8]) {
+    match (Hooks::current().print, stream) {
+        (Some(print), _) => print(stream, text),
+        (None, Stream::Output) => _ = std::io::stdout().write_all(text),
+        (None, Stream::Error) => _ = std::io::stderr().write_all(text),
+    }
 }
 
 #[doc(hidden)]
-pub fn write_line(mut stream: impl Write, line: std::fmt::Arguments) {
-    let _ = stream.write_all(format!("{line}\n").as_bytes());
+pub fn write_line(stream: Stream, line: std::fmt::Arguments) {
+    write(stream, format!("{line}\n").as_bytes());
 }

@@ -10,6 +10,7 @@
 //! | [`execution`] | calls into and between the tiers, and the choice of tier |
 //! | [`snapshot`] | the method area and the heap, saved for a later process |
 //! | [`observer`] | the interface through which a tool watches all of that |
+//! | [`host`] | the hooks of a program that embeds the VM |
 //! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
 
 pub mod arch;
@@ -19,6 +20,7 @@ pub mod errors;
 pub mod execution;
 mod free_ranges;
 pub mod heap;
+pub mod host;
 pub mod known;
 pub mod linking;
 pub mod memory;

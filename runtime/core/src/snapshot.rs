@@ -67,6 +67,7 @@ static IS_BUILDING: AtomicBool = AtomicBool::new(false);
 /// Dedicates the process to building a snapshot. It will run no program, and compile nothing.
 pub fn start_building() {
     IS_BUILDING.store(true, Relaxed);
+    crate::host::Hooks::NONE.install();
 }
 
 pub fn is_building() -> bool {

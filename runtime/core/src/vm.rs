@@ -145,6 +145,7 @@ pub fn vm() -> &'static Vm {
 /// Ends the process, when a limit is met where no Java error can be thrown.
 pub fn fatal(cause: impl Display) -> ! {
     crate::complain!("brolga: fatal: {cause}");
+    crate::host::before_failing();
     // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads could be holding up.
     unsafe { libc::_exit(1) }
 }

@@ -3,12 +3,13 @@
 use brolga_runtime::observer::{self, Event};
 use brolga_runtime::thread::safepoint;
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Reference, Thread, Throws, Value, errors, execution, known, linking};
+use brolga_runtime::{Reference, Thread, Thrown, Throws, Value, errors, execution, host, known, linking};
 
 use crate::fields::field;
+use crate::library::library;
 use crate::release::ThreadFields;
 use crate::snapshot::surroundings;
-use crate::{backtrace, packages, signals, snapshot, threads};
+use crate::{backtrace, faults, machine, packages, signals, snapshot, threads};
 
 /// The library's initialisers depend on each other in cycles, which come out right only in this order, after `String`.
 const FIRST: [&str; 4] = ["java/lang/System", "java/lang/Class", "java/lang/ThreadGroup", "java/lang/Thread"];
@@ -25,8 +26,45 @@ const BEFORE_PHASE_2: [&str; 6] = [
     "java/lang/invoke/MethodHandleNatives",
 ];
 
+/// Why the class library has not booted.
+pub enum Failure {
+    /// An exception is pending.
+    Thrown,
+    /// The library has printed the cause, on standard output and without a stack trace.
+    Modules,
+}
+
+impl From<Thrown> for Failure {
+    fn from(_: Thrown) -> Failure {
+        Failure::Thrown
+    }
+}
+
+impl Failure {
+    pub fn describe(self, thread: &Thread) -> String {
+        match self {
+            Failure::Thrown => describe_pending(thread),
+            Failure::Modules => "the module system could not be initialised".to_owned(),
+        }
+    }
+}
+
+/// Does what comes before the main thread attaches, and says whether that has restored a snapshot.
+///
+/// # Safety
+/// As for [`snapshot::restore`].
+pub unsafe fn prepare_process() -> bool {
+    faults::install_handlers();
+    signals::install();
+    if !library().settings.keeps_open_file_limit {
+        machine::raise_open_file_limit();
+    }
+    // SAFETY: the caller's contract.
+    unsafe { snapshot::restore() }
+}
+
 /// Boots on the main thread, from the start or from a snapshot that has been restored.
-pub fn boot(thread: &'static Thread, has_snapshot: bool) -> Throws<()> {
+pub fn boot(thread: &'static Thread, has_snapshot: bool) -> Result<(), Failure> {
     if has_snapshot {
         surroundings::reattach(thread)?;
         surroundings::renew(thread)?;
@@ -55,7 +93,7 @@ pub fn load_first_classes(thread: &Thread) -> Throws<()> {
 }
 
 /// The part of booting that a snapshot holds.
-pub fn start_library(thread: &Thread) -> Throws<()> {
+pub fn start_library(thread: &Thread) -> Result<(), Failure> {
     let initialize = |classes: &[&str]| {
         classes.iter().try_for_each(|name| linking::initialize(thread, linking::boot_class(thread, name)?))
     };
@@ -69,9 +107,8 @@ pub fn start_library(thread: &Thread) -> Throws<()> {
     initialize(&BEFORE_PHASE_1)?;
     phase(thread, "initPhase1", "()V", &[])?;
     initialize(&BEFORE_PHASE_2)?;
-    // The second phase prints its own failure, on standard output and without a stack trace.
     if !matches!(phase(thread, "initPhase2", "(ZZ)I", &[Value::Int(0), Value::Int(0)])?, Value::Int(0)) {
-        halt(thread, 1);
+        return Err(Failure::Modules);
     }
     // Every program finds the cleaner's thread running, as it does on HotSpot.
     initialize(&["jdk/internal/ref/CleanerFactory"])?;
@@ -79,28 +116,32 @@ pub fn start_library(thread: &Thread) -> Throws<()> {
     Ok(())
 }
 
-/// Waits for the last thread that is not a daemon, runs the shutdown hooks, and ends the process.
-pub fn shut_down(thread: &'static Thread, status: i32) -> ! {
+/// Waits for the last thread that is not a daemon, and runs the shutdown hooks.
+pub fn finish_program(thread: &Thread) {
     threads::await_others(thread);
     if execution::call_static(thread, "java/lang/Shutdown", "shutdown", "()V", &[]).is_err() {
         thread.clear_exception();
     }
-    halt(thread, status)
 }
 
 /// Ends the process. The other threads are stopped first, so that none runs while native libraries tear down.
 pub fn halt(thread: &Thread, status: i32) -> ! {
     observer::notify(Event::Halting(thread, status));
     safepoint::stop_the_world(thread, |_| {
-        if !brolga_runtime::snapshot::is_building() {
-            vm().compiler.before_exit(thread);
-            linking::verdicts::save();
-            crate::natives::lambda_archive::save();
-            snapshot::before_exit();
-        }
-        crate::jni::end(thread);
-        std::process::exit(status)
+        close(thread);
+        host::exit(status)
     })
+}
+
+/// Saves what the next run can use, and tells C code that the VM has ended. The world is stopped for good.
+pub fn close(thread: &Thread) {
+    if !brolga_runtime::snapshot::is_building() {
+        vm().compiler.before_exit(thread);
+        linking::verdicts::save();
+        crate::natives::lambda_archive::save();
+        snapshot::before_exit();
+    }
+    crate::jni::end(thread);
 }
 
 /// Describes the pending exception without running any Java code, for when the library cannot.

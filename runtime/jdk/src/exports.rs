@@ -1,7 +1,8 @@
 //! The symbols of `libjvm.so` that the JDK's native libraries bind to when they load.
 //!
 //! Few are ever called. Most are the far end of a native method that is a builtin here, or serve a feature that
-//! brolga lacks. Those exist so that the libraries load, and throw if they are reached.
+//! brolga lacks. Those exist so that the libraries load, and throw if they are reached. One that is not listed
+//! here is [defined when a library asks for it](crate::late_exports), which is slower.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
@@ -11,7 +12,7 @@ use parking_lot::lock_api::RawMutex as _;
 
 use crate::arch::{VaList, variadic};
 use crate::natives::{system, unsupported};
-use crate::{jni, native_libraries};
+use crate::{embedding, jni, native_libraries};
 
 /// Leaves an exception pending on the calling thread, which is in native code.
 fn throw_in_vm(throw: impl FnOnce(&Thread) -> Thrown) {
@@ -160,15 +161,15 @@ unsafe extern "C" fn jio_vsnprintf(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn jio_vfprintf(file: *mut libc::FILE, format: *const c_char, arguments: &mut VaList) -> c_int {
     // SAFETY: the caller's contract.
-    unsafe { vfprintf(file, format, arguments) }
+    unsafe { embedding::vfprintf_hook().unwrap_or(vfprintf)(file, format, arguments) }
 }
 
 variadic!(#[unsafe(no_mangle)] fn jio_snprintf(3) => jio_vsnprintf);
-variadic!(#[unsafe(no_mangle)] fn jio_fprintf(2) => jio_vfprintf);
+variadic!(#[unsafe(no_mangle)] pub(crate) fn jio_fprintf(2) => jio_vfprintf);
 
 /// Throws, and returns what is zero or null whatever the caller's type for it.
 #[cold]
-fn refuse(feature: &str) -> usize {
+pub(crate) fn refuse(feature: &str) -> usize {
     throw_in_vm(|thread| unsupported(thread, feature));
     0
 }
@@ -193,7 +194,7 @@ refused! {
     JVM_CreateThreadSnapshot JVM_CurrentCarrierThread JVM_CurrentThread JVM_DefineArchivedModules
     JVM_DefineClassWithSource JVM_DefineModule JVM_DesiredAssertionStatus JVM_DumpClassListToFile JVM_DumpDynamicArchive
     JVM_DumpThreads JVM_EnsureMaterializedForStackWalk_func JVM_ExpandStackFrameInfo JVM_FillInStackTrace
-    JVM_FindClassFromBootLoader JVM_FindClassFromCaller JVM_FindClassFromClass JVM_FindLoadedClass
+    JVM_FindClassFromCaller JVM_FindClassFromClass JVM_FindLoadedClass
     JVM_FindPrimitiveClass JVM_FindScopedValueBindings JVM_FindSignal JVM_FreeMemory JVM_GC JVM_GetAllThreads
     JVM_GetAndClearReferencePendingList JVM_GetArrayElement JVM_GetArrayLength JVM_GetCDSConfigStatus
     JVM_GetCPClassNameUTF JVM_GetCPFieldClassNameUTF JVM_GetCPFieldModifiers JVM_GetCPFieldSignatureUTF

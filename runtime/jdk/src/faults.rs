@@ -1,13 +1,15 @@
 //! The signals that an instruction raises. One is compiled code's test for null, and one an access to a mapped file
-//! that has failed. The rest mean that the VM has failed.
+//! that has failed. The rest are for the host's handler, or else mean that the VM has failed.
 
 use std::ffi::c_int;
 
 use brolga_runtime::memory::NULL_PAGE;
 use brolga_runtime::method_area::code_cache;
 use brolga_runtime::thread::raw_access;
+use brolga_runtime::{host, snapshot};
 
 use crate::diagnostics::crash;
+use crate::embedding::host_signals;
 use crate::{arch, signals};
 
 pub const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -26,7 +28,7 @@ pub fn unblock() {
     signals::unblock(&SIGNALS);
 }
 
-extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
+pub extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
     // SAFETY: each of these signals comes with an address.
     let (pc, address) = (arch::program_counter(context), unsafe { information.si_addr() } as usize);
     // SAFETY: code is not freed while it is running. It holds no lock of the allocator's, so the lookup may allocate.
@@ -37,12 +39,18 @@ extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &m
     {
         return arch::set_program_counter(context, exit);
     }
+    // In a library, a thread's first use of a thread-local variable may allocate. The allocator touches no mapped file, so
+    // it is not what this signal has interrupted.
     if signal == libc::SIGBUS && information.si_code == libc::BUS_ADRERR && raw_access::note_fault(code.is_some()) {
         // SAFETY: that is what the signal reports.
         return unsafe { arch::skip_access(context) };
     }
+    if !snapshot::is_building() && host_signals::pass_on(signal, information, context) {
+        return;
+    }
     // Until the report is out, other threads still need the handler for their tests for null.
     crash::report_fault(signal, information, pc, address);
+    host::before_failing();
     // SAFETY: that is no function.
     unsafe { signals::swap_handler(signal, Some(libc::SIG_DFL), 0) };
     signals::raise(signal);

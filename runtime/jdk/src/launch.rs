@@ -9,8 +9,8 @@ use brolga_runtime::known::known;
 use brolga_runtime::vm::{fatal, vm};
 use brolga_runtime::{Handle, Reference, Thread, Throws, Value, complain, console, execution, inform, linking};
 
-use crate::library::library;
-use crate::{Action, Launch, Stream, boot, diagnostics, flags, machine, os_text, release, signals, snapshot, threads};
+use crate::embedding::Stage;
+use crate::{Action, Launch, Stream, boot, diagnostics, flags, os_text, release, threads};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 
@@ -22,22 +22,21 @@ pub fn run(launch: Launch) -> ! {
 /// The same with a function, which returns the exit status, in place of the launcher.
 pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -> ! {
     diagnostics::crash::report_panics();
-    crate::faults::install_handlers();
-    signals::install();
-    if !library().settings.keeps_open_file_limit {
-        machine::raise_open_file_limit();
-    }
+    Stage::Launched.enter();
     // SAFETY: the VM has just been created, and no thread has been started.
-    let has_snapshot = unsafe { snapshot::restore() };
+    let has_snapshot = unsafe { boot::prepare_process() };
     // The process's first thread has a stack whose size `-Xss` cannot choose.
     let started = threads::spawn(vm().options.stack_size, move |thread| {
         let thread = thread.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
-        if thread.scope(|| boot::boot(thread, has_snapshot)).is_err() {
-            inform!("Error occurred during initialization of VM\n{}\n", boot::describe_pending(thread));
+        if let Err(failure) = thread.scope(|| boot::boot(thread, has_snapshot)) {
+            if let boot::Failure::Thrown = failure {
+                inform!("Error occurred during initialization of VM\n{}\n", boot::describe_pending(thread));
+            }
             boot::halt(thread, 1);
         }
         let status = thread.scope(|| main(thread)).unwrap_or(1);
-        boot::shut_down(thread, status)
+        boot::finish_program(thread);
+        boot::halt(thread, status)
     });
     if let Err(error) = started {
         fatal(format_args!("cannot start the main thread: {error}"));

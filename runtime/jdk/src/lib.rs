@@ -7,10 +7,11 @@
 //! |---|---|
 //! | `installation` | finds the JDK and reads its class files |
 //! | `boot`, `launch` | starts the class library, runs `main` and shuts down |
+//! | `embedding` | does so for a program that has loaded brolga as a library |
 //! | `snapshot` | starts from where an earlier boot ended |
 //! | `library` | answers the runtime's questions about the JDK |
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
-//! | `jni`, `native_libraries`, `exports` | the interface to C |
+//! | `jni`, `native_libraries`, `exports`, `late_exports` | the interface to C |
 //! | `threads`, `mirrors`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
 //! | `machine`, `clock`, `os_text` | what the operating system provides |
 //! | `diagnostics` | thread dumps, deadlocks and the crash report |
@@ -21,12 +22,14 @@ mod arch;
 mod backtrace;
 mod boot;
 mod diagnostics;
+pub mod embedding;
 mod exports;
 mod faults;
 mod fields;
 pub mod flags;
 mod installation;
 mod jni;
+mod late_exports;
 mod launch;
 mod library;
 pub mod machine;
@@ -44,9 +47,10 @@ mod signals;
 mod snapshot;
 mod threads;
 
+pub use brolga_runtime::console::Stream;
 pub use installation::{Jdk, manifest};
 pub use launch::{run, run_as_main};
 pub use library::ClassLibrary;
-pub use settings::{Action, Assertions, Launch, Settings, Stream};
+pub use settings::{Action, Assertions, Launch, Settings};
 pub use signals::swap_handler;
 pub use threads::name_of as thread_name;

@@ -27,7 +27,11 @@ pub struct ClassLibrary {
 static LIBRARY: OnceLock<ClassLibrary> = OnceLock::new();
 
 pub(crate) fn library() -> &'static ClassLibrary {
-    LIBRARY.get().expect("the class library has been opened")
+    opened().expect("the class library has been opened")
+}
+
+pub(crate) fn opened() -> Option<&'static ClassLibrary> {
+    LIBRARY.get()
 }
 
 impl ClassLibrary {

@@ -14,15 +14,19 @@ use brolga_runtime::vm::fatal;
 use brolga_runtime::{Method, Thread, Throws, Value, errors, memory};
 
 use crate::library::library;
-use crate::{mangling, release};
+use crate::{late_exports, mangling, release};
 
 static LIBJAVA: LazyLock<usize> = LazyLock::new(|| open_own("libjava.so") as usize);
 
 /// Opens one of the JDK's libraries that it cannot run without.
 pub fn open_own(name: &str) -> *mut c_void {
+    try_open_own(name).unwrap_or_else(|error| fatal(error))
+}
+
+pub fn try_open_own(name: &str) -> Result<*mut c_void, String> {
     let path = CString::new(library().jdk.libraries().join(name).into_os_string().into_vec());
     // SAFETY: the JDK is trusted.
-    unsafe { open(&path.unwrap_or_default()) }.unwrap_or_else(|error| fatal(error))
+    unsafe { open(&path.unwrap_or_default()) }
 }
 
 /// Room for a `fenv_t`, which takes 32 bytes on x86-64 and 8 on AArch64.
@@ -53,8 +57,19 @@ pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
         fesetenv(&environment);
         if handle.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()) } else { Ok(handle) }
     };
-    // The JDK loads its own libraries when it first needs them, and a class that has failed to do so stays unusable.
-    memory::lend_for(LIBRARY_BYTES, open)
+    // Each attempt names one missing symbol. The same error twice means that defining it has not helped.
+    let mut last_error = String::new();
+    loop {
+        // The JDK loads its own libraries when it first needs them, and a class that has failed to do so stays unusable.
+        let error = match memory::lend_for(LIBRARY_BYTES, open) {
+            Ok(handle) => return Ok(handle),
+            Err(error) => error,
+        };
+        if error == last_error || !late_exports::missing_in(&error).is_some_and(late_exports::define) {
+            return Err(error);
+        }
+        last_error = error;
+    }
 }
 
 /// The address of the JNI function of a native method.

@@ -12,9 +12,13 @@ pub fn release() -> u16 {
     library().jdk.release
 }
 
-/// The newest version of JNI that the release defines.
 pub fn jni_version() -> i32 {
-    match release() {
+    jni_version_of(release())
+}
+
+/// The newest version of JNI that a release defines.
+pub fn jni_version_of(release: u16) -> i32 {
+    match release {
         ..21 => jni_sys::JNI_VERSION_10,
         21..24 => jni_sys::JNI_VERSION_21,
         _ => jni_sys::JNI_VERSION_24,

@@ -4,6 +4,7 @@
 
 use std::ffi::OsString;
 
+use crate::Stream;
 use crate::flags::Flags;
 
 /// What the class library can observe of the command line.
@@ -102,12 +103,6 @@ pub enum Action {
     /// Boots, and nothing more.
     #[default]
     Nothing,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stream {
-    Output,
-    Error,
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use brolga_runtime::os_thread;
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Reference, Thread, complain, execution};
 
+use crate::embedding::{Stage, host_signals};
 use crate::library::library;
 use crate::{diagnostics, faults, threads};
 
@@ -26,12 +27,15 @@ const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE
                      TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
 const ALIASES: [(&str, c_int); 2] = [("CLD", libc::SIGCHLD), ("POLL", libc::SIGIO)];
 
+/// The highest number of a signal.
+pub const LAST: usize = 64;
+
 /// The library handles these by running the shutdown hooks.
 const ENDING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
 static PIPE: OnceLock<(PipeReader, PipeWriter)> = OnceLock::new();
-/// How many of each signal await the dispatcher. Linux numbers them up to 64.
-static PENDING: [AtomicUsize; 65] = [const { AtomicUsize::new(0) }; 65];
+/// How many of each signal await the dispatcher.
+static PENDING: [AtomicUsize; LAST + 1] = [const { AtomicUsize::new(0) }; LAST + 1];
 
 extern "C" fn forward(signal: c_int) {
     // SAFETY: `errno` belongs to this thread, whose interrupted code may be about to read it.
@@ -73,17 +77,37 @@ pub fn unblock(signals: &[c_int]) {
     }
 }
 
-/// Installs the VM's own handlers. Signals queue up until [`start_dispatcher`].
+/// Installs the VM's own handlers, where a host has none. Signals queue up until [`start_dispatcher`].
 pub fn install() {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        // SAFETY: the handler does nothing.
-        unsafe { swap_handler(signal, Some(disregard as *const () as usize), 0) };
+        if !host_signals::is_taken(signal) {
+            // SAFETY: the handler does nothing.
+            unsafe { swap_handler(signal, Some(disregard as *const () as usize), 0) };
+        }
     }
-    if std::io::pipe().is_ok_and(|pipe| PIPE.set(pipe).is_ok()) && !library().settings.reduces_signals {
+    let has_pipe = std::io::pipe().is_ok_and(|pipe| PIPE.set(pipe).is_ok());
+    if !has_pipe || library().settings.reduces_signals {
+        return;
+    }
+    if !host_signals::is_taken(libc::SIGQUIT) {
         // SAFETY: the handler only counts, and writes to the pipe.
         unsafe { swap_handler(libc::SIGQUIT, Some(forward as *const () as usize), 0) };
-        // The mask is the parent's, which may be a server that takes its own signals with `sigwait`.
+    }
+    // The mask is the parent's, which may be a server that takes its own signals with `sigwait`. A host may be one itself.
+    if !host_signals::has_host() {
         unblock(&[&ENDING[..], &[libc::SIGQUIT]].concat());
+    }
+}
+
+/// Returns to the host the signals that the VM still handles, once no Java code can run. `SIGPIPE` stays harmless, since
+/// a daemon may be in the middle of a write.
+pub fn give_back() {
+    let own = [forward as *const () as usize, faults::on_fault as *const () as usize];
+    for signal in 1..=LAST as c_int {
+        // SAFETY: no handler is set.
+        if unsafe { swap_handler(signal, None, 0) }.is_some_and(|handler| own.contains(&handler)) {
+            host_signals::restore(signal);
+        }
     }
 }
 
@@ -135,6 +159,10 @@ pub fn handle(signal: i32, disposition: i64) -> i64 {
         || signal == libc::SIGQUIT
         || (ends_process && library().settings.reduces_signals)
     {
+        return -1;
+    }
+    // The library asks for these as it boots, but a host that handles one has its own way to end.
+    if ends_process && Stage::current() == Stage::Starting && host_signals::is_taken(signal) {
         return -1;
     }
     // A parent such as `nohup` has asked for these to be ignored.

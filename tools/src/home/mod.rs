@@ -4,6 +4,8 @@
 //! `java.home`, which is where Maven, Ant and others look for the `java` that they fork. They are scripts and not
 //! links, because those tools also follow a link to `java` in order to find its JDK.
 
+mod libraries;
+
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -13,7 +15,7 @@ use std::{fs, io};
 use brolga_jdk::Jdk;
 use clap::Parser;
 
-/// Makes a folder to use as JAVA_HOME, whose java and javac run on brolga.
+/// Makes a folder to use as JAVA_HOME, whose java, javac and libjvm.so run on brolga.
 #[derive(Parser)]
 #[command(
     bin_name = "brolga home",
@@ -26,7 +28,7 @@ pub struct Options {
 
 /// Marks a folder that this command has made, and may therefore fill anew.
 const MARKER: &str = "made-by-brolga";
-const LINKED: [&str; 6] = ["conf", "include", "jmods", "legal", "lib", "release"];
+const LINKED: [&str; 5] = ["conf", "include", "jmods", "legal", "release"];
 
 /// The JDK's commands that are Java programs, with their main classes.
 const COMMANDS: [(&str, &str); 10] = [
@@ -45,17 +47,22 @@ const COMMANDS: [(&str, &str); 10] = [
 pub fn main(Options { folder }: Options) -> Result<ExitCode, String> {
     let found = Jdk::find().map_err(|error| error.to_string())?;
     // `JAVA_HOME` may already be such a folder, even this one.
-    let jdk = fs::read_link(found.home.join("lib")).ok().filter(|_| found.home.join(MARKER).exists());
+    let jdk = libraries::origin(&found.home.join("lib")).filter(|_| found.home.join(MARKER).exists());
     let jdk = jdk.as_deref().and_then(Path::parent).unwrap_or(&found.home);
-    make(&folder, jdk).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
-    crate::report::print(&format!(
-        "{} now runs JDK {} on brolga. Set JAVA_HOME to it.\n",
-        folder.display(),
-        found.release
-    ))
+    let library = libraries::find_own();
+    make(&folder, jdk, library.as_deref()).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
+    let mut text = format!("{} now runs JDK {} on brolga. Set JAVA_HOME to it.\n", folder.display(), found.release);
+    if library.is_none() {
+        text += &format!(
+            "There is no {} beside brolga or in ../lib/brolga, so a program that loads libjvm.so gets the JDK's own VM.\n\
+             The packages have that library, and `cargo build --release --workspace` builds it.\n",
+            libraries::LIBRARY
+        );
+    }
+    crate::report::print(&text)
 }
 
-fn make(folder: &Path, jdk: &Path) -> io::Result<()> {
+fn make(folder: &Path, jdk: &Path, library: Option<&Path>) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let home = folder.canonicalize()?;
     if !home.join(MARKER).exists() && fs::read_dir(&home)?.next().is_some() {
@@ -68,6 +75,7 @@ fn make(folder: &Path, jdk: &Path) -> io::Result<()> {
             symlink(jdk.join(name), home.join(name))?;
         }
     }
+    libraries::make(&home.join("lib"), &jdk.join("lib"), library)?;
     fs::create_dir_all(home.join("bin"))?;
     // A main class may be called `trace` or `home`, and only a first argument names one of brolga's tools.
     write_script(&home, "java", "#!/bin/sh\n", r#"-server "$@""#)?;

@@ -10,7 +10,7 @@ use crate::known::known;
 use crate::method_area::Root;
 use crate::observer::{self, Event};
 use crate::vm::{fatal, vm};
-use crate::{Reference, Thread, complain, console};
+use crate::{Reference, Thread, complain, console, host};
 
 /// Throws an error about a resource, constructing it out of the thread's reserves.
 fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) -> Thrown {
@@ -42,12 +42,12 @@ fn react_to_out_of_memory(thread: &Thread, what: &str) {
     }
     if wanted.aborts {
         report("Aborting");
-        process::abort();
+        host::abort();
     }
     if wanted.exits {
         report("Terminating");
         thread.inside(|| observer::notify(Event::Halting(thread, 3)));
-        process::exit(3);
+        host::exit(3);
     }
 }
 

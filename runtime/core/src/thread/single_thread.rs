@@ -38,7 +38,8 @@
 //!
 //! Native code and other processes could tell, since they run without entering: C code may update an array atomically,
 //! and a protocol in shared memory may count on a volatile store as a fence. So the mode is [`forbid`]den for good before
-//! a program gets any such observer, which is when it loads a library that is not the JDK's, or maps a file.
+//! a program gets any such observer, which is when it loads a library that is not the JDK's, or maps a file, and
+//! from the start in a VM that another program embeds.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64};

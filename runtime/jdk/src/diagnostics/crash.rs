@@ -21,7 +21,7 @@ pub fn report_panics() {
         execution::survive_panic();
         report("an internal check failed", None);
         // A debug build unwinds, for the sake of its tests, and would go on without this thread.
-        std::process::abort();
+        brolga_runtime::host::abort();
     }));
 }
 

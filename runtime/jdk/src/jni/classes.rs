@@ -1,10 +1,13 @@
 //! Finds and defines classes.
 
+use std::ffi::c_char;
+
 use brolga_classfile::Utf8;
 use brolga_runtime::linking::{self, Definition};
 use brolga_runtime::{Class, Handle, Loader, Reference, Thread, Throws, errors, execution};
 
-use super::entry::Buffer;
+use super::entry::{self, Argument, Buffer};
+use super::references::Jobject;
 
 /// The loader of the native method that is running. In `JNI_OnLoad` it is that of the class that is loading the
 /// library. In `JNI_OnUnload`, and on a thread with no Java frames, it is the system class loader.
@@ -30,6 +33,16 @@ pub fn find(thread: &Thread, name: Option<Utf8<'static>>) -> Throws<&'static Cla
     let name = if let [b'L', inner @ .., b';'] = name.0 { Utf8(inner) } else { name };
     let class = linking::load_class(thread, context_loader(thread)?, name)?;
     linking::initialize(thread, class).map(|()| class)
+}
+
+/// A launcher finds its helper with this. A class that is missing is null, with no exception.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_FindClassFromBootLoader(thread: &Thread, name: *const c_char) -> Jobject {
+    entry::run(thread, || {
+        // SAFETY: the name is null or a C string, as for `FindClass`.
+        let Some(name) = (unsafe { Utf8::from_c(thread, name) }) else { return Ok(None) };
+        linking::find_class(thread, Loader::boot(), name)
+    })
 }
 
 pub fn define(

@@ -60,5 +60,5 @@ pub unsafe extern "C" fn fatal_error(thread: &Thread, message: *const c_char) ->
 pub(super) fn fatal(thread: &Thread, message: fmt::Arguments) -> ! {
     complain!("FATAL ERROR in native method: {message}");
     inside(thread, || thread.java_frames().for_each(|frame| complain!("\tat {}", frame.method)));
-    std::process::abort()
+    brolga_runtime::host::abort()
 }

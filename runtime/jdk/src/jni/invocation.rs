@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use brolga_classfile::Utf8;
 use brolga_runtime::Thread;
-use jni_sys::{
-    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2, JavaVMAttachArgs,
-};
+use jni_sys::{JNI_EDETACHED, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2, JavaVMAttachArgs};
 
 use super::entry::Buffer;
-use super::is_supported_version;
 use super::references::Jobject;
+use super::{has_options, is_supported_version};
+use crate::embedding::{self, Stage};
+use crate::release::release;
 use crate::threads;
 
 /// The address of the thread for which the VM has ended, [`EVERY_THREAD`], or zero.
@@ -44,7 +44,7 @@ pub fn java_vm() -> usize {
 
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetCreatedJavaVMs(vms: Buffer<usize>, capacity: i32, count: Buffer<i32>) -> i32 {
-    let exists = !has_ended();
+    let exists = matches!(Stage::current(), Stage::Launched | Stage::Running | Stage::Ending) && !has_ended();
     if exists && capacity > 0 {
         vms.write(&[java_vm()]);
     }
@@ -52,30 +52,18 @@ extern "C" fn JNI_GetCreatedJavaVMs(vms: Buffer<usize>, capacity: i32, count: Bu
     JNI_OK
 }
 
-/// A process has one VM, and a library is loaded only once that runs.
-#[unsafe(no_mangle)]
-extern "C" fn JNI_CreateJavaVM() -> i32 {
-    JNI_EEXIST
-}
-
 /// The version is the first field of the options. One that is too old is replaced with the oldest that would do.
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetDefaultJavaVMInitArgs(version: &mut i32) -> i32 {
-    let status = if has_options(*version) { JNI_OK } else { JNI_ERR };
+    let status = if embedding::jdk().is_ok_and(|jdk| has_options(jdk.release, *version)) { JNI_OK } else { JNI_ERR };
     if *version == JNI_VERSION_1_1 {
         *version = JNI_VERSION_1_2;
     }
     status
 }
 
-/// Version 1.1 laid the options for creating and attaching out in other ways.
-fn has_options(version: i32) -> bool {
-    is_supported_version(version) && version != JNI_VERSION_1_1
-}
-
-/// The launcher created the VM, and only the launcher ends it.
 extern "C" fn destroy(_vm: usize) -> i32 {
-    JNI_ERR
+    embedding::destroy()
 }
 
 extern "C" fn get_env(_vm: usize, env: Buffer<usize>, version: i32) -> i32 {
@@ -93,7 +81,7 @@ extern "C" fn attach<const IS_DAEMON: bool>(_vm: usize, env: Buffer<usize>, opti
         return JNI_ERR;
     }
     let thread = Thread::current().or_else(|| {
-        let options = options.filter(|options| has_options(options.version));
+        let options = options.filter(|options| has_options(release(), options.version));
         let name = options.map(|options| options.name).filter(|name| !name.is_null());
         // SAFETY: JNI's contract.
         let name = name.map(|name| Utf8(unsafe { CStr::from_ptr(name) }.to_bytes()).to_string());

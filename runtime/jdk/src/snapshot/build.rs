@@ -22,7 +22,7 @@ const TIME_LIMIT_SECONDS: u32 = 60;
 /// Says whether a snapshot was saved.
 ///
 /// # Safety
-/// As for [`super::restore`].
+/// As for [`super::restore`], and the process has one thread.
 pub unsafe fn in_child(entries: &Entries, usage: &[u8]) -> bool {
     let start = Instant::now();
     entries.store.log(format_args!("building {}", entries.snapshot));
@@ -97,7 +97,11 @@ fn build(thread: &'static Thread, is_growing: bool, usage: &[u8]) -> Result<(), 
     Placeholder::First.choose();
     run(&|| if is_growing { surroundings::reattach(thread) } else { boot::load_first_classes(thread) })?;
     run(&|| audit::watch_properties(thread))?;
-    run(&|| if is_growing { surroundings::renew(thread) } else { boot::start_library(thread) })?;
+    if is_growing {
+        run(&|| surroundings::renew(thread))?;
+    } else {
+        thread.scope(|| boot::start_library(thread)).map_err(|failure| failure.describe(thread))?;
+    }
     audit::check_natives(Stage::Booting)?;
 
     // Identity hashes should not repeat those of the objects that are already there, nor those of any thread.

@@ -29,6 +29,7 @@ use brolga_runtime::execution::schedule;
 use brolga_runtime::snapshot::Snapshot;
 use brolga_runtime::vm::{fatal, vm};
 
+use crate::embedding;
 use usage::{Frontier, Usage};
 
 /// A snapshot stops growing at this size.
@@ -63,14 +64,17 @@ impl Entries {
 /// Puts a snapshot in place, if there is one for this run, and says whether there was.
 ///
 /// # Safety
-/// The VM has only just been created, and the process has one thread.
+/// The VM has only just been created, and has no thread.
 pub unsafe fn restore() -> bool {
     let Some(entries) = Entries::of_this_run() else { return false };
     let store = entries.store;
     // Either would take part in the builder's run.
     let may_build = schedule::current().is_none() && vm().options.collect_every.is_none();
-    if may_build && let Some(usage) = store.take(&entries.usage) {
-        // SAFETY: the caller's contract.
+    if may_build
+        && embedding::can_fork()
+        && let Some(usage) = store.take(&entries.usage)
+    {
+        // SAFETY: the caller's contract, and the process has one thread.
         if !unsafe { build::in_child(&entries, &usage) } {
             store.write(&entries.refusal, &[]);
         }

@@ -98,7 +98,7 @@ pub fn key() -> Result<Key, &'static str> {
 
 /// The locale and its encoding, from which `libjava` derives its properties.
 fn locale() -> [Vec<u8>; 2] {
-    // SAFETY: the process has one thread, and `libjava` is about to choose the same locale. Both queries return text.
+    // SAFETY: `libjava` is about to choose the same locale, so no thread may be using it. Both queries return text.
     unsafe {
         libc::setlocale(libc::LC_ALL, c"".as_ptr());
         [libc::setlocale(libc::LC_ALL, std::ptr::null()), libc::nl_langinfo(libc::CODESET)]

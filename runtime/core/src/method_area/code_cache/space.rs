@@ -35,14 +35,15 @@ enum Backing {
     Writable,
 }
 
-static BACKING: OnceLock<Backing> = OnceLock::new();
+/// With the process that it belongs to.
+static BACKING: OnceLock<(Backing, u32)> = OnceLock::new();
 static FREE: Mutex<FreeRanges> = Mutex::new(FreeRanges::new());
 
 pub fn initialize(bytes: usize) -> io::Result<()> {
     let region = CODE_CACHE.start()..CODE_CACHE.start() + bytes.clamp(1, CODE_CACHE.bytes).next_multiple_of(4096);
     arch::prepare_flushing()?;
     let backing = Backing::map(region.clone())?;
-    BACKING.get_or_init(|| backing);
+    BACKING.get_or_init(|| (backing, std::process::id()));
     FREE.lock().add(region);
     Ok(())
 }
@@ -100,11 +101,12 @@ pub struct CodeBlock(Range<usize>);
 impl CodeBlock {
     /// Copies code into the cache, once `relocate` has fitted it to its address. `None` if there is no room.
     pub fn new(code: &mut [u8], relocate: impl FnOnce(&mut [u8], usize)) -> Option<CodeBlock> {
-        // A builder shares the file with its parent.
         assert!(!crate::snapshot::is_building());
+        // A forked child, such as a host's, shares the file with its parent, and would overwrite the parent's code.
+        let (backing, _) = BACKING.get().filter(|(_, owner)| *owner == std::process::id())?;
         let block = CodeBlock(FREE.lock().take_lowest(code.len().next_multiple_of(GRANULE))?);
         relocate(code, block.0.start);
-        BACKING.get()?.write(code, &block).ok()?;
+        backing.write(code, &block).ok()?;
         arch::flush_instructions(block.range()).ok()?;
         Some(block)
     }
@@ -117,7 +119,7 @@ impl CodeBlock {
 /// An emulator such as QEMU does not notice a write to the file, and would go on running its translation of the code
 /// that was there before. It forgets that when the pages are mapped anew.
 fn map_again(code: Range<usize>) {
-    let Some(Backing::MemoryFile(file)) = BACKING.get() else { return };
+    let Some((Backing::MemoryFile(file), _)) = BACKING.get() else { return };
     let (first, flags) = (code.start - code.start % memory::page_size(), libc::MAP_SHARED | libc::MAP_FIXED);
     // SAFETY: the pages are replaced by the same ones, in one step for every thread.
     unsafe {
