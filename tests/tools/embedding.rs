@@ -82,16 +82,16 @@ fn a_host_creates_uses_and_destroys_a_vm() {
 #[test]
 fn a_host_without_low_addresses_gets_a_snapshot_and_code_of_its_own() {
     let cache = tempfile::tempdir().unwrap();
-    let log = |scenario, flag| {
-        let ran = Ran::of(host_command(scenario, &["-verbose:cache", flag]).env("XDG_CACHE_HOME", cache.path()));
+    let log = |scenario, flags: &[&str]| {
+        let ran = Ran::of(host_command(scenario, flags).arg("-verbose:cache").env("XDG_CACHE_HOME", cache.path()));
         let ran = ran.succeeded();
         assert_eq!(ran.output, LIFE, "{}", ran.errors);
         ran.errors
     };
-    assert_has(&log("crowded", "-Xmixed"), &["found no snapshot", "saved code"]);
-    assert_has(&log("crowded", "-Xmixed"), &["built snapshot", "reused snapshot", "read code"]);
-    assert_has(&log("life", "-Xmixed"), &["found no snapshot", "found no code"]);
-    assert_has(&log("life", "-XX:-UseLowAddresses"), &["reused snapshot", "read code"]);
+    assert_has(&log("crowded", &[]), &["found no snapshot", "saved code"]);
+    assert_has(&log("crowded", &[]), &["built snapshot", "reused snapshot", "read code"]);
+    assert_has(&log("life", &[]), &["found no snapshot", "found no code"]);
+    assert_has(&log("life", &["-XX:-UseLowAddresses"]), &["reused snapshot", "read code"]);
 }
 
 #[test]

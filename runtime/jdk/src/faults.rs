@@ -9,7 +9,7 @@ use brolga_runtime::thread::raw_access;
 use brolga_runtime::{host, snapshot};
 
 use crate::diagnostics::crash;
-use crate::embedding::host_signals;
+use crate::embedding::{Stage, host_signals};
 use crate::{arch, signals};
 
 pub const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -28,7 +28,7 @@ pub fn unblock() {
     signals::unblock(&SIGNALS);
 }
 
-pub extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
+extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
     // SAFETY: each of these signals comes with an address.
     let (pc, address) = (arch::program_counter(context), unsafe { information.si_addr() } as usize);
     // SAFETY: code is not freed while it is running. It holds no lock of the allocator's, so the lookup may allocate.
@@ -49,8 +49,10 @@ pub extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context
         return;
     }
     // Until the report is out, other threads still need the handler for their tests for null.
-    crash::report_fault(signal, information, pc, address);
-    host::before_failing();
+    if Stage::current() != Stage::Gone {
+        crash::report_fault(signal, information, pc, address);
+        host::before_failing();
+    }
     // SAFETY: that is no function.
     unsafe { signals::swap_handler(signal, Some(libc::SIG_DFL), 0) };
     signals::raise(signal);

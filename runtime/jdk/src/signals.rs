@@ -99,13 +99,12 @@ pub fn install() {
     }
 }
 
-/// Returns to the host the signals that the VM still handles, once no Java code can run. `SIGPIPE` stays harmless, since
-/// a daemon may be in the middle of a write.
+/// Returns to the host the signals that reach Java, once no Java code can run. `SIGPIPE` stays harmless, since a daemon
+/// may be in the middle of a write. The handler of faults stays too, since it passes them on.
 pub fn give_back() {
-    let own = [forward as *const () as usize, faults::on_fault as *const () as usize];
     for signal in 1..=LAST as c_int {
         // SAFETY: no handler is set.
-        if unsafe { swap_handler(signal, None, 0) }.is_some_and(|handler| own.contains(&handler)) {
+        if unsafe { swap_handler(signal, None, 0) } == Some(forward as *const () as usize) {
             host_signals::restore(signal);
         }
     }

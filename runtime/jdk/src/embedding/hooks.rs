@@ -54,6 +54,9 @@ fn print(stream: Stream, text: &[u8]) {
         #[link_name = "stderr"]
         static mut ERRORS: *mut libc::FILE;
     }
+    if text.is_empty() {
+        return;
+    }
     // SAFETY: that is the function's C signature, and the format reads no more than the text.
     unsafe {
         let fprintf = transmute::<unsafe extern "C" fn(), Fprintf>(crate::exports::jio_fprintf);
