@@ -140,6 +140,8 @@ static VM: OnceLock<Vm> = OnceLock::new();
 /// Maps the shared data areas. Next, attach a thread and call [`crate::known::bootstrap`] on it.
 pub fn create(parts: Vm) -> io::Result<()> {
     VM.set(parts).map_err(|_| io::Error::other("the process already has a virtual machine"))?;
+    // SAFETY: only one call gets here, and it has yet to map anything or start a thread.
+    unsafe { vm().options.variant.layout.adopt() };
     code_cache::initialize(vm().options.code_cache_size)?;
     memory::ballast::initialize(vm().options.max_heap_size);
     method_area::initialize()?;
@@ -154,6 +156,7 @@ pub fn vm() -> &'static Vm {
 /// Ends the process, when a limit is met where no Java error can be thrown.
 pub fn fatal(cause: impl Display) -> ! {
     crate::complain!("brolga: fatal: {cause}");
+    crate::host::before_failing();
     // SAFETY: `_exit` has no preconditions. It skips exit handlers, which other threads could be holding up.
     unsafe { libc::_exit(1) }
 }
