@@ -83,7 +83,7 @@ impl Compiler for Jit {
         {
             return Err(Refusal::Unsupported("-XX:CompileOnly leaves it out".into()));
         }
-        let (promotion, generation) = (method.profile().promotion(), method.profile().generation(osr_pc));
+        let (promotion, generation) = (promotion::of(method), method.profile().generation(osr_pc));
         let recorder = || {
             Recorder::for_compiling(thread, method, memory, promotion.is_some() || method.profile().is_specialized())
         };

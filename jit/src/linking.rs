@@ -124,7 +124,7 @@ impl Symbol {
             Symbol::Fixed(Fixed::ClaimHeap) => sharing::claim_heap as *const () as usize,
             Symbol::Fixed(Fixed::RecordClass) => context_profile::record as *const () as usize,
             Symbol::Fixed(Fixed::Pause) => pause as *const () as usize,
-            Symbol::Fixed(Fixed::LeaveForC) => transition::leave_stub as *const () as usize,
+            Symbol::Fixed(Fixed::LeaveForC) => transition::leave_stub(),
             Symbol::Fixed(Fixed::ReturnFromC) => transition::return_from_c as *const () as usize,
             Symbol::Fixed(Fixed::TryCopy) => array_copy::try_copy as *const () as usize,
             Symbol::Fixed(Fixed::MoveBytes) => array_copy::move_bytes as *const () as usize,
@@ -257,7 +257,7 @@ impl Unit {
             pins,
             assumptions: vm.assumptions.take(),
             is_stale,
-            shared_loops,
+            shared_loops: if shared_loops.is_empty() { None } else { Some(Box::new(shared_loops)) },
             notes: None,
         })
     }

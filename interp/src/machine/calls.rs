@@ -191,7 +191,9 @@ impl Machine<'_> {
     }
 
     fn select_slowly(self, receiver: Object, resolved: &'static Method) -> Step {
-        self.call_slowly(dispatch::select(receiver.class(), resolved).map_err(|failure| failure.throw(self.thread))?)
+        self.call_slowly(
+            lookup::select(receiver.class(), resolved).map_err(|failure| self.thread.throw_failure(failure))?,
+        )
     }
 
     #[inline(always)]
@@ -201,7 +203,7 @@ impl Machine<'_> {
             // SAFETY: the operation has its interface.
             let interface: &Class = unsafe { m.ip.y_as() };
             if !receiver.is_instance_of(interface) {
-                return Err(lookup::not_implemented(receiver.class(), interface).throw(m.thread));
+                return Err(m.thread.throw_failure(lookup::not_implemented(receiver.class(), interface)));
             }
             if let Some(receivers) = m.thread.top_frame().method().profile().receivers(m.ip.pc()) {
                 receivers.record(receiver.class());

@@ -4,7 +4,7 @@
 //! the instruction stays a `Link` and is carried out from here.
 
 use brolga_classfile::{Instruction, InvokeKind};
-use brolga_runtime::heap::allocation::instantiate;
+use brolga_runtime::execution::instantiate;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
 use brolga_runtime::{Method, Slot};

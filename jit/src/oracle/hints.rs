@@ -5,10 +5,11 @@
 //! of them. Under a schedule, as in the fuzzer, hints may be distorted, which must not change what the code computes.
 
 use brolga_runtime::Method;
+use brolga_runtime::execution::installed_code;
 use brolga_runtime::execution::schedule::{self, Hint};
+use brolga_runtime::method_area::address_of;
 use brolga_runtime::method_area::context_profile::{Context, ContextProfile};
 use brolga_runtime::method_area::profile::{Counter, Events, Profile, Receivers};
-use brolga_runtime::method_area::{address_of, code_cache};
 use brolga_runtime::thread::parallelism;
 
 use super::{Hints, Recorder, TypeProfile};
@@ -65,7 +66,7 @@ impl Hints for Recorder<'_> {
     }
 
     fn code_size(&self, method: &'static Method) -> Option<usize> {
-        if method.is_compiled() { code_cache::code_size(method) } else { None }
+        if method.is_compiled() { installed_code::code_size(method) } else { None }
     }
 
     fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32> {

@@ -14,10 +14,10 @@ use std::cell::RefCell;
 use brolga_classfile::{Instruction, Kind, Utf8, descriptor};
 use brolga_runtime::execution::method_handle::member_method;
 use brolga_runtime::known::known;
-use brolga_runtime::linking::{self, Call};
+use brolga_runtime::linking::{self, Call, lookup};
 use brolga_runtime::method_area::code_cache::Assumption;
-use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape, dispatch};
-use brolga_runtime::{Class, Field, Loader, Method, Object, Reference, Thread};
+use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape};
+use brolga_runtime::{Class, Field, Loader, Method, Object, Reference, Thread, Value};
 
 use super::{ClassName, Facts, is_immutable, is_trusted_final};
 use crate::ir::{Constant, ObjectId};
@@ -184,7 +184,7 @@ impl Facts for LiveVm<'_> {
         if !class.is_subtype_of(resolved.class()) {
             return None;
         }
-        dispatch::select(class, resolved).ok().filter(|method| !method.is_abstract())
+        lookup::select(class, resolved).ok().filter(|method| !method.is_abstract())
     }
 
     fn assume_not_overridden(&self, method: &'static Method) -> bool {
@@ -208,7 +208,9 @@ impl Facts for LiveVm<'_> {
 
     fn assume_target(&self, site: ObjectId) -> Option<ObjectId> {
         let field = known().call_site_target;
-        let read = |holder| field.is_in(holder).then(|| self.constant_in(site, field.value(self.thread, holder), 0));
+        let read = |holder| {
+            field.is_in(holder).then(|| self.constant_in(site, Value::of_field(self.thread, field, holder), 0))
+        };
         let Constant::Object(target) = self.with_object(site, |holder| self.thread.scope(|| read(holder)))? else {
             return None;
         };
@@ -258,7 +260,9 @@ impl Facts for LiveVm<'_> {
         let dimensions =
             if field.is_stable { field.descriptor.iter().take_while(|&&byte| byte == b'[').count() } else { 0 };
         let read = |holder| {
-            field.is_in(holder).then(|| self.constant_in(object, field.value(self.thread, holder), dimensions))
+            field
+                .is_in(holder)
+                .then(|| self.constant_in(object, Value::of_field(self.thread, field, holder), dimensions))
         };
         // A stable field that is zero may still be set. So may a final one, but only by a running constructor.
         let may_be_zero = is_settled

@@ -1,40 +1,31 @@
 //! The run-time data areas of JVMS §2.5, and the loading, linking and initialisation that fill them.
 //!
-//! | Module | What it holds |
-//! |---|---|
-//! | [`method_area`] | classes, run-time constant pools, profiles and the code cache |
-//! | [`heap`] | objects and their collector |
-//! | [`thread`] | each thread's pc register, VM stack and native method stack; safepoints and monitors |
-//! | [`memory`], [`os_thread`] | the addresses and the threads that the operating system provides |
-//! | [`linking`] | JVMS chapter 5 |
-//! | [`execution`] | calls into and between the tiers, and the choice of tier |
-//! | [`snapshot`] | the method area and the heap, saved for a later process |
-//! | [`observer`] | the interface through which a tool watches all of that |
-//! | [`host`] | the hooks of a program that embeds the VM |
-//! | [`vm`] | the interfaces through which the interpreter, the compiler and the JDK plug in |
+//! Each module is a layer, and uses only those above it in this table. `tests/layers.rs` checks that.
+//!
+//! | Layer | What it holds | What it needs from later ones |
+//! |---|---|---|
+//! | [`platform`] | addresses, threads and clocks, the architectures' stubs, and the options | `arch::Entries` |
+//! | [`layout`] | objects, their barriers, and the [`method_area`] with its classes, profiles and code cache | `TICK_MASK` |
+//! | [`thread`] | carriers and Java stacks, their walker, safepoints and monitors | `thread::Runtime` |
+//! | [`heap`] | allocation and collection | `heap::Client` |
+//! | [`engine`] | [`linking`] and [`execution`], and the interfaces of the [`vm`] and its [`observer`] | |
+//! | [`snapshot`] | the method area and the heap, saved for a later process | |
+//!
+//! Other crates need not know the layers, and find their parts here.
 
-pub mod arch;
-pub mod clock;
-pub mod console;
-pub mod errors;
-pub mod execution;
-mod free_ranges;
+pub mod engine;
 pub mod heap;
-pub mod host;
-pub mod known;
-pub mod linking;
-pub mod memory;
-pub mod method_area;
-pub mod observer;
-mod options;
-pub mod os_thread;
+pub mod layout;
+pub mod platform;
 pub mod snapshot;
 pub mod thread;
-pub mod vm;
 
-pub use errors::{Thrown, Throws};
-pub use execution::Value;
-pub use heap::object::{Nullable, Object, Reference};
-pub use method_area::{Class, Field, Loader, Method};
-pub use options::{Mode, Options};
-pub use thread::{Handle, Slot, Thread};
+pub use engine::execution::Value;
+pub use engine::{errors, execution, linking, observer, vm};
+pub use layout::method_area::{Class, Field, Loader, Method};
+pub use layout::object::{Nullable, Object, Reference};
+pub use layout::slot::Slot;
+pub use layout::{known, method_area};
+pub use platform::options::{Mode, Options};
+pub use platform::{arch, clock, console, host, memory, os_thread};
+pub use thread::{Handle, Thread, Thrown, Throws};

@@ -10,80 +10,21 @@
 
 use std::io;
 use std::os::fd::AsRawFd;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use brolga_cache::Entry;
-use brolga_classfile::{ClassFile, Utf8};
-use hashbrown::HashSet;
-use parking_lot::Mutex;
 
-use crate::execution::{tiering, unbind_native};
-use crate::linking::constraints;
-use crate::memory::{CLASS_DATA, heap_start};
-use crate::method_area::{self, Lane, Link};
+use crate::engine::execution::{tiering, unbind_native};
+use crate::engine::linking::constraints;
+use crate::layout::method_area;
+use crate::platform::memory::{CLASS_DATA, heap_start};
+use crate::platform::saved::statics;
+pub use crate::platform::saved::{is_building, start_building};
 use crate::thread::safepoint::stop_the_world;
 use crate::{Loader, Method, Thread, heap};
 
 /// The two mapped parts are padded to this, which is a multiple of the page size on every supported system.
 const ALIGNMENT: usize = 64 << 10;
 const PARTS: usize = 6;
-
-/// Declares a `static` whose value is part of a snapshot.
-#[macro_export]
-macro_rules! saved {
-    ($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $value:expr;) => {
-        $(#[$attribute])*
-        #[used]
-        #[unsafe(link_section = "brolga_saved")]
-        $visibility static $name: $type = $crate::snapshot::plain($value);
-    };
-}
-
-/// A type whose bytes mean the same in another process, once the method area is back.
-pub trait Plain {}
-impl<T> Plain for Link<T> {}
-impl Plain for AtomicU32 {}
-impl Plain for AtomicUsize {}
-impl<T: Plain, const N: usize> Plain for [T; N] {}
-
-#[doc(hidden)]
-pub const fn plain<T: Plain>(value: T) -> T {
-    value
-}
-
-/// The linker gathers the saved statics in one section, and marks its ends.
-fn statics() -> *mut [u8] {
-    unsafe extern "C" {
-        static mut __start_brolga_saved: u8;
-        static mut __stop_brolga_saved: u8;
-    }
-    let (start, end) = (&raw mut __start_brolga_saved, &raw mut __stop_brolga_saved);
-    std::ptr::slice_from_raw_parts_mut(start, end as usize - start as usize)
-}
-
-static IS_BUILDING: AtomicBool = AtomicBool::new(false);
-
-/// Dedicates the process to building a snapshot. It will run no program, and compile nothing.
-pub fn start_building() {
-    IS_BUILDING.store(true, Relaxed);
-    crate::host::Hooks::NONE.install();
-}
-
-pub fn is_building() -> bool {
-    IS_BUILDING.load(Relaxed)
-}
-
-/// Gives a class file of the builder's a shared copy of its members' names and descriptors. Looking for a member then
-/// reads a few dense pages of the snapshot, and none of the file's.
-pub(crate) fn gather_names(file: &mut ClassFile<'static>) {
-    static NAMES: LazyLock<Mutex<HashSet<Utf8<'static>>>> = LazyLock::new(Mutex::default);
-    let (mut names, arena) = (NAMES.lock(), Loader::boot().arena_for(Lane::Names));
-    let members = file.fields.iter_mut().chain(&mut file.methods);
-    for text in members.flat_map(|member| [&mut member.name, &mut member.descriptor]) {
-        *text = *names.get_or_insert_with(text, |&text| arena.store_text(text));
-    }
-}
 
 pub fn all_methods() -> impl Iterator<Item = &'static Method> {
     Loader::all().flat_map(Loader::classes).flat_map(|class| class.methods)
@@ -154,7 +95,7 @@ impl Snapshot {
         self.parts()[PARTS - 1]
     }
 
-    /// Takes the place of [`crate::known::bootstrap`], and of all that the builder did afterwards. A failure leaves
+    /// Takes the place of [`crate::engine::linking::bootstrap`], and of all that the builder did afterwards. A failure leaves
     /// the VM unusable.
     ///
     /// # Safety

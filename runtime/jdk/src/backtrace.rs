@@ -5,12 +5,13 @@
 //! `Object[]` of that array followed by the mirrors that keep them loaded.
 
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::heap::allocation::{array_from, instantiate, new_array, primitive_array_of};
+use brolga_runtime::execution::{self, array_from, instantiate};
+use brolga_runtime::heap::allocation::{new_array, primitive_array_of};
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, Link, MethodFlags};
 use brolga_runtime::thread::JavaFrame;
-use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, execution, linking};
+use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, linking};
 use smallvec::SmallVec;
 
 use crate::fields::field;

@@ -88,7 +88,7 @@ fn phase(thread: &Thread, name: &str, descriptor: &str, arguments: &[Value]) -> 
 
 /// Runs no Java code.
 pub fn load_first_classes(thread: &Thread) -> Throws<()> {
-    known::bootstrap(thread)?;
+    linking::bootstrap(thread)?;
     linking::boot_class(thread, ThreadFields::class()).map(drop)
 }
 

@@ -3,11 +3,12 @@
 use std::os::unix::ffi::OsStrExt;
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
+use brolga_runtime::execution::{self, array_from};
+use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::vm::{fatal, vm};
-use brolga_runtime::{Handle, Reference, Thread, Throws, Value, complain, console, execution, inform, linking};
+use brolga_runtime::{Handle, Reference, Thread, Throws, Value, complain, console, inform, linking};
 
 use crate::embedding::Stage;
 use crate::{Action, Launch, Stream, boot, diagnostics, flags, os_text, release, threads};

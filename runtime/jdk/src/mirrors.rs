@@ -1,7 +1,7 @@
 //! The library's side of a `java.lang.Class`: the fields that it expects the VM to fill in.
 
 use brolga_classfile::{Access, InnerClass};
-use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::execution::array_from;
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::known::known;
 use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws};

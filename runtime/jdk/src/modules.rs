@@ -185,7 +185,7 @@ pub fn denial(thread: &Thread, from: &dyn Display, reader: Object, to: &'static 
         };
         let describe = |module: Handle| match module.get_reference(field!(MODULE, "name")) {
             Some(name) => format!("module {}", string::text(name)),
-            None => format!("unnamed module @{:#010x}", module.identity_hash(thread)),
+            None => format!("unnamed module @{:#010x}", thread.identity_hash(module)),
         };
         let cause = if !reads_everything && !ask(reader, "canRead", "(Ljava/lang/Module;)Z", &[owner.into()])? {
             format!("{} does not read {}", describe(reader), describe(owner))

@@ -3,9 +3,11 @@
 use brolga_classfile::{Access, Kind};
 
 use super::array_copy::{move_elements, move_references};
-use super::object::{HEADER_BYTES, LENGTH_OFFSET, Primitive, array_bytes, freeze};
-use crate::known::known;
-use crate::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking, method_area};
+use crate::layout::known::known;
+use crate::layout::object::{HEADER_BYTES, LENGTH_OFFSET, Primitive, array_bytes, freeze};
+use crate::layout::{errors, method_area};
+use crate::thread::runtime;
+use crate::{Class, Handle, Object, Reference, Thread, Throws};
 
 /// The longest array, as on HotSpot.
 pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
@@ -54,7 +56,7 @@ pub(super) unsafe fn write_header(address: usize, class: &'static Class, second_
 
 #[inline]
 pub(crate) fn allocate(thread: &Thread, class: &'static Class, bytes: usize, second_word: u32) -> Throws<Object> {
-    try_allocate(thread, class, bytes, second_word).ok_or_else(|| errors::out_of_memory(thread, "Java heap space"))
+    try_allocate(thread, class, bytes, second_word).ok_or_else(|| runtime().out_of_memory(thread, "Java heap space"))
 }
 
 /// An instance whose constructor has not run. The class is concrete, and initialised or being initialised.
@@ -68,31 +70,13 @@ pub fn is_instantiable(class: &'static Class) -> bool {
     !class.access.intersects(Access::INTERFACE | Access::ABSTRACT) && class != known().class
 }
 
-/// What `new` does after resolution: checks the class, initialises it and allocates.
-pub fn instantiate(thread: &Thread, class: &'static Class) -> Throws<Object> {
-    if class.access.intersects(Access::INTERFACE | Access::ABSTRACT) {
-        return Err(thread.throw(errors::INSTANTIATION, class));
-    }
-    linking::initialize(thread, class)?;
-    new_instance(thread, class)
-}
-
-/// What `Object`'s constructor does: only now may the object's finalizer run (JLS §12.6.1).
-pub fn make_finalizable(thread: &Thread, object: Handle) -> Throws<()> {
-    if !object.class().has_finalizer || !crate::vm::vm().options.finalizes {
-        return Ok(());
-    }
-    execution::call_static(thread, "java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V", &[object.into()])
-        .map(drop)
-}
-
 /// `class` is the array's own class.
 #[inline]
 pub fn new_array(thread: &Thread, class: &'static Class, length: i32) -> Throws<Object> {
     let kind = class.element_kind().expect("an array class");
     match usize::try_from(length) {
         Ok(count @ ..=MAX_ARRAY_LENGTH) => allocate(thread, class, array_bytes(kind, count), length as u32),
-        Ok(_) => Err(errors::out_of_memory(thread, "Requested array size exceeds VM limit")),
+        Ok(_) => Err(runtime().out_of_memory(thread, "Requested array size exceeds VM limit")),
         Err(_) => Err(thread.throw(errors::NEGATIVE_ARRAY_SIZE, length)),
     }
 }
@@ -106,21 +90,6 @@ pub fn new_primitive_array(thread: &Thread, element: Kind, length: usize) -> Thr
 pub fn primitive_array_of<T: Primitive>(thread: &Thread, element: Kind, values: &[T]) -> Throws<Object> {
     let array = new_primitive_array(thread, element, values.len())?;
     array.set_primitives(values);
-    Ok(array)
-}
-
-/// An array of `component` with the elements that `element` makes of the items. Each is made in a scope of its own.
-pub fn array_from<T, R: crate::Nullable>(
-    thread: &Thread,
-    component: &'static Class,
-    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    mut element: impl FnMut(T) -> Throws<R>,
-) -> Throws<Handle> {
-    let items = items.into_iter();
-    let array = thread.handle(new_array(thread, linking::array_of(thread, component)?, items.len() as i32)?);
-    for (index, item) in items.enumerate() {
-        thread.scope(|| element(item).map(|value| array.set_element(index, value)))?;
-    }
     Ok(array)
 }
 
@@ -141,7 +110,7 @@ pub fn new_multi_array(thread: &Thread, class: &'static Class, lengths: &[i32]) 
     })
 }
 
-/// As [`clone`] for an instance, but with no safepoint. `None` if the object has a finalizer, or the TLAB has no room.
+/// As [`copy_of`] for an instance, but with no safepoint. `None` if the object has a finalizer, or the TLAB has no room.
 pub(crate) fn clone_in_tlab(original: Object) -> Option<Object> {
     let (class, bytes) = (Some(original.class()).filter(|class| !class.has_finalizer)?, original.size());
     let copy = try_allocate_in_tlab(Thread::current()?, class, bytes, 0)?;
@@ -161,8 +130,8 @@ unsafe fn copy_contents(original: Object, copy: Object, bytes: usize) {
     freeze();
 }
 
-/// A shallow copy, as `Object.clone` makes once it has checked for `Cloneable`.
-pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
+/// A shallow copy, whose finalizer has not been registered.
+pub(crate) fn copy_of(thread: &Thread, original: Handle) -> Throws<Object> {
     let (class, bytes) = (original.class(), original.object().size());
     if class.is_array() {
         let length = original.length();
@@ -176,11 +145,5 @@ pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
     let copy = allocate(thread, class, bytes, 0)?;
     // SAFETY: both objects have `bytes` bytes.
     unsafe { copy_contents(original.object(), copy, bytes) };
-    if !class.has_finalizer {
-        return Ok(copy);
-    }
-    thread.scope(|| {
-        let copy = thread.handle(copy);
-        make_finalizable(thread, copy).map(|()| copy.object())
-    })
+    Ok(copy)
 }

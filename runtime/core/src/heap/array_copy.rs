@@ -4,9 +4,10 @@ use brolga_algorithms::vectors::WIDEST;
 use brolga_algorithms::wide;
 use brolga_classfile::Kind;
 
-use super::object::{ELEMENTS_OFFSET, mark_cards};
-use crate::arch::{WIDEST_MOVE, read_words, write_words};
-use crate::{Class, Handle, Object, Reference, Thread, Throws, errors};
+use crate::layout::errors;
+use crate::layout::object::{ELEMENTS_OFFSET, mark_cards};
+use crate::platform::arch::{WIDEST_MOVE, read_words, write_words};
+use crate::{Class, Handle, Object, Reference, Thread, Throws};
 
 /// The most that is moved without a poll. It takes a few milliseconds if the target's pages are untouched.
 pub const BRIEF_BYTES: usize = 4 << 20;
@@ -228,7 +229,9 @@ pub fn copy(
     if try_copy(source, from, target, to, count) != 0 {
         return Ok(());
     }
-    let (Some(source), Some(target)) = (source, target) else { return Err(errors::null_pointer(thread)) };
+    let (Some(source), Some(target)) = (source, target) else {
+        return Err(thread.throw_new(errors::NULL_POINTER, None, None));
+    };
     let mismatch = |text: String| Err(thread.throw(errors::ARRAY_STORE, format_args!("arraycopy: {text}")));
     let (Some(source_type), Some(target_type)) = (source.class().component, target.class().component) else {
         let (side, object) = if source.class().is_array() { ("destination", target) } else { ("source", source) };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::memory::{CARD_SHIFT, CARD_TABLE};
+use crate::platform::memory::{CARD_SHIFT, CARD_TABLE};
 
 pub const CARD_BYTES: usize = 1 << CARD_SHIFT;
 

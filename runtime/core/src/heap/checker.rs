@@ -8,13 +8,14 @@ use std::ops::Range;
 use brolga_classfile::{Access, Kind};
 use hashbrown::{HashMap, HashSet};
 
-use super::object::{ALIGNMENT, ELEMENTS_OFFSET};
 use super::spaces::Spaces;
-use super::{cards, pinning, weak};
-use crate::memory::{CLASS_DATA, heap_start, widen};
-use crate::method_area::{self, Shape};
+use super::{cards, weak};
+use crate::layout::method_area::{self, Shape};
+use crate::layout::object::{ALIGNMENT, ELEMENTS_OFFSET};
+use crate::platform::console::fatal;
+use crate::platform::memory::{CLASS_DATA, heap_start, widen};
+use crate::thread::pinning;
 use crate::thread::safepoint::World;
-use crate::vm::fatal;
 use crate::{Class, Loader, Object, Reference};
 
 pub fn verify(world: &World, spaces: &Spaces, when: &str) {

@@ -33,16 +33,16 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::large_space::{Claim, LARGE_BYTES};
 use super::mark_compact::Thoroughness;
-use super::object::ELEMENTS_OFFSET;
 use super::spaces::{Spaces, Usage};
 use super::{Contents, checker, eden, mark_compact, references, scavenge, unloading};
-use crate::execution::schedule;
-use crate::known::is_bootstrapped;
-use crate::observer::{self, Event};
-use crate::thread::monitor_queues;
+use crate::layout::known::is_bootstrapped;
+use crate::layout::method_area;
+use crate::layout::object::ELEMENTS_OFFSET;
+use crate::platform::memory;
+use crate::platform::options::options;
 use crate::thread::safepoint::{World, stop_the_world};
-use crate::vm::vm;
-use crate::{Options, Thread, inform, memory, method_area};
+use crate::thread::{monitor_queues, schedule};
+use crate::{Loader, Options, Thread, inform};
 
 /// Under `-XX:CollectEvery`, one collection in this many is a full one.
 const STRESS_FULL_EVERY: u64 = 8;
@@ -67,7 +67,18 @@ enum Extent {
 const ESCALATION: [Extent; 3] =
     [Extent::Young, Extent::Full(Thoroughness::Thrifty), Extent::Full(Thoroughness::Exhaustive)];
 
+/// What the collector needs from the layers above it. The world is stopped during each call.
+pub(crate) trait Client: Sync {
+    fn before_collecting(&self, contents: Contents);
+    /// Comes before a full collection: lets go of what is held for no one.
+    fn release_roots(&self, world: &World);
+    /// Drops whatever leads to the loaders that are about to be freed.
+    fn forget_loaders(&self, world: &World, is_dead: &dyn Fn(&Loader) -> bool);
+    fn after_collecting(&self, contents: Contents, is_full: bool, pause: Duration);
+}
+
 struct Heap {
+    client: &'static dyn Client,
     spaces: Spaces,
     young: Collections,
     full: Collections,
@@ -87,10 +98,11 @@ fn heap() -> MutexGuard<'static, Heap> {
     HEAP.get().expect("the heap is initialised").lock()
 }
 
-pub fn initialize(options: &Options) -> io::Result<()> {
+pub fn initialize(options: &Options, client: &'static dyn Client) -> io::Result<()> {
     let (spaces, now, none) = (Spaces::reserve(options)?, Instant::now(), Collections::default());
     HEAP.get_or_init(|| {
         Mutex::new(Heap {
+            client,
             peak: spaces.usage(),
             spaces,
             young: none,
@@ -156,10 +168,10 @@ pub fn collect_young(thread: &Thread) {
 pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
     crate::thread::parallelism::note_running(thread);
     // Without a buffer, every allocation comes here to be counted.
-    let is_counted = schedule::current().is_some_and(|schedule| schedule.at_allocation(thread))
-        || vm().options.collect_every.is_some();
+    let is_counted =
+        schedule::current().is_some_and(|schedule| schedule.at_allocation(thread)) || options().collect_every.is_some();
     let take_small = || if is_counted { eden::take(bytes) } else { eden::refill(&thread.tlab, bytes) };
-    if let Some(period) = vm().options.collect_every {
+    if let Some(period) = options().collect_every {
         stress(thread, period);
     }
     if bytes < LARGE_BYTES {
@@ -229,7 +241,7 @@ fn stress(thread: &Thread, period: u32) {
     if count.is_multiple_of(period) && is_bootstrapped() {
         let extent = ESCALATION[usize::from(count.is_multiple_of(period * STRESS_FULL_EVERY))];
         // Every other full collection makes room for as much as could be asked, and so moves the large objects too.
-        let wanted = if count.is_multiple_of(2 * period * STRESS_FULL_EVERY) { vm().options.max_heap_size } else { 0 };
+        let wanted = if count.is_multiple_of(2 * period * STRESS_FULL_EVERY) { options().max_heap_size } else { 0 };
         stop_the_world(thread, |world| heap().collect(world, extent, wanted, "stress"));
     }
 }
@@ -243,19 +255,19 @@ impl Heap {
     /// `wanted` is the size of the object that is waiting for room.
     fn collect(&mut self, world: &World, extent: Extent, wanted: usize, cause: &str) {
         self.note_peak();
-        let (options, spaces) = (&vm().options, &mut self.spaces);
+        let (options, spaces) = (options(), &mut self.spaces);
         world.threads.iter().for_each(|thread| thread.tlab.retire());
         if options.verify_heap {
             checker::verify(world, spaces, "before");
         }
-        observer::notify(Event::Collecting(Contents(spaces)));
+        self.client.before_collecting(Contents(spaces));
         let (start, before, emptied) =
             (Instant::now(), spaces.usage().used, [spaces.eden_used(), spaces.survivors.clone()]);
         spaces.note_touched();
         let (total, kind) = if let Extent::Full(thoroughness) = extent {
-            method_area::code_cache::free_retired(world);
+            self.client.release_roots(world);
             mark_compact::collect(world, spaces, thoroughness, wanted, options.processors);
-            unloading::unload_unmarked(world);
+            unloading::unload_unmarked(world, self.client);
             spaces.sizing.after_full(spaces.kept_bytes(), method_area::used_bytes());
             self.last_full = start;
             (&mut self.full, if thoroughness == Thoroughness::Exhaustive { "Exhaustive" } else { "Full" })
@@ -292,11 +304,7 @@ impl Heap {
             let sizes = format_args!("{}K->{}K({}K)", before >> 10, used >> 10, committed >> 10);
             inform!("[{time:.3}s][gc] Pause {kind} ({cause}) {sizes} {pause:.3}ms");
         }
-        observer::notify(Event::Collected {
-            contents: Contents(spaces),
-            is_full: matches!(extent, Extent::Full(_)),
-            pause,
-        });
+        self.client.after_collecting(Contents(spaces), matches!(extent, Extent::Full(_)), pause);
         let last = std::mem::replace(&mut self.resumed, Instant::now());
         let [from, to] = [last, self.resumed].map(|time| (time - self.started).as_millis() as i64);
         references::advance_soft_clock(to - from);

@@ -1,7 +1,7 @@
 //! What lies in each space, for an observer.
 
-use super::object::ALIGNMENT;
 use super::spaces::Spaces;
+use crate::layout::object::ALIGNMENT;
 use crate::{Object, Reference};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,5 @@
 //! Eden, where objects are born, and the thread-local buffers that are cut from it.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -8,39 +7,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use parking_lot::Mutex;
 
 use super::islands::Island;
+use crate::thread::Tlab;
 
 /// A thread's first buffer. Each next one is twice as large, so idle threads waste little.
 const SMALLEST_BUFFER: usize = 1 << 10;
 /// A buffer is zeroed just before it is used, and at this size it is still in the first-level cache by then.
 const LARGEST_BUFFER: usize = 16 << 10;
-
-/// A thread-local allocation buffer. Its free part is zeroed, and both tiers bump `top` inline.
-#[derive(Default)]
-#[repr(C)]
-pub struct Tlab {
-    pub top: Cell<usize>,
-    pub end: Cell<usize>,
-    last_size: Cell<usize>,
-}
-
-impl Tlab {
-    /// The address of that many zeroed bytes, if it has them.
-    #[inline]
-    pub(super) fn take(&self, bytes: usize) -> Option<usize> {
-        let top = self.top.get();
-        if top + bytes > self.end.get() {
-            return None;
-        }
-        self.top.set(top + bytes);
-        Some(top)
-    }
-
-    pub(super) fn retire(&self) {
-        self.top.set(0);
-        self.end.set(0);
-        self.last_size.set(self.last_size.get() / 2);
-    }
-}
 
 /// The free stretch that is being handed out. It ends early at an island.
 static TOP: AtomicUsize = AtomicUsize::new(0);

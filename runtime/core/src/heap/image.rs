@@ -5,8 +5,8 @@ use std::io;
 
 use super::collection::with_spaces;
 use super::{interned, weak};
-use crate::memory::heap_start;
-use crate::method_area;
+use crate::layout::method_area;
+use crate::platform::memory::heap_start;
 use crate::thread::safepoint::World;
 
 pub struct Image<'a> {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
-use super::string::{self, Contents};
+use crate::layout::string::{self, Contents};
 use crate::{Handle, Object, Reference, Thread};
 
 /// A string and the hash of its contents, kept because the string cannot be read while it moves.

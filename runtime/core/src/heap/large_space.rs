@@ -14,11 +14,11 @@ use brolga_classfile::Kind;
 
 use super::allocation::write_header;
 use super::cards::CARD_BYTES;
-use super::object::ELEMENTS_OFFSET;
 use super::{pages, slots};
 use crate::Object;
-use crate::free_ranges::FreeRanges;
-use crate::known::known;
+use crate::layout::known::known;
+use crate::layout::object::ELEMENTS_OFFSET;
+use crate::platform::free_ranges::FreeRanges;
 
 /// Objects of this size or more are large.
 pub const LARGE_BYTES: usize = 128 << 10;

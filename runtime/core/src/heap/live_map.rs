@@ -9,9 +9,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::large_space::LARGE_BYTES;
-use super::object::ALIGNMENT;
 use super::side_table::{LIVE_BITS, OVERHANGS, TARGETS, WORDS_BEFORE};
-use crate::memory::heap_start;
+use crate::layout::object::ALIGNMENT;
+use crate::platform::memory::heap_start;
 
 pub const BLOCK_BYTES: usize = 64 * ALIGNMENT;
 /// No small object covers a whole region.
@@ -70,7 +70,7 @@ impl LiveMap {
 
     #[inline(always)]
     pub fn prefetch(&self, address: usize) {
-        crate::arch::prefetch(LIVE_BITS.of(address).as_ptr() as usize);
+        crate::platform::arch::prefetch(LIVE_BITS.of(address).as_ptr() as usize);
     }
 
     #[inline(always)]

@@ -39,9 +39,10 @@ use super::references::SoftCutoff;
 use super::slots::{self, HeapSlot};
 use super::spaces::{OLD, Spaces};
 use super::workers::{self, Work, Worker};
-use super::{cards, marking, pinning, references, spill, weak};
-use crate::memory::heap_start;
-use crate::method_area::{self, Shape};
+use super::{cards, marking, references, spill, weak};
+use crate::layout::method_area::{self, Shape};
+use crate::platform::memory::heap_start;
+use crate::thread::pinning;
 use crate::thread::safepoint::World;
 use crate::{Loader, Object, Reference};
 

@@ -26,13 +26,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::large_space::Block;
 use super::live_map::LiveMap;
-use super::object::ALIGNMENT;
 use super::references::{self, ReferenceList, SoftCutoff, Tracer};
 use super::slots::{self, HeapSlot};
 use super::spill;
 use super::workers::{self, Work, Worker};
-use crate::arch::prefetch;
-use crate::method_area::Shape;
+use crate::layout::method_area::Shape;
+use crate::layout::object::ALIGNMENT;
+use crate::platform::arch::prefetch;
 use crate::thread::safepoint::World;
 use crate::{Loader, Object, Reference};
 

@@ -47,10 +47,8 @@ mod large_space;
 mod live_map;
 mod mark_compact;
 mod marking;
-pub mod object;
 mod old_space;
 mod pages;
-mod pinning;
 pub mod references;
 mod residency;
 mod scavenge;
@@ -64,16 +62,15 @@ mod unloading;
 mod weak;
 mod workers;
 
+pub use crate::layout::object;
+pub use crate::layout::weak_root::WeakRoot;
+pub(crate) use collection::{Client, allocate_slow, collect_exhaustively, initialize};
 pub use collection::{
     Collections, collect, collect_young, collections, inspect, peak_usage, reset_peak, time_since_full_collection,
     usage,
 };
-pub(crate) use collection::{allocate_slow, collect_exhaustively, initialize};
 pub use contents::{Contents, Space};
-pub use eden::Tlab;
 pub(crate) use image::{Image, adopt, image, make_room};
 pub use interned::intern;
-pub(crate) use pinning::Pins;
 pub use spaces::{MIN_HEAP_SIZE, Usage, largest_heap};
 pub use unloading::unloaded_classes;
-pub use weak::{LazyWeakRoot, WeakRoot};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::memory::{self, GRAIN, page_size};
+use crate::platform::memory::{self, GRAIN, page_size};
 
 pub const HUGE_PAGE: usize = 2 << 20;
 

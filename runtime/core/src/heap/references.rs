@@ -26,9 +26,9 @@ use std::sync::LazyLock;
 use parking_lot::{Condvar, Mutex};
 
 use super::slots::HeapSlot;
-use crate::known::known;
-use crate::method_area::{Root, Shape, Strength};
-use crate::vm::vm;
+use crate::layout::known::known;
+use crate::layout::method_area::{Root, Shape, Strength};
+use crate::platform::options::options;
 use crate::{Loader, Object, Reference, Thread};
 
 /// A collection in progress.
@@ -101,7 +101,7 @@ impl SoftCutoff {
 
     /// The less room the heap has left, the sooner an unused reference goes.
     pub fn for_room(bytes: usize) -> SoftCutoff {
-        let lifetime = (bytes >> 20) as i64 * i64::from(vm().options.soft_reference_lifetime);
+        let lifetime = (bytes >> 20) as i64 * i64::from(options().soft_reference_lifetime);
         soft_clock_holder().map_or(Self::NONE, |holder| SoftCutoff(holder.get::<i64>(known().soft_clock) - lifetime))
     }
 }

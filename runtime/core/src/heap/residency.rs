@@ -16,7 +16,7 @@ use super::pages::{self, HUGE_PAGE};
 use super::side_table;
 use super::sizing::{FIRST_EDEN, LEAST_GROWTH};
 use super::spaces::{EDEN, OLD, Spaces};
-use crate::memory;
+use crate::platform::memory;
 
 /// How long the young and the large spaces keep memory that they have stopped using.
 const KEEP_UNUSED: Duration = Duration::from_secs(5);

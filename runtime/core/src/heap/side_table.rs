@@ -11,7 +11,7 @@ use super::cards::CARD_BYTES;
 use super::live_map::{BLOCK_BYTES, REGION_BYTES};
 use super::pages::{self, HUGE_PAGE};
 use super::spill;
-use crate::memory::{self, CARD_TABLE, HEAP_LIMIT, SIDE_TABLES};
+use crate::platform::memory::{self, CARD_TABLE, HEAP_LIMIT, SIDE_TABLES};
 
 /// See `old_space`.
 pub const FIRST_OBJECTS: SideTable<AtomicU16, CARD_BYTES> = SideTable::at(SIDE_TABLES.offset);

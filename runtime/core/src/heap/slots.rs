@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use brolga_classfile::Kind;
 
-use super::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
-use crate::method_area::Shape;
+use crate::layout::method_area::Shape;
+use crate::layout::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
 use crate::{Class, Nullable, Object, Reference};
 
 const SLOT_BYTES: usize = size_of::<u32>();

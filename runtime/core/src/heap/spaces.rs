@@ -19,7 +19,7 @@ use super::residency::Residency;
 use super::sizing::Sizing;
 use super::{eden, side_table};
 use crate::Options;
-use crate::memory::{self, Layout, heap_start};
+use crate::platform::memory::{self, Layout, heap_start};
 
 const LARGEST_EDEN: usize = 512 << 20;
 /// Copying reads and writes in whole chunks, a little beyond an object's end.

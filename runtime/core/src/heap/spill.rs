@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use super::side_table::{SPILLED_BITS, SPILLED_PAGES};
-use crate::vm::vm;
+use crate::platform::options::options;
 
 /// Each bit stands for the address of a slot or an object.
 const BIT_BYTES: usize = size_of::<u32>();
@@ -24,7 +24,7 @@ static HAS_SPILLED: AtomicBool = AtomicBool::new(false);
 
 /// How many items a worker's stack may hold. Together, the stacks take about a 256th of the heap's size.
 pub fn stack_limit(threads: usize) -> usize {
-    let options = &vm().options;
+    let options = options();
     // Under the checker, spilling is common.
     let bytes = if options.verify_heap { 0 } else { options.max_heap_size / 256 / threads };
     (bytes / size_of::<usize>()).max(LEAST_ITEMS)

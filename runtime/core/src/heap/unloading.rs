@@ -4,10 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hashbrown::HashSet;
 
+use super::Client;
 use crate::Loader;
-use crate::linking::constraints;
-use crate::method_area::{self, code_cache, context_profile};
-use crate::observer::{self, Event};
+use crate::layout::method_area::{self, context_profile};
 use crate::thread::safepoint::World;
 
 static UNLOADED: AtomicUsize = AtomicUsize::new(0);
@@ -18,14 +17,12 @@ pub fn unloaded_classes() -> usize {
 }
 
 /// Also clears the marks. No object of an unmarked loader's classes is left in the heap.
-pub fn unload_unmarked(world: &World) {
+pub fn unload_unmarked(world: &World, client: &dyn Client) {
     let is_dead = |loader: &Loader| !loader.is_marked.load(Relaxed);
     let dead: Vec<_> = Loader::all().filter(|loader| is_dead(loader)).collect();
     if !dead.is_empty() {
-        observer::notify(Event::Unloading);
-        code_cache::unload(world, is_dead);
+        client.forget_loaders(world, &is_dead);
         context_profile::unload(is_dead);
-        constraints::forget(is_dead);
         Loader::retain(|loader| !is_dead(loader));
         let selectors: HashSet<_> =
             dead.iter().flat_map(|loader| loader.classes()).map(|class| class.selector).collect();

@@ -28,7 +28,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::spill;
-use crate::os_thread;
+use crate::platform::os_thread;
 
 /// How long a phase runs before helpers are worth their start.
 const ALONE: Duration = Duration::from_millis(2);

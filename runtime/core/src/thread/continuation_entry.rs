@@ -1,9 +1,9 @@
-//! Where a continuation starts on the stack of the thread that runs it. See [`crate::execution::continuation`].
+//! Where a continuation starts on the stack of the thread that runs it. See `execution::continuation`.
 
 use std::cell::Cell;
 
 use super::{Frame, FrameKind, Handle, Thread};
-use crate::arch::EscapePoint;
+use crate::platform::arch::EscapePoint;
 
 /// It lies on the native stack, and a [`FrameKind::ContinuationEntry`] record has its address.
 pub struct ContinuationEntry {

@@ -8,7 +8,7 @@
 //! little way into the reserve. No limit moves, so the first check after the stretch throws the error.
 
 use super::Thread;
-use crate::method_area::MethodFlags;
+use crate::layout::method_area::MethodFlags;
 
 /// How deep the calls of a method with `@ReservedStackAccess` are followed.
 const RESERVED_DEPTH: usize = 32;

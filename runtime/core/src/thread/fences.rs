@@ -8,30 +8,22 @@
 //! The change is safe at any time. One who still finds the fences symmetric has given the reason before the change, and
 //! so before any thread has read that it needs no fence.
 
-use std::io;
 use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
 
 use super::{LocalFrame, Thread};
+use crate::platform::os_thread::membarrier;
 
 /// So many calls lose about as much time on their fences as the change takes, which waits for the kernel.
 const MANY_CALLS: u32 = 1 << 20;
 
 static ARE_ASYMMETRIC: AtomicBool = AtomicBool::new(false);
 
-pub(crate) fn membarrier(command: libc::c_int) -> io::Result<()> {
-    // SAFETY: it takes no pointers.
-    if unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0 {
-        return Ok(());
-    }
-    Err(io::Error::last_os_error())
-}
-
 /// Comes between giving other threads a reason to stay outside, and looking whether they are.
 pub(super) fn fence_entering_threads() {
     if ARE_ASYMMETRIC.load(SeqCst) && membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED).is_err() {
-        crate::vm::fatal("the kernel has begun to refuse membarrier");
+        crate::platform::console::fatal("the kernel has begun to refuse membarrier");
     }
 }
 

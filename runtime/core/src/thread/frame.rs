@@ -2,39 +2,8 @@
 
 use std::cell::Cell;
 
-use crate::method_area::{self, RuntimeConstantPool};
-use crate::{Method, Nullable, Object};
-
-/// A local variable or an operand. An `int` or `float` is in the low half, and the high half may hold anything.
-/// A `long` or `double` takes two slots and is in the first. A reference is a full address.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(transparent)]
-pub struct Slot(pub u64);
-
-impl Slot {
-    #[inline(always)]
-    pub fn from_int(value: i32) -> Slot {
-        Slot(u64::from(value as u32))
-    }
-
-    #[inline(always)]
-    pub fn from_reference(object: impl Nullable) -> Slot {
-        Slot(object.address_or_zero() as u64)
-    }
-
-    #[inline(always)]
-    pub fn int(self) -> i32 {
-        self.0 as i32
-    }
-
-    /// # Safety
-    /// The slot holds a live reference.
-    #[inline(always)]
-    pub unsafe fn reference(self) -> Option<Object> {
-        // SAFETY: the caller's contract.
-        unsafe { Object::at(self.0 as usize) }
-    }
-}
+use crate::layout::method_area::{self, RuntimeConstantPool};
+use crate::{Method, Object, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

@@ -18,9 +18,10 @@
 use std::sync::OnceLock;
 
 use super::{Frame, FrameKind, Slot};
-use crate::method_area;
-use crate::method_area::code_cache::{self, CompiledMethod, Site};
-use crate::vm::{fatal, vm};
+use crate::layout::method_area;
+use crate::layout::method_area::code_cache::{self, CompiledMethod, Site};
+use crate::platform::console::fatal;
+use crate::thread::runtime;
 use crate::{Class, Field, Loader, Method, Nullable, Object, Reference};
 
 pub const STACK_CHUNK: &str = "jdk/internal/vm/StackChunk";
@@ -252,7 +253,7 @@ impl Record {
     pub fn visit_references(&self, mut visit: impl FnMut(usize, Option<Object>)) {
         // The mirror and the monitor come first.
         let mut next = 2;
-        vm().interpreter.visit_references(&self.interpreted(std::ptr::null_mut()).0, &mut |index| {
+        runtime().visit_references(&self.interpreted(std::ptr::null_mut()).0, &mut |index| {
             visit(index, self.reference(next));
             next += 1;
         });

@@ -15,7 +15,7 @@ const FIRST_CELLS: usize = 256;
 pub struct Handle(NonNull<Object>);
 
 impl Handle {
-    /// A handle on any root: a slot, a [`crate::method_area::Root`] or another handle's cell. `None` if it holds null.
+    /// A handle on any root: a slot, a [`crate::layout::method_area::Root`] or another handle's cell. `None` if it holds null.
     ///
     /// # Safety
     /// `cell` is null, or the collector updates it for as long as the handle is used.

@@ -11,15 +11,16 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
 
 use super::Thread;
-use crate::heap::object::HASH_SHIFT;
-use crate::heap::string;
-use crate::known::known;
-use crate::method_area::Shape;
-use crate::vm::vm;
+use crate::layout::known::known;
+use crate::layout::method_area::Shape;
+use crate::layout::object::HASH_SHIFT;
+use crate::layout::string;
+use crate::platform::options::options;
 use crate::{Class, Object, Reference};
 
 /// The `n`th hash of a sequence is a mixture of `n`, the sequence's key and the seed.
@@ -68,10 +69,21 @@ impl Thread {
         self.hashes.others.borrow_mut().clear();
     }
 
+    #[inline]
+    pub fn identity_hash(&self, object: impl Reference) -> u32 {
+        let mark = object.object().mark();
+        if mark.load(Relaxed) >> HASH_SHIFT == 0 {
+            let hash = self.new_hash(object.object());
+            let assign = |mark: u32| (mark >> HASH_SHIFT == 0).then_some(mark | hash << HASH_SHIFT);
+            let _ = mark.fetch_update(Relaxed, Relaxed, assign);
+        }
+        mark.load(Relaxed) >> HASH_SHIFT
+    }
+
     /// An identity hash for an object that has none: not zero, and small enough for the mark word.
-    pub(crate) fn new_hash(&self, object: Object) -> u32 {
+    fn new_hash(&self, object: Object) -> u32 {
         debug_assert!(!self.is_bystander);
-        if vm().options.variant.has_equal_hashes {
+        if options().variant.has_equal_hashes {
             return 1;
         }
         let bits = self.derive_hash(object).unwrap_or_else(|| self.hashes.draw(object.class()));
@@ -81,12 +93,12 @@ impl Thread {
     fn derive_hash(&self, object: Object) -> Option<u64> {
         let (class, known) = (object.class(), known());
         let within =
-            |loader: Option<Object>, name: u64| mix(name, loader.map_or(0, |it| it.identity_hash(self).into()));
+            |loader: Option<Object>, name: u64| mix(name, loader.map_or(0, |it| self.identity_hash(it).into()));
         if class.shape == Shape::Mirror {
             let class = object.mirrored();
             Some(within(class.loader.object(), hash_of(lasting_name(class))))
         } else if class.is_subtype_of(known.enum_ordinal.class()) {
-            Some(mix(class.mirror().identity_hash(self).into(), object.get::<u32>(known.enum_ordinal).into()))
+            Some(mix(self.identity_hash(class.mirror()).into(), object.get::<u32>(known.enum_ordinal).into()))
         } else if class == known.module_name.class() {
             let name = object.get_reference(known.module_name).map(string::units);
             Some(within(object.get_reference(known.module_loader), hash_of(name)))

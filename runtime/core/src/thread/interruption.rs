@@ -7,8 +7,8 @@
 use std::ffi::{c_int, c_void};
 
 use super::{FrameKind, Thread};
-use crate::arch::{self, Interruption};
-use crate::memory::CODE_CACHE;
+use crate::platform::arch::{self, Interruption};
+use crate::platform::memory::CODE_CACHE;
 
 /// More than any compiled frame takes.
 const LARGEST_FRAME: usize = 64 << 10;

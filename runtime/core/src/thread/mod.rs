@@ -6,10 +6,10 @@
 //! A thread's state is in cells that only it uses, except that whoever has stopped the world may read them and update its
 //! roots.
 
-mod area;
 mod continuation_entry;
 mod critical_sections;
-pub(crate) mod fences;
+mod exceptions;
+mod fences;
 mod frame;
 pub(crate) mod frozen_stack;
 mod handles;
@@ -21,10 +21,14 @@ pub(crate) mod monitor_queues;
 mod native_stack;
 pub mod parallelism;
 mod parking;
+pub(crate) mod pinning;
 pub mod raw_access;
 mod requests;
+mod runtime;
 pub mod safepoint;
+pub mod schedule;
 pub mod single_thread;
+mod tlab;
 mod vm_stack;
 mod walk;
 
@@ -33,15 +37,19 @@ use std::io;
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
-pub(crate) use area::Area;
+pub use crate::Slot;
 pub use continuation_entry::ContinuationEntry;
-pub use frame::{Frame, FrameKind, Slot};
+pub use exceptions::{Thrown, Throws};
+pub use frame::{Frame, FrameKind};
 pub use frozen_stack::FrozenStack;
 pub use handles::Handle;
 pub use interruption::Place;
 pub use monitor_queues::take_unblocked;
-pub(crate) use native_stack::{growing_native_stack, native_stack_sizes};
+use pinning::Pins;
 pub(crate) use requests::Request;
+pub(crate) use runtime::{Runtime, runtime, set_runtime};
+pub use runtime::{Status, Unmounted};
+pub use tlab::Tlab;
 pub use walk::{CompiledFrame, JavaFrame, JavaFrames};
 
 use self::handles::Handles;
@@ -51,27 +59,8 @@ use self::local_references::LocalFrames;
 use self::monitor::LockStack;
 use self::native_stack::NativeMethodStack;
 use self::vm_stack::VmStack;
-use crate::heap::{Pins, Tlab};
-use crate::{Loader, Nullable, Object, Reference, Thrown, Throws};
-
-/// What `Thread.getState` is made from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Runnable,
-    Blocked,
-    Waiting { timed: bool },
-    Parked { timed: bool },
-    Sleeping,
-}
-
-/// What a virtual thread has left its carrier for, where that is the VM's doing.
-#[derive(Clone, Copy)]
-pub enum Unmounted {
-    Entering,
-    /// With its timeout.
-    Waiting(Option<std::time::Duration>),
-    Notified,
-}
+use crate::platform::options::options;
+use crate::{Loader, Object};
 
 #[repr(C)]
 pub struct Thread {
@@ -155,14 +144,14 @@ pub mod offsets {
 
 impl Thread {
     /// Makes the calling OS thread a VM thread, and enters the VM. `stack_size` is its `-Xss`; an OS thread that the
-    /// VM starts gets its stack from [`crate::os_thread::spawn_for_java`].
+    /// VM starts gets its stack from [`crate::platform::os_thread::spawn_for_java`].
     pub fn attach(stack_size: usize) -> io::Result<&'static Thread> {
         Thread::attach_as(false, stack_size)
     }
 
     /// The same for a thread that will run no Java code, take no monitor and give out no identity hash.
     pub fn attach_bystander() -> io::Result<&'static Thread> {
-        Thread::attach_as(true, crate::vm::vm().options.stack_size)
+        Thread::attach_as(true, options().stack_size)
     }
 
     fn attach_as(is_bystander: bool, stack_size: usize) -> io::Result<&'static Thread> {
@@ -226,32 +215,6 @@ impl Thread {
 
     pub fn address(&self) -> usize {
         &raw const *self as usize
-    }
-
-    #[inline(always)]
-    pub fn pending_exception(&self) -> Option<Object> {
-        self.exception.get()
-    }
-
-    /// `Err` if an exception is pending.
-    #[inline(always)]
-    pub fn check(&self) -> Throws<()> {
-        self.exception.get().map_or(Ok(()), |_| Err(Thrown(())))
-    }
-
-    #[inline]
-    pub fn throw_object(&self, exception: impl Reference) -> Thrown {
-        self.exception.set(exception.nullable());
-        Thrown(())
-    }
-
-    #[inline]
-    pub fn clear_exception(&self) -> Option<Object> {
-        self.exception.take()
-    }
-
-    pub fn take_exception(&self, _proof: Thrown) -> Handle {
-        self.handle(self.clear_exception().expect("an exception is pending"))
     }
 
     /// Whether the thread may go a little past the limits of its stacks and of the heap.

@@ -45,19 +45,20 @@
 //! 4. Whatever has woken it, the waiter leaves the queues, and takes the lock again like any entering thread.
 //!
 //! A virtual thread that has left its carrier takes the same steps, but is scheduled where a platform thread is woken. Step 3
-//! of leaving takes the first of those too. See [`crate::execution::continuation`].
+//! of leaving takes the first of those too. See `execution::continuation`.
 
 use std::cell::Cell;
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use super::area::Area;
 pub(crate) use super::monitor_queues::{Queue, Queues, Ticket, Waiter};
 use super::{Status, Thread, Unmounted};
-use crate::heap::object::{CONTENDED, LOCKED};
-use crate::vm::vm;
-use crate::{Handle, Object, Reference, Thrown, Throws, errors};
+use crate::layout::errors;
+use crate::layout::object::{CONTENDED, LOCKED};
+use crate::platform::area::Area;
+use crate::thread::runtime;
+use crate::{Handle, Object, Reference, Thrown, Throws};
 
 pub const RECURSIVE: usize = 1;
 const SPINS: u32 = 10;
@@ -136,7 +137,7 @@ fn acquire_contended(thread: &Thread, object: Object) -> Object {
             spins = 0;
         }
     }
-    vm().library.set_status(thread, Status::Runnable);
+    runtime().set_status(thread, Status::Runnable);
     thread.awaited.take().expect("just set")
 }
 
@@ -198,7 +199,7 @@ pub(crate) fn has_room_for(thread: &Thread, entries: usize) -> bool {
 #[inline]
 pub(crate) fn try_enter(thread: &Thread, object: Object) -> Throws<bool> {
     if !has_room(thread) {
-        return Err(errors::stack_overflow(thread));
+        return Err(runtime().stack_overflow(thread));
     }
     let Some(tag) = try_lock(thread, object) else { return Ok(false) };
     take_over(thread, object, tag);
@@ -246,7 +247,7 @@ pub(crate) fn reenters_below(thread: &Thread, depth: usize) -> bool {
 #[inline]
 pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
     if !has_room(thread) {
-        return Err(errors::stack_overflow(thread));
+        return Err(runtime().stack_overflow(thread));
     }
     Ok(acquire_and_push(thread, object))
 }
@@ -255,7 +256,7 @@ pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
 /// overflow the stack now, and may use the reserve. No other thread knows the object, so this does not block.
 pub(crate) fn relock(thread: &Thread, object: Object) -> Throws<()> {
     if !has_room(thread) && thread.locks.top.get() == thread.locks.end.get().wrapping_add(RESERVE) {
-        return Err(errors::stack_overflow(thread));
+        return Err(runtime().stack_overflow(thread));
     }
     acquire_and_push(thread, object);
     Ok(())
@@ -392,9 +393,9 @@ pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
     let mut queues = Queues::of(object);
     while let Some(waiter) = queues.notify_first() {
         match waiter {
-            Waiter::Parked(waiter) => vm().library.set_status(waiter, Status::Blocked),
+            Waiter::Parked(waiter) => runtime().set_status(waiter, Status::Blocked),
             Waiter::Unmounted { thread, .. } => {
-                vm().library.set_unmounted_status(thread.get().expect("a thread"), Unmounted::Notified)
+                runtime().set_unmounted_status(thread.get().expect("a thread"), Unmounted::Notified)
             }
         }
         object.mark().fetch_or(CONTENDED, Relaxed);

@@ -17,8 +17,8 @@ use super::Thread;
 use super::parking::wake;
 use super::safepoint::World;
 use crate::Object;
-use crate::heap::object::ALIGNMENT;
-use crate::method_area::OwnedRoot;
+use crate::layout::method_area::OwnedRoot;
+use crate::layout::object::ALIGNMENT;
 
 /// A prime, so that objects of any one size spread over all of them.
 const SHARD_COUNT: usize = 17;

@@ -3,42 +3,18 @@
 use std::cell::Cell;
 use std::io;
 use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::{Area, Thread};
-use crate::{Throws, arch, errors, os_thread};
+use super::Thread;
+use crate::Throws;
+use crate::platform::arch;
+use crate::platform::os_thread::{self, ERROR_RESERVE, FRAME_FACTOR, GUARD, NATIVE_RESERVE};
+use crate::thread::runtime;
 
-/// Stays free below Java's limit, for Rust and C.
-const NATIVE_RESERVE: usize = 160 << 10;
-/// Room to construct a `StackOverflowError`.
-const ERROR_RESERVE: usize = 96 << 10;
-/// How much of that a [critical section](super::critical_sections) may take.
+/// How much of the error's reserve a [critical section](super::critical_sections) may take.
 const CRITICAL_RESERVE: usize = 16 << 10;
-/// Compiled frames and crossings between the tiers take more room than HotSpot's, and a program that fits an
-/// `-Xss` there must fit it here.
-const FRAME_FACTOR: usize = 4;
 const HEADROOM: usize = 12 << 10;
-/// The two reserves, and what the C library keeps at the top of a stack.
-const RESERVES: usize = NATIVE_RESERVE + ERROR_RESERVE + (64 << 10);
-/// Stays unmapped below a stack that grows.
-const GUARD: usize = 1 << 20;
-
-/// The sizes of OS stack for a thread with this `-Xss`, best first. The kernel refuses a stack that is larger than
-/// the machine's memory, and the thread must start if the size that it asked for is not.
-pub fn native_stack_sizes(stack_size: usize) -> impl Iterator<Item = usize> {
-    (1..=FRAME_FACTOR).rev().map(move |factor| stack_size.saturating_mul(factor).saturating_add(RESERVES))
-}
-
-/// A stack that is mapped as Java's stack checks find that it must be, and the part of it that may be used. C code makes
-/// no such checks, so the stack starts with as much as that has on HotSpot.
-pub fn growing_native_stack(stack_size: usize) -> io::Result<(Area, Range<usize>)> {
-    let bytes = stack_size.saturating_mul(FRAME_FACTOR).saturating_add(RESERVES + GUARD);
-    let area = Area::new(bytes, 0, stack_size.saturating_sub(32 << 10).max(RESERVES))?;
-    let usable = area.start::<u8>() as usize + GUARD..area.end::<u8>() as usize;
-    Ok((area, usable))
-}
 
 /// The lowest limit that leaves both reserves mapped.
 fn mapped_limit() -> usize {
@@ -113,7 +89,7 @@ impl Thread {
     fn overflow_native_stack(&self) -> Throws<()> {
         match self.has_native_room(arch::stack_pointer() + CRITICAL_RESERVE) && self.is_in_critical_section() {
             true => Ok(()),
-            false => Err(errors::stack_overflow(self)),
+            false => Err(runtime().stack_overflow(self)),
         }
     }
 
@@ -123,7 +99,7 @@ impl Thread {
         let pointer = arch::stack_pointer() - headroom * FRAME_FACTOR;
         match self.has_native_room(pointer) && self.has_vm_stack_room(headroom) {
             true => Ok(()),
-            false => Err(errors::stack_overflow(self)),
+            false => Err(runtime().stack_overflow(self)),
         }
     }
 

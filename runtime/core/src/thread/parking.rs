@@ -36,9 +36,10 @@ use std::time::{Duration, Instant};
 use parking_lot_core::{DEFAULT_UNPARK_TOKEN, FilterOp, ParkResult, ParkToken};
 
 use super::{Status, Thread};
-use crate::known::known;
-use crate::vm::vm;
-use crate::{Reference, Throws, errors};
+use crate::layout::errors;
+use crate::layout::known::known;
+use crate::thread::runtime;
+use crate::{Reference, Throws};
 
 /// A shorter wait could run out before it reached the kernel. Back-off loops call `parkNanos(1)` to leave the processor,
 /// and would spin instead.
@@ -66,7 +67,7 @@ impl Thread {
         let before_sleep = || {
             let counter = if status == Status::Blocked { &self.times_blocked } else { &self.times_waited };
             counter.update(|times| times + 1);
-            vm().library.set_status(self, status);
+            runtime().set_status(self, status);
             once_queued();
             self.leave();
         };
@@ -79,7 +80,7 @@ impl Thread {
             self.enter();
             // After a monitor's queues the thread still needs the lock, and its caller says when it has it.
             let needs_lock = matches!(status, Status::Blocked | Status::Waiting { .. });
-            vm().library.set_status(self, if needs_lock { Status::Blocked } else { Status::Runnable });
+            runtime().set_status(self, if needs_lock { Status::Blocked } else { Status::Runnable });
         }
     }
 

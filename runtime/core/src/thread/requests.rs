@@ -26,20 +26,21 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::Thread;
-use crate::{Throws, errors};
+use crate::Throws;
+use crate::layout::errors;
 
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub(crate) enum Request {
     /// Stop until the world goes on. See [`super::safepoint`].
     Stop = 1,
-    /// Say which compiled code is running. See [`crate::execution::sampling`].
+    /// Say which compiled code is running. See `execution::sampling`.
     Sample = 1 << 1,
     /// Throw `InternalError`. See [`super::raw_access`].
     ReportFault = 1 << 2,
     /// Tell the schedule of each safepoint. See [`Thread::report_safepoints`].
     ReportSafepoints = 1 << 3,
-    /// Only for the tasks of a loop that the thread is sharing: fail. See [`crate::execution::sharing`].
+    /// Only for the tasks of a loop that the thread is sharing: fail. See `execution::sharing`.
     AbandonChunks = 1 << 4,
 }
 

@@ -52,7 +52,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{Request, Thread, fences, single_thread};
 use crate::Object;
-use crate::execution::schedule;
+use crate::thread::schedule;
 
 /// Leaving takes no fence, so a thread may just miss a request, and send no signal. It is seen outside at the next look.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);

@@ -47,8 +47,8 @@ use std::time::Duration;
 
 use super::safepoint::{self, ThreadList};
 use super::{Thread, fences};
-use crate::clock::elapsed;
-use crate::execution::schedule;
+use crate::platform::clock::elapsed;
+use crate::thread::schedule;
 
 /// After trying for the mode or ending it, no thread tries for this many times as long as that took.
 const RESTRAINT: u32 = 100;

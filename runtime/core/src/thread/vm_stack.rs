@@ -6,10 +6,11 @@
 use std::cell::Cell;
 use std::io;
 
-use super::area::Area;
 use super::{Frame, FrameKind, Slot, Thread};
-use crate::memory::ballast;
-use crate::{Throws, errors};
+use crate::Throws;
+use crate::platform::area::Area;
+use crate::platform::memory::ballast;
+use crate::thread::runtime;
 
 /// Room for deoptimised frames, and for the arguments of a call that is about to overflow.
 const LAST_RESERVE: usize = 128 << 10;
@@ -115,7 +116,7 @@ impl Thread {
         let reserve = reserve.max(self.vm_stack.last_reserve.get() + ARGUMENTS);
         match self.has_room_for(end, reserve) && self.is_in_critical_section() {
             true => Ok(()),
-            false => Err(errors::stack_overflow(self)),
+            false => Err(runtime().stack_overflow(self)),
         }
     }
 
@@ -168,7 +169,7 @@ impl Thread {
     fn insist_on_room(&self, end: *mut Slot) {
         while !self.has_room_for(end, self.vm_stack.last_reserve.get()) {
             if !self.grow_vm_stack() && !ballast::sacrifice(2 * self.vm_stack.memory.mapped().1) {
-                crate::vm::fatal("a thread's stack overflowed its reserve");
+                crate::platform::console::fatal("a thread's stack overflowed its reserve");
             }
         }
     }

@@ -41,10 +41,11 @@ use brolga_classfile::Kind;
 use super::frozen_stack::{self, Position};
 use super::monitor::RECURSIVE;
 use super::{Frame, FrameKind, FrozenStack, Handle, Slot, Thread};
-use crate::method_area::code_cache::{self, CompiledMethod, Site};
-use crate::method_area::slot_indices;
-use crate::vm::vm;
-use crate::{Class, Method, Object, arch};
+use crate::layout::method_area::code_cache::{self, CompiledMethod, Site};
+use crate::layout::method_area::slot_indices;
+use crate::platform::arch;
+use crate::thread::runtime;
+use crate::{Class, Method, Object};
 
 /// A method's activation as a Java program sees it: the same whether it is interpreted, compiled or inlined.
 #[derive(Clone, Copy, Debug)]
@@ -109,7 +110,7 @@ impl Frame {
     }
 
     fn as_interpreted(&self) -> JavaFrame {
-        JavaFrame { method: self.method(), pc: Some(vm().interpreter.bytecode_pc(self)) }
+        JavaFrame { method: self.method(), pc: Some(runtime().bytecode_pc(self)) }
     }
 }
 
@@ -215,7 +216,7 @@ impl Thread {
             if frame.kind.get() == FrameKind::Interpreted && is_wanted(frame.method()) {
                 // SAFETY: the interpreter names the slots that hold live references.
                 let mut read = |index: usize| add(index, unsafe { frame.slots.add(index).read().reference() });
-                vm().interpreter.visit_references(frame, &mut read);
+                runtime().visit_references(frame, &mut read);
                 return Some(found);
             }
             let Some(entry) = frame.continuation_entry() else { continue };
@@ -262,7 +263,7 @@ impl Thread {
             let mut visit =
                 |index: usize| unsafe { frame.slots.add(index).write(update(frame.slots.add(index).read())) };
             match frame.kind.get() {
-                FrameKind::Interpreted => vm().interpreter.visit_references(frame, &mut visit),
+                FrameKind::Interpreted => runtime().visit_references(frame, &mut visit),
                 FrameKind::Native => {
                     let arguments = slot_indices(frame.method().argument_kinds());
                     arguments.filter(|&(_, kind)| kind == Kind::Reference).for_each(|(index, _)| visit(index));

@@ -77,6 +77,6 @@ impl Dump<'_> {
 
     /// Objects move, so a lock is known by its identity hash.
     fn lock(&self, object: Handle) -> String {
-        format!("<{:#018x}> (a {})", object.identity_hash(self.thread), object.class())
+        format!("<{:#018x}> (a {})", self.thread.identity_hash(object), object.class())
     }
 }

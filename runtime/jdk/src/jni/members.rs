@@ -1,7 +1,7 @@
 //! Finds methods and fields, calls the former and accesses the latter. An ID is the member's address.
 
 use brolga_classfile::{Access, Kind, Utf8, descriptor};
-use brolga_runtime::execution::{self, bind_native, unbind_native};
+use brolga_runtime::execution::{self, bind_native, installed_code, unbind_native};
 use brolga_runtime::linking::{self, lookup};
 use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Slot, Thread, Throws, Value, errors};
 use jni_sys::JNINativeMethod;
@@ -71,14 +71,14 @@ fn check_holder(thread: &Thread, holder: Object, field: &Field) {
 
 pub fn get_field<R: Register>(thread: &Thread, holder: Object, field: &'static Field) -> Returned<R> {
     check_holder(thread, holder, field);
-    Returned::new(field.value(thread, holder))
+    Returned::new(Value::of_field(thread, field, holder))
 }
 
 /// The store narrows the value, so a `boolean` is its lowest bit, as with `putfield`.
 pub fn set_field<R: Register>(thread: &Thread, holder: Handle, field: &'static Field, new: R) {
     check_holder(thread, holder.object(), field);
-    field.prepare_to_write(thread);
-    field.set_value(holder.object(), value(thread, field.kind, Slot(new.bits())));
+    installed_code::prepare_to_write(thread, field);
+    value(thread, field.kind, Slot(new.bits())).store_in(field, holder);
 }
 
 /// The class is not read, as on HotSpot: libraries pass null, or a local reference that has ended.

@@ -1,6 +1,6 @@
 //! `AccessController` in JDK 17 and 21: the protection domains on the stack, down to the latest privileged action.
 
-use brolga_runtime::heap::allocation::{array_from, instantiate};
+use brolga_runtime::execution::{array_from, instantiate};
 use brolga_runtime::method_area::MethodFlags;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, linking};
 

@@ -1,8 +1,8 @@
 //! What a `Class` says about itself and the classes around it. Its members are reflection's business.
 
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::heap::allocation::array_from;
-use brolga_runtime::heap::{self, string};
+use brolga_runtime::execution::{self, array_from};
+use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::access::nest_host;
 use brolga_runtime::linking::resolve_class;
@@ -74,7 +74,7 @@ fn primitive_class(thread: &Thread, name: String) -> Throws<&'static Class> {
 
 fn signers(thread: &Thread, this: &'static Class) -> Throws<Option<Object>> {
     let signers = thread.handle_of(this.mirror().get_reference(field!(CLASS, "vm_signers")));
-    signers.map(|signers| heap::allocation::clone(thread, signers)).transpose()
+    signers.map(|signers| execution::clone(thread, signers)).transpose()
 }
 
 fn access_flags(class: &'static Class) -> i32 {

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
+use brolga_runtime::execution::{array_from, instantiate};
+use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Definition, Hidden};

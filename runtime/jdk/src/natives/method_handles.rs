@@ -8,9 +8,8 @@ use std::sync::atomic::{Ordering, fence};
 use brolga_classfile::reference_kind::*;
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::errors::{self, Failure};
-use brolga_runtime::execution::boxed;
 use brolga_runtime::execution::method_handle::member_method;
-use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::execution::{array_from, boxed, installed_code};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, lookup};
@@ -44,7 +43,7 @@ pub const NATIVES: &[Natives] = natives! {
             let field = member_field(thread, member)?;
             // The library asks when it makes a handle, which is how reflection writes a field too.
             if matches!(kind_of(member), PUT_FIELD | PUT_STATIC) {
-                field.prepare_to_write(thread);
+                installed_code::prepare_to_write(thread, field);
             }
             Throws::Ok(i64::from(field.offset))
         },
@@ -205,7 +204,7 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
     let (name, descriptor, kind) = (Utf8(&name), Utf8(&descriptor), kind_of(member));
-    let throw = |failure: Failure| failure.throw(thread);
+    let throw = |failure: Failure| thread.throw_failure(failure);
     linking::link(thread, class)?;
     if flags(member) & IS_FIELD != 0 {
         // The library checks access to fields.
@@ -259,5 +258,5 @@ fn member_info(thread: &Thread, member: Handle) -> Throws<Handle> {
 fn set_call_site_target(thread: &Thread, site: Object, target: Object) {
     site.set_reference(known().call_site_target, target);
     fence(Ordering::SeqCst);
-    brolga_runtime::method_area::code_cache::note_new_target(thread, site);
+    installed_code::note_new_target(thread, site);
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use brolga_classfile::null_pointer_message;
-use brolga_runtime::execution::continuation;
-use brolga_runtime::heap::{self, allocation, references};
+use brolga_runtime::execution::{self, continuation};
+use brolga_runtime::heap::{self, references};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::Shape;
 use brolga_runtime::thread::monitor;
@@ -17,9 +17,9 @@ use crate::library::library;
 
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/Object" {
-        "<init>" => allocation::make_finalizable,
+        "<init>" => execution::make_finalizable,
         "getClass" => |this: Object| this.class(),
-        "hashCode" => |thread: &Thread, this: Object| this.identity_hash(thread) as i32,
+        "hashCode" => |thread: &Thread, this: Object| thread.identity_hash(this) as i32,
         "clone" => clone,
         "notify" => |thread: &Thread, this: Object| monitor::notify(thread, this, false),
         "notifyAll" => |thread: &Thread, this: Object| monitor::notify(thread, this, true),
@@ -74,7 +74,7 @@ fn clone(thread: &Thread, this: Handle) -> Throws<Object> {
         // As on HotSpot, the copy shares the original's classes, and keeps the original alive.
         Loader::of(this);
     }
-    allocation::clone(thread, this)
+    execution::clone(thread, this)
 }
 
 fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {

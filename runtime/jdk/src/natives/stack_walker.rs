@@ -7,12 +7,12 @@ use std::iter::Peekable;
 use std::ops::Range;
 
 use brolga_classfile::Access;
-use brolga_runtime::heap::allocation::instantiate;
+use brolga_runtime::execution::{self, instantiate};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, MethodFlags};
 use brolga_runtime::thread::{JavaFrame, JavaFrames};
-use brolga_runtime::{Class, Handle, Method, Object, Reference, Thread, Throws, Value, errors, execution, linking};
+use brolga_runtime::{Class, Handle, Method, Object, Reference, Thread, Throws, Value, errors, linking};
 
 use super::method_handles::{method_flags, set_method};
 use super::{Natives, natives, unsupported};

@@ -1,16 +1,17 @@
 //! `System`, `Runtime`, and the library's questions about the process and about the VM's features.
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::allocation::{array_from, primitive_array_of};
+use brolga_runtime::clock::{current_time_millis, nano_time, nano_time_adjustment};
+use brolga_runtime::execution::{self, array_from};
+use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::heap::{self, array_copy, string};
 use brolga_runtime::known::known;
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution};
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws};
 
 use super::{Natives, natives, unsupported};
 use crate::library::library;
 use crate::{boot, os_text, properties, signals};
-use brolga_runtime::clock::{current_time_millis, nano_time, nano_time_adjustment};
 
 /// A bit of `CDS.configStatus`.
 const USES_ARCHIVE: i32 = 1 << 4;
@@ -21,7 +22,7 @@ pub const NATIVES: &[Natives] = natives! {
         "currentTimeMillis" => current_time_millis,
         "nanoTime" => nano_time,
         "arraycopy" => array_copy::copy,
-        "identityHashCode" => |thread: &Thread, object: Option<Object>| object.map_or(0, |it| it.identity_hash(thread) as i32),
+        "identityHashCode" => |thread: &Thread, object: Option<Object>| object.map_or(0, |it| thread.identity_hash(it) as i32),
     }
     "java/lang/Runtime" {
         "availableProcessors" => processors,

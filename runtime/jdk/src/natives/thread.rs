@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::execution::array_from;
 use brolga_runtime::thread::{monitor, safepoint};
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, linking, os_thread};
 use hashbrown::HashMap;

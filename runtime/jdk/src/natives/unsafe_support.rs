@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use brolga_classfile::{Access, Kind};
+use brolga_runtime::execution::installed_code;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use brolga_runtime::heap::string;
 use brolga_runtime::memory::page_size;
 use brolga_runtime::method_area::State;
-use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, clock, errors, linking};
+use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, Value, clock, errors, linking};
 
 use super::reflection::{allocate_instance, field_of};
 use super::{Natives, natives};
@@ -41,7 +42,7 @@ fn set_constants(thread: &Thread) -> Throws<()> {
     let class = linking::boot_class(thread, CONSTANTS)?;
     linking::initialize(thread, class)?;
     for (name, value) in [("ADDRESS_SIZE0", 8), ("PAGE_SIZE", page_size() as i32), ("UNALIGNED_ACCESS", 1)] {
-        required(CONSTANTS, name).set_value(class.mirror(), value.into());
+        Value::from(value).store_in(required(CONSTANTS, name), class.mirror());
     }
     Ok(())
 }
@@ -58,7 +59,7 @@ fn object_field_offset(thread: &Thread, _: Object, reflected: Object) -> Throws<
     let (offset, field) = (field_offset(thread, reflected, false)?, field_of(reflected));
     let caller = thread.java_frames().map(|frame| frame.method.class()).find(|it| !it.is("jdk/internal/misc/Unsafe"));
     if !field.is_trusted_final() && caller.is_some_and(|it| it.is("jdk/internal/reflect/UnsafeFieldAccessorImpl")) {
-        field.prepare_to_write(thread);
+        installed_code::prepare_to_write(thread, field);
     }
     Ok(offset)
 }

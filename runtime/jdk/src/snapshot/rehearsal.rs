@@ -6,11 +6,12 @@ use brolga_classfile::reference_kind::{
     INVOKE_INTERFACE as INTERFACE, INVOKE_STATIC as STATIC, INVOKE_VIRTUAL as VIRTUAL,
     NEW_INVOKE_SPECIAL as CONSTRUCTOR,
 };
-use brolga_runtime::heap::allocation::{array_from, new_primitive_array};
+use brolga_runtime::execution::{self, array_from};
+use brolga_runtime::heap::allocation::new_primitive_array;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::Root;
-use brolga_runtime::{Class, Handle, Loader, Thread, Throws, Value, execution, linking};
+use brolga_runtime::{Class, Handle, Loader, Thread, Throws, Value, linking};
 
 use super::shapes::Shape;
 

@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::execution::{self, array_from};
 use brolga_runtime::heap::{self, Collections, Usage, string};
 use brolga_runtime::method_area::{self, OwnedRoot};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Loader, Object, Thread, Throws, Value, execution, linking};
+use brolga_runtime::{Handle, Loader, Object, Thread, Throws, Value, linking};
 
 use super::keep_verbosity;
 use crate::natives::{Natives, natives};

@@ -8,10 +8,10 @@ mod threads;
 use std::time::SystemTime;
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::allocation::array_from;
+use brolga_runtime::execution::{self, array_from};
 use brolga_runtime::heap::{self, string};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Reference, Thread, Throws, Value, execution, linking};
+use brolga_runtime::{Handle, Reference, Thread, Throws, Value, linking};
 pub use memory::NATIVES as MEMORY;
 pub use threads::NATIVES as THREADS;
 
@@ -105,5 +105,5 @@ fn flag_origin(thread: &Thread, origin: Origin) -> Throws<Value> {
         Origin::Environment => "ENVIRON_VAR",
         Origin::ConfigFile => "CONFIG_FILE",
     };
-    Ok(required(ORIGIN, constant).value(thread, origins.mirror()))
+    Ok(Value::of_field(thread, required(ORIGIN, constant), origins.mirror()))
 }

@@ -3,10 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_classfile::{Access, Kind};
-use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
+use brolga_runtime::clock::read_clock;
+use brolga_runtime::execution::{self, array_from, instantiate};
+use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::known::known;
 use brolga_runtime::thread::JavaFrame;
-use brolga_runtime::{Handle, Object, Reference, Thread, Throws, execution, linking};
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, linking};
 use hashbrown::{HashMap, HashSet};
 
 use crate::backtrace;
@@ -15,7 +17,6 @@ use crate::fields::field;
 use crate::natives::thread::{all_threads, thread_array};
 use crate::natives::{Natives, builtin, natives};
 use crate::threads::{CENSUS, id_of, state, with_id, with_thread_of_id};
-use brolga_runtime::clock::read_clock;
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\

@@ -1,7 +1,7 @@
 //! `jdk.internal.reflect.ConstantPool`, through which the JDK parses annotations. Its token is the class's mirror.
 
 use brolga_classfile::{Constant, MemberRef, Utf8};
-use brolga_runtime::heap::allocation::{array_from, instantiate};
+use brolga_runtime::execution::{array_from, instantiate};
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, lookup};
@@ -94,12 +94,12 @@ fn loaded_class(class: &Class, index: u16) -> Option<&'static Class> {
 
 fn field_in(thread: &Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {
     let field = lookup::required_field(owner, member.name, member.descriptor);
-    reflect_field(thread, field.map_err(|failure| failure.throw(thread))?)
+    reflect_field(thread, field.map_err(|failure| thread.throw_failure(failure))?)
 }
 
 fn method_in(thread: &Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {
     let method = lookup::method(owner, member.name, member.descriptor);
-    reflect_method(thread, method.map_err(|failure| failure.throw(thread))?)
+    reflect_method(thread, method.map_err(|failure| thread.throw_failure(failure))?)
 }
 
 fn strings(thread: &Thread, texts: &[Utf8]) -> Throws<Handle> {

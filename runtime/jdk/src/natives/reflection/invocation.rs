@@ -1,8 +1,7 @@
 //! The native accessors behind `Method.invoke` and `Constructor.newInstance`, and the conversion of their arguments.
 
 use brolga_classfile::{Access, Kind, descriptor};
-use brolga_runtime::execution::{self, boxed, unboxed};
-use brolga_runtime::heap::allocation::instantiate;
+use brolga_runtime::execution::{self, boxed, instantiate, unboxed};
 use brolga_runtime::linking::{self, boot_class, class_of_descriptor};
 use brolga_runtime::method_area::Shape;
 use brolga_runtime::{Class, Handle, Method, Object, Reference, Slot, Thread, Thrown, Throws, Value, errors};

@@ -1,7 +1,8 @@
 //! Makes the objects that stand for members, parameters and record components, and finds the member of one.
 
 use brolga_classfile::{Access, Attributes, Constant, Kind, Member, Utf8, descriptor};
-use brolga_runtime::heap::allocation::{array_from, instantiate, primitive_array_of};
+use brolga_runtime::execution::{array_from, instantiate};
+use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, boot_class, class_of_descriptor, resolve_class};

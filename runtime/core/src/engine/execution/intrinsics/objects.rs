@@ -1,0 +1,30 @@
+//! The small native methods on objects and classes, which would spend most of their time in getting a frame.
+
+use super::operands::Instance;
+use crate::heap::allocation::{clone_in_tlab, is_instantiable, new_array_in_tlab, try_allocate_in_tlab};
+use crate::layout::known::known;
+use crate::layout::method_area::Shape;
+use crate::{Object, Reference, Thread};
+
+pub fn is_hidden(mirror: Object) -> Option<bool> {
+    Some(mirror.mirrored().is_hidden)
+}
+
+pub fn clear_reference(Instance(reference): Instance) -> Option<()> {
+    reference.set_reference(known().reference_referent, None::<Object>);
+    Some(())
+}
+
+pub fn clone(original: Object) -> Option<Object> {
+    let is_plain = original.class().shape == Shape::Instance && original.is_instance_of(known().cloneable);
+    is_plain.then(|| clone_in_tlab(original))?
+}
+
+pub fn allocate_instance(_unsafe: Object, mirror: Object) -> Option<Object> {
+    let class = Some(mirror.mirrored()).filter(|class| is_instantiable(class) && class.is_initialized())?;
+    try_allocate_in_tlab(Thread::current()?, class, class.instance_bytes as usize, 0)
+}
+
+pub fn new_array(component: Object, length: usize) -> Option<Object> {
+    new_array_in_tlab(component.mirrored().existing_array_class()?, length)
+}

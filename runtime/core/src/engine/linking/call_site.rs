@@ -1,0 +1,95 @@
+//! Links the invoke instructions, and says what each then does.
+
+use brolga_classfile::InvokeKind;
+
+use super::dynamic::{link_dynamic, link_polymorphic};
+use super::resolution::once;
+use super::{lookup, resolve_method, resolved_class};
+use crate::engine::errors::{self, Failure};
+use crate::layout::method_area::constant_pool::Cell;
+use crate::layout::method_area::{Entry, Linkage, MethodFlags};
+use crate::{Class, Method, Thread, Throws};
+
+/// What an invoke instruction does. Every call but a `Static` or `Linked` one first checks its receiver for null.
+#[derive(Clone, Copy)]
+pub enum Call {
+    /// The method's class must be initialised first.
+    Static(&'static Method),
+    /// An instance method that needs no selection.
+    Direct(&'static Method),
+    /// Selected by its `vtable_index`.
+    Virtual(&'static Method),
+    /// Selected by [`crate::layout::method_area::dispatch::select`].
+    Interface(&'static Method),
+    /// `invokeinterface` of a private method or one of `Object`'s: the receiver must implement the interface, or the
+    /// call throws [`lookup::not_implemented`]. Then the method is selected as for `Interface`.
+    Checked { interface: &'static Class, method: &'static Method },
+    /// `invokedynamic`, or a signature-polymorphic call. The latter has a receiver, which must not be null.
+    Linked(&'static Linkage),
+    /// Calls [`crate::engine::execution::method_handle::basic_target`] with the same arguments.
+    InvokeBasic,
+    /// Pops a trailing `MemberName` and calls its method, which is selected by the receiver if `selects`.
+    LinkTo { has_receiver: bool, selects: bool },
+    /// Pops a trailing `NativeEntryPoint`, and makes a [downcall](crate::engine::execution::foreign). The method is `linkToNative`.
+    LinkToNative(&'static Method),
+}
+
+fn entry_cell(method: &Method, pc: u16, kind: InvokeKind, index: u16) -> &'static Cell {
+    let pool = &method.class().pool;
+    if kind == InvokeKind::Dynamic { pool.call_site(method, pc) } else { pool.cell(index) }
+}
+
+/// Links the instruction `Invoke(kind, index)` at `pc`.
+pub fn resolve_call(thread: &Thread, method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Throws<Call> {
+    let current = method.class();
+    let entry = once(thread, current, entry_cell(method, pc, kind, index), || {
+        if kind == InvokeKind::Dynamic {
+            return link_dynamic(thread, current, index);
+        }
+        let resolved = resolve_method(thread, current, index)?;
+        match resolved.is_linked_by_library() {
+            true => link_polymorphic(thread, current, resolved, current.pool.symbolic.member(index).descriptor),
+            false => Ok(Entry::Method(resolved)),
+        }
+    })?;
+    classify(current, kind, index, entry).map_err(|failure| thread.throw_failure(failure))
+}
+
+pub fn resolved_call(method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Option<Call> {
+    let entry = entry_cell(method, pc, kind, index).get().filter(|entry| !matches!(entry, Entry::Failed(_)))?;
+    classify(method.class(), kind, index, entry).ok()
+}
+
+fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry) -> Result<Call, Failure> {
+    let (resolved, is_static) = match entry {
+        Entry::Linked(linkage) if kind == InvokeKind::Dynamic || kind == InvokeKind::Virtual => {
+            return Ok(Call::Linked(linkage));
+        }
+        Entry::Method(resolved) => (resolved, kind == InvokeKind::Static),
+        _ => {
+            return Err(Failure::new(
+                errors::INCOMPATIBLE_CLASS_CHANGE,
+                "A signature-polymorphic method needs invokevirtual",
+            ));
+        }
+    };
+    lookup::check_static(resolved, is_static)?;
+    let referenced =
+        resolved_class(current, current.pool.symbolic.member(index).class).expect("resolved with the method");
+    Ok(match kind {
+        _ if resolved.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) => match resolved.name.0 {
+            b"invokeBasic" => Call::InvokeBasic,
+            b"linkToStatic" => Call::LinkTo { has_receiver: false, selects: false },
+            b"linkToSpecial" => Call::LinkTo { has_receiver: true, selects: false },
+            b"linkToVirtual" | b"linkToInterface" => Call::LinkTo { has_receiver: true, selects: true },
+            // The library itself links the others.
+            _ => Call::LinkToNative(resolved),
+        },
+        InvokeKind::Static => Call::Static(resolved),
+        InvokeKind::Special => Call::Direct(lookup::select_special(current, referenced, resolved)?),
+        _ if resolved.selector != 0 => Call::Interface(resolved),
+        InvokeKind::Interface => Call::Checked { interface: referenced, method: resolved },
+        _ if resolved.is_final() || resolved.vtable_index.is_none() => Call::Direct(resolved),
+        _ => Call::Virtual(resolved),
+    })
+}

@@ -1,0 +1,147 @@
+//! Has the JDK's `MethodHandleNatives` resolve method types, method handles and whatever is dynamically computed
+//! (JVMS §5.4.3.5 and §5.4.3.6). For a call, it answers with a static method and an extra argument for that.
+
+use brolga_classfile::reference_kind::INVOKE_VIRTUAL;
+use brolga_classfile::{Constant, Kind, Utf8, descriptor};
+
+use super::{access, class_of_descriptor, resolve_class, resolve_constant, resolve_field, resolve_method};
+use crate::engine::execution::method_handle::member_method;
+use crate::engine::execution::{array_from, boxed, call_static};
+use crate::engine::vm::vm;
+use crate::heap::allocation::new_primitive_array;
+use crate::heap::string;
+use crate::layout::known::known;
+use crate::layout::method_area::{Entry, Linkage, Root};
+use crate::{Class, Handle, Method, Reference, Thread, Throws, Value};
+
+const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
+
+fn mirror(thread: &Thread, class: &Class) -> Value {
+    thread.handle(class.mirror()).into()
+}
+
+/// The `MethodType` of a method descriptor, as `current` sees it.
+pub fn method_type(thread: &Thread, current: &'static Class, text: Utf8) -> Throws<Handle> {
+    let resolve = |part| {
+        let class = class_of_descriptor(thread, current.loader, part)?;
+        access::check_class(thread, current, class).map(|()| class)
+    };
+    let parameters = descriptor::parameters(text).map(resolve).collect::<Throws<Vec<_>>>()?;
+    let result = resolve(descriptor::result(text))?;
+    let parameters = array_from(thread, known().class, parameters, |class| Ok(class.mirror()))?;
+    let signature = "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;";
+    let found =
+        call_static(thread, NATIVES, "findMethodHandleType", signature, &[mirror(thread, result), parameters.into()])?;
+    Ok(found.reference().expect("a method type"))
+}
+
+pub(super) fn method_handle(thread: &Thread, current: &'static Class, kind: u8, index: u16) -> Throws<Value> {
+    let member = current.pool.symbolic.member(index);
+    if let Constant::Field(_) = current.pool.symbolic.get(index) {
+        resolve_field(thread, current, index)?;
+    } else {
+        resolve_method(thread, current, index)?;
+    }
+    let owner = resolve_class(thread, current, member.class)?;
+    member_handle(thread, current, kind, owner, member.name, member.descriptor)
+}
+
+/// The `MethodHandle` of a field or method, as `current` sees it.
+pub fn member_handle(
+    thread: &Thread,
+    current: &'static Class,
+    kind: u8,
+    owner: &'static Class,
+    name: Utf8,
+    descriptor: Utf8,
+) -> Throws<Value> {
+    let member_type = match descriptor.starts_with(b"(") {
+        true => method_type(thread, current, descriptor)?.into(),
+        false => mirror(thread, class_of_descriptor(thread, current.loader, descriptor)?),
+    };
+    let arguments = [
+        mirror(thread, current),
+        i32::from(kind).into(),
+        mirror(thread, owner),
+        string::interned(thread, name)?.into(),
+        member_type,
+    ];
+    let signature =
+        "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;";
+    call_static(thread, NATIVES, "linkMethodHandleConstant", signature, &arguments)
+}
+
+/// Calls `linkCallSite` with an appendix box, or `linkDynamicConstant` without one.
+fn bootstrap(thread: &Thread, current: &'static Class, index: u16, appendix: Option<Handle>) -> Throws<Value> {
+    let (Constant::Dynamic { bootstrap, name, descriptor } | Constant::InvokeDynamic { bootstrap, name, descriptor }) =
+        current.pool.symbolic.get(index)
+    else {
+        unreachable!("a dynamically computed entry")
+    };
+    let (handle, constants) = current.attributes.bootstrap_method(current.pool.symbolic, bootstrap);
+    let handle = resolve_constant(thread, current, handle)?;
+    let site_type = match appendix {
+        Some(_) => method_type(thread, current, descriptor)?.into(),
+        None => mirror(thread, class_of_descriptor(thread, current.loader, descriptor)?),
+    };
+    let constants = array_from(thread, known().object, constants, |index| {
+        let value = resolve_constant(thread, current, index)?;
+        let kind = if let Constant::Dynamic { descriptor, .. } = current.pool.symbolic.get(index) {
+            Kind::of(descriptor)
+        } else {
+            value.kind()
+        };
+        boxed(thread, kind, value)
+    })?;
+
+    let takes_index = vm().library.version() < 21;
+    let mut arguments = vec![mirror(thread, current)];
+    arguments.extend(takes_index.then_some(Value::from(i32::from(index))));
+    arguments.extend([handle, string::interned(thread, name)?.into(), site_type, constants.into()]);
+    arguments.extend(appendix.map(Value::from));
+    let (name, rest) = match appendix {
+        Some(_) => ("linkCallSite", "[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;"),
+        None => ("linkDynamicConstant", ")Ljava/lang/Object;"),
+    };
+    let signature =
+        format!("(Ljava/lang/Object;{}{}{rest}", if takes_index { "I" } else { "" }, "Ljava/lang/Object;".repeat(4));
+    call_static(thread, NATIVES, name, &signature, &arguments)
+}
+
+pub(super) fn dynamic_constant(thread: &Thread, current: &'static Class, index: u16) -> Throws<Value> {
+    bootstrap(thread, current, index, None)
+}
+
+fn link(thread: &Thread, current: &'static Class, upcall: impl FnOnce(Handle) -> Throws<Value>) -> Throws<Entry> {
+    let appendix = thread.handle(new_primitive_array(thread, Kind::Reference, 1)?);
+    let adapter = member_method(upcall(appendix)?.reference().expect("a linked member").object());
+    super::initialize(thread, adapter.class())?;
+    current.owner.depend_on(adapter.class());
+    let appendix = appendix.element(0).map(|object| Root::new(current.owner, object));
+    Ok(Entry::Linked(current.owner.arena.store(Linkage { adapter, appendix })))
+}
+
+pub(super) fn link_dynamic(thread: &Thread, current: &'static Class, index: u16) -> Throws<Entry> {
+    link(thread, current, |appendix| bootstrap(thread, current, index, Some(appendix)))
+}
+
+pub(super) fn link_polymorphic(
+    thread: &Thread,
+    current: &'static Class,
+    method: &Method,
+    descriptor: Utf8,
+) -> Throws<Entry> {
+    link(thread, current, |appendix| {
+        let (name, site_type) = (string::interned(thread, method.name)?, method_type(thread, current, descriptor)?);
+        let arguments = [
+            mirror(thread, current),
+            i32::from(INVOKE_VIRTUAL).into(),
+            mirror(thread, method.class()),
+            name.into(),
+            site_type.into(),
+            appendix.into(),
+        ];
+        let signature = "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
+        call_static(thread, NATIVES, "linkMethod", signature, &arguments)
+    })
+}

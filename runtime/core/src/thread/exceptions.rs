@@ -1,0 +1,70 @@
+//! A thrown exception is *pending* in its thread, and Rust code passes the fact on as a [`Result`].
+
+use std::fmt::Display;
+
+use super::{Handle, Thread, runtime};
+use crate::layout::errors::Failure;
+use crate::{Nullable, Object, Reference};
+
+/// Proof that an exception is pending on the thread.
+#[derive(Debug)]
+pub struct Thrown(pub(crate) ());
+
+pub type Throws<T> = Result<T, Thrown>;
+
+impl Thread {
+    #[inline(always)]
+    pub fn pending_exception(&self) -> Option<Object> {
+        self.exception.get()
+    }
+
+    /// `Err` if an exception is pending.
+    #[inline(always)]
+    pub fn check(&self) -> Throws<()> {
+        self.exception.get().map_or(Ok(()), |_| Err(Thrown(())))
+    }
+
+    #[inline]
+    pub fn throw_object(&self, exception: impl Reference) -> Thrown {
+        self.exception.set(exception.nullable());
+        Thrown(())
+    }
+
+    #[inline]
+    pub fn clear_exception(&self) -> Option<Object> {
+        self.exception.take()
+    }
+
+    pub fn take_exception(&self, _proof: Thrown) -> Handle {
+        self.handle(self.clear_exception().expect("an exception is pending"))
+    }
+
+    /// Throws a new instance of one of the boot loader's classes. If that fails, the failure is thrown instead.
+    #[cold]
+    pub fn throw(&self, class: &str, message: impl Display) -> Thrown {
+        self.throw_new(class, Some(&message.to_string()), None)
+    }
+
+    #[cold]
+    pub fn throw_new(&self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+        runtime().throw_new(self, class, message, cause)
+    }
+
+    #[cold]
+    pub fn throw_failure(&self, failure: Failure) -> Thrown {
+        self.throw(failure.class, failure.message)
+    }
+
+    /// Throws what `make` returns, or what it throws.
+    pub fn raise(&self, make: impl FnOnce() -> Throws<Handle>) -> Thrown {
+        self.scope(|| make().map_or_else(|thrown| thrown, |exception| self.throw_object(exception)))
+    }
+
+    /// Takes the pending exception if it is an instance of the boot loader's class of that name.
+    pub fn catch(&self, thrown: Thrown, class: &str) -> Throws<Handle> {
+        match self.pending_exception() {
+            Some(exception) if exception.class().extends(class) => Ok(self.take_exception(thrown)),
+            _ => Err(thrown),
+        }
+    }
+}
