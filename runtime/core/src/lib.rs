@@ -22,10 +22,11 @@ pub mod thread;
 
 pub use engine::execution::Value;
 pub use engine::{errors, execution, linking, observer, vm};
+pub use heap::allocation::Fresh;
 pub use layout::method_area::{Class, Field, Loader, Method};
-pub use layout::object::{Nullable, Object, Reference};
+pub use layout::object::{NoSafepoint, Nullable, Object, Reference};
 pub use layout::slot::Slot;
 pub use layout::{known, method_area};
 pub use platform::options::{Mode, Options};
 pub use platform::{arch, clock, console, host, memory, os_thread};
-pub use thread::{Handle, Thread, Thrown, Throws};
+pub use thread::{Carrier, Handle, Thread, Thrown, Throws};

@@ -40,7 +40,7 @@ pub struct Image<'a> {
 
 /// Takes a snapshot, or says why there cannot be one. `thread` is the only thread, has no frames and holds no lock,
 /// and has just collected the whole heap.
-pub fn save<R>(thread: &Thread, notes: &[u8], write: impl FnOnce(Image) -> R) -> Result<R, &'static str> {
+pub fn save<R>(thread: &mut Thread, notes: &[u8], write: impl FnOnce(Image) -> R) -> Result<R, &'static str> {
     stop_the_world(thread, |world| {
         if world.threads.len() > 1 {
             return Err("a second thread has started");

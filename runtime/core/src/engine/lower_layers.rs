@@ -10,20 +10,20 @@ use crate::engine::vm::vm;
 use crate::heap::{self, Contents};
 use crate::thread::safepoint::World;
 use crate::thread::{self, Frame, Status, Unmounted};
-use crate::{Handle, Loader, Object, Thread, Thrown};
+use crate::{Carrier, Handle, Loader, Object, Thread, Thrown};
 
 pub(super) struct Engine;
 
 impl thread::Runtime for Engine {
-    fn throw_new(&self, thread: &Thread, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+    fn throw_new(&self, thread: &mut Thread, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
         errors::throw_new(thread, class, message, cause)
     }
 
-    fn stack_overflow(&self, thread: &Thread) -> Thrown {
+    fn stack_overflow(&self, thread: &mut Thread) -> Thrown {
         errors::stack_overflow(thread)
     }
 
-    fn out_of_memory(&self, thread: &Thread, what: &str) -> Thrown {
+    fn out_of_memory(&self, thread: &mut Thread, what: &str) -> Thrown {
         errors::out_of_memory(thread, what)
     }
 
@@ -35,8 +35,8 @@ impl thread::Runtime for Engine {
         vm().interpreter.visit_references(frame, visit);
     }
 
-    fn set_status(&self, thread: &Thread, status: Status) {
-        vm().library.set_status(thread, status);
+    fn set_status(&self, thread: &Thread, subject: &Carrier, status: Status) {
+        vm().library.set_status(thread, subject, status);
     }
 
     fn set_unmounted_status(&self, virtual_thread: Object, status: Unmounted) {

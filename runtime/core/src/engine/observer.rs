@@ -69,7 +69,7 @@ pub enum Event<'a> {
     Unwinding(&'a Thread, Option<u16>),
 
     /// The process is about to end with this status.
-    Halting(&'a Thread, i32),
+    Halting(&'a mut Thread, i32),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

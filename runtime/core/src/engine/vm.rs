@@ -14,7 +14,7 @@ use crate::layout::method_area::{self, progress};
 pub use crate::platform::console::fatal;
 use crate::platform::{memory, options};
 use crate::thread::{self, Frame, Status, Unmounted};
-use crate::{Class, Loader, Method, Object, Options, Slot, Thread, Throws, heap};
+use crate::{Carrier, Class, Handle, Loader, Method, Object, Options, Slot, Thread, Throws, heap};
 
 /// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc`.
 ///
@@ -24,11 +24,11 @@ pub trait Interpreter: Sync {
     ///
     /// # Safety
     /// `arguments` holds the method's arguments, and the VM stack is free from there on.
-    unsafe fn execute(&self, thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot;
+    unsafe fn execute(&self, thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Slot;
 
     /// Does ahead of time what it can of a first call's work, for a method that has bytecode. Resolves nothing, and
     /// initialises no class.
-    fn prepare(&self, thread: &Thread, method: &'static Method) -> Throws<()>;
+    fn prepare(&self, thread: &mut Thread, method: &'static Method) -> Throws<()>;
 
     /// Finishes the frames of deoptimised code, outermost first, and returns the outermost one's result.
     ///
@@ -38,14 +38,14 @@ pub trait Interpreter: Sync {
     /// # Safety
     /// Each state has what the verifier expects at its pc. Each but the last is in the middle of its invoke
     /// instruction, with the arguments popped.
-    unsafe fn resume(&self, thread: &Thread, frames: Vec<FrameState>, how: Resume) -> Slot;
+    unsafe fn resume(&self, thread: &mut Thread, frames: Vec<FrameState>, how: Resume) -> Slot;
 
     /// Finishes frames that a continuation has frozen, and returns the outermost one's result.
     ///
     /// # Safety
     /// `push_frames` pushes them at the free slots, and reaches no safepoint. The innermost has stopped in a call, whose
     /// result it returns if there is one, or in taking a monitor, which the thread now has. An exception may be pending.
-    unsafe fn thaw(&self, thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot>) -> Slot;
+    unsafe fn thaw(&self, thread: &mut Thread, push_frames: &mut dyn FnMut(&Thread) -> Option<Slot>) -> Slot;
 
     /// The bytecode pc of an interpreted frame.
     fn bytecode_pc(&self, frame: &Frame) -> u16;
@@ -59,12 +59,17 @@ pub trait Interpreter: Sync {
 pub trait Compiler: Sync {
     /// Compiles a method, or its entry at the loop header `osr_pc`, into the code cache.
     /// `thread` is the compiler's own, and is outside the VM.
-    fn compile(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>)
-    -> Result<CompiledMethod, Refusal>;
+    fn compile(
+        &self,
+        thread: &Carrier,
+        method: &'static Method,
+        osr_pc: Option<u16>,
+    ) -> Result<CompiledMethod, Refusal>;
 
     /// Looks for code that has been compiled before, and that is valid now. `thread` runs the method, and is outside
     /// the VM.
-    fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence>;
+    fn recall(&self, thread: &Carrier, method: &'static Method, osr_pc: Option<u16>)
+    -> Result<CompiledMethod, Absence>;
 
     /// The size of the vectors that it makes code for, which the Vector API prefers.
     fn vector_bytes(&self) -> usize;
@@ -102,28 +107,28 @@ pub trait Library: Sync {
 
     /// Sets the JDK's own fields of a new mirror (module, modifiers and so on). The class pointer, `classLoader`
     /// and `componentType` are already set. Must not reach a safepoint.
-    fn mirror_created(&self, class: &'static Class, mirror: Object);
+    fn mirror_created(&self, thread: &Thread, class: &'static Class, mirror: Object);
 
     /// The `java.lang.Module` that a loader's classes in a package belong to.
-    fn module_of(&self, loader: &'static Loader, package: Utf8) -> Option<Object>;
+    fn module_of<'t>(&self, thread: &'t Thread, loader: &'static Loader, package: Utf8) -> Option<Object<'t>>;
 
     /// Why the class `from`, in `module`, may not use the public class `to`, if it may not.
     fn module_denial(
         &self,
-        thread: &Thread,
+        thread: &mut Thread,
         from: &dyn Display,
-        module: Object,
+        module: Handle,
         to: &'static Class,
     ) -> Throws<Option<String>>;
 
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
-    fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native>;
+    fn link_native(&self, thread: &mut Thread, method: &'static Method) -> Throws<Native>;
 
     /// Makes a Java thread of one that C code has started, and leaves it outside the VM. `None` if there is no room.
-    fn attach_for_upcall(&self) -> Option<&'static Thread>;
+    fn attach_for_upcall(&self) -> Option<&'static Carrier>;
 
-    /// Publishes what `Thread.getState` reports. Must not reach a safepoint.
-    fn set_status(&self, thread: &Thread, status: Status);
+    /// Publishes what `Thread.getState` reports of `subject`. Must not reach a safepoint.
+    fn set_status(&self, thread: &Thread, subject: &Carrier, status: Status);
 
     /// Tells the scheduler what a `VirtualThread` is leaving its carrier for, or that it has been notified since. Must not
     /// reach a safepoint.

@@ -7,7 +7,7 @@ use brolga_classfile::Kind;
 use crate::layout::errors;
 use crate::layout::object::{ELEMENTS_OFFSET, mark_cards};
 use crate::platform::arch::{WIDEST_MOVE, read_words, write_words};
-use crate::{Class, Handle, Object, Reference, Thread, Throws};
+use crate::{Class, Handle, Nullable, Object, Reference, Thread, Throws};
 
 /// The most that is moved without a poll. It takes a few milliseconds if the target's pages are untouched.
 pub const BRIEF_BYTES: usize = 4 << 20;
@@ -21,7 +21,7 @@ const WORD: usize = size_of::<u32>();
 /// `addresses` gives the source's and the target's, which a poll may change, and `action` gets those of a piece, and its
 /// length. The pieces go from the end where the target overlaps the source from above.
 pub fn in_pieces(
-    thread: &Thread,
+    thread: &mut Thread,
     bytes: usize,
     addresses: impl Fn() -> [usize; 2],
     mut action: impl FnMut(usize, usize, usize) -> Throws<()>,
@@ -40,9 +40,9 @@ pub fn in_pieces(
 }
 
 /// Copies elements that fit the target, of ranges that have been checked. A safepoint.
-pub(super) fn move_elements(thread: &Thread, source: Handle, from: usize, target: Handle, to: usize, count: usize) {
+pub(super) fn move_elements(thread: &mut Thread, source: Handle, from: usize, target: Handle, to: usize, count: usize) {
     let kind = target.class().element_kind().expect("an array");
-    let address = |array: Handle, index: usize| array.object().address() + ELEMENTS_OFFSET + index * kind.bytes();
+    let address = |array: Handle, index: usize| array.address() + ELEMENTS_OFFSET + index * kind.bytes();
     let mover = if kind == Kind::Reference { move_references } else { move_bytes };
     let move_piece = |from, to, bytes| {
         // SAFETY: the piece lies within both ranges.
@@ -219,30 +219,34 @@ unsafe fn move_in_runs<const WORDS: usize>(from: usize, to: usize, bytes: usize)
 
 /// Copies with every check. A safepoint.
 pub fn copy(
-    thread: &Thread,
-    source: Option<Object>,
+    thread: &mut Thread,
+    source: Option<Handle>,
     from: i32,
-    target: Option<Object>,
+    target: Option<Handle>,
     to: i32,
     count: i32,
 ) -> Throws<()> {
-    if try_copy(source, from, target, to, count) != 0 {
+    if try_copy(source.nullable(thread), from, target.nullable(thread), to, count) != 0 {
         return Ok(());
     }
     let (Some(source), Some(target)) = (source, target) else {
         return Err(thread.throw_new(errors::NULL_POINTER, None, None));
     };
-    let mismatch = |text: String| Err(thread.throw(errors::ARRAY_STORE, format_args!("arraycopy: {text}")));
+    let mismatch =
+        |thread: &mut Thread, text: String| Err(thread.throw(errors::ARRAY_STORE, format_args!("arraycopy: {text}")));
     let (Some(source_type), Some(target_type)) = (source.class().component, target.class().component) else {
         let (side, object) = if source.class().is_array() { ("destination", target) } else { ("source", source) };
-        return mismatch(format!("{side} type {} is not an array", object.class()));
+        return mismatch(thread, format!("{side} type {} is not an array", object.class()));
     };
     let name = |class: &Class| if class.is_primitive() { class.to_string() } else { "object array".into() };
     if source_type != target_type && (source_type.is_primitive() || target_type.is_primitive()) {
-        return mismatch(format!("type mismatch: can not copy {}[] into {}[]", name(source_type), name(target_type)));
+        return mismatch(
+            thread,
+            format!("type mismatch: can not copy {}[] into {}[]", name(source_type), name(target_type)),
+        );
     }
     let (last_from, last_to) = (i64::from(from) + i64::from(count), i64::from(to) + i64::from(count));
-    let outside = |what: &str, index: i64, array: Object| {
+    let outside = |what: &str, index: i64, array: Handle| {
         format!("{what} index {index} out of bounds for {}[{}]", name(source_type), array.length())
     };
     let problem = match () {
@@ -256,7 +260,6 @@ pub fn copy(
     if let Some(problem) = problem {
         return Err(thread.throw(errors::ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("arraycopy: {problem}")));
     }
-    let (source, target) = (thread.handle(source), thread.handle(target));
     if source_type.is_subtype_of(target_type) {
         move_elements(thread, source, from as usize, target, to as usize, count as usize);
         return Ok(());
@@ -264,15 +267,19 @@ pub fn copy(
     for done in (0..count as usize).step_by(BRIEF_CHECKS) {
         thread.poll();
         let piece = BRIEF_CHECKS.min(count as usize - done);
-        if !copy_checked(source.object(), from as usize + done, target.object(), to as usize + done, piece) {
-            return mismatch(if target_type.is_subtype_of(source_type) {
-                format!(
-                    "element type mismatch: can not cast one of the elements of {source_type}[] \
+        if !copy_checked(source.object(thread), from as usize + done, target.object(thread), to as usize + done, piece)
+        {
+            return mismatch(
+                thread,
+                if target_type.is_subtype_of(source_type) {
+                    format!(
+                        "element type mismatch: can not cast one of the elements of {source_type}[] \
                      to the type of the destination array, {target_type}"
-                )
-            } else {
-                format!("type mismatch: can not copy {source_type}[] into {target_type}[]")
-            });
+                    )
+                } else {
+                    format!("type mismatch: can not copy {source_type}[] into {target_type}[]")
+                },
+            );
         }
     }
     Ok(())

@@ -10,13 +10,14 @@ use hashbrown::{HashMap, HashSet};
 
 use super::spaces::Spaces;
 use super::{cards, weak};
+use crate::heap::collector::{COLLECTING, Object};
 use crate::layout::method_area::{self, Shape};
 use crate::layout::object::{ALIGNMENT, ELEMENTS_OFFSET};
 use crate::platform::console::fatal;
 use crate::platform::memory::{CLASS_DATA, heap_start, widen};
 use crate::thread::pinning;
 use crate::thread::safepoint::World;
-use crate::{Class, Loader, Object, Reference};
+use crate::{Class, Loader, Reference};
 
 pub fn verify(world: &World, spaces: &Spaces, when: &str) {
     let mut checker = Checker {
@@ -37,7 +38,7 @@ pub fn verify(world: &World, spaces: &Spaces, when: &str) {
     let mut recent = HashSet::new();
     method_area::visit_recent_roots(|root| recent.insert(method_area::address_of(root)));
     for root in Loader::all().flat_map(Loader::roots) {
-        let Some(object) = root.get() else { continue };
+        let Some(object) = root.get(COLLECTING) else { continue };
         checker.reach(object, &|| "the method area".into());
         if checker.is_young(object) && !recent.contains(&method_area::address_of(root)) {
             checker.fail(object, "the method area", "is young, and the root is not recent");

@@ -148,29 +148,30 @@ pub fn inspect<R>(_world: &World, action: impl FnOnce(Contents) -> R) -> R {
 }
 
 /// Collects the whole heap, and unloads the classes that are unreachable.
-pub fn collect(thread: &Thread) {
+pub fn collect(thread: &mut Thread) {
     stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exact), 0, "requested"));
 }
 
 /// The same, and clears every soft reference.
-pub fn collect_exhaustively(thread: &Thread) {
+pub fn collect_exhaustively(thread: &mut Thread) {
     stop_the_world(thread, |world| heap().collect(world, Extent::Full(Thoroughness::Exhaustive), 0, "method area"));
 }
 
 /// Collects the young generation alone.
-pub fn collect_young(thread: &Thread) {
+pub fn collect_young(thread: &mut Thread) {
     stop_the_world(thread, |world| heap().collect(world, Extent::Young, 0, "requested"));
 }
 
 /// Finds `bytes` of zeroed memory when the TLAB has none, collecting if need be. `None` if the heap is full.
 ///
 /// The memory is young: the stores that initialise a new object need no card mark until the next safepoint.
-pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
+pub fn allocate_slow(thread: &mut Thread, bytes: usize) -> Option<usize> {
     crate::thread::parallelism::note_running(thread);
     // Without a buffer, every allocation comes here to be counted.
     let is_counted =
         schedule::current().is_some_and(|schedule| schedule.at_allocation(thread)) || options().collect_every.is_some();
-    let take_small = || if is_counted { eden::take(bytes) } else { eden::refill(&thread.tlab, bytes) };
+    let carrier = thread.carrier();
+    let take_small = || if is_counted { eden::take(bytes) } else { eden::refill(&carrier.tlab, bytes) };
     if let Some(period) = options().collect_every {
         stress(thread, period);
     }
@@ -180,7 +181,7 @@ pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
         }
         // A nearly full heap counts as having no room, or collections would follow each other without a pause.
         let unless_full =
-            |spaces: &mut Spaces| if spaces.is_full() && !thread.uses_reserves() { None } else { take_small() };
+            |spaces: &mut Spaces| if spaces.is_full() && !carrier.uses_reserves() { None } else { take_small() };
         return collect_until(thread, bytes, |_| take_small(), unless_full);
     }
     let within_budget =
@@ -197,7 +198,7 @@ pub fn allocate_slow(thread: &Thread, bytes: usize) -> Option<usize> {
 /// Zeroes the memory for a large object while collections go on. Meanwhile it is a pinned `long[]`, whose elements no
 /// collection looks at.
 #[cold]
-fn zero_outside(thread: &Thread, claim: Claim, bytes: usize) -> usize {
+fn zero_outside(thread: &mut Thread, claim: Claim, bytes: usize) -> usize {
     let (stand_in, stale) = claim.into_longs(bytes);
     thread.pin(stand_in);
     // SAFETY: the range lies in the array's elements, and no other thread can reach the array.
@@ -213,7 +214,7 @@ fn zero_outside(thread: &Thread, claim: Claim, bytes: usize) -> usize {
 /// can take the room first. `retry` comes before any of that, since another thread may have just collected.
 #[cold]
 fn collect_until<T>(
-    thread: &Thread,
+    thread: &mut Thread,
     bytes: usize,
     retry: impl FnOnce(&mut Spaces) -> Option<T>,
     attempt: impl Fn(&mut Spaces) -> Option<T>,
@@ -235,7 +236,7 @@ fn collect_until<T>(
 }
 
 #[cold]
-fn stress(thread: &Thread, period: u32) {
+fn stress(thread: &mut Thread, period: u32) {
     static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
     let (count, period) = (ALLOCATIONS.fetch_add(1, Relaxed) + 1, u64::from(period.max(1)));
     if count.is_multiple_of(period) && is_bootstrapped() {

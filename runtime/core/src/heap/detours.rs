@@ -25,7 +25,7 @@ use std::ops::Range;
 
 use super::islands::Island;
 use super::live_map::LiveMap;
-use crate::Object;
+use crate::heap::collector::Object;
 
 /// Holds for the live words from `source` up to the next detour.
 #[derive(Clone, Copy)]

@@ -5,8 +5,9 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
+use crate::heap::collector::{COLLECTING, Object};
 use crate::layout::string::{self, Contents};
-use crate::{Handle, Object, Reference, Thread};
+use crate::{Handle, Reference, Thread};
 
 /// A string and the hash of its contents, kept because the string cannot be read while it moves.
 type Interned = (Object, u64);
@@ -32,18 +33,18 @@ fn hash_of(contents: Contents) -> u64 {
 }
 
 /// The canonical string with these contents, if there is one yet.
-pub(super) fn find(contents: Contents) -> Option<Object> {
-    TABLES.lock().find(hash_of(contents), contents)
+pub(super) fn find(thread: &Thread, contents: Contents) -> Option<Handle> {
+    thread.handle_of(TABLES.lock().find(hash_of(contents), contents))
 }
 
 /// The canonical string with the same characters.
 pub fn intern(thread: &Thread, string: Handle) -> Handle {
     // SAFETY: nothing here reaches a safepoint.
-    let contents = unsafe { string::contents(string.object()) };
+    let contents = unsafe { string::contents(string.object(COLLECTING)) };
     let (hash, mut tables) = (hash_of(contents), TABLES.lock());
     let canonical = tables.find(hash, contents).unwrap_or_else(|| {
-        tables.young.insert_unique(hash, (string.object(), hash), |entry| entry.1);
-        string.object()
+        tables.young.insert_unique(hash, (string.object(COLLECTING), hash), |entry| entry.1);
+        string.object(COLLECTING)
     });
     drop(tables);
     thread.handle(canonical)

@@ -17,7 +17,7 @@
 
 use std::ops::Range;
 
-use crate::Object;
+use crate::heap::collector::Object;
 
 #[derive(Clone, Copy)]
 pub struct Island {

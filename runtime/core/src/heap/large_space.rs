@@ -15,7 +15,7 @@ use brolga_classfile::Kind;
 use super::allocation::write_header;
 use super::cards::CARD_BYTES;
 use super::{pages, slots};
-use crate::Object;
+use crate::heap::collector::Object;
 use crate::layout::known::known;
 use crate::layout::object::ELEMENTS_OFFSET;
 use crate::platform::free_ranges::FreeRanges;

@@ -40,11 +40,12 @@ use super::slots::{self, HeapSlot};
 use super::spaces::{OLD, Spaces};
 use super::workers::{self, Work, Worker};
 use super::{cards, marking, references, spill, weak};
+use crate::heap::collector::Object;
 use crate::layout::method_area::{self, Shape};
 use crate::platform::memory::heap_start;
 use crate::thread::pinning;
 use crate::thread::safepoint::World;
-use crate::{Loader, Object, Reference};
+use crate::{Loader, Reference};
 
 /// One part in this many of the unmoved start may be dead.
 const DEAD_SHARE: usize = 32;

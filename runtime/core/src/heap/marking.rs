@@ -30,11 +30,12 @@ use super::references::{self, ReferenceList, SoftCutoff, Tracer};
 use super::slots::{self, HeapSlot};
 use super::spill;
 use super::workers::{self, Work, Worker};
+use crate::heap::collector::{COLLECTING, Object};
 use crate::layout::method_area::Shape;
 use crate::layout::object::ALIGNMENT;
 use crate::platform::arch::prefetch;
 use crate::thread::safepoint::World;
-use crate::{Loader, Object, Reference};
+use crate::{Loader, Reference};
 
 /// How many objects are on their way into the cache while one is scanned.
 const LOOKAHEAD: usize = 16;
@@ -154,7 +155,7 @@ impl Worker for Marker<'_> {
 
     fn start(&mut self, job: Job) {
         match job {
-            Job::Roots(loader) => self.work.items.extend(loader.roots().filter_map(|root| root.get())),
+            Job::Roots(loader) => self.work.items.extend(loader.roots().filter_map(|root| root.get(COLLECTING))),
             Job::Slots(object, piece) => {
                 slots::for_each_within(object, piece, |slot| self.work.items.extend(slot.get()))
             }

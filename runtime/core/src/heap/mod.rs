@@ -10,7 +10,7 @@
 //!
 //! The rest of the VM keeps three rules:
 //!
-//! - A raw `Object` is good only until the next safepoint. What is needed for longer is kept in a `Handle` or another root.
+//! - A raw `Object` is good only until the next safepoint, which the compiler checks. What is needed for longer is kept in a `Handle` or another root.
 //! - A store of a reference into an object that may be old marks the slot's card. That is how a young collection finds the
 //!   references from old objects to young ones without reading the old space.
 //! - Only a pinned array may be used outside the VM.
@@ -36,6 +36,7 @@ pub mod array_copy;
 mod cards;
 mod checker;
 mod collection;
+mod collector;
 mod contents;
 mod copy_buffer;
 mod detours;

@@ -10,11 +10,12 @@ use brolga_classfile::Kind;
 use super::cards::CARD_BYTES;
 use super::large_space::LARGE_BYTES;
 use super::side_table::FIRST_OBJECTS;
+use crate::Reference;
+use crate::heap::collector::Object;
 use crate::layout::known::known;
 use crate::layout::method_area::address_of;
 use crate::layout::object::{ALIGNMENT, ELEMENTS_OFFSET, HEADER_BYTES, LENGTH_OFFSET};
 use crate::platform::memory::heap_start;
-use crate::{Object, Reference};
 
 const _: () = assert!(LARGE_BYTES / ALIGNMENT <= u16::MAX as usize);
 

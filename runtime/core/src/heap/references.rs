@@ -26,10 +26,11 @@ use std::sync::LazyLock;
 use parking_lot::{Condvar, Mutex};
 
 use super::slots::HeapSlot;
+use crate::heap::collector::{COLLECTING, Object};
 use crate::layout::known::known;
 use crate::layout::method_area::{Root, Shape, Strength};
 use crate::platform::options::options;
-use crate::{Loader, Object, Reference, Thread};
+use crate::{Loader, Reference, Thread};
 
 /// A collection in progress.
 pub(super) trait Tracer {
@@ -107,7 +108,7 @@ impl SoftCutoff {
 }
 
 fn soft_clock_holder() -> Option<Object> {
-    Some(known().soft_clock.class()).filter(|class| class.is_initialized()).map(|class| class.mirror())
+    Some(known().soft_clock.class()).filter(|class| class.is_initialized()).map(|class| class.mirror(COLLECTING))
 }
 
 /// Ends each collection. The clock only ever moves by a difference, so it goes on from where a snapshot left it.
@@ -187,25 +188,25 @@ static FILLED: Condvar = Condvar::new();
 
 fn add_pending(reference: Object) {
     let _guard = LOCK.lock();
-    reference.set_reference(known().reference_discovered, PENDING.get());
+    reference.set_reference(known().reference_discovered, PENDING.get(COLLECTING));
     PENDING.set(reference);
     FILLED.notify_all();
 }
 
 pub fn has_pending() -> bool {
-    PENDING.get().is_some()
+    !PENDING.is_null()
 }
 
 /// Empties the pending list, and returns its head.
-pub fn take_pending() -> Option<Object> {
+pub fn take_pending(thread: &Thread) -> Option<crate::Object<'_>> {
     let _guard = LOCK.lock();
-    let head = PENDING.get();
+    let head = PENDING.get(thread);
     PENDING.set(None::<Object>);
     head
 }
 
 /// Blocks until the pending list has something on it.
-pub fn wait_for_pending(thread: &Thread) {
+pub fn wait_for_pending(thread: &mut Thread) {
     LazyLock::force(&PENDING);
     thread.outside(|| FILLED.wait_while(&mut LOCK.lock(), |_| !has_pending()));
 }

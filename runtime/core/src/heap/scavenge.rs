@@ -56,12 +56,13 @@ use super::slots::{self, HeapSlot};
 use super::spaces::{OLD, Spaces};
 use super::workers::{self, Work, Worker};
 use super::{spill, weak};
+use crate::heap::collector::{COLLECTING, Object};
 use crate::layout::method_area::{self, Shape};
 use crate::layout::object::{AGE_SHIFT, ALIGNMENT, REFERENCE_SHIFT, mark_card};
 use crate::platform::arch::{CACHE_LINE, prefetch};
 use crate::thread::pinning;
 use crate::thread::safepoint::World;
-use crate::{Class, Object, Reference};
+use crate::{Class, Reference};
 
 const AGE_MASK: u32 = 0xf << AGE_SHIFT;
 /// Replaces the class of an object that has been copied. Its mark word then holds a reference to the copy.
@@ -109,7 +110,7 @@ pub fn collect(world: &World, spaces: &mut Spaces, processors: usize) -> Surviva
     world.update_roots(&mut |object| scavenger.forward(object));
     method_area::visit_recent_roots(|root| {
         root.update(|object| scavenger.forward(object));
-        root.get().is_some_and(|object| scavenger.context.is_young(object))
+        root.get(COLLECTING).is_some_and(|object| scavenger.context.is_young(object))
     });
     let large_holders = spaces.large.old_holders().map(|(object, block)| (Some(object), block.extent()));
     for (holder, extent) in large_holders.chain([(None, spaces.old.used())]) {

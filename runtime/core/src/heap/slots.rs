@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use brolga_classfile::Kind;
 
+use crate::heap::collector::Object;
 use crate::layout::method_area::Shape;
 use crate::layout::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
-use crate::{Class, Nullable, Object, Reference};
+use crate::{Class, Nullable, Reference};
 
 const SLOT_BYTES: usize = size_of::<u32>();
 

@@ -11,10 +11,10 @@ pub use crate::layout::string::{length, text, to_utf8, units, units_in};
 use crate::platform::options::options;
 use crate::{Handle, Reference, Thread, Throws};
 
-pub fn from_units(thread: &Thread, units: &[u16]) -> Throws<Handle> {
+pub fn from_units(thread: &mut Thread, units: &[u16]) -> Throws<Handle> {
     let is_compact = !options().variant.has_wide_strings && units.iter().all(|&unit| unit < 0x100);
     let coder = if is_compact { LATIN1 } else { UTF16 };
-    let string = thread.handle(new_instance(thread, known().string)?);
+    let string = new_instance(thread, known().string)?.handle();
     let value = new_primitive_array(thread, Kind::Byte, units.len() << coder)?;
     // SAFETY: the array is new, and nothing is allocated while it is filled.
     let bytes = unsafe { value.elements::<u8>() }.iter_mut();
@@ -28,20 +28,21 @@ pub fn from_units(thread: &Thread, units: &[u16]) -> Throws<Handle> {
     Ok(string)
 }
 
-pub fn new(thread: &Thread, text: &str) -> Throws<Handle> {
+pub fn new(thread: &mut Thread, text: &str) -> Throws<Handle> {
     from_units(thread, &text.encode_utf16().collect::<SmallVec<[u16; 64]>>())
 }
 
-pub fn from_utf8(thread: &Thread, text: Utf8) -> Throws<Handle> {
+pub fn from_utf8(thread: &mut Thread, text: Utf8) -> Throws<Handle> {
     from_units(thread, &text.utf16().collect::<SmallVec<[u16; 64]>>())
 }
 
-pub fn interned(thread: &Thread, text: Utf8) -> Throws<Handle> {
+pub fn interned(thread: &mut Thread, text: Utf8) -> Throws<Handle> {
     // The bytes of an ASCII text are its string's, so looking for it takes no allocation.
     if text.0.is_ascii()
-        && let Some(string) = super::interned::find((LATIN1, text.0))
+        && let Some(string) = super::interned::find(thread, (LATIN1, text.0))
     {
-        return Ok(thread.handle(string));
+        return Ok(string);
     }
-    Ok(super::intern(thread, from_utf8(thread, text)?))
+    let string = from_utf8(thread, text)?;
+    Ok(super::intern(thread, string))
 }

@@ -1,7 +1,7 @@
 //! The collector's view of what the VM holds weakly: the weak roots, and the [`interned`] strings.
 
 use super::interned;
-use crate::Object;
+use crate::heap::collector::Object;
 use crate::layout::weak_root;
 pub(super) use crate::layout::weak_root::has_roots;
 

@@ -5,6 +5,8 @@
 //! 8  fields, or an array's length                     16  an array's elements
 //! ```
 
+use std::cell::Cell;
+use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
@@ -33,24 +35,98 @@ pub const AGE_SHIFT: u32 = 2;
 /// A hash of zero has not been assigned yet.
 pub const HASH_SHIFT: u32 = 6;
 
-/// An object's address. It is valid until its thread's next safepoint: across one, keep a `Handle`.
+/// What has been borrowed shows that no collection can happen for as long as the borrow lasts. That is above all the calling
+/// thread, since whatever may reach a safepoint takes it mutably.
+///
+/// # Safety
+/// An implementation has to show that.
+pub unsafe trait NoSafepoint {}
+
+/// A claim of it that the borrow checker cannot see.
+pub struct Unchecked(());
+
+// SAFETY: the contract of `new`.
+unsafe impl NoSafepoint for Unchecked {}
+
+impl Unchecked {
+    /// # Safety
+    /// No object that is got with it is used after a collection has moved it.
+    pub const unsafe fn new() -> &'static Unchecked {
+        &Unchecked(())
+    }
+}
+
+/// For the functions of this layer that read an object and do not return it.
+// SAFETY: nothing in this layer reaches a safepoint.
+pub(super) const BRIEFLY: &Unchecked = unsafe { Unchecked::new() };
+
+/// An object's address, or *raw reference*. It borrows its thread, so the compiler keeps it from being used after a safepoint.
+/// Across one, keep a `Handle`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
-pub struct Object(NonZeroUsize);
+pub struct Object<'t>(NonZeroUsize, PhantomData<&'t ()>);
 
-impl Object {
-    /// # Safety
-    /// `address` is zero or the current address of an object.
+// SAFETY: it is itself valid only until the next safepoint.
+unsafe impl NoSafepoint for Object<'_> {}
+
+/// A root in a thread or a frame. It holds the full address.
+#[repr(transparent)]
+pub struct ReferenceCell(Cell<usize>);
+
+impl ReferenceCell {
+    /// Its owner has the collector [update](Self::update) it.
+    pub(crate) const fn null() -> ReferenceCell {
+        ReferenceCell(Cell::new(0))
+    }
+
     #[inline(always)]
-    pub unsafe fn at(address: usize) -> Option<Object> {
-        NonZeroUsize::new(address).map(Object)
+    pub fn get<'t>(&self, _: &'t impl NoSafepoint) -> Option<Object<'t>> {
+        // SAFETY: the collector keeps the address current.
+        unsafe { Object::at(self.0.get()) }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, object: impl Nullable) {
+        self.0.set(object.address_or_zero());
+    }
+
+    #[inline(always)]
+    pub fn take<'t>(&self, now: &'t impl NoSafepoint) -> Option<Object<'t>> {
+        let object = self.get(now);
+        self.clear();
+        object
+    }
+
+    #[inline(always)]
+    pub fn clear(&self) {
+        self.0.set(0);
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self) -> bool {
+        self.0.get() == 0
+    }
+
+    /// For the collector: replaces the object with where it has moved to.
+    pub(crate) fn update(&self, forward: impl FnOnce(Object<'static>) -> Object<'static>) {
+        self.set(self.get(BRIEFLY).map(forward));
+    }
+}
+
+impl<'t> Object<'t> {
+    /// # Safety
+    /// `address` is zero or the address of an object, and no safepoint comes while the result is used.
+    #[inline(always)]
+    pub unsafe fn at(address: usize) -> Option<Self> {
+        NonZeroUsize::new(address).map(|address| Object(address, PhantomData))
     }
 
     /// # Safety
-    /// `bits` is a reference that was read from the heap since the last safepoint.
+    /// `bits` is a reference that was read from the heap since the last safepoint, and none comes while the result is used.
     #[inline(always)]
-    pub unsafe fn decompress(bits: u32) -> Option<Object> {
-        NonZeroUsize::new((bits as usize) << REFERENCE_SHIFT).map(Object)
+    pub unsafe fn decompress(bits: u32) -> Option<Self> {
+        // SAFETY: the caller's contract.
+        unsafe { Object::at((bits as usize) << REFERENCE_SHIFT) }
     }
 
     #[inline(always)]
@@ -59,9 +135,31 @@ impl Object {
     }
 
     #[inline(always)]
-    pub(crate) fn mark<'a>(self) -> &'a AtomicU32 {
+    pub(crate) fn mark(self) -> &'t AtomicU32 {
         // SAFETY: every object has an aligned mark word.
         unsafe { AtomicU32::from_ptr((self.address() + MARK_OFFSET) as *mut u32) }
+    }
+
+    /// # Safety
+    /// A reference lies at `offset` in the object.
+    #[inline(always)]
+    pub unsafe fn read_reference(self, offset: usize) -> Option<Self> {
+        // SAFETY: the caller's contract.
+        unsafe { Object::decompress(self.read(offset)) }
+    }
+
+    #[inline]
+    pub fn get_reference(self, field: &Field) -> Option<Self> {
+        field.check(self, field.kind == Kind::Reference);
+        // SAFETY: just checked.
+        unsafe { self.read_reference(field.offset as usize) }
+    }
+
+    #[inline]
+    pub fn element(self, index: usize) -> Option<Self> {
+        assert!(self.class().element_kind() == Some(Kind::Reference) && index < self.length());
+        // SAFETY: just checked.
+        unsafe { self.read_reference(ELEMENTS_OFFSET + 4 * index) }
     }
 
     /// The bytes that the object takes, padding included.
@@ -137,12 +235,16 @@ macro_rules! primitives {
 primitives!(i8 u8 i16 u16 i32 u32 i64 u64 f32 f64);
 
 /// An object or null.
-pub trait Nullable: Copy {
-    fn nullable(self) -> Option<Object>;
+///
+/// # Safety
+/// The address is zero, or the current one of an object.
+pub unsafe trait Nullable: Copy {
+    fn address_or_zero(self) -> usize;
 
     #[inline(always)]
-    fn address_or_zero(self) -> usize {
-        self.nullable().map_or(0, Object::address)
+    fn nullable(self, _: &impl NoSafepoint) -> Option<Object<'_>> {
+        // SAFETY: the trait's contract.
+        unsafe { Object::at(self.address_or_zero()) }
     }
 
     #[inline(always)]
@@ -151,40 +253,58 @@ pub trait Nullable: Copy {
     }
 }
 
-impl<R: Reference> Nullable for R {
+// SAFETY: the contract of `Reference`.
+unsafe impl<R: Reference> Nullable for R {
     #[inline(always)]
-    fn nullable(self) -> Option<Object> {
-        Some(self.object())
+    fn address_or_zero(self) -> usize {
+        self.address()
     }
 }
 
-impl<R: Reference> Nullable for Option<R> {
+// SAFETY: the same.
+unsafe impl<R: Reference> Nullable for Option<R> {
     #[inline(always)]
-    fn nullable(self) -> Option<Object> {
-        self.map(R::object)
+    fn address_or_zero(self) -> usize {
+        self.map_or(0, R::address)
     }
 }
 
-impl Reference for Object {
+// SAFETY: the type's invariant.
+unsafe impl Reference for Object<'_> {
     #[inline(always)]
-    fn object(self) -> Object {
-        self
+    fn address(self) -> usize {
+        self.0.get()
     }
 }
 
 /// Access to an object, through its address or through a handle. Nothing here reaches a safepoint.
 ///
-/// A field must belong to the object's class; a static one is accessed on its class's mirror. Only a debug build checks
-/// that, so these accessors are for fields that the VM itself names. [`Field::value`] is for any other.
-pub trait Reference: Copy {
-    fn object(self) -> Object;
+/// The safe accessors check that the object has the field or the element, and panic if not. A static field is accessed on its
+/// class's mirror.
+///
+/// # Safety
+/// The address is the current one of an object.
+pub unsafe trait Reference: Copy {
+    fn address(self) -> usize;
+
+    #[inline(always)]
+    fn object(self, _: &impl NoSafepoint) -> Object<'_> {
+        // SAFETY: the trait's contract.
+        unsafe { Object::at(self.address()).unwrap_unchecked() }
+    }
+
+    /// Looks at the raw reference where no thread is at hand. A closure that is `Send` has no thread to collect with.
+    #[inline(always)]
+    fn inspect<R>(self, look: impl FnOnce(Object<'_>) -> R + Send) -> R {
+        look(self.object(BRIEFLY))
+    }
 
     /// # Safety
     /// A `T` lies at `offset` in the object.
     #[inline(always)]
     unsafe fn read<T: Primitive>(self, offset: usize) -> T {
         // SAFETY: the caller's contract. Volatile, because Java threads may race.
-        unsafe { ((self.object().address() + offset) as *const T).read_volatile() }
+        unsafe { ((self.address() + offset) as *const T).read_volatile() }
     }
 
     /// # Safety
@@ -192,15 +312,7 @@ pub trait Reference: Copy {
     #[inline(always)]
     unsafe fn write<T: Primitive>(self, offset: usize, value: T) {
         // SAFETY: the caller's contract.
-        unsafe { ((self.object().address() + offset) as *mut T).write_volatile(value) }
-    }
-
-    /// # Safety
-    /// A reference lies at `offset` in the object.
-    #[inline(always)]
-    unsafe fn read_reference(self, offset: usize) -> Option<Object> {
-        // SAFETY: the caller's contract.
-        unsafe { Object::decompress(self.read(offset)) }
+        unsafe { ((self.address() + offset) as *mut T).write_volatile(value) }
     }
 
     /// # Safety
@@ -210,7 +322,7 @@ pub trait Reference: Copy {
         // SAFETY: the caller's contract.
         unsafe {
             self.write(offset, value.compressed());
-            mark_card(self.object().address() + offset);
+            mark_card(self.address() + offset);
         }
     }
 
@@ -235,46 +347,39 @@ pub trait Reference: Copy {
 
     #[inline]
     fn get<T: Primitive>(self, field: &Field) -> T {
-        debug_assert!(field.is_in(self.object()) && field.kind.bytes() == size_of::<T>(), "{field}");
-        // SAFETY: the field belongs to the object.
+        field.check(self, field.kind != Kind::Reference && field.kind.bytes() == size_of::<T>());
+        // SAFETY: just checked.
         unsafe { self.read(field.offset as usize) }
     }
 
     #[inline]
     fn set<T: Primitive>(self, field: &Field, value: T) {
-        debug_assert!(field.is_in(self.object()) && field.kind.bytes() == size_of::<T>(), "{field}");
-        // SAFETY: the field belongs to the object.
+        field.check(self, field.kind != Kind::Reference && field.kind.bytes() == size_of::<T>());
+        // SAFETY: just checked.
         unsafe { self.write(field.offset as usize, value) }
     }
 
     /// Sets an `int` field, if it has the expected value, as a `volatile` one would be.
     fn compare_and_set(self, field: &Field, expected: i32, value: i32) {
-        assert!(field.is_in(self.object()) && field.kind == Kind::Int, "{field}");
+        field.check(self, field.kind == Kind::Int);
         // SAFETY: just checked, and an `int` field is aligned.
-        let cell = unsafe { AtomicU32::from_ptr((self.object().address() + field.offset as usize) as *mut u32) };
+        let cell = unsafe { AtomicU32::from_ptr((self.address() + field.offset as usize) as *mut u32) };
         let _ = cell.compare_exchange(expected as u32, value as u32, Ordering::SeqCst, Ordering::SeqCst);
-    }
-
-    #[inline]
-    fn get_reference(self, field: &Field) -> Option<Object> {
-        debug_assert!(field.is_in(self.object()) && field.kind == Kind::Reference, "{field}");
-        // SAFETY: the field belongs to the object.
-        unsafe { self.read_reference(field.offset as usize) }
     }
 
     /// Publishes the value, which the VM may have made without a constructor.
     #[inline]
     fn set_reference(self, field: &Field, value: impl Nullable) {
-        debug_assert!(field.is_in(self.object()) && field.kind == Kind::Reference, "{field}");
+        field.check(self, field.kind == Kind::Reference);
         freeze();
-        // SAFETY: the field belongs to the object.
+        // SAFETY: just checked.
         unsafe { self.write_reference(field.offset as usize, value) }
     }
 
     /// An array's length.
     #[inline(always)]
     fn length(self) -> usize {
-        debug_assert!(self.class().is_array());
+        assert!(self.class().is_array());
         // SAFETY: an array has a length.
         unsafe { self.read::<u32>(LENGTH_OFFSET) as usize }
     }
@@ -301,14 +406,7 @@ pub trait Reference: Copy {
         let fits = |kind: Kind| kind != Kind::Reference && kind.bytes() == size_of::<T>();
         assert!(self.class().element_kind().is_some_and(fits));
         // SAFETY: the element type was just checked.
-        unsafe { std::slice::from_raw_parts_mut((self.object().address() + ELEMENTS_OFFSET) as *mut T, self.length()) }
-    }
-
-    #[inline]
-    fn element(self, index: usize) -> Option<Object> {
-        assert!(self.class().element_kind() == Some(Kind::Reference) && index < self.length());
-        // SAFETY: just checked.
-        unsafe { self.read_reference(ELEMENTS_OFFSET + 4 * index) }
+        unsafe { std::slice::from_raw_parts_mut((self.address() + ELEMENTS_OFFSET) as *mut T, self.length()) }
     }
 
     /// Stores without `aastore`'s type check.

@@ -27,9 +27,9 @@ impl Slot {
     }
 
     /// # Safety
-    /// The slot holds a live reference.
+    /// The slot holds a live reference, and no safepoint comes while the result is used.
     #[inline(always)]
-    pub unsafe fn reference(self) -> Option<Object> {
+    pub unsafe fn reference<'t>(self) -> Option<Object<'t>> {
         // SAFETY: the caller's contract.
         unsafe { Object::at(self.0 as usize) }
     }

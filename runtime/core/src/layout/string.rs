@@ -1,6 +1,7 @@
 //! Reads `java.lang.String` objects.
 
 use crate::layout::known::known;
+use crate::layout::object::BRIEFLY;
 use crate::{Object, Reference};
 
 pub(crate) const LATIN1: u8 = 0;
@@ -19,7 +20,7 @@ pub(crate) unsafe fn contents<'a>(string: Object) -> Contents<'a> {
 
 pub fn length(string: impl Reference) -> usize {
     // SAFETY: nothing here reaches a safepoint.
-    let (coder, bytes) = unsafe { contents(string.object()) };
+    let (coder, bytes) = unsafe { contents(string.object(BRIEFLY)) };
     bytes.len() >> coder
 }
 
@@ -29,7 +30,7 @@ pub fn units(string: impl Reference) -> Vec<u16> {
 
 pub fn units_in(string: impl Reference, range: std::ops::Range<usize>) -> Vec<u16> {
     // SAFETY: nothing here reaches a safepoint.
-    match unsafe { contents(string.object()) } {
+    match unsafe { contents(string.object(BRIEFLY)) } {
         (LATIN1, bytes) => bytes[range].iter().map(|&byte| byte.into()).collect(),
         (_, bytes) => bytes.as_chunks().0[range].iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
     }
@@ -42,4 +43,9 @@ pub fn text(string: impl Reference) -> String {
 /// In the modified UTF-8 of class files and JNI.
 pub fn to_utf8(string: impl Reference) -> Vec<u8> {
     brolga_classfile::encode_utf8(units(string))
+}
+
+/// The name of a `java.lang.Module`, if it has one.
+pub(crate) fn module_name(module: Object) -> Option<String> {
+    module.get_reference(known().module_name).map(text)
 }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use crate::{Nullable, Object};
+use crate::layout::object::BRIEFLY;
+use crate::{NoSafepoint, Nullable, Object};
 
 /// A cell at a fixed address that holds an object's full address until the object dies.
 #[derive(Default)]
@@ -51,7 +52,7 @@ impl WeakRoot {
         CELLS.lock().free.push(self);
     }
 
-    pub fn get(&self) -> Option<Object> {
+    pub fn get<'t>(&self, _: &'t impl NoSafepoint) -> Option<Object<'t>> {
         // SAFETY: the collector keeps the address current.
         unsafe { Object::at(self.object.load(Relaxed)) }
     }
@@ -66,15 +67,19 @@ impl WeakRoot {
 pub struct LazyWeakRoot(OnceLock<&'static WeakRoot>);
 
 impl LazyWeakRoot {
-    pub fn get(&self) -> Option<Object> {
-        self.0.get()?.get()
+    pub fn get<'t>(&self, now: &'t impl NoSafepoint) -> Option<Object<'t>> {
+        self.0.get()?.get(now)
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.get(BRIEFLY).is_some()
     }
 
     /// Sets it, unless another thread has. Returns the object that it ends up with.
-    pub fn get_or_set(&self, object: Object) -> Object {
+    pub fn get_or_set<'t>(&self, object: Object<'t>) -> Object<'t> {
         let cell = *self.0.get_or_init(|| WeakRoot::new(None::<Object>));
         let mut cells = CELLS.lock();
-        cell.get().unwrap_or_else(|| {
+        cell.get(BRIEFLY).unwrap_or_else(|| {
             cell.fill(&mut cells, object);
             object
         })
@@ -90,19 +95,22 @@ impl Drop for LazyWeakRoot {
 }
 
 /// Updates or clears what may refer to a young object. `survivor` gives its new place, if it has one.
-pub(crate) fn sweep_young(survivor: impl Fn(Object) -> Option<Object>, is_young: impl Fn(Object) -> bool) {
+pub(crate) fn sweep_young(
+    survivor: impl Fn(Object<'static>) -> Option<Object<'static>>,
+    is_young: impl Fn(Object<'static>) -> bool,
+) {
     CELLS.lock().recent.retain(|cell| {
-        cell.set(cell.get().and_then(&survivor));
-        let is_recent = cell.get().is_some_and(&is_young);
+        cell.set(cell.get(BRIEFLY).and_then(&survivor));
+        let is_recent = cell.get(BRIEFLY).is_some_and(&is_young);
         cell.is_recent.store(is_recent, Relaxed);
         is_recent
     });
 }
 
 /// Updates or clears everything, after which no object is young.
-pub(crate) fn sweep_all(survivor: impl Fn(Object) -> Option<Object>) {
+pub(crate) fn sweep_all(survivor: impl Fn(Object<'static>) -> Option<Object<'static>>) {
     let mut cells = CELLS.lock();
-    cells.all.iter().for_each(|cell| cell.set(cell.get().and_then(&survivor)));
+    cells.all.iter().for_each(|cell| cell.set(cell.get(BRIEFLY).and_then(&survivor)));
     cells.recent.drain(..).for_each(|cell| cell.is_recent.store(false, Relaxed));
 }
 
@@ -112,6 +120,6 @@ pub(crate) fn has_roots() -> bool {
 }
 
 /// For the checker: every object that is weakly held.
-pub(crate) fn objects() -> Vec<Object> {
-    CELLS.lock().all.iter().filter_map(|cell| cell.get()).collect()
+pub(crate) fn objects() -> Vec<Object<'static>> {
+    CELLS.lock().all.iter().filter_map(|cell| cell.get(BRIEFLY)).collect()
 }

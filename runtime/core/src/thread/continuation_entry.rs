@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Frame, FrameKind, Handle, Thread};
+use super::{Carrier, Frame, FrameKind, Handle, Thread};
 use crate::platform::arch::EscapePoint;
 
 /// It lies on the native stack, and a [`FrameKind::ContinuationEntry`] record has its address.
@@ -28,7 +28,7 @@ impl Frame {
     }
 }
 
-impl Thread {
+impl Carrier {
     /// The entries of the continuations that are running, innermost first.
     pub fn continuation_entries(&self) -> impl Iterator<Item = &ContinuationEntry> {
         // SAFETY: an entry is unlinked before it ends.
@@ -41,12 +41,14 @@ impl Thread {
     pub fn virtual_thread_entry(&self) -> Option<&ContinuationEntry> {
         self.continuation_entries().find(|entry| entry.is_virtual_thread)
     }
+}
 
+impl Thread {
     /// Runs Java code for a Rust or C function, whose frame cannot be frozen. So that code cannot yield past it.
     #[inline(always)]
-    pub(crate) fn foreign_call<R>(&self, call: impl FnOnce() -> R) -> R {
+    pub(crate) fn foreign_call<R>(&mut self, call: impl FnOnce(&mut Thread) -> R) -> R {
         self.foreign_calls.update(|calls| calls + 1);
-        let result = call();
+        let result = call(self);
         self.foreign_calls.update(|calls| calls - 1);
         result
     }

@@ -7,7 +7,7 @@
 //! So a stack check that is about to fail looks at the innermost frames. Within such a stretch it lets the call go a
 //! little way into the reserve. No limit moves, so the first check after the stretch throws the error.
 
-use super::Thread;
+use super::Carrier;
 use crate::layout::method_area::MethodFlags;
 
 /// How deep the calls of a method with `@ReservedStackAccess` are followed.
@@ -16,7 +16,7 @@ const RESERVED_DEPTH: usize = 32;
 /// there, and which could use the room up.
 const BINDING_DEPTH: usize = 2;
 
-impl Thread {
+impl Carrier {
     #[cold]
     pub(super) fn is_in_critical_section(&self) -> bool {
         let is_within = |depth: usize, flag: MethodFlags| {

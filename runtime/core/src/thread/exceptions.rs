@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::{Handle, Thread, runtime};
 use crate::layout::errors::Failure;
-use crate::{Nullable, Object, Reference};
+use crate::{Object, Reference};
 
 /// Proof that an exception is pending on the thread.
 #[derive(Debug)]
@@ -14,25 +14,25 @@ pub type Throws<T> = Result<T, Thrown>;
 
 impl Thread {
     #[inline(always)]
-    pub fn pending_exception(&self) -> Option<Object> {
-        self.exception.get()
+    pub fn pending_exception(&self) -> Option<Object<'_>> {
+        self.exception.get(self)
     }
 
     /// `Err` if an exception is pending.
     #[inline(always)]
     pub fn check(&self) -> Throws<()> {
-        self.exception.get().map_or(Ok(()), |_| Err(Thrown(())))
+        if self.exception.is_null() { Ok(()) } else { Err(Thrown(())) }
     }
 
     #[inline]
     pub fn throw_object(&self, exception: impl Reference) -> Thrown {
-        self.exception.set(exception.nullable());
+        self.exception.set(exception);
         Thrown(())
     }
 
     #[inline]
-    pub fn clear_exception(&self) -> Option<Object> {
-        self.exception.take()
+    pub fn clear_exception(&self) -> Option<Object<'_>> {
+        self.exception.take(self)
     }
 
     pub fn take_exception(&self, _proof: Thrown) -> Handle {
@@ -41,23 +41,23 @@ impl Thread {
 
     /// Throws a new instance of one of the boot loader's classes. If that fails, the failure is thrown instead.
     #[cold]
-    pub fn throw(&self, class: &str, message: impl Display) -> Thrown {
+    pub fn throw(&mut self, class: &str, message: impl Display) -> Thrown {
         self.throw_new(class, Some(&message.to_string()), None)
     }
 
     #[cold]
-    pub fn throw_new(&self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+    pub fn throw_new(&mut self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
         runtime().throw_new(self, class, message, cause)
     }
 
     #[cold]
-    pub fn throw_failure(&self, failure: Failure) -> Thrown {
+    pub fn throw_failure(&mut self, failure: Failure) -> Thrown {
         self.throw(failure.class, failure.message)
     }
 
     /// Throws what `make` returns, or what it throws.
-    pub fn raise(&self, make: impl FnOnce() -> Throws<Handle>) -> Thrown {
-        self.scope(|| make().map_or_else(|thrown| thrown, |exception| self.throw_object(exception)))
+    pub fn raise(&mut self, make: impl FnOnce(&mut Thread) -> Throws<Handle>) -> Thrown {
+        self.scope(|thread| make(thread).map_or_else(|thrown| thrown, |exception| thread.throw_object(exception)))
     }
 
     /// Takes the pending exception if it is an instance of the boot loader's class of that name.

@@ -12,7 +12,7 @@ use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
 
-use super::{LocalFrame, Thread};
+use super::{Carrier, LocalFrame, Thread};
 use crate::platform::os_thread::membarrier;
 
 /// So many calls lose about as much time on their fences as the change takes, which waits for the kernel.
@@ -37,7 +37,7 @@ fn make_asymmetric() {
     });
 }
 
-impl Thread {
+impl Carrier {
     /// Says that the thread is inside the VM, before any load that follows.
     #[inline(always)]
     pub(super) fn announce_entry(&self) {
@@ -48,10 +48,12 @@ impl Thread {
             self.is_outside.store(false, SeqCst);
         }
     }
+}
 
+impl Thread {
     /// Leaves the VM for one of the program's C functions, which gets a frame of local references.
     #[inline(always)]
-    pub(crate) fn leave_for_c(&self) -> LocalFrame {
+    pub(crate) fn leave_for_c(&mut self) -> LocalFrame {
         let caller = self.open_local_frame();
         self.leave();
         self.c_calls.set(self.c_calls.get().wrapping_add(1));
@@ -63,13 +65,13 @@ impl Thread {
 
     /// Takes what [`Self::leave_for_c`] gave. The caller releases the handles.
     #[inline(always)]
-    pub(crate) fn return_from_c(&self, caller: LocalFrame) {
+    pub(crate) fn return_from_c(&mut self, caller: LocalFrame) {
         self.come_back();
         self.close_local_frame(caller);
     }
 
     #[inline(always)]
-    pub(crate) fn call_outside<R>(&self, call: impl FnOnce() -> R) -> R {
+    pub(crate) fn call_outside<R>(&mut self, call: impl FnOnce() -> R) -> R {
         let caller = self.leave_for_c();
         let result = call();
         self.return_from_c(caller);

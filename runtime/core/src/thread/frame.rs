@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use crate::layout::method_area::{self, RuntimeConstantPool};
-use crate::{Method, Object, Slot};
+use crate::layout::object::ReferenceCell;
+use crate::{Method, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -35,14 +36,14 @@ pub struct Frame {
     /// An interpreted frame's instruction, saved before anything that may look at the stack.
     pub pc: Cell<usize>,
     /// The object that a synchronized method has locked.
-    pub monitor: Cell<Option<Object>>,
+    pub monitor: ReferenceCell,
 }
 
 impl Frame {
     #[inline(always)]
     pub fn new(kind: FrameKind, method: Option<&'static Method>, slots: *mut Slot, size: u16, pc: usize) -> Frame {
         let method = method.map_or(0, method_area::address_of);
-        Frame { method, size, kind: Cell::new(kind), slots, pc: Cell::new(pc), monitor: Cell::new(None) }
+        Frame { method, size, kind: Cell::new(kind), slots, pc: Cell::new(pc), monitor: ReferenceCell::null() }
     }
 
     /// The method of an interpreted or native frame.

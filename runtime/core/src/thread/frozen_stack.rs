@@ -97,17 +97,16 @@ pub(crate) struct Position {
     pub reference: usize,
 }
 
-/// A view that is valid until the next safepoint.
 #[derive(Clone, Copy)]
-pub struct FrozenStack {
-    chunk: Object,
-    words: Object,
-    references: Object,
+pub struct FrozenStack<'t> {
+    chunk: Object<'t>,
+    words: Object<'t>,
+    references: Object<'t>,
 }
 
-impl FrozenStack {
+impl<'t> FrozenStack<'t> {
     /// `None` if the `Continuation` has never yielded, or is done.
-    pub fn of(continuation: impl Reference) -> Option<FrozenStack> {
+    pub fn of(continuation: Object<'t>) -> Option<Self> {
         let fields = fields();
         let chunk = continuation.get_reference(fields.tail)?;
         let (words, references) = (chunk.get_reference(fields.words)?, chunk.get_reference(fields.references)?);
@@ -119,7 +118,7 @@ impl FrozenStack {
     }
 
     /// Gives a continuation a new chunk and larger arrays, with the records that it had.
-    pub(crate) fn replace(continuation: Object, chunk: Object, words: Object, references: Object) -> FrozenStack {
+    pub(crate) fn replace(continuation: Object, chunk: Object<'t>, words: Object<'t>, references: Object<'t>) {
         let (fields, new) = (fields(), FrozenStack { chunk, words, references });
         chunk.set_reference(fields.words, words);
         chunk.set_reference(fields.references, references);
@@ -131,7 +130,6 @@ impl FrozenStack {
             new.push(&old.all_words()[top.word..], kept);
         }
         continuation.set_reference(fields.tail, chunk);
-        new
     }
 
     /// Where the innermost record is. That is also how much room there is for more.
@@ -151,7 +149,7 @@ impl FrozenStack {
         Position { word: self.words.length() - top.word, reference: self.references.length() - top.reference }
     }
 
-    fn all_words<'a>(self) -> &'a mut [u64] {
+    fn all_words(self) -> &'t mut [u64] {
         // SAFETY: the view ends at the next safepoint, and each method drops the slice before it takes another.
         unsafe { self.words.elements() }
     }
@@ -176,19 +174,19 @@ impl FrozenStack {
         self.set_top(end);
     }
 
-    pub(crate) fn first(self) -> Option<Record> {
+    pub(crate) fn first(self) -> Option<Record<'t>> {
         self.record_at(self.top())
     }
 
-    pub(crate) fn records(self) -> impl Iterator<Item = Record> {
+    pub(crate) fn records(self) -> impl Iterator<Item = Record<'t>> {
         std::iter::successors(self.first(), Record::next)
     }
 
-    pub(crate) fn locks(self) -> Option<Record> {
+    pub(crate) fn locks(self) -> Option<Record<'t>> {
         self.records().take(2).find(|record| record.kind == Kind::Locks)
     }
 
-    pub(crate) fn record_at(self, start: Position) -> Option<Record> {
+    pub(crate) fn record_at(self, start: Position) -> Option<Record<'t>> {
         let header = *self.all_words().get(start.word)?;
         let count = |shift: u32| (header >> shift) as usize % (1 << COUNT_BITS);
         let size = Position { word: count(COUNT_BITS), reference: count(0) };
@@ -196,33 +194,32 @@ impl FrozenStack {
     }
 
     /// The monitor that the virtual thread is entering, or in whose wait set it is.
-    pub fn awaited(self) -> Option<Object> {
+    pub fn awaited(self) -> Option<Object<'t>> {
         self.first().filter(|record| record.kind == Kind::Blocked)?.reference(0)
     }
 
     /// The objects that it has locked, outermost first. One that it is waiting on is among them.
-    pub fn locked_objects(self) -> Vec<Object> {
+    pub fn locked_objects(self) -> Vec<Object<'t>> {
         let Some(locks) = self.locks() else { return Vec::new() };
         let outermost = (0..locks.size.word).filter(|&index| locks.words()[index] == 0);
         outermost.filter_map(|index| locks.reference(index)).collect()
     }
 }
 
-/// A view that is valid until the next safepoint.
 #[derive(Clone, Copy)]
-pub(crate) struct Record {
-    stack: FrozenStack,
+pub(crate) struct Record<'t> {
+    stack: FrozenStack<'t>,
     pub kind: Kind,
     start: Position,
     size: Position,
 }
 
-impl Record {
+impl<'t> Record<'t> {
     pub fn end(&self) -> Position {
         Position { word: self.start.word + 1 + self.size.word, reference: self.start.reference + self.size.reference }
     }
 
-    pub fn next(&self) -> Option<Record> {
+    pub fn next(&self) -> Option<Record<'t>> {
         self.stack.record_at(self.end())
     }
 
@@ -234,7 +231,7 @@ impl Record {
         self.stack.all_words()[self.start.word + 1..][..self.size.word][index] = word;
     }
 
-    pub fn reference(&self, index: usize) -> Option<Object> {
+    pub fn reference(&self, index: usize) -> Option<Object<'t>> {
         debug_assert!(index < self.size.reference);
         self.stack.references.element(self.start.reference + index)
     }
@@ -250,7 +247,7 @@ impl Record {
     }
 
     /// Visits the index and the object of each slot of an interpreted frame that holds a live reference.
-    pub fn visit_references(&self, mut visit: impl FnMut(usize, Option<Object>)) {
+    pub fn visit_references(&self, mut visit: impl FnMut(usize, Option<Object<'t>>)) {
         // The mirror and the monitor come first.
         let mut next = 2;
         runtime().visit_references(&self.interpreted(std::ptr::null_mut()).0, &mut |index| {

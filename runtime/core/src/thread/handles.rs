@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use super::Thread;
-use crate::{Nullable, Object, Reference};
+use crate::layout::object::ReferenceCell;
+use crate::{Nullable, Reference};
 
 const FIRST_CELLS: usize = 256;
 
@@ -12,7 +13,7 @@ const FIRST_CELLS: usize = 256;
 /// [`Thread::scope`] or native call in which it was made. `Option<Handle>` is a `jobject`.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct Handle(NonNull<Object>);
+pub struct Handle(NonNull<usize>);
 
 impl Handle {
     /// A handle on any root: a slot, a [`crate::layout::method_area::Root`] or another handle's cell. `None` if it holds null.
@@ -20,50 +21,49 @@ impl Handle {
     /// # Safety
     /// `cell` is null, or the collector updates it for as long as the handle is used.
     #[inline(always)]
-    pub unsafe fn of_cell(cell: *const Option<Object>) -> Option<Handle> {
+    pub unsafe fn of_cell(cell: *const usize) -> Option<Handle> {
         let cell = NonNull::new(cell.cast_mut())?;
         // SAFETY: the caller's contract.
-        unsafe { cell.read() }.map(|_| Handle(cell.cast()))
+        (unsafe { cell.read() } != 0).then_some(Handle(cell))
     }
 
     /// `cell` is one of a thread's own.
     #[inline(always)]
-    pub(super) fn fill(cell: &Cell<Option<Object>>, object: Object) -> Handle {
-        cell.set(Some(object));
+    pub(super) fn fill(cell: &ReferenceCell, object: impl Reference) -> Handle {
+        cell.set(object);
         Handle(NonNull::from(cell).cast())
     }
 
     /// Makes this handle, and each copy of it, refer to another object.
     pub fn replace(self, object: impl Reference) {
         // SAFETY: the type's invariant.
-        unsafe { self.0.write(object.object()) }
+        unsafe { self.0.write(object.address()) }
     }
 
-    pub fn cell(self) -> *mut Option<Object> {
-        self.0.as_ptr().cast()
+    pub fn cell(self) -> *mut usize {
+        self.0.as_ptr()
     }
 }
 
-impl Reference for Handle {
+// SAFETY: the collector keeps the cell current.
+unsafe impl Reference for Handle {
     #[inline(always)]
-    fn object(self) -> Object {
+    fn address(self) -> usize {
         // SAFETY: the type's invariant.
         unsafe { self.0.read() }
     }
 }
 
-type HandleCell = Cell<Option<Object>>;
-
 /// A stack of cells that never move. After the first chunk, each holds as many as all before it.
 pub(super) struct Handles {
     count: Cell<usize>,
-    first: Box<[HandleCell; FIRST_CELLS]>,
-    later: RefCell<Vec<Box<[HandleCell]>>>,
+    first: Box<[ReferenceCell; FIRST_CELLS]>,
+    later: RefCell<Vec<Box<[ReferenceCell]>>>,
 }
 
 impl Default for Handles {
     fn default() -> Handles {
-        let first = Box::new([const { Cell::new(None) }; FIRST_CELLS]);
+        let first = Box::new([const { ReferenceCell::null() }; FIRST_CELLS]);
         Handles { count: Cell::new(0), first, later: RefCell::default() }
     }
 }
@@ -71,15 +71,15 @@ impl Default for Handles {
 impl Handles {
     /// The index is that of a cell in use, or of the next.
     #[inline(always)]
-    pub fn cell(&self, index: usize) -> &HandleCell {
+    pub fn cell(&self, index: usize) -> &ReferenceCell {
         self.first.get(index).unwrap_or_else(|| self.later_cell(index))
     }
 
     #[cold]
-    fn later_cell(&self, index: usize) -> &HandleCell {
+    fn later_cell(&self, index: usize) -> &ReferenceCell {
         let (mut later, chunk) = (self.later.borrow_mut(), (index / FIRST_CELLS).ilog2() as usize);
         if chunk == later.len() {
-            // SAFETY: zero is `None`.
+            // SAFETY: zero is null.
             later.push(unsafe { Box::new_zeroed_slice(FIRST_CELLS << chunk).assume_init() });
         }
         // SAFETY: a chunk stays where it is until `trim`, which runs at a safepoint and spares the cells in use.
@@ -89,8 +89,8 @@ impl Handles {
     /// The index of the handle's cell, if that is one of these and is in use.
     #[inline]
     pub fn index_of(&self, handle: Handle) -> Option<usize> {
-        let within = |cells: &[HandleCell]| {
-            let index = (handle.cell() as usize).wrapping_sub(cells.as_ptr() as usize) / size_of::<HandleCell>();
+        let within = |cells: &[ReferenceCell]| {
+            let index = (handle.cell() as usize).wrapping_sub(cells.as_ptr() as usize) / size_of::<ReferenceCell>();
             (index < cells.len()).then_some(index)
         };
         // The last chunks hold most of the cells, so the search takes two steps on average.
@@ -98,7 +98,7 @@ impl Handles {
         within(&*self.first).or_else(in_later).filter(|&index| index < self.count.get())
     }
 
-    pub fn in_use(&self) -> impl Iterator<Item = &HandleCell> {
+    pub fn in_use(&self) -> impl Iterator<Item = &ReferenceCell> {
         (0..self.count.get()).map(|index| self.cell(index))
     }
 
@@ -113,19 +113,19 @@ impl Thread {
     pub fn handle(&self, object: impl Reference) -> Handle {
         let count = self.handles.count.get();
         self.handles.count.set(count + 1);
-        Handle::fill(self.handles.cell(count), object.object())
+        Handle::fill(self.handles.cell(count), object)
     }
 
     #[inline]
     pub fn handle_of(&self, object: impl Nullable) -> Option<Handle> {
-        object.nullable().map(|object| self.handle(object))
+        object.nullable(self).map(|object| self.handle(object))
     }
 
     /// Releases the handles that `action` makes.
     #[inline]
-    pub fn scope<R>(&self, action: impl FnOnce() -> R) -> R {
+    pub fn scope<R>(&mut self, action: impl FnOnce(&mut Thread) -> R) -> R {
         let mark = self.handle_mark();
-        let result = action();
+        let result = action(self);
         self.release_handles(mark);
         result
     }

@@ -71,9 +71,9 @@ impl Thread {
 
     #[inline]
     pub fn identity_hash(&self, object: impl Reference) -> u32 {
-        let mark = object.object().mark();
+        let mark = object.object(self).mark();
         if mark.load(Relaxed) >> HASH_SHIFT == 0 {
-            let hash = self.new_hash(object.object());
+            let hash = self.new_hash(object.object(self));
             let assign = |mark: u32| (mark >> HASH_SHIFT == 0).then_some(mark | hash << HASH_SHIFT);
             let _ = mark.fetch_update(Relaxed, Relaxed, assign);
         }
@@ -96,9 +96,9 @@ impl Thread {
             |loader: Option<Object>, name: u64| mix(name, loader.map_or(0, |it| self.identity_hash(it).into()));
         if class.shape == Shape::Mirror {
             let class = object.mirrored();
-            Some(within(class.loader.object(), hash_of(lasting_name(class))))
+            Some(within(class.loader.object(self), hash_of(lasting_name(class))))
         } else if class.is_subtype_of(known.enum_ordinal.class()) {
-            Some(mix(self.identity_hash(class.mirror()).into(), object.get::<u32>(known.enum_ordinal).into()))
+            Some(mix(self.identity_hash(class.mirror(self)).into(), object.get::<u32>(known.enum_ordinal).into()))
         } else if class == known.module_name.class() {
             let name = object.get_reference(known.module_name).map(string::units);
             Some(within(object.get_reference(known.module_loader), hash_of(name)))

@@ -6,7 +6,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{FrameKind, Thread};
+use super::{Carrier, FrameKind};
 use crate::platform::arch::{self, Interruption};
 use crate::platform::memory::CODE_CACHE;
 
@@ -25,7 +25,7 @@ pub enum Place {
     Compiled(u32),
 }
 
-impl Thread {
+impl Carrier {
     /// Visits the frames, innermost first, until `visit` returns false.
     ///
     /// # Safety

@@ -82,8 +82,7 @@ impl Thread {
     pub fn local_reference(&self, object: Object) -> Handle {
         let mut deleted = self.local_frames.deleted.borrow_mut();
         while let Some(&index) = deleted.last() {
-            let vacant =
-                (index < self.handle_mark()).then(|| self.handles.cell(index)).filter(|cell| cell.get().is_none());
+            let vacant = (index < self.handle_mark()).then(|| self.handles.cell(index)).filter(|cell| cell.is_null());
             if vacant.is_some() && index < self.local_frames.current.get().first_cell() {
                 break;
             }
@@ -98,7 +97,7 @@ impl Thread {
     /// `DeleteLocalRef`. A handle on anything but one of this thread's own cells is left alone.
     pub fn delete_local_reference(&self, handle: Handle) {
         let Some(index) = self.handles.index_of(handle) else { return };
-        self.handles.cell(index).set(None);
+        self.handles.cell(index).clear();
         if index + 1 == self.handle_mark() && index >= self.local_frames.current.get().first_cell() {
             self.release_handles(index);
         } else {

@@ -53,7 +53,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 pub(crate) use super::monitor_queues::{Queue, Queues, Ticket, Waiter};
-use super::{Status, Thread, Unmounted};
+use super::{Carrier, Status, Thread, Unmounted};
 use crate::layout::errors;
 use crate::layout::object::{CONTENDED, LOCKED};
 use crate::platform::area::Area;
@@ -101,6 +101,14 @@ impl LockStack {
         unsafe { std::slice::from_raw_parts(first, (self.top.get() as usize - first as usize) / size_of::<usize>()) }
     }
 
+    fn objects_from<'t>(&self, _: &'t Thread, depth: usize) -> impl Iterator<Item = (Object<'t>, usize)> {
+        self.entries().iter().skip(depth).map(|entry| {
+            // SAFETY: the collector keeps the entries current.
+            let object = unsafe { Object::at(entry.get() & !RECURSIVE) };
+            (object.expect("a locked object"), entry.get() & RECURSIVE)
+        })
+    }
+
     #[inline]
     fn find(&self, object: Object) -> Option<usize> {
         self.entries().iter().rposition(|entry| entry.get() & !RECURSIVE == object.address())
@@ -118,27 +126,27 @@ pub(crate) fn spin(round: u32) {
     (0..2 << round.min(6)).for_each(|_| std::hint::spin_loop());
 }
 
-/// Returns the object, which may have moved.
+fn awaited(thread: &Thread) -> Object<'_> {
+    thread.awaited.get(thread).expect("the thread is entering a monitor")
+}
+
+/// Takes the lock of the thread's `awaited`, which is a root, and so follows the object while the thread is parked.
 #[cold]
-fn acquire_contended(thread: &Thread, object: Object) -> Object {
-    // `awaited` is a root, so it follows the object through any collection while the thread is parked.
-    thread.awaited.set(Some(object));
-    let object = || thread.awaited.get().expect("just set");
+fn acquire_awaited(thread: &mut Thread) {
     let mut spins = 0;
-    while !try_acquire(object()) {
+    while !try_acquire(awaited(thread)) {
         if spins < SPINS {
             spin(spins);
             spins += 1;
         } else {
             let ticket = Ticket::draw();
             // SAFETY: nothing wakes the thread but a release that has taken it out of its queue.
-            let join = || join_if_locked(unsafe { Waiter::parked(thread) }, object(), ticket);
-            thread.block(ticket.key(), Status::Blocked, None, join, || ());
+            let join = |thread: &Thread| join_if_locked(unsafe { Waiter::parked(thread) }, awaited(thread), ticket);
+            thread.block(ticket.key(), Status::Blocked, None, join, |_| ());
             spins = 0;
         }
     }
-    runtime().set_status(thread, Status::Runnable);
-    thread.awaited.take().expect("just set")
+    runtime().set_status(thread, thread, Status::Runnable);
 }
 
 /// Returns whether the thread has joined those that are entering. It must then park, or leave its carrier.
@@ -197,10 +205,11 @@ pub(crate) fn has_room_for(thread: &Thread, entries: usize) -> bool {
 
 /// `monitorenter`, unless the thread would have to wait. Reaches no safepoint, except to throw.
 #[inline]
-pub(crate) fn try_enter(thread: &Thread, object: Object) -> Throws<bool> {
+pub(crate) fn try_enter(thread: &mut Thread, object: impl Reference) -> Throws<bool> {
     if !has_room(thread) {
         return Err(runtime().stack_overflow(thread));
     }
+    let object = object.object(thread);
     let Some(tag) = try_lock(thread, object) else { return Ok(false) };
     take_over(thread, object, tag);
     Ok(true)
@@ -223,12 +232,8 @@ pub(crate) fn take_over(thread: &Thread, object: Object, tag: usize) {
 }
 
 /// The object and the tag of each entry from that [`depth`] on.
-pub(crate) fn entries_from(thread: &Thread, depth: usize) -> impl Iterator<Item = (Object, usize)> {
-    thread.locks.entries().iter().skip(depth).map(|entry| {
-        // SAFETY: the collector keeps the entries current.
-        let object = unsafe { Object::at(entry.get() & !RECURSIVE) };
-        (object.expect("a locked object"), entry.get() & RECURSIVE)
-    })
+pub(crate) fn entries_from(thread: &Thread, depth: usize) -> impl Iterator<Item = (Object<'_>, usize)> {
+    thread.locks.objects_from(thread, depth)
 }
 
 /// Removes those entries, whose locks another stack now holds.
@@ -245,7 +250,7 @@ pub(crate) fn reenters_below(thread: &Thread, depth: usize) -> bool {
 
 /// `monitorenter`, on the carrier if the thread is a virtual one. A safepoint; returns the object, which may have moved.
 #[inline]
-pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
+pub fn enter(thread: &mut Thread, object: impl Reference) -> Throws<Object<'_>> {
     if !has_room(thread) {
         return Err(runtime().stack_overflow(thread));
     }
@@ -254,7 +259,7 @@ pub fn enter(thread: &Thread, object: Object) -> Throws<Object> {
 
 /// Takes a lock that compiled code had left out, when it deoptimises. The program has taken it already, so it should not
 /// overflow the stack now, and may use the reserve. No other thread knows the object, so this does not block.
-pub(crate) fn relock(thread: &Thread, object: Object) -> Throws<()> {
+pub(crate) fn relock(thread: &mut Thread, object: impl Reference) -> Throws<()> {
     if !has_room(thread) && thread.locks.top.get() == thread.locks.end.get().wrapping_add(RESERVE) {
         return Err(runtime().stack_overflow(thread));
     }
@@ -263,12 +268,16 @@ pub(crate) fn relock(thread: &Thread, object: Object) -> Throws<()> {
 }
 
 #[inline]
-fn acquire_and_push(thread: &Thread, object: Object) -> Object {
-    let (object, tag) = match try_lock(thread, object) {
-        Some(tag) => (object, tag),
-        None => (acquire_contended(thread, object), 0),
-    };
-    take_over(thread, object, tag);
+fn acquire_and_push(thread: &mut Thread, object: impl Reference) -> Object<'_> {
+    if let Some(tag) = try_lock(thread, object.object(thread)) {
+        take_over(thread, object.object(thread), tag);
+        return object.object(thread);
+    }
+    thread.awaited.set(object);
+    acquire_awaited(thread);
+    let object = awaited(thread);
+    thread.awaited.clear();
+    take_over(thread, object, 0);
     object
 }
 
@@ -289,32 +298,36 @@ pub fn try_exit(thread: &Thread, object: Object) -> bool {
 
 /// `monitorexit`. An exception that is pending stays so, unless this throws.
 #[inline]
-pub fn exit(thread: &Thread, object: Object) -> Throws<()> {
-    if try_exit(thread, object) { Ok(()) } else { Err(unbalanced(thread)) }
+pub fn exit(thread: &mut Thread, object: impl Reference) -> Throws<()> {
+    if try_exit(thread, object.object(thread)) { Ok(()) } else { Err(unbalanced(thread)) }
 }
 
 /// JNI's `MonitorExit`, whose exception has a message, unlike the instruction's.
-pub fn exit_for_native(thread: &Thread, object: Object) -> Throws<()> {
-    if try_exit(thread, object) { Ok(()) } else { Err(not_owner(thread)) }
+pub fn exit_for_native(thread: &mut Thread, object: impl Reference) -> Throws<()> {
+    if try_exit(thread, object.object(thread)) { Ok(()) } else { Err(not_owner(thread)) }
 }
 
 #[cold]
-fn unbalanced(thread: &Thread) -> Thrown {
+fn unbalanced(thread: &mut Thread) -> Thrown {
     thread.clear_exception();
     thread.throw_new(errors::ILLEGAL_MONITOR_STATE, None, None)
 }
 
 #[cold]
-fn not_owner(thread: &Thread) -> Thrown {
+fn not_owner(thread: &mut Thread) -> Thrown {
     thread.clear_exception();
     thread.throw(errors::ILLEGAL_MONITOR_STATE, "current thread is not owner")
 }
 
 /// Runs `action` with the object's lock held.
-pub fn synchronized<R>(thread: &Thread, object: Handle, action: impl FnOnce() -> Throws<R>) -> Throws<R> {
-    enter(thread, object.object())?;
-    let result = action();
-    exit(thread, object.object()).and(result)
+pub fn synchronized<R>(
+    thread: &mut Thread,
+    object: Handle,
+    action: impl FnOnce(&mut Thread) -> Throws<R>,
+) -> Throws<R> {
+    enter(thread, object)?;
+    let result = action(thread);
+    exit(thread, object).and(result)
 }
 
 /// Whether any thread holds the object's lock.
@@ -326,12 +339,12 @@ pub fn holds(thread: &Thread, object: Object) -> bool {
     is_locked(object) && thread.locks.find(object).is_some()
 }
 
-/// The objects that the platform thread has locked, and those that a virtual thread on it has, outermost first. One that
+/// The objects that a platform thread has locked, and those that a virtual thread on it has, outermost first. One that
 /// either is waiting on is among them.
-pub fn locked_objects(thread: &Thread) -> [Vec<Object>; 2] {
-    let boundary = thread.virtual_thread_entry().map_or(usize::MAX, |entry| entry.lock_depth);
+pub fn locked_objects<'t>(thread: &'t Thread, subject: &Carrier) -> [Vec<Object<'t>>; 2] {
+    let boundary = subject.virtual_thread_entry().map_or(usize::MAX, |entry| entry.lock_depth);
     let mut locked = [Vec::new(), Vec::new()];
-    for (index, (object, tag)) in entries_from(thread, 0).enumerate() {
+    for (index, (object, tag)) in subject.locks.objects_from(thread, 0).enumerate() {
         if tag != RECURSIVE {
             locked[usize::from(index >= boundary)].push(object);
         }
@@ -357,45 +370,46 @@ pub fn release_all(thread: &Thread) {
 }
 
 /// `Object.wait`, on the carrier if the thread is a virtual one.
-pub fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throws<()> {
-    if !holds(thread, object.object()) {
+pub fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> Throws<()> {
+    if !holds(thread, object.object(thread)) {
         return Err(not_owner(thread));
     }
     let mut has_released = false;
-    thread.awaited.set(Some(object.object()));
+    thread.awaited.set(Some(object.object(thread)));
     let ticket = Ticket::draw();
     // SAFETY: it leaves below.
-    Queues::of(object.object()).join(Queue::Waiting, unsafe { Waiter::parked(thread) }, ticket);
+    Queues::of(object.object(thread)).join(Queue::Waiting, unsafe { Waiter::parked(thread) }, ticket);
     thread.block_interruptibly(
         ticket.key(),
         Status::Waiting { timed: timeout.is_some() },
         timeout,
-        || true,
-        || {
-            release(object.object());
+        |_| true,
+        |thread| {
+            release(object.object(thread));
             has_released = true;
         },
     );
-    let is_notified = !Queues::of(object.object()).leave(ticket);
-    thread.awaited.set(None);
+    let is_notified = !Queues::of(object.object(thread)).leave(ticket);
     if has_released {
-        acquire_contended(thread, object.object());
+        acquire_awaited(thread);
     }
+    thread.awaited.clear();
     // A notification must not be lost to an interrupt (JLS §17.2.4).
     if is_notified { Ok(()) } else { thread.check_interrupt(None) }
 }
 
 /// `Object.notify` and `notifyAll`.
-pub fn notify(thread: &Thread, object: Object, all: bool) -> Throws<()> {
-    if !holds(thread, object) {
+pub fn notify(thread: &mut Thread, object: impl Reference, all: bool) -> Throws<()> {
+    if !holds(thread, object.object(thread)) {
         return Err(not_owner(thread));
     }
+    let object = object.object(thread);
     let mut queues = Queues::of(object);
     while let Some(waiter) = queues.notify_first() {
         match waiter {
-            Waiter::Parked(waiter) => runtime().set_status(waiter, Status::Blocked),
-            Waiter::Unmounted { thread, .. } => {
-                runtime().set_unmounted_status(thread.get().expect("a thread"), Unmounted::Notified)
+            Waiter::Parked(waiter) => runtime().set_status(thread, waiter, Status::Blocked),
+            Waiter::Unmounted { thread: waiter, .. } => {
+                runtime().set_unmounted_status(waiter.get(thread).expect("a thread"), Unmounted::Notified)
             }
         }
         object.mark().fetch_or(CONTENDED, Relaxed);

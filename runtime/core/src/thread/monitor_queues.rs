@@ -13,9 +13,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 // Not `parking_lot`'s: a thread joins a queue, or releases a lock, when it is already in one of that crate's queues.
 use std::sync::{Condvar, Mutex, MutexGuard};
 
-use super::Thread;
 use super::parking::wake;
 use super::safepoint::World;
+use super::{Carrier, Thread};
 use crate::Object;
 use crate::layout::method_area::OwnedRoot;
 use crate::layout::object::ALIGNMENT;
@@ -38,7 +38,7 @@ impl Queue {
 }
 
 pub(crate) enum Waiter {
-    Parked(&'static Thread),
+    Parked(&'static Carrier),
     Unmounted { thread: OwnedRoot, awaited: OwnedRoot },
 }
 
@@ -50,8 +50,7 @@ impl Waiter {
     /// # Safety
     /// The thread has been taken out of the table, or has left it, before it detaches.
     pub unsafe fn parked(thread: &Thread) -> Waiter {
-        // SAFETY: the caller's contract.
-        Waiter::Parked(unsafe { &*std::ptr::from_ref(thread) })
+        Waiter::Parked(thread.carrier())
     }
 
     pub fn unmounted(virtual_thread: Object, awaited: Object) -> Waiter {
@@ -62,10 +61,10 @@ impl Waiter {
         matches!(self, Waiter::Parked(_))
     }
 
-    fn awaited(&self) -> usize {
+    fn awaited(&self, now: &Thread) -> usize {
         let object = match self {
-            Waiter::Parked(thread) => thread.awaited.get(),
-            Waiter::Unmounted { awaited, .. } => awaited.get(),
+            Waiter::Parked(thread) => thread.awaited.get(now),
+            Waiter::Unmounted { awaited, .. } => awaited.get(now),
         };
         object.expect("it is in a queue").address()
     }
@@ -82,13 +81,13 @@ impl Waiter {
 }
 
 /// Waits for a virtual thread that is to try a monitor again, and returns it. Only one thread calls this.
-pub fn take_unblocked(thread: &Thread) -> Option<Object> {
+pub fn take_unblocked(thread: &mut Thread) -> Option<Object<'_>> {
     let lock = || UNBLOCKED.lock().expect("no thread has panicked");
     if lock().is_empty() {
         thread.outside(|| drop(HAS_UNBLOCKED.wait_while(lock(), |unblocked| unblocked.is_empty())));
     }
     let root = lock().pop_front()?;
-    root.get()
+    root.get(thread)
 }
 
 /// Identifies one stay in the table among all that there have been. A later stay has a higher one.
@@ -136,15 +135,15 @@ fn shard_of(address: usize) -> MutexGuard<'static, Shard> {
 }
 
 /// Ends a collection that may have moved the objects at these addresses: files each waiter under its object's new one.
-pub(crate) fn follow_objects(_world: &World, addresses: Range<usize>) {
+pub(crate) fn follow_objects(world: &World, addresses: Range<usize>) {
     let first_at = |address| Place { address, queue: Queue::Entering, ticket: Ticket(0) };
     let mut moved = Vec::new();
     for shard in 0..SHARD_COUNT {
         let places = first_at(addresses.start)..first_at(addresses.end);
-        moved.extend(lock(shard).0.extract_if(places, |place, waiter| place.address != waiter.awaited()));
+        moved.extend(lock(shard).0.extract_if(places, |place, waiter| place.address != waiter.awaited(world.thread)));
     }
     for (place, waiter) in moved {
-        let address = waiter.awaited();
+        let address = waiter.awaited(world.thread);
         shard_of(address).0.insert(Place { address, ..place }, waiter);
     }
 }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::Thread;
+use super::{Carrier, Thread};
 use crate::Throws;
 use crate::platform::arch;
 use crate::platform::os_thread::{self, ERROR_RESERVE, FRAME_FACTOR, GUARD, NATIVE_RESERVE};
@@ -54,7 +54,7 @@ impl NativeMethodStack {
     }
 }
 
-impl Thread {
+impl Carrier {
     #[inline(always)]
     fn has_native_room(&self, pointer: usize) -> bool {
         pointer >= self.native_method_stack.limit.load(Relaxed) || self.grow_native_stack(pointer)
@@ -76,33 +76,6 @@ impl Thread {
         true
     }
 
-    /// Comes before anything that may recurse through Rust or C.
-    #[inline]
-    pub fn check_native_stack(&self) -> Throws<()> {
-        match self.has_native_room(arch::stack_pointer()) {
-            true => Ok(()),
-            false => self.overflow_native_stack(),
-        }
-    }
-
-    #[cold]
-    fn overflow_native_stack(&self) -> Throws<()> {
-        match self.has_native_room(arch::stack_pointer() + CRITICAL_RESERVE) && self.is_in_critical_section() {
-            true => Ok(()),
-            false => Err(runtime().stack_overflow(self)),
-        }
-    }
-
-    /// Throws `StackOverflowError` unless both stacks have room for a hundred or so ordinary frames.
-    pub(crate) fn check_headroom(&self) -> Throws<()> {
-        let headroom = if self.uses_reserves() { 0 } else { HEADROOM };
-        let pointer = arch::stack_pointer() - headroom * FRAME_FACTOR;
-        match self.has_native_room(pointer) && self.has_vm_stack_room(headroom) {
-            true => Ok(()),
-            false => Err(runtime().stack_overflow(self)),
-        }
-    }
-
     /// Whether the native stack has that much room.
     pub(crate) fn has_native_headroom(&self) -> bool {
         self.has_native_room(arch::stack_pointer() - HEADROOM * FRAME_FACTOR)
@@ -112,5 +85,34 @@ impl Thread {
         let stack = &self.native_method_stack;
         stack.limit.store(stack.usual_limit.get() - if is_open { ERROR_RESERVE } else { 0 }, SeqCst);
         self.reset_tripwire();
+    }
+}
+
+impl Thread {
+    /// Comes before anything that may recurse through Rust or C.
+    #[inline]
+    pub fn check_native_stack(&mut self) -> Throws<()> {
+        match self.has_native_room(arch::stack_pointer()) {
+            true => Ok(()),
+            false => self.overflow_native_stack(),
+        }
+    }
+
+    #[cold]
+    fn overflow_native_stack(&mut self) -> Throws<()> {
+        match self.has_native_room(arch::stack_pointer() + CRITICAL_RESERVE) && self.is_in_critical_section() {
+            true => Ok(()),
+            false => Err(runtime().stack_overflow(self)),
+        }
+    }
+
+    /// Throws `StackOverflowError` unless both stacks have room for a hundred or so ordinary frames.
+    pub(crate) fn check_headroom(&mut self) -> Throws<()> {
+        let headroom = if self.uses_reserves() { 0 } else { HEADROOM };
+        let pointer = arch::stack_pointer() - headroom * FRAME_FACTOR;
+        match self.has_native_room(pointer) && self.has_vm_stack_room(headroom) {
+            true => Ok(()),
+            false => Err(runtime().stack_overflow(self)),
+        }
     }
 }

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-use super::Thread;
+use super::Carrier;
 
 const SCORE_PER_SWITCH: u32 = 4;
 /// The score stays here once it has got here.
@@ -22,7 +22,7 @@ pub fn is_parallel() -> bool {
 
 /// A thread's report, and its chance to become the sole one. Races may lose a report, which only delays the answer.
 #[inline]
-pub(crate) fn note_running(thread: &Thread) {
+pub(crate) fn note_running(thread: &Carrier) {
     thread.try_to_be_sole();
     let score = SCORE.load(Relaxed);
     if score >= PARALLEL {

@@ -35,7 +35,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot_core::{DEFAULT_UNPARK_TOKEN, FilterOp, ParkResult, ParkToken};
 
-use super::{Status, Thread};
+use super::{Carrier, Status, Thread};
 use crate::layout::errors;
 use crate::layout::known::known;
 use crate::thread::runtime;
@@ -51,68 +51,7 @@ pub(super) fn wake(key: usize) {
     unsafe { parking_lot_core::unpark_one(key, |_| DEFAULT_UNPARK_TOKEN) };
 }
 
-impl Thread {
-    /// Parks under `key` if `should_park`, which runs inside the VM under the queue's lock. `once_queued` follows it,
-    /// and may wake others.
-    pub(super) fn block(
-        &self,
-        key: usize,
-        status: Status,
-        timeout: Option<Duration>,
-        should_park: impl FnOnce() -> bool,
-        once_queued: impl FnOnce(),
-    ) {
-        let timeout = timeout.map(|timeout| if timeout.is_zero() { timeout } else { timeout.max(SHORTEST_WAIT) });
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let before_sleep = || {
-            let counter = if status == Status::Blocked { &self.times_blocked } else { &self.times_waited };
-            counter.update(|times| times + 1);
-            runtime().set_status(self, status);
-            once_queued();
-            self.leave();
-        };
-        // SAFETY: the keys are ours, and the callbacks do not park.
-        let result = unsafe {
-            parking_lot_core::park(key, should_park, before_sleep, |_, _| (), ParkToken(self.address()), deadline)
-        };
-        // `Invalid` means that `should_park` said no, and the thread has never left the VM.
-        if result != ParkResult::Invalid {
-            self.enter();
-            // After a monitor's queues the thread still needs the lock, and its caller says when it has it.
-            let needs_lock = matches!(status, Status::Blocked | Status::Waiting { .. });
-            runtime().set_status(self, if needs_lock { Status::Blocked } else { Status::Runnable });
-        }
-    }
-
-    /// Like [`Self::block`], but an interrupt prevents or ends the wait.
-    pub(super) fn block_interruptibly(
-        &self,
-        key: usize,
-        status: Status,
-        timeout: Option<Duration>,
-        should_park: impl FnOnce() -> bool,
-        once_queued: impl FnOnce(),
-    ) {
-        self.parked_on.store(key, SeqCst);
-        self.block(key, status, timeout, || !self.is_interrupted() && should_park(), once_queued);
-        self.parked_on.store(0, SeqCst);
-    }
-
-    fn is_interrupted(&self) -> bool {
-        fence(SeqCst);
-        self.carrier.get().is_some_and(|object| object.get::<u8>(known().thread_interrupted) != 0)
-    }
-
-    /// Clears the interrupt status and throws `InterruptedException`, if it is set.
-    pub(crate) fn check_interrupt(&self, message: Option<&str>) -> Throws<()> {
-        let Some(object) = self.carrier.get() else { return Ok(()) };
-        if !self.is_interrupted() {
-            return Ok(());
-        }
-        object.set(known().thread_interrupted, 0u8);
-        Err(self.throw_new(errors::INTERRUPTED, message, None))
-    }
-
+impl Carrier {
     /// Wakes this thread, whose `interrupted` field the caller has set. The caller keeps it from detaching.
     pub fn interrupt(&self) {
         fence(SeqCst);
@@ -122,15 +61,6 @@ impl Thread {
         unsafe { parking_lot_core::unpark_filter(self.parked_on.load(SeqCst), only_this, |_| DEFAULT_UNPARK_TOKEN) };
     }
 
-    /// `LockSupport.park`.
-    pub fn park(&self, timeout: Option<Duration>) {
-        if !self.has_permit.swap(false, SeqCst) {
-            let status = Status::Parked { timed: timeout.is_some() };
-            self.block_interruptibly(self.address(), status, timeout, || !self.has_permit.load(SeqCst), || ());
-            self.has_permit.store(false, SeqCst);
-        }
-    }
-
     /// `LockSupport.unpark` of this thread. The caller keeps it from detaching.
     pub fn unpark(&self) {
         let had_permit = self.has_permit.swap(true, SeqCst);
@@ -138,9 +68,88 @@ impl Thread {
             wake(self.address());
         }
     }
+}
+
+impl Thread {
+    /// Parks under `key` if `should_park`, which runs inside the VM under the queue's lock. `once_queued` follows it,
+    /// and may wake others.
+    pub(super) fn block(
+        &mut self,
+        key: usize,
+        status: Status,
+        timeout: Option<Duration>,
+        should_park: impl FnOnce(&Thread) -> bool,
+        once_queued: impl FnOnce(&Thread),
+    ) {
+        let timeout = timeout.map(|timeout| if timeout.is_zero() { timeout } else { timeout.max(SHORTEST_WAIT) });
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let before_sleep = || {
+            let counter = if status == Status::Blocked { &self.times_blocked } else { &self.times_waited };
+            counter.update(|times| times + 1);
+            runtime().set_status(self, self, status);
+            once_queued(self);
+            self.leave();
+        };
+        // SAFETY: the keys are ours, and the callbacks do not park.
+        let result = unsafe {
+            parking_lot_core::park(
+                key,
+                || should_park(self),
+                before_sleep,
+                |_, _| (),
+                ParkToken(self.address()),
+                deadline,
+            )
+        };
+        // `Invalid` means that `should_park` said no, and the thread has never left the VM.
+        if result != ParkResult::Invalid {
+            self.enter();
+            // After a monitor's queues the thread still needs the lock, and its caller says when it has it.
+            let needs_lock = matches!(status, Status::Blocked | Status::Waiting { .. });
+            runtime().set_status(self, self, if needs_lock { Status::Blocked } else { Status::Runnable });
+        }
+    }
+
+    /// Like [`Self::block`], but an interrupt prevents or ends the wait.
+    pub(super) fn block_interruptibly(
+        &mut self,
+        key: usize,
+        status: Status,
+        timeout: Option<Duration>,
+        should_park: impl FnOnce(&Thread) -> bool,
+        once_queued: impl FnOnce(&Thread),
+    ) {
+        self.parked_on.store(key, SeqCst);
+        self.block(key, status, timeout, |thread| !thread.is_interrupted() && should_park(thread), once_queued);
+        self.parked_on.store(0, SeqCst);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        fence(SeqCst);
+        self.platform_object.get(self).is_some_and(|object| object.get::<u8>(known().thread_interrupted) != 0)
+    }
+
+    /// Clears the interrupt status and throws `InterruptedException`, if it is set.
+    pub(crate) fn check_interrupt(&mut self, message: Option<&str>) -> Throws<()> {
+        let Some(object) = self.platform_object.get(self) else { return Ok(()) };
+        if !self.is_interrupted() {
+            return Ok(());
+        }
+        object.set(known().thread_interrupted, 0u8);
+        Err(self.throw_new(errors::INTERRUPTED, message, None))
+    }
+
+    /// `LockSupport.park`.
+    pub fn park(&mut self, timeout: Option<Duration>) {
+        if !self.has_permit.swap(false, SeqCst) {
+            let status = Status::Parked { timed: timeout.is_some() };
+            self.block_interruptibly(self.address(), status, timeout, |thread| !thread.has_permit.load(SeqCst), |_| ());
+            self.has_permit.store(false, SeqCst);
+        }
+    }
 
     /// `Thread.sleep`. Programs use a sleep of no time to yield.
-    pub fn sleep(&self, duration: Duration) -> Throws<()> {
+    pub fn sleep(&mut self, duration: Duration) -> Throws<()> {
         let start = Instant::now();
         let mut left = duration;
         if left.is_zero() {
@@ -152,7 +161,7 @@ impl Thread {
                 return Ok(());
             }
             // Not the key of `park`: an unpark must not end a sleep.
-            self.block_interruptibly(self.address() + 8, Status::Sleeping, Some(left), || true, || ());
+            self.block_interruptibly(self.address() + 8, Status::Sleeping, Some(left), |_| true, |_| ());
             left = duration.saturating_sub(start.elapsed());
         }
     }

@@ -9,11 +9,11 @@ use brolga_classfile::Kind;
 use smallvec::SmallVec;
 
 use super::safepoint::World;
-use crate::{Object, Reference, Thread};
+use crate::{Carrier, Object, Reference};
 
 /// The arrays that one thread has pinned, each as often as it has done so.
 #[derive(Default)]
-pub struct Pins(RefCell<SmallVec<[Object; 2]>>);
+pub struct Pins(RefCell<SmallVec<[usize; 2]>>);
 
 impl Pins {
     /// Their thread is the calling one, or is kept outside the VM.
@@ -22,31 +22,32 @@ impl Pins {
     }
 }
 
-impl Thread {
+impl Carrier {
     /// Keeps an array of primitives alive and in its place until [`Self::unpin`]. The thread is inside the VM.
     #[inline]
     pub fn pin(&self, array: Object) {
         assert!(array.class().element_kind().is_some_and(|kind| kind != Kind::Reference));
-        self.pins.0.borrow_mut().push(array);
+        self.pins.0.borrow_mut().push(array.address());
     }
 
     /// Undoes one [`Self::pin`], if there was any. The thread is inside the VM.
     #[inline]
     pub fn unpin(&self, array: Object) {
         let mut pins = self.pins.0.borrow_mut();
-        if let Some(index) = pins.iter().rposition(|&pinned| pinned == array) {
+        if let Some(index) = pins.iter().rposition(|&pinned| pinned == array.address()) {
             pins.swap_remove(index);
         }
     }
 }
 
 /// Each pinned array once, lowest first.
-pub(crate) fn pinned(world: &World) -> Vec<Object> {
+pub(crate) fn pinned(world: &World) -> Vec<Object<'static>> {
     let mut all = Vec::new();
     for thread in world.threads {
         all.extend_from_slice(&thread.pins.0.borrow());
     }
-    all.sort_unstable_by_key(|array| array.address());
+    all.sort_unstable();
     all.dedup();
-    all
+    // SAFETY: a pinned array stays where it is.
+    all.into_iter().filter_map(|address| unsafe { Object::at(address) }).collect()
 }

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use super::{Request, Thread};
+use super::{Carrier, Request};
 
 thread_local! {
     static IS_ACCESSING: Cell<bool> = const { Cell::new(false) };
@@ -27,12 +27,12 @@ pub fn guarded<R>(access: impl FnOnce() -> R) -> R {
 /// Whether an access has failed, and the calling thread has not thrown yet.
 #[inline]
 pub fn has_failed() -> bool {
-    Thread::current().is_some_and(|thread| thread.is_asked_to(Request::ReportFault))
+    Carrier::current().is_some_and(|thread| thread.is_asked_to(Request::ReportFault))
 }
 
 /// For the handler of `SIGBUS`. Returns whether the instruction is to be skipped; if not, the VM itself has failed.
 pub fn note_fault(is_in_compiled_code: bool) -> bool {
-    let Some(thread) = Thread::current() else { return false };
+    let Some(thread) = Carrier::current() else { return false };
     if !is_in_compiled_code && !IS_ACCESSING.get() {
         return false;
     }

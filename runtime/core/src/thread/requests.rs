@@ -25,7 +25,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::Thread;
+use super::{Carrier, Thread};
 use crate::Throws;
 use crate::layout::errors;
 
@@ -44,7 +44,7 @@ pub(crate) enum Request {
     AbandonChunks = 1 << 4,
 }
 
-impl Thread {
+impl Carrier {
     /// Any thread may call this, and so may a signal handler.
     pub(crate) fn request(&self, request: Request) {
         self.requests.fetch_or(request as u32, SeqCst);
@@ -93,10 +93,12 @@ impl Thread {
     pub fn has_requests(&self) -> bool {
         self.requests.load(Relaxed) & !(Request::ReportSafepoints as u32) != 0
     }
+}
 
+impl Thread {
     /// The poll of the interpreter and of native methods, where an exception may be thrown. A safepoint.
     #[inline(always)]
-    pub fn serve_requests(&self) -> Throws<()> {
+    pub fn serve_requests(&mut self) -> Throws<()> {
         if self.requests.load(Relaxed) == 0 {
             return Ok(());
         }
@@ -109,7 +111,7 @@ impl Thread {
 
     /// Throws if an access to raw memory has failed since this was last called.
     #[inline(always)]
-    pub fn report_fault(&self) -> Throws<()> {
+    pub fn report_fault(&mut self) -> Throws<()> {
         if self.take_request(Request::ReportFault) {
             return Err(self.throw(errors::INTERNAL, "a fault occurred in an unsafe memory access operation"));
         }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::{Frame, Handle, Thread, Thrown};
+use super::{Carrier, Frame, Handle, Thread, Thrown};
 use crate::Object;
 
 /// What `Thread.getState` is made from.
@@ -27,9 +27,9 @@ pub enum Unmounted {
 
 pub(crate) trait Runtime: Sync {
     /// These construct an exception, which runs Java code, and throw it.
-    fn throw_new(&self, thread: &Thread, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown;
-    fn stack_overflow(&self, thread: &Thread) -> Thrown;
-    fn out_of_memory(&self, thread: &Thread, what: &str) -> Thrown;
+    fn throw_new(&self, thread: &mut Thread, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown;
+    fn stack_overflow(&self, thread: &mut Thread) -> Thrown;
+    fn out_of_memory(&self, thread: &mut Thread, what: &str) -> Thrown;
 
     /// The bytecode pc of an interpreted frame.
     fn bytecode_pc(&self, frame: &Frame) -> u16;
@@ -37,7 +37,7 @@ pub(crate) trait Runtime: Sync {
     fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize));
 
     /// These tell the class library what a thread is doing.
-    fn set_status(&self, thread: &Thread, status: Status);
+    fn set_status(&self, thread: &Thread, subject: &Carrier, status: Status);
     fn set_unmounted_status(&self, virtual_thread: Object, status: Unmounted);
 }
 

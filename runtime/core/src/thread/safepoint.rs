@@ -16,13 +16,13 @@
 //! 4. Waits until it has seen each of them outside.
 //! 5. Runs its action, withdraws the requests, and signals `RESUMED`.
 //!
-//! A thread that enters ([`Thread::enter`]):
+//! A thread that enters (`enter`):
 //!
 //! 1. Clears `is_outside`.
 //! 2. Looks for a request to stop, and for another thread's being the sole one (see [`single_thread`]).
 //! 3. If it finds either, leaves again without having touched anything, waits for that to end, and starts over.
 //!
-//! A thread that leaves ([`Thread::leave`]) sets `is_outside`, and then signals `STOPPED` if it finds a request.
+//! A thread that leaves (`leave`) sets `is_outside`, and then signals `STOPPED` if it finds a request.
 //!
 //! ```text
 //! stopper:  request ── sees it inside, waits ──────── sees it outside ── action ── withdraw, signal
@@ -50,7 +50,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Request, Thread, fences, single_thread};
+use super::{Carrier, Request, Thread, fences, single_thread};
 use crate::Object;
 use crate::thread::schedule;
 
@@ -58,35 +58,37 @@ use crate::thread::schedule;
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 
 /// In no order. Held for as long as any thread is stopped.
-static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
+static THREADS: Mutex<Vec<&'static Carrier>> = Mutex::new(Vec::new());
 /// Not `parking_lot`'s: a thread signals when it is already in one of that crate's queues, and cannot join a second.
 static SIGNAL: std::sync::Mutex<()> = std::sync::Mutex::new(());
 static STOPPED: Condvar = Condvar::new();
 static RESUMED: Condvar = Condvar::new();
 
 /// The list of threads, while it is held.
-pub(super) type ThreadList = MutexGuard<'static, Vec<&'static Thread>>;
+pub(super) type ThreadList = MutexGuard<'static, Vec<&'static Carrier>>;
 
 /// Proof that no other thread is inside the VM.
 pub struct World<'a> {
     /// The calling thread is among them.
-    pub threads: &'a [&'static Thread],
+    pub threads: &'a [&'static Carrier],
+    /// The calling thread.
+    pub thread: &'a Thread,
 }
 
 impl World<'_> {
-    /// For the collector: see [`Thread::update_roots`].
-    pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
+    /// For the collector: see [`Carrier::update_roots`].
+    pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object<'static>) -> Object<'static>) {
         self.threads.iter().for_each(|thread| thread.update_roots(forward));
     }
 }
 
-pub(super) fn register(thread: &'static Thread) {
+pub(super) fn register(thread: &'static Carrier) {
     let mut threads = wait_for_threads(thread);
     thread.list_index.set(threads.len());
     threads.push(thread);
 }
 
-pub(super) fn unregister(thread: &Thread) {
+pub(super) fn unregister(thread: &mut Thread) {
     let mut threads = lock_threads(thread);
     // Read only now: until the list is held, another thread's leaving may move this one.
     let index = thread.list_index.get();
@@ -109,9 +111,10 @@ pub(crate) fn request_samples() {
 ///
 /// A thread that has waited for the list keeps it. Were it to let go and try again, then on a busy machine the waiting
 /// threads could hand the lock to each other again and again.
-fn lock_threads(thread: &Thread) -> ThreadList {
+fn lock_threads(thread: &mut Thread) -> ThreadList {
     // Only the holder of the list can keep a thread out, so this one enters again at once.
-    try_threads().unwrap_or_else(|| thread.outside(|| wait_for_threads(thread)))
+    let carrier = thread.carrier();
+    try_threads().unwrap_or_else(|| thread.outside(|| wait_for_threads(carrier)))
 }
 
 pub(super) fn try_threads() -> Option<ThreadList> {
@@ -119,7 +122,7 @@ pub(super) fn try_threads() -> Option<ThreadList> {
 }
 
 /// Waits for the list, and leaves nothing in the way of the thread's entering the VM.
-fn wait_for_threads(thread: &Thread) -> ThreadList {
+fn wait_for_threads(thread: &Carrier) -> ThreadList {
     let threads = THREADS.lock();
     if thread.is_excluded() {
         single_thread::end(thread, &threads);
@@ -128,35 +131,31 @@ fn wait_for_threads(thread: &Thread) -> ThreadList {
 }
 
 /// Runs `action` on the list of threads, while none of them can detach. It must not reach a safepoint.
-pub fn with_threads<R>(thread: &Thread, action: impl FnOnce(&[&'static Thread]) -> R) -> R {
-    action(&lock_threads(thread))
+pub fn with_threads<R>(thread: &mut Thread, action: impl FnOnce(&Thread, &[&'static Carrier]) -> R) -> R {
+    let threads = lock_threads(thread);
+    action(thread, &threads)
 }
 
 /// Runs `action` while every other thread is outside the VM. This is itself a safepoint; `action` must not reach one.
-pub fn stop_the_world<R>(thread: &Thread, action: impl FnOnce(&World) -> R) -> R {
+pub fn stop_the_world<R>(thread: &mut Thread, action: impl FnOnce(&World) -> R) -> R {
     let threads = lock_threads(thread);
-    stop(thread, &threads, &threads, action)
+    stop(thread, &threads, &threads, || action(&World { threads: &threads, thread }))
 }
 
 /// Runs `action` on one thread while that is outside the VM, and lets the others run. `find` names the thread, at a time
 /// when none can detach. This is itself a safepoint; neither function may reach one.
 pub fn stop_one<R>(
-    thread: &Thread,
-    find: impl FnOnce() -> Option<&'static Thread>,
-    action: impl FnOnce(&Thread) -> R,
+    thread: &mut Thread,
+    find: impl FnOnce() -> Option<&'static Carrier>,
+    action: impl FnOnce(&Thread, &Carrier) -> R,
 ) -> Option<R> {
     let threads = lock_threads(thread);
     let subject = find()?;
-    Some(stop(thread, &threads, &[subject], |_| action(subject)))
+    Some(stop(thread, &threads, &[subject], || action(thread, subject)))
 }
 
 /// Runs `action` while those of `threads` that are not the calling one are outside the VM.
-pub(super) fn stop<R>(
-    thread: &Thread,
-    _: &ThreadList,
-    threads: &[&'static Thread],
-    action: impl FnOnce(&World) -> R,
-) -> R {
+pub(super) fn stop<R>(thread: &Carrier, _: &ThreadList, threads: &[&'static Carrier], action: impl FnOnce() -> R) -> R {
     let others = || threads.iter().filter(|other| other.address() != thread.address());
     for other in others() {
         other.request(Request::Stop);
@@ -173,7 +172,7 @@ pub(super) fn stop<R>(
         }
     }
     thread.report_arrival();
-    let result = action(&World { threads });
+    let result = action();
     thread.report_departure();
     for other in others() {
         other.withdraw(Request::Stop);
@@ -202,18 +201,10 @@ fn signal(event: &Condvar) {
     event.notify_all();
 }
 
-impl Thread {
+impl Carrier {
     #[inline(always)]
     pub fn must_stop(&self) -> bool {
         self.is_asked_to(Request::Stop)
-    }
-
-    /// A safepoint.
-    #[inline]
-    pub fn poll(&self) {
-        if self.is_asked_either(Request::Stop, Request::ReportSafepoints) {
-            self.outside(|| ());
-        }
     }
 
     /// Starts or ends telling the schedule wherever this thread could be stopped, whether or not another asks it to.
@@ -243,7 +234,7 @@ impl Thread {
 
     /// From here until [`Self::enter`], the thread touches no object, handle or frame.
     #[inline]
-    pub fn leave(&self) {
+    pub(crate) fn leave(&self) {
         self.report_arrival();
         self.is_outside.store(true, Release);
         if self.must_stop() {
@@ -252,7 +243,7 @@ impl Thread {
     }
 
     #[inline]
-    pub fn enter(&self) {
+    pub(crate) fn enter(&self) {
         debug_assert!(self.is_outside());
         while !self.try_enter() {
             self.wait_to_enter();
@@ -280,15 +271,6 @@ impl Thread {
         self.is_outside.load(Relaxed)
     }
 
-    /// Runs something that may block or take long.
-    #[inline]
-    pub fn outside<R>(&self, action: impl FnOnce() -> R) -> R {
-        self.leave();
-        let result = action();
-        self.come_back();
-        result
-    }
-
     /// Ends what [`Self::leave`] began, where that was a safepoint of the thread's own work.
     #[inline]
     pub(super) fn come_back(&self) {
@@ -296,12 +278,40 @@ impl Thread {
         self.report_departure();
     }
 
-    /// Runs something that touches objects, on a thread that is outside.
+    /// Runs something that touches objects. This is the calling thread, and it is outside the VM.
     #[inline]
-    pub fn inside<R>(&self, action: impl FnOnce() -> R) -> R {
+    pub fn inside<R>(&self, action: impl FnOnce(&mut Thread) -> R) -> R {
+        assert!(self.is_outside());
+        debug_assert!(Carrier::current().is_some_and(|current| current.address() == self.address()));
         self.enter();
-        let result = action();
+        // SAFETY: whatever has left the VM has taken the earlier `Thread` mutably, and has it still.
+        let result = action(unsafe { Thread::at(self.address()) });
         self.leave();
+        result
+    }
+}
+
+impl Thread {
+    /// Leaves the VM, to come back only by [`Carrier::inside`].
+    pub fn stay_outside(&'static mut self) -> &'static Carrier {
+        self.leave();
+        self.carrier()
+    }
+
+    /// A safepoint.
+    #[inline]
+    pub fn poll(&mut self) {
+        if self.is_asked_either(Request::Stop, Request::ReportSafepoints) {
+            self.outside(|| ());
+        }
+    }
+
+    /// Runs something that may block or take long.
+    #[inline]
+    pub fn outside<R>(&mut self, action: impl FnOnce() -> R) -> R {
+        self.leave();
+        let result = action();
+        self.come_back();
         result
     }
 }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
 use crate::layout::method_area::profile::Events;
-use crate::{Class, Method, Thread};
+use crate::{Carrier, Class, Method, Thread};
 
 /// Something that the VM has done.
 #[derive(Clone, Copy)]
@@ -73,22 +73,22 @@ pub trait Schedule: Sync {
 
     /// Compiled code has stopped at a poll. This may collect. Returns whether to replace the code, if it is provisional
     /// or [promoted](Self::promotes).
-    fn at_poll(&self, thread: &Thread) -> bool;
+    fn at_poll(&self, thread: &mut Thread) -> bool;
     /// An allocation has found no room in the thread's buffer. This may collect. Returns whether to withhold a new
     /// buffer, so that the next allocation comes here too.
-    fn at_allocation(&self, thread: &Thread) -> bool;
+    fn at_allocation(&self, thread: &mut Thread) -> bool;
     /// The interpreter has entered a method that is watched. This may collect.
-    fn at_call(&self, thread: &Thread, method: &'static Method);
+    fn at_call(&self, thread: &mut Thread, method: &'static Method);
     /// Whether a frame of the method's compiled code goes on in the interpreter after another thread has stopped it.
     fn exits_when_stopped(&self, method: &Method) -> bool;
     /// Whether a thread may try to be the sole one again at once.
     fn favours_sole_thread(&self) -> bool;
     /// `late` has been asked to stop, and has not done so for a few milliseconds. `looks` is how often this has been
     /// called for the same request.
-    fn at_late_thread(&self, late: &Thread, looks: u32);
-    /// A thread that [reports its safepoints](Thread::report_safepoints) polls, leaves the VM or stops others. It may be in
+    fn at_late_thread(&self, late: &Carrier, looks: u32);
+    /// A thread that [reports its safepoints](Carrier::report_safepoints) polls, leaves the VM or stops others. It may be in
     /// the middle of parking, so this must take no lock.
-    fn at_safepoint(&self, thread: &Thread);
+    fn at_safepoint(&self, thread: &Carrier);
     /// That thread goes on inside the VM. Not every way back is reported.
     fn after_safepoint(&self);
     fn note(&self, event: Event);

@@ -7,7 +7,7 @@
 //!
 //! # Becoming sole
 //!
-//! A thread tries from its slow paths, such as allocation's ([`Thread::try_to_be_sole`]):
+//! A thread tries from its slow paths, such as allocation's ([`Carrier::try_to_be_sole`]):
 //!
 //! 1. It takes the list of threads, or gives up if that is held.
 //! 2. It writes its address to `SOLE`, and fences (see `fences`).
@@ -46,7 +46,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::time::Duration;
 
 use super::safepoint::{self, ThreadList};
-use super::{Thread, fences};
+use super::{Carrier, fences};
 use crate::platform::clock::elapsed;
 use crate::thread::schedule;
 
@@ -55,7 +55,7 @@ const RESTRAINT: u32 = 100;
 const LEAST_PAUSE: Duration = Duration::from_micros(200);
 
 /// The thread that is sole, or is trying to be. Only the holder of the list of threads changes it.
-static SOLE: AtomicPtr<Thread> = AtomicPtr::new(std::ptr::null_mut());
+static SOLE: AtomicPtr<Carrier> = AtomicPtr::new(std::ptr::null_mut());
 /// In nanoseconds of [`elapsed`] time. It only grows.
 static NEXT_TRY: AtomicU64 = AtomicU64::new(0);
 const FORBIDDEN: u64 = u64::MAX;
@@ -63,7 +63,7 @@ const FORBIDDEN: u64 = u64::MAX;
 /// Ends the mode for good, by the time that the calling thread is next inside the VM: if another is sole, entering ends that.
 pub fn forbid() {
     NEXT_TRY.store(FORBIDDEN, SeqCst);
-    if let Some(thread) = Thread::current() {
+    if let Some(thread) = Carrier::current() {
         thread.sole_mask.store(0, Relaxed);
     }
 }
@@ -81,7 +81,7 @@ fn pause_after(start: Duration) {
     NEXT_TRY.fetch_max((end + (end - start) * RESTRAINT + LEAST_PAUSE).as_nanos() as u64, SeqCst);
 }
 
-impl Thread {
+impl Carrier {
     pub fn is_sole(&self) -> bool {
         self.sole_mask.load(Relaxed) != 0
     }
@@ -109,9 +109,9 @@ impl Thread {
 
     fn claim(&self, threads: &ThreadList) {
         // A thread that enters says so, then reads `SOLE`. So either it sees this claim, or the test below sees it.
-        SOLE.store(self.address() as *mut Thread, SeqCst);
+        SOLE.store(self.address() as *mut Carrier, SeqCst);
         fences::fence_entering_threads();
-        let is_rival = |other: &&Thread| other.address() != self.address() && !other.is_bystander;
+        let is_rival = |other: &&Carrier| other.address() != self.address() && !other.is_bystander;
         let are_outside = threads.iter().copied().filter(is_rival).all(|other| other.is_outside.load(SeqCst));
         // One of them may have forbidden the mode before it left.
         if are_outside && NEXT_TRY.load(SeqCst) != FORBIDDEN {
@@ -132,11 +132,11 @@ impl Thread {
 }
 
 /// Leaves no thread sole. `caller` is the sole thread itself, or is outside the VM, or is not yet in the list.
-pub(super) fn end(caller: &Thread, threads: &ThreadList) {
+pub(super) fn end(caller: &Carrier, threads: &ThreadList) {
     // SAFETY: a thread calls this before it leaves the list, which is held.
     let Some(sole) = (unsafe { SOLE.load(SeqCst).as_ref() }) else { return };
     let start = elapsed();
-    safepoint::stop(caller, threads, &[sole], |_| {
+    safepoint::stop(caller, threads, &[sole], || {
         sole.sole_mask.store(0, Relaxed);
         SOLE.store(std::ptr::null_mut(), SeqCst);
     });

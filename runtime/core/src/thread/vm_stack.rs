@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::io;
 
-use super::{Frame, FrameKind, Slot, Thread};
+use super::{Carrier, Frame, FrameKind, Slot, Thread};
 use crate::Throws;
 use crate::platform::area::Area;
 use crate::platform::memory::ballast;
@@ -56,7 +56,7 @@ impl VmStack {
     }
 }
 
-impl Thread {
+impl Carrier {
     /// The current frame's record, until it is popped.
     #[inline(always)]
     pub fn top_frame(&self) -> &Frame {
@@ -89,35 +89,6 @@ impl Thread {
         }
         self.vm_stack.open_reserve(self.uses_reserves());
         true
-    }
-
-    /// Pushes a frame, or throws `StackOverflowError`.
-    ///
-    /// # Safety
-    /// As for [`Self::try_push_frame`].
-    #[inline(always)]
-    pub unsafe fn push_frame(&self, frame: Frame) -> Throws<()> {
-        if !self.has_room_for(frame.end(), self.vm_stack.reserve.get()) {
-            self.find_room_for(frame.end())?;
-        }
-        // SAFETY: the caller's contract, and there is room.
-        unsafe { self.write_record(frame) };
-        Ok(())
-    }
-
-    #[cold]
-    fn find_room_for(&self, end: *mut Slot) -> Throws<()> {
-        while self.grow_vm_stack() {
-            if self.has_room_for(end, self.vm_stack.reserve.get()) {
-                return Ok(());
-            }
-        }
-        let reserve = self.vm_stack.reserve.get().saturating_sub(CRITICAL_RESERVE);
-        let reserve = reserve.max(self.vm_stack.last_reserve.get() + ARGUMENTS);
-        match self.has_room_for(end, reserve) && self.is_in_critical_section() {
-            true => Ok(()),
-            false => Err(runtime().stack_overflow(self)),
-        }
     }
 
     /// Whether a new frame whose slots stop at `end` leaves so many bytes free.
@@ -195,5 +166,36 @@ impl Thread {
         let count = (self.vm_stack.memory.end::<Frame>() as usize - top as usize) / size_of::<Frame>();
         // SAFETY: records fill the area from `top` to its end.
         unsafe { std::slice::from_raw_parts(top, count) }
+    }
+}
+
+impl Thread {
+    /// Pushes a frame, or throws `StackOverflowError`.
+    ///
+    /// # Safety
+    /// As for [`Self::try_push_frame`].
+    #[inline(always)]
+    pub unsafe fn push_frame(&mut self, frame: Frame) -> Throws<()> {
+        if !self.has_room_for(frame.end(), self.vm_stack.reserve.get()) {
+            self.find_room_for(frame.end())?;
+        }
+        // SAFETY: the caller's contract, and there is room.
+        unsafe { self.write_record(frame) };
+        Ok(())
+    }
+
+    #[cold]
+    fn find_room_for(&mut self, end: *mut Slot) -> Throws<()> {
+        while self.grow_vm_stack() {
+            if self.has_room_for(end, self.vm_stack.reserve.get()) {
+                return Ok(());
+            }
+        }
+        let reserve = self.vm_stack.reserve.get().saturating_sub(CRITICAL_RESERVE);
+        let reserve = reserve.max(self.vm_stack.last_reserve.get() + ARGUMENTS);
+        match self.has_room_for(end, reserve) && self.is_in_critical_section() {
+            true => Ok(()),
+            false => Err(runtime().stack_overflow(self)),
+        }
     }
 }

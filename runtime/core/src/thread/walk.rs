@@ -40,12 +40,16 @@ use brolga_classfile::Kind;
 
 use super::frozen_stack::{self, Position};
 use super::monitor::RECURSIVE;
-use super::{Frame, FrameKind, FrozenStack, Handle, Slot, Thread};
+use super::{Carrier, Frame, FrameKind, FrozenStack, Handle, Slot, Thread};
 use crate::layout::method_area::code_cache::{self, CompiledMethod, Site};
 use crate::layout::method_area::slot_indices;
+use crate::layout::object::Unchecked;
 use crate::platform::arch;
 use crate::thread::runtime;
-use crate::{Class, Method, Object};
+use crate::{Class, Method, Object, Reference};
+
+// SAFETY: the walker reaches no safepoint, and keeps no object from one step to the next.
+const IN_ONE_STEP: &Unchecked = unsafe { Unchecked::new() };
 
 /// A method's activation as a Java program sees it: the same whether it is interpreted, compiled or inlined.
 #[derive(Clone, Copy, Debug)]
@@ -130,13 +134,16 @@ pub struct JavaFrames<'a> {
 impl<'a> JavaFrames<'a> {
     /// The frames of a `Continuation` that is not running.
     pub fn frozen_in(continuation: Handle) -> Self {
-        JavaFrames { frozen: FrozenStack::of(continuation).map(|it| (continuation, it.top())), ..JavaFrames::default() }
+        JavaFrames {
+            frozen: FrozenStack::of(continuation.object(IN_ONE_STEP)).map(|it| (continuation, it.top())),
+            ..JavaFrames::default()
+        }
     }
 
     /// Takes a step in the frozen stack, and gives a frame if that is all that the record has.
     #[cold]
     fn step_frozen(&mut self, continuation: Handle, position: Position) -> Option<JavaFrame> {
-        let record = FrozenStack::of(continuation)?.record_at(position)?;
+        let record = FrozenStack::of(continuation.object(IN_ONE_STEP))?.record_at(position)?;
         self.frozen = Some((continuation, record.end()));
         match record.kind {
             frozen_stack::Kind::Blocked => Some(JavaFrame { method: record.waiting_method()?, pc: None }),
@@ -195,7 +202,7 @@ impl Iterator for JavaFrames<'_> {
     }
 }
 
-impl Thread {
+impl Carrier {
     /// The frames of the Java thread that is running, platform or virtual, hidden ones included.
     pub fn java_frames(&self) -> JavaFrames<'_> {
         JavaFrames { records: self.frame_records(), ..JavaFrames::default() }
@@ -206,31 +213,6 @@ impl Thread {
         let is_virtual = |record: &Frame| record.continuation_entry().is_some_and(|entry| entry.is_virtual_thread);
         let first = self.frame_records().iter().rposition(is_virtual).map_or(0, |entry| entry + 1);
         JavaFrames { records: &self.frame_records()[first..], ..JavaFrames::default() }
-    }
-
-    /// The live references, by their slots, of the innermost of those frames that is interpreted and has such a method.
-    pub fn references_in_frame(&self, is_wanted: impl Fn(&Method) -> bool) -> Option<BTreeMap<usize, Object>> {
-        let mut found = BTreeMap::new();
-        let mut add = |index: usize, object: Option<Object>| found.extend(object.map(|object| (index, object)));
-        for frame in self.frame_records() {
-            if frame.kind.get() == FrameKind::Interpreted && is_wanted(frame.method()) {
-                // SAFETY: the interpreter names the slots that hold live references.
-                let mut read = |index: usize| add(index, unsafe { frame.slots.add(index).read().reference() });
-                runtime().visit_references(frame, &mut read);
-                return Some(found);
-            }
-            let Some(entry) = frame.continuation_entry() else { continue };
-            let mut frozen = FrozenStack::of(entry.continuation).into_iter().flat_map(FrozenStack::records);
-            if let Some(record) = frozen.find(|it| it.kind == frozen_stack::Kind::Interpreted && is_wanted(it.method()))
-            {
-                record.visit_references(add);
-                return Some(found);
-            }
-            if entry.is_virtual_thread {
-                break;
-            }
-        }
-        None
     }
 
     pub fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
@@ -244,12 +226,12 @@ impl Thread {
     }
 
     /// For the collector: replaces each of the thread's references, once, with what `forward` returns.
-    pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object) -> Object) {
+    pub(crate) fn update_roots(&self, forward: &mut impl FnMut(Object<'static>) -> Object<'static>) {
         self.handles.trim();
-        let own = [&self.exception, &self.object, &self.carrier, &self.scoped_value_cache, &self.awaited];
+        let own = [&self.exception, &self.object, &self.platform_object, &self.scoped_value_cache, &self.awaited];
         let monitors = self.frame_records().iter().map(|frame| &frame.monitor);
         for cell in own.into_iter().chain(self.handles.in_use()).chain(monitors) {
-            cell.set(cell.get().map(&mut *forward));
+            cell.update(&mut *forward);
         }
         let mut update = |slot: Slot| {
             // SAFETY: only slots that hold live references come here.
@@ -277,5 +259,33 @@ impl Thread {
                 }
             }
         }
+    }
+}
+
+impl Thread {
+    /// The live references, by their slots, of the innermost of those frames that is interpreted and has such a method.
+    pub fn references_in_frame(&self, is_wanted: impl Fn(&Method) -> bool) -> Option<BTreeMap<usize, Object<'_>>> {
+        let mut found = BTreeMap::new();
+        let mut add = |index: usize, object: Option<_>| found.extend(object.map(|object| (index, object)));
+        for frame in self.frame_records() {
+            if frame.kind.get() == FrameKind::Interpreted && is_wanted(frame.method()) {
+                // SAFETY: the interpreter names the slots that hold live references.
+                let mut read = |index: usize| add(index, unsafe { frame.slots.add(index).read().reference() });
+                runtime().visit_references(frame, &mut read);
+                return Some(found);
+            }
+            let Some(entry) = frame.continuation_entry() else { continue };
+            let mut frozen =
+                FrozenStack::of(entry.continuation.object(self)).into_iter().flat_map(FrozenStack::records);
+            if let Some(record) = frozen.find(|it| it.kind == frozen_stack::Kind::Interpreted && is_wanted(it.method()))
+            {
+                record.visit_references(add);
+                return Some(found);
+            }
+            if entry.is_virtual_thread {
+                break;
+            }
+        }
+        None
     }
 }

@@ -12,27 +12,28 @@ use crate::layout::known::known;
 use crate::layout::method_area::Root;
 use crate::platform::console::{self, fatal};
 use crate::platform::host;
-use crate::{Reference, Thread, Thrown, complain};
+use crate::{Carrier, Reference, Thread, Thrown, complain};
 
 /// Throws an error about a resource, constructing it out of the thread's reserves.
-fn exhausted(thread: &Thread, class: &str, message: Option<&str>, spare: &Root) -> Thrown {
-    if thread.with_reserves(|| thread.throw_new(class, message, None)).is_some()
+fn exhausted(thread: &mut Thread, class: &str, message: Option<&str>, spare: &Root) -> Thrown {
+    if thread.with_reserves(|thread| thread.throw_new(class, message, None)).is_some()
         && let Some(error) = thread.pending_exception().filter(|error| error.class().name == class)
     {
         return thread.throw_object(error);
     }
-    thread.throw_object(spare.get().unwrap_or_else(|| fatal(format_args!("{class} while starting"))))
+    thread.throw_object(spare.get(thread).unwrap_or_else(|| fatal(format_args!("{class} while starting"))))
 }
 
 #[cold]
-pub fn out_of_memory(thread: &Thread, what: &str) -> Thrown {
+pub fn out_of_memory(thread: &mut Thread, what: &str) -> Thrown {
     observer::notify(Event::Exhausted { thread, class: OUT_OF_MEMORY, message: Some(what) });
     static FIRST: Once = Once::new();
-    thread.outside(|| FIRST.call_once(|| react_to_out_of_memory(thread, what)));
+    let carrier = thread.carrier();
+    thread.outside(|| FIRST.call_once(|| react_to_out_of_memory(carrier, what)));
     exhausted(thread, OUT_OF_MEMORY, Some(what), known().spare_out_of_memory)
 }
 
-fn react_to_out_of_memory(thread: &Thread, what: &str) {
+fn react_to_out_of_memory(thread: &Carrier, what: &str) {
     let wanted = &vm().options.on_out_of_memory;
     let report =
         |action: &str| console::display(format!("{action} due to java.lang.OutOfMemoryError: {what}\n").as_bytes());
@@ -48,7 +49,7 @@ fn react_to_out_of_memory(thread: &Thread, what: &str) {
     }
     if wanted.exits {
         report("Terminating");
-        thread.inside(|| observer::notify(Event::Halting(thread, 3)));
+        thread.inside(|thread| observer::notify(Event::Halting(thread, 3)));
         host::exit(3);
     }
 }
@@ -64,9 +65,9 @@ fn with_process_id(command: &OsStr) -> OsString {
 }
 
 #[cold]
-pub fn stack_overflow(thread: &Thread) -> Thrown {
+pub fn stack_overflow(thread: &mut Thread) -> Thrown {
     // This may cut short the code that takes a scoped value out of the cache when its scope ends.
-    thread.scoped_value_cache.set(None);
+    thread.scoped_value_cache.clear();
     observer::notify(Event::Exhausted { thread, class: STACK_OVERFLOW, message: None });
     exhausted(thread, STACK_OVERFLOW, None, known().spare_stack_overflow)
 }

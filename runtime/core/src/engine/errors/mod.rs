@@ -11,21 +11,22 @@ use crate::heap::string;
 pub use crate::layout::errors::*;
 use crate::layout::known::{is_bootstrapped, known};
 use crate::layout::method_area::Root;
-use crate::{Class, Handle, Loader, Nullable, Object, Reference, Thread, Thrown, Throws};
+use crate::{Class, Handle, Loader, Nullable, Reference, Thread, Thrown, Throws};
 
 /// See [`Thread::throw_new`].
-pub(crate) fn throw_new(thread: &Thread, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+pub(crate) fn throw_new(thread: &mut Thread, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
     if !is_bootstrapped() {
         crate::platform::console::fatal(format_args!("cannot load the JDK: {class}: {}", message.unwrap_or_default()));
     }
-    thread.raise(|| {
+    thread.raise(|thread| {
         let message = message.map(|text| string::new(thread, text)).transpose()?;
-        new_throwable(thread, linking::boot_class(thread, class)?, message, cause)
+        let class = linking::boot_class(thread, class)?;
+        new_throwable(thread, class, message, cause)
     })
 }
 
 pub fn new_throwable(
-    thread: &Thread,
+    thread: &mut Thread,
     class: &'static Class,
     message: Option<Handle>,
     cause: Option<Handle>,
@@ -42,23 +43,23 @@ pub fn new_throwable(
 
 /// The JDK asks for the descriptive message later, from the top frame of the stack trace.
 #[cold]
-pub fn null_pointer(thread: &Thread) -> Thrown {
+pub fn null_pointer(thread: &mut Thread) -> Thrown {
     thread.throw_new(NULL_POINTER, None, None)
 }
 
 #[cold]
-pub fn division_by_zero(thread: &Thread) -> Thrown {
+pub fn division_by_zero(thread: &mut Thread) -> Thrown {
     thread.throw(ARITHMETIC, "/ by zero")
 }
 
 #[cold]
-pub fn index_out_of_bounds(thread: &Thread, index: i32, length: i32) -> Thrown {
+pub fn index_out_of_bounds(thread: &mut Thread, index: i32, length: i32) -> Thrown {
     thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Index {index} out of bounds for length {length}"))
 }
 
 /// The indices of `count` elements from `start`, if an array of that length has them. The messages are JNI's.
 #[inline]
-pub fn check_region(thread: &Thread, start: i32, count: i32, length: usize) -> Throws<Range<usize>> {
+pub fn check_region(thread: &mut Thread, start: i32, count: i32, length: usize) -> Throws<Range<usize>> {
     let end = i64::from(start) + i64::from(count);
     if count < 0 {
         Err(thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Length {count} is negative")))
@@ -71,12 +72,12 @@ pub fn check_region(thread: &Thread, start: i32, count: i32, length: usize) -> T
 }
 
 #[cold]
-pub fn array_store(thread: &Thread, value: &'static Class) -> Thrown {
+pub fn array_store(thread: &mut Thread, value: &'static Class) -> Thrown {
     thread.throw(ARRAY_STORE, value)
 }
 
 #[cold]
-pub fn class_cast(thread: &Thread, actual: &'static Class, wanted: &'static Class) -> Thrown {
+pub fn class_cast(thread: &mut Thread, actual: &'static Class, wanted: &'static Class) -> Thrown {
     let places = places(actual, wanted);
     thread.throw(CLASS_CAST, format_args!("class {actual} cannot be cast to class {wanted} ({places})"))
 }
@@ -96,22 +97,24 @@ pub(crate) fn join_places((first, one): (impl Display, String), (second, other):
 
 /// Says which module and loader a class is in.
 pub fn place(class: &'static Class) -> String {
-    place_in(class.module(), class.loader)
+    place_in(class.module_name(), class.loader)
 }
 
-/// [`place`], given the class's `java.lang.Module`.
-pub(crate) fn place_in(module: Option<Object>, loader: &Loader) -> String {
-    match module.and_then(|module| module.get_reference(module.class().field_named("name")?)) {
-        Some(name) => format!("module {} of loader {loader}", string::text(name)),
+/// [`place`], given the name of the class's module.
+pub(crate) fn place_in(module: Option<String>, loader: &Loader) -> String {
+    match module {
+        Some(name) => format!("module {name} of loader {loader}"),
         None => format!("unnamed module of loader {loader}"),
     }
 }
 
 /// Throws a new error like one that a failed resolution recorded.
-pub(crate) fn throw_again(thread: &Thread, recorded: &Root) -> Thrown {
-    thread.raise(|| {
-        let original = thread.handle(recorded.get().expect("a failure has an error"));
-        let part = |field| original.get_reference(field).filter(|&part| Some(part) != original.nullable());
+pub(crate) fn throw_again(thread: &mut Thread, recorded: &Root) -> Thrown {
+    thread.raise(|thread| {
+        let original = thread.handle(recorded.get(thread).expect("a failure has an error"));
+        let part = |field| {
+            original.object(thread).get_reference(field).filter(|&part| Some(part) != original.nullable(thread))
+        };
         let [message, cause] = [known().throwable_message, known().throwable_cause].map(|f| thread.handle_of(part(f)));
         if original.class().declared_method("<init>".into(), "(Ljava/lang/String;)V".into()).is_none() {
             return Ok(original);
@@ -121,8 +124,8 @@ pub(crate) fn throw_again(thread: &Thread, recorded: &Root) -> Thrown {
 }
 
 /// Wraps an exception as JVMS §5.5 step 11 says.
-pub(crate) fn in_initializer(thread: &Thread, cause: Handle) -> Thrown {
-    thread.raise(|| {
+pub(crate) fn in_initializer(thread: &mut Thread, cause: Handle) -> Thrown {
+    thread.raise(|thread| {
         let class = linking::boot_class(thread, IN_INITIALIZER)?;
         execution::construct(thread, class, "(Ljava/lang/Throwable;)V", &[cause.into()])
     })

@@ -5,7 +5,7 @@ use brolga_classfile::Kind;
 use crate::engine::execution::instantiate;
 use crate::engine::linking;
 use crate::layout::object::freeze;
-use crate::{Handle, Reference, Slot, Thread, Throws, Value};
+use crate::{Handle, Object, Reference, Slot, Thread, Throws, Value};
 
 const BOXES: [(Kind, &str); 8] = [
     (Kind::Int, "java/lang/Integer"),
@@ -24,19 +24,19 @@ pub fn least_cached(kind: Kind) -> i64 {
 }
 
 /// A new box for a primitive of that kind. A reference is returned as it is, and `void` as null.
-pub fn boxed(thread: &Thread, kind: Kind, value: Value) -> Throws<Option<Handle>> {
+pub fn boxed(thread: &mut Thread, kind: Kind, value: Value) -> Throws<Option<Handle>> {
     let Some((_, name)) = BOXES.iter().find(|&&(boxed, _)| boxed == kind) else { return Ok(value.reference()) };
     let class = linking::boot_class(thread, name)?;
     let object = instantiate(thread, class)?;
     value.store_in(class.field_named("value").expect("a box has a value"), object);
     freeze();
-    Ok(thread.handle_of(object))
+    Ok(Some(object.handle()))
 }
 
 /// What is in a box, if the object is one.
-pub fn unboxed(object: impl Reference) -> Option<(Kind, Slot)> {
+pub fn unboxed(object: Object) -> Option<(Kind, Slot)> {
     let class = object.class();
     let &(kind, _) = BOXES.iter().find(|&&(_, name)| class.is(name))?;
     // SAFETY: the field is the object's own.
-    Some((kind, unsafe { Slot::load(object.object(), class.field_named("value")?.offset as usize, kind) }))
+    Some((kind, unsafe { Slot::load(object, class.field_named("value")?.offset as usize, kind) }))
 }

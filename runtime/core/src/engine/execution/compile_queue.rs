@@ -20,7 +20,7 @@ use crate::engine::vm::{Absence, Refusal, vm};
 use crate::layout::method_area::code_cache::{CompiledMethod, Fit, Level};
 use crate::layout::method_area::{MethodFlags, OwnedRoot};
 use crate::platform::{clock, os_thread};
-use crate::{Method, Thread, complain};
+use crate::{Carrier, Method, Thread, complain};
 
 const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
@@ -85,7 +85,7 @@ thread_local! {
 }
 
 /// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
-pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
+pub fn request(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) {
     if method.flags.contains(MethodFlags::PRIVILEGED_ACTION)
         || method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].swap(true, Ordering::Relaxed)
     {
@@ -102,7 +102,7 @@ pub fn request(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
         queue,
         heat: (Instant::now(), heat),
         rate,
-        _mirror: OwnedRoot::global(method.class().mirror()),
+        _mirror: OwnedRoot::global(method.class().mirror(thread)),
         _done: sender,
     });
     let threads = queue.threads.load(Ordering::Relaxed);
@@ -136,7 +136,7 @@ fn work(queue: &Queue) {
             Err(_) => std::thread::sleep(Duration::from_millis(100)),
         }
     };
-    thread.leave();
+    let thread = thread.stay_outside();
     loop {
         let mut requests = queue.requests.lock();
         queue.has_work.wait_while(&mut requests, |requests| requests.is_empty());
@@ -156,9 +156,9 @@ fn work(queue: &Queue) {
     }
 }
 
-fn finish(thread: &Thread, request: Request) {
+fn finish(thread: &Carrier, request: Request) {
     request.method.profile().tiering.is_queued[usize::from(request.osr_pc.is_some())].store(false, Ordering::Relaxed);
-    thread.inside(|| drop(request));
+    thread.inside(|_| drop(request));
 }
 
 /// Leaves the method in the interpreter for good.
@@ -174,7 +174,7 @@ fn refuse(method: &Method, osr_pc: Option<u16>, why: &str) {
 /// for good rather than unwind, because a release build cannot: the code for that would add to every run's memory. Under
 /// a schedule a panic is fatal, which is how the fuzzer finds it, and the warning makes any test of the corpus fail.
 pub fn survive_panic() {
-    let Some(thread) = Thread::current().filter(|thread| thread.is_outside()) else { return };
+    let Some(thread) = Carrier::current().filter(|thread| thread.is_outside()) else { return };
     // The request stays, or else its thread would run on while the process dies, and a later run would get the blame.
     if schedule::current().is_some() {
         return;
@@ -191,13 +191,13 @@ pub fn survive_panic() {
     }
 }
 
-fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
+fn compile(thread: &Carrier, method: &'static Method, osr_pc: Option<u16>) {
     let (start, profile) = (Instant::now(), method.profile());
     let is_promoted = promotion::of(method).is_some();
     schedule::note(Event::Compiling(method, osr_pc));
     let mut result = vm().compiler.compile(thread, method, osr_pc);
     let is_full = matches!(result, Err(Refusal::CodeCacheFull));
-    if thread.inside(|| installed_code::sweep(thread, is_full)) && is_full {
+    if thread.inside(|thread| installed_code::sweep(thread, is_full)) && is_full {
         result = vm().compiler.compile(thread, method, osr_pc);
     }
     let refusal = result.as_ref().err().map(|refusal| match refusal {
@@ -215,7 +215,7 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
                 Level::Counting => "compiled for counting to",
                 Level::Second => "compiled at the second level to",
             };
-            thread.inside(|| install(code, verb, start));
+            thread.inside(|thread| install(thread, code, verb, start));
         }
         Err(_) if is_promoted => promotion::refuse(method),
         Err(Refusal::CodeCacheFull) => {
@@ -227,24 +227,25 @@ fn compile(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
 }
 
 /// Installs saved code if there is any that is valid, and otherwise says why there is none. This is a safepoint.
-pub fn recall(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Option<Absence> {
+pub fn recall(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) -> Option<Absence> {
     if vm().cache.is_none() {
         return Some(Absence::FirstRun);
     }
     let start = Instant::now();
-    match thread.outside(|| vm().compiler.recall(thread, method, osr_pc)) {
+    let carrier = thread.carrier();
+    match thread.outside(|| vm().compiler.recall(carrier, method, osr_pc)) {
         Ok(code) => {
             schedule::note(Event::Reused(method));
-            install(code, "reused", start);
+            install(thread, code, "reused", start);
             None
         }
         Err(absence) => Some(absence),
     }
 }
 
-fn install(code: CompiledMethod, verb: &str, start: Instant) {
+fn install(thread: &Thread, code: CompiledMethod, verb: &str, start: Instant) {
     let (method, osr_pc) = (code.method, code.osr_pc);
-    let Some(code) = installed_code::install(code) else {
+    let Some(code) = installed_code::install(thread, code) else {
         return log(method, osr_pc, "discarded: an assumption no longer holds");
     };
     if osr_pc.is_some() {

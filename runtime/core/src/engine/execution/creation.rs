@@ -3,11 +3,11 @@
 use brolga_classfile::Access;
 
 use crate::engine::{errors, execution, linking};
-use crate::heap::allocation::{copy_of, new_array, new_instance};
-use crate::{Class, Handle, Object, Reference, Thread, Throws};
+use crate::heap::allocation::{copy_of, fresh_from_scope, new_array, new_instance};
+use crate::{Class, Fresh, Handle, Reference, Thread, Throws};
 
 /// What `new` does after resolution: checks the class, initialises it and allocates.
-pub fn instantiate(thread: &Thread, class: &'static Class) -> Throws<Object> {
+pub fn instantiate<'t>(thread: &'t mut Thread, class: &'static Class) -> Throws<Fresh<'t>> {
     if class.access.intersects(Access::INTERFACE | Access::ABSTRACT) {
         return Err(thread.throw(errors::INSTANTIATION, class));
     }
@@ -16,7 +16,7 @@ pub fn instantiate(thread: &Thread, class: &'static Class) -> Throws<Object> {
 }
 
 /// What `Object`'s constructor does: only now may the object's finalizer run (JLS §12.6.1).
-pub fn make_finalizable(thread: &Thread, object: Handle) -> Throws<()> {
+pub fn make_finalizable(thread: &mut Thread, object: Handle) -> Throws<()> {
     if !object.class().has_finalizer || !crate::engine::vm::vm().options.finalizes {
         return Ok(());
     }
@@ -26,27 +26,27 @@ pub fn make_finalizable(thread: &Thread, object: Handle) -> Throws<()> {
 
 /// An array of `component` with the elements that `element` makes of the items. Each is made in a scope of its own.
 pub fn array_from<T, R: crate::Nullable>(
-    thread: &Thread,
+    thread: &mut Thread,
     component: &'static Class,
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    mut element: impl FnMut(T) -> Throws<R>,
+    mut element: impl FnMut(&mut Thread, T) -> Throws<R>,
 ) -> Throws<Handle> {
     let items = items.into_iter();
-    let array = thread.handle(new_array(thread, linking::array_of(thread, component)?, items.len() as i32)?);
+    let class = linking::array_of(thread, component)?;
+    let array = new_array(thread, class, items.len() as i32)?.handle();
     for (index, item) in items.enumerate() {
-        thread.scope(|| element(item).map(|value| array.set_element(index, value)))?;
+        thread.scope(|thread| element(thread, item).map(|value| array.set_element(index, value)))?;
     }
     Ok(array)
 }
 
 /// A shallow copy, as `Object.clone` makes once it has checked for `Cloneable`.
-pub fn clone(thread: &Thread, original: Handle) -> Throws<Object> {
-    let (class, copy) = (original.class(), copy_of(thread, original)?);
-    if !class.has_finalizer {
-        return Ok(copy);
+pub fn clone<'t>(thread: &'t mut Thread, original: Handle) -> Throws<Fresh<'t>> {
+    if !original.class().has_finalizer {
+        return copy_of(thread, original);
     }
-    thread.scope(|| {
-        let copy = thread.handle(copy);
-        make_finalizable(thread, copy).map(|()| copy.object())
+    fresh_from_scope(thread, |thread| {
+        let copy = copy_of(thread, original)?.handle();
+        make_finalizable(thread, copy).map(|()| copy)
     })
 }

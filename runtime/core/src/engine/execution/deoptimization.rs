@@ -49,12 +49,12 @@ pub struct FrameState {
     pub pc: u16,
     /// `max_locals` locals, then the operand stack. Dead slots are zero.
     pub slots: Vec<Slot>,
-    /// The object that the method has locked, if it is synchronized.
-    pub monitor: Option<Object>,
+    /// The object that the method has locked if it is synchronized, or else null.
+    pub monitor: Slot,
 }
 
 /// Returns the result of the frame's method. The thread's top record stands for `frame`.
-pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
+pub(super) fn deoptimize(thread: &mut Thread, frame: CompiledFrame) -> Slot {
     let Some((states, how)) = take_apart(thread, frame) else { return Slot::default() };
     thread.top_frame().kind.set(FrameKind::Deoptimized);
     if how != Resume::Restart {
@@ -71,7 +71,7 @@ pub(super) fn deoptimize(thread: &Thread, frame: CompiledFrame) -> Slot {
 }
 
 /// Steps 1 to 4. `None` if the frames have completed abruptly.
-fn take_apart(thread: &Thread, frame: CompiledFrame) -> Option<(Vec<FrameState>, Resume)> {
+fn take_apart(thread: &mut Thread, frame: CompiledFrame) -> Option<(Vec<FrameState>, Resume)> {
     let plan = &frame.code.deoptimization(frame.site).expect("a deoptimisation's site has a plan");
     schedule::note(Event::Deoptimized);
     observer::notify(observer::Event::Deoptimizing(frame));
@@ -85,7 +85,7 @@ fn take_apart(thread: &Thread, frame: CompiledFrame) -> Option<(Vec<FrameState>,
         how = Resume::Throw;
     }
     let lock_depth = monitor::depth(thread);
-    let Ok(states) = thread.scope(|| frame_states(thread, frame, plan)) else {
+    let Ok(states) = thread.scope(|thread| frame_states(thread, frame, plan)) else {
         // There is no room for the frames' objects, so they complete abruptly, without their handlers.
         monitor::release_to(thread, lock_depth.saturating_sub(locks_taken(frame, plan)));
         return None;
@@ -118,38 +118,39 @@ fn locks_taken(frame: CompiledFrame, plan: &Deoptimization) -> usize {
     (statements + methods).saturating_sub(plan.objects.iter().map(|object| object.locks as usize).sum())
 }
 
-fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {
+fn frame_states(thread: &mut Thread, frame: CompiledFrame, plan: &Deoptimization) -> Throws<Vec<FrameState>> {
     // The collector may run while objects are allocated, so no reference is read from the frame before they all exist.
-    let plain = |source: &Source| read_plain(frame, source);
-    let create = |object: &VirtualObject| {
+    let create = |thread: &mut Thread, object: &VirtualObject| {
         let (class, length) = (frame.code.class_of(object), object.parts.len());
+        let plain = |source: &Source| read_plain(thread, frame, source);
         // SAFETY: a cache is an array.
         let cache = object.cache.and_then(|cache| unsafe { plain(&cache).reference() });
-        Ok(thread.handle(match cache.and_then(|cache| cached_box(cache, class, plain(&object.parts[0]))) {
-            Some(cached) => cached,
-            None if class.is_array() => new_array(thread, class, length as i32)?,
-            None => new_instance(thread, class)?,
-        }))
+        Ok(match cache.and_then(|cache| cached_box(cache, class, plain(&object.parts[0]))) {
+            Some(cached) => thread.handle(cached),
+            None if class.is_array() => new_array(thread, class, length as i32)?.handle(),
+            None => new_instance(thread, class)?.handle(),
+        })
     };
-    let allocate_all = || plan.objects.iter().map(create).collect::<Throws<Vec<_>>>();
+    let allocate_all =
+        |thread: &mut Thread| plan.objects.iter().map(|it| create(thread, it)).collect::<Throws<Vec<_>>>();
     let objects = if plan.objects.is_empty() {
         Vec::new()
     } else {
-        thread.with_reserves(allocate_all).unwrap_or_else(allocate_all)?
+        thread.with_reserves(allocate_all).unwrap_or_else(|| allocate_all(thread))?
     };
-    let read = |source: &Source| match *source {
+    let read = |thread: &Thread, source: &Source| match *source {
         Source::Virtual(index) => Slot::from_reference(objects[usize::from(index)]),
-        _ => plain(source),
+        _ => read_plain(thread, frame, source),
     };
     for (description, object) in plan.objects.iter().zip(&objects) {
         for ((offset, kind), source) in
             object.class().parts(description.parts.len()).into_iter().zip(&description.parts)
         {
             // SAFETY: the offset and the kind are from the object's class.
-            unsafe { read(source).store(object.object(), offset as usize, kind) };
+            unsafe { read(thread, source).store(object.object(thread), offset as usize, kind) };
         }
         for _ in 0..description.locks {
-            monitor::relock(thread, object.object())?;
+            monitor::relock(thread, *object)?;
         }
     }
     // Their constructors may have returned already.
@@ -159,24 +160,23 @@ fn frame_states(thread: &Thread, frame: CompiledFrame, plan: &Deoptimization) ->
     let states = scopes.iter().zip(&plan.frames).map(|(scope, (slots, monitor))| FrameState {
         method: scope.method,
         pc: scope.pc,
-        slots: slots.iter().map(read).collect(),
-        // SAFETY: a monitor is a reference.
-        monitor: unsafe { read(monitor).reference() },
+        slots: slots.iter().map(|source| read(thread, source)).collect(),
+        monitor: read(thread, monitor),
     });
     Ok(states.collect())
 }
 
 /// An object whose allocation was removed reads as null.
-fn read_plain(frame: CompiledFrame, source: &Source) -> Slot {
+fn read_plain(thread: &Thread, frame: CompiledFrame, source: &Source) -> Slot {
     match *source {
         Source::Zero | Source::Virtual(_) => Slot::default(),
         Source::Bits(bits) => Slot(bits),
         Source::StackSlot(index) => frame.stack_slot(index).get(),
-        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get()),
+        Source::Constant(symbol) => Slot::from_reference(frame.code.root(symbol).get(thread)),
     }
 }
 
-fn cached_box(cache: Object, class: &Class, number: Slot) -> Option<Object> {
+fn cached_box<'t>(cache: Object<'t>, class: &Class, number: Slot) -> Option<Object<'t>> {
     let kind = class.parts(0)[0].1;
     let number = if kind == Kind::Long { number.0 as i64 } else { number.int().into() };
     cache.element(

@@ -65,7 +65,7 @@ impl JniPlan {
     #[inline(always)]
     pub unsafe fn call_from_compiled_code(
         self,
-        thread: &Thread,
+        thread: &mut Thread,
         method: &'static Method,
         function: usize,
         registers: &mut Registers,
@@ -78,13 +78,14 @@ impl JniPlan {
         unsafe {
             self.pass_references(integers, slots);
             let loaded = Loaded::of(integers, &registers.floats);
-            let call = || loaded.call(thread.address(), function, thread.address(), method.result);
+            let environment = thread.address();
+            let call = || loaded.call(environment, function, environment, method.result);
             in_frame(
                 thread,
                 method,
                 slots,
                 #[inline(always)]
-                || complete(thread, method, call),
+                |thread| complete(thread, method, call),
             )
             .unwrap_or_default()
         }
@@ -96,7 +97,7 @@ impl JniPlan {
 /// # Safety
 /// The call is of the method's function.
 #[inline(always)]
-unsafe fn complete(thread: &Thread, method: &Method, call: impl FnOnce() -> u64) -> Throws<Slot> {
+unsafe fn complete(thread: &mut Thread, method: &Method, call: impl FnOnce() -> u64) -> Throws<Slot> {
     let result = Slot(thread.call_outside(call));
     thread.check()?;
     Ok(match method.result {
@@ -111,23 +112,24 @@ impl JniFunction {
     /// # Safety
     /// The function implements `method`, and `slots` are those of its frame, which is the thread's top one.
     #[inline(always)]
-    pub unsafe fn call(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
+    pub unsafe fn call(&self, thread: &mut Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
+        let environment = thread.address();
         // SAFETY: the caller's contract. The stack's reserve covers the slots that a plan names beyond the frame.
         unsafe {
             let Some(plan) = self.plan else { return self.call_unplanned(thread, method, slots) };
             slots.add(CLASS_SLOT).write(Slot(class_argument(method)));
             let mut loaded = plan.registers.load(|slot| slots.add(slot).read().0);
             plan.pass_references(&mut loaded.integers, slots);
-            complete(thread, method, || loaded.call(thread.address(), self.address, thread.address(), method.result))
+            complete(thread, method, || loaded.call(environment, self.address, environment, method.result))
         }
     }
 
     /// # Safety
     /// As for [`Self::call`].
     #[inline(never)]
-    unsafe fn call_unplanned(&self, thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
-        let mut call = Outgoing::default();
-        call.push(Kind::Long, thread.address() as u64);
+    unsafe fn call_unplanned(&self, thread: &mut Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
+        let (mut call, environment) = (Outgoing::default(), thread.address());
+        call.push(Kind::Long, environment as u64);
         if method.is_static() {
             call.push(Kind::Reference, class_argument(method));
         }
@@ -136,7 +138,7 @@ impl JniFunction {
             call.push(kind, unsafe { argument(slots.add(index), kind == Kind::Reference) });
         }
         // SAFETY: the caller's contract.
-        unsafe { complete(thread, method, || call.call(thread.address(), self.address, method.result)) }
+        unsafe { complete(thread, method, || call.call(environment, self.address, method.result)) }
     }
 }
 

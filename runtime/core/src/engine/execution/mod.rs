@@ -47,7 +47,7 @@ use crate::{Class, Handle, Method, Reference, Slot, Thread, Throws};
 /// `arguments` holds the method's arguments, and the VM stack is free from there on. The callee takes them over:
 /// the caller's frame must not report them to the collector.
 #[inline]
-pub unsafe fn invoke(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+pub unsafe fn invoke(thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
     // SAFETY: the caller's contract.
     unsafe {
         if method.is_compiled() {
@@ -70,7 +70,7 @@ pub unsafe fn invoke(thread: &Thread, method: &'static Method, arguments: *mut S
 /// # Safety
 /// `arguments` holds the method's arguments, on the VM stack.
 #[inline(always)]
-pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+pub unsafe fn invoke_compiled(thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
     let entry = widen(method.entry.load(Ordering::Acquire));
     // SAFETY: whatever the cell leads to takes the method, then its arguments. The stack's reserve can be read.
     unsafe {
@@ -87,7 +87,7 @@ pub unsafe fn invoke_compiled(thread: &Thread, method: &'static Method, argument
 /// # Safety
 /// As for [`invoke_compiled`].
 #[inline(never)]
-unsafe fn invoke_unplanned(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+unsafe fn invoke_unplanned(thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
     method.plan_registers();
     let (mut registers, mut words) = (Registers::default(), 0);
     registers.integers[0] = address_of(method).into();
@@ -110,52 +110,57 @@ unsafe fn invoke_unplanned(thread: &Thread, method: &'static Method, arguments: 
 }
 
 /// Calls exactly this method, with `this` first among the arguments. Its class is initialised or being initialised.
-pub fn call(thread: &Thread, method: &'static Method, arguments: &[Value]) -> Throws<Value> {
+pub fn call(thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Throws<Value> {
     let kinds = method.argument_kinds().map(Kind::widened);
     assert!(kinds.clone().eq(arguments.iter().map(Value::kind)), "wrong arguments for {method}");
     let slots = thread.free_slots();
     // SAFETY: the stack's reserve has room for any method's arguments, and their kinds were just checked.
     unsafe {
         slot_indices(kinds).zip(arguments).for_each(|((index, _), value)| slots.add(index).write(value.to_slot()));
-        let result = thread.foreign_call(|| invoke(thread, method, slots));
+        let result = thread.foreign_call(|thread| invoke(thread, method, slots));
         thread.check().map(|()| Value::from_slot(thread, method.result, result))
     }
 }
 
 /// Calls the method that the receiver, which is the first argument, selects.
-pub fn call_selected(thread: &Thread, resolved: &'static Method, arguments: &[Value]) -> Throws<Value> {
+pub fn call_selected(thread: &mut Thread, resolved: &'static Method, arguments: &[Value]) -> Throws<Value> {
     let receiver = arguments[0].reference().ok_or_else(|| errors::null_pointer(thread))?;
-    call(
-        thread,
-        lookup::select(receiver.class(), resolved).map_err(|failure| thread.throw_failure(failure))?,
-        arguments,
-    )
+    let selected = lookup::select(receiver.class(), resolved).map_err(|failure| thread.throw_failure(failure))?;
+    call(thread, selected, arguments)
 }
 
 /// A method of the class or of one of its supertypes, or `NoSuchMethodError`.
-pub fn method_of(thread: &Thread, class: &'static Class, name: &str, descriptor: &str) -> Throws<&'static Method> {
+pub fn method_of(thread: &mut Thread, class: &'static Class, name: &str, descriptor: &str) -> Throws<&'static Method> {
     linking::lookup::method(class, name.into(), descriptor.into()).map_err(|failure| thread.throw_failure(failure))
 }
 
 /// Initialises one of the boot loader's classes, and calls a static method of it.
-pub fn call_static(thread: &Thread, class: &str, name: &str, descriptor: &str, arguments: &[Value]) -> Throws<Value> {
+pub fn call_static(
+    thread: &mut Thread,
+    class: &str,
+    name: &str,
+    descriptor: &str,
+    arguments: &[Value],
+) -> Throws<Value> {
     let class = linking::boot_class(thread, class)?;
     linking::initialize(thread, class)?;
-    call(thread, method_of(thread, class, name, descriptor)?, arguments)
+    let method = method_of(thread, class, name, descriptor)?;
+    call(thread, method, arguments)
 }
 
 pub fn call_virtual(
-    thread: &Thread,
+    thread: &mut Thread,
     receiver: Handle,
     name: &str,
     descriptor: &str,
     arguments: &[Value],
 ) -> Throws<Value> {
-    call(thread, method_of(thread, receiver.class(), name, descriptor)?, &[&[receiver.into()], arguments].concat())
+    let method = method_of(thread, receiver.class(), name, descriptor)?;
+    call(thread, method, &[&[receiver.into()], arguments].concat())
 }
 
 /// `new`, and the constructor with that descriptor.
-pub fn construct(thread: &Thread, class: &'static Class, descriptor: &str, arguments: &[Value]) -> Throws<Handle> {
-    let object = thread.handle(instantiate(thread, class)?);
+pub fn construct(thread: &mut Thread, class: &'static Class, descriptor: &str, arguments: &[Value]) -> Throws<Handle> {
+    let object = instantiate(thread, class)?.handle();
     call_virtual(thread, object, "<init>", descriptor, arguments).map(|_| object)
 }

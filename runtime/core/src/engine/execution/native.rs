@@ -13,7 +13,7 @@ use crate::thread::{Frame, FrameKind, monitor};
 use crate::{Handle, Method, Slot, Thread, Throws};
 
 /// A native method of the VM's own. It runs inside the VM, in a frame and a handle scope of its own.
-pub type Builtin = fn(&Thread, Arguments) -> Throws<Slot>;
+pub type Builtin = fn(&mut Thread, Arguments) -> Throws<Slot>;
 
 #[derive(Clone, Copy)]
 pub enum Native {
@@ -89,7 +89,7 @@ pub fn unbind_native(method: &Method) {
 /// # Safety
 /// As for [`super::invoke`].
 #[inline(never)]
-pub unsafe fn invoke_native(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Slot {
+pub unsafe fn invoke_native(thread: &mut Thread, method: &'static Method, slots: *mut Slot) -> Slot {
     // SAFETY: the caller's contract.
     unsafe { invoke(thread, method, slots) }.unwrap_or_default()
 }
@@ -97,13 +97,13 @@ pub unsafe fn invoke_native(thread: &Thread, method: &'static Method, slots: *mu
 /// # Safety
 /// As for [`super::invoke`].
 #[inline(always)]
-unsafe fn invoke(thread: &Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
+unsafe fn invoke(thread: &mut Thread, method: &'static Method, slots: *mut Slot) -> Throws<Slot> {
     // SAFETY: the caller's contract.
     if let Some(result) = intrinsics::of(method).and_then(|intrinsic| unsafe { intrinsic.call(slots) }) {
         return Ok(result);
     }
     // SAFETY: the caller's contract.
-    unsafe { in_frame(thread, method, slots, || run(thread, method, Arguments(slots))) }
+    unsafe { in_frame(thread, method, slots, |thread| run(thread, method, Arguments(slots))) }
 }
 
 /// The method's JNI function, if a call needs nothing else, and so can take its arguments straight from the registers.
@@ -128,19 +128,19 @@ fn bound(method: &Method) -> Option<&'static Bound> {
 /// As for [`super::invoke`], but only the references among the arguments need be in their slots.
 #[inline(always)]
 pub(super) unsafe fn in_frame(
-    thread: &Thread,
+    thread: &mut Thread,
     method: &'static Method,
     slots: *mut Slot,
-    implementation: impl FnOnce() -> Throws<Slot>,
+    implementation: impl FnOnce(&mut Thread) -> Throws<Slot>,
 ) -> Throws<Slot> {
     thread.check_native_stack()?;
     // SAFETY: the caller's contract.
     unsafe { thread.push_frame(Frame::new(FrameKind::Native, Some(method), slots, method.argument_slots, 0)) }?;
     let result = thread.scope(
         #[inline(always)]
-        || {
+        |thread| {
             thread.serve_requests()?;
-            let result = implementation()?;
+            let result = implementation(thread)?;
             thread.report_fault().map(|()| result)
         },
     );
@@ -152,7 +152,7 @@ pub(super) unsafe fn in_frame(
 }
 
 #[inline(always)]
-fn run(thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
+fn run(thread: &mut Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
     let bound = match bound(method) {
         Some(bound) => bound,
         None => bind(method, vm().library.link_native(thread, method)?),
@@ -165,18 +165,18 @@ fn run(thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws
 }
 
 #[inline(never)]
-fn run_locked(thread: &Thread, method: &'static Method, bound: &Bound, arguments: Arguments) -> Throws<Slot> {
+fn run_locked(thread: &mut Thread, method: &'static Method, bound: &Bound, arguments: Arguments) -> Throws<Slot> {
     let subject = match method.is_static() {
-        true => thread.handle(method.class().mirror()),
+        true => thread.handle(method.class().mirror(thread)),
         // SAFETY: an instance method's first argument is `this`.
         false => unsafe { arguments.handle(0) }.expect("a receiver"),
     };
-    monitor::synchronized(thread, subject, || bound.call(thread, method, arguments))
+    monitor::synchronized(thread, subject, |thread| bound.call(thread, method, arguments))
 }
 
 impl Bound {
     #[inline(always)]
-    fn call(&self, thread: &Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
+    fn call(&self, thread: &mut Thread, method: &'static Method, arguments: Arguments) -> Throws<Slot> {
         match self {
             Bound::Builtin(function) => function(thread, arguments),
             // SAFETY: the function is bound to this method, whose frame is the top one.

@@ -77,7 +77,7 @@ pub(super) fn is_immediate() -> bool {
 }
 
 /// Counts a sample for code that is not provisional.
-pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
+pub(super) fn count(thread: &mut Thread, code: &CompiledMethod) {
     let (now, samples) = (clock::elapsed(), code.samples.bump());
     let samples_in = |time: Duration, step: Duration| time.div_duration_f32(step) as u32;
     let youth = samples_in(vm().options.second_level_delay.saturating_sub(now), YOUTH_PER_SAMPLE);
@@ -122,7 +122,7 @@ fn has_time_to_spare(now: Duration) -> bool {
 }
 
 /// Takes the next step for hot code.
-pub(super) fn advance(thread: &Thread, code: &CompiledMethod) {
+pub(super) fn advance(thread: &mut Thread, code: &CompiledMethod) {
     if !installed_code::is_live(code) {
         return code.evict_frames();
     }

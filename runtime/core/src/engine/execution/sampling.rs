@@ -69,7 +69,7 @@ fn keep_time() {
 }
 
 /// Counts a sample for code that a frame of the thread is in.
-pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
+pub(super) fn count(thread: &mut Thread, code: &CompiledMethod) {
     if code.fit == Fit::Final {
         return promotion::count(thread, code);
     }
@@ -88,7 +88,7 @@ pub(super) fn count(thread: &Thread, code: &CompiledMethod) {
 }
 
 /// Takes the next step for provisional code that is hot.
-pub(super) fn replace(thread: &Thread, code: &CompiledMethod) {
+pub(super) fn replace(thread: &mut Thread, code: &CompiledMethod) {
     if code.fit == Fit::Final {
         if schedule::current().is_some_and(|schedule| schedule.promotes(code.method)) {
             promotion::advance(thread, code);

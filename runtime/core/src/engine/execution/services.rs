@@ -61,11 +61,11 @@ pub enum Service {
 
 /// Runs `action` with the compiled frames above the stub's made visible to the stack walker.
 #[inline(always)]
-fn beneath_compiled_frames<R>(thread: &Thread, frame_pointer: usize, action: impl FnOnce() -> R) -> R {
+fn beneath_compiled_frames<R>(thread: &mut Thread, frame_pointer: usize, action: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the record has no slots, and is popped before the stub returns.
     unsafe {
         thread.push_frame_into_reserve(Frame::new(FrameKind::Compiled, None, thread.free_slots(), 0, frame_pointer));
-        let result = action();
+        let result = action(thread);
         thread.pop_frame();
         result
     }
@@ -74,7 +74,7 @@ fn beneath_compiled_frames<R>(thread: &Thread, frame_pointer: usize, action: imp
 /// # Safety
 /// Only the interpreter stub calls this.
 #[inline(always)]
-pub(super) unsafe fn enter_interpreter(thread: &Thread, registers: &mut Registers, frame_pointer: usize) -> Slot {
+pub(super) unsafe fn enter_interpreter(thread: &mut Thread, registers: &mut Registers, frame_pointer: usize) -> Slot {
     // SAFETY: compiled code passes a method, then its arguments, for which the stack's reserve has room.
     unsafe {
         let (method, slots) = (at::<Method>(registers.integers[0] as u32), thread.free_slots());
@@ -82,7 +82,7 @@ pub(super) unsafe fn enter_interpreter(thread: &Thread, registers: &mut Register
             thread,
             frame_pointer,
             #[inline(always)]
-            || {
+            |thread| {
                 if let Some((function, plan)) = native::plain_jni_function(method) {
                     return plan.call_from_compiled_code(thread, method, function, registers, slots);
                 }
@@ -109,17 +109,18 @@ pub(super) unsafe fn enter_interpreter(thread: &Thread, registers: &mut Register
 /// # Safety
 /// Only the runtime stub calls this, with the operands that the service documents.
 #[inline(always)]
-pub(super) unsafe fn serve(service: Service, a: Slot, b: Slot, thread: &Thread, frame_pointer: usize) {
+pub(super) unsafe fn serve(service: Service, a: Slot, b: Slot, thread: &mut Thread, frame_pointer: usize) {
     // SAFETY: the caller's contract.
-    let answer =
-        beneath_compiled_frames(thread, frame_pointer, || unsafe { answer(thread, service, a, b, frame_pointer) });
+    let answer = beneath_compiled_frames(thread, frame_pointer, |thread| unsafe {
+        answer(thread, service, a, b, frame_pointer)
+    });
     thread.result.set(answer.unwrap_or_default());
 }
 
 /// # Safety
 /// As for [`serve`].
 #[inline(always)]
-unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_pointer: usize) -> Throws<Slot> {
+unsafe fn answer(thread: &mut Thread, service: Service, a: Slot, b: Slot, frame_pointer: usize) -> Throws<Slot> {
     // SAFETY: each service reads its operands as what the caller's contract says they are.
     let (class, method, object, frame) = unsafe {
         (
@@ -171,7 +172,7 @@ unsafe fn answer(thread: &Thread, service: Service, a: Slot, b: Slot, frame_poin
 }
 
 /// Serves the thread's requests, and returns whether the frame may go on in its code.
-fn poll(thread: &Thread, frame: CompiledFrame, is_entry: bool) -> Throws<bool> {
+fn poll(thread: &mut Thread, frame: CompiledFrame, is_entry: bool) -> Throws<bool> {
     if is_entry {
         thread.check_native_stack()?;
         thread.report_fault()?;

@@ -13,14 +13,14 @@ pub(super) struct Runtime;
 impl Entries for Runtime {
     unsafe extern "C" fn enter_interpreter(thread: usize, registers: &mut Registers, frame_pointer: usize) -> u64 {
         // SAFETY: the trait's contract.
-        unsafe { services::enter_interpreter(&*(thread as *const Thread), registers, frame_pointer) }.0
+        unsafe { services::enter_interpreter(Thread::at(thread), registers, frame_pointer) }.0
     }
 
     unsafe extern "C" fn serve(service: u32, a: u64, b: u64, thread: usize, frame_pointer: usize) {
         // SAFETY: the trait's contract. Compiled code passes a service's number.
         unsafe {
             let service = std::mem::transmute::<u32, Service>(service);
-            services::serve(service, Slot(a), Slot(b), &*(thread as *const Thread), frame_pointer);
+            services::serve(service, Slot(a), Slot(b), Thread::at(thread), frame_pointer);
         }
     }
 
@@ -31,7 +31,7 @@ impl Entries for Runtime {
 
     unsafe extern "C" fn leave_for_c(thread: usize, transition: usize) {
         // SAFETY: the trait's contract.
-        unsafe { transition::leave_for_c(&*(thread as *const Thread), transition as *mut _) }
+        unsafe { transition::leave_for_c(Thread::at(thread), transition as *mut _) }
     }
 }
 

@@ -128,10 +128,10 @@ pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
 /// The thread's top frame is an interpreted one: at its very start, before a synchronized method has locked, or with
 /// every slot in place at the loop header `osr_pc`. If compiled code has taken the frame over and run it to its end,
 /// unlocking included, this returns its raw result; the interpreter then pops the frame without looking for a handler.
-pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
+pub fn tick(thread: &mut Thread, osr_pc: Option<u16>) -> Option<Slot> {
     thread.poll();
     thread.take_request(Request::Sample);
-    let frame = thread.top_frame();
+    let frame = thread.carrier().top_frame();
     let (method, options) = (frame.method(), &vm().options);
     let (profile, progress) = (method.profile(), &method.profile().tiering);
     if is_building() {
@@ -175,7 +175,7 @@ pub fn tick(thread: &Thread, osr_pc: Option<u16>) -> Option<Slot> {
     let entry = entry?;
     let mut registers = Registers::default();
     let arguments =
-        [Slot(address_of(method).into()), Slot(frame.slots as u64), Slot::from_reference(frame.monitor.take())];
+        [Slot(address_of(method).into()), Slot(frame.slots as u64), Slot::from_reference(frame.monitor.take(thread))];
     registers.integers[..arguments.len()].copy_from_slice(&arguments.map(|slot| slot.0));
     frame.kind.set(FrameKind::Invisible);
     // SAFETY: the code was compiled for this method and pc, and reads the slots before its first safepoint.
@@ -205,7 +205,7 @@ impl Warmth {
 }
 
 /// Installs saved code for an entry, or asks for a compilation if it is time for one.
-fn seek_code(thread: &Thread, method: &'static Method, osr_pc: Option<u16>) {
+fn seek_code(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) {
     let (profile, is_loop) = (method.profile(), osr_pc.is_some());
     let (progress, heat) = (&profile.tiering, profile.heat());
     if compile_queue::is_queued(method, osr_pc) {

@@ -84,20 +84,21 @@ impl Value {
 
     /// The field's value in an instance, or in its class's mirror if it is static.
     pub fn of_field(thread: &Thread, field: &Field, holder: impl Reference) -> Value {
-        assert!(field.is_in(holder.object()));
+        assert!(field.is_in(holder));
         order(field, Ordering::SeqCst);
         // SAFETY: just checked.
-        let slot = unsafe { Slot::load(holder.object(), field.offset as usize, field.kind) };
+        let slot = unsafe { Slot::load(holder.object(thread), field.offset as usize, field.kind) };
         order(field, Ordering::Acquire);
         // SAFETY: no safepoint has come since the load.
         unsafe { Value::from_slot(thread, field.kind, slot) }
     }
 
     pub fn store_in(self, field: &Field, holder: impl Reference) {
-        assert!(field.is_in(holder.object()) && self.kind() == field.kind.widened());
+        assert!(field.is_in(holder) && self.kind() == field.kind.widened());
         order(field, Ordering::Release);
+        let slot = self.to_slot();
         // SAFETY: just checked.
-        unsafe { self.to_slot().store(holder.object(), field.offset as usize, field.kind) };
+        holder.inspect(|holder| unsafe { slot.store(holder, field.offset as usize, field.kind) });
         order(field, Ordering::SeqCst);
     }
 }

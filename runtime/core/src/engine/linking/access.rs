@@ -13,13 +13,13 @@ pub(super) fn is_trusted(class: &'static Class) -> bool {
     class.loader.is_boot() || class.extends("jdk/internal/reflect/MagicAccessorImpl")
 }
 
-pub fn check_class(thread: &Thread, from: &'static Class, to: &'static Class) -> Throws<()> {
+pub fn check_class(thread: &mut Thread, from: &'static Class, to: &'static Class) -> Throws<()> {
     let to = to.element_type();
     if to.is_primitive() || is_trusted(from) || from.is_in_same_package(to) {
         return Ok(());
     }
-    let denial = match (to.access.contains(Access::PUBLIC), from.module()) {
-        (true, Some(module)) => vm().library.module_denial(thread, from, module, to)?,
+    let denial = match (to.access.contains(Access::PUBLIC), from.module(thread)) {
+        (true, Some(module)) => vm().library.module_denial(thread, from, thread.handle(module), to)?,
         (true, None) => None,
         (false, _) => Some(format!("failed to access class {to} from class {from} ({})", places(to, from))),
     };
@@ -28,7 +28,7 @@ pub fn check_class(thread: &Thread, from: &'static Class, to: &'static Class) ->
 
 /// Whether `from` may use a member of `declaring` that it names through the class `referenced`.
 pub fn can_access_member(
-    thread: &Thread,
+    thread: &mut Thread,
     from: &'static Class,
     referenced: &'static Class,
     declaring: &'static Class,
@@ -47,13 +47,13 @@ pub fn can_access_member(
 }
 
 /// A class whose claim to a nest does not check out is its own host.
-pub fn nest_host(thread: &Thread, class: &'static Class) -> Throws<&'static Class> {
+pub fn nest_host(thread: &mut Thread, class: &'static Class) -> Throws<&'static Class> {
     if let Some(host) = class.nest_host.get() {
         return Ok(host);
     }
     let claimed = match class.attributes.nest_host(class.pool.symbolic).map(|index| resolve_class(thread, class, index))
     {
-        Some(Err(thrown)) => thread.scope(|| thread.catch(thrown, errors::LINKAGE).map(|_| None))?,
+        Some(Err(thrown)) => thread.scope(|thread| thread.catch(thrown, errors::LINKAGE).map(|_| None))?,
         claimed => claimed.and_then(Result::ok),
     };
     let is_member_of = |host: &Class| host.find_listed(ClassList::NestMembers, class.name).is_some();

@@ -40,9 +40,15 @@ fn entry_cell(method: &Method, pc: u16, kind: InvokeKind, index: u16) -> &'stati
 }
 
 /// Links the instruction `Invoke(kind, index)` at `pc`.
-pub fn resolve_call(thread: &Thread, method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Throws<Call> {
+pub fn resolve_call(
+    thread: &mut Thread,
+    method: &'static Method,
+    pc: u16,
+    kind: InvokeKind,
+    index: u16,
+) -> Throws<Call> {
     let current = method.class();
-    let entry = once(thread, current, entry_cell(method, pc, kind, index), || {
+    let entry = once(thread, current, entry_cell(method, pc, kind, index), |thread| {
         if kind == InvokeKind::Dynamic {
             return link_dynamic(thread, current, index);
         }

@@ -11,8 +11,7 @@ use parking_lot::Mutex;
 
 use super::lookup;
 use crate::engine::errors::{self, Failure, places};
-use crate::layout::known::known;
-use crate::{Class, Field, Loader, Method, Reference};
+use crate::{Class, Field, Loader, Method};
 
 /// Loaders that must agree on a name, and the class that they must agree on, once one of them has loaded it.
 #[derive(Default)]
@@ -115,15 +114,7 @@ pub(super) fn sort(access: Access) -> &'static str {
 /// Says which module and loader a class is in, and names that loader's parent unless it is one of the JDK's own.
 pub(super) fn lineage(class: &'static Class) -> String {
     let place = errors::place(class);
-    match class
-        .loader
-        .object()
-        .filter(|_| !class.loader.is_built_in())
-        .zip(known().loader_name.class().field_named("parent"))
-    {
-        Some((loader, parent)) => format!("{place}, parent loader {}", Loader::of(loader.get_reference(parent))),
-        None => place,
-    }
+    if class.loader.is_built_in() { place } else { format!("{place}, parent loader {}", class.loader.parent()) }
 }
 
 fn other_class(loader: &Loader, access: Access, agreed: &'static Class) -> Failure {

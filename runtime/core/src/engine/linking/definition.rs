@@ -68,7 +68,7 @@ impl<'a> Definition<'a> {
 }
 
 /// Leaves a handle on the mirror in the caller's scope, which is all that keeps a hidden class alive.
-pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static Class> {
+pub fn define_class(thread: &mut Thread, definition: &Definition) -> Throws<&'static Class> {
     let (loader, is_hidden) = (definition.loader, definition.hidden.is_some());
     thread.check_native_stack()?;
     make_room(thread, definition.bytes.len())?;
@@ -109,7 +109,7 @@ pub fn define_class(thread: &Thread, definition: &Definition) -> Throws<&'static
 }
 
 /// Collects, and unloads classes, unless the method area can take that many more bytes.
-fn make_room(thread: &Thread, bytes: usize) -> Throws<()> {
+fn make_room(thread: &mut Thread, bytes: usize) -> Throws<()> {
     let limit = vm().options.max_metaspace_size.min(method_area::CAPACITY);
     let has_room = || method_area::used_bytes() + bytes <= limit && method_area::can_grow_by(bytes);
     if has_room() || thread.uses_reserves() || !is_bootstrapped() {
@@ -126,7 +126,7 @@ fn make_room(thread: &Thread, bytes: usize) -> Throws<()> {
 
 /// Stores the class. It fails only if the heap is full, or if another thread has defined its name meanwhile.
 fn derive(
-    thread: &Thread,
+    thread: &mut Thread,
     definition: &Definition,
     owner: &'static Loader,
     file: ClassFile,
@@ -203,7 +203,7 @@ fn hidden_number(loader: &Loader, name: Utf8, digest: Key) -> u64 {
 
 /// The outcome of a definition whose loader already has a class of that name.
 fn duplicate(
-    thread: &Thread,
+    thread: &mut Thread,
     definition: &Definition,
     access: Access,
     earlier: &'static Class,

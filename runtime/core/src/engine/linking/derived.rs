@@ -22,12 +22,12 @@ pub fn primitive_class(kind: Kind) -> &'static Class {
 
 /// The class of arrays of `component`, which is not `void`.
 #[inline]
-pub fn array_of(thread: &Thread, component: &'static Class) -> Throws<&'static Class> {
+pub fn array_of(thread: &mut Thread, component: &'static Class) -> Throws<&'static Class> {
     component.array_class.get().map_or_else(|| create_array_class(thread, component), Ok)
 }
 
 #[cold]
-fn create_array_class(thread: &Thread, component: &'static Class) -> Throws<&'static Class> {
+fn create_array_class(thread: &mut Thread, component: &'static Class) -> Throws<&'static Class> {
     if component.name.dimensions() == 255 {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Array type exceeds 255 dimensions"));
     }
@@ -42,7 +42,7 @@ fn create_array_class(thread: &Thread, component: &'static Class) -> Throws<&'st
     class.all_interfaces = class.interfaces;
     let class = class.store(&super::vtable::inherited(Some(object)));
     class.set_state(State::Initialized);
-    thread.scope(|| create_mirror(thread, class).map(drop))?;
+    thread.scope(|thread| create_mirror(thread, class).map(drop))?;
     let winner = component.array_class.set_once(class);
     if winner == class {
         class.owner.add_class(class);
@@ -50,11 +50,11 @@ fn create_array_class(thread: &Thread, component: &'static Class) -> Throws<&'st
     Ok(winner)
 }
 
-pub fn create_mirror(thread: &Thread, class: &'static Class) -> Throws<Handle> {
-    let mirror = thread.handle(allocate(thread, known().class, class.mirror_bytes as usize, address_of(class))?);
+pub fn create_mirror(thread: &mut Thread, class: &'static Class) -> Throws<Handle> {
+    let mirror = allocate(thread, known().class, class.mirror_bytes as usize, address_of(class))?.handle();
     class.mirror_root.set(mirror);
-    mirror.set_reference(known().class_loader, class.loader.object());
-    mirror.set_reference(known().class_component_type, class.component.map(Class::mirror));
-    vm().library.mirror_created(class, mirror.object());
+    mirror.set_reference(known().class_loader, class.loader.object(thread));
+    mirror.set_reference(known().class_component_type, class.component.map(|component| component.mirror(thread)));
+    vm().library.mirror_created(thread, class, mirror.object(thread));
     Ok(mirror)
 }

@@ -16,26 +16,27 @@ use crate::{Class, Handle, Method, Reference, Thread, Throws, Value};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
 
-fn mirror(thread: &Thread, class: &Class) -> Value {
-    thread.handle(class.mirror()).into()
+pub(super) fn mirror(thread: &Thread, class: &Class) -> Value {
+    thread.handle(class.mirror(thread)).into()
 }
 
 /// The `MethodType` of a method descriptor, as `current` sees it.
-pub fn method_type(thread: &Thread, current: &'static Class, text: Utf8) -> Throws<Handle> {
-    let resolve = |part| {
+pub fn method_type(thread: &mut Thread, current: &'static Class, text: Utf8) -> Throws<Handle> {
+    let mut resolve = |part| {
         let class = class_of_descriptor(thread, current.loader, part)?;
         access::check_class(thread, current, class).map(|()| class)
     };
-    let parameters = descriptor::parameters(text).map(resolve).collect::<Throws<Vec<_>>>()?;
+    let parameters = descriptor::parameters(text).map(&mut resolve).collect::<Throws<Vec<_>>>()?;
     let result = resolve(descriptor::result(text))?;
-    let parameters = array_from(thread, known().class, parameters, |class| Ok(class.mirror()))?;
+    let parameters =
+        array_from(thread, known().class, parameters, |thread, class| Ok(thread.handle(class.mirror(thread))))?;
     let signature = "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;";
     let found =
         call_static(thread, NATIVES, "findMethodHandleType", signature, &[mirror(thread, result), parameters.into()])?;
     Ok(found.reference().expect("a method type"))
 }
 
-pub(super) fn method_handle(thread: &Thread, current: &'static Class, kind: u8, index: u16) -> Throws<Value> {
+pub(super) fn method_handle(thread: &mut Thread, current: &'static Class, kind: u8, index: u16) -> Throws<Value> {
     let member = current.pool.symbolic.member(index);
     if let Constant::Field(_) = current.pool.symbolic.get(index) {
         resolve_field(thread, current, index)?;
@@ -48,7 +49,7 @@ pub(super) fn method_handle(thread: &Thread, current: &'static Class, kind: u8, 
 
 /// The `MethodHandle` of a field or method, as `current` sees it.
 pub fn member_handle(
-    thread: &Thread,
+    thread: &mut Thread,
     current: &'static Class,
     kind: u8,
     owner: &'static Class,
@@ -57,7 +58,7 @@ pub fn member_handle(
 ) -> Throws<Value> {
     let member_type = match descriptor.starts_with(b"(") {
         true => method_type(thread, current, descriptor)?.into(),
-        false => mirror(thread, class_of_descriptor(thread, current.loader, descriptor)?),
+        false => type_of_field(thread, current, descriptor)?,
     };
     let arguments = [
         mirror(thread, current),
@@ -72,7 +73,7 @@ pub fn member_handle(
 }
 
 /// Calls `linkCallSite` with an appendix box, or `linkDynamicConstant` without one.
-fn bootstrap(thread: &Thread, current: &'static Class, index: u16, appendix: Option<Handle>) -> Throws<Value> {
+fn bootstrap(thread: &mut Thread, current: &'static Class, index: u16, appendix: Option<Handle>) -> Throws<Value> {
     let (Constant::Dynamic { bootstrap, name, descriptor } | Constant::InvokeDynamic { bootstrap, name, descriptor }) =
         current.pool.symbolic.get(index)
     else {
@@ -82,9 +83,9 @@ fn bootstrap(thread: &Thread, current: &'static Class, index: u16, appendix: Opt
     let handle = resolve_constant(thread, current, handle)?;
     let site_type = match appendix {
         Some(_) => method_type(thread, current, descriptor)?.into(),
-        None => mirror(thread, class_of_descriptor(thread, current.loader, descriptor)?),
+        None => type_of_field(thread, current, descriptor)?,
     };
-    let constants = array_from(thread, known().object, constants, |index| {
+    let constants = array_from(thread, known().object, constants, |thread, index| {
         let value = resolve_constant(thread, current, index)?;
         let kind = if let Constant::Dynamic { descriptor, .. } = current.pool.symbolic.get(index) {
             Kind::of(descriptor)
@@ -108,30 +109,34 @@ fn bootstrap(thread: &Thread, current: &'static Class, index: u16, appendix: Opt
     call_static(thread, NATIVES, name, &signature, &arguments)
 }
 
-pub(super) fn dynamic_constant(thread: &Thread, current: &'static Class, index: u16) -> Throws<Value> {
+pub(super) fn dynamic_constant(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<Value> {
     bootstrap(thread, current, index, None)
 }
 
-fn link(thread: &Thread, current: &'static Class, upcall: impl FnOnce(Handle) -> Throws<Value>) -> Throws<Entry> {
-    let appendix = thread.handle(new_primitive_array(thread, Kind::Reference, 1)?);
-    let adapter = member_method(upcall(appendix)?.reference().expect("a linked member").object());
+fn link(
+    thread: &mut Thread,
+    current: &'static Class,
+    upcall: impl FnOnce(&mut Thread, Handle) -> Throws<Value>,
+) -> Throws<Entry> {
+    let appendix = new_primitive_array(thread, Kind::Reference, 1)?.handle();
+    let adapter = member_method(upcall(thread, appendix)?.reference().expect("a linked member").object(thread));
     super::initialize(thread, adapter.class())?;
     current.owner.depend_on(adapter.class());
-    let appendix = appendix.element(0).map(|object| Root::new(current.owner, object));
+    let appendix = appendix.object(thread).element(0).map(|object| Root::new(current.owner, object));
     Ok(Entry::Linked(current.owner.arena.store(Linkage { adapter, appendix })))
 }
 
-pub(super) fn link_dynamic(thread: &Thread, current: &'static Class, index: u16) -> Throws<Entry> {
-    link(thread, current, |appendix| bootstrap(thread, current, index, Some(appendix)))
+pub(super) fn link_dynamic(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<Entry> {
+    link(thread, current, |thread, appendix| bootstrap(thread, current, index, Some(appendix)))
 }
 
 pub(super) fn link_polymorphic(
-    thread: &Thread,
+    thread: &mut Thread,
     current: &'static Class,
     method: &Method,
     descriptor: Utf8,
 ) -> Throws<Entry> {
-    link(thread, current, |appendix| {
+    link(thread, current, |thread, appendix| {
         let (name, site_type) = (string::interned(thread, method.name)?, method_type(thread, current, descriptor)?);
         let arguments = [
             mirror(thread, current),
@@ -144,4 +149,9 @@ pub(super) fn link_polymorphic(
         let signature = "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
         call_static(thread, NATIVES, "linkMethod", signature, &arguments)
     })
+}
+
+fn type_of_field(thread: &mut Thread, current: &'static Class, descriptor: Utf8) -> Throws<Value> {
+    let class = class_of_descriptor(thread, current.loader, descriptor)?;
+    Ok(mirror(thread, class))
 }

@@ -18,7 +18,7 @@ static LOCK: Mutex<()> = Mutex::new(());
 static FINISHED: Condvar = Condvar::new();
 
 /// Links a class and its supertypes. Preparation happened when its mirror was allocated.
-pub fn link(thread: &Thread, class: &'static Class) -> Throws<()> {
+pub fn link(thread: &mut Thread, class: &'static Class) -> Throws<()> {
     if class.state() != State::Loaded {
         return Ok(());
     }
@@ -35,15 +35,15 @@ pub fn link(thread: &Thread, class: &'static Class) -> Throws<()> {
 
 /// Returns when the class is initialised, or is being initialised by this thread.
 #[inline]
-pub fn initialize(thread: &Thread, class: &'static Class) -> Throws<()> {
+pub fn initialize(thread: &mut Thread, class: &'static Class) -> Throws<()> {
     if class.is_initialized() || class.initializer.load(Ordering::Relaxed) == thread.address() {
         return Ok(());
     }
-    thread.scope(|| initialize_once(thread, class))
+    thread.scope(|thread| initialize_once(thread, class))
 }
 
 #[cold]
-fn initialize_once(thread: &Thread, class: &'static Class) -> Throws<()> {
+fn initialize_once(thread: &mut Thread, class: &'static Class) -> Throws<()> {
     link(thread, class)?;
     // An overflow inside the initialiser would leave the class unusable for good. One here can be retried.
     thread.check_headroom()?;
@@ -59,7 +59,7 @@ fn initialize_once(thread: &Thread, class: &'static Class) -> Throws<()> {
         match state {
             State::Initialized => return Ok(()),
             State::Erroneous => {
-                let cause = thread.handle_of(class.failure.get().and_then(Root::get));
+                let cause = thread.handle_of(class.failure.get().and_then(|root| root.get(thread)));
                 return Err(thread.throw_new(
                     errors::NO_CLASS_DEF_FOUND,
                     Some(&format!("Could not initialize class {class}")),
@@ -90,13 +90,14 @@ fn initialize_once(thread: &Thread, class: &'static Class) -> Throws<()> {
 }
 
 /// Gives a static field the value of its `ConstantValue` attribute, if it has one.
-pub fn assign_constant(thread: &Thread, field: &Field) -> Throws<()> {
+pub fn assign_constant(thread: &mut Thread, field: &Field) -> Throws<()> {
     let class = field.class();
     let Some(index) = field.attributes.constant_value(class.pool.symbolic) else { return Ok(()) };
-    thread.scope(|| resolve_constant(thread, class, index).map(|value| value.store_in(field, class.mirror())))
+    thread
+        .scope(|thread| resolve_constant(thread, class, index).map(|value| value.store_in(field, class.mirror(thread))))
 }
 
-fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {
+fn run_initializers(thread: &mut Thread, class: &'static Class) -> Throws<()> {
     class.fields.iter().filter(|field| field.is_static()).try_for_each(|field| assign_constant(thread, field))?;
     if !class.is_interface() {
         class.superclass.map_or(Ok(()), |superclass| initialize(thread, superclass))?;
@@ -110,7 +111,7 @@ fn run_initializers(thread: &Thread, class: &'static Class) -> Throws<()> {
 
 /// Those that declare a default method, each after its own superinterfaces. Many paths may lead to one.
 fn initialize_superinterfaces(
-    thread: &Thread,
+    thread: &mut Thread,
     class: &'static Class,
     visited: &mut HashSet<&'static Class>,
 ) -> Throws<()> {
@@ -126,21 +127,23 @@ fn initialize_superinterfaces(
 }
 
 /// The cause of later `NoClassDefFoundError`s. Keeping the exception itself would keep all that it refers to.
-fn describe_failure(thread: &Thread, exception: Handle) -> Throws<Handle> {
+fn describe_failure(thread: &mut Thread, exception: Handle) -> Throws<Handle> {
     let name = thread
         .object
-        .get()
+        .get(thread)
         .and_then(|object| object.get_reference(known().thread_interrupted.class().field_named("name")?));
-    let detail =
-        exception.get_reference(known().throwable_message).map(|message| format!(": {}", string::text(message)));
+    let detail = exception
+        .object(thread)
+        .get_reference(known().throwable_message)
+        .map(|message| format!(": {}", string::text(message)));
     let message = format!(
         "Exception {}{} [in thread \"{}\"]",
         exception.class(),
         detail.unwrap_or_default(),
         name.map(string::text).unwrap_or_default()
     );
-    let cause =
-        new_throwable(thread, boot_class(thread, errors::IN_INITIALIZER)?, Some(string::new(thread, &message)?), None)?;
+    let (class, message) = (boot_class(thread, errors::IN_INITIALIZER)?, string::new(thread, &message)?);
+    let cause = new_throwable(thread, class, Some(message), None)?;
     let trace = execution::call_virtual(thread, exception, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &[])?;
     execution::call_virtual(thread, cause, "setStackTrace", "([Ljava/lang/StackTraceElement;)V", &[trace])
         .map(|_| cause)

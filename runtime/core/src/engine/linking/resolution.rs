@@ -9,19 +9,19 @@ use crate::engine::execution;
 use crate::heap::string;
 use crate::layout::method_area::constant_pool::Cell;
 use crate::layout::method_area::{Entry, Root};
-use crate::{Class, Field, Method, Thread, Throws, Value};
+use crate::{Class, Field, Method, Reference, Thread, Throws, Value};
 
 /// Resolves an entry once. A `LinkageError` is recorded, and later attempts throw it again.
 pub(super) fn once(
-    thread: &Thread,
+    thread: &mut Thread,
     class: &Class,
     cell: &Cell,
-    resolve: impl FnOnce() -> Throws<Entry>,
+    resolve: impl FnOnce(&mut Thread) -> Throws<Entry>,
 ) -> Throws<Entry> {
     let entry = match cell.get() {
         Some(entry) => entry,
-        None => thread.scope(|| {
-            resolve().map(|entry| cell.set(entry)).or_else(|thrown| {
+        None => thread.scope(|thread| {
+            resolve(thread).map(|entry| cell.set(entry)).or_else(|thrown| {
                 let error = thread.catch(thrown, errors::LINKAGE)?;
                 match cell.set(Entry::Failed(Root::new(class.owner, error))) {
                     Entry::Failed(_) => Err(thread.throw_object(error)),
@@ -37,8 +37,8 @@ pub fn resolved_class(current: &Class, index: u16) -> Option<&'static Class> {
     if let Entry::Class(class) = current.pool.resolved(index)? { Some(class) } else { None }
 }
 
-pub fn resolve_class(thread: &Thread, current: &'static Class, index: u16) -> Throws<&'static Class> {
-    once(thread, current, current.pool.cell(index), || {
+pub fn resolve_class(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<&'static Class> {
+    once(thread, current, current.pool.cell(index), |thread| {
         let class = load_class(thread, current.loader, current.pool.symbolic.class_name(index))?;
         access::check_class(thread, current, class).map(|()| Entry::Class(class))
     })?;
@@ -46,7 +46,7 @@ pub fn resolve_class(thread: &Thread, current: &'static Class, index: u16) -> Th
 }
 
 fn denied(
-    thread: &Thread,
+    thread: &mut Thread,
     current: &'static Class,
     declaring: &'static Class,
     access: Access,
@@ -61,8 +61,8 @@ fn denied(
     thread.throw(errors::ILLEGAL_ACCESS, format_args!("class {current} tried to access {modifier}{member} ({places})"))
 }
 
-pub fn resolve_field(thread: &Thread, current: &'static Class, index: u16) -> Throws<&'static Field> {
-    let entry = once(thread, current, current.pool.cell(index), || {
+pub fn resolve_field(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<&'static Field> {
+    let entry = once(thread, current, current.pool.cell(index), |thread| {
         let member = current.pool.symbolic.member(index);
         let class = resolve_class(thread, current, member.class)?;
         let field = lookup::required_field(class, member.name, member.descriptor)
@@ -112,7 +112,7 @@ fn check_field_use(
 }
 
 /// Links one of `method`'s field instructions. It does not initialise the field's class.
-pub fn resolve_field_access(thread: &Thread, method: &Method, instruction: Instruction) -> Throws<&'static Field> {
+pub fn resolve_field_access(thread: &mut Thread, method: &Method, instruction: Instruction) -> Throws<&'static Field> {
     let field = resolve_field(thread, method.class(), field_operand(instruction).0)?;
     check_field_use(method, instruction, field).map_err(|failure| thread.throw_failure(failure))
 }
@@ -123,7 +123,7 @@ pub fn resolved_field_access(method: &Method, instruction: Instruction) -> Optio
 }
 
 /// Looks a method reference up and checks access to it, without recording the outcome.
-pub fn resolve_method(thread: &Thread, current: &'static Class, index: u16) -> Throws<&'static Method> {
+pub fn resolve_method(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<&'static Method> {
     let member = current.pool.symbolic.member(index);
     let class = resolve_class(thread, current, member.class)?;
     resolve_method_in(thread, Some(current), class, member.name, member.descriptor, member.is_interface)
@@ -131,7 +131,7 @@ pub fn resolve_method(thread: &Thread, current: &'static Class, index: u16) -> T
 
 /// Like [`resolve_method`], for a reference whose class is known. Without a `current` class, any access is allowed.
 pub fn resolve_method_in(
-    thread: &Thread,
+    thread: &mut Thread,
     current: Option<&'static Class>,
     class: &'static Class,
     name: Utf8,
@@ -154,30 +154,38 @@ pub fn resolve_method_in(
 }
 
 /// The value that `ldc` pushes. Once resolved, it is an [`Entry::Class`] or an [`Entry::Object`], or needs no entry.
-pub fn resolve_constant(thread: &Thread, current: &'static Class, index: u16) -> Throws<Value> {
+pub fn resolve_constant(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<Value> {
     let constant = current.pool.symbolic.get(index);
-    let object = |make: &dyn Fn() -> Throws<Value>| {
-        let entry = once(thread, current, current.pool.cell(index), || {
+    let object = |thread: &mut Thread, make: &dyn Fn(&mut Thread) -> Throws<Value>| {
+        let entry = once(thread, current, current.pool.cell(index), |thread| {
             thread.check_native_stack()?;
-            Ok(Entry::Object(Root::new(current.owner, make()?.reference())))
+            Ok(Entry::Object(Root::new(current.owner, make(thread)?.reference())))
         })?;
         let Entry::Object(root) = entry else { unreachable!("a loadable entry resolves to an object") };
-        Ok(thread.handle_of(root.get()))
+        Ok(thread.handle_of(root.get(thread)))
     };
     Ok(match constant {
         Constant::Integer(value) => value.into(),
         Constant::Float(value) => value.into(),
         Constant::Long(value) => value.into(),
         Constant::Double(value) => value.into(),
-        Constant::Class(_) => thread.handle(resolve_class(thread, current, index)?.mirror()).into(),
-        Constant::String(text) => object(&|| Ok(string::interned(thread, text)?.into()))?.into(),
-        Constant::MethodType(text) => object(&|| Ok(dynamic::method_type(thread, current, text)?.into()))?.into(),
+        Constant::Class(_) => {
+            let class = resolve_class(thread, current, index)?;
+            dynamic::mirror(thread, class)
+        }
+        Constant::String(text) => object(thread, &|thread| Ok(string::interned(thread, text)?.into()))?.into(),
+        Constant::MethodType(text) => {
+            object(thread, &|thread| Ok(dynamic::method_type(thread, current, text)?.into()))?.into()
+        }
         Constant::MethodHandle { kind, member } => {
-            object(&|| dynamic::method_handle(thread, current, kind, member))?.into()
+            object(thread, &|thread| dynamic::method_handle(thread, current, kind, member))?.into()
         }
         Constant::Dynamic { descriptor, .. } => {
-            let value = object(&|| dynamic::dynamic_constant(thread, current, index))?;
-            match value.filter(|_| Kind::of(descriptor) != Kind::Reference).and_then(execution::unboxed) {
+            let value = object(thread, &|thread| dynamic::dynamic_constant(thread, current, index))?;
+            match value
+                .filter(|_| Kind::of(descriptor) != Kind::Reference)
+                .and_then(|it| execution::unboxed(it.object(thread)))
+            {
                 // SAFETY: a box holds no reference.
                 Some((kind, slot)) => unsafe { Value::from_slot(thread, kind, slot) },
                 None => value.into(),

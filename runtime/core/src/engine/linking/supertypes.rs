@@ -10,6 +10,7 @@ use super::{load_class, vtable};
 use crate::engine::errors::{self, join_places, place, place_in};
 use crate::engine::vm::vm;
 use crate::layout::method_area::ClassList;
+use crate::layout::string::module_name;
 use crate::{Class, Loader, Object, Thread, Throws};
 
 /// A class that is being defined.
@@ -28,24 +29,25 @@ pub(super) struct Supertypes {
 }
 
 impl Candidate<'_> {
-    pub fn load_supertypes(self, thread: &Thread) -> Throws<Supertypes> {
+    pub fn load_supertypes(self, thread: &mut Thread) -> Throws<Supertypes> {
         let key = (self.loader, if self.is_hidden { Vec::new() } else { self.name.to_vec() });
         if !self.is_hidden && thread.defining.borrow().contains(&key) {
             return Err(thread.throw(errors::CLASS_CIRCULARITY, self.name));
         }
-        let load = |&index: &u16| load_class(thread, self.loader, self.file.pool().class_name(index));
-        let load_all = || {
-            let interfaces = self.file.interfaces.iter().map(load).collect::<Throws<_>>()?;
-            let superclass = (self.file.super_class != 0).then(|| load(&self.file.super_class)).transpose()?;
-            Ok(Supertypes { superclass, interfaces })
-        };
         thread.defining.borrow_mut().push(key);
-        let supertypes = load_all();
+        let supertypes = self.load_each(thread);
         thread.defining.borrow_mut().pop();
         supertypes
     }
 
-    pub fn check_supertypes(self, thread: &Thread, supertypes: &Supertypes) -> Throws<()> {
+    fn load_each(self, thread: &mut Thread) -> Throws<Supertypes> {
+        let mut load = |&index: &u16| load_class(thread, self.loader, self.file.pool().class_name(index));
+        let interfaces = self.file.interfaces.iter().map(&mut load).collect::<Throws<_>>()?;
+        let superclass = (self.file.super_class != 0).then(|| load(&self.file.super_class)).transpose()?;
+        Ok(Supertypes { superclass, interfaces })
+    }
+
+    pub fn check_supertypes(self, thread: &mut Thread, supertypes: &Supertypes) -> Throws<()> {
         if let Some(problem) = self.wrong_sort(supertypes).or_else(|| self.overridden_final(supertypes.superclass?)) {
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, problem));
         }
@@ -60,8 +62,8 @@ impl Candidate<'_> {
         Ok(())
     }
 
-    fn module(self) -> Option<Object> {
-        vm().library.module_of(self.loader, self.name.package())
+    fn module(self, thread: &Thread) -> Option<Object<'_>> {
+        vm().library.module_of(thread, self.loader, self.name.package())
     }
 
     fn is_in_package_of(self, other: &'static Class) -> bool {
@@ -95,13 +97,13 @@ impl Candidate<'_> {
         Some(format!("class {self} overrides final method {inherited}{}", inherited.descriptor))
     }
 
-    fn check_permission(self, thread: &Thread, supertype: &'static Class) -> Throws<()> {
+    fn check_permission(self, thread: &mut Thread, supertype: &'static Class) -> Throws<()> {
         if !supertype.has_list(ClassList::PermittedSubclasses) {
             return Ok(());
         }
         let is_listed = supertype.find_listed(ClassList::PermittedSubclasses, self.name).is_some();
         let is_visible = self.file.access.contains(Access::PUBLIC) || self.is_in_package_of(supertype);
-        if is_listed && !self.is_hidden && is_visible && self.module() == supertype.module() {
+        if is_listed && !self.is_hidden && is_visible && self.module(thread) == supertype.module(thread) {
             return Ok(());
         }
         let relation = match (supertype.is_interface(), self.file.access.contains(Access::INTERFACE)) {
@@ -112,17 +114,22 @@ impl Candidate<'_> {
         Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("class {self} cannot {relation} {supertype}")))
     }
 
-    fn check_access(self, thread: &Thread, supertype: &'static Class) -> Throws<()> {
+    fn check_access(self, thread: &mut Thread, supertype: &'static Class) -> Throws<()> {
         if self.is_in_package_of(supertype) {
             return Ok(());
         }
         let sort = if supertype.is_interface() { "superinterface" } else { "superclass" };
         let message = if supertype.access.contains(Access::PUBLIC) {
-            let Some(module) = self.module() else { return Ok(()) };
-            let Some(why) = vm().library.module_denial(thread, &self, module, supertype)? else { return Ok(()) };
+            let Some(module) = self.module(thread) else { return Ok(()) };
+            let Some(why) = vm().library.module_denial(thread, &self, thread.handle(module), supertype)? else {
+                return Ok(());
+            };
             format!("{sort} access check failed: {why}")
         } else {
-            let places = join_places((self, place_in(self.module(), self.loader)), (supertype, place(supertype)));
+            let places = join_places(
+                (self, place_in(self.module(thread).and_then(module_name), self.loader)),
+                (supertype, place(supertype)),
+            );
             format!("class {self} cannot access its {sort} {supertype} ({places})")
         };
         Err(thread.throw(errors::ILLEGAL_ACCESS, message))

@@ -8,13 +8,13 @@ use crate::engine::errors;
 use crate::{Class, Thread, Throws};
 
 struct Verified<'t> {
-    thread: &'t Thread,
+    thread: &'t mut Thread,
     class: &'static Class,
 }
 
 impl Verified<'_> {
     /// If this fails, the exception is pending.
-    fn load(&self, name: Utf8) -> Result<&'static Class, Unloadable> {
+    fn load(&mut self, name: Utf8) -> Result<&'static Class, Unloadable> {
         // No loader knows a hidden class by name.
         if name == self.class.name {
             return Ok(self.class);
@@ -44,7 +44,7 @@ impl Hierarchy for Verified<'_> {
 }
 
 /// Verifies a class, unless it is the JDK's own or one that the JDK's reflection has generated.
-pub(super) fn verify(thread: &Thread, class: &'static Class) -> Throws<()> {
+pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Throws<()> {
     if !class.needs_verification || access::is_trusted(class) {
         return Ok(());
     }

@@ -11,8 +11,9 @@ use super::dispatch::{self, Cache};
 use super::index::Index;
 use super::{Field, Link, Loader, Method, Root, RuntimeConstantPool, address_of, fingerprints, identity};
 use crate::layout::known::known;
-use crate::layout::object::{ELEMENTS_OFFSET, STATICS_OFFSET};
-use crate::{Object, Reference};
+use crate::layout::object::{BRIEFLY, ELEMENTS_OFFSET, STATICS_OFFSET};
+use crate::layout::string;
+use crate::{NoSafepoint, Object};
 
 /// How many superclasses a subtype test finds with one load.
 pub const DISPLAY_DEPTH: usize = 8;
@@ -211,13 +212,18 @@ impl Class {
     }
 
     #[inline(always)]
-    pub fn mirror(&self) -> Object {
-        self.mirror_root.get().expect("a class has a mirror")
+    pub fn mirror<'t>(&self, now: &'t impl NoSafepoint) -> Object<'t> {
+        self.mirror_root.get(now).expect("a class has a mirror")
     }
 
     /// Its `java.lang.Module`. The first classes have none until `java.base` is defined.
-    pub fn module(&self) -> Option<Object> {
-        self.mirror().get_reference(known().class_module)
+    pub fn module<'t>(&self, now: &'t impl NoSafepoint) -> Option<Object<'t>> {
+        self.mirror(now).get_reference(known().class_module)
+    }
+
+    /// `None` if its module is unnamed.
+    pub fn module_name(&self) -> Option<String> {
+        string::module_name(self.module(BRIEFLY)?)
     }
 
     #[inline]

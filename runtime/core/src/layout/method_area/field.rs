@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicBool;
 use brolga_classfile::{Access, Attributes, Kind, Utf8};
 
 use super::{Class, Link, identity};
-use crate::{Object, Reference};
+use crate::Reference;
+use crate::layout::object::BRIEFLY;
 
 pub struct Field {
     pub(crate) class: Link<Class>,
@@ -51,11 +52,18 @@ impl Field {
     }
 
     /// Whether the object holds this field.
-    pub fn is_in(&self, object: Object) -> bool {
+    #[inline]
+    pub fn is_in(&self, object: impl Reference) -> bool {
         match self.is_static() {
-            true => object == self.class().mirror(),
+            true => object.address() == self.class().mirror(BRIEFLY).address(),
             false => object.is_instance_of(self.class()),
         }
+    }
+
+    /// Panics unless the object holds this field, and the access has its type.
+    #[inline(always)]
+    pub(crate) fn check(&self, object: impl Reference, has_type: bool) {
+        assert!(has_type && self.is_in(object), "a wrong access to {self}");
     }
 }
 

@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 
 use super::{Arena, Class, Link, Root, Table, address_of, at, fingerprints, identity};
 use crate::layout::known::known;
-use crate::{Nullable, Object, Reference};
+use crate::layout::object::BRIEFLY;
+use crate::{NoSafepoint, Nullable, Object, Reference};
 
 #[derive(Default)]
 pub struct Loader {
@@ -78,7 +79,7 @@ impl Loader {
 
     /// The data of a `java.lang.ClassLoader`; null stands for the boot loader.
     pub fn of(object: impl Nullable) -> &'static Loader {
-        let Some(object) = object.nullable() else { return Self::boot() };
+        let Some(object) = object.nullable(BRIEFLY) else { return Self::boot() };
         let _guard = LISTS.lock();
         Self::existing(object).unwrap_or_else(|| {
             let loader = Self::create(object);
@@ -97,7 +98,7 @@ impl Loader {
     /// A home for one hidden class of this loader, so that it can be unloaded by itself.
     pub(crate) fn for_hidden_class(&self) -> &'static Loader {
         let _guard = LISTS.lock();
-        let owner = Self::create(self.object());
+        let owner = Self::create(self.object(BRIEFLY));
         owner.is_pinned.store(true, Ordering::Relaxed);
         owner
     }
@@ -108,27 +109,33 @@ impl Loader {
 
     /// Whether it is the boot loader or the platform loader, which define the JDK's classes.
     pub fn is_privileged(&self) -> bool {
-        self.object().is_none_or(|object| object.class().is("jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
+        self.object(BRIEFLY)
+            .is_none_or(|object| object.class().is("jdk/internal/loader/ClassLoaders$PlatformClassLoader"))
     }
 
     /// Whether it is the boot loader, the platform loader or the application loader.
     pub fn is_built_in(&self) -> bool {
-        self.object().is_none_or(|object| object.class().is_built_in_loader())
+        self.object(BRIEFLY).is_none_or(|object| object.class().is_built_in_loader())
     }
 
     /// Whether it is a user-defined loader that locks each name, and not itself.
     pub fn is_parallel_capable(&self) -> bool {
-        self.object().is_some_and(|object| object.get_reference(known().loader_lock_map).is_some())
+        self.object(BRIEFLY).is_some_and(|object| object.get_reference(known().loader_lock_map).is_some())
     }
 
     /// Whether reflection has made it, to hold a class that it generates for one method or constructor.
     pub fn is_for_reflection(&self) -> bool {
-        self.object().is_some_and(|object| object.class().is("jdk/internal/reflect/DelegatingClassLoader"))
+        self.object(BRIEFLY).is_some_and(|object| object.class().is("jdk/internal/reflect/DelegatingClassLoader"))
+    }
+
+    /// The boot loader is its own.
+    pub fn parent(&self) -> &'static Loader {
+        Loader::of(self.object(BRIEFLY).and_then(|object| object.get_reference(known().loader_parent)))
     }
 
     /// The `java.lang.ClassLoader`.
-    pub fn object(&self) -> Option<Object> {
-        self.object.get()?.get()
+    pub fn object<'t>(&self, now: &'t impl NoSafepoint) -> Option<Object<'t>> {
+        self.object.get()?.get(now)
     }
 
     /// Every loader, the boot loader first.
@@ -169,7 +176,7 @@ impl Loader {
     /// Keeps `class` loaded for as long as this loader is.
     pub fn depend_on(&self, class: &Class) {
         if class.owner != self && !class.owner.is_boot() {
-            Root::new(self, class.mirror());
+            Root::new(self, class.mirror(BRIEFLY));
         }
     }
 }
@@ -177,7 +184,7 @@ impl Loader {
 /// As HotSpot's messages name a loader.
 impl fmt::Display for Loader {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Some(object) = self.object() else { return f.write_str("'bootstrap'") };
+        let Some(object) = self.object(BRIEFLY) else { return f.write_str("'bootstrap'") };
         match object.get_reference(known().loader_name) {
             Some(name) => f.write_str(&crate::layout::string::text(name)),
             None => object.class().fmt(f),

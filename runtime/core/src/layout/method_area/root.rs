@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use parking_lot::Mutex;
 
 use super::{Link, Loader};
-use crate::{Nullable, Object};
+use crate::layout::object::BRIEFLY;
+use crate::{NoSafepoint, Nullable, Object};
 
 /// A cell at a fixed address that keeps its object alive for as long as its loader is.
 /// It starts with the object's full address, which code may load directly.
@@ -52,22 +53,26 @@ impl Root {
     }
 
     #[inline(always)]
-    pub fn get(&self) -> Option<Object> {
+    pub fn get<'t>(&self, _: &'t impl NoSafepoint) -> Option<Object<'t>> {
         // SAFETY: the collector keeps the address current.
         unsafe { Object::at(self.object.load(Ordering::Acquire)) }
     }
 
+    pub fn is_null(&self) -> bool {
+        self.object.load(Ordering::Acquire) == 0
+    }
+
     pub fn set(&'static self, object: impl Nullable) {
         self.object.store(object.address_or_zero(), Ordering::Release);
-        if object.nullable().is_some() && !self.is_recent.swap(true, Ordering::Relaxed) {
+        if object.address_or_zero() != 0 && !self.is_recent.swap(true, Ordering::Relaxed) {
             RECENT.lock().push(self);
         }
     }
 
     /// For the collector: replaces the object with where it has moved to.
     #[inline]
-    pub(crate) fn update(&self, forward: impl FnOnce(Object) -> Object) {
-        self.object.store(self.get().map(forward).address_or_zero(), Ordering::Relaxed);
+    pub(crate) fn update(&self, forward: impl FnOnce(Object<'static>) -> Object<'static>) {
+        self.object.store(self.get(BRIEFLY).map(forward).address_or_zero(), Ordering::Relaxed);
     }
 }
 

@@ -14,18 +14,19 @@ use crate::layout::method_area::code_cache::CompiledMethod;
 use crate::platform::arch::{self, PRESERVED_WORDS, SAVED_WORDS};
 use crate::thread::frozen_stack::{self, Kind, Position};
 use crate::thread::{CompiledFrame, ContinuationEntry, Frame, FrameKind, FrozenStack, monitor};
-use crate::{Handle, Nullable, Object, Reference, Slot, Thread, Throws};
+use crate::{Handle, Nullable, Reference, Slot, Thread, Throws};
 
 struct Gathered<'a> {
-    thread: &'a Thread,
+    thread: &'a mut Thread,
     words: SmallVec<[u64; 256]>,
     references: SmallVec<[Option<Handle>; 64]>,
 }
 
 /// Freezes the frames, and moves the continuation's monitors with them. The caller escapes to the entry if this succeeds.
 #[inline(never)]
-pub(super) fn freeze(thread: &Thread, entry: &ContinuationEntry, blocked: Option<Blocked>) -> Throws<()> {
-    thread.scope(|| {
+pub(super) fn freeze(thread: &mut Thread, entry: &ContinuationEntry, blocked: Option<Blocked>) -> Throws<()> {
+    thread.scope(|thread| {
+        let (carrier, holds_locks) = (thread.carrier(), monitor::depth(thread) > entry.lock_depth);
         let mut gathered = Gathered { thread, words: SmallVec::new(), references: SmallVec::new() };
         if let Some(blocked) = blocked {
             gathered.record(Kind::Blocked, |it| {
@@ -33,10 +34,10 @@ pub(super) fn freeze(thread: &Thread, entry: &ContinuationEntry, blocked: Option
                 it.reference(blocked.monitor);
             });
         }
-        if monitor::depth(thread) > entry.lock_depth {
+        if holds_locks {
             gathered.locks(entry.lock_depth);
         }
-        let own = thread.frame_records().iter().take_while(|frame| frame.kind.get() != FrameKind::ContinuationEntry);
+        let own = carrier.frame_records().iter().take_while(|frame| frame.kind.get() != FrameKind::ContinuationEntry);
         for (index, frame) in own.enumerate() {
             match frame.kind.get() {
                 FrameKind::Interpreted => gathered.interpreted(frame),
@@ -47,8 +48,11 @@ pub(super) fn freeze(thread: &Thread, entry: &ContinuationEntry, blocked: Option
                 FrameKind::Native | FrameKind::Invisible | FrameKind::ContinuationEntry => {}
             }
         }
-        let needed = Position { word: gathered.words.len(), reference: gathered.references.len() };
-        stack_with_room(thread, entry.continuation, needed)?.push(&gathered.words, gathered.references.iter().copied());
+        let Gathered { thread, words, references } = gathered;
+        let needed = Position { word: words.len(), reference: references.len() };
+        make_room(thread, entry.continuation, needed)?;
+        let stack = FrozenStack::of(entry.continuation.object(thread)).expect("it has room");
+        stack.push(&words, references.iter().copied());
         monitor::hand_over_from(thread, entry.lock_depth);
         Ok(())
     })
@@ -78,7 +82,7 @@ impl Gathered<'_> {
         self.record(Kind::Locks, |it| {
             for (object, tag) in monitor::entries_from(it.thread, depth) {
                 it.words.push(tag as u64);
-                it.reference(object);
+                it.references.push(Some(it.thread.handle(object)));
             }
         });
     }
@@ -86,8 +90,8 @@ impl Gathered<'_> {
     fn interpreted(&mut self, frame: &Frame) {
         self.record(Kind::Interpreted, |it| {
             it.words.extend([frame.pc.get() as u64, frame.method.into()]);
-            it.reference(frame.method().class().mirror());
-            it.reference(frame.monitor.get());
+            let owners = [Some(frame.method().class().mirror(it.thread)), frame.monitor.get(it.thread)];
+            it.references.extend(owners.map(|object| it.thread.handle_of(object)));
             // SAFETY: the frame has that many slots.
             unsafe { it.copy(frame.slots as usize, frame.size.into()) };
             // SAFETY: the interpreter names the slots that hold live references.
@@ -130,29 +134,31 @@ impl Gathered<'_> {
 }
 
 /// A safepoint.
-fn token_of(thread: &Thread, code: &CompiledMethod) -> Throws<Object> {
-    if let Some(token) = code.token.get() {
-        return Ok(token);
+fn token_of(thread: &mut Thread, code: &CompiledMethod) -> Throws<Handle> {
+    if let Some(token) = code.token.get(thread) {
+        return Ok(thread.handle(token));
     }
-    let token = new_array(thread, known().array(ValueKind::Reference), code.needed_classes().count() as i32)?;
+    let token = new_array(thread, known().array(ValueKind::Reference), code.needed_classes().count() as i32)?.handle();
     for (index, class) in code.needed_classes().enumerate() {
-        token.set_element(index, class.mirror());
+        token.set_element(index, class.mirror(thread));
     }
-    Ok(code.token.get_or_set(token))
+    Ok(thread.handle(code.token.get_or_set(token.object(thread))))
 }
 
 /// A safepoint. A new stack is just large enough. One that already has frames grows by half of them too, so that a deep
 /// stack is not copied at each yield.
-fn stack_with_room(thread: &Thread, continuation: Handle, needed: Position) -> Throws<FrozenStack> {
-    let old = FrozenStack::of(continuation);
+fn make_room(thread: &mut Thread, continuation: Handle, needed: Position) -> Throws<()> {
+    let old = FrozenStack::of(continuation.object(thread));
     let (room, used) = old.map(|stack| (stack.top(), stack.used())).unwrap_or_default();
-    if let Some(stack) = old.filter(|_| needed.word <= room.word && needed.reference <= room.reference) {
-        return Ok(stack);
+    if old.is_some() && needed.word <= room.word && needed.reference <= room.reference {
+        return Ok(());
     }
     let length = |needed: usize, room: usize, used: usize| used + room.max(needed + used / 2);
-    let chunk = thread.handle(new_instance(thread, FrozenStack::chunk_class())?);
-    let words = thread.handle(new_primitive_array(thread, ValueKind::Long, length(needed.word, room.word, used.word))?);
+    let chunk = new_instance(thread, FrozenStack::chunk_class())?.handle();
+    let words = new_primitive_array(thread, ValueKind::Long, length(needed.word, room.word, used.word))?.handle();
     let references = length(needed.reference, room.reference, used.reference);
-    let references = new_primitive_array(thread, ValueKind::Reference, references)?;
-    Ok(FrozenStack::replace(continuation.object(), chunk.object(), words.object(), references))
+    let references = new_primitive_array(thread, ValueKind::Reference, references)?.handle();
+    let [continuation, chunk, words, references] = [continuation, chunk, words, references].map(|it| it.object(thread));
+    FrozenStack::replace(continuation, chunk, words, references);
+    Ok(())
 }

@@ -41,7 +41,7 @@ use crate::engine::errors;
 use crate::engine::vm::vm;
 use crate::platform::arch::EscapePoint;
 use crate::thread::{ContinuationEntry, Frame, FrameKind, FrozenStack, monitor};
-use crate::{Handle, Method, Slot, Thread, Throws};
+use crate::{Handle, Method, Reference, Slot, Thread, Throws};
 
 /// Why a continuation cannot yield, by the library's numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,7 +61,7 @@ enum Escape {
 
 /// `Continuation.enterSpecial`: runs the continuation until it yields or ends. One that has no frames yet starts in `first`,
 /// which takes it and `false`.
-pub fn enter(thread: &Thread, continuation: Handle, first: &'static Method, is_virtual_thread: bool) -> Throws<()> {
+pub fn enter(thread: &mut Thread, continuation: Handle, first: &'static Method, is_virtual_thread: bool) -> Throws<()> {
     let entry = ContinuationEntry {
         continuation,
         is_virtual_thread,
@@ -96,8 +96,8 @@ pub fn enter(thread: &Thread, continuation: Handle, first: &'static Method, is_v
 }
 
 /// Leaves any exception pending.
-fn run(thread: &Thread, entry: &ContinuationEntry, first: &'static Method) {
-    let Some(stack) = FrozenStack::of(entry.continuation) else {
+fn run(thread: &mut Thread, entry: &ContinuationEntry, first: &'static Method) {
+    let Some(stack) = FrozenStack::of(entry.continuation.object(thread)) else {
         let arguments = thread.free_slots();
         // SAFETY: the stack's reserve has room for any method's arguments.
         unsafe {
@@ -141,8 +141,9 @@ fn monitors_follow_threads() -> bool {
     vm().library.version() >= 24
 }
 
-fn innermost(thread: &Thread) -> Option<&ContinuationEntry> {
-    thread.continuation_entries().next()
+/// It lasts for as long as the caller runs above it.
+fn innermost<'a>(thread: &Thread) -> Option<&'a ContinuationEntry> {
+    thread.carrier().continuation_entries().next()
 }
 
 /// `Continuation.isPinned0`, for the innermost continuation and those around it, up to the one that `is_last` accepts.
@@ -160,7 +161,7 @@ pub fn pinned_within(thread: &Thread, is_last: impl Fn(Handle) -> bool) -> Optio
 ///
 /// # Safety
 /// The top frame is the native method's, and the Rust frames from there on own nothing with a destructor.
-pub unsafe fn yield_innermost(thread: &Thread) -> Throws<Pinned> {
+pub unsafe fn yield_innermost(thread: &mut Thread) -> Throws<Pinned> {
     let entry = innermost(thread).ok_or_else(|| thread.throw(errors::ILLEGAL_STATE, "no continuation is running"))?;
     if let Some(reason) = pinned(thread, entry) {
         return Ok(reason);
@@ -171,7 +172,7 @@ pub unsafe fn yield_innermost(thread: &Thread) -> Throws<Pinned> {
 }
 
 /// `Continuation.pin`, with a `change` of one, and `unpin`.
-pub fn change_pins(thread: &Thread, change: i32) -> Throws<()> {
+pub fn change_pins(thread: &mut Thread, change: i32) -> Throws<()> {
     let Some(entry) = innermost(thread) else { return Ok(()) };
     let Some(pins) = entry.pins.get().checked_add_signed(change) else {
         return Err(thread.throw(errors::ILLEGAL_STATE, if change < 0 { "pin underflow" } else { "pin overflow" }));

@@ -18,10 +18,11 @@ use std::time::Duration;
 use super::thawing::{self, Outcome};
 use super::{Escape, freezing, innermost, monitors_follow_threads, pinned};
 use crate::engine::vm::vm;
+use crate::heap::allocation::fresh_from_scope;
 use crate::layout::method_area::address_of;
 use crate::thread::monitor::{self, Queue, Queues, Ticket, Waiter};
 use crate::thread::{ContinuationEntry, FrozenStack, Unmounted};
-use crate::{Handle, Method, Object, Reference, Thread, Throws};
+use crate::{Fresh, Handle, Method, Object, Reference, Slot, Thread, Throws};
 
 /// Leaving the carrier is cheap, and the owner may not be running. So this is less than a platform thread spins.
 const SPINS: u32 = 4;
@@ -57,17 +58,17 @@ impl Blocked {
 }
 
 /// The entry of the virtual thread that is running, if it may leave its carrier.
-fn unmountable(thread: &Thread) -> Option<&ContinuationEntry> {
+fn unmountable<'a>(thread: &Thread) -> Option<&'a ContinuationEntry> {
     let entry = innermost(thread).filter(|entry| entry.is_virtual_thread)?;
     (monitors_follow_threads() && pinned(thread, entry).is_none()).then_some(entry)
 }
 
-fn mounted(thread: &Thread) -> Object {
-    thread.object.get().expect("a virtual thread is mounted")
+fn mounted(thread: &Thread) -> Object<'_> {
+    thread.object.get(thread).expect("a virtual thread is mounted")
 }
 
 /// Whether it has. An error is dropped, since the program has only asked for a monitor.
-fn try_to_freeze(thread: &Thread, entry: &ContinuationEntry, blocked: Blocked) -> bool {
+fn try_to_freeze(thread: &mut Thread, entry: &ContinuationEntry, blocked: Blocked) -> bool {
     let has_frozen = freezing::freeze(thread, entry, Some(blocked)).is_ok();
     thread.clear_exception();
     has_frozen
@@ -79,47 +80,52 @@ fn try_to_freeze(thread: &Thread, entry: &ContinuationEntry, blocked: Blocked) -
 /// It may not return. The top frame is the Java frame that asks, and the Rust frames from there on own nothing with a
 /// destructor.
 #[inline]
-pub unsafe fn enter_monitor(thread: &Thread, object: Object) -> Throws<Object> {
+pub unsafe fn enter_monitor(thread: &mut Thread, object: impl Reference) -> Throws<Object<'_>> {
     // SAFETY: the caller's contract.
-    if monitor::try_enter(thread, object)? { Ok(object) } else { unsafe { enter_contended(thread, object) } }
+    if monitor::try_enter(thread, object)? {
+        Ok(object.object(thread))
+    } else {
+        unsafe { enter_contended(thread, object) }
+    }
 }
 
 /// # Safety
 /// As for [`enter_monitor`].
 #[cold]
-unsafe fn enter_contended(thread: &Thread, object: Object) -> Throws<Object> {
+unsafe fn enter_contended(thread: &mut Thread, object: impl Reference) -> Throws<Object<'_>> {
     let Some(entry) = unmountable(thread) else { return monitor::enter(thread, object) };
     for round in 0..SPINS {
         monitor::spin(round);
         if monitor::try_enter(thread, object)? {
-            return Ok(object);
+            return Ok(object.object(thread));
         }
     }
-    let object = thread.scope(|| {
+    let object = fresh_from_scope(thread, |thread| {
         let blocked = Blocked { monitor: thread.handle(object), ticket: Ticket::draw(), waits_in: None };
         if try_to_freeze(thread, entry, blocked) {
             // SAFETY: the caller's contract, and the continuation is not pinned.
             unsafe { entry.escape.escape(Escape::Retry as usize) }
         }
-        blocked.monitor.object()
+        monitor::enter(thread, blocked.monitor)?;
+        Ok(blocked.monitor)
     });
-    monitor::enter(thread, object)
+    object.map(Fresh::raw)
 }
 
 /// `Object.wait`.
 ///
 /// # Safety
 /// It may not return. The top frame is the native method's, and the Rust frames from there on own nothing with a destructor.
-pub unsafe fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -> Throws<()> {
-    if let Some(entry) = unmountable(thread).filter(|_| monitor::holds(thread, object.object())) {
+pub unsafe fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> Throws<()> {
+    if let Some(entry) = unmountable(thread).filter(|_| monitor::holds(thread, object.object(thread))) {
         thread.check_interrupt(None)?;
         let blocked = Blocked { monitor: object, ticket: Ticket::draw(), waits_in: Some(thread.top_frame().method()) };
         if try_to_freeze(thread, entry, blocked) {
             // The status comes first, since a `notify` may follow the release at once.
             vm().library.set_unmounted_status(mounted(thread), Unmounted::Waiting(timeout));
-            let waiter = Waiter::unmounted(mounted(thread), object.object());
-            Queues::of(object.object()).join(Queue::Waiting, waiter, blocked.ticket);
-            monitor::release(object.object());
+            let waiter = Waiter::unmounted(mounted(thread), object.object(thread));
+            Queues::of(object.object(thread)).join(Queue::Waiting, waiter, blocked.ticket);
+            monitor::release(object.object(thread));
             // SAFETY: the caller's contract, and the continuation is not pinned.
             unsafe { entry.escape.escape(Escape::Return as usize) }
         }
@@ -127,10 +133,13 @@ pub unsafe fn wait(thread: &Thread, object: Handle, timeout: Option<Duration>) -
     monitor::wait(thread, object, timeout)
 }
 
+fn frozen<'t>(thread: &'t Thread, entry: &ContinuationEntry) -> FrozenStack<'t> {
+    FrozenStack::of(entry.continuation.object(thread)).expect("it is blocked")
+}
+
 /// Takes the monitor for frames that are blocked. `None` if the thread has to leave its carrier again.
-pub(super) fn resume(thread: &Thread, entry: &ContinuationEntry) -> Option<Outcome> {
-    let frozen = || FrozenStack::of(entry.continuation).expect("it is blocked");
-    let (record, object) = (frozen().first()?, frozen().awaited()?);
+pub(super) fn resume(thread: &mut Thread, entry: &ContinuationEntry) -> Option<Outcome> {
+    let (record, object) = (frozen(thread, entry).first()?, frozen(thread, entry).awaited()?);
     let was_waiting = Queues::of(object).leave(Ticket::from_bits(record.words()[TICKET]));
     let stage = match STAGES[record.words()[STAGE] as usize] {
         Stage::Waiting if was_waiting => Stage::NotNotified,
@@ -147,15 +156,15 @@ pub(super) fn resume(thread: &Thread, entry: &ContinuationEntry) -> Option<Outco
         }
     }
     if let Stage::Entering = stage {
-        thawing::restore_locks(thread, frozen());
+        thawing::restore_locks(thread, frozen(thread, entry));
         monitor::take_over(thread, object, 0);
-        return Some(Outcome::Locked(object));
+        return Some(Outcome::Locked(Slot::from_reference(object)));
     }
     // A notification must not be lost to an interrupt (JLS §17.2.4). The exception is made while the record is there, so
     // that its trace starts in the native method. It stays pending for the frames.
     if let Stage::NotNotified = stage {
         let _ = thread.check_interrupt(None);
     }
-    thawing::restore_locks(thread, frozen());
+    thawing::restore_locks(thread, frozen(thread, entry));
     Some(Outcome::Returned(None))
 }

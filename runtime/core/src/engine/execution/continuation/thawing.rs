@@ -13,22 +13,26 @@
 use brolga_classfile::Kind as ValueKind;
 
 use crate::engine::vm::vm;
+use crate::layout::object::Unchecked;
 use crate::platform::arch::{self, PRESERVED_WORDS, Preserved};
 use crate::thread::frozen_stack::{Kind, Record};
 use crate::thread::{CompiledFrame, ContinuationEntry, FrozenStack, monitor};
-use crate::{Object, Slot, Thread};
+use crate::{Reference, Slot, Thread};
 
 /// A batch ends with the frame that reaches either. Both stacks' reserves have room for that much.
 const BATCH_FRAMES: usize = 8;
 const BATCH_WORDS: usize = 512;
+
+// SAFETY: a batch's records are popped before its frames run, and are not looked at afterwards.
+const UNTIL_THAWED: &Unchecked = unsafe { Unchecked::new() };
 
 /// How the operation ends in which the innermost frozen frame has stopped, unless an exception is pending.
 #[derive(Clone, Copy)]
 pub(super) enum Outcome {
     /// A call has returned this, or nothing.
     Returned(Option<Slot>),
-    /// The thread has entered the monitor.
-    Locked(Object),
+    /// The thread has entered this monitor.
+    Locked(Slot),
 }
 
 impl Outcome {
@@ -53,9 +57,9 @@ pub(super) fn restore_locks(thread: &Thread, stack: FrozenStack) {
 }
 
 /// Runs the frozen frames to their end, unless they yield again.
-pub(super) fn run_frames(thread: &Thread, entry: &ContinuationEntry, mut outcome: Outcome) {
+pub(super) fn run_frames(thread: &mut Thread, entry: &ContinuationEntry, mut outcome: Outcome) {
     let mut preserved = Preserved::default();
-    while let Some(stack) = FrozenStack::of(entry.continuation)
+    while let Some(stack) = FrozenStack::of(entry.continuation.object(UNTIL_THAWED))
         && let Some(first) = stack.first()
     {
         let registers = (first.kind == Kind::Registers).then_some(first);
@@ -70,15 +74,15 @@ pub(super) fn run_frames(thread: &Thread, entry: &ContinuationEntry, mut outcome
 }
 
 /// Frames of one tier, innermost first.
-struct Batch {
-    records: [Record; BATCH_FRAMES],
+struct Batch<'t> {
+    records: [Record<'t>; BATCH_FRAMES],
     count: usize,
     /// How many words they have in all.
     words: usize,
 }
 
-impl Batch {
-    fn starting_at(first: Record) -> Batch {
+impl<'t> Batch<'t> {
+    fn starting_at(first: Record<'t>) -> Self {
         let callers = if first.kind == Kind::Interpreted { Kind::Interpreted } else { Kind::Compiled };
         let mut batch = Batch { records: [first; BATCH_FRAMES], count: 1, words: first.words().len() };
         while batch.count < BATCH_FRAMES
@@ -92,17 +96,17 @@ impl Batch {
         batch
     }
 
-    fn frames(&self) -> &[Record] {
+    fn frames(&self) -> &[Record<'t>] {
         &self.records[..self.count]
     }
 
-    fn outermost(&self) -> Record {
+    fn outermost(&self) -> Record<'t> {
         self.records[self.count - 1]
     }
 }
 
-fn run_interpreted(thread: &Thread, stack: FrozenStack, batch: &Batch, outcome: Outcome) -> Slot {
-    let mut push_frames = || {
+fn run_interpreted(thread: &mut Thread, stack: FrozenStack, batch: &Batch, outcome: Outcome) -> Slot {
+    let mut push_frames = |thread: &Thread| {
         for record in batch.frames().iter().rev() {
             push_interpreted(thread, record);
         }
@@ -112,8 +116,9 @@ fn run_interpreted(thread: &Thread, stack: FrozenStack, batch: &Batch, outcome: 
             Outcome::Locked(object) => {
                 // A synchronized method that has no monitor yet has stopped at its very start.
                 let frame = thread.top_frame();
-                if frame.method().is_synchronized() && frame.monitor.get().is_none() {
-                    frame.monitor.set(Some(object));
+                if frame.method().is_synchronized() && frame.monitor.is_null() {
+                    // SAFETY: there has been no safepoint since it was entered.
+                    frame.monitor.set(unsafe { object.reference() });
                 }
                 None
             }
@@ -143,7 +148,7 @@ fn push_interpreted(thread: &Thread, record: &Record) {
 ///
 /// Each record has the address of the next, and that at which the frame between the two goes on.
 fn run_compiled(
-    thread: &Thread,
+    thread: &mut Thread,
     stack: FrozenStack,
     registers: Option<Record>,
     batch: &Batch,

@@ -87,7 +87,7 @@ impl Downcall {
 
 /// # Safety
 /// `slots` has the operands of a call of `linkToNative`, of which `entry_point` is the last. The thread's frames can be walked.
-pub unsafe fn call_from_interpreter(thread: &Thread, entry_point: Object, mut slots: *const Slot) -> Throws<Slot> {
+pub unsafe fn call_from_interpreter(thread: &mut Thread, entry_point: Object, mut slots: *const Slot) -> Throws<Slot> {
     // SAFETY: the caller's contract.
     unsafe {
         call(thread, entry_point, |kind| {
@@ -102,7 +102,11 @@ pub unsafe fn call_from_interpreter(thread: &Thread, entry_point: Object, mut sl
 /// # Safety
 /// The registers and the frame pointer are those of the interpreter stub, in such a call.
 #[inline(never)]
-pub(crate) unsafe fn call_from_compiled_code(thread: &Thread, registers: &mut Registers, frame_pointer: usize) -> Slot {
+pub(crate) unsafe fn call_from_compiled_code(
+    thread: &mut Thread,
+    registers: &mut Registers,
+    frame_pointer: usize,
+) -> Slot {
     // SAFETY: the caller's contract.
     unsafe {
         let mut incoming = Incoming::new(registers, frame_pointer);
@@ -115,7 +119,7 @@ pub(crate) unsafe fn call_from_compiled_code(thread: &Thread, registers: &mut Re
 /// # Safety
 /// `next_operand` gives the operands that fit the entry point, and the function that they name fits its signature.
 #[inline(always)]
-unsafe fn call(thread: &Thread, entry_point: Object, mut next_operand: impl FnMut(Kind) -> Slot) -> Throws<Slot> {
+unsafe fn call(thread: &mut Thread, entry_point: Object, mut next_operand: impl FnMut(Kind) -> Slot) -> Throws<Slot> {
     static FIELD: OnceLock<&'static Field> = OnceLock::new();
     thread.check_native_stack()?;
     let bits = entry_point.get(FIELD.get_or_init(|| entry_point_field(entry_point.class())));
@@ -138,16 +142,17 @@ unsafe fn call(thread: &Thread, entry_point: Object, mut next_operand: impl FnMu
         }
     }
 
+    let address = thread.address();
     // SAFETY: the caller's contract. The library has checked that the state's segment is large enough.
     let mut run = || unsafe {
-        outgoing.call(thread.address(), target, Kind::Void);
+        outgoing.call(address, target, Kind::Void);
         super::capture_errno(errno);
     };
     if is_critical {
         run();
     } else {
         // The function may use JNI too.
-        thread.scope(|| thread.call_outside(run));
+        thread.scope(|thread| thread.call_outside(run));
     }
 
     if !buffer.is_null() {

@@ -30,7 +30,7 @@ pub fn leave_stub() -> usize {
 /// # Safety
 /// Only [`leave_stub`] leads here.
 #[inline(always)]
-pub(crate) unsafe fn leave_for_c(thread: &Thread, transition: *mut Transition) {
+pub(crate) unsafe fn leave_for_c(thread: &mut Thread, transition: *mut Transition) {
     // SAFETY: the caller's contract. The record has no slots, and `return_from_c` pops it.
     unsafe {
         (*transition).handle_mark = thread.handle_mark();
@@ -42,7 +42,7 @@ pub(crate) unsafe fn leave_for_c(thread: &Thread, transition: *mut Transition) {
 
 /// # Safety
 /// The transition is the one that the thread last left by. `errno` is null, or can be written.
-pub unsafe extern "C" fn return_from_c(thread: &Thread, transition: *const Transition, errno: *mut i32) {
+pub unsafe extern "C" fn return_from_c(thread: &mut Thread, transition: *const Transition, errno: *mut i32) {
     // SAFETY: the caller's contract.
     unsafe {
         super::capture_errno(errno);

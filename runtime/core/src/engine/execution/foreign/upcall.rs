@@ -15,7 +15,7 @@ use crate::layout::method_area::OwnedRoot;
 use crate::layout::method_area::code_cache::CodeBlock;
 use crate::platform::arch::{self, Incoming, Registers};
 use crate::platform::console::fatal;
-use crate::{Object, Reference, Slot, Thread};
+use crate::{Carrier, Object, Reference, Slot, Thread};
 
 pub(crate) struct Upcall {
     handle: OwnedRoot,
@@ -49,7 +49,7 @@ pub fn remove_upcall(address: usize) -> bool {
 /// Only the upcall stub calls this, for a function that has not been removed.
 #[inline(always)]
 pub(crate) unsafe fn enter_upcall(upcall: *const Upcall, registers: &mut Registers, frame_pointer: usize) {
-    let thread = Thread::current().or_else(|| vm().library.attach_for_upcall());
+    let thread = Carrier::current().or_else(|| vm().library.attach_for_upcall());
     let thread = thread.unwrap_or_else(|| fatal("there is no room for the Java thread that an upcall needs"));
     if !thread.is_outside() {
         fatal("a critical function has made an upcall");
@@ -58,7 +58,10 @@ pub(crate) unsafe fn enter_upcall(upcall: *const Upcall, registers: &mut Registe
     // SAFETY: the caller's contract. The handle may remove the function, so the results are copied first.
     let (results, value) = unsafe {
         let (results, incoming) = ((*upcall).signature.results, Incoming::new(registers, frame_pointer));
-        (results, thread.inside(|| thread.scope(|| run_handle(thread, upcall, &incoming, buffer.as_mut_ptr()))))
+        (
+            results,
+            thread.inside(|thread| thread.scope(|thread| run_handle(thread, upcall, &incoming, buffer.as_mut_ptr()))),
+        )
     };
     match results.single() {
         Some(location) => registers.set(location, value.0),
@@ -69,19 +72,20 @@ pub(crate) unsafe fn enter_upcall(upcall: *const Upcall, registers: &mut Registe
 /// # Safety
 /// As for [`enter_upcall`], and `buffer` has room for any results.
 #[inline(always)]
-unsafe fn run_handle(thread: &Thread, upcall: *const Upcall, incoming: &Incoming, buffer: *mut Slot) -> Slot {
+unsafe fn run_handle(thread: &mut Thread, upcall: *const Upcall, incoming: &Incoming, buffer: *mut Slot) -> Slot {
     // C code that also uses JNI may have left an exception pending.
     let earlier = thread.handle_of(thread.clear_exception());
     // SAFETY: the caller's contract, and that of `add_upcall`. The stack's reserve has room for any method's arguments.
     let result = unsafe {
-        let (handle, slots) = ((*upcall).handle.get().expect("an upcall has a handle"), thread.free_slots());
+        let (handle, slots) = ((*upcall).handle.get(thread).expect("an upcall has a handle"), thread.free_slots());
+        let target = method_handle::basic_target(handle);
         slots.write(Slot::from_reference(handle));
         let mut next = slots.add(Kind::Reference.slots());
         for &Argument { kind, place } in &(*upcall).signature.arguments {
             next.write(Slot(if let Place::At(location) = place { incoming.at(location) } else { buffer as u64 }));
             next = next.add(kind.slots());
         }
-        thread.foreign_call(|| execution::invoke(thread, method_handle::basic_target(handle), slots))
+        thread.foreign_call(|thread| execution::invoke(thread, target, slots))
     };
     // The library ends the process for what the program throws. This is what it has had no room to catch.
     if let Some(exception) = thread.pending_exception() {

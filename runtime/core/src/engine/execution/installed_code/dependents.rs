@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use crate::layout::known::known;
 use crate::layout::method_area::code_cache::{Assumption, CompiledMethod};
-use crate::{Field, Method, Object, Reference};
+use crate::{Field, Method, Object, Reference, Thread};
 
 /// What an assumption is about.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,7 +35,7 @@ pub(super) struct Dependents {
 impl Dependents {
     /// Marks the subject of an assumption, which is then to be checked. Whoever changes a subject does so first and
     /// looks for the mark second. So either the check sees the change, or the change sees the mark.
-    pub fn mark(&mut self, assumption: &Assumption) -> Option<Subject> {
+    pub fn mark(&mut self, thread: &Thread, assumption: &Assumption) -> Option<Subject> {
         match *assumption {
             Assumption::NotOverridden(method) => {
                 method.has_dependents.store(true, SeqCst);
@@ -44,7 +44,7 @@ impl Dependents {
             // Its writer always looks.
             Assumption::NotRewritten(field) => Some(Subject::Field(field)),
             Assumption::Target { site, .. } => {
-                let site = site.get()?;
+                let site = site.get(thread)?;
                 if Subject::of_call_site(site).is_none() {
                     // Sites that share a number only have each other's code checked.
                     self.last_number = self.last_number.checked_add(1).unwrap_or(1);
@@ -61,11 +61,11 @@ impl Dependents {
     }
 
     /// The subject's dependents that are not stale yet, but should be.
-    pub fn broken(&mut self, subject: Subject) -> Vec<Arc<CompiledMethod>> {
+    pub fn broken(&mut self, thread: &Thread, subject: Subject) -> Vec<Arc<CompiledMethod>> {
         let Some(dependents) = self.by_subject.get_mut(&subject) else { return Vec::new() };
         dependents.retain(is_current);
         let code = dependents.iter().filter_map(Weak::upgrade);
-        code.filter(|code| !code.assumptions.iter().all(Assumption::holds)).collect()
+        code.filter(|code| !code.assumptions.iter().all(|assumption| assumption.holds(thread))).collect()
     }
 
     /// Forgets the code that is stale or has been freed.

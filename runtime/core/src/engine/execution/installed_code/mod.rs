@@ -51,9 +51,9 @@ use parking_lot::Mutex;
 
 use super::tiering;
 use crate::engine::observer::{self, Event};
-use crate::layout::method_area::code_cache::{self, Assumption, CompiledMethod, INTERPRETER_ENTRY};
+use crate::layout::method_area::code_cache::{self, CompiledMethod, INTERPRETER_ENTRY};
 use crate::thread::safepoint::{World, stop_the_world};
-use crate::{Field, Loader, Method, Object, Thread};
+use crate::{Field, Handle, Loader, Method, Reference, Thread};
 
 /// Retired code is swept when there is this much of it, or when the cache is full.
 const SWEEP_BYTES: usize = 1 << 20;
@@ -67,15 +67,15 @@ struct Registry {
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
 
-/// Makes code live, unless one of its assumptions no longer holds. The caller is inside the VM.
-pub(crate) fn install(mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
+/// Makes code live, unless one of its assumptions no longer holds.
+pub(crate) fn install(thread: &Thread, mut code: CompiledMethod) -> Option<Arc<CompiledMethod>> {
     code.pins.clear();
     let mut registry = REGISTRY.lock();
     let mut subjects = Vec::new();
     for assumption in &code.assumptions {
-        subjects.extend(registry.dependents.mark(assumption));
+        subjects.extend(registry.dependents.mark(thread, assumption));
     }
-    if !code.assumptions.iter().all(Assumption::holds) {
+    if !code.assumptions.iter().all(|assumption| assumption.holds(thread)) {
         return None;
     }
     let notes = code.notes.take();
@@ -153,7 +153,7 @@ pub(crate) fn retire(code: &CompiledMethod, why: &str) {
 
 /// Records that a class which is being defined overrides these methods, and invalidates the code that assumed
 /// otherwise.
-pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
+pub(crate) fn note_overriding(thread: &mut Thread, overridden: &[&'static Method]) {
     for method in overridden {
         method.is_overridden.store(true, Ordering::SeqCst);
     }
@@ -171,8 +171,8 @@ pub(crate) fn note_overriding(thread: &Thread, overridden: &[&'static Method]) {
 }
 
 /// Invalidates the code that assumed the former target of a call site which has just been given another.
-pub fn note_new_target(thread: &Thread, site: Object) {
-    if let Some(subject) = Subject::of_call_site(site) {
+pub fn note_new_target(thread: &mut Thread, site: Handle) {
+    if let Some(subject) = Subject::of_call_site(site.object(thread)) {
         // This counts as a failed speculation, so the compiler soon stops assuming the target of a site that keeps changing.
         note_change(thread, subject, "a call site has a new target", tiering::on_failed_speculation);
     }
@@ -180,23 +180,23 @@ pub fn note_new_target(thread: &Thread, site: Object) {
 
 /// Comes before JNI or reflection writes a field. If it is final, no code takes it for a constant any more. A safepoint.
 #[inline]
-pub fn prepare_to_write(thread: &Thread, field: &'static Field) {
+pub fn prepare_to_write(thread: &mut Thread, field: &'static Field) {
     if field.note_write() {
         note_change(thread, Subject::Field(field), "a final field is written", |_| ());
     }
 }
 
-fn note_change(thread: &Thread, subject: Subject, why: &str, on_retired: fn(&Method)) {
-    let is_broken = !REGISTRY.lock().dependents.broken(subject).is_empty();
+fn note_change(thread: &mut Thread, subject: Subject, why: &str, on_retired: fn(&Method)) {
+    let is_broken = !REGISTRY.lock().dependents.broken(thread, subject).is_empty();
     if is_broken {
         stop_the_world(thread, |world| invalidate(world, subject, why, on_retired));
     }
 }
 
 /// Each running frame is stopped at a site after which it tests its code's flag before relying on an assumption.
-fn invalidate(_world: &World, subject: Subject, why: &str, on_retired: fn(&Method)) {
+fn invalidate(world: &World, subject: Subject, why: &str, on_retired: fn(&Method)) {
     let mut registry = REGISTRY.lock();
-    for code in registry.dependents.broken(subject) {
+    for code in registry.dependents.broken(world.thread, subject) {
         code.evict_frames();
         if registry.retire(&code, why) {
             on_retired(code.method);
@@ -206,9 +206,9 @@ fn invalidate(_world: &World, subject: Subject, why: &str, on_retired: fn(&Metho
 
 /// Frees retired code that no frame is in: always if `is_urgent`, otherwise when enough has piled up.
 /// Returns whether it freed any.
-pub(crate) fn sweep(thread: &Thread, is_urgent: bool) -> bool {
+pub(crate) fn sweep(thread: &mut Thread, is_urgent: bool) -> bool {
     // Only a collection can show that frozen frames have let go of their code.
-    let bytes = |code: &Arc<CompiledMethod>| if code.token.get().is_none() { code.code.range().len() } else { 0 };
+    let bytes = |code: &Arc<CompiledMethod>| if !code.token.is_set() { code.code.range().len() } else { 0 };
     let retired_bytes = || REGISTRY.lock().retired.iter().map(bytes).sum::<usize>();
     let before = retired_bytes();
     let tolerated = if is_urgent { 0 } else { SWEEP_BYTES };
@@ -226,7 +226,7 @@ pub(crate) fn free_retired(world: &World) {
     let frames = world.threads.iter().flat_map(|thread| thread.compiled_frames());
     let running: HashSet<usize> = frames.map(|frame| frame.code.entry()).collect();
     let mut registry = REGISTRY.lock();
-    registry.retired.retain(|code| running.contains(&code.entry()) || code.token.get().is_some());
+    registry.retired.retain(|code| running.contains(&code.entry()) || code.token.is_set());
     registry.dependents.prune();
 }
 

@@ -6,11 +6,12 @@ use brolga_algorithms::{elements, search};
 use brolga_classfile::Kind;
 
 use super::lengthy;
+use super::operands::Object;
 use super::operands::{Array, Element, Output};
 use super::raw_memory::{place, unless_failing};
+use crate::Reference;
 use crate::heap::array_copy::BRIEF_BYTES;
 use crate::layout::object::ELEMENTS_OFFSET;
-use crate::{Object, Reference};
 
 pub fn fill<T: Element>(array: Output<T>, value: T) -> Option<()> {
     fill_range(array, 0, array.view::<T>().len(), value)

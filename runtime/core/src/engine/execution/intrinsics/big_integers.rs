@@ -3,8 +3,8 @@
 use brolga_algorithms::magnitude::{self, Factors};
 
 use super::lengthy;
+use super::operands::Object;
 use super::operands::{Array, Output};
-use crate::Object;
 
 type Digits = Array<u32>;
 

@@ -2,7 +2,8 @@
 
 use brolga_classfile::{Utf8, descriptor};
 
-use crate::{Object, Slot};
+use super::operands::Object;
+use crate::Slot;
 
 /// What a shortcut returns to compiled code when it declines. If the method returns a reference, it is null instead.
 pub const DECLINED: i64 = i64::MIN;

@@ -5,9 +5,10 @@ use brolga_algorithms::{base64, chacha, elements};
 use brolga_classfile::Kind;
 
 use super::lengthy;
+use super::operands::Object;
 use super::operands::{Array, Instance, Member, Output};
+use crate::Reference;
 use crate::heap::array_copy::BRIEF_BYTES;
-use crate::{Object, Reference};
 
 type Bytes = Array<u8>;
 

@@ -4,9 +4,9 @@ use brolga_algorithms::{digest, ghash, poly1305};
 use brolga_classfile::Kind;
 
 use super::lengthy;
+use super::operands::Object;
 use super::operands::{Address, Array, Element, Instance, Member, Output};
 use super::raw_memory::unless_failing;
-use crate::Object;
 
 type Bytes = Array<u8>;
 

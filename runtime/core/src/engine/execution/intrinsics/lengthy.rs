@@ -8,7 +8,7 @@
 use std::cell::Cell;
 
 use crate::heap::array_copy::BRIEF_BYTES;
-use crate::{Object, Thread};
+use crate::{Carrier, Object, Thread};
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -55,19 +55,19 @@ pub(super) fn search<R, const N: usize>(
 }
 
 #[cold]
-fn leave(arrays: &[Option<Object>]) -> Option<&'static Thread> {
+fn leave(arrays: &[Option<Object>]) -> Option<&'static Carrier> {
     if STATE.get() != State::MayLeave {
         STATE.set(State::HasDeclined);
         return None;
     }
-    let thread = Thread::current()?;
+    let thread = Carrier::current()?;
     arrays.iter().flatten().for_each(|&array| thread.pin(array));
     thread.leave();
     Some(thread)
 }
 
 #[cold]
-fn enter(thread: &Thread, arrays: &[Option<Object>]) {
+fn enter(thread: &Carrier, arrays: &[Option<Object>]) {
     thread.enter();
     arrays.iter().flatten().for_each(|&array| thread.unpin(array));
 }
@@ -79,7 +79,7 @@ pub fn take_refusal() -> bool {
 }
 
 /// Calls a shortcut where the thread may reach a safepoint.
-pub fn patiently<R>(call: impl FnOnce() -> R) -> R {
+pub fn patiently<R>(_: &mut Thread, call: impl FnOnce() -> R) -> R {
     STATE.set(State::MayLeave);
     let result = call();
     STATE.set(State::Usual);

@@ -10,8 +10,14 @@ use std::sync::OnceLock;
 use brolga_classfile::Kind;
 
 use super::binding::Parameter;
-use crate::layout::object::{ELEMENTS_OFFSET, Primitive};
-use crate::{Field, Object, Reference};
+use crate::layout::object::{ELEMENTS_OFFSET, Primitive, Unchecked};
+use crate::{Field, Reference};
+
+/// An intrinsic is given no thread, so it cannot reach a safepoint. `lengthy` pins what is used while it is outside the VM.
+pub(super) type Object = crate::Object<'static>;
+
+// SAFETY: see above.
+pub(super) const IN_LEAF: &Unchecked = unsafe { Unchecked::new() };
 
 macro_rules! scalars {
     ($($type:ty: $raw:ty, $slots:literal, $types:expr, |$value:ident| $accepted:expr;)*) => {$(

@@ -8,9 +8,10 @@ use brolga_classfile::Kind;
 
 use super::lengthy;
 use super::operands::{Element, Output};
+use super::operands::{IN_LEAF, Object};
+use crate::Reference;
 use crate::heap::allocation::new_array_in_tlab;
 use crate::layout::known::known;
-use crate::{Object, Reference};
 
 pub fn sort<T: Element + Key>(array: Output<T>, from: usize, to: usize) -> Option<()> {
     T::sort_short(array.view().get_mut(from..to)?)
@@ -33,7 +34,7 @@ pub fn partition<T: Element + Key, const IS_DUAL: bool>(
     let pivots = [first.checked_sub(from)?, second.checked_sub(from)?];
     let (low, high) = (*part.get(pivots[0])?, *part.get(pivots[1])?);
     (!IS_DUAL || low < high && first != second).then_some(())?;
-    let result = new_array_in_tlab(known().array(Kind::Int), 2)?;
+    let result = new_array_in_tlab(IN_LEAF, known().array(Kind::Int), 2)?;
     let bounds = lengthy::run(4 * part.len(), [array.pinned(), Some(result)], || {
         if IS_DUAL { sorting::partition_between(part, pivots) } else { T::partition(part, low, low) }
     })?;

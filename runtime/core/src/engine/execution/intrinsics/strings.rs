@@ -6,11 +6,12 @@ use brolga_classfile::Kind;
 use smallvec::SmallVec;
 
 use super::operands::{Array, Element, Output};
+use super::operands::{IN_LEAF, Object};
 use super::{arrays, lengthy};
+use crate::Reference;
 use crate::heap::allocation::new_array_in_tlab;
 use crate::heap::array_copy::BRIEF_BYTES;
 use crate::layout::known::known;
-use crate::{Object, Reference};
 
 type Bytes = Array<u8>;
 
@@ -109,7 +110,7 @@ pub fn compress<T: Element, const LIMIT: u16>(
 
 pub fn to_bytes(source: Array<u16>, from: usize, count: usize) -> Option<Object> {
     let bytes = source.view::<u8>().get(2 * from..2 * (from + count)).filter(|bytes| bytes.len() <= BRIEF_BYTES)?;
-    new_array_in_tlab(known().array(Kind::Byte), bytes.len()).inspect(|array| array.set_primitives(bytes))
+    new_array_in_tlab(IN_LEAF, known().array(Kind::Byte), bytes.len()).inspect(|array| array.set_primitives(bytes))
 }
 
 pub fn get_chars(source: Bytes, from: usize, end: usize, target: Output<u16>, to: usize) -> Option<()> {

@@ -21,7 +21,7 @@ use super::plan::{
 };
 use super::rehearsals::Rehearsals;
 use super::undo::UndoLog;
-use crate::Thread;
+use crate::Carrier;
 use crate::layout::object::ELEMENTS_OFFSET;
 use crate::thread::Request;
 
@@ -89,7 +89,7 @@ struct Outcome {
 }
 
 pub struct Batch {
-    owner: &'static Thread,
+    owner: &'static Carrier,
     plan: Arc<Plan>,
     task: Task,
     arguments: Arguments,
@@ -120,7 +120,7 @@ impl Batch {
     /// The task and the inspection are those of the plan and its arguments. `owner` is the calling thread. It stays the
     /// sole one, and reaches no safepoint, until it has closed the batch, seen it deserted and concluded it.
     pub unsafe fn new(
-        owner: &'static Thread,
+        owner: &'static Carrier,
         plan: &Arc<Plan>,
         task: Task,
         arguments: &[u64],

@@ -41,7 +41,7 @@ use self::batch::{Batch, Conclusion, Split, Task};
 use self::governor::{Governor, Phase};
 use self::inspection::Inspections;
 use self::plan::{HAS_ENDED, IS_RETURNING, LIMIT, Plan, WORK};
-use crate::Thread;
+use crate::Carrier;
 use crate::engine::vm::vm;
 use crate::platform::clock;
 use crate::thread::Request;
@@ -94,7 +94,7 @@ enum Step {
 
 /// Gives 1 if the calling thread has the heap to itself until its next safepoint, or can get it. It reaches none itself.
 pub extern "C" fn claim_heap() -> u32 {
-    let thread = Thread::current().expect("compiled code runs on a Java thread");
+    let thread = Carrier::current().expect("compiled code runs on a Java thread");
     thread.try_to_be_sole();
     thread.has_heap_to_itself().into()
 }
@@ -104,7 +104,7 @@ pub extern "C" fn claim_heap() -> u32 {
 ///
 /// # Safety
 /// `arguments` are those that the loop's plan describes, and the thread is about to start an iteration with them.
-pub unsafe extern "C" fn enter(thread: &'static Thread, shared: &SharedLoop, arguments: *mut u64) {
+pub unsafe extern "C" fn enter(thread: &'static Carrier, shared: &SharedLoop, arguments: *mut u64) {
     // SAFETY: the caller's contract.
     let arguments = unsafe { std::slice::from_raw_parts_mut(arguments, shared.plan.argument_count) };
     thread.try_to_be_sole();
@@ -141,7 +141,7 @@ impl SharedLoop {
     ///
     /// # Safety
     /// That of [`enter`], and the thread is the sole one.
-    unsafe fn run(&self, thread: &'static Thread, arguments: &mut [u64]) -> Option<u64> {
+    unsafe fn run(&self, thread: &'static Carrier, arguments: &mut [u64]) -> Option<u64> {
         let (plan, state) = (&self.plan, &mut *self.state.lock());
         let work = arguments[WORK].max(1) as f64;
         if let Some(strip) = state.timed_strip.take()
@@ -188,7 +188,7 @@ impl SharedLoop {
 }
 
 impl State {
-    fn next_step(&mut self, thread: &Thread, plan: &Plan, arguments: &[u64], now: Duration) -> Step {
+    fn next_step(&mut self, thread: &Carrier, plan: &Plan, arguments: &[u64], now: Duration) -> Step {
         let (work, granule) = (arguments[WORK].max(1) as f64, u64::from(plan.granule));
         let nanoseconds = work * self.governor.cost_alone();
         let within_horizon = ((HORIZON / nanoseconds) as u64).clamp(1, u32::MAX.into()).next_multiple_of(granule);

@@ -14,7 +14,7 @@ use crate::layout::known::known;
 use crate::layout::method_area::profile::Counter;
 use crate::layout::method_area::{OwnedRoot, Root, at};
 use crate::layout::weak_root::LazyWeakRoot;
-use crate::{Class, Field, Method, Reference};
+use crate::{Class, Field, Method, NoSafepoint};
 
 pub struct CompiledMethod {
     pub method: &'static Method,
@@ -94,13 +94,12 @@ pub enum Assumption {
 }
 
 impl Assumption {
-    /// The caller is inside the VM.
-    pub(crate) fn holds(&self) -> bool {
+    pub(crate) fn holds(&self, now: &impl NoSafepoint) -> bool {
         match self {
             Assumption::NotOverridden(method) => !method.is_overridden(),
             Assumption::NotRewritten(field) => !field.is_rewritten(),
             Assumption::Target { site, target } => {
-                site.get().and_then(|site| site.get_reference(known().call_site_target)) == target.get()
+                site.get(now).and_then(|site| site.get_reference(known().call_site_target)) == target.get(now)
             }
         }
     }
