@@ -1,9 +1,8 @@
 //! The loaded classes, as the program's author knows them: by their names in Java, and apart from the JDK's.
 
 use brolga_classfile::{Access, descriptor};
-use brolga_runtime::heap::string;
 use brolga_runtime::method_area::MethodFlags;
-use brolga_runtime::{Class, Loader, Method, Reference};
+use brolga_runtime::{Class, Loader, Method};
 
 /// The caller is inside the VM.
 pub fn loaded_classes() -> impl Iterator<Item = &'static Class> {
@@ -18,8 +17,7 @@ pub fn is_adapter(method: &Method) -> bool {
 
 /// Some of the JDK's modules, such as the compiler's, belong to the application's loader.
 pub fn is_jdk_class(class: &Class) -> bool {
-    let read = |object: brolga_runtime::Object, name| object.get_reference(object.class().field_named(name)?);
-    let module = || read(read(class.mirror_root.get()?, "module")?, "name").map(string::text);
+    let module = || if class.mirror_root.is_null() { None } else { class.module_name() };
     class.loader.is_boot() || module().is_some_and(|name| name.starts_with("java.") || name.starts_with("jdk."))
 }
 

@@ -11,7 +11,7 @@ use brolga_runtime::heap::{self, string};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, Link, MethodFlags};
 use brolga_runtime::thread::JavaFrame;
-use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, linking};
+use brolga_runtime::{Class, Fresh, Handle, Loader, Object, Reference, Thread, Throws, linking};
 use smallvec::SmallVec;
 
 use crate::fields::field;
@@ -30,7 +30,7 @@ const IS_NOT_ORIGIN: u64 = 1 << 17;
 /// The platform and application loaders, which are never unloaded.
 static PERMANENT: [Link<Loader>; 2] = [Link::null(), Link::null()];
 
-pub fn note_permanent_loaders(thread: &Thread) -> Throws<()> {
+pub fn note_permanent_loaders(thread: &mut Thread) -> Throws<()> {
     for (link, getter) in PERMANENT.iter().zip(["platformClassLoader", "appClassLoader"]) {
         let loader = execution::call_static(
             thread,
@@ -74,7 +74,7 @@ pub fn depth_limit() -> usize {
 }
 
 /// `Throwable.fillInStackTrace`. If the heap has no room, the throwable goes without a trace.
-pub fn record(thread: &Thread, throwable: Handle) {
+pub fn record(thread: &mut Thread, throwable: Handle) {
     if library().settings.omits_stack_traces {
         return;
     }
@@ -97,20 +97,24 @@ pub fn record(thread: &Thread, throwable: Handle) {
     }
     let classes = words.iter().map(|word| unpack(word).method.class());
     let unloadable = if has_unloadable { keepers(classes) } else { SmallVec::new() };
-    let backtrace = pack(thread, &words, &unloadable).map_err(|_| thread.clear_exception()).ok();
+    let backtrace = pack(thread, &words, &unloadable).ok();
     throwable.set_reference(field!(THROWABLE, "backtrace"), backtrace);
     throwable.set(field!(THROWABLE, "depth"), backtrace.map_or(0, |_| words.len() as i32));
+    if backtrace.is_none() {
+        thread.clear_exception();
+    }
 }
 
-fn pack(thread: &Thread, words: &[u64], unloadable: &[&'static Class]) -> Throws<Object> {
-    let frames = primitive_array_of(thread, Kind::Long, words)?;
+fn pack<'t>(thread: &'t mut Thread, words: &[u64], unloadable: &[&'static Class]) -> Throws<Fresh<'t>> {
     if unloadable.is_empty() {
-        return Ok(frames);
+        return primitive_array_of(thread, Kind::Long, words);
     }
-    let frames = thread.handle(frames);
+    let frames = primitive_array_of(thread, Kind::Long, words)?.handle();
     let holder = new_array(thread, known().array(Kind::Reference), 1 + unloadable.len() as i32)?;
-    let parts = [frames.object()].into_iter().chain(unloadable.iter().map(|class| class.mirror()));
-    parts.enumerate().for_each(|(index, part)| holder.set_element(index, part));
+    holder.set_element(0, frames);
+    for (index, class) in unloadable.iter().enumerate() {
+        holder.set_element(1 + index, class.mirror(holder.thread()));
+    }
     Ok(holder)
 }
 
@@ -151,10 +155,10 @@ fn line_number(frame: JavaFrame) -> Option<u16> {
     frame.method.line_number(frame.pc?)
 }
 
-pub fn fill_element(thread: &Thread, element: Handle, frame: JavaFrame) -> Throws<()> {
+pub fn fill_element(thread: &mut Thread, element: Handle, frame: JavaFrame) -> Throws<()> {
     let class = frame.method.class();
     let module = modules::named_module_of(class);
-    let set_text = |field, text: Option<Utf8>| {
+    let mut set_text = |field, text: Option<Utf8>| {
         text.map(|text| string::interned(thread, text)).transpose().map(|text| element.set_reference(field, text))
     };
     set_text(field!(ELEMENT, "methodName"), Some(frame.method.name))?;
@@ -162,9 +166,9 @@ pub fn fill_element(thread: &Thread, element: Handle, frame: JavaFrame) -> Throw
     set_text(field!(ELEMENT, "moduleName"), module.map(|module| module.name))?;
     set_text(field!(ELEMENT, "moduleVersion"), module.and_then(|module| module.version))?;
     element.set_reference(field!(ELEMENT, "declaringClass"), name_of(thread, class)?);
-    element.set_reference(field!(ELEMENT, "declaringClassObject"), class.mirror());
+    element.set_reference(field!(ELEMENT, "declaringClassObject"), class.mirror(thread));
     let loader_name =
-        class.loader.object().and_then(|loader| loader.get_reference(field!("java/lang/ClassLoader", "name")));
+        class.loader.object(thread).and_then(|loader| loader.get_reference(field!("java/lang/ClassLoader", "name")));
     let loader_name = thread.handle_of(loader_name).map(|name| heap::intern(thread, name));
     element.set_reference(field!(ELEMENT, "classLoaderName"), loader_name);
     let unknown = if frame.pc.is_some() { -1 } else { -2 };
@@ -173,10 +177,10 @@ pub fn fill_element(thread: &Thread, element: Handle, frame: JavaFrame) -> Throw
 }
 
 /// A `StackTraceElement[]`. The caller keeps the frames' classes loaded.
-pub fn elements(thread: &Thread, frames: &[JavaFrame]) -> Throws<Handle> {
+pub fn elements(thread: &mut Thread, frames: &[JavaFrame]) -> Throws<Handle> {
     let class = linking::boot_class(thread, ELEMENT)?;
-    array_from(thread, class, frames, |&frame| {
-        let element = thread.handle(instantiate(thread, class)?);
+    array_from(thread, class, frames, |thread, &frame| {
+        let element = instantiate(thread, class)?.handle();
         fill_element(thread, element, frame).map(|()| element)
     })
 }

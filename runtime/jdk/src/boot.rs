@@ -3,7 +3,7 @@
 use brolga_runtime::observer::{self, Event};
 use brolga_runtime::thread::safepoint;
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Reference, Thread, Thrown, Throws, Value, errors, execution, host, known, linking};
+use brolga_runtime::{Object, Reference, Thread, Thrown, Throws, Value, errors, execution, host, known, linking};
 
 use crate::fields::field;
 use crate::library::library;
@@ -64,7 +64,7 @@ pub unsafe fn prepare_process() -> bool {
 }
 
 /// Boots on the main thread, from the start or from a snapshot that has been restored.
-pub fn boot(thread: &'static Thread, has_snapshot: bool) -> Result<(), Failure> {
+pub fn boot(thread: &mut Thread, has_snapshot: bool) -> Result<(), Failure> {
     if has_snapshot {
         surroundings::reattach(thread)?;
         surroundings::renew(thread)?;
@@ -82,42 +82,47 @@ pub fn boot(thread: &'static Thread, has_snapshot: bool) -> Result<(), Failure> 
     Ok(())
 }
 
-fn phase(thread: &Thread, name: &str, descriptor: &str, arguments: &[Value]) -> Throws<Value> {
+fn phase(thread: &mut Thread, name: &str, descriptor: &str, arguments: &[Value]) -> Throws<Value> {
     execution::call_static(thread, "java/lang/System", name, descriptor, arguments)
 }
 
 /// Runs no Java code.
-pub fn load_first_classes(thread: &Thread) -> Throws<()> {
+pub fn load_first_classes(thread: &mut Thread) -> Throws<()> {
     linking::bootstrap(thread)?;
     linking::boot_class(thread, ThreadFields::class()).map(drop)
 }
 
+fn initialize(thread: &mut Thread, classes: &[&str]) -> Throws<()> {
+    for name in classes {
+        let class = linking::boot_class(thread, name)?;
+        linking::initialize(thread, class)?;
+    }
+    Ok(())
+}
+
 /// The part of booting that a snapshot holds.
-pub fn start_library(thread: &Thread) -> Result<(), Failure> {
-    let initialize = |classes: &[&str]| {
-        classes.iter().try_for_each(|name| linking::initialize(thread, linking::boot_class(thread, name)?))
-    };
-    initialize(&["java/lang/String"])?;
+pub fn start_library(thread: &mut Thread) -> Result<(), Failure> {
+    initialize(thread, &["java/lang/String"])?;
     if vm().options.variant.has_wide_strings {
         let is_compact = field!("java/lang/String", "COMPACT_STRINGS");
-        is_compact.class().mirror().set(is_compact, 0u8);
+        is_compact.class().mirror(thread).set(is_compact, 0u8);
     }
-    initialize(&FIRST)?;
+    initialize(thread, &FIRST)?;
     threads::adopt_main(thread)?;
-    initialize(&BEFORE_PHASE_1)?;
+    initialize(thread, &BEFORE_PHASE_1)?;
     phase(thread, "initPhase1", "()V", &[])?;
-    initialize(&BEFORE_PHASE_2)?;
+    initialize(thread, &BEFORE_PHASE_2)?;
     if !matches!(phase(thread, "initPhase2", "(ZZ)I", &[Value::Int(0), Value::Int(0)])?, Value::Int(0)) {
         return Err(Failure::Modules);
     }
     // Every program finds the cleaner's thread running, as it does on HotSpot.
-    initialize(&["jdk/internal/ref/CleanerFactory"])?;
+    initialize(thread, &["jdk/internal/ref/CleanerFactory"])?;
     packages::note_booted();
     Ok(())
 }
 
 /// Waits for the last thread that is not a daemon, and runs the shutdown hooks.
-pub fn finish_program(thread: &Thread) {
+pub fn finish_program(thread: &mut Thread) {
     threads::await_others(thread);
     if execution::call_static(thread, "java/lang/Shutdown", "shutdown", "()V", &[]).is_err() {
         thread.clear_exception();
@@ -125,10 +130,10 @@ pub fn finish_program(thread: &Thread) {
 }
 
 /// Ends the process. The other threads are stopped first, so that none runs while native libraries tear down.
-pub fn halt(thread: &Thread, status: i32) -> ! {
+pub fn halt(thread: &mut Thread, status: i32) -> ! {
     observer::notify(Event::Halting(thread, status));
-    safepoint::stop_the_world(thread, |_| {
-        close(thread);
+    safepoint::stop_the_world(thread, |world| {
+        close(world.thread);
         host::exit(status)
     })
 }
@@ -139,16 +144,16 @@ pub fn close(thread: &Thread) {
         vm().compiler.before_exit(thread);
         linking::verdicts::save();
         crate::natives::lambda_archive::save();
-        snapshot::before_exit();
+        snapshot::before_exit(thread);
     }
     crate::jni::end(thread);
 }
 
 /// Describes the pending exception without running any Java code, for when the library cannot.
 pub fn describe_pending(thread: &Thread) -> String {
-    let cause = |exception: &brolga_runtime::Object| {
+    fn cause<'t>(exception: &Object<'t>) -> Option<Object<'t>> {
         exception.get_reference(known::known().throwable_cause).filter(|cause| cause != exception)
-    };
+    }
     let descriptions = std::iter::successors(thread.pending_exception(), cause).take(8).map(|exception| {
         let message = exception.get_reference(known::known().throwable_message).map(brolga_runtime::heap::string::text);
         let frames = backtrace::of_throwable(exception)

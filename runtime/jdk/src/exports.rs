@@ -6,7 +6,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use brolga_runtime::{Thread, Thrown, clock, errors, heap};
+use brolga_runtime::{Carrier, Thread, Thrown, clock, errors, heap};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
@@ -15,9 +15,9 @@ use crate::natives::{system, unsupported};
 use crate::{embedding, jni, native_libraries};
 
 /// Leaves an exception pending on the calling thread, which is in native code.
-fn throw_in_vm(throw: impl FnOnce(&Thread) -> Thrown) {
-    if let Some(thread) = Thread::current() {
-        thread.inside(|| throw(thread));
+fn throw_in_vm(throw: impl FnOnce(&mut Thread) -> Thrown) {
+    if let Some(carrier) = Carrier::current() {
+        carrier.inside(throw);
     }
 }
 
@@ -93,7 +93,7 @@ extern "C" fn JVM_NanoTime() -> i64 {
 /// RMI asks for a collection when this many milliseconds grow too long.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
-    Thread::current().map_or(0, |thread| thread.inside(heap::time_since_full_collection).as_millis() as i64)
+    Carrier::current().map_or(0, |carrier| carrier.inside(|_| heap::time_since_full_collection()).as_millis() as i64)
 }
 
 #[unsafe(no_mangle)]

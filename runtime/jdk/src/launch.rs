@@ -21,7 +21,7 @@ pub fn run(launch: Launch) -> ! {
 }
 
 /// The same with a function, which returns the exit status, in place of the launcher.
-pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -> ! {
+pub fn run_as_main(main: impl FnOnce(&mut Thread) -> Throws<i32> + Send + 'static) -> ! {
     diagnostics::crash::report_panics();
     Stage::Launched.enter();
     // SAFETY: the VM has just been created, and no thread has been started.
@@ -29,13 +29,13 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
     // The process's first thread has a stack whose size `-Xss` cannot choose.
     let started = threads::spawn(vm().options.stack_size, move |thread| {
         let thread = thread.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
-        if let Err(failure) = thread.scope(|| boot::boot(thread, has_snapshot)) {
+        if let Err(failure) = thread.scope(|thread| boot::boot(thread, has_snapshot)) {
             if let boot::Failure::Thrown = failure {
                 inform!("Error occurred during initialization of VM\n{}\n", boot::describe_pending(thread));
             }
             boot::halt(thread, 1);
         }
-        let status = thread.scope(|| main(thread)).unwrap_or(1);
+        let status = thread.scope(main).unwrap_or(1);
         boot::finish_program(thread);
         boot::halt(thread, status)
     });
@@ -48,19 +48,14 @@ pub fn run_as_main(main: impl FnOnce(&Thread) -> Throws<i32> + Send + 'static) -
 }
 
 /// Returns the exit status.
-fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
-    let helper =
-        |name, descriptor, arguments: &[Value]| execution::call_static(thread, HELPER, name, descriptor, arguments);
+fn carry_out(thread: &mut Thread, launch: &Launch) -> Throws<i32> {
     thread.outside(|| console::display(os_text::unescape(&flags::report()).as_bytes()));
     if let Some(option) = &launch.show_settings {
         let options = &vm().options;
         let [initial, max, stack] =
             [options.initial_heap_size, options.max_heap_size, options.stack_size].map(|size| Value::Long(size as i64));
-        helper(
-            "showSettings",
-            "(ZLjava/lang/String;JJJ)V",
-            &[true.into(), string::new(thread, option)?.into(), initial, max, stack],
-        )?;
+        let arguments = [true.into(), string::new(thread, option)?.into(), initial, max, stack];
+        execution::call_static(thread, HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V", &arguments)?;
     }
     if let Some(stream) = launch.version {
         execution::call_static(thread, "java/lang/VersionProps", "print", "(Z)V", &[(stream == Stream::Error).into()])?;
@@ -76,23 +71,31 @@ fn carry_out(thread: &Thread, launch: &Launch) -> Throws<i32> {
             complain!("{text}");
             return Ok(1);
         }
-        Action::ListModules => return helper("listModules", "()V", &[]).map(|_| 0),
+        Action::ListModules => return execution::call_static(thread, HELPER, "listModules", "()V", &[]).map(|_| 0),
         Action::DescribeModule(name) => {
-            return helper("describeModule", "(Ljava/lang/String;)V", &[os_text::decode(thread, name)?.into()])
+            let name = os_text::decode(thread, name)?;
+            return execution::call_static(thread, HELPER, "describeModule", "(Ljava/lang/String;)V", &[name.into()])
                 .map(|_| 0);
         }
     };
     let arguments = [true.into(), mode.into(), platform_string(thread, os_text::unescape(what).as_bytes())?.into()];
-    let main_class = helper("checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;", &arguments)?;
+    let main_class = execution::call_static(
+        thread,
+        HELPER,
+        "checkAndLoadMain",
+        "(ZILjava/lang/String;)Ljava/lang/Class;",
+        &arguments,
+    )?;
     if let Some(main_class) = main_class.reference().filter(|_| !launch.is_dry_run) {
         run_main(thread, main_class, launch)?;
     }
     Ok(0)
 }
 
-fn run_main(thread: &Thread, main_class: Handle, launch: &Launch) -> Throws<()> {
+fn run_main(thread: &mut Thread, main_class: Handle, launch: &Launch) -> Throws<()> {
     let class = main_class.mirrored();
-    let (is_static, takes_arguments) = release::main_form(linking::boot_class(thread, HELPER)?);
+    let helper = linking::boot_class(thread, HELPER)?;
+    let (is_static, takes_arguments) = release::main_form(thread, helper);
     // The program's first identity hashes do not depend on how the VM has started.
     thread.seed_hashes(u64::MAX);
     linking::initialize(thread, class)?;
@@ -103,8 +106,9 @@ fn run_main(thread: &Thread, main_class: Handle, launch: &Launch) -> Throws<()> 
         arguments.push(execution::construct(thread, class, "()V", &[])?.into());
     }
     if takes_arguments {
-        let strings =
-            array_from(thread, known().string, &launch.arguments, |text| platform_string(thread, text.as_bytes()))?;
+        let strings = array_from(thread, known().string, &launch.arguments, |thread, text| {
+            platform_string(thread, text.as_bytes())
+        })?;
         arguments.push(strings.into());
     }
     if is_static {
@@ -116,11 +120,11 @@ fn run_main(thread: &Thread, main_class: Handle, launch: &Launch) -> Throws<()> 
 }
 
 /// Decodes an argument by the locale's encoding.
-fn platform_string(thread: &Thread, bytes: &[u8]) -> Throws<Option<Handle>> {
+fn platform_string(thread: &mut Thread, bytes: &[u8]) -> Throws<Option<Handle>> {
     if bytes.is_ascii() {
         return string::new(thread, &String::from_utf8_lossy(bytes)).map(Some);
     }
-    let array = thread.handle(primitive_array_of(thread, Kind::Byte, bytes)?);
+    let array = primitive_array_of(thread, Kind::Byte, bytes)?.handle();
     let arguments = [true.into(), array.into()];
     Ok(execution::call_static(thread, HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;", &arguments)?.reference())
 }

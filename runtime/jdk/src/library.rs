@@ -8,7 +8,7 @@ use brolga_classfile::Utf8;
 use brolga_runtime::execution::Native;
 use brolga_runtime::thread::{Status, Unmounted};
 use brolga_runtime::vm::{Library, fatal};
-use brolga_runtime::{Class, Loader, Method, Object, Thread, Throws};
+use brolga_runtime::{Carrier, Class, Handle, Loader, Method, Object, Thread, Throws};
 
 use crate::installation::{Image, SearchPath};
 use crate::{Jdk, Settings, mirrors, modules, native_libraries, natives, threads};
@@ -68,37 +68,37 @@ impl Library for ClassLibrary {
         })
     }
 
-    fn mirror_created(&self, class: &'static Class, mirror: Object) {
-        mirrors::complete(class, mirror);
+    fn mirror_created(&self, thread: &Thread, class: &'static Class, mirror: Object) {
+        mirrors::complete(thread, class, mirror);
     }
 
-    fn module_of(&self, loader: &'static Loader, package: Utf8) -> Option<Object> {
-        modules::module_of_package(loader, package)
+    fn module_of<'t>(&self, thread: &'t Thread, loader: &'static Loader, package: Utf8) -> Option<Object<'t>> {
+        modules::module_of_package(thread, loader, package)
     }
 
     fn module_denial(
         &self,
-        thread: &Thread,
+        thread: &mut Thread,
         from: &dyn Display,
-        module: Object,
+        module: Handle,
         to: &'static Class,
     ) -> Throws<Option<String>> {
         modules::denial(thread, from, module, to)
     }
 
-    fn link_native(&self, thread: &Thread, method: &'static Method) -> Throws<Native> {
+    fn link_native(&self, thread: &mut Thread, method: &'static Method) -> Throws<Native> {
         match natives::builtin(method) {
             Some(builtin) => Ok(Native::Builtin(builtin)),
             None => native_libraries::link(thread, method).map(Native::Jni),
         }
     }
 
-    fn attach_for_upcall(&self) -> Option<&'static Thread> {
+    fn attach_for_upcall(&self) -> Option<&'static Carrier> {
         threads::foreign::attach()
     }
 
-    fn set_status(&self, thread: &Thread, status: Status) {
-        threads::publish_status(thread, status);
+    fn set_status(&self, thread: &Thread, subject: &Carrier, status: Status) {
+        threads::publish_status(thread, subject, status);
     }
 
     fn set_unmounted_status(&self, virtual_thread: Object, status: Unmounted) {

@@ -13,8 +13,8 @@ use crate::release::protection_domain_field;
 const CLASS: &str = "java/lang/Class";
 
 /// Sets the fields of a new mirror.
-pub fn complete(class: &'static Class, mirror: Object) {
-    mirror.set_reference(known().class_module, modules::module_of(class));
+pub fn complete(thread: &Thread, class: &'static Class, mirror: Object) {
+    mirror.set_reference(known().class_module, modules::module_of(thread, class));
     if let Some(field) = optional_field!(CLASS, "modifiers") {
         mirror.set(field, modifiers(class).bits());
     }
@@ -24,22 +24,23 @@ pub fn complete(class: &'static Class, mirror: Object) {
 }
 
 /// A `Class[]`.
-pub fn class_array(thread: &Thread, classes: &[&'static Class]) -> Throws<Handle> {
-    array_from(thread, known().class, classes, |class| Ok(class.mirror()))
+pub fn class_array(thread: &mut Thread, classes: &[&'static Class]) -> Throws<Handle> {
+    array_from(thread, known().class, classes, |thread, class| Ok(thread.handle(class.mirror(thread))))
 }
 
 /// `Class.getName`, which the mirror caches.
-pub fn name_of(thread: &Thread, class: &'static Class) -> Throws<Handle> {
-    if let Some(name) = class.mirror().get_reference(field!(CLASS, "name")) {
+pub fn name_of(thread: &mut Thread, class: &'static Class) -> Throws<Handle> {
+    if let Some(name) = class.mirror(thread).get_reference(field!(CLASS, "name")) {
         return Ok(thread.handle(name));
     }
-    let name = heap::intern(thread, string::new(thread, &class.to_string())?);
-    class.mirror().set_reference(field!(CLASS, "name"), name);
+    let name = string::new(thread, &class.to_string())?;
+    let name = heap::intern(thread, name);
+    class.mirror(thread).set_reference(field!(CLASS, "name"), name);
     Ok(name)
 }
 
-pub fn protection_domain(class: &'static Class) -> Option<Object> {
-    class.mirror().get_reference(protection_domain_field())
+pub fn protection_domain<'t>(thread: &'t Thread, class: &'static Class) -> Option<Object<'t>> {
+    class.mirror(thread).get_reference(protection_domain_field())
 }
 
 /// The class's own entry in its `InnerClasses` attribute.

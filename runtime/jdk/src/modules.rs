@@ -11,7 +11,7 @@ use brolga_classfile::Utf8;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{self, Link, Root, Table};
-use brolga_runtime::{Class, Handle, Loader, Object, Reference, Thread, Throws, Value, errors, execution};
+use brolga_runtime::{Class, Handle, Loader, Nullable, Object, Reference, Thread, Throws, Value, errors, execution};
 use parking_lot::Mutex;
 
 use crate::fields::field;
@@ -61,17 +61,21 @@ pub fn named_module_of(class: &'static Class) -> Option<&'static Module> {
 }
 
 /// The `java.lang.Module` of a new class. The first classes have none until `java.base` is defined.
-pub fn module_of(class: &'static Class) -> Option<Object> {
+pub fn module_of<'t>(thread: &'t Thread, class: &'static Class) -> Option<Object<'t>> {
     let element = class.element_type();
-    if element.is_primitive() { BASE.get()?.object.get() } else { module_of_package(element.loader, element.package()) }
+    if element.is_primitive() {
+        BASE.get()?.object.get(thread)
+    } else {
+        module_of_package(thread, element.loader, element.package())
+    }
 }
 
 /// The `java.lang.Module` that a loader's classes in a package belong to.
-pub fn module_of_package(loader: &Loader, package: Utf8) -> Option<Object> {
-    match (package_in(loader, package), loader.object()) {
-        (Some(package), _) => package.module.object.get(),
+pub fn module_of_package<'t>(thread: &'t Thread, loader: &Loader, package: Utf8) -> Option<Object<'t>> {
+    match (package_in(loader, package), loader.object(thread)) {
+        (Some(package), _) => package.module.object.get(thread),
         (None, Some(loader)) => loader.get_reference(field!("java/lang/ClassLoader", "unnamedModule")),
-        (None, None) => BASE.get().and(BOOT_UNNAMED.get())?.get(),
+        (None, None) => BASE.get().and(BOOT_UNNAMED.get())?.get(thread),
     }
 }
 
@@ -93,19 +97,19 @@ fn loader_of(module: Object) -> &'static Loader {
 
 /// `Module.defineModule0`. `packages` is an array of strings.
 pub fn define(
-    thread: &Thread,
-    object: Object,
-    version: Option<Object>,
-    location: Option<Object>,
-    packages: Object,
+    thread: &mut Thread,
+    object: Handle,
+    version: Option<Handle>,
+    location: Option<Handle>,
+    packages: Handle,
 ) -> Throws<()> {
     static DEFINING: Mutex<()> = Mutex::new(());
-    let loader = loader_of(object);
+    let loader = loader_of(object.object(thread));
     let store = |text: Object| loader.arena.store_text(Utf8(&string::to_utf8(text)));
-    let Some(name) = object.get_reference(field!(MODULE, "name")).map(store) else {
+    let Some(name) = object.object(thread).get_reference(field!(MODULE, "name")).map(store) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Module name cannot be null"));
     };
-    let packages = (0..packages.length()).filter_map(|index| packages.element(index));
+    let packages = (0..packages.length()).filter_map(|index| packages.object(thread).element(index));
     let packages: Vec<_> = packages.map(|package| loader.arena.store_text(Utf8(&internal_name(package)))).collect();
 
     let guard = DEFINING.lock();
@@ -115,8 +119,9 @@ pub fn define(
     }
     let modules = modules_of(loader).unwrap_or_else(|| loader.arena.store(Modules::default()));
     loader.library_data.store(method_area::address_of(modules), Ordering::Release);
-    let module =
-        Module { object: Root::new(loader, object), name, version: version.map(store), location: location.map(store) };
+    let root = Root::new(loader, object);
+    let [version, location] = [version, location].map(|text| text.nullable(thread).map(store));
+    let module = Module { object: root, name, version, location };
     let module = &*loader.arena.store(module);
     let _ = modules.by_name.insert(&loader.arena, name, module);
     for package in packages {
@@ -126,7 +131,7 @@ pub fn define(
     if loader.is_boot() && name == JAVA_BASE {
         BASE.set(Some(module));
         let classes = Loader::all().flat_map(Loader::classes);
-        classes.for_each(|class| class.mirror().set_reference(known().class_module, object));
+        classes.for_each(|class| class.mirror(thread).set_reference(known().class_module, object));
     }
     Ok(())
 }
@@ -164,37 +169,38 @@ pub fn export_to_all(module: Object, package: Object) {
 }
 
 /// Why the class `from`, in the module `reader`, may not use the public class `to`, if it may not (JVMS §5.4.4).
-pub fn denial(thread: &Thread, from: &dyn Display, reader: Object, to: &'static Class) -> Throws<Option<String>> {
-    let Some(owner) = to.module() else { return Ok(None) };
-    let reads_everything = reader.get_reference(field!(MODULE, "name")).is_none();
+pub fn denial(thread: &mut Thread, from: &dyn Display, reader: Handle, to: &'static Class) -> Throws<Option<String>> {
+    let Some(owner) = to.module(thread) else { return Ok(None) };
+    let reads_everything = reader.object(thread).get_reference(field!(MODULE, "name")).is_none();
     let is_open_to_all =
         package_in(to.loader, to.package()).is_none_or(|p| p.is_exported_to_all.load(Ordering::Relaxed));
-    if reader == owner || (reads_everything && is_open_to_all) {
+    if reader.object(thread) == owner || (reads_everything && is_open_to_all) {
         return Ok(None);
     }
-    thread.scope(|| {
-        let [reader, owner] = [reader, owner].map(|module| thread.handle(module));
-        let ask = |module, name, descriptor, arguments: &[Value]| {
+    thread.scope(|thread| {
+        let owner = thread.handle(to.module(thread).expect("it has just been found"));
+        let ask = |thread: &mut Thread, module, name, descriptor, arguments: &[Value]| {
             execution::call_virtual(thread, module, name, descriptor, arguments)
                 .map(|answer| matches!(answer, Value::Int(1)))
         };
         let package = to.package().dotted();
-        let is_exported = || {
+        let is_exported = |thread: &mut Thread| {
             let arguments = [string::new(thread, &package)?.into(), reader.into()];
-            ask(owner, "isExported", "(Ljava/lang/String;Ljava/lang/Module;)Z", &arguments)
+            ask(thread, owner, "isExported", "(Ljava/lang/String;Ljava/lang/Module;)Z", &arguments)
         };
-        let describe = |module: Handle| match module.get_reference(field!(MODULE, "name")) {
-            Some(name) => format!("module {}", string::text(name)),
-            None => format!("unnamed module @{:#010x}", thread.identity_hash(module)),
-        };
-        let cause = if !reads_everything && !ask(reader, "canRead", "(Ljava/lang/Module;)Z", &[owner.into()])? {
-            format!("{} does not read {}", describe(reader), describe(owner))
-        } else if !is_open_to_all && !is_exported()? {
-            format!("{} does not export {package} to {}", describe(owner), describe(reader))
+        let describe =
+            |thread: &Thread, module: Handle| match module.object(thread).get_reference(field!(MODULE, "name")) {
+                Some(name) => format!("module {}", string::text(name)),
+                None => format!("unnamed module @{:#010x}", thread.identity_hash(module)),
+            };
+        let cause = if !reads_everything && !ask(thread, reader, "canRead", "(Ljava/lang/Module;)Z", &[owner.into()])? {
+            format!("{} does not read {}", describe(thread, reader), describe(thread, owner))
+        } else if !is_open_to_all && !is_exported(thread)? {
+            format!("{} does not export {package} to {}", describe(thread, owner), describe(thread, reader))
         } else {
             return Ok(None);
         };
-        let (reader, owner) = (describe(reader), describe(owner));
+        let (reader, owner) = (describe(thread, reader), describe(thread, owner));
         Ok(Some(format!("class {from} (in {reader}) cannot access class {to} (in {owner}) because {cause}")))
     })
 }

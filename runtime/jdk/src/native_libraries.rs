@@ -73,7 +73,7 @@ pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
 }
 
 /// The address of the JNI function of a native method.
-pub fn link(thread: &Thread, method: &'static Method) -> Throws<usize> {
+pub fn link(thread: &mut Thread, method: &'static Method) -> Throws<usize> {
     let class = method.class();
     if class.loader.is_boot() && method.name == "map0" {
         // It maps a file, which other processes may share.
@@ -86,8 +86,8 @@ pub fn link(thread: &Thread, method: &'static Method) -> Throws<usize> {
         return Ok(address);
     }
     for symbol in &symbols {
-        let found =
-            release::find_native(thread, class, string::new(thread, symbol)?, string::from_utf8(thread, method.name)?)?;
+        let (symbol, name) = (string::new(thread, symbol)?, string::from_utf8(thread, method.name)?);
+        let found = release::find_native(thread, class, symbol, name)?;
         if let Value::Long(address @ 1..) = found {
             return Ok(address as usize);
         }

@@ -60,18 +60,19 @@ pub fn read(path: &str) -> std::io::Result<String> {
 
 /// Decodes escaped text by the locale's encoding. `libjava` does that, even while the class library is booting, once
 /// it has read the platform's properties. Text that is not ASCII ends at its first zero byte, as a C string does.
-pub(crate) fn decode(thread: &Thread, text: &str) -> Throws<Handle> {
+pub(crate) fn decode(thread: &mut Thread, text: &str) -> Throws<Handle> {
     type NewStringPlatform = unsafe extern "C" fn(environment: usize, text: *const c_char) -> *const c_void;
     if text.is_ascii() {
         return string::new(thread, text);
     }
     let bytes = unescape(text.split('\0').next().unwrap_or_default()).into_vec();
     let bytes = CString::new(bytes).expect("no zero byte is left");
+    let environment = thread.address();
     let reference = thread.outside(|| {
         let function = native_libraries::in_libjava("JNU_NewStringPlatform");
         let function = function.unwrap_or_else(|| fatal("libjava has no JNU_NewStringPlatform"));
         // SAFETY: that is the function's type, and a thread's address is its `JNIEnv *`.
-        unsafe { std::mem::transmute::<usize, NewStringPlatform>(function)(thread.address(), bytes.as_ptr()) }
+        unsafe { std::mem::transmute::<usize, NewStringPlatform>(function)(environment, bytes.as_ptr()) }
     });
     thread.check()?;
     // SAFETY: a local reference is the address of a handle's cell.

@@ -34,15 +34,18 @@ pub fn source_launcher() -> &'static str {
 }
 
 /// Whether the `main` that the launcher's helper has just validated is static, and whether it takes arguments.
-pub fn main_form(helper: &'static Class) -> (bool, bool) {
+pub fn main_form(thread: &Thread, helper: &'static Class) -> (bool, bool) {
     let read = |name| required("sun/launcher/LauncherHelper", name);
     match release() {
         ..21 => (true, true),
         21 => {
-            let form: i32 = helper.mirror().get(read("mainType"));
+            let form: i32 = helper.mirror(thread).get(read("mainType"));
             (form & 2 == 0, form & 1 == 0)
         }
-        _ => (helper.mirror().get::<u8>(read("isStaticMain")) != 0, helper.mirror().get::<u8>(read("noArgMain")) == 0),
+        _ => (
+            helper.mirror(thread).get::<u8>(read("isStaticMain")) != 0,
+            helper.mirror(thread).get::<u8>(read("noArgMain")) == 0,
+        ),
     }
 }
 
@@ -77,13 +80,13 @@ impl ThreadFields {
     }
 
     /// The object that has the fields.
-    pub fn of(&self, thread: impl Reference) -> Option<Object> {
-        self.holder.map_or(Some(thread.object()), |holder| thread.get_reference(holder))
+    pub fn of<'t>(&self, object: Object<'t>) -> Option<Object<'t>> {
+        self.holder.map_or(Some(object), |holder| object.get_reference(holder))
     }
 }
 
 /// Tells a group about a thread that the VM has made. Since JDK 21 groups keep no list.
-pub fn add_to_group(thread: &Thread, group: Handle, member: Handle) -> Throws<()> {
+pub fn add_to_group(thread: &mut Thread, group: Handle, member: Handle) -> Throws<()> {
     if release() < 21 {
         execution::call_virtual(thread, group, "add", "(Ljava/lang/Thread;)V", &[member.into()])?;
     }
@@ -91,10 +94,11 @@ pub fn add_to_group(thread: &Thread, group: Handle, member: Handle) -> Throws<()
 }
 
 /// Before JDK 21 the first phase of booting adds the main thread to its group, so it must not be there yet.
-pub fn leave_group_before_first_phase(thread: &Thread) -> Throws<()> {
+pub fn leave_group_before_first_phase(thread: &mut Thread) -> Throws<()> {
     if release() < 21 {
-        let main = thread.handle(thread.object.get().expect("the main thread has been made"));
-        let group = thread.handle(main.get_reference(field!("java/lang/Thread", "group")).expect("a live thread"));
+        let main = thread.handle(thread.object.get(thread).expect("the main thread has been made"));
+        let group = thread
+            .handle(main.object(thread).get_reference(field!("java/lang/Thread", "group")).expect("a live thread"));
         execution::call_virtual(thread, group, "threadStartFailed", "(Ljava/lang/Thread;)V", &[main.into()])?;
     }
     Ok(())
@@ -111,18 +115,16 @@ pub fn file_system_field() -> &'static str {
 }
 
 /// Asks a class's loader for the address of a symbol in the libraries that it has loaded; zero if there is none.
-pub fn find_native(thread: &Thread, class: &'static Class, symbol: Handle, method_name: Handle) -> Throws<Value> {
-    let loader = thread.handle_of(class.loader.object()).into();
-    let call = |descriptor, arguments: &[Value]| {
-        execution::call_static(thread, "java/lang/ClassLoader", "findNative", descriptor, arguments)
-    };
-    match release() {
-        ..24 => call("(Ljava/lang/ClassLoader;Ljava/lang/String;)J", &[loader, symbol.into()]),
-        _ => call(
+pub fn find_native(thread: &mut Thread, class: &'static Class, symbol: Handle, method_name: Handle) -> Throws<Value> {
+    let loader = thread.handle_of(class.loader.object(thread)).into();
+    let (descriptor, arguments): (_, &[Value]) = match release() {
+        ..24 => ("(Ljava/lang/ClassLoader;Ljava/lang/String;)J", &[loader, symbol.into()]),
+        _ => (
             "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J",
-            &[loader, thread.handle(class.mirror()).into(), symbol.into(), method_name.into()],
+            &[loader, thread.handle(class.mirror(thread)).into(), symbol.into(), method_name.into()],
         ),
-    }
+    };
+    execution::call_static(thread, "java/lang/ClassLoader", "findNative", descriptor, arguments)
 }
 
 /// Whether `StackWalker`'s natives take a buffer's size and return a count of frames, as since JDK 22. Before, they

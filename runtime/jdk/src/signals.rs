@@ -118,12 +118,12 @@ pub fn start_dispatcher() {
         let mut signal = [0];
         while (&*pipe).read_exact(&mut signal).is_ok() {
             attached = attached.or_else(|| {
-                threads::attach(Some("Signal Dispatcher"), || threads::system_group().get(), true)
-                    .inspect(|thread| thread.leave())
+                let group = |thread: &Thread| thread.handle_of(threads::system_group().get(thread));
+                threads::attach(Some("Signal Dispatcher"), group, true)
             });
             let count = PENDING[usize::from(signal[0])].swap(0, SeqCst);
-            let Some(thread) = attached else { continue };
-            (0..count).for_each(|_| thread.inside(|| thread.scope(|| deliver(thread, signal[0].into()))));
+            let Some(carrier) = attached else { continue };
+            (0..count).for_each(|_| carrier.inside(|thread| thread.scope(|thread| deliver(thread, signal[0].into()))));
         }
     };
     if let Err(error) = os_thread::spawn_for_java(vm().options.stack_size, dispatch) {
@@ -131,7 +131,7 @@ pub fn start_dispatcher() {
     }
 }
 
-fn deliver(thread: &Thread, signal: c_int) {
+fn deliver(thread: &mut Thread, signal: c_int) {
     if signal == libc::SIGQUIT {
         let dump = diagnostics::thread_dump(thread);
         thread.outside(|| brolga_runtime::console::display(dump.as_bytes()));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use brolga_runtime::heap::{Contents, Space};
 use brolga_runtime::thread::safepoint::World;
-use brolga_runtime::{Thread, errors, method_area};
+use brolga_runtime::{Carrier, Thread, errors, method_area};
 use hashbrown::HashMap;
 use serde::Serialize;
 
@@ -97,7 +97,7 @@ fn spaces(contents: Contents) -> Spaces {
     Space::ALL.map(|space| contents.bytes(space))
 }
 
-fn depth(thread: &Thread, at: f64) -> Depth {
+fn depth(thread: &Carrier, at: f64) -> Depth {
     let records = thread.frame_records();
     let slots = records.last().map_or(0, |bottom| thread.free_slots() as usize - bottom.slots as usize);
     let mut pointers = thread.compiled_frames().map(|frame| frame.frame_pointer);
@@ -124,17 +124,17 @@ impl Memory {
     pub fn look(&mut self, world: &World, contents: Contents, code_cache: usize, at: f64) {
         let moment = Moment { at, heap: spaces(contents), class_data: method_area::used_bytes(), code_cache };
         self.summary.moments.offer(moment);
-        world.threads.iter().for_each(|thread| _ = self.note_stack(thread, at));
+        world.threads.iter().for_each(|subject| _ = self.note_stack(world.thread, subject, at));
     }
 
     /// `None` unless it is a Java thread.
-    fn note_stack(&mut self, thread: &Thread, at: f64) -> Option<(&mut Stack, Depth)> {
-        let (name, stacks) = (brolga_jdk::thread_name(thread.carrier.get()?), &mut self.summary.stacks);
-        let index = *self.stacks.entry(thread.os_id).or_insert_with(|| {
+    fn note_stack(&mut self, thread: &Thread, subject: &Carrier, at: f64) -> Option<(&mut Stack, Depth)> {
+        let (name, stacks) = (brolga_jdk::thread_name(subject.platform_object.get(thread)?), &mut self.summary.stacks);
+        let index = *self.stacks.entry(subject.os_id).or_insert_with(|| {
             stacks.push(Stack { thread: String::new(), deepest: Depth::default(), depths: Thinned::default() });
             stacks.len() - 1
         });
-        let (stack, depth) = (&mut stacks[index], depth(thread, at));
+        let (stack, depth) = (&mut stacks[index], depth(subject, at));
         // The main thread takes another name when it ends.
         if depth.frames > stack.deepest.frames || stack.thread.is_empty() {
             (stack.thread, stack.deepest) = (name, depth);
@@ -173,7 +173,7 @@ impl Memory {
         if let Some(earlier) = self.summary.exhaustions.iter_mut().find(|earlier| earlier.error == error) {
             return earlier.count += 1;
         }
-        let Some((stack, depth)) = self.note_stack(thread, at) else { return };
+        let Some((stack, depth)) = self.note_stack(thread, thread, at) else { return };
         let mut frames_of = HashMap::<Id, usize>::new();
         if class == errors::STACK_OVERFLOW {
             thread.java_frames().for_each(|frame| *frames_of.entry(methods.id(frame.method)).or_default() += 1);

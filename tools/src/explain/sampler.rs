@@ -10,7 +10,7 @@ use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use brolga_runtime::Thread;
+use brolga_runtime::Carrier;
 use brolga_runtime::memory::{CODE_CACHE, widen};
 use brolga_runtime::thread::Place;
 
@@ -114,11 +114,11 @@ extern "C" fn take_sample(_signal: c_int, _information: &libc::siginfo_t, contex
         count += 1;
         count < MAX_FRAMES
     };
-    if let Some(thread) = Thread::current() {
+    if let Some(thread) = Carrier::current() {
         // SAFETY: this is the handler.
         unsafe { thread.walk_interrupted(context, add) };
     }
-    let is_collecting = IS_COLLECTING.load(Relaxed) && !Thread::current().is_some_and(Thread::is_outside);
+    let is_collecting = IS_COLLECTING.load(Relaxed) && !Carrier::current().is_some_and(Carrier::is_outside);
     let activity = if is_collecting { Activity::Collecting } else { ACTIVITY.get() };
     words[..HEADER_WORDS].copy_from_slice(&[count as u32, activity as u32].map(u32::to_ne_bytes));
     // SAFETY: `errno` belongs to this thread, whose interrupted code may be about to read it.

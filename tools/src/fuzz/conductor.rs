@@ -12,7 +12,7 @@ use brolga_runtime::execution::schedule::{self as hooks, Countdown, Event, Hint}
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::thread::safepoint::stop_the_world;
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Method, Object, Reference, Thread, heap};
+use brolga_runtime::{Carrier, Method, Object, Reference, Thread, heap};
 use parking_lot::{Mutex, RwLock};
 
 use super::cores::Cores;
@@ -94,9 +94,9 @@ fn is_of_game(method: &Method) -> bool {
 }
 
 /// The object in a field of the method's class, which the harness has set.
-fn static_field(method: &Method, name: &str) -> Object {
+fn static_field<'t>(thread: &'t Thread, method: &Method, name: &str) -> Object<'t> {
     let field = method.class().field_named(name).expect("the harness declares it");
-    method.class().mirror().get_reference(field).expect("the harness sets it")
+    method.class().mirror(thread).get_reference(field).expect("the harness sets it")
 }
 
 impl Schedule {
@@ -172,7 +172,7 @@ impl Conductor {
             && (self.is_own_program || self.tally.lock().collections < MAX_COLLECTIONS)
     }
 
-    fn collect(&self, thread: &Thread) {
+    fn collect(&self, thread: &mut Thread) {
         // Three in a row make every object old, and so show a missing card mark.
         let count = if self.tally.lock().collections % 5 == 1 { 3 } else { 1 };
         self.tally.lock().collections += count;
@@ -181,7 +181,7 @@ impl Conductor {
 
     /// Moves the frozen frames' objects after some of the first yields. Now and then it collects in full, which also frees
     /// the code that is retired, unless they are in it.
-    fn while_frozen(&self, thread: &Thread) {
+    fn while_frozen(&self, thread: &mut Thread) {
         self.tally.lock().yields += 1;
         let yields = self.tally.lock().yields;
         let draw = STABLE_HASH.hash_one((self.schedule.read().seed, yields));
@@ -194,7 +194,7 @@ impl Conductor {
         }
     }
 
-    fn between_batches(&self, thread: &Thread) {
+    fn between_batches(&self, thread: &mut Thread) {
         // A thread must not hold the schedule's lock at a safepoint.
         let Schedule { seed, batch_period, .. } = *self.schedule.read();
         let draw = STABLE_HASH.hash_one((seed, self.batches.fetch_add(1, Relaxed)));
@@ -204,7 +204,7 @@ impl Conductor {
         self.offer_to_be_sole(thread);
     }
 
-    fn collect_for_team(&self, thread: &Thread) {
+    fn collect_for_team(&self, thread: &mut Thread) {
         if self.tally.lock().collections < MAX_TEAM_COLLECTIONS {
             self.collect(thread);
         }
@@ -219,10 +219,10 @@ impl Conductor {
 
     /// Stops the world several times, and watches the members' counters meanwhile. The stops grow from no time to
     /// about a microsecond, so that a request meets each step of another thread's way back from the one before.
-    fn stop_others(&self, thread: &Thread, team: &Method) {
+    fn stop_others(&self, thread: &mut Thread, team: &Method) {
         for length in 0..STOPS {
-            stop_the_world(thread, |_| {
-                let beats = static_field(team, "beats");
+            stop_the_world(thread, |world| {
+                let beats = static_field(world.thread, team, "beats");
                 let before = beats.primitives::<i32>();
                 for _ in 0..2 * length {
                     std::hint::spin_loop();
@@ -335,7 +335,7 @@ impl hooks::Schedule for Conductor {
         (period > 0).then_some(&fuse.left)
     }
 
-    fn at_poll(&self, thread: &Thread) -> bool {
+    fn at_poll(&self, thread: &mut Thread) -> bool {
         if !self.may_collect() || !self.has_gone_off(self.polls) {
             return false;
         }
@@ -343,7 +343,7 @@ impl hooks::Schedule for Conductor {
         self.is_own_program || self.tally.lock().compilations < MAX_COMPILATIONS
     }
 
-    fn at_allocation(&self, thread: &Thread) -> bool {
+    fn at_allocation(&self, thread: &mut Thread) -> bool {
         if !self.may_collect() {
             return false;
         }
@@ -358,14 +358,14 @@ impl hooks::Schedule for Conductor {
         !self.is_own_program || self.allocations.period.load(Relaxed) < 2000
     }
 
-    fn at_call(&self, thread: &Thread, method: &'static Method) {
+    fn at_call(&self, thread: &mut Thread, method: &'static Method) {
         if self.is_own_program || method.class().name != TEAM && method.class().name != YIELDER {
             return;
         }
         match method.name.0 {
             b"choosePeriod" if vm().library.version() >= 21 => {
                 let period = method.class().field_named("period").expect("the harness declares it");
-                method.class().mirror().set(period, self.schedule.read().yield_period);
+                method.class().mirror(thread).set(period, self.schedule.read().yield_period);
             }
             b"whileFrozen" => self.while_frozen(thread),
             b"betweenBatches" => self.between_batches(thread),
@@ -377,7 +377,7 @@ impl hooks::Schedule for Conductor {
             b"collect" => self.collect_for_team(thread),
             b"becomeSole" => self.offer_to_be_sole(thread),
             b"stopOthers" => self.stop_others(thread, method),
-            b"evictOperand" => footprint::evict(static_field(method, "operand")),
+            b"evictOperand" => footprint::evict(static_field(thread, method, "operand")),
             b"beginMeasuring" => footprint::begin(thread),
             b"endMeasuring" => {
                 _ = self.has_touched_too_much.fetch_or(footprint::end(thread) > footprint::LIMIT, Relaxed)
@@ -394,14 +394,14 @@ impl hooks::Schedule for Conductor {
         self.schedule.read().favours_sole_thread
     }
 
-    fn at_late_thread(&self, late: &Thread, looks: u32) {
+    fn at_late_thread(&self, late: &Carrier, looks: u32) {
         // The user's program may ask the VM for something that takes long, such as an array of gigabytes.
         if !self.is_own_program && self.stall.lock().is_too_long(stall::processor_time(late.os_id), looks == 0) {
             self.report(&Report::Stalled);
         }
     }
 
-    fn at_safepoint(&self, thread: &Thread) {
+    fn at_safepoint(&self, thread: &Carrier) {
         footprint::end_stretch(thread);
     }
 

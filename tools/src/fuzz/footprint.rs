@@ -11,7 +11,7 @@
 use std::cell::Cell;
 
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
-use brolga_runtime::{Object, Thread};
+use brolga_runtime::{Carrier, Object, Thread};
 
 /// The VM moves 4 MB without a poll, which touches as much again in its source, and zeroes 8 MB.
 pub const LIMIT: usize = 12 << 20;
@@ -77,7 +77,7 @@ pub fn begin_stretch() {
     START.set(Some(faults()));
 }
 
-pub fn end_stretch(thread: &Thread) {
+pub fn end_stretch(thread: &Carrier) {
     let Some(start) = START.take() else { return };
     MOST_FAULTS.set(MOST_FAULTS.get().max(faults().saturating_sub(start)));
     STRETCHES.set(STRETCHES.get() + 1);

@@ -41,14 +41,14 @@ pub fn serve(options: &[String], create_vm: CreateVm) -> Result<Infallible, Stop
             harness::foreign::bind_natives(class);
         }
         while let (Ok(schedule), Ok(classes)) = (protocol::receive(&socket), protocol::receive_bytes(&socket)) {
-            thread.scope(|| run_generated(thread, conductor, schedule, &classes))?;
+            thread.scope(|thread| run_generated(thread, conductor, schedule, &classes))?;
         }
         Ok(0)
     })
 }
 
-fn run_generated(thread: &Thread, conductor: &Conductor, schedule: Schedule, classes: &[u8]) -> Throws<()> {
-    let argument = thread.handle(new_primitive_array(thread, Kind::Byte, classes.len())?);
+fn run_generated(thread: &mut Thread, conductor: &Conductor, schedule: Schedule, classes: &[u8]) -> Throws<()> {
+    let argument = new_primitive_array(thread, Kind::Byte, classes.len())?.handle();
     argument.set_primitives(classes);
     // What is left of the thread's buffer would decide which allocations are counted.
     if schedule.collection_period > 0 {

@@ -12,7 +12,7 @@ use brolga_runtime::method_area::{OwnedRoot, address_of};
 use brolga_runtime::observer::{self, Observer};
 use brolga_runtime::thread::FrameKind;
 use brolga_runtime::thread::safepoint::stop_the_world;
-use brolga_runtime::{Method, Object, Slot, Thread};
+use brolga_runtime::{Carrier, Method, Object, Slot, Thread};
 use parking_lot::Mutex;
 
 use super::Options;
@@ -71,7 +71,7 @@ impl Shadow {
     }
 
     /// An operand, or an argument before the first step.
-    fn live_reference(&self, thread: &Thread, index: usize) -> Option<Object> {
+    fn live_reference<'t>(&self, thread: &'t Thread, index: usize) -> Option<Object<'t>> {
         // SAFETY: those are live.
         (self.kinds.0[index] == SlotKind::Reference).then(|| unsafe { self.slot(thread, index).reference() })?
     }
@@ -85,7 +85,9 @@ impl Shadow {
         while slot < self.roots.len() {
             let variable = self.code.local_variable(pool, slot as u16, pc);
             let value = match self.kinds.0[slot] {
-                SlotKind::Reference => Some(objects.describe(self.roots[slot].as_ref().and_then(|root| root.get()))),
+                SlotKind::Reference => {
+                    Some(objects.describe(self.roots[slot].as_ref().and_then(|root| root.get(thread))))
+                }
                 kind => Value::primitive(kind, self.slot(thread, slot), variable.map(|(_, descriptor)| descriptor)),
             };
             if let Some((name, _)) = variable {
@@ -149,7 +151,7 @@ impl Tracer {
         let root = |slot| shadow.live_reference(thread, slot).map(OwnedRoot::global);
         shadow.roots = (0..code.max_locals.into()).map(root).collect();
         shadows.push(shadow);
-        let thread_name = thread.object.get().map(brolga_jdk::thread_name).unwrap_or_default();
+        let thread_name = thread.object.get(thread).map(brolga_jdk::thread_name).unwrap_or_default();
         self.emit(state, thread, shadows, Action::Push { thread_name });
     }
 
@@ -197,7 +199,7 @@ impl Tracer {
         self.emit(state, thread, shadows, Action::Catch { exception, row });
     }
 
-    fn emit(&self, state: &mut State, thread: &Thread, shadows: &[Shadow], action: Action) {
+    fn emit(&self, state: &mut State, thread: &Carrier, shadows: &[Shadow], action: Action) {
         let Some(top) = shadows.last() else { return };
         let event = Event { thread: thread.os_id, depth: shadows.len() - 1, method: top.method, action };
         self.output.print(&event.text(&state.trace.methods[top.method]));
@@ -259,10 +261,10 @@ impl Observer for Tracer {
                 self.in_traced_frame(thread, |state, shadows| self.unwind(state, thread, shadows, handler))
             }
             Unloading => self.state.lock().methods.clear(),
-            Collected { .. } if self.is_tracing() => {
+            Collected { contents, .. } if self.is_tracing() => {
                 let state = &mut *self.state.lock();
-                let action = Action::Collection { freed: state.objects.sweep() };
-                if let Some(thread) = Thread::current() {
+                let action = Action::Collection { freed: state.objects.sweep(&contents) };
+                if let Some(thread) = Carrier::current() {
                     with_shadows(|shadows| self.emit(state, thread, shadows, action));
                 }
             }

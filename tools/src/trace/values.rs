@@ -6,7 +6,7 @@ use std::fmt;
 use brolga_classfile::{Slot as Kind, Utf8};
 use brolga_runtime::heap::{WeakRoot, string};
 use brolga_runtime::known::known;
-use brolga_runtime::{Object, Reference, Slot};
+use brolga_runtime::{NoSafepoint, Object, Reference, Slot};
 use serde::Serialize;
 
 use crate::classes::{java_name, without_package};
@@ -58,8 +58,8 @@ impl Value {
 #[derive(Default)]
 pub struct Objects {
     shown: Vec<(&'static WeakRoot, Value)>,
-    /// Indices into `shown`, until the next collection.
-    indices: HashMap<Object, usize>,
+    /// Indices into `shown`, by address, until the next collection.
+    indices: HashMap<usize, usize>,
     count: usize,
 }
 
@@ -72,7 +72,7 @@ impl Objects {
             let text = String::from_utf16_lossy(&string::units_in(object, 0..length.min(STRING_SHOWN)));
             return Value::new("String", format!("{text:?}{}", if length > STRING_SHOWN { "…" } else { "" }));
         }
-        let index = *self.indices.entry(object).or_insert_with(|| {
+        let index = *self.indices.entry(object.address()).or_insert_with(|| {
             let name = if class.is_array() {
                 java_name(class).replacen("[]", &format!("[{}]", object.length()), 1)
             } else {
@@ -86,13 +86,14 @@ impl Objects {
     }
 
     /// Takes note of a collection, and returns the objects that it has freed.
-    pub fn sweep(&mut self) -> Vec<Value> {
-        let freed = self.shown.extract_if(.., |(root, _)| root.get().is_none()).map(|(root, value)| {
+    pub fn sweep(&mut self, now: &impl NoSafepoint) -> Vec<Value> {
+        let freed = self.shown.extract_if(.., |(root, _)| root.get(now).is_none()).map(|(root, value)| {
             root.release();
             value
         });
         let freed = freed.collect();
-        self.indices = self.shown.iter().enumerate().filter_map(|(index, it)| Some((it.0.get()?, index))).collect();
+        self.indices =
+            self.shown.iter().enumerate().filter_map(|(index, it)| Some((it.0.get(now)?.address(), index))).collect();
         freed
     }
 }

@@ -24,7 +24,7 @@ pub fn in_pieces(
     thread: &mut Thread,
     bytes: usize,
     addresses: impl Fn() -> [usize; 2],
-    mut action: impl FnMut(usize, usize, usize) -> Throws<()>,
+    mut action: impl FnMut(&mut Thread, usize, usize, usize) -> Throws<()>,
 ) -> Throws<()> {
     let [from, to] = addresses();
     let (count, goes_down) = (bytes.div_ceil(BRIEF_BYTES), to.wrapping_sub(from) < bytes);
@@ -34,7 +34,7 @@ pub fn in_pieces(
         }
         let start = BRIEF_BYTES * if goes_down { count - 1 - number } else { number };
         let [from, to] = addresses();
-        action(from + start, to + start, BRIEF_BYTES.min(bytes - start))?;
+        action(thread, from + start, to + start, BRIEF_BYTES.min(bytes - start))?;
     }
     Ok(())
 }
@@ -44,7 +44,7 @@ pub(super) fn move_elements(thread: &mut Thread, source: Handle, from: usize, ta
     let kind = target.class().element_kind().expect("an array");
     let address = |array: Handle, index: usize| array.address() + ELEMENTS_OFFSET + index * kind.bytes();
     let mover = if kind == Kind::Reference { move_references } else { move_bytes };
-    let move_piece = |from, to, bytes| {
+    let move_piece = |_: &mut Thread, from, to, bytes| {
         // SAFETY: the piece lies within both ranges.
         unsafe { mover(from, to, bytes) };
         Ok(())

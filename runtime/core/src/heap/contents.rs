@@ -2,7 +2,7 @@
 
 use super::spaces::Spaces;
 use crate::layout::object::ALIGNMENT;
-use crate::{Object, Reference};
+use crate::{NoSafepoint, Object, Reference};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -19,6 +19,9 @@ impl Space {
 /// A view of the heap while the world is stopped. It has every object that has not been collected, dead or alive.
 #[derive(Clone, Copy)]
 pub struct Contents<'a>(pub(super) &'a Spaces);
+
+// SAFETY: it is lent only while the world is stopped, and no object moves meanwhile.
+unsafe impl NoSafepoint for Contents<'_> {}
 
 impl Contents<'_> {
     pub fn bytes(self, space: Space) -> usize {

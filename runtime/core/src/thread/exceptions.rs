@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{Handle, Thread, runtime};
+use super::{Carrier, Handle, Thread, runtime};
 use crate::layout::errors::Failure;
 use crate::{Object, Reference};
 
@@ -11,6 +11,14 @@ use crate::{Object, Reference};
 pub struct Thrown(pub(crate) ());
 
 pub type Throws<T> = Result<T, Thrown>;
+
+impl Carrier {
+    /// The thread may be outside the VM: the collector moves the exception, but never clears it.
+    #[inline(always)]
+    pub fn has_exception(&self) -> bool {
+        !self.exception.is_null()
+    }
+}
 
 impl Thread {
     #[inline(always)]

@@ -289,10 +289,21 @@ impl Carrier {
         self.leave();
         result
     }
+
+    /// Undoes [`Thread::stay_outside`], so that the thread can detach.
+    ///
+    /// # Safety
+    /// This is the calling thread, it is outside the VM, and no earlier `Thread` is used again.
+    #[expect(clippy::mut_from_ref, reason = "the result has no size, and so aliases nothing")]
+    pub unsafe fn stay_inside(&'static self) -> &'static mut Thread {
+        self.enter();
+        // SAFETY: the caller's contract.
+        unsafe { Thread::at(self.address()) }
+    }
 }
 
 impl Thread {
-    /// Leaves the VM, to come back only by [`Carrier::inside`].
+    /// Leaves the VM, to come back only by [`Carrier::inside`] or [`Carrier::stay_inside`].
     pub fn stay_outside(&'static mut self) -> &'static Carrier {
         self.leave();
         self.carrier()

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brolga_runtime::method_area::code_cache;
-use brolga_runtime::{Thread, complain, execution};
+use brolga_runtime::{Carrier, complain, execution};
 
 use crate::{backtrace, signals};
 
@@ -53,7 +53,7 @@ fn report(cause: impl Display, pc: Option<usize>) {
     } else if let Some(library) = pc.and_then(library_at) {
         complain!("In {library}");
     }
-    let Some(thread) = Thread::current() else { return };
+    let Some(thread) = Carrier::current() else { return };
     complain!("Java stack, as of each frame's last call:");
     thread.java_frames().take(FRAMES_SHOWN).for_each(|frame| complain!("\tat {}", backtrace::describe(frame)));
     if let Some(frame) = thread.compiled_frames().next() {

@@ -8,9 +8,10 @@ use super::{Snapshot, deadlocks};
 use crate::backtrace;
 use crate::threads::{self, state};
 
-pub fn thread_dump(thread: &Thread) -> String {
+pub fn thread_dump(thread: &mut Thread) -> String {
+    let snapshots = Snapshot::take(thread, backtrace::depth_limit(), |_| true);
     let mut dump = Dump { thread, text: String::new() };
-    dump.write(&Snapshot::take(thread, backtrace::depth_limit(), |_| true)).expect("a string takes any text");
+    dump.write(&snapshots).expect("a string takes any text");
     dump.text
 }
 
@@ -23,7 +24,7 @@ impl Dump<'_> {
     fn write(&mut self, snapshots: &[Snapshot]) -> fmt::Result {
         writeln!(self.text, "Full thread dump Brolga ({}):\n", env!("CARGO_PKG_VERSION"))?;
         snapshots.iter().try_for_each(|snapshot| self.write_thread(snapshot))?;
-        let cycles = deadlocks(snapshots, true);
+        let cycles = deadlocks(self.thread, snapshots, true);
         for cycle in &cycles {
             writeln!(self.text, "Found one Java-level deadlock:\n=============================")?;
             for member in cycle {

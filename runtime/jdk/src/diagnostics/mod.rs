@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use brolga_runtime::heap::{self, Space};
 use brolga_runtime::thread::safepoint::{self, World};
 use brolga_runtime::thread::{FrozenStack, JavaFrame, JavaFrames, monitor};
-use brolga_runtime::{Handle, Loader, Object, Reference, Thread};
+use brolga_runtime::{Carrier, Handle, Loader, Object, Reference, Thread};
 pub use dump::thread_dump;
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -59,20 +59,20 @@ pub enum Synchronizers {
 
 /// Who holds the locks, gathered once for all the threads that are described.
 #[derive(Default)]
-struct Owners {
+struct Owners<'t> {
     /// The `java.lang.Thread` that holds each monitor that a thread awaits.
-    of_monitors: HashMap<Object, Option<Object>>,
+    of_monitors: HashMap<Object<'t>, Option<Object<'t>>>,
     /// The synchronizers, by the `java.lang.Thread` that holds them.
-    synchronizers: HashMap<Object, Vec<Object>>,
+    synchronizers: HashMap<Object<'t>, Vec<Object<'t>>>,
 }
 
-impl Owners {
-    fn among(threads: &[(&Thread, Object)]) -> Owners {
-        let awaited = threads.iter().filter_map(|(other, _)| other.awaited.get());
+impl<'t> Owners<'t> {
+    fn among(thread: &'t Thread, threads: &[(&Carrier, Object<'t>)]) -> Self {
+        let awaited = threads.iter().filter_map(|(other, _)| other.awaited.get(thread));
         let mut owners = Owners { of_monitors: awaited.map(|monitor| (monitor, None)).collect(), ..Owners::default() };
         let mut seen = HashSet::new();
         for &(other, object) in threads {
-            for monitor in held(other) {
+            for monitor in held(thread, other) {
                 owners.of_monitors.entry(monitor).and_modify(|owner| *owner = Some(object));
             }
             if let Some(lock) = parked_for(object)
@@ -86,10 +86,11 @@ impl Owners {
     }
 
     /// Like HotSpot's search, this may meet locks that are garbage. Until a collection frees them, they are sound objects.
-    fn find_all_synchronizers(&mut self, world: &World) {
+    fn find_all_synchronizers(&mut self, world: &World<'t>) {
         let Some(base) = Loader::boot().dictionary.get(SYNCHRONIZER.into()) else { return };
         self.synchronizers.clear();
         let mut note = |object: Object, _| {
+            let object = object.object(world.thread);
             if object.is_instance_of(base)
                 && let Some(owner) = synchronizer_owner(object)
             {
@@ -102,25 +103,26 @@ impl Owners {
 
 impl Snapshot {
     /// Stops the world, and describes each thread whose `java.lang.Thread` is wanted, with up to `depth` frames.
-    pub fn take(thread: &Thread, depth: usize, is_wanted: impl Fn(Object) -> bool) -> Vec<Snapshot> {
+    pub fn take(thread: &mut Thread, depth: usize, is_wanted: impl Fn(Object) -> bool) -> Vec<Snapshot> {
         Snapshot::take_with(thread, depth, Synchronizers::Contended, is_wanted)
     }
 
     /// The same, with a choice of synchronizers.
     pub fn take_with(
-        thread: &Thread,
+        thread: &mut Thread,
         depth: usize,
         sought: Synchronizers,
         is_wanted: impl Fn(Object) -> bool,
     ) -> Vec<Snapshot> {
         safepoint::stop_the_world(thread, |world| {
-            let all = threads::in_order(world.threads);
-            let mut owners = Owners::among(&all);
+            let thread = world.thread;
+            let all = threads::in_order(thread, world.threads);
+            let mut owners = Owners::among(thread, &all);
             if sought == Synchronizers::All {
                 owners.find_all_synchronizers(world);
             }
-            let hint = |&(other, object): &(&Thread, Object)| {
-                Some((threads::id_of(object), threads::id_of(owners.of_monitors[&other.awaited.get()?]?)))
+            let hint = |&(other, object): &(&Carrier, Object)| {
+                Some((threads::id_of(object), threads::id_of(owners.of_monitors[&other.awaited.get(thread)?]?)))
             };
             *OWNER_HINTS.lock() = all.iter().filter_map(hint).collect();
             let wanted = all.into_iter().filter(|&(_, object)| is_wanted(object));
@@ -130,24 +132,25 @@ impl Snapshot {
 
     /// Describes one thread, if it is alive, without the owner of a monitor and the synchronizers. For a platform thread, it
     /// stops no other.
-    pub fn take_alone(thread: &Thread, object: Handle, depth: usize) -> Option<Snapshot> {
+    pub fn take_alone(thread: &mut Thread, object: Handle, depth: usize) -> Option<Snapshot> {
         if threads::is_virtual(object) {
-            return safepoint::stop_the_world(thread, |world| Snapshot::of_virtual(thread, world, object, depth));
+            return safepoint::stop_the_world(thread, |world| Snapshot::of_virtual(world, object, depth));
         }
-        let describe = |subject: &Thread| Snapshot::of(thread, subject, object.object(), depth, &Owners::default());
-        threads::with_stopped_thread(thread, object, describe)
+        threads::with_stopped_thread(thread, object, |thread, subject| {
+            Snapshot::of(thread, subject, object.object(thread), depth, &Owners::default())
+        })
     }
 
     /// Tries to complete the result of [`Self::take_alone`] with the owner of a monitor. Says whether it could.
-    pub fn find_owner(&mut self, thread: &Thread) -> bool {
+    pub fn find_owner(&mut self, thread: &mut Thread) -> bool {
         let Some(monitor) =
-            self.blocker.filter(|it| self.state & state::PARKED == 0 && monitor::is_locked(it.object()))
+            self.blocker.filter(|it| self.state & state::PARKED == 0 && monitor::is_locked(it.object(thread)))
         else {
             return true;
         };
         let hint = OWNER_HINTS.lock().get(&threads::id_of(self.object)).copied();
         let Some(candidate) = hint.and_then(|id| threads::with_id(thread, id)) else { return false };
-        let holds_it = |other: &Thread| held(other).contains(&monitor.object());
+        let holds_it = |thread: &Thread, other: &Carrier| held(thread, other).contains(&monitor.object(thread));
         if threads::with_stopped_thread(thread, candidate, holds_it) == Some(true) {
             self.owner = Some(candidate);
         }
@@ -155,9 +158,9 @@ impl Snapshot {
     }
 
     /// The platform thread's. While it carries a virtual thread, any monitor that it awaits is that one's.
-    fn of(thread: &Thread, subject: &Thread, object: Object, depth: usize, owners: &Owners) -> Snapshot {
+    fn of(thread: &Thread, subject: &Carrier, object: Object, depth: usize, owners: &Owners) -> Snapshot {
         let mounted = Snapshot::of_mounted(thread, subject, depth).map(Box::new);
-        let awaited = subject.awaited.get().filter(|_| mounted.is_none());
+        let awaited = subject.awaited.get(thread).filter(|_| mounted.is_none());
         let owner = match awaited {
             Some(monitor) => owners.of_monitors.get(&monitor).copied().flatten(),
             None => parked_for(object).and_then(synchronizer_owner),
@@ -171,27 +174,30 @@ impl Snapshot {
             mounted,
             times_blocked: subject.times_blocked.get(),
             times_waited: subject.times_waited.get(),
-            ..Snapshot::of_stack(thread, object, subject.carrier_frames(), depth, held(subject))
+            ..Snapshot::of_stack(thread, object, subject.carrier_frames(), depth, held(thread, subject))
         }
     }
 
-    fn of_mounted(thread: &Thread, carrier: &Thread, depth: usize) -> Option<Snapshot> {
+    fn of_mounted(thread: &Thread, carrier: &Carrier, depth: usize) -> Option<Snapshot> {
         carrier.virtual_thread_entry()?;
-        let (object, awaited) = (carrier.object.get().filter(|&it| threads::is_virtual(it))?, carrier.awaited.get());
-        let [_, locked] = monitor::locked_objects(carrier);
+        let (object, awaited) =
+            (carrier.object.get(thread).filter(|&it| threads::is_virtual(it))?, carrier.awaited.get(thread));
+        let [_, locked] = monitor::locked_objects(thread, carrier);
         Some(Snapshot {
-            state: threads::state_of(carrier.carrier.get()?),
+            state: threads::state_of(carrier.platform_object.get(thread)?),
             blocker: thread.handle_of(awaited.or(object.get_reference(field!(THREAD, "parkBlocker")))),
-            carrier: thread.handle_of(carrier.carrier.get()),
+            carrier: thread.handle_of(carrier.platform_object.get(thread)),
             ..Snapshot::of_stack(thread, object, carrier.java_frames(), depth, except(locked, awaited))
         })
     }
 
     /// Only with the world stopped does a virtual thread stay on its carrier, or off all of them.
-    fn of_virtual(thread: &Thread, world: &World, object: Handle, depth: usize) -> Option<Snapshot> {
+    fn of_virtual(world: &World, object: Handle, depth: usize) -> Option<Snapshot> {
+        let (thread, object) = (world.thread, object.object(world.thread));
         let continuation = virtual_threads::continuation_of(object)?;
-        let runs_it =
-            |other: &&&Thread| other.virtual_thread_entry().is_some_and(|it| it.continuation.object() == continuation);
+        let runs_it = |other: &&&Carrier| {
+            other.virtual_thread_entry().is_some_and(|it| it.continuation.object(thread) == continuation)
+        };
         if let Some(carrier) = world.threads.iter().find(runs_it) {
             return Snapshot::of_mounted(thread, carrier, depth);
         }
@@ -202,13 +208,7 @@ impl Snapshot {
         Some(Snapshot {
             state,
             blocker: thread.handle_of(awaited.or(object.get_reference(field!(THREAD, "parkBlocker")))),
-            ..Snapshot::of_stack(
-                thread,
-                object.object(),
-                JavaFrames::frozen_in(thread.handle(continuation)),
-                depth,
-                locked,
-            )
+            ..Snapshot::of_stack(thread, object, JavaFrames::frozen_in(thread.handle(continuation)), depth, locked)
         })
     }
 
@@ -216,7 +216,7 @@ impl Snapshot {
     fn of_stack(thread: &Thread, object: Object, frames: JavaFrames, depth: usize, locked: Vec<Object>) -> Snapshot {
         let frames: Vec<_> = frames.filter(backtrace::is_visible).take(depth).collect();
         for class in backtrace::keepers(frames.iter().map(|frame| frame.method.class())) {
-            thread.handle(class.mirror());
+            thread.handle(class.mirror(thread));
         }
         Snapshot {
             object: thread.handle(object),
@@ -240,13 +240,13 @@ fn parked_for(object: Object) -> Option<Object> {
 }
 
 /// The platform thread's own monitors.
-fn held(thread: &Thread) -> Vec<Object> {
-    let [locked, _] = monitor::locked_objects(thread);
-    except(locked, thread.awaited.get())
+fn held<'t>(thread: &'t Thread, subject: &Carrier) -> Vec<Object<'t>> {
+    let [locked, _] = monitor::locked_objects(thread, subject);
+    except(locked, subject.awaited.get(thread))
 }
 
 /// A thread that waits on a monitor has let go of it for now.
-fn except(mut locked: Vec<Object>, awaited: Option<Object>) -> Vec<Object> {
+fn except<'t>(mut locked: Vec<Object<'t>>, awaited: Option<Object<'t>>) -> Vec<Object<'t>> {
     locked.retain(|&monitor| Some(monitor) != awaited);
     locked
 }
@@ -260,12 +260,13 @@ fn synchronizer_owner(blocker: Object) -> Option<Object> {
 
 /// The cycles of threads that each wait for a lock which the next one holds. Locks of `java.util.concurrent` count
 /// only `with_synchronizers`.
-pub fn deadlocks(snapshots: &[Snapshot], with_synchronizers: bool) -> Vec<Vec<&Snapshot>> {
+pub fn deadlocks<'s>(thread: &Thread, snapshots: &'s [Snapshot], with_synchronizers: bool) -> Vec<Vec<&'s Snapshot>> {
     let stuck = state::BLOCKED | if with_synchronizers { state::PARKED } else { 0 };
-    let indices: HashMap<_, _> = snapshots.iter().zip(0..).map(|(it, index)| (it.object.object(), index)).collect();
+    let indices: HashMap<_, _> =
+        snapshots.iter().zip(0..).map(|(it, index)| (it.object.object(thread), index)).collect();
     let awaited = |index: usize| {
         let owner = snapshots[index].owner.filter(|_| snapshots[index].state & stuck != 0)?;
-        indices.get(&owner.object()).copied()
+        indices.get(&owner.object(thread)).copied()
     };
     // A thread awaits at most one other, so there is one path from each. It is followed until it meets a thread that
     // has been visited, and has a cycle if that thread is on the path itself.

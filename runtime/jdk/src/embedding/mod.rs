@@ -20,7 +20,7 @@ use std::sync::mpsc;
 
 use brolga_runtime::thread::{safepoint, single_thread};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Thread, console};
+use brolga_runtime::{Carrier, Thread, console};
 use jni_sys::{JNI_EEXIST, JNI_EINVAL, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMInitArgs};
 use parking_lot::Mutex;
 
@@ -170,7 +170,7 @@ unsafe fn read_request(arguments: &JavaVMInitArgs) -> Result<Request, i32> {
 }
 
 /// Boots the class library on the calling thread, which becomes `main`, and leaves it outside the VM.
-fn start() -> Result<&'static Thread, String> {
+fn start() -> Result<&'static Carrier, String> {
     // The host's threads can see an array's elements, or a direct buffer, at any time.
     single_thread::forbid();
     // A host may have loaded this library with `RTLD_LOCAL`, and not every JNI library names it as a dependency.
@@ -183,23 +183,24 @@ fn start() -> Result<&'static Thread, String> {
     let has_snapshot = unsafe { boot::prepare_process() };
     let thread = threads::attach_bare(vm().options.stack_size)
         .map_err(|error| format!("Error: cannot attach the main thread: {error}"))?;
-    let booted = thread.scope(|| boot::boot(thread, has_snapshot)).map_err(|failure| failure.describe(thread));
-    thread.leave();
+    let booted = thread.scope(|thread| boot::boot(thread, has_snapshot)).map_err(|failure| failure.describe(thread));
+    let carrier = thread.stay_outside();
     booted.map_err(|cause| format!("Error occurred during initialization of VM\n{cause}"))?;
     console::display(os_text::unescape(&flags::report()).as_bytes());
-    Ok(thread)
+    Ok(carrier)
 }
 
 /// `DestroyJavaVM`. Any thread may call it, attached or not, unless Java code is among its callers.
 pub(crate) fn destroy() -> i32 {
-    let is_called_from_java = |thread: &Thread| thread.inside(|| thread.java_frames().next().is_some());
-    if Stage::current() != Stage::Running || Thread::current().is_some_and(is_called_from_java) {
+    let is_called_from_java = |carrier: &Carrier| carrier.inside(|thread| thread.java_frames().next().is_some());
+    if Stage::current() != Stage::Running || Carrier::current().is_some_and(is_called_from_java) {
         return JNI_ERR;
     }
     if Stage::Running.advance(Stage::Ending).is_err() {
         return JNI_ERR;
     }
-    let attached = Thread::current().inspect(|thread| thread.enter());
+    // SAFETY: the host has called this, and no Java code has called the host. The thread detaches below.
+    let attached = Carrier::current().map(|carrier| unsafe { carrier.stay_inside() });
     let Some(thread) = attached.or_else(|| threads::attach_bare(vm().options.stack_size).ok()) else {
         Stage::Running.enter();
         return JNI_ERR;
@@ -219,10 +220,10 @@ pub(crate) fn destroy() -> i32 {
 /// system has no room for one.
 fn stop_for_good() -> bool {
     let (report, outcome) = mpsc::channel();
-    let stop = move |thread: std::io::Result<&'static Thread>| {
+    let stop = move |thread: std::io::Result<&'static mut Thread>| {
         let Ok(thread) = thread else { return };
-        safepoint::stop_the_world(thread, |_| {
-            boot::close(thread);
+        safepoint::stop_the_world(thread, |world| {
+            boot::close(world.thread);
             let _ = report.send(());
             loop {
                 std::thread::park();

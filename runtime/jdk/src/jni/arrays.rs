@@ -3,83 +3,94 @@
 //! `Get<Type>ArrayElements` copies. A critical section does not: it pins the array, and other threads go on
 //! collecting around it.
 
-use brolga_classfile::Kind;
+use brolga_classfile::{Kind, Utf8};
+use brolga_runtime::errors::{self, Failure};
 use brolga_runtime::heap::allocation::new_array;
 use brolga_runtime::heap::object::ELEMENTS_OFFSET;
 use brolga_runtime::known::known;
-use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors, execution, linking};
+use brolga_runtime::{Carrier, Class, Fresh, Handle, Object, Reference, Thread, Throws, execution, linking};
 
-use super::entry::{Buffer, inside};
+use super::entry::{Buffer, inside, no_room};
 use super::references::Jobject;
 use crate::fields::field;
 use crate::release::release;
 
 const BUFFER: &str = "java/nio/Buffer";
 
-pub fn new_primitive(thread: &Thread, element: Kind, length: i32) -> Throws<Object> {
-    new_array(thread, known().array(element), length)
+/// `ELEMENT` is the descriptor of the elements' type.
+pub fn new_primitive<const ELEMENT: u8>(thread: &mut Thread, length: i32) -> Throws<Fresh<'_>> {
+    new_array(thread, known().array(Kind::of(Utf8(&[ELEMENT]))), length)
 }
 
-pub fn new_objects(thread: &Thread, length: i32, component: &'static Class, initial: Option<Handle>) -> Throws<Object> {
+pub fn new_objects<'t>(
+    thread: &'t mut Thread,
+    length: i32,
+    component: &'static Class,
+    initial: Option<Handle>,
+) -> Throws<Fresh<'t>> {
     linking::initialize(thread, component.element_type())?;
-    let array = new_array(thread, linking::array_of(thread, component)?, length)?;
+    let class = linking::array_of(thread, component)?;
+    let array = new_array(thread, class, length)?;
     if initial.is_some() {
         (0..array.length()).for_each(|index| array.set_element(index, initial));
     }
     Ok(array)
 }
 
-fn check_index(thread: &Thread, array: Object, index: i32) -> Throws<usize> {
+fn check_index(array: Object, index: i32) -> Result<usize, Failure> {
     let valid = usize::try_from(index).ok().filter(|&index| index < array.length());
-    valid.ok_or_else(|| errors::index_out_of_bounds(thread, index, array.length() as i32))
+    valid.ok_or_else(|| errors::bad_index(index, array.length() as i32))
 }
 
-pub fn get_element(thread: &Thread, array: Object, index: i32) -> Throws<Option<Object>> {
-    Ok(array.element(check_index(thread, array, index)?))
+pub fn get_element<'t>(_: &'t Thread, array: Object<'t>, index: i32) -> Result<Option<Object<'t>>, Failure> {
+    Ok(array.element(check_index(array, index)?))
 }
 
-pub fn set_element(thread: &Thread, array: Object, index: i32, value: Option<Object>) -> Throws<()> {
-    let index = check_index(thread, array, index)?;
+pub fn set_element(_: &Thread, array: Object, index: i32, value: Option<Object>) -> Result<(), Failure> {
+    let index = check_index(array, index)?;
     if let Some((value, component)) = value.zip(array.class().component)
         && !value.is_instance_of(component)
     {
         let (class, element) = (value.class(), component.element_type());
         let inner = "[]".repeat(component.name.dimensions());
         let message = format_args!("type mismatch: can not store {class} to {element}[{index}]{inner}");
-        return Err(thread.throw(errors::ARRAY_STORE, message));
+        return Err(Failure::new(errors::ARRAY_STORE, message));
     }
     array.set_element(index, value);
     Ok(())
 }
 
-/// The bytes of `count` elements of a primitive array, until the next safepoint.
-fn region<'a>(thread: &Thread, array: Object, start: i32, count: i32) -> Throws<&'a mut [u8]> {
+/// The bytes of `count` elements of a primitive array.
+fn region<'t>(array: Object<'t>, start: i32, count: i32) -> Result<&'t mut [u8], Failure> {
     let Some(kind) = array.class().element_kind().filter(|&kind| kind != Kind::Reference) else {
-        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Argument is not an array of primitive type"));
+        return Err(Failure::new(errors::ILLEGAL_ARGUMENT, "Argument is not an array of primitive type"));
     };
-    let range = errors::check_region(thread, start, count, array.length())?;
+    let range = errors::check_region(start, count, array.length())?;
     let address = array.address() + ELEMENTS_OFFSET + range.start * kind.bytes();
     // SAFETY: the range was just checked.
     Ok(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, range.len() * kind.bytes()) })
 }
 
-pub fn get_region(thread: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Throws<()> {
-    region(thread, array, start, count).map(|bytes| buffer.write(bytes))
+pub fn get_region(_: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Result<(), Failure> {
+    region(array, start, count).map(|bytes| buffer.write(bytes))
 }
 
-pub fn set_region(thread: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Throws<()> {
-    let bytes = region(thread, array, start, count)?;
+pub fn set_region(_: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Result<(), Failure> {
+    let bytes = region(array, start, count)?;
     let source = buffer.items(bytes.len());
     bytes[..source.len()].copy_from_slice(source);
     Ok(())
 }
 
-pub fn get_elements(thread: &Thread, array: Object, is_copy: Buffer<bool>) -> Throws<Buffer<u8>> {
+pub fn get_elements(thread: &mut Thread, array: Handle, is_copy: Buffer<bool>) -> Throws<Buffer<u8>> {
     is_copy.write(&[true]);
-    Buffer::allocate(thread, region(thread, array, 0, array.length() as i32)?)
+    match region(array.object(thread), 0, array.length() as i32) {
+        Ok(bytes) => Buffer::allocate(bytes).ok_or_else(|| no_room(thread)),
+        Err(failure) => Err(thread.throw_failure(failure)),
+    }
 }
 
-pub fn release_elements(thread: &Thread, array: Object, elements: Buffer<u8>, mode: i32) -> Throws<()> {
+pub fn release_elements(thread: &Thread, array: Object, elements: Buffer<u8>, mode: i32) -> Result<(), Failure> {
     if mode != jni_sys::JNI_ABORT {
         set_region(thread, array, 0, array.length() as i32, Buffer(elements.0))?;
     }
@@ -89,18 +100,18 @@ pub fn release_elements(thread: &Thread, array: Object, elements: Buffer<u8>, mo
     Ok(())
 }
 
-pub fn get_critical(thread: &Thread, array: Object, is_copy: Buffer<bool>) -> Throws<usize> {
-    let elements = region(thread, array, 0, 0)?;
+pub fn get_critical(thread: &Thread, array: Object, is_copy: Buffer<bool>) -> Result<usize, Failure> {
+    let elements = region(array, 0, 0)?;
     is_copy.write(&[false]);
     thread.pin(array);
     Ok(elements.as_ptr() as usize)
 }
 
-pub extern "C" fn release_critical(thread: &Thread, array: Jobject) {
-    inside(thread, || array.get().into_iter().for_each(|array| thread.unpin(array)));
+pub extern "C" fn release_critical(carrier: &Carrier, array: Jobject) {
+    inside(carrier, |thread| array.get(thread).into_iter().for_each(|array| thread.unpin(array)));
 }
 
-pub fn new_direct_buffer(thread: &Thread, address: i64, capacity: i64) -> Throws<Handle> {
+pub fn new_direct_buffer(thread: &mut Thread, address: i64, capacity: i64) -> Throws<Handle> {
     let class = linking::boot_class(thread, "java/nio/DirectByteBuffer")?;
     match release() {
         ..21 => execution::construct(thread, class, "(JI)V", &[address.into(), (capacity as i32).into()]),

@@ -4,6 +4,9 @@
 //! of an object that it returns. If the function throws, the entry returns zero, or `JNI_ERR` for a [`Status`].
 //! A null that the specification forbids throws `NullPointerException`.
 //!
+//! A function that may reach a safepoint takes `&mut Thread`, and then cannot take a raw [`Object`]. One that would do so
+//! only to throw can take `&Thread` and raw objects, and return a [`Failure`], which the entry throws.
+//!
 //! C passes every integer and pointer in one sort of register, and `float` and `double` in another. So `u64` and
 //! `f64` stand for all of JNI's types, and one function serves all the entries that differ only in the type.
 //!
@@ -12,7 +15,10 @@
 use std::ffi::{CStr, c_char};
 
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::{Class, Field, Handle, Method, Nullable, Object, Reference, Slot, Thread, Throws, errors};
+use brolga_runtime::errors::{self, Failure};
+use brolga_runtime::{
+    Carrier, Class, Field, Fresh, Handle, Method, Nullable, Object, Reference, Slot, Thread, Thrown, Throws,
+};
 
 use super::references::Jobject;
 
@@ -24,44 +30,63 @@ pub trait Entry<Signature>: Copy {
 
 macro_rules! entries {
     ($(($($value:ident: $type:ident),*))*) => {$(
-        impl<F, R: Outcome, $($type: Argument),*> Entry<(R, $($type),*)> for F
+        entries!(@ Argument, &'static Thread, R, |_, result| Ok(result), $($value: $type),*);
+        entries!(@ Argument, &'static Thread, Result<R, Failure>, throw_failure, $($value: $type),*);
+        entries!(@ Rooted, &'static mut Thread, R, |_, result| Ok(result), $($value: $type),*);
+    )*};
+    (@ $sort:ident, $thread:ty, $result:ty, $finish:expr, $($value:ident: $type:ident),*) => {
+        impl<F, R: Outcome, $($type: $sort),*> Entry<($thread, [$result; 0], $($type),*)> for F
         where
-            F: Fn(&Thread, $($type),*) -> R + Copy,
+            F: Fn($thread, $($type),*) -> $result + Copy,
         {
             fn address(self) -> usize {
-                extern "C" fn entry<F, R: Outcome, $($type: Argument),*>(thread: &Thread, $($value: $type::C),*) -> R::C
+                extern "C" fn entry<F, R: Outcome, $($type: $sort),*>(carrier: &Carrier, $($value: $type::C),*) -> R::C
                 where
-                    F: Fn(&Thread, $($type),*) -> R + Copy,
+                    F: Fn($thread, $($type),*) -> $result + Copy,
                 {
                     const { assert!(size_of::<F>() == 0, "an entry captures nothing") };
-                    run(thread, || {
-                        // SAFETY: JNI's contract.
+                    run(carrier, |thread| {
+                        // SAFETY: JNI's contract. An argument is raw only if the function cannot reach a safepoint.
                         $(let $value = unsafe { $type::from_c(thread, $value) }.ok_or_else(|| errors::null_pointer(thread))?;)*
-                        // SAFETY: `F` is `Copy` and has no bytes, so this copies the function.
-                        Ok(unsafe { std::mem::zeroed::<F>() }(thread, $($value),*))
+                        // SAFETY: `F` is `Copy` and has no bytes, so this copies the function. Only the result outlasts
+                        // its borrow of the thread, and `run` converts that before any safepoint.
+                        let result = unsafe { std::mem::zeroed::<F>()(Thread::at(thread.address()), $($value),*) };
+                        let finish: fn(&mut Thread, $result) -> Throws<R> = $finish;
+                        finish(thread, result)
                     })
                 }
                 entry::<F, R, $($type),*> as *const () as usize
             }
         }
-    )*};
+    };
 }
 entries!(() (a: A) (a: A, b: B) (a: A, b: B, c: C) (a: A, b: B, c: C, d: D));
 
-/// Runs something that touches objects, whether or not the thread is inside the VM already.
 #[inline(always)]
-pub fn inside<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
-    if thread.is_outside() { thread.inside(action) } else { action() }
+fn throw_failure<R>(thread: &mut Thread, result: Result<R, Failure>) -> Throws<R> {
+    result.map_err(|failure| thread.throw_failure(failure))
+}
+
+/// Runs something that touches objects, whether or not the thread is inside the VM already. `carrier` is the `JNIEnv *`
+/// that C code has passed.
+#[inline(always)]
+pub fn inside<R>(carrier: &Carrier, action: impl FnOnce(&mut Thread) -> R) -> R {
+    if carrier.is_outside() {
+        return carrier.inside(action);
+    }
+    // SAFETY: it is the calling thread's, by JNI's contract. Whatever has called the C code has taken the earlier `Thread`
+    // mutably.
+    action(unsafe { Thread::at(carrier.address()) })
 }
 
 /// The body of an entry. C code may call with an exception pending: that is put aside meanwhile, as the VM expects,
 /// and stays pending unless the function throws another.
 #[inline(always)]
-pub fn run<R: Outcome>(thread: &Thread, function: impl FnOnce() -> Throws<R>) -> R::C {
-    inside(thread, || {
+pub fn run<R: Outcome>(carrier: &Carrier, function: impl FnOnce(&mut Thread) -> Throws<R>) -> R::C {
+    inside(carrier, |thread| {
         let mark = thread.handle_mark();
         let earlier = thread.handle_of(thread.clear_exception());
-        let result = function();
+        let result = function(thread);
         if let Some(earlier) = earlier.filter(|_| thread.pending_exception().is_none()) {
             thread.throw_object(earlier);
         }
@@ -77,8 +102,25 @@ pub trait Argument: Sized {
     /// `None` if the argument is null and must not be. Reaches no safepoint.
     ///
     /// # Safety
-    /// The argument is what the specification asks for, and stays valid during the call.
+    /// The argument is what the specification asks for, and stays valid during the call. Unless the result is
+    /// [`Rooted`], no safepoint comes while it is used.
     unsafe fn from_c(thread: &Thread, argument: Self::C) -> Option<Self>;
+}
+
+/// An argument that stays valid across a safepoint.
+pub trait Rooted: Argument {}
+
+impl<T: Rooted> Rooted for Option<T> {}
+impl<T> Rooted for Buffer<T> {}
+
+impl Argument for Object<'_> {
+    type C = Jobject;
+
+    #[inline(always)]
+    unsafe fn from_c(thread: &Thread, reference: Jobject) -> Option<Self> {
+        // SAFETY: the caller's contract.
+        unsafe { Object::at(reference.get(thread).address_or_zero()) }
+    }
 }
 
 impl<T: Argument> Argument for Option<T> {
@@ -91,8 +133,10 @@ impl<T: Argument> Argument for Option<T> {
     }
 }
 
-macro_rules! arguments {
+macro_rules! rooted_arguments {
     ($($type:ty: |$thread:pat_param, $argument:ident: $c:ty| $convert:expr;)*) => {$(
+        impl Rooted for $type {}
+
         impl Argument for $type {
             type C = $c;
 
@@ -105,14 +149,13 @@ macro_rules! arguments {
         }
     )*};
 }
-arguments! {
+rooted_arguments! {
     i32: |_, number: i32| Some(number);
     i64: |_, number: i64| Some(number);
     u64: |_, bits: u64| Some(bits);
     f64: |_, bits: f64| Some(bits);
-    Object: |_, reference: Jobject| reference.get();
-    Handle: |thread, reference: Jobject| thread.handle_of(reference.get());
-    &'static Class: |thread, reference: Jobject| thread.handle_of(reference.get()).map(Handle::mirrored);
+    Handle: |thread, reference: Jobject| thread.handle_of(reference.get(thread));
+    &'static Class: |thread, reference: Jobject| thread.handle_of(reference.get(thread)).map(Handle::mirrored);
     &'static Method: |_, id: *const Method| id.as_ref();
     &'static Field: |_, id: *const Field| id.as_ref();
     Utf8<'static>: |_, text: *const c_char| text.as_ref().map(|_| Utf8(CStr::from_ptr(text).to_bytes()));
@@ -132,15 +175,15 @@ impl<T> Argument for Buffer<T> {
 }
 
 impl<T: Copy> Buffer<T> {
-    /// A copy of `items` in memory from `malloc`, which [`Self::free`] hands back.
-    pub fn allocate(thread: &Thread, items: &[T]) -> Throws<Self> {
+    /// A copy of `items` in memory from `malloc`, which [`Self::free`] hands back. `None` if there is [`no_room`].
+    pub fn allocate(items: &[T]) -> Option<Self> {
         // SAFETY: `malloc` has no preconditions, and aligns for any type.
         let buffer = Buffer(unsafe { libc::malloc(size_of_val(items).max(1)) }.cast::<T>());
         if buffer.0.is_null() {
-            return Err(errors::out_of_memory(thread, "C heap space"));
+            return None;
         }
         buffer.write(items);
-        Ok(buffer)
+        Some(buffer)
     }
 
     pub fn free(self) {
@@ -161,6 +204,11 @@ impl<T: Copy> Buffer<T> {
             unsafe { self.0.copy_from(items.as_ptr(), items.len()) }
         }
     }
+}
+
+/// Throws the error for a [`Buffer`] that could not be allocated.
+pub fn no_room(thread: &mut Thread) -> Thrown {
+    errors::out_of_memory(thread, "C heap space")
 }
 
 pub trait Outcome {
@@ -278,9 +326,10 @@ outcomes! {
     usize => usize = 0, |number, _| number;
     Status => i32 = jni_sys::JNI_ERR, |_, _| jni_sys::JNI_OK;
     Jobject => Jobject = Jobject::NULL, |reference, _| reference;
-    Object => Jobject = Jobject::NULL, |object, thread| Jobject::local(thread, object);
-    Handle => Jobject = Jobject::NULL, |handle, thread| handle.nullable().into_c(thread);
-    &'static Class => Jobject = Jobject::NULL, |class, thread| class.mirror().into_c(thread);
+    Object<'_> => Jobject = Jobject::NULL, |object, thread| Jobject::local(thread, object);
+    Fresh<'_> => Jobject = Jobject::NULL, |object, thread| object.raw().into_c(thread);
+    Handle => Jobject = Jobject::NULL, |handle, thread| handle.nullable(thread).into_c(thread);
+    &'static Class => Jobject = Jobject::NULL, |class, thread| class.mirror(thread).into_c(thread);
     &'static Method => *const Method = std::ptr::null(), |method, _| method;
     &'static Field => *const Field = std::ptr::null(), |field, _| field;
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 
 use brolga_classfile::Utf8;
 use brolga_runtime::heap::string;
-use brolga_runtime::{Class, Object, Thread, Throws, complain, errors, execution};
+use brolga_runtime::{Carrier, Class, Object, Thread, Throws, complain, errors, execution};
 
 use super::entry::{Outcome, Status, inside};
 use super::references::Jobject;
@@ -16,49 +16,54 @@ pub fn throw(thread: &Thread, exception: Object) -> Status {
     Status
 }
 
-pub fn throw_new(thread: &Thread, class: &'static Class, message: Option<Utf8<'static>>) -> Throws<Status> {
+pub fn throw_new(thread: &mut Thread, class: &'static Class, message: Option<Utf8<'static>>) -> Throws<Status> {
     let message = message.map(|text| string::from_utf8(thread, text)).transpose()?;
-    thread.throw_object(errors::new_throwable(thread, class, message, None)?);
+    let exception = errors::new_throwable(thread, class, message, None)?;
+    thread.throw_object(exception);
     Ok(Status)
 }
 
-/// Needs no transition: the collector may move the exception, but never clears it.
-pub extern "C" fn check(thread: &Thread) -> bool {
-    thread.pending_exception().is_some()
+/// Needs no transition.
+pub extern "C" fn check(carrier: &Carrier) -> bool {
+    carrier.has_exception()
 }
 
-pub extern "C" fn occurred(thread: &Thread) -> Jobject {
-    if check(thread) { inside(thread, || thread.pending_exception().into_c(thread)) } else { Jobject::NULL }
+pub extern "C" fn occurred(carrier: &Carrier) -> Jobject {
+    if check(carrier) { inside(carrier, |thread| thread.pending_exception().into_c(thread)) } else { Jobject::NULL }
 }
 
-pub extern "C" fn clear(thread: &Thread) {
-    inside(thread, || thread.clear_exception());
+pub extern "C" fn clear(carrier: &Carrier) {
+    inside(carrier, |thread| _ = thread.clear_exception());
 }
 
-pub extern "C" fn describe(thread: &Thread) {
-    let print = || {
+pub extern "C" fn describe(carrier: &Carrier) {
+    let print = |thread: &mut Thread| {
         let exception = thread.handle_of(thread.clear_exception())?;
         let _ = write!(
             std::io::stderr(),
             "Exception in thread \"{}\" ",
-            thread.object.get().map(crate::threads::name_of).unwrap_or_default()
+            thread.object.get(thread).map(crate::threads::name_of).unwrap_or_default()
         );
         execution::call_virtual(thread, exception, "printStackTrace", "()V", &[]).ok()
     };
-    inside(thread, || thread.scope(print).is_none().then(|| thread.clear_exception()));
+    inside(carrier, |thread| {
+        if thread.scope(print).is_none() {
+            thread.clear_exception();
+        }
+    });
 }
 
 /// # Safety
 /// `message` is a C string.
-pub unsafe extern "C" fn fatal_error(thread: &Thread, message: *const c_char) -> ! {
+pub unsafe extern "C" fn fatal_error(carrier: &Carrier, message: *const c_char) -> ! {
     // SAFETY: the caller's contract.
-    fatal(thread, format_args!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy()))
+    fatal(carrier, format_args!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy()))
 }
 
 /// Stops the VM for a fault of the C code's.
 #[cold]
-pub(super) fn fatal(thread: &Thread, message: fmt::Arguments) -> ! {
+pub(super) fn fatal(carrier: &Carrier, message: fmt::Arguments) -> ! {
     complain!("FATAL ERROR in native method: {message}");
-    inside(thread, || thread.java_frames().for_each(|frame| complain!("\tat {}", frame.method)));
+    inside(carrier, |thread| thread.java_frames().for_each(|frame| complain!("\tat {}", frame.method)));
     brolga_runtime::host::abort()
 }

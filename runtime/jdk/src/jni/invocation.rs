@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use brolga_classfile::Utf8;
-use brolga_runtime::Thread;
+use brolga_runtime::{Carrier, Thread};
 use jni_sys::{JNI_EDETACHED, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2, JavaVMAttachArgs};
 
 use super::entry::Buffer;
@@ -28,7 +28,7 @@ pub fn end(thread: &Thread) {
 
 fn has_ended() -> bool {
     let ended_for = ENDED_FOR.load(Relaxed);
-    ended_for == EVERY_THREAD || Thread::current().is_some_and(|thread| thread.address() == ended_for)
+    ended_for == EVERY_THREAD || Carrier::current().is_some_and(|thread| thread.address() == ended_for)
 }
 
 /// The process's `JavaVM *`.
@@ -67,7 +67,7 @@ extern "C" fn destroy(_vm: usize) -> i32 {
 }
 
 extern "C" fn get_env(_vm: usize, env: Buffer<usize>, version: i32) -> i32 {
-    let (status, address) = match Thread::current().filter(|_| !has_ended()) {
+    let (status, address) = match Carrier::current().filter(|_| !has_ended()) {
         None => (JNI_EDETACHED, 0),
         Some(thread) if is_supported_version(version) => (JNI_OK, thread.address()),
         Some(_) => (JNI_EVERSION, 0),
@@ -80,15 +80,15 @@ extern "C" fn attach<const IS_DAEMON: bool>(_vm: usize, env: Buffer<usize>, opti
     if has_ended() {
         return JNI_ERR;
     }
-    let thread = Thread::current().or_else(|| {
+    let thread = Carrier::current().or_else(|| {
         let options = options.filter(|options| has_options(release(), options.version));
         let name = options.map(|options| options.name).filter(|name| !name.is_null());
         // SAFETY: JNI's contract.
         let name = name.map(|name| Utf8(unsafe { CStr::from_ptr(name) }.to_bytes()).to_string());
-        let group = || Jobject(options?.group as u64).get();
-        threads::attach(name.as_deref(), group, IS_DAEMON).inspect(|thread| thread.leave())
+        let group = |thread: &Thread| thread.handle_of(Jobject(options?.group as u64).get(thread));
+        threads::attach(name.as_deref(), group, IS_DAEMON)
     });
-    env.write(&[thread.map_or(0, Thread::address)]);
+    env.write(&[thread.map_or(0, Carrier::address)]);
     thread.map_or(JNI_ERR, |_| JNI_OK)
 }
 
@@ -101,13 +101,11 @@ pub fn detach_current_thread() -> i32 {
     if has_ended() {
         return JNI_ERR;
     }
-    let Some(thread) = Thread::current() else { return JNI_OK };
-    thread.enter();
-    if thread.java_frames().next().is_some() {
-        thread.leave();
+    let Some(carrier) = Carrier::current() else { return JNI_OK };
+    if carrier.inside(|thread| thread.java_frames().next().is_some()) {
         return JNI_ERR;
     }
     // SAFETY: this is the calling thread, it has no frames, and JNI forbids any later use of its `JNIEnv`.
-    unsafe { threads::detach(thread) };
+    unsafe { threads::detach(carrier.stay_inside()) };
     JNI_OK
 }

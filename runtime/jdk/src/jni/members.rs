@@ -3,7 +3,7 @@
 use brolga_classfile::{Access, Kind, Utf8, descriptor};
 use brolga_runtime::execution::{self, bind_native, installed_code, unbind_native};
 use brolga_runtime::linking::{self, lookup};
-use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Slot, Thread, Throws, Value, errors};
+use brolga_runtime::{Carrier, Class, Field, Handle, Method, Object, Reference, Slot, Thread, Throws, Value, errors};
 use jni_sys::JNINativeMethod;
 use smallvec::SmallVec;
 
@@ -14,7 +14,7 @@ use crate::arch::{VaList, variadic};
 use crate::natives::reflection::{self, allocate_instance};
 
 pub fn method_id<const IS_STATIC: bool>(
-    thread: &Thread,
+    thread: &mut Thread,
     class: &'static Class,
     name: Option<Utf8<'static>>,
     descriptor: Utf8<'static>,
@@ -30,7 +30,7 @@ pub fn method_id<const IS_STATIC: bool>(
 }
 
 pub fn field_id<const IS_STATIC: bool>(
-    thread: &Thread,
+    thread: &mut Thread,
     class: &'static Class,
     name: Utf8<'static>,
     descriptor: Utf8<'static>,
@@ -47,7 +47,7 @@ pub fn field_id<const IS_STATIC: bool>(
 /// The Java value of a C one, which is a `jobject` if the kind says so.
 fn value(thread: &Thread, kind: Kind, bits: Slot) -> Value {
     match kind {
-        Kind::Reference => thread.handle_of(Jobject(bits.0).get()).into(),
+        Kind::Reference => thread.handle_of(Jobject(bits.0).get(thread)).into(),
         // SAFETY: the kind is a primitive one.
         _ => unsafe { Value::from_slot(thread, kind, bits) },
     }
@@ -60,7 +60,9 @@ fn check_holder(thread: &Thread, holder: Object, field: &Field) {
     fn refuse(thread: &Thread, holder: Object, field: &Field) -> ! {
         match field.is_static() {
             true => fatal(thread, format_args!("the field {field} is static")),
-            false if holder == field.class().mirror() => fatal(thread, format_args!("the field {field} is not static")),
+            false if holder == field.class().mirror(thread) => {
+                fatal(thread, format_args!("the field {field} is not static"))
+            }
             false => fatal(thread, format_args!("the field {field} is not in a {}", holder.class())),
         }
     }
@@ -75,19 +77,20 @@ pub fn get_field<R: Register>(thread: &Thread, holder: Object, field: &'static F
 }
 
 /// The store narrows the value, so a `boolean` is its lowest bit, as with `putfield`.
-pub fn set_field<R: Register>(thread: &Thread, holder: Handle, field: &'static Field, new: R) {
-    check_holder(thread, holder.object(), field);
+pub fn set_field<R: Register>(thread: &mut Thread, holder: Handle, field: &'static Field, new: R) {
+    check_holder(thread, holder.object(thread), field);
     installed_code::prepare_to_write(thread, field);
     value(thread, field.kind, Slot(new.bits())).store_in(field, holder);
 }
 
 /// The class is not read, as on HotSpot: libraries pass null, or a local reference that has ended.
 pub fn get_static<R: Register>(thread: &Thread, _class: u64, field: &'static Field) -> Returned<R> {
-    get_field(thread, field.class().mirror(), field)
+    get_field(thread, field.class().mirror(thread), field)
 }
 
-pub fn set_static<R: Register>(thread: &Thread, _class: u64, field: &'static Field, new: R) {
-    set_field(thread, thread.handle(field.class().mirror()), field, new);
+pub fn set_static<R: Register>(thread: &mut Thread, _class: u64, field: &'static Field, new: R) {
+    let mirror = thread.handle(field.class().mirror(thread));
+    set_field(thread, mirror, field, new);
 }
 
 /// Where the arguments of a call come from.
@@ -132,18 +135,28 @@ pub mod mode {
     pub const NEW: u8 = 3;
 }
 
-fn invoke(thread: &Thread, mode: u8, subject: Jobject, method: &'static Method, source: impl Source) -> Throws<Value> {
+fn invoke(
+    thread: &mut Thread,
+    mode: u8,
+    subject: Jobject,
+    method: &'static Method,
+    source: impl Source,
+) -> Throws<Value> {
     if method.is_static() != (mode == mode::STATIC) {
         fatal(
             thread,
             format_args!("the method {method} is {}", if method.is_static() { "static" } else { "not static" }),
         );
     }
-    let subject = || thread.handle_of(subject.get()).ok_or_else(|| errors::null_pointer(thread));
+    let subject =
+        |thread: &mut Thread| thread.handle_of(subject.get(thread)).ok_or_else(|| errors::null_pointer(thread));
     let receiver = match mode {
         mode::STATIC => linking::initialize(thread, method.class()).map(|()| None)?,
-        mode::NEW => Some(thread.handle(allocate_instance(thread, subject()?.mirrored())?)),
-        _ => Some(subject()?),
+        mode::NEW => {
+            let class = subject(thread)?.mirrored();
+            Some(allocate_instance(thread, class)?.handle())
+        }
+        _ => Some(subject(thread)?),
     };
     let mut arguments: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
     // SAFETY: JNI's contract: the arguments are those of the method's descriptor.
@@ -160,25 +173,25 @@ fn invoke(thread: &Thread, mode: u8, subject: Jobject, method: &'static Method, 
 
 /// The `A` and `V` forms of `Call<Type>Method`, `CallStatic<Type>Method` and `NewObject`.
 pub extern "C" fn call<const MODE: u8, R: Register, S: Source>(
-    thread: &Thread,
+    carrier: &Carrier,
     subject: Jobject,
     method: Option<&'static Method>,
     source: S,
 ) -> R {
-    run(thread, || {
+    run(carrier, |thread| {
         let method = method.ok_or_else(|| errors::null_pointer(thread))?;
         invoke(thread, MODE, subject, method, source).map(Returned::<R>::new)
     })
 }
 
 pub extern "C" fn call_nonvirtual<R: Register, S: Source>(
-    thread: &Thread,
+    carrier: &Carrier,
     receiver: Jobject,
     _class: Jobject,
     method: Option<&'static Method>,
     source: S,
 ) -> R {
-    call::<{ mode::NONVIRTUAL }, R, S>(thread, receiver, method, source)
+    call::<{ mode::NONVIRTUAL }, R, S>(carrier, receiver, method, source)
 }
 
 type List = &'static VaList;
@@ -195,7 +208,7 @@ variadic!(pub fn call_nonvirtual_float(4) => call_nonvirtual::<f64, List>);
 variadic!(pub fn call_nonvirtual_void(4) => call_nonvirtual::<(), List>);
 
 pub fn register_natives(
-    thread: &Thread,
+    thread: &mut Thread,
     class: &'static Class,
     natives: Buffer<JNINativeMethod>,
     count: i32,
@@ -204,7 +217,7 @@ pub fn register_natives(
         // SAFETY: JNI's contract.
         let [name, descriptor] = [native.name, native.signature].map(|text| unsafe { Utf8::from_c(thread, text) });
         let (name, descriptor) = name.zip(descriptor).ok_or_else(|| errors::null_pointer(thread))?;
-        let refuse = |problem| {
+        let mut refuse = |problem| {
             let method = Method::spell(format_args!("{class}.{name}"), descriptor);
             Err(thread.throw(errors::NO_SUCH_METHOD, format_args!("Method '{method}' {problem}")))
         };
@@ -224,20 +237,20 @@ pub fn unregister_natives(_: &Thread, class: &'static Class) -> Status {
     Status
 }
 
-pub fn from_reflected_method(thread: &Thread, reflected: Object) -> Throws<&'static Method> {
-    let method = reflection::method_of(reflected);
+pub fn from_reflected_method(thread: &mut Thread, reflected: Handle) -> Throws<&'static Method> {
+    let method = reflection::method_of(reflected.object(thread));
     linking::initialize(thread, method.class()).map(|()| method)
 }
 
-pub fn from_reflected_field(thread: &Thread, reflected: Object) -> Throws<&'static Field> {
-    let field = reflection::field_of(reflected);
+pub fn from_reflected_field(thread: &mut Thread, reflected: Handle) -> Throws<&'static Field> {
+    let field = reflection::field_of(reflected.object(thread));
     linking::initialize(thread, field.class()).map(|()| field)
 }
 
-pub fn to_reflected_method(thread: &Thread, _class: Option<Object>, method: &'static Method) -> Throws<Handle> {
+pub fn to_reflected_method(thread: &mut Thread, _class: u64, method: &'static Method) -> Throws<Handle> {
     reflection::reflect_method(thread, method)
 }
 
-pub fn to_reflected_field(thread: &Thread, _class: Option<Object>, field: &'static Field) -> Throws<Handle> {
+pub fn to_reflected_field(thread: &mut Thread, _class: u64, field: &'static Field) -> Throws<Handle> {
     reflection::reflect_field(thread, field)
 }

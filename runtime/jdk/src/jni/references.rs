@@ -4,7 +4,7 @@
 
 use brolga_runtime::heap::WeakRoot;
 use brolga_runtime::method_area::Root;
-use brolga_runtime::{Handle, Loader, Nullable, Object, Thread};
+use brolga_runtime::{Carrier, Handle, Loader, Nullable, Object, Thread};
 use jni_sys::jobjectRefType;
 
 use super::entry::{Outcome, inside};
@@ -39,11 +39,14 @@ impl Jobject {
         unsafe { Handle::of_cell(self.cell()) }
     }
 
-    /// The thread is inside the VM.
     #[inline(always)]
-    pub fn get(self) -> Option<Object> {
-        self.handle().nullable()
+    pub fn get(self, thread: &Thread) -> Option<Object<'_>> {
+        self.handle().nullable(thread)
     }
+}
+
+pub fn new_local<'t>(_: &'t Thread, object: Option<Object<'t>>) -> Option<Object<'t>> {
+    object
 }
 
 pub fn new_global(_: &Thread, object: Option<Object>) -> Option<Jobject> {
@@ -54,8 +57,8 @@ pub fn new_weak(_: &Thread, object: Option<Object>) -> Option<Jobject> {
     object.map(|object| Jobject(&raw const *WeakRoot::new(object) as u64 | WEAK))
 }
 
-pub extern "C" fn delete(thread: &Thread, reference: Jobject) {
-    inside(thread, || match reference.0 & TAG {
+pub extern "C" fn delete(carrier: &Carrier, reference: Jobject) {
+    inside(carrier, |thread| match reference.0 & TAG {
         // SAFETY: `new_global` made it.
         GLOBAL => unsafe { &*reference.cell::<Root>() }.release(Loader::boot()),
         // SAFETY: `new_weak` made it.
@@ -65,13 +68,13 @@ pub extern "C" fn delete(thread: &Thread, reference: Jobject) {
 }
 
 /// Some C code passes any reference to `DeleteLocalRef`, and expects a global one to survive.
-pub extern "C" fn delete_local(thread: &Thread, reference: Jobject) {
+pub extern "C" fn delete_local(carrier: &Carrier, reference: Jobject) {
     if reference.0 & TAG == 0 {
-        delete(thread, reference);
+        delete(carrier, reference);
     }
 }
 
-pub extern "C" fn sort(_: &Thread, reference: Jobject) -> jobjectRefType {
+pub extern "C" fn sort(_: &Carrier, reference: Jobject) -> jobjectRefType {
     match reference.0 & TAG {
         GLOBAL => jobjectRefType::JNIGlobalRefType,
         WEAK => jobjectRefType::JNIWeakGlobalRefType,
@@ -80,21 +83,21 @@ pub extern "C" fn sort(_: &Thread, reference: Jobject) -> jobjectRefType {
     }
 }
 
-pub extern "C" fn ensure_capacity(_: &Thread, capacity: i32) -> i32 {
+pub extern "C" fn ensure_capacity(_: &Carrier, capacity: i32) -> i32 {
     if (0..=MAX_CAPACITY).contains(&capacity) { jni_sys::JNI_OK } else { jni_sys::JNI_ERR }
 }
 
-pub extern "C" fn push_frame(thread: &Thread, capacity: i32) -> i32 {
-    let status = ensure_capacity(thread, capacity);
+pub extern "C" fn push_frame(carrier: &Carrier, capacity: i32) -> i32 {
+    let status = ensure_capacity(carrier, capacity);
     if status == jni_sys::JNI_OK {
-        inside(thread, || thread.push_local_frame());
+        inside(carrier, |thread| thread.push_local_frame());
     }
     status
 }
 
-pub extern "C" fn pop_frame(thread: &Thread, result: Jobject) -> Jobject {
-    inside(thread, || {
-        let result = result.get();
+pub extern "C" fn pop_frame(carrier: &Carrier, result: Jobject) -> Jobject {
+    inside(carrier, |thread| {
+        let result = result.get(thread);
         thread.pop_local_frame();
         result.into_c(thread)
     })

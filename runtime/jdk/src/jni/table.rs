@@ -3,10 +3,10 @@
 use std::mem::offset_of;
 use std::sync::LazyLock;
 
-use brolga_classfile::{Kind, Utf8};
+use brolga_classfile::Utf8;
 use brolga_runtime::heap::string;
 use brolga_runtime::thread::monitor;
-use brolga_runtime::{Class, Object, Reference, Thread};
+use brolga_runtime::{Class, Handle, Object, Reference, Thread};
 use jni_sys::JNINativeInterface_;
 
 use super::entry::{Buffer, Entry, Status};
@@ -59,7 +59,7 @@ fn table() -> [usize; LENGTH] {
         FindClass => classes::find,
         GetSuperclass => |_: &Thread, class: &'static Class| class.superclass.filter(|_| !class.is_interface()),
         IsAssignableFrom => |_: &Thread, class: &'static Class, other: &'static Class| class.is_subtype_of(other),
-        GetModule => |_: &Thread, class: &'static Class| module_of(class),
+        GetModule => module_of,
         RegisterNatives => members::register_natives,
         UnregisterNatives => members::unregister_natives,
 
@@ -71,7 +71,7 @@ fn table() -> [usize; LENGTH] {
         ExceptionClear => Raw(exceptions::clear as _),
         FatalError => Raw(exceptions::fatal_error as _),
 
-        NewLocalRef => |_: &Thread, object: Option<Object>| object,
+        NewLocalRef => references::new_local,
         NewGlobalRef => references::new_global,
         NewWeakGlobalRef => references::new_weak,
         DeleteLocalRef => Raw(references::delete_local as _),
@@ -91,8 +91,8 @@ fn table() -> [usize; LENGTH] {
             object.is_none_or(|object| object.is_instance_of(class))
         },
         IsVirtualThread => |_: &Thread, object: Option<Object>| object.is_some_and(is_virtual),
-        MonitorEnter => |thread: &Thread, object: Object| monitor::enter(thread, object).map(|_| Status),
-        MonitorExit => |thread: &Thread, object: Object| monitor::exit_for_native(thread, object).map(|()| Status),
+        MonitorEnter => |thread: &mut Thread, object: Handle| monitor::enter(thread, object).map(|_| Status),
+        MonitorExit => |thread: &mut Thread, object: Handle| monitor::exit_for_native(thread, object).map(|()| Status),
 
         GetMethodID => members::method_id::<false>,
         GetStaticMethodID => members::method_id::<true>,
@@ -162,14 +162,14 @@ fn table() -> [usize; LENGTH] {
         SetStaticShortField SetStaticIntField SetStaticLongField => members::set_static::<u64>,
         SetStaticFloatField SetStaticDoubleField => members::set_static::<f64>,
 
-        NewBooleanArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Boolean, length),
-        NewByteArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Byte, length),
-        NewCharArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Char, length),
-        NewShortArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Short, length),
-        NewIntArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Int, length),
-        NewLongArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Long, length),
-        NewFloatArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Float, length),
-        NewDoubleArray => |thread: &Thread, length: i32| arrays::new_primitive(thread, Kind::Double, length),
+        NewBooleanArray => arrays::new_primitive::<b'Z'>,
+        NewByteArray => arrays::new_primitive::<b'B'>,
+        NewCharArray => arrays::new_primitive::<b'C'>,
+        NewShortArray => arrays::new_primitive::<b'S'>,
+        NewIntArray => arrays::new_primitive::<b'I'>,
+        NewLongArray => arrays::new_primitive::<b'J'>,
+        NewFloatArray => arrays::new_primitive::<b'F'>,
+        NewDoubleArray => arrays::new_primitive::<b'D'>,
         GetBooleanArrayElements GetByteArrayElements GetCharArrayElements GetShortArrayElements
         GetIntArrayElements GetLongArrayElements GetFloatArrayElements GetDoubleArrayElements => arrays::get_elements,
         ReleaseBooleanArrayElements ReleaseByteArrayElements ReleaseCharArrayElements
@@ -190,7 +190,7 @@ fn table() -> [usize; LENGTH] {
         GetDirectBufferCapacity => arrays::buffer_capacity,
 
         NewString => strings::new,
-        NewStringUTF => |thread: &Thread, text: Option<Utf8<'static>>| {
+        NewStringUTF => |thread: &mut Thread, text: Option<Utf8<'static>>| {
             text.map(|text| string::from_utf8(thread, text))
         },
         GetStringLength => |_: &Thread, text: Object| string::length(text),

@@ -14,43 +14,47 @@ pub const NATIVES: &[Natives] = natives! {
     "java/security/AccessController" {
         "getProtectionDomain" => protection_domain,
         "getStackAccessControlContext" => stack_context,
-        "getInheritedAccessControlContext" => |thread: &Thread| {
-            thread.object.get()?.get_reference(field!("java/lang/Thread", "inheritedAccessControlContext"))
-        },
+        "getInheritedAccessControlContext" => inherited_context,
         // The frame that calls this is never compiled.
         "ensureMaterializedForStackWalk" => || (),
     }
 };
 
+fn inherited_context(thread: &Thread) -> Option<Object<'_>> {
+    thread.object.get(thread)?.get_reference(field!("java/lang/Thread", "inheritedAccessControlContext"))
+}
+
 /// The `context` and `caller` of the latest `executePrivileged(action, context, caller)`.
-fn privileged_action(thread: &Thread) -> Option<[Option<Object>; 2]> {
+fn privileged_action(thread: &Thread) -> Option<[Option<Object<'_>>; 2]> {
     // The method keeps both parameters live until the action has returned.
     let locals = thread.references_in_frame(|method| method.flags.contains(MethodFlags::PRIVILEGED_ACTION))?;
     Some([1, 2].map(|index| locals.get(&index).copied()))
 }
 
 /// Null stands for privileged code of the JDK's own.
-fn stack_context(thread: &Thread) -> Throws<Option<Handle>> {
+fn stack_context(thread: &mut Thread) -> Throws<Option<Handle>> {
     let privileged = privileged_action(thread);
-    let [given, caller] = privileged.unwrap_or_default();
+    let (is_privileged, [given, caller]) = (privileged.is_some(), privileged.unwrap_or_default());
     let methods = thread.java_frames().map(|frame| frame.method);
     let classes = methods
         .take_while(|method| !method.flags.contains(MethodFlags::PRIVILEGED_ACTION))
         .map(|method| method.class());
-    let mut domains: Vec<_> = classes.chain(caller.map(Reference::mirrored)).filter_map(protection_domain).collect();
+    let classes = classes.chain(caller.map(Reference::mirrored));
+    let mut domains: Vec<_> = classes.filter_map(|class| protection_domain(thread, class)).collect();
     domains.dedup();
-    if domains.is_empty() && privileged.is_some() && given.is_none() {
+    if domains.is_empty() && is_privileged && given.is_none() {
         return Ok(None);
     }
     let given = thread.handle_of(given);
     let domains: Vec<_> = domains.into_iter().map(|domain| thread.handle(domain)).collect();
-    let context = thread.handle(instantiate(thread, linking::boot_class(thread, CONTEXT)?)?);
+    let class = linking::boot_class(thread, CONTEXT)?;
+    let context = instantiate(thread, class)?.handle();
     if !domains.is_empty() {
         let class = linking::boot_class(thread, "java/security/ProtectionDomain")?;
-        context.set_reference(field!(CONTEXT, "context"), array_from(thread, class, domains, Ok)?);
+        context.set_reference(field!(CONTEXT, "context"), array_from(thread, class, domains, |_, it| Ok(it))?);
     }
     context.set_reference(field!(CONTEXT, "privilegedContext"), given);
-    context.set(field!(CONTEXT, "isPrivileged"), u8::from(privileged.is_some()));
+    context.set(field!(CONTEXT, "isPrivileged"), u8::from(is_privileged));
     context.set(field!(CONTEXT, "isAuthorized"), 1u8);
     Ok(Some(context))
 }

@@ -2,12 +2,15 @@
 //!
 //! ```text
 //! fn is_instance(class: &'static Class, object: Option<Object>) -> bool
-//! fn for_name(thread: &Thread, name: Handle, initialize: bool, loader: &'static Loader) -> Throws<&'static Class>
+//! fn for_name(thread: &mut Thread, name: Handle, initialize: bool, loader: &'static Loader) -> Throws<&'static Class>
 //! ```
 //!
 //! A function takes the thread if it wants it, then `this` unless the method is static, then as many of the method's
 //! parameters as it needs. A reference that is not an `Option` throws `NullPointerException` on null. An [`Object`]
-//! is raw, so a function that may reach a safepoint takes a [`Handle`].
+//! is raw, so a function that takes the thread mutably can have only [`Rooted`] parameters. A [`Handle`] costs nothing: it is
+//! the argument's own slot.
+//!
+//! A result may borrow from the thread or from a parameter, but Rust allows that only in a named function.
 //!
 //! A function is bound only to a method whose kinds it fits. That makes reading the arguments safe, and picks among
 //! overloads and among the signatures that a method has had in different JDKs.
@@ -15,7 +18,7 @@
 use brolga_classfile::Kind;
 use brolga_runtime::execution::{Arguments, Builtin};
 use brolga_runtime::heap::string;
-use brolga_runtime::{Class, Handle, Loader, Method, Object, Reference, Slot, Thread, Throws, errors};
+use brolga_runtime::{Class, Fresh, Handle, Loader, Method, Object, Reference, Slot, Thread, Throws, errors};
 
 /// The natives of one or more classes. A class may have several tables.
 pub struct Natives {
@@ -62,25 +65,26 @@ impl Binding {
 }
 
 /// A function whose parameters and result have Java counterparts. `Signature` only tells the implementations apart.
+#[diagnostic::on_unimplemented(note = "a native that takes `&mut Thread` takes `Handle`s, not `Object`s")]
 pub trait Function<Signature>: Copy {
     const PARAMETERS: &'static [Kind];
     const RESULT: Option<Kind>;
 
     /// # Safety
     /// The arguments start with ones of the kinds in `PARAMETERS`.
-    unsafe fn invoke(self, thread: &Thread, arguments: Arguments) -> Throws<Slot>;
+    unsafe fn invoke(self, thread: &mut Thread, arguments: Arguments) -> Throws<Slot>;
 }
 
 /// Reads a frame's arguments in order.
 struct Cursor<'a> {
-    thread: &'a Thread,
+    thread: &'a mut Thread,
     arguments: Arguments,
     index: usize,
 }
 
 impl Cursor<'_> {
     /// # Safety
-    /// The next argument is of `P`'s kind.
+    /// As for [`Parameter::read`], of the next argument.
     #[inline(always)]
     unsafe fn next<P: Parameter>(&mut self) -> Throws<P> {
         let index = self.index;
@@ -92,32 +96,38 @@ impl Cursor<'_> {
 
 macro_rules! functions {
     () => {
-        functions!(@ [()] [] []);
-        functions!(@ [Thread] [thread] []);
+        functions!(@ []);
     };
     ($first:ident $($rest:ident)*) => {
-        functions!(@ [()] [] [$first $($rest)*]);
-        functions!(@ [Thread] [thread] [$first $($rest)*]);
+        functions!(@ [$first $($rest)*]);
         functions!($($rest)*);
     };
-    (@ [$marker:ty] [$($thread:ident)?] [$($parameter:ident)*]) => {
-        impl<F, R: Outcome, $($parameter: Parameter),*> Function<($marker, R, $($parameter),*)> for F
+    (@ $parameters:tt) => {
+        functions!(@ Parameter [] $parameters);
+        functions!(@ Parameter [thread: &'static Thread] $parameters);
+        functions!(@ Rooted [thread: &'static mut Thread] $parameters);
+    };
+    (@ $sort:ident [$($thread:ident: $borrow:ty)?] [$($parameter:ident)*]) => {
+        impl<F, R: Outcome, $($parameter: $sort),*> Function<(($($borrow,)?), R, $($parameter),*)> for F
         where
-            F: Fn($(functions!(@ type $thread),)? $($parameter),*) -> R + Copy,
+            F: Fn($($borrow,)? $($parameter),*) -> R + Copy,
         {
             const PARAMETERS: &'static [Kind] = &[$($parameter::KIND),*];
             const RESULT: Option<Kind> = R::KIND;
 
             #[inline(always)]
             #[allow(unused_mut, unused_variables, reason = "a function may have no parameters")]
-            unsafe fn invoke(self, thread: &Thread, arguments: Arguments) -> Throws<Slot> {
+            #[allow(non_snake_case, reason = "each argument has the name of its type")]
+            unsafe fn invoke(self, thread: &mut Thread, arguments: Arguments) -> Throws<Slot> {
                 let mut cursor = Cursor { thread, arguments, index: 0 };
-                // SAFETY: the caller's contract.
-                self($(cursor.$thread,)? $(unsafe { cursor.next::<$parameter>()? }),*).into_slot(thread)
+                // SAFETY: the caller's contract. An argument is raw only if the function cannot reach a safepoint.
+                $(let $parameter = unsafe { cursor.next::<$parameter>()? };)*
+                // SAFETY: only the result outlasts the function's borrow, and a raw one is converted with no safepoint.
+                $(let $thread: $borrow = unsafe { Thread::at(thread.address()) };)?
+                self($($thread,)? $($parameter),*).into_slot(thread)
             }
         }
     };
-    (@ type $thread:ident) => { &Thread };
 }
 functions!(P0 P1 P2 P3 P4 P5 P6 P7 P8 P9);
 
@@ -127,18 +137,23 @@ pub trait Parameter: Sized {
     /// `None` if the argument is null and must not be. Reaches no safepoint.
     ///
     /// # Safety
-    /// The argument in that slot is of this kind.
+    /// The argument in that slot is of this kind. Unless the result is [`Rooted`], no safepoint comes while it is used.
     unsafe fn read(arguments: Arguments, index: usize) -> Option<Self>;
 }
+
+/// A parameter that stays valid across a safepoint.
+pub trait Rooted: Parameter {}
 
 pub trait Outcome {
     const KIND: Option<Kind>;
 
-    fn into_slot(self, thread: &Thread) -> Throws<Slot>;
+    fn into_slot(self, thread: &mut Thread) -> Throws<Slot>;
 }
 
 macro_rules! primitives {
     ($($type:ty: $kind:ident, $read:expr, $write:expr;)*) => {$(
+        impl Rooted for $type {}
+
         impl Parameter for $type {
             const KIND: Kind = Kind::$kind;
 
@@ -154,7 +169,7 @@ macro_rules! primitives {
             const KIND: Option<Kind> = Some(Kind::$kind);
 
             #[inline(always)]
-            fn into_slot(self, _: &Thread) -> Throws<Slot> {
+            fn into_slot(self, _: &mut Thread) -> Throws<Slot> {
                 let write: fn($type) -> Slot = $write;
                 Ok(write(self))
             }
@@ -173,14 +188,14 @@ primitives! {
 }
 
 macro_rules! references {
-    ($($type:ty: $read:expr, $write:expr;)*) => {$(
+    ($($type:ty: |$arguments:ident, $index:ident| $read:expr;)*) => {$(
         impl Parameter for $type {
             const KIND: Kind = Kind::Reference;
 
             #[inline(always)]
-            unsafe fn read(arguments: Arguments, index: usize) -> Option<Self> {
+            unsafe fn read($arguments: Arguments, $index: usize) -> Option<Self> {
                 // SAFETY: the caller's contract.
-                unsafe { arguments.handle(index) }.map($read)
+                unsafe { $read }
             }
         }
 
@@ -193,14 +208,30 @@ macro_rules! references {
                 Some(unsafe { <$type as Parameter>::read(arguments, index) })
             }
         }
+    )*};
+}
+references! {
+    Handle: |arguments, index| arguments.handle(index);
+    Object<'_>: |arguments, index| arguments.slot(index).reference();
+    &'static Class: |arguments, index| arguments.handle(index).map(Handle::mirrored);
+    String: |arguments, index| arguments.handle(index).map(string::text);
+}
 
+impl Rooted for Handle {}
+impl Rooted for &'static Class {}
+impl Rooted for &'static Loader {}
+impl Rooted for String {}
+impl<T: Rooted> Rooted for Option<T> where Option<T>: Parameter {}
+
+macro_rules! reference_outcomes {
+    ($($type:ty: |$thread:pat_param, $value:ident| $object:expr;)*) => {$(
         impl Outcome for $type {
             const KIND: Option<Kind> = Some(Kind::Reference);
 
             #[inline(always)]
-            fn into_slot(self, thread: &Thread) -> Throws<Slot> {
-                let write: fn(&Thread, $type) -> Throws<Object> = $write;
-                write(thread, self).map(Slot::from_reference)
+            fn into_slot(self, $thread: &mut Thread) -> Throws<Slot> {
+                let $value = self;
+                Ok(Slot::from_reference($object))
             }
         }
 
@@ -208,17 +239,18 @@ macro_rules! references {
             const KIND: Option<Kind> = Some(Kind::Reference);
 
             #[inline(always)]
-            fn into_slot(self, thread: &Thread) -> Throws<Slot> {
+            fn into_slot(self, thread: &mut Thread) -> Throws<Slot> {
                 self.map_or(Ok(Slot::default()), |value| value.into_slot(thread))
             }
         }
     )*};
 }
-references! {
-    Handle: std::convert::identity, |_, handle| Ok(handle.object());
-    Object: Handle::object, |_, object| Ok(object);
-    &'static Class: Handle::mirrored, |_, class| Ok(class.mirror());
-    String: string::text, |thread, text| string::new(thread, &text).map(Handle::object);
+reference_outcomes! {
+    Handle: |_, handle| handle;
+    Object<'_>: |_, object| object;
+    Fresh<'_>: |_, object| object;
+    &'static Class: |thread, class| class.mirror(thread);
+    String: |thread, text| string::new(thread, &text)?;
 }
 
 /// A `java.lang.ClassLoader`; null is the boot loader.
@@ -235,7 +267,7 @@ impl Outcome for () {
     const KIND: Option<Kind> = Some(Kind::Void);
 
     #[inline(always)]
-    fn into_slot(self, _: &Thread) -> Throws<Slot> {
+    fn into_slot(self, _: &mut Thread) -> Throws<Slot> {
         Ok(Slot::default())
     }
 }
@@ -244,7 +276,7 @@ impl<T: Outcome> Outcome for Throws<T> {
     const KIND: Option<Kind> = T::KIND;
 
     #[inline(always)]
-    fn into_slot(self, thread: &Thread) -> Throws<Slot> {
+    fn into_slot(self, thread: &mut Thread) -> Throws<Slot> {
         self?.into_slot(thread)
     }
 }
@@ -253,7 +285,7 @@ impl<T: Outcome> Outcome for Throws<T> {
 impl Outcome for brolga_runtime::Thrown {
     const KIND: Option<Kind> = None;
 
-    fn into_slot(self, _: &Thread) -> Throws<Slot> {
+    fn into_slot(self, _: &mut Thread) -> Throws<Slot> {
         Err(self)
     }
 }

@@ -14,8 +14,9 @@ pub const NATIVES: &[Natives] = natives! {
         "latestUserDefinedLoader0" => latest_user_defined_loader,
     }
     "java/lang/SecurityManager" {
-        "getClassContext" => |thread: &Thread| {
-            class_array(thread, &callers(thread).filter(|method| !method.runs_natively()).map(Method::class).collect::<Vec<_>>())
+        "getClassContext" => |thread: &mut Thread| {
+            let classes: Vec<_> = callers(thread).filter(|method| !method.runs_natively()).map(Method::class).collect();
+            class_array(thread, &classes)
         },
     }
 };
@@ -26,7 +27,7 @@ pub fn callers(thread: &Thread) -> impl Iterator<Item = &'static Method> {
 }
 
 /// The class that called the caller-sensitive method that asks.
-fn caller_class(thread: &Thread) -> Throws<Option<&'static Class>> {
+fn caller_class(thread: &mut Thread) -> Throws<Option<&'static Class>> {
     let mut methods = thread.java_frames().map(|frame| frame.method).skip(1);
     if methods.next().is_some_and(|asking| !asking.flags.contains(MethodFlags::CALLER_SENSITIVE)) {
         return Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"));
@@ -34,8 +35,8 @@ fn caller_class(thread: &Thread) -> Throws<Option<&'static Class>> {
     Ok(methods.find(|method| !method.is_intermediary()).map(Method::class))
 }
 
-fn latest_user_defined_loader(thread: &Thread) -> Option<Object> {
+fn latest_user_defined_loader(thread: &Thread) -> Option<Object<'_>> {
     let classes = callers(thread).map(Method::class);
     let classes = classes.filter(|class| !class.extends("jdk/internal/reflect/ConstructorAccessorImpl"));
-    classes.map(|class| class.loader).find(|loader| !loader.is_privileged())?.object()
+    classes.map(|class| class.loader).find(|loader| !loader.is_privileged())?.object(thread)
 }

@@ -7,7 +7,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::linking::access::nest_host;
 use brolga_runtime::linking::resolve_class;
 use brolga_runtime::method_area::ClassList;
-use brolga_runtime::{Class, Handle, Object, Reference, Thread, Throws, errors};
+use brolga_runtime::{Class, Fresh, Handle, Object, Reference, Thread, Throws, errors};
 
 use super::{Natives, natives};
 use crate::fields::field;
@@ -32,8 +32,8 @@ pub const NATIVES: &[Natives] = natives! {
         "getClassAccessFlagsRaw0" => |this: &'static Class| if this.is_array() { 0 } else { access_flags(this) },
         "getClassFileVersion0" => class_file_version,
         "getSuperclass" => |this: &'static Class| this.superclass.filter(|_| !this.is_interface()),
-        "getInterfaces0" => |thread: &Thread, this: &'static Class| class_array(thread, this.interfaces),
-        "getGenericSignature0" => |thread: &Thread, this: &'static Class| {
+        "getInterfaces0" => |thread: &mut Thread, this: &'static Class| class_array(thread, this.interfaces),
+        "getGenericSignature0" => |thread: &mut Thread, this: &'static Class| {
             text(thread, this.attributes.signature(this.pool.symbolic))
         },
         "getSimpleBinaryName0" => simple_binary_name,
@@ -45,9 +45,9 @@ pub const NATIVES: &[Natives] = natives! {
         "getPermittedSubclasses0" => permitted_subclasses,
         "getProtectionDomain0" => protection_domain,
         "getSigners" => signers,
-        "setSigners" => |this: &'static Class, signers: Option<Object>| {
+        "setSigners" => |thread: &Thread, this: &'static Class, signers: Option<Object>| {
             if !this.is_primitive() && !this.is_array() {
-                this.mirror().set_reference(field!(CLASS, "vm_signers"), signers);
+                this.mirror(thread).set_reference(field!(CLASS, "vm_signers"), signers);
             }
         },
         "desiredAssertionStatus0" => |class: &'static Class| {
@@ -57,23 +57,23 @@ pub const NATIVES: &[Natives] = natives! {
     }
     "jdk/internal/reflect/Reflection" {
         "getClassAccessFlags" => access_flags,
-        "areNestMates" => |thread: &Thread, one: &'static Class, other: &'static Class| -> Throws<bool> {
+        "areNestMates" => |thread: &mut Thread, one: &'static Class, other: &'static Class| -> Throws<bool> {
             Ok(nest_host(thread, one)? == nest_host(thread, other)?)
         },
     }
 };
 
-fn text(thread: &Thread, text: Option<Utf8>) -> Throws<Option<Handle>> {
+fn text(thread: &mut Thread, text: Option<Utf8>) -> Throws<Option<Handle>> {
     text.map(|text| string::interned(thread, text)).transpose()
 }
 
-fn primitive_class(thread: &Thread, name: String) -> Throws<&'static Class> {
+fn primitive_class(thread: &mut Thread, name: String) -> Throws<&'static Class> {
     let kind = Kind::PRIMITIVES.into_iter().find(|kind| kind.name() == name);
     kind.map(|kind| known().primitive(kind)).ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))
 }
 
-fn signers(thread: &Thread, this: &'static Class) -> Throws<Option<Object>> {
-    let signers = thread.handle_of(this.mirror().get_reference(field!(CLASS, "vm_signers")));
+fn signers<'t>(thread: &'t mut Thread, this: &'static Class) -> Throws<Option<Fresh<'t>>> {
+    let signers = thread.handle_of(this.mirror(thread).get_reference(field!(CLASS, "vm_signers")));
     signers.map(|signers| execution::clone(thread, signers)).transpose()
 }
 
@@ -86,25 +86,26 @@ fn class_file_version(class: &'static Class) -> i32 {
     i32::from(minor) << 16 | i32::from(major)
 }
 
-fn simple_binary_name(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
+fn simple_binary_name(thread: &mut Thread, this: &'static Class) -> Throws<Option<Handle>> {
     text(thread, as_inner(this).filter(|entry| entry.name != 0).map(|entry| this.pool.symbolic.utf8(entry.name)))
 }
 
-fn declaring_class(thread: &Thread, this: &'static Class) -> Throws<Option<&'static Class>> {
+fn declaring_class(thread: &mut Thread, this: &'static Class) -> Throws<Option<&'static Class>> {
     let Some(entry) = as_inner(this).filter(|entry| entry.outer != 0) else { return Ok(None) };
     let outer = resolve_class(thread, this, entry.outer)?;
     check_nesting(thread, outer, this).map(|()| Some(outer))
 }
 
-fn declared_classes(thread: &Thread, this: &'static Class) -> Throws<Handle> {
+fn declared_classes(thread: &mut Thread, this: &'static Class) -> Throws<Handle> {
     let members = this.list(ClassList::Members).into_iter().flatten().map(|index| {
         let inner = resolve_class(thread, this, index)?;
         check_nesting(thread, this, inner).map(|()| inner)
     });
-    class_array(thread, &members.collect::<Throws<Vec<_>>>()?)
+    let members = members.collect::<Throws<Vec<_>>>()?;
+    class_array(thread, &members)
 }
 
-fn check_nesting(thread: &Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
+fn check_nesting(thread: &mut Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
     // The name may mean another class to the outer one's loader.
     let index = outer.find_listed(ClassList::Members, inner.name);
     if index.map(|index| resolve_class(thread, outer, index)).transpose()? == Some(inner) {
@@ -115,16 +116,18 @@ fn check_nesting(thread: &Thread, outer: &'static Class, inner: &'static Class) 
 }
 
 /// The enclosing class, and the method's name and descriptor if there is a method.
-fn enclosing_method(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
+fn enclosing_method(thread: &mut Thread, this: &'static Class) -> Throws<Option<Handle>> {
     let pool = this.pool.symbolic;
     let Some((class, method)) = this.attributes.enclosing_method(pool) else { return Ok(None) };
-    let class = thread.handle(resolve_class(thread, this, class)?.mirror());
+    let class = resolve_class(thread, this, class)?;
+    let class = thread.handle(class.mirror(thread));
     let (name, descriptor) = (method != 0).then(|| pool.name_and_type(method)).unzip();
-    array_from(thread, known().object, [Some(class), text(thread, name)?, text(thread, descriptor)?], Ok).map(Some)
+    let parts = [Some(class), text(thread, name)?, text(thread, descriptor)?];
+    array_from(thread, known().object, parts, |_, it| Ok(it)).map(Some)
 }
 
 /// The classes of a list, leaving out those that cannot be loaded.
-fn listed(thread: &Thread, class: &'static Class, list: ClassList) -> Throws<Option<Vec<&'static Class>>> {
+fn listed(thread: &mut Thread, class: &'static Class, list: ClassList) -> Throws<Option<Vec<&'static Class>>> {
     let Some(indices) = class.list(list) else { return Ok(None) };
     let mut classes = Vec::new();
     for index in indices {
@@ -136,7 +139,7 @@ fn listed(thread: &Thread, class: &'static Class, list: ClassList) -> Throws<Opt
     Ok(Some(classes))
 }
 
-fn nest_members(thread: &Thread, this: &'static Class) -> Throws<Handle> {
+fn nest_members(thread: &mut Thread, this: &'static Class) -> Throws<Handle> {
     let host = nest_host(thread, this)?;
     let mut members = vec![host];
     for member in listed(thread, host, ClassList::NestMembers)?.filter(|_| !host.is_hidden).unwrap_or_default() {
@@ -147,6 +150,6 @@ fn nest_members(thread: &Thread, this: &'static Class) -> Throws<Handle> {
     class_array(thread, &members)
 }
 
-fn permitted_subclasses(thread: &Thread, this: &'static Class) -> Throws<Option<Handle>> {
+fn permitted_subclasses(thread: &mut Thread, this: &'static Class) -> Throws<Option<Handle>> {
     listed(thread, this, ClassList::PermittedSubclasses)?.map(|classes| class_array(thread, &classes)).transpose()
 }

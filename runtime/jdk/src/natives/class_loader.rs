@@ -34,14 +34,14 @@ pub const NATIVES: &[Natives] = natives! {
         "defineClass0" => define_for_lookup,
         "defineClass1" => define_from_array,
         "defineClass2" => define_from_buffer,
-        "findBootstrapClass" => |thread: &Thread, name: Option<Object>| {
+        "findBootstrapClass" => |thread: &mut Thread, name: Option<Handle>| {
             name.and_then(class_name).map_or(Ok(None), |name| find_by_name(thread, Loader::boot(), Utf8(&name)))
         },
         "findLoadedClass0" => |this: &'static Loader, name: Option<Object>| this.dictionary.get(Utf8(&internal_name(name?))),
         "retrieveDirectives" => assertion_directives,
     }
     "jdk/internal/misc/Unsafe" {
-        "defineClass0" => |thread: &Thread, _: Handle, name: Option<Handle>, array: Handle, offset: i32, length: i32,
+        "defineClass0" => |thread: &mut Thread, _: Handle, name: Option<Handle>, array: Handle, offset: i32, length: i32,
                            loader: &'static Loader, domain: Option<Handle>| {
             define_from_array(thread, loader, name, array, offset, length, domain, None)
         },
@@ -55,7 +55,8 @@ pub const NATIVES: &[Natives] = natives! {
         "getSystemPackageLocation" => |thread: &Thread, name: Object| packages::location(thread, Utf8(&string::to_utf8(name))),
     }
     "java/lang/Module" {
-        "defineModule0" => |thread: &Thread, module: Object, _: bool, version: Option<Object>, location: Option<Object>, packages: Object| {
+        "defineModule0" => |thread: &mut Thread, module: Handle, _: bool, version: Option<Handle>,
+                            location: Option<Handle>, packages: Handle| {
             modules::define(thread, module, version, location, packages)
         },
         "addExportsToAll0" => modules::export_to_all,
@@ -65,7 +66,7 @@ pub const NATIVES: &[Natives] = natives! {
 };
 
 /// The internal form of a binary name, unless it is not one.
-fn class_name(name: Object) -> Option<Vec<u8>> {
+fn class_name(name: Handle) -> Option<Vec<u8>> {
     let name = string::to_utf8(name);
     let element = match &name[Utf8(&name).dimensions()..] {
         [b'L', element @ .., b';'] if name[0] == b'[' => element,
@@ -76,11 +77,11 @@ fn class_name(name: Object) -> Option<Vec<u8>> {
     is_valid.then(|| name.into_iter().map(|byte| if byte == b'.' { b'/' } else { byte }).collect())
 }
 
-fn find_by_name(thread: &Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {
+fn find_by_name(thread: &mut Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {
     Ok(linking::find_class(thread, loader, name)?.inspect(|class| packages::note_named(class)))
 }
 
-fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Loader) -> Throws<&'static Class> {
+fn for_name(thread: &mut Thread, name: Handle, initialize: bool, loader: &'static Loader) -> Throws<&'static Class> {
     let Some(name) = class_name(name) else {
         return Err(thread.throw(errors::CLASS_NOT_FOUND, Utf8(&internal_name(name))));
     };
@@ -93,14 +94,15 @@ fn for_name(thread: &Thread, name: Object, initialize: bool, loader: &'static Lo
 }
 
 /// Copies a class file out of an array.
-fn class_file(thread: &Thread, array: Handle, offset: i32, length: i32) -> Throws<Vec<u8>> {
-    let range = errors::check_region(thread, offset, length, array.length())?;
+fn class_file(thread: &mut Thread, array: Handle, offset: i32, length: i32) -> Throws<Vec<u8>> {
+    let range =
+        errors::check_region(offset, length, array.length()).map_err(|failure| thread.throw_failure(failure))?;
     // SAFETY: the slice is dropped at once.
     Ok(unsafe { array.elements() }[range].to_vec())
 }
 
 fn define(
-    thread: &Thread,
+    thread: &mut Thread,
     loader: &'static Loader,
     name: Option<Handle>,
     bytes: &[u8],
@@ -119,7 +121,7 @@ fn define(
 
 #[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]
 fn define_from_array(
-    thread: &Thread,
+    thread: &mut Thread,
     loader: &'static Loader,
     name: Option<Handle>,
     array: Handle,
@@ -128,12 +130,13 @@ fn define_from_array(
     domain: Option<Handle>,
     source: Option<String>,
 ) -> Throws<&'static Class> {
-    define(thread, loader, name, &class_file(thread, array, offset, length)?, domain, source)
+    let bytes = class_file(thread, array, offset, length)?;
+    define(thread, loader, name, &bytes, domain, source)
 }
 
 #[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]
 fn define_from_buffer(
-    thread: &Thread,
+    thread: &mut Thread,
     loader: &'static Loader,
     name: Option<Handle>,
     buffer: Handle,
@@ -151,8 +154,8 @@ fn define_from_buffer(
 
 #[expect(clippy::too_many_arguments, reason = "the parameters of the Java method")]
 fn define_for_lookup(
-    thread: &Thread,
-    _: Option<Object>,
+    thread: &mut Thread,
+    _: Option<Handle>,
     lookup: &'static Class,
     name: Option<Handle>,
     array: Handle,
@@ -183,10 +186,11 @@ fn define_for_lookup(
     if initialize { linking::initialize(thread, class) } else { linking::link(thread, class) }.map(|()| class)
 }
 
-fn assertion_directives(thread: &Thread) -> Throws<Handle> {
+fn assertion_directives(thread: &mut Thread) -> Throws<Handle> {
     const CLASS: &str = "java/lang/AssertionStatusDirectives";
     let assertions = &library().settings.assertions;
-    let directives = thread.handle(instantiate(thread, linking::boot_class(thread, CLASS)?)?);
+    let class = linking::boot_class(thread, CLASS)?;
+    let directives = instantiate(thread, class)?.handle();
     let sorts = [
         (&assertions.classes, field!(CLASS, "classes"), field!(CLASS, "classEnabled")),
         (&assertions.packages, field!(CLASS, "packages"), field!(CLASS, "packageEnabled")),
@@ -200,13 +204,13 @@ fn assertion_directives(thread: &Thread) -> Throws<Handle> {
     Ok(directives)
 }
 
-fn system_package_names(thread: &Thread) -> Throws<Handle> {
+fn system_package_names(thread: &mut Thread) -> Throws<Handle> {
     let names = packages::in_use().into_keys();
-    array_from(thread, known().string, names, |package| string::from_utf8(thread, Utf8(package)))
+    array_from(thread, known().string, names, |thread, package| string::from_utf8(thread, Utf8(package)))
 }
 
 /// The VM's own mapping of the run-time image at `path`, if it has one.
-fn mapped_image(thread: &Thread, path: Object) -> Throws<Option<Handle>> {
+fn mapped_image(thread: &mut Thread, path: Handle) -> Throws<Option<Handle>> {
     let is_own = || Path::new(&string::text(path)) == library().jdk.libraries().join("modules");
     let Some(image) = library().image.whole().filter(|_| is_own()) else { return Ok(None) };
     new_direct_buffer(thread, image.as_ptr() as i64, image.len() as i64).map(Some)

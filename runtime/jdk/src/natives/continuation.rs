@@ -19,11 +19,11 @@ pub const NATIVES: &[Natives] = natives! {
         "registerNatives" => || (),
         "enterSpecial" => enter,
         // SAFETY: this is the native method, and its binding owns nothing.
-        "doYield" => |thread: &Thread| unsafe { continuation::yield_innermost(thread) }.map(|pinned| pinned as i32),
-        "pin" => |thread: &Thread| continuation::change_pins(thread, 1),
-        "unpin" => |thread: &Thread| continuation::change_pins(thread, -1),
+        "doYield" => |thread: &mut Thread| unsafe { continuation::yield_innermost(thread) }.map(|pinned| pinned as i32),
+        "pin" => |thread: &mut Thread| continuation::change_pins(thread, 1),
+        "unpin" => |thread: &mut Thread| continuation::change_pins(thread, -1),
         "isPinned0" => |thread: &Thread, scope: Option<Object>| {
-            let has_scope = |continuation: Handle| continuation.get_reference(field!(CONTINUATION, "scope")) == scope;
+            let has_scope = |it: Handle| it.object(thread).get_reference(field!(CONTINUATION, "scope")) == scope;
             continuation::pinned_within(thread, has_scope).map_or(0, |pinned| pinned as i32)
         },
     }
@@ -36,7 +36,7 @@ pub const NATIVES: &[Natives] = natives! {
     }
 };
 
-fn enter(thread: &Thread, continuation: Handle, _is_continue: bool, is_virtual_thread: bool) -> Throws<()> {
+fn enter(thread: &mut Thread, continuation: Handle, _is_continue: bool, is_virtual_thread: bool) -> Throws<()> {
     static FIRST_METHOD: OnceLock<&'static Method> = OnceLock::new();
     let first = match FIRST_METHOD.get() {
         Some(&first) => first,

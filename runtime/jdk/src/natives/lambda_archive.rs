@@ -47,16 +47,17 @@ thread_local! {
 }
 
 fn find(
-    thread: &Thread,
+    thread: &mut Thread,
     caller: &'static Class,
-    name: Object,
-    factory: Object,
-    erased: Object,
-    body: Object,
-    instantiated: Object,
+    name: Handle,
+    factory: Handle,
+    erased: Handle,
+    body: Handle,
+    instantiated: Handle,
 ) -> Option<&'static Class> {
-    let (archive, interface) = (ARCHIVE.as_ref()?, types_in(factory)[0]);
-    let key = key(caller, name, [factory, erased, instantiated], body)?;
+    let (archive, interface) = (ARCHIVE.as_ref()?, types_in(factory.object(thread))[0]);
+    let method_types = [factory, erased, instantiated].map(|it| it.object(thread));
+    let key = key(caller, name.object(thread), method_types, body.object(thread))?;
     // An initialiser could see who calls it, and its failure would be reported in another way.
     let may_initialize =
         |class: &Class| !class.is_initialized() && class.declared_method("<clinit>".into(), "()V".into()).is_some();
@@ -101,13 +102,13 @@ fn key(caller: &'static Class, name: Object, method_types: [Object; 3], member: 
     Some(Key::default().with((name, kind, body.name, body.descriptor, lengths, classes)))
 }
 
-fn define(thread: &Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&'static Class> {
+fn define(thread: &mut Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&'static Class> {
+    let nest_host = linking::access::nest_host(thread, caller)?;
+    let domain = thread.handle_of(protection_domain(thread, caller));
     let definition = Definition {
         source: "archive",
-        hidden: Some(Hidden { nest_host: Some(linking::access::nest_host(thread, caller)?), is_strong: true }),
-        prepare_mirror: &|mirror: Handle| {
-            mirror.set_reference(protection_domain_field(), protection_domain(caller));
-        },
+        hidden: Some(Hidden { nest_host: Some(nest_host), is_strong: true }),
+        prepare_mirror: &|mirror| mirror.set_reference(protection_domain_field(), domain),
         ..Definition::new(caller.loader, bytes)
     };
     let class = linking::define_class(thread, &definition)?;

@@ -1,7 +1,7 @@
 //! The natives of `java.lang.foreign.Linker`, which turn the library's description of a call into a [`Signature`].
 
 use brolga_runtime::execution::foreign::{self, Argument, Downcall, Location, Place, Results, Signature};
-use brolga_runtime::{Object, Reference, Thread, Throws};
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws};
 
 use super::{Natives, natives, unsupported};
 use crate::fields::field;
@@ -29,21 +29,22 @@ pub const NATIVES: &[Natives] = natives! {
     }
     "jdk/internal/invoke/NativeEntryPoint" | "jdk/internal/foreign/ProgrammableInvoker" | "jdk/internal/foreign/abi/ProgrammableInvoker"
     | "jdk/internal/foreign/abi/ProgrammableUpcallHandler" {
-        "registerNatives" => |thread: &Thread| unsupported(thread, "JDK 17's incubating foreign linker"),
+        "registerNatives" => |thread: &mut Thread| unsupported(thread, "JDK 17's incubating foreign linker"),
     }
 };
 
 #[allow(clippy::too_many_arguments, reason = "as many as the method has")]
 fn make_downcall(
-    thread: &Thread,
-    method_type: Object,
-    abi: Object,
-    arguments: Object,
-    results: Object,
+    thread: &mut Thread,
+    method_type: Handle,
+    abi: Handle,
+    arguments: Handle,
+    results: Handle,
     _has_return_buffer: bool,
     _captured_state: i32,
     needs_transition: bool,
 ) -> Throws<i64> {
+    let [method_type, abi, arguments, results] = [method_type, abi, arguments, results].map(|it| it.object(thread));
     let downcall = signature(method_type, abi, arguments, results).and_then(|it| Downcall::new(it, !needs_transition));
     downcall.map(Downcall::into_bits).ok_or_else(|| unsupported(thread, "this calling convention"))
 }
@@ -55,15 +56,16 @@ fn free_downcall(bits: i64) -> bool {
 }
 
 /// The library throws `OutOfMemoryError` for zero.
-fn make_upcall(thread: &Thread, handle: Object, abi: Object, registers: Object) -> Throws<i64> {
+fn make_upcall(thread: &mut Thread, handle: Handle, abi: Handle, registers: Handle) -> Throws<i64> {
     let read = || {
+        let [handle, abi, registers] = [handle, abi, registers].map(|it| it.object(thread));
         let method_type = handle.get_reference(field!("java/lang/invoke/MethodHandle", "type"))?;
         let arguments = registers.get_reference(field!(CALL_REGISTERS, "argRegs"))?;
         signature(method_type, abi, arguments, registers.get_reference(field!(CALL_REGISTERS, "retRegs"))?)
     };
     let signature = read().ok_or_else(|| unsupported(thread, "this calling convention"))?;
     // SAFETY: the signature is of the handle's own type, which the library has checked to have only primitives.
-    Ok(unsafe { foreign::add_upcall(handle, signature) }.unwrap_or(0) as i64)
+    Ok(unsafe { foreign::add_upcall(handle.object(thread), signature) }.unwrap_or(0) as i64)
 }
 
 /// `arguments` has a storage for each parameter of the type. It is null for an offset, which follows its base.

@@ -7,7 +7,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use brolga_classfile::reference_kind::*;
 use brolga_classfile::{Kind, Utf8};
-use brolga_runtime::errors::{self, Failure};
+use brolga_runtime::errors;
 use brolga_runtime::execution::method_handle::member_method;
 use brolga_runtime::execution::{array_from, boxed, installed_code};
 use brolga_runtime::heap::string;
@@ -39,7 +39,7 @@ pub const NATIVES: &[Natives] = natives! {
         "init" => init,
         "expand" => expand,
         "resolve" => resolve,
-        "objectFieldOffset" | "staticFieldOffset" => |thread: &Thread, member: Object| {
+        "objectFieldOffset" | "staticFieldOffset" => |thread: &mut Thread, member: Handle| {
             let field = member_field(thread, member)?;
             // The library asks when it makes a handle, which is how reflection writes a field too.
             if matches!(kind_of(member), PUT_FIELD | PUT_STATIC) {
@@ -47,15 +47,15 @@ pub const NATIVES: &[Natives] = natives! {
             }
             Throws::Ok(i64::from(field.offset))
         },
-        "staticFieldBase" => |thread: &Thread, member: Object| member_field(thread, member).map(Field::class),
+        "staticFieldBase" => |thread: &mut Thread, member: Handle| member_field(thread, member).map(Field::class),
         "getMemberVMInfo" => member_info,
         "setCallSiteTargetNormal" | "setCallSiteTargetVolatile" => set_call_site_target,
         // An assertion compares the constants that the VM lists with the library's. The list may be empty.
         "getNamedCon" => || 0,
     }
     "java/lang/invoke/MethodHandle" {
-        "invoke" => |thread: &Thread| refuse_reflection(thread, "invoke"),
-        "invokeExact" => |thread: &Thread| refuse_reflection(thread, "invokeExact"),
+        "invoke" => |thread: &mut Thread| refuse_reflection(thread, "invoke"),
+        "invokeExact" => |thread: &mut Thread| refuse_reflection(thread, "invokeExact"),
     }
     "java/lang/invoke/VarHandle" {
         "get" | "getOpaque" | "getAcquire" | "getVolatile" | "set" | "setOpaque" | "setRelease" | "setVolatile"
@@ -64,13 +64,13 @@ pub const NATIVES: &[Natives] = natives! {
         | "getAndSet" | "getAndSetAcquire" | "getAndSetRelease" | "getAndAdd" | "getAndAddAcquire" | "getAndAddRelease"
         | "getAndBitwiseOr" | "getAndBitwiseOrAcquire" | "getAndBitwiseOrRelease"
         | "getAndBitwiseAnd" | "getAndBitwiseAndAcquire" | "getAndBitwiseAndRelease"
-        | "getAndBitwiseXor" | "getAndBitwiseXorAcquire" | "getAndBitwiseXorRelease" => |thread: &Thread| {
+        | "getAndBitwiseXor" | "getAndBitwiseXorAcquire" | "getAndBitwiseXorRelease" => |thread: &mut Thread| {
             thread.throw(errors::UNSUPPORTED_OPERATION, "VarHandle access mode methods cannot be invoked reflectively")
         },
     }
 };
 
-fn refuse_reflection(thread: &Thread, name: &str) -> brolga_runtime::Thrown {
+fn refuse_reflection(thread: &mut Thread, name: &str) -> brolga_runtime::Thrown {
     thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("MethodHandle.{name} cannot be invoked reflectively"))
 }
 
@@ -86,13 +86,13 @@ fn is_resolved(member: impl Reference) -> bool {
     member.get::<u32>(known().member_target) != 0
 }
 
-fn set_target(member: impl Reference, class: &Class, flags: u32, address: u32) {
-    member.set_reference(field!(MEMBER, "clazz"), class.mirror());
+fn set_target(thread: &Thread, member: impl Reference, class: &Class, flags: u32, address: u32) {
+    member.set_reference(field!(MEMBER, "clazz"), class.mirror(thread));
     member.set(field!(MEMBER, "flags"), flags);
     member.set(known().member_target, address);
 }
 
-fn set_field(member: impl Reference, field: &'static Field, writes: bool) {
+fn set_field(thread: &Thread, member: impl Reference, field: &'static Field, writes: bool) {
     let kind = match (writes, field.is_static()) {
         (false, false) => GET_FIELD,
         (false, true) => GET_STATIC,
@@ -101,16 +101,22 @@ fn set_field(member: impl Reference, field: &'static Field, writes: bool) {
     };
     let trust = if field.is_trusted_final() { TRUSTED_FINAL } else { 0 };
     let flags = u32::from(field.access.bits()) | IS_FIELD | trust | u32::from(kind) << KIND_SHIFT;
-    set_target(member, field.class(), flags, address_of(field));
+    set_target(thread, member, field.class(), flags, address_of(field));
 }
 
 /// Makes a `MemberName` stand for a method, which is to be called in the way that its declaration implies.
-pub fn set_method(member: impl Reference, method: &'static Method) {
-    set_call(member, method.class(), method, false);
+pub fn set_method(thread: &Thread, member: impl Reference, method: &'static Method) {
+    set_call(thread, member, method.class(), method, false);
 }
 
 /// `referenced` is the class through which the method was named.
-fn set_call(member: impl Reference, referenced: &'static Class, method: &'static Method, is_special: bool) {
+fn set_call(
+    thread: &Thread,
+    member: impl Reference,
+    referenced: &'static Class,
+    method: &'static Method,
+    is_special: bool,
+) {
     let (kind, class) = match () {
         _ if method.is_static() => (INVOKE_STATIC, method.class()),
         _ if is_special || method.is_final() || method.is_constructor() => (INVOKE_SPECIAL, method.class()),
@@ -118,7 +124,7 @@ fn set_call(member: impl Reference, referenced: &'static Class, method: &'static
         _ if referenced.is_interface() => (INVOKE_INTERFACE, method.class()),
         _ => (INVOKE_VIRTUAL, referenced),
     };
-    set_target(member, class, method_flags(method) | u32::from(kind) << KIND_SHIFT, address_of(method));
+    set_target(thread, member, class, method_flags(method) | u32::from(kind) << KIND_SHIFT, address_of(method));
 }
 
 /// A method's flags as a `MemberName` has them, but for the reference kind.
@@ -129,7 +135,7 @@ pub fn method_flags(method: &Method) -> u32 {
     u32::from(method.access.bits()) | sort | marks
 }
 
-fn member_field(thread: &Thread, member: Object) -> Throws<&'static Field> {
+fn member_field(thread: &mut Thread, member: Handle) -> Throws<&'static Field> {
     if flags(member) & IS_FIELD == 0 || !is_resolved(member) {
         return Err(thread.throw(errors::INTERNAL, "not a resolved field"));
     }
@@ -138,22 +144,22 @@ fn member_field(thread: &Thread, member: Object) -> Throws<&'static Field> {
 }
 
 /// From a `Field`, `Method` or `Constructor`. A signature-polymorphic method is left to the library.
-fn init(member: Object, reflected: Object) {
+fn init(thread: &Thread, member: Object, reflected: Object) {
     if reflected.class().name == "java/lang/reflect/Field" {
-        set_field(member, field_of(reflected), false);
+        set_field(thread, member, field_of(reflected), false);
     } else if !method_of(reflected).flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) {
-        set_method(member, method_of(reflected));
+        set_method(thread, member, method_of(reflected));
     }
 }
 
 /// Fills in the name and the type of a resolved member. The library parses the descriptor when it needs the type.
-pub fn expand(thread: &Thread, member: Handle) -> Throws<()> {
+pub fn expand(thread: &mut Thread, member: Handle) -> Throws<()> {
     let (name, descriptor) = match is_resolved(member) && flags(member) & IS_FIELD == 0 {
-        true => (member_method(member.object()).name, member_method(member.object()).descriptor),
-        false => member_field(thread, member.object()).map(|field| (field.name, field.descriptor))?,
+        true => (member_method(member.object(thread)).name, member_method(member.object(thread)).descriptor),
+        false => member_field(thread, member).map(|field| (field.name, field.descriptor))?,
     };
     for (part, text) in [(field!(MEMBER, "name"), name), (field!(MEMBER, "type"), descriptor)] {
-        if member.get_reference(part).is_none() {
+        if member.object(thread).get_reference(part).is_none() {
             member.set_reference(part, string::interned(thread, text)?);
         }
     }
@@ -180,7 +186,7 @@ fn descriptor_of(member_type: Object) -> Option<Vec<u8>> {
 }
 
 fn resolve(
-    thread: &Thread,
+    thread: &mut Thread,
     member: Handle,
     caller: Option<&'static Class>,
     _lookup_mode: i32,
@@ -192,23 +198,23 @@ fn resolve(
     }
 }
 
-fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class>) -> Throws<()> {
+fn resolve_member(thread: &mut Thread, member: Handle, caller: Option<&'static Class>) -> Throws<()> {
     if is_resolved(member) {
         return Ok(());
     }
     let (Some(class), Some(name), Some(descriptor)) = (
-        member.get_reference(field!(MEMBER, "clazz")).map(Object::mirrored),
-        member.get_reference(field!(MEMBER, "name")).map(string::to_utf8),
-        member.get_reference(field!(MEMBER, "type")).and_then(descriptor_of),
+        member.object(thread).get_reference(field!(MEMBER, "clazz")).map(Object::mirrored),
+        member.object(thread).get_reference(field!(MEMBER, "name")).map(string::to_utf8),
+        member.object(thread).get_reference(field!(MEMBER, "type")).and_then(descriptor_of),
     ) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
     let (name, descriptor, kind) = (Utf8(&name), Utf8(&descriptor), kind_of(member));
-    let throw = |failure: Failure| thread.throw_failure(failure);
     linking::link(thread, class)?;
     if flags(member) & IS_FIELD != 0 {
         // The library checks access to fields.
-        set_field(member, lookup::required_field(class, name, descriptor).map_err(throw)?, kind >= PUT_FIELD);
+        let field = lookup::required_field(class, name, descriptor).map_err(|failure| thread.throw_failure(failure))?;
+        set_field(thread, member, field, kind >= PUT_FIELD);
         return Ok(());
     }
 
@@ -220,7 +226,7 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
     {
         return Err(thread.throw(errors::NO_SUCH_METHOD, "method resolution failed"));
     }
-    lookup::check_static(method, kind == INVOKE_STATIC).map_err(throw)?;
+    lookup::check_static(method, kind == INVOKE_STATIC).map_err(|failure| thread.throw_failure(failure))?;
     // For the instruction, the verifier checks this.
     if let Some(caller) = caller.filter(|&caller| kind == INVOKE_SPECIAL && class.is_interface() && caller != class)
         && !caller.interfaces.contains(&class)
@@ -232,30 +238,34 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
     }
     let is_special = matches!(kind, INVOKE_SPECIAL | NEW_INVOKE_SPECIAL);
     let method = match is_special {
-        true => lookup::select_special(caller.unwrap_or(class), class, method).map_err(throw)?,
+        true => lookup::select_special(caller.unwrap_or(class), class, method)
+            .map_err(|failure| thread.throw_failure(failure))?,
         false => method,
     };
     if is_special && method.is_abstract() {
         return Err(thread.throw(errors::ABSTRACT_METHOD, format_args!("'{}'", method.signature())));
     }
-    set_call(member, class, method, is_special);
+    set_call(thread, member, class, method, is_special);
     Ok(())
 }
 
 /// For the library's assertions: an index that is negative if the member is called directly, and a target.
-fn member_info(thread: &Thread, member: Handle) -> Throws<Handle> {
+fn member_info(thread: &mut Thread, member: Handle) -> Throws<Handle> {
     let (index, target) = match kind_of(member) {
         ..INVOKE_VIRTUAL => {
-            let field = member_field(thread, member.object())?;
-            (field.offset.into(), thread.handle(field.class().mirror()))
+            let field = member_field(thread, member)?;
+            (field.offset.into(), thread.handle(field.class().mirror(thread)))
         }
-        INVOKE_VIRTUAL | INVOKE_INTERFACE => (member_method(member.object()).vtable_index.unwrap_or(0).into(), member),
+        INVOKE_VIRTUAL | INVOKE_INTERFACE => {
+            (member_method(member.object(thread)).vtable_index.unwrap_or(0).into(), member)
+        }
         _ => (-1i64, member),
     };
-    array_from(thread, known().object, [boxed(thread, Kind::Long, index.into())?, Some(target)], Ok)
+    let index = boxed(thread, Kind::Long, index.into())?;
+    array_from(thread, known().object, [index, Some(target)], |_, it| Ok(it))
 }
 
-fn set_call_site_target(thread: &Thread, site: Object, target: Object) {
+fn set_call_site_target(thread: &mut Thread, site: Handle, target: Handle) {
     site.set_reference(known().call_site_target, target);
     fence(Ordering::SeqCst);
     installed_code::note_new_target(thread, site);

@@ -62,6 +62,6 @@ pub fn builtin(method: &Method) -> Option<Builtin> {
 }
 
 /// The error for a feature that brolga lacks. Each is listed in `docs/compatibility.md`.
-pub fn unsupported(thread: &Thread, feature: &str) -> Thrown {
+pub fn unsupported(thread: &mut Thread, feature: &str) -> Thrown {
     thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("brolga does not support {feature}"))
 }

@@ -9,7 +9,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::method_area::Shape;
 use brolga_runtime::thread::monitor;
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Loader, Object, Reference, Thread, Throws, errors};
+use brolga_runtime::{Fresh, Handle, Loader, Object, Reference, Thread, Throws, errors};
 
 use super::{Natives, natives};
 use crate::backtrace;
@@ -21,8 +21,8 @@ pub const NATIVES: &[Natives] = natives! {
         "getClass" => |this: Object| this.class(),
         "hashCode" => |thread: &Thread, this: Object| thread.identity_hash(this) as i32,
         "clone" => clone,
-        "notify" => |thread: &Thread, this: Object| monitor::notify(thread, this, false),
-        "notifyAll" => |thread: &Thread, this: Object| monitor::notify(thread, this, true),
+        "notify" => |thread: &mut Thread, this: Handle| monitor::notify(thread, this, false),
+        "notifyAll" => |thread: &mut Thread, this: Handle| monitor::notify(thread, this, true),
         "wait" | "wait0" => wait,
     }
     "java/lang/String" {
@@ -40,7 +40,7 @@ pub const NATIVES: &[Natives] = natives! {
         "longBitsToDouble" => |bits: i64| f64::from_bits(bits as u64),
     }
     "java/lang/Throwable" {
-        "fillInStackTrace" => |thread: &Thread, this: Handle| {
+        "fillInStackTrace" => |thread: &mut Thread, this: Handle| {
             backtrace::record(thread, this);
             this
         },
@@ -52,8 +52,8 @@ pub const NATIVES: &[Natives] = natives! {
         "getExtendedNPEMessage" => extended_message,
     }
     "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" {
-        "get0" => |this: Object| this.get_reference(known().reference_referent),
-        "refersTo0" => |this: Object, object: Option<Object>| this.get_reference(known().reference_referent) == object,
+        "get0" => referent,
+        "refersTo0" => |this: Object, object: Option<Object>| referent(this) == object,
         "clear0" => |this: Object| this.set_reference(known().reference_referent, None::<Object>),
         "getAndClearReferencePendingList" => references::take_pending,
         "hasReferencePendingList" => references::has_pending,
@@ -66,7 +66,11 @@ pub const NATIVES: &[Natives] = natives! {
     }
 };
 
-fn clone(thread: &Thread, this: Handle) -> Throws<Object> {
+fn referent(reference: Object) -> Option<Object> {
+    reference.get_reference(known().reference_referent)
+}
+
+fn clone(thread: &mut Thread, this: Handle) -> Throws<Fresh<'_>> {
     if !this.is_instance_of(known().cloneable) || matches!(this.class().shape, Shape::Reference(_)) {
         return Err(thread.throw("java/lang/CloneNotSupportedException", this.class()));
     }
@@ -77,7 +81,7 @@ fn clone(thread: &Thread, this: Handle) -> Throws<Object> {
     execution::clone(thread, this)
 }
 
-fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
+fn wait(thread: &mut Thread, this: Handle, milliseconds: i64) -> Throws<()> {
     match u64::try_from(milliseconds) {
         Ok(milliseconds) => {
             let timeout = (milliseconds > 0).then(|| Duration::from_millis(milliseconds));
@@ -89,15 +93,16 @@ fn wait(thread: &Thread, this: Handle, milliseconds: i64) -> Throws<()> {
 }
 
 /// JDK 17 passes the throwable, and later releases its backtrace.
-fn init_stack_trace_elements(thread: &Thread, elements: Handle, source: Handle) -> Throws<()> {
+fn init_stack_trace_elements(thread: &mut Thread, elements: Handle, source: Handle) -> Throws<()> {
     let backtrace = match source.class().is_array() {
         true => Some(source),
-        false => thread.handle_of(backtrace::backtrace_of(source.object())),
+        false => thread.handle_of(backtrace::backtrace_of(source.object(thread))),
     };
-    let frames = backtrace.map(|backtrace| backtrace::frames(backtrace.object())).unwrap_or_default();
+    let frames = backtrace.map(|backtrace| backtrace::frames(backtrace.object(thread))).unwrap_or_default();
     (0..elements.length()).zip(frames).try_for_each(|(index, frame)| {
-        thread.scope(|| {
-            let element = thread.handle_of(elements.element(index)).ok_or_else(|| errors::null_pointer(thread))?;
+        thread.scope(|thread| {
+            let element =
+                thread.handle_of(elements.object(thread).element(index)).ok_or_else(|| errors::null_pointer(thread))?;
             backtrace::fill_element(thread, element, frame)
         })
     })

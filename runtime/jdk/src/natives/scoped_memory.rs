@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use brolga_runtime::Thread;
 use brolga_runtime::thread::safepoint::stop_the_world;
+use brolga_runtime::{Carrier, Thread};
 
 use super::{Natives, natives};
 
@@ -11,7 +11,7 @@ pub const NATIVES: &[Natives] = natives! {
     "jdk/internal/misc/ScopedMemoryAccess" {
         "registerNatives" => || (),
         "closeScope0" => await_scoped_accesses,
-        "closeScope0" => |thread: &Thread| {
+        "closeScope0" => |thread: &mut Thread| {
             await_scoped_accesses(thread);
             true
         },
@@ -20,22 +20,22 @@ pub const NATIVES: &[Natives] = natives! {
 
 /// Waits until each thread has been seen outside every `@Scoped` method. The scope is already marked as closed, so
 /// accesses that start later fail its check, and its memory may be freed.
-fn await_scoped_accesses(thread: &Thread) {
-    let is_accessing = |other: &Thread| {
+fn await_scoped_accesses(thread: &mut Thread) {
+    let is_accessing = |other: &Carrier| {
         other.java_frames().any(|frame| {
             let mut annotations = frame.method.attributes.annotation_types(frame.method.pool());
             annotations.any(|name| name == "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;")
         })
     };
-    let accessing = |is_suspect: &dyn Fn(usize) -> bool| {
+    let accessing = |thread: &mut Thread, is_suspect: &dyn Fn(usize) -> bool| {
         stop_the_world(thread, |world| {
             let suspects = world.threads.iter().filter(|other| is_suspect(other.address()));
             suspects.filter(|other| is_accessing(other)).map(|other| other.address()).collect::<Vec<_>>()
         })
     };
-    let mut remaining = accessing(&|_| true);
+    let mut remaining = accessing(thread, &|_| true);
     while !remaining.is_empty() {
         thread.outside(|| std::thread::sleep(Duration::from_micros(50)));
-        remaining = accessing(&|address| remaining.contains(&address));
+        remaining = accessing(thread, &|address| remaining.contains(&address));
     }
 }

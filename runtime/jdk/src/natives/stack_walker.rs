@@ -30,7 +30,7 @@ const FINDS_CALLER: i64 = 0x4;
 const SHOWS_HIDDEN: i64 = 0x20;
 const LIVE_FRAMES: i64 = 0x100;
 
-type Ignored = Option<Object>;
+type Ignored = Option<Handle>;
 
 struct Walk<'a> {
     frames: Peekable<JavaFrames<'a>>,
@@ -53,19 +53,19 @@ pub const NATIVES: &[Natives] = natives! {
         "checkStackWalkModes" => || true,
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" {
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, count: i32, start: i32, buffer: Handle| {
+        "callStackWalk" => |thread: &mut Thread, this: Handle, mode: i64, skip: i32, count: i32, start: i32, buffer: Handle| {
             walk(thread, this, mode, skip, None, start..start + count, buffer)
         },
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i64, skip: i32, _: Ignored, of: Option<Handle>, count: i32, start: i32, buffer: Handle| {
+        "callStackWalk" => |thread: &mut Thread, this: Handle, mode: i64, skip: i32, _: Ignored, of: Option<Handle>, count: i32, start: i32, buffer: Handle| {
             walk(thread, this, mode, skip, of, start..start + count, buffer)
         },
-        "callStackWalk" => |thread: &Thread, this: Handle, mode: i32, skip: i32, _: Ignored, of: Option<Handle>, size: i32, start: i32, buffer: Handle| {
+        "callStackWalk" => |thread: &mut Thread, this: Handle, mode: i32, skip: i32, _: Ignored, of: Option<Handle>, size: i32, start: i32, buffer: Handle| {
             walk(thread, this, mode.into(), skip, of, start..size, buffer)
         },
-        "fetchStackFrames" => |thread: &Thread, _: Object, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
+        "fetchStackFrames" => |thread: &mut Thread, _: Handle, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
             fetch(thread, mode, anchor, count, start, buffer).map(|filled| start + filled)
         },
-        "fetchStackFrames" => |thread: &Thread, _: Object, mode: i32, anchor: i64, _: i32, size: i32, start: i32, buffer: Handle| {
+        "fetchStackFrames" => |thread: &mut Thread, _: Handle, mode: i32, anchor: i64, _: i32, size: i32, start: i32, buffer: Handle| {
             fetch(thread, mode.into(), anchor, size - start, start, buffer)
         },
         "setContinuation" => |_: Object, anchor: i64, _: Ignored, parent: Object| {
@@ -81,8 +81,9 @@ pub const NATIVES: &[Natives] = natives! {
         "expandStackFrameInfo" => expand,
     }
     "java/lang/StackTraceElement" {
-        "initStackTraceElement" => |thread: &Thread, element: Handle, info: Handle| {
-            backtrace::fill_element(thread, element, frame_of(info))
+        "initStackTraceElement" => |thread: &mut Thread, element: Handle, info: Handle| {
+            let frame = frame_of(info.object(thread));
+            backtrace::fill_element(thread, element, frame)
         },
     }
 };
@@ -93,7 +94,7 @@ fn is_walker(class: &Class) -> bool {
 }
 
 fn walk(
-    thread: &Thread,
+    thread: &mut Thread,
     this: Handle,
     mode: i64,
     skip: i32,
@@ -106,7 +107,8 @@ fn walk(
     if mode & LIVE_FRAMES != 0 && !is_pin_trace() {
         return Err(unsupported(thread, "walking locals and operands"));
     }
-    let mut frames = continuation.map_or_else(|| thread.java_frames(), JavaFrames::frozen_in).peekable();
+    let carrier = thread.carrier();
+    let mut frames = continuation.map_or_else(|| carrier.java_frames(), JavaFrames::frozen_in).peekable();
     while frames.next_if(|frame| is_walker(frame.method.class())).is_some() {}
     frames.by_ref().take(skip as usize).for_each(drop);
     let shows_hidden = mode & SHOWS_HIDDEN != 0 && mode & FINDS_CALLER == 0;
@@ -119,7 +121,7 @@ fn walk(
 }
 
 /// Describes up to `count` more frames in the buffer, and returns how many.
-fn fetch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle) -> Throws<i32> {
+fn fetch(thread: &mut Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle) -> Throws<i32> {
     // SAFETY: the anchor is the library's.
     let Walk { frames, shows_hidden, .. } = unsafe { Walk::at(anchor) };
     let frames = frames.filter(|frame| *shows_hidden || backtrace::is_visible(frame));
@@ -134,36 +136,40 @@ fn fetch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer
             return Err(thread.throw(errors::UNSUPPORTED_OPERATION, message));
         }
         if buffer.class().component == Some(known().class) {
-            buffer.set_element(index, method.class().mirror());
-        } else if let Some(info) = buffer.element(index) {
-            thread.scope(|| describe(thread, thread.handle(info), frame, mode & CLASSES_ONLY != 0))?;
+            buffer.set_element(index, method.class().mirror(thread));
+        } else {
+            thread.scope(|thread| match thread.handle_of(buffer.object(thread).element(index)) {
+                Some(info) => describe(thread, info, frame, mode & CLASSES_ONLY != 0),
+                None => Ok(()),
+            })?;
         }
         filled += 1;
     }
     Ok(filled)
 }
 
-fn describe(thread: &Thread, info: Handle, frame: JavaFrame, is_class_only: bool) -> Throws<()> {
+fn describe(thread: &mut Thread, info: Handle, frame: JavaFrame, is_class_only: bool) -> Throws<()> {
     let (method, address) = (frame.method, method_area::address_of(frame.method));
     if release::stack_walker_counts_frames() {
         let flags = field!(CLASS_FRAME, "flags");
         info.set(flags, info.get::<u32>(flags) | method_flags(method));
         if is_class_only {
-            info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), method.class().mirror());
+            info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), method.class().mirror(thread));
             return Ok(());
         }
-        let resolved = instantiate(thread, linking::boot_class(thread, RESOLVED_METHOD)?)?;
-        resolved.set_reference(field!(RESOLVED_METHOD, "vmholder"), method.class().mirror());
+        let class = linking::boot_class(thread, RESOLVED_METHOD)?;
+        let resolved = instantiate(thread, class)?;
+        resolved.set_reference(field!(RESOLVED_METHOD, "vmholder"), method.class().mirror(resolved.thread()));
         resolved.set(field!(RESOLVED_METHOD, "vm_target"), address);
         info.set_reference(field!(CLASS_FRAME, "classOrMemberName"), resolved);
-    } else if let Some(member) = info.get_reference(field!(FRAME, "memberName")) {
-        set_method(member, method);
+    } else if let Some(member) = info.object(thread).get_reference(field!(FRAME, "memberName")) {
+        set_method(thread, member, method);
     }
     info.set(field!(FRAME, "bci"), frame.pc.map_or(0, i32::from));
     Ok(())
 }
 
-fn frame_of(info: Handle) -> JavaFrame {
+fn frame_of(info: Object) -> JavaFrame {
     let address = match optional_field!(FRAME, "memberName") {
         Some(member) => info.get_reference(member).map(|member| member.get(known().member_target)),
         None => info
@@ -178,10 +184,10 @@ fn frame_of(info: Handle) -> JavaFrame {
     }
 }
 
-fn expand(thread: &Thread, this: Handle) -> Throws<()> {
-    let method = frame_of(this).method;
+fn expand(thread: &mut Thread, this: Handle) -> Throws<()> {
+    let method = frame_of(this.object(thread)).method;
     for (field, text) in [(field!(FRAME, "name"), method.name), (field!(FRAME, "type"), method.descriptor)] {
-        if this.get_reference(field).is_none() {
+        if this.object(thread).get_reference(field).is_none() {
             this.set_reference(field, string::interned(thread, text)?);
         }
     }

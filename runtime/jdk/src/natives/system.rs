@@ -32,7 +32,7 @@ pub const NATIVES: &[Natives] = natives! {
             usage.committed.saturating_sub(usage.used) as i64
         },
         "maxMemory" => || vm().options.max_heap_size as i64,
-        "gc" => |thread: &Thread| {
+        "gc" => |thread: &mut Thread| {
             if !library().settings.ignores_explicit_collections {
                 heap::collect(thread);
             }
@@ -43,7 +43,7 @@ pub const NATIVES: &[Natives] = natives! {
         "halt0" => halt,
     }
     "jdk/internal/util/SystemProps$Raw" {
-        "vmProperties" => |thread: &Thread| {
+        "vmProperties" => |thread: &mut Thread| {
             decode_all(thread, &properties::all().into_iter().flat_map(<[String; 2]>::from).collect::<Vec<_>>())
         },
     }
@@ -79,10 +79,14 @@ pub const NATIVES: &[Natives] = natives! {
     // The library's counters work, but no other process can read them.
     "jdk/internal/perf/Perf" {
         "registerNatives" => || (),
-        "createLong" => |thread: &Thread, _: Object, _: Object, _: i32, _: i32, value: i64| counter(thread, &value.to_ne_bytes()),
+        "createLong" => |thread: &mut Thread, _: Handle, _: Handle, _: i32, _: i32, value: i64| {
+            counter(thread, &value.to_ne_bytes())
+        },
         "highResCounter" => || library().start.0.elapsed().as_nanos() as i64,
         "highResFrequency" => || 1_000_000_000i64,
-        "createByteArray" | "attach" | "attach0" | "detach" => |thread: &Thread| unsupported(thread, "shared performance counters"),
+        "createByteArray" | "attach" | "attach0" | "detach" => |thread: &mut Thread| {
+            unsupported(thread, "shared performance counters")
+        },
     }
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => || true,
@@ -99,18 +103,18 @@ pub const NATIVES: &[Natives] = natives! {
 
 /// A `String[]`.
 pub fn string_array(
-    thread: &Thread,
+    thread: &mut Thread,
     texts: impl IntoIterator<Item: AsRef<str>, IntoIter: ExactSizeIterator>,
 ) -> Throws<Handle> {
-    array_from(thread, known().string, texts, |text| string::new(thread, text.as_ref()))
+    array_from(thread, known().string, texts, |thread, text| string::new(thread, text.as_ref()))
 }
 
 /// The same for [escaped](os_text) texts.
-fn decode_all(thread: &Thread, texts: &[String]) -> Throws<Handle> {
-    array_from(thread, known().string, texts, |text| os_text::decode(thread, text))
+fn decode_all(thread: &mut Thread, texts: &[String]) -> Throws<Handle> {
+    array_from(thread, known().string, texts, |thread, text| os_text::decode(thread, text))
 }
 
-pub fn vm_arguments(thread: &Thread) -> Throws<Handle> {
+pub fn vm_arguments(thread: &mut Thread) -> Throws<Handle> {
     decode_all(thread, &library().settings.vm_arguments)
 }
 
@@ -118,12 +122,12 @@ pub fn processors() -> i32 {
     vm().options.processors as i32
 }
 
-fn halt(thread: &Thread, status: i32) {
+fn halt(thread: &mut Thread, status: i32) {
     boot::halt(thread, status)
 }
 
-fn counter(thread: &Thread, initial: &[u8]) -> Throws<Option<Handle>> {
-    let bytes = thread.handle(primitive_array_of(thread, Kind::Byte, initial)?);
+fn counter(thread: &mut Thread, initial: &[u8]) -> Throws<Option<Handle>> {
+    let bytes = primitive_array_of(thread, Kind::Byte, initial)?.handle();
     let buffer =
         execution::call_static(thread, "java/nio/ByteBuffer", "wrap", "([B)Ljava/nio/ByteBuffer;", &[bytes.into()])?;
     Ok(buffer.reference())

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 use brolga_runtime::heap::array_copy::in_pieces;
 use brolga_runtime::heap::object::mark_card;
 use brolga_runtime::thread::raw_access::guarded;
-use brolga_runtime::{Handle, Nullable, Object, Reference, Thread, Throws};
+use brolga_runtime::{Handle, Nullable, Object, Thread, Throws};
 
 use super::{Natives, natives};
 
@@ -45,7 +45,7 @@ pub const NATIVES: &[Natives] = natives! {
         "reallocateMemory0" => reallocate,
         "freeMemory0" => free,
         "setMemory0" => set_memory,
-        "copyMemory0" => |thread: &Thread, this: Object, source: Base, from: i64, target: Base, to: i64, bytes: i64| {
+        "copyMemory0" => |thread: &mut Thread, this: Handle, source: Base, from: i64, target: Base, to: i64, bytes: i64| {
             copy_swap_memory(thread, this, source, from, target, to, bytes, 1)
         },
         "copySwapMemory0" => copy_swap_memory,
@@ -124,7 +124,7 @@ stored! {
     f64 as u64: f64::from_bits, f64::to_bits;
 }
 
-impl Stored for Option<Object> {
+impl Stored for Option<Object<'_>> {
     type Bits = u32;
 
     #[inline(always)]
@@ -146,7 +146,7 @@ impl Stored for Option<Object> {
 }
 
 #[inline(always)]
-fn place(base: Option<Object>, offset: i64) -> usize {
+fn place(base: impl Nullable, offset: i64) -> usize {
     base.address_or_zero().wrapping_add(offset as usize)
 }
 
@@ -193,24 +193,20 @@ fn free(_: Object, address: i64) {
 /// The base of a place that has to last across polls.
 type Base = Option<Handle>;
 
-fn address(base: Base, offset: i64) -> usize {
-    place(base.map(Reference::object), offset)
-}
-
-fn set_memory(thread: &Thread, _: Object, base: Base, offset: i64, bytes: i64, value: i8) -> Throws<()> {
-    let fill = |_, to, bytes| {
+fn set_memory(thread: &mut Thread, _: Handle, base: Base, offset: i64, bytes: i64, value: i8) -> Throws<()> {
+    let fill = |thread: &mut Thread, _, to, bytes| {
         // SAFETY: the module's contract.
         guarded(|| unsafe { (to as *mut u8).write_bytes(value as u8, bytes) });
         thread.report_fault()
     };
-    in_pieces(thread, bytes as usize, || [address(base, offset); 2], fill)
+    in_pieces(thread, bytes as usize, || [place(base, offset); 2], fill)
 }
 
 /// Copies, and reverses the bytes of each element.
 #[allow(clippy::too_many_arguments, reason = "as many as the method has")]
 fn copy_swap_memory(
-    thread: &Thread,
-    _: Object,
+    thread: &mut Thread,
+    _: Handle,
     source: Base,
     from: i64,
     target: Base,
@@ -221,7 +217,7 @@ fn copy_swap_memory(
     fn swap<const N: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|element| element.reverse());
     }
-    let copy = |from, to, bytes| {
+    let copy = |thread: &mut Thread, from, to, bytes| {
         guarded(|| {
             // SAFETY: the module's contract.
             let copy = unsafe {
@@ -237,5 +233,5 @@ fn copy_swap_memory(
         });
         thread.report_fault()
     };
-    in_pieces(thread, bytes as usize, || [address(source, from), address(target, to)], copy)
+    in_pieces(thread, bytes as usize, || [place(source, from), place(target, to)], copy)
 }

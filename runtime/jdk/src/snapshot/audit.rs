@@ -93,7 +93,7 @@ pub fn check_natives(stage: Stage) -> Result<(), String> {
 }
 
 /// Notes the properties that are read from now on.
-pub fn watch_properties(thread: &Thread) -> Throws<()> {
+pub fn watch_properties(thread: &mut Thread) -> Throws<()> {
     for (class, names) in READERS {
         let methods = linking::boot_class(thread, class)?.methods.iter();
         methods

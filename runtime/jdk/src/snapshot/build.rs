@@ -92,15 +92,18 @@ fn redirect(stream: i32, file: BorrowedFd) {
     unsafe { libc::dup2(file.as_raw_fd(), stream) };
 }
 
-fn build(thread: &'static Thread, is_growing: bool, usage: &[u8]) -> Result<(), String> {
-    let run = |step: &dyn Fn() -> Throws<()>| thread.scope(step).map_err(|_| boot::describe_pending(thread));
+fn run(thread: &mut Thread, step: impl FnOnce(&mut Thread) -> Throws<()>) -> Result<(), String> {
+    thread.scope(step).map_err(|_| boot::describe_pending(thread))
+}
+
+fn build(thread: &mut Thread, is_growing: bool, usage: &[u8]) -> Result<(), String> {
     Placeholder::First.choose();
-    run(&|| if is_growing { surroundings::reattach(thread) } else { boot::load_first_classes(thread) })?;
-    run(&|| audit::watch_properties(thread))?;
+    run(thread, |thread| if is_growing { surroundings::reattach(thread) } else { boot::load_first_classes(thread) })?;
+    run(thread, audit::watch_properties)?;
     if is_growing {
-        run(&|| surroundings::renew(thread))?;
+        run(thread, surroundings::renew)?;
     } else {
-        thread.scope(|| boot::start_library(thread)).map_err(|failure| failure.describe(thread))?;
+        thread.scope(boot::start_library).map_err(|failure| failure.describe(thread))?;
     }
     audit::check_natives(Stage::Booting)?;
 
@@ -108,19 +111,19 @@ fn build(thread: &'static Thread, is_growing: bool, usage: &[u8]) -> Result<(), 
     thread.seed_hashes(!(brolga_runtime::method_area::used_bytes() as u64));
     if !is_growing {
         crate::natives::reflection::order::archived_names();
-        run(&|| rehearsal::perform_basics(thread))?;
+        run(thread, rehearsal::perform_basics)?;
     }
     let usage: Usage = postcard::from_bytes(usage).map_err(|error| error.to_string())?;
-    run(&|| usage.prepare(thread))?;
+    run(thread, |thread| usage.prepare(thread))?;
     audit::check_natives(Stage::Preparing)?;
 
     // Whatever still holds a first placeholder after this would keep a stale value in a real run.
     Placeholder::Second.choose();
-    run(&|| surroundings::renew(thread))?;
-    run(&|| settle(thread))
+    run(thread, surroundings::renew)?;
+    run(thread, settle)
 }
 
-fn save(thread: &Thread, entries: &Entries) -> Result<(), String> {
+fn save(thread: &mut Thread, entries: &Entries) -> Result<(), String> {
     let write = |image: Image| {
         if Placeholder::First.is_in(image.objects) {
             return Err("the class library has kept a property that differs between runs".into());
@@ -131,7 +134,7 @@ fn save(thread: &Thread, entries: &Entries) -> Result<(), String> {
 }
 
 /// Collects, and does the work of the reference handler, until there is none left.
-fn settle(thread: &Thread) -> Throws<()> {
+fn settle(thread: &mut Thread) -> Throws<()> {
     loop {
         heap::collect(thread);
         if !heap::references::has_pending() {

@@ -24,10 +24,10 @@ mod usage;
 use std::sync::OnceLock;
 
 use brolga_cache::{Name, Store};
-use brolga_runtime::Loader;
 use brolga_runtime::execution::schedule;
 use brolga_runtime::snapshot::Snapshot;
 use brolga_runtime::vm::{fatal, vm};
+use brolga_runtime::{Loader, Thread};
 
 use crate::embedding;
 use usage::{Frontier, Usage};
@@ -103,9 +103,9 @@ pub unsafe fn restore() -> bool {
 }
 
 /// Leaves a note for the next run, if this one could have started warmer. The world is stopped.
-pub fn before_exit() {
+pub fn before_exit(thread: &Thread) {
     let Some((entries, start)) = GROWTH.get() else { return };
-    if let Some(usage) = Usage::of_this_run(*start)
+    if let Some(usage) = Usage::of_this_run(thread, *start)
         && entries.store.is_writable()
         && !entries.store.has(&entries.refusal)
     {

@@ -11,7 +11,7 @@ use brolga_runtime::heap::allocation::new_primitive_array;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::Root;
-use brolga_runtime::{Class, Handle, Loader, Thread, Throws, Value, linking};
+use brolga_runtime::{Handle, Loader, Thread, Throws, Value, linking};
 
 use super::shapes::Shape;
 
@@ -53,7 +53,7 @@ const TYPE: &str = "Ljava/lang/invoke/MethodType;";
 const HANDLE: &str = "Ljava/lang/invoke/MethodHandle;";
 
 /// Links a call site of each sort.
-pub fn perform_basics(thread: &Thread) -> Throws<()> {
+pub fn perform_basics(thread: &mut Thread) -> Throws<()> {
     let descriptor = format!("{LOOKUP_AND_NAME}{TYPE}{TYPE}{HANDLE}{TYPE})Ljava/lang/invoke/CallSite;");
     let bootstrap = Constant::Handle(STATIC, "java/lang/invoke/LambdaMetafactory", "metafactory", &descriptor);
     for (captured, interface, name, erased, body) in LAMBDAS {
@@ -68,18 +68,18 @@ pub fn perform_basics(thread: &Thread) -> Throws<()> {
         .try_for_each(|name| perform(thread, &Shape::RecordMethod { name: name.into(), components: "TI".into() }))
 }
 
-pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
+pub fn perform(thread: &mut Thread, shape: &Shape) -> Throws<()> {
     if !shape.mark_rehearsed() {
         return Ok(());
     }
-    let make_form = |class, name, descriptor: &str, parameters, result, last: Value| {
+    let make_form = |thread: &mut Thread, class, name, descriptor: &str, parameters, result, last: Value| {
         let method_type = load(thread, Constant::MethodType(&format!("({parameters}){result}")))?;
         let descriptor = format!("({TYPE}{descriptor})Ljava/lang/invoke/LambdaForm;");
         let form = execution::call_static(thread, class, name, &descriptor, &[method_type.into(), last])?;
         keep([Some(method_type), form.reference()]);
         Ok(())
     };
-    thread.scope(|| match shape {
+    thread.scope(|thread| match shape {
         Shape::Concatenation { operands, recipe } => {
             let descriptor = format!("{LOOKUP_AND_NAME}{TYPE}T[O)Ljava/lang/invoke/CallSite;");
             let name = "makeConcatWithConstants";
@@ -101,10 +101,10 @@ pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
         }
         Shape::DirectForm { number, parameters, result } => {
             let class = "java/lang/invoke/DirectMethodHandle";
-            make_form(class, "preparedLambdaForm", "I", parameters, result, i32::from(*number).into())
+            make_form(thread, class, "preparedLambdaForm", "I", parameters, result, i32::from(*number).into())
         }
         Shape::Linker { parameters, result } => {
-            make_form("java/lang/invoke/Invokers", "callSiteForm", "Z", parameters, result, true.into())
+            make_form(thread, "java/lang/invoke/Invokers", "callSiteForm", "Z", parameters, result, true.into())
         }
         Shape::Accessor { is_constructor, is_static, parameters, result } => {
             adapt_as_accessor(thread, *is_constructor, *is_static, parameters, result)
@@ -113,7 +113,7 @@ pub fn perform(thread: &Thread, shape: &Shape) -> Throws<()> {
 }
 
 fn adapt_as_accessor(
-    thread: &Thread,
+    thread: &mut Thread,
     is_constructor: bool,
     is_static: bool,
     parameters: &[String],
@@ -121,7 +121,7 @@ fn adapt_as_accessor(
 ) -> Throws<()> {
     /// Reflection passes more arguments than this in an array.
     const MOST_SEPARATE: usize = 3;
-    let call = |handle: Value, name, rest: &str, arguments: &[Value]| {
+    let call = |thread: &mut Thread, handle: Value, name, rest: &str, arguments: &[Value]| {
         let handle = handle.reference().expect("a method handle");
         execution::call_virtual(thread, handle, name, &format!("({rest}){HANDLE}"), arguments)
     };
@@ -135,10 +135,17 @@ fn adapt_as_accessor(
         let mut generic = "O".repeat(parameters.len());
         if parameters.len() > MOST_SEPARATE {
             let array = load(thread, Constant::Class("[Ljava/lang/Object;"))?.into();
-            handle = call(handle, "asSpreader", "Ljava/lang/Class;I", &[array, Value::Int(parameters.len() as i32)])?;
+            handle = call(
+                thread,
+                handle,
+                "asSpreader",
+                "Ljava/lang/Class;I",
+                &[array, Value::Int(parameters.len() as i32)],
+            )?;
             generic = "[O".into();
         }
-        handle = call(handle, "asType", TYPE, &[load(thread, Constant::MethodType(&format!("({generic})O")))?.into()])?;
+        let generic = load(thread, Constant::MethodType(&format!("({generic})O")))?;
+        handle = call(thread, handle, "asType", TYPE, &[generic.into()])?;
     } else {
         let (class, descriptor) = ("jdk/internal/reflect/MethodHandleAccessorFactory", format!("({HANDLE}ZZ){HANDLE}"));
         let arguments = [handle, is_static.into(), false.into()];
@@ -148,7 +155,7 @@ fn adapt_as_accessor(
     Ok(())
 }
 
-fn empty_handle(thread: &Thread, descriptor: &str) -> Throws<Handle> {
+fn empty_handle(thread: &mut Thread, descriptor: &str) -> Throws<Handle> {
     let (method_type, descriptor) = (load(thread, Constant::MethodType(descriptor))?, format!("({TYPE}){HANDLE}"));
     let handle =
         execution::call_static(thread, "java/lang/invoke/MethodHandles", "empty", &descriptor, &[method_type.into()])?;
@@ -160,15 +167,14 @@ fn keep(objects: impl IntoIterator<Item = Option<Handle>>) {
     objects.into_iter().for_each(|object| _ = Root::new(Loader::boot(), object));
 }
 
-fn link(thread: &Thread, bootstrap: Constant, name: &str, descriptor: &str, arguments: &[Constant]) -> Throws<()> {
-    let load = |constant| load(thread, constant);
-    let appendix = thread.handle(new_primitive_array(thread, Kind::Reference, 1)?);
+fn link(thread: &mut Thread, bootstrap: Constant, name: &str, descriptor: &str, arguments: &[Constant]) -> Throws<()> {
+    let appendix = new_primitive_array(thread, Kind::Reference, 1)?.handle();
     let arguments = [
-        load(Constant::Class(CALLER))?,
-        load(bootstrap)?,
-        load(Constant::Text(name))?,
-        load(Constant::MethodType(descriptor))?,
-        array_from(thread, known().object, arguments, |&argument| load(argument))?,
+        load(thread, Constant::Class(CALLER))?,
+        load(thread, bootstrap)?,
+        load(thread, Constant::Text(name))?,
+        load(thread, Constant::MethodType(descriptor))?,
+        array_from(thread, known().object, arguments, |thread, &argument| load(thread, argument))?,
         appendix,
     ];
     let signature = spell(
@@ -179,12 +185,11 @@ fn link(thread: &Thread, bootstrap: Constant, name: &str, descriptor: &str, argu
     Ok(())
 }
 
-fn load(thread: &Thread, constant: Constant) -> Throws<Handle> {
+fn load(thread: &mut Thread, constant: Constant) -> Throws<Handle> {
     let caller = linking::boot_class(thread, CALLER)?;
-    let mirror = |class: &Class| thread.handle(class.mirror());
     match constant {
         Constant::Text(text) => string::new(thread, text),
-        Constant::Class(name) => linking::boot_class(thread, name).map(mirror),
+        Constant::Class(name) => linking::boot_class(thread, name).map(|class| thread.handle(class.mirror(thread))),
         Constant::MethodType(descriptor) => linking::method_type(thread, caller, spell(descriptor).as_str().into()),
         Constant::Getter(field) => empty_handle(thread, &format!("(L{CALLER};){field}")),
         Constant::Handle(kind, owner, name, descriptor) => {

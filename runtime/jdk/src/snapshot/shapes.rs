@@ -9,7 +9,7 @@ use brolga_classfile::reference_kind::GET_FIELD;
 use brolga_classfile::{Constant, Kind, Utf8, descriptor};
 use brolga_runtime::known::known;
 use brolga_runtime::method_area::{Link, Table};
-use brolga_runtime::{Class, Loader, Method, Object, Reference, saved};
+use brolga_runtime::{Class, Loader, Method, Object, Reference, Thread, saved};
 use serde::{Deserialize, Serialize};
 
 use crate::fields::field;
@@ -55,10 +55,10 @@ impl Shape {
 }
 
 /// The shapes that these classes have needed, and that the snapshot lacks.
-pub fn unrehearsed(classes: impl Iterator<Item = &'static Class>) -> BTreeSet<Shape> {
+pub fn unrehearsed(thread: &Thread, classes: impl Iterator<Item = &'static Class>) -> BTreeSet<Shape> {
     let of_class = |class: &'static Class| {
         let sites = class.pool.linked_call_sites(class.methods).filter_map(|index| of_call_site(class, index));
-        sites.chain(of_lambda_form(class)).chain(reflected(class).into_iter().map(of_accessor))
+        sites.chain(of_lambda_form(class)).chain(reflected(thread, class).into_iter().map(of_accessor))
     };
     classes.flat_map(of_class).filter(|shape| !shape.is_rehearsed()).collect()
 }
@@ -116,9 +116,11 @@ fn of_lambda_form(class: &Class) -> Option<Shape> {
 }
 
 /// The methods of a class that reflection has made a method handle for.
-fn reflected(class: &'static Class) -> Vec<&'static Method> {
-    let read = |object: Object, name: &str| object.get_reference(object.class().field_named(name)?);
-    let cache = class.mirror_root.get().filter(|_| release::reflects_through_method_handles());
+fn reflected(thread: &Thread, class: &'static Class) -> Vec<&'static Method> {
+    fn read<'t>(object: Object<'t>, name: &str) -> Option<Object<'t>> {
+        object.get_reference(object.class().field_named(name)?)
+    }
+    let cache = class.mirror_root.get(thread).filter(|_| release::reflects_through_method_handles());
     let cache = cache.and_then(|mirror| mirror.get_reference(field!("java/lang/Class", "reflectionData")));
     let Some(cache) = cache.and_then(|soft| soft.get_reference(known().reference_referent)) else { return Vec::new() };
     let lists = [

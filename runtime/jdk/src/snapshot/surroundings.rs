@@ -146,7 +146,7 @@ pub fn defined_properties() -> Vec<(String, String)> {
 }
 
 /// Makes the calling thread the snapshot's main thread, and tells `libjava` again where the fields are.
-pub fn reattach(thread: &Thread) -> Throws<()> {
+pub fn reattach(thread: &mut Thread) -> Throws<()> {
     threads::resume_main(thread);
     ["java/io/FileDescriptor", "java/io/FileInputStream", "java/io/FileOutputStream", "java/io/UnixFileSystem"]
         .iter()
@@ -154,7 +154,7 @@ pub fn reattach(thread: &Thread) -> Throws<()> {
 }
 
 /// Replaces all that the library has taken from the builder's process.
-pub fn renew(thread: &Thread) -> Throws<()> {
+pub fn renew(thread: &mut Thread) -> Throws<()> {
     repeat_first_phase(thread)?;
     execution::call_static(thread, "jdk/internal/util/StaticProperty", "<clinit>", "()V", &[])?;
     renew_files(thread)?;
@@ -162,7 +162,7 @@ pub fn renew(thread: &Thread) -> Throws<()> {
     // The order in which `Set.of` and `Map.of` iterate.
     let salt = (nano_time().wrapping_mul(0x2545_f491_4f6c_dd1d) as u64) >> 32;
     const COLLECTIONS: &str = "java/util/ImmutableCollections";
-    let mirror = linking::boot_class(thread, COLLECTIONS)?.mirror();
+    let mirror = linking::boot_class(thread, COLLECTIONS)?.mirror(thread);
     mirror.set(field!(COLLECTIONS, "SALT32L"), salt);
     mirror.set(field!(COLLECTIONS, "REVERSE"), u8::from(salt.is_multiple_of(2)));
     Ok(())
@@ -170,25 +170,25 @@ pub fn renew(thread: &Thread) -> Throws<()> {
 
 fn static_object(thread: &Thread, class: &str, name: &str) -> Handle {
     let field = required(class, name);
-    thread.handle(field.class().mirror().get_reference(field).expect("booting has set the field"))
+    thread.handle(field.class().mirror(thread).get_reference(field).expect("booting has set the field"))
 }
 
-fn repeat_first_phase(thread: &Thread) -> Throws<()> {
+fn repeat_first_phase(thread: &mut Thread) -> Throws<()> {
     let (earlier, level) = (static_object(thread, SYSTEM, "props"), field!(VM, "initLevel"));
-    let reached: i32 = level.class().mirror().get(level);
-    level.class().mirror().set(level, 0i32);
+    let reached: i32 = level.class().mirror(thread).get(level);
+    level.class().mirror(thread).set(level, 0i32);
     for field in [field!(VM, "savedProps"), field!("java/lang/Terminator", "handler")] {
-        field.class().mirror().set_reference(field, None::<Object>);
+        field.class().mirror(thread).set_reference(field, None::<Object>);
     }
     release::leave_group_before_first_phase(thread)?;
     threads::without_new_threads(|| execution::call_static(thread, SYSTEM, "initPhase1", "()V", &[]))?;
-    level.class().mirror().set(level, reached);
+    level.class().mirror(thread).set(level, reached);
 
     // The second phase has removed those that it acted on.
     let current = static_object(thread, SYSTEM, "props");
     for (name, _) in library().settings.properties.iter().filter(|property| is_keyed(&property.0)) {
         let name = [string::new(thread, name)?.into()];
-        let call = |properties, method| {
+        let mut call = |properties, method| {
             execution::call_virtual(thread, properties, method, "(Ljava/lang/Object;)Ljava/lang/Object;", &name)
         };
         if call(earlier, "get")?.reference().is_none() {
@@ -198,7 +198,7 @@ fn repeat_first_phase(thread: &Thread) -> Throws<()> {
     Ok(())
 }
 
-fn renew_files(thread: &Thread) -> Throws<()> {
+fn renew_files(thread: &mut Thread) -> Throws<()> {
     const DESCRIPTOR: &str = "java/io/FileDescriptor";
     for (number, name) in (0..).zip(["in", "out", "err"]) {
         let appends = execution::call_static(thread, DESCRIPTOR, "getAppend", "(I)Z", &[Value::Int(number)])?;
@@ -210,7 +210,7 @@ fn renew_files(thread: &Thread) -> Throws<()> {
     execution::call_virtual(thread, file_system, "<init>", "()V", &[]).map(drop)
 }
 
-fn renew_class_path(thread: &Thread) -> Throws<()> {
+fn renew_class_path(thread: &mut Thread) -> Throws<()> {
     let name = [string::new(thread, "java.class.path")?.into()];
     let path = execution::call_static(thread, SYSTEM, "getProperty", "(Ljava/lang/String;)Ljava/lang/String;", &name)?;
     let class = linking::boot_class(thread, "jdk/internal/loader/URLClassPath")?;

@@ -86,25 +86,25 @@ impl UsedClass {
 
 impl Usage {
     /// This run's, if it has gone far enough beyond where it started.
-    pub fn of_this_run(start: Frontier) -> Option<Usage> {
+    pub fn of_this_run(thread: &Thread, start: Frontier) -> Option<Usage> {
         let loaded = || Loader::boot().classes().take_while(|&class| Some(class) != start.class);
         // Each lambda form gets a loader's arena of its own.
         if Frontier::now().loader == start.loader && loaded().count() < LEAST_GAIN {
             return None;
         }
-        let shapes = shapes::unrehearsed(loaded().chain(Loader::all().skip(1).flat_map(Loader::classes)));
+        let shapes = shapes::unrehearsed(thread, loaded().chain(Loader::all().skip(1).flat_map(Loader::classes)));
         let gain = loaded().filter(|class| is_from_image(class)).count() + CLASSES_PER_SHAPE * shapes.len();
         (gain >= LEAST_GAIN).then(|| {
             let mut classes: Vec<_> =
                 Loader::boot().classes().filter(|it| is_from_image(it)).map(UsedClass::of).collect();
             classes.reverse();
             // The snapshot's own classes are too many to search at the end of every run.
-            let shapes = shapes::unrehearsed(Loader::all().flat_map(Loader::classes));
+            let shapes = shapes::unrehearsed(thread, Loader::all().flat_map(Loader::classes));
             Usage { classes, shapes: shapes.into_iter().take(MOST_NEW_SHAPES).collect() }
         })
     }
 
-    pub fn prepare(&self, thread: &Thread) -> Throws<()> {
+    pub fn prepare(&self, thread: &mut Thread) -> Throws<()> {
         let mut methods = Vec::new();
         for used in &self.classes {
             let class = linking::load_class(thread, Loader::boot(), Utf8(&used.name))?;
@@ -117,13 +117,15 @@ impl Usage {
         }
         for &(method, used) in &methods {
             for (pc, instruction) in method.code().iter().flat_map(|code| code.instructions()) {
-                thread.scope(|| resolve(thread, method, pc, instruction, |index| used.constants.has(index.into())))?;
+                thread.scope(|thread| {
+                    resolve(thread, method, pc, instruction, |index| used.constants.has(index.into()))
+                })?;
             }
         }
         self.shapes.iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
         let generated = || Loader::all().flat_map(Loader::classes).filter(|class| class.is_hidden);
         // Otherwise a run would take the forms that were made on the way for its own.
-        shapes::unrehearsed(generated()).iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
+        shapes::unrehearsed(thread, generated()).iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
         let generated: Vec<_> = generated().flat_map(|class| class.methods).filter(|it| it.code().is_some()).collect();
         let mut methods = methods.iter().map(|used| used.0).chain(generated);
         methods.try_for_each(|method| vm().interpreter.prepare(thread, method))
@@ -132,7 +134,7 @@ impl Usage {
 
 /// Resolves what an instruction refers to, if that `was_used`.
 fn resolve(
-    thread: &Thread,
+    thread: &mut Thread,
     method: &'static Method,
     pc: u16,
     instruction: Instruction,

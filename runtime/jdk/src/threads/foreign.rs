@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-use brolga_runtime::Thread;
+use brolga_runtime::Carrier;
 
 /// A key's destructor runs when its thread ends, but unlike that of a `thread_local!` not when the thread calls `exit`.
 static ATTACHED: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
@@ -13,9 +13,8 @@ static ATTACHED: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
 });
 
 /// Leaves the calling thread outside the VM. `None` if there is no room for it.
-pub fn attach() -> Option<&'static Thread> {
-    let (key, thread) = ((*ATTACHED)?, super::attach(None, || None, true)?);
-    thread.leave();
+pub fn attach() -> Option<&'static Carrier> {
+    let (key, thread) = ((*ATTACHED)?, super::attach(None, |_| None, true)?);
     // SAFETY: the key exists. Any value but null has its destructor run.
     unsafe { libc::pthread_setspecific(key, thread.address() as *const c_void) };
     Some(thread)

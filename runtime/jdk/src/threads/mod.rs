@@ -1,6 +1,6 @@
 //! The life of a platform thread: how a `java.lang.Thread` gets a VM thread, and loses it again.
 //!
-//! While a thread is alive, its object's `eetop` is the address of its [`Thread`].
+//! While a thread is alive, its object's `eetop` is the address of its [`Carrier`].
 
 mod census;
 pub mod foreign;
@@ -19,7 +19,8 @@ use brolga_runtime::method_area::{Link, Root};
 use brolga_runtime::thread::{Status, monitor, safepoint};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{
-    Handle, Loader, Object, Reference, Thread, Throws, complain, execution, linking, os_thread, saved, snapshot,
+    Carrier, Handle, Loader, Object, Reference, Thread, Throws, complain, execution, linking, os_thread, saved,
+    snapshot,
 };
 use parking_lot::RwLock;
 
@@ -36,7 +37,7 @@ const NORMAL_PRIORITY: i32 = 5;
 
 /// The platform threads that are alive, by identifier. Held for writing to clear an `eetop`, so a reader's thread stays
 /// attached. Never held across a safepoint.
-static LIVES: RwLock<BTreeMap<i64, &'static Thread>> = RwLock::new(BTreeMap::new());
+static LIVES: RwLock<BTreeMap<i64, &'static Carrier>> = RwLock::new(BTreeMap::new());
 
 saved! {
     /// The system group and the main group.
@@ -50,7 +51,7 @@ pub fn next_id() -> &'static AtomicI64 {
 }
 
 /// Runs `action`, which reaches no safepoint, on the VM thread of a `java.lang.Thread` that is alive.
-pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Thread) -> R) -> Option<R> {
+pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Carrier) -> R) -> Option<R> {
     let _guard = LIVES.read();
     // SAFETY: the address is cleared, under the lock, before the thread detaches.
     unsafe { bound_to(object) }.map(action)
@@ -58,45 +59,52 @@ pub fn with_thread<R>(object: impl Reference, action: impl FnOnce(&Thread) -> R)
 
 /// # Safety
 /// Something keeps the thread from detaching while the result is used.
-unsafe fn bound_to(object: impl Reference) -> Option<&'static Thread> {
+unsafe fn bound_to(object: impl Reference) -> Option<&'static Carrier> {
     // SAFETY: the field is zero, or the address of an attached thread.
-    unsafe { (object.get::<u64>(field!(THREAD, "eetop")) as *const Thread).as_ref() }
+    unsafe { (object.get::<u64>(field!(THREAD, "eetop")) as *const Carrier).as_ref() }
 }
 
 /// The same for the platform thread with an identifier.
-pub fn with_thread_of_id<R>(id: i64, action: impl FnOnce(&Thread) -> R) -> Option<R> {
+pub fn with_thread_of_id<R>(id: i64, action: impl FnOnce(&Carrier) -> R) -> Option<R> {
     LIVES.read().get(&id).map(|thread| action(thread))
 }
 
 /// The `java.lang.Thread` of the platform thread with an identifier.
 pub fn with_id(thread: &Thread, id: i64) -> Option<Handle> {
-    thread.handle_of(with_thread_of_id(id, |subject| subject.carrier.get())?)
+    thread.handle_of(with_thread_of_id(id, |subject| subject.platform_object.get(thread))?)
 }
 
 /// Runs `action`, which reaches no safepoint, while the thread of a `java.lang.Thread` that is alive is stopped.
-pub fn with_stopped_thread<R>(thread: &Thread, object: Handle, action: impl FnOnce(&Thread) -> R) -> Option<R> {
+pub fn with_stopped_thread<R>(
+    thread: &mut Thread,
+    object: Handle,
+    action: impl FnOnce(&Thread, &Carrier) -> R,
+) -> Option<R> {
     // SAFETY: no thread detaches during `stop_one`.
     let find = || unsafe { bound_to(object) };
-    // It may have ended before it stopped.
-    let is_alive = |subject: &Thread| subject.carrier.get() == Some(object.object());
-    safepoint::stop_one(thread, find, |subject| is_alive(subject).then(|| action(subject)))?
+    safepoint::stop_one(thread, find, |thread, subject| {
+        // It may have ended before it stopped.
+        let is_alive = subject.platform_object.get(thread) == Some(object.object(thread));
+        is_alive.then(|| action(thread, subject))
+    })?
 }
 
 /// Each of the VM threads that runs a Java thread, with its object, in the order in which they started.
-pub fn in_order(threads: &[&'static Thread]) -> Vec<(&'static Thread, Object)> {
+pub fn in_order<'t>(thread: &'t Thread, threads: &[&'static Carrier]) -> Vec<(&'static Carrier, Object<'t>)> {
     // Another thread's root can be read, because no collection can start while this one is inside the VM.
-    let mut bound: Vec<_> = threads.iter().filter_map(|&other| Some((other, other.carrier.get()?))).collect();
+    let mut bound: Vec<_> =
+        threads.iter().filter_map(|&other| Some((other, other.platform_object.get(thread)?))).collect();
     bound.sort_by_key(|(other, _)| other.serial);
     bound
 }
 
 pub fn is_daemon(object: impl Reference) -> bool {
     let fields = ThreadFields::get();
-    fields.of(object).is_some_and(|holder| holder.get::<u8>(fields.daemon) != 0)
+    object.inspect(|object| fields.of(object).is_some_and(|holder| holder.get::<u8>(fields.daemon) != 0))
 }
 
 pub fn name_of(object: impl Reference) -> String {
-    object.get_reference(field!(THREAD, "name")).map(string::text).unwrap_or_default()
+    object.inspect(|object| object.get_reference(field!(THREAD, "name")).map(string::text)).unwrap_or_default()
 }
 
 pub fn id_of(object: impl Reference) -> i64 {
@@ -104,18 +112,18 @@ pub fn id_of(object: impl Reference) -> i64 {
 }
 
 /// Starts an OS thread, and hands `body` its VM thread, which has no `java.lang.Thread` yet.
-pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static Thread>) + Send + 'static) -> io::Result<()> {
+pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static mut Thread>) + Send + 'static) -> io::Result<()> {
     os_thread::spawn_for_java(stack_size, move || body(attach_bare(stack_size)))
 }
 
-pub fn attach_bare(stack_size: usize) -> io::Result<&'static Thread> {
+pub fn attach_bare(stack_size: usize) -> io::Result<&'static mut Thread> {
     crate::faults::unblock();
     Thread::attach(stack_size).inspect(|thread| thread.jni_functions.set(crate::jni::functions()))
 }
 
 fn bind(thread: &Thread, object: Object) {
     thread.object.set(Some(object));
-    thread.carrier.set(Some(object));
+    thread.platform_object.set(Some(object));
     object.set(field!(THREAD, "eetop"), thread.address() as u64);
 }
 
@@ -126,8 +134,8 @@ fn unbind(object: Object) {
 }
 
 fn enlist(thread: &Thread) {
-    publish_status(thread, Status::Runnable);
-    let object = thread.carrier.get().expect("a thread has been bound");
+    publish_status(thread, thread, Status::Runnable);
+    let object = thread.platform_object.get(thread).expect("a thread has been bound");
     thread.seed_hashes(id_of(object) as u64);
     // SAFETY: `unbind` removes the entry before the thread detaches.
     LIVES.write().extend(unsafe { bound_to(object) }.map(|thread| (id_of(object), thread)));
@@ -135,7 +143,7 @@ fn enlist(thread: &Thread) {
 }
 
 /// Makes the first thread groups, and the `java.lang.Thread` of the thread that is booting.
-pub fn adopt_main(thread: &Thread) -> Throws<()> {
+pub fn adopt_main(thread: &mut Thread) -> Throws<()> {
     let class = linking::boot_class(thread, "java/lang/ThreadGroup")?;
     let system = execution::construct(thread, class, "()V", &[])?;
     let name = string::new(thread, "main")?;
@@ -160,89 +168,101 @@ pub fn system_group() -> &'static Root {
 }
 
 /// A thread's constructor asks for the current thread, so the object is bound before it runs.
-fn construct_current(thread: &Thread, name: Option<&str>, group: Handle, daemon: bool) -> Throws<Handle> {
+fn construct_current(thread: &mut Thread, name: Option<&str>, group: Handle, daemon: bool) -> Throws<Handle> {
     let fields = ThreadFields::get();
-    let object = thread.handle(new_instance(thread, linking::boot_class(thread, THREAD)?)?);
+    let class = linking::boot_class(thread, THREAD)?;
+    let object = new_instance(thread, class)?.handle();
     let (descriptor, name) = match name {
         Some(name) => ("(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", Some(string::new(thread, name)?)),
         None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", None),
     };
-    bind(thread, object.object());
-    fields.of(object).inspect(|holder| holder.set(fields.priority, NORMAL_PRIORITY));
+    bind(thread, object.object(thread));
+    fields.of(object.object(thread)).inspect(|holder| holder.set(fields.priority, NORMAL_PRIORITY));
     if let Err(thrown) = execution::call_virtual(thread, object, "<init>", descriptor, &[group.into(), name.into()]) {
-        unbind(object.object());
-        thread.carrier.set(None);
+        unbind(object.object(thread));
+        thread.platform_object.clear();
         return Err(thrown);
     }
-    fields.of(object).inspect(|holder| holder.set(fields.daemon, u8::from(daemon)));
+    fields.of(object.object(thread)).inspect(|holder| holder.set(fields.daemon, u8::from(daemon)));
     enlist(thread);
     Ok(object)
 }
 
-fn adopt(thread: &Thread, name: Option<&str>, group: Option<Object>, daemon: bool) -> Throws<()> {
-    thread.scope(|| {
-        let group = group.or_else(|| GROUPS[1].get()?.get()).expect("the main thread has been made");
-        let group = thread.handle(group);
-        release::add_to_group(thread, group, construct_current(thread, name, group, daemon)?)
+fn adopt(
+    thread: &mut Thread,
+    name: Option<&str>,
+    group: impl FnOnce(&Thread) -> Option<Handle>,
+    daemon: bool,
+) -> Throws<()> {
+    thread.scope(|thread| {
+        let group = group(thread).or_else(|| thread.handle_of(GROUPS[1].get()?.get(thread)));
+        let group = group.expect("the main thread has been made");
+        let object = construct_current(thread, name, group, daemon)?;
+        release::add_to_group(thread, group, object)
     })
 }
 
-/// Makes the calling OS thread a Java thread, and leaves it inside the VM. `None` if there is no room for one.
+/// Makes the calling OS thread a Java thread, and leaves it outside the VM. `None` if there is no room for one.
 ///
 /// `group` is called inside the VM. Without one, the thread joins the main group.
-pub fn attach(name: Option<&str>, group: impl FnOnce() -> Option<Object>, daemon: bool) -> Option<&'static Thread> {
+pub fn attach(
+    name: Option<&str>,
+    group: impl FnOnce(&Thread) -> Option<Handle>,
+    daemon: bool,
+) -> Option<&'static Carrier> {
     let thread = attach_bare(vm().options.stack_size).ok()?;
-    if adopt(thread, name, group(), daemon).is_err() {
+    if adopt(thread, name, group, daemon).is_err() {
         thread.clear_exception();
         // SAFETY: nothing else knows of the thread.
         unsafe { detach(thread) };
         return None;
     }
-    Some(thread)
+    Some(thread.stay_outside())
 }
 
 /// Ends a Java thread, handing any pending exception to its handler.
 ///
 /// # Safety
-/// As for [`Thread::detach`]. The thread is inside the VM.
-pub unsafe fn detach(thread: &'static Thread) {
-    thread.scope(|| terminate(thread));
+/// As for [`Thread::detach`].
+pub unsafe fn detach(thread: &mut Thread) {
+    thread.scope(terminate);
     // SAFETY: the caller's contract.
     unsafe { thread.detach() }
 }
 
-fn terminate(thread: &Thread) {
-    let Some(object) = thread.handle_of(thread.carrier.get()) else { return };
-    let call = |name, descriptor, arguments: &[_]| {
-        let method = execution::method_of(thread, linking::boot_class(thread, THREAD)?, name, descriptor)?;
+fn terminate(thread: &mut Thread) {
+    let Some(object) = thread.handle_of(thread.platform_object.get(thread)) else { return };
+    let call = |thread: &mut Thread, name, descriptor, arguments: &[_]| {
+        let class = linking::boot_class(thread, THREAD)?;
+        let method = execution::method_of(thread, class, name, descriptor)?;
         execution::call(thread, method, arguments)
     };
     if let Some(uncaught) = thread.handle_of(thread.clear_exception())
         && let Err(thrown) =
-            call("dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &[object.into(), uncaught.into()])
+            call(thread, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &[object.into(), uncaught.into()])
     {
         let (class, name) = (thread.take_exception(thrown).class(), name_of(object));
         complain!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
     // There is nobody left to tell about a failure.
-    let _ = call("exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
+    let _ = call(thread, "exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
     monitor::release_all(thread);
     let was_daemon = is_daemon(object);
-    let _ = monitor::synchronized(thread, object, || {
-        status::set_state(object.object(), state::TERMINATED);
-        unbind(object.object());
-        thread.carrier.set(None);
+    let _ = monitor::synchronized(thread, object, |thread| {
+        status::set_state(object.object(thread), state::TERMINATED);
+        unbind(object.object(thread));
+        thread.platform_object.clear();
         census::remove(was_daemon);
-        monitor::notify(thread, object.object(), true)
+        monitor::notify(thread, object, true)
     });
 }
 
 /// Ends the main thread, and waits under a new name until every other thread is a daemon.
-pub fn await_others(thread: &Thread) {
-    thread.scope(|| terminate(thread));
-    if adopt(thread, Some("DestroyJavaVM"), None, false).is_err() {
+pub fn await_others(thread: &mut Thread) {
+    thread.scope(terminate);
+    if adopt(thread, Some("DestroyJavaVM"), |_| None, false).is_err() {
         thread.clear_exception();
     }
-    let own = usize::from(thread.carrier.get().is_some());
+    let own = usize::from(thread.platform_object.get(thread).is_some());
     thread.outside(|| census::await_non_daemons(own));
 }

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, mpsc};
 
 use brolga_runtime::method_area::{OwnedRoot, Root};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Reference, Thread, Throws, errors, execution, os_thread};
+use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, execution, os_thread};
 
 use super::{CENSUS, bind, enlist, name_of, spawn, suspension, terminate};
 use crate::release::ThreadFields;
@@ -18,7 +18,7 @@ const MAPPINGS_PER_THREAD: usize = 2;
 const FEW_THREADS: usize = 256;
 
 /// When it returns, the new thread is alive or has been.
-pub fn start(thread: &Thread, object: Handle) -> Throws<()> {
+pub fn start(thread: &mut Thread, object: Handle) -> Throws<()> {
     if suspension::withholds(object) || (has_spare_mappings() && start_os_thread(thread, object)) {
         return Ok(());
     }
@@ -36,7 +36,7 @@ fn has_spare_mappings() -> bool {
     live < FEW_THREADS || MOST_THREADS.is_none_or(|most| live < most)
 }
 
-fn stack_size(object: Handle) -> usize {
+fn stack_size(object: Object) -> usize {
     let fields = ThreadFields::get();
     match fields.of(object).map(|holder| holder.get::<i64>(fields.stack_size)) {
         Some(requested @ 1..) => (requested as usize).max(SMALLEST_STACK),
@@ -45,14 +45,14 @@ fn stack_size(object: Handle) -> usize {
 }
 
 /// False if the system has no room for one.
-fn start_os_thread(thread: &Thread, object: Handle) -> bool {
-    let (owned, stack_size) = (OwnedRoot::global(object), stack_size(object));
+fn start_os_thread(thread: &mut Thread, object: Handle) -> bool {
+    let (owned, stack_size) = (OwnedRoot::global(object), stack_size(object.object(thread)));
     // It is released only after the new thread has reported, or has given up.
     let root: &'static Root = *owned;
     let (report, outcome) = mpsc::sync_channel(1);
-    let body = move |new: std::io::Result<&'static Thread>| {
+    let body = move |new: std::io::Result<&'static mut Thread>| {
         let Ok(new) = new else { return };
-        let object = root.get().expect("the starter holds the object");
+        let object = root.get(new).expect("the starter holds the object");
         bind(new, object);
         enlist(new);
         let _ = report.send(());
@@ -65,9 +65,9 @@ fn start_os_thread(thread: &Thread, object: Handle) -> bool {
 }
 
 /// Runs the Java thread that is bound to `thread`, and ends it.
-fn run(thread: &Thread) {
-    thread.scope(|| {
-        let object = thread.handle(thread.carrier.get().expect("a thread has been bound"));
+fn run(thread: &mut Thread) {
+    thread.scope(|thread| {
+        let object = thread.handle(thread.platform_object.get(thread).expect("a thread has been bound"));
         // An exception stays pending for the thread's handler.
         let _ = execution::call_virtual(thread, object, "run", "()V", &[]);
         terminate(thread);

@@ -1,7 +1,7 @@
 //! What `Thread.getState` is made from.
 
 use brolga_runtime::thread::Status;
-use brolga_runtime::{Object, Reference, Thread};
+use brolga_runtime::{Carrier, Object, Reference, Thread};
 
 use crate::release::ThreadFields;
 
@@ -19,8 +19,8 @@ pub mod state {
     pub const BLOCKED: i32 = 0x400;
 }
 
-pub fn publish_status(thread: &Thread, status: Status) {
-    if let Some(object) = thread.carrier.get() {
+pub fn publish_status(thread: &Thread, subject: &Carrier, status: Status) {
+    if let Some(object) = subject.platform_object.get(thread) {
         set_state(object, bits_of(status));
     }
 }
@@ -45,5 +45,5 @@ pub(super) fn set_state(object: Object, bits: i32) {
 
 pub fn state_of(object: impl Reference) -> i32 {
     let fields = ThreadFields::get();
-    fields.of(object).map_or(0, |holder| holder.get(fields.status))
+    object.inspect(|object| fields.of(object).map_or(0, |holder| holder.get(fields.status)))
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use brolga_runtime::method_area::{Link, Root};
-use brolga_runtime::{Handle, Loader, Object, Thread, Throws, saved, snapshot};
+use brolga_runtime::{Handle, Loader, Thread, Throws, saved, snapshot};
 
 use super::{bind, enlist, next_id, start};
 
@@ -29,19 +29,23 @@ pub(super) fn suspend(object: Handle) {
     free.set(Some(Root::new(Loader::boot(), object)));
 }
 
-fn suspended() -> impl Iterator<Item = Object> {
-    SUSPENDED.iter().filter_map(|link| link.get()?.get())
+fn suspended() -> impl Iterator<Item = &'static Root> {
+    SUSPENDED.iter().filter_map(Link::get)
 }
 
 /// Makes the calling thread the main thread of a snapshot.
 pub fn resume_main(thread: &Thread) {
-    bind(thread, suspended().next().expect("a snapshot has a main thread"));
+    bind(thread, suspended().next().and_then(|root| root.get(thread)).expect("a snapshot has a main thread"));
     enlist(thread);
 }
 
 /// Starts the other threads of a snapshot.
-pub fn resume_others(thread: &Thread) -> Throws<()> {
-    suspended().skip(1).try_for_each(|object| start(thread, thread.handle(object)))
+pub fn resume_others(thread: &mut Thread) -> Throws<()> {
+    for root in suspended().skip(1) {
+        let object = thread.handle(root.get(thread).expect("a suspended thread"));
+        start(thread, object)?;
+    }
+    Ok(())
 }
 
 /// Runs an action that would start a second copy of some of the library's threads. They leave no trace.

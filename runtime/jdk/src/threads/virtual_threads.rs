@@ -30,7 +30,7 @@ pub fn is_virtual(object: impl Reference) -> bool {
     object.class().is(VIRTUAL_THREAD)
 }
 
-pub fn continuation_of(virtual_thread: impl Reference) -> Option<Object> {
+pub fn continuation_of(virtual_thread: Object) -> Option<Object> {
     virtual_thread.get_reference(field!(VIRTUAL_THREAD, "cont"))
 }
 
@@ -72,7 +72,7 @@ pub fn set_unmounted_status(virtual_thread: Object, status: Unmounted) {
 }
 
 /// `takeVirtualThreadListToUnblock`. Each list has one thread, so a thread that is woken twice is not on it twice.
-pub fn take_unblocked(thread: &Thread) -> Option<Object> {
+pub fn take_unblocked(thread: &mut Thread) -> Option<Object<'_>> {
     let virtual_thread = thread::take_unblocked(thread)?;
     virtual_thread.set(field!(VIRTUAL_THREAD, "onWaitingList"), 1u8);
     Some(virtual_thread)

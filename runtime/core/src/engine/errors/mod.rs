@@ -54,18 +54,23 @@ pub fn division_by_zero(thread: &mut Thread) -> Thrown {
 
 #[cold]
 pub fn index_out_of_bounds(thread: &mut Thread, index: i32, length: i32) -> Thrown {
-    thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Index {index} out of bounds for length {length}"))
+    thread.throw_failure(bad_index(index, length))
+}
+
+#[cold]
+pub fn bad_index(index: i32, length: i32) -> Failure {
+    Failure::new(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Index {index} out of bounds for length {length}"))
 }
 
 /// The indices of `count` elements from `start`, if an array of that length has them. The messages are JNI's.
 #[inline]
-pub fn check_region(thread: &mut Thread, start: i32, count: i32, length: usize) -> Throws<Range<usize>> {
+pub fn check_region(start: i32, count: i32, length: usize) -> Result<Range<usize>, Failure> {
     let end = i64::from(start) + i64::from(count);
     if count < 0 {
-        Err(thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Length {count} is negative")))
+        Err(Failure::new(ARRAY_INDEX_OUT_OF_BOUNDS, format_args!("Length {count} is negative")))
     } else if start < 0 || end > length as i64 {
         let message = format_args!("Array region {start}..{end} out of bounds for length {length}");
-        Err(thread.throw(ARRAY_INDEX_OUT_OF_BOUNDS, message))
+        Err(Failure::new(ARRAY_INDEX_OUT_OF_BOUNDS, message))
     } else {
         Ok(start as usize..end as usize)
     }

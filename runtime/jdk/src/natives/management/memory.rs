@@ -7,7 +7,7 @@ use brolga_runtime::execution::{self, array_from};
 use brolga_runtime::heap::{self, Collections, Usage, string};
 use brolga_runtime::method_area::{self, OwnedRoot};
 use brolga_runtime::vm::vm;
-use brolga_runtime::{Handle, Loader, Object, Thread, Throws, Value, linking};
+use brolga_runtime::{Handle, Loader, Object, Reference, Thread, Throws, Value, linking};
 
 use super::keep_verbosity;
 use crate::natives::{Natives, natives};
@@ -35,31 +35,33 @@ static CLASS_DATA_PEAK: AtomicUsize = AtomicUsize::new(0);
 
 pub const NATIVES: &[Natives] = natives! {
     "sun/management/MemoryImpl" {
-        "getMemoryPools0" => |thread: &Thread| pools(thread, &POOLS),
-        "getMemoryManagers0" => |thread: &Thread| managers(thread, &MANAGERS),
-        "getMemoryUsage0" => |thread: &Thread, _: Object, is_heap: bool| usage(thread, is_heap, false),
-        "setVerboseGC" => |thread: &Thread, _: Object, wanted: bool| keep_verbosity(thread, vm().options.verbose_gc, wanted),
+        "getMemoryPools0" => |thread: &mut Thread| pools(thread, &POOLS),
+        "getMemoryManagers0" => |thread: &mut Thread| managers(thread, &MANAGERS),
+        "getMemoryUsage0" => |thread: &mut Thread, _: Handle, is_heap: bool| usage(thread, is_heap, false),
+        "setVerboseGC" => |thread: &mut Thread, _: Handle, wanted: bool| {
+            keep_verbosity(thread, vm().options.verbose_gc, wanted)
+        },
     }
     "sun/management/MemoryManagerImpl" {
-        "getMemoryPools0" => |thread: &Thread, this: Object| {
+        "getMemoryPools0" => |thread: &mut Thread, this: Handle| {
             pools(thread, if ClassDataManager.is(this) { &[ClassData] } else { &[Heap] })
         },
     }
     "sun/management/MemoryPoolImpl" {
-        "getUsage0" => |thread: &Thread, this: Object| usage(thread, Heap.is(this), false),
-        "getPeakUsage0" => |thread: &Thread, this: Object| usage(thread, Heap.is(this), true),
-        "resetPeakUsage0" => |this: Object| {
+        "getUsage0" => |thread: &mut Thread, this: Handle| usage(thread, Heap.is(this), false),
+        "getPeakUsage0" => |thread: &mut Thread, this: Handle| usage(thread, Heap.is(this), true),
+        "resetPeakUsage0" => |this: Handle| {
             if Heap.is(this) { heap::reset_peak() } else { CLASS_DATA_PEAK.store(0, Ordering::Relaxed) }
         },
         // Null says that the pool does not record it.
         "getCollectionUsage0" => || None::<Object>,
-        "getMemoryManagers0" => |thread: &Thread, this: Object| {
+        "getMemoryManagers0" => |thread: &mut Thread, this: Handle| {
             managers(thread, if Heap.is(this) { &[YoungCollector, FullCollector] } else { &[ClassDataManager] })
         },
     }
     "sun/management/GarbageCollectorImpl" {
-        "getCollectionCount" => |this: Object| collections(this).count as i64,
-        "getCollectionTime" => |this: Object| collections(this).time.as_millis() as i64,
+        "getCollectionCount" => |this: Handle| collections(this).count as i64,
+        "getCollectionTime" => |this: Handle| collections(this).time.as_millis() as i64,
     }
     // Monitoring libraries listen to every collector when they start. They hear nothing, and null is "no details".
     "com/sun/management/internal/GarbageCollectorExtImpl" {
@@ -73,18 +75,18 @@ pub const NATIVES: &[Natives] = natives! {
 };
 
 impl Bean {
-    fn is(self, object: Object) -> bool {
-        BEANS[self as usize].get().is_some_and(|root| root.get() == Some(object))
+    fn is(self, object: Handle) -> bool {
+        BEANS[self as usize].get().is_some_and(|root| object.inspect(|object| root.get(&object) == Some(object)))
     }
 
-    fn object(self, thread: &Thread) -> Throws<Option<Object>> {
+    fn object(self, thread: &mut Thread) -> Throws<Option<Handle>> {
         if BEANS[self as usize].get().is_none() {
             let _ = BEANS[self as usize].set(OwnedRoot::global(self.construct(thread)?));
         }
-        Ok(BEANS[self as usize].get().and_then(|root| root.get()))
+        Ok(thread.handle_of(BEANS[self as usize].get().and_then(|root| root.get(thread))))
     }
 
-    fn construct(self, thread: &Thread) -> Throws<Handle> {
+    fn construct(self, thread: &mut Thread) -> Throws<Handle> {
         let (class, name) = match self {
             Heap => ("sun/management/MemoryPoolImpl", "Heap"),
             ClassData => ("sun/management/MemoryPoolImpl", "Metaspace"),
@@ -109,22 +111,22 @@ impl Bean {
     }
 }
 
-fn pools(thread: &Thread, beans: &[Bean]) -> Throws<Handle> {
+fn pools(thread: &mut Thread, beans: &[Bean]) -> Throws<Handle> {
     let class = linking::boot_class(thread, "java/lang/management/MemoryPoolMXBean")?;
-    array_from(thread, class, beans, |bean| bean.object(thread))
+    array_from(thread, class, beans, |thread, bean| bean.object(thread))
 }
 
-fn managers(thread: &Thread, beans: &[Bean]) -> Throws<Handle> {
+fn managers(thread: &mut Thread, beans: &[Bean]) -> Throws<Handle> {
     let class = linking::boot_class(thread, "java/lang/management/MemoryManagerMXBean")?;
-    array_from(thread, class, beans, |bean| bean.object(thread))
+    array_from(thread, class, beans, |thread, bean| bean.object(thread))
 }
 
-fn collections(collector: Object) -> Collections {
+fn collections(collector: Handle) -> Collections {
     heap::collections()[usize::from(FullCollector.is(collector))]
 }
 
 /// A `MemoryUsage` of the heap or of the class data: the present one, or the peak.
-fn usage(thread: &Thread, is_heap: bool, is_peak: bool) -> Throws<Handle> {
+fn usage(thread: &mut Thread, is_heap: bool, is_peak: bool) -> Throws<Handle> {
     let options = &vm().options;
     let (initial, Usage { used, committed, max }) = if is_heap {
         (options.initial_heap_size, if is_peak { heap::peak_usage() } else { heap::usage() })

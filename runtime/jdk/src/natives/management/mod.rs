@@ -33,9 +33,9 @@ const SUPPORTED: [&str; 4] = [
 pub const NATIVES: &[Natives] = natives! {
     "sun/management/VMManagementImpl" {
         "getVersion0" => || "4.0".to_owned(),
-        "initOptionalSupportFields" => || {
+        "initOptionalSupportFields" => |thread: &Thread| {
             for field in SUPPORTED.map(|name| required(MANAGEMENT, name)) {
-                field.class().mirror().set(field, 1u8);
+                field.class().mirror(thread).set(field, 1u8);
             }
         },
         "getProcessId" => || std::process::id() as i32,
@@ -49,42 +49,44 @@ pub const NATIVES: &[Natives] = natives! {
         "getVerboseGC" => || vm().options.verbose_gc,
     }
     "sun/management/ClassLoadingImpl" {
-        "setVerboseClass" => |thread: &Thread, wanted: bool| keep_verbosity(thread, vm().options.verbose_class, wanted),
+        "setVerboseClass" => |thread: &mut Thread, wanted: bool| {
+            keep_verbosity(thread, vm().options.verbose_class, wanted)
+        },
     }
     "com/sun/management/internal/Flag" {
         "initialize" => || (),
         "getInternalFlagCount" => || flags::listed().len() as i32,
-        "getAllFlagNames" => |thread: &Thread| system::string_array(thread, flags::listed().into_keys()),
+        "getAllFlagNames" => |thread: &mut Thread| system::string_array(thread, flags::listed().into_keys()),
         "getFlags" => fill_flags,
     }
     "com/sun/management/internal/HotSpotDiagnostic" {
-        "dumpHeap0" => |thread: &Thread| unsupported(thread, "heap dumps"),
+        "dumpHeap0" => |thread: &mut Thread| unsupported(thread, "heap dumps"),
     }
 };
 
-fn keep_verbosity(thread: &Thread, current: bool, wanted: bool) -> Throws<()> {
+fn keep_verbosity(thread: &mut Thread, current: bool, wanted: bool) -> Throws<()> {
     if current == wanted { Ok(()) } else { Err(unsupported(thread, "changing -verbose while running")) }
 }
 
 /// Describes the named flags, or all, and returns how many there were.
-fn fill_flags(thread: &Thread, names: Option<Handle>, results: Handle) -> Throws<i32> {
+fn fill_flags(thread: &mut Thread, names: Option<Handle>, results: Handle) -> Throws<i32> {
     let is_named = |names: Handle, name| {
-        (0..names.length()).any(|at| names.element(at).is_some_and(|it| string::text(it) == name))
+        (0..names.length()).any(|at| names.object(thread).element(at).is_some_and(|it| string::text(it) == name))
     };
     let wanted = flags::listed().into_iter().filter(|flag| names.is_none_or(|names| is_named(names, flag.0)));
     let wanted: Vec<_> = wanted.take(results.length()).collect();
     let class = linking::boot_class(thread, "com/sun/management/internal/Flag")?;
-    let found = array_from(thread, class, wanted, |(name, (value, origin))| {
+    let found = array_from(thread, class, wanted, |thread, (name, (value, origin))| {
         const CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
         let (name, value) = (string::new(thread, name)?, flag_value(thread, value)?);
         let arguments = [name.into(), value.into(), false.into(), true.into(), flag_origin(thread, origin)?];
         execution::construct(thread, class, CONSTRUCTOR, &arguments)
     })?;
-    (0..found.length()).for_each(|index| results.set_element(index, found.element(index)));
+    (0..found.length()).for_each(|index| results.set_element(index, found.object(thread).element(index)));
     Ok(found.length() as i32)
 }
 
-fn flag_value(thread: &Thread, value: FlagValue) -> Throws<Option<Handle>> {
+fn flag_value(thread: &mut Thread, value: FlagValue) -> Throws<Option<Handle>> {
     match value {
         FlagValue::Switch(is_on) => execution::boxed(thread, Kind::Boolean, is_on.into()),
         // An unsigned value keeps its bits, as on HotSpot.
@@ -94,7 +96,7 @@ fn flag_value(thread: &Thread, value: FlagValue) -> Throws<Option<Handle>> {
     }
 }
 
-fn flag_origin(thread: &Thread, origin: Origin) -> Throws<Value> {
+fn flag_origin(thread: &mut Thread, origin: Origin) -> Throws<Value> {
     const ORIGIN: &str = "com/sun/management/VMOption$Origin";
     let origins = linking::boot_class(thread, ORIGIN)?;
     linking::initialize(thread, origins)?;
@@ -105,5 +107,5 @@ fn flag_origin(thread: &Thread, origin: Origin) -> Throws<Value> {
         Origin::Environment => "ENVIRON_VAR",
         Origin::ConfigFile => "CONFIG_FILE",
     };
-    Ok(Value::of_field(thread, required(ORIGIN, constant), origins.mirror()))
+    Ok(Value::of_field(thread, required(ORIGIN, constant), origins.mirror(thread)))
 }

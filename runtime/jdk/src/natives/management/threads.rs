@@ -8,7 +8,7 @@ use brolga_runtime::execution::{self, array_from, instantiate};
 use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::known::known;
 use brolga_runtime::thread::JavaFrame;
-use brolga_runtime::{Handle, Object, Reference, Thread, Throws, linking};
+use brolga_runtime::{Carrier, Handle, Object, Reference, Thread, Throws, linking};
 use hashbrown::{HashMap, HashSet};
 
 use crate::backtrace;
@@ -46,14 +46,14 @@ pub const NATIVES: &[Natives] = natives! {
             let mut census = CENSUS.lock();
             census.peak = census.live;
         },
-        "getThreadInfo1" => |thread: &Thread, ids: Handle, depth: i32, results: Handle| -> Throws<()> {
+        "getThreadInfo1" => |thread: &mut Thread, ids: Handle, depth: i32, results: Handle| -> Throws<()> {
             let found = describe_threads(thread, Some(ids), false, false, depth)?;
-            (0..found.length()).for_each(|index| results.set_element(index, found.element(index)));
+            (0..found.length()).for_each(|index| results.set_element(index, found.object(thread).element(index)));
             Ok(())
         },
         "dumpThreads0" => describe_threads,
-        "findMonitorDeadlockedThreads0" => |thread: &Thread| deadlocked(thread, false),
-        "findDeadlockedThreads0" => |thread: &Thread| deadlocked(thread, true),
+        "findMonitorDeadlockedThreads0" => |thread: &mut Thread| deadlocked(thread, false),
+        "findDeadlockedThreads0" => |thread: &mut Thread| deadlocked(thread, true),
         "setThreadCpuTimeEnabled0" => |is_enabled: bool| REPORTS_CPU_TIME.store(is_enabled, Ordering::Relaxed),
         "getThreadTotalCpuTime0" => cpu_time::<TOTAL_TIME>,
         "getThreadUserCpuTime0" => cpu_time::<USER_TIME>,
@@ -67,7 +67,7 @@ pub const NATIVES: &[Natives] = natives! {
 
 /// In nanoseconds, or -1 if there is no such thread. The identifier 0 is the current thread's.
 fn cpu_time<const CLOCK: libc::clockid_t>(thread: &Thread, id: i64) -> i64 {
-    let read = |subject: &Thread| read_clock(!subject.os_id << 3 | CLOCK);
+    let read = |subject: &Carrier| read_clock(!subject.os_id << 3 | CLOCK);
     if id == 0 { read(thread) } else { with_thread_of_id(id, read).flatten() }.unwrap_or(-1)
 }
 
@@ -76,15 +76,16 @@ fn cpu_times<const CLOCK: libc::clockid_t>(thread: &Thread, ids: Handle, results
     results.set_primitives(&times);
 }
 
-fn deadlocked(thread: &Thread, with_synchronizers: bool) -> Throws<Option<Handle>> {
+fn deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Throws<Option<Handle>> {
     let snapshots = Snapshot::take(thread, 0, |_| true);
-    let members: Vec<_> = deadlocks(&snapshots, with_synchronizers).concat().iter().map(|it| it.object).collect();
+    let members: Vec<_> =
+        deadlocks(thread, &snapshots, with_synchronizers).concat().iter().map(|it| it.object).collect();
     (!members.is_empty()).then(|| thread_array(thread, members)).transpose()
 }
 
 /// A `ThreadInfo[]` for these threads, or for all. A negative depth has no limit.
 fn describe_threads(
-    thread: &Thread,
+    thread: &mut Thread,
     ids: Option<Handle>,
     monitors: bool,
     synchronizers: bool,
@@ -99,13 +100,14 @@ fn describe_threads(
         Some(ids) => ids.iter().map(|id| by_id.get(id).copied()).collect(),
         None => snapshots.iter().map(Some).collect(),
     };
-    array_from(thread, linking::boot_class(thread, INFO)?, in_order, |snapshot| {
+    let class = linking::boot_class(thread, INFO)?;
+    array_from(thread, class, in_order, |thread, snapshot| {
         snapshot.map(|snapshot| describe(thread, snapshot, monitors, synchronizers, depth)).transpose()
     })
 }
 
 /// Monitoring tools ask about each thread in turn, so one is described without stopping the others where that will do.
-fn snapshots_of(thread: &Thread, ids: Option<&[i64]>, with_synchronizers: bool, depth: usize) -> Vec<Snapshot> {
+fn snapshots_of(thread: &mut Thread, ids: Option<&[i64]>, with_synchronizers: bool, depth: usize) -> Vec<Snapshot> {
     if let (Some(&[id]), false) = (ids, with_synchronizers) {
         let snapshot = with_id(thread, id).and_then(|object| Snapshot::take_alone(thread, object, depth));
         let Some(mut snapshot) = snapshot else { return Vec::new() };
@@ -124,15 +126,21 @@ fn is_in_native_code(snapshot: &Snapshot) -> bool {
     snapshot.frames.first().is_some_and(is_jni)
 }
 
-fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers: bool, depth: usize) -> Throws<Handle> {
-    let objects =
-        |all: &[Handle], is_wanted| array_from(thread, known().object, if is_wanted { all } else { &[] }, |&it| Ok(it));
+fn describe(
+    thread: &mut Thread,
+    snapshot: &Snapshot,
+    monitors: bool,
+    synchronizers: bool,
+    depth: usize,
+) -> Throws<Handle> {
+    let mut objects = |all: &[Handle], is_wanted| {
+        array_from(thread, known().object, if is_wanted { all } else { &[] }, |_, &it| Ok(it))
+    };
     let monitors = objects(&snapshot.locked, monitors)?;
     let synchronizers = objects(&snapshot.synchronizers, synchronizers)?;
     let trace = backtrace::elements(thread, &snapshot.frames[..snapshot.frames.len().min(depth)])?;
     // A lock stack does not say which frame took a lock, nor is the time spent waiting measured.
-    let (depths, unmeasured) =
-        (thread.handle(primitive_array_of(thread, Kind::Int, &vec![-1; monitors.length()])?), -1i64);
+    let (depths, unmeasured) = (primitive_array_of(thread, Kind::Int, &vec![-1; monitors.length()])?.handle(), -1i64);
     let arguments = [
         snapshot.object.into(),
         (snapshot.state | if is_in_native_code(snapshot) { IN_NATIVE } else { 0 }).into(),
@@ -147,19 +155,20 @@ fn describe(thread: &Thread, snapshot: &Snapshot, monitors: bool, synchronizers:
         depths.into(),
         synchronizers.into(),
     ];
-    execution::construct(thread, linking::boot_class(thread, INFO)?, INFO_CONSTRUCTOR, &arguments)
+    let class = linking::boot_class(thread, INFO)?;
+    execution::construct(thread, class, INFO_CONSTRUCTOR, &arguments)
 }
 
 /// One thread of `HotSpotDiagnosticMXBean.dumpThreads`, or `None` if it has ended.
-fn snapshot_for_file(thread: &Thread, subject: Handle) -> Throws<Option<Handle>> {
+fn snapshot_for_file(thread: &mut Thread, subject: Handle) -> Throws<Option<Handle>> {
     const SNAPSHOT: &str = "jdk/internal/vm/ThreadSnapshot";
     const LOCK: &str = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
     let Some(snapshot) = Snapshot::take_alone(thread, subject, backtrace::depth_limit()) else { return Ok(None) };
     let frames = &snapshot.frames;
     let (trace, lock_class) = (backtrace::elements(thread, frames)?, linking::boot_class(thread, LOCK)?);
     // The library prints a lock only under a frame, and a lock stack does not say which one took it.
-    let locks = array_from(thread, lock_class, &snapshot.locked, |&monitor| {
-        let lock = instantiate(thread, lock_class)?;
+    let locks = array_from(thread, lock_class, &snapshot.locked, |thread, &monitor| {
+        let lock = instantiate(thread, lock_class)?.handle();
         lock.set(field!(LOCK, "depth"), frames.len() as i32 - 1);
         lock.set_reference(field!(LOCK, "obj"), monitor);
         Ok(lock)
@@ -167,8 +176,12 @@ fn snapshot_for_file(thread: &Thread, subject: Handle) -> Throws<Option<Handle>>
     // The order of the library's `BlockerLockType`.
     let reason =
         [state::PARKED, state::BLOCKED, state::IN_OBJECT_WAIT].iter().position(|bit| snapshot.state & bit != 0);
-    let result = thread.handle(instantiate(thread, linking::boot_class(thread, SNAPSHOT)?)?);
-    result.set_reference(field!(SNAPSHOT, "name"), subject.get_reference(field!("java/lang/Thread", "name")));
+    let class = linking::boot_class(thread, SNAPSHOT)?;
+    let result = instantiate(thread, class)?.handle();
+    result.set_reference(
+        field!(SNAPSHOT, "name"),
+        subject.object(thread).get_reference(field!("java/lang/Thread", "name")),
+    );
     result.set(field!(SNAPSHOT, "threadStatus"), snapshot.state);
     result.set_reference(field!(SNAPSHOT, "carrierThread"), snapshot.carrier);
     result.set_reference(field!(SNAPSHOT, "stackTrace"), trace);

@@ -16,7 +16,7 @@ const POOL: &str = "jdk/internal/reflect/ConstantPool";
 /// `at!(|thread, class, index| pattern => result)` is a native that reads an entry which matches the pattern.
 macro_rules! at {
     (|$thread:ident, $class:ident, $index:ident| $pattern:pat => $result:expr) => {
-        |$thread: &Thread, _: Object, $class: &'static Class, index: i32| -> Throws<_> {
+        |$thread: &mut Thread, _: Handle, $class: &'static Class, index: i32| -> Throws<_> {
             let $index = check_index($thread, $class, index)?;
             #[allow(unreachable_patterns, reason = "a pattern may match every entry")]
             match $class.pool.symbolic.get($index) {
@@ -46,13 +46,15 @@ pub const NATIVES: &[Natives] = natives! {
         "getClassAt0" => at!(|thread, class, index| Constant::Class(_) => linking::resolve_class(thread, class, index)?),
         "getClassAtIfLoaded0" => at!(|thread, class, index| Constant::Class(_) => loaded_class(class, index)),
         "getFieldAt0" => at!(|thread, class, index| Constant::Field(member) => {
-            field_in(thread, linking::resolve_class(thread, class, member.class)?, member)?
+            let owner = linking::resolve_class(thread, class, member.class)?;
+            field_in(thread, owner, member)?
         }),
         "getFieldAtIfLoaded0" => at!(|thread, class, index| Constant::Field(member) => {
             loaded_class(class, member.class).map(|owner| field_in(thread, owner, member)).transpose()?
         }),
         "getMethodAt0" => at!(|thread, class, index| Constant::Method(member) => {
-            method_in(thread, linking::resolve_class(thread, class, member.class)?, member)?
+            let owner = linking::resolve_class(thread, class, member.class)?;
+            method_in(thread, owner, member)?
         }),
         "getMethodAtIfLoaded0" => at!(|thread, class, index| Constant::Method(member) => {
             loaded_class(class, member.class).map(|owner| method_in(thread, owner, member)).transpose()?
@@ -74,16 +76,17 @@ pub const NATIVES: &[Natives] = natives! {
     }
 };
 
-fn constant_pool(thread: &Thread, class: &'static Class) -> Throws<Option<Object>> {
+fn constant_pool(thread: &mut Thread, class: &'static Class) -> Throws<Option<Handle>> {
     if class.is_array() || class.is_primitive() {
         return Ok(None);
     }
-    let pool = instantiate(thread, linking::boot_class(thread, POOL)?)?;
-    pool.set_reference(field!(POOL, "constantPoolOop"), class.mirror());
+    let pool_class = linking::boot_class(thread, POOL)?;
+    let pool = instantiate(thread, pool_class)?.handle();
+    pool.set_reference(field!(POOL, "constantPoolOop"), class.mirror(thread));
     Ok(Some(pool))
 }
 
-fn check_index(thread: &Thread, class: &Class, index: i32) -> Throws<u16> {
+fn check_index(thread: &mut Thread, class: &Class, index: i32) -> Throws<u16> {
     let index = u16::try_from(index).ok().filter(|&index| (1..class.pool.symbolic.len()).contains(&index.into()));
     index.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "Constant pool index out of bounds"))
 }
@@ -92,16 +95,18 @@ fn loaded_class(class: &Class, index: u16) -> Option<&'static Class> {
     linking::resolved_class(class, index).or_else(|| class.loader.dictionary.get(class.pool.symbolic.class_name(index)))
 }
 
-fn field_in(thread: &Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {
+fn field_in(thread: &mut Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {
     let field = lookup::required_field(owner, member.name, member.descriptor);
-    reflect_field(thread, field.map_err(|failure| thread.throw_failure(failure))?)
+    let field = field.map_err(|failure| thread.throw_failure(failure))?;
+    reflect_field(thread, field)
 }
 
-fn method_in(thread: &Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {
+fn method_in(thread: &mut Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {
     let method = lookup::method(owner, member.name, member.descriptor);
-    reflect_method(thread, method.map_err(|failure| thread.throw_failure(failure))?)
+    let method = method.map_err(|failure| thread.throw_failure(failure))?;
+    reflect_method(thread, method)
 }
 
-fn strings(thread: &Thread, texts: &[Utf8]) -> Throws<Handle> {
-    array_from(thread, known().string, texts, |&text| string::from_utf8(thread, text))
+fn strings(thread: &mut Thread, texts: &[Utf8]) -> Throws<Handle> {
+    array_from(thread, known().string, texts, |thread, &text| string::from_utf8(thread, text))
 }

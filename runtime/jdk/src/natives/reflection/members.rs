@@ -6,7 +6,7 @@ use brolga_runtime::heap::allocation::primitive_array_of;
 use brolga_runtime::heap::string;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, boot_class, class_of_descriptor, resolve_class};
-use brolga_runtime::{Class, Field, Handle, Method, Nullable, Object, Reference, Thread, Throws, errors};
+use brolga_runtime::{Class, Field, Handle, Method, Object, Reference, Thread, Throws, errors};
 
 use super::order;
 use crate::fields::field;
@@ -24,28 +24,30 @@ const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 pub const NATIVES: &[Natives] = natives! {
     "java/lang/Class" {
         "getDeclaredFields0" => declared_fields,
-        "getDeclaredMethods0" => |thread: &Thread, class: &'static Class, public_only: bool| {
+        "getDeclaredMethods0" => |thread: &mut Thread, class: &'static Class, public_only: bool| {
             declared_methods(thread, class, public_only, false)
         },
-        "getDeclaredConstructors0" => |thread: &Thread, class: &'static Class, public_only: bool| {
+        "getDeclaredConstructors0" => |thread: &mut Thread, class: &'static Class, public_only: bool| {
             declared_methods(thread, class, public_only, true)
         },
         "getRecordComponents0" => record_components,
-        "getRawAnnotations" => |thread: &Thread, class: &'static Class| {
+        "getRawAnnotations" => |thread: &mut Thread, class: &'static Class| {
             raw_attribute(thread, class, class.attributes, ANNOTATIONS)
         },
-        "getRawTypeAnnotations" => |thread: &Thread, class: &'static Class| {
+        "getRawTypeAnnotations" => |thread: &mut Thread, class: &'static Class| {
             raw_attribute(thread, class, class.attributes, TYPE_ANNOTATIONS)
         },
     }
     "java/lang/reflect/Field" {
-        "getTypeAnnotationBytes0" => |thread: &Thread, this: Object| {
-            raw_attribute(thread, field_of(this).class(), field_of(this).attributes, TYPE_ANNOTATIONS)
+        "getTypeAnnotationBytes0" => |thread: &mut Thread, this: Handle| {
+            let field = field_of(this.object(thread));
+            raw_attribute(thread, field.class(), field.attributes, TYPE_ANNOTATIONS)
         },
     }
     "java/lang/reflect/Executable" {
-        "getTypeAnnotationBytes0" => |thread: &Thread, this: Object| {
-            raw_attribute(thread, method_of(this).class(), method_of(this).attributes, TYPE_ANNOTATIONS)
+        "getTypeAnnotationBytes0" => |thread: &mut Thread, this: Handle| {
+            let method = method_of(this.object(thread));
+            raw_attribute(thread, method.class(), method.attributes, TYPE_ANNOTATIONS)
         },
         "getParameters0" => parameters,
     }
@@ -68,35 +70,37 @@ pub fn method_of(reflected: Object) -> &'static Method {
 }
 
 /// The contents of an attribute, as a `byte[]`.
-fn raw_attribute(thread: &Thread, class: &Class, attributes: Attributes, name: &str) -> Throws<Option<Object>> {
-    attributes.find(class.pool.symbolic, name).map(|bytes| primitive_array_of(thread, Kind::Byte, bytes)).transpose()
+fn raw_attribute(thread: &mut Thread, class: &Class, attributes: Attributes, name: &str) -> Throws<Option<Handle>> {
+    let Some(bytes) = attributes.find(class.pool.symbolic, name) else { return Ok(None) };
+    Ok(Some(primitive_array_of(thread, Kind::Byte, bytes)?.handle()))
 }
 
-fn generic_signature(thread: &Thread, class: &Class, attributes: Attributes) -> Throws<Option<Handle>> {
+fn generic_signature(thread: &mut Thread, class: &Class, attributes: Attributes) -> Throws<Option<Handle>> {
     attributes.signature(class.pool.symbolic).map(|text| string::from_utf8(thread, text)).transpose()
 }
 
-fn type_of(thread: &Thread, class: &Class, descriptor: Utf8) -> Throws<Object> {
-    class_of_descriptor(thread, class.loader, descriptor).map(Class::mirror)
+fn type_of(thread: &mut Thread, class: &Class, descriptor: Utf8) -> Throws<Handle> {
+    class_of_descriptor(thread, class.loader, descriptor).map(|class| thread.handle(class.mirror(thread)))
 }
 
-fn blank(thread: &Thread, class: &str) -> Throws<Handle> {
-    Ok(thread.handle(instantiate(thread, boot_class(thread, class)?)?))
+fn blank(thread: &mut Thread, class: &str) -> Throws<Handle> {
+    let class = boot_class(thread, class)?;
+    Ok(instantiate(thread, class)?.handle())
 }
 
 /// `fill!(object: CLASS { "name" => value, ... })` sets reference fields. Each value is stored as soon as it is made,
 /// so it may be raw.
 macro_rules! fill {
     ($object:ident: $class:ident { $($name:literal => $value:expr),* $(,)? }) => {
-        $($object.set_reference(field!($class, $name), $value.nullable());)*
+        $($object.set_reference(field!($class, $name), $value);)*
     };
 }
 
 /// A new `Field`.
-pub fn reflect_field(thread: &Thread, member: &'static Field) -> Throws<Handle> {
+pub fn reflect_field(thread: &mut Thread, member: &'static Field) -> Throws<Handle> {
     let (class, object) = (member.class(), blank(thread, FIELD)?);
     fill!(object: FIELD {
-        "clazz" => class.mirror(),
+        "clazz" => class.mirror(thread),
         "name" => string::interned(thread, member.name)?,
         "type" => type_of(thread, class, member.descriptor)?,
         "signature" => generic_signature(thread, class, member.attributes)?,
@@ -109,25 +113,27 @@ pub fn reflect_field(thread: &Thread, member: &'static Field) -> Throws<Handle> 
 }
 
 /// A new `Method` or `Constructor`.
-pub fn reflect_method(thread: &Thread, method: &'static Method) -> Throws<Handle> {
+pub fn reflect_method(thread: &mut Thread, method: &'static Method) -> Throws<Handle> {
     let (class, attributes) = (method.class(), method.attributes);
-    let raw = |name| raw_attribute(thread, class, attributes, name);
+    let raw = |thread: &mut Thread, name| raw_attribute(thread, class, attributes, name);
     let parameters: Vec<_> = descriptor::parameters(method.descriptor).collect();
-    let parameters = array_from(thread, known().class, parameters, |parameter| type_of(thread, class, parameter))?;
+    let parameters =
+        array_from(thread, known().class, parameters, |thread, parameter| type_of(thread, class, parameter))?;
     let exceptions = attributes.class_list(method.pool(), "Exceptions").unwrap_or_default();
-    let exceptions =
-        array_from(thread, known().class, exceptions, |index| resolve_class(thread, class, index).map(Class::mirror))?;
+    let exceptions = array_from(thread, known().class, exceptions, |thread, index| {
+        resolve_class(thread, class, index).map(|class| thread.handle(class.mirror(thread)))
+    })?;
     // The two classes declare these fields separately.
     macro_rules! executable {
         ($class:ident) => {{
             let object = blank(thread, $class)?;
             fill!(object: $class {
-                "clazz" => class.mirror(),
+                "clazz" => class.mirror(thread),
                 "parameterTypes" => parameters,
                 "exceptionTypes" => exceptions,
                 "signature" => generic_signature(thread, class, attributes)?,
-                "annotations" => raw(ANNOTATIONS)?,
-                "parameterAnnotations" => raw("RuntimeVisibleParameterAnnotations")?,
+                "annotations" => raw(thread, ANNOTATIONS)?,
+                "parameterAnnotations" => raw(thread, "RuntimeVisibleParameterAnnotations")?,
             });
             object.set(field!($class, "slot"), method.index() as u32);
             object.set(field!($class, "modifiers"), u32::from(method.access.bits()));
@@ -141,19 +147,25 @@ pub fn reflect_method(thread: &Thread, method: &'static Method) -> Throws<Handle
     fill!(object: METHOD {
         "name" => string::interned(thread, method.name)?,
         "returnType" => type_of(thread, class, descriptor::result(method.descriptor))?,
-        "annotationDefault" => raw("AnnotationDefault")?,
+        "annotationDefault" => raw(thread, "AnnotationDefault")?,
     });
     Ok(object)
 }
 
-fn declared_fields(thread: &Thread, class: &'static Class, public_only: bool) -> Throws<Handle> {
+fn declared_fields(thread: &mut Thread, class: &'static Class, public_only: bool) -> Throws<Handle> {
     linking::link(thread, class)?;
     let is_listed = |field: &&Field| !field.is_injected && (!public_only || field.access.contains(Access::PUBLIC));
     let fields: Vec<_> = class.fields.iter().filter(is_listed).collect();
-    array_from(thread, boot_class(thread, FIELD)?, fields, |field| reflect_field(thread, field))
+    let component = boot_class(thread, FIELD)?;
+    array_from(thread, component, fields, reflect_field)
 }
 
-fn declared_methods(thread: &Thread, class: &'static Class, public_only: bool, constructors: bool) -> Throws<Handle> {
+fn declared_methods(
+    thread: &mut Thread,
+    class: &'static Class,
+    public_only: bool,
+    constructors: bool,
+) -> Throws<Handle> {
     linking::link(thread, class)?;
     let is_listed = |method: &Method| {
         method.is_constructor() == constructors
@@ -162,19 +174,21 @@ fn declared_methods(thread: &Thread, class: &'static Class, public_only: bool, c
     };
     let methods = order::methods(class, is_listed);
     let component = boot_class(thread, if constructors { CONSTRUCTOR } else { METHOD })?;
-    array_from(thread, component, methods, |method| reflect_method(thread, method))
+    array_from(thread, component, methods, reflect_method)
 }
 
-fn parameters(thread: &Thread, executable: Handle) -> Throws<Option<Handle>> {
-    let method = method_of(executable.object());
+fn parameters(thread: &mut Thread, executable: Handle) -> Throws<Option<Handle>> {
+    let method = method_of(executable.object(thread));
     let Some(parameters) = method.attributes.method_parameters(method.pool()) else { return Ok(None) };
-    let reflect = |(position, (index, access)): (usize, (u16, Access))| {
-        let malformed = |problem| Err(thread.throw(errors::ILLEGAL_ARGUMENT, problem));
+    let reflect = |thread: &mut Thread, (position, (index, access)): (usize, (u16, Access))| {
+        let malformed = |thread: &mut Thread, problem| Err(thread.throw(errors::ILLEGAL_ARGUMENT, problem));
         let name = match method.pool().get(index) {
             _ if index == 0 => None,
             Constant::Utf8(name) => Some(string::from_utf8(thread, name)?),
-            _ if usize::from(index) >= method.pool().len() => return malformed("Constant pool index out of bounds"),
-            _ => return malformed("Wrong type at constant pool index"),
+            _ if usize::from(index) >= method.pool().len() => {
+                return malformed(thread, "Constant pool index out of bounds");
+            }
+            _ => return malformed(thread, "Wrong type at constant pool index"),
         };
         let object = blank(thread, PARAMETER)?;
         fill!(object: PARAMETER { "name" => name, "executable" => executable });
@@ -182,16 +196,17 @@ fn parameters(thread: &Thread, executable: Handle) -> Throws<Option<Handle>> {
         object.set(field!(PARAMETER, "index"), position as u32);
         Ok(object)
     };
-    array_from(thread, boot_class(thread, PARAMETER)?, parameters.into_iter().enumerate(), reflect).map(Some)
+    let component = boot_class(thread, PARAMETER)?;
+    array_from(thread, component, parameters.into_iter().enumerate(), reflect).map(Some)
 }
 
-fn record_components(thread: &Thread, class: &'static Class) -> Throws<Option<Handle>> {
+fn record_components(thread: &mut Thread, class: &'static Class) -> Throws<Option<Handle>> {
     let Some(components) = class.attributes.record_components(class.pool.symbolic) else { return Ok(None) };
-    let reflect = |component: Member| {
+    let reflect = |thread: &mut Thread, component: Member| {
         let accessor = class.declared_method(component.name, Utf8(&[b"()", component.descriptor.0].concat()));
         let object = blank(thread, COMPONENT)?;
         fill!(object: COMPONENT {
-            "clazz" => class.mirror(),
+            "clazz" => class.mirror(thread),
             "name" => string::interned(thread, component.name)?,
             "type" => type_of(thread, class, component.descriptor)?,
             "accessor" => accessor.map(|accessor| reflect_method(thread, accessor)).transpose()?,
@@ -201,5 +216,6 @@ fn record_components(thread: &Thread, class: &'static Class) -> Throws<Option<Ha
         });
         Ok(object)
     };
-    array_from(thread, boot_class(thread, COMPONENT)?, components, reflect).map(Some)
+    let component_class = boot_class(thread, COMPONENT)?;
+    array_from(thread, component_class, components, reflect).map(Some)
 }
