@@ -26,21 +26,21 @@ use translation::Translation;
 pub struct RegisterInterpreter;
 
 impl Interpreter for RegisterInterpreter {
-    unsafe fn execute(&self, thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+    unsafe fn execute(&self, thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
         // SAFETY: the trait's contract.
         unsafe { machine::execute(thread, method, arguments) }
     }
 
-    fn prepare(&self, thread: &Thread, method: &'static Method) -> Throws<()> {
+    fn prepare(&self, thread: &mut Thread, method: &'static Method) -> Throws<()> {
         machine::prepare(thread, method)
     }
 
-    unsafe fn resume(&self, thread: &Thread, frames: Vec<FrameState>, how: Resume) -> Slot {
+    unsafe fn resume(&self, thread: &mut Thread, frames: Vec<FrameState>, how: Resume) -> Slot {
         // SAFETY: the trait's contract.
         unsafe { machine::resume(thread, frames, how) }
     }
 
-    unsafe fn thaw(&self, thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot>) -> Slot {
+    unsafe fn thaw(&self, thread: &mut Thread, push_frames: &mut dyn FnMut(&Thread) -> Option<Slot>) -> Slot {
         // SAFETY: the trait's contract.
         unsafe { machine::thaw(thread, push_frames) }
     }

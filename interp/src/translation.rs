@@ -50,12 +50,12 @@ pub fn existing_entry(method: &Method) -> Option<Ip> {
 
 /// The `Enter` of a method that has bytecode. Reaches a safepoint only if it throws.
 #[inline]
-pub fn entry(thread: &Thread, method: &'static Method) -> Throws<Ip> {
+pub fn entry(thread: &mut Thread, method: &'static Method) -> Throws<Ip> {
     existing_entry(method).map_or_else(|| translate(thread, method), Ok)
 }
 
 #[cold]
-fn translate(thread: &Thread, method: &'static Method) -> Throws<Ip> {
+fn translate(thread: &mut Thread, method: &'static Method) -> Throws<Ip> {
     let source = source(method);
     source.frame_size().ok_or_else(|| errors::stack_overflow(thread))?;
     let translated = source

@@ -43,7 +43,7 @@ use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::code_cache::{CompiledMethod, Level};
 use brolga_runtime::observer::{self, Detail, Notes};
 use brolga_runtime::vm::{Absence, Compiler, Refusal, vm};
-use brolga_runtime::{Method, Thread};
+use brolga_runtime::{Carrier, Method, Thread};
 
 use self::builder::Strategy;
 use self::linking::Unit;
@@ -73,7 +73,7 @@ pub struct Jit;
 impl Compiler for Jit {
     fn compile(
         &self,
-        thread: &Thread,
+        thread: &Carrier,
         method: &'static Method,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Refusal> {
@@ -133,7 +133,12 @@ impl Compiler for Jit {
         Ok(CompiledMethod { fit: oracle.fit(), level, is_specialized: oracle.is_specialized, notes, ..code })
     }
 
-    fn recall(&self, thread: &Thread, method: &'static Method, osr_pc: Option<u16>) -> Result<CompiledMethod, Absence> {
+    fn recall(
+        &self,
+        thread: &Carrier,
+        method: &'static Method,
+        osr_pc: Option<u16>,
+    ) -> Result<CompiledMethod, Absence> {
         Memory::get().ok_or(Absence::FirstRun)?.recall(thread, method, osr_pc)
     }
 

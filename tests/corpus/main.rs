@@ -40,8 +40,15 @@ const MODES: [(&str, &[&str]); 5] = [
 const QUICK_MODES: [&str; 2] = ["interpreted", "default"];
 
 /// How the names start of the programs that also run with the method area above 4 GB.
-const HIGH_LAYOUT: [&str; 6] =
-    ["opcodes/", "tiers/", "heap/", "library/Native", "library/ForeignCalls", "passes/Parallelization"];
+const HIGH_LAYOUT: [&str; 7] = [
+    "opcodes/",
+    "tiers/",
+    "heap/",
+    "threads/Virtual",
+    "library/Native",
+    "library/ForeignCalls",
+    "passes/Parallelization",
+];
 
 fn main() {
     let programs: &[Program] = Program::find_all().leak();

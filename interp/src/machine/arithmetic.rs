@@ -14,7 +14,7 @@ pub(super) enum Mode {
 
 impl Machine<'_> {
     #[inline(always)]
-    fn right<T: Word>(self, mode: Mode) -> T {
+    fn right<T: Word>(&self, mode: Mode) -> T {
         match mode {
             Mode::Register => self.get(self.ip.x()),
             Mode::Immediate => T::from_bits(self.ip.constant()),
@@ -22,17 +22,17 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn unary<T: Word, R: Word>(self, operator: impl Fn(T) -> R) -> Step {
+    pub(super) fn unary<T: Word, R: Word>(&mut self, operator: impl Fn(T) -> R) -> Step {
         self.finish(operator(self.get(self.ip.b())))
     }
 
     #[inline(always)]
-    pub(super) fn binary<T: Word, U: Word>(self, mode: Mode, operator: impl Fn(T, U) -> T) -> Step {
+    pub(super) fn binary<T: Word, U: Word>(&mut self, mode: Mode, operator: impl Fn(T, U) -> T) -> Step {
         self.finish(operator(self.get(self.ip.b()), self.right(mode)))
     }
 
     #[inline(always)]
-    pub(super) fn divide<T: Word>(self, mode: Mode, operator: impl Fn(T, T) -> T) -> Step {
+    pub(super) fn divide<T: Word>(&mut self, mode: Mode, operator: impl Fn(T, T) -> T) -> Step {
         if self.right::<T>(mode).bits() == 0 {
             return self.slowly(|m| Err(errors::division_by_zero(m.thread)));
         }
@@ -40,13 +40,13 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn compare<T: Word + PartialOrd>(self) -> Step {
+    pub(super) fn compare<T: Word + PartialOrd>(&mut self) -> Step {
         let ordering = self.get::<T>(self.ip.b()).partial_cmp(&self.right(Mode::Register));
         self.finish(ordering.map_or(self.ip.y() as i32, |ordering| ordering as i32))
     }
 
     #[inline(always)]
-    pub(super) fn moves<const N: usize>(self, pairs: [u32; N]) -> Step {
+    pub(super) fn moves<const N: usize>(&mut self, pairs: [u32; N]) -> Step {
         self.set(self.ip.a(), self.get::<Slot>(self.ip.b()));
         for pair in pairs {
             self.set(pair & 0xffff, self.get::<Slot>(pair >> 16));
@@ -55,7 +55,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn shuffle(self, shuffle: Shuffle) -> Step {
+    pub(super) fn shuffle(&mut self, shuffle: Shuffle) -> Step {
         let ((popped, pushed), base) = (shuffle.effect(), u32::from(self.ip.a()));
         let operand = |index: u32| if (index as usize) < popped { self.get(base + index) } else { Slot(0) };
         let operands = [operand(0), operand(1), operand(2), operand(3)];

@@ -9,28 +9,28 @@ use super::{Machine, Step};
 impl Machine<'_> {
     /// The array and the element's offset, if there is such an element.
     #[inline(always)]
-    fn element(self, kind: Kind) -> Option<(Object, usize)> {
+    fn element(&self, kind: Kind) -> Option<(Object<'_>, usize)> {
         let (array, index) = (self.reference(self.ip.b())?, self.get::<u32>(self.ip.x()) as usize);
         (index < array.length()).then_some((array, ELEMENTS_OFFSET + index * kind.bytes()))
     }
 
     #[inline(always)]
-    fn no_element(self) -> Step {
+    fn no_element(&mut self) -> Step {
         self.slowly(|m| {
-            let array = m.reference(m.ip.b()).ok_or_else(|| errors::null_pointer(m.thread))?;
+            let array = m.handle(m.ip.b())?;
             Err(errors::index_out_of_bounds(m.thread, m.get(m.ip.x()), array.length() as i32))
         })
     }
 
     #[inline(always)]
-    pub(super) fn load_element(self, kind: Kind) -> Step {
+    pub(super) fn load_element(&mut self, kind: Kind) -> Step {
         let Some((array, offset)) = self.element(kind) else { return self.no_element() };
         // SAFETY: the element exists, and has that size.
         self.finish(unsafe { Slot::load(array, offset, kind) })
     }
 
     #[inline(always)]
-    pub(super) fn store_element(self, kind: Kind) -> Step {
+    pub(super) fn store_element(&mut self, kind: Kind) -> Step {
         let Some((array, offset)) = self.element(kind) else { return self.no_element() };
         let is_boolean = kind == Kind::Byte && array.class().element_kind() == Some(Kind::Boolean);
         let value = self.get::<u64>(self.ip.a());
@@ -40,7 +40,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn store_reference_element(self) -> Step {
+    pub(super) fn store_reference_element(&mut self) -> Step {
         let Some((array, offset)) = self.element(Kind::Reference) else { return self.no_element() };
         let (class, value) = (array.class(), self.reference(self.ip.a()));
         self.record_receiver(class);
@@ -55,7 +55,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn array_length(self) -> Step {
+    pub(super) fn array_length(&mut self) -> Step {
         let Some(array) = self.reference(self.ip.b()) else { return self.null_pointer() };
         self.finish(array.length() as u32)
     }

@@ -10,13 +10,13 @@ use super::{Machine, Step, Word};
 
 impl Machine<'_> {
     #[inline(always)]
-    fn count(self, way: usize) {
+    fn count(&self, way: usize) {
         // SAFETY: a branch has a counter for each way.
         unsafe { method_area::at::<Counter>(self.ip.y().wrapping_add((way * size_of::<Counter>()) as u32)) }.bump();
     }
 
     #[inline(always)]
-    pub(super) fn branch<T: Word + PartialOrd>(self, mode: Mode, condition: Condition) -> Step {
+    pub(super) fn branch<T: Word + PartialOrd>(&mut self, mode: Mode, condition: Condition) -> Step {
         let left = self.get::<T>(self.ip.a());
         let right = match mode {
             Mode::Register => self.get(self.ip.b()),
@@ -43,7 +43,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn iterate(self) -> Step {
+    pub(super) fn iterate(&mut self) -> Step {
         // SAFETY: a loop has the profile.
         if unsafe { self.ip.y_as::<Profile>() }.count_iteration() {
             return self.slowly(|m| m.tick(Some(m.ip.pc()), m.ip.target()));
@@ -52,30 +52,30 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn increment_and_iterate(self) -> Step {
+    pub(super) fn increment_and_iterate(&mut self) -> Step {
         self.set(self.ip.a(), self.get::<i32>(self.ip.a()).wrapping_add((self.ip.b() as i16).into()));
         self.iterate()
     }
 
     #[inline(always)]
-    fn key(self, case: usize) -> i32 {
+    fn key(&self, case: usize) -> i32 {
         self.ip.skip(1 + case).y() as i32
     }
 
     #[inline(always)]
-    fn take_case(self, case: usize) -> Step {
+    fn take_case(&mut self, case: usize) -> Step {
         self.count(case);
         self.go(self.ip.skip(1 + case).target())
     }
 
     #[inline(always)]
-    pub(super) fn dense_switch(self) -> Step {
+    pub(super) fn dense_switch(&mut self) -> Step {
         let case = self.get::<i32>(self.ip.b()).wrapping_sub(self.key(0)) as u32;
         self.take_case(case.min(self.ip.a().into()) as usize)
     }
 
     #[inline(always)]
-    pub(super) fn sparse_switch(self) -> Step {
+    pub(super) fn sparse_switch(&mut self) -> Step {
         let (key, mut low, mut high) = (self.get::<i32>(self.ip.b()), 0, usize::from(self.ip.a()));
         while low < high {
             let middle = low.midpoint(high);

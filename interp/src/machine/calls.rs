@@ -28,7 +28,7 @@ fn new_frame(method: &'static Method, entry: Ip, arguments: *mut Slot) -> Frame 
 /// # Safety
 /// `arguments` holds the method's arguments, and the VM stack is free from there on.
 #[inline]
-pub(super) unsafe fn push(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Step {
+pub(super) unsafe fn push(thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Step {
     let entry = translation::entry(thread, method)?;
     // SAFETY: the caller's contract.
     unsafe { thread.push_frame(new_frame(method, entry, arguments)) }?;
@@ -38,17 +38,22 @@ pub(super) unsafe fn push(thread: &Thread, method: &'static Method, arguments: *
 /// The rest of a call to a method that is compiled, or that has no translation. It is a function of its own, so that
 /// the handlers save no registers.
 #[inline(never)]
-fn call_outside<const IS_COMPILED: bool>(ip: Ip, slots: *mut Slot, thread: &Thread, method: &'static Method) -> Step {
-    let machine = Machine::new(ip, slots, thread);
+fn call_outside<const IS_COMPILED: bool>(
+    ip: Ip,
+    slots: *mut Slot,
+    thread: &mut Thread,
+    method: &'static Method,
+) -> Step {
+    let mut machine = Machine::new(ip, slots, thread);
     if !IS_COMPILED && !method.runs_natively() {
         return machine.slowly(move |m| m.call_slowly(method));
     }
-    ip.save_as_caller(thread.top_frame());
+    ip.save_as_caller(machine.thread.top_frame());
     let invoke = if IS_COMPILED { execution::invoke_compiled } else { execution::invoke_native };
     // SAFETY: the arguments are the top of the operand stack.
-    let result = unsafe { invoke(thread, method, machine.slot(ip.b())) };
-    thread.check()?;
-    if IS_COMPILED && thread.has_requests() {
+    let result = unsafe { invoke(machine.thread, method, slots.wrapping_add(ip.b().into())) };
+    machine.thread.check()?;
+    if IS_COMPILED && machine.thread.has_requests() {
         return machine.accept(method, result);
     }
     if method.result == Kind::Void { machine.next() } else { machine.finish(result) }
@@ -56,13 +61,13 @@ fn call_outside<const IS_COMPILED: bool>(ip: Ip, slots: *mut Slot, thread: &Thre
 
 impl Machine<'_> {
     #[inline(always)]
-    fn method(self) -> &'static Method {
+    fn method(&self) -> &'static Method {
         // SAFETY: the operations that ask have their method.
         unsafe { self.ip.x_as() }
     }
 
     #[inline(always)]
-    fn call(self, method: &'static Method) -> Step {
+    fn call(&mut self, method: &'static Method) -> Step {
         let slots = self.slot(self.ip.b());
         if method.is_compiled() {
             return call_outside::<true>(self.ip, self.slots, self.thread, method);
@@ -80,7 +85,7 @@ impl Machine<'_> {
 
     /// Makes any call, as an action of [`Self::slowly`].
     #[inline]
-    pub(super) fn call_slowly(self, method: &'static Method) -> Step {
+    pub(super) fn call_slowly(&mut self, method: &'static Method) -> Step {
         self.ip.save_as_caller(self.thread.top_frame());
         let arguments = self.slot(self.ip.b());
         if !(method.is_compiled() || method.runs_natively() || method.is_abstract()) {
@@ -94,14 +99,14 @@ impl Machine<'_> {
 
     /// Completes this call with what a callee outside the interpreter has returned or thrown.
     #[inline(never)]
-    fn accept(self, callee: &Method, result: Slot) -> Step {
+    fn accept(&mut self, callee: &Method, result: Slot) -> Step {
         self.thread.check()?;
         self.thread.report_fault()?;
         if callee.result == Kind::Void { Ok(self.ip.skip(1)) } else { self.finish_slowly(result) }
     }
 
     #[inline(always)]
-    pub(super) fn enter(self) -> Step {
+    pub(super) fn enter(&mut self) -> Step {
         // SAFETY: an `Enter` has the profile.
         if unsafe { self.ip.y_as::<Profile>() }.count_invocation() {
             return self.slowly(|m| m.tick(None, m.ip.skip(1)));
@@ -110,7 +115,7 @@ impl Machine<'_> {
     }
 
     /// Lets the runtime poll, compile and take the frame over. If it does not, the frame goes on at `next`.
-    pub(super) fn tick(self, osr_pc: Option<u16>, next: Ip) -> Step {
+    pub(super) fn tick(&mut self, osr_pc: Option<u16>, next: Ip) -> Step {
         driver::check_native_stack_is_flat();
         let method = self.thread.top_frame().method();
         match tiering::tick(self.thread, osr_pc) {
@@ -124,7 +129,7 @@ impl Machine<'_> {
 
     /// Pops the frame, and returns the machine at the call that made it.
     #[inline(always)]
-    fn pop(self) -> Self {
+    fn pop(&mut self) -> Machine<'_> {
         // SAFETY: the frame is the interpreter's own.
         unsafe { self.thread.pop_frame() };
         let caller = self.thread.top_frame();
@@ -132,8 +137,8 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn leave(self, result: Option<Slot>) -> Step {
-        let caller = self.pop();
+    pub(super) fn leave(&mut self, result: Option<Slot>) -> Step {
+        let mut caller = self.pop();
         if let Some(result) = result {
             caller.set(caller.ip.a(), result);
         }
@@ -142,29 +147,29 @@ impl Machine<'_> {
 
     /// Other threads must see an object's final fields, however they come by the object (JLS §17.5).
     #[inline(always)]
-    pub(super) fn leave_constructor(self) -> Step {
+    pub(super) fn leave_constructor(&mut self) -> Step {
         freeze();
         self.leave(None)
     }
 
     #[inline(always)]
-    fn receiver(self) -> Option<Object> {
+    fn receiver(&self) -> Option<Object<'_>> {
         self.reference(self.ip.b())
     }
 
     #[inline(always)]
-    pub(super) fn call_static(self) -> Step {
+    pub(super) fn call_static(&mut self) -> Step {
         self.call(self.method())
     }
 
     #[inline(always)]
-    pub(super) fn call_direct(self) -> Step {
+    pub(super) fn call_direct(&mut self) -> Step {
         if self.receiver().is_none() { self.null_pointer() } else { self.call(self.method()) }
     }
 
     /// `Object`'s constructor has something to do only for an object with a finalizer.
     #[inline(always)]
-    pub(super) fn construct(self) -> Step {
+    pub(super) fn construct(&mut self) -> Step {
         if self.receiver().is_some_and(|receiver| receiver.class().has_finalizer) {
             return self.slowly(|m| m.call_slowly(m.method()));
         }
@@ -172,7 +177,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn call_virtual(self) -> Step {
+    pub(super) fn call_virtual(&mut self) -> Step {
         let Some(receiver) = self.receiver() else { return self.null_pointer() };
         let entry = address_of(receiver.class()).wrapping_add(self.ip.x());
         self.record_receiver(receiver.class());
@@ -181,25 +186,25 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn call_interface(self) -> Step {
+    pub(super) fn call_interface(&mut self) -> Step {
         let Some(receiver) = self.receiver() else { return self.null_pointer() };
-        self.record_receiver(receiver.class());
-        match dispatch::cached_selection(receiver.class(), self.method()) {
+        let class = receiver.class();
+        self.record_receiver(class);
+        match dispatch::cached_selection(class, self.method()) {
             Some(method) => self.call(method),
-            None => self.slowly(move |m| m.select_slowly(receiver, m.method())),
+            None => self.slowly(move |m| m.select_slowly(class, m.method())),
         }
     }
 
-    fn select_slowly(self, receiver: Object, resolved: &'static Method) -> Step {
-        self.call_slowly(
-            lookup::select(receiver.class(), resolved).map_err(|failure| self.thread.throw_failure(failure))?,
-        )
+    fn select_slowly(&mut self, class: &'static Class, resolved: &'static Method) -> Step {
+        let method = lookup::select(class, resolved).map_err(|failure| self.thread.throw_failure(failure))?;
+        self.call_slowly(method)
     }
 
     #[inline(always)]
-    pub(super) fn call_checked(self) -> Step {
+    pub(super) fn call_checked(&mut self) -> Step {
         self.slowly(|m| {
-            let receiver = m.receiver().ok_or_else(|| errors::null_pointer(m.thread))?;
+            let receiver = m.handle(m.ip.b())?;
             // SAFETY: the operation has its interface.
             let interface: &Class = unsafe { m.ip.y_as() };
             if !receiver.is_instance_of(interface) {
@@ -208,12 +213,12 @@ impl Machine<'_> {
             if let Some(receivers) = m.thread.top_frame().method().profile().receivers(m.ip.pc()) {
                 receivers.record(receiver.class());
             }
-            m.select_slowly(receiver, m.method())
+            m.select_slowly(receiver.class(), m.method())
         })
     }
 
     #[inline(always)]
-    pub(super) fn call_linked(self) -> Step {
+    pub(super) fn call_linked(&mut self) -> Step {
         if self.ip.y() != 0 && self.receiver().is_none() {
             return self.null_pointer();
         }
@@ -223,14 +228,14 @@ impl Machine<'_> {
             // This may be the slot just beyond the frame, which the stack's reserve covers.
             self.set(
                 u32::from(self.ip.b()) + u32::from(adapter.argument_slots) - 1,
-                Slot::from_reference(appendix.get()),
+                Slot::from_reference(appendix.get(self.thread)),
             );
         }
         self.call(adapter)
     }
 
     #[inline(always)]
-    pub(super) fn invoke_basic(self) -> Step {
+    pub(super) fn invoke_basic(&mut self) -> Step {
         #[inline(never)]
         fn target(handle: Object) -> &'static Method {
             method_handle::basic_target(handle)
@@ -240,23 +245,24 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn link_to(self, has_receiver: bool, selects: bool) -> Step {
+    pub(super) fn link_to(&mut self, has_receiver: bool, selects: bool) -> Step {
         #[inline(never)]
         fn target(member: Object) -> &'static Method {
             method_handle::member_method(member)
         }
         let Some(member) = self.reference(self.ip.x()) else { return self.null_pointer() };
-        match if has_receiver { Some(self.receiver()) } else { None } {
+        let method = target(member);
+        match if has_receiver { Some(self.receiver().map(Object::class)) } else { None } {
             Some(None) => self.null_pointer(),
-            Some(Some(receiver)) if selects => self.slowly(move |m| m.select_slowly(receiver, target(member))),
-            _ => self.call(target(member)),
+            Some(Some(class)) if selects => self.slowly(move |m| m.select_slowly(class, method)),
+            _ => self.call(method),
         }
     }
 
     #[inline(always)]
-    pub(super) fn link_to_native(self) -> Step {
+    pub(super) fn link_to_native(&mut self) -> Step {
         self.slowly(|m| {
-            let entry_point = m.reference(m.ip.x()).ok_or_else(|| errors::null_pointer(m.thread))?;
+            let entry_point = m.handle(m.ip.x())?;
             // SAFETY: the operands are the top of the operand stack, and the pc has been saved.
             let result = unsafe { foreign::call_from_interpreter(m.thread, entry_point, m.slot(m.ip.b())) }?;
             if m.ip.y() != 0 { m.finish_slowly(result) } else { Ok(m.ip.skip(1)) }
@@ -264,7 +270,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn call_intrinsic(self, has_result: bool) -> Step {
+    pub(super) fn call_intrinsic(&mut self, has_result: bool) -> Step {
         // A loop of these could otherwise work through hundreds of large arrays between two ticks.
         if self.thread.has_requests() {
             return self.slowly(|m| m.thread.serve_requests().map(|()| m.ip));
@@ -279,11 +285,12 @@ impl Machine<'_> {
     }
 
     /// Lets a shortcut that has much to do take its time, and otherwise calls its method.
-    fn call_after_shortcut(self, has_result: bool) -> Step {
+    fn call_after_shortcut(&mut self, has_result: bool) -> Step {
         let method = self.method();
         if let Some(intrinsic) = intrinsics::of(method).filter(|_| lengthy::take_refusal()) {
+            let arguments = self.slot(self.ip.b());
             // SAFETY: the arguments are the top of the operand stack, where the collector finds them.
-            if let Some(result) = lengthy::patiently(|| unsafe { intrinsic.call(self.slot(self.ip.b())) }) {
+            if let Some(result) = lengthy::patiently(self.thread, || unsafe { intrinsic.call(arguments) }) {
                 return if has_result { self.finish_slowly(result) } else { Ok(self.ip.skip(1)) };
             }
         }

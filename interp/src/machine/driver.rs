@@ -42,17 +42,17 @@ pub(super) fn check_native_stack_is_flat() {
 ///
 /// # Safety
 /// `arguments` holds the method's arguments, and the VM stack is free from there on.
-pub unsafe fn execute(thread: &Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
+pub unsafe fn execute(thread: &mut Thread, method: &'static Method, arguments: *mut Slot) -> Slot {
     // SAFETY: the caller's contract.
-    unsafe { run(thread, arguments, || calls::push(thread, method, arguments)) }
+    unsafe { run(thread, arguments, |thread| calls::push(thread, method, arguments)) }
 }
 
 /// See [`brolga_runtime::vm::Interpreter::resume`].
 ///
 /// # Safety
 /// Each state has what the verifier expects at its pc.
-pub unsafe fn resume(thread: &Thread, states: Vec<FrameState>, how: Resume) -> Slot {
-    let push_frames = || {
+pub unsafe fn resume(thread: &mut Thread, states: Vec<FrameState>, how: Resume) -> Slot {
+    let push_frames = |thread: &mut Thread| {
         let (mut slots, mut ip) = (thread.free_slots(), boundary_call());
         for state in states {
             let translation = Translation::stepwise(state.method);
@@ -61,7 +61,8 @@ pub unsafe fn resume(thread: &Thread, states: Vec<FrameState>, how: Resume) -> S
             ip = translation.op_at(state.pc);
             let frame = Frame::new(FrameKind::Interpreted, Some(state.method), slots, size, 0);
             ip.save_as_caller(&frame);
-            frame.monitor.set(state.monitor);
+            // SAFETY: there has been no safepoint since the state was read.
+            frame.monitor.set(unsafe { state.monitor.reference() });
             // SAFETY: the frame starts at its caller's arguments, and has been given room for `size` slots.
             let slots = unsafe {
                 thread.push_frame_into_reserve(frame);
@@ -83,11 +84,11 @@ pub unsafe fn resume(thread: &Thread, states: Vec<FrameState>, how: Resume) -> S
 ///
 /// # Safety
 /// As there.
-pub unsafe fn thaw(thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot>) -> Slot {
-    let complete_instruction = || {
-        let result = push_frames();
+pub unsafe fn thaw(thread: &mut Thread, push_frames: &mut dyn FnMut(&Thread) -> Option<Slot>) -> Slot {
+    let complete_instruction = |thread: &mut Thread| {
+        let result = push_frames(thread);
         thread.check()?;
-        let machine = Machine::new(Ip::saved_in(thread.top_frame()).0, thread.top_frame().slots, thread);
+        let mut machine = Machine::new(Ip::saved_in(thread.top_frame()).0, thread.top_frame().slots, thread);
         result.map_or(Ok(machine.ip.skip(1)), |result| machine.finish_slowly(result))
     };
     // SAFETY: the frames start at the free slots.
@@ -99,13 +100,13 @@ pub unsafe fn thaw(thread: &Thread, push_frames: &mut dyn FnMut() -> Option<Slot
 /// # Safety
 /// The VM stack is free from `slots` on, and the first frame that `start` pushes begins there.
 #[inline(always)]
-unsafe fn run(thread: &Thread, slots: *mut Slot, start: impl FnOnce() -> Step) -> Slot {
+unsafe fn run(thread: &mut Thread, slots: *mut Slot, start: impl FnOnce(&mut Thread) -> Step) -> Slot {
     let call = boundary_call();
     // SAFETY: the boundary has no slots of its own.
     unsafe { thread.push_frame_into_reserve(Frame::new(FrameKind::Invisible, None, slots, 0, call.address())) };
-    let mut step = start();
+    let mut step = start(thread);
     while let Some(ip) = step.ok().or_else(|| unwind(thread)).filter(|&ip| ip != call.skip(1)) {
-        step = dispatch(Machine::new(ip, thread.top_frame().slots, thread));
+        step = dispatch(ip, thread);
     }
     // SAFETY: only the boundary is left, and the stack's reserve covers its first slot.
     unsafe {
@@ -115,19 +116,19 @@ unsafe fn run(thread: &Thread, slots: *mut Slot, start: impl FnOnce() -> Step) -
 }
 
 #[inline(always)]
-fn dispatch(machine: Machine) -> Step {
+fn dispatch(ip: Ip, thread: &mut Thread) -> Step {
     if !cfg!(debug_assertions) {
-        return operations::dispatch(machine);
+        return operations::dispatch(ip, thread.top_frame().slots, thread);
     }
     let outer = LOOP_DEPTH.replace(arch::stack_pointer());
-    let step = operations::dispatch(machine);
+    let step = operations::dispatch(ip, thread.top_frame().slots, thread);
     LOOP_DEPTH.set(outer);
     step
 }
 
 /// Pops frames until one catches the pending exception, and returns its handler. `None` at the boundary.
 #[cold]
-fn unwind(thread: &Thread) -> Option<Ip> {
+fn unwind(thread: &mut Thread) -> Option<Ip> {
     while thread.top_frame().kind.get() == FrameKind::Interpreted {
         if let Some(handler) = catch(thread) {
             return Some(handler);
@@ -142,8 +143,8 @@ fn unwind(thread: &Thread) -> Option<Ip> {
 }
 
 /// Hands the pending exception to a handler of the top frame, if it has one that matches (JVMS §2.10).
-fn catch(thread: &Thread) -> Option<Ip> {
-    let frame = thread.top_frame();
+fn catch(thread: &mut Thread) -> Option<Ip> {
+    let frame = thread.carrier().top_frame();
     let (method, ip) = (frame.method(), Ip::saved_in(frame).0);
     let translation = Translation::containing(method, ip);
     method.profile().record(ip.pc(), Events::THREW);
@@ -158,14 +159,14 @@ fn catch(thread: &Thread) -> Option<Ip> {
     // A loop may consist of nothing but throwing and catching.
     thread.poll();
     let machine = Machine::new(translation.op(row.handler), frame.slots, thread);
-    machine.set(translation.code.max_locals, Slot::from_reference(thread.clear_exception()));
+    machine.set(translation.code.max_locals, Slot::from_reference(machine.thread.clear_exception()));
     Some(machine.ip)
 }
 
 /// Whether the pending exception is of a catch type. If that cannot be resolved, the error replaces the exception.
-fn matches(thread: &Thread, method: &Method, catch_type: u16) -> bool {
+fn matches(thread: &mut Thread, method: &Method, catch_type: u16) -> bool {
     let class = linking::resolved_class(method.class(), catch_type).or_else(|| {
-        thread.scope(|| {
+        thread.scope(|thread| {
             let exception = thread.handle(thread.clear_exception()?);
             let class = linking::resolve_class(thread, method.class(), catch_type).ok()?;
             thread.throw_object(exception);

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::object::mark_card;
+use brolga_runtime::barriers::mark_card;
 use brolga_runtime::method_area::Root;
 use brolga_runtime::{Field, Nullable, Object, Slot};
 
@@ -19,23 +19,23 @@ pub(super) enum Holder {
 
 impl Machine<'_> {
     #[inline(always)]
-    fn holder(self, holder: Holder) -> Option<Object> {
+    fn holder(&self, holder: Holder) -> Option<Object<'_>> {
         match holder {
             Holder::Instance => self.reference(self.ip.b()),
             // SAFETY: a static access has the root.
-            Holder::Static => unsafe { self.ip.y_as::<Root>() }.get(),
+            Holder::Static => unsafe { self.ip.y_as::<Root>() }.get(self.thread),
         }
     }
 
     #[inline(always)]
-    pub(super) fn get_field(self, holder: Holder, kind: Kind) -> Step {
+    pub(super) fn get_field(&mut self, holder: Holder, kind: Kind) -> Step {
         let Some(object) = self.holder(holder) else { return self.null_pointer() };
         // SAFETY: the offset is that of a field of that size, and the object has the field.
         self.finish(unsafe { Slot::load(object, self.ip.x() as usize, kind) })
     }
 
     #[inline(always)]
-    pub(super) fn put_field(self, holder: Holder, kind: Kind) -> Step {
+    pub(super) fn put_field(&mut self, holder: Holder, kind: Kind) -> Step {
         let Some(object) = self.holder(holder) else { return self.null_pointer() };
         // SAFETY: as for `get_field`.
         unsafe { self.get::<Slot>(self.ip.a()).store(object, self.ip.x() as usize, kind) };
@@ -43,26 +43,26 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn get_volatile(self) -> Step {
+    pub(super) fn get_volatile(&mut self) -> Step {
         // SAFETY: the operation has its field.
         if self.read_field(unsafe { self.ip.x_as() }) { self.next() } else { self.null_pointer() }
     }
 
     #[inline(always)]
-    pub(super) fn put_volatile(self) -> Step {
+    pub(super) fn put_volatile(&mut self) -> Step {
         // SAFETY: the operation has its field.
         if self.write_field(unsafe { self.ip.x_as() }) { self.next() } else { self.null_pointer() }
     }
 
     #[inline(always)]
-    fn field_address(self, field: &Field) -> Option<usize> {
-        let holder = if field.is_static() { field.class().mirror() } else { self.reference(self.ip.b())? };
+    fn field_address(&self, field: &Field) -> Option<usize> {
+        let holder = if field.is_static() { field.class().mirror(self.thread) } else { self.reference(self.ip.b())? };
         Some(holder.address() + field.offset as usize)
     }
 
     /// Reads the instruction's field into `a` as if it were volatile, unless the object is null.
     #[inline(always)]
-    pub(super) fn read_field(self, field: &Field) -> bool {
+    pub(super) fn read_field(&self, field: &Field) -> bool {
         let Some(address) = self.field_address(field) else { return false };
         // SAFETY: a field of that kind lies at the address, aligned to its size.
         let value = unsafe {
@@ -83,7 +83,7 @@ impl Machine<'_> {
 
     /// Writes `a` to the instruction's field as if it were volatile, unless the object is null.
     #[inline(always)]
-    pub(super) fn write_field(self, field: &Field) -> bool {
+    pub(super) fn write_field(&self, field: &Field) -> bool {
         let Some(address) = self.field_address(field) else { return false };
         let bits = self.get::<u64>(self.ip.a());
         // SAFETY: as for `read_field`.

@@ -7,60 +7,63 @@ use brolga_classfile::{Instruction, InvokeKind};
 use brolga_runtime::execution::instantiate;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
-use brolga_runtime::{Method, Slot};
+use brolga_runtime::{Method, Slot, Thread};
 
 use super::quickening::{Quickened, Site, writes};
 use super::{Machine, Operation, Step};
 
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn link(self) -> Step {
+    pub(super) fn link(&mut self) -> Step {
         self.slowly(|m| m.resolve(Site { method: m.thread.top_frame().method(), ip: m.ip }))
     }
 
     /// Quickens the instruction, and has the loop run it again.
-    fn quicken(self, (operation, x, y): Quickened) -> Step {
+    fn quicken(&mut self, (operation, x, y): Quickened) -> Step {
         self.ip.quicken(operation, x, y);
         Ok(self.ip)
     }
 
-    fn resolve(self, site: Site) -> Step {
+    fn resolve(&mut self, site: Site) -> Step {
         let instruction = site.instruction();
-        let class = |index| linking::resolve_class(self.thread, site.method.class(), index);
+        let class = |thread: &mut Thread, index| linking::resolve_class(thread, site.method.class(), index);
         let class = match instruction {
             Instruction::Ldc(index) => return self.resolve_constant(site, index),
             Instruction::Invoke(kind, index) => return self.resolve_call(site, kind, index),
             Instruction::New(index) => {
-                let class = class(index)?;
-                let object = instantiate(self.thread, class)?;
+                let class = class(self.thread, index)?;
+                let object = Slot::from_reference(instantiate(self.thread, class)?);
                 if class.is_initialized() {
                     self.quicken(site.with_class(instruction, class))?;
                 }
-                return self.finish_slowly(Slot::from_reference(object));
+                return self.finish_slowly(object);
             }
             Instruction::NewArray(kind) => known().array(kind),
-            Instruction::NewReferenceArray(index) => linking::array_of(self.thread, class(index)?)?,
+            Instruction::NewReferenceArray(index) => {
+                let component = class(self.thread, index)?;
+                linking::array_of(self.thread, component)?
+            }
             // Null passes these without resolving the class (JVMS §6.5). As an int, it is the answer of `instanceof`.
             Instruction::CheckCast(_) | Instruction::InstanceOf(_) if self.reference(self.ip.b()).is_none() => {
                 self.record_null();
                 return self.finish_slowly(Slot(0));
             }
             Instruction::NewMultiArray(index, _) | Instruction::CheckCast(index) | Instruction::InstanceOf(index) => {
-                class(index)?
+                class(self.thread, index)?
             }
             _ => return self.resolve_field(site.method, instruction),
         };
         self.quicken(site.with_class(instruction, class))
     }
 
-    fn resolve_constant(self, site: Site, index: u16) -> Step {
+    fn resolve_constant(&mut self, site: Site, index: u16) -> Step {
         let current = site.method.class();
         let value =
-            self.thread.scope(|| linking::resolve_constant(self.thread, current, index).map(|v| v.to_slot()))?;
+            self.thread.scope(|thread| linking::resolve_constant(thread, current, index).map(|v| v.to_slot()))?;
         self.quicken(site.with_object(index).unwrap_or((Operation::Constant, value.0 as u32, (value.0 >> 32) as u32)))
     }
 
-    fn resolve_field(self, method: &Method, instruction: Instruction) -> Step {
+    fn resolve_field(&mut self, method: &Method, instruction: Instruction) -> Step {
         let field = linking::resolve_field_access(self.thread, method, instruction)?;
         if field.is_static() {
             linking::initialize(self.thread, field.class())?;
@@ -72,7 +75,7 @@ impl Machine<'_> {
         self.quicken(Site::with_field(instruction, field))
     }
 
-    fn resolve_call(self, site: Site, kind: InvokeKind, index: u16) -> Step {
+    fn resolve_call(&mut self, site: Site, kind: InvokeKind, index: u16) -> Step {
         let call = linking::resolve_call(self.thread, site.method, self.ip.pc(), kind, index)?;
         if let Call::Static(method) = call {
             linking::initialize(self.thread, method.class())?;

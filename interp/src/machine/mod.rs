@@ -17,7 +17,7 @@ mod operations;
 mod quickening;
 
 use brolga_runtime::observer::{self, Event};
-use brolga_runtime::{Object, Slot, Thread, Throws, errors};
+use brolga_runtime::{Handle, Object, Slot, Thread, Throws, errors};
 
 pub use self::driver::{execute, resume, thaw};
 pub use self::operations::Operation;
@@ -27,18 +27,17 @@ use crate::op::Ip;
 /// What a run of handlers gives back to the loop: where the top frame goes on.
 type Step = Throws<Ip>;
 
-type Handler = fn(Ip, *mut Slot, &Thread) -> Step;
+type Handler = fn(Ip, *mut Slot, &mut Thread) -> Step;
 
 /// The machine, at one instruction.
 ///
 /// `ip` belongs to a translation of the method of `thread`'s top frame, and `slots` are that frame's. The bytecode was
 /// verified, so every register that an instruction names is in the frame and holds the kind of value that its
 /// operation expects. The methods are safe because [`operations`] calls each only for the operations that it is for.
-#[derive(Clone, Copy)]
 struct Machine<'t> {
     ip: Ip,
     slots: *mut Slot,
-    thread: &'t Thread,
+    thread: &'t mut Thread,
     /// In the first half of a fused operation: the handler of the instruction that follows.
     then: Option<Handler>,
 }
@@ -78,42 +77,49 @@ words! {
 
 impl<'t> Machine<'t> {
     #[inline(always)]
-    fn new(ip: Ip, slots: *mut Slot, thread: &'t Thread) -> Self {
+    fn new(ip: Ip, slots: *mut Slot, thread: &'t mut Thread) -> Self {
         Machine { ip, slots, thread, then: None }
     }
 
     #[inline(always)]
-    fn slot(self, register: impl Into<u32>) -> *mut Slot {
+    fn slot(&self, register: impl Into<u32>) -> *mut Slot {
         self.slots.wrapping_add(register.into() as usize)
     }
 
     #[inline(always)]
-    fn get<T: Word>(self, register: impl Into<u32>) -> T {
+    fn get<T: Word>(&self, register: impl Into<u32>) -> T {
         // SAFETY: the type's invariant.
         T::from_bits(unsafe { self.slot(register).read() }.0)
     }
 
     #[inline(always)]
-    fn set(self, register: impl Into<u32>, value: impl Word) {
+    fn set(&self, register: impl Into<u32>, value: impl Word) {
         // SAFETY: the type's invariant.
         unsafe { self.slot(register).write(Slot(value.bits())) }
     }
 
     #[inline(always)]
-    fn reference(self, register: impl Into<u32>) -> Option<Object> {
+    fn reference(&self, register: impl Into<u32>) -> Option<Object<'_>> {
         // SAFETY: an instruction's operands are live.
         unsafe { self.get::<Slot>(register).reference() }
     }
 
+    /// The same for what may reach a safepoint, once the pc has been saved. It throws on null.
+    #[inline(always)]
+    fn handle(&mut self, register: impl Into<u32>) -> Throws<Handle> {
+        // SAFETY: the collector updates an instruction's operands, and no handler keeps one past the instruction.
+        unsafe { Handle::of_cell(self.slot(register).cast()) }.ok_or_else(|| errors::null_pointer(self.thread))
+    }
+
     /// Goes on at another instruction of the same frame.
     #[inline(always)]
-    fn go(self, ip: Ip) -> Step {
-        operations::dispatch(Machine { ip, ..self })
+    fn go(&mut self, ip: Ip) -> Step {
+        operations::dispatch(ip, self.slots, self.thread)
     }
 
     /// Goes on at the instruction that follows this one, unless it is a conditional branch that is taken.
     #[inline(always)]
-    fn proceed(self, ip: Ip) -> Step {
+    fn proceed(&mut self, ip: Ip) -> Step {
         match self.then {
             Some(handler) => handler(ip, self.slots, self.thread),
             None => self.go(ip),
@@ -121,59 +127,54 @@ impl<'t> Machine<'t> {
     }
 
     #[inline(always)]
-    fn next(self) -> Step {
+    fn next(&mut self) -> Step {
         self.proceed(self.ip.skip(1))
     }
 
     /// Writes the result to `a`, and goes on.
     #[inline(always)]
-    fn finish(self, result: impl Word) -> Step {
+    fn finish(&mut self, result: impl Word) -> Step {
         self.set(self.ip.a(), result);
         self.next()
     }
 
     /// Saves the pc and runs `action` out of line. It may reach safepoints and throw, and must not dispatch.
     #[inline(always)]
-    fn slowly(self, action: impl FnOnce(Machine<'t>) -> Step) -> Step {
+    fn slowly(&mut self, action: impl FnOnce(&mut Machine) -> Step) -> Step {
         #[cold]
         #[inline(never)]
-        fn outlined<'t>(
-            ip: Ip,
-            slots: *mut Slot,
-            thread: &'t Thread,
-            action: impl FnOnce(Machine<'t>) -> Step,
-        ) -> Step {
+        fn outlined(ip: Ip, slots: *mut Slot, thread: &mut Thread, action: impl FnOnce(&mut Machine) -> Step) -> Step {
             ip.save(thread.top_frame());
-            action(Machine::new(ip, slots, thread))
+            action(&mut Machine::new(ip, slots, thread))
         }
         outlined(self.ip, self.slots, self.thread, action)
     }
 
     /// [`Self::slowly`] for what is bulky and not rare: the handler goes on afterwards.
     #[inline(always)]
-    fn apart<R>(self, action: impl FnOnce(Machine<'t>) -> Throws<R>) -> Throws<R> {
+    fn apart<R>(&mut self, action: impl FnOnce(&mut Machine) -> Throws<R>) -> Throws<R> {
         #[inline(never)]
-        fn outlined<'t, R>(
+        fn outlined<R>(
             ip: Ip,
             slots: *mut Slot,
-            thread: &'t Thread,
-            action: impl FnOnce(Machine<'t>) -> Throws<R>,
+            thread: &mut Thread,
+            action: impl FnOnce(&mut Machine) -> Throws<R>,
         ) -> Throws<R> {
             ip.save(thread.top_frame());
-            action(Machine::new(ip, slots, thread))
+            action(&mut Machine::new(ip, slots, thread))
         }
         outlined(self.ip, self.slots, self.thread, action)
     }
 
     /// How an action of [`Self::slowly`] ends: [`Self::finish`], but by way of the loop.
     #[inline(always)]
-    fn finish_slowly(self, result: Slot) -> Step {
+    fn finish_slowly(&mut self, result: Slot) -> Step {
         self.set(self.ip.a(), result);
         Ok(self.ip.skip(1))
     }
 
     #[inline(always)]
-    fn trace(self) -> Step {
+    fn trace(&mut self) -> Step {
         self.slowly(|m| {
             observer::notify(Event::Step(m.thread, m.ip.pc()));
             Ok(m.ip.skip(1))
@@ -181,7 +182,7 @@ impl<'t> Machine<'t> {
     }
 
     #[inline(always)]
-    fn null_pointer(self) -> Step {
+    fn null_pointer(&mut self) -> Step {
         self.slowly(|m| Err(errors::null_pointer(m.thread)))
     }
 }

@@ -5,26 +5,26 @@ use brolga_runtime::heap::allocation;
 use brolga_runtime::method_area::Root;
 use brolga_runtime::method_area::profile::{Events, Receivers};
 use brolga_runtime::thread::monitor;
-use brolga_runtime::{Class, Object, Reference, Slot, Thread, Throws, errors};
+use brolga_runtime::{Class, Handle, Object, Reference, Slot, Thread, Throws, errors};
 use smallvec::SmallVec;
 
 use super::{Machine, Step};
 
 impl Machine<'_> {
     #[inline(always)]
-    fn class(self) -> &'static Class {
+    fn class(&self) -> &'static Class {
         // SAFETY: the operations here that ask have their class.
         unsafe { self.ip.x_as() }
     }
 
     #[inline(always)]
-    pub(super) fn record_receiver(self, class: &'static Class) {
+    pub(super) fn record_receiver(&self, class: &'static Class) {
         // SAFETY: the operations that record have their receivers.
         unsafe { self.ip.y_as::<Receivers>() }.record(class);
     }
 
     #[inline(always)]
-    pub(super) fn record_null(self) {
+    pub(super) fn record_null(&self) {
         #[inline(never)]
         fn record(thread: &Thread, pc: u16) {
             thread.top_frame().method().profile().record(pc, Events::NULL);
@@ -33,32 +33,35 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn load_root(self) -> Step {
+    pub(super) fn load_root(&mut self) -> Step {
         // SAFETY: the operation has its root.
-        self.finish(Slot::from_reference(unsafe { self.ip.x_as::<Root>() }.get()))
+        self.finish(Slot::from_reference(unsafe { self.ip.x_as::<Root>() }.get(self.thread)))
     }
 
     #[inline(always)]
-    pub(super) fn new_instance(self) -> Step {
-        self.finish(Slot::from_reference(self.apart(|m| allocation::new_instance(m.thread, m.class()))?))
+    pub(super) fn new_instance(&mut self) -> Step {
+        let object = self.apart(|m| allocation::new_instance(m.thread, m.class()).map(Slot::from_reference))?;
+        self.finish(object)
     }
 
     #[inline(always)]
-    pub(super) fn new_array(self) -> Step {
-        let array = self.apart(|m| allocation::new_array(m.thread, m.class(), m.get(m.ip.b())))?;
-        self.finish(Slot::from_reference(array))
+    pub(super) fn new_array(&mut self) -> Step {
+        let array =
+            self.apart(|m| allocation::new_array(m.thread, m.class(), m.get(m.ip.b())).map(Slot::from_reference))?;
+        self.finish(array)
     }
 
     #[inline(always)]
-    pub(super) fn new_multi_array(self) -> Step {
+    pub(super) fn new_multi_array(&mut self) -> Step {
         self.slowly(|m| {
             let lengths: SmallVec<[i32; 4]> = (0..m.ip.y()).map(|index| m.get(u32::from(m.ip.b()) + index)).collect();
-            m.finish_slowly(Slot::from_reference(allocation::new_multi_array(m.thread, m.class(), &lengths)?))
+            let array = Slot::from_reference(allocation::new_multi_array(m.thread, m.class(), &lengths)?);
+            m.finish_slowly(array)
         })
     }
 
     /// Profiles the operand of a type test, and returns its class and whether it passes, unless it is null.
-    fn test_type(self) -> Option<(&'static Class, bool)> {
+    fn test_type(&self) -> Option<(&'static Class, bool)> {
         let class = self.reference(self.ip.b()).map(Object::class);
         match class {
             Some(class) => self.record_receiver(class),
@@ -70,7 +73,7 @@ impl Machine<'_> {
     /// [`Self::test_type`]'s answer, if it can be had without a call. If not, or if it is not `is_usable`, nothing
     /// has been counted.
     #[inline(always)]
-    fn test_type_quickly(self, is_usable: impl FnOnce(bool) -> bool) -> Option<bool> {
+    fn test_type_quickly(&self, is_usable: impl FnOnce(bool) -> bool) -> Option<bool> {
         let class = self.reference(self.ip.b())?.class();
         let passes = class.is_known_subtype_of(self.class()).filter(|&passes| is_usable(passes))?;
         self.record_receiver(class);
@@ -78,7 +81,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn check_cast(self) -> Step {
+    pub(super) fn check_cast(&mut self) -> Step {
         if self.test_type_quickly(|passes| passes).is_some() {
             return self.finish(self.get::<Slot>(self.ip.b()));
         }
@@ -89,43 +92,45 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn instance_of(self) -> Step {
+    pub(super) fn instance_of(&mut self) -> Step {
         match self.test_type_quickly(|_| true) {
             Some(passes) => self.finish(i32::from(passes)),
             None => self.slowly(|m| m.finish_slowly(Slot(m.test_type().is_some_and(|(_, passes)| passes).into()))),
         }
     }
 
-    /// The object in `b`, or `NullPointerException`. The pc has been saved.
     #[inline(always)]
-    fn object(self) -> Throws<Object> {
-        self.reference(self.ip.b()).ok_or_else(|| errors::null_pointer(self.thread))
-    }
-
-    #[inline(always)]
-    pub(super) fn lock(self) -> Step {
-        // SAFETY: the top frame is this one, and no handler owns anything.
-        self.apart(|m| unsafe { enter_monitor(m.thread, m.object()?) })?;
-        self.next()
-    }
-
-    #[inline(always)]
-    pub(super) fn unlock(self) -> Step {
-        self.apart(|m| monitor::exit(m.thread, m.object()?))?;
-        self.next()
-    }
-
-    #[inline(always)]
-    pub(super) fn throw(self) -> Step {
-        self.slowly(|m| Err(m.thread.throw_object(m.object()?)))
-    }
-
-    #[inline(always)]
-    pub(super) fn lock_method(self) -> Step {
+    pub(super) fn lock(&mut self) -> Step {
         self.apart(|m| {
-            let (frame, method) = (m.thread.top_frame(), m.thread.top_frame().method());
-            let subject =
-                if method.is_static() { method.class().mirror() } else { m.reference(0u16).expect("a receiver") };
+            let object = m.handle(m.ip.b())?;
+            // SAFETY: the top frame is this one, and no handler owns anything.
+            unsafe { enter_monitor(m.thread, object) }.map(drop)
+        })?;
+        self.next()
+    }
+
+    #[inline(always)]
+    pub(super) fn unlock(&mut self) -> Step {
+        self.apart(|m| {
+            let object = m.handle(m.ip.b())?;
+            monitor::exit(m.thread, object)
+        })?;
+        self.next()
+    }
+
+    #[inline(always)]
+    pub(super) fn throw(&mut self) -> Step {
+        self.slowly(|m| {
+            let exception = m.handle(m.ip.b())?;
+            Err(m.thread.throw_object(exception))
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn lock_method(&mut self) -> Step {
+        self.apart(|m| {
+            let (frame, method) = (m.thread.carrier().top_frame(), m.thread.top_frame().method());
+            let subject = if method.is_static() { Handle::of_mirror(method.class()) } else { m.handle(0u16)? };
             // SAFETY: as for `lock`.
             frame.monitor.set(Some(unsafe { enter_monitor(m.thread, subject) }?));
             Ok(())
@@ -134,13 +139,14 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn unlock_method(self) -> Step {
+    pub(super) fn unlock_method(&mut self) -> Step {
         self.apart(|m| release_method_lock(m.thread))?;
         self.next()
     }
 }
 
 /// Releases the lock of the top frame's method, if it holds one.
-pub(super) fn release_method_lock(thread: &Thread) -> Throws<()> {
-    thread.top_frame().monitor.take().map_or(Ok(()), |subject| monitor::exit(thread, subject))
+pub(super) fn release_method_lock(thread: &mut Thread) -> Throws<()> {
+    let Some(subject) = thread.top_frame().monitor.take(thread) else { return Ok(()) };
+    if monitor::try_exit(thread, subject) { Ok(()) } else { Err(monitor::unbalanced(thread)) }
 }

@@ -13,7 +13,7 @@ use crate::op::Ip;
 
 /// Runs the instruction at `ip`, and those after it. It must be called in tail position.
 #[inline(always)]
-pub(super) fn dispatch(Machine { ip, slots, thread, .. }: Machine) -> Step {
+pub(super) fn dispatch(ip: Ip, slots: *mut Slot, thread: &mut Thread) -> Step {
     // SAFETY: an instruction holds an `Operation`, and the table has a handler for each.
     let handler = unsafe { HANDLERS.as_ptr().wrapping_add(ip.operation()).read() };
     handler(ip, slots, thread)
@@ -60,7 +60,7 @@ macro_rules! operations {
             use super::*;
 
             $(#[inline(always)]
-            pub fn $name($m: Machine) -> Step {
+            pub fn $name($m: &mut Machine) -> Step {
                 $body
             })*
         }
@@ -70,13 +70,13 @@ macro_rules! operations {
             use super::*;
 
             $(#[inline]
-            pub fn $name(ip: Ip, slots: *mut Slot, thread: &Thread) -> Step {
-                bodies::$name(Machine::new(ip, slots, thread))
+            pub fn $name(ip: Ip, slots: *mut Slot, thread: &mut Thread) -> Step {
+                bodies::$name(&mut Machine::new(ip, slots, thread))
             })*
 
             $(#[inline]
-            pub fn $fused(ip: Ip, slots: *mut Slot, thread: &Thread) -> Step {
-                bodies::$first(Machine { ip, slots, thread, then: Some($second) })
+            pub fn $fused(ip: Ip, slots: *mut Slot, thread: &mut Thread) -> Step {
+                bodies::$first(&mut Machine { ip, slots, thread, then: Some($second) })
             })*
         }
 

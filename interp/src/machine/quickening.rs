@@ -148,7 +148,7 @@ pub(super) fn writes(instruction: Instruction) -> bool {
 }
 
 /// Translates a method, and quickens the instructions whose outcome is already settled.
-pub fn prepare(thread: &Thread, method: &'static Method) -> Throws<()> {
+pub fn prepare(thread: &mut Thread, method: &'static Method) -> Throws<()> {
     let ops = Translation::containing(method, translation::entry(thread, method)?).ops();
     for ip in ops.filter(|ip| ip.operation() == Link as usize) {
         Site { method, ip }.settled().inspect(|&(operation, x, y)| ip.quicken(operation, x, y));

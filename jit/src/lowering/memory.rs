@@ -2,8 +2,9 @@
 
 use brolga_classfile::Kind;
 use brolga_runtime::arch::STORES_ARE_ORDERED;
-use brolga_runtime::heap::object::{ELEMENTS_OFFSET, HASH_SHIFT, LENGTH_OFFSET, MARK_OFFSET, REFERENCE_SHIFT};
-use brolga_runtime::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use brolga_runtime::barriers;
+use brolga_runtime::heap::object::{ELEMENTS_OFFSET, HASH_SHIFT, LENGTH_OFFSET, MARK_OFFSET};
+use brolga_runtime::memory::CARD_TABLE;
 use brolga_runtime::thread::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
@@ -88,7 +89,7 @@ impl Lowering<'_> {
         }
         let mut lowered = self.get(value);
         if kind == Kind::Reference {
-            lowered = self.ins().ushr_imm_u(lowered, i64::from(REFERENCE_SHIFT));
+            lowered = barriers::compress(self, lowered);
         }
         if self.type_of(value) == memory_type(kind) { lowered } else { self.ins().ireduce(memory_type(kind), lowered) }
     }
@@ -99,7 +100,7 @@ impl Lowering<'_> {
             Kind::Byte | Kind::Short => self.ins().sextend(I32, bits),
             Kind::Reference => {
                 let wide = self.ins().uextend(I64, bits);
-                self.ins().ishl_imm_u(wide, i64::from(REFERENCE_SHIFT))
+                barriers::decompress(self, wide)
             }
             _ => bits,
         }
@@ -117,25 +118,7 @@ impl Lowering<'_> {
         }
         fired!("lowering/card mark");
         let slot = self.whole(address);
-        let card = self.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
-        let card = self.add_base(card);
-        // One cache line has the cards of 32 KB, so threads that wrote them needlessly would keep taking it in turns.
-        let done = if self.graph.is_parallel {
-            fired!("lowering/conditional card mark");
-            let (clean, done, state) =
-                (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.offset));
-            self.branch(state, true, done, clean);
-            self.switch_to(clean);
-            Some(done)
-        } else {
-            None
-        };
-        let dirty = self.integer(I8, DIRTY_CARD.into());
-        self.store(dirty, card, CARD_TABLE.offset);
-        if let Some(done) = done {
-            self.jump(done, &[]);
-            self.switch_to(done);
-        }
+        barriers::after_store(self, slot);
     }
 
     pub(super) fn memory(&mut self, value: Value) -> Option<clif::Value> {
@@ -175,7 +158,7 @@ impl Lowering<'_> {
         let of_type = memory_type(access.kind);
         if access.order == Order::Plain && access.kind == Kind::Reference {
             let bits = self.load_unsigned(address.base, address.offset);
-            return self.ins().ishl_imm_u(bits, i64::from(REFERENCE_SHIFT));
+            return barriers::decompress(self, bits);
         }
         let bits = if access.order == Order::Plain {
             self.ins().load(of_type, FLAGS, address.base, address.offset)
@@ -264,5 +247,40 @@ impl Lowering<'_> {
         });
         self.mark_card(address, args[0], args[args.len() - 1]);
         self.unpacked(old.expect("both ways find a value"), kind)
+    }
+}
+
+impl barriers::Machine for Lowering<'_> {
+    type Word = clif::Value;
+
+    fn shift_left(&mut self, word: clif::Value, bits: u32) -> clif::Value {
+        self.ins().ishl_imm_u(word, i64::from(bits))
+    }
+
+    fn shift_right(&mut self, word: clif::Value, bits: u32) -> clif::Value {
+        self.ins().ushr_imm_u(word, i64::from(bits))
+    }
+}
+
+impl barriers::CardMachine for Lowering<'_> {
+    fn set_card(&mut self, index: clif::Value, state: u8) {
+        let card = self.add_base(index);
+        // One cache line has the cards of 32 KB, so threads that wrote them needlessly would keep taking it in turns.
+        let done = if self.graph.is_parallel {
+            fired!("lowering/conditional card mark");
+            let (clean, done, found) =
+                (self.new_block(true), self.new_block(false), self.load(I8, card, CARD_TABLE.offset));
+            self.branch(found, true, done, clean);
+            self.switch_to(clean);
+            Some(done)
+        } else {
+            None
+        };
+        let dirty = self.integer(I8, state.into());
+        self.store(dirty, card, CARD_TABLE.offset);
+        if let Some(done) = done {
+            self.jump(done, &[]);
+            self.switch_to(done);
+        }
     }
 }

@@ -22,7 +22,7 @@ impl Recorder<'_> {
         {
             let wants_own_counts = self.is_specialized || profile.is_renewed();
             if !wants_own_counts || !profile.is_mature() {
-                self.vm.thread.inside(|| memory.exchange_profile(method));
+                self.vm.thread.inside(|_| memory.exchange_profile(method));
             }
             if profile.has_earlier_counts() && !profile.is_renewed() {
                 self.has_earlier_profile.set(true);
@@ -38,8 +38,8 @@ impl Recorder<'_> {
     fn read_types(&self, method: &'static Method, pc: u16, receivers: Option<&Receivers>) -> TypeProfile {
         let Some(receivers) = receivers else { return TypeProfile::default() };
         let seen = receivers.classes.iter().zip(&receivers.counts);
-        let mut classes: Vec<_> = self.vm.thread.inside(|| {
-            seen.filter_map(|(class, count)| Some((self.vm.keep_loaded(class.get()?), count.get()))).collect()
+        let mut classes: Vec<_> = self.vm.thread.inside(|thread| {
+            seen.filter_map(|(class, count)| Some((self.vm.keep_loaded(thread, class.get()?), count.get()))).collect()
         });
         let mut others = receivers.others.get();
         schedule::distort(method, Hint::Types(pc, &mut classes, &mut others));

@@ -17,7 +17,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call, lookup};
 use brolga_runtime::method_area::code_cache::Assumption;
 use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape};
-use brolga_runtime::{Class, Field, Loader, Method, Object, Reference, Thread, Value};
+use brolga_runtime::{Carrier, Class, Field, Loader, Method, Nullable, Object, Reference, Thread, Value};
 
 use super::{ClassName, Facts, is_immutable, is_trusted_final};
 use crate::ir::{Constant, ObjectId};
@@ -34,7 +34,7 @@ struct KnownObject {
 
 /// Its thread is outside the VM.
 pub(crate) struct LiveVm<'a> {
-    pub thread: &'a Thread,
+    pub thread: &'a Carrier,
     /// The one that is being compiled.
     pub method: &'static Method,
     objects: RefCell<Vec<KnownObject>>,
@@ -46,7 +46,7 @@ pub(crate) struct LiveVm<'a> {
 }
 
 impl<'a> LiveVm<'a> {
-    pub fn new(thread: &'a Thread, method: &'static Method) -> Self {
+    pub fn new(thread: &'a Carrier, method: &'static Method) -> Self {
         LiveVm {
             thread,
             method,
@@ -69,26 +69,32 @@ impl<'a> LiveVm<'a> {
 
     /// What one of the class's roots holds.
     fn content(&self, class: &'static Class, root: &'static Root) -> Constant {
-        self.thread.inside(|| self.constant(root.get(), self.keep_loaded(class).owner, 0))
+        self.thread.inside(|thread| self.constant(thread, root.get(thread), self.keep_loaded(thread, class).owner, 0))
     }
 
     /// Called inside the VM.
-    pub fn keep_loaded(&self, class: &'static Class) -> &'static Class {
+    pub fn keep_loaded(&self, thread: &Thread, class: &'static Class) -> &'static Class {
         let mut classes = self.classes.borrow_mut();
         let is_kept = class.owner.is_boot() || class.owner == self.method.class().owner;
         if !is_kept && !classes.iter().any(|(other, _)| other.owner == class.owner) {
-            classes.push((class, OwnedRoot::global(class.mirror())));
+            classes.push((class, OwnedRoot::global(class.mirror(thread))));
         }
         class
     }
 
     /// Called inside the VM.
-    fn constant(&self, object: Option<Object>, owner: &'static Loader, stable_dimensions: usize) -> Constant {
+    fn constant(
+        &self,
+        thread: &Thread,
+        object: Option<Object>,
+        owner: &'static Loader,
+        stable_dimensions: usize,
+    ) -> Constant {
         let Some(object) = object else { return Constant::Null };
         let mut objects = self.objects.borrow_mut();
-        let index = objects.iter().position(|known| known.root.get() == Some(object)).unwrap_or_else(|| {
-            objects.push(if self.keep_loaded(object.class()).shape == Shape::Mirror {
-                let class = self.keep_loaded(object.mirrored());
+        let index = objects.iter().position(|known| known.root.get(thread) == Some(object)).unwrap_or_else(|| {
+            objects.push(if self.keep_loaded(thread, object.class()).shape == Shape::Mirror {
+                let class = self.keep_loaded(thread, object.mirrored());
                 KnownObject { root: class.mirror_root, owned: None, owner: class.owner, stable_dimensions }
             } else {
                 let owned = OwnedRoot::new(owner, object);
@@ -100,16 +106,23 @@ impl<'a> LiveVm<'a> {
         Constant::Object(ObjectId(index as u32))
     }
 
-    fn with_object<R>(&self, object: ObjectId, action: impl FnOnce(Object) -> R) -> R {
-        self.thread.inside(|| action(self.root(object).get().expect("a constant is not null")))
+    fn with_object<R>(&self, object: ObjectId, action: impl FnOnce(&Thread, Object) -> R) -> R {
+        let run = |thread: &mut Thread| action(thread, self.root(object).get(thread).expect("a constant is not null"));
+        self.thread.inside(|thread| thread.scope(run))
     }
 
     /// Called inside the VM.
-    fn constant_in(&self, holder: ObjectId, value: brolga_runtime::Value, stable_dimensions: usize) -> Constant {
+    fn constant_in(
+        &self,
+        thread: &Thread,
+        holder: ObjectId,
+        value: brolga_runtime::Value,
+        stable_dimensions: usize,
+    ) -> Constant {
         let owner = self.objects.borrow()[holder.0 as usize].owner;
         match value {
             brolga_runtime::Value::Reference(handle) => {
-                self.constant(handle.map(Reference::object), owner, stable_dimensions)
+                self.constant(thread, handle.nullable(thread), owner, stable_dimensions)
             }
             primitive => Constant::from_bits(primitive.kind(), primitive.to_slot().0),
         }
@@ -146,7 +159,8 @@ impl Facts for LiveVm<'_> {
             (Symbolic::Dynamic { descriptor, .. }, Some(Entry::Object(root)))
                 if Kind::of(descriptor) != Kind::Reference =>
             {
-                let (kind, slot) = self.thread.inside(|| brolga_runtime::execution::unboxed(root.get()?))?;
+                let (kind, slot) =
+                    self.thread.inside(|thread| brolga_runtime::execution::unboxed(root.get(thread)?))?;
                 Constant::from_bits(kind, slot.0)
             }
             (_, Some(Entry::Object(root))) => self.content(method.class(), root),
@@ -169,7 +183,7 @@ impl Facts for LiveVm<'_> {
     }
 
     fn find(&self, name: ClassName<'static>) -> Option<&'static Class> {
-        self.thread.inside(|| name.find().map(|class| self.keep_loaded(class)))
+        self.thread.inside(|thread| name.find().map(|class| self.keep_loaded(thread, class)))
     }
 
     fn array_of(&self, component: &'static Class) -> Option<&'static Class> {
@@ -208,10 +222,10 @@ impl Facts for LiveVm<'_> {
 
     fn assume_target(&self, site: ObjectId) -> Option<ObjectId> {
         let field = known().call_site_target;
-        let read = |holder| {
-            field.is_in(holder).then(|| self.constant_in(site, Value::of_field(self.thread, field, holder), 0))
+        let read = |thread: &Thread, holder: Object| {
+            field.is_in(holder).then(|| self.constant_in(thread, site, Value::of_field(thread, field, holder), 0))
         };
-        let Constant::Object(target) = self.with_object(site, |holder| self.thread.scope(|| read(holder)))? else {
+        let Constant::Object(target) = self.with_object(site, read)? else {
             return None;
         };
         self.assumptions.borrow_mut().push(Assumption::Target { site: self.root(site), target: self.root(target) });
@@ -227,15 +241,15 @@ impl Facts for LiveVm<'_> {
     }
 
     fn class_of(&self, object: ObjectId) -> &'static Class {
-        self.with_object(object, Reference::class)
+        self.with_object(object, |_, object| object.class())
     }
 
     fn mirrored(&self, object: ObjectId) -> Option<&'static Class> {
-        self.with_object(object, |object| (object.class().shape == Shape::Mirror).then(|| object.mirrored()))
+        self.with_object(object, |_, object| (object.class().shape == Shape::Mirror).then(|| object.mirrored()))
     }
 
     fn length(&self, array: ObjectId) -> Option<i32> {
-        self.with_object(array, |array| array.class().is_array().then(|| array.length() as i32))
+        self.with_object(array, |_, array| array.class().is_array().then(|| array.length() as i32))
     }
 
     fn constant_field(&self, object: ObjectId, field: &'static Field) -> Option<Constant> {
@@ -259,43 +273,39 @@ impl Facts for LiveVm<'_> {
         }
         let dimensions =
             if field.is_stable { field.descriptor.iter().take_while(|&&byte| byte == b'[').count() } else { 0 };
-        let read = |holder| {
+        let read = |thread: &Thread, holder: Object| {
             field
                 .is_in(holder)
-                .then(|| self.constant_in(object, Value::of_field(self.thread, field, holder), dimensions))
+                .then(|| self.constant_in(thread, object, Value::of_field(thread, field, holder), dimensions))
         };
         // A stable field that is zero may still be set. So may a final one, but only by a running constructor.
         let may_be_zero = is_settled
             || field.access.contains(brolga_classfile::Access::FINAL)
                 && field.class().loader.is_boot()
                 && !field.is_static();
-        self.with_object(object, |holder| self.thread.scope(|| read(holder)))
-            .filter(|value| may_be_zero || !value.is_zero())
+        self.with_object(object, read).filter(|value| may_be_zero || !value.is_zero())
     }
 
     fn constant_element(&self, id: ObjectId, index: i32, kind: Kind) -> Option<Constant> {
         let dimensions = self.objects.borrow()[id.0 as usize].stable_dimensions.checked_sub(1)?;
-        let value = self.with_object(id, |array| {
+        let value = self.with_object(id, |thread, array| {
             let is_there = array.class().element_kind() == Some(kind) && (index as usize) < array.length();
             if !is_there {
                 return None;
             }
-            Some(self.thread.scope(|| {
-                let element = brolga_runtime::Value::of_element(self.thread, array, index as usize);
-                self.constant_in(id, element, dimensions)
-            }))
+            Some(self.constant_in(thread, id, Value::of_element(thread, array, index as usize), dimensions))
         });
         value.filter(|value| !value.is_zero())
     }
 
     fn member_method(&self, member: ObjectId) -> Option<&'static Method> {
-        self.with_object(member, |member| {
+        self.with_object(member, |thread, member| {
             let is_resolved = known().member_target.is_in(member) && member.get::<u32>(known().member_target) != 0;
             if !is_resolved {
                 return None;
             }
             let method = member_method(member);
-            self.keep_loaded(method.class());
+            self.keep_loaded(thread, method.class());
             Some(method)
         })
     }
@@ -304,6 +314,6 @@ impl Facts for LiveVm<'_> {
 impl Drop for LiveVm<'_> {
     /// The collector must not see roots change.
     fn drop(&mut self) {
-        self.thread.inside(|| drop((self.objects.take(), self.classes.take())));
+        self.thread.inside(|_| drop((self.objects.take(), self.classes.take())));
     }
 }

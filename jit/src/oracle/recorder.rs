@@ -41,7 +41,7 @@ use std::cell::{Cell, RefCell};
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::linking::Call;
 use brolga_runtime::method_area::code_cache::Fit;
-use brolga_runtime::{Class, Field, Loader, Method, Thread};
+use brolga_runtime::{Carrier, Class, Field, Loader, Method};
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
@@ -123,7 +123,7 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    fn new(thread: &'a Thread, method: &'static Method, memory: Option<&'a Memory>, is_recording: bool) -> Self {
+    fn new(thread: &'a Carrier, method: &'static Method, memory: Option<&'a Memory>, is_recording: bool) -> Self {
         let mut transcript = Transcript { steps: Some(HashSet::new()), ..Transcript::default() };
         if is_recording {
             transcript.number(method.class());
@@ -143,7 +143,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn for_compiling(
-        thread: &'a Thread,
+        thread: &'a Carrier,
         method: &'static Method,
         memory: Option<&'a Memory>,
         is_specialized: bool,
@@ -153,7 +153,7 @@ impl<'a> Recorder<'a> {
         Recorder { is_specialized, privacy, ..Recorder::new(thread, method, memory, is_to_be_saved) }
     }
 
-    pub fn for_replaying(thread: &'a Thread, method: &'static Method) -> Self {
+    pub fn for_replaying(thread: &'a Carrier, method: &'static Method) -> Self {
         Recorder::new(thread, method, None, true)
     }
 
@@ -178,7 +178,7 @@ impl<'a> Recorder<'a> {
             if let Some(&number) = self.transcript.borrow().numbers.get(class) {
                 return number;
             }
-            let name = self.vm.thread.inside(|| ClassName::of(class));
+            let name = self.vm.thread.inside(|_| ClassName::of(class));
             self.record(Question::find, || (name,), Some(class));
             self.transcript.borrow_mut().number(class)
         })

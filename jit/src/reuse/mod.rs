@@ -30,7 +30,7 @@ use brolga_cache::{Key, Name, Store};
 use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::{CompiledMethod, Fit, Scope};
 use brolga_runtime::vm::{Absence, vm};
-use brolga_runtime::{Class, Method, Thread, arch};
+use brolga_runtime::{Carrier, Class, Method, arch};
 use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
@@ -112,7 +112,7 @@ impl Memory {
     /// Links the first saved version of an entry whose transcript holds in this run.
     pub fn recall(
         &self,
-        thread: &Thread,
+        thread: &Carrier,
         method: &'static Method,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Absence> {

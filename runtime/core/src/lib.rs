@@ -26,7 +26,7 @@ pub use heap::allocation::Fresh;
 pub use layout::method_area::{Class, Field, Loader, Method};
 pub use layout::object::{NoSafepoint, Nullable, Object, Reference};
 pub use layout::slot::Slot;
-pub use layout::{known, method_area};
+pub use layout::{barriers, known, method_area};
 pub use platform::options::{Mode, Options};
 pub use platform::{arch, clock, console, host, memory, os_thread};
 pub use thread::{Carrier, Handle, Thread, Thrown, Throws};

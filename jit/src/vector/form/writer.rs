@@ -32,6 +32,7 @@ use smallvec::SmallVec;
 use super::{Address, Class, Inst, Label, Op, Program, Stage, Storage, Var, tidying};
 use crate::ir::{Binary, Comparison, evaluate};
 use crate::vector::Target;
+use brolga_runtime::barriers;
 
 /// A comparison of scalars, and the outcome in question.
 #[derive(Clone, Copy)]
@@ -388,5 +389,17 @@ impl Writer {
 
     pub fn store(&mut self, kind: Kind, place: Place, value: Var) {
         self.effect(Op::Store(kind, place.address), &[place.base, place.index, value]);
+    }
+}
+
+impl barriers::Machine for Writer {
+    type Word = Var;
+
+    fn shift_left(&mut self, word: Var, bits: u32) -> Var {
+        self.binary_with(Binary::Shl, Kind::Long, word, bits.into())
+    }
+
+    fn shift_right(&mut self, word: Var, bits: u32) -> Var {
+        self.binary_with(Binary::Ushr, Kind::Long, word, bits.into())
     }
 }

@@ -35,7 +35,7 @@
 //! arrays from outside the nest, and where it is loaded for a row. Rows that alias are therefore no special case.
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::object::REFERENCE_SHIFT;
+use brolga_runtime::barriers;
 
 use super::lanes::{Fallible, Parts};
 use super::memory::Site;
@@ -343,7 +343,7 @@ impl Translator<'_> {
     pub(super) fn require_no_common_lane(&mut self, ours: &Parts, theirs: &Parts, distances: std::ops::Range<usize>) {
         let (size, group) = (self.group.size, &mut *self.group);
         let [ours, mut theirs] = [ours, theirs].map(|objects| {
-            let compressed = group.shift_with(Binary::Ushr, Kind::Long, objects, REFERENCE_SHIFT as usize);
+            let compressed = barriers::compress(group, objects.clone());
             group.narrow(&compressed, Kind::Long, Kind::Int)
         });
         if let Some(tail_mask) = &self.tail_mask {

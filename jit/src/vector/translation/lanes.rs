@@ -15,6 +15,7 @@ use crate::ir::{Binary, Comparison, Unary};
 use crate::loops::obstacle;
 use crate::vector::form::{Class, Label, Logic, Op, Place, Var, Writer};
 use crate::vector::{Obstacle, Target};
+use brolga_runtime::barriers;
 
 pub type Parts = SmallVec<[Var; 4]>;
 pub type Fallible<T> = Result<T, Obstacle>;
@@ -379,5 +380,17 @@ impl Group {
 
     pub fn multiply_add(&mut self, lanes: Kind, operands: [&Parts; 3]) -> Fallible<Parts> {
         self.checked(Op::MulAdd(lanes), &operands)
+    }
+}
+
+impl barriers::Machine for Group {
+    type Word = Parts;
+
+    fn shift_left(&mut self, words: Parts, bits: u32) -> Parts {
+        self.shift_with(Binary::Shl, Kind::Long, &words, bits as usize)
+    }
+
+    fn shift_right(&mut self, words: Parts, bits: u32) -> Parts {
+        self.shift_with(Binary::Ushr, Kind::Long, &words, bits as usize)
     }
 }

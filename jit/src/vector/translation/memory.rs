@@ -29,7 +29,8 @@
 //! | any other | | a gather or a scatter |
 
 use brolga_classfile::Kind;
-use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET, REFERENCE_SHIFT};
+use brolga_runtime::barriers;
+use brolga_runtime::heap::object::{ELEMENTS_OFFSET, LENGTH_OFFSET};
 
 use super::interchange::Pass;
 use super::lanes::{Fallible, Mask, Parts, bits_of};
@@ -330,9 +331,11 @@ impl Translator<'_> {
             let vector = self.group.load_splat(self.lanes(elements)?, place);
             return Ok(Shape::Vector(self.group.repeated(vector, elements)));
         }
-        let shift = if elements == Kind::Reference { REFERENCE_SHIFT } else { 0 };
         let scalar = self.group.writer.load(elements, place);
-        Ok(Shape::Scalar(self.group.writer.binary_with(Binary::Shl, Kind::Long, scalar, shift.into())))
+        Ok(Shape::Scalar(match elements {
+            Kind::Reference => barriers::decompress(&mut self.group.writer, scalar),
+            _ => scalar,
+        }))
     }
 
     /// `is_likely` says whether the indices are likely to be consecutive, though their shape does not show it.
@@ -371,7 +374,7 @@ impl Translator<'_> {
         self.need_whole_ints()?;
         fired!("vectorization/references in lanes");
         let compressed = self.group.widen(&parts, Kind::Reference, Kind::Long);
-        Ok(Shape::Vector(self.group.shift_with(Binary::Shl, Kind::Long, &compressed, REFERENCE_SHIFT as usize)))
+        Ok(Shape::Vector(barriers::decompress(&mut *self.group, compressed)))
     }
 
     /// Tests whether the indices are consecutive, and gathers only if they are not.

@@ -4,8 +4,9 @@ use brolga_algorithms::vectors::WIDEST;
 use brolga_algorithms::wide;
 use brolga_classfile::Kind;
 
+use crate::layout::barriers::mark_cards;
 use crate::layout::errors;
-use crate::layout::object::{ELEMENTS_OFFSET, mark_cards};
+use crate::layout::object::ELEMENTS_OFFSET;
 use crate::platform::arch::{WIDEST_MOVE, read_words, write_words};
 use crate::{Class, Handle, Nullable, Object, Reference, Thread, Throws};
 

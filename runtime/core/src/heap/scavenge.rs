@@ -57,8 +57,9 @@ use super::spaces::{OLD, Spaces};
 use super::workers::{self, Work, Worker};
 use super::{spill, weak};
 use crate::heap::collector::{COLLECTING, Object};
+use crate::layout::barriers::mark_card;
 use crate::layout::method_area::{self, Shape};
-use crate::layout::object::{AGE_SHIFT, ALIGNMENT, REFERENCE_SHIFT, mark_card};
+use crate::layout::object::{AGE_SHIFT, ALIGNMENT, compress};
 use crate::platform::arch::{CACHE_LINE, prefetch};
 use crate::thread::pinning;
 use crate::thread::safepoint::World;
@@ -437,7 +438,7 @@ fn header_of<'a>(object: Object) -> &'a AtomicU64 {
 
 #[inline(always)]
 fn forwarded_to(address: usize) -> u64 {
-    u64::from(FORWARDED) | (address as u64 >> REFERENCE_SHIFT) << 32
+    u64::from(FORWARDED) | u64::from(compress(address)) << 32
 }
 
 /// The copy that a condemned object's header names, if it is forwarded.

@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use brolga_classfile::Kind;
 
+use crate::layout::barriers::{self, Directly, mark_card};
 use crate::layout::method_area::{self, Shape};
-use crate::platform::memory::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
 use crate::{Class, Field};
 
 pub const MARK_OFFSET: usize = 4;
@@ -24,9 +24,7 @@ pub const ELEMENTS_OFFSET: usize = 16;
 pub const MIRROR_CLASS_OFFSET: usize = 8;
 /// Where a mirror's static fields start, references first.
 pub const STATICS_OFFSET: usize = 112;
-/// A reference in the heap is its address shifted right by this.
-pub const REFERENCE_SHIFT: u32 = 3;
-pub const ALIGNMENT: usize = 1 << REFERENCE_SHIFT;
+pub const ALIGNMENT: usize = 1 << barriers::REFERENCE_SHIFT;
 
 pub const LOCKED: u32 = 1;
 /// A thread may be parked, waiting for the lock.
@@ -126,7 +124,7 @@ impl<'t> Object<'t> {
     #[inline(always)]
     pub unsafe fn decompress(bits: u32) -> Option<Self> {
         // SAFETY: the caller's contract.
-        unsafe { Object::at((bits as usize) << REFERENCE_SHIFT) }
+        unsafe { Object::at(barriers::decompress(&mut Directly, bits as usize)) }
     }
 
     #[inline(always)]
@@ -196,35 +194,10 @@ pub fn freeze() {
     fence(Ordering::Release);
 }
 
-/// Records that a reference was stored at `address`.
-///
-/// # Safety
-/// The address is inside an object.
+/// What an object holds for a reference to this address.
 #[inline(always)]
-pub unsafe fn mark_card(address: usize) {
-    // SAFETY: the caller's contract.
-    unsafe { mark_cards(address, 1) }
-}
-
-/// Records that references were stored in `bytes` bytes from `address`.
-///
-/// # Safety
-/// They are inside an object, and there is at least one.
-#[inline(always)]
-pub(crate) unsafe fn mark_cards(address: usize, bytes: usize) {
-    let (first, last) = (address >> CARD_SHIFT, (address + bytes - 1) >> CARD_SHIFT);
-    debug_assert!(last < CARD_TABLE.bytes);
-    let table = CARD_TABLE.start();
-    let card = |index: usize| (table + index) as *mut u8;
-    // SAFETY: the table has a card for every heap address.
-    unsafe {
-        card(first).write(DIRTY_CARD);
-        card(last).write(DIRTY_CARD);
-        // Most ranges are too short to be worth a call of `memset`.
-        if last > first + 1 {
-            card(first).write_bytes(DIRTY_CARD, last - first);
-        }
-    }
+pub(crate) fn compress(address: usize) -> u32 {
+    barriers::compress(&mut Directly, address) as u32
 }
 
 /// A type of which every bit pattern is a Java primitive value.
@@ -249,7 +222,7 @@ pub unsafe trait Nullable: Copy {
 
     #[inline(always)]
     fn compressed(self) -> u32 {
-        (self.address_or_zero() >> REFERENCE_SHIFT) as u32
+        compress(self.address_or_zero())
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use super::Thread;
 use crate::layout::object::ReferenceCell;
-use crate::{Nullable, Reference};
+use crate::{Class, Nullable, Reference};
 
 const FIRST_CELLS: usize = 256;
 
@@ -25,6 +25,13 @@ impl Handle {
         let cell = NonNull::new(cell.cast_mut())?;
         // SAFETY: the caller's contract.
         (unsafe { cell.read() } != 0).then_some(Handle(cell))
+    }
+
+    /// It lasts as long as the class, and needs no scope.
+    #[inline(always)]
+    pub fn of_mirror(class: &'static Class) -> Handle {
+        // SAFETY: a root starts with its object's address.
+        unsafe { Handle::of_cell(std::ptr::from_ref(class.mirror_root).cast()) }.expect("a class has a mirror")
     }
 
     /// `cell` is one of a thread's own.

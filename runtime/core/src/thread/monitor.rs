@@ -307,8 +307,9 @@ pub fn exit_for_native(thread: &mut Thread, object: impl Reference) -> Throws<()
     if try_exit(thread, object.object(thread)) { Ok(()) } else { Err(not_owner(thread)) }
 }
 
+/// What `monitorexit` throws where [`try_exit`] has failed.
 #[cold]
-fn unbalanced(thread: &mut Thread) -> Thrown {
+pub fn unbalanced(thread: &mut Thread) -> Thrown {
     thread.clear_exception();
     thread.throw_new(errors::ILLEGAL_MONITOR_STATE, None, None)
 }

@@ -7,8 +7,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 
+use brolga_runtime::barriers::mark_card;
 use brolga_runtime::heap::array_copy::in_pieces;
-use brolga_runtime::heap::object::mark_card;
 use brolga_runtime::thread::raw_access::guarded;
 use brolga_runtime::{Handle, Nullable, Object, Thread, Throws};
 

@@ -32,7 +32,9 @@ pub const NATIVES: &[Natives] = natives! {
         "throwException" => |thread: &Thread, _: Object, exception: Object| thread.throw_object(exception),
         "park" => park,
         "unpark" => |_: Object, target: Option<Object>| {
-            target.and_then(|target| threads::with_thread(target, Carrier::unpark));
+            if let Some(target) = target.filter(|target| target.class().extends("java/lang/Thread")) {
+ threads::with_thread(target, Carrier::unpark);
+}
         },
         "getLoadAverage0" => load_average,
     }

@@ -81,12 +81,11 @@ fn try_to_freeze(thread: &mut Thread, entry: &ContinuationEntry, blocked: Blocke
 /// destructor.
 #[inline]
 pub unsafe fn enter_monitor(thread: &mut Thread, object: impl Reference) -> Throws<Object<'_>> {
-    // SAFETY: the caller's contract.
     if monitor::try_enter(thread, object)? {
-        Ok(object.object(thread))
-    } else {
-        unsafe { enter_contended(thread, object) }
+        return Ok(object.object(thread));
     }
+    // SAFETY: the caller's contract.
+    unsafe { enter_contended(thread, object) }
 }
 
 /// # Safety

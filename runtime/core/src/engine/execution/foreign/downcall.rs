@@ -7,7 +7,7 @@ use brolga_classfile::Kind;
 use super::{Argument, Location, Place, Signature};
 use crate::platform::arch::{Incoming, Outgoing, Registers};
 use crate::thread::single_thread;
-use crate::{Class, Field, Object, Reference, Slot, Thread, Throws};
+use crate::{Class, Field, Reference, Slot, Thread, Throws};
 
 /// The field of `NativeEntryPoint` that has what [`Downcall::into_bits`] gave.
 pub fn entry_point_field(class: &'static Class) -> &'static Field {
@@ -87,7 +87,11 @@ impl Downcall {
 
 /// # Safety
 /// `slots` has the operands of a call of `linkToNative`, of which `entry_point` is the last. The thread's frames can be walked.
-pub unsafe fn call_from_interpreter(thread: &mut Thread, entry_point: Object, mut slots: *const Slot) -> Throws<Slot> {
+pub unsafe fn call_from_interpreter(
+    thread: &mut Thread,
+    entry_point: impl Reference,
+    mut slots: *const Slot,
+) -> Throws<Slot> {
     // SAFETY: the caller's contract.
     unsafe {
         call(thread, entry_point, |kind| {
@@ -119,7 +123,11 @@ pub(crate) unsafe fn call_from_compiled_code(
 /// # Safety
 /// `next_operand` gives the operands that fit the entry point, and the function that they name fits its signature.
 #[inline(always)]
-unsafe fn call(thread: &mut Thread, entry_point: Object, mut next_operand: impl FnMut(Kind) -> Slot) -> Throws<Slot> {
+unsafe fn call(
+    thread: &mut Thread,
+    entry_point: impl Reference,
+    mut next_operand: impl FnMut(Kind) -> Slot,
+) -> Throws<Slot> {
     static FIELD: OnceLock<&'static Field> = OnceLock::new();
     thread.check_native_stack()?;
     let bits = entry_point.get(FIELD.get_or_init(|| entry_point_field(entry_point.class())));

@@ -19,7 +19,7 @@ use super::bounds::{self, Interval};
 use super::plan::{Footprint, Part, Path, Plan, Rule};
 use crate::heap::collections;
 use crate::layout::method_area;
-use crate::layout::object::{ELEMENTS_OFFSET, REFERENCE_SHIFT};
+use crate::layout::object::{ELEMENTS_OFFSET, compress};
 use crate::{Class, Object, Reference};
 
 /// Enough for two or three arrays that take turns.
@@ -150,7 +150,7 @@ impl Inspection {
     /// `arguments` are those that the path's plan describes.
     unsafe fn follow(&mut self, path: Path, arguments: &[u64], lists: &[Range<usize>], bounds: &[Interval]) {
         let parents = match path {
-            Path::Argument(argument) => return self.objects.push((arguments[argument] >> REFERENCE_SHIFT) as u32),
+            Path::Argument(argument) => return self.objects.push(compress(arguments[argument] as usize)),
             Path::Either(a, b) => {
                 for list in [a, b] {
                     if self.objects.len() < MOST_OBJECTS {
