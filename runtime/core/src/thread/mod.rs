@@ -127,7 +127,9 @@ thread_local! {
 
 /// Where compiled code finds a thread's fields.
 pub mod offsets {
-    use super::*;
+    use std::mem::offset_of;
+
+    use crate::thread::Carrier;
 
     pub const EXCEPTION: usize = offset_of!(Carrier, exception);
     pub const TLAB_TOP: usize = offset_of!(Carrier, tlab.top);
