@@ -6,7 +6,7 @@
 //! |---|---|
 //! | [`op`] | the format of a translated instruction |
 //! | [`translate`] | bytecode to register form, and the reference maps; it needs no running VM |
-//! | [`translation`] | a method's translations and side tables, in the method area |
+//! | [`translation`] | a body's translations and side tables, in the method area |
 //! | [`machine`] | the handlers that run them, and the loop around those |
 
 mod machine;
@@ -15,12 +15,13 @@ mod translate;
 mod translation;
 
 use brolga_runtime::execution::{FrameState, Resume};
+use brolga_runtime::method_area::BytecodePosition;
 use brolga_runtime::thread::Frame;
 use brolga_runtime::vm::Interpreter;
 use brolga_runtime::{Method, Slot, Thread, Throws};
 
 use op::Ip;
-use translation::Translation;
+use translation::{Translation, body_at};
 
 /// The interpreter, as the runtime sees it.
 pub struct RegisterInterpreter;
@@ -45,14 +46,16 @@ impl Interpreter for RegisterInterpreter {
         unsafe { machine::thaw(thread, push_frames) }
     }
 
-    fn bytecode_pc(&self, frame: &Frame) -> u16 {
-        Ip::saved_in(frame).0.pc()
+    fn bytecode_position(&self, frame: &Frame) -> BytecodePosition {
+        let ip = Ip::saved_in(frame).0;
+        BytecodePosition { body: body_at(frame.method(), ip), pc: ip.pc() }
     }
 
     fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize)) {
         let (ip, is_calling) = Ip::saved_in(frame);
         let end = if is_calling { usize::from(ip.b()) } else { usize::MAX };
-        let references = Translation::containing(frame.method(), ip).references(frame.method(), ip);
+        let body = body_at(frame.method(), ip);
+        let references = Translation::containing(body, ip).references(body, ip);
         references.iter().map(|&slot| usize::from(slot)).filter(|&slot| slot < end).for_each(visit);
     }
 }

@@ -1,13 +1,14 @@
-//! A method's translations and their side tables, as plain data in its loader's arena.
+//! The translations of a method's body, and their side tables, as plain data in its loader's arena.
 //!
-//! [`Method::translation`] holds the address of the fused translation's `Enter`, whose `x` leads to the rest.
+//! [`MethodBody::translation`] holds the address of the fused translation's `Enter`, whose `x` leads to the rest.
+//! [`Method::translation`] is a copy of the current body's. A frame records only its method and its instruction, and
+//! [`body_at`] finds its body from those.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use brolga_classfile::Code;
 use brolga_runtime::memory::widen;
 use brolga_runtime::method_area::{Link, address_of};
-use brolga_runtime::{Method, Thread, Throws, errors};
+use brolga_runtime::{Method, MethodBody, Thread, Throws, errors};
 
 use crate::op::{Ip, Op};
 use crate::translate::{Catch, Cell, Form, Source, Translated};
@@ -16,10 +17,11 @@ pub struct Translation {
     /// The narrow address of the first instruction, and their number.
     start: u32,
     length: u32,
-    /// The index of the first instruction that stands for a bytecode.
-    body: u8,
+    /// How many instructions come before the first that stands for a bytecode.
+    prologue_length: u8,
     form: Form,
-    pub code: Code<'static>,
+    /// The code's, at hand so that catching an exception need not read the class file.
+    pub max_locals: u16,
     catches: &'static [Catch],
     /// Made when the collector first meets a frame.
     maps: Link<Maps>,
@@ -35,16 +37,39 @@ struct Maps {
     slots: &'static [u16],
 }
 
-fn source(method: &Method) -> Source<'static> {
-    let code = method.code().expect("the method has bytecode");
-    Source { pool: method.pool(), code, access: method.access, name: method.name, descriptor: method.descriptor }
+fn source(body: &MethodBody) -> Source<'static> {
+    let Method { access, name, descriptor, .. } = *body.method();
+    Source { pool: body.pool().symbolic, code: body.code(), access, name, descriptor }
 }
 
-/// The `Enter` of a method that has been translated.
+#[inline]
+fn current_body(method: &'static Method) -> &'static MethodBody {
+    method.body().expect("the method has bytecode")
+}
+
+/// The body in which a frame of `method` is at `ip`.
+#[inline]
+pub fn body_at(method: &'static Method, ip: Ip) -> &'static MethodBody {
+    let mut body = current_body(method);
+    // The oldest needs no test. So while a method has only one, its translations are not read.
+    while let Some(previous) = body.previous()
+        && !Translation::all_of(body).any(|translation| translation.contains(ip))
+    {
+        body = previous;
+    }
+    body
+}
+
+/// The `Enter` of a method whose current body has been translated.
 #[inline(always)]
 pub fn existing_entry(method: &Method) -> Option<Ip> {
-    let address = method.translation.load(Ordering::Acquire);
-    // SAFETY: only `translate` sets it.
+    entry_in(&method.translation)
+}
+
+#[inline(always)]
+fn entry_in(cell: &AtomicU32) -> Option<Ip> {
+    let address = cell.load(Ordering::Acquire);
+    // SAFETY: only `publish` sets a method's cell or a body's.
     (address != 0).then(|| unsafe { Ip::at(widen(address)) })
 }
 
@@ -56,28 +81,37 @@ pub fn entry(thread: &mut Thread, method: &'static Method) -> Throws<Ip> {
 
 #[cold]
 fn translate(thread: &mut Thread, method: &'static Method) -> Throws<Ip> {
-    let source = source(method);
-    source.frame_size().ok_or_else(|| errors::stack_overflow(thread))?;
+    let body = current_body(method);
+    let source = source(body);
+    if source.frame_size().is_none() {
+        return Err(errors::stack_overflow(thread));
+    }
     let translated = source
         .translate(Form::Fused)
         .map_err(|error| thread.throw(errors::VERIFY, format_args!("{method}: {error}")))?;
-    Ok(publish(method, &source, translated))
+    Ok(publish(body, &source, translated).op(0))
 }
 
-fn publish(method: &'static Method, source: &Source<'static>, translated: Translated) -> Ip {
-    let installed = Translation::install(method, source, Form::Fused, translated);
-    let _ = method.translation.compare_exchange(0, installed.start, Ordering::AcqRel, Ordering::Acquire);
-    existing_entry(method).expect("just published")
+/// Gives a body its fused translation, unless another thread was first, and returns the one that stands.
+fn publish(body: &MethodBody, source: &Source<'static>, translated: Translated) -> &'static Translation {
+    let installed = Translation::install(body, source, Form::Fused, translated);
+    let _ = body.translation.compare_exchange(0, installed.start, Ordering::AcqRel, Ordering::Acquire);
+    let fused = Translation::fused(body).expect("just published");
+    // The body's cell is set first, since a call that reads the copy may at once have its frame walked.
+    if body == current_body(body.method()) {
+        body.method().translation.store(fused.start, Ordering::Release);
+    }
+    fused
 }
 
 impl Translation {
     fn install(
-        method: &'static Method,
+        body: &MethodBody,
         source: &Source<'static>,
         form: Form,
         mut translated: Translated,
     ) -> &'static Translation {
-        let (arena, profile) = (&method.class().owner.arena, method.profile());
+        let (arena, profile) = (&body.method().class().owner.arena, body.profile());
         for &(index, cell) in &translated.cells {
             let op = &mut translated.ops[index as usize];
             op.y = match cell {
@@ -90,9 +124,9 @@ impl Translation {
         let translation = &*arena.store(Translation {
             start: ops.as_ptr() as usize as u32,
             length: ops.len() as u32,
-            body: translated.body as u8,
+            prologue_length: translated.prologue_length as u8,
             form,
-            code: source.code,
+            max_locals: source.code.max_locals,
             catches: if translated.catches.is_empty() { &[] } else { arena.store_all(translated.catches) },
             maps: Link::null(),
             stepwise: Link::null(),
@@ -105,42 +139,47 @@ impl Translation {
         translation
     }
 
-    fn of_entry(entry: Ip) -> &'static Translation {
+    fn fused(body: &MethodBody) -> Option<&'static Translation> {
         // SAFETY: `install` put it there.
-        unsafe { entry.x_as() }
+        entry_in(&body.translation).map(|entry| unsafe { entry.x_as() })
     }
 
-    fn fused(method: &Method) -> &'static Translation {
-        Self::of_entry(existing_entry(method).expect("a running method has been translated"))
+    /// The forms of a body that have been made, the fused one first.
+    fn all_of(body: &MethodBody) -> impl Iterator<Item = &'static Translation> + use<> {
+        Self::fused(body)
+            .into_iter()
+            .flat_map(|fused| [Some(fused), fused.stepwise.get(), fused.traced.get()])
+            .flatten()
     }
 
-    /// The translation in which a frame of `method` is at `ip`.
-    pub fn containing(method: &Method, ip: Ip) -> &'static Translation {
-        let fused = Self::fused(method);
-        let has_ip = |other: &&Translation| other.index_of(ip) < other.length as usize;
+    /// The translation in which a frame that runs `body` is at `ip`.
+    pub fn containing(body: &MethodBody, ip: Ip) -> &'static Translation {
+        let fused = Self::fused(body).expect("a running body has been translated");
+        let has_ip = |other: &&Translation| other.contains(ip);
         fused.stepwise.get().filter(has_ip).or_else(|| fused.traced.get().filter(has_ip)).unwrap_or(fused)
     }
 
-    /// The stepwise translation of a method that the compiler has accepted. Reaches no safepoint.
-    pub fn stepwise(method: &'static Method) -> &'static Translation {
-        let entry = existing_entry(method).unwrap_or_else(|| {
-            let source = source(method);
-            publish(method, &source, source.translate(Form::Fused).expect("compiled code has a flow graph"))
+    /// The stepwise translation of a body that the compiler has accepted. Reaches no safepoint.
+    pub fn stepwise(body: &MethodBody) -> &'static Translation {
+        let fused = Self::fused(body).unwrap_or_else(|| {
+            let source = source(body);
+            publish(body, &source, source.translate(Form::Fused).expect("compiled code has a flow graph"))
         });
-        Self::variant(method, &Self::of_entry(entry).stepwise, Form::Stepwise)
+        Self::variant(body, &fused.stepwise, Form::Stepwise)
     }
 
-    /// The traced translation of a running method. Reaches no safepoint.
-    pub fn traced(method: &'static Method) -> &'static Translation {
-        Self::variant(method, &Self::fused(method).traced, Form::Traced)
+    /// The traced translation of a running body. Reaches no safepoint.
+    pub fn traced(body: &MethodBody) -> &'static Translation {
+        let fused = Self::fused(body).expect("a running body has been translated");
+        Self::variant(body, &fused.traced, Form::Traced)
     }
 
-    /// Another form of a method that has been translated, which is made when `link` is first asked for it.
-    fn variant(method: &'static Method, link: &Link<Translation>, form: Form) -> &'static Translation {
+    /// Another form of a body that has been translated, which is made when `link` is first asked for it.
+    fn variant(body: &MethodBody, link: &Link<Translation>, form: Form) -> &'static Translation {
         link.get().unwrap_or_else(|| {
-            let source = source(method);
+            let source = source(body);
             let translated = source.translate(form).expect("it has been translated before");
-            link.set_once(Self::install(method, &source, form, translated))
+            link.set_once(Self::install(body, &source, form, translated))
         })
     }
 
@@ -158,9 +197,13 @@ impl Translation {
         ip.address().wrapping_sub(widen(self.start)) / size_of::<Op>()
     }
 
+    fn contains(&self, ip: Ip) -> bool {
+        self.index_of(ip) < self.length as usize
+    }
+
     /// Where a stepwise translation starts on the bytecode at `pc`.
     pub fn op_at(&self, pc: u16) -> Ip {
-        (self.body.into()..self.length)
+        (self.prologue_length.into()..self.length)
             .map(|index| self.op(index))
             .find(|ip| ip.pc() == pc)
             .expect("the pc is reachable")
@@ -174,10 +217,10 @@ impl Translation {
     }
 
     /// The slots that hold live references before an instruction that can reach a safepoint.
-    pub fn references(&self, method: &Method, ip: Ip) -> &'static [u16] {
+    pub fn references(&self, body: &MethodBody, ip: Ip) -> &'static [u16] {
         let maps = self.maps.get().unwrap_or_else(|| {
-            let maps = source(method).reference_maps(self.form).expect("it has been translated before");
-            let arena = &method.class().owner.arena;
+            let maps = source(body).reference_maps(self.form).expect("it has been translated before");
+            let arena = &body.method().class().owner.arena;
             self.maps
                 .set_once(arena.store(Maps { spans: arena.store_all(maps.spans), slots: arena.store_all(maps.slots) }))
         });

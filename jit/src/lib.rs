@@ -43,7 +43,7 @@ use brolga_runtime::execution::schedule::{self, Event};
 use brolga_runtime::method_area::code_cache::{CompiledMethod, Level};
 use brolga_runtime::observer::{self, Detail, Notes};
 use brolga_runtime::vm::{Absence, Compiler, Refusal, vm};
-use brolga_runtime::{Carrier, Method, Thread};
+use brolga_runtime::{Carrier, MethodBody, Thread};
 
 use self::builder::Strategy;
 use self::linking::Unit;
@@ -74,19 +74,18 @@ impl Compiler for Jit {
     fn compile(
         &self,
         thread: &Carrier,
-        method: &'static Method,
+        body: &'static MethodBody,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Refusal> {
-        let (options, memory, start) = (&vm().options, Memory::get(), Instant::now());
+        let (method, options, memory, start) = (body.method(), &vm().options, Memory::get(), Instant::now());
         if !options.compile_only.is_empty()
             && !options.compile_only.iter().any(|name| method.to_string().contains(name))
         {
             return Err(Refusal::Unsupported("-XX:CompileOnly leaves it out".into()));
         }
-        let (promotion, generation) = (promotion::of(method), method.profile().generation(osr_pc));
-        let recorder = || {
-            Recorder::for_compiling(thread, method, memory, promotion.is_some() || method.profile().is_specialized())
-        };
+        let (promotion, generation) = (promotion::of(body), body.profile().generation(osr_pc));
+        let recorder =
+            || Recorder::for_compiling(thread, body, memory, promotion.is_some() || body.profile().is_specialized());
         let mut disabled = schedule::current().map(|schedule| schedule.disabled_passes()).unwrap_or_default();
         disabled.extend_from_slice(&options.disabled_passes);
         disabled.extend(unavailable_passes().map(String::from));
@@ -94,7 +93,7 @@ impl Compiler for Jit {
             None => (Strategy::default(), Level::First),
             Some(promotion) => {
                 schedule::note(Event::Optimized(promotion::PASS));
-                let plan = second_level::plan(&recorder(), method, osr_pc, &disabled, promotion);
+                let plan = second_level::plan(&recorder(), body, osr_pc, &disabled, promotion);
                 let strategy = plan.map_err(Refusal::Unsupported)?;
                 let level = if strategy.counts { Level::Counting } else { Level::Second };
                 (strategy, level)
@@ -102,7 +101,7 @@ impl Compiler for Jit {
         };
         let oracle = recorder();
         let (mut graph, _) =
-            builder::build(&oracle, method, osr_pc, &disabled, &strategy).map_err(Refusal::Unsupported)?;
+            builder::build(&oracle, body, osr_pc, &disabled, &strategy).map_err(Refusal::Unsupported)?;
         let prints = options.print_graph.as_ref().is_some_and(|pattern| method.to_string().contains(pattern));
         let is_listed = observer::detail(method) == Detail::Listings;
         graph.lists_routines = prints || is_listed;
@@ -136,10 +135,10 @@ impl Compiler for Jit {
     fn recall(
         &self,
         thread: &Carrier,
-        method: &'static Method,
+        body: &'static MethodBody,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Absence> {
-        Memory::get().ok_or(Absence::FirstRun)?.recall(thread, method, osr_pc)
+        Memory::get().ok_or(Absence::FirstRun)?.recall(thread, body, osr_pc)
     }
 
     fn vector_bytes(&self) -> usize {

@@ -238,6 +238,7 @@ impl Unit {
         Some(CompiledMethod {
             token: Default::default(),
             method: vm.method,
+            body: vm.body,
             osr_pc,
             generation,
             fit: Fit::Final,

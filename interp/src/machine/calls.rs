@@ -117,11 +117,11 @@ impl Machine<'_> {
     /// Lets the runtime poll, compile and take the frame over. If it does not, the frame goes on at `next`.
     pub(super) fn tick(&mut self, osr_pc: Option<u16>, next: Ip) -> Step {
         driver::check_native_stack_is_flat();
-        let method = self.thread.top_frame().method();
-        match tiering::tick(self.thread, osr_pc) {
-            Some(result) => self.pop().accept(method, result),
+        let body = self.body();
+        match tiering::tick(self.thread, body, osr_pc) {
+            Some(result) => self.pop().accept(body.method(), result),
             None if osr_pc.is_none() && observer::tracer().is_some_and(|tracer| tracer.traces(self.thread)) => {
-                Ok(Translation::traced(method).op(1))
+                Ok(Translation::traced(body).op(1))
             }
             None => Ok(next),
         }
@@ -210,7 +210,7 @@ impl Machine<'_> {
             if !receiver.is_instance_of(interface) {
                 return Err(m.thread.throw_failure(lookup::not_implemented(receiver.class(), interface)));
             }
-            if let Some(receivers) = m.thread.top_frame().method().profile().receivers(m.ip.pc()) {
+            if let Some(receivers) = m.body().profile().receivers(m.ip.pc()) {
                 receivers.record(receiver.class());
             }
             m.select_slowly(receiver.class(), m.method())

@@ -9,12 +9,12 @@ use brolga_runtime::execution::{FrameState, Resume};
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::observer::{self, Event};
 use brolga_runtime::thread::{Frame, FrameKind};
-use brolga_runtime::{Method, Reference, Slot, Thread, Throws, arch, linking};
+use brolga_runtime::{Method, MethodBody, Reference, Slot, Thread, Throws, arch, linking};
 
 use super::objects::release_method_lock;
 use super::{Machine, Operation, Step, calls, operations};
 use crate::op::{Ip, Op};
-use crate::translation::Translation;
+use crate::translation::{Translation, body_at};
 
 /// The call puts its result in the boundary's first slot.
 static BOUNDARY: [Op; 2] = [Op::new(Operation::Nop, 0, 0, 0), Op::new(Operation::Exit, 0, 0, 0)];
@@ -55,11 +55,11 @@ pub unsafe fn resume(thread: &mut Thread, states: Vec<FrameState>, how: Resume) 
     let push_frames = |thread: &mut Thread| {
         let (mut slots, mut ip) = (thread.free_slots(), boundary_call());
         for state in states {
-            let translation = Translation::stepwise(state.method);
+            let translation = Translation::stepwise(state.body);
             let size = translation.op(0).a();
             slots = slots.wrapping_add(ip.b().into());
             ip = translation.op_at(state.pc);
-            let frame = Frame::new(FrameKind::Interpreted, Some(state.method), slots, size, 0);
+            let frame = Frame::new(FrameKind::Interpreted, Some(state.body.method()), slots, size, 0);
             ip.save_as_caller(&frame);
             // SAFETY: there has been no safepoint since the state was read.
             frame.monitor.set(unsafe { state.monitor.reference() });
@@ -145,30 +145,31 @@ fn unwind(thread: &mut Thread) -> Option<Ip> {
 /// Hands the pending exception to a handler of the top frame, if it has one that matches (JVMS §2.10).
 fn catch(thread: &mut Thread) -> Option<Ip> {
     let frame = thread.carrier().top_frame();
-    let (method, ip) = (frame.method(), Ip::saved_in(frame).0);
-    let translation = Translation::containing(method, ip);
-    method.profile().record(ip.pc(), Events::THREW);
+    let ip = Ip::saved_in(frame).0;
+    let body = body_at(frame.method(), ip);
+    let translation = Translation::containing(body, ip);
+    body.profile().record(ip.pc(), Events::THREW);
     // A synchronized method fails to unlock only after it has completed.
     if ip.operation() == Operation::UnlockMethod as usize {
         return None;
     }
     let row =
-        translation.catches(ip).iter().find(|row| row.catch_type == 0 || matches(thread, method, row.catch_type))?;
-    method.profile().record(row.handler_pc, Events::CAUGHT);
+        translation.catches(ip).iter().find(|row| row.catch_type == 0 || matches(thread, body, row.catch_type))?;
+    body.profile().record(row.handler_pc, Events::CAUGHT);
     observer::notify(Event::Unwinding(thread, Some(row.handler_pc)));
     // A loop may consist of nothing but throwing and catching.
     thread.poll();
     let machine = Machine::new(translation.op(row.handler), frame.slots, thread);
-    machine.set(translation.code.max_locals, Slot::from_reference(machine.thread.clear_exception()));
+    machine.set(translation.max_locals, Slot::from_reference(machine.thread.clear_exception()));
     Some(machine.ip)
 }
 
 /// Whether the pending exception is of a catch type. If that cannot be resolved, the error replaces the exception.
-fn matches(thread: &mut Thread, method: &Method, catch_type: u16) -> bool {
-    let class = linking::resolved_class(method.class(), catch_type).or_else(|| {
+fn matches(thread: &mut Thread, body: &MethodBody, catch_type: u16) -> bool {
+    let class = linking::resolved_class(body.pool(), catch_type).or_else(|| {
         thread.scope(|thread| {
             let exception = thread.handle(thread.clear_exception()?);
-            let class = linking::resolve_class(thread, method.class(), catch_type).ok()?;
+            let class = linking::resolve_class(thread, body.pool(), catch_type).ok()?;
             thread.throw_object(exception);
             Some(class)
         })

@@ -7,7 +7,7 @@ use brolga_classfile::{Instruction, InvokeKind};
 use brolga_runtime::execution::instantiate;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
-use brolga_runtime::{Method, Slot, Thread};
+use brolga_runtime::{MethodBody, Slot, Thread};
 
 use super::quickening::{Quickened, Site, writes};
 use super::{Machine, Operation, Step};
@@ -15,7 +15,7 @@ use super::{Machine, Operation, Step};
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn link(&mut self) -> Step {
-        self.slowly(|m| m.resolve(Site { method: m.thread.top_frame().method(), ip: m.ip }))
+        self.slowly(|m| m.resolve(Site { body: m.body(), ip: m.ip }))
     }
 
     /// Quickens the instruction, and has the loop run it again.
@@ -26,7 +26,7 @@ impl Machine<'_> {
 
     fn resolve(&mut self, site: Site) -> Step {
         let instruction = site.instruction();
-        let class = |thread: &mut Thread, index| linking::resolve_class(thread, site.method.class(), index);
+        let class = |thread: &mut Thread, index| linking::resolve_class(thread, site.body.pool(), index);
         let class = match instruction {
             Instruction::Ldc(index) => return self.resolve_constant(site, index),
             Instruction::Invoke(kind, index) => return self.resolve_call(site, kind, index),
@@ -51,20 +51,19 @@ impl Machine<'_> {
             Instruction::NewMultiArray(index, _) | Instruction::CheckCast(index) | Instruction::InstanceOf(index) => {
                 class(self.thread, index)?
             }
-            _ => return self.resolve_field(site.method, instruction),
+            _ => return self.resolve_field(site.body, instruction),
         };
         self.quicken(site.with_class(instruction, class))
     }
 
     fn resolve_constant(&mut self, site: Site, index: u16) -> Step {
-        let current = site.method.class();
-        let value =
-            self.thread.scope(|thread| linking::resolve_constant(thread, current, index).map(|v| v.to_slot()))?;
+        let pool = site.body.pool();
+        let value = self.thread.scope(|thread| linking::resolve_constant(thread, pool, index).map(|v| v.to_slot()))?;
         self.quicken(site.with_object(index).unwrap_or((Operation::Constant, value.0 as u32, (value.0 >> 32) as u32)))
     }
 
-    fn resolve_field(&mut self, method: &Method, instruction: Instruction) -> Step {
-        let field = linking::resolve_field_access(self.thread, method, instruction)?;
+    fn resolve_field(&mut self, body: &MethodBody, instruction: Instruction) -> Step {
+        let field = linking::resolve_field_access(self.thread, body, instruction)?;
         if field.is_static() {
             linking::initialize(self.thread, field.class())?;
             if !field.class().is_initialized() {
@@ -76,7 +75,7 @@ impl Machine<'_> {
     }
 
     fn resolve_call(&mut self, site: Site, kind: InvokeKind, index: u16) -> Step {
-        let call = linking::resolve_call(self.thread, site.method, self.ip.pc(), kind, index)?;
+        let call = linking::resolve_call(self.thread, site.body.pool(), site.body.method(), self.ip.pc(), kind, index)?;
         if let Call::Static(method) = call {
             linking::initialize(self.thread, method.class())?;
             if !method.class().is_initialized() {

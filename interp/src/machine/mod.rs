@@ -17,12 +17,13 @@ mod operations;
 mod quickening;
 
 use brolga_runtime::observer::{self, Event};
-use brolga_runtime::{Handle, Object, Slot, Thread, Throws, errors};
+use brolga_runtime::{Handle, MethodBody, Object, Slot, Thread, Throws, errors};
 
 pub use self::driver::{execute, resume, thaw};
 pub use self::operations::Operation;
 pub(crate) use self::quickening::prepare;
 use crate::op::Ip;
+use crate::translation::body_at;
 
 /// What a run of handlers gives back to the loop: where the top frame goes on.
 type Step = Throws<Ip>;
@@ -79,6 +80,12 @@ impl<'t> Machine<'t> {
     #[inline(always)]
     fn new(ip: Ip, slots: *mut Slot, thread: &'t mut Thread) -> Self {
         Machine { ip, slots, thread, then: None }
+    }
+
+    /// The body that the frame is running.
+    #[inline]
+    fn body(&self) -> &'static MethodBody {
+        body_at(self.thread.top_frame().method(), self.ip)
     }
 
     #[inline(always)]

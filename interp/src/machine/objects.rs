@@ -9,6 +9,8 @@ use brolga_runtime::{Class, Handle, Object, Reference, Slot, Thread, Throws, err
 use smallvec::SmallVec;
 
 use super::{Machine, Step};
+use crate::op::Ip;
+use crate::translation::body_at;
 
 impl Machine<'_> {
     #[inline(always)]
@@ -26,10 +28,10 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn record_null(&self) {
         #[inline(never)]
-        fn record(thread: &Thread, pc: u16) {
-            thread.top_frame().method().profile().record(pc, Events::NULL);
+        fn record(thread: &Thread, ip: Ip) {
+            body_at(thread.top_frame().method(), ip).profile().record(ip.pc(), Events::NULL);
         }
-        record(self.thread, self.ip.pc());
+        record(self.thread, self.ip);
     }
 
     #[inline(always)]

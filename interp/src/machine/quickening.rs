@@ -5,7 +5,7 @@ use brolga_runtime::execution::intrinsics;
 use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call};
 use brolga_runtime::method_area::{Entry, address_of};
-use brolga_runtime::{Class, Field, Method, Thread, Throws};
+use brolga_runtime::{Class, Field, Method, MethodBody, Thread, Throws};
 
 use super::Operation::{self, *};
 use crate::op::Ip;
@@ -40,20 +40,20 @@ fn exact_call(method: &Method) -> Operation {
 /// What a `Link` becomes: an operation, with its `x` and `y`.
 pub(super) type Quickened = (Operation, u32, u32);
 
-/// One `Link` of a method.
+/// One `Link` of a method's body.
 #[derive(Clone, Copy)]
 pub(super) struct Site {
-    pub method: &'static Method,
+    pub body: &'static MethodBody,
     pub ip: Ip,
 }
 
 impl Site {
     pub(super) fn instruction(self) -> Instruction<'static> {
-        Translation::containing(self.method, self.ip).code.instruction(self.ip.pc()).0
+        self.body.code().instruction(self.ip.pc()).0
     }
 
     fn receivers(self) -> u32 {
-        address_of(self.method.profile().receivers(self.ip.pc()).expect("the site has receivers"))
+        address_of(self.body.profile().receivers(self.ip.pc()).expect("the site has receivers"))
     }
 
     /// For an instruction that names a class. An array instruction is given the array's own.
@@ -69,7 +69,7 @@ impl Site {
 
     /// For a constant that is an object, once it has been resolved.
     pub(super) fn with_object(self, index: u16) -> Option<Quickened> {
-        let pool = &self.method.class().pool;
+        let pool = self.body.pool();
         let is_reference = || Constant::loadable_kind(pool.symbolic.get(index)) == Some(Kind::Reference);
         match pool.resolved(index)? {
             Entry::Class(class) => Some((LoadRoot, address_of(class.mirror_root), 0)),
@@ -87,7 +87,7 @@ impl Site {
     }
 
     pub(super) fn with_call(self, kind: InvokeKind, index: u16, call: Call) -> Quickened {
-        let signature = || self.method.pool().member(index).descriptor;
+        let signature = || self.body.pool().symbolic.member(index).descriptor;
         let last_argument = || u32::from(self.ip.b()) + descriptor::parameter_slots(signature()) as u32 - 1;
         match call {
             Call::Direct(method) if method.class() == known().object && method.is_constructor() => {
@@ -118,11 +118,11 @@ impl Site {
     fn settled(self) -> Option<Quickened> {
         use Instruction as I;
         let instruction = self.instruction();
-        let class = |index| linking::resolved_class(self.method.class(), index);
+        let class = |index| linking::resolved_class(self.body.pool(), index);
         let class = match instruction {
             I::Ldc(index) => return self.with_object(index),
             I::Invoke(kind, index) => {
-                let call = linking::resolved_call(self.method, self.ip.pc(), kind, index)?;
+                let call = linking::resolved_call(self.body, self.ip.pc(), kind, index)?;
                 let waits = matches!(call, Call::Static(method) if !method.class().is_initialized());
                 return (!waits).then(|| self.with_call(kind, index, call));
             }
@@ -134,7 +134,7 @@ impl Site {
             I::NewReferenceArray(index) => class(index)?.existing_array_class()?,
             I::NewMultiArray(index, _) | I::CheckCast(index) | I::InstanceOf(index) => class(index)?,
             _ => {
-                let field = linking::resolved_field_access(self.method, instruction)?;
+                let field = linking::resolved_field_access(self.body, instruction)?;
                 return (!field.is_static() || field.class().is_initialized())
                     .then(|| Self::with_field(instruction, field));
             }
@@ -149,9 +149,14 @@ pub(super) fn writes(instruction: Instruction) -> bool {
 
 /// Translates a method, and quickens the instructions whose outcome is already settled.
 pub fn prepare(thread: &mut Thread, method: &'static Method) -> Throws<()> {
-    let ops = Translation::containing(method, translation::entry(thread, method)?).ops();
+    let entry = translation::entry(thread, method)?;
+    let body = translation::body_at(method, entry);
+    let ops = Translation::containing(body, entry).ops();
     for ip in ops.filter(|ip| ip.operation() == Link as usize) {
-        Site { method, ip }.settled().inspect(|&(operation, x, y)| ip.quicken(operation, x, y));
+        let site = Site { body, ip };
+        if let Some((operation, x, y)) = site.settled() {
+            ip.quicken(operation, x, y);
+        }
     }
     Ok(())
 }

@@ -62,8 +62,8 @@ pub struct Catch {
 pub struct Translated {
     /// The first is an `Enter`.
     pub ops: Vec<Op>,
-    /// The index of the first instruction that stands for a bytecode.
-    pub body: usize,
+    /// How many instructions come before the first that stands for a bytecode.
+    pub prologue_length: usize,
     pub cells: SmallVec<[(u32, Cell); 16]>,
     pub catches: Vec<Catch>,
 }
@@ -148,7 +148,7 @@ impl<'a> Translator<'a> {
             self.emit(Op::new(Operation::LockMethod, 0, 0, 0));
             self.record_arguments();
         }
-        self.out.body = self.out.ops.len();
+        self.out.prologue_length = self.out.ops.len();
     }
 
     fn translate_block(&mut self, index: usize) {

@@ -1,7 +1,7 @@
 //! What the builder needs to know about a method's loops before it parses them.
 
 use brolga_classfile::{Code, Flow, Instruction};
-use brolga_runtime::Method;
+use brolga_runtime::MethodBody;
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
@@ -11,6 +11,8 @@ pub const DEFAULT_TRIPS: f32 = 8.0;
 pub const MAX_TRIPS: f32 = 1000.0;
 
 pub struct Analysis {
+    /// The body that this is about.
+    pub body: &'static MethodBody,
     pub flow: Flow,
     /// By header.
     pub loops: HashMap<usize, LoopSummary>,
@@ -29,9 +31,9 @@ pub struct LoopSummary {
 
 impl Analysis {
     /// `None` for a method with subroutines, whose pcs do not tell their copies apart.
-    pub fn new(method: &'static Method) -> Option<Analysis> {
-        let code = method.code()?;
-        let flow = Flow::new(method.pool(), code, method.descriptor, method.is_static())
+    pub fn new(body: &'static MethodBody) -> Option<Analysis> {
+        let (method, code) = (body.method(), body.code());
+        let flow = Flow::new(body.pool().symbolic, code, method.descriptor, method.is_static())
             .ok()
             .filter(|flow| !flow.has_subroutines)?;
         let mut predecessors = vec![Vec::new(); flow.blocks.len()];
@@ -58,7 +60,7 @@ impl Analysis {
             );
         }
         let assigns_this = assigned_locals(code, &flow, 0..flow.blocks.len()).contains(0);
-        Some(Analysis { flow, loops, is_irreducible, assigns_this })
+        Some(Analysis { body, flow, loops, is_irreducible, assigns_this })
     }
 
     pub fn leaves_loop(&self, from: usize, to: usize) -> bool {

@@ -30,11 +30,11 @@ fn most_inherited(candidates: &[Candidate]) -> Option<(&'static Method, f32)> {
 
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Option<Vec<Path>> {
-        let (caller, pc) = (self.method(), self.top().pc);
+        let (caller, pc) = (self.body(), self.top().pc);
         let call = self.resolved(self.oracle.call_at(caller, pc))?;
-        let signature = match caller.pool().get(index) {
+        let signature = match caller.pool().symbolic.get(index) {
             Symbolic::InvokeDynamic { descriptor, .. } => descriptor,
-            _ => caller.pool().member(index).descriptor,
+            _ => caller.pool().symbolic.member(index).descriptor,
         };
         let receiver = kind.has_receiver().then_some(Kind::Reference);
         let kinds: Vec<_> = receiver.into_iter().chain(descriptor::parameters(signature).map(Kind::of)).collect();

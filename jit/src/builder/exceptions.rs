@@ -68,10 +68,10 @@ impl Builder<'_> {
 
     /// The exception is not null.
     pub(super) fn throw(&mut self, exception: Value) -> Option<()> {
-        let (analysis, method, frame) = (self.top().analysis.clone(), self.method(), self.top().frame.clone());
+        let (analysis, frame) = (self.top().analysis.clone(), self.top().frame.clone());
         self.checkpoint = None;
         for &(catch_type, handler) in &analysis.flow.blocks[self.top().block].handlers {
-            let test = match (catch_type, self.oracle.class_at(method, catch_type)) {
+            let test = match (catch_type, self.oracle.class_at(analysis.body, catch_type)) {
                 (0, _) => Test::is(self.graph().int(1)),
                 (_, Some(class)) => {
                     let class = self.class(class);
@@ -115,7 +115,7 @@ impl Builder<'_> {
 
     fn catch(&mut self, exception: Value, handler: usize) -> Option<()> {
         let start = self.top().analysis.flow.blocks[handler].start;
-        if self.trusts_profile() && !self.oracle.events(self.method(), start).contains(Events::CAUGHT) {
+        if self.trusts_profile() && !self.oracle.events(self.body(), start).contains(Events::CAUGHT) {
             fired!("exception/handler never reached");
             return self.throw_in_interpreter(exception);
         }

@@ -10,8 +10,8 @@ use crate::ir::{Binary, Constant, Leaf, Op, Unary, Value};
 impl Builder<'_> {
     pub(super) fn instruction(&mut self, instruction: Instruction<'static>) -> Option<()> {
         use Instruction::*;
-        let method = self.method();
-        let class_at = |this: &mut Self, index| this.resolved(this.oracle.class_at(method, index));
+        let body = self.body();
+        let class_at = |this: &mut Self, index| this.resolved(this.oracle.class_at(body, index));
         let result = match instruction {
             Nop => return Some(()),
             Null => self.emitter.constant(Constant::Null),
@@ -20,7 +20,7 @@ impl Builder<'_> {
             Float(value) => self.emitter.constant(Constant::Float(value.to_bits())),
             Double(value) => self.emitter.constant(Constant::Double(value.to_bits())),
             Ldc(index) => {
-                let constant = self.resolved(self.oracle.constant_at(method, index))?;
+                let constant = self.resolved(self.oracle.constant_at(body, index))?;
                 self.emitter.constant(constant)
             }
             Load(_, local) => self.top().frame.slots[usize::from(local)],
@@ -93,7 +93,7 @@ impl Builder<'_> {
             }
             NewReferenceArray(index) => {
                 let class =
-                    self.resolved(self.oracle.class_at(method, index).and_then(|class| self.oracle.array_of(class)))?;
+                    self.resolved(self.oracle.class_at(body, index).and_then(|class| self.oracle.array_of(class)))?;
                 let length = self.pop(Kind::Int);
                 self.new_array(class, length)?
             }
@@ -101,7 +101,7 @@ impl Builder<'_> {
                 let class = class_at(self, index)?;
                 self.new_multi_array(class, dimensions)?
             }
-            CheckCast(index) => self.check_cast(self.oracle.class_at(method, index))?,
+            CheckCast(index) => self.check_cast(self.oracle.class_at(body, index))?,
             MonitorEnter | MonitorExit => {
                 let object = self.pop_object()?;
                 self.with_exit(

@@ -72,7 +72,6 @@ mod vector_api;
 use std::rc::Rc;
 
 use brolga_classfile::{Code, Kind, Slot, Utf8, descriptor};
-use brolga_runtime::Method;
 use brolga_runtime::execution::Resume;
 use brolga_runtime::execution::schedule::{self, Hint};
 use brolga_runtime::method_area::code_cache::{Reason, Scope};
@@ -80,6 +79,7 @@ use brolga_runtime::method_area::context_profile::Context;
 use brolga_runtime::method_area::profile::Events;
 use brolga_runtime::method_area::slot_indices;
 use brolga_runtime::observer::{self, Detail};
+use brolga_runtime::{Method, MethodBody};
 use hashbrown::HashMap;
 
 use self::analysis::Analysis;
@@ -136,6 +136,7 @@ struct Builder<'a> {
     /// A state from which the interpreter could get here without repeating an effect.
     checkpoint: Option<Value>,
     scopes: HashMap<Scope, u32>,
+    /// The first analysis of a method fixes which of its bodies the whole graph has.
     analyses: HashMap<&'static Method, Option<Rc<Analysis>>>,
     /// What was last stored in each field of a new object. Only a hint.
     stored: HashMap<(Value, &'static brolga_runtime::Field), Value>,
@@ -149,11 +150,12 @@ struct Builder<'a> {
 
 pub fn build(
     oracle: &dyn Oracle,
-    method: &'static Method,
+    body: &'static MethodBody,
     osr_pc: Option<u16>,
     disabled: &[String],
     strategy: &Strategy,
 ) -> Result<(Graph, Survey), String> {
+    let method = body.method();
     let mut graph = Graph::new(method.result.widened());
     graph.is_second_level = strategy.is_second_level();
     graph.is_parallel = oracle.is_parallel(method);
@@ -171,12 +173,13 @@ pub fn build(
         analyses: HashMap::new(),
         stored: HashMap::new(),
         osr_block: None,
-        invalidations: oracle.invalidations(method),
+        invalidations: oracle.invalidations(body),
         disabled,
         strategy,
         survey: Survey::default(),
     };
-    let analysis = builder.analysis(method).ok_or("it has subroutines")?;
+    let analysis = Rc::new(Analysis::new(body).ok_or("it has subroutines")?);
+    builder.analyses.insert(method, Some(analysis.clone()));
     builder.activate(method, analysis, Value::DEAD);
     let first = match osr_pc {
         None => builder.enter_method(),
@@ -204,8 +207,12 @@ impl Builder<'_> {
         self.top().method
     }
 
+    fn body(&self) -> &'static MethodBody {
+        self.top().analysis.body
+    }
+
     fn events(&self) -> Events {
-        self.oracle.events(self.method(), self.top().pc)
+        self.oracle.events(self.body(), self.top().pc)
     }
 
     fn is_enabled(&self, pass: &str) -> bool {
@@ -222,11 +229,11 @@ impl Builder<'_> {
     }
 
     fn analysis(&mut self, method: &'static Method) -> Option<Rc<Analysis>> {
-        self.analyses.entry(method).or_insert_with(|| Analysis::new(method).map(Rc::new)).clone()
+        self.analyses.entry(method).or_insert_with(|| Analysis::new(method.body()?).map(Rc::new)).clone()
     }
 
     fn activate(&mut self, method: &'static Method, analysis: Rc<Analysis>, caller_state: Value) {
-        let code = method.code().expect("a method with bytecode");
+        let code = analysis.body.code();
         let caller_scope = if self.activations.is_empty() { None } else { Some(self.scope()) };
         let context = self.activations.last().map_or(Context::default(), |caller| self.context_at(caller.pc));
         let top = usize::from(code.max_locals);
@@ -346,10 +353,10 @@ impl Builder<'_> {
         self.emitter.constant(Constant::Object(self.oracle.mirror(class)))
     }
 
-    /// The number of the current instruction's position: its method, its pc, and the position of the call that it is inlined at.
+    /// The number of the current instruction's position: its body, its pc, and the position of the call that it is inlined at.
     fn scope(&mut self) -> u32 {
-        let Activation { method, pc, caller_scope: caller, .. } = *self.top();
-        let (scope, scopes) = (Scope { method, pc, caller }, &mut self.emitter.graph.scopes);
+        let Activation { pc, caller_scope: caller, .. } = *self.top();
+        let (scope, scopes) = (Scope { body: self.body(), pc, caller }, &mut self.emitter.graph.scopes);
         *self.scopes.entry(scope).or_insert_with(|| {
             scopes.push(scope);
             scopes.len() as u32 - 1

@@ -17,7 +17,7 @@ const MAX_INLINE_ROWS: i64 = 9;
 
 impl Builder<'_> {
     pub(super) fn access_field(&mut self, instruction: Instruction) -> Option<()> {
-        let field = self.resolved(self.oracle.field_at(self.method(), self.top().pc))?;
+        let field = self.resolved(self.oracle.field_at(self.body(), self.top().pc))?;
         let writes = matches!(instruction, Instruction::PutField(_) | Instruction::PutStatic(_));
         let value = if writes { Some(self.pop(field.kind)) } else { None };
         let holder = if field.is_static() {

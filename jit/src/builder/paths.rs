@@ -223,7 +223,7 @@ impl Builder<'_> {
     fn parse(&mut self, instruction: Instruction<'static>) -> Option<Vec<Path>> {
         let paths = match instruction {
             Instruction::Invoke(kind, index) => self.invoke(kind, index)?,
-            Instruction::InstanceOf(index) => self.instance_of(self.oracle.class_at(self.method(), index))?,
+            Instruction::InstanceOf(index) => self.instance_of(self.oracle.class_at(self.body(), index))?,
             _ => {
                 self.instruction(instruction)?;
                 return Some(Vec::new());

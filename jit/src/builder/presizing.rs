@@ -56,7 +56,7 @@ impl Builder<'_> {
 
 /// The length of the text in the builder whose constructor `maker` is calling. `None` if its capacity may be seen.
 fn expected_length(maker: &Activation) -> Option<usize> {
-    let (blocks, pool) = (&maker.analysis.flow.blocks, maker.method.pool());
+    let (blocks, pool) = (&maker.analysis.flow.blocks, maker.analysis.body.pool().symbolic);
     let before = Vec::from_iter(maker.code.instructions_in(blocks[maker.block].start, maker.pc));
     let [.., (_, Instruction::New(_)), (_, Instruction::Shuffle(Shuffle::Dup))] = before[..] else { return None };
     // So the builder is in the top two slots, and nowhere else.

@@ -26,7 +26,7 @@ pub fn total(counts: &[u32]) -> f32 {
 
 impl Builder<'_> {
     pub(super) fn context_at(&self, pc: u16) -> Context {
-        self.top().context.then(self.method(), pc)
+        self.top().context.then(self.body(), pc)
     }
 
     /// `missing` is the share of the method's profile that is on the paths in question.
@@ -44,10 +44,10 @@ impl Builder<'_> {
 
     /// How often the current instruction has gone to each successor.
     pub(super) fn counts(&mut self) -> Vec<f32> {
-        let (method, pc) = (self.method(), self.top().pc);
-        let general = self.oracle.counts(method, pc);
+        let (body, pc) = (self.body(), self.top().pc);
+        let general = self.oracle.counts(body, pc);
         if self.strategy.is_second_level() && general.iter().filter(|&&count| count > 0).count() != 1 {
-            let own = self.oracle.context_counts(method, pc, self.context_at(pc));
+            let own = self.oracle.context_counts(body, pc, self.context_at(pc));
             let (own_total, general_total) = (total(&own), total(&general));
             if self.has_enough(own_total) {
                 fired!("second level/counts of a context");
@@ -67,23 +67,23 @@ impl Builder<'_> {
         let is_in_loop = || activation.analysis.loops.values().any(|summary| summary.body.contains(activation.block));
         if self.strategy.counts && (is_open || is_in_loop()) {
             fired!("second level/counted branch");
-            let counter = self.oracle.context_counter(self.method(), pc, self.context_at(pc), index);
+            let counter = self.oracle.context_counter(self.body(), pc, self.context_at(pc), index);
             self.emit(Op::Count(counter), &[], Kind::Void);
         }
     }
 
     /// How often a loop of the current method goes round.
     pub(super) fn trips(&self, summary: &LoopSummary) -> f32 {
-        let method = self.method();
-        let own = || summary.trips(MIN_COUNT, |pc| self.oracle.context_counts(method, pc, self.context_at(pc)));
-        let general = || summary.trips(1.0, |pc| self.oracle.counts(method, pc));
+        let body = self.body();
+        let own = || summary.trips(MIN_COUNT, |pc| self.oracle.context_counts(body, pc, self.context_at(pc)));
+        let general = || summary.trips(1.0, |pc| self.oracle.counts(body, pc));
         self.strategy.is_second_level().then(own).flatten().or_else(general).unwrap_or(DEFAULT_TRIPS)
     }
 
     /// The classes that the current instruction has seen where it now has `object`, which is not null.
     pub(super) fn types(&mut self, object: Value) -> TypeProfile {
-        let (method, pc) = (self.method(), self.top().pc);
-        let general = self.oracle.types(method, pc);
+        let (body, pc) = (self.body(), self.top().pc);
+        let general = self.oracle.types(body, pc);
         if !self.strategy.is_second_level() || general.classes.len() == 1 && general.others == 0 {
             return general;
         }
@@ -93,7 +93,7 @@ impl Builder<'_> {
             let class = self.class_of(object);
             self.emit(Op::Leaf(Leaf::Record(self.oracle.context_receivers(context))), &[class], Kind::Void);
         }
-        let mut own = self.oracle.context_types(method, pc, context);
+        let mut own = self.oracle.context_types(body, pc, context);
         if !self.has_enough(own.total()) {
             return general;
         }

@@ -26,7 +26,8 @@ impl Graph {
             Op::Const(Constant::Int(value)) => value.to_string(),
             Op::Const(constant) => format!("{constant:?}"),
             Op::State { scope, .. } => {
-                let scope = self.scopes.get(scope as usize).map(|scope| format!("{}@{}", scope.method.name, scope.pc));
+                let scope =
+                    self.scopes.get(scope as usize).map(|scope| format!("{}@{}", scope.method().name, scope.pc));
                 format!("{}[{}]", scope.unwrap_or_default(), self.list(&self[value].args))
             }
             Op::Virtual { class, .. } => format!("{class}{{{}}}", self.list(&self[value].args)),
@@ -69,18 +70,18 @@ impl fmt::Display for Graph {
             }
         }
         for Vectorization { scope, outcome, jam, .. } in &self.vectorizations {
-            let Scope { method, pc, .. } = self.scopes[*scope as usize];
+            let Scope { body, pc, .. } = self.scopes[*scope as usize];
             match outcome {
-                Ok(lanes) => writeln!(f, "loop {}@{pc}: {lanes} lanes", method.name)?,
-                Err(_) if *jam > 1 => writeln!(f, "loop {}@{pc}: {jam} iterations in one pass", method.name)?,
-                Err(obstacle) => writeln!(f, "loop {}@{pc}: scalar, as {}", method.name, obstacle.reason)?,
+                Ok(lanes) => writeln!(f, "loop {}@{pc}: {lanes} lanes", body.method().name)?,
+                Err(_) if *jam > 1 => writeln!(f, "loop {}@{pc}: {jam} iterations in one pass", body.method().name)?,
+                Err(obstacle) => writeln!(f, "loop {}@{pc}: scalar, as {}", body.method().name, obstacle.reason)?,
             }
         }
         for (scope, outcome) in &self.sharings {
-            let Scope { method, pc, .. } = self.scopes[*scope as usize];
+            let Scope { body, pc, .. } = self.scopes[*scope as usize];
             match outcome {
-                Ok(()) => writeln!(f, "loop {}@{pc}: shared", method.name)?,
-                Err(obstacle) => writeln!(f, "loop {}@{pc}: on one core, as {}", method.name, obstacle.reason)?,
+                Ok(()) => writeln!(f, "loop {}@{pc}: shared", body.method().name)?,
+                Err(obstacle) => writeln!(f, "loop {}@{pc}: on one core, as {}", body.method().name, obstacle.reason)?,
             }
         }
         for (number, task) in self.tasks.iter().enumerate() {

@@ -41,11 +41,12 @@ impl Literals {
     }
 
     fn scan(&mut self, class: &'static Class) -> Vec<Origin> {
-        let pool = class.pool.symbolic;
-        let with_constant = |field: &Field| field.attributes.constant_value(pool).map(|_| Origin::ClassFiles);
+        let with_constant =
+            |field: &Field| field.attributes.constant_value(class.pool.symbolic).map(|_| Origin::ClassFiles);
         let mut assigned: Vec<Option<Origin>> = class.fields.iter().map(with_constant).collect();
         let initializer = class.methods.iter().find(|method| method.name == "<clinit>");
-        if let Some((method, code)) = initializer.and_then(|method| Some((method, method.code()?))) {
+        if let Some(body) = initializer.and_then(|method| method.body()) {
+            let (pool, code) = (body.pool().symbolic, body.code());
             let (joins, mut stack) = (joins(code), Stack::default());
             for (pc, instruction) in code.instructions() {
                 if joins.contains(&pc) {
@@ -56,7 +57,7 @@ impl Literals {
                     continue;
                 };
                 let kind = Kind::of(pool.member(index).descriptor);
-                let field = linking::resolved_field_access(method, instruction)
+                let field = linking::resolved_field_access(body, instruction)
                     .filter(|field| field.access.contains(Access::FINAL));
                 let own = field.filter(|field| field.class() == class).map(|field| &mut assigned[field.index()]);
                 if let Instruction::PutStatic(_) = instruction {

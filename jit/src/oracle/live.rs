@@ -17,7 +17,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::linking::{self, Call, lookup};
 use brolga_runtime::method_area::code_cache::Assumption;
 use brolga_runtime::method_area::{Entry, OwnedRoot, Root, Shape};
-use brolga_runtime::{Carrier, Class, Field, Loader, Method, Nullable, Object, Reference, Thread, Value};
+use brolga_runtime::{Carrier, Class, Field, Loader, Method, MethodBody, Nullable, Object, Reference, Thread, Value};
 
 use super::{ClassName, Facts, is_immutable, is_trusted_final};
 use crate::ir::{Constant, ObjectId};
@@ -37,6 +37,8 @@ pub(crate) struct LiveVm<'a> {
     pub thread: &'a Carrier,
     /// The one that is being compiled.
     pub method: &'static Method,
+    /// The body of it that is.
+    pub body: &'static MethodBody,
     objects: RefCell<Vec<KnownObject>>,
     /// The classes that `method`'s own does not keep loaded, and what keeps them so during the compilation.
     pub classes: RefCell<Vec<(&'static Class, OwnedRoot)>>,
@@ -46,10 +48,11 @@ pub(crate) struct LiveVm<'a> {
 }
 
 impl<'a> LiveVm<'a> {
-    pub fn new(thread: &'a Carrier, method: &'static Method) -> Self {
+    pub fn new(thread: &'a Carrier, body: &'static MethodBody) -> Self {
         LiveVm {
             thread,
-            method,
+            method: body.method(),
+            body,
             objects: RefCell::default(),
             classes: RefCell::default(),
             assumptions: RefCell::default(),
@@ -130,27 +133,27 @@ impl<'a> LiveVm<'a> {
 }
 
 impl Facts for LiveVm<'_> {
-    fn class_at(&self, method: &'static Method, index: u16) -> Option<&'static Class> {
-        linking::resolved_class(method.class(), index)
+    fn class_at(&self, body: &'static MethodBody, index: u16) -> Option<&'static Class> {
+        linking::resolved_class(body.pool(), index)
     }
 
-    fn field_at(&self, method: &'static Method, pc: u16) -> Option<&'static Field> {
-        linking::resolved_field_access(method, method.code()?.instruction(pc).0)
+    fn field_at(&self, body: &'static MethodBody, pc: u16) -> Option<&'static Field> {
+        linking::resolved_field_access(body, body.code().instruction(pc).0)
     }
 
-    fn call_at(&self, method: &'static Method, pc: u16) -> Option<Call> {
-        let Instruction::Invoke(kind, index) = method.code()?.instruction(pc).0 else { return None };
-        linking::resolved_call(method, pc, kind, index)
+    fn call_at(&self, body: &'static MethodBody, pc: u16) -> Option<Call> {
+        let Instruction::Invoke(kind, index) = body.code().instruction(pc).0 else { return None };
+        linking::resolved_call(body, pc, kind, index)
     }
 
-    fn appendix_at(&self, method: &'static Method, pc: u16) -> Option<Constant> {
-        let Call::Linked(linkage) = self.call_at(method, pc)? else { return None };
-        linkage.appendix.map(|root| self.content(method.class(), root))
+    fn appendix_at(&self, body: &'static MethodBody, pc: u16) -> Option<Constant> {
+        let Call::Linked(linkage) = self.call_at(body, pc)? else { return None };
+        linkage.appendix.map(|root| self.content(body.method().class(), root))
     }
 
-    fn constant_at(&self, method: &'static Method, index: u16) -> Option<Constant> {
+    fn constant_at(&self, body: &'static MethodBody, index: u16) -> Option<Constant> {
         use brolga_classfile::Constant as Symbolic;
-        Some(match (method.pool().get(index), method.class().pool.resolved(index)) {
+        Some(match (body.pool().symbolic.get(index), body.pool().resolved(index)) {
             (Symbolic::Integer(value), _) => Constant::Int(value),
             (Symbolic::Long(value), _) => Constant::Long(value),
             (Symbolic::Float(value), _) => Constant::Float(value.to_bits()),
@@ -163,7 +166,7 @@ impl Facts for LiveVm<'_> {
                     self.thread.inside(|thread| brolga_runtime::execution::unboxed(root.get(thread)?))?;
                 Constant::from_bits(kind, slot.0)
             }
-            (_, Some(Entry::Object(root))) => self.content(method.class(), root),
+            (_, Some(Entry::Object(root))) => self.content(body.method().class(), root),
             _ => return None,
         })
     }

@@ -35,7 +35,7 @@ use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::linking::Call;
 use brolga_runtime::method_area::context_profile::Context;
 use brolga_runtime::method_area::profile::Events;
-use brolga_runtime::{Class, Field, Method};
+use brolga_runtime::{Class, Field, Method, MethodBody};
 
 pub(crate) use self::live::LiveVm;
 pub use self::names::ClassName;
@@ -62,13 +62,13 @@ impl<T: Facts + Hints> Oracle for T {}
 
 /// Code relies on these answers, but never on `None` or `false`.
 pub trait Facts {
-    fn class_at(&self, method: &'static Method, index: u16) -> Option<&'static Class>;
-    fn field_at(&self, method: &'static Method, pc: u16) -> Option<&'static Field>;
-    fn call_at(&self, method: &'static Method, pc: u16) -> Option<Call>;
+    fn class_at(&self, body: &'static MethodBody, index: u16) -> Option<&'static Class>;
+    fn field_at(&self, body: &'static MethodBody, pc: u16) -> Option<&'static Field>;
+    fn call_at(&self, body: &'static MethodBody, pc: u16) -> Option<Call>;
     /// The extra argument of a [`Call::Linked`], if it has one.
-    fn appendix_at(&self, method: &'static Method, pc: u16) -> Option<Constant>;
+    fn appendix_at(&self, body: &'static MethodBody, pc: u16) -> Option<Constant>;
     /// What `ldc` pushes.
-    fn constant_at(&self, method: &'static Method, index: u16) -> Option<Constant>;
+    fn constant_at(&self, body: &'static MethodBody, index: u16) -> Option<Constant>;
     /// The class that a field descriptor means to `context`.
     fn class_named(&self, context: &'static Class, descriptor: Utf8<'static>) -> Option<&'static Class>;
     /// Some class that fits the name.
@@ -99,17 +99,17 @@ pub trait Facts {
 /// Wrong answers cost only time.
 pub trait Hints {
     fn invocations(&self, method: &'static Method) -> u32;
-    fn invalidations(&self, method: &'static Method) -> u32;
+    fn invalidations(&self, body: &'static MethodBody) -> u32;
     fn code_size(&self, method: &'static Method) -> Option<usize>;
-    fn counts(&self, method: &'static Method, pc: u16) -> Vec<u32>;
-    fn types(&self, method: &'static Method, pc: u16) -> TypeProfile;
+    fn counts(&self, body: &'static MethodBody, pc: u16) -> Vec<u32>;
+    fn types(&self, body: &'static MethodBody, pc: u16) -> TypeProfile;
     /// The same two for one context of the instruction in the compiled method.
-    fn context_counts(&self, method: &'static Method, pc: u16, context: Context) -> Vec<u32>;
-    fn context_types(&self, method: &'static Method, pc: u16, context: Context) -> TypeProfile;
+    fn context_counts(&self, body: &'static MethodBody, pc: u16, context: Context) -> Vec<u32>;
+    fn context_types(&self, body: &'static MethodBody, pc: u16, context: Context) -> TypeProfile;
     /// The addresses at which code of this run can add to those.
-    fn context_counter(&self, method: &'static Method, pc: u16, context: Context, successor: usize) -> u32;
+    fn context_counter(&self, body: &'static MethodBody, pc: u16, context: Context, successor: usize) -> u32;
     fn context_receivers(&self, context: Context) -> u32;
-    fn events(&self, method: &'static Method, pc: u16) -> Events;
+    fn events(&self, body: &'static MethodBody, pc: u16) -> Events;
     /// Whether other threads are likely to run while the method does.
     fn is_parallel(&self, method: &'static Method) -> bool;
     /// Whether to inline the method, where that has been decided for the compiler.

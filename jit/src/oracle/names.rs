@@ -7,7 +7,7 @@ use brolga_runtime::known::known;
 use brolga_runtime::linking::Call;
 use brolga_runtime::method_area::code_cache::Scope;
 use brolga_runtime::method_area::with_fingerprint;
-use brolga_runtime::{Class, Field, Loader, Method};
+use brolga_runtime::{Class, Field, Loader, Method, MethodBody};
 use serde::{Deserialize, Serialize};
 
 use crate::ir::{Constant, ObjectId};
@@ -102,12 +102,16 @@ names! {
     &'static Method as MemberName:
         |method, number| (number(method.class()), method.index()),
         |(class, index), classes| classes.get(class as usize)?.methods.get(index);
+    // A method's name stands for its current body.
+    &'static MethodBody as MemberName:
+        |body, number| body.method().name(number),
+        |method, classes| <&Method>::named(method, classes)?.body();
     &'static Field as MemberName:
         |field, number| (number(field.class()), field.index()),
         |(class, index), classes| classes.get(class as usize)?.fields.get(index);
     Scope as (MemberName, u16, Option<u32>):
-        |scope, number| (scope.method.name(number), scope.pc, scope.caller),
-        |(method, pc, caller), classes| Some(Scope { method: Argument::named(method, classes)?, pc, caller });
+        |scope, number| (scope.body.name(number), scope.pc, scope.caller),
+        |(body, pc, caller), classes| Some(Scope { body: Argument::named(body, classes)?, pc, caller });
     Constant as (u8, u64): |constant, _| (constant.kind().descriptor(), match constant {
         Constant::Int(value) => (value as u32).into(),
         Constant::Long(value) => value as u64,

@@ -10,7 +10,7 @@
 //! not saved. See `brolga_runtime::execution::sampling`.
 
 use brolga_classfile::{Access, Constant as Symbolic, Instruction, Kind};
-use brolga_runtime::{Class, Field, Method};
+use brolga_runtime::{Class, Field, MethodBody};
 use hashbrown::HashMap;
 
 use super::literals;
@@ -80,17 +80,17 @@ impl Privacy {
     }
 
     /// The compiler cannot do without what `ldc` pushes.
-    pub fn constant(&mut self, method: &Method, index: u16, value: Constant) -> Constant {
+    pub fn constant(&mut self, body: &MethodBody, index: u16, value: Constant) -> Constant {
         // A class leads to its loader, which the run has made.
-        let is_literal = !matches!(method.pool().get(index), Symbolic::Dynamic { .. } | Symbolic::Class(_));
-        let may_be_secret = is_made_by_program(method.class()) && !is_small(value);
+        let is_literal = !matches!(body.pool().symbolic.get(index), Symbolic::Dynamic { .. } | Symbolic::Class(_));
+        let may_be_secret = is_made_by_program(body.method().class()) && !is_small(value);
         let origin = if is_literal && !may_be_secret { Origin::ClassFiles } else { Origin::Run };
         self.has_disclosed |= self.admit(value, origin).is_none();
         value
     }
 
-    pub fn appendix(&mut self, method: &Method, pc: u16, value: Constant) -> Constant {
-        if has_pure_bootstrap(method, pc) && !is_made_by_program(method.class()) {
+    pub fn appendix(&mut self, body: &MethodBody, pc: u16, value: Constant) -> Constant {
+        if has_pure_bootstrap(body, pc) && !is_made_by_program(body.method().class()) {
             self.admit(value, Origin::ClassFiles);
         }
         value
@@ -179,11 +179,11 @@ fn is_of_vector_api(field: &Field) -> bool {
     field.class().loader.is_boot() && field.class().package() == "jdk/incubator/vector"
 }
 
-fn has_pure_bootstrap(method: &Method, pc: u16) -> bool {
-    let pool = method.pool();
-    let Some((Instruction::Invoke(_, index), _)) = method.code().map(|code| code.instruction(pc)) else { return false };
+fn has_pure_bootstrap(body: &MethodBody, pc: u16) -> bool {
+    let pool = body.pool().symbolic;
+    let Instruction::Invoke(_, index) = body.code().instruction(pc).0 else { return false };
     let Symbolic::InvokeDynamic { bootstrap, .. } = pool.get(index) else { return false };
-    let (handle, arguments) = method.class().attributes.bootstrap_method(pool, bootstrap);
+    let (handle, arguments) = body.pool().attributes.bootstrap_method(pool, bootstrap);
     let Symbolic::MethodHandle { member, .. } = pool.get(handle) else { return false };
     let class = pool.class_name(pool.member(member).class);
     let is_computed = |&argument: &u16| matches!(pool.get(argument), Symbolic::Dynamic { .. });

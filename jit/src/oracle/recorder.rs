@@ -41,7 +41,7 @@ use std::cell::{Cell, RefCell};
 use brolga_classfile::{Kind, Utf8};
 use brolga_runtime::linking::Call;
 use brolga_runtime::method_area::code_cache::Fit;
-use brolga_runtime::{Carrier, Class, Field, Loader, Method};
+use brolga_runtime::{Carrier, Class, Field, Loader, Method, MethodBody};
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
@@ -110,8 +110,8 @@ pub struct Recorder<'a> {
     pub vm: LiveVm<'a>,
     /// Where earlier runs' profiles come from.
     pub(super) memory: Option<&'a Memory>,
-    /// The methods whose profiles have been read.
-    pub(super) profiled: RefCell<HashSet<&'static Method>>,
+    /// The bodies whose profiles have been read.
+    pub(super) profiled: RefCell<HashSet<&'static MethodBody>>,
     /// Whether one of those rests on an earlier run, and can still be renewed.
     pub(super) has_earlier_profile: Cell<bool>,
     /// Whether the code is for this run alone.
@@ -123,15 +123,15 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    fn new(thread: &'a Carrier, method: &'static Method, memory: Option<&'a Memory>, is_recording: bool) -> Self {
+    fn new(thread: &'a Carrier, body: &'static MethodBody, memory: Option<&'a Memory>, is_recording: bool) -> Self {
         let mut transcript = Transcript { steps: Some(HashSet::new()), ..Transcript::default() };
         if is_recording {
-            transcript.number(method.class());
+            transcript.number(body.method().class());
             // The first step has no question. It only describes the method's class and its supertypes.
             transcript.add_step(());
         }
         Recorder {
-            vm: LiveVm::new(thread, method),
+            vm: LiveVm::new(thread, body),
             memory,
             profiled: RefCell::default(),
             has_earlier_profile: false.into(),
@@ -144,17 +144,17 @@ impl<'a> Recorder<'a> {
 
     pub fn for_compiling(
         thread: &'a Carrier,
-        method: &'static Method,
+        body: &'static MethodBody,
         memory: Option<&'a Memory>,
         is_specialized: bool,
     ) -> Self {
         let is_to_be_saved = memory.is_some() && !is_specialized;
         let privacy = is_to_be_saved.then(RefCell::default);
-        Recorder { is_specialized, privacy, ..Recorder::new(thread, method, memory, is_to_be_saved) }
+        Recorder { is_specialized, privacy, ..Recorder::new(thread, body, memory, is_to_be_saved) }
     }
 
-    pub fn for_replaying(thread: &'a Carrier, method: &'static Method) -> Self {
-        Recorder::new(thread, method, None, true)
+    pub fn for_replaying(thread: &'a Carrier, body: &'static MethodBody) -> Self {
+        Recorder::new(thread, body, None, true)
     }
 
     /// Whether the code that has been compiled with these answers may be saved.
@@ -235,12 +235,12 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn screened_constant(&self, method: &'static Method, index: u16) -> Option<Constant> {
-        self.screen(self.vm.constant_at(method, index), |privacy, value| Some(privacy.constant(method, index, value)))
+    fn screened_constant(&self, body: &'static MethodBody, index: u16) -> Option<Constant> {
+        self.screen(self.vm.constant_at(body, index), |privacy, value| Some(privacy.constant(body, index, value)))
     }
 
-    fn screened_appendix(&self, method: &'static Method, pc: u16) -> Option<Constant> {
-        self.screen(self.vm.appendix_at(method, pc), |privacy, value| Some(privacy.appendix(method, pc, value)))
+    fn screened_appendix(&self, body: &'static MethodBody, pc: u16) -> Option<Constant> {
+        self.screen(self.vm.appendix_at(body, pc), |privacy, value| Some(privacy.appendix(body, pc, value)))
     }
 
     fn screened_length(&self, array: ObjectId) -> Option<i32> {
@@ -318,11 +318,11 @@ macro_rules! questions {
 }
 
 questions! {
-    class_at(method: &'static Method, index: u16) -> Option<&'static Class>;
-    field_at(method: &'static Method, pc: u16) -> Option<&'static Field>;
-    call_at(method: &'static Method, pc: u16) -> Option<Call>;
-    appendix_at(method: &'static Method, pc: u16) -> Option<Constant> where by screened_appendix;
-    constant_at(method: &'static Method, index: u16) -> Option<Constant> where by screened_constant;
+    class_at(body: &'static MethodBody, index: u16) -> Option<&'static Class>;
+    field_at(body: &'static MethodBody, pc: u16) -> Option<&'static Field>;
+    call_at(body: &'static MethodBody, pc: u16) -> Option<Call>;
+    appendix_at(body: &'static MethodBody, pc: u16) -> Option<Constant> where by screened_appendix;
+    constant_at(body: &'static MethodBody, index: u16) -> Option<Constant> where by screened_constant;
     class_named(context: &'static Class, descriptor: Utf8<'static>) -> Option<&'static Class>;
     find(name: ClassName<'static>) -> Option<&'static Class>;
     array_of(component: &'static Class) -> Option<&'static Class>;

@@ -253,7 +253,7 @@ impl<'a> Optimizer<'a> {
 
     fn print(&self, when: &str, pass: &str) {
         let method =
-            self.graph.scopes.iter().find(|scope| scope.caller.is_none()).map(|scope| scope.method.to_string());
+            self.graph.scopes.iter().find(|scope| scope.caller.is_none()).map(|scope| scope.method().to_string());
         let _ = writeln!(io::stdout(), "\n{} {when} {pass}\n{}", method.unwrap_or_default(), self.graph);
     }
 }

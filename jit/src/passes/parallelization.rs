@@ -50,7 +50,7 @@ const GOES_ON: f32 = 0.001;
 pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     let mut is_eager = vm().options.shares_eagerly;
     if let Some(scope) = graph.scopes.first() {
-        schedule::distort(scope.method, Hint::SharesEagerly(&mut is_eager));
+        schedule::distort(scope.method(), Hint::SharesEagerly(&mut is_eager));
     }
     if vm().options.processors < 2 && !is_eager {
         return false;

@@ -85,7 +85,7 @@ pub(super) fn bound(graph: &mut Graph, oracle: &dyn Oracle, counted: &CountedLoo
 fn exit_if_long(graph: &mut Graph, oracle: &dyn Oracle, found: &Loop, poll: Value) -> Option<Exit> {
     let scope = graph[poll].scope;
     let position = graph.scopes[scope as usize];
-    if oracle.events(position.method, position.pc).contains(Events::LONG) {
+    if oracle.events(position.body, position.pc).contains(Events::LONG) {
         return None;
     }
     Some(Exit { reason: Reason::Lost { scope, events: Events::LONG.bits() }, ..exit_before(graph, found)? })

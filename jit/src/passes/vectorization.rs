@@ -71,7 +71,7 @@ pub fn run(graph: &mut Graph, _: &dyn Oracle) -> bool {
     loops.retain(|found| !parallelization::is_wrapper(graph, found));
     let mut chooser = Chooser { target, is_eager: false, costs: HashMap::new(), plans: Vec::new() };
     if let Some(scope) = graph.scopes.first() {
-        schedule::distort(scope.method, Hint::VectorizesEagerly(&mut chooser.is_eager));
+        schedule::distort(scope.method(), Hint::VectorizesEagerly(&mut chooser.is_eager));
     }
     for found in &loops {
         let outcome = chooser.consider(graph, &cfg, &loops, found);

@@ -30,7 +30,7 @@ use brolga_cache::{Key, Name, Store};
 use brolga_runtime::execution::schedule;
 use brolga_runtime::method_area::code_cache::{CompiledMethod, Fit, Scope};
 use brolga_runtime::vm::{Absence, vm};
-use brolga_runtime::{Carrier, Class, Method, arch};
+use brolga_runtime::{Carrier, Class, Method, MethodBody, arch};
 use parking_lot::Mutex;
 
 use self::archive::{Archive, MethodKey, SavedProfile, Version};
@@ -113,10 +113,11 @@ impl Memory {
     pub fn recall(
         &self,
         thread: &Carrier,
-        method: &'static Method,
+        body: &'static MethodBody,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Absence> {
-        let (key, profile) = ((key_of(method), osr_pc), method.profile());
+        let method = body.method();
+        let (key, profile) = ((key_of(method), osr_pc), body.profile());
         let mut state = self.state.lock();
         if state.origin == Origin::Nothing && (profile.heat() >= SHARING_HEAT || state.new_bytes > 0) {
             let Archive { code, profiles } = read(self.store, self.store.for_jdk("code")).unwrap_or_default();
@@ -130,7 +131,7 @@ impl Memory {
         drop(state);
         let mut absence = if is_own { Absence::NeverCompiled } else { Absence::FirstRun };
         for version in versions.iter().filter(|version| version.generation >= profile.generation(osr_pc)) {
-            let recorder = Recorder::for_replaying(thread, method);
+            let recorder = Recorder::for_replaying(thread, body);
             match recorder.replay(version.transcript) {
                 Ok(()) => {
                     let code =
@@ -158,8 +159,8 @@ impl Memory {
     }
 
     /// Completes a method's profile with the saved one, and saves the result. The caller is inside the VM.
-    pub fn exchange_profile(&self, method: &'static Method) {
-        let (profile, state) = (method.profile(), &mut *self.state.lock());
+    pub fn exchange_profile(&self, body: &'static MethodBody) {
+        let (method, profile, state) = (body.method(), body.profile(), &mut *self.state.lock());
         if let Some(SavedProfile { bytes, .. }) = state.archive.profiles.get(&key_of(method)) {
             // One that this run has saved has nothing to add, unless the method has forgotten it since.
             let is_news = matches!(bytes, Cow::Borrowed(_)) || profile.is_renewed();

@@ -22,7 +22,7 @@
 
 mod priority;
 
-use brolga_runtime::Method;
+use brolga_runtime::MethodBody;
 use brolga_runtime::execution::promotion::Promotion;
 use hashbrown::HashMap;
 
@@ -51,7 +51,7 @@ const UNCOUNTED: f32 = 0.1;
 
 pub fn plan(
     oracle: &dyn Oracle,
-    method: &'static Method,
+    body: &'static MethodBody,
     osr_pc: Option<u16>,
     disabled: &[String],
     promotion: Promotion,
@@ -59,7 +59,7 @@ pub fn plan(
     let explore = |density: f32| {
         let strategy =
             Strategy { inlining: Inlining::Exploring { density }, counts: false, prunes: promotion.may_prune };
-        builder::build(oracle, method, osr_pc, disabled, &strategy)
+        builder::build(oracle, body, osr_pc, disabled, &strategy)
     };
     let mut density = FIRST_DENSITY;
     let (mut graph, mut survey) = explore(density)?;
@@ -94,7 +94,7 @@ fn measure(graph: &Graph, survey: &Survey) -> (Vec<Call>, Call) {
     // The innermost explored call that each scope is in. A scope comes after its caller's.
     let mut owners: Vec<Option<usize>> = Vec::new();
     for scope in &graph.scopes {
-        let owner = |caller: u32| numbers.get(&(caller, scope.method)).copied().or(owners[caller as usize]);
+        let owner = |caller: u32| numbers.get(&(caller, scope.method())).copied().or(owners[caller as usize]);
         owners.push(scope.caller.and_then(owner));
     }
     let start = |call: &builder::Explored| Call {

@@ -83,7 +83,7 @@ impl<'a> Attributes<'a> {
     }
 
     pub fn code(self, pool: ConstantPool) -> Option<Code<'a>> {
-        Code::read(&mut Reader(self.find(pool, "Code")?)).ok()
+        Code::parse(self.find(pool, "Code")?)
     }
 
     pub fn constant_value(self, pool: ConstantPool) -> Option<u16> {

@@ -36,6 +36,12 @@ impl<'a> Code<'a> {
         Ok(Code { max_stack, max_locals, bytecode, exception_table, attributes: Attributes::read(reader)? })
     }
 
+    /// Decodes the contents of a `Code` attribute.
+    #[inline]
+    pub fn parse(contents: &'a [u8]) -> Option<Self> {
+        Code::read(&mut Reader(contents)).ok()
+    }
+
     /// The exception table, in the order in which it is searched.
     #[inline]
     pub fn handlers(&self) -> impl Iterator<Item = Handler> + Clone + use<'a> {

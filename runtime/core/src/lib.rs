@@ -23,7 +23,7 @@ pub mod thread;
 pub use engine::execution::Value;
 pub use engine::{errors, execution, linking, observer, vm};
 pub use heap::allocation::Fresh;
-pub use layout::method_area::{Class, Field, Loader, Method};
+pub use layout::method_area::{Class, Field, Loader, Method, MethodBody};
 pub use layout::object::{NoSafepoint, Nullable, Object, Reference};
 pub use layout::slot::Slot;
 pub use layout::{barriers, known, method_area};

@@ -52,7 +52,9 @@ pub fn save<R>(thread: &mut Thread, notes: &[u8], write: impl FnOnce(Image) -> R
         for method in all_methods() {
             unbind_native(method);
             // What booting saw says nothing about the program.
-            method.profile.get().inspect(|profile| profile.clear());
+            for profile in method.existing_profiles() {
+                profile.clear();
+            }
         }
         let padded = [objects, &vec![0; objects.len().next_multiple_of(ALIGNMENT) - objects.len()]].concat();
         let class_bytes = (method_area::top() - CLASS_DATA.start()).next_multiple_of(ALIGNMENT);

@@ -1,7 +1,7 @@
 //! Stack traces: how a `Throwable` records one, and how a frame becomes a `StackTraceElement`.
 //!
 //! Most exceptions are never asked where they came from, so recording is all that has to be fast. A backtrace is one
-//! `long[]` with a method's address and a pc in each element. If any of those methods could be unloaded, it is an
+//! `long[]` with an element for each frame: the address of its body and its pc, or the address of its native method. If any of those methods could be unloaded, it is an
 //! `Object[]` of that array followed by the mirrors that keep them loaded.
 
 use brolga_classfile::{Kind, Utf8};
@@ -88,8 +88,11 @@ pub fn record(thread: &mut Thread, throwable: Handle) {
             origin |= if words.is_empty() { IS_NOT_ORIGIN } else { 0 };
             continue;
         }
-        let pc = frame.pc.map_or(0, |pc| HAS_PC | u64::from(pc));
-        words.push(u64::from(method_area::address_of(frame.method)) << 32 | std::mem::take(&mut origin) | pc);
+        let (address, pc) = match frame.position {
+            Some(position) => (method_area::address_of(position.body), HAS_PC | u64::from(position.pc)),
+            None => (method_area::address_of(frame.method), 0),
+        };
+        words.push(u64::from(address) << 32 | std::mem::take(&mut origin) | pc);
         has_unloadable |= can_be_unloaded(frame.method.class());
         if words.len() == limit {
             break;
@@ -126,10 +129,14 @@ fn words(backtrace: Object) -> Vec<u64> {
 }
 
 fn unpack(&word: &u64) -> JavaFrame {
-    JavaFrame {
-        // SAFETY: only `record` makes backtraces, and they keep their methods loaded.
-        method: unsafe { method_area::at((word >> 32) as u32) },
-        pc: (word & HAS_PC != 0).then_some(word as u16),
+    let address = (word >> 32) as u32;
+    // SAFETY: only `record` makes backtraces, and they keep their methods loaded.
+    unsafe {
+        if word & HAS_PC != 0 {
+            JavaFrame::at(method_area::at(address), word as u16)
+        } else {
+            JavaFrame::native(method_area::at(address))
+        }
     }
 }
 
@@ -151,10 +158,6 @@ pub fn origin(throwable: Object) -> Option<JavaFrame> {
     words(backtrace_of(throwable)?).first().filter(|&word| word & IS_NOT_ORIGIN == 0).map(unpack)
 }
 
-fn line_number(frame: JavaFrame) -> Option<u16> {
-    frame.method.line_number(frame.pc?)
-}
-
 pub fn fill_element(thread: &mut Thread, element: Handle, frame: JavaFrame) -> Throws<()> {
     let class = frame.method.class();
     let module = modules::named_module_of(class);
@@ -162,7 +165,7 @@ pub fn fill_element(thread: &mut Thread, element: Handle, frame: JavaFrame) -> T
         text.map(|text| string::interned(thread, text)).transpose().map(|text| element.set_reference(field, text))
     };
     set_text(field!(ELEMENT, "methodName"), Some(frame.method.name))?;
-    set_text(field!(ELEMENT, "fileName"), class.source_file())?;
+    set_text(field!(ELEMENT, "fileName"), frame.source_file())?;
     set_text(field!(ELEMENT, "moduleName"), module.map(|module| module.name))?;
     set_text(field!(ELEMENT, "moduleVersion"), module.and_then(|module| module.version))?;
     element.set_reference(field!(ELEMENT, "declaringClass"), name_of(thread, class)?);
@@ -171,8 +174,8 @@ pub fn fill_element(thread: &mut Thread, element: Handle, frame: JavaFrame) -> T
         class.loader.object(thread).and_then(|loader| loader.get_reference(field!("java/lang/ClassLoader", "name")));
     let loader_name = thread.handle_of(loader_name).map(|name| heap::intern(thread, name));
     element.set_reference(field!(ELEMENT, "classLoaderName"), loader_name);
-    let unknown = if frame.pc.is_some() { -1 } else { -2 };
-    element.set(field!(ELEMENT, "lineNumber"), line_number(frame).map_or(unknown, i32::from));
+    let unknown = if frame.position.is_some() { -1 } else { -2 };
+    element.set(field!(ELEMENT, "lineNumber"), frame.line_number().map_or(unknown, i32::from));
     Ok(())
 }
 
@@ -192,7 +195,7 @@ pub fn describe(frame: JavaFrame) -> String {
         Some(version) => format!("{}@{version}/", module.name),
         None => format!("{}/", module.name),
     });
-    let place = match (frame.pc, class.source_file(), line_number(frame)) {
+    let place = match (frame.position, frame.source_file(), frame.line_number()) {
         (None, ..) => "Native Method".to_owned(),
         (_, None, _) => "Unknown Source".to_owned(),
         (_, Some(file), None) => file.to_string(),

@@ -46,7 +46,7 @@ pub fn protection_domain<'t>(thread: &'t Thread, class: &'static Class) -> Optio
 /// The class's own entry in its `InnerClasses` attribute.
 pub fn as_inner(class: &Class) -> Option<InnerClass> {
     let pool = class.pool.symbolic;
-    let entries = class.attributes.inner_classes(pool);
+    let entries = class.pool.attributes.inner_classes(pool);
     entries.into_iter().find(|entry| pool.class_name(entry.inner) == pool.class_name(class.pool.this_class))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use brolga_runtime::Method;
+use brolga_runtime::MethodBody;
 use brolga_runtime::method_area::code_cache::CompiledMethod;
 use brolga_runtime::observer::{Decision, Notes};
 use brolga_runtime::thread::CompiledFrame;
@@ -136,7 +136,8 @@ impl Compilations {
         let mut positions: Vec<_> = ranges.filter(|&(_, scope)| scope != ENTRY).chain(calls).collect();
         positions.sort_by_key(|&(offset, _)| offset);
         positions.dedup_by_key(|&mut (_, scope)| scope);
-        let scopes = code.scopes.iter().map(|it| Scope { method: methods.id(it.method), pc: it.pc, caller: it.caller });
+        let scopes =
+            code.scopes.iter().map(|it| Scope { method: methods.id(it.method()), pc: it.pc, caller: it.caller });
         let scopes = scopes.collect();
         self.overlapped_by(code.code.range()).iter().for_each(|entry| _ = self.by_entry.remove(entry));
         self.by_entry.insert(code.entry(), self.all.len());
@@ -173,7 +174,7 @@ impl Compilations {
     pub fn deoptimizing(&mut self, frame: CompiledFrame, at: f64, methods: &mut Methods) {
         let Some(compilation) = self.of(frame.code) else { return };
         let (culprit, pc, reason) = cause_of(frame);
-        let (method, all) = (methods.id(culprit), &mut compilation.deoptimizations);
+        let (method, all) = (methods.id(culprit.method()), &mut compilation.deoptimizations);
         match all.iter_mut().find(|earlier| (earlier.method, earlier.pc, earlier.reason) == (method, pc, reason)) {
             Some(earlier) => earlier.count += 1,
             None => all.push(Deoptimization { at, count: 1, method, pc, line: culprit.line_number(pc), reason }),
@@ -208,19 +209,19 @@ impl Call {
         let site = code.scopes[decision.scope as usize];
         Call {
             depth: std::iter::successors(site.caller, |&outer| code.scopes[outer as usize].caller).count(),
-            caller: methods.id(site.method),
+            caller: methods.id(site.method()),
             pc: site.pc,
-            line: site.method.line_number(site.pc),
+            line: site.body.line_number(site.pc),
             callee: methods.id(decision.callee),
             refusal: decision.refusal,
-            receivers: decision.refusal.and_then(|_| receivers(site.method, site.pc)),
+            receivers: decision.refusal.and_then(|_| receivers(site.body, site.pc)),
             scope: decision.scope,
         }
     }
 }
 
-fn receivers(method: &Method, pc: u16) -> Option<String> {
-    let seen = method.profile().receivers(pc)?;
+fn receivers(body: &MethodBody, pc: u16) -> Option<String> {
+    let seen = body.profile().receivers(pc)?;
     let named =
         seen.classes.iter().zip(&seen.counts).filter_map(|(class, n)| Some((class.get()?.to_string(), n.get())));
     let mut all: Vec<_> = named.collect();

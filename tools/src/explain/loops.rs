@@ -73,9 +73,9 @@ pub fn of(code: &CompiledMethod, noted: &[Vectorization], methods: &mut Methods)
         let copies = noted.iter().filter(|copy| copy.scope == it.scope);
         Loop {
             depth: it.around.len(),
-            method: methods.id(site.method),
+            method: methods.id(site.method()),
             pc: site.pc,
-            line: site.method.line_number(site.pc),
+            line: site.body.line_number(site.pc),
             samples: 0,
             outcome,
             cores: it.sharing.map(|sharing| match sharing {

@@ -178,14 +178,17 @@ impl Memory {
         if class == errors::STACK_OVERFLOW {
             thread.java_frames().for_each(|frame| *frames_of.entry(methods.id(frame.method)).or_default() += 1);
         }
-        let line = |frame: &brolga_runtime::thread::JavaFrame| frame.method.line_number(frame.pc?);
         let exhaustion = Exhaustion {
             at,
             count: 1,
             error,
             thread: stack.thread.clone(),
             depth: depth.frames,
-            frames: thread.java_frames().take(FRAMES_KEPT).map(|it| (methods.id(it.method), line(&it))).collect(),
+            frames: thread
+                .java_frames()
+                .take(FRAMES_KEPT)
+                .map(|it| (methods.id(it.method), it.line_number()))
+                .collect(),
             recursion: frames_of.into_iter().max_by_key(|&(method, frames)| (frames, method)),
         };
         self.summary.exhaustions.push(exhaustion);

@@ -81,7 +81,7 @@ impl Shadow {
     }
 
     fn locals(&mut self, thread: &Thread, pc: u16, objects: &mut Objects) -> Vec<Local> {
-        let (pool, mut locals, mut slot) = (thread.top_frame().method().pool(), Vec::new(), 0);
+        let (pool, mut locals, mut slot) = (thread.top_frame().constant_pool().symbolic, Vec::new(), 0);
         while slot < self.roots.len() {
             let variable = self.code.local_variable(pool, slot as u16, pc);
             let value = match self.kinds.0[slot] {
@@ -143,7 +143,7 @@ impl Tracer {
             state.trace.methods.push(Disassembly::new(method, &self.sources));
             state.trace.methods.len() - 1
         });
-        let code = method.code().expect("an interpreted method has bytecode");
+        let code = thread.top_frame().position().body.code();
         let kinds = Slots::on_entry(code, method.descriptor, method.is_static()).expect("it has been translated");
         let name = |slot| (slot == 0 && !method.is_static()).then(|| "this".to_owned());
         let (height, names) = (thread.frame_records().len(), (0..code.max_locals).map(name).collect());
@@ -163,7 +163,7 @@ impl Tracer {
         let shadow = shadows.last_mut().expect("checked by the caller");
         let instruction = shadow.code.instruction(pc).0;
         if let Some((_, done)) = shadow.current.replace((pc, instruction)) {
-            let pool = thread.top_frame().method().pool();
+            let pool = thread.top_frame().constant_pool().symbolic;
             shadow.kinds.advance(pool, &shadow.code, &done).expect("it has been translated");
         }
         state.trace.steps += 1;

@@ -1,7 +1,7 @@
 //! Frame states hold what the bytecode needs, and the builder has not let one outlive an effect.
 
 use brolga_classfile::{Flow, Slot, Slots};
-use brolga_runtime::Method;
+use brolga_runtime::MethodBody;
 use brolga_runtime::execution::Resume;
 use brolga_runtime::method_area::code_cache::Scope;
 use fixedbitset::FixedBitSet;
@@ -12,9 +12,9 @@ use crate::ir::{Cfg, Graph, Op, Value};
 /// What the interpreter reads of a frame when it goes on from one instruction.
 #[derive(Default)]
 pub struct Frames {
-    flows: HashMap<&'static Method, Flow>,
-    /// The slots by method, pc and way of resuming. One that is not read is `Unusable`.
-    needed: HashMap<(&'static Method, u16, Resume), Vec<Slot>>,
+    flows: HashMap<&'static MethodBody, Flow>,
+    /// The slots by body, pc and way of resuming. One that is not read is `Unusable`.
+    needed: HashMap<(&'static MethodBody, u16, Resume), Vec<Slot>>,
     /// A state never changes, so it is checked once.
     checked: HashSet<Value>,
 }
@@ -38,7 +38,8 @@ impl Frames {
         else {
             return Err("that is none".into());
         };
-        let Scope { method, pc, caller } = graph.scopes[scope as usize];
+        let Scope { body, pc, caller } = graph.scopes[scope as usize];
+        let method = body.method();
         match (graph[caller_state].op, caller) {
             (Op::State { scope, .. }, Some(caller)) if scope == caller => {
                 self.check_state(graph, caller_state, true)?
@@ -49,20 +50,20 @@ impl Frames {
         if (monitor != Value::DEAD) != (method.is_synchronized() && how != Resume::Restart) {
             return Err(format!("in {method} with the wrong monitor"));
         }
-        let mut needed = self.needed(method, pc, how);
+        let mut needed = self.needed(body, pc, how);
         // A caller has popped its arguments.
-        if is_caller && slots.len() >= method.code().map_or(0, |code| code.max_locals.into()) {
+        if is_caller && slots.len() >= usize::from(body.code().max_locals) {
             needed = &needed[..slots.len().min(needed.len())];
         }
         check_slots(graph, slots, needed).map_err(|fault| format!("in {method} at {pc} {fault}"))
     }
 
-    fn needed(&mut self, method: &'static Method, pc: u16, how: Resume) -> &[Slot] {
-        let code = method.code().expect("it has been parsed");
-        let flow = self.flows.entry(method).or_insert_with(|| {
-            Flow::new(method.pool(), code, method.descriptor, method.is_static()).expect("it has been parsed")
+    fn needed(&mut self, body: &'static MethodBody, pc: u16, how: Resume) -> &[Slot] {
+        let (method, code, pool) = (body.method(), body.code(), body.pool().symbolic);
+        let flow = self.flows.entry(body).or_insert_with(|| {
+            Flow::new(pool, code, method.descriptor, method.is_static()).expect("it has been parsed")
         });
-        self.needed.entry((method, pc, how)).or_insert_with(|| {
+        self.needed.entry((body, pc, how)).or_insert_with(|| {
             let (index, locals) = (flow.block_at(pc), usize::from(code.max_locals));
             if how == Resume::Restart {
                 let arguments = Slots::on_entry(code, method.descriptor, method.is_static());
@@ -70,7 +71,7 @@ impl Frames {
             }
             let mut frame = Slots(flow.blocks[index].entry.clone());
             for (_, instruction) in code.instructions_in(flow.blocks[index].start, pc) {
-                frame.advance(method.pool(), &code, &instruction).expect("it has been parsed");
+                frame.advance(pool, &code, &instruction).expect("it has been parsed");
             }
             let mut live = FixedBitSet::new();
             if how == Resume::Throw {

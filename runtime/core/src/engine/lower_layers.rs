@@ -8,6 +8,7 @@ use crate::engine::linking::constraints;
 use crate::engine::observer::{self, Event};
 use crate::engine::vm::vm;
 use crate::heap::{self, Contents};
+use crate::layout::method_area::BytecodePosition;
 use crate::thread::safepoint::World;
 use crate::thread::{self, Frame, Status, Unmounted};
 use crate::{Carrier, Handle, Loader, Object, Thread, Thrown};
@@ -27,8 +28,8 @@ impl thread::Runtime for Engine {
         errors::out_of_memory(thread, what)
     }
 
-    fn bytecode_pc(&self, frame: &Frame) -> u16 {
-        vm().interpreter.bytecode_pc(frame)
+    fn bytecode_position(&self, frame: &Frame) -> BytecodePosition {
+        vm().interpreter.bytecode_position(frame)
     }
 
     fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize)) {

@@ -10,11 +10,11 @@ use brolga_classfile::Utf8;
 use super::lower_layers::Engine;
 use crate::engine::execution::{FrameState, Native, Resume, stubs, tiering};
 use crate::layout::method_area::code_cache::{self, CompiledMethod};
-use crate::layout::method_area::{self, progress};
+use crate::layout::method_area::{self, BytecodePosition, progress};
 pub use crate::platform::console::fatal;
 use crate::platform::{memory, options};
 use crate::thread::{self, Frame, Status, Unmounted};
-use crate::{Carrier, Class, Handle, Loader, Method, Object, Options, Slot, Thread, Throws, heap};
+use crate::{Carrier, Class, Handle, Loader, Method, MethodBody, Object, Options, Slot, Thread, Throws, heap};
 
 /// The first tier. It owns the meaning of an interpreted [`Frame`]'s `pc`.
 ///
@@ -47,8 +47,8 @@ pub trait Interpreter: Sync {
     /// result it returns if there is one, or in taking a monitor, which the thread now has. An exception may be pending.
     unsafe fn thaw(&self, thread: &mut Thread, push_frames: &mut dyn FnMut(&Thread) -> Option<Slot>) -> Slot;
 
-    /// The bytecode pc of an interpreted frame.
-    fn bytecode_pc(&self, frame: &Frame) -> u16;
+    /// The instruction that an interpreted frame is at.
+    fn bytecode_position(&self, frame: &Frame) -> BytecodePosition;
 
     /// Visits the index of each slot of an interpreted frame that holds a live reference, once, and always in the
     /// same order. Reaches no safepoint, and loads no class.
@@ -57,19 +57,23 @@ pub trait Interpreter: Sync {
 
 /// The second tier.
 pub trait Compiler: Sync {
-    /// Compiles a method, or its entry at the loop header `osr_pc`, into the code cache.
+    /// Compiles a method's body, or its entry at the loop header `osr_pc`, into the code cache.
     /// `thread` is the compiler's own, and is outside the VM.
     fn compile(
         &self,
         thread: &Carrier,
-        method: &'static Method,
+        body: &'static MethodBody,
         osr_pc: Option<u16>,
     ) -> Result<CompiledMethod, Refusal>;
 
     /// Looks for code that has been compiled before, and that is valid now. `thread` runs the method, and is outside
     /// the VM.
-    fn recall(&self, thread: &Carrier, method: &'static Method, osr_pc: Option<u16>)
-    -> Result<CompiledMethod, Absence>;
+    fn recall(
+        &self,
+        thread: &Carrier,
+        body: &'static MethodBody,
+        osr_pc: Option<u16>,
+    ) -> Result<CompiledMethod, Absence>;
 
     /// The size of the vectors that it makes code for, which the Vector API prefers.
     fn vector_bytes(&self) -> usize;

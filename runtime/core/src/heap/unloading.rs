@@ -31,7 +31,9 @@ pub fn unload_unmarked(world: &World, client: &dyn Client) {
             .for_each(|class| class.cache.forget(|selector| selectors.contains(&selector)));
         // Profiles are the only links between loaders that keep nothing alive.
         let methods = Loader::all().flat_map(Loader::classes).flat_map(|class| class.methods);
-        for receivers in methods.filter_map(|method| method.profile.get()).flat_map(|profile| profile.all_receivers()) {
+        for receivers in
+            methods.flat_map(|method| method.existing_profiles()).flat_map(|profile| profile.all_receivers())
+        {
             receivers.forget(|class| is_dead(class.owner));
         }
     }

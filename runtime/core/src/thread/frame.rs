@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::layout::method_area::{self, RuntimeConstantPool};
+use crate::layout::method_area::{self, BytecodePosition, RuntimeConstantPool};
 use crate::layout::object::ReferenceCell;
+use crate::thread::runtime;
 use crate::{Method, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,9 +55,15 @@ impl Frame {
         unsafe { method_area::at(self.method) }
     }
 
-    /// The frame's link to its run-time constant pool (JVMS §2.6.3).
+    /// The body that an interpreted frame runs, and its pc in that. The pc has been saved.
+    pub fn position(&self) -> BytecodePosition {
+        debug_assert!(self.kind.get() == FrameKind::Interpreted);
+        runtime().bytecode_position(self)
+    }
+
+    /// Such a frame's link to its run-time constant pool (JVMS §2.6.3).
     pub fn constant_pool(&self) -> &'static RuntimeConstantPool {
-        &self.method().class().pool
+        self.position().body.pool()
     }
 
     #[inline(always)]

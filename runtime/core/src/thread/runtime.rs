@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Carrier, Frame, Handle, Thread, Thrown};
 use crate::Object;
+use crate::layout::method_area::BytecodePosition;
 
 /// What `Thread.getState` is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +32,8 @@ pub(crate) trait Runtime: Sync {
     fn stack_overflow(&self, thread: &mut Thread) -> Thrown;
     fn out_of_memory(&self, thread: &mut Thread, what: &str) -> Thrown;
 
-    /// The bytecode pc of an interpreted frame.
-    fn bytecode_pc(&self, frame: &Frame) -> u16;
+    /// The instruction that an interpreted frame is at.
+    fn bytecode_position(&self, frame: &Frame) -> BytecodePosition;
     /// Visits the index of each slot of an interpreted frame that holds a live reference, once, and always in the same order.
     fn visit_references(&self, frame: &Frame, visit: &mut dyn FnMut(usize));
 

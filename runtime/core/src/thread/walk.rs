@@ -36,17 +36,17 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::iter::successors;
 
-use brolga_classfile::Kind;
+use brolga_classfile::{Kind, Utf8};
 
 use super::frozen_stack::{self, Position};
 use super::monitor::RECURSIVE;
 use super::{Carrier, Frame, FrameKind, FrozenStack, Handle, Slot, Thread};
 use crate::layout::method_area::code_cache::{self, CompiledMethod, Site};
-use crate::layout::method_area::slot_indices;
+use crate::layout::method_area::{BytecodePosition, slot_indices};
 use crate::layout::object::Unchecked;
 use crate::platform::arch;
 use crate::thread::runtime;
-use crate::{Class, Method, Object, Reference};
+use crate::{Class, Method, MethodBody, Object, Reference};
 
 // SAFETY: the walker reaches no safepoint, and keeps no object from one step to the next.
 const IN_ONE_STEP: &Unchecked = unsafe { Unchecked::new() };
@@ -56,7 +56,30 @@ const IN_ONE_STEP: &Unchecked = unsafe { Unchecked::new() };
 pub struct JavaFrame {
     pub method: &'static Method,
     /// In the innermost frame, this is the thread's pc register. It is undefined in a native method (JVMS §2.5.1).
-    pub pc: Option<u16>,
+    pub position: Option<BytecodePosition>,
+}
+
+impl JavaFrame {
+    pub fn native(method: &'static Method) -> JavaFrame {
+        JavaFrame { method, position: None }
+    }
+
+    #[inline]
+    pub fn at(body: &'static MethodBody, pc: u16) -> JavaFrame {
+        JavaFrame { method: body.method(), position: Some(BytecodePosition { body, pc }) }
+    }
+
+    pub fn line_number(&self) -> Option<u16> {
+        let BytecodePosition { body, pc } = self.position?;
+        body.line_number(pc)
+    }
+
+    pub fn source_file(&self) -> Option<Utf8<'static>> {
+        match self.position {
+            Some(position) => position.body.pool().source_file(),
+            None => self.method.class().source_file(),
+        }
+    }
 }
 
 /// A frame of compiled code, stopped at a call.
@@ -114,7 +137,7 @@ impl Frame {
     }
 
     fn as_interpreted(&self) -> JavaFrame {
-        JavaFrame { method: self.method(), pc: Some(runtime().bytecode_pc(self)) }
+        JavaFrame { method: self.method(), position: Some(self.position()) }
     }
 }
 
@@ -146,7 +169,7 @@ impl<'a> JavaFrames<'a> {
         let record = FrozenStack::of(continuation.object(IN_ONE_STEP))?.record_at(position)?;
         self.frozen = Some((continuation, record.end()));
         match record.kind {
-            frozen_stack::Kind::Blocked => Some(JavaFrame { method: record.waiting_method()?, pc: None }),
+            frozen_stack::Kind::Blocked => Some(JavaFrame::native(record.waiting_method()?)),
             frozen_stack::Kind::Interpreted => Some(record.interpreted(std::ptr::null_mut()).0.as_interpreted()),
             frozen_stack::Kind::Compiled => {
                 let (code, site) = record.compiled();
@@ -162,7 +185,7 @@ impl<'a> JavaFrames<'a> {
     fn step(&mut self, record: &'a Frame) -> Option<JavaFrame> {
         match record.kind.get() {
             FrameKind::Interpreted => return Some(record.as_interpreted()),
-            FrameKind::Native => return Some(JavaFrame { method: record.method(), pc: None }),
+            FrameKind::Native => return Some(JavaFrame::native(record.method())),
             FrameKind::Compiled | FrameKind::Deoptimized => self.compiled = record.running_compiled_frames().next(),
             FrameKind::ContinuationEntry => {
                 let entry = record.continuation_entry()?;
@@ -184,7 +207,7 @@ impl Iterator for JavaFrames<'_> {
             if let Some((code, index)) = self.scope {
                 let scope = &code.scopes[index as usize];
                 self.scope = scope.caller.map(|caller| (code, caller));
-                return Some(JavaFrame { method: scope.method, pc: Some(scope.pc) });
+                return Some(JavaFrame::at(scope.body, scope.pc));
             }
             let found = if let Some(frame) = self.compiled {
                 (self.scope, self.compiled) = (Some((frame.code, frame.site.scope)), frame.caller());

@@ -34,7 +34,7 @@ pub const NATIVES: &[Natives] = natives! {
         "getSuperclass" => |this: &'static Class| this.superclass.filter(|_| !this.is_interface()),
         "getInterfaces0" => |thread: &mut Thread, this: &'static Class| class_array(thread, this.interfaces),
         "getGenericSignature0" => |thread: &mut Thread, this: &'static Class| {
-            text(thread, this.attributes.signature(this.pool.symbolic))
+            text(thread, this.pool.attributes.signature(this.pool.symbolic))
         },
         "getSimpleBinaryName0" => simple_binary_name,
         "getDeclaringClass0" => declaring_class,
@@ -92,13 +92,13 @@ fn simple_binary_name(thread: &mut Thread, this: &'static Class) -> Throws<Optio
 
 fn declaring_class(thread: &mut Thread, this: &'static Class) -> Throws<Option<&'static Class>> {
     let Some(entry) = as_inner(this).filter(|entry| entry.outer != 0) else { return Ok(None) };
-    let outer = resolve_class(thread, this, entry.outer)?;
+    let outer = resolve_class(thread, &this.pool, entry.outer)?;
     check_nesting(thread, outer, this).map(|()| Some(outer))
 }
 
 fn declared_classes(thread: &mut Thread, this: &'static Class) -> Throws<Handle> {
     let members = this.list(ClassList::Members).into_iter().flatten().map(|index| {
-        let inner = resolve_class(thread, this, index)?;
+        let inner = resolve_class(thread, &this.pool, index)?;
         check_nesting(thread, this, inner).map(|()| inner)
     });
     let members = members.collect::<Throws<Vec<_>>>()?;
@@ -108,7 +108,7 @@ fn declared_classes(thread: &mut Thread, this: &'static Class) -> Throws<Handle>
 fn check_nesting(thread: &mut Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
     // The name may mean another class to the outer one's loader.
     let index = outer.find_listed(ClassList::Members, inner.name);
-    if index.map(|index| resolve_class(thread, outer, index)).transpose()? == Some(inner) {
+    if index.map(|index| resolve_class(thread, &outer.pool, index)).transpose()? == Some(inner) {
         return Ok(());
     }
     let message = format_args!("{outer} and {inner} disagree on InnerClasses attribute");
@@ -118,8 +118,8 @@ fn check_nesting(thread: &mut Thread, outer: &'static Class, inner: &'static Cla
 /// The enclosing class, and the method's name and descriptor if there is a method.
 fn enclosing_method(thread: &mut Thread, this: &'static Class) -> Throws<Option<Handle>> {
     let pool = this.pool.symbolic;
-    let Some((class, method)) = this.attributes.enclosing_method(pool) else { return Ok(None) };
-    let class = resolve_class(thread, this, class)?;
+    let Some((class, method)) = this.pool.attributes.enclosing_method(pool) else { return Ok(None) };
+    let class = resolve_class(thread, &this.pool, class)?;
     let class = thread.handle(class.mirror(thread));
     let (name, descriptor) = (method != 0).then(|| pool.name_and_type(method)).unzip();
     let parts = [Some(class), text(thread, name)?, text(thread, descriptor)?];
@@ -131,7 +131,7 @@ fn listed(thread: &mut Thread, class: &'static Class, list: ClassList) -> Throws
     let Some(indices) = class.list(list) else { return Ok(None) };
     let mut classes = Vec::new();
     for index in indices {
-        match resolve_class(thread, class, index) {
+        match resolve_class(thread, &class.pool, index) {
             Ok(listed) => classes.push(listed),
             Err(thrown) => drop(thread.catch(thrown, errors::LINKAGE)?),
         }

@@ -110,6 +110,6 @@ fn init_stack_trace_elements(thread: &mut Thread, elements: Handle, source: Hand
 
 fn extended_message(this: Object) -> Option<String> {
     let frame = backtrace::origin(this).filter(|_| !library().settings.hides_code_details)?;
-    let method = frame.method;
-    null_pointer_message(method.pool(), method.code()?, method.descriptor, method.is_static(), frame.pc?)
+    let (method, at) = (frame.method, frame.position?);
+    null_pointer_message(at.body.pool().symbolic, at.body.code(), method.descriptor, method.is_static(), at.pc)
 }

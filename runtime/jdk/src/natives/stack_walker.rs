@@ -165,7 +165,7 @@ fn describe(thread: &mut Thread, info: Handle, frame: JavaFrame, is_class_only: 
     } else if let Some(member) = info.object(thread).get_reference(field!(FRAME, "memberName")) {
         set_method(thread, member, method);
     }
-    info.set(field!(FRAME, "bci"), frame.pc.map_or(0, i32::from));
+    info.set(field!(FRAME, "bci"), frame.position.map_or(0, |position| i32::from(position.pc)));
     Ok(())
 }
 
@@ -178,10 +178,11 @@ fn frame_of(info: Object) -> JavaFrame {
     };
     // SAFETY: `describe` stored the address, next to the mirror that keeps the method loaded.
     let method: &Method = unsafe { method_area::at(address.expect("a frame that has been described")) };
-    JavaFrame {
-        method,
-        pc: (!method.access.contains(Access::NATIVE)).then(|| info.get::<i32>(field!(FRAME, "bci")) as u16),
+    if method.access.contains(Access::NATIVE) {
+        return JavaFrame::native(method);
     }
+    // The object has no field for the body, so its pc is taken to be in the current one.
+    JavaFrame::at(method.body().expect("the frame has run it"), info.get::<i32>(field!(FRAME, "bci")) as u16)
 }
 
 fn expand(thread: &mut Thread, this: Handle) -> Throws<()> {

@@ -75,7 +75,7 @@ fn letter(field: Utf8) -> char {
 pub fn bootstrap_of(class: &Class, index: u16) -> Option<(Utf8<'static>, Vec<u16>)> {
     let pool = class.pool.symbolic;
     let Constant::InvokeDynamic { bootstrap, .. } = pool.get(index) else { return None };
-    let (handle, arguments) = class.attributes.bootstrap_method(pool, bootstrap);
+    let (handle, arguments) = class.pool.attributes.bootstrap_method(pool, bootstrap);
     let Constant::MethodHandle { member, .. } = pool.get(handle) else { return None };
     Some((pool.class_name(pool.member(member).class), arguments))
 }

@@ -144,18 +144,18 @@ fn resolve(
     let class = method.class();
     match instruction {
         GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index) if was_used(index) => {
-            linking::resolve_field(thread, class, index).map(drop)
+            linking::resolve_field(thread, &class.pool, index).map(drop)
         }
         New(index) | NewReferenceArray(index) | NewMultiArray(index, _) | CheckCast(index) | InstanceOf(index)
             if was_used(index) =>
         {
-            linking::resolve_class(thread, class, index).map(drop)
+            linking::resolve_class(thread, &class.pool, index).map(drop)
         }
         Ldc(index) if was_used(index) && !matches!(class.pool.symbolic.get(index), Constant::Dynamic { .. }) => {
-            linking::resolve_constant(thread, class, index).map(drop)
+            linking::resolve_constant(thread, &class.pool, index).map(drop)
         }
         Invoke(kind, index) if was_used(index) && (kind != InvokeKind::Dynamic || is_plain(class, index)) => {
-            linking::resolve_call(thread, method, pc, kind, index).map(drop)
+            linking::resolve_call(thread, &class.pool, method, pc, kind, index).map(drop)
         }
         _ => Ok(()),
     }

@@ -20,7 +20,7 @@ use crate::engine::vm::{Absence, Refusal, vm};
 use crate::layout::method_area::code_cache::{CompiledMethod, Fit, Level};
 use crate::layout::method_area::{MethodFlags, OwnedRoot};
 use crate::platform::{clock, os_thread};
-use crate::{Carrier, Method, Thread, complain};
+use crate::{Carrier, MethodBody, Thread, complain};
 
 const STACK_SIZE: usize = 64 << 20;
 /// A further thread starts when this many requests wait for each one that there is.
@@ -34,7 +34,7 @@ const MEASURING_SECONDS: f32 = 0.001;
 const MEMORY_SECONDS: f32 = 0.03;
 
 struct Request {
-    method: &'static Method,
+    body: &'static MethodBody,
     osr_pc: Option<u16>,
     queue: &'static Queue,
     /// The method's heat when it was last measured, and its recent growth per second.
@@ -49,7 +49,7 @@ struct Request {
 impl Request {
     /// Methods go on being counted while they wait. One that a compiled caller has inlined meanwhile cools down.
     fn measure(&mut self, now: Instant) {
-        let (seconds, heat) = ((now - self.heat.0).as_secs_f32(), self.method.profile().heat());
+        let (seconds, heat) = ((now - self.heat.0).as_secs_f32(), self.body.profile().heat());
         if seconds >= MEASURING_SECONDS {
             let weight = (seconds / MEMORY_SECONDS).min(1.0);
             self.rate += weight * (heat.wrapping_sub(self.heat.1) as f32 / seconds - self.rate);
@@ -85,24 +85,24 @@ thread_local! {
 }
 
 /// Asks for a compilation, unless one is on its way. With `-Xbatch` and `-Xcomp`, waits for it.
-pub fn request(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) {
-    if method.flags.contains(MethodFlags::PRIVILEGED_ACTION)
-        || method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].swap(true, Ordering::Relaxed)
+pub fn request(thread: &mut Thread, body: &'static MethodBody, osr_pc: Option<u16>) {
+    if body.method().flags.contains(MethodFlags::PRIVILEGED_ACTION)
+        || body.profile().tiering.is_queued[usize::from(osr_pc.is_some())].swap(true, Ordering::Relaxed)
     {
         return;
     }
     let (sender, done) = mpsc::channel();
-    let queue = if promotion::of(method).is_some() { &SECOND_LEVEL } else { &FIRST_LEVEL };
+    let queue = if promotion::of(body).is_some() { &SECOND_LEVEL } else { &FIRST_LEVEL };
     let mut requests = queue.requests.lock();
-    let heat = method.profile().heat();
+    let heat = body.profile().heat();
     let rate = heat as f32 / (clock::elapsed().as_secs_f32() + MEMORY_SECONDS);
     requests.push(Request {
-        method,
+        body,
         osr_pc,
         queue,
         heat: (Instant::now(), heat),
         rate,
-        _mirror: OwnedRoot::global(method.class().mirror(thread)),
+        _mirror: OwnedRoot::global(body.method().class().mirror(thread)),
         _done: sender,
     });
     let threads = queue.threads.load(Ordering::Relaxed);
@@ -118,8 +118,8 @@ pub fn request(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>
     }
 }
 
-pub(super) fn is_queued(method: &Method, osr_pc: Option<u16>) -> bool {
-    method.profile().tiering.is_queued[usize::from(osr_pc.is_some())].load(Ordering::Relaxed)
+pub(super) fn is_queued(body: &MethodBody, osr_pc: Option<u16>) -> bool {
+    body.profile().tiering.is_queued[usize::from(osr_pc.is_some())].load(Ordering::Relaxed)
 }
 
 /// Whether no request waits.
@@ -145,26 +145,26 @@ fn work(queue: &Queue) {
         let hottest = (0..requests.len()).max_by(|&a, &b| requests[a].rate.total_cmp(&requests[b].rate));
         let request = requests.swap_remove(hottest.expect("the queue is not empty"));
         drop(requests);
-        let (method, osr_pc) = (request.method, request.osr_pc);
+        let (body, osr_pc) = (request.body, request.osr_pc);
         CURRENT.set(Some(request));
         if PANICS.load(Ordering::Relaxed) < MAX_PANICS {
-            compile(thread, method, osr_pc);
+            compile(thread, body, osr_pc);
         } else {
-            refuse(method, osr_pc, "the compiler has failed too often");
+            refuse(body, osr_pc, "the compiler has failed too often");
         }
         finish(thread, CURRENT.take().expect("it was just set"));
     }
 }
 
 fn finish(thread: &Carrier, request: Request) {
-    request.method.profile().tiering.is_queued[usize::from(request.osr_pc.is_some())].store(false, Ordering::Relaxed);
+    request.body.profile().tiering.is_queued[usize::from(request.osr_pc.is_some())].store(false, Ordering::Relaxed);
     thread.inside(|_| drop(request));
 }
 
 /// Leaves the method in the interpreter for good.
-fn refuse(method: &Method, osr_pc: Option<u16>, why: &str) {
-    method.profile().tiering.is_refused.store(true, Ordering::Relaxed);
-    log(method, osr_pc, format_args!("not compiled: {why}"));
+fn refuse(body: &MethodBody, osr_pc: Option<u16>, why: &str) {
+    body.profile().tiering.is_refused.store(true, Ordering::Relaxed);
+    log(body.method(), osr_pc, format_args!("not compiled: {why}"));
 }
 
 /// For the panic hook. If it is a compilation that has panicked, this refuses its method, hands the queue to a new
@@ -180,8 +180,8 @@ pub fn survive_panic() {
         return;
     }
     let Some(request) = CURRENT.take() else { return };
-    complain!("brolga: warning: the compiler has failed on {}, which stays in the interpreter", request.method);
-    refuse(request.method, request.osr_pc, "the compiler has failed");
+    complain!("brolga: warning: the compiler has failed on {}, which stays in the interpreter", request.body);
+    refuse(request.body, request.osr_pc, "the compiler has failed");
     PANICS.fetch_add(1, Ordering::Relaxed);
     request.queue.add_thread();
     request.queue.threads.fetch_sub(1, Ordering::Relaxed);
@@ -191,14 +191,14 @@ pub fn survive_panic() {
     }
 }
 
-fn compile(thread: &Carrier, method: &'static Method, osr_pc: Option<u16>) {
-    let (start, profile) = (Instant::now(), method.profile());
-    let is_promoted = promotion::of(method).is_some();
+fn compile(thread: &Carrier, body: &'static MethodBody, osr_pc: Option<u16>) {
+    let (start, method, profile) = (Instant::now(), body.method(), body.profile());
+    let is_promoted = promotion::of(body).is_some();
     schedule::note(Event::Compiling(method, osr_pc));
-    let mut result = vm().compiler.compile(thread, method, osr_pc);
+    let mut result = vm().compiler.compile(thread, body, osr_pc);
     let is_full = matches!(result, Err(Refusal::CodeCacheFull));
     if thread.inside(|thread| installed_code::sweep(thread, is_full)) && is_full {
-        result = vm().compiler.compile(thread, method, osr_pc);
+        result = vm().compiler.compile(thread, body, osr_pc);
     }
     let refusal = result.as_ref().err().map(|refusal| match refusal {
         Refusal::CodeCacheFull => "the code cache is full",
@@ -217,25 +217,25 @@ fn compile(thread: &Carrier, method: &'static Method, osr_pc: Option<u16>) {
             };
             thread.inside(|thread| install(thread, code, verb, start));
         }
-        Err(_) if is_promoted => promotion::refuse(method),
+        Err(_) if is_promoted => promotion::refuse(body),
         Err(Refusal::CodeCacheFull) => {
             profile.cool(50.0 * profile.tiering.invalidations.bump().min(1000) as f32);
             log(method, osr_pc, "not compiled: the code cache is full");
         }
-        Err(Refusal::Unsupported(why)) => refuse(method, osr_pc, &why),
+        Err(Refusal::Unsupported(why)) => refuse(body, osr_pc, &why),
     }
 }
 
 /// Installs saved code if there is any that is valid, and otherwise says why there is none. This is a safepoint.
-pub fn recall(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) -> Option<Absence> {
+pub fn recall(thread: &mut Thread, body: &'static MethodBody, osr_pc: Option<u16>) -> Option<Absence> {
     if vm().cache.is_none() {
         return Some(Absence::FirstRun);
     }
     let start = Instant::now();
     let carrier = thread.carrier();
-    match thread.outside(|| vm().compiler.recall(carrier, method, osr_pc)) {
+    match thread.outside(|| vm().compiler.recall(carrier, body, osr_pc)) {
         Ok(code) => {
-            schedule::note(Event::Reused(method));
+            schedule::note(Event::Reused(body.method()));
             install(thread, code, "reused", start);
             None
         }
@@ -244,13 +244,13 @@ pub fn recall(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>)
 }
 
 fn install(thread: &Thread, code: CompiledMethod, verb: &str, start: Instant) {
-    let (method, osr_pc) = (code.method, code.osr_pc);
+    let (method, body, osr_pc) = (code.method, code.body, code.osr_pc);
     let Some(code) = installed_code::install(thread, code) else {
         return log(method, osr_pc, "discarded: an assumption no longer holds");
     };
     if osr_pc.is_some() {
-        method.profile().tiering.has_osr_code.store(true, Ordering::Relaxed);
-        method.profile().cool(1.0);
+        body.profile().tiering.has_osr_code.store(true, Ordering::Relaxed);
+        body.profile().cool(1.0);
     }
     if code.fit != Fit::Final || promotion::is_enabled() {
         super::sampling::start();

@@ -41,11 +41,11 @@ use crate::layout::method_area::code_cache::{Deoptimization, Reason, Resume, Sco
 use crate::layout::method_area::profile::Events;
 use crate::layout::object::freeze;
 use crate::thread::{CompiledFrame, FrameKind, monitor};
-use crate::{Class, Method, Object, Reference, Slot, Thread, Throws};
+use crate::{Class, MethodBody, Object, Reference, Slot, Thread, Throws};
 
 /// A frame as both tiers understand it.
 pub struct FrameState {
-    pub method: &'static Method,
+    pub body: &'static MethodBody,
     pub pc: u16,
     /// `max_locals` locals, then the operand stack. Dead slots are zero.
     pub slots: Vec<Slot>,
@@ -100,18 +100,22 @@ fn retire(frame: CompiledFrame, reason: Reason) {
         && !code.is_stale()
     {
         let scope = code.scopes[scope as usize];
-        scope.method.profile().record(scope.pc, Events::from_bits_retain(events));
+        scope.body.profile().record(scope.pc, Events::from_bits_retain(events));
     }
     let scope = code.scopes[frame.site.scope as usize];
-    installed_code::retire(code, &format!("deoptimised in {} at {}", scope.method, scope.pc));
+    installed_code::retire(code, &format!("deoptimised in {} at {}", scope.method(), scope.pc));
 }
 
 /// How many entries the frame has added to the lock stack. An object whose allocation was removed has none.
 #[cold]
 fn locks_taken(frame: CompiledFrame, plan: &Deoptimization) -> usize {
-    let in_bytecode = |&Scope { method, pc, .. }: &Scope| {
-        let code = method.code()?;
-        Some(Flow::outline(method.pool(), code, method.descriptor, method.is_static()).ok()?.monitors_held(code, pc))
+    let in_bytecode = |&Scope { body, pc, .. }: &Scope| {
+        let (method, code) = (body.method(), body.code());
+        Some(
+            Flow::outline(body.pool().symbolic, code, method.descriptor, method.is_static())
+                .ok()?
+                .monitors_held(code, pc),
+        )
     };
     let statements: usize = frame.code.scopes_at(frame.site).filter_map(in_bytecode).sum();
     let methods = plan.frames.iter().filter(|(_, monitor)| !matches!(monitor, Source::Zero)).count();
@@ -158,7 +162,7 @@ fn frame_states(thread: &mut Thread, frame: CompiledFrame, plan: &Deoptimization
     let mut scopes: Vec<_> = frame.code.scopes_at(frame.site).collect();
     scopes.reverse();
     let states = scopes.iter().zip(&plan.frames).map(|(scope, (slots, monitor))| FrameState {
-        method: scope.method,
+        body: scope.body,
         pc: scope.pc,
         slots: slots.iter().map(|source| read(thread, source)).collect(),
         monitor: read(thread, monitor),

@@ -24,7 +24,7 @@ use crate::layout::method_area::code_cache::{CompiledMethod, Level};
 use crate::layout::method_area::context_profile::ContextProfile;
 use crate::platform::clock;
 use crate::thread::parallelism;
-use crate::{Method, Thread};
+use crate::{MethodBody, Thread};
 
 /// The name under which `-XX:DisablePasses` turns this off.
 pub const PASS: &str = "second-level";
@@ -58,8 +58,8 @@ pub struct Promotion {
 }
 
 /// `None` if the method's next code is of the first level.
-pub fn of(method: &Method) -> Option<Promotion> {
-    let progress = &method.profile().tiering.promotion;
+pub fn of(body: &MethodBody) -> Option<Promotion> {
+    let progress = &body.profile().tiering.promotion;
     progress.is_promoted.load(Relaxed).then(|| Promotion {
         // Without samples, nothing would end the counting.
         may_count: progress.rounds.get() < COUNTING_ROUNDS && !vm().options.batch,
@@ -82,10 +82,10 @@ pub(super) fn count(thread: &mut Thread, code: &CompiledMethod) {
     let samples_in = |time: Duration, step: Duration| time.div_duration_f32(step) as u32;
     let youth = samples_in(vm().options.second_level_delay.saturating_sub(now), YOUTH_PER_SAMPLE);
     let price = (LEAST_SAMPLES + (code.code.range().len() / BYTES_PER_SAMPLE) as u32).saturating_add(youth);
-    let is_hot = samples >= price.saturating_mul(1 + code.method.profile().invalidations() / 4);
-    if is_hot && code.osr_pc.is_some() && is_enabled() && wants_entry(code.method) {
+    let is_hot = samples >= price.saturating_mul(1 + code.body.profile().invalidations() / 4);
+    if is_hot && code.osr_pc.is_some() && is_enabled() && wants_entry(code.body) {
         code.samples.set(0);
-        return compile_queue::request(thread, code.method, None);
+        return compile_queue::request(thread, code.body, None);
     }
     let is_due = match code.level {
         // A frame that is stuck in replaced code.
@@ -107,10 +107,10 @@ pub(super) fn count(thread: &mut Thread, code: &CompiledMethod) {
 
 /// Code for a loop cannot remove the objects and locks from before that loop, and keeps its method from getting hot. So a
 /// method that is called again and again gets one request for code of its own.
-fn wants_entry(method: &Method) -> bool {
-    let profile = method.profile();
+fn wants_entry(body: &MethodBody) -> bool {
+    let profile = body.profile();
     profile.invocations.get() > FEW_CALLS
-        && !method.is_compiled()
+        && !body.method().is_compiled()
         && !profile.tiering.is_refused.load(Relaxed)
         && !profile.tiering.promotion.has_asked_for_entry.swap(true, Relaxed)
 }
@@ -126,26 +126,26 @@ pub(super) fn advance(thread: &mut Thread, code: &CompiledMethod) {
     if !installed_code::is_live(code) {
         return code.evict_frames();
     }
-    let progress = &code.method.profile().tiering.promotion;
+    let progress = &code.body.profile().tiering.promotion;
     // Counting code is slow, so it is replaced even if only the first level is left.
     let is_final = progress.is_refused.load(Relaxed) && code.level != Level::Counting;
-    if is_final || compile_queue::is_queued(code.method, code.osr_pc) {
+    if is_final || compile_queue::is_queued(code.body, code.osr_pc) {
         return;
     }
     match code.level {
-        Level::First => promote(code.method),
+        Level::First => promote(code.body),
         Level::Counting => _ = progress.rounds.bump(),
         Level::Second => {
             ContextProfile(code.method).clear();
             progress.rounds.set(0);
         }
     }
-    compile_queue::request(thread, code.method, code.osr_pc);
+    compile_queue::request(thread, code.body, code.osr_pc);
 }
 
 /// Makes the method's next code be of the second level. That is for this run alone.
-pub(super) fn promote(method: &Method) {
-    let tiering = &method.profile().tiering;
+pub(super) fn promote(body: &MethodBody) {
+    let tiering = &body.profile().tiering;
     tiering.specializations.set(tiering.specializations.get().max(1));
     tiering.promotion.is_promoted.store(!tiering.promotion.is_refused.load(Relaxed), Relaxed);
 }
@@ -156,14 +156,14 @@ pub(super) fn note_compilation(time: Duration) {
 
 /// The method is interpreted now, so its next code should come quickly.
 pub(super) fn on_retired(code: &CompiledMethod) {
-    let progress = &code.method.profile().tiering.promotion;
+    let progress = &code.body.profile().tiering.promotion;
     progress.is_promoted.store(false, Relaxed);
     progress.has_deoptimized.fetch_or(code.level == Level::Second, Relaxed);
 }
 
 /// Keeps the method at the first level for good.
-pub(super) fn refuse(method: &Method) {
-    let progress = &method.profile().tiering.promotion;
+pub(super) fn refuse(body: &MethodBody) {
+    let progress = &body.profile().tiering.promotion;
     progress.is_refused.store(true, Relaxed);
     progress.is_promoted.store(false, Relaxed);
 }

@@ -30,7 +30,7 @@ use crate::engine::vm::vm;
 use crate::layout::method_area::code_cache::{CompiledMethod, Fit};
 use crate::platform::{clock, os_thread};
 use crate::thread::safepoint;
-use crate::{Method, Thread};
+use crate::{MethodBody, Thread};
 
 /// The least that the C library accepts on AArch64.
 const STACK_SIZE: usize = 128 << 10;
@@ -73,7 +73,7 @@ pub(super) fn count(thread: &mut Thread, code: &CompiledMethod) {
     if code.fit == Fit::Final {
         return promotion::count(thread, code);
     }
-    let rounds = code.method.profile().tiering.specializations.get();
+    let rounds = code.body.profile().tiering.specializations.get();
     let samples = code.samples.bump();
     let price = LEAST_SAMPLES + (code.code.range().len() / BYTES_PER_SAMPLE) as u32;
     // What only stands in for specialised code has been paid for.
@@ -98,21 +98,21 @@ pub(super) fn replace(thread: &mut Thread, code: &CompiledMethod) {
     if !installed_code::is_live(code) {
         return code.evict_frames();
     }
-    let specializations = &code.method.profile().tiering.specializations;
+    let specializations = &code.body.profile().tiering.specializations;
     if specializations.get() > 0 && !code.is_specialized {
-        return compile_queue::request(thread, code.method, code.osr_pc);
+        return compile_queue::request(thread, code.body, code.osr_pc);
     }
     specializations.bump();
     if code.fit == Fit::LoadsConstants {
         log(code.method, code.osr_pc, "specialised: it is hot, and loads constants");
-        return compile_queue::request(thread, code.method, code.osr_pc);
+        return compile_queue::request(thread, code.body, code.osr_pc);
     }
     log(code.method, code.osr_pc, "specialised: it is hot, and rests on an earlier run's profile");
-    let inlined = code.scopes.iter().map(|scope| scope.method);
-    let mut methods: HashSet<&'static Method> = inlined.filter(|method| !method.profile().is_renewed()).collect();
-    methods.insert(code.method);
-    installed_code::withdraw(|other| other.fit == Fit::EarlierProfile && methods.contains(other.method));
-    for method in methods {
-        method.profile().renew();
+    let inlined = code.scopes.iter().map(|scope| scope.body);
+    let mut bodies: HashSet<&'static MethodBody> = inlined.filter(|body| !body.profile().is_renewed()).collect();
+    bodies.insert(code.body);
+    installed_code::withdraw(|other| other.fit == Fit::EarlierProfile && bodies.contains(other.body));
+    for body in bodies {
+        body.profile().renew();
     }
 }

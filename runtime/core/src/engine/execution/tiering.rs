@@ -51,7 +51,7 @@ use crate::layout::method_area::progress::{EAGERNESS, ITERATIONS_PER_CALL, USUAL
 use crate::platform::arch::Registers;
 use crate::platform::saved::is_building;
 use crate::thread::{FrameKind, Request, parallelism};
-use crate::{Method, Mode, Slot, Thread};
+use crate::{Method, MethodBody, Mode, Slot, Thread};
 
 /// A method with a hot loop that has had more calls than this is expected to get further ones.
 pub(super) const FEW_CALLS: u32 = 2;
@@ -87,7 +87,7 @@ pub(crate) fn ticks_as_usual() -> bool {
 }
 
 pub(crate) fn choose_ticks(method: &Method) {
-    if let Some(profile) = method.profile.get() {
+    for profile in method.existing_profiles() {
         profile.tick_mask.set(tick_mask(method));
     }
 }
@@ -101,13 +101,13 @@ pub(crate) fn compiles_everything() -> bool {
     vm().options.mode == Mode::Compiled && HAS_BOOTED.load(Ordering::Relaxed)
 }
 
-pub(crate) fn on_failed_speculation(method: &Method) {
-    method.profile().tiering.invalidations.bump();
+pub(crate) fn on_failed_speculation(body: &MethodBody) {
+    body.profile().tiering.invalidations.bump();
 }
 
 pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
     promotion::on_retired(code);
-    let profile = code.method.profile();
+    let profile = code.body.profile();
     // The profile needs a little while to take in what has changed, and longer each time.
     let generation = if code.is_specialized { profile.invalidations() } else { code.generation } as f32;
     profile.cool((0.1 * (generation + 1.0) * 1.1f32.powf(generation - 12.0).max(1.0)).min(MAX_COOLING));
@@ -125,15 +125,15 @@ pub(crate) fn on_retired(code: &CompiledMethod, why: &str) {
 
 /// What the interpreter calls when a counter says so. It polls, and may ask for a compilation.
 ///
-/// The thread's top frame is an interpreted one: at its very start, before a synchronized method has locked, or with
+/// The thread's top frame is interpreting `body`: at its very start, before a synchronized method has locked, or with
 /// every slot in place at the loop header `osr_pc`. If compiled code has taken the frame over and run it to its end,
 /// unlocking included, this returns its raw result; the interpreter then pops the frame without looking for a handler.
-pub fn tick(thread: &mut Thread, osr_pc: Option<u16>) -> Option<Slot> {
+pub fn tick(thread: &mut Thread, body: &'static MethodBody, osr_pc: Option<u16>) -> Option<Slot> {
     thread.poll();
     thread.take_request(Request::Sample);
     let frame = thread.carrier().top_frame();
     let (method, options) = (frame.method(), &vm().options);
-    let (profile, progress) = (method.profile(), &method.profile().tiering);
+    let (profile, progress) = (body.profile(), &body.profile().tiering);
     if is_building() {
         if osr_pc.is_none() {
             watchers::tell(frame);
@@ -149,7 +149,7 @@ pub fn tick(thread: &mut Thread, osr_pc: Option<u16>) -> Option<Slot> {
     parallelism::note_running(thread);
     let Some(pc) = osr_pc else {
         if !method.is_compiled() {
-            seek_code(thread, method, None);
+            seek_code(thread, body, None);
         }
         if !method.is_compiled() {
             return None;
@@ -163,13 +163,13 @@ pub fn tick(thread: &mut Thread, osr_pc: Option<u16>) -> Option<Slot> {
         return None;
     }
     let find_entry =
-        || if progress.has_osr_code.load(Ordering::Relaxed) { installed_code::osr_entry(method, pc) } else { None };
+        || if progress.has_osr_code.load(Ordering::Relaxed) { installed_code::osr_entry(body, pc) } else { None };
     let mut entry = find_entry();
     if entry.is_none() {
         if !method.is_compiled() && profile.invocations.get() > FEW_CALLS && schedule::current().is_none() {
-            seek_code(thread, method, None);
+            seek_code(thread, body, None);
         }
-        seek_code(thread, method, osr_pc);
+        seek_code(thread, body, osr_pc);
         entry = find_entry();
     }
     let entry = entry?;
@@ -178,7 +178,7 @@ pub fn tick(thread: &mut Thread, osr_pc: Option<u16>) -> Option<Slot> {
         [Slot(address_of(method).into()), Slot(frame.slots as u64), Slot::from_reference(frame.monitor.take(thread))];
     registers.integers[..arguments.len()].copy_from_slice(&arguments.map(|slot| slot.0));
     frame.kind.set(FrameKind::Invisible);
-    // SAFETY: the code was compiled for this method and pc, and reads the slots before its first safepoint.
+    // SAFETY: the code was compiled for this body and pc, and reads the slots before its first safepoint.
     Some(Slot(unsafe { registers.call(thread.address(), entry, &[], method.result) }))
 }
 
@@ -205,21 +205,21 @@ impl Warmth {
 }
 
 /// Installs saved code for an entry, or asks for a compilation if it is time for one.
-fn seek_code(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) {
-    let (profile, is_loop) = (method.profile(), osr_pc.is_some());
+fn seek_code(thread: &mut Thread, body: &'static MethodBody, osr_pc: Option<u16>) {
+    let (method, profile, is_loop) = (body.method(), body.profile(), osr_pc.is_some());
     let (progress, heat) = (&profile.tiering, profile.heat());
-    if compile_queue::is_queued(method, osr_pc) {
+    if compile_queue::is_queued(body, osr_pc) {
         return;
     }
     if let Some(schedule) = schedule::current() {
         if !is_loop {
             schedule.at_call(thread, method);
         }
-        if schedule.compiles(method, osr_pc) && compile_queue::recall(thread, method, osr_pc).is_some() {
+        if schedule.compiles(method, osr_pc) && compile_queue::recall(thread, body, osr_pc).is_some() {
             if schedule.promotes(method) {
-                promotion::promote(method);
+                promotion::promote(body);
             }
-            compile_queue::request(thread, method, osr_pc);
+            compile_queue::request(thread, body, osr_pc);
         }
         return;
     }
@@ -230,7 +230,7 @@ fn seek_code(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) 
     }
     profile.all_receivers().iter().for_each(Receivers::make_room);
     let Warmth { count, threshold, per_heat } = Warmth::of(profile, is_loop);
-    let threshold = match compile_queue::recall(thread, method, osr_pc) {
+    let threshold = match compile_queue::recall(thread, body, osr_pc) {
         None => return,
         Some(Absence::FirstRun) => threshold,
         Some(_) if !vm().options.batch && crate::platform::clock::elapsed() < SHORT_RUN => threshold * RELUCTANCE,
@@ -242,8 +242,8 @@ fn seek_code(thread: &mut Thread, method: &'static Method, osr_pc: Option<u16>) 
     next_look.set(heat.saturating_add(((threshold - count) / per_heat).clamp(0, i64::from(heat / 4)) as u32));
     if count >= threshold || is_forced {
         if promotion::is_immediate() {
-            promotion::promote(method);
+            promotion::promote(body);
         }
-        compile_queue::request(thread, method, osr_pc);
+        compile_queue::request(thread, body, osr_pc);
     }
 }

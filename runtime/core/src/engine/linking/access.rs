@@ -51,7 +51,11 @@ pub fn nest_host(thread: &mut Thread, class: &'static Class) -> Throws<&'static 
     if let Some(host) = class.nest_host.get() {
         return Ok(host);
     }
-    let claimed = match class.attributes.nest_host(class.pool.symbolic).map(|index| resolve_class(thread, class, index))
+    let claimed = match class
+        .pool
+        .attributes
+        .nest_host(class.pool.symbolic)
+        .map(|index| resolve_class(thread, &class.pool, index))
     {
         Some(Err(thrown)) => thread.scope(|thread| thread.catch(thrown, errors::LINKAGE).map(|_| None))?,
         claimed => claimed.and_then(Result::ok),

@@ -7,8 +7,8 @@ use super::resolution::once;
 use super::{lookup, resolve_method, resolved_class};
 use crate::engine::errors::{self, Failure};
 use crate::layout::method_area::constant_pool::Cell;
-use crate::layout::method_area::{Entry, Linkage, MethodFlags};
-use crate::{Class, Method, Thread, Throws};
+use crate::layout::method_area::{Entry, Linkage, MethodFlags, RuntimeConstantPool};
+use crate::{Class, Method, MethodBody, Thread, Throws};
 
 /// What an invoke instruction does. Every call but a `Static` or `Linked` one first checks its receiver for null.
 #[derive(Clone, Copy)]
@@ -34,39 +34,43 @@ pub enum Call {
     LinkToNative(&'static Method),
 }
 
-fn entry_cell(method: &Method, pc: u16, kind: InvokeKind, index: u16) -> &'static Cell {
-    let pool = &method.class().pool;
+fn entry_cell(pool: &RuntimeConstantPool, method: &Method, pc: u16, kind: InvokeKind, index: u16) -> &'static Cell {
     if kind == InvokeKind::Dynamic { pool.call_site(method, pc) } else { pool.cell(index) }
 }
 
-/// Links the instruction `Invoke(kind, index)` at `pc`.
+/// Links the instruction `Invoke(kind, index)` at `pc`, in the version of the method's bytecode that refers to `pool`.
+///
+/// It takes no [`MethodBody`], so that a snapshot's builder can link a method's calls before it makes the body and translates it.
 pub fn resolve_call(
     thread: &mut Thread,
+    pool: &RuntimeConstantPool,
     method: &'static Method,
     pc: u16,
     kind: InvokeKind,
     index: u16,
 ) -> Throws<Call> {
     let current = method.class();
-    let entry = once(thread, current, entry_cell(method, pc, kind, index), |thread| {
+    let entry = once(thread, current, entry_cell(pool, method, pc, kind, index), |thread| {
         if kind == InvokeKind::Dynamic {
-            return link_dynamic(thread, current, index);
+            return link_dynamic(thread, pool, index);
         }
-        let resolved = resolve_method(thread, current, index)?;
+        let resolved = resolve_method(thread, pool, index)?;
         match resolved.is_linked_by_library() {
-            true => link_polymorphic(thread, current, resolved, current.pool.symbolic.member(index).descriptor),
+            true => link_polymorphic(thread, current, resolved, pool.symbolic.member(index).descriptor),
             false => Ok(Entry::Method(resolved)),
         }
     })?;
-    classify(current, kind, index, entry).map_err(|failure| thread.throw_failure(failure))
+    classify(pool, kind, index, entry).map_err(|failure| thread.throw_failure(failure))
 }
 
-pub fn resolved_call(method: &'static Method, pc: u16, kind: InvokeKind, index: u16) -> Option<Call> {
-    let entry = entry_cell(method, pc, kind, index).get().filter(|entry| !matches!(entry, Entry::Failed(_)))?;
-    classify(method.class(), kind, index, entry).ok()
+pub fn resolved_call(body: &MethodBody, pc: u16, kind: InvokeKind, index: u16) -> Option<Call> {
+    let entry = entry_cell(body.pool(), body.method(), pc, kind, index)
+        .get()
+        .filter(|entry| !matches!(entry, Entry::Failed(_)))?;
+    classify(body.pool(), kind, index, entry).ok()
 }
 
-fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry) -> Result<Call, Failure> {
+fn classify(pool: &RuntimeConstantPool, kind: InvokeKind, index: u16, entry: Entry) -> Result<Call, Failure> {
     let (resolved, is_static) = match entry {
         Entry::Linked(linkage) if kind == InvokeKind::Dynamic || kind == InvokeKind::Virtual => {
             return Ok(Call::Linked(linkage));
@@ -80,8 +84,7 @@ fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry)
         }
     };
     lookup::check_static(resolved, is_static)?;
-    let referenced =
-        resolved_class(current, current.pool.symbolic.member(index).class).expect("resolved with the method");
+    let referenced = resolved_class(pool, pool.symbolic.member(index).class).expect("resolved with the method");
     Ok(match kind {
         _ if resolved.flags.contains(MethodFlags::SIGNATURE_POLYMORPHIC) => match resolved.name.0 {
             b"invokeBasic" => Call::InvokeBasic,
@@ -92,7 +95,7 @@ fn classify(current: &'static Class, kind: InvokeKind, index: u16, entry: Entry)
             _ => Call::LinkToNative(resolved),
         },
         InvokeKind::Static => Call::Static(resolved),
-        InvokeKind::Special => Call::Direct(lookup::select_special(current, referenced, resolved)?),
+        InvokeKind::Special => Call::Direct(lookup::select_special(pool.class(), referenced, resolved)?),
         _ if resolved.selector != 0 => Call::Interface(resolved),
         InvokeKind::Interface => Call::Checked { interface: referenced, method: resolved },
         _ if resolved.is_final() || resolved.vtable_index.is_none() => Call::Direct(resolved),

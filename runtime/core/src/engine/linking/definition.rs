@@ -156,8 +156,7 @@ fn derive(
     class.needs_verification = !definition.is_trusted();
     class.digest = digest;
     class.version = (file.major, file.minor);
-    class.pool = RuntimeConstantPool::new(files, pool, file.this_class);
-    class.attributes = file.attributes;
+    class.pool = RuntimeConstantPool::new(files, pool, file.attributes, file.this_class);
     class.superclass = supertypes.superclass;
     class.interfaces = arena.store_all(supertypes.interfaces);
     class.all_interfaces = all_interfaces(&class);

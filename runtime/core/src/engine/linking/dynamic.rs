@@ -11,7 +11,7 @@ use crate::engine::vm::vm;
 use crate::heap::allocation::new_primitive_array;
 use crate::heap::string;
 use crate::layout::known::known;
-use crate::layout::method_area::{Entry, Linkage, Root};
+use crate::layout::method_area::{Entry, Linkage, Root, RuntimeConstantPool};
 use crate::{Class, Handle, Method, Reference, Thread, Throws, Value};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
@@ -36,14 +36,15 @@ pub fn method_type(thread: &mut Thread, current: &'static Class, text: Utf8) -> 
     Ok(found.reference().expect("a method type"))
 }
 
-pub(super) fn method_handle(thread: &mut Thread, current: &'static Class, kind: u8, index: u16) -> Throws<Value> {
-    let member = current.pool.symbolic.member(index);
-    if let Constant::Field(_) = current.pool.symbolic.get(index) {
-        resolve_field(thread, current, index)?;
+pub(super) fn method_handle(thread: &mut Thread, pool: &RuntimeConstantPool, kind: u8, index: u16) -> Throws<Value> {
+    let current = pool.class();
+    let member = pool.symbolic.member(index);
+    if let Constant::Field(_) = pool.symbolic.get(index) {
+        resolve_field(thread, pool, index)?;
     } else {
-        resolve_method(thread, current, index)?;
+        resolve_method(thread, pool, index)?;
     }
-    let owner = resolve_class(thread, current, member.class)?;
+    let owner = resolve_class(thread, pool, member.class)?;
     member_handle(thread, current, kind, owner, member.name, member.descriptor)
 }
 
@@ -73,21 +74,22 @@ pub fn member_handle(
 }
 
 /// Calls `linkCallSite` with an appendix box, or `linkDynamicConstant` without one.
-fn bootstrap(thread: &mut Thread, current: &'static Class, index: u16, appendix: Option<Handle>) -> Throws<Value> {
+fn bootstrap(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16, appendix: Option<Handle>) -> Throws<Value> {
+    let current = pool.class();
     let (Constant::Dynamic { bootstrap, name, descriptor } | Constant::InvokeDynamic { bootstrap, name, descriptor }) =
-        current.pool.symbolic.get(index)
+        pool.symbolic.get(index)
     else {
         unreachable!("a dynamically computed entry")
     };
-    let (handle, constants) = current.attributes.bootstrap_method(current.pool.symbolic, bootstrap);
-    let handle = resolve_constant(thread, current, handle)?;
+    let (handle, constants) = pool.attributes.bootstrap_method(pool.symbolic, bootstrap);
+    let handle = resolve_constant(thread, pool, handle)?;
     let site_type = match appendix {
         Some(_) => method_type(thread, current, descriptor)?.into(),
         None => type_of_field(thread, current, descriptor)?,
     };
     let constants = array_from(thread, known().object, constants, |thread, index| {
-        let value = resolve_constant(thread, current, index)?;
-        let kind = if let Constant::Dynamic { descriptor, .. } = current.pool.symbolic.get(index) {
+        let value = resolve_constant(thread, pool, index)?;
+        let kind = if let Constant::Dynamic { descriptor, .. } = pool.symbolic.get(index) {
             Kind::of(descriptor)
         } else {
             value.kind()
@@ -109,8 +111,8 @@ fn bootstrap(thread: &mut Thread, current: &'static Class, index: u16, appendix:
     call_static(thread, NATIVES, name, &signature, &arguments)
 }
 
-pub(super) fn dynamic_constant(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<Value> {
-    bootstrap(thread, current, index, None)
+pub(super) fn dynamic_constant(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16) -> Throws<Value> {
+    bootstrap(thread, pool, index, None)
 }
 
 fn link(
@@ -126,8 +128,8 @@ fn link(
     Ok(Entry::Linked(current.owner.arena.store(Linkage { adapter, appendix })))
 }
 
-pub(super) fn link_dynamic(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<Entry> {
-    link(thread, current, |thread, appendix| bootstrap(thread, current, index, Some(appendix)))
+pub(super) fn link_dynamic(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16) -> Throws<Entry> {
+    link(thread, pool.class(), |thread, appendix| bootstrap(thread, pool, index, Some(appendix)))
 }
 
 pub(super) fn link_polymorphic(

@@ -93,8 +93,9 @@ fn initialize_once(thread: &mut Thread, class: &'static Class) -> Throws<()> {
 pub fn assign_constant(thread: &mut Thread, field: &Field) -> Throws<()> {
     let class = field.class();
     let Some(index) = field.attributes.constant_value(class.pool.symbolic) else { return Ok(()) };
-    thread
-        .scope(|thread| resolve_constant(thread, class, index).map(|value| value.store_in(field, class.mirror(thread))))
+    thread.scope(|thread| {
+        resolve_constant(thread, &class.pool, index).map(|value| value.store_in(field, class.mirror(thread)))
+    })
 }
 
 fn run_initializers(thread: &mut Thread, class: &'static Class) -> Throws<()> {

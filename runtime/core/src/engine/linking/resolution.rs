@@ -8,8 +8,8 @@ use crate::engine::errors::{self, Failure};
 use crate::engine::execution;
 use crate::heap::string;
 use crate::layout::method_area::constant_pool::Cell;
-use crate::layout::method_area::{Entry, Root};
-use crate::{Class, Field, Method, Reference, Thread, Throws, Value};
+use crate::layout::method_area::{Entry, Root, RuntimeConstantPool};
+use crate::{Class, Field, Method, MethodBody, Reference, Thread, Throws, Value};
 
 /// Resolves an entry once. A `LinkageError` is recorded, and later attempts throw it again.
 pub(super) fn once(
@@ -33,16 +33,17 @@ pub(super) fn once(
     if let Entry::Failed(error) = entry { Err(errors::throw_again(thread, error)) } else { Ok(entry) }
 }
 
-pub fn resolved_class(current: &Class, index: u16) -> Option<&'static Class> {
-    if let Entry::Class(class) = current.pool.resolved(index)? { Some(class) } else { None }
+pub fn resolved_class(pool: &RuntimeConstantPool, index: u16) -> Option<&'static Class> {
+    if let Entry::Class(class) = pool.resolved(index)? { Some(class) } else { None }
 }
 
-pub fn resolve_class(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<&'static Class> {
-    once(thread, current, current.pool.cell(index), |thread| {
-        let class = load_class(thread, current.loader, current.pool.symbolic.class_name(index))?;
+pub fn resolve_class(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16) -> Throws<&'static Class> {
+    let current = pool.class();
+    once(thread, current, pool.cell(index), |thread| {
+        let class = load_class(thread, current.loader, pool.symbolic.class_name(index))?;
         access::check_class(thread, current, class).map(|()| Entry::Class(class))
     })?;
-    Ok(resolved_class(current, index).expect("a class entry resolves to a class"))
+    Ok(resolved_class(pool, index).expect("a class entry resolves to a class"))
 }
 
 fn denied(
@@ -61,10 +62,11 @@ fn denied(
     thread.throw(errors::ILLEGAL_ACCESS, format_args!("class {current} tried to access {modifier}{member} ({places})"))
 }
 
-pub fn resolve_field(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<&'static Field> {
-    let entry = once(thread, current, current.pool.cell(index), |thread| {
-        let member = current.pool.symbolic.member(index);
-        let class = resolve_class(thread, current, member.class)?;
+pub fn resolve_field(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16) -> Throws<&'static Field> {
+    let current = pool.class();
+    let entry = once(thread, current, pool.cell(index), |thread| {
+        let member = pool.symbolic.member(index);
+        let class = resolve_class(thread, pool, member.class)?;
         let field = lookup::required_field(class, member.name, member.descriptor)
             .map_err(|failure| thread.throw_failure(failure))?;
         if !access::can_access_member(thread, current, class, field.class(), field.access)? {
@@ -111,21 +113,26 @@ fn check_field_use(
     ))
 }
 
-/// Links one of `method`'s field instructions. It does not initialise the field's class.
-pub fn resolve_field_access(thread: &mut Thread, method: &Method, instruction: Instruction) -> Throws<&'static Field> {
-    let field = resolve_field(thread, method.class(), field_operand(instruction).0)?;
-    check_field_use(method, instruction, field).map_err(|failure| thread.throw_failure(failure))
+/// Links one of `body`'s field instructions. It does not initialise the field's class.
+pub fn resolve_field_access(
+    thread: &mut Thread,
+    body: &MethodBody,
+    instruction: Instruction,
+) -> Throws<&'static Field> {
+    let field = resolve_field(thread, body.pool(), field_operand(instruction).0)?;
+    check_field_use(body.method(), instruction, field).map_err(|failure| thread.throw_failure(failure))
 }
 
-pub fn resolved_field_access(method: &Method, instruction: Instruction) -> Option<&'static Field> {
-    let Entry::Field(field) = method.class().pool.resolved(field_operand(instruction).0)? else { return None };
-    check_field_use(method, instruction, field).ok()
+pub fn resolved_field_access(body: &MethodBody, instruction: Instruction) -> Option<&'static Field> {
+    let Entry::Field(field) = body.pool().resolved(field_operand(instruction).0)? else { return None };
+    check_field_use(body.method(), instruction, field).ok()
 }
 
 /// Looks a method reference up and checks access to it, without recording the outcome.
-pub fn resolve_method(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<&'static Method> {
-    let member = current.pool.symbolic.member(index);
-    let class = resolve_class(thread, current, member.class)?;
+pub fn resolve_method(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16) -> Throws<&'static Method> {
+    let current = pool.class();
+    let member = pool.symbolic.member(index);
+    let class = resolve_class(thread, pool, member.class)?;
     resolve_method_in(thread, Some(current), class, member.name, member.descriptor, member.is_interface)
 }
 
@@ -154,10 +161,11 @@ pub fn resolve_method_in(
 }
 
 /// The value that `ldc` pushes. Once resolved, it is an [`Entry::Class`] or an [`Entry::Object`], or needs no entry.
-pub fn resolve_constant(thread: &mut Thread, current: &'static Class, index: u16) -> Throws<Value> {
-    let constant = current.pool.symbolic.get(index);
+pub fn resolve_constant(thread: &mut Thread, pool: &RuntimeConstantPool, index: u16) -> Throws<Value> {
+    let current = pool.class();
+    let constant = pool.symbolic.get(index);
     let object = |thread: &mut Thread, make: &dyn Fn(&mut Thread) -> Throws<Value>| {
-        let entry = once(thread, current, current.pool.cell(index), |thread| {
+        let entry = once(thread, current, pool.cell(index), |thread| {
             thread.check_native_stack()?;
             Ok(Entry::Object(Root::new(current.owner, make(thread)?.reference())))
         })?;
@@ -170,7 +178,7 @@ pub fn resolve_constant(thread: &mut Thread, current: &'static Class, index: u16
         Constant::Long(value) => value.into(),
         Constant::Double(value) => value.into(),
         Constant::Class(_) => {
-            let class = resolve_class(thread, current, index)?;
+            let class = resolve_class(thread, pool, index)?;
             dynamic::mirror(thread, class)
         }
         Constant::String(text) => object(thread, &|thread| Ok(string::interned(thread, text)?.into()))?.into(),
@@ -178,10 +186,10 @@ pub fn resolve_constant(thread: &mut Thread, current: &'static Class, index: u16
             object(thread, &|thread| Ok(dynamic::method_type(thread, current, text)?.into()))?.into()
         }
         Constant::MethodHandle { kind, member } => {
-            object(thread, &|thread| dynamic::method_handle(thread, current, kind, member))?.into()
+            object(thread, &|thread| dynamic::method_handle(thread, pool, kind, member))?.into()
         }
         Constant::Dynamic { descriptor, .. } => {
-            let value = object(thread, &|thread| dynamic::dynamic_constant(thread, current, index))?;
+            let value = object(thread, &|thread| dynamic::dynamic_constant(thread, pool, index))?;
             match value
                 .filter(|_| Kind::of(descriptor) != Kind::Reference)
                 .and_then(|it| execution::unboxed(it.object(thread)))

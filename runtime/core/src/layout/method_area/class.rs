@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use brolga_cache::Key;
-use brolga_classfile::{Access, Attributes, Kind, Utf8};
+use brolga_classfile::{Access, Kind, Utf8};
 
 use super::dispatch::{self, Cache};
 use super::index::Index;
@@ -99,7 +99,6 @@ pub struct Class {
     pub fields: &'static [Field],
     pub methods: &'static [Method],
     pub pool: RuntimeConstantPool,
-    pub attributes: Attributes<'static>,
     /// Where a subclass's fields may start.
     pub(crate) fields_end: u32,
     /// The size of the mirror, with the static fields.
@@ -163,7 +162,6 @@ impl Class {
             fields: &[],
             methods: &[],
             pool: RuntimeConstantPool::default(),
-            attributes: Attributes::default(),
             fields_end: 0,
             mirror_bytes: STATICS_OFFSET as u32,
             static_references: 0,
@@ -177,7 +175,7 @@ impl Class {
         }
     }
 
-    /// Moves the class into its arena, followed by its vtable, and ties its members to it.
+    /// Moves the class into its arena, followed by its vtable, and ties its pool and its members to it.
     pub(crate) fn store(mut self, vtable: &[&'static Method]) -> &'static Class {
         self.vtable_length = vtable.len() as u32;
         self.fingerprint = fingerprints::compute(&self);
@@ -198,6 +196,7 @@ impl Class {
             }
         }
         class.vtable().iter().zip(vtable).for_each(|(entry, method)| entry.set(Some(method)));
+        class.pool.class.set(Some(class));
         class.fields.iter().for_each(|field| field.class.set(Some(class)));
         class.methods.iter().for_each(|method| method.class.set(Some(class)));
         class
@@ -347,7 +346,7 @@ impl Class {
 
     pub fn is_record(&self) -> bool {
         self.superclass.is_some_and(|parent| parent.is("java/lang/Record"))
-            && self.attributes.find(self.pool.symbolic, "Record").is_some()
+            && self.pool.attributes.find(self.pool.symbolic, "Record").is_some()
     }
 
     /// Its own, then those that it inherits.
@@ -364,7 +363,7 @@ impl Class {
     }
 
     pub fn source_file(&self) -> Option<Utf8<'static>> {
-        self.attributes.source_file(self.pool.symbolic)
+        self.pool.source_file()
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use brolga_classfile::{ConstantPool, Instruction};
+use brolga_classfile::{Attributes, ConstantPool, Instruction, Utf8};
 
-use super::{Arena, Class, Field, Method, Root, Table, address_of, at};
+use super::{Arena, Class, Field, Link, Method, Root, Table, address_of, at};
 
 /// What the JDK has linked a call to.
 #[repr(align(8))]
@@ -69,6 +69,9 @@ impl Cell {
 #[derive(Default)]
 pub struct RuntimeConstantPool {
     pub symbolic: ConstantPool<'static>,
+    /// The class's attributes, from the same file. They refer to these constants, and hold the bootstrap methods.
+    pub attributes: Attributes<'static>,
+    pub(super) class: Link<Class>,
     /// The index of the class's own entry.
     pub this_class: u16,
     cells: &'static [Cell],
@@ -77,9 +80,31 @@ pub struct RuntimeConstantPool {
 }
 
 impl RuntimeConstantPool {
-    pub(crate) fn new(arena: &Arena, symbolic: ConstantPool<'static>, this_class: u16) -> Self {
+    pub(crate) fn new(
+        arena: &Arena,
+        symbolic: ConstantPool<'static>,
+        attributes: Attributes<'static>,
+        this_class: u16,
+    ) -> Self {
         let cells = arena.store_defaults(symbolic.offsets.len());
-        RuntimeConstantPool { symbolic, this_class, cells, call_sites: Table::default() }
+        RuntimeConstantPool {
+            symbolic,
+            attributes,
+            class: Link::null(),
+            this_class,
+            cells,
+            call_sites: Table::default(),
+        }
+    }
+
+    /// The class on whose behalf the entries are resolved.
+    #[inline]
+    pub fn class(&self) -> &'static Class {
+        self.class.get().expect("a pool has a class")
+    }
+
+    pub fn source_file(&self) -> Option<Utf8<'static>> {
+        self.attributes.source_file(self.symbolic)
     }
 
     #[inline]
@@ -105,7 +130,7 @@ impl RuntimeConstantPool {
 
     pub(crate) fn call_site(&self, method: &Method, pc: u16) -> &'static Cell {
         let key = ((method.index() as u32) << 16 | u32::from(pc)).to_ne_bytes();
-        let key = brolga_classfile::Utf8(&key);
+        let key = Utf8(&key);
         self.call_sites.get(key).unwrap_or_else(|| {
             let arena = &method.class().owner.arena;
             let cell = &*arena.store(Cell::default());

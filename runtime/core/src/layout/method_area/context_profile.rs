@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::profile::{Counter, Receivers};
-use super::{Class, Lane, Loader, Method, address_of};
+use super::{Class, Lane, Loader, Method, MethodBody, address_of};
 
 /// An instruction with the inlined calls that lead to it, as a hash. A collision only gives a wrong hint. The default
 /// stands for the compiled method's caller.
@@ -20,8 +20,8 @@ pub struct Context(u64);
 
 impl Context {
     /// An instruction of the method that is called here.
-    pub fn then(self, method: &'static Method, pc: u16) -> Context {
-        Context(foldhash::quality::FixedState::default().hash_one((self, address_of(method), pc)))
+    pub fn then(self, body: &'static MethodBody, pc: u16) -> Context {
+        Context(foldhash::quality::FixedState::default().hash_one((self, address_of(body), pc)))
     }
 }
 

@@ -118,22 +118,22 @@ impl Class {
     /// The constants of a list, in the file's order. `None` if the file lacks the attribute, unless that is for members.
     pub fn list(&self, list: ClassList) -> Option<Vec<u16>> {
         let pool = self.pool.symbolic;
-        let ClassList::Members = list else { return self.attributes.class_list(pool, list.attribute()) };
+        let ClassList::Members = list else { return self.pool.attributes.class_list(pool, list.attribute()) };
         // A hidden class has another name in its own file.
         let is_member = |entry: &InnerClass| {
             entry.outer != 0 && pool.class_name(entry.outer) == pool.class_name(self.pool.this_class)
         };
-        Some(self.attributes.inner_classes(pool).into_iter().filter(is_member).map(|entry| entry.inner).collect())
+        Some(self.pool.attributes.inner_classes(pool).into_iter().filter(is_member).map(|entry| entry.inner).collect())
     }
 
     pub fn has_list(&self, list: ClassList) -> bool {
-        self.attributes.find(self.pool.symbolic, list.attribute()).is_some()
+        self.pool.attributes.find(self.pool.symbolic, list.attribute()).is_some()
     }
 
     /// The constant by which a list names a class.
     pub fn find_listed(&self, list: ClassList, name: Utf8) -> Option<u16> {
         let pool = self.pool.symbolic;
-        if self.attributes.find(pool, list.attribute())?.len() <= MOST_UNINDEXED_BYTES {
+        if self.pool.attributes.find(pool, list.attribute())?.len() <= MOST_UNINDEXED_BYTES {
             return self.list(list)?.into_iter().find(|&constant| pool.class_name(constant) == name);
         }
         let constants = self.index().lists[list as usize];

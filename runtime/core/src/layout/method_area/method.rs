@@ -1,6 +1,9 @@
 //! A method of a loaded class, with the entry cell through which the tiers call each other.
+//!
+//! This is the method's identity. Its bytecode, and what the tiers have made of that, belong to a [`MethodBody`].
 
 use std::fmt;
+use std::iter::successors;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
@@ -8,7 +11,7 @@ use brolga_classfile::{Access, Attributes, Code, ConstantPool, Kind, Member, Utf
 
 use super::code_cache::INTERPRETER_ENTRY;
 use super::profile::Profile;
-use super::{Class, Link, identity};
+use super::{Class, Link, MethodBody, identity};
 use crate::platform::arch::RegisterPlan;
 
 /// Not the bits of any plan, which would give most registers the same slot.
@@ -44,7 +47,7 @@ bitflags::bitflags! {
 pub struct Method {
     /// The entry cell: the address that compiled code calls. It leads to the interpreter unless there is code.
     pub(crate) entry: AtomicU32,
-    /// The interpreter's translation: an address in the class's arena, or zero.
+    /// A copy of the current body's [`translation`](MethodBody::translation), which saves each interpreted call a load.
     pub translation: AtomicU32,
     /// The bits of its [`RegisterPlan`], or `NO_PLAN`, or zero until it has been asked for one.
     register_plan: AtomicU32,
@@ -64,7 +67,8 @@ pub struct Method {
     pub(crate) has_dependents: AtomicBool,
     /// One more than the index of its intrinsic, or zero.
     pub(crate) intrinsic: u16,
-    pub(crate) profile: Link<Profile>,
+    /// The current body, once it has been asked for.
+    body: Link<MethodBody>,
     /// One more than the index of its implementation among the bound natives, or zero.
     pub(crate) native: AtomicU32,
     pub name: Utf8<'static>,
@@ -93,7 +97,7 @@ impl Method {
             is_overridden: AtomicBool::new(false),
             has_dependents: AtomicBool::new(false),
             intrinsic: 0,
-            profile: Link::null(),
+            body: Link::null(),
             native: AtomicU32::new(0),
             name: member.name,
             descriptor: member.descriptor,
@@ -106,13 +110,21 @@ impl Method {
         self.class.get().expect("a method has a class")
     }
 
+    /// The pool that [`Self::attributes`] refer to.
     pub fn pool(&self) -> ConstantPool<'static> {
         self.class().pool.symbolic
     }
 
-    /// Decoded on each call.
+    /// The bytecode in the class file, for a question about the class as a whole. It is decoded on each call, and makes no body.
+    /// A frame's pc must be looked up in that frame's [`MethodBody`] instead.
     pub fn code(&self) -> Option<Code<'static>> {
         self.attributes.code(self.pool())
+    }
+
+    /// The body in which a new call starts, created on first use. `None` if the method has no bytecode.
+    #[inline]
+    pub fn body(&'static self) -> Option<&'static MethodBody> {
+        self.body.get().or_else(|| Some(self.body.set_once(MethodBody::first(self)?)))
     }
 
     #[inline]
@@ -180,7 +192,7 @@ impl Method {
 
     /// Whether the interpreter has run it in this process.
     pub fn was_called(&self) -> bool {
-        self.profile.get().is_some_and(|profile| profile.invocations.get() != 0)
+        self.existing_profiles().any(|profile| profile.invocations.get() != 0)
     }
 
     /// The kinds of the arguments, `this` first.
@@ -205,14 +217,15 @@ impl Method {
         }
     }
 
-    /// The profile, created on first use. The method has bytecode.
+    /// The current body's profile. The method has bytecode.
     #[inline]
-    pub fn profile(&self) -> &'static Profile {
-        self.profile.get().unwrap_or_else(|| self.profile.set_once(Profile::new(self)))
+    pub fn profile(&'static self) -> &'static Profile {
+        self.body().expect("a method with bytecode").profile()
     }
 
-    pub fn line_number(&self, pc: u16) -> Option<u16> {
-        self.code()?.line_number(self.pool(), pc)
+    /// Those of all its bodies. It creates nothing.
+    pub(crate) fn existing_profiles(&self) -> impl Iterator<Item = &'static Profile> + use<> {
+        successors(self.body.get(), |body| body.previous()).filter_map(|body| body.profile.get())
     }
 
     /// The method's place among its class's, which reflection calls its slot.

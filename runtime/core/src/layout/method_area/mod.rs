@@ -5,6 +5,7 @@
 //! `'static` by convention: they stay valid for as long as their loader is reachable.
 
 mod arena;
+mod body;
 mod class;
 pub mod code_cache;
 pub(crate) mod constant_pool;
@@ -27,6 +28,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use arena::{Arena, used_bytes};
 pub(crate) use arena::{can_grow_by, commit, merge_free_chunks, top};
+pub use body::{BytecodePosition, MethodBody};
 pub use class::{Class, DISPLAY_DEPTH, Shape, State, Strength};
 pub use constant_pool::{Entry, Linkage, RuntimeConstantPool};
 pub use field::Field;

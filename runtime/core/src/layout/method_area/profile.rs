@@ -1,6 +1,6 @@
-//! What the interpreter has seen a method do. The compiler takes it as a hint.
+//! What the interpreter has seen one body of a method do. The compiler takes it as a hint.
 //!
-//! Counters are updated without synchronisation, so counts may be lost. Both of a method's translations share them.
+//! Counters are updated without synchronisation, so counts may be lost. All of a body's translations share them.
 
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
@@ -8,7 +8,7 @@ use brolga_classfile::{Instruction, Selection};
 use smallvec::SmallVec;
 
 use super::progress::{Progress, TICK_MASK, USUAL_TICK_MASK};
-use super::{Class, Lane, Link, Loader, Method, address_of};
+use super::{Class, Lane, Link, Loader, Method, MethodBody, address_of};
 use crate::platform::memory::widen;
 
 /// A count that wraps around.
@@ -150,10 +150,10 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub(super) fn new(method: &Method) -> &'static Profile {
+    pub(super) fn new(body: &MethodBody) -> &'static Profile {
         static SITES: Selection =
             Selection::with(&["invokevirtual", "invokeinterface", "checkcast", "instanceof", "aastore"]);
-        let code = method.code().expect("a method with bytecode");
+        let (method, code) = (body.method(), body.code());
         let (mut counters, mut receivers) = (SmallVec::new(), SmallVec::new());
         let scanned = code.scan(&SITES, |pc, selected| match selected {
             Some((Instruction::If(..) | Instruction::IfCompare(..) | Instruction::IfNull(..), _)) => {

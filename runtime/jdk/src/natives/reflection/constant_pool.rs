@@ -43,17 +43,17 @@ pub const NATIVES: &[Natives] = natives! {
         "getDoubleAt0" => at!(Double),
         "getUTF8At0" => at!(|thread, class, index| Constant::Utf8(text) => string::from_utf8(thread, text)?),
         "getStringAt0" => at!(|thread, class, index| Constant::String(text) => string::interned(thread, text)?),
-        "getClassAt0" => at!(|thread, class, index| Constant::Class(_) => linking::resolve_class(thread, class, index)?),
+        "getClassAt0" => at!(|thread, class, index| Constant::Class(_) => linking::resolve_class(thread, &class.pool, index)?),
         "getClassAtIfLoaded0" => at!(|thread, class, index| Constant::Class(_) => loaded_class(class, index)),
         "getFieldAt0" => at!(|thread, class, index| Constant::Field(member) => {
-            let owner = linking::resolve_class(thread, class, member.class)?;
+            let owner = linking::resolve_class(thread, &class.pool, member.class)?;
             field_in(thread, owner, member)?
         }),
         "getFieldAtIfLoaded0" => at!(|thread, class, index| Constant::Field(member) => {
             loaded_class(class, member.class).map(|owner| field_in(thread, owner, member)).transpose()?
         }),
         "getMethodAt0" => at!(|thread, class, index| Constant::Method(member) => {
-            let owner = linking::resolve_class(thread, class, member.class)?;
+            let owner = linking::resolve_class(thread, &class.pool, member.class)?;
             method_in(thread, owner, member)?
         }),
         "getMethodAtIfLoaded0" => at!(|thread, class, index| Constant::Method(member) => {
@@ -92,7 +92,8 @@ fn check_index(thread: &mut Thread, class: &Class, index: i32) -> Throws<u16> {
 }
 
 fn loaded_class(class: &Class, index: u16) -> Option<&'static Class> {
-    linking::resolved_class(class, index).or_else(|| class.loader.dictionary.get(class.pool.symbolic.class_name(index)))
+    linking::resolved_class(&class.pool, index)
+        .or_else(|| class.loader.dictionary.get(class.pool.symbolic.class_name(index)))
 }
 
 fn field_in(thread: &mut Thread, owner: &'static Class, member: MemberRef) -> Throws<Handle> {

@@ -32,10 +32,10 @@ pub const NATIVES: &[Natives] = natives! {
         },
         "getRecordComponents0" => record_components,
         "getRawAnnotations" => |thread: &mut Thread, class: &'static Class| {
-            raw_attribute(thread, class, class.attributes, ANNOTATIONS)
+            raw_attribute(thread, class, class.pool.attributes, ANNOTATIONS)
         },
         "getRawTypeAnnotations" => |thread: &mut Thread, class: &'static Class| {
-            raw_attribute(thread, class, class.attributes, TYPE_ANNOTATIONS)
+            raw_attribute(thread, class, class.pool.attributes, TYPE_ANNOTATIONS)
         },
     }
     "java/lang/reflect/Field" {
@@ -121,7 +121,7 @@ pub fn reflect_method(thread: &mut Thread, method: &'static Method) -> Throws<Ha
         array_from(thread, known().class, parameters, |thread, parameter| type_of(thread, class, parameter))?;
     let exceptions = attributes.class_list(method.pool(), "Exceptions").unwrap_or_default();
     let exceptions = array_from(thread, known().class, exceptions, |thread, index| {
-        resolve_class(thread, class, index).map(|class| thread.handle(class.mirror(thread)))
+        resolve_class(thread, &class.pool, index).map(|class| thread.handle(class.mirror(thread)))
     })?;
     // The two classes declare these fields separately.
     macro_rules! executable {
@@ -201,7 +201,7 @@ fn parameters(thread: &mut Thread, executable: Handle) -> Throws<Option<Handle>>
 }
 
 fn record_components(thread: &mut Thread, class: &'static Class) -> Throws<Option<Handle>> {
-    let Some(components) = class.attributes.record_components(class.pool.symbolic) else { return Ok(None) };
+    let Some(components) = class.pool.attributes.record_components(class.pool.symbolic) else { return Ok(None) };
     let reflect = |thread: &mut Thread, component: Member| {
         let accessor = class.declared_method(component.name, Utf8(&[b"()", component.descriptor.0].concat()));
         let object = blank(thread, COMPONENT)?;

@@ -5,7 +5,7 @@
 //! compiled ─────────> live ─────────────────────────────────> retired ───────────────────> freed
 //! ```
 //!
-//! Code is *live* while calls can enter it. A method has at most one live code for its entry, and one for each loop that is
+//! Code is *live* while calls can enter it. A method's body has at most one live code for its entry, and one for each loop that is
 //! entered by on-stack replacement. Once code is *retired*, the frames that are already in it run on. If they must not, the
 //! code is also made *stale*: it has a flag that its frames test, and they deoptimise when they find it set.
 //!
@@ -53,14 +53,14 @@ use super::tiering;
 use crate::engine::observer::{self, Event};
 use crate::layout::method_area::code_cache::{self, CompiledMethod, INTERPRETER_ENTRY};
 use crate::thread::safepoint::{World, stop_the_world};
-use crate::{Field, Handle, Loader, Method, Reference, Thread};
+use crate::{Field, Handle, Loader, Method, MethodBody, Reference, Thread};
 
 /// Retired code is swept when there is this much of it, or when the cache is full.
 const SWEEP_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 struct Registry {
-    live: HashMap<(&'static Method, Option<u16>), Arc<CompiledMethod>>,
+    live: HashMap<(&'static MethodBody, Option<u16>), Arc<CompiledMethod>>,
     retired: Vec<Arc<CompiledMethod>>,
     dependents: Dependents,
 }
@@ -88,19 +88,20 @@ pub(crate) fn install(thread: &Thread, mut code: CompiledMethod) -> Option<Arc<C
     for subject in subjects {
         registry.dependents.add(subject, &code);
     }
-    let replaced = registry.live.insert((code.method, code.osr_pc), code.clone());
+    let replaced = registry.live.insert((code.body, code.osr_pc), code.clone());
     registry.retired.extend(replaced);
     Some(code)
 }
 
 /// The entry of live code for on-stack replacement. It must be entered before the next safepoint.
-pub(crate) fn osr_entry(method: &'static Method, pc: u16) -> Option<usize> {
-    REGISTRY.lock().live.get(&(method, Some(pc))).map(|code| code.entry())
+pub(crate) fn osr_entry(body: &'static MethodBody, pc: u16) -> Option<usize> {
+    REGISTRY.lock().live.get(&(body, Some(pc))).map(|code| code.entry())
 }
 
 /// The size of a method's live code.
 pub fn code_size(method: &'static Method) -> Option<usize> {
-    REGISTRY.lock().live.get(&(method, None)).map(|code| code.code.range().len())
+    let body = method.body()?;
+    REGISTRY.lock().live.get(&(body, None)).map(|code| code.code.range().len())
 }
 
 pub(crate) fn is_live(code: &CompiledMethod) -> bool {
@@ -109,7 +110,7 @@ pub(crate) fn is_live(code: &CompiledMethod) -> bool {
 
 impl Registry {
     fn is_live(&self, code: &CompiledMethod) -> bool {
-        self.live.get(&(code.method, code.osr_pc)).is_some_and(|live| std::ptr::eq(&**live, code))
+        self.live.get(&(code.body, code.osr_pc)).is_some_and(|live| std::ptr::eq(&**live, code))
     }
 
     /// The code is live.
@@ -118,7 +119,7 @@ impl Registry {
             code.method.entry.store(INTERPRETER_ENTRY, Ordering::Release);
         }
         observer::notify(Event::Retired(code, why));
-        self.retired.extend(self.live.remove(&(code.method, code.osr_pc)));
+        self.retired.extend(self.live.remove(&(code.body, code.osr_pc)));
     }
 
     /// Returns whether it was live.
@@ -147,7 +148,7 @@ pub(crate) fn withdraw(is_chosen: impl Fn(&CompiledMethod) -> bool) {
 /// Sends new calls back to the interpreter, because a speculation in the code has failed.
 pub(crate) fn retire(code: &CompiledMethod, why: &str) {
     if REGISTRY.lock().retire(code, why) {
-        tiering::on_failed_speculation(code.method);
+        tiering::on_failed_speculation(code.body);
     }
 }
 
@@ -186,7 +187,7 @@ pub fn prepare_to_write(thread: &mut Thread, field: &'static Field) {
     }
 }
 
-fn note_change(thread: &mut Thread, subject: Subject, why: &str, on_retired: fn(&Method)) {
+fn note_change(thread: &mut Thread, subject: Subject, why: &str, on_retired: fn(&MethodBody)) {
     let is_broken = !REGISTRY.lock().dependents.broken(thread, subject).is_empty();
     if is_broken {
         stop_the_world(thread, |world| invalidate(world, subject, why, on_retired));
@@ -194,12 +195,12 @@ fn note_change(thread: &mut Thread, subject: Subject, why: &str, on_retired: fn(
 }
 
 /// Each running frame is stopped at a site after which it tests its code's flag before relying on an assumption.
-fn invalidate(world: &World, subject: Subject, why: &str, on_retired: fn(&Method)) {
+fn invalidate(world: &World, subject: Subject, why: &str, on_retired: fn(&MethodBody)) {
     let mut registry = REGISTRY.lock();
     for code in registry.dependents.broken(world.thread, subject) {
         code.evict_frames();
         if registry.retire(&code, why) {
-            on_retired(code.method);
+            on_retired(code.body);
         }
     }
 }

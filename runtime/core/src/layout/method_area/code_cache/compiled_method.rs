@@ -14,10 +14,12 @@ use crate::layout::known::known;
 use crate::layout::method_area::profile::Counter;
 use crate::layout::method_area::{OwnedRoot, Root, at};
 use crate::layout::weak_root::LazyWeakRoot;
-use crate::{Class, Field, Method, NoSafepoint};
+use crate::{Class, Field, Method, MethodBody, NoSafepoint};
 
 pub struct CompiledMethod {
     pub method: &'static Method,
+    /// The body of that method which was compiled.
+    pub body: &'static MethodBody,
     /// The loop header at which the code is entered, if it is for on-stack replacement. Its arguments are then the
     /// method, the interpreted frame's slots, and the object that the method has locked.
     pub osr_pc: Option<u16>,
@@ -159,9 +161,15 @@ fn append(data: &impl Serialize, details: &mut Vec<u8>) -> u32 {
 /// A position in the compiled method or in one inlined into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scope {
-    pub method: &'static Method,
+    pub body: &'static MethodBody,
     pub pc: u16,
     pub caller: Option<u32>,
+}
+
+impl Scope {
+    pub fn method(&self) -> &'static Method {
+        self.body.method()
+    }
 }
 
 /// How to rebuild the interpreter's frames.
