@@ -135,7 +135,9 @@ impl Translation {
         ops[0].x = address_of(translation);
         // Backwards, so that an instruction can fuse with one that is fused itself. Loops lead the other way.
         let loops = translated.cells.iter().filter(|(_, cell)| matches!(cell, Cell::Profile)).map(|&(index, _)| index);
-        (0..translation.length).rev().chain(loops).for_each(|index| _ = translation.op(index).fuse());
+        for index in (0..translation.length).rev().chain(loops) {
+            translation.op(index).fuse();
+        }
         translation
     }
 

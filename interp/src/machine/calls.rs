@@ -287,7 +287,9 @@ impl Machine<'_> {
     /// Lets a shortcut that has much to do take its time, and otherwise calls its method.
     fn call_after_shortcut(&mut self, has_result: bool) -> Step {
         let method = self.method();
-        if let Some(intrinsic) = intrinsics::of(method).filter(|_| lengthy::take_refusal()) {
+        if let Some(intrinsic) = intrinsics::of(method)
+            && lengthy::take_refusal()
+        {
             let arguments = self.slot(self.ip.b());
             // SAFETY: the arguments are the top of the operand stack, where the collector finds them.
             if let Some(result) = lengthy::patiently(self.thread, || unsafe { intrinsic.call(arguments) }) {

@@ -105,7 +105,16 @@ unsafe fn run(thread: &mut Thread, slots: *mut Slot, start: impl FnOnce(&mut Thr
     // SAFETY: the boundary has no slots of its own.
     unsafe { thread.push_frame_into_reserve(Frame::new(FrameKind::Invisible, None, slots, 0, call.address())) };
     let mut step = start(thread);
-    while let Some(ip) = step.ok().or_else(|| unwind(thread)).filter(|&ip| ip != call.skip(1)) {
+    loop {
+        let next = match step {
+            Ok(ip) => Some(ip),
+            Err(_) => unwind(thread),
+        };
+        // The frames have completed when an exception has reached the boundary, or a return has reached its `Exit`.
+        let Some(ip) = next else { break };
+        if ip == call.skip(1) {
+            break;
+        }
         step = dispatch(ip, thread);
     }
     // SAFETY: only the boundary is left, and the stack's reserve covers its first slot.

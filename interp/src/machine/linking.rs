@@ -2,6 +2,17 @@
 //!
 //! While a class is being initialised, other threads must still wait at each use of it. So until that has finished,
 //! the instruction stays a `Link` and is carried out from here.
+//!
+//! # Quickening
+//!
+//! Threads share a translation, and read it without a lock. So `Ip::quicken` rewrites an instruction in this order:
+//!
+//! 1. It takes a lock that only writers take, and stops if the instruction is no longer a `Link`.
+//! 2. It writes `x` and `y`, which the handler of a `Link` never reads.
+//! 3. It stores the operation with `Release`. Dispatch loads that with `Acquire`, so the new handler sees its operands.
+//! 4. It fuses the instruction with its neighbours, into superinstructions that do the same as the separate ones.
+//!
+//! A thread that has already dispatched on the `Link` resolves it too, and gets the outcome that the constant pool has recorded.
 
 use brolga_classfile::{Instruction, InvokeKind};
 use brolga_runtime::execution::instantiate;

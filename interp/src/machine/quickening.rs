@@ -124,7 +124,7 @@ impl Site {
             I::Invoke(kind, index) => {
                 let call = linking::resolved_call(self.body, self.ip.pc(), kind, index)?;
                 let waits = matches!(call, Call::Static(method) if !method.class().is_initialized());
-                return (!waits).then(|| self.with_call(kind, index, call));
+                return if waits { None } else { Some(self.with_call(kind, index, call)) };
             }
             I::New(index) => {
                 let is_concrete = |class: &Class| !class.access.intersects(Access::ABSTRACT | Access::INTERFACE);

@@ -5,6 +5,23 @@
 //! blocks every operand is in its own slot.
 //!
 //! The result depends only on the method, so reference maps can be had later by translating again.
+//!
+//! # An example
+//!
+//! With `a`, `i` and `sum` in slots 0 to 2, and the operand stack from slot 3, `sum += a[i]` becomes two instructions:
+//!
+//! ```text
+//! bytecode    where the operands are    emitted
+//! iload_2     2
+//! aload_0     2 0
+//! iload_1     2 0 1
+//! iaload      2 4                       Load32 4 ← 0[1]
+//! iadd        2                         AddInt 2 ← 2 + 4     the next bytecode is a store, so this writes to its local
+//! istore_2                                                   the value is there already
+//! ```
+//!
+//! That is the [fused](Form::Fused) form. Its frames are not as the JVMS describes them in the middle of a block, so a frame that
+//! deoptimises or is traced runs in another [`Form`], which moves every operand into its own slot after each bytecode.
 
 mod control;
 mod operands;
@@ -154,7 +171,9 @@ impl<'a> Translator<'a> {
     fn translate_block(&mut self, index: usize) {
         let block = &self.flow.blocks[index];
         (self.block, self.fusible) = (index, self.out.ops.len());
-        block.handlers.iter().for_each(|&(_, handler)| self.heights[handler] = 1);
+        for &(_, handler) in &block.handlers {
+            self.heights[handler] = 1;
+        }
         self.stack.clear();
         self.push_in_place(self.heights[index].into());
         self.start_recording();
@@ -208,7 +227,9 @@ impl<'a> Translator<'a> {
     /// Puts the `height` operands that the block's successors receive in their own slots.
     fn leave_block(&mut self, height: usize) {
         self.settle(0..height);
-        self.flow.blocks[self.block].successors.iter().for_each(|&successor| self.heights[successor] = height as u16);
+        for &successor in &self.flow.blocks[self.block].successors {
+            self.heights[successor] = height as u16;
+        }
     }
 
     /// The last instruction, if the next one could be fused with it.

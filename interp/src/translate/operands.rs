@@ -38,7 +38,9 @@ impl Translator<'_> {
 
     /// Pushes operands that are in their own slots.
     pub(super) fn push_in_place(&mut self, count: usize) {
-        (0..count).for_each(|_| self.stack.push(Operand::Register(self.home(self.stack.len()))));
+        for _ in 0..count {
+            self.stack.push(Operand::Register(self.home(self.stack.len())));
+        }
     }
 
     fn copy(&mut self, to: u16, operand: Operand) {

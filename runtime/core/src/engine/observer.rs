@@ -90,7 +90,9 @@ pub fn install(observer: &'static dyn Observer) {
 
 #[inline]
 pub fn notify(event: Event) {
-    OBSERVER.get().inspect(|observer| observer.observe(event));
+    if let Some(observer) = OBSERVER.get() {
+        observer.observe(event);
+    }
 }
 
 #[inline]

@@ -35,7 +35,8 @@ impl Area {
         let range = FREE.lock().take_tightest(bytes).ok_or(io::ErrorKind::OutOfMemory)?;
         let area = Area { gap_start: range.start.into(), gap_end: range.end.into(), range };
         let (low, high) = if memory::is_limited() { (low, high) } else { (bytes, 0) };
-        area.map_ends(low, high, memory::map_zeroed).map(|()| area)
+        area.map_ends(low, high, memory::map_zeroed)?;
+        Ok(area)
     }
 
     /// Maps more, up to those sizes. False if the system refuses.
@@ -86,8 +87,14 @@ impl Area {
 impl Drop for Area {
     fn drop(&mut self) {
         let parts = [self.range.start..self.gap().start, self.gap().end..self.range.end];
-        // SAFETY: the area's owner has finished with it.
-        if parts.map(|part| part.is_empty() || unsafe { memory::unmap(part) }) == [true; 2] {
+        let mut is_unmapped = true;
+        for part in parts {
+            if !part.is_empty() {
+                // SAFETY: the area's owner has finished with it.
+                is_unmapped &= unsafe { memory::unmap(part) };
+            }
+        }
+        if is_unmapped {
             FREE.lock().add(self.range.clone());
         }
     }

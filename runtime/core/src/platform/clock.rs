@@ -33,7 +33,10 @@ pub fn nano_time() -> i64 {
 pub fn read_clock(clock: libc::clockid_t) -> Option<i64> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then(|| time.tv_sec * 1_000_000_000 + time.tv_nsec)
+    if unsafe { libc::clock_gettime(clock, &mut time) } != 0 {
+        return None;
+    }
+    Some(time.tv_sec * 1_000_000_000 + time.tv_nsec)
 }
 
 /// The nanoseconds since a second of the epoch, or -1 if that is too far away.

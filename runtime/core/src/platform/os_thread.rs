@@ -109,7 +109,11 @@ unsafe fn start<F: FnOnce() + Send>(stacks: impl IntoIterator<Item = Stack>, bod
 /// Runs `body` on a new thread, which nobody joins. Its stack has the first of the sizes that the system accepts.
 pub fn spawn(sizes: impl IntoIterator<Item = usize>, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
     // SAFETY: the body borrows nothing, and the thread is detached once.
-    unsafe { start(sizes.into_iter().map(Stack::OfSize), body).map(|id| _ = libc::pthread_detach(id)) }
+    unsafe {
+        let id = start(sizes.into_iter().map(Stack::OfSize), body)?;
+        libc::pthread_detach(id);
+    }
+    Ok(())
 }
 
 /// The same for a thread that will run Java code. `stack_size` is its `-Xss`.

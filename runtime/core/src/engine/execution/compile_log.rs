@@ -25,7 +25,7 @@ pub fn add_to_perf_map(code: &CompiledMethod) {
     let mut options = std::fs::File::options();
     options.create(true).append(true).custom_flags(libc::O_NOFOLLOW);
     let line = format!("{:x} {:x} {}\n", code.entry(), code.code.range().len(), label(code.method, code.osr_pc));
-    let _ = options
-        .open(format!("/tmp/perf-{}.map", std::process::id()))
-        .and_then(|mut map| map.write_all(line.as_bytes()));
+    if let Ok(mut map) = options.open(format!("/tmp/perf-{}.map", std::process::id())) {
+        let _ = map.write_all(line.as_bytes());
+    }
 }

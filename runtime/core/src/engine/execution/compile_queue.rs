@@ -2,6 +2,17 @@
 //!
 //! Each level has its own queue and threads. A compilation at the second level can take a hundred times as long, and a method
 //! that is still interpreted must not wait for one.
+//!
+//! 1. [`request`] sets the `is_queued` flag of the entry, which is the method's start or its loops, and stops if that was set. The
+//!    request holds the class's mirror, so the method stays loaded.
+//! 2. A thread takes the request whose method's heat is growing fastest, by a moving average. The order of arrival would favour
+//!    methods that were hot only while the program started.
+//! 3. It compiles outside the VM, so it holds up no collection. If the code cache is full, it sweeps, and tries once more if that
+//!    has freed anything.
+//! 4. It enters the VM to [install](installed_code) the code.
+//! 5. It clears the flag and drops the request, which wakes a thread that waits for it under `-Xbatch`.
+//!
+//! A queue's first thread starts with its first request, and further ones as requests pile up.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};

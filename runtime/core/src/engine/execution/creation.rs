@@ -35,7 +35,10 @@ pub fn array_from<T, R: crate::Nullable>(
     let class = linking::array_of(thread, component)?;
     let array = new_array(thread, class, items.len() as i32)?.handle();
     for (index, item) in items.enumerate() {
-        thread.scope(|thread| element(thread, item).map(|value| array.set_element(index, value)))?;
+        thread.scope(|thread| -> Throws<()> {
+            array.set_element(index, element(thread, item)?);
+            Ok(())
+        })?;
     }
     Ok(array)
 }

@@ -116,7 +116,9 @@ pub fn call(thread: &mut Thread, method: &'static Method, arguments: &[Value]) -
     let slots = thread.free_slots();
     // SAFETY: the stack's reserve has room for any method's arguments, and their kinds were just checked.
     unsafe {
-        slot_indices(kinds).zip(arguments).for_each(|((index, _), value)| slots.add(index).write(value.to_slot()));
+        for ((index, _), value) in slot_indices(kinds).zip(arguments) {
+            slots.add(index).write(value.to_slot());
+        }
         let result = thread.foreign_call(|thread| invoke(thread, method, slots));
         thread.check().map(|()| Value::from_slot(thread, method.result, result))
     }

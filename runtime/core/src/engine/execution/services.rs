@@ -137,10 +137,11 @@ unsafe fn answer(thread: &mut Thread, service: Service, a: Slot, b: Slot, frame_
             let (class, length) = (class(a), b.0 as u32);
             let bytes =
                 class.element_kind().map_or(class.instance_bytes as usize, |kind| array_bytes(kind, length as usize));
-            let object = (length as usize <= MAX_ARRAY_LENGTH).then(|| try_allocate(thread, class, bytes, length));
+            let object =
+                if length as usize <= MAX_ARRAY_LENGTH { try_allocate(thread, class, bytes, length) } else { None };
             // SAFETY: the caller's contract. Finding the frame's site too would take most of the time of a new TLAB.
             let code = unsafe { CompiledFrame::code_calling(frame_pointer) }.expect("compiled code calls the stub");
-            Slot::from_reference(object.flatten().filter(|_| !code.is_stale()))
+            Slot::from_reference(object.filter(|_| !code.is_stale()))
         }
         Service::Instantiate => Slot::from_reference(super::instantiate(thread, class(a))?),
         Service::NewArray => Slot::from_reference(allocation::new_array(thread, class(a), b.int())?),

@@ -19,7 +19,7 @@ pub enum Call {
     Direct(&'static Method),
     /// Selected by its `vtable_index`.
     Virtual(&'static Method),
-    /// Selected by [`crate::layout::method_area::dispatch::select`].
+    /// Selected by [`lookup::select`].
     Interface(&'static Method),
     /// `invokeinterface` of a private method or one of `Object`'s: the receiver must implement the interface, or the
     /// call throws [`lookup::not_implemented`]. Then the method is selected as for `Interface`.

@@ -2,6 +2,13 @@
 //! in the descriptor. The verifier compares names, so type safety rests on this.
 //!
 //! Imposing a constraint loads nothing, and nothing here reaches a safepoint.
+//!
+//! For each name, the loaders that must agree form disjoint sets, as in union-find. A set remembers its class once any of its
+//! loaders has one. Two things can violate a constraint, and both are checked under one lock:
+//!
+//! - Resolving a member, or overriding a method, across two loaders unites their sets for each name in the descriptor. That
+//!   fails if the two already have different classes.
+//! - Entering a class in a loader's dictionary gives it to that loader's set. That fails if the set has another.
 
 use std::collections::BTreeMap;
 
@@ -91,7 +98,13 @@ fn disagreement<'a>(member: Utf8<'a>, one: &Class, other: &Class) -> Option<Utf8
     if one.loader == other.loader {
         return None;
     }
-    contestable_names(member).find(|&name| !impose(name, [one.loader, other.loader]))
+    let mut names = contestable_names(member);
+    loop {
+        let name = names.next()?;
+        if !impose(name, [one.loader, other.loader]) {
+            return Some(name);
+        }
+    }
 }
 
 fn violation(message: impl std::fmt::Display) -> Failure {
@@ -143,10 +156,13 @@ pub(super) fn record(loader: &'static Loader, class: &'static Class) -> Result<O
     if let Some(earlier) = loader.dictionary.get(class.name) {
         return Ok(Some(earlier));
     }
-    match agreement_of(&mut all, loader, class.name).map(|agreement| *agreement.class.get_or_insert(class)) {
-        Some(agreed) if agreed != class => Err(other_class(loader, class.access, agreed)),
-        _ => Ok(loader.dictionary.insert(&loader.arena, class.name, class).err()),
+    if let Some(agreement) = agreement_of(&mut all, loader, class.name) {
+        let agreed = *agreement.class.get_or_insert(class);
+        if agreed != class {
+            return Err(other_class(loader, class.access, agreed));
+        }
     }
+    Ok(loader.dictionary.insert(&loader.arena, class.name, class).err())
 }
 
 pub(super) fn check_field(current: &'static Class, field: &Field) -> Result<(), Failure> {

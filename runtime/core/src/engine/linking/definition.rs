@@ -167,7 +167,9 @@ fn derive(
     class.pool.cell(file.this_class).set(Entry::Class(class));
     if let Some(hidden) = definition.hidden {
         class.nest_host.set(Some(hidden.nest_host.unwrap_or(class)));
-        hidden.nest_host.inspect(|host| owner.depend_on(host));
+        if let Some(host) = hidden.nest_host {
+            owner.depend_on(host);
+        }
     }
     if is_bootstrapped() {
         (definition.prepare_mirror)(derived::create_mirror(thread, class)?);

@@ -1,4 +1,23 @@
 //! Linking (JVMS §5.4) and the initialisation procedure (JVMS §5.5).
+//!
+//! A thread that needs a class initialised links it, and then looks at its state with `LOCK` held:
+//!
+//! | State | The thread |
+//! |---|---|
+//! | `Linked` | Sets `Initializing`, records itself as the class's initialiser, and goes on below |
+//! | `Initializing` | Waits outside the VM for `FINISHED`, and looks again |
+//! | `Initialized` | Returns |
+//! | `Erroneous` | Throws `NoClassDefFoundError`, with a description of the first failure as its cause |
+//!
+//! Without the lock, the initialising thread then assigns the `ConstantValue` fields, initialises the superclass and the
+//! superinterfaces that have default methods, and calls `<clinit>`. It takes the lock again to set the final state, and wakes
+//! all waiters.
+//!
+//! Two cases need no lock. `Initialized` is a `Release` store, so a thread that reads it sees the static fields. And a recursive
+//! request finds the thread's own address as the initialiser, which no other thread would have written.
+//!
+//! The specification gives each class a lock. Here one serves all, since the method area holds no locks, and it is held only to
+//! read or change a state.
 
 use std::sync::atomic::Ordering;
 
@@ -23,7 +42,9 @@ pub fn link(thread: &mut Thread, class: &'static Class) -> Throws<()> {
         return Ok(());
     }
     thread.check_native_stack()?;
-    class.superclass.iter().chain(class.interfaces).try_for_each(|supertype| link(thread, supertype))?;
+    for supertype in class.superclass.iter().chain(class.interfaces) {
+        link(thread, supertype)?;
+    }
     verification::verify(thread, class)?;
     constraints::check_overriding(class).map_err(|failure| thread.throw_failure(failure))?;
     let _guard = LOCK.lock();
@@ -94,14 +115,20 @@ pub fn assign_constant(thread: &mut Thread, field: &Field) -> Throws<()> {
     let class = field.class();
     let Some(index) = field.attributes.constant_value(class.pool.symbolic) else { return Ok(()) };
     thread.scope(|thread| {
-        resolve_constant(thread, &class.pool, index).map(|value| value.store_in(field, class.mirror(thread)))
+        let value = resolve_constant(thread, &class.pool, index)?;
+        value.store_in(field, class.mirror(thread));
+        Ok(())
     })
 }
 
 fn run_initializers(thread: &mut Thread, class: &'static Class) -> Throws<()> {
-    class.fields.iter().filter(|field| field.is_static()).try_for_each(|field| assign_constant(thread, field))?;
+    for field in class.fields.iter().filter(|field| field.is_static()) {
+        assign_constant(thread, field)?;
+    }
     if !class.is_interface() {
-        class.superclass.map_or(Ok(()), |superclass| initialize(thread, superclass))?;
+        if let Some(superclass) = class.superclass {
+            initialize(thread, superclass)?;
+        }
         initialize_superinterfaces(thread, class, &mut HashSet::new())?;
     }
     match class.declared_method("<clinit>".into(), "()V".into()).filter(|method| method.is_static()) {
@@ -117,14 +144,17 @@ fn initialize_superinterfaces(
     visited: &mut HashSet<&'static Class>,
 ) -> Throws<()> {
     thread.check_native_stack()?;
-    class.interfaces.iter().try_for_each(|&interface| {
+    for &interface in class.interfaces {
         if !interface.interfaces.is_empty() && visited.insert(interface) {
             initialize_superinterfaces(thread, interface, visited)?;
         }
         let has_default = !interface.is_initialized()
             && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static());
-        if has_default { initialize(thread, interface) } else { Ok(()) }
-    })
+        if has_default {
+            initialize(thread, interface)?;
+        }
+    }
+    Ok(())
 }
 
 /// The cause of later `NoClassDefFoundError`s. Keeping the exception itself would keep all that it refers to.

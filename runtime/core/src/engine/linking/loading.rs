@@ -48,10 +48,11 @@ fn initiate(thread: &mut Thread, loader: &'static Loader, name: Utf8) -> Throws<
     };
     let Some(class) = found else { return Ok(None) };
     let earlier = constraints::record(loader, class).map_err(|failure| thread.throw_failure(failure))?;
-    Ok(Some(earlier.unwrap_or_else(|| {
-        loader.depend_on(class);
-        class
-    })))
+    if earlier.is_some() {
+        return Ok(earlier);
+    }
+    loader.depend_on(class);
+    Ok(Some(class))
 }
 
 fn ask_loader(thread: &mut Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {

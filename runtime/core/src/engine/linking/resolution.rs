@@ -1,4 +1,11 @@
 //! Resolves the symbolic references of the run-time constant pool (JVMS §5.4.3).
+//!
+//! Each entry has a cell, which is set once. No lock is held while an entry is resolved, since that may run a class loader or a
+//! bootstrap method. So several threads may resolve one entry at once. Each tries to set the empty cell by compare-and-swap, and
+//! goes on with the entry that the cell ends up with.
+//!
+//! A `LinkageError` is recorded in the same way, since every later attempt must fail as the first did. Any other error, such as
+//! `OutOfMemoryError`, leaves the cell empty, and the next attempt starts afresh.
 
 use brolga_classfile::release::JAVA_9;
 use brolga_classfile::{Access, Constant, Instruction, Kind, Utf8};
@@ -21,13 +28,16 @@ pub(super) fn once(
     let entry = match cell.get() {
         Some(entry) => entry,
         None => thread.scope(|thread| {
-            resolve(thread).map(|entry| cell.set(entry)).or_else(|thrown| {
-                let error = thread.catch(thrown, errors::LINKAGE)?;
-                match cell.set(Entry::Failed(Root::new(class.owner, error))) {
-                    Entry::Failed(_) => Err(thread.throw_object(error)),
-                    entry => Ok(entry),
-                }
-            })
+            let thrown = match resolve(thread) {
+                Ok(entry) => return Ok(cell.set(entry)),
+                Err(thrown) => thrown,
+            };
+            let error = thread.catch(thrown, errors::LINKAGE)?;
+            match cell.set(Entry::Failed(Root::new(class.owner, error))) {
+                Entry::Failed(_) => Err(thread.throw_object(error)),
+                // Another thread has resolved it meanwhile.
+                entry => Ok(entry),
+            }
         })?,
     };
     if let Entry::Failed(error) = entry { Err(errors::throw_again(thread, error)) } else { Ok(entry) }

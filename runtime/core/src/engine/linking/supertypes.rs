@@ -43,7 +43,7 @@ impl Candidate<'_> {
     fn load_each(self, thread: &mut Thread) -> Throws<Supertypes> {
         let mut load = |&index: &u16| load_class(thread, self.loader, self.file.pool().class_name(index));
         let interfaces = self.file.interfaces.iter().map(&mut load).collect::<Throws<_>>()?;
-        let superclass = (self.file.super_class != 0).then(|| load(&self.file.super_class)).transpose()?;
+        let superclass = if self.file.super_class == 0 { None } else { Some(load(&self.file.super_class)?) };
         Ok(Supertypes { superclass, interfaces })
     }
 

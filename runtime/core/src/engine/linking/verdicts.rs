@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use brolga_cache::{Key, Ledger, Store};
+use brolga_cache::{Key, Ledger};
 use brolga_classfile::{Hierarchy, Unloadable, Utf8};
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
@@ -125,7 +125,9 @@ pub fn note_well_formed(digest: Key, file: &[u8]) {
 }
 
 fn note(digest: Key, transcript: &[u8], file: &[u8]) {
-    VERDICTS.iter().for_each(|verdicts| verdicts.insert(digest, transcript, file.len()));
+    if let Some(verdicts) = VERDICTS.as_ref() {
+        verdicts.insert(digest, transcript, file.len());
+    }
 }
 
 /// Whether an earlier run's verification of the class holds in this one.
@@ -134,9 +136,9 @@ pub fn replay(class: &Class, hierarchy: &mut dyn Hierarchy) -> Result<bool, Unlo
     let Some::<Vec<(Question, bool)>>(transcript) = transcript else { return Ok(false) };
     for (question, answer) in transcript {
         if question.ask(hierarchy, class.pool.symbolic.bytes)? != answer {
-            let log =
-                |store: &Store| store.log(format_args!("rejected the verdict on {class}: another class has changed"));
-            vm().cache.iter().for_each(log);
+            if let Some(store) = &vm().cache {
+                store.log(format_args!("rejected the verdict on {class}: another class has changed"));
+            }
             return Ok(false);
         }
     }

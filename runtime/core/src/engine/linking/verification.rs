@@ -70,5 +70,7 @@ fn judge(class: &'static Class, hierarchy: &mut dyn Hierarchy) -> Result<(), Ver
         return Ok(());
     }
     let mut recorder = Recorder::new(hierarchy, bytes);
-    run_verifier(&mut recorder).map(|()| recorder.finish(class.digest))
+    run_verifier(&mut recorder)?;
+    recorder.finish(class.digest);
+    Ok(())
 }

@@ -1,4 +1,10 @@
 //! Bump allocation in chunks of the method area, which are freed all at once.
+//!
+//! An arena is a list of chunks, and allocates from its current one. A new chunk has a quarter of the arena's size so far, within
+//! limits, so a small loader wastes little and a large one has few chunks. A larger request gets a chunk to itself.
+//!
+//! A chunk comes from the smallest free one that fits, which is split, or else from the top of the method area. Freeing an arena
+//! zeroes its chunks, so all memory that is handed out is zero.
 
 use std::alloc::Layout;
 use std::collections::BTreeMap;
@@ -146,7 +152,11 @@ impl Arena {
         let start = self.allocate_zeroed(Layout::array::<T>(capacity).expect("a size that fits")).cast::<T>();
         // SAFETY: there is room for `capacity` values, and the slice covers those that were written.
         unsafe {
-            let count = values.take(capacity).enumerate().map(|(i, value)| start.add(i).write(value)).count();
+            let mut count = 0;
+            for value in values.take(capacity) {
+                start.add(count).write(value);
+                count += 1;
+            }
             std::slice::from_raw_parts_mut(start, count)
         }
     }

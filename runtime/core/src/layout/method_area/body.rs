@@ -11,7 +11,7 @@
 //! | A frame of a stack trace | Its [`BytecodePosition`] names one |
 //!
 //! Nothing redefines a class yet, so a method has at most one body. That is made when it is first asked for, since most
-//! methods never run. It then lies just before the method's translation.
+//! methods never run. It then usually lies just before the method's translation.
 
 use std::fmt;
 use std::sync::atomic::AtomicU32;

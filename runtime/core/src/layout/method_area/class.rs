@@ -195,7 +195,9 @@ impl Class {
                 class.display[usize::from(index)].set(Some(ancestor));
             }
         }
-        class.vtable().iter().zip(vtable).for_each(|(entry, method)| entry.set(Some(method)));
+        for (entry, method) in class.vtable().iter().zip(vtable) {
+            entry.set(Some(method));
+        }
         class.pool.class.set(Some(class));
         class.fields.iter().for_each(|field| field.class.set(Some(class)));
         class.methods.iter().for_each(|method| method.class.set(Some(class)));

@@ -5,6 +5,9 @@
 //! code does that inline. The cache is filled on a miss, so linking builds no interface tables.
 //!
 //! Collisions are settled by double hashing. Selectors come in runs, and linear probing would walk the length of one.
+//!
+//! Readers take no lock, and writers hold `FILL`. An entry is written in one store. A table that must grow is copied, and the copy's
+//! address and mask are published in one store too. The old table stays in the arena, so a reader that still has it can only miss.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 

@@ -61,7 +61,9 @@ pub fn with_fingerprint<R>(fingerprint: u64, action: impl FnOnce(&[&'static Clas
 }
 
 pub(super) fn add(class: &'static Class) {
-    INDEX.lock().iter_mut().for_each(|index| insert(index, class));
+    if let Some(index) = INDEX.lock().as_mut() {
+        insert(index, class);
+    }
 }
 
 pub(super) fn forget_all() {

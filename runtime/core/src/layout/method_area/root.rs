@@ -1,4 +1,7 @@
 //! The cells through which the method area and compiled code refer to objects.
+//!
+//! A loader lists all its roots, and reuses those that are released. A young collection visits only the *recent* ones, which are a
+//! remembered set: storing an object adds the root to it, and the collector takes it out once the object is no longer young.
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};

@@ -55,7 +55,7 @@ pub(crate) unsafe fn unmap(range: Range<usize>) -> bool {
     unsafe { libc::munmap(range.start as _, range.len()) == 0 }
 }
 
-/// The same at any address.
+/// [`map_zeroed`] at any address.
 pub(crate) fn reserve_anywhere(bytes: usize) -> io::Result<MmapMut> {
     let mapping = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
     avoid_huge_pages(mapping.as_ptr() as usize..mapping.as_ptr() as usize + bytes);

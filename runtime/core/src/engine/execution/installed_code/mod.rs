@@ -11,8 +11,8 @@
 //!
 //! # Installing
 //!
-//! The compiler works while the program runs, so an [`Assumption`] may stop holding at any time. `install` does all of this
-//! inside the VM, with the registry locked:
+//! The compiler works while the program runs, so an [`Assumption`](code_cache::Assumption) may stop holding at any time.
+//! `install` does all of this inside the VM, with the registry locked:
 //!
 //! 1. Marks the subject of each assumption (a method or a call site) as having dependents.
 //! 2. Checks the assumptions, and discards the code if one has failed.

@@ -69,7 +69,10 @@ pub fn mismatch(
     length: usize,
     shift: usize,
 ) -> Option<i32> {
-    let count = (shift <= 3).then(|| length << shift)?;
+    if shift > 3 {
+        return None;
+    }
+    let count = length << shift;
     let (left, right) = (bytes_at(a, a_offset, count)?, bytes_at(b, b_offset, count)?);
     let compare = || common_prefix(left, right, [a, b]);
     let same = if a.is_some() && b.is_some() { compare()? } else { unless_failing(compare)?? };

@@ -23,7 +23,9 @@ pub fn multiply(a: Digits, a_count: usize, b: Digits, b_count: usize, product: O
 
 pub fn square(a: Digits, count: usize, product: Output<u32>, product_count: usize) -> Option<Object> {
     // The bytecode works from the array's end.
-    (product_count == 2 * count && product.view::<u32>().len() == product_count).then_some(())?;
+    if product_count != 2 * count || product.view::<u32>().len() != product_count {
+        return None;
+    }
     multiply(a, count, a, count, product)
 }
 
@@ -87,5 +89,8 @@ pub fn shift_left(target: Output<u32>, source: Digits, to: usize, bits: u32, cou
 
 /// Each digit comes from two neighbours, so this is a shift left by the rest of a digit.
 pub fn shift_right(target: Output<u32>, source: Digits, to: usize, bits: u32, count: usize) -> Option<()> {
-    shift_left(target, source, (to <= 1).then_some(to)?, 32_u32.wrapping_sub(bits), count)
+    if to > 1 {
+        return None;
+    }
+    shift_left(target, source, to, 32_u32.wrapping_sub(bits), count)
 }

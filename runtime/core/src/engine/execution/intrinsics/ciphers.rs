@@ -73,7 +73,8 @@ fn apply(schedule: Schedule, mode: Mode, source: Option<&[u8]>, target: &mut [u8
 
 pub fn block<const DECRYPTS: bool>(this: Instance, input: Bytes, from: usize, to: Output<u8>, at: usize) -> Option<()> {
     let block = schedule(this, DECRYPTS)?.0.apply_once::<DECRYPTS>(input.part(from, BLOCK)?.try_into().ok()?);
-    to.part(at, BLOCK).map(|target| target.copy_from_slice(&block))
+    to.part(at, BLOCK)?.copy_from_slice(&block);
+    Some(())
 }
 
 /// Transforms whole blocks, each by itself or each chained to the one before.

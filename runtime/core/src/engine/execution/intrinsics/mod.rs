@@ -4,7 +4,8 @@
 //! - A *replacement* is the method, however that is called. These are `Math`'s, whose last bit differs from their
 //!   bytecode's. They carry [`MethodFlags::INTRINSIC`].
 //! - A *shortcut* is what a call site tries first. It does just what the method would, or else *declines*, having
-//!   changed nothing, and the method is called. So it declines wherever the method would throw.
+//!   changed nothing, and the method is called. So it declines wherever the method would throw. Its function returns an
+//!   `Option` of the method's result, which is `Option<()>` for a `void` method, and `None` declines.
 //!
 //! | Module | Its job |
 //! |---|---|

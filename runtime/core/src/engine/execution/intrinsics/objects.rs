@@ -18,11 +18,14 @@ pub fn clear_reference(Instance(reference): Instance) -> Option<()> {
 
 pub fn clone(original: Object) -> Option<Object> {
     let is_plain = original.class().shape == Shape::Instance && original.is_instance_of(known().cloneable);
-    is_plain.then(|| clone_in_tlab(IN_LEAF, original))?
+    if is_plain { clone_in_tlab(IN_LEAF, original) } else { None }
 }
 
 pub fn allocate_instance(_unsafe: Object, mirror: Object) -> Option<Object> {
-    let class = Some(mirror.mirrored()).filter(|class| is_instantiable(class) && class.is_initialized())?;
+    let class = mirror.mirrored();
+    if !is_instantiable(class) || !class.is_initialized() {
+        return None;
+    }
     try_allocate_in_tlab(IN_LEAF, class, class.instance_bytes as usize, 0)
 }
 

@@ -33,7 +33,10 @@ pub fn partition<T: Element + Key, const IS_DUAL: bool>(
     let part = array.view::<T>().get_mut(from..to)?;
     let pivots = [first.checked_sub(from)?, second.checked_sub(from)?];
     let (low, high) = (*part.get(pivots[0])?, *part.get(pivots[1])?);
-    (!IS_DUAL || low < high && first != second).then_some(())?;
+    let are_in_order = low < high && first != second;
+    if IS_DUAL && !are_in_order {
+        return None;
+    }
     let result = new_array_in_tlab(IN_LEAF, known().array(Kind::Int), 2)?;
     let bounds = lengthy::run(4 * part.len(), [array.pinned(), Some(result)], || {
         if IS_DUAL { sorting::partition_between(part, pivots) } else { T::partition(part, low, low) }

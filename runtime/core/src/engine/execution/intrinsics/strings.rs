@@ -110,7 +110,9 @@ pub fn compress<T: Element, const LIMIT: u16>(
 
 pub fn to_bytes(source: Array<u16>, from: usize, count: usize) -> Option<Object> {
     let bytes = source.view::<u8>().get(2 * from..2 * (from + count)).filter(|bytes| bytes.len() <= BRIEF_BYTES)?;
-    new_array_in_tlab(IN_LEAF, known().array(Kind::Byte), bytes.len()).inspect(|array| array.set_primitives(bytes))
+    let array = new_array_in_tlab(IN_LEAF, known().array(Kind::Byte), bytes.len())?;
+    array.set_primitives(bytes);
+    Some(array)
 }
 
 pub fn get_chars(source: Bytes, from: usize, end: usize, target: Output<u16>, to: usize) -> Option<()> {

@@ -3,6 +3,16 @@
 //! The chunks go to the threads in turn, so that they run nearly in order, and little has to be kept for undoing. A
 //! thread also takes those of another that has fallen behind or has not come.
 //!
+//! ```text
+//!       a thread claims it        it has run
+//! FREE ───────────────────> TAKEN ──────────> DONE, LAST or FAILED
+//!   └── an earlier chunk has ended as LAST or FAILED ──> FAILED
+//! ```
+//!
+//! A claim is a compare-and-swap, so no chunk runs twice. The owner works like any helper. It then closes the batch to helpers
+//! that come late, waits for those that are at work, and concludes: it keeps the leading `DONE` chunks and a `LAST` one after
+//! them, and undoes the rest.
+//!
 //! A chunk that should never have run may loop for ever. So when all chunks before one that fails are done, the running
 //! ones are told to fail. That moment comes: no thread passes over a free chunk of its own to take a later one.
 
@@ -38,7 +48,7 @@ const DONE: u8 = 2;
 const LAST: u8 = 3;
 const FAILED: u8 = 4;
 
-/// Set in the count of visitors when no more may come.
+/// Set in the count of active helpers when no more may come.
 const CLOSED: usize = 1 << 31;
 
 /// The addresses of a task's code.
@@ -97,8 +107,8 @@ pub struct Batch {
     states: Box<[AtomicU8]>,
     /// Empty if the loop carries only inductions.
     outcomes: Box<[OnceLock<Outcome>]>,
-    /// The helpers that are at it.
-    visitors: AtomicUsize,
+    /// How many helpers are at work on it.
+    active_helpers: AtomicUsize,
     /// A bit for each thread that has come.
     workers: AtomicUsize,
     rehearsals: Option<Rehearsals>,
@@ -118,7 +128,7 @@ pub struct Conclusion {
 impl Batch {
     /// # Safety
     /// The task and the inspection are those of the plan and its arguments. `owner` is the calling thread. It stays the
-    /// sole one, and reaches no safepoint, until it has closed the batch, seen it deserted and concluded it.
+    /// sole one, and reaches no safepoint, until it has closed the batch, seen its helpers leave and concluded it.
     pub unsafe fn new(
         owner: &'static Carrier,
         plan: &Arc<Plan>,
@@ -137,7 +147,7 @@ impl Batch {
             inspection,
             states: chunks.clone().map(|_| AtomicU8::new(FREE)).collect(),
             outcomes: chunks.filter(|_| has_outcomes).map(|_| OnceLock::new()).collect(),
-            visitors: AtomicUsize::new(0),
+            active_helpers: AtomicUsize::new(0),
             workers: AtomicUsize::new(0),
             rehearsals,
             first_undo_bytes: AtomicUsize::new(0),
@@ -155,18 +165,19 @@ impl Batch {
 
     /// Works as that helper, unless it has come too late.
     pub fn help(&self, thread: usize) {
-        if self.visitors.fetch_update(SeqCst, SeqCst, |count| (count & CLOSED == 0).then_some(count + 1)).is_ok() {
+        if self.active_helpers.fetch_update(SeqCst, SeqCst, |count| (count & CLOSED == 0).then_some(count + 1)).is_ok()
+        {
             self.work(thread);
-            self.visitors.fetch_sub(1, SeqCst);
+            self.active_helpers.fetch_sub(1, SeqCst);
         }
     }
 
     pub fn close(&self) {
-        self.visitors.fetch_or(CLOSED, SeqCst);
+        self.active_helpers.fetch_or(CLOSED, SeqCst);
     }
 
-    pub fn is_deserted(&self) -> bool {
-        self.visitors.load(SeqCst) == CLOSED
+    pub fn has_no_helpers(&self) -> bool {
+        self.active_helpers.load(SeqCst) == CLOSED
     }
 
     fn state(&self, chunk: usize) -> Option<u8> {
@@ -177,6 +188,16 @@ impl Batch {
         self.state(chunk) == Some(FREE) && self.states[chunk].compare_exchange(FREE, new, SeqCst, SeqCst).is_ok()
     }
 
+    /// Takes the first of these chunks that is free.
+    fn claim_first(&self, mut chunks: impl Iterator<Item = usize>) -> Option<usize> {
+        loop {
+            let chunk = chunks.next()?;
+            if self.change(chunk, TAKEN) {
+                return Some(chunk);
+            }
+        }
+    }
+
     /// Runs chunks until none is free.
     pub fn work(&self, thread: usize) {
         let (mut undo, mut terms) = (WORKSPACES[thread].undo.lock(), WORKSPACES[thread].terms.lock());
@@ -184,7 +205,9 @@ impl Batch {
         undo.forget_before(usize::MAX);
         self.workers.fetch_or(1 << thread, SeqCst);
         if let Some(rehearsals) = &self.rehearsals {
-            (thread..count).step_by(threads).for_each(|own| rehearsals.rehearse(own, |it| self.passes_rehearsal(it)));
+            for own in (thread..count).step_by(threads) {
+                rehearsals.rehearse(own, |it| self.passes_rehearsal(it));
+            }
         }
         // All chunks before `open` are done.
         let (mut open, mut own) = (0, thread);
@@ -204,13 +227,13 @@ impl Batch {
                 own += threads;
             }
             let neglected = open..own.saturating_sub(2 * threads);
-            let Some(chunk) = neglected.chain([own]).chain(open..count).find(|&it| self.change(it, TAKEN)) else {
-                return;
-            };
+            let Some(chunk) = self.claim_first(neglected.chain([own]).chain(open..count)) else { return };
             let state = self.run(chunk, &mut undo, &mut terms);
             self.states[chunk].store(state, SeqCst);
             if state != DONE {
-                (chunk + 1..count).for_each(|later| _ = self.change(later, FAILED));
+                for later in chunk + 1..count {
+                    self.change(later, FAILED);
+                }
             }
         }
     }
@@ -314,9 +337,9 @@ impl Batch {
         arguments
     }
 
-    /// Undoes the chunks that are not kept, and takes the carried values past the others. The batch is deserted.
+    /// Undoes the chunks that are not kept, and takes the carried values past the others. No helper is at work.
     pub fn conclude(&self, arguments: &mut [u64]) -> Conclusion {
-        assert!(self.is_deserted());
+        assert!(self.has_no_helpers());
         self.owner.take_request(Request::AbandonChunks);
         let done = (0..self.states.len()).take_while(|&chunk| self.state(chunk) == Some(DONE)).count();
         let kept = done + usize::from(self.state(done) == Some(LAST));

@@ -2,19 +2,19 @@
 //!
 //! It compares the processor time that a unit of work takes in the ordinary loop with what it takes when shared. That
 //! counts each thread for the whole of each batch, whether it works, waits, or finds no core. So one test covers loops
-//! that are too short, memory that is too slow, and cores that others want.
+//! that are too short, memory that is too costly, and cores that others want.
 //!
 //! ```text
-//!             ┌── too dear before and after ──> Resting
-//! Timing ─────┤                                    │ for much longer each time
-//!    ^        └── otherwise ──> Sharing <──────────┘
-//!    └── too dear, or now and then ┘
+//!             ┌── too costly before and after ──> Resting
+//! Timing ─────┤                                      │ for much longer each time
+//!    ^        └── otherwise ──> Sharing <────────────┘
+//!    └ too costly, or now and then ┘
 //! ```
 //!
-//! Iterations can get dearer as a loop goes on, so a bad result is held against the timing after it as well.
+//! Iterations can get more costly as a loop goes on, so a bad result is held against the timing after it as well.
 //!
 //! Single measurements are noisy, and the first after a rest finds the helpers' caches cold. So sharing has a *credit*,
-//! which good measurements and rests add to, and it is too dear only once bad ones have used that up.
+//! which good measurements and rests add to, and it is too costly only once bad ones have used that up.
 
 use std::mem::take;
 use std::time::Duration;
@@ -50,8 +50,8 @@ pub struct Governor {
     work: f64,
     time: Duration,
     cost_alone: f64,
-    /// The cost of sharing, if it has just been found too dear.
-    doubted: Option<f64>,
+    /// The cost of sharing, if it has just been found too costly.
+    rejected_cost: Option<f64>,
     /// Nanoseconds that sharing may yet take beyond the tolerance.
     credit: f64,
     good_windows: u32,
@@ -68,7 +68,7 @@ impl Governor {
             work: 0.0,
             time: Duration::ZERO,
             cost_alone: FIRST_GUESS,
-            doubted: None,
+            rejected_cost: None,
             credit: 0.0,
             good_windows: 0,
             rest: SHORTEST_REST,
@@ -91,14 +91,17 @@ impl Governor {
     /// Returns the work and the nanoseconds of a window, once it is full.
     fn measure(&mut self, work: f64, time: Duration, window: Duration) -> Option<(f64, f64)> {
         (self.work, self.time) = (self.work + work, self.time + time);
-        (self.time >= window).then(|| (take(&mut self.work), take(&mut self.time).as_nanos() as f64))
+        if self.time < window {
+            return None;
+        }
+        Some((take(&mut self.work), take(&mut self.time).as_nanos() as f64))
     }
 
     pub fn note_alone(&mut self, work: f64, processor_time: Duration, now: Duration) {
         let Some((work, nanoseconds)) = self.measure(work, processor_time, WINDOW) else { return };
         self.cost_alone = nanoseconds / work;
-        let dearness = self.doubted.take().map_or(1.0, |shared| shared / self.cost_alone);
-        if dearness > TOLERANCE {
+        let cost_ratio = self.rejected_cost.take().map_or(1.0, |shared| shared / self.cost_alone);
+        if cost_ratio > TOLERANCE {
             self.threads /= 2;
         }
         if self.threads >= 2 {
@@ -107,8 +110,8 @@ impl Governor {
         }
         (self.phase, self.threads, self.rest_end) = (Phase::Resting, self.processors, now + self.rest);
         self.credit = CREDIT_FOR_RESTING * self.rest.as_nanos() as f64;
-        // The dearer an attempt has been, the longer it is until the one after next.
-        self.rest = self.rest.mul_f64(dearness.clamp(4.0, 16.0)).min(LONGEST_REST);
+        // The more costly an attempt has been, the longer it is until the one after next.
+        self.rest = self.rest.mul_f64(cost_ratio.clamp(4.0, 16.0)).min(LONGEST_REST);
     }
 
     pub fn note_shared(&mut self, work: f64, processor_time: Duration) {
@@ -117,7 +120,7 @@ impl Governor {
         let margin = TOLERANCE * self.cost_alone * work - nanoseconds;
         self.credit = (self.credit + margin).min(MOST_CREDIT);
         if self.credit < 0.0 {
-            (self.phase, self.doubted) = (Phase::Timing, Some(nanoseconds / work));
+            (self.phase, self.rejected_cost) = (Phase::Timing, Some(nanoseconds / work));
             (self.credit, self.good_windows) = (0.0, 0);
         }
         if margin < 0.0 {

@@ -69,7 +69,7 @@ pub fn run(batch: &Arc<Batch>) -> Duration {
     }
     batch.work(0);
     batch.close();
-    wait_until(|| batch.is_deserted());
+    wait_until(|| batch.has_no_helpers());
     let end = elapsed();
     LAST_END.store(end.as_nanos() as u64, Relaxed);
     let spun = if have_spun { gap.min(SPIN) } else { Duration::ZERO };

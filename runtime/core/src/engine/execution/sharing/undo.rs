@@ -23,7 +23,11 @@ impl UndoLog {
 
     /// Forgets the chunks before this one. Returns how many bytes are still held.
     pub fn forget_before(&mut self, chunk: usize) -> usize {
-        self.0.iter_mut().for_each(|saved| _ = saved.chunk.take_if(|own| *own < chunk));
+        for saved in &mut self.0 {
+            if saved.chunk.is_some_and(|own| own < chunk) {
+                saved.chunk = None;
+            }
+        }
         self.0.iter().filter(|saved| saved.chunk.is_some()).map(|saved| saved.bytes.len()).sum()
     }
 
@@ -49,7 +53,11 @@ impl UndoLog {
                 saved.ranges.push(range);
             }
         });
-        (total <= MOST_BYTES).then(|| saved.chunk = Some(chunk)).map(|()| total)
+        if total > MOST_BYTES {
+            return None;
+        }
+        saved.chunk = Some(chunk);
+        Some(total)
     }
 
     /// Writes back what this chunk and the later ones have saved.

@@ -39,7 +39,7 @@ pub struct CompiledMethod {
     /// In the order of their offsets.
     pub sites: Vec<Site>,
     pub null_checks: NullChecks,
-    /// Encoded, since few are ever read: see [`Site::details`].
+    /// Encoded, since few are ever read: see [`Site::new`].
     pub details: Cow<'static, [u8]>,
     /// The address of each thing in the method area that the code names.
     pub symbols: Vec<u32>,
@@ -185,7 +185,7 @@ pub struct Deoptimization {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reason {
-    /// The code met something that its profile did not have. The interpreter adds it as it goes over the same ground.
+    /// The code met something that its profile did not have. The interpreter adds it when it runs the same instructions.
     Unexpected,
     /// A speculation failed that the interpreter does not profile, such as a check that was moved out of a loop. These bits
     /// of [`Events`](crate::layout::method_area::profile::Events) are recorded at that position, for the next compilation to see.
