@@ -35,7 +35,6 @@ mod walk;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io;
 use std::marker::{PhantomData, PhantomPinned};
-use std::mem::offset_of;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 

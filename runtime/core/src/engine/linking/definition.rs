@@ -156,8 +156,7 @@ fn derive(
     class.needs_verification = !definition.is_trusted();
     class.digest = digest;
     class.version = (file.major, file.minor);
-    class.pool = RuntimeConstantPool::new(files, pool, file.this_class);
-    class.attributes = file.attributes;
+    class.pool = RuntimeConstantPool::new(files, pool, file.attributes, file.this_class);
     class.superclass = supertypes.superclass;
     class.interfaces = arena.store_all(supertypes.interfaces);
     class.all_interfaces = all_interfaces(&class);
@@ -168,7 +167,9 @@ fn derive(
     class.pool.cell(file.this_class).set(Entry::Class(class));
     if let Some(hidden) = definition.hidden {
         class.nest_host.set(Some(hidden.nest_host.unwrap_or(class)));
-        hidden.nest_host.inspect(|host| owner.depend_on(host));
+        if let Some(host) = hidden.nest_host {
+            owner.depend_on(host);
+        }
     }
     if is_bootstrapped() {
         (definition.prepare_mirror)(derived::create_mirror(thread, class)?);

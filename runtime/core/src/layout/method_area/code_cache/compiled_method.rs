@@ -14,10 +14,12 @@ use crate::layout::known::known;
 use crate::layout::method_area::profile::Counter;
 use crate::layout::method_area::{OwnedRoot, Root, at};
 use crate::layout::weak_root::LazyWeakRoot;
-use crate::{Class, Field, Method, NoSafepoint};
+use crate::{Class, Field, Method, MethodBody, NoSafepoint};
 
 pub struct CompiledMethod {
     pub method: &'static Method,
+    /// The body of that method which was compiled.
+    pub body: &'static MethodBody,
     /// The loop header at which the code is entered, if it is for on-stack replacement. Its arguments are then the
     /// method, the interpreted frame's slots, and the object that the method has locked.
     pub osr_pc: Option<u16>,
@@ -37,7 +39,7 @@ pub struct CompiledMethod {
     /// In the order of their offsets.
     pub sites: Vec<Site>,
     pub null_checks: NullChecks,
-    /// Encoded, since few are ever read: see [`Site::details`].
+    /// Encoded, since few are ever read: see [`Site::new`].
     pub details: Cow<'static, [u8]>,
     /// The address of each thing in the method area that the code names.
     pub symbols: Vec<u32>,
@@ -159,9 +161,15 @@ fn append(data: &impl Serialize, details: &mut Vec<u8>) -> u32 {
 /// A position in the compiled method or in one inlined into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scope {
-    pub method: &'static Method,
+    pub body: &'static MethodBody,
     pub pc: u16,
     pub caller: Option<u32>,
+}
+
+impl Scope {
+    pub fn method(&self) -> &'static Method {
+        self.body.method()
+    }
 }
 
 /// How to rebuild the interpreter's frames.
@@ -177,7 +185,7 @@ pub struct Deoptimization {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reason {
-    /// The code met something that its profile did not have. The interpreter adds it as it goes over the same ground.
+    /// The code met something that its profile did not have. The interpreter adds it when it runs the same instructions.
     Unexpected,
     /// A speculation failed that the interpreter does not profile, such as a check that was moved out of a loop. These bits
     /// of [`Events`](crate::layout::method_area::profile::Events) are recorded at that position, for the next compilation to see.
