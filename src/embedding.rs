@@ -10,11 +10,11 @@ use crate::{Process, command_line, create_vm};
 /// As for [`embedding::create`].
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut usize, env: *mut usize, arguments: *const c_void) -> i32 {
-    let wire = |Request { jdk, options, ignores_unrecognized }| {
+    let create_requested = |Request { jdk, options, ignores_unrecognized }| {
         let configuration =
             command_line::configure_for_host(options, ignores_unrecognized, &mut Process { is_quiet: false })?;
         create_vm(jdk, configuration, None)
     };
     // SAFETY: the caller's contract.
-    unsafe { embedding::create(vm, env, arguments.cast(), wire) }
+    unsafe { embedding::create(vm, env, arguments.cast(), create_requested) }
 }

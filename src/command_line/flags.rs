@@ -17,66 +17,68 @@ use super::vm_options::Configuration;
 enum Effect {
     /// `-XX:+Name` or `-XX:-Name`.
     Switch(fn(&mut Configuration, bool)),
-    /// `-XX:Name=value`. `None` refuses the value.
-    Value(fn(&mut Configuration, &str) -> Option<()>),
+    /// `-XX:Name=64m`.
+    Size(fn(&mut Configuration, usize)),
+    /// `-XX:Name=value`, which the function parses.
+    Value(fn(&mut Configuration, &str) -> Result<(), BadValue>),
 }
-use Effect::{Switch, Value};
+use Effect::{Size, Switch, Value};
+
+/// A flag does not take the value that it was given.
+struct BadValue;
 
 const FLAGS: &[(&str, Effect)] = &[
-    ("ActiveProcessorCount", Value(|c, v| v.parse::<i32>().ok().map(|n| c.settings.processors = positive(n)))),
+    ("ActiveProcessorCount", Value(|c, v| set(&mut c.settings.processors, positive(parse(v)?)))),
     ("AggressiveHeap", Switch(|c, on| c.heap.max_percentage = if on { 50.0 } else { c.heap.max_percentage })),
     ("AllowParallelDefineClass", Switch(|c, on| c.options.variant.allows_parallel_definition = on)),
-    ("AutoBoxCacheMax", Value(|c, v| v.parse().ok().map(|most| c.box_cache_max = Some(most)))),
+    ("AutoBoxCacheMax", Value(|c, v| set(&mut c.box_cache_max, Some(parse(v)?)))),
     ("BackgroundCompilation", Switch(|c, on| c.options.batch = !on)),
     ("BytecodeVerificationLocal", Switch(|c, on| c.options.verifies_jdk = on)),
-    ("CollectEvery", Value(|c, v| within(v, 1, u32::MAX).map(|n| c.options.collect_every = Some(n)))),
+    ("CollectEvery", Value(|c, v| set(&mut c.options.collect_every, Some(within(v, 1, u32::MAX)?)))),
     ("CompactStrings", Switch(|c, on| c.options.variant.has_wide_strings = !on)),
-    ("CompileOnly", Value(|c, v| list(&v.replace("::", ".")).map(|names| c.options.compile_only.extend(names)))),
-    ("CompileThreshold", Value(|c, v| saturated(v).map(|n| c.options.compile_threshold = n.min(1 << 30)))),
+    ("CompileOnly", Value(|c, v| append(&mut c.options.compile_only, list(&v.replace("::", "."))?))),
+    ("CompileThreshold", Value(|c, v| set(&mut c.options.compile_threshold, saturated(v)?.min(1 << 30)))),
     ("CrashOnOutOfMemoryError", Switch(|c, on| c.options.on_out_of_memory.aborts = on)),
     ("DisableExplicitGC", Switch(|c, on| c.settings.ignores_explicit_collections = on)),
-    (
-        "DisablePasses",
-        Value(|c, v| list(v).filter(|names| are_passes(names)).map(|passes| c.options.disabled_passes.extend(passes))),
-    ),
+    ("DisablePasses", Value(|c, v| append(&mut c.options.disabled_passes, passes(v)?))),
     ("DisplayVMOutput", Switch(|c, on| c.options.output.is_hidden = !on)),
     ("DisplayVMOutputToStderr", Switch(|c, on| c.options.output.is_to_stderr = on)),
     ("DisplayVMOutputToStdout", Switch(|c, on| c.options.output.is_to_stderr &= !on)),
-    ("ErgoHeapSizeLimit", Value(|c, v| sizes::parse(v).map(|size| c.heap.default_limit = size))),
+    ("ErgoHeapSizeLimit", Size(|c, size| c.heap.default_limit = size)),
     ("ExitOnOutOfMemoryError", Switch(|c, on| c.options.on_out_of_memory.exits = on)),
-    ("FailCompilation", Value(|c, v| v.parse().ok().map(|pattern| c.options.fail_compilation = Some(pattern)))),
-    ("InitialHeapSize", Value(|c, v| sizes::parse(v).map(|size| c.heap.initial = Some(size)))),
+    ("FailCompilation", Value(|c, v| set(&mut c.options.fail_compilation, Some(parse(v)?)))),
+    ("InitialHeapSize", Size(|c, size| c.heap.initial = Some(size))),
     ("InitialRAMFraction", Value(|c, v| set_fraction(c, "InitialRAMPercentage", v))),
-    ("InitialRAMPercentage", Value(|c, v| within(v, 0.0, 100.0).map(|share| c.heap.initial_percentage = share))),
-    ("MaxCacheSize", Value(|c, v| sizes::parse(v).map(|size| c.cache.limit = size as u64))),
-    ("MaxDirectMemorySize", Value(|c, v| sizes::parse(v).map(|size| c.define("sun.nio.MaxDirectMemorySize", size)))),
+    ("InitialRAMPercentage", Value(|c, v| set(&mut c.heap.initial_percentage, within(v, 0.0, 100.0)?))),
+    ("MaxCacheSize", Size(|c, size| c.cache.limit = size as u64)),
+    ("MaxDirectMemorySize", Size(|c, size| c.define("sun.nio.MaxDirectMemorySize", size))),
     ("MaxFDLimit", Switch(|c, on| c.settings.keeps_open_file_limit = !on)),
-    ("MaxHeapSize", Value(|c, v| sizes::parse(v).map(|size| c.heap.max = Some(size)))),
-    ("MaxJavaStackTraceDepth", Value(|c, v| v.parse().ok().map(|depth| c.settings.stack_trace_depth = Some(depth)))),
-    ("MaxMetaspaceSize", Value(|c, v| sizes::parse(v).map(|size| c.options.max_metaspace_size = size))),
-    ("MaxRAM", Value(|c, v| sizes::parse(v).map(|size| c.heap.memory = Some(size)))),
+    ("MaxHeapSize", Size(|c, size| c.heap.max = Some(size))),
+    ("MaxJavaStackTraceDepth", Value(|c, v| set(&mut c.settings.stack_trace_depth, Some(parse(v)?)))),
+    ("MaxMetaspaceSize", Size(|c, size| c.options.max_metaspace_size = size)),
+    ("MaxRAM", Size(|c, size| c.heap.memory = Some(size))),
     ("MaxRAMFraction", Value(|c, v| set_fraction(c, "MaxRAMPercentage", v))),
-    ("MaxRAMPercentage", Value(|c, v| within(v, 0.0, 100.0).map(|share| c.heap.max_percentage = share))),
+    ("MaxRAMPercentage", Value(|c, v| set(&mut c.heap.max_percentage, within(v, 0.0, 100.0)?))),
     ("MinRAMFraction", Value(|c, v| set_fraction(c, "MinRAMPercentage", v))),
-    ("MinRAMPercentage", Value(|c, v| within(v, 0.0, 100.0).map(|share| c.heap.min_percentage = share))),
-    ("OnOutOfMemoryError", Value(|c, v| Some(unescape(v)).map(|it| c.options.on_out_of_memory.commands.push(it)))),
+    ("MinRAMPercentage", Value(|c, v| set(&mut c.heap.min_percentage, within(v, 0.0, 100.0)?))),
+    ("OnOutOfMemoryError", Value(|c, v| append(&mut c.options.on_out_of_memory.commands, [unescape(v)]))),
     ("PerfMap", Switch(|c, on| c.options.perf_map = on)),
     ("PrintCompilation", Switch(|c, on| c.options.print_compilation = on)),
     ("PrintGC", Switch(|c, on| c.options.verbose_gc = on)),
-    ("PrintGraph", Value(|c, v| v.parse().ok().map(|pattern| c.options.print_graph = Some(pattern)))),
-    ("PrintPass", Value(|c, v| list(v).filter(|names| are_passes(names)).map(|names| c.options.shown_passes = names))),
+    ("PrintGraph", Value(|c, v| set(&mut c.options.print_graph, Some(parse(v)?)))),
+    ("PrintPass", Value(|c, v| set(&mut c.options.shown_passes, passes(v)?))),
     ("ReduceSignalUsage", Switch(|c, on| c.settings.reduces_signals = on)),
-    ("ReservedCodeCacheSize", Value(|c, v| sizes::parse(v).map(|size| c.set_code_cache_size(size)))),
+    ("ReservedCodeCacheSize", Size(|c, size| c.set_code_cache_size(size))),
     ("RestrictContended", Switch(|c, on| c.options.variant.pads_any_class = !on)),
     ("ShareLoopsEagerly", Switch(|c, on| c.options.shares_eagerly = on)),
     ("ShowCodeDetailsInExceptionMessages", Switch(|c, on| c.settings.hides_code_details = !on)),
     ("ShowHiddenFrames", Switch(|c, on| c.settings.shows_hidden_frames = on)),
-    ("SecondLevelDelay", Value(|c, v| v.parse().ok().map(|n| c.options.second_level_delay = Duration::from_millis(n)))),
-    ("SoftRefLRUPolicyMSPerMB", Value(|c, v| saturated(v).map(|n| c.options.soft_reference_lifetime = n))),
+    ("SecondLevelDelay", Value(|c, v| set(&mut c.options.second_level_delay, Duration::from_millis(parse(v)?)))),
+    ("SoftRefLRUPolicyMSPerMB", Value(|c, v| set(&mut c.options.soft_reference_lifetime, saturated(v)?))),
     ("StackTraceInThrowable", Switch(|c, on| c.settings.omits_stack_traces = !on)),
-    ("ThreadStackSize", Value(|c, v| c.set_stack_size(sizes::parse(v)?.checked_mul(1024)?).ok())),
+    ("ThreadStackSize", Value(set_stack_kilobytes)),
     ("ReuseCode", Switch(|c, on| c.options.reuses_code = on)),
-    ("UseAVX", Value(|c, v| within(v, 0, 3).map(|level| c.options.avx_level = level))),
+    ("UseAVX", Value(|c, v| set(&mut c.options.avx_level, within(v, 0, 3)?))),
     ("UseCache", Switch(|c, on| c.cache.is_enabled = on)),
     ("UseContainerSupport", Switch(|c, on| c.settings.ignores_container = !on)),
     ("UseIntrinsics", Switch(|c, on| c.options.uses_intrinsics = on)),
@@ -84,7 +86,7 @@ const FLAGS: &[(&str, Effect)] = &[
     ("UseLowAddresses", Switch(|c, on| c.avoids_low_addresses = !on)),
     ("VerifyHeap", Switch(|c, on| c.options.verify_heap = on)),
     // The other modes promise nothing but arbitrary numbers.
-    ("hashCode", Value(|c, v| v.parse().ok().map(|mode: i64| c.options.variant.has_equal_hashes = mode == 2))),
+    ("hashCode", Value(|c, v| set(&mut c.options.variant.has_equal_hashes, parse::<i64>(v)? == 2))),
 ];
 
 /// Flags that ask for a feature which brolga lacks, and whose user would wait for it in vain.
@@ -110,7 +112,7 @@ pub fn apply(flag: &str, origin: Origin, configuration: &mut Configuration, is_l
     let (name, type_name) = match (known, own(name)) {
         (Some(known), _) => (known.name, known.type_name),
         (None, Some((name, Switch(_)))) => (*name, "bool"),
-        (None, Some((name, Value(_)))) => (*name, "ccstr"),
+        (None, Some((name, Size(_) | Value(_)))) => (*name, "ccstr"),
         // Only debugging builds of HotSpot have this one, but scripts that were written for brolga may carry it.
         (None, None) if is_lenient || name == "AlwaysIncrementalInline" => return Ok(()),
         (None, None) => return Err(format!("Unrecognized VM option '{text}'{}", suggestion(name).unwrap_or_default())),
@@ -131,7 +133,7 @@ pub fn apply(flag: &str, origin: Origin, configuration: &mut Configuration, is_l
         Err(_) if known.is_some_and(|known| known.is_lax) => return Ok(()),
         Err(problem) => return Err(format!("{problem} VM option '{text}'")),
     };
-    take_effect(name, &value, configuration).ok_or_else(|| format!("{IMPROPER} VM option '{text}'"))?;
+    take_effect(name, &value, configuration).map_err(|BadValue| format!("{IMPROPER} VM option '{text}'"))?;
     if let (FlagValue::Text(text), Some((FlagValue::Text(earlier), _))) =
         (&mut value, configuration.settings.flags.get(name))
         && type_name == "ccstrlist"
@@ -170,14 +172,31 @@ fn parse_value(type_name: &str, rest: &str) -> Option<FlagValue> {
     range.contains(&number).then_some(FlagValue::Integer(number))
 }
 
-/// `None` if the flag refuses the value.
-fn take_effect(name: &str, value: &FlagValue, configuration: &mut Configuration) -> Option<()> {
+fn take_effect(name: &str, value: &FlagValue, configuration: &mut Configuration) -> Result<(), BadValue> {
     match (own(name), value) {
         (Some((_, Switch(set))), FlagValue::Switch(is_on)) => set(configuration, *is_on),
+        (Some((_, Size(set))), _) => set(configuration, sizes::parse(&value.to_string()).ok_or(BadValue)?),
         (Some((_, Value(set))), _) => set(configuration, &value.to_string())?,
         _ => {}
     }
-    Some(())
+    Ok(())
+}
+
+/// The effect of a flag whose last value counts.
+fn set<T>(option: &mut T, value: T) -> Result<(), BadValue> {
+    *option = value;
+    Ok(())
+}
+
+/// The effect of a flag whose values add up.
+fn append<T>(option: &mut Vec<T>, values: impl IntoIterator<Item = T>) -> Result<(), BadValue> {
+    option.extend(values);
+    Ok(())
+}
+
+fn set_stack_kilobytes(configuration: &mut Configuration, text: &str) -> Result<(), BadValue> {
+    let bytes = sizes::parse(text).and_then(|kilobytes| kilobytes.checked_mul(1024)).ok_or(BadValue)?;
+    configuration.set_stack_size(bytes).map_err(|_| BadValue)
 }
 
 /// A warning for each flag in force that asks for what brolga lacks.
@@ -206,10 +225,10 @@ pub fn run_no_program(flags: &hotspot::Flags) -> bool {
 }
 
 /// Turns `-XX:MaxRAMFraction` and its like into a share, unless the flag for that share was given.
-fn set_fraction(configuration: &mut Configuration, percentage_flag: &str, text: &str) -> Option<()> {
+fn set_fraction(configuration: &mut Configuration, percentage_flag: &str, text: &str) -> Result<(), BadValue> {
     let share = FlagValue::Real(100.0 / within(text, 1.0, f64::MAX)?);
     if configuration.settings.flags.contains_key(percentage_flag) {
-        return Some(());
+        return Ok(());
     }
     take_effect(percentage_flag, &share, configuration)
 }
@@ -224,22 +243,29 @@ fn suggestion(mistyped: &str) -> Option<String> {
     (strsim::normalized_levenshtein(closest, mistyped) > 0.7).then(|| format!("\nDid you mean '{closest}'?"))
 }
 
-fn within<T: FromStr + PartialOrd>(text: &str, least: T, most: T) -> Option<T> {
-    text.parse().ok().filter(|value| (least..=most).contains(value))
+fn parse<T: FromStr>(text: &str) -> Result<T, BadValue> {
+    text.parse().map_err(|_| BadValue)
 }
 
-fn saturated(text: &str) -> Option<u32> {
-    text.parse::<u64>().ok().map(|number| number.try_into().unwrap_or(u32::MAX))
+fn within<T: FromStr + PartialOrd>(text: &str, least: T, most: T) -> Result<T, BadValue> {
+    let value = parse(text)?;
+    if (least..=most).contains(&value) { Ok(value) } else { Err(BadValue) }
+}
+
+fn saturated(text: &str) -> Result<u32, BadValue> {
+    Ok(parse::<u64>(text)?.try_into().unwrap_or(u32::MAX))
 }
 
 fn positive(number: i32) -> Option<usize> {
     usize::try_from(number).ok().filter(|&number| number > 0)
 }
 
-fn list(text: &str) -> Option<Vec<String>> {
-    text.split_terminator(',').map(|item| (!item.is_empty()).then(|| item.to_owned())).collect()
+fn list(text: &str) -> Result<Vec<String>, BadValue> {
+    text.split_terminator(',').map(|item| if item.is_empty() { Err(BadValue) } else { Ok(item.to_owned()) }).collect()
 }
 
-fn are_passes(names: &[String]) -> bool {
-    names.iter().all(|name| brolga_jit::passes::names().any(|pass| pass == name))
+fn passes(text: &str) -> Result<Vec<String>, BadValue> {
+    let names = list(text)?;
+    let are_known = names.iter().all(|name| brolga_jit::passes::names().any(|pass| pass == name));
+    if are_known { Ok(names) } else { Err(BadValue) }
 }

@@ -35,7 +35,9 @@ impl JavaCommand {
             if let Some(known) = option_of(&tool, &word) {
                 let takes_next = known.get_action().takes_values() && !word.contains('=');
                 own.push(argument);
-                own.extend(takes_next.then(|| arguments.next()).flatten());
+                if takes_next {
+                    own.extend(arguments.next());
+                }
             } else if word == "--" {
                 java.operands.extend(&mut arguments);
             } else if starts_operands(&word) {
@@ -48,7 +50,9 @@ impl JavaCommand {
                 tool.error(ErrorKind::UnknownArgument, complaint).exit();
             } else {
                 java.options.push(argument);
-                java.options.extend((launcher.takes_value)(&word).then(|| arguments.next()).flatten());
+                if (launcher.takes_value)(&word) {
+                    java.options.extend(arguments.next());
+                }
             }
         }
         (Options::parse_from(own), java)

@@ -39,7 +39,10 @@ impl FromStr for MethodPattern {
 impl fmt::Display for MethodPattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}.{}", self.class, self.name)?;
-        self.parameters.iter().try_for_each(|parameters| write!(f, "({})", parameters.join(", ")))
+        if let Some(parameters) = &self.parameters {
+            write!(f, "({})", parameters.join(", "))?;
+        }
+        Ok(())
     }
 }
 

@@ -5,6 +5,21 @@
 //! adds. While the estimate is within the limit, nobody looks. Otherwise each writer takes the next window of a *sweep*,
 //! and evicts the least recently used files of that window. A sweep also measures the folder, which corrects the
 //! additions that writers have lost by racing: there is no lock.
+//!
+//! Before it writes a file, a writer does this:
+//!
+//! 1. Read the tally. If there is one, the new file fits by its estimate, and no sweep is under way, go to step 6.
+//! 2. List the window at the sweep's position, or the first if there is no sweep.
+//! 3. Estimate the total. In the last window, it is what the sweep has measured. Before that, it is the tally's
+//!    estimate, or what has been measured so far if that is more.
+//! 4. Remove the window's least recently used files, until the new one fits. Unless the window is the whole folder,
+//!    only its oldest quarter may go, so the folder can stay over its limit for some writes. Remove abandoned files
+//!    too.
+//! 5. If the window was the whole folder, remove any tally, and that is all. Otherwise move the sweep on.
+//! 6. Add the new file's size to the tally, less that of the file which it replaces, and write the tally.
+//!
+//! So a large folder gets an approximation of LRU, by sampling. An exact one would read every file's status at each
+//! write.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -44,7 +59,9 @@ impl Tally {
         let mut options = File::options();
         options.write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
         let words = [self.bytes, self.position, self.swept].map(u64::to_le_bytes);
-        _ = options.open(folder.join(TALLY)).and_then(|mut file| file.write_all(words.as_flattened()));
+        if let Ok(mut file) = options.open(folder.join(TALLY)) {
+            _ = file.write_all(words.as_flattened());
+        }
     }
 }
 
@@ -100,7 +117,11 @@ fn evict(mut files: Vec<Listed>, mut excess: u64, most: usize) -> Vec<Listed> {
     files.sort_by_key(|file| file.last_use);
     let mut evicted = Vec::new();
     for (rank, file) in files.into_iter().enumerate() {
-        if ((excess > 0 && rank < most) || file.is_abandoned()) && file.remove().is_ok() {
+        let should_go = (excess > 0 && rank < most) || file.is_abandoned();
+        if !should_go {
+            continue;
+        }
+        if file.remove().is_ok() {
             excess = excess.saturating_sub(file.size);
             evicted.push(file);
         }

@@ -91,7 +91,10 @@ impl Folder {
         let unfinished = self.file(kind, writer).with_extension(UNFINISHED);
         let file = File::options().write(true).create_new(true).mode(0o600).open(&unfinished)?;
         let written = write(&file).and_then(|()| fs::rename(&unfinished, self.file(kind, key)));
-        written.inspect_err(|_| _ = fs::remove_file(&unfinished))
+        if written.is_err() {
+            _ = fs::remove_file(&unfinished);
+        }
+        written
     }
 
     pub(crate) fn remove(&self, kind: &str, key: Key) -> io::Result<()> {
@@ -119,7 +122,10 @@ impl Folder {
 impl Listed {
     /// `None` if it is not one of the cache's files.
     pub(crate) fn at(path: PathBuf) -> Option<Listed> {
-        path.extension().filter(|&extension| extension == EXTENSION || extension == UNFINISHED)?;
+        let extension = path.extension()?;
+        if extension != EXTENSION && extension != UNFINISHED {
+            return None;
+        }
         let status = path.symlink_metadata().ok().filter(|status| !status.is_dir())?;
         Some(Listed { path, size: status.len(), last_use: status.modified().ok()? })
     }

@@ -18,9 +18,9 @@ impl Key {
 
     /// A key that also depends on `part`.
     pub fn with(self, part: impl Hash) -> Key {
-        let mut transcript = Transcript(self.0.to_vec());
-        part.hash(&mut transcript);
-        Key::of(&transcript.0)
+        let mut input = HashInput(self.0.to_vec());
+        part.hash(&mut input);
+        Key::of(&input.0)
     }
 
     /// A key that also depends on a file, without reading it. Every write moves a file's time of status change, and
@@ -77,9 +77,10 @@ impl fmt::Display for Key {
     }
 }
 
-struct Transcript(Vec<u8>);
+/// Gathers the bytes that a value's `Hash` writes.
+struct HashInput(Vec<u8>);
 
-impl Hasher for Transcript {
+impl Hasher for HashInput {
     fn write(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
     }

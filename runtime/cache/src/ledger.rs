@@ -1,4 +1,8 @@
 //! An entry that maps keys to small values, and grows from run to run.
+//!
+//! A run maps the entry and indexes it, and keeps its own additions apart, where `get` does not see them. Saving writes
+//! a whole new entry: the earlier values that were not replaced, and then the additions. If those would be too large
+//! together, only the earlier values that this run has asked for are kept.
 
 use std::collections::HashMap;
 use std::sync::Mutex;

@@ -18,8 +18,10 @@ pub(crate) const EXTENSION: &str = "seal";
 /// Checks the file that was opened at `path`, unless it is sealed.
 pub(crate) fn check(file: File, path: &Path, key: Key, may_write: impl FnOnce() -> bool) -> io::Result<Entry> {
     let status = file.metadata()?;
-    let boot = (status.len() >= LEAST_SIZE).then(|| fs::read("/proc/sys/kernel/random/boot_id").ok()).flatten();
-    let Some(boot) = boot else { return Entry::check(file, key) };
+    if status.len() < LEAST_SIZE {
+        return Entry::check(file, key);
+    }
+    let Ok(boot) = fs::read("/proc/sys/kernel/random/boot_id") else { return Entry::check(file, key) };
     let (path, seal) = (path.with_extension(EXTENSION), key.with_status(&status).with(boot));
     let mut found = Key::default();
     if folder::open(&path).and_then(|mut file| file.read_exact(&mut found.0)).is_ok() && found == seal {
@@ -27,12 +29,15 @@ pub(crate) fn check(file: File, path: &Path, key: Key, may_write: impl FnOnce() 
     }
     // The time is taken first, so that a write during the check breaks the seal.
     let is_settled = is_settled(&status);
-    Entry::check(file, key).inspect(|_| {
-        if is_settled && may_write() {
-            _ = fs::remove_file(&path);
-            _ = File::options().write(true).create_new(true).mode(0o600).open(&path).map(|mut it| it.write(&seal.0));
+    let entry = Entry::check(file, key)?;
+    if is_settled && may_write() {
+        // A seal that is missing or cut short only costs the next run a check.
+        _ = fs::remove_file(&path);
+        if let Ok(mut file) = File::options().write(true).create_new(true).mode(0o600).open(&path) {
+            _ = file.write(&seal.0);
         }
-    })
+    }
+    Ok(entry)
 }
 
 /// Whether a write from now on would get a later time. The kernel's clock for files advances in ticks, and some file

@@ -73,8 +73,17 @@ impl Store {
             return None;
         }
         let unused = |cause: &dyn Display| policy.log(format_args!("not used: {cause}"));
-        let folder = folder().inspect_err(|error| unused(error)).ok()?;
-        folder.check().inspect_err(|error| unused(&format_args!("{}: {error}", folder.path().display()))).ok()?;
+        let folder = match folder() {
+            Ok(folder) => folder,
+            Err(error) => {
+                unused(&error);
+                return None;
+            }
+        };
+        if let Err(error) = folder.check() {
+            unused(&format_args!("{}: {error}", folder.path().display()));
+            return None;
+        }
         let Some(build) = Key::of_build() else {
             unused(&"this executable has no build ID");
             return None;
@@ -109,9 +118,19 @@ impl Store {
 
     /// Reads an entry and removes it. Of the processes that try at once, one gets it.
     pub fn take(&self, name: &Name) -> Option<Entry> {
-        let file = self.folder.open(name.kind, name.key).ok().filter(|_| self.is_writable())?;
-        self.folder.remove(name.kind, name.key).ok()?;
-        Entry::check(file, name.key).inspect_err(|error| self.log(format_args!("rejected {name}: {error}"))).ok()
+        let file = self.folder.open(name.kind, name.key).ok()?;
+        if !self.is_writable() {
+            return None;
+        }
+        // Whoever unlinks the file has taken it. It can still be read, since it is open.
+        if self.folder.remove(name.kind, name.key).is_err() {
+            return None;
+        }
+        let entry = Entry::check(file, name.key);
+        if let Err(error) = &entry {
+            self.log(format_args!("rejected {name}: {error}"));
+        }
+        entry.ok()
     }
 
     pub fn has(&self, name: &Name) -> bool {
@@ -120,7 +139,11 @@ impl Store {
 
     /// Whether it is worth preparing something to write.
     pub fn is_writable(&self) -> bool {
-        self.folder.prepare().inspect_err(|error| self.log(format_args!("cannot save anything: {error}"))).is_ok()
+        if let Err(error) = self.folder.prepare() {
+            self.log(format_args!("cannot save anything: {error}"));
+            return false;
+        }
+        true
     }
 
     /// Adds or replaces an entry, whose contents are `parts` joined. Says whether it did.

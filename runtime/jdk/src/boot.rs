@@ -1,4 +1,31 @@
 //! Takes the class library from nothing to a system class loader, and shuts it down again.
+//!
+//! # Booting
+//!
+//! [`prepare_process`] installs the signal handlers, and maps a [`snapshot`] if there is one. It comes before any
+//! thread attaches, because a snapshot replaces the whole method area and heap. The main thread then calls [`boot`].
+//!
+//! Without a snapshot, the run is *cold*, and follows the library's three phases:
+//!
+//! 1. Load the classes that the VM itself needs. No Java code runs yet.
+//! 2. Initialise `String`, and the classes in `FIRST`.
+//! 3. Make the first thread groups and the main `Thread`. Only from here on is there a `Thread.currentThread()`.
+//! 4. Call `System.initPhase1`, which reads the properties, opens the standard streams and handles signals.
+//! 5. Call `System.initPhase2`, which sets up the modules. Before it, only the classes of `java.base` can be loaded.
+//! 6. Call `System.initPhase3`, which sets up the system class loader, and start dispatching signals.
+//!
+//! A snapshot holds the state after step 5, and a run that has one is *warm*. In place of those steps it takes over the
+//! snapshot's main `Thread`, [replaces](surroundings) what the library had read from the builder's process, and starts
+//! the library's threads. Step 6 may run the program's own class loader, so every run does it.
+//!
+//! # Shutting down
+//!
+//! 1. [`finish_program`] ends the main thread, waits until only daemons are left, and runs the shutdown hooks.
+//!    `System.exit` runs the hooks itself, and goes straight to the next step.
+//! 2. [`halt`] stops the world, and never resumes it.
+//! 3. [`close`] writes to the cache and ends JNI. Then the process exits, with the daemons still stopped.
+//!
+//! An [embedded](crate::embedding) VM that is destroyed takes the same steps, except that the process goes on.
 
 use brolga_runtime::observer::{self, Event};
 use brolga_runtime::thread::safepoint;

@@ -1,5 +1,15 @@
 //! The signals that an instruction raises. One is compiled code's test for null, and one an access to a mapped file
 //! that has failed. The rest are for the host's handler, or else mean that the VM has failed.
+//!
+//! The handler takes the first of these that applies:
+//!
+//! 1. A `SIGSEGV` in the null page, at a pc that compiled code has listed, is an implicit null check. The thread goes
+//!    on at the exit that is listed with it.
+//! 2. A `SIGBUS` in a raw access, as to a file that was truncated, is noted in the thread, and the instruction is
+//!    skipped. The thread throws `InternalError` later: see [`raw_access`].
+//! 3. If a host had a handler before the VM's, that is called (signal chaining). Not so in a snapshot's builder.
+//! 4. Otherwise the crash report is printed, and the signal is raised again with its default action, which ends the
+//!    process.
 
 use std::ffi::c_int;
 

@@ -86,7 +86,9 @@ fn carry_out(thread: &mut Thread, launch: &Launch) -> Throws<i32> {
         "(ZILjava/lang/String;)Ljava/lang/Class;",
         &arguments,
     )?;
-    if let Some(main_class) = main_class.reference().filter(|_| !launch.is_dry_run) {
+    if let Some(main_class) = main_class.reference()
+        && !launch.is_dry_run
+    {
         run_main(thread, main_class, launch)?;
     }
     Ok(0)
@@ -112,11 +114,11 @@ fn run_main(thread: &mut Thread, main_class: Handle, launch: &Launch) -> Throws<
         arguments.push(strings.into());
     }
     if is_static {
-        execution::call(thread, main, &arguments)
+        execution::call(thread, main, &arguments)?;
     } else {
-        execution::call_selected(thread, main, &arguments)
+        execution::call_selected(thread, main, &arguments)?;
     }
-    .map(drop)
+    Ok(())
 }
 
 /// Decodes an argument by the locale's encoding.

@@ -12,8 +12,9 @@
 //! | `library` | answers the runtime's questions about the JDK |
 //! | `natives` | the native methods that the VM implements, one file per part of the library |
 //! | `jni`, `native_libraries`, `exports`, `late_exports` | the interface to C |
-//! | `threads`, `mirrors`, `modules`, `backtrace`, `signals` | the VM's side of the library's objects |
-//! | `machine`, `clock`, `os_text` | what the operating system provides |
+//! | `threads`, `mirrors`, `modules`, `packages`, `backtrace` | the VM's side of the library's objects |
+//! | `signals`, `faults` | the signals that reach Java, and those that an instruction raises |
+//! | `machine`, `os_text` | what the operating system provides |
 //! | `diagnostics` | thread dumps, deadlocks and the crash report |
 //! | `flags` | HotSpot's `-XX:` flags, and the list of those in force |
 //! | `release` | what differs between JDK 17, 21 and 25 |

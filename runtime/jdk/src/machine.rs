@@ -62,7 +62,9 @@ fn read_file(path: &Path) -> Option<String> {
 
 /// `None` unless the kernel is set never to overcommit.
 fn uncommitted_memory(read: Files) -> Option<usize> {
-    read("/proc/sys/vm/overcommit_memory".as_ref()).filter(|mode| mode.trim() == "2")?;
+    if read("/proc/sys/vm/overcommit_memory".as_ref())?.trim() != "2" {
+        return None;
+    }
     let table = read("/proc/meminfo".as_ref())?;
     let kilobytes = |name| number(table.lines().find_map(|line| line.strip_prefix(name))?);
     Some(kilobytes("CommitLimit:")?.saturating_sub(kilobytes("Committed_AS:")?) << 10)

@@ -131,7 +131,10 @@ pub fn define(
     if loader.is_boot() && name == JAVA_BASE {
         BASE.set(Some(module));
         let classes = Loader::all().flat_map(Loader::classes);
-        classes.for_each(|class| class.mirror(thread).set_reference(known().class_module, object));
+        // Every class so far is from `java.base`, and its mirror was made before there was a module to give it.
+        for class in classes {
+            class.mirror(thread).set_reference(known().class_module, object);
+        }
     }
     Ok(())
 }
@@ -148,7 +151,8 @@ fn conflict(loader: &'static Loader, name: Utf8, packages: &[Utf8]) -> Option<St
     packages.iter().find_map(|&package| {
         let place = match package_in(loader, package) {
             Some(other) => format!("another module, {},", other.module.name),
-            None => unnamed.contains(&package).then(|| "the unnamed module".to_owned())?,
+            None if unnamed.contains(&package) => "the unnamed module".to_owned(),
+            None => return None,
         };
         Some(format!(
             "Package {} for module {name} is already in {place} defined to the class loader",

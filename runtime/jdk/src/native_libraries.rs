@@ -65,7 +65,11 @@ pub unsafe fn open(path: &CStr) -> Result<*mut c_void, String> {
             Ok(handle) => return Ok(handle),
             Err(error) => error,
         };
-        if error == last_error || !late_exports::missing_in(&error).is_some_and(late_exports::define) {
+        if error == last_error {
+            return Err(error);
+        }
+        let Some(symbol) = late_exports::missing_in(&error) else { return Err(error) };
+        if !late_exports::define(symbol) {
             return Err(error);
         }
         last_error = error;

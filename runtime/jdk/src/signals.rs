@@ -2,6 +2,20 @@
 //!
 //! A handler may do next to nothing, so it only counts the signal, and writes its number to a pipe that a thread reads.
 //! No number is in the pipe twice, so the handler never blocks a thread that the collector may be waiting for.
+//!
+//! This is the self-pipe trick, with a counter for each signal in `PENDING`:
+//!
+//! - The handler (`forward`), on any thread, adds one to the counter. If that was zero, it writes the number to the
+//!   pipe.
+//! - The dispatcher reads a number, swaps its counter with zero, and delivers the signal that many times.
+//!
+//! A signal that comes before the swap is part of the count that the swap takes. One that comes after it finds zero,
+//! and writes the number again, which the dispatcher has by then read. So none is missed, and the pipe never fills.
+//!
+//! Delivering is a call of `Signal.dispatch`, which runs the Java handler on a new thread. If the dispatcher cannot
+//! attach to the VM, it drops the signals that it has counted, and tries again at the next.
+//!
+//! The signals that an instruction raises are not handled here, but in [`faults`].
 
 use std::ffi::c_int;
 use std::io::{PipeReader, PipeWriter, Read, Write};
@@ -72,7 +86,9 @@ pub fn unblock(signals: &[c_int]) {
     // SAFETY: the set is initialised first.
     unsafe {
         libc::sigemptyset(set.as_mut_ptr());
-        signals.iter().for_each(|&signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        for &signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
         libc::pthread_sigmask(libc::SIG_UNBLOCK, set.as_ptr(), std::ptr::null_mut());
     }
 }
@@ -85,8 +101,9 @@ pub fn install() {
             unsafe { swap_handler(signal, Some(disregard as *const () as usize), 0) };
         }
     }
-    let has_pipe = std::io::pipe().is_ok_and(|pipe| PIPE.set(pipe).is_ok());
-    if !has_pipe || library().settings.reduces_signals {
+    let Ok(pipe) = std::io::pipe() else { return };
+    // Even under `-Xrs` a program may handle signals of its own, so the pipe comes first.
+    if PIPE.set(pipe).is_err() || library().settings.reduces_signals {
         return;
     }
     if !host_signals::is_taken(libc::SIGQUIT) {
@@ -101,7 +118,7 @@ pub fn install() {
 
 /// Returns to the host the signals that reach Java, once no Java code can run. `SIGPIPE` stays harmless, since a daemon
 /// may be in the middle of a write. The handler of faults stays too, since it passes them on.
-pub fn give_back() {
+pub fn restore_host_handlers() {
     for signal in 1..=LAST as c_int {
         // SAFETY: no handler is set.
         if unsafe { swap_handler(signal, None, 0) } == Some(forward as *const () as usize) {
@@ -117,13 +134,16 @@ pub fn start_dispatcher() {
         let mut attached = None;
         let mut signal = [0];
         while (&*pipe).read_exact(&mut signal).is_ok() {
-            attached = attached.or_else(|| {
+            if attached.is_none() {
                 let group = |thread: &Thread| thread.handle_of(threads::system_group().get(thread));
-                threads::attach(Some("Signal Dispatcher"), group, true)
-            });
+                attached = threads::attach(Some("Signal Dispatcher"), group, true);
+            }
+            // Reset even if nothing can be delivered, or the handler would never write this number again.
             let count = PENDING[usize::from(signal[0])].swap(0, SeqCst);
             let Some(carrier) = attached else { continue };
-            (0..count).for_each(|_| carrier.inside(|thread| thread.scope(|thread| deliver(thread, signal[0].into()))));
+            for _ in 0..count {
+                carrier.inside(|thread| thread.scope(|thread| deliver(thread, signal[0].into())));
+            }
         }
     };
     if let Err(error) = os_thread::spawn_for_java(vm().options.stack_size, dispatch) {
@@ -172,8 +192,11 @@ pub fn handle(signal: i32, disposition: i64) -> i64 {
     let forward = forward as *const () as usize;
     let handler = if disposition as usize == DISPATCHED { forward } else { disposition as usize };
     // SAFETY: the library passes only those dispositions, or what an earlier call has returned.
-    unsafe { swap_handler(signal, Some(handler), 0) }
-        .map_or(-1, |old| if old == forward { DISPATCHED } else { old } as i64)
+    match unsafe { swap_handler(signal, Some(handler), 0) } {
+        None => -1,
+        Some(old) if old == forward => DISPATCHED as i64,
+        Some(old) => old as i64,
+    }
 }
 
 /// `Signal.raise0`.

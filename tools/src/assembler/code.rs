@@ -45,7 +45,9 @@ impl<'a> Body<'a> {
     }
 
     fn indexed(&mut self, name: &str, index: u16) -> Parsed<()> {
-        self.opcode(name).map(|()| put(&mut self.bytecode, &[index]))
+        self.opcode(name)?;
+        put(&mut self.bytecode, &[index]);
+        Ok(())
     }
 
     fn offset(&mut self, label: &'a str, from: usize, size: usize) {
@@ -59,7 +61,10 @@ impl<'a> Body<'a> {
         match *words {
             [word] if let Some(label) = word.strip_suffix(':') => {
                 let earlier = self.labels.insert(label, self.bytecode.len());
-                earlier.map_or(Ok(()), |_| Err(format!("there is already a label {label}")))
+                if earlier.is_some() {
+                    return Err(format!("there is already a label {label}"));
+                }
+                Ok(())
             }
             ["catch", start, end, handler, class] => {
                 self.handlers.push(([start, end, handler], if class == "any" { 0 } else { pool.class(class) }));
@@ -71,7 +76,10 @@ impl<'a> Body<'a> {
                 self.instruction(words[0], &words[1..], pool)?;
                 // An instruction whose operands are missing or unasked for has another length than it was given.
                 let length = self.code().decode(pc).map(|(_, next)| usize::from(next));
-                (length == Ok(self.bytecode.len())).then_some(()).ok_or_else(|| wrong_operands(words[0]))
+                if length != Ok(self.bytecode.len()) {
+                    return Err(wrong_operands(words[0]));
+                }
+                Ok(())
             }
         }
     }
@@ -105,7 +113,9 @@ impl<'a> Body<'a> {
             ("tableswitch", &[low, default, ref cases @ ..]) => {
                 let low: i32 = number(low)?;
                 self.switch(name, default, &[low, low.wrapping_add(cases.len() as i32 - 1)])?;
-                cases.iter().for_each(|label| self.offset(label, pc, 4));
+                for label in cases {
+                    self.offset(label, pc, 4);
+                }
             }
             ("lookupswitch", &[default, ref cases @ ..]) => {
                 self.switch(name, default, &[cases.len().div_ceil(2) as i32])?;
@@ -224,7 +234,8 @@ impl<'a> Body<'a> {
         put(&mut bytes, &[self.max_stack(entries, pool.view()) as u16, self.max_locals as u16]);
         bytes.extend((self.bytecode.len() as u32).to_be_bytes());
         bytes.extend(&self.bytecode);
-        [handlers, attributes].iter().for_each(|table| table.write(&mut bytes));
+        handlers.write(&mut bytes);
+        attributes.write(&mut bytes);
         Ok(bytes)
     }
 }

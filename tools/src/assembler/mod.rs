@@ -22,7 +22,9 @@ pub struct Assembled {
 type Parsed<T> = Result<T, String>;
 
 fn put(bytes: &mut Vec<u8>, numbers: &[u16]) {
-    numbers.iter().for_each(|number| bytes.extend(number.to_be_bytes()));
+    for number in numbers {
+        bytes.extend(number.to_be_bytes());
+    }
 }
 
 fn number<T: std::str::FromStr>(word: &str) -> Parsed<T> {
@@ -147,7 +149,9 @@ impl<'a> Class<'a> {
         put(&mut bytes, &[0xcafe, 0xbabe, 0, self.version]);
         self.pool.write(&mut bytes)?;
         put(&mut bytes, &identity);
-        [self.interfaces, self.fields, self.methods, attributes].iter().for_each(|table| table.write(&mut bytes));
+        for table in [self.interfaces, self.fields, self.methods, attributes] {
+            table.write(&mut bytes);
+        }
         Ok(Assembled { name: self.name.into(), bytes })
     }
 }
@@ -165,13 +169,17 @@ pub fn assemble(listing: &str) -> Result<Vec<Assembled>, String> {
                 match &words[..] {
                     [] => {}
                     ["class", rest @ ..] => {
-                        classes.extend(open.replace(Class::new(rest)?).map(Class::finish).transpose()?)
+                        if let Some(previous) = open.replace(Class::new(rest)?) {
+                            classes.push(previous.finish()?);
+                        }
                     }
                     _ => open.as_mut().ok_or("code outside a class")?.read(&words, line_number as u16)?,
                 }
             }
         }
-        classes.extend(open.take().map(Class::finish).transpose()?);
+        if let Some(last) = open.take() {
+            classes.push(last.finish()?);
+        }
         Parsed::Ok(())
     };
     read_all().map_err(|cause| format!("line {line_number}: {cause}"))?;

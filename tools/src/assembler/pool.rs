@@ -67,7 +67,9 @@ impl<'a> Pool<'a> {
         let index = self.offsets.len() as u16;
         self.offsets.push(self.bytes.len() as u32);
         // A long or a double takes two entries.
-        self.offsets.extend(matches!(tag, Tag::Long | Tag::Double).then_some(0));
+        if matches!(tag, Tag::Long | Tag::Double) {
+            self.offsets.push(0);
+        }
         self.bytes.push(tag as u8);
         self.bytes.extend(contents);
         index
@@ -83,11 +85,12 @@ impl<'a> Pool<'a> {
     }
 
     fn intern(&mut self, tag: Tag, spelling: &'a str, append: impl FnOnce(&mut Self) -> u16) -> u16 {
-        self.indices.get(&(tag, spelling)).copied().unwrap_or_else(|| {
-            let index = append(self);
-            self.indices.insert((tag, spelling), index);
-            index
-        })
+        if let Some(&index) = self.indices.get(&(tag, spelling)) {
+            return index;
+        }
+        let index = append(self);
+        self.indices.insert((tag, spelling), index);
+        index
     }
 
     pub fn utf8(&mut self, text: &'a str) -> u16 {

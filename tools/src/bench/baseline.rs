@@ -60,10 +60,11 @@ impl Baseline {
     pub fn check(&self, subjects: &[Subject], workload: &Workload) -> Result<(), String> {
         let is_comparable = self.is_method == matches!(workload, Workload::Method(_))
             && subjects.iter().any(|subject| self.saved(&subject.name).is_some());
+        if is_comparable {
+            return Ok(());
+        }
         let names: Vec<_> = self.subjects.iter().map(|saved| &saved.name).collect();
-        let complaint =
-            || format!("the baseline has nothing in common with this run. It times {} on {names:?}.", self.command);
-        is_comparable.then_some(()).ok_or_else(complaint)
+        Err(format!("the baseline has nothing in common with this run. It times {} on {names:?}.", self.command))
     }
 
     pub fn compare(&self, report: &mut Report, tolerance_percent: u16) {

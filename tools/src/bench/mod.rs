@@ -107,11 +107,15 @@ pub fn main(arguments: Vec<OsString>, launcher: &Launcher) -> Result<ExitCode, S
         None => (Workload::Program(java.after(&[])), java.spelled()),
     };
     let mut subjects = Subject::all(&options.tiers, &options.against, folder)?;
-    baseline.iter().try_for_each(|baseline| baseline.check(&subjects, &workload))?;
+    if let Some(baseline) = &baseline {
+        baseline.check(&subjects, &workload)?;
+    }
     rounds::measure(&mut subjects, &workload, &options, &progress)?;
     drop(progress);
     let mut report = Report::new(command.trim_end().to_owned(), &workload, subjects);
-    baseline.iter().for_each(|baseline| baseline.compare(&mut report, options.tolerance));
+    if let Some(baseline) = &baseline {
+        baseline.compare(&mut report, options.tolerance);
+    }
     output.print(&text::of(&report));
     output.publish("bench", include_str!("page.js"), &report)?;
     Ok(if report.changes.iter().any(|change| change.is_regression) { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -25,8 +25,10 @@ fn unsteadiness(subject: &Summary) -> Option<String> {
         Some(format!("\"{name}\" is noisy: {outliers} of its runs took over {OUTLYING} times the median."))
     } else if spread > NOISY {
         Some(format!("\"{name}\" is noisy: its standard deviation is {:.0}% of its mean.", 100.0 * spread))
+    } else if unsteady > 0 {
+        Some(format!("\"{name}\" did not become steady in {unsteady} of its runs."))
     } else {
-        (unsteady > 0).then(|| format!("\"{name}\" did not become steady in {unsteady} of its runs."))
+        None
     }
 }
 
@@ -41,6 +43,7 @@ fn busy_machine() -> Option<String> {
         std::thread::sleep(std::time::Duration::from_millis(5));
         std::fs::read_to_string("/proc/loadavg").ok()?.split(' ').nth(3)?.split('/').next()?.parse::<f64>().ok()
     };
+    // The count of runnable threads includes the one that reads it.
     let others = median(&[running()?, running()?, running()?]) - 1.0;
     let processors = std::thread::available_parallelism().ok()?.get();
     (others >= processors as f64 / 2.0)

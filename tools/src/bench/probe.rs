@@ -62,7 +62,9 @@ impl Observer for Probe {
                 let log = &mut *self.log.lock();
                 heap::inspect(world, |contents| log.totals.count_allocation(contents));
                 // If this fails, the run is reported without these figures.
-                let _ = serde_json::to_vec(log).map(|json| std::fs::write(&self.file, json));
+                if let Ok(json) = serde_json::to_vec(log) {
+                    let _ = std::fs::write(&self.file, json);
+                }
             }),
             _ => {}
         }

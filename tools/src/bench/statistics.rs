@@ -5,6 +5,26 @@
 //! (the method of batch means). Drift that is much slower than a stretch cannot be seen, by this or any other method.
 //!
 //! A ratio is found from logarithms, so that it has the same interval whichever way round it is taken.
+//!
+//! Split `n` values with the mean `m` into `k` batches of consecutive ones, where batch `i` has `n[i]` with the mean
+//! `m[i]`:
+//!
+//! ```text
+//! variance of m = sum(n[i] * (m[i] - m)^2) / (k - 1) / n
+//! interval      = m ± t(k - 1) * sqrt(variance of m)
+//! ```
+//!
+//! `t(f)` is the 99.5th percentile for `f` degrees of freedom. With `k = n`, this is the textbook interval.
+//!
+//! | Question | The values | `k` |
+//! |---|---|---|
+//! | How long does a subject take? | Its times | 4 |
+//! | How do two subjects compare? | The logarithm of their ratio in each round, from which drift cancels out | `n` |
+//! | What has changed since a baseline? | The logarithms of each series, apart | 4 for each |
+//!
+//! For the last, the two means are subtracted and their variances added, with the degrees of freedom of the
+//! Welch–Satterthwaite equation. Both ratios are thus of geometric means. Two subjects differ significantly if the
+//! interval of their ratio leaves out 1.
 
 use serde::Serialize;
 

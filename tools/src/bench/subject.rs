@@ -120,8 +120,12 @@ impl Subject {
             Workload::Method(harness) => harness.read_timings(&mut run, log.as_ref())?,
         };
         run.marks = log.map(|log| log.marks).unwrap_or_default();
-        run.marks.iter_mut().for_each(|mark| mark.at -= finished.started);
-        run.curve.iter_mut().for_each(|(at, _)| *at -= finished.started);
+        for mark in &mut run.marks {
+            mark.at -= finished.started;
+        }
+        for (at, _) in &mut run.curve {
+            *at -= finished.started;
+        }
         Ok((run, outcome))
     }
 }

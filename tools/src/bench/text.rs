@@ -32,7 +32,9 @@ pub fn of(report: &Report) -> String {
         });
         text += &format!("\n{}", table(&["since the baseline", "", "", ""], rows));
     }
-    text.extend((!report.warnings.is_empty()).then_some("\n"));
+    if !report.warnings.is_empty() {
+        text += "\n";
+    }
     text.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}\n")));
     text
 }

@@ -55,11 +55,14 @@ impl Census {
         let scale = |count: usize| (count as f64 * bytes as f64 / part.bytes.max(1) as f64) as usize;
         (self.at, self.bytes) = (part.at, self.bytes + bytes);
         for (row, layout) in part.rows.iter().zip(part.layouts) {
-            let index = self.rows.iter().position(|known| known.class == row.class).unwrap_or_else(|| {
-                self.layouts.push(layout);
-                self.rows.push(Row { class: row.class.clone(), ..Row::default() });
-                self.rows.len() - 1
-            });
+            let index = match self.rows.iter().position(|known| known.class == row.class) {
+                Some(index) => index,
+                None => {
+                    self.layouts.push(layout);
+                    self.rows.push(Row { class: row.class.clone(), ..Row::default() });
+                    self.rows.len() - 1
+                }
+            };
             let total = &mut self.rows[index];
             total.objects += scale(row.objects);
             total.bytes += scale(row.bytes);

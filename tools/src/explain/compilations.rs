@@ -138,7 +138,9 @@ impl Compilations {
         positions.dedup_by_key(|&mut (_, scope)| scope);
         let scopes = code.scopes.iter().map(|it| Scope { method: methods.id(it.method), pc: it.pc, caller: it.caller });
         let scopes = scopes.collect();
-        self.overlapped_by(code.code.range()).iter().for_each(|entry| _ = self.by_entry.remove(entry));
+        for entry in self.overlapped_by(code.code.range()) {
+            self.by_entry.remove(&entry);
+        }
         self.by_entry.insert(code.entry(), self.all.len());
         self.live_bytes += bytes;
         self.all.push(Compilation {
@@ -196,7 +198,9 @@ impl Compilations {
         }
         if callees == 0 {
             code.samples += 1;
-            code.loops.iter_mut().filter(|it| it.scopes.contains(&innermost)).for_each(|it| it.samples += 1);
+            for enclosing in code.loops.iter_mut().filter(|it| it.scopes.contains(&innermost)) {
+                enclosing.samples += 1;
+            }
         }
         let scope = |index: u32| code.scopes.get(index as usize).copied();
         std::iter::successors(scope(innermost), |inner| scope(inner.caller?)).collect()
@@ -225,7 +229,10 @@ fn receivers(method: &Method, pc: u16) -> Option<String> {
         seen.classes.iter().zip(&seen.counts).filter_map(|(class, n)| Some((class.get()?.to_string(), n.get())));
     let mut all: Vec<_> = named.collect();
     all.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    all.extend(Some(("others".to_owned(), seen.others.get())).filter(|&(_, count)| count > 0));
+    let others = seen.others.get();
+    if others > 0 {
+        all.push(("others".to_owned(), others));
+    }
     let total: f64 = all.iter().map(|&(_, count)| f64::from(count)).sum();
     let shares: Vec<_> = all.iter().map(|(name, n)| format!("{name} {:.0}%", 100.0 * f64::from(*n) / total)).collect();
     (all.len() > 2).then(|| shares.join(", "))

@@ -137,17 +137,18 @@ fn scalar_loops(report: &Report) -> Vec<String> {
 fn collecting(report: &Report) -> Option<String> {
     let (memory, samples) = (&report.memory, report.own_samples(methods::COLLECTOR));
     let (made, kept) = (memory.allocated.rows.first()?, memory.kept.rows.first()?);
-    report.reaches(samples, COLLECTING).then(|| {
-        format!(
-            "The collector takes {} of the time. The program allocates {}, and keeps up to {}. \
-             Most of what it allocates is {}, and most of what it keeps is {}.",
-            report.share(samples),
-            bytes(memory.totals.allocated as f64),
-            bytes(memory.kept.bytes as f64),
-            made.class,
-            kept.class
-        )
-    })
+    if !report.reaches(samples, COLLECTING) {
+        return None;
+    }
+    Some(format!(
+        "The collector takes {} of the time. The program allocates {}, and keeps up to {}. \
+         Most of what it allocates is {}, and most of what it keeps is {}.",
+        report.share(samples),
+        bytes(memory.totals.allocated as f64),
+        bytes(memory.kept.bytes as f64),
+        made.class,
+        kept.class
+    ))
 }
 
 fn refusals(report: &Report) -> Vec<String> {
@@ -177,12 +178,13 @@ fn recompilations(report: &Report) -> Vec<String> {
 
 fn warming_up(report: &Report) -> Option<String> {
     let (Tiers { interpreted, .. }, compiling) = (report.profile.tiers, report.own_samples(methods::COMPILER));
-    report.reaches(interpreted + compiling, WARMING_UP).then(|| {
-        format!(
-            "The interpreter and class loading take {} of the time, and the compiler {}. \
-             `brolga bench` shows how much of that a warm cache saves.",
-            report.share(interpreted),
-            report.share(compiling)
-        )
-    })
+    if !report.reaches(interpreted + compiling, WARMING_UP) {
+        return None;
+    }
+    Some(format!(
+        "The interpreter and class loading take {} of the time, and the compiler {}. \
+         `brolga bench` shows how much of that a warm cache saves.",
+        report.share(interpreted),
+        report.share(compiling)
+    ))
 }

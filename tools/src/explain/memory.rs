@@ -14,7 +14,7 @@ use super::thinned::Thinned;
 use crate::allocation::Totals;
 
 /// After a census, the program runs this many times as long before the next.
-const CENSUS_PATIENCE: u32 = 100;
+const CENSUS_BACKOFF: u32 = 100;
 const KEPT_SPACES: [Space; 3] = [Space::Survivor, Space::Old, Space::Large];
 const FRAMES_KEPT: usize = 8;
 const EXHAUSTIONS_KEPT: usize = 8;
@@ -89,8 +89,8 @@ pub struct Memory {
     before: Spaces,
     /// What eden has held since its last census.
     uncounted_eden: usize,
-    eden_due: Due,
-    kept_due: Due,
+    eden_limit: RateLimit,
+    kept_limit: RateLimit,
 }
 
 fn spaces(contents: Contents) -> Spaces {
@@ -107,15 +107,15 @@ fn depth(thread: &Carrier, at: f64) -> Depth {
 
 /// When the next census of one kind may be taken.
 #[derive(Default)]
-struct Due(Option<Instant>);
+struct RateLimit(Option<Instant>);
 
-impl Due {
+impl RateLimit {
     /// Runs a census if one is due, and puts off the next by what it has cost.
-    fn then(&mut self, census: impl FnOnce()) {
+    fn run_if_due(&mut self, census: impl FnOnce()) {
         let start = Instant::now();
         if self.0.is_none_or(|due| start >= due) {
             census();
-            self.0 = Some(start + start.elapsed() * CENSUS_PATIENCE);
+            self.0 = Some(start + start.elapsed() * CENSUS_BACKOFF);
         }
     }
 }
@@ -124,7 +124,9 @@ impl Memory {
     pub fn look(&mut self, world: &World, contents: Contents, code_cache: usize, at: f64) {
         let moment = Moment { at, heap: spaces(contents), class_data: method_area::used_bytes(), code_cache };
         self.summary.moments.offer(moment);
-        world.threads.iter().for_each(|subject| _ = self.note_stack(world.thread, subject, at));
+        for subject in world.threads {
+            self.note_stack(world.thread, subject, at);
+        }
     }
 
     /// `None` unless it is a Java thread.
@@ -148,7 +150,7 @@ impl Memory {
         self.summary.peak_heap = self.summary.peak_heap.max(contents.total_bytes());
         self.before = spaces(contents);
         self.uncounted_eden += contents.bytes(Space::Eden);
-        self.eden_due.then(|| {
+        self.eden_limit.run_if_due(|| {
             let census = Census::take(contents, &[Space::Eden], at);
             self.summary.allocated.add_scaled(census, std::mem::take(&mut self.uncounted_eden));
         });
@@ -160,10 +162,10 @@ impl Memory {
         summary.collections.offer(Collection { at, pause: pause.as_secs_f64(), is_full, before: self.before, after });
         // A census costs little next to a full collection, and the last of those explains an `OutOfMemoryError`.
         if is_full {
-            self.kept_due = Due::default();
+            self.kept_limit = RateLimit::default();
         }
         if contents.total_bytes() > summary.kept.bytes + summary.kept.bytes / 50 {
-            self.kept_due.then(|| summary.kept = Census::take(contents, &KEPT_SPACES, at));
+            self.kept_limit.run_if_due(|| summary.kept = Census::take(contents, &KEPT_SPACES, at));
         }
     }
 
@@ -171,12 +173,15 @@ impl Memory {
         let name = class.rsplit('/').next().unwrap_or(class);
         let error = message.map_or(name.to_owned(), |message| format!("{name}: {message}"));
         if let Some(earlier) = self.summary.exhaustions.iter_mut().find(|earlier| earlier.error == error) {
-            return earlier.count += 1;
+            earlier.count += 1;
+            return;
         }
         let Some((stack, depth)) = self.note_stack(thread, thread, at) else { return };
         let mut frames_of = HashMap::<Id, usize>::new();
         if class == errors::STACK_OVERFLOW {
-            thread.java_frames().for_each(|frame| *frames_of.entry(methods.id(frame.method)).or_default() += 1);
+            for frame in thread.java_frames() {
+                *frames_of.entry(methods.id(frame.method)).or_default() += 1;
+            }
         }
         let line = |frame: &brolga_runtime::thread::JavaFrame| frame.method.line_number(frame.pc?);
         let exhaustion = Exhaustion {
@@ -198,7 +203,7 @@ impl Memory {
 
     pub fn finish(mut self, world: &World, contents: Contents, code_cache: usize, at: f64) -> Summary {
         self.summary.moments.keep_next();
-        self.eden_due = Due::default();
+        self.eden_limit = RateLimit::default();
         self.look(world, contents, code_cache, at);
         // What eden holds at the end may be little, and cannot stand for the fillings before it.
         let earlier = std::mem::take(&mut self.summary.allocated);

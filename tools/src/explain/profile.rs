@@ -109,9 +109,15 @@ impl Profile {
             }
         }
         frames.retain(|&(method, _)| !methods.name(method).is_hidden);
-        frames.extend(frames.is_empty().then_some((methods::VM, Tier::Vm)));
-        frames.extend(sample.is_truncated().then_some((methods::OUTER_FRAMES, Tier::Vm)));
-        positions.into_iter().for_each(|position| *self.by_position.entry(position).or_default() += 1);
+        if frames.is_empty() {
+            frames.push((methods::VM, Tier::Vm));
+        }
+        if sample.is_truncated() {
+            frames.push((methods::OUTER_FRAMES, Tier::Vm));
+        }
+        for position in positions {
+            *self.by_position.entry(position).or_default() += 1;
+        }
         self.add_stack(&frames);
     }
 
@@ -126,14 +132,15 @@ impl Profile {
             hot.own += 1;
             hot.tiers.add(tier);
         });
-        frames.iter().rev().fold(None, |parent, &(method, tier)| {
+        let mut parent = None;
+        for &(method, tier) in frames.iter().rev() {
             let index = *self.children.entry((parent, method, tier)).or_insert_with(|| {
                 self.nodes.push(Node { parent, method, tier, samples: 0 });
                 self.nodes.len() - 1
             });
             self.nodes[index].samples += 1;
-            Some(index)
-        });
+            parent = Some(index);
+        }
     }
 
     pub fn finish(self) -> Summary {

@@ -1,4 +1,11 @@
 //! The observer that keeps what happens, and makes the report when the program ends.
+//!
+//! Three things feed it: the VM's events, on whichever thread has them; the sampler's pipe; and a thread of its own,
+//! which now and then empties that pipe and stops the world to measure the data areas.
+//!
+//! A sample is only addresses, and an address can come to mean something else. So the pipe is also emptied before
+//! classes are unloaded, and before new code is recorded where other code lay. From then on a method is known by its
+//! number.
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,7 +36,7 @@ use crate::sources::Sources;
 const INTERVALS: (f64, f64) = (0.004, 0.05);
 const LOOKS_PER_RUN: f64 = 30.0;
 /// A look that was costly puts off the next by this many times its cost, but not for longer than the pipe has room.
-const PATIENCE: f64 = 100.0;
+const BACKOFF: f64 = 100.0;
 const LONGEST_INTERVAL: f64 = 0.25;
 /// A pattern such as `*.*` gets listings of no more than this many methods.
 const MAX_CHOSEN: usize = 40;
@@ -85,7 +92,7 @@ impl Recorder {
         loop {
             let before = std::mem::replace(&mut spent, clock::thread_time());
             let interval = (self.elapsed() / LOOKS_PER_RUN).clamp(INTERVALS.0, INTERVALS.1);
-            let interval = interval.max(PATIENCE * (spent - before)).min(LONGEST_INTERVAL);
+            let interval = interval.max(BACKOFF * (spent - before)).min(LONGEST_INTERVAL);
             thread.outside(|| std::thread::sleep(Duration::from_secs_f64(interval)));
             self.resolve_samples(&mut self.state.lock());
             stop_the_world(thread, |world| {

@@ -192,7 +192,11 @@ fn layout(layout: &Layout) -> String {
 fn chosen(report: &Report, chosen: &Chosen) -> String {
     let (code, mut rows, mut last_line) = (&chosen.code, Vec::new(), None);
     for (instruction, &samples) in code.instructions.iter().zip(&chosen.samples) {
-        let line = instruction.line.filter(|&line| last_line.replace(line) != Some(line));
+        // A line is shown only at the first of a run of its instructions.
+        let line = if instruction.line == last_line { None } else { instruction.line };
+        if line.is_some() {
+            last_line = line;
+        }
         let source = code.source.iter().find(|(number, _)| line.map(usize::from) == Some(*number));
         rows.push(vec![
             if samples > 0 { percent(samples, report.profile.samples) } else { String::new() },

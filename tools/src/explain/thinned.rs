@@ -29,7 +29,9 @@ impl<T> Thinned<T> {
     }
 
     pub fn offer(&mut self, item: T) {
-        self.items.extend(self.offered.is_multiple_of(1 << self.halvings).then_some(item));
+        if self.offered.is_multiple_of(1 << self.halvings) {
+            self.items.push(item);
+        }
         self.offered += 1;
         if self.items.len() == 2 * POINTS_KEPT {
             self.items = std::mem::take(&mut self.items).into_iter().step_by(2).collect();

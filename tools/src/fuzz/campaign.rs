@@ -2,6 +2,30 @@
 //!
 //! Unless the campaign [leans](super::leaning), a number and its seed decide everything about a run, so jobs and shards
 //! change only who does what.
+//!
+//! This is differential testing, with the interpreter as the oracle. A *job* is a thread with a worker process of its
+//! own. Until the time or the count is used up, each job does this:
+//!
+//! 1. Take the next number from a shared counter. Shard `i` of `n` has the numbers `i - 1`, `i - 1 + n`, and so on.
+//! 2. Hash the number with the campaign's seed, and generate a program from that.
+//! 3. Interpret the program. Its transcript is the expected one.
+//! 4. Run it on the other JVM, if there is one, and then under each of its schedules. Stop at the first run that
+//!    differs.
+//! 5. Record which of the compiler's coverage points have fired.
+//!
+//! The user's program is interpreted before the jobs start, and a number then stands for one schedule.
+//!
+//! # A failure
+//!
+//! The job that meets a failure, in step 3 or 4, sees it through while the others go on:
+//!
+//! 1. Save it as it is, so that an interruption loses nothing.
+//! 2. Find its *signature*, by which duplicates are known. A panic has one at once. A wrong result has to be
+//!    [narrowed](super::narrowing) first, since its signature is the pass to blame.
+//! 3. If an earlier finding has that signature, add the number to that one's record, remove the folder, and that is
+//!    all.
+//! 4. Narrow it, unless step 2 has, and [reduce](super::reduction) a generated program. Save it again, and replace the
+//!    worker.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -62,7 +86,9 @@ struct Case<'a> {
 /// Returns whether anything was found.
 pub fn run(arguments: &Arguments) -> Result<bool, Stop> {
     watchdog::catch_interruptions();
-    arguments.against.iter().for_each(|java| share_class_library(java));
+    if let Some(java) = &arguments.against {
+        share_class_library(java);
+    }
     let (is_own, seed) = (arguments.has_own_program(), arguments.seed.unwrap_or_else(|| fastrand::u64(..1 << 32)));
     let is_unbounded = arguments.seconds.is_none() && arguments.count.is_none();
     let seconds = arguments.seconds.or((is_unbounded && !is_own).then_some(DEFAULT_SECONDS));
@@ -85,8 +111,9 @@ pub fn run(arguments: &Arguments) -> Result<bool, Stop> {
     // A folder that cannot be made should not be noticed only when there is something to lose.
     let is_out_new = !arguments.out.exists();
     fs::create_dir_all(&arguments.out).map_err(|error| format!("cannot make {}: {error}", arguments.out.display()))?;
-    let outcome = if is_own { campaign.prepare_own() } else { Ok(()) }.and_then(|()| campaign.run_jobs());
+    let outcome = campaign.run_to_end();
     if is_out_new {
+        // This fails, as it should, if the folder has a finding in it.
         let _ = fs::remove_dir(&arguments.out);
     }
     let summary = campaign.summary.into_inner();
@@ -115,6 +142,13 @@ impl Campaign<'_> {
     fn runner(&self) -> Runner {
         let options = if self.arguments.has_own_program() { Vec::new() } else { self.arguments.java.clone() };
         Runner::new(options, self.arguments.hang_seconds)
+    }
+
+    fn run_to_end(&mut self) -> Result<(), Stop> {
+        if self.arguments.has_own_program() {
+            self.prepare_own()?;
+        }
+        self.run_jobs()
     }
 
     /// Runs the user's program interpreted, twice, since no other run can be judged unless those agree.
@@ -158,10 +192,24 @@ impl Campaign<'_> {
     fn run_jobs(&self) -> Result<(), Stop> {
         let jobs = self.arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         std::thread::scope(|scope| {
-            let work = || self.work().inspect_err(|_| self.has_failed.store(true, Relaxed));
-            let handles = (0..jobs).map(|_| std::thread::Builder::new().spawn_scoped(scope, work));
-            let handles =
-                handles.collect::<Result<Vec<_>, _>>().inspect_err(|_| self.has_failed.store(true, Relaxed))?;
+            // The scope waits for every job, so after an error the others are told to take no more numbers.
+            let work = || {
+                let outcome = self.work();
+                if outcome.is_err() {
+                    self.has_failed.store(true, Relaxed);
+                }
+                outcome
+            };
+            let mut handles = Vec::new();
+            for _ in 0..jobs {
+                match std::thread::Builder::new().spawn_scoped(scope, work) {
+                    Ok(handle) => handles.push(handle),
+                    Err(error) => {
+                        self.has_failed.store(true, Relaxed);
+                        return Err(error.into());
+                    }
+                }
+            }
             if std::io::stderr().is_terminal() {
                 while !handles.iter().all(|handle| handle.is_finished()) {
                     eprint!("\r\x1b[K{}", self.summary.lock().progress());
@@ -250,8 +298,8 @@ impl Campaign<'_> {
         let Case { number, subject, tree } = case;
         self.summary.lock().add_failure(symptom.kind);
         let folder = self.arguments.out.join(format!("{}-{}-{number}", symptom.kind, self.seed));
-        let patience = Duration::from_secs(self.arguments.reduce_seconds.into());
-        let mut finding = Finding::new(folder, subject.clone(), rival, symptom, &runner.options, patience);
+        let time_limit = Duration::from_secs(self.arguments.reduce_seconds.into());
+        let mut finding = Finding::new(folder, subject.clone(), rival, symptom, &runner.options, time_limit);
         finding.save()?;
         let is_narrowed = finding.signature().is_none();
         let mut outcome = if is_narrowed { finding.narrow(runner) } else { Ok(()) };
@@ -260,10 +308,15 @@ impl Campaign<'_> {
             return outcome;
         };
         if !is_narrowed {
-            outcome = outcome.and_then(|()| finding.narrow(runner));
+            outcome = finding.narrow(runner);
         }
-        outcome = outcome.and_then(|()| tree.map_or(Ok(()), |tree| finding.reduce(runner, tree.clone())));
+        if outcome.is_ok()
+            && let Some(tree) = tree
+        {
+            outcome = finding.reduce(runner, tree.clone());
+        }
         let mut summary = self.summary.lock();
+        // Other jobs may have met the same fault meanwhile.
         finding.record.duplicates = std::mem::take(&mut summary.findings[position].1.duplicates);
         let saved = finding.save();
         let clear = if std::io::stderr().is_terminal() { "\r\x1b[K" } else { "" };

@@ -2,6 +2,18 @@
 //!
 //! A choice depends on the schedule and on names, never on addresses or on earlier runs. So in a worker for generated
 //! programs the class library stays interpreted, and the compiler is not shown the profile that it has gathered.
+//!
+//! Choices are made in two ways:
+//!
+//! - A question about a method, such as whether to inline it, is answered from a hash of the schedule's seed, the
+//!   method's name and the question. No random state is consumed, so when narrowing turns one thing off, the other
+//!   hashes stay.
+//! - Something that happens now and then, a forced deoptimisation or a collection, has a `Trigger`. Compiled code
+//!   counts it down at each exit or poll, and the conductor at each of that code's allocations. At zero it fires, and
+//!   is armed again with a count whose mean grows each time. So the start of a run is disturbed often, and a long run
+//!   still ends.
+//!
+//! The harness's Java code asks for services by calling methods that the conductor watches: see `at_call`.
 
 use std::fs::File;
 use std::hash::{BuildHasher, Hash};
@@ -39,23 +51,23 @@ const NEVER_SKIPPED: [&str; 5] = ["run", SPIN, TOUCH, "work", "descend"];
 /// How many stops come in one burst.
 const STOPS: u32 = 24;
 
-/// Goes off again and again, after more and more events.
+/// A countdown that fires again and again, after more and more events.
 #[derive(Default)]
-struct Fuse {
+struct Trigger {
     left: AtomicU32,
     period: AtomicU32,
 }
 
-impl Fuse {
-    /// `growth` is in percent.
-    fn light(&self, seed: u64, period: u32, growth: u32) {
+impl Trigger {
+    /// Starts a count of about `period` events, and makes the next period longer by one and `growth` percent.
+    fn arm(&self, seed: u64, period: u32, growth: u32) {
         let gap = STABLE_HASH.hash_one((seed, period)) % (2 * u64::from(period) + 1);
         self.left.store(1 + gap as u32, Relaxed);
         self.period.store((period + 1 + (u64::from(period) * u64::from(growth) / 100) as u32).min(1 << 29), Relaxed);
     }
 
     /// Threads that race may count it past zero.
-    fn is_spent(&self) -> bool {
+    fn has_expired(&self) -> bool {
         self.left.load(Relaxed) as i32 <= 0
     }
 }
@@ -66,9 +78,9 @@ pub struct Conductor {
     reports: File,
     schedule: RwLock<Schedule>,
     tally: Mutex<Tally>,
-    exits: &'static Fuse,
-    polls: &'static Fuse,
-    allocations: Fuse,
+    exits: &'static Trigger,
+    polls: &'static Trigger,
+    allocations: Trigger,
     /// How many batches the members of a team have started.
     batches: AtomicU32,
     cores: Cores,
@@ -129,9 +141,9 @@ impl Conductor {
     }
 
     pub fn begin(&self, schedule: Schedule) {
-        self.exits.light(schedule.seed, schedule.exit_period, 0);
-        self.polls.light(schedule.seed, 8 * schedule.collection_period, 0);
-        self.allocations.light(schedule.seed, schedule.collection_period, 0);
+        self.exits.arm(schedule.seed, schedule.exit_period, 0);
+        self.polls.arm(schedule.seed, 8 * schedule.collection_period, 0);
+        self.allocations.arm(schedule.seed, schedule.collection_period, 0);
         self.batches.store(0, Relaxed);
         *self.schedule.write() = schedule;
     }
@@ -160,11 +172,14 @@ impl Conductor {
                 && method.name != "describe"
     }
 
-    /// Lights a fuse again if it is spent, and says whether it was.
-    fn has_gone_off(&self, fuse: &Fuse) -> bool {
+    /// Returns whether the trigger had expired.
+    fn rearm_if_expired(&self, trigger: &Trigger) -> bool {
+        if !trigger.has_expired() {
+            return false;
+        }
         let growth = if self.is_own_program { 3 } else { 20 };
-        let light = || fuse.light(self.schedule.read().seed, fuse.period.load(Relaxed), growth);
-        fuse.is_spent().then(light).is_some()
+        trigger.arm(self.schedule.read().seed, trigger.period.load(Relaxed), growth);
+        true
     }
 
     fn may_collect(&self) -> bool {
@@ -176,7 +191,9 @@ impl Conductor {
         // Three in a row make every object old, and so show a missing card mark.
         let count = if self.tally.lock().collections % 5 == 1 { 3 } else { 1 };
         self.tally.lock().collections += count;
-        (0..count).for_each(|_| heap::collect_young(thread));
+        for _ in 0..count {
+            heap::collect_young(thread);
+        }
     }
 
     /// Moves the frozen frames' objects after some of the first yields. Now and then it collects in full, which also frees
@@ -291,7 +308,8 @@ impl hooks::Schedule for Conductor {
 
     fn distort(&self, method: &'static Method, hint: Hint) {
         let schedule = self.schedule.read();
-        let lie = |pc: u16| {
+        // Random bits from which to make up the profile of a site, if it is one of those that are falsified.
+        let noise_at = |pc: u16| {
             Some(schedule.draw(method, pc)).filter(|draw| draw % 100 < schedule.falsified).map(|draw| draw / 100)
         };
         match (hint, self.is_subject(method)) {
@@ -308,19 +326,19 @@ impl hooks::Schedule for Conductor {
             (Hint::Counts(pc, counts), true) => {
                 let factor = if schedule.is_confident { 20 } else { 1 };
                 for (index, count) in counts.iter_mut().enumerate() {
-                    let false_count = |lie: u32| [0, 1, 50, 5000][(lie >> (2 * (index % 8))) as usize % 4];
-                    *count = lie(pc).map_or(count.saturating_mul(factor), false_count);
+                    let false_count = |noise: u32| [0, 1, 50, 5000][(noise >> (2 * (index % 8))) as usize % 4];
+                    *count = noise_at(pc).map_or(count.saturating_mul(factor), false_count);
                 }
             }
             (Hint::Events(pc, events), true) => {
-                *events = lie(pc).map_or(*events, |lie| Events::from_bits_truncate(lie as u8))
+                *events = noise_at(pc).map_or(*events, |noise| Events::from_bits_truncate(noise as u8))
             }
             (Hint::Types(pc, classes, others), true) => {
-                if let Some(lie) = lie(pc) {
-                    let first = lie as usize % classes.len().max(1);
+                if let Some(noise) = noise_at(pc) {
+                    let first = noise as usize % classes.len().max(1);
                     classes.rotate_left(first);
-                    classes.truncate(lie as usize / 2 % 3);
-                    *others = lie / 6 % 2;
+                    classes.truncate(noise as usize / 2 % 3);
+                    *others = noise / 6 % 2;
                 }
             }
         }
@@ -328,15 +346,15 @@ impl hooks::Schedule for Conductor {
 
     fn countdown(&self, at: Countdown) -> Option<&'static AtomicU32> {
         let schedule = self.schedule.read();
-        let (period, fuse) = match at {
+        let (period, trigger) = match at {
             Countdown::Exit => (schedule.exit_period, self.exits),
             Countdown::Poll => (schedule.collection_period, self.polls),
         };
-        (period > 0).then_some(&fuse.left)
+        (period > 0).then_some(&trigger.left)
     }
 
     fn at_poll(&self, thread: &mut Thread) -> bool {
-        if !self.may_collect() || !self.has_gone_off(self.polls) {
+        if !self.may_collect() || !self.rearm_if_expired(self.polls) {
             return false;
         }
         self.collect(thread);
@@ -350,7 +368,7 @@ impl hooks::Schedule for Conductor {
         let is_compiled_subject = |frame: brolga_runtime::thread::CompiledFrame| self.is_subject(frame.code.method);
         if thread.compiled_frames().next().is_some_and(is_compiled_subject) {
             self.allocations.left.fetch_sub(1, Relaxed);
-            if self.has_gone_off(&self.allocations) {
+            if self.rearm_if_expired(&self.allocations) {
                 self.collect(thread);
             }
         }
@@ -380,7 +398,8 @@ impl hooks::Schedule for Conductor {
             b"evictOperand" => footprint::evict(static_field(thread, method, "operand")),
             b"beginMeasuring" => footprint::begin(thread),
             b"endMeasuring" => {
-                _ = self.has_touched_too_much.fetch_or(footprint::end(thread) > footprint::LIMIT, Relaxed)
+                let is_over_limit = footprint::end(thread) > footprint::LIMIT;
+                self.has_touched_too_much.fetch_or(is_over_limit, Relaxed);
             }
             _ => {}
         }
@@ -432,7 +451,7 @@ impl hooks::Schedule for Conductor {
             }
             Event::Deoptimized => {
                 tally.deoptimisations += 1;
-                self.has_gone_off(self.exits);
+                self.rearm_if_expired(self.exits);
             }
         }
     }

@@ -1,4 +1,11 @@
 //! A failure as it is kept: a folder with the program, both transcripts, and how to run it again.
+//!
+//! [`narrowing`] and [`reduction`] propose variations, and this module is their test. A variation is adopted if its
+//! symptom has the same kind and cause, so that the search does not slip to another fault. Once the time limit has
+//! passed, every variation is refused without a run, and both searches end with the smallest that they have found.
+//!
+//! A race fails only in some runs. So a program with a team first has its failure rate estimated, which sets how many
+//! runs a variation gets, and a variation must fail twice.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -111,14 +118,14 @@ pub fn load(folder: &Path) -> Result<(Subject, Recipe), Stop> {
 }
 
 impl Finding {
-    /// It has `patience` to spend on narrowing and reducing.
+    /// It has `time_limit` to spend on narrowing and reducing.
     pub fn new(
         folder: PathBuf,
         subject: Subject,
         rival: Rival,
         symptom: Symptom,
         options: &[String],
-        patience: Duration,
+        time_limit: Duration,
     ) -> Finding {
         let own_program = if let Subject::Own(program) = &subject { Some(program.clone()) } else { None };
         let record = Record {
@@ -132,7 +139,7 @@ impl Finding {
             folder,
             recipe: Recipe { rival, options: options.into(), own_program },
         };
-        Finding { record, subject, symptom, deadline: Instant::now() + patience, tries: VARIATION_TRIES[0] }
+        Finding { record, subject, symptom, deadline: Instant::now() + time_limit, tries: VARIATION_TRIES[0] }
     }
 
     pub fn save(&mut self) -> Result<(), Stop> {
@@ -191,7 +198,9 @@ impl Finding {
             return Ok(false);
         }
         (self.symptom, self.record.recipe.rival) = (symptom, rival);
-        subject.into_iter().for_each(|subject| self.subject = subject);
+        if let Some(subject) = subject {
+            self.subject = subject;
+        }
         Ok(true)
     }
 
@@ -206,6 +215,7 @@ impl Finding {
         Ok(VARIATION_TRIES[VARIATION_TRIES.len() - 1])
     }
 
+    /// Repeats the failure in a new process, and then looks for the methods and the pass that it needs.
     pub fn narrow(&mut self, runner: &mut Runner) -> Result<(), Stop> {
         if Instant::now() >= self.deadline {
             return Ok(());
@@ -239,16 +249,22 @@ impl Finding {
         Ok(())
     }
 
+    /// Shrinks the program, and then narrows again, since the smaller one may need less of the schedule.
     pub fn reduce(&mut self, runner: &mut Runner, mut program: Node) -> Result<(), Stop> {
         // Almost any cut makes a program that does not link, for a reason of its own.
         if self.record.repeats != Some(true) || self.record.kind == Kind::Rejection {
             return Ok(());
         }
         let mut fails = |candidate: &Node| {
+            if Instant::now() >= self.deadline {
+                return Ok(false);
+            }
+            let listing = candidate.listing();
             // The failure does not need `main`, but whoever runs the saved classes does.
-            let listing = (Instant::now() < self.deadline).then(|| candidate.listing());
-            let listing = listing.filter(|listing| listing.contains("method static main("));
-            let Some(Ok(subject)) = listing.map(Subject::generated) else { return Ok(false) };
+            if !listing.contains("method static main(") {
+                return Ok(false);
+            }
+            let Ok(subject) = Subject::generated(listing) else { return Ok(false) };
             self.still_fails(runner, Some(subject), self.record.recipe.rival.clone())
         };
         // A cut that loses a rare failure takes many runs to tell, so the one that gains most comes first.

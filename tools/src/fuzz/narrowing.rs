@@ -1,4 +1,13 @@
 //! Takes from a schedule whatever its failure does not need, which leaves the method and the pass to blame.
+//!
+//! The search is greedy: it changes the schedule, runs the program, and keeps the change if the failure is still there.
+//!
+//! 1. Find a small set of methods that have to be compiled, by delta debugging (`minimize`).
+//! 2. Try each of the `SIMPLIFICATIONS` once.
+//! 3. Try to disable each pass, from the last to the first.
+//!
+//! The last pass that is still on gets the blame. If a fault in `hoisting` shows only in inlined code, then `inlining`
+//! and `hoisting` are left, and `hoisting` is named. If none is left, the fault is in a part that cannot be turned off.
 
 use brolga_jit::passes;
 
@@ -27,7 +36,11 @@ const SIMPLIFICATIONS: [fn(&mut Schedule); 18] = [
     |schedule| schedule.recompilations = 0,
 ];
 
-/// A part of `items` that is enough, and from which no one item can go. The whole is enough.
+/// A part of `items` that is enough. The whole is enough.
+///
+/// This is Zeller and Hildebrandt's ddmin, with only its tests of complements: try to do without each chunk in turn,
+/// halve the chunks, and end after one pass over single items. Finding one item among `n` takes about `2 log n` tests.
+/// Provided that more items never hide the failure, no one item can go from the result.
 fn minimize<T: Clone>(
     mut items: Vec<T>,
     mut is_enough: impl FnMut(&[T]) -> Result<bool, Stop>,
@@ -63,9 +76,12 @@ pub fn narrow(
         }
         Ok(still_fails)
     };
-    minimize(compiled, |methods| attempt(&|schedule| schedule.only = Some(methods.to_vec())))
-        .and_then(|methods| attempt(&|schedule| schedule.only = Some(methods.clone())))?;
-    SIMPLIFICATIONS.iter().try_for_each(|simplify| attempt(simplify).map(drop))?;
+    let methods = minimize(compiled, |methods| attempt(&|schedule| schedule.only = Some(methods.to_vec())))?;
+    // If no method could go, the schedule does not name them yet.
+    attempt(&|schedule| schedule.only = Some(methods.clone()))?;
+    for simplify in &SIMPLIFICATIONS {
+        attempt(simplify)?;
+    }
     // The last first, since an early pass is more often needed only to prepare for a later one.
     for pass in passes::names().collect::<Vec<_>>().into_iter().rev() {
         attempt(&|schedule| {

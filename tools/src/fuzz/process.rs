@@ -50,7 +50,7 @@ impl Run {
     }
 
     /// Goes on with another run, unless this one has not finished.
-    pub fn then(self, next: impl FnOnce() -> Result<Run, Stop>) -> Result<Run, Stop> {
+    pub fn followed_by(self, next: impl FnOnce() -> Result<Run, Stop>) -> Result<Run, Stop> {
         let Ending::Finished(_) = self.ending else { return Ok(self) };
         let mut run = next()?;
         run.tally.add(&self.tally);

@@ -2,6 +2,14 @@
 //!
 //! A worker is sent a schedule, and for a generated program its classes too. Another JVM is sent only the classes, and
 //! answers with the bare transcript.
+//!
+//! ```text
+//! fuzzer:                schedule, classes                               schedule, classes
+//! worker:  Started ──                     ── Compiling … ── Finished ──                   ── …
+//! ```
+//!
+//! There is no message for a crash or a hang. The fuzzer finds the stream closed, or its watchdog runs out. The user's
+//! program keeps its standard streams, so there the frames go through a file, which starts with the schedule.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Write};
@@ -68,7 +76,9 @@ impl Tally {
         self.sole_threads += other.sole_threads;
         self.batches += other.batches;
         self.undone_batches += other.undone_batches;
-        other.passes.iter().for_each(|(pass, count)| *self.passes.entry(pass.clone()).or_default() += count);
+        for (pass, count) in &other.passes {
+            *self.passes.entry(pass.clone()).or_default() += count;
+        }
         self.opcodes.extend(&other.opcodes);
         self.points.extend(&other.points);
     }

@@ -1,4 +1,19 @@
 //! Makes a generated program smaller for as long as it still fails, by replacing nodes with smaller ones of their sort.
+//!
+//! It works on the generator's [tree](super::tree), as hierarchical delta debugging and Perses do on a syntax tree.
+//! Cutting lines of the listing instead would nearly always give code that does not verify.
+//!
+//! A pass visits the nodes from the root down, and the last child first. At each it tries these, in order:
+//!
+//! | Replacement | For example |
+//! |---|---|
+//! | The simplest node of the sort | No statement, a condition that always or never holds, `null`, 0 or 1 |
+//! | A nearest descendant of the same sort | The body in place of its loop, or `a` in place of `a + b` |
+//! | Either half, instead, of a plain sequence of four or more | `a; b` in place of `a; b; c; d` |
+//!
+//! The first with which the program still fails is kept, and the same place is visited again. If there is none, the
+//! pass goes on to the children. Passes are repeated until one changes nothing, since taking away a use may let its
+//! declaration go. Each replacement has fewer lines, or is a constant in place of a value that was none, so this ends.
 
 use super::Stop;
 use super::generator::types;
@@ -11,7 +26,9 @@ fn at<'a>(root: &'a mut Node, path: &[usize]) -> Option<&'a mut Node> {
 /// The nodes of that sort below a node, nearest first, without those that are within one of them.
 fn nearest(node: &Node, sort: Sort, found: &mut Vec<Node>) {
     found.extend(node.children.iter().filter(|child| child.sort == sort).cloned());
-    node.children.iter().filter(|child| child.sort != sort).for_each(|child| nearest(child, sort, found));
+    for child in node.children.iter().filter(|child| child.sort != sort) {
+        nearest(child, sort, found);
+    }
 }
 
 /// What could stand in a node's place, the boldest first.
@@ -44,7 +61,8 @@ fn replacements(node: &Node) -> Vec<Node> {
 /// `fails` says whether a program still shows the failure. Whenever this ends, `program` does.
 pub fn reduce(program: &mut Node, mut fails: impl FnMut(&Node) -> Result<bool, Stop>) -> Result<(), Stop> {
     let mut has_shrunk = true;
-    while std::mem::take(&mut has_shrunk) {
+    while has_shrunk {
+        has_shrunk = false;
         // Uses come after declarations, so they go first.
         let mut paths = vec![Vec::new()];
         while let Some(path) = paths.pop() {
@@ -52,7 +70,9 @@ pub fn reduce(program: &mut Node, mut fails: impl FnMut(&Node) -> Result<bool, S
             let mut is_replaced = false;
             for replacement in replacements(node) {
                 let mut candidate = program.clone();
-                at(&mut candidate, &path).into_iter().for_each(|node| node.clone_from(&replacement));
+                if let Some(node) = at(&mut candidate, &path) {
+                    *node = replacement;
+                }
                 if fails(&candidate)? {
                     (*program, is_replaced) = (candidate, true);
                     break;

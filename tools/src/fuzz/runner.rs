@@ -136,6 +136,7 @@ impl Runner {
         let sent =
             protocol::send(&worker.socket, schedule).and_then(|()| protocol::send_bytes(&worker.socket, classes));
         match sent.and_then(|()| run.read(worker.watched(self.run_limit))) {
+            // Only a worker that is put back is used again. Any other is killed as it is dropped.
             Ok(()) if run.ending == Ending::Stalled => {}
             Ok(()) => self.worker = Some(worker),
             Err(error) => run.ending = worker.failure(&error)?,

@@ -54,16 +54,17 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// `number` sets the schedule's character: each five enter methods, enter loops, deoptimise, collect and reuse.
+    /// `number % 5` sets what the schedule stresses: method entry, on-stack replacement, deoptimisation, collection, or
+    /// the reuse of saved code.
     /// `scale` is 1 for a generated program, and more for one that runs longer.
     pub fn random(seed: u64, number: u64, scale: u32) -> Schedule {
         let mut rng = Rng::with_seed(seed);
         let mut pick = |numbers: &[u32]| numbers[rng.usize(..numbers.len())];
-        let character = number % 5;
+        let focus = number % 5;
         let mut schedule = Schedule {
             seed,
-            calls: scale * if character == 1 { pick(&[0, 0, 16]) } else { pick(&[3, 5, 8, 12]) },
-            iterations: scale * if character == 1 { pick(&[8, 50, 200, 1000]) } else { 0 },
+            calls: scale * if focus == 1 { pick(&[0, 0, 16]) } else { pick(&[3, 5, 8, 12]) },
+            iterations: scale * if focus == 1 { pick(&[8, 50, 200, 1000]) } else { 0 },
             skipped: if scale == 1 { pick(&[0, 50, 75, 100]) } else { pick(&[0, 0, 30]) },
             only: None,
             recompilations: pick(&[1, 1, 2, 3]) * scale.isqrt(),
@@ -72,9 +73,9 @@ impl Schedule {
             is_confident: pick(&[0, 0, 1]) == 1,
             caution: pick(&[0, 0, 0, 0, 1, 3, 12]),
             falsified: pick(&[0, 0, 0, 5, 30]),
-            exit_period: scale * if character == 2 { pick(&[10, 40, 200, 1000]) } else { 0 },
+            exit_period: scale * if focus == 2 { pick(&[10, 40, 200, 1000]) } else { 0 },
             collection_period: scale
-                * match character {
+                * match focus {
                     3 => pick(&[2, 6, 30]),
                     4 => pick(&[0, 2, 30]),
                     _ => 0,
@@ -84,12 +85,15 @@ impl Schedule {
             favours_sole_thread: scale == 1 && pick(&[0, 1]) == 1,
             shares_eagerly: false,
             promotes: false,
-            after: (character == 4).then(|| Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]),
+            after: if focus == 4 { Some(Difference::ALL[pick(&[0, 1, 2, 3, 4, 4]) as usize]) } else { None },
         };
         // Another pass can hide a fault, by taking away what it is about.
         if pick(&[0, 0, 0, 1]) == 1 {
-            let names = brolga_jit::passes::names().filter(|_| pick(&[0, 0, 0, 1]) == 1);
-            schedule.disabled_passes = names.map(String::from).collect();
+            for name in brolga_jit::passes::names() {
+                if pick(&[0, 0, 0, 1]) == 1 {
+                    schedule.disabled_passes.push(name.into());
+                }
+            }
         }
         // It would take nearly every loop from the narrower vectors, and many from unrolling.
         if pick(&[0, 0, 0, 1, 1]) == 1 && schedule.disabled_passes.is_empty() {
@@ -101,7 +105,7 @@ impl Schedule {
         }
         schedule.shares_eagerly = pick(&[0, 0, 0, 0, 0, 1]) == 1;
         schedule.favours_sole_thread |= schedule.shares_eagerly && scale == 1;
-        schedule.promotes = character == 3 && pick(&[0, 1, 1]) == 1;
+        schedule.promotes = focus == 3 && pick(&[0, 1, 1]) == 1;
         if scale == 1 {
             schedule.yield_period = pick(&[0, 0, 0, 0, 1, 3, 17]);
         }

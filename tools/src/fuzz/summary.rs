@@ -67,7 +67,8 @@ impl Summary {
         if let Some((_, first)) = self.findings.iter_mut().find(|(other, _)| signature.is_some() && *other == signature)
         {
             first.duplicates.push(number);
-            return first.save().map(|()| None);
+            first.save()?;
+            return Ok(None);
         }
         self.findings.push((signature, record.clone()));
         Ok(Some(self.findings.len() - 1))
@@ -79,11 +80,13 @@ impl Summary {
 
     fn median_bytecodes(&self) -> Option<usize> {
         let mut seen = 0;
-        let is_past_half = |&(_, count): &(&usize, &u64)| {
+        for (&size, count) in &self.sizes {
             seen += count;
-            2 * seen > self.programs
-        };
-        self.sizes.iter().find(is_past_half).map(|(&size, _)| size)
+            if 2 * seen > self.programs {
+                return Some(size);
+            }
+        }
+        None
     }
 
     fn missing_opcodes(&self) -> Vec<&'static str> {

@@ -86,7 +86,9 @@ impl Writer {
                 self.write(child, &spelled, depth + usize::from(is_inner));
             } else {
                 let is_header = line.starts_with("method ") || line.starts_with("class ");
-                self.listing.extend((is_header && !self.listing.is_empty()).then_some('\n'));
+                if is_header && !self.listing.is_empty() {
+                    self.listing.push('\n');
+                }
                 self.listing.extend(std::iter::repeat_n("  ", depth + usize::from(is_method && !is_header)));
                 self.listing.extend([&spelled, "\n"]);
             }

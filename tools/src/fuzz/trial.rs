@@ -79,13 +79,13 @@ impl Subject {
             (Subject::Generated { classes, listing }, Rival::Schedule(schedule)) => {
                 let Some(difference) = schedule.after else { return runner.run_generated(classes, schedule) };
                 let earlier = protocol::pack(&assemble(&difference.apply(listing))?);
-                runner.run_generated(&earlier, schedule)?.then(|| runner.run_generated(classes, schedule))
+                runner.run_generated(&earlier, schedule)?.followed_by(|| runner.run_generated(classes, schedule))
             }
             (Subject::Generated { classes, .. }, Rival::Against(java)) => runner.run_generated_on(java, classes),
             (Subject::Own(program), Rival::Schedule(schedule)) => {
                 let cache = tempfile::tempdir()?;
                 let run = || program.run(&runner.options, schedule, &cache);
-                if schedule.after.is_some() { run()?.then(run) } else { run() }
+                if schedule.after.is_some() { run()?.followed_by(run) } else { run() }
             }
             (Subject::Own(program), Rival::Against(java)) => program.run_on(java),
         }

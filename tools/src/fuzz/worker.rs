@@ -67,7 +67,9 @@ fn run_generated(thread: &mut Thread, conductor: &Conductor, schedule: Schedule,
 pub fn run_own(journal: &Path, arguments: &[String], create_vm: CreateVm) -> Result<Infallible, Stop> {
     static CONDUCTOR: OnceLock<&Conductor> = OnceLock::new();
     extern "C" fn finish() {
-        CONDUCTOR.get().inspect(|conductor| conductor.finish(String::new()));
+        if let Some(conductor) = CONDUCTOR.get() {
+            conductor.finish(String::new());
+        }
     }
     let journal = File::options().read(true).append(true).open(journal)?;
     let schedule = protocol::receive(&journal)?;

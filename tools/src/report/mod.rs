@@ -102,6 +102,8 @@ pub fn print(text: &str) -> Result<ExitCode, String> {
 
 /// Ends a process whose program has ended with `status`. A failure of the tool's own makes a success a failure.
 pub fn exit(tool: &str, failures: &[String], status: i32) -> ! {
-    failures.iter().for_each(|failure| eprintln!("brolga {tool}: {failure}"));
+    for failure in failures {
+        eprintln!("brolga {tool}: {failure}");
+    }
     std::process::exit(if status == 0 && !failures.is_empty() { crate::TROUBLE.into() } else { status })
 }

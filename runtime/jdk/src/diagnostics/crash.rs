@@ -55,7 +55,9 @@ fn report(cause: impl Display, pc: Option<usize>) {
     }
     let Some(thread) = Carrier::current() else { return };
     complain!("Java stack, as of each frame's last call:");
-    thread.java_frames().take(FRAMES_SHOWN).for_each(|frame| complain!("\tat {}", backtrace::describe(frame)));
+    for frame in thread.java_frames().take(FRAMES_SHOWN) {
+        complain!("\tat {}", backtrace::describe(frame));
+    }
     if let Some(frame) = thread.compiled_frames().next() {
         complain!("The innermost compiled method that has made a call is {}", frame.code.method.signature());
     }
@@ -66,9 +68,10 @@ fn library_at(pc: usize) -> Option<String> {
     // SAFETY: zero is a valid `Dl_info`, and `dladdr` sets the name when it succeeds.
     unsafe {
         let mut information: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(pc as *const c_void, &mut information) != 0).then(|| {
-            let file = std::ffi::CStr::from_ptr(information.dli_fname).to_string_lossy();
-            format!("{file}+{:#x}", pc - information.dli_fbase as usize)
-        })
+        if libc::dladdr(pc as *const c_void, &mut information) == 0 {
+            return None;
+        }
+        let file = std::ffi::CStr::from_ptr(information.dli_fname).to_string_lossy();
+        Some(format!("{file}+{:#x}", pc - information.dli_fbase as usize))
     }
 }

@@ -23,7 +23,9 @@ struct Dump<'a> {
 impl Dump<'_> {
     fn write(&mut self, snapshots: &[Snapshot]) -> fmt::Result {
         writeln!(self.text, "Full thread dump Brolga ({}):\n", env!("CARGO_PKG_VERSION"))?;
-        snapshots.iter().try_for_each(|snapshot| self.write_thread(snapshot))?;
+        for snapshot in snapshots {
+            self.write_thread(snapshot)?;
+        }
         let cycles = deadlocks(self.thread, snapshots, true);
         for cycle in &cycles {
             writeln!(self.text, "Found one Java-level deadlock:\n=============================")?;
@@ -65,7 +67,10 @@ impl Dump<'_> {
     fn write_stack(&mut self, snapshot: &Snapshot, wait: &str) -> fmt::Result {
         for (index, &frame) in snapshot.frames.iter().enumerate() {
             writeln!(self.text, "\tat {}", backtrace::describe(frame))?;
-            if let Some(blocker) = snapshot.blocker.filter(|_| index == 0).map(|blocker| self.lock(blocker)) {
+            if index == 0
+                && let Some(blocker) = snapshot.blocker
+            {
+                let blocker = self.lock(blocker);
                 writeln!(self.text, "\t- {wait} {blocker}")?;
             }
         }

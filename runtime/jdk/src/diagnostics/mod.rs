@@ -1,4 +1,12 @@
 //! What the VM can say about its threads: snapshots, deadlocks, the dump on `SIGQUIT` and the crash report.
+//!
+//! A monitor does not record its owner, so finding that takes a search of every thread's lock stack, with the world
+//! stopped. [`Snapshot::take`] does so once for all threads, and leaves the owners that it has found as hints.
+//!
+//! A monitoring tool asks about one thread after another, and should not stop the world for each.
+//! [`Snapshot::take_alone`] stops only the platform thread in question. If that awaits a monitor which is locked,
+//! [`Snapshot::find_owner`] stops the thread that the hint names, to see whether it still holds it. The world is
+//! stopped only if the hint is missing or wrong.
 
 pub mod crash;
 mod dump;
@@ -97,7 +105,11 @@ impl<'t> Owners<'t> {
                 self.synchronizers.entry(owner).or_default().push(object);
             }
         };
-        heap::inspect(world, |contents| Space::ALL.into_iter().for_each(|space| contents.visit(space, &mut note)));
+        heap::inspect(world, |contents| {
+            for space in Space::ALL {
+                contents.visit(space, &mut note);
+            }
+        });
     }
 }
 
@@ -252,10 +264,10 @@ fn except<'t>(mut locked: Vec<Object<'t>>, awaited: Option<Object<'t>>) -> Vec<O
 }
 
 fn synchronizer_owner(blocker: Object) -> Option<Object> {
-    blocker
-        .class()
-        .extends(SYNCHRONIZER)
-        .then(|| blocker.get_reference(field!(SYNCHRONIZER, "exclusiveOwnerThread")))?
+    if !blocker.class().extends(SYNCHRONIZER) {
+        return None;
+    }
+    blocker.get_reference(field!(SYNCHRONIZER, "exclusiveOwnerThread"))
 }
 
 /// The cycles of threads that each wait for a lock which the next one holds. Locks of `java.util.concurrent` count
@@ -274,7 +286,9 @@ pub fn deadlocks<'s>(thread: &Thread, snapshots: &'s [Snapshot], with_synchroniz
     let mut cycles = Vec::new();
     for first in 0..snapshots.len() {
         let (mut path, mut next) = (Vec::new(), Some(first));
-        while let Some(index) = next.filter(|&index| !is_visited[index]) {
+        while let Some(index) = next
+            && !is_visited[index]
+        {
             is_visited[index] = true;
             path.push(index);
             next = awaited(index);

@@ -94,7 +94,7 @@ fn own_file() -> Option<PathBuf> {
     }
 }
 
-/// `JNI_CreateJavaVM`. `wire` creates the VM that a request describes, or returns the whole text of a complaint.
+/// `JNI_CreateJavaVM`. `create_vm` makes the VM that a request describes, or returns the whole text of a complaint.
 ///
 /// # Safety
 /// Each pointer is null, or is what JNI's specification asks for.
@@ -102,7 +102,7 @@ pub unsafe fn create(
     java_vm: *mut usize,
     env: *mut usize,
     arguments: *const JavaVMInitArgs,
-    wire: impl FnOnce(Request) -> Result<(), String>,
+    create_vm: impl FnOnce(Request) -> Result<(), String>,
 ) -> i32 {
     if java_vm.is_null() || env.is_null() || arguments.is_null() {
         return JNI_EINVAL;
@@ -114,12 +114,16 @@ pub unsafe fn create(
     }
     // SAFETY: the caller's contract.
     let request = unsafe { read_request(&*arguments) };
-    let started = request.and_then(|request| wire(request).and_then(|()| start()).map_err(refuse));
+    let started = request.and_then(|request| {
+        create_vm(request).map_err(refuse)?;
+        start().map_err(refuse)
+    });
     let (stage, status, results) = match started {
         Ok(thread) => (Stage::Running, JNI_OK, [jni::java_vm(), thread.address()]),
+        // The class library can be opened only once. Until it has been, the host may try again.
         Err(status) if library::opened().is_none() => (Stage::Absent, status, [0, 0]),
         Err(status) => {
-            signals::give_back();
+            signals::restore_host_handlers();
             (Stage::Gone, status, [0, 0])
         }
     };
@@ -211,7 +215,7 @@ pub(crate) fn destroy() -> i32 {
     if !stop_for_good() {
         return JNI_ERR;
     }
-    signals::give_back();
+    signals::restore_host_handlers();
     Stage::Gone.enter();
     JNI_OK
 }

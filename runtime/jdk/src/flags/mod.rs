@@ -97,9 +97,8 @@ pub(crate) fn listed() -> Flags {
     }
     flags.extend(library().settings.flags.clone());
     for (name, value) in LAYOUT {
-        match flags.get(name) {
-            Some((given, _)) if *given == value => {}
-            _ => _ = flags.insert(name, (value, Origin::Ergonomic)),
+        if flags.get(name).is_none_or(|(given, _)| *given != value) {
+            flags.insert(name, (value, Origin::Ergonomic));
         }
     }
     flags

@@ -32,7 +32,9 @@ pub fn new_objects<'t>(
     let class = linking::array_of(thread, component)?;
     let array = new_array(thread, class, length)?;
     if initial.is_some() {
-        (0..array.length()).for_each(|index| array.set_element(index, initial));
+        for index in 0..array.length() {
+            array.set_element(index, initial);
+        }
     }
     Ok(array)
 }
@@ -72,7 +74,8 @@ fn region<'t>(array: Object<'t>, start: i32, count: i32) -> Result<&'t mut [u8],
 }
 
 pub fn get_region(_: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Result<(), Failure> {
-    region(array, start, count).map(|bytes| buffer.write(bytes))
+    buffer.write(region(array, start, count)?);
+    Ok(())
 }
 
 pub fn set_region(_: &Thread, array: Object, start: i32, count: i32, buffer: Buffer<u8>) -> Result<(), Failure> {
@@ -108,7 +111,11 @@ pub fn get_critical(thread: &Thread, array: Object, is_copy: Buffer<bool>) -> Re
 }
 
 pub extern "C" fn release_critical(carrier: &Carrier, array: Jobject) {
-    inside(carrier, |thread| array.get(thread).into_iter().for_each(|array| thread.unpin(array)));
+    inside(carrier, |thread| {
+        if let Some(array) = array.get(thread) {
+            thread.unpin(array);
+        }
+    });
 }
 
 pub fn new_direct_buffer(thread: &mut Thread, address: i64, capacity: i64) -> Throws<Handle> {

@@ -33,7 +33,8 @@ pub fn find(thread: &mut Thread, name: Option<Utf8<'static>>) -> Throws<&'static
     let name = if let [b'L', inner @ .., b';'] = name.0 { Utf8(inner) } else { name };
     let loader = context_loader(thread)?;
     let class = linking::load_class(thread, loader, name)?;
-    linking::initialize(thread, class).map(|()| class)
+    linking::initialize(thread, class)?;
+    Ok(class)
 }
 
 /// A launcher finds its helper with this. A class that is missing is null, with no exception.

@@ -4,6 +4,24 @@
 //! of an object that it returns. If the function throws, the entry returns zero, or `JNI_ERR` for a [`Status`].
 //! A null that the specification forbids throws `NullPointerException`.
 //!
+//! For `GetArrayLength`, the table has the first of these, and C code calls the second:
+//!
+//! ```text
+//! |_: &Thread, array: Object| array.length()
+//! extern "C" fn entry(carrier: &Carrier, array: Jobject) -> usize
+//! ```
+//!
+//! The function has no bytes, so its type alone says what to call, and each instance of `entry` is a plain C function.
+//! The steps of one call ([`run`]) are:
+//!
+//! 1. Enter the VM, unless the thread is inside. This waits while the world is stopped.
+//! 2. Mark the thread's handles, and move any pending exception into one.
+//! 3. Convert each [`Argument`], and call the function.
+//! 4. Make the earlier exception pending again, unless there is a new one.
+//! 5. Release the handles, and only then convert the [`Outcome`], so that a local reference to it outlasts the call. No
+//!    safepoint comes between the function's return and this, so the result may be raw.
+//! 6. Leave the VM, if step 1 has entered it.
+//!
 //! A function that may reach a safepoint takes `&mut Thread`, and then cannot take a raw [`Object`]. One that would do so
 //! only to throw can take `&Thread` and raw objects, and return a [`Failure`], which the entry throws.
 //!
@@ -87,7 +105,9 @@ pub fn run<R: Outcome>(carrier: &Carrier, function: impl FnOnce(&mut Thread) -> 
         let mark = thread.handle_mark();
         let earlier = thread.handle_of(thread.clear_exception());
         let result = function(thread);
-        if let Some(earlier) = earlier.filter(|_| thread.pending_exception().is_none()) {
+        if let Some(earlier) = earlier
+            && thread.pending_exception().is_none()
+        {
             thread.throw_object(earlier);
         }
         // A released cell keeps its contents until the next handle is made.

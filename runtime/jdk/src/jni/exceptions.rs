@@ -38,16 +38,16 @@ pub extern "C" fn clear(carrier: &Carrier) {
 
 pub extern "C" fn describe(carrier: &Carrier) {
     let print = |thread: &mut Thread| {
-        let exception = thread.handle_of(thread.clear_exception())?;
+        let Some(exception) = thread.handle_of(thread.clear_exception()) else { return Ok(()) };
         let _ = write!(
             std::io::stderr(),
             "Exception in thread \"{}\" ",
             thread.object.get(thread).map(crate::threads::name_of).unwrap_or_default()
         );
-        execution::call_virtual(thread, exception, "printStackTrace", "()V", &[]).ok()
+        execution::call_virtual(thread, exception, "printStackTrace", "()V", &[]).map(drop)
     };
     inside(carrier, |thread| {
-        if thread.scope(print).is_none() {
+        if thread.scope(print).is_err() {
             thread.clear_exception();
         }
     });
@@ -64,6 +64,10 @@ pub unsafe extern "C" fn fatal_error(carrier: &Carrier, message: *const c_char) 
 #[cold]
 pub(super) fn fatal(carrier: &Carrier, message: fmt::Arguments) -> ! {
     complain!("FATAL ERROR in native method: {message}");
-    inside(carrier, |thread| thread.java_frames().for_each(|frame| complain!("\tat {}", frame.method)));
+    inside(carrier, |thread| {
+        for frame in thread.java_frames() {
+            complain!("\tat {}", frame.method);
+        }
+    });
     brolga_runtime::host::abort()
 }

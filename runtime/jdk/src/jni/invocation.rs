@@ -23,7 +23,8 @@ const EVERY_THREAD: usize = usize::MAX;
 /// that there is no VM, since using it would wait for ever. As on HotSpot, the other threads are told so too, unless
 /// Java code is ending the process under them.
 pub fn end(thread: &Thread) {
-    ENDED_FOR.store(thread.java_frames().next().map_or(EVERY_THREAD, |_| thread.address()), Relaxed);
+    let is_called_from_java = thread.java_frames().next().is_some();
+    ENDED_FOR.store(if is_called_from_java { thread.address() } else { EVERY_THREAD }, Relaxed);
 }
 
 fn has_ended() -> bool {
@@ -89,7 +90,7 @@ extern "C" fn attach<const IS_DAEMON: bool>(_vm: usize, env: Buffer<usize>, opti
         threads::attach(name.as_deref(), group, IS_DAEMON)
     });
     env.write(&[thread.map_or(0, Carrier::address)]);
-    thread.map_or(JNI_ERR, |_| JNI_OK)
+    if thread.is_some() { JNI_OK } else { JNI_ERR }
 }
 
 extern "C" fn detach(_vm: usize) -> i32 {

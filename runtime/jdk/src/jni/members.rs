@@ -151,7 +151,10 @@ fn invoke(
     let subject =
         |thread: &mut Thread| thread.handle_of(subject.get(thread)).ok_or_else(|| errors::null_pointer(thread));
     let receiver = match mode {
-        mode::STATIC => linking::initialize(thread, method.class()).map(|()| None)?,
+        mode::STATIC => {
+            linking::initialize(thread, method.class())?;
+            None
+        }
         mode::NEW => {
             let class = subject(thread)?.mirrored();
             Some(allocate_instance(thread, class)?.handle())
@@ -233,18 +236,22 @@ pub fn register_natives(
 }
 
 pub fn unregister_natives(_: &Thread, class: &'static Class) -> Status {
-    class.methods.iter().filter(|method| method.access.contains(Access::NATIVE)).for_each(unbind_native);
+    for method in class.methods.iter().filter(|method| method.access.contains(Access::NATIVE)) {
+        unbind_native(method);
+    }
     Status
 }
 
 pub fn from_reflected_method(thread: &mut Thread, reflected: Handle) -> Throws<&'static Method> {
     let method = reflection::method_of(reflected.object(thread));
-    linking::initialize(thread, method.class()).map(|()| method)
+    linking::initialize(thread, method.class())?;
+    Ok(method)
 }
 
 pub fn from_reflected_field(thread: &mut Thread, reflected: Handle) -> Throws<&'static Field> {
     let field = reflection::field_of(reflected.object(thread));
-    linking::initialize(thread, field.class()).map(|()| field)
+    linking::initialize(thread, field.class())?;
+    Ok(field)
 }
 
 pub fn to_reflected_method(thread: &mut Thread, _class: u64, method: &'static Method) -> Throws<Handle> {

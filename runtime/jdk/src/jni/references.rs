@@ -63,7 +63,11 @@ pub extern "C" fn delete(carrier: &Carrier, reference: Jobject) {
         GLOBAL => unsafe { &*reference.cell::<Root>() }.release(Loader::boot()),
         // SAFETY: `new_weak` made it.
         WEAK => unsafe { &*reference.cell::<WeakRoot>() }.release(),
-        _ => reference.handle().into_iter().for_each(|handle| thread.delete_local_reference(handle)),
+        _ => {
+            if let Some(handle) = reference.handle() {
+                thread.delete_local_reference(handle);
+            }
+        }
     });
 }
 

@@ -39,9 +39,13 @@ fn region(thread: &mut Thread, text: Handle, start: i32, count: i32) -> Throws<V
 }
 
 pub fn get_region(thread: &mut Thread, text: Handle, start: i32, count: i32, buffer: Buffer<u16>) -> Throws<()> {
-    region(thread, text, start, count).map(|units| buffer.write(&units))
+    let units = region(thread, text, start, count)?;
+    buffer.write(&units);
+    Ok(())
 }
 
 pub fn get_utf_region(thread: &mut Thread, text: Handle, start: i32, count: i32, buffer: Buffer<u8>) -> Throws<()> {
-    region(thread, text, start, count).map(|units| buffer.write(&terminated(encode_utf8(units))))
+    let units = region(thread, text, start, count)?;
+    buffer.write(&terminated(encode_utf8(units)));
+    Ok(())
 }

@@ -93,22 +93,25 @@ fn simple_binary_name(thread: &mut Thread, this: &'static Class) -> Throws<Optio
 fn declaring_class(thread: &mut Thread, this: &'static Class) -> Throws<Option<&'static Class>> {
     let Some(entry) = as_inner(this).filter(|entry| entry.outer != 0) else { return Ok(None) };
     let outer = resolve_class(thread, this, entry.outer)?;
-    check_nesting(thread, outer, this).map(|()| Some(outer))
+    check_nesting(thread, outer, this)?;
+    Ok(Some(outer))
 }
 
 fn declared_classes(thread: &mut Thread, this: &'static Class) -> Throws<Handle> {
-    let members = this.list(ClassList::Members).into_iter().flatten().map(|index| {
+    let mut members = Vec::new();
+    for index in this.list(ClassList::Members).into_iter().flatten() {
         let inner = resolve_class(thread, this, index)?;
-        check_nesting(thread, this, inner).map(|()| inner)
-    });
-    let members = members.collect::<Throws<Vec<_>>>()?;
+        check_nesting(thread, this, inner)?;
+        members.push(inner);
+    }
     class_array(thread, &members)
 }
 
 fn check_nesting(thread: &mut Thread, outer: &'static Class, inner: &'static Class) -> Throws<()> {
     // The name may mean another class to the outer one's loader.
-    let index = outer.find_listed(ClassList::Members, inner.name);
-    if index.map(|index| resolve_class(thread, outer, index)).transpose()? == Some(inner) {
+    if let Some(index) = outer.find_listed(ClassList::Members, inner.name)
+        && resolve_class(thread, outer, index)? == inner
+    {
         return Ok(());
     }
     let message = format_args!("{outer} and {inner} disagree on InnerClasses attribute");

@@ -78,7 +78,11 @@ fn class_name(name: Handle) -> Option<Vec<u8>> {
 }
 
 fn find_by_name(thread: &mut Thread, loader: &'static Loader, name: Utf8) -> Throws<Option<&'static Class>> {
-    Ok(linking::find_class(thread, loader, name)?.inspect(|class| packages::note_named(class)))
+    let found = linking::find_class(thread, loader, name)?;
+    if let Some(class) = found {
+        packages::note_named(class);
+    }
+    Ok(found)
 }
 
 fn for_name(thread: &mut Thread, name: Handle, initialize: bool, loader: &'static Loader) -> Throws<&'static Class> {
@@ -167,7 +171,7 @@ fn define_for_lookup(
     class_data: Option<Handle>,
 ) -> Throws<&'static Class> {
     let (name, bytes) = (name.map(internal_name), class_file(thread, array, offset, length)?);
-    let nest_host = (flags & NESTMATE != 0).then(|| linking::access::nest_host(thread, lookup)).transpose()?;
+    let nest_host = if flags & NESTMATE != 0 { Some(linking::access::nest_host(thread, lookup)?) } else { None };
     let definition = Definition {
         name: name.as_deref().map(Utf8),
         source: if flags & HIDDEN != 0 { &lookup.to_string() } else { "" },
@@ -183,7 +187,12 @@ fn define_for_lookup(
     if flags & HIDDEN != 0 && class_data.is_none() {
         super::lambda_archive::note_defined(lookup, class);
     }
-    if initialize { linking::initialize(thread, class) } else { linking::link(thread, class) }.map(|()| class)
+    if initialize {
+        linking::initialize(thread, class)?;
+    } else {
+        linking::link(thread, class)?;
+    }
+    Ok(class)
 }
 
 fn assertion_directives(thread: &mut Thread) -> Throws<Handle> {

@@ -3,6 +3,14 @@
 //! Once it has checked a lambda's types, the library asks the VM for an archived class. If there is none, it generates
 //! one and defines it on the same thread. The bytes depend only on what it passes in that question, so the key is made
 //! of those names, and of the class files of all the types among them.
+//!
+//! The library never hands the generated class back, so the VM pairs the two events itself:
+//!
+//! 1. `find` misses, and pushes the caller, the interface and the key onto a stack of the thread's.
+//! 2. The library defines a hidden class. If it is for the caller on top of that stack, [`note_defined`] pops the
+//!    entry. If its name and interface are those of the awaited lambda too, its bytes go into the archive under the
+//!    key.
+//! 3. At exit, [`save`] writes the archive, if enough classes are new.
 
 use std::cell::RefCell;
 use std::sync::LazyLock;
@@ -68,8 +76,12 @@ fn find(
         let _ = AWAITED.try_with(|awaited| awaited.borrow_mut().push((caller, interface, key)));
         return None;
     };
-    // If this fails, the library generates the class and meets the failure itself.
-    define(thread, caller, bytes).inspect_err(|_| _ = thread.clear_exception()).ok()
+    let Ok(class) = define(thread, caller, bytes) else {
+        // The library then generates the class, and meets the failure itself.
+        thread.clear_exception();
+        return None;
+    };
+    Some(class)
 }
 
 /// The result of a `MethodType`, then its parameters.
@@ -112,7 +124,8 @@ fn define(thread: &mut Thread, caller: &'static Class, bytes: &[u8]) -> Throws<&
         ..Definition::new(caller.loader, bytes)
     };
     let class = linking::define_class(thread, &definition)?;
-    linking::initialize(thread, class).map(|()| class)
+    linking::initialize(thread, class)?;
+    Ok(class)
 }
 
 /// The library has defined a hidden class for `caller`, without class data.
@@ -120,8 +133,12 @@ pub fn note_defined(caller: &'static Class, class: &'static Class) {
     let awaited =
         AWAITED.try_with(|awaited| awaited.borrow_mut().pop_if(|&mut (other, ..)| other == caller)).ok().flatten();
     let is_lambda = class.name.strip_prefix(caller.name.0).is_some_and(|rest| rest.starts_with(b"$$Lambda"));
-    if let Some((_, _, key)) = awaited.filter(|&(_, interface, _)| is_lambda && class.interfaces == [interface]) {
-        ARCHIVE.iter().for_each(|archive| archive.insert(key, class.pool.symbolic.bytes, 1));
+    if let Some((_, interface, key)) = awaited
+        && is_lambda
+        && class.interfaces == [interface]
+        && let Some(archive) = &*ARCHIVE
+    {
+        archive.insert(key, class.pool.symbolic.bytes, 1);
     }
 }
 

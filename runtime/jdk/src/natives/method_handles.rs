@@ -193,8 +193,12 @@ fn resolve(
     is_speculative: bool,
 ) -> Throws<Option<Handle>> {
     match resolve_member(thread, member, caller) {
-        Err(thrown) if is_speculative => thread.catch(thrown, errors::LINKAGE).map(|_| None),
-        outcome => outcome.map(|()| Some(member)),
+        Ok(()) => Ok(Some(member)),
+        Err(thrown) if is_speculative => {
+            thread.catch(thrown, errors::LINKAGE)?;
+            Ok(None)
+        }
+        Err(thrown) => Err(thrown),
     }
 }
 

@@ -1,4 +1,9 @@
 //! `jdk.internal.misc.ScopedMemoryAccess`: closing a shared arena while other threads may be using its memory.
+//!
+//! An access checks that its scope is open and then touches the memory, both within one `@Scoped` method. So the closer
+//! stops the world, and lists the threads that have such a frame. It then lets them run for a moment and looks again,
+//! at those alone, until none is left. A thread that was once seen without such a frame has finished any earlier
+//! access.
 
 use std::time::Duration;
 

@@ -35,7 +35,9 @@ pub const NATIVES: &[Natives] = natives! {
         "holdsLock" => monitor::holds,
         "setPriority0" => |this: Object, priority: i32| {
             let fields = ThreadFields::get();
-            fields.of(this).map_or((), |holder| holder.set(fields.priority, priority))
+            if let Some(holder) = fields.of(this) {
+                holder.set(fields.priority, priority);
+            }
         },
         "setNativeName" => |thread: &Thread, this: Object, name: String| {
             if thread.platform_object.get(thread) == Some(this) {

@@ -33,8 +33,8 @@ pub const NATIVES: &[Natives] = natives! {
         "park" => park,
         "unpark" => |_: Object, target: Option<Object>| {
             if let Some(target) = target.filter(|target| target.class().extends("java/lang/Thread")) {
- threads::with_thread(target, Carrier::unpark);
-}
+                threads::with_thread(target, Carrier::unpark);
+            }
         },
         "getLoadAverage0" => load_average,
     }

@@ -2,6 +2,9 @@
 //!
 //! Java code sees the world only through native methods and system properties. So each native method that has run must
 //! be a known one, and each property that was read is noted: a run that defines one of those boots by itself.
+//!
+//! A native method is bound at its first call, so the bound ones are those that have run. The methods that read a
+//! property are given a watcher, which notes the name.
 
 use std::collections::BTreeSet;
 
@@ -82,13 +85,16 @@ pub fn check_natives(stage: Stage) -> Result<(), String> {
         let names = table.iter().find(|(class, _)| method.class().name == *class).map(|(_, names)| names);
         names.is_some_and(|names| names.is_empty() || names.iter().any(|&name| method.name == name))
     };
-    let unknown: Vec<_> = all_methods()
-        .filter(|method| execution::is_bound(method))
-        .inspect(|method| execution::unbind_native(method))
-        .filter(|method| !is_in(PURE, method) || IMPURE.iter().any(|&name| method.name == name))
-        .filter(|method| stage != Stage::Booting || !is_in(RENEWED, method))
-        .map(Method::to_string)
-        .collect();
+    let mut unknown = Vec::new();
+    for method in all_methods().filter(|method| execution::is_bound(method)) {
+        // So the next check sees it only if it is called again.
+        execution::unbind_native(method);
+        let is_pure = is_in(PURE, method) && !IMPURE.iter().any(|&name| method.name == name);
+        let is_renewed = stage == Stage::Booting && is_in(RENEWED, method);
+        if !is_pure && !is_renewed {
+            unknown.push(method.to_string());
+        }
+    }
     if unknown.is_empty() { Ok(()) } else { Err(format!("it called {}", unknown.join(", "))) }
 }
 
@@ -96,9 +102,9 @@ pub fn check_natives(stage: Stage) -> Result<(), String> {
 pub fn watch_properties(thread: &mut Thread) -> Throws<()> {
     for (class, names) in READERS {
         let methods = linking::boot_class(thread, class)?.methods.iter();
-        methods
-            .filter(|method| names.iter().any(|&name| method.name == name))
-            .for_each(|method| watchers::watch(method, note));
+        for method in methods.filter(|method| names.iter().any(|&name| method.name == name)) {
+            watchers::watch(method, note);
+        }
     }
     Ok(())
 }

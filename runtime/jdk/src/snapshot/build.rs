@@ -2,6 +2,20 @@
 //!
 //! The child boots, or restores the last snapshot, among placeholders for the run's surroundings. Whatever goes wrong
 //! in it, the parent is untouched, and boots by itself.
+//!
+//! The parent forks, and reads a pipe to its end. The child writes `SAVED` or the cause of its failure there, so an
+//! empty pipe means that it has crashed or was killed. In between, the child does this:
+//!
+//! 1. Isolate itself. Its standard streams lead to `/dev/null`, and it dies with its parent or at the time limit.
+//! 2. Boot up to the end of the second phase, or restore the last snapshot and renew it. The properties that vary
+//!    between runs all have the first placeholder as their value. Threads that the library starts are only listed.
+//! 3. [Audit](audit) the native methods that have run.
+//! 4. For a first snapshot, [link](rehearsal) one call site of each sort. Then prepare all that the [`Usage`] lists.
+//! 5. Audit again. This time only pure native methods pass, since no later run repeats step 4.
+//! 6. Renew with the second placeholder, just as a run will with its real values.
+//! 7. Collect until no reference is pending, so that only live objects are left.
+//! 8. Search those for the text of the first placeholder. A match is a copy that renewing has missed, and that would be
+//!    stale in every run, so nothing is saved. Otherwise write the snapshot.
 
 use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
@@ -37,6 +51,7 @@ pub unsafe fn in_child(entries: &Entries, usage: &[u8]) -> bool {
         // SAFETY: `_exit` has no preconditions. The exit handlers are the parent's.
         unsafe { libc::_exit(0) }
     }
+    // The pipe ends only once every copy of its writing end is closed.
     drop(report);
     let outcome = std::io::read_to_string(&mut outcome).unwrap_or_default();
     if child > 0 {
@@ -59,7 +74,10 @@ const SAVED: &str = "saved";
 unsafe fn in_isolation(entries: &Entries, usage: &[u8]) -> Result<(), String> {
     let null = File::options().read(true).write(true).open("/dev/null").map_err(|error| error.to_string())?;
     let log = std::io::stderr().as_fd().try_clone_to_owned().map_err(|error| error.to_string())?;
-    (0..3).for_each(|stream| redirect(stream, null.as_fd()));
+    for stream in 0..3 {
+        redirect(stream, null.as_fd());
+    }
+    // The alarm must kill, whatever mask and handler the child has inherited.
     signals::unblock(&[libc::SIGALRM]);
     // SAFETY: these calls touch no memory.
     unsafe {
@@ -83,8 +101,14 @@ unsafe fn in_isolation(entries: &Entries, usage: &[u8]) -> Result<(), String> {
         save(thread, entries)
     };
     let builder = std::thread::Builder::new().stack_size(16 << 20);
-    std::thread::scope(|scope| builder.spawn_scoped(scope, work).ok()?.join().ok())
-        .unwrap_or(Err("it has no thread".into()))
+    std::thread::scope(|scope| {
+        if let Ok(worker) = builder.spawn_scoped(scope, work)
+            && let Ok(outcome) = worker.join()
+        {
+            return outcome;
+        }
+        Err("it has no thread".into())
+    })
 }
 
 fn redirect(stream: i32, file: BorrowedFd) {
@@ -120,7 +144,7 @@ fn build(thread: &mut Thread, is_growing: bool, usage: &[u8]) -> Result<(), Stri
     // Whatever still holds a first placeholder after this would keep a stale value in a real run.
     Placeholder::Second.choose();
     run(thread, surroundings::renew)?;
-    run(thread, settle)
+    run(thread, collect_until_stable)
 }
 
 fn save(thread: &mut Thread, entries: &Entries) -> Result<(), String> {
@@ -128,13 +152,16 @@ fn save(thread: &mut Thread, entries: &Entries) -> Result<(), String> {
         if Placeholder::First.is_in(image.objects) {
             return Err("the class library has kept a property that differs between runs".into());
         }
-        entries.store.write(&entries.snapshot, image.parts).then_some(()).ok_or("it could not be saved".into())
+        if !entries.store.write(&entries.snapshot, image.parts) {
+            return Err("it could not be saved".into());
+        }
+        Ok(())
     };
     snapshot::save(thread, &audit::notes(), write)?
 }
 
 /// Collects, and does the work of the reference handler, until there is none left.
-fn settle(thread: &mut Thread) -> Throws<()> {
+fn collect_until_stable(thread: &mut Thread) -> Throws<()> {
     loop {
         heap::collect(thread);
         if !heap::references::has_pending() {

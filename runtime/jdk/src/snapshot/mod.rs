@@ -4,6 +4,36 @@
 //! next run finds the note, and first waits for a child process to [`build`] a snapshot that covers it. So a JDK that
 //! runs once pays for nothing, and a snapshot never holds anything of a program's.
 //!
+//! # The protocol
+//!
+//! Runs communicate only through three entries of the cache. Each is named by the JDK and by [`surroundings::key`].
+//!
+//! | Entry | Written by | Means |
+//! |---|---|---|
+//! | `usage` | A run, as it exits | A snapshot that covered this much would have saved time |
+//! | `snapshot` | The builder | The method area and the heap, and the names of the properties that were read |
+//! | `refusal` | A run whose builder has failed | Leave no note for the rest of the day, which is part of the name |
+//!
+//! At the start of a run ([`restore`]):
+//!
+//! 1. Take the note out of the cache, if this process can fork a builder. Of the runs that start at once, only one gets
+//!    it, so one note leads to at most one build. The others use the snapshot that is already there.
+//! 2. With a note, wait for the builder. If it fails, write a refusal, or every second run would wait for it in vain.
+//! 3. Read the snapshot. Without one, boot cold.
+//! 4. Boot cold too if this run defines a property that the builder found undefined. Such a run leaves no note.
+//! 5. Map the snapshot, and remember its newest class and loader. Whatever is newer was loaded by this run.
+//!
+//! At its end ([`before_exit`]), write a note if enough was loaded, unless the snapshot has reached its largest size.
+//!
+//! ```text
+//! run 1:  boots cold ── program ── writes a note
+//! run 2:  takes the note ── waits for the builder ── maps the snapshot ── program
+//! run 3:  maps the snapshot ── program, which loads much more ── writes a note
+//! run 4:  takes the note ── waits for the builder to extend the snapshot ── maps it ── program
+//! ```
+//!
+//! # The parts
+//!
 //! | Module | Its job |
 //! |---|---|
 //! | `surroundings` | what is part of a snapshot's key, and what is set again in each run |
@@ -30,7 +60,7 @@ use brolga_runtime::vm::{fatal, vm};
 use brolga_runtime::{Loader, Thread};
 
 use crate::embedding;
-use usage::{Frontier, Usage};
+use usage::{Usage, Watermark};
 
 /// A snapshot stops growing at this size.
 const LARGEST_SNAPSHOT: usize = 64 << 20;
@@ -44,12 +74,18 @@ struct Entries {
 }
 
 /// Set if this run may leave a note of its usage: where, and what it started with.
-static GROWTH: OnceLock<(Entries, Frontier)> = OnceLock::new();
+static GROWTH: OnceLock<(Entries, Watermark)> = OnceLock::new();
 
 impl Entries {
     fn of_this_run() -> Option<Entries> {
         let store = vm().cache.as_ref()?;
-        let key = surroundings::key().inspect_err(|why| store.log(format_args!("using no snapshot: {why}"))).ok()?;
+        let key = match surroundings::key() {
+            Ok(key) => key,
+            Err(why) => {
+                store.log(format_args!("using no snapshot: {why}"));
+                return None;
+            }
+        };
         let [snapshot, usage, refusal] = ["snapshot", "usage", "refusal"].map(|kind| store.for_jdk(kind).with(key));
         let day = brolga_runtime::clock::since_epoch().as_secs() / 86_400;
         Some(Entries { store, snapshot, usage, refusal: refusal.with(day) })
@@ -80,7 +116,7 @@ pub unsafe fn restore() -> bool {
         }
     }
     let Some(snapshot) = entries.snapshot() else {
-        GROWTH.get_or_init(|| (entries, Frontier::default()));
+        GROWTH.get_or_init(|| (entries, Watermark::default()));
         return false;
     };
     if let Some(property) = surroundings::conflict(&audit::properties_in(&snapshot)) {
@@ -94,10 +130,12 @@ pub unsafe fn restore() -> bool {
     if vm().options.verbose_class {
         let classes: Vec<_> = Loader::all().flat_map(Loader::classes).collect();
         let loaded = classes.into_iter().rev().filter(|class| !class.is_array() && !class.is_primitive());
-        loaded.for_each(|class| brolga_runtime::linking::log_loading(class, "snapshot"));
+        for class in loaded {
+            brolga_runtime::linking::log_loading(class, "snapshot");
+        }
     }
     if has_room {
-        GROWTH.get_or_init(|| (entries, Frontier::now()));
+        GROWTH.get_or_init(|| (entries, Watermark::now()));
     }
     true
 }

@@ -63,9 +63,10 @@ pub fn perform_basics(thread: &mut Thread) -> Throws<()> {
     for operands in CONCATENATIONS {
         perform(thread, &Shape::Concatenation { operands: operands.into(), recipe: " \u{1}".repeat(operands.len()) })?;
     }
-    ["toString", "hashCode", "equals"]
-        .into_iter()
-        .try_for_each(|name| perform(thread, &Shape::RecordMethod { name: name.into(), components: "TI".into() }))
+    for name in ["toString", "hashCode", "equals"] {
+        perform(thread, &Shape::RecordMethod { name: name.into(), components: "TI".into() })?;
+    }
+    Ok(())
 }
 
 pub fn perform(thread: &mut Thread, shape: &Shape) -> Throws<()> {
@@ -164,7 +165,9 @@ fn empty_handle(thread: &mut Thread, descriptor: &str) -> Throws<Handle> {
 
 /// The library's caches hold a form only while something else holds its type.
 fn keep(objects: impl IntoIterator<Item = Option<Handle>>) {
-    objects.into_iter().for_each(|object| _ = Root::new(Loader::boot(), object));
+    for object in objects {
+        Root::new(Loader::boot(), object);
+    }
 }
 
 fn link(thread: &mut Thread, bootstrap: Constant, name: &str, descriptor: &str, arguments: &[Constant]) -> Throws<()> {
@@ -203,13 +206,14 @@ fn load(thread: &mut Thread, constant: Constant) -> Throws<Handle> {
 /// Writes out the abbreviations in a descriptor.
 fn spell(descriptor: &str) -> String {
     let mut is_in_name = false;
-    let expand = |letter: char| {
+    let mut spelled = String::new();
+    for letter in descriptor.chars() {
         is_in_name = letter != ';' && (is_in_name || letter == 'L');
         match letter {
-            'O' if !is_in_name => "Ljava/lang/Object;".to_owned(),
-            'T' if !is_in_name => "Ljava/lang/String;".to_owned(),
-            _ => letter.to_string(),
+            'O' if !is_in_name => spelled += "Ljava/lang/Object;",
+            'T' if !is_in_name => spelled += "Ljava/lang/String;",
+            _ => spelled.push(letter),
         }
-    };
-    descriptor.chars().map(expand).collect()
+    }
+    spelled
 }

@@ -2,6 +2,8 @@
 //!
 //! `java.lang.invoke` generates classes for each such shape, and shares them between call sites. So rehearsing a
 //! shape ahead of time saves the program most of the work of linking.
+//!
+//! For example, `"x = " + x` and `"size: " + size`, for two `int`s, are both the concatenation of some text and an `I`.
 
 use std::collections::BTreeSet;
 
@@ -109,7 +111,8 @@ fn of_lambda_form(class: &Class) -> Option<Shape> {
     let mut parameters: String = descriptor::parameters(method.descriptor).map(letter).collect();
     let result = letter(descriptor::result(method.descriptor));
     if method.name == "linkToTargetMethod" {
-        return parameters.pop().map(|_| Shape::Linker { parameters, result });
+        parameters.pop()?;
+        return Some(Shape::Linker { parameters, result });
     }
     let number = DIRECT_FORMS.iter().position(|&name| method.name == name)? as u8;
     Some(Shape::DirectForm { number, parameters: parameters.get(1..)?.to_owned(), result })

@@ -3,6 +3,14 @@
 //!
 //! Renewing runs the library's own first phase of booting again, which reads the properties, opens the standard streams
 //! and installs the signal handlers. The third phase is not in a snapshot at all.
+//!
+//! A system property falls into one of three classes:
+//!
+//! | Class | The builder sees | A run with another value |
+//! |---|---|---|
+//! | `KEYED` | The run's own value | Has another snapshot |
+//! | `RENEWED` | A [`Placeholder`] | Sets it again |
+//! | Any other that the command line defines | No definition | Boots cold, if the builder has read it ([`conflict`]) |
 
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -148,9 +156,12 @@ pub fn defined_properties() -> Vec<(String, String)> {
 /// Makes the calling thread the snapshot's main thread, and tells `libjava` again where the fields are.
 pub fn reattach(thread: &mut Thread) -> Throws<()> {
     threads::resume_main(thread);
-    ["java/io/FileDescriptor", "java/io/FileInputStream", "java/io/FileOutputStream", "java/io/UnixFileSystem"]
-        .iter()
-        .try_for_each(|class| execution::call_static(thread, class, "initIDs", "()V", &[]).map(drop))
+    let classes =
+        ["java/io/FileDescriptor", "java/io/FileInputStream", "java/io/FileOutputStream", "java/io/UnixFileSystem"];
+    for class in classes {
+        execution::call_static(thread, class, "initIDs", "()V", &[])?;
+    }
+    Ok(())
 }
 
 /// Replaces all that the library has taken from the builder's process.
@@ -176,6 +187,7 @@ fn static_object(thread: &Thread, class: &str, name: &str) -> Handle {
 fn repeat_first_phase(thread: &mut Thread) -> Throws<()> {
     let (earlier, level) = (static_object(thread, SYSTEM, "props"), field!(VM, "initLevel"));
     let reached: i32 = level.class().mirror(thread).get(level);
+    // The library refuses or skips what it has already done, so it is first made to look as if it had not booted.
     level.class().mirror(thread).set(level, 0i32);
     for field in [field!(VM, "savedProps"), field!("java/lang/Terminator", "handler")] {
         field.class().mirror(thread).set_reference(field, None::<Object>);

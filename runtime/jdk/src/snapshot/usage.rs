@@ -28,17 +28,18 @@ fn is_from_image(class: &Class) -> bool {
     !class.has_digest() && !class.is_array() && !class.is_primitive()
 }
 
-/// The boot loader's newest class, and the newest loader.
+/// The boot loader's newest class, and the newest loader, at some moment. Classes are listed newest
+/// first, so those that come before this one were loaded since.
 #[derive(Clone, Copy, Default)]
-pub struct Frontier {
+pub struct Watermark {
     class: Option<&'static Class>,
     /// Only an address, since it may be unloaded.
     loader: Option<u32>,
 }
 
-impl Frontier {
-    pub fn now() -> Frontier {
-        Frontier { class: Loader::boot().classes().next(), loader: Loader::all().nth(1).map(address_of) }
+impl Watermark {
+    pub fn now() -> Watermark {
+        Watermark { class: Loader::boot().classes().next(), loader: Loader::all().nth(1).map(address_of) }
     }
 }
 
@@ -62,7 +63,9 @@ struct Bits(Vec<u8>);
 impl Bits {
     fn of(indices: impl Iterator<Item = usize>, count: usize) -> Bits {
         let mut bits = vec![0; count.div_ceil(8)];
-        indices.for_each(|index| bits[index / 8] |= 1 << (index % 8));
+        for index in indices {
+            bits[index / 8] |= 1 << (index % 8);
+        }
         Bits(bits)
     }
 
@@ -86,24 +89,26 @@ impl UsedClass {
 
 impl Usage {
     /// This run's, if it has gone far enough beyond where it started.
-    pub fn of_this_run(thread: &Thread, start: Frontier) -> Option<Usage> {
+    pub fn of_this_run(thread: &Thread, start: Watermark) -> Option<Usage> {
         let loaded = || Loader::boot().classes().take_while(|&class| Some(class) != start.class);
         // Each lambda form gets a loader's arena of its own.
-        if Frontier::now().loader == start.loader && loaded().count() < LEAST_GAIN {
+        if Watermark::now().loader == start.loader && loaded().count() < LEAST_GAIN {
             return None;
         }
         let shapes = shapes::unrehearsed(thread, loaded().chain(Loader::all().skip(1).flat_map(Loader::classes)));
         let gain = loaded().filter(|class| is_from_image(class)).count() + CLASSES_PER_SHAPE * shapes.len();
-        (gain >= LEAST_GAIN).then(|| {
-            let mut classes: Vec<_> =
-                Loader::boot().classes().filter(|it| is_from_image(it)).map(UsedClass::of).collect();
-            classes.reverse();
-            // The snapshot's own classes are too many to search at the end of every run.
-            let shapes = shapes::unrehearsed(thread, Loader::all().flat_map(Loader::classes));
-            Usage { classes, shapes: shapes.into_iter().take(MOST_NEW_SHAPES).collect() }
-        })
+        if gain < LEAST_GAIN {
+            return None;
+        }
+        let mut classes: Vec<_> = Loader::boot().classes().filter(|it| is_from_image(it)).map(UsedClass::of).collect();
+        classes.reverse();
+        // The snapshot's own classes are too many to search at the end of every run.
+        let shapes = shapes::unrehearsed(thread, Loader::all().flat_map(Loader::classes));
+        Some(Usage { classes, shapes: shapes.into_iter().take(MOST_NEW_SHAPES).collect() })
     }
 
+    /// Does in the builder what the run did: loads and links the classes, resolves the references that their called
+    /// methods used, links a call site of each shape, and has the interpreter translate the methods.
     pub fn prepare(&self, thread: &mut Thread) -> Throws<()> {
         let mut methods = Vec::new();
         for used in &self.classes {
@@ -122,13 +127,19 @@ impl Usage {
                 })?;
             }
         }
-        self.shapes.iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
+        for shape in &self.shapes {
+            rehearsal::perform(thread, shape)?;
+        }
         let generated = || Loader::all().flat_map(Loader::classes).filter(|class| class.is_hidden);
         // Otherwise a run would take the forms that were made on the way for its own.
-        shapes::unrehearsed(thread, generated()).iter().try_for_each(|shape| rehearsal::perform(thread, shape))?;
+        for shape in &shapes::unrehearsed(thread, generated()) {
+            rehearsal::perform(thread, shape)?;
+        }
         let generated: Vec<_> = generated().flat_map(|class| class.methods).filter(|it| it.code().is_some()).collect();
-        let mut methods = methods.iter().map(|used| used.0).chain(generated);
-        methods.try_for_each(|method| vm().interpreter.prepare(thread, method))
+        for method in methods.iter().map(|used| used.0).chain(generated) {
+            vm().interpreter.prepare(thread, method)?;
+        }
+        Ok(())
     }
 }
 

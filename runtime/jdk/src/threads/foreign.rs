@@ -14,7 +14,8 @@ static ATTACHED: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
 
 /// Leaves the calling thread outside the VM. `None` if there is no room for it.
 pub fn attach() -> Option<&'static Carrier> {
-    let (key, thread) = ((*ATTACHED)?, super::attach(None, |_| None, true)?);
+    let key = (*ATTACHED)?;
+    let thread = super::attach(None, |_| None, true)?;
     // SAFETY: the key exists. Any value but null has its destructor run.
     unsafe { libc::pthread_setspecific(key, thread.address() as *const c_void) };
     Some(thread)

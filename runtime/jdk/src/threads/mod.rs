@@ -1,6 +1,35 @@
 //! The life of a platform thread: how a `java.lang.Thread` gets a VM thread, and loses it again.
 //!
 //! While a thread is alive, its object's `eetop` is the address of its [`Carrier`].
+//!
+//! # Beginning
+//!
+//! 1. *Attach* ([`attach_bare`]): the OS thread gets a VM thread, with its stacks, and takes part in safepoints.
+//! 2. *Bind* (`bind`): the VM thread and the `java.lang.Thread` point at each other.
+//! 3. *Register* (`register`): the thread becomes runnable, can be found by its identifier, and is counted.
+//!
+//! The object comes from one of three places:
+//!
+//! | Thread | Its object |
+//! |---|---|
+//! | One that Java starts | Exists already. The new OS thread takes the three steps while its starter waits. |
+//! | The main thread, or C code's | Is bound first, since its constructor asks for the current thread. |
+//! | The main thread of a snapshot | Is in the snapshot: see `suspension`. |
+//!
+//! # Ending
+//!
+//! 1. Hand a pending exception to the thread's handler, and call `Thread.exit`.
+//! 2. Release any monitors that it still holds, as it may after JNI's `MonitorEnter`.
+//! 3. Lock the object. Mark it as terminated, unbind it, take it off the count, and `notifyAll`. `Thread.join` tests
+//!    and waits under that same lock, so it either sees that the thread has ended, or is waiting in time to be
+//!    notified.
+//! 4. Detach the VM thread.
+//!
+//! # Reaching another thread
+//!
+//! Any thread may end while another interrupts or unparks it. [`with_thread`] reads `eetop`, and uses the carrier, with
+//! `LIVES` locked for reading. Unbinding clears `eetop` with it locked for writing, and comes before detaching. So a
+//! reader finds either zero, or a carrier that stays attached until the reader is done.
 
 mod census;
 pub mod foreign;
@@ -85,7 +114,10 @@ pub fn with_stopped_thread<R>(
     safepoint::stop_one(thread, find, |thread, subject| {
         // It may have ended before it stopped.
         let is_alive = subject.platform_object.get(thread) == Some(object.object(thread));
-        is_alive.then(|| action(thread, subject))
+        if !is_alive {
+            return None;
+        }
+        Some(action(thread, subject))
     })?
 }
 
@@ -118,7 +150,9 @@ pub fn spawn(stack_size: usize, body: impl FnOnce(io::Result<&'static mut Thread
 
 pub fn attach_bare(stack_size: usize) -> io::Result<&'static mut Thread> {
     crate::faults::unblock();
-    Thread::attach(stack_size).inspect(|thread| thread.jni_functions.set(crate::jni::functions()))
+    let thread = Thread::attach(stack_size)?;
+    thread.jni_functions.set(crate::jni::functions());
+    Ok(thread)
 }
 
 fn bind(thread: &Thread, object: Object) {
@@ -133,7 +167,7 @@ fn unbind(object: Object) {
     object.set(field!(THREAD, "eetop"), 0u64);
 }
 
-fn enlist(thread: &Thread) {
+fn register(thread: &Thread) {
     publish_status(thread, thread, Status::Runnable);
     let object = thread.platform_object.get(thread).expect("a thread has been bound");
     thread.seed_hashes(id_of(object) as u64);
@@ -153,13 +187,15 @@ pub fn adopt_main(thread: &mut Thread) -> Throws<()> {
         "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
         &[system.into(), name.into()],
     )?;
-    GROUPS.iter().zip([system, main]).for_each(|(link, group)| link.set(Some(Root::new(Loader::boot(), group))));
+    for (link, group) in GROUPS.iter().zip([system, main]) {
+        link.set(Some(Root::new(Loader::boot(), group)));
+    }
     // The library adds this one to its group itself.
-    construct_current(thread, Some("main"), main, false).map(|object| {
-        if snapshot::is_building() {
-            suspension::suspend(object);
-        }
-    })
+    let object = construct_current(thread, Some("main"), main, false)?;
+    if snapshot::is_building() {
+        suspension::suspend(object);
+    }
+    Ok(())
 }
 
 /// The group of the VM's own threads.
@@ -177,14 +213,21 @@ fn construct_current(thread: &mut Thread, name: Option<&str>, group: Handle, dae
         None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", None),
     };
     bind(thread, object.object(thread));
-    fields.of(object.object(thread)).inspect(|holder| holder.set(fields.priority, NORMAL_PRIORITY));
+    // The constructor copies the current thread's priority, which is this object's own. Where the field is in a holder,
+    // there is none yet.
+    if let Some(holder) = fields.of(object.object(thread)) {
+        holder.set(fields.priority, NORMAL_PRIORITY);
+    }
     if let Err(thrown) = execution::call_virtual(thread, object, "<init>", descriptor, &[group.into(), name.into()]) {
         unbind(object.object(thread));
         thread.platform_object.clear();
         return Err(thrown);
     }
-    fields.of(object.object(thread)).inspect(|holder| holder.set(fields.daemon, u8::from(daemon)));
-    enlist(thread);
+    // Registering counts the thread by this field.
+    if let Some(holder) = fields.of(object.object(thread)) {
+        holder.set(fields.daemon, u8::from(daemon));
+    }
+    register(thread);
     Ok(object)
 }
 
@@ -244,8 +287,10 @@ fn terminate(thread: &mut Thread) {
         let (class, name) = (thread.take_exception(thrown).class(), name_of(object));
         complain!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
-    // There is nobody left to tell about a failure.
-    let _ = call(thread, "exit", "()V", &[object.into()]).map_err(|thrown| thread.take_exception(thrown));
+    if let Err(thrown) = call(thread, "exit", "()V", &[object.into()]) {
+        // There is nobody left to tell.
+        thread.take_exception(thrown);
+    }
     monitor::release_all(thread);
     let was_daemon = is_daemon(object);
     let _ = monitor::synchronized(thread, object, |thread| {
@@ -263,6 +308,7 @@ pub fn await_others(thread: &mut Thread) {
     if adopt(thread, Some("DestroyJavaVM"), |_| None, false).is_err() {
         thread.clear_exception();
     }
+    // The waiting thread is counted itself, unless there was no room for its new object.
     let own = usize::from(thread.platform_object.get(thread).is_some());
     thread.outside(|| census::await_non_daemons(own));
 }

@@ -1,4 +1,10 @@
 //! `Thread.start`: finds an OS thread for a Java thread, and runs it there.
+//!
+//! The starter puts the object in a global root, spawns the OS thread, and waits on a channel. It waits outside the VM,
+//! since the new thread cannot attach while the world is being stopped. The new thread attaches, binds and registers
+//! itself, and only then reports. So once `start` has returned, `isAlive` and `join` work, and the VM will not exit
+//! without waiting for a thread that is no daemon. A thread that cannot attach drops the channel, and the starter
+//! throws.
 
 use std::fs;
 use std::sync::{LazyLock, mpsc};
@@ -7,7 +13,7 @@ use brolga_runtime::method_area::{OwnedRoot, Root};
 use brolga_runtime::vm::vm;
 use brolga_runtime::{Handle, Object, Reference, Thread, Throws, errors, execution, os_thread};
 
-use super::{CENSUS, bind, enlist, name_of, spawn, suspension, terminate};
+use super::{CENSUS, bind, name_of, register, spawn, suspension, terminate};
 use crate::release::ThreadFields;
 
 const SMALLEST_STACK: usize = 64 << 10;
@@ -19,7 +25,10 @@ const FEW_THREADS: usize = 256;
 
 /// When it returns, the new thread is alive or has been.
 pub fn start(thread: &mut Thread, object: Handle) -> Throws<()> {
-    if suspension::withholds(object) || (has_spare_mappings() && start_os_thread(thread, object)) {
+    if suspension::intercept_start(object) {
+        return Ok(());
+    }
+    if has_spare_mappings() && start_os_thread(thread, object) {
         return Ok(());
     }
     let cause = "possibly out of memory or process/resource limits reached";
@@ -54,7 +63,7 @@ fn start_os_thread(thread: &mut Thread, object: Handle) -> bool {
         let Ok(new) = new else { return };
         let object = root.get(new).expect("the starter holds the object");
         bind(new, object);
-        enlist(new);
+        register(new);
         let _ = report.send(());
         os_thread::set_name(&name_of(object));
         run(new);

@@ -40,7 +40,9 @@ pub(super) fn bits_of(status: Status) -> i32 {
 
 pub(super) fn set_state(object: Object, bits: i32) {
     let fields = ThreadFields::get();
-    fields.of(object).inspect(|holder| holder.set(fields.status, bits));
+    if let Some(holder) = fields.of(object) {
+        holder.set(fields.status, bits);
+    }
 }
 
 pub fn state_of(object: impl Reference) -> i32 {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use brolga_runtime::method_area::{Link, Root};
 use brolga_runtime::{Handle, Loader, Thread, Throws, saved, snapshot};
 
-use super::{bind, enlist, next_id, start};
+use super::{bind, next_id, register, start};
 
 /// While this is set, `Thread.start` does nothing.
 static IS_MUTED: AtomicBool = AtomicBool::new(false);
@@ -15,13 +15,16 @@ saved! {
     static SUSPENDED: [Link<Root>; 8] = [const { Link::null() }; 8];
 }
 
-/// Whether a thread is not to start in this process.
-pub(super) fn withholds(object: Handle) -> bool {
-    let is_muted = IS_MUTED.load(Relaxed);
-    if snapshot::is_building() && !is_muted {
-        suspend(object);
+/// Returns whether a thread is not to start in this process. A builder lists it, for the runs of its snapshot to start.
+pub(super) fn intercept_start(object: Handle) -> bool {
+    if IS_MUTED.load(Relaxed) {
+        return true;
     }
-    is_muted || snapshot::is_building()
+    if snapshot::is_building() {
+        suspend(object);
+        return true;
+    }
+    false
 }
 
 pub(super) fn suspend(object: Handle) {
@@ -36,7 +39,7 @@ fn suspended() -> impl Iterator<Item = &'static Root> {
 /// Makes the calling thread the main thread of a snapshot.
 pub fn resume_main(thread: &Thread) {
     bind(thread, suspended().next().and_then(|root| root.get(thread)).expect("a snapshot has a main thread"));
-    enlist(thread);
+    register(thread);
 }
 
 /// Starts the other threads of a snapshot.

@@ -127,13 +127,13 @@ impl Generator {
         let (fields, mut statements) = (self.fields_of(class), Vec::new());
         for (position, field) in fields.iter().enumerate().filter(|(_, field)| is_wanted(field)) {
             let alias = fields[..position].iter().find(|other| other.of == field.of && is_wanted(other));
-            let value = match alias.filter(|_| self.chance(25)) {
-                Some(other) => format!("getstatic {other}"),
-                None if field.modifier == "final" => {
+            let value = match alias {
+                Some(other) if self.chance(25) => format!("getstatic {other}"),
+                _ if field.modifier == "final" => {
                     let [now, earlier] = [(); 2].map(|()| self.initial_value(field.of, false));
                     format!("invokestatic Driver.{SALT}, ifne .earlier, {now}, goto .set, .earlier:, {earlier}, .set:")
                 }
-                None => self.initial_value(field.of, true),
+                _ => self.initial_value(field.of, true),
             };
             statements.push(plain(format!("{value}, putstatic {field}")));
         }
@@ -188,7 +188,9 @@ impl Generator {
         let round = format!("round{}", types::method_descriptor(&[&[INT], parameters].concat(), VOID));
         let (mut rounds, resets_every) = (Vec::new(), self.pick(&[1, 2, 4, 8]));
         for number in 1..=self.rounds {
-            rounds.extend(((number - 1) % resets_every == 0).then(|| plain("invokestatic Driver.reset()V")));
+            if (number - 1) % resets_every == 0 {
+                rounds.push(plain("invokestatic Driver.reset()V"));
+            }
             let arguments: String = parameters.iter().map(|of| format!("push {}, ", self.input(of))).collect();
             rounds.push(plain(format!("push {number}, {arguments}invokestatic Driver.{round}")));
         }

@@ -50,7 +50,12 @@ impl Generator {
         let [first, second] = [(); 2].map(|()| {
             self.scoped(|this| {
                 this.scope.nesting += 1;
-                this.chance(50).then(|| this.irreducible_loop(part)).flatten().unwrap_or_else(|| this.block(1))
+                if this.chance(50)
+                    && let Some(looping) = this.irreducible_loop(part)
+                {
+                    return looping;
+                }
+                this.block(1)
             })
         });
         Some(self.statement_of("_ .else, _, goto .end, .else:, _, .end:", vec![condition, first, second]))
@@ -108,7 +113,8 @@ impl Generator {
 
     /// `break`, `continue`, `return` or `throw`, under a condition.
     pub(super) fn jump(&mut self, (): ()) -> Option<Node> {
-        let (action, mut operands) = if let Some(exit) = self.recent(self.scope.exits.len()).filter(|_| self.chance(80))
+        let (action, mut operands) = if let Some(exit) = self.recent(self.scope.exits.len())
+            && self.chance(80)
         {
             (format!("goto {}", self.scope.exits[exit]), Vec::new())
         } else if self.chance(15 * self.scope.hazards) {
@@ -133,7 +139,10 @@ impl Generator {
     }
 
     pub(super) fn try_catch(&mut self, (): ()) -> Option<Node> {
-        (!self.scope.is_stacked && self.allowance() > 2 * THROW_COST).then(|| self.charge(THROW_COST))?;
+        if self.scope.is_stacked || self.allowance() <= 2 * THROW_COST {
+            return None;
+        }
+        self.charge(THROW_COST);
         let body = self.scoped(|this| {
             this.scope.hazards = 10;
             let risk =
@@ -160,7 +169,9 @@ impl Generator {
     }
 
     pub(super) fn synchronized(&mut self, (): ()) -> Option<Node> {
-        (!self.scope.is_stacked).then_some(())?;
+        if self.scope.is_stacked {
+            return None;
+        }
         let of = if self.chance(70) { BASE } else { self.type_that(types::is_array) };
         let object = self.with_depth(1, |this| this.value(of));
         Some(self.locked(object, |this| this.block(3)))

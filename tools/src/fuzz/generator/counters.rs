@@ -54,7 +54,9 @@ impl Generator {
     }
 
     pub(super) fn short_loop(&mut self, (): ()) -> Option<Node> {
-        (TRIPS <= self.most_trips()).then_some(())?;
+        if TRIPS > self.most_trips() {
+            return None;
+        }
         self.scoped(|this| {
             let (span, setup) = this.span();
             let Span { counter, limit, step, comparison, may_wrap, .. } = span;
@@ -75,7 +77,9 @@ impl Generator {
 
     /// Loops in a row that are small enough to be peeled, each of which uses what the one before has left.
     pub(super) fn successive_loops(&mut self, (): ()) -> Option<Node> {
-        (TRIPS <= self.most_trips()).then_some(())?;
+        if TRIPS > self.most_trips() {
+            return None;
+        }
         self.scoped(|this| {
             let first = this.leaf(INT);
             let (mut before, declaration) = this.initialized(INT, first);

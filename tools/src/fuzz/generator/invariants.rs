@@ -90,7 +90,9 @@ impl Generator {
     /// A loop with a use that is safe only after a test, of its operands or of something that goes with them.
     pub(super) fn risky_loop(&mut self, (): ()) -> Option<Node> {
         let (risk, trips) = (&RISKS[self.rng.usize(..RISKS.len())], self.rng.i32(10..30));
-        (self.allowance() > 1000).then_some(())?;
+        if self.allowance() <= 1000 {
+            return None;
+        }
         self.scoped(|this| {
             let (is_safe, array) = (this.reserve(INT), this.reserve(OBJECT));
             let variable = Local { slot: this.reserve(risk.of), of: risk.of, is_fixed: true };
@@ -119,7 +121,9 @@ impl Generator {
 
     /// A loop that reads an element in one way, and overwrites it in another.
     pub(super) fn overwriting_loop(&mut self, (): ()) -> Option<Node> {
-        (self.allowance() > 4000).then_some(())?;
+        if self.allowance() <= 4000 {
+            return None;
+        }
         self.scoped(|this| {
             let (array, trips) = (this.reserve(OBJECT), this.rng.i32(2..16));
             let looping = this.loop_below(trips, |this| {
@@ -132,7 +136,9 @@ impl Generator {
                 let write = this.pick(&WRITES).replace('_', &this.counter()).replace("COPY", &copy);
                 this.charge(200);
                 let mut statements = vec![read(this), this.statement_of(format!("aload {array}, {write}"), Vec::new())];
-                statements.extend(this.chance(50).then(|| read(this)));
+                if this.chance(50) {
+                    statements.push(read(this));
+                }
                 Node::sequence(statements)
             })?;
             Some(this.statement_of(format!("push 40, newarray B, astore {array}, _"), vec![looping]))

@@ -23,7 +23,9 @@ struct Kernel {
 
 impl Generator {
     pub(super) fn kernel(&mut self, (): ()) -> Option<Node> {
-        (self.allowance() > 30 * self.length as u64).then_some(())?;
+        if self.allowance() <= 30 * self.length as u64 {
+            return None;
+        }
         let main = self.type_that(types::is_primitive_array);
         self.scoped(|this| {
             let (first_local, mut statements) = (this.scope.locals.len(), Vec::new());
@@ -31,12 +33,18 @@ impl Generator {
                 let depth = this.pick(&[0, 0, 0, 1]);
                 let value = this.with_depth(depth, |this| this.value(of));
                 let is_shortened = types::is_array(of) && this.chance(4 * this.scope.hazards);
-                let shorter = is_shortened.then(|| format!("push {}, {}", this.length - 1, types::new_array(of)));
-                let value = if let Some(shorter) = shorter { this.replaced_later(of, value, &shorter) } else { value };
+                let value = if is_shortened {
+                    let shorter = format!("push {}, {}", this.length - 1, types::new_array(of));
+                    this.replaced_later(of, value, &shorter)
+                } else {
+                    value
+                };
                 let earlier = this.scope.locals[first_local..].iter().copied().find(|local| local.of == of);
-                let value = match earlier.filter(|_| types::is_array(of) && this.chance(20)) {
-                    Some(earlier) => this.replaced_later(of, value, &earlier.load()),
-                    None => value,
+                let value = match earlier {
+                    Some(earlier) if types::is_array(of) && this.chance(20) => {
+                        this.replaced_later(of, value, &earlier.load())
+                    }
+                    _ => value,
                 };
                 let (local, declaration) = this.initialized(of, value);
                 statements.push(declaration);
@@ -45,7 +53,9 @@ impl Generator {
             let mut array_types = vec![main; this.rng.usize(1..4)];
             // Lanes of different widths meet even where the program has no other use for one of them.
             let other = this.pick(&["[Z", "[B", "[B", "[C", "[S", "[I", "[I", "[J", "[F", "[D"]);
-            array_types.extend((this.uses(&other[1..]) && this.chance(45)).then_some(other));
+            if this.uses(&other[1..]) && this.chance(45) {
+                array_types.push(other);
+            }
             let lane = types::widened(&main[1..]);
             let invariants = this.scope.locals.iter().copied().filter(|local| !types::is_reference(local.of)).collect();
             let arrays = array_types.into_iter().map(|of| declare(this, of)).collect();
@@ -55,7 +65,7 @@ impl Generator {
                 declare(this, of)
             };
             let reductions = (0..count).map(reduction).collect();
-            let second_counter = this.chance(25).then(|| declare(this, INT));
+            let second_counter = if this.chance(25) { Some(declare(this, INT)) } else { None };
             let is_regular = this.chance(75);
             let choices: &[_] = if is_regular {
                 &[(1, 2), (1, 4), (1, 4), (1, 4), (0, 2), (0, 2), (0, 4), (1, 8)]
@@ -65,7 +75,9 @@ impl Generator {
             let (first, end) = this.pick(choices);
             let sections = &SECTIONS[first..end];
             let kernel = Kernel { arrays, invariants, reductions, second_counter, sections };
-            statements.extend(this.chance(25).then(|| this.bounded_declaration(())).flatten());
+            if this.chance(25) {
+                statements.extend(this.bounded_declaration(()));
+            }
             let body = |this: &mut Self| {
                 let count = this.pick(&[1, 1, 1, 2, 2, 3]);
                 let mut statements: Vec<_> = (0..count).map(|_| this.lane_statement(&kernel)).collect();
@@ -79,7 +91,9 @@ impl Generator {
             // An array that is a new one is seen by nothing else.
             for index in first_local..this.scope.locals.len() {
                 let local = this.scope.locals[index];
-                statements.extend((!types::is_array(local.of) || this.chance(30)).then(|| this.observe_local(local)));
+                if !types::is_array(local.of) || this.chance(30) {
+                    statements.push(this.observe_local(local));
+                }
             }
             Some(Node::sequence(statements))
         })
@@ -138,10 +152,10 @@ impl Generator {
     /// A condition on locals alone does not change, and so can be taken out of the loop.
     fn lane_branch(&mut self, kernel: &Kernel) -> Node {
         let of = types::widened(&kernel.arrays[0].of[1..]);
-        let invariant = kernel.invariants.iter().rfind(|local| local.of == INT).filter(|_| self.chance(60));
+        let invariant = kernel.invariants.iter().rfind(|local| local.of == INT);
         let (test, mut children) = match invariant {
-            Some(local) => (format!("{}, push 1, iand, ifeq", local.load()), Vec::new()),
-            None => {
+            Some(local) if self.chance(60) => (format!("{}, push 1, iand, ifeq", local.load()), Vec::new()),
+            _ => {
                 let test = match of {
                     INT | LONG => types::comparison(of).into(),
                     _ => format!("{}cmpl, if", types::prefix(of)),
@@ -158,8 +172,11 @@ impl Generator {
             Hole::Value(of) if !types::is_reference(of) => Some(self.lane(kernel, of, depth)),
             // Reading a field would keep a branch from becoming a choice.
             Hole::Leaf(of) if self.scope.is_regular => {
-                let local = kernel.invariants.iter().rfind(|local| local.of == of).filter(|_| self.chance(60));
-                Some(if let Some(&local) = local { self.variable(local) } else { self.literal(of) })
+                let local = kernel.invariants.iter().rfind(|local| local.of == of);
+                Some(match local {
+                    Some(&local) if self.chance(60) => self.variable(local),
+                    _ => self.literal(of),
+                })
             }
             _ => None,
         }
@@ -175,9 +192,18 @@ impl Generator {
         if self.chance(15) || types::widened(of) != of {
             return self.with_depth(0, |this| this.value(of));
         }
-        let counter = self.recent(self.scope.bounded.len()).filter(|_| self.chance(10));
-        let counter = counter.map(|index| self.scope.bounded[index].code.clone());
-        if let Some(code) = kernel.second_counter.filter(|_| self.chance(30)).map(Local::load).or(counter) {
+        let mut counter = None;
+        if let Some(index) = self.recent(self.scope.bounded.len())
+            && self.chance(10)
+        {
+            counter = Some(self.scope.bounded[index].code.clone());
+        }
+        if let Some(second) = kernel.second_counter
+            && self.chance(30)
+        {
+            counter = Some(second.load());
+        }
+        if let Some(code) = counter {
             return self.node(Sort::Value(of), format!("{code}, {}", types::conversion(INT, of)), Vec::new());
         }
         let array = self.pick(&kernel.arrays);

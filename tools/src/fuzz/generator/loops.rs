@@ -98,7 +98,9 @@ impl Generator {
 
     /// A loop whose counter is never negative, and is less than `end` unless that is a hazard.
     pub(super) fn loop_below(&mut self, end: i32, body: impl FnOnce(&mut Self) -> Node) -> Option<Node> {
-        (end <= self.most_trips()).then_some(())?;
+        if end > self.most_trips() {
+            return None;
+        }
         self.scoped(|this| {
             let (mut operands, stride) = (Vec::new(), this.pick(&[1, 1, 1, 1, 1, 1, 2, 3, 4]));
             let stride = if this.scope.is_regular { 1 } else { stride };
@@ -168,7 +170,9 @@ impl Generator {
                 }
             };
             let is_variable = this.chance(35);
-            operands.extend(is_variable.then(|| this.leaf(INT)));
+            if is_variable {
+                operands.push(this.leaf(INT));
+            }
             let mut distance =
                 if is_variable { format!("_, push {mask}, iand, push {step}, imul") } else { format!("push {span}") };
             // In the last rounds the counter starts at its limit, or beyond it.
@@ -241,8 +245,11 @@ impl Generator {
         };
         operands.push(self.loop_body(trips, [&exit, &next], body));
         let looping = self.statement_of(format!("{setup}, {text}, {exit}:"), operands);
-        let last_value = self.chance(25).then(|| self.observe_local(counter));
-        Node::sequence([looping].into_iter().chain(last_value).collect())
+        let mut statements = vec![looping];
+        if self.chance(25) {
+            statements.push(self.observe_local(counter));
+        }
+        Node::sequence(statements)
     }
 
     fn loop_body(&mut self, trips: i32, exits: [&str; 2], body: impl FnOnce(&mut Self) -> Node) -> Node {
@@ -257,7 +264,9 @@ impl Generator {
     /// Makes the text of a loop from the code that spends fuel and goes back to `.body`, and its children.
     pub(super) fn fuelled(&mut self, make: impl FnOnce(&mut Self, &str) -> (String, Vec<Node>)) -> Option<Node> {
         let trips = self.rng.i32(2..40);
-        (2 * trips <= self.most_trips()).then_some(())?;
+        if 2 * trips > self.most_trips() {
+            return None;
+        }
         self.scoped(|this| {
             let fuel = this.declare(INT, true);
             this.scope.bounded.push(Bounded { code: fuel.load(), least: 1, most: trips });

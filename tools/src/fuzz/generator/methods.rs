@@ -29,13 +29,13 @@ impl Generator {
         let fits =
             |callable: &&Callable| types::widened(callable.result) == result && callable.cost <= self.allowance();
         let fitting: Vec<_> = self.callables.iter().filter(fits).cloned().collect();
-        let callable = match self.recent(fitting.len()).filter(|_| self.room < 40 || self.chance(50)) {
-            Some(index) => {
+        let callable = match self.recent(fitting.len()) {
+            Some(index) if self.room < 40 || self.chance(50) => {
                 self.charge(fitting[index].cost);
                 fitting[index].clone()
             }
-            None if self.room > 10 && self.allowance() > 60 && self.scope.nesting < 6 => self.new_callable(result),
-            None => return None,
+            _ if self.room > 10 && self.allowance() > 60 && self.scope.nesting < 6 => self.new_callable(result),
+            _ => return None,
         };
         Some(self.call_of(&callable))
     }
@@ -121,7 +121,7 @@ impl Generator {
         let keep =
             self.scope.checksum.map(|slot| format!("getstatic Main.sum:J, lload {slot}, ladd, putstatic Main.sum:J"));
         // The JVM narrows a result, whether or not the code has.
-        let value = (result != VOID).then(|| self.expression(types::widened(result)));
+        let value = if result == VOID { None } else { Some(self.expression(types::widened(result))) };
         let (keep, place) = (keep.unwrap_or_default(), if value.is_some() { "_" } else { "" });
         self.statement_of(format!("{keep}, {place}, {}return", types::prefix(result)), value.into_iter().collect())
     }

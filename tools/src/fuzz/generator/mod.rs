@@ -4,6 +4,14 @@
 //! that needs: fields and methods are made up when an expression first wants one. Each program draws on its own random
 //! part of the productions and types, so that the few it has meet each other often.
 //!
+//! That is swarm testing, over a weighted grammar. To make a statement or a value, `produce` multiplies each
+//! production's weight by a factor from 0 to 5 that the program's *style* fixes, draws one, and draws again among the
+//! rest if that one does not apply. Two budgets bound the result: `room` for the bytecodes that it has, and `cost` for
+//! those that a round executes, in which each instruction counts as often as the loops around it may run.
+//!
+//! A seed gives the same program only as long as the random numbers are drawn in the same order. That includes the
+//! draws that `&&` skips, and those of a production that then gives up.
+//!
 //! Programs keep these rules, except for the rare *hazard* that is meant to throw: a variable is not null unless its
 //! type is `Object`, an array is as long as [`Generator::length_of`] says, and a string is not empty.
 
@@ -248,8 +256,10 @@ impl Generator {
 
     /// An index below `count`, more often a late one.
     fn recent(&mut self, count: usize) -> Option<usize> {
-        (count > 0)
-            .then(|| if self.chance(35) { count - 1 } else { self.rng.usize(..count).max(self.rng.usize(..count)) })
+        if count == 0 {
+            return None;
+        }
+        Some(if self.chance(35) { count - 1 } else { self.rng.usize(..count).max(self.rng.usize(..count)) })
     }
 
     /// By how much this program multiplies the weight of something.
@@ -259,8 +269,17 @@ impl Generator {
 
     fn weighted(&mut self, weights: &[u32]) -> Option<usize> {
         let total: u32 = weights.iter().sum();
-        let mut left = (total > 0).then(|| self.rng.u32(..total))?;
-        weights.iter().position(|&weight| left.checked_sub(weight).map(|rest| left = rest).is_none())
+        if total == 0 {
+            return None;
+        }
+        let mut left = self.rng.u32(..total);
+        for (index, &weight) in weights.iter().enumerate() {
+            if left < weight {
+                return Some(index);
+            }
+            left -= weight;
+        }
+        None
     }
 
     fn produce<Wanted: Copy>(&mut self, productions: &[Production<Wanted>], wanted: Wanted) -> Option<Node> {

@@ -10,7 +10,10 @@ const ATOMIC: &str = "java/util/concurrent/atomic/AtomicReference";
 
 impl Generator {
     fn simple_allocation(&mut self, of: Type, percent: u32) -> Option<Node> {
-        self.chance(percent).then(|| self.with_depth(0, |this| this.allocation(of))).flatten()
+        if !self.chance(percent) {
+            return None;
+        }
+        self.with_depth(0, |this| this.allocation(of))
     }
 
     /// One or two variables for new objects, and their uses, among which an object may escape, be locked, or be replaced.
@@ -162,7 +165,10 @@ impl Generator {
                 let put = this.statement_of(format!("aload {slot}, {put}"), vec![held]);
                 Node::sequence(vec![put, this.escape(BASE, other, 0), this.observe(INT, read)])
             };
-            let looping = (this.allowance() > 2000).then(|| this.loop_below(trips, body))??;
+            if this.allowance() <= 2000 {
+                return None;
+            }
+            let looping = this.loop_below(trips, body)?;
             Some(this.statement_of(format!("{make}, astore {slot}, _"), vec![looping]))
         })
     }

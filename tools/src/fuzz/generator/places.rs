@@ -59,7 +59,10 @@ impl Generator {
             field.class == class && types::widened(field.of) == of && !(is_written && field.modifier == "final")
         };
         let fitting: Vec<_> = self.fields.iter().filter(fits).cloned().collect();
-        if let Some(field) = fitting.get(self.rng.usize(..3)).or(fitting.first().filter(|_| self.chance(50))) {
+        let drawn = fitting.get(self.rng.usize(..3));
+        // This draws even if there is a field already.
+        let fallback = if !fitting.is_empty() && self.chance(50) { fitting.first() } else { None };
+        if let Some(field) = drawn.or(fallback) {
             return field.clone();
         }
         let of = if of == INT && self.chance(30) { self.pick(&["Z", "B", "C", "S"]) } else { of };
@@ -106,7 +109,9 @@ impl Generator {
     fn place(&mut self, of: Type, is_written: bool) -> Place {
         let earlier: Vec<_> =
             self.scope.places.iter().filter(|place| types::widened(place.of) == of).cloned().collect();
-        if let Some(index) = self.recent(earlier.len()).filter(|_| self.chance(40)) {
+        if let Some(index) = self.recent(earlier.len())
+            && self.chance(40)
+        {
             let place = earlier[index].clone();
             return Place { address: place.address.into_iter().map(|node| self.again(node)).collect(), ..place };
         }
@@ -130,7 +135,9 @@ impl Generator {
                 Place { of: field.of, address: Vec::new(), load, store }
             }
         });
-        self.scope.places.extend((is_cheap && is_written).then(|| place.clone()));
+        if is_cheap && is_written {
+            self.scope.places.push(place.clone());
+        }
         place
     }
 
@@ -147,7 +154,7 @@ impl Generator {
     }
 
     pub(super) fn index(&mut self, length: i32) -> Node {
-        let affine = self.chance(80).then(|| self.affine_index(length)).flatten();
+        let affine = if self.chance(80) { self.affine_index(length) } else { None };
         let (text, is_computed) = match (affine, self.rng.u32(..4)) {
             (Some(code), _) => (code, false),
             (_, 0) => (format!("_, push {}, iand", (1 << length.ilog2()) - 1), true),
@@ -155,7 +162,7 @@ impl Generator {
             (_, 1) => (format!("_, push 1, iushr, push {length}, irem"), true),
             _ => (format!("push {}", self.pick(&[0, 0, 1, 2, length - 1]).min(length - 1)), false),
         };
-        let children = is_computed.then(|| self.value(INT)).into_iter().collect();
+        let children = if is_computed { vec![self.value(INT)] } else { Vec::new() };
         let slip = self.slip();
         self.node(Sort::Value(INT), format!("{text}, {slip}"), children)
     }
@@ -190,7 +197,9 @@ impl Generator {
             sum = Bounded { code: format!("{code}, {rest}"), least, most };
         }
         let (lowest, highest) = (-sum.least, length - 1 - sum.most);
-        (lowest <= highest).then_some(())?;
+        if lowest > highest {
+            return None;
+        }
         let any = self.rng.i32(lowest..=highest);
         Some(match self.pick(&[0, 0, 0, 1, -1, 3, any, any, lowest, highest]).clamp(lowest, highest) {
             0 => sum.code,
@@ -242,7 +251,9 @@ impl Generator {
     /// An assignment that leaves its value, or a local's old value.
     pub(super) fn assignment_value(&mut self, of: Type) -> Option<Node> {
         let (sort, dup) = (Sort::Value(of), types::dup_and_pop(of).0);
-        if let Some(local) = self.local_that(|local| local.of == of && !local.is_fixed).filter(|_| self.chance(40)) {
+        if let Some(local) = self.local_that(|local| local.of == of && !local.is_fixed)
+            && self.chance(40)
+        {
             let (value, keeps_old) = (self.value(of), self.chance(50));
             let text = if keeps_old { format!("{}, _", local.load()) } else { format!("_, {dup}") };
             return Some(self.node(sort, format!("{text}, {}", local.store()), vec![value]));

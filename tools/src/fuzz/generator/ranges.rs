@@ -83,7 +83,7 @@ impl Generator {
                 operands.push(None);
                 let number = near.wrapping_add(this.rng.i64(-1..5));
                 let Hole::Constant(of @ (INT | LONG)) = hole else { return None };
-                return this.chance(50).then(|| this.integer(of, number));
+                return if this.chance(50) { Some(this.integer(of, number)) } else { None };
             };
             near = if this.chance(55) { this.rng.i64(-5..6) } else { near.wrapping_add(this.rng.i64(-4..3)) };
             let Ranged { node, ends } = this.ranged(of, near);

@@ -54,7 +54,10 @@ impl Generator {
     /// In `percent` of a hundred cases, a block of memory to use in place of an array.
     pub(super) fn region(&mut self, percent: u32) -> Option<&'static str> {
         let favourite = usize::from(self.favour("native") > 0);
-        self.chance(percent).then(|| REGIONS[self.pick(&[favourite, favourite, 1 - favourite])])
+        if !self.chance(percent) {
+            return None;
+        }
+        Some(REGIONS[self.pick(&[favourite, favourite, 1 - favourite])])
     }
 
     /// Replaces the load of an element, its store, or both.

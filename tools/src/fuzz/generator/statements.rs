@@ -50,7 +50,9 @@ const COMPOUND: &[Production<()>] = &[
 
 impl Generator {
     pub(super) fn statement(&mut self) -> Node {
-        if let Some(make) = self.theme.filter(|_| self.scope.nesting == 0 && self.chance(75))
+        if let Some(make) = self.theme
+            && self.scope.nesting == 0
+            && self.chance(75)
             && let Some(statement) = make(self, ())
         {
             return statement;
@@ -59,8 +61,10 @@ impl Generator {
             && self.room > 15
             && self.allowance() > 100
             && self.chance(55 - 10 * self.scope.nesting);
-        let compound = is_compound.then(|| self.produce(COMPOUND, ())).flatten();
-        compound.or_else(|| self.produce(SIMPLE, ())).or_else(|| self.write(())).expect("there is always a place")
+        if is_compound && let Some(statement) = self.produce(COMPOUND, ()) {
+            return statement;
+        }
+        self.produce(SIMPLE, ()).or_else(|| self.write(())).expect("there is always a place")
     }
 
     /// At least one statement, in a scope of their own.
@@ -80,7 +84,9 @@ impl Generator {
         }
         for index in first_local..self.scope.locals.len() {
             let local = self.scope.locals[index];
-            statements.extend((!local.is_fixed && self.chance(85)).then(|| self.observe_local(local)));
+            if !local.is_fixed && self.chance(85) {
+                statements.push(self.observe_local(local));
+            }
         }
         Node::sequence(statements)
     }

@@ -23,7 +23,7 @@ const VALUES: &[Production<Type>] = &[
     (2, Generator::after_statement),
     (41, Generator::allocation),
     (13, Generator::subtype_value),
-    (8, |this, of| (of == BASE).then(|| this.value(BASE)).map(|object| this.late(object))),
+    (8, Generator::late_object),
 ];
 
 impl Generator {
@@ -74,8 +74,10 @@ impl Generator {
             let object = self.leaf(of);
             return self.null_later(object);
         }
-        let local = self.local_that(|local| types::is_assignable(local.of, of)).filter(|_| self.chance(88));
-        let code = local.map_or_else(|| format!("getstatic {}", self.static_field(of, false)), |local| local.load());
+        let code = match self.local_that(|local| types::is_assignable(local.of, of)) {
+            Some(local) if self.chance(88) => local.load(),
+            _ => format!("getstatic {}", self.static_field(of, false)),
+        };
         self.node(Sort::Value(of), code, Vec::new())
     }
 
@@ -108,9 +110,19 @@ impl Generator {
         self.node(Sort::Value(of), "push null", Vec::new())
     }
 
+    fn late_object(&mut self, of: Type) -> Option<Node> {
+        if of != BASE {
+            return None;
+        }
+        let object = self.value(BASE);
+        Some(self.late(object))
+    }
+
     /// Runs a statement, perhaps a loop, while a value waits on the operand stack.
     fn after_statement(&mut self, of: Type) -> Option<Node> {
-        (!self.scope.is_flat && self.room > 0).then_some(())?;
+        if self.scope.is_flat || self.room <= 0 {
+            return None;
+        }
         let value = self.value(of);
         let statement = self.scoped(|this| {
             (this.scope.is_stacked, this.names) = (true, this.names + 1);
@@ -131,7 +143,11 @@ impl Generator {
 
     pub(super) fn allocation(&mut self, of: Type) -> Option<Node> {
         if types::is_array(of) {
-            (self.allowance() > 4 * self.length_of(of) as u64).then(|| self.charge(self.length_of(of) as u64))?;
+            let length = self.length_of(of) as u64;
+            if self.allowance() <= 4 * length {
+                return None;
+            }
+            self.charge(length);
             return Some(self.node(Sort::Value(of), self.new_array(of), Vec::new()));
         }
         if of != BASE && of != SHAPE {
@@ -163,13 +179,21 @@ impl Generator {
     }
 
     pub(super) fn condition(&mut self) -> Node {
-        if let Some(index) = self.recent(self.scope.conditions.len()).filter(|_| self.chance(15)) {
+        if let Some(index) = self.recent(self.scope.conditions.len())
+            && self.chance(15)
+        {
             return self.again(self.scope.conditions[index].clone());
         }
         let is_compound = self.depth > 0 && self.chance(45);
-        let (node, is_cheap) = self
-            .deeper(|this| is_compound.then(|| this.idiom(CONDITION)).flatten().unwrap_or_else(|| this.comparison()));
-        self.scope.conditions.extend(is_cheap.then(|| node.clone()));
+        let (node, is_cheap) = self.deeper(|this| {
+            if is_compound && let Some(idiom) = this.idiom(CONDITION) {
+                return idiom;
+            }
+            this.comparison()
+        });
+        if is_cheap {
+            self.scope.conditions.push(node.clone());
+        }
         node
     }
 

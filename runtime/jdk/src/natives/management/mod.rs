@@ -82,7 +82,9 @@ fn fill_flags(thread: &mut Thread, names: Option<Handle>, results: Handle) -> Th
         let arguments = [name.into(), value.into(), false.into(), true.into(), flag_origin(thread, origin)?];
         execution::construct(thread, class, CONSTRUCTOR, &arguments)
     })?;
-    (0..found.length()).for_each(|index| results.set_element(index, found.object(thread).element(index)));
+    for index in 0..found.length() {
+        results.set_element(index, found.object(thread).element(index));
+    }
     Ok(found.length() as i32)
 }
 

@@ -48,7 +48,9 @@ pub const NATIVES: &[Natives] = natives! {
         },
         "getThreadInfo1" => |thread: &mut Thread, ids: Handle, depth: i32, results: Handle| -> Throws<()> {
             let found = describe_threads(thread, Some(ids), false, false, depth)?;
-            (0..found.length()).for_each(|index| results.set_element(index, found.object(thread).element(index)));
+            for index in 0..found.length() {
+                results.set_element(index, found.object(thread).element(index));
+            }
             Ok(())
         },
         "dumpThreads0" => describe_threads,
@@ -80,7 +82,10 @@ fn deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Throws<Option<Ha
     let snapshots = Snapshot::take(thread, 0, |_| true);
     let members: Vec<_> =
         deadlocks(thread, &snapshots, with_synchronizers).concat().iter().map(|it| it.object).collect();
-    (!members.is_empty()).then(|| thread_array(thread, members)).transpose()
+    if members.is_empty() {
+        return Ok(None);
+    }
+    thread_array(thread, members).map(Some)
 }
 
 /// A `ThreadInfo[]` for these threads, or for all. A negative depth has no limit.
