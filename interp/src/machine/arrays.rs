@@ -11,7 +11,8 @@ impl Machine<'_> {
     #[inline(always)]
     fn element(&self, kind: Kind) -> Option<(Object<'_>, usize)> {
         let (array, index) = (self.reference(self.ip.b())?, self.get::<u32>(self.ip.x()) as usize);
-        (index < array.length()).then_some((array, ELEMENTS_OFFSET + index * kind.bytes()))
+        // SAFETY: the verifier has seen to it that the operand is an array.
+        (index < unsafe { array.length_unchecked() }).then_some((array, ELEMENTS_OFFSET + index * kind.bytes()))
     }
 
     #[inline(always)]
@@ -57,6 +58,7 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn array_length(&mut self) -> Step {
         let Some(array) = self.reference(self.ip.b()) else { return self.null_pointer() };
-        self.finish(array.length() as u32)
+        // SAFETY: as in `element`.
+        self.finish(unsafe { array.length_unchecked() } as u32)
     }
 }

@@ -172,7 +172,7 @@ impl<'t> Object<'t> {
         // SAFETY: an array has a length, and a mirror has its class.
         unsafe {
             match class.shape {
-                Shape::Array(kind) => array_bytes(kind, self.read::<u32>(LENGTH_OFFSET) as usize),
+                Shape::Array(kind) => array_bytes(kind, self.length_unchecked()),
                 Shape::Mirror => method_area::at::<Class>(self.read(MIRROR_CLASS_OFFSET)).mirror_bytes as usize,
                 _ => class.instance_bytes as usize,
             }
@@ -353,7 +353,15 @@ pub unsafe trait Reference: Copy {
     #[inline(always)]
     fn length(self) -> usize {
         assert!(self.class().is_array());
-        // SAFETY: an array has a length.
+        // SAFETY: just checked.
+        unsafe { self.length_unchecked() }
+    }
+
+    /// # Safety
+    /// The object is an array.
+    #[inline(always)]
+    unsafe fn length_unchecked(self) -> usize {
+        // SAFETY: the caller's contract.
         unsafe { self.read::<u32>(LENGTH_OFFSET) as usize }
     }
 

@@ -152,7 +152,8 @@ pub fn base() -> usize {
 /// The whole address of a place in the method area.
 #[inline(always)]
 pub fn widen(narrow: u32) -> usize {
-    base() + narrow as usize
+    // A sum would be folded into every later address, and so keep the base in a register that the interpreter cannot spare.
+    base() | narrow as usize
 }
 
 #[inline(always)]

@@ -98,7 +98,7 @@ impl<T: Element> Deref for Array<T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         // SAFETY: the array's elements have the size of a `T`.
-        unsafe { slice::from_raw_parts(self.start(), self.0.length()) }
+        unsafe { slice::from_raw_parts(self.start(), self.0.length_unchecked()) }
     }
 }
 

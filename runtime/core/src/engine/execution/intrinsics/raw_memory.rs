@@ -2,15 +2,12 @@
 //!
 //! After an access that has failed they decline, and the native method throws before it does anything.
 
-use crate::heap::array_copy::{BRIEF_BYTES, move_bytes};
+use crate::heap::array_copy::BRIEF_BYTES;
 use crate::platform::saved::is_building;
 use crate::thread::raw_access;
 use crate::{Nullable, Object};
 
 use super::operands::Instance;
-
-/// The smallest that any system has.
-const PAGE: usize = 4 << 10;
 
 /// The address of a place: an object and an offset, or null and an address.
 #[inline(always)]
@@ -50,19 +47,9 @@ pub fn copy(_: Instance, source: Option<Object>, from: u64, target: Option<Objec
     if bytes as usize > BRIEF_BYTES {
         return None;
     }
-    let (from, to, bytes) = (place(source, from), place(target, to), bytes as usize);
-    // A store that straddles two pages takes longer than all the rest of a short copy.
-    let in_first_page = PAGE - to % PAGE;
-    let straddles = bytes > in_first_page && bytes < PAGE / 8 && from.abs_diff(to) >= bytes;
+    let (from, to) = (place(source, from) as *const u8, place(target, to) as *mut u8);
     // SAFETY: the module's contract.
-    unless_failing(|| unsafe {
-        if straddles {
-            move_bytes(from, to, in_first_page);
-            move_bytes(from + in_first_page, to + in_first_page, bytes - in_first_page);
-        } else {
-            move_bytes(from, to, bytes);
-        }
-    })
+    unless_failing(|| unsafe { std::ptr::copy(from, to, bytes as usize) })
 }
 
 pub fn fill(_: Instance, base: Option<Object>, offset: u64, bytes: u64, value: u8) -> Option<()> {
