@@ -152,8 +152,16 @@ pub fn base() -> usize {
 /// The whole address of a place in the method area.
 #[inline(always)]
 pub fn widen(narrow: u32) -> usize {
-    // A sum would be folded into every later address, and so keep the base in a register that the interpreter cannot spare.
-    base() | narrow as usize
+    // The interpreter's calls are chains of such pointers. A branch that is predicted adds nothing to the time from one load
+    // to the next, and an addition would.
+    let mut address = narrow as usize;
+    if base() != 0 {
+        std::hint::cold_path();
+        address += base();
+        // SAFETY: there is no instruction. It only stops the compiler from merging the two paths.
+        unsafe { std::arch::asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags)) };
+    }
+    address
 }
 
 #[inline(always)]
