@@ -38,7 +38,7 @@ pub(super) unsafe fn push(thread: &mut Thread, method: &'static Method, argument
 /// The rest of a call to a method that is compiled, or that has no translation. It is a function of its own, so that
 /// the handlers save no registers.
 #[inline(never)]
-fn call_outside<const IS_COMPILED: bool>(
+fn call_machine_code<const IS_COMPILED: bool>(
     ip: Ip,
     slots: *mut Slot,
     thread: &mut Thread,
@@ -70,10 +70,10 @@ impl Machine<'_> {
     fn call(&mut self, method: &'static Method) -> Step {
         let slots = self.slot(self.ip.b());
         if method.is_compiled() {
-            return call_outside::<true>(self.ip, self.slots, self.thread, method);
+            return call_machine_code::<true>(self.ip, self.slots, self.thread, method);
         }
         let Some(entry) = translation::existing_entry(method) else {
-            return call_outside::<false>(self.ip, self.slots, self.thread, method);
+            return call_machine_code::<false>(self.ip, self.slots, self.thread, method);
         };
         self.ip.save_as_caller(self.thread.top_frame());
         // SAFETY: the arguments are the top of the operand stack.

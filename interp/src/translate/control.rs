@@ -1,7 +1,7 @@
 //! Translates the bytecodes that end a block. Blocks are laid out in the flow graph's order.
 //!
-//! Every edge that leads backwards passes through a `Loop`, which counts it. That is where a loop polls for
-//! safepoints and enters compiled code.
+//! Every edge that leads backwards passes through a `Loop`, which counts it. Every so many counts it *ticks*: it
+//! polls for safepoints, and may enter compiled code.
 
 use brolga_classfile::{Access, Condition, Instruction, Kind, Switch, descriptor};
 

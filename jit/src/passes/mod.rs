@@ -121,6 +121,7 @@ const RARE_CALLS: &str = "rare-calls";
 /// What the back end does to the machine code.
 pub(crate) const PEEPHOLE: &str = "peephole";
 
+/// Every pass heads a group. The rest of a group only tidies up after it.
 pub fn names() -> impl Iterator<Item = &'static str> {
     let mut passes = Vec::new();
     for (name, _) in OBJECTS.iter().chain(CONTROL).chain(LOOPS).map(|(group, _)| group[0]) {

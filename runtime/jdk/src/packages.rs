@@ -44,6 +44,9 @@ const BACKGROUND: [&str; 7] = [
     "java/util/concurrent/TimeUnit",
 ];
 
+/// And for those that a reference queue calls to pin a continuation, which it first does after some collection.
+const PINNING: [&str; 2] = ["jdk/internal/vm/Continuation", "jdk/internal/vm/StackChunk"];
+
 saved! {
     /// The last class that booting has loaded.
     static BOOTED: Link<Class> = Link::null();
@@ -83,7 +86,7 @@ fn with_supertypes(class: &'static Class) -> impl Iterator<Item = &'static Class
 
 fn evident_classes(named: impl Iterator<Item = &'static Class>) -> HashSet<&'static Class> {
     let booted = Loader::boot().classes().skip_while(|&class| Some(class) != BOOTED.get());
-    let booted = booted.filter(|class| !is_among(class, &BACKGROUND));
+    let booted = booted.filter(|class| !is_among(class, &BACKGROUND) && !is_among(class, &PINNING));
     let foreign = Loader::boot().classes().filter(|class| class.has_digest() && !is_generator(class));
     booted.chain(foreign).chain(named).filter(|class| is_plain(class)).flat_map(with_supertypes).collect()
 }
@@ -109,7 +112,7 @@ pub fn class_count() -> usize {
 /// The packages in use, with their locations. One whose classes were all generated, such as a proxy's, has none.
 pub fn in_use() -> BTreeMap<&'static [u8], String> {
     let called = Loader::boot().classes().filter(|&class| is_plain(class) && !is_generator(class) && was_called(class));
-    let called = called.flat_map(with_supertypes).filter(|class| !is_generator(class));
+    let called = called.flat_map(with_supertypes).filter(|class| !is_generator(class) && !is_among(class, &PINNING));
     let mut packages = BTreeMap::new();
     let named = NAMED.lock().clone();
     for class in evident_classes(named.into_iter()).into_iter().chain(called) {

@@ -140,7 +140,10 @@ pub fn start_dispatcher() {
             }
             // Reset even if nothing can be delivered, or the handler would never write this number again.
             let count = PENDING[usize::from(signal[0])].swap(0, SeqCst);
-            let Some(carrier) = attached else { continue };
+            let Some(carrier) = attached else {
+                complain!("brolga: warning: no memory to dispatch signal {}", signal[0]);
+                continue;
+            };
             for _ in 0..count {
                 carrier.inside(|thread| thread.scope(|thread| deliver(thread, signal[0].into())));
             }

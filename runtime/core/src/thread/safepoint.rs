@@ -4,6 +4,8 @@
 //! blocked. Outside counts as stopped, so nobody waits for a thread that sleeps or runs C code. A poll that finds a request
 //! just leaves the VM and enters it again, and it is the entering that waits.
 //!
+//! The interpreter polls at its ticks, and where it catches. Compiled code polls in its stack check, and in its loops.
+//!
 //! # The protocol
 //!
 //! It is a Dekker-style handshake: each side writes its own flag, and then reads the other's.
@@ -40,7 +42,7 @@
 //!
 //! # Invariants
 //!
-//! - A thread that is outside touches no object, handle or frame.
+//! - A thread that is outside touches no handle or frame, and no object but the elements of an array that it has pinned.
 //! - A thread never blocks inside the VM on anything whose holder may reach a safepoint. The stopper would wait for it, it for
 //!   the holder, and the holder for the stopper. The list of threads is such a thing, so it is waited for outside.
 
