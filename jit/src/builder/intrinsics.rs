@@ -151,6 +151,9 @@ impl Builder<'_> {
                 let may_change = is_carrier || self.changes_current_thread();
                 self.emit_stamped(Op::CurrentThread { is_carrier, may_change }, &[], result, stamp)
             }
+            (b"Thread", b"setCurrentThread") if self.changes_current_thread() => {
+                self.emit(Op::SetCurrentThread, &args[1..], result)
+            }
             // No agent listens.
             (b"VirtualThread", _) if name.starts_with(b"notifyJvmti") && method.runs_natively() => Value::DEAD,
             (b"Thread", b"scopedValueCache") => {

@@ -278,6 +278,8 @@ pub enum Op {
         /// Whether a call may change it: a virtual thread may go on on another carrier, or be mounted or unmounted.
         may_change: bool,
     },
+    /// Mounts or unmounts a virtual thread. Only in code where each `CurrentThread` may change.
+    SetCurrentThread,
     /// The thread's cache of scoped values, and a change of it.
     ScopedValueCache,
     SetScopedValueCache,
@@ -422,7 +424,7 @@ impl Op {
             Op::Store(_) | Op::Atomic(_) | Op::Lock | Op::Unlock | Op::Call | Op::Downcall { .. } | Op::Service(_) => {
                 true
             }
-            Op::TakeException | Op::SetException | Op::SetScopedValueCache => true,
+            Op::TakeException | Op::SetException | Op::SetCurrentThread | Op::SetScopedValueCache => true,
             Op::Leaf(leaf) => leaf.writes(),
             _ => false,
         }

@@ -416,9 +416,11 @@ impl<'a> Lowering<'a> {
             Op::Unlock => return self.unlock(value),
             Op::CheckOwner => return self.check_owner(value),
             Op::ScopedValueCache => Some(self.load_thread(I64, offsets::SCOPED_VALUE_CACHE)),
-            Op::SetScopedValueCache => {
-                let cache = self.get(node.args[0]);
-                self.store_thread(cache, offsets::SCOPED_VALUE_CACHE);
+            Op::SetCurrentThread | Op::SetScopedValueCache => {
+                let offset =
+                    if node.op == Op::SetCurrentThread { offsets::OBJECT } else { offsets::SCOPED_VALUE_CACHE };
+                let object = self.get(node.args[0]);
+                self.store_thread(object, offset);
                 None
             }
             Op::Enter | Op::LoopEntry | Op::ReturnPoll => return self.poll(value),

@@ -172,8 +172,9 @@ unsafe fn move_pieces<Piece: Copy, const COUNT: usize>(
     // SAFETY: the caller's contract, and each piece lies within the ranges.
     unsafe {
         let pieces: [Piece; COUNT] = std::array::from_fn(|index| read(from + start(index)));
-        for (index, piece) in pieces.into_iter().enumerate() {
-            write(to + start(index), piece);
+        #[expect(clippy::needless_range_loop, reason = "an iterator keeps the pieces in memory, and is not unrolled")]
+        for index in 0..COUNT {
+            write(to + start(index), pieces[index]);
         }
     }
 }

@@ -20,6 +20,7 @@ use std::sync::OnceLock;
 use super::{Frame, FrameKind, Slot};
 use crate::layout::method_area;
 use crate::layout::method_area::code_cache::{self, CompiledMethod, Site};
+use crate::layout::object::ELEMENTS_OFFSET;
 use crate::platform::console::fatal;
 use crate::thread::runtime;
 use crate::{Class, Field, Loader, Method, Nullable, Object, Reference};
@@ -97,6 +98,7 @@ pub(crate) struct Position {
     pub reference: usize,
 }
 
+/// It always has a `StackChunk` and a `long[]`. A switch reads them dozens of times, so they are not checked again.
 #[derive(Clone, Copy)]
 pub struct FrozenStack<'t> {
     chunk: Object<'t>,
@@ -106,11 +108,13 @@ pub struct FrozenStack<'t> {
 
 impl<'t> FrozenStack<'t> {
     /// `None` if the `Continuation` has never yielded, or is done.
+    #[inline]
     pub fn of(continuation: Object<'t>) -> Option<Self> {
         let fields = fields();
         let chunk = continuation.get_reference(fields.tail)?;
-        let (words, references) = (chunk.get_reference(fields.words)?, chunk.get_reference(fields.references)?);
-        Some(FrozenStack { chunk, words, references })
+        // SAFETY: the field's type makes it a chunk.
+        let array = |field: &Field| unsafe { chunk.read_reference(field.offset as usize) };
+        Some(FrozenStack { chunk, words: array(fields.words)?, references: array(fields.references)? })
     }
 
     pub(crate) fn chunk_class() -> &'static Class {
@@ -120,6 +124,7 @@ impl<'t> FrozenStack<'t> {
     /// Gives a continuation a new chunk and larger arrays, with the records that it had.
     pub(crate) fn replace(continuation: Object, chunk: Object<'t>, words: Object<'t>, references: Object<'t>) {
         let (fields, new) = (fields(), FrozenStack { chunk, words, references });
+        assert!(words.class().element_kind() == Some(brolga_classfile::Kind::Long));
         chunk.set_reference(fields.words, words);
         chunk.set_reference(fields.references, references);
         chunk.set(fields.bottom, words.length() as i32);
@@ -133,14 +138,19 @@ impl<'t> FrozenStack<'t> {
     }
 
     /// Where the innermost record is. That is also how much room there is for more.
+    #[inline]
     pub(crate) fn top(self) -> Position {
-        let index = |field| self.chunk.get::<i32>(field) as usize;
+        // SAFETY: the type's invariant, and both fields are `int`s.
+        let index = |field: &Field| unsafe { self.chunk.read::<u32>(field.offset as usize) } as usize;
         Position { word: index(fields().sp), reference: index(fields().first_reference) }
     }
 
     fn set_top(self, top: Position) {
-        self.chunk.set(fields().sp, top.word as i32);
-        self.chunk.set(fields().first_reference, top.reference as i32);
+        // SAFETY: as in `top`.
+        unsafe {
+            self.chunk.write(fields().sp.offset as usize, top.word as u32);
+            self.chunk.write(fields().first_reference.offset as usize, top.reference as u32);
+        }
     }
 
     /// How much the records take.
@@ -149,9 +159,12 @@ impl<'t> FrozenStack<'t> {
         Position { word: self.words.length() - top.word, reference: self.references.length() - top.reference }
     }
 
+    #[inline(always)]
     fn all_words(self) -> &'t mut [u64] {
-        // SAFETY: the view ends at the next safepoint, and each method drops the slice before it takes another.
-        unsafe { self.words.elements() }
+        let start = (self.words.address() + ELEMENTS_OFFSET) as *mut u64;
+        // SAFETY: the type's invariant. The view ends at the next safepoint, and each method drops the slice before it takes
+        // another.
+        unsafe { std::slice::from_raw_parts_mut(start, self.words.length_unchecked()) }
     }
 
     /// Adds whole records, for which there is room.
@@ -174,6 +187,7 @@ impl<'t> FrozenStack<'t> {
         self.set_top(end);
     }
 
+    #[inline]
     pub(crate) fn first(self) -> Option<Record<'t>> {
         self.record_at(self.top())
     }
@@ -182,10 +196,14 @@ impl<'t> FrozenStack<'t> {
         std::iter::successors(self.first(), Record::next)
     }
 
+    #[inline]
     pub(crate) fn locks(self) -> Option<Record<'t>> {
-        self.records().take(2).find(|record| record.kind == Kind::Locks)
+        let first = self.first()?;
+        let record = if first.kind == Kind::Blocked { first.next()? } else { first };
+        (record.kind == Kind::Locks).then_some(record)
     }
 
+    #[inline]
     pub(crate) fn record_at(self, start: Position) -> Option<Record<'t>> {
         let header = *self.all_words().get(start.word)?;
         let count = |shift: u32| (header >> shift) as usize % (1 << COUNT_BITS);
@@ -194,6 +212,7 @@ impl<'t> FrozenStack<'t> {
     }
 
     /// The monitor that the virtual thread is entering, or in whose wait set it is.
+    #[inline]
     pub fn awaited(self) -> Option<Object<'t>> {
         self.first().filter(|record| record.kind == Kind::Blocked)?.reference(0)
     }
@@ -215,20 +234,27 @@ pub(crate) struct Record<'t> {
 }
 
 impl<'t> Record<'t> {
+    #[inline]
     pub fn end(&self) -> Position {
         Position { word: self.start.word + 1 + self.size.word, reference: self.start.reference + self.size.reference }
     }
 
+    #[inline]
     pub fn next(&self) -> Option<Record<'t>> {
         self.stack.record_at(self.end())
     }
 
+    #[inline]
     pub fn words(&self) -> &[u64] {
         &self.stack.all_words()[self.start.word + 1..][..self.size.word]
     }
 
     pub fn set_word(&self, index: usize, word: u64) {
         self.stack.all_words()[self.start.word + 1..][..self.size.word][index] = word;
+    }
+
+    pub fn reference_count(&self) -> usize {
+        self.size.reference
     }
 
     pub fn reference(&self, index: usize) -> Option<Object<'t>> {
@@ -258,10 +284,13 @@ impl<'t> Record<'t> {
 
     /// A compiled frame's code. It lasts as long as the frame does, frozen or thawed.
     pub fn compiled<'a>(&self) -> (&'a CompiledMethod, &'a Site) {
-        let return_address = self.words()[0] as usize;
+        let code = self.code();
+        (code, code.site(self.words()[0] as usize))
+    }
+
+    fn code<'a>(&self) -> &'a CompiledMethod {
         // SAFETY: the record has the code's token.
-        let code = unsafe { code_cache::containing(return_address) }.expect("a compiled frame's record");
-        (code, code.site(return_address))
+        unsafe { code_cache::containing(self.words()[0] as usize) }.expect("a compiled frame's record")
     }
 
     /// The native method in which a blocked thread waits.
@@ -275,7 +304,7 @@ impl<'t> Record<'t> {
     pub fn method(&self) -> &'static Method {
         match self.kind {
             Kind::Interpreted => self.interpreted(std::ptr::null_mut()).0.method(),
-            _ => self.compiled().0.method,
+            _ => self.code().method,
         }
     }
 }

@@ -52,7 +52,7 @@ impl Field {
     }
 
     /// Whether the object holds this field.
-    #[inline]
+    #[inline(always)]
     pub fn is_in(&self, object: impl Reference) -> bool {
         match self.is_static() {
             true => object.address() == self.class().mirror(BRIEFLY).address(),

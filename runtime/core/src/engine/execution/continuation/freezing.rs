@@ -48,11 +48,11 @@ pub(super) fn freeze(thread: &mut Thread, entry: &ContinuationEntry, blocked: Op
                 FrameKind::Native | FrameKind::Invisible | FrameKind::ContinuationEntry => {}
             }
         }
-        let Gathered { thread, words, references } = gathered;
+        let (thread, words, references) = (&mut *gathered.thread, &gathered.words, &gathered.references);
         let needed = Position { word: words.len(), reference: references.len() };
         make_room(thread, entry.continuation, needed)?;
         let stack = FrozenStack::of(entry.continuation.object(thread)).expect("it has room");
-        stack.push(&words, references.iter().copied());
+        stack.push(words, references.iter().copied());
         monitor::hand_over_from(thread, entry.lock_depth);
         Ok(())
     })

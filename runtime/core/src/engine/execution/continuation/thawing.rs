@@ -82,6 +82,7 @@ struct Batch<'t> {
 }
 
 impl<'t> Batch<'t> {
+    #[inline(always)]
     fn starting_at(first: Record<'t>) -> Self {
         let callers = if first.kind == Kind::Interpreted { Kind::Interpreted } else { Kind::Compiled };
         let mut batch = Batch { records: [first; BATCH_FRAMES], count: 1, words: first.words().len() };
@@ -171,7 +172,8 @@ fn run_compiled(
             let (frame, outer) = rest.split_at_mut(1 + record.words().len());
             frame[0] = outer.as_ptr() as u64;
             frame[1..].copy_from_slice(record.words());
-            if record.kind == Kind::Compiled {
+            // The first reference is the token. Without any other, the site need not be looked up.
+            if record.reference_count() > 1 {
                 restore_references(record, outer.as_ptr() as usize);
             }
             rest = outer;
